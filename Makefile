@@ -1,0 +1,60 @@
+# Builds build/hwtop. The other targets are in mk/; `make help` lists them.
+
+VERSION := 0.1.0
+BUILD ?= build
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+LIBRARIES := glib-2.0 inih jansson ncursesw libdw
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
+
+# Asked on first use, so that `make deps all` sees the packages it has just installed.
+library_flags = $(eval library_flags := \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))$(library_flags)
+library_links = $(eval library_links := \
+	$(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lpfm -liberty -lm)$(library_links)
+
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DHWTOP_VERSION='"$(VERSION)"' -I. $(library_flags) \
+	$(WARNINGS) $(CPPFLAGS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
+
+LAYERS := base eventdb backend tui cli
+SOURCES := $(sort $(shell find $(LAYERS) -name '*.c'))
+DATA := $(sort $(wildcard eventdb/cores/*.ini eventdb/sets/*.ini themes/*.ini))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/embedded_files.o
+MAIN := $(BUILD)/obj/cli/main.o
+
+.DELETE_ON_ERROR:
+.PHONY: all clean help
+
+all: $(BUILD)/hwtop ## Build build/hwtop
+
+# With `make deps GOAL`, nothing compiles before the packages are there, even under -j.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+$(BUILD)/hwtop: $(MAIN) $(BUILD)/libhwtop.a
+	$(LINK) -o $@ $^ $(library_links)
+
+# The folders are prerequisites so that a removed file leaves the archive and the data.
+$(BUILD)/libhwtop.a: $(filter-out $(MAIN),$(OBJECTS)) $(sort $(dir $(SOURCES)))
+	@rm -f $@
+	@$(AR) qcs $@ $(filter %.o,$^)
+
+$(BUILD)/obj/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/embedded_files.o: tools/embed base/embedded.h $(DATA) $(sort $(dir $(DATA))) | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@tools/embed $(DATA) >$(@:.o=.c)
+	@$(CC) $(SOURCE_FLAGS) $(CFLAGS) -c -o $@ $(@:.o=.c)
+
+clean: ## Remove what was built
+	rm -rf $(BUILD)
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 16
+
+include $(sort $(wildcard mk/*.mk))
+-include $(OBJECTS:.o=.d)

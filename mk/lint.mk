@@ -1,0 +1,29 @@
+# One stamp per C file, so that a second run checks only what changed.
+
+TEST_SOURCES := $(sort $(shell find tests -name '*.c'))
+HEADERS := $(sort $(shell find $(LAYERS) tests -name '*.h'))
+SHELL_SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci tests tools)
+PYTHON_SCRIPTS = $(shell find tests -name '*.py'; grep -rlE '^\#!.*python' tests tools)
+LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(SOURCES) $(TEST_SOURCES))
+
+.PHONY: lint format
+
+lint: $(LINT_STAMPS) ## Check layout, warnings, static analysis, scripts and man pages
+	@clang-format --dry-run --Werror $(SOURCES) $(TEST_SOURCES) $(HEADERS)
+	tools/check-includes
+	@shellcheck $(SHELL_SCRIPTS)
+	@flake8 $(sort $(PYTHON_SCRIPTS))
+	mandoc -Tlint -Wwarning man/*
+
+format: ## Lay out the C files
+	@clang-format -i $(SOURCES) $(TEST_SOURCES) $(HEADERS)
+
+$(BUILD)/lint/%.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	@echo "  LINT $<"
+	@gcc $(SOURCE_FLAGS) -O1 -Werror $(if $(filter tests/%,$<),,-fanalyzer) \
+		-MMD -MP -MT $@ -MF $(@:.ok=.d) -S -o /dev/null $<
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+	@touch $@
+
+-include $(wildcard $(LINT_STAMPS:.ok=.d))

@@ -1,0 +1,38 @@
+"""Runs the built hwtop and reads what it prints."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("HWTOP_BUILD", "build")
+HWTOP = BUILD / "hwtop"
+
+
+def workload(name):
+    return BUILD / "workloads" / name
+
+
+def hwtop(*args, status=0, timeout=120, **options):
+    """Runs hwtop to its end and checks its exit status, unless that is None."""
+    done = subprocess.run([HWTOP, *map(str, args)], capture_output=True, text=True,
+                          timeout=timeout, check=False, **options)
+    assert status in (None, done.returncode), f"exit {done.returncode}: {done.stderr}"
+    return done
+
+
+def tsv(text):
+    """The rows of TSV as dictionaries. Diagnostics that share the stream are passed over."""
+    lines = [line.split("\t") for line in text.splitlines() if not line.startswith("hwtop: ")]
+    assert all(len(line) == len(lines[0]) for line in lines), text
+    return [dict(zip(lines[0], line)) for line in lines[1:]]
+
+
+def wait_until(condition, timeout=30):
+    """Returns the condition's first true result."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return result
