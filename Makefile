@@ -32,10 +32,11 @@ all: $(BUILD)/hwtop ## Build build/hwtop
 # With `make deps GOAL`, nothing compiles before the packages are there, even under -j.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
-$(BUILD)/hwtop: $(MAIN) $(BUILD)/libhwtop.a
-	$(LINK) -o $@ $^ $(library_links)
+$(BUILD)/hwtop: $(OBJECTS) $(sort $(dir $(SOURCES)))
+	@echo "  LINK $@"
+	@$(LINK) -o $@ $(OBJECTS) $(library_links) -Wl,--warn-unresolved-symbols
 
-# The folders are prerequisites so that a removed file leaves the archive and the data.
+# For the tests. Folders are prerequisites so that a removed file leaves the result.
 $(BUILD)/libhwtop.a: $(filter-out $(MAIN),$(OBJECTS)) $(sort $(dir $(SOURCES)))
 	@rm -f $@
 	@$(AR) qcs $@ $(filter %.o,$^)

@@ -1,0 +1,32 @@
+/* The values of every scope and row over one span: what the row formats print. */
+#pragma once
+
+#include "backend/history.h"
+
+struct report;
+
+struct report_ops {
+    const struct scope *(*scope)(const struct report *report, size_t scope);
+    struct value (*value)(const struct report *report, size_t scope, size_t row);
+};
+
+struct report {
+    const struct report_ops *ops;
+    const struct schema *schema;
+    uint64_t end;
+    const char *phase;
+    size_t scope_count;
+    bool is_total; /* of the whole run, not of one interval */
+    /* After repeated runs, for each row of scope 0: the standard deviation of one run. Or NULL. */
+    const double *deviations;
+    unsigned runs;
+    union {
+        const struct frame *frame;
+        const struct history *history;
+        const struct value *values;
+    };
+};
+
+/* Each borrows its argument. */
+struct report report_of_frame(const struct frame *frame);
+struct report report_of_totals(const struct history *history);

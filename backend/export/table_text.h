@@ -1,0 +1,12 @@
+/* A table as text. */
+#pragma once
+
+#include "backend/export/format.h"
+#include "backend/table.h"
+
+/* Appends the table: aligned for FORMAT_TABLE, with the last column cut to `width` unless that is
+ * 0; one object a line for FORMAT_JSON; and as TSV otherwise. */
+void table_text_append(GString *out, const struct table *table, enum format format, size_t width);
+
+/* Appends outside text as a TSV field that a spreadsheet or a CSV reader takes as text. */
+void table_text_append_field(GString *out, const char *text);

@@ -1,0 +1,47 @@
+/* Raw readings, and the statuses that say how far a number can be trusted. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* From best to worst; a formula has the worst status of its operands. */
+enum status {
+    STATUS_EXACT,
+    STATUS_SCALED,
+    STATUS_SIMULATED,
+    /* No number: */
+    STATUS_UNDEFINED,
+    STATUS_STARVED,
+    STATUS_UNSUPPORTED,
+    STATUS_DENIED,
+};
+
+/* What one counter did over one span of time, in one scope. A count without times, as from /proc
+ * or a file, has enabled == running. */
+struct reading {
+    uint64_t value;
+    uint64_t enabled; /* nanoseconds that the target ran where this counter applies */
+    uint64_t running; /* the part of those that was counted */
+    /* STATUS_EXACT, or why this scope alone has no number. */
+    enum status missing;
+};
+
+static inline bool status_has_number(enum status status)
+{
+    return status < STATUS_UNDEFINED;
+}
+
+static inline void reading_add(struct reading *sum, const struct reading *more)
+{
+    sum->value += more->value;
+    sum->enabled += more->enabled;
+    sum->running += more->running;
+    if (more->missing > sum->missing) {
+        sum->missing = more->missing;
+    }
+}
+
+/* "exact", "scaled" and so on. */
+const char *status_name(enum status status);
+/* "ukh", "u" and so on, for bits of enum domain. */
+const char *domain_letters(unsigned domains);

@@ -1,0 +1,114 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_read_small(const char *path, char *buffer, size_t size)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return false;
+    }
+    const ssize_t length = read(fd, buffer, size - 1);
+    const int cause = errno;
+    close(fd);
+    if (length < 0) {
+        errno = cause;
+        return false;
+    }
+    buffer[length] = '\0';
+    g_strchomp(buffer);
+    return true;
+}
+
+bool file_read_integer(const char *path, int64_t *number)
+{
+    char text[32];
+    gint64 parsed = 0;
+    if (!file_read_small(path, text, sizeof text) ||
+        !g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, &parsed, NULL)) {
+        return false;
+    }
+    *number = parsed;
+    return true;
+}
+
+/* g_file_get_contents has no limit, so it would read /dev/zero until memory ran out. */
+char *file_read(const char *path, size_t limit, size_t *size, GError **error)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        error_system(error, errno, "cannot read %s", path);
+        return NULL;
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    char block[32768];
+    ssize_t length = 0;
+    while (text->len <= limit && (length = read(fd, block, sizeof block)) > 0) {
+        g_string_append_len(text, block, length);
+    }
+    const int cause = errno;
+    close(fd);
+    if (length < 0) {
+        error_system(error, cause, "cannot read %s", path);
+        return NULL;
+    }
+    if (text->len > limit) {
+        error_failed(error, "%s: larger than the limit of %zu KiB", path, limit / 1024);
+        return NULL;
+    }
+    *size = text->len;
+    return g_string_free(g_steal_pointer(&text), false);
+}
+
+bool file_write_all(int fd, const char *name, const char *data, size_t size, GError **error)
+{
+    while (size > 0) {
+        const ssize_t written = write(fd, data, size);
+        if (written >= 0) {
+            data += written;
+            size -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return error_system(error, errno, "cannot write to %s", name);
+        }
+    }
+    return true;
+}
+
+static bool write_in_place(const char *path, const char *data, size_t size, GError **error)
+{
+    const int fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+        return error_system(error, errno, "cannot write to %s", path);
+    }
+    const bool written = file_write_all(fd, path, data, size, error);
+    close(fd);
+    return written;
+}
+
+bool file_replace(const char *path, const char *data, size_t size, GError **error)
+{
+    struct stat old;
+    const bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode)) {
+        return write_in_place(path, data, size, error);
+    }
+    g_autofree char *link_target = exists ? realpath(path, NULL) : NULL;
+    g_autoptr(GError) cause = NULL;
+    if (!g_file_set_contents_full(link_target ? link_target : path, data, (gssize)size,
+                                  G_FILE_SET_CONTENTS_CONSISTENT,
+                                  exists ? (int)(old.st_mode & 0777) : 0666, &cause)) {
+        /* GLib's message is about its temporary file; the reason comes last. */
+        const char *reason = g_strrstr(cause->message, ": ");
+        return error_failed(error, "cannot write to %s: %s", path,
+                            reason ? reason + 2 : cause->message);
+    }
+    return true;
+}

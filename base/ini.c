@@ -1,0 +1,170 @@
+#include "base/ini.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <ini.h>
+#include <string.h>
+
+/* inih cuts section names at 49 bytes, says nothing of a section without keys, and does not tell a
+ * continuation from a repeated key. Feeding it the lines lets us see all three. */
+struct reading {
+    const char *next, *end;
+    int line;
+    bool line_is_indented;
+    char *kind, *name;
+    GString *key, *value; /* the entry that may still be continued */
+    int key_line;
+    ini_visitor *visit;
+    void *context;
+    GError *error;
+    int error_line;
+};
+
+static void visit_entry(struct reading *reading, const char *key, const char *value, int line)
+{
+    const struct ini_entry entry = {reading->kind, reading->name, key, value, line};
+    if (!reading->error && !reading->visit(&entry, reading->context, &reading->error)) {
+        reading->error_line = line;
+    }
+}
+
+static void finish_entry(struct reading *reading)
+{
+    if (reading->key_line > 0) {
+        visit_entry(reading, reading->key->str, reading->value->str, reading->key_line);
+        reading->key_line = 0;
+    }
+}
+
+static void refuse_line(struct reading *reading, const char *cause)
+{
+    if (!reading->error) {
+        error_failed(&reading->error, "%s", cause);
+        reading->error_line = reading->line;
+    }
+}
+
+static void start_section(struct reading *reading, const char *header)
+{
+    finish_entry(reading);
+    const char *close = strchr(header, ']');
+    if (!close) {
+        refuse_line(reading, "the section has no closing ]");
+        return;
+    }
+    g_autofree char *title = g_strstrip(g_strndup(header, (size_t)(close - header)));
+    const size_t kind_length = strcspn(title, " \t");
+    g_free(reading->kind);
+    g_free(reading->name);
+    reading->kind = g_ascii_strdown(title, (gssize)kind_length);
+    reading->name = g_strchug(g_strdup(title + kind_length));
+    visit_entry(reading, NULL, "", reading->line);
+}
+
+static char *read_line(char *line, int size, void *stream)
+{
+    struct reading *reading = stream;
+    if (reading->next == reading->end || reading->error) {
+        return NULL;
+    }
+    const size_t left = (size_t)(reading->end - reading->next);
+    const char *newline = memchr(reading->next, '\n', left);
+    const size_t length = newline ? (size_t)(newline - reading->next) + 1 : left;
+    reading->line++;
+    if (length >= (size_t)size) {
+        refuse_line(reading, "the line is longer than the limit of 64 KiB");
+        return NULL;
+    }
+    if (!g_utf8_validate_len(reading->next, length, NULL)) {
+        refuse_line(reading, "this is not UTF-8 text; save the file as UTF-8");
+        return NULL;
+    }
+    *(char *)mempcpy(line, reading->next, length) = '\0';
+    reading->next += length;
+
+    const char *start = reading->line == 1 && g_str_has_prefix(line, "\ufeff") ? line + 3 : line;
+    const size_t indent = strspn(start, " \t\v\f\r");
+    reading->line_is_indented = indent > 0;
+    if (start[indent] == '[' && !(indent > 0 && reading->key_line > 0)) {
+        start_section(reading, start + indent + 1);
+    }
+    return line;
+}
+
+static int take_value(void *stream, const char *section, const char *key, const char *value)
+{
+    (void)section;
+    struct reading *reading = stream;
+    if (!reading->kind) {
+        refuse_line(reading, "a key comes before the first [section]");
+    } else if (reading->line_is_indented && reading->key_line > 0) {
+        if (reading->value->len > 0) {
+            g_string_append_c(reading->value, '\n');
+        }
+        g_string_append(reading->value, value);
+    } else {
+        finish_entry(reading);
+        g_string_ascii_down(g_string_assign(reading->key, key));
+        g_string_assign(reading->value, value);
+        reading->key_line = reading->line;
+    }
+    return 1;
+}
+
+bool ini_visit_text(const char *path, const char *text, size_t size, ini_visitor *visit,
+                    void *context, GError **error)
+{
+    ini_allow_inline_comments = false;
+    ini_stop_on_first_error = true;
+    ini_max_line = INI_MAX_LINE_SIZE;
+
+    g_autoptr(GString) key = g_string_new(NULL);
+    g_autoptr(GString) value = g_string_new(NULL);
+    struct reading reading = {.next = text,
+                              .end = text + size,
+                              .key = key,
+                              .value = value,
+                              .visit = visit,
+                              .context = context};
+    const int bad_line = ini_parse_stream(read_line, &reading, take_value, &reading);
+    finish_entry(&reading);
+    if (bad_line != 0) {
+        refuse_line(&reading, "expected [section], key = value, or an indented continuation");
+    }
+    g_free(reading.kind);
+    g_free(reading.name);
+    if (reading.error) {
+        g_propagate_prefixed_error(error, reading.error, "%s:%d: ", path, reading.error_line);
+        return false;
+    }
+    return true;
+}
+
+bool ini_visit_file(const char *path, ini_visitor *visit, void *context, GError **error)
+{
+    size_t size = 0;
+    g_autofree char *text = file_read(path, INI_MAX_FILE_SIZE, &size, error);
+    return text && ini_visit_text(path, text, size, visit, context, error);
+}
+
+bool ini_parse_flag(const struct ini_entry *entry, bool *flag, GError **error)
+{
+    *flag = text_list_has("yes true on 1", entry->value);
+    return *flag || text_list_has("no false off 0", entry->value) ||
+           error_failed(error, "%s is '%s'; expected yes or no", entry->key, entry->value);
+}
+
+void ini_append_value(GString *out, const char *key, const char *value)
+{
+    g_auto(GStrv) lines = g_strsplit(value, "\n", -1);
+    g_string_append_printf(out, "%s =", key);
+    for (char **line = lines; *line; line++) {
+        /* A continuation that starts like a comment would be lost, so it stays on its line. */
+        const char *text = g_strstrip(*line);
+        const bool stays = line == lines || strchr("#;", text[0]);
+        g_string_append(out, stays ? " " : "\n  ");
+        text_append_escaped(out, text);
+    }
+    g_string_append_c(out, '\n');
+}

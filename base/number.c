@@ -1,0 +1,159 @@
+#include "base/number.h"
+
+#include <glib.h>
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+static const uint64_t powers_of_ten[] = {1,
+                                         10,
+                                         100,
+                                         1000,
+                                         10000,
+                                         100000,
+                                         1000000,
+                                         10000000,
+                                         100000000,
+                                         1000000000,
+                                         10000000000,
+                                         100000000000,
+                                         1000000000000,
+                                         10000000000000,
+                                         100000000000000,
+                                         1000000000000000};
+
+static char *print_digits(char *out, uint64_t number, int digits)
+{
+    for (int i = digits - 1; i >= 0; i--, number /= 10) {
+        out[i] = (char)('0' + number % 10);
+    }
+    out[digits] = '\0';
+    return out + digits;
+}
+
+static int count_digits(uint64_t number)
+{
+    int digits = 1;
+    while ((number /= 10) > 0) {
+        digits++;
+    }
+    return digits;
+}
+
+/* printf would be most of the cost of a row, so the common cases do without it. */
+char *number_print_count(char *out, uint64_t count)
+{
+    return print_digits(out, count, count_digits(count));
+}
+
+static char *print_fixed(char *out, uint64_t scaled, int decimals)
+{
+    out = number_print_count(out, scaled / powers_of_ten[decimals]);
+    *out++ = '.';
+    return print_digits(out, scaled % powers_of_ten[decimals], decimals);
+}
+
+char *number_print(char *out, long double number)
+{
+    if (number < 0) {
+        *out++ = '-';
+        number = -number;
+    }
+    if (number >= 1e12L && number < 0x1p64L - 0.5L) {
+        return number_print_count(out, (uint64_t)roundl(number));
+    }
+    const double real = (double)number;
+    if (real == 0) {
+        return number_print_count(out, 0);
+    }
+    if (!(real >= 1e-4 && real < 1e13)) {
+        return out + strlen(g_ascii_formatd(out, NUMBER_SIZE - 1, "%.12g", real));
+    }
+    const uint64_t whole = (uint64_t)real;
+    if ((double)whole == real) {
+        return number_print_count(out, whole);
+    }
+    const int decimals = whole > 0 ? MAX(1, 12 - count_digits(whole)) : real < 0.1 ? 15 : 12;
+    out = print_fixed(out, (uint64_t)llround(real * (double)powers_of_ten[decimals]), decimals);
+    while (out[-1] == '0') {
+        out--;
+    }
+    out -= out[-1] == '.';
+    *out = '\0';
+    return out;
+}
+
+char *number_print_seconds(char *out, uint64_t nanoseconds, int decimals)
+{
+    return print_fixed(out, nanoseconds / powers_of_ten[9 - decimals], decimals);
+}
+
+static char *print_three_digits(char *out, double number, bool is_whole)
+{
+    if (number >= 1e6 || (!is_whole && number < 0.0005)) {
+        return out + strlen(g_ascii_formatd(out, 16, "%.0e", number));
+    }
+    if (is_whole || number >= 99.95) {
+        return number_print_count(out, (uint64_t)llround(number));
+    }
+    const int decimals = number >= 9.995 ? 1 : number >= 0.0995 ? 2 : 3;
+    return print_fixed(out, (uint64_t)llround(number * (double)powers_of_ten[decimals]), decimals);
+}
+
+char *number_print_short(char *out, long double number, const char *unit)
+{
+    static const char *const si_prefixes[] = {"", "k", "M", "G", "T", "P", "E", NULL};
+    static const char *const time_prefixes[] = {"n", "u", "m", "", NULL};
+    static const char *const no_prefixes[] = {"", NULL};
+    const char *const *prefix = unit[0] == '%' ? no_prefixes : si_prefixes;
+    if (strcmp(unit, "ns") == 0 || strcmp(unit, "ns/s") == 0) {
+        prefix = time_prefixes;
+        unit++;
+    }
+    const char *end = out + NUMBER_SIZE;
+    if (number < 0) {
+        *out++ = '-';
+    }
+    double size = fabs((double)number);
+    bool is_whole = size == floor(size);
+    for (; size >= 999.5 && prefix[1]; prefix++) {
+        size /= 1000;
+        is_whole = false;
+    }
+    out = print_three_digits(out, size, is_whole);
+    if (**prefix || *unit) {
+        out = g_stpcpy(g_stpcpy(out, " "), *prefix);
+        g_strlcpy(out, unit, (size_t)(end - out));
+        const char *valid_end = NULL;
+        g_utf8_validate(out, -1, &valid_end);
+        out += valid_end - out;
+        *out = '\0';
+    }
+    return out;
+}
+
+bool number_parse_count(const char *text, uint64_t *count)
+{
+    const bool is_hex = g_ascii_strncasecmp(text, "0x", 2) == 0;
+    guint64 parsed = 0;
+    if (!g_ascii_string_to_unsigned(is_hex ? text + 2 : text, is_hex ? 16 : 10, 0, UINT64_MAX,
+                                    &parsed, NULL)) {
+        return false;
+    }
+    *count = parsed;
+    return true;
+}
+
+bool number_parse_real(const char *text, double *number)
+{
+    char *end = NULL;
+    *number = g_ascii_strtod(text, &end);
+    return end != text && !*end && isfinite(*number);
+}
+
+uint64_t number_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}

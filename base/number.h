@@ -1,0 +1,32 @@
+/* Numbers to and from text, the same in every locale. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+/* Room for any number that these functions print, and its NUL. */
+enum {
+    NUMBER_SIZE = 48
+};
+
+/* Each prints at `out`, ends with NUL, and returns the address of the NUL. */
+char *number_print_count(char *out, uint64_t count);
+/* Whole numbers up to 2^64 exactly; others to at least 12 digits, without trailing zeros. */
+char *number_print(char *out, long double number);
+/* Nanoseconds as seconds with `decimals` places, 1 to 9. */
+char *number_print_seconds(char *out, uint64_t nanoseconds, int decimals);
+/* For people: three digits, then an SI prefix and `unit`, as in "24.0 M/s", "512 M" and "11.7 %".
+ * The unit "ns" becomes the unit of time that fits. A long unit is cut. */
+char *number_print_short(char *out, long double number, const char *unit);
+
+/* The whole of `text`, in decimal, or in hexadecimal after "0x". */
+bool number_parse_count(const char *text, uint64_t *count);
+/* The whole of `text`, as a finite number. */
+bool number_parse_real(const char *text, double *number);
+
+/* CLOCK_MONOTONIC. */
+uint64_t number_now_ns(void);

@@ -1,0 +1,22 @@
+/* Finds the known names that are nearest to a misspelt one. */
+#pragma once
+
+#include <stddef.h>
+
+enum {
+    SUGGEST_COUNT = 3,
+    SUGGEST_MAX_LENGTH = 128
+};
+
+/* Start with {.wrong = name}. The names are loans until suggest_phrase returns. */
+struct suggestions {
+    const char *wrong;
+    size_t count;
+    const char *names[SUGGEST_COUNT];
+    size_t distances[SUGGEST_COUNT];
+};
+
+void suggest_consider(struct suggestions *suggestions, const char *known);
+
+/* "; did you mean a, b or c?", or "" when nothing is near. Free with g_free. */
+char *suggest_phrase(const struct suggestions *suggestions);

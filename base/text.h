@@ -1,0 +1,22 @@
+/* Text from outside, lists, and names in any letter case. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Appends `text` as valid UTF-8 on one line: \t, \n and \r, and \xNN for each byte of any other
+ * control character, direction override or invalid sequence. */
+void text_append_escaped(GString *out, const char *text);
+char *text_escape(const char *text);
+
+/* The terminal columns that escaped text takes. */
+size_t text_width(const char *text);
+
+/* The words of a list that is separated by spaces or commas. Free with g_strfreev. */
+char **text_split_list(const char *list);
+/* Whether such a list has `word`, in any letter case. */
+bool text_list_has(const char *list, const char *word);
+
+bool text_equal_caseless(const char *a, const char *b);
+/* A hash table whose string keys match in any letter case. */
+GHashTable *text_table_new(GDestroyNotify free_key, GDestroyNotify free_value);

@@ -1,0 +1,69 @@
+#include "cli/commands.h"
+
+#include "base/suggest.h"
+#include "base/text.h"
+
+#define ANY SIZE_MAX
+
+/* Until a command's file is in the tree, its runner is NULL. */
+#pragma weak command_watch
+#pragma weak command_stat
+#pragma weak command_hot
+#pragma weak command_browse
+#pragma weak command_cores
+#pragma weak command_list
+#pragma weak command_describe
+#pragma weak command_plan
+#pragma weak command_import
+#pragma weak command_replay
+#pragma weak command_convert
+#pragma weak command_diff
+#pragma weak command_doctor
+
+/* clang-format off */
+const struct command commands[] = {
+    {"", COMMAND_WATCH, command_watch, true, 0, 0, "[TARGET]", "watch live; with no target, choose a process"},
+    {"stat", COMMAND_STAT, command_stat, true, 0, 0, "TARGET", "totals, at the end"},
+    {"hot", COMMAND_HOT, command_hot, true, 0, 0, "TARGET", "functions by share of samples"},
+    {"browse", COMMAND_BROWSE, command_browse, false, 0, ANY, "[QUERY]", "the event browser"},
+    {"cores", COMMAND_CORES, command_cores, false, 0, 0, "", "the known cores"},
+    {"list", COMMAND_LIST, command_list, false, 0, ANY, "[QUERY]", "events, metrics or sets"},
+    {"describe", COMMAND_DESCRIBE, command_describe, false, 1, 1, "NAME", "all about an event, preset or metric"},
+    {"plan", COMMAND_PLAN, command_plan, false, 0, 0, "[-e LIST]", "how a selection falls into groups"},
+    {"import", COMMAND_IMPORT, command_import, false, 1, 1, "PATH", "add vendor event data"},
+    {"replay", COMMAND_REPLAY, command_replay, false, 1, ANY, "FILE...", "a recording or another tool's file, on screen"},
+    {"convert", COMMAND_CONVERT, command_convert, false, 1, ANY, "FILE...", "the same, as rows"},
+    {"diff", COMMAND_DIFF, command_diff, false, 2, 2, "A B", "compare two of them"},
+    {"doctor", COMMAND_DOCTOR, command_doctor, false, 0, 0, "", "what can be counted here, and how to get more"},
+    {0},
+};
+/* clang-format on */
+
+const struct command *command_find(const char *name, GError **error)
+{
+    struct suggestions near = {.wrong = name};
+    for (const struct command *command = commands + 1; command->name; command++) {
+        if (text_equal_caseless(command->name, name)) {
+            return command;
+        }
+        suggest_consider(&near, command->name);
+    }
+    g_autofree char *hint = suggest_phrase(&near);
+    if (*hint) {
+        error_usage(error, "unknown command '%s'%s", name, hint);
+    } else {
+        error_usage(error, "unknown command '%s'; to count a program, use hwtop -- %s", name, name);
+    }
+    return NULL;
+}
+
+const struct machine *invocation_machine(struct invocation *invocation, GError **error)
+{
+    const char *core = invocation->options->core;
+    if (!invocation->machine) {
+        invocation->machine = !core || text_equal_caseless(core, "all")
+                                  ? machine_new_host(invocation->catalog)
+                                  : machine_new_for_core(invocation->catalog, core, error);
+    }
+    return invocation->machine;
+}

@@ -1,0 +1,62 @@
+#include "cli/commands.h"
+#include "cli/help.h"
+#include "cli/output.h"
+
+#include <signal.h>
+
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+/* A closed pipe or a file size limit becomes a failed write, which is reported. A handler is used
+ * because a launched command would inherit SIG_IGN. */
+static void survive_failed_writes(void)
+{
+    const int signals[] = {SIGPIPE, SIGXFSZ};
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
+        struct sigaction action;
+        if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
+            sigaction(signals[i], &(struct sigaction){.sa_handler = do_nothing}, NULL);
+        }
+    }
+}
+
+static bool run(struct invocation *invocation, GError **error)
+{
+    const struct options *options = invocation->options;
+    if (!options->help && !options->version) {
+        return options->command->run(invocation, error);
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (options->help) {
+        help_append(text, options->command);
+    } else {
+        g_string_append(text, "hwtop " HWTOP_VERSION "\n");
+    }
+    return output_print(text, error);
+}
+
+int main(int argc, char **argv)
+{
+    survive_failed_writes();
+    struct options options;
+    struct invocation invocation = {.options = &options, .catalog = catalog_new()};
+    g_autoptr(GError) error = NULL;
+    const bool done = options_parse(&options, argc, argv, &error) && run(&invocation, &error);
+
+    for (char *problem; (problem = catalog_take_problem(invocation.catalog)); g_free(problem)) {
+        output_message("%s", problem);
+    }
+    if (!done) {
+        output_message("%s", error->message);
+        const bool is_usage = g_error_matches(error, HWTOP_ERROR, HWTOP_ERROR_USAGE);
+        if (invocation.exit_status == 0) {
+            invocation.exit_status = is_usage ? HWTOP_ERROR_USAGE : HWTOP_ERROR_FAILED;
+        }
+    }
+    g_clear_pointer(&invocation.machine, machine_free);
+    catalog_free(invocation.catalog);
+    options_clear(&options);
+    return invocation.exit_status;
+}

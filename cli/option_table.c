@@ -1,0 +1,189 @@
+/* Each option, and how its value is read. */
+#include "cli/options.h"
+
+#include "backend/frame.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <limits.h>
+
+#define FIELD(name) offsetof(struct options, name)
+
+enum {
+    MAX_INTERVAL_MS = 24 * 3600 * 1000,
+
+    COUNTS = COMMAND_WATCH | COMMAND_STAT,
+    TARGETS = COUNTS | COMMAND_HOT,
+    READS = COMMAND_REPLAY | COMMAND_CONVERT | COMMAND_DIFF,
+    SHOWS = COMMAND_WATCH | COMMAND_BROWSE | COMMAND_REPLAY,
+    LOOKS_UP = COMMAND_BROWSE | COMMAND_LIST | COMMAND_DESCRIBE | COMMAND_PLAN,
+    PRINTS = TARGETS | COMMAND_CORES | COMMAND_LIST | COMMAND_PLAN | COMMAND_CONVERT |
+             COMMAND_DIFF | COMMAND_DOCTOR,
+    EVERY_COMMAND = INT_MAX,
+};
+
+static bool set_flag(const struct option_spec *spec, const char *value G_GNUC_UNUSED,
+                     struct options *options, GError **error G_GNUC_UNUSED)
+{
+    G_STRUCT_MEMBER(bool, options, spec->field) = true;
+    return true;
+}
+
+static bool set_text(const struct option_spec *spec, const char *value, struct options *options,
+                     GError **error)
+{
+    G_STRUCT_MEMBER(const char *, options, spec->field) = value;
+    return *value || error_usage(error, "--%s needs a value", spec->name);
+}
+
+static bool set_count(const struct option_spec *spec, const char *value, struct options *options,
+                      GError **error)
+{
+    uint64_t *count = &G_STRUCT_MEMBER(uint64_t, options, spec->field);
+    return (number_parse_count(value, count) && *count > 0) ||
+           error_usage(error, "--%s takes a whole number from 1 up, not '%s'", spec->name, value);
+}
+
+static bool set_target_kind(struct options *options, enum target_kind kind, GError **error)
+{
+    if (options->target.kind != TARGET_NONE && options->target.kind != kind) {
+        return error_usage(error, "give one kind of target: -p, -t, -a or -C, or -G");
+    }
+    options->target.kind = kind;
+    return true;
+}
+
+static bool add_ids(const struct option_spec *spec, const char *value, struct options *options,
+                    GError **error)
+{
+    g_auto(GStrv) words = text_split_list(value);
+    for (char **word = words; *word || word == words; word++) {
+        guint64 number = 0;
+        if (!*word || !g_ascii_string_to_unsigned(*word, 10, 1, INT_MAX, &number, NULL)) {
+            return error_usage(error, "-%c takes numbers separated by commas, not '%s'",
+                               spec->letter, value);
+        }
+        const pid_t id = (pid_t)number;
+        g_array_append_val(options->ids, id);
+    }
+    options->target.ids = &g_array_index(options->ids, pid_t, 0);
+    options->target.id_count = options->ids->len;
+    return set_target_kind(options, spec->letter == 'p' ? TARGET_PROCESSES : TARGET_THREADS, error);
+}
+
+static bool set_cpus(const struct option_spec *spec, const char *value, struct options *options,
+                     GError **error)
+{
+    return (!value || set_text(spec, value, options, error)) &&
+           (options->target.kind == TARGET_CGROUP || set_target_kind(options, TARGET_CPUS, error));
+}
+
+static bool set_cgroup(const struct option_spec *spec, const char *value, struct options *options,
+                       GError **error)
+{
+    /* As in perf, -a and -C say on which CPUs to count the cgroup. */
+    if (options->target.kind == TARGET_CPUS) {
+        options->target.kind = TARGET_NONE;
+    }
+    return set_text(spec, value, options, error) && set_target_kind(options, TARGET_CGROUP, error);
+}
+
+static bool add_events(const struct option_spec *spec G_GNUC_UNUSED, const char *value,
+                       struct options *options, GError **error G_GNUC_UNUSED)
+{
+    g_ptr_array_add(options->items, g_strdup(value));
+    return true;
+}
+
+static bool add_sets(const struct option_spec *spec, const char *value, struct options *options,
+                     GError **error)
+{
+    g_auto(GStrv) names = text_split_list(value);
+    for (char **name = names; *name; name++) {
+        g_ptr_array_add(options->items, g_strconcat("@", *name, NULL));
+    }
+    return names[0] || error_usage(error, "--%s needs a name", spec->name);
+}
+
+static bool set_interval(const struct option_spec *spec, const char *value, struct options *options,
+                         GError **error)
+{
+    double milliseconds = 0;
+    if (!number_parse_real(value, &milliseconds) || milliseconds < 1 ||
+        milliseconds > MAX_INTERVAL_MS) {
+        return error_usage(error, "-%c takes milliseconds from 1 to %d, not '%s'", spec->letter,
+                           MAX_INTERVAL_MS, value);
+    }
+    options->interval_ns = (uint64_t)(milliseconds * NS_PER_MS);
+    return true;
+}
+
+static bool add_scope(const struct option_spec *spec, const char *value G_GNUC_UNUSED,
+                      struct options *options, GError **error G_GNUC_UNUSED)
+{
+    options->scopes |= SCOPE_BIT(spec->field);
+    return true;
+}
+
+static bool set_format(const struct option_spec *spec, const char *value, struct options *options,
+                       GError **error)
+{
+    static const char *const names[] = {[FORMAT_TSV] = "tsv",
+                                        [FORMAT_WIDE] = "wide",
+                                        [FORMAT_TABLE] = "table",
+                                        [FORMAT_JSON] = "json",
+                                        [FORMAT_PROMETHEUS] = "prometheus"};
+    for (size_t format = 0; format < G_N_ELEMENTS(names); format++) {
+        if (text_equal_caseless(value, names[format])) {
+            options->format = (enum format)format;
+            options->format_given = true;
+            return true;
+        }
+    }
+    return error_usage(error, "--%s takes tsv, wide, table, json or prometheus, not '%s'",
+                       spec->name, value);
+}
+
+static bool set_separator(const struct option_spec *spec, const char *value,
+                          struct options *options, GError **error)
+{
+    options->format = FORMAT_PERF;
+    options->format_given = true;
+    return set_text(spec, g_str_equal(value, "\\t") ? "\t" : value, options, error);
+}
+
+/* clang-format off */
+const struct option_spec option_specs[] = {
+    {"pid", 'p', "PID,...", TARGETS, add_ids, 0, "processes, with their threads and descendants"},
+    {"tid", 't', "TID,...", TARGETS, add_ids, 0, "threads"},
+    {"all-cpus", 'a', NULL, TARGETS, set_cpus, 0, "every CPU"},
+    {"cpu", 'C', "CPUS", TARGETS, set_cpus, FIELD(target.cpus), "some CPUs, such as 0-3,8"},
+    {"cgroup", 'G', "CGROUP", TARGETS, set_cgroup, FIELD(target.cgroup), "a cgroup, such as a container's"},
+    {"no-children", 0, NULL, TARGETS, set_flag, FIELD(target.no_children), "leave out descendant processes"},
+    {"event", 'e', "LIST", TARGETS | READS | COMMAND_BROWSE | COMMAND_PLAN, add_events, 0, "events, presets, metrics or name=formula"},
+    {"set", 's', "SET", COUNTS | READS | COMMAND_BROWSE | COMMAND_PLAN, add_sets, 0, "a named set, such as cache"},
+    {"interval", 'I', "MS", COUNTS | COMMAND_HOT | COMMAND_REPLAY, set_interval, 0, "milliseconds between readings (1000)"},
+    {"count", 'n', "COUNT", TARGETS, set_count, FIELD(interval_count), "stop after so many intervals"},
+    {"per-thread", 0, NULL, COUNTS, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
+    {"per-process", 0, NULL, COUNTS, add_scope, SCOPE_PROCESS, "rows for each process"},
+    {"per-cpu", 0, NULL, COUNTS, add_scope, SCOPE_CPU, "rows for each CPU"},
+    {"batch", 'b', NULL, COMMAND_WATCH, set_flag, FIELD(batch), "print rows in place of the screen"},
+    {"output", 'o', "FILE", PRINTS, set_text, FIELD(output), "write to a file"},
+    {"format", 0, "FORMAT", PRINTS, set_format, 0, "tsv, wide, table, json or prometheus"},
+    {"separator", 'x', "SEP", COUNTS | COMMAND_CONVERT, set_separator, FIELD(separator), "the layout of perf stat -x"},
+    {"record", 0, "FILE", COUNTS, set_text, FIELD(record), "keep a recording too"},
+    {"force", 'f', NULL, COUNTS, set_flag, FIELD(force), "overwrite an existing recording"},
+    {"marks", 0, "FIFO", COUNTS, set_text, FIELD(marks), "each line written there starts a phase"},
+    {"simulate", 0, NULL, TARGETS, set_flag, FIELD(simulate), "count the command under Callgrind"},
+    {"passes", 0, NULL, COMMAND_STAT, set_flag, FIELD(passes), "run the command once per group"},
+    {"repeat", 'r', "N", COMMAND_STAT, set_count, FIELD(repeat), "run it N times; give mean and spread"},
+    {"core", 0, "NAME", LOOKS_UP | READS, set_text, FIELD(core), "another core than this machine's, or all"},
+    {"metrics", 0, NULL, COMMAND_LIST, set_flag, FIELD(metrics), "list presets and metrics"},
+    {"sets", 0, NULL, COMMAND_LIST, set_flag, FIELD(sets), "list sets"},
+    {"strict", 0, NULL, COMMAND_PLAN, set_flag, FIELD(strict), "fail unless it fits one group"},
+    {"theme", 0, "NAME", SHOWS, set_text, FIELD(theme), "colours"},
+    {"help", 'h', NULL, EVERY_COMMAND, set_flag, FIELD(help), "show this help"},
+    {"version", 'V', NULL, EVERY_COMMAND, set_flag, FIELD(version), "show the version"},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,149 @@
+#include "cli/options.h"
+
+#include "base/suggest.h"
+#include "cli/commands.h"
+
+#include <getopt.h>
+#include <string.h>
+
+enum {
+    OPERAND = 1,      /* what getopt returns for a word that is no option */
+    FIRST_LONG = 256, /* and from here, for an entry of the table by its long name */
+};
+
+static void describe_for_getopt(GString *letters, GArray *long_options)
+{
+    for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+        const struct option entry = {spec->name, spec->argument ? required_argument : no_argument,
+                                     NULL, FIRST_LONG + (int)(spec - option_specs)};
+        g_array_append_val(long_options, entry);
+        if (spec->letter) {
+            g_string_append_printf(letters, "%c%s", spec->letter, spec->argument ? ":" : "");
+        }
+    }
+}
+
+static const struct option_spec *find_spec(int code)
+{
+    for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+        if (code == FIRST_LONG + (spec - option_specs) || (code && code == spec->letter)) {
+            return spec;
+        }
+    }
+    return NULL;
+}
+
+static bool refuse_option(const char *word, GError **error)
+{
+    const struct option_spec *spec = find_spec(optopt);
+    if (spec && spec->argument) {
+        return error_usage(error, "%s needs a value: %s", word, spec->argument);
+    }
+    if (spec) {
+        return error_usage(error, "--%s takes no value", spec->name);
+    }
+    if (optopt) {
+        return error_usage(error, "unknown option -%c; see hwtop --help", optopt);
+    }
+    g_autofree char *name = g_strndup(word + 2, strcspn(word + 2, "="));
+    struct suggestions near = {.wrong = name};
+    for (spec = option_specs; spec->name; spec++) {
+        suggest_consider(&near, spec->name);
+    }
+    g_autofree char *hint = suggest_phrase(&near);
+    return error_usage(error, "unknown option --%s%s", name, *hint ? hint : "; see hwtop --help");
+}
+
+static bool take_command_line(struct options *options, char **words, GError **error)
+{
+    if (options->target.kind == TARGET_PROCESSES || options->target.kind == TARGET_THREADS) {
+        return error_usage(error, "give -p or -t, or a command, not both; to stop after a while, "
+                                  "use -n COUNT");
+    }
+    if (options->target.kind == TARGET_NONE) {
+        options->target.kind = TARGET_COMMAND;
+    }
+    options->target.command = words;
+    return true;
+}
+
+static bool check_against_command(const struct options *options, const GPtrArray *given,
+                                  GError **error)
+{
+    const struct command *command = options->command;
+    for (size_t i = 0; i < given->len; i++) {
+        const struct option_spec *spec = g_ptr_array_index(given, i);
+        if (!(spec->commands & command->id)) {
+            return error_usage(error, "--%s does not apply to %s; see hwtop %s%s--help", spec->name,
+                               *command->name ? command->name : "a live view", command->name,
+                               *command->name ? " " : "");
+        }
+    }
+    const size_t count = options->operands->len;
+    return (count >= command->least_operands && count <= command->most_operands) ||
+           error_usage(error, "usage: hwtop %s %s", command->name, command->usage);
+}
+
+static bool take_rest(struct options *options, char **words, GError **error)
+{
+    if (*words && options->command->takes_target) {
+        return take_command_line(options, words, error);
+    }
+    for (; *words; words++) {
+        g_ptr_array_add(options->operands, *words);
+    }
+    return true;
+}
+
+static GPtrArray *string_list_new(GDestroyNotify free_string)
+{
+    return g_ptr_array_new_null_terminated(1, free_string, true);
+}
+
+bool options_parse(struct options *options, int argc, char **argv, GError **error)
+{
+    *options = (struct options){.command = commands,
+                                .operands = string_list_new(NULL),
+                                .items = string_list_new(g_free),
+                                .ids = g_array_new(false, false, sizeof(pid_t))};
+    g_autoptr(GString) letters = g_string_new("-:");
+    g_autoptr(GArray) long_options = g_array_new(true, true, sizeof(struct option));
+    g_autoptr(GPtrArray) given = g_ptr_array_new();
+    describe_for_getopt(letters, long_options);
+
+    optind = 0;
+    for (int code;
+         (code = getopt_long(argc, argv, letters->str,
+                             &g_array_index(long_options, struct option, 0), NULL)) >= 0;) {
+        const struct option_spec *spec = find_spec(code);
+        if (spec) {
+            g_ptr_array_add(given, (gpointer)spec);
+            if (!spec->set(spec, spec->argument ? optarg : NULL, options, error)) {
+                return false;
+            }
+        } else if (code != OPERAND) {
+            return refuse_option(argv[optind - 1], error);
+        } else if (options->command == commands) {
+            const struct command *command = command_find(optarg, error);
+            if (!command) {
+                return false;
+            }
+            options->command = command;
+        } else if (options->command->takes_target) {
+            optind--;
+            break;
+        } else {
+            g_ptr_array_add(options->operands, optarg);
+        }
+    }
+    return options->help || options->version ||
+           (take_rest(options, argv + optind, error) &&
+            check_against_command(options, given, error));
+}
+
+void options_clear(struct options *options)
+{
+    g_ptr_array_unref(options->operands);
+    g_ptr_array_unref(options->items);
+    g_array_unref(options->ids);
+}

@@ -1,0 +1,79 @@
+/* The command line. One table declares each option, its commands and its help. */
+#pragma once
+
+#include "backend/export/format.h"
+#include "backend/live/target.h"
+#include "base/error.h"
+
+#include <stdint.h>
+
+/* As bits, so that an option can name those that take it. */
+enum command_id {
+    COMMAND_WATCH = 1 << 0,
+    COMMAND_STAT = 1 << 1,
+    COMMAND_HOT = 1 << 2,
+    COMMAND_BROWSE = 1 << 3,
+    COMMAND_CORES = 1 << 4,
+    COMMAND_LIST = 1 << 5,
+    COMMAND_DESCRIBE = 1 << 6,
+    COMMAND_PLAN = 1 << 7,
+    COMMAND_IMPORT = 1 << 8,
+    COMMAND_REPLAY = 1 << 9,
+    COMMAND_CONVERT = 1 << 10,
+    COMMAND_DIFF = 1 << 11,
+    COMMAND_DOCTOR = 1 << 12,
+};
+
+/* What was not given is 0, false or NULL. */
+struct options {
+    const struct command *command;
+    GPtrArray *operands; /* const char *, NULL-terminated */
+    GPtrArray *items;    /* from -e, and from -s as "@set"; NULL-terminated */
+    GArray *ids;         /* behind target.ids */
+    struct target target;
+    unsigned scopes;
+    uint64_t interval_ns, interval_count;
+    bool batch, simulate;
+    const char *core, *theme;
+    const char *output, *separator;
+    enum format format;
+    bool format_given;
+    const char *record, *marks;
+    bool force;
+    bool passes;
+    uint64_t repeat;
+    bool strict;
+    bool metrics, sets;
+    bool help, version;
+};
+
+struct option_spec;
+typedef bool option_setter(const struct option_spec *spec, const char *value,
+                           struct options *options, GError **error);
+
+struct option_spec {
+    const char *name;
+    char letter;          /* or 0 */
+    const char *argument; /* its name in the help, or NULL */
+    unsigned commands;
+    option_setter *set;
+    size_t field; /* for the setters that serve many options: an offset in struct options */
+    const char *help;
+};
+
+/* Ends with an entry whose name is NULL. */
+extern const struct option_spec option_specs[];
+
+/* Call options_clear whatever the result. */
+bool options_parse(struct options *options, int argc, char **argv, GError **error);
+void options_clear(struct options *options);
+
+static inline const char *const *options_items(const struct options *options)
+{
+    return (const char *const *)options->items->pdata;
+}
+
+static inline const char *const *options_operands(const struct options *options)
+{
+    return (const char *const *)options->operands->pdata;
+}

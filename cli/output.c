@@ -1,0 +1,120 @@
+#include "cli/output.h"
+
+#include "backend/export/table_text.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static bool progress_is_shown;
+
+bool output_open(struct output *output, const struct options *options, GError **error)
+{
+    const bool launches = options->target.command != NULL;
+    *output =
+        (struct output){.fd = launches ? STDERR_FILENO : STDOUT_FILENO, .format = options->format};
+    if (!options->output || g_str_equal(options->output, "-")) {
+        output->fd = options->output ? STDOUT_FILENO : output->fd;
+        output->name = g_strdup(output->fd == STDOUT_FILENO ? "standard output" : "standard error");
+    } else {
+        output->name = g_strdup(options->output);
+        output->fd = -1;
+        if (output->format == FORMAT_PROMETHEUS) {
+            return true;
+        }
+        output->fd = open(output->name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+        if (output->fd < 0) {
+            return error_system(error, errno, "cannot write to %s", output->name);
+        }
+    }
+    struct winsize size;
+    if (ioctl(output->fd, TIOCGWINSZ, &size) == 0) {
+        output->width = size.ws_col;
+        output->format = options->format_given ? options->format : FORMAT_TABLE;
+    }
+    return true;
+}
+
+static void clear_progress(void)
+{
+    if (progress_is_shown) {
+        fputs("\r\033[K", stderr);
+        progress_is_shown = false;
+    }
+}
+
+bool output_write(const struct output *output, const GString *text, GError **error)
+{
+    clear_progress();
+    return output->fd < 0 ? file_replace(output->name, text->str, text->len, error)
+                          : file_write_all(output->fd, output->name, text->str, text->len, error);
+}
+
+bool output_close(struct output *output, GError **error)
+{
+    if (output->fd > STDERR_FILENO && close(output->fd) != 0 && !*error) {
+        error_system(error, errno, "cannot write to %s", output->name);
+    }
+    g_clear_pointer(&output->name, g_free);
+    return !*error;
+}
+
+bool output_table(const struct options *options, const struct table *table, GError **error)
+{
+    if (options->format == FORMAT_PROMETHEUS || options->format == FORMAT_PERF) {
+        return error_usage(error, "this result is a table; use --format tsv, table or json");
+    }
+    struct output output;
+    if (output_open(&output, options, error)) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        table_text_append(text, table, output.format, output.width);
+        output_write(&output, text, error);
+    }
+    return output_close(&output, error);
+}
+
+bool output_print(const GString *text, GError **error)
+{
+    return file_write_all(STDOUT_FILENO, "standard output", text->str, text->len, error);
+}
+
+G_GNUC_PRINTF(1, 0) static void print_line(const char *format, va_list arguments, const char *end)
+{
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    g_autofree char *line = text_escape(message);
+    clear_progress();
+    if (*line) {
+        fprintf(stderr, "hwtop: %s%s", line, end);
+    }
+}
+
+void output_message(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments, "\n");
+    va_end(arguments);
+}
+
+void output_notices(struct source *source)
+{
+    for (char *notice; (notice = source_take_notice(source)); g_free(notice)) {
+        output_message("%s", notice);
+    }
+}
+
+void output_progress(const char *format, ...)
+{
+    if (!isatty(STDERR_FILENO)) {
+        return;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments, "");
+    va_end(arguments);
+    progress_is_shown = true;
+}

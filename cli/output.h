@@ -1,0 +1,32 @@
+/* Where a command's results and messages go. */
+#pragma once
+
+#include "backend/source.h"
+#include "backend/table.h"
+#include "cli/options.h"
+
+struct output {
+    int fd;     /* -1 for FORMAT_PROMETHEUS with -o, which replaces the file each time */
+    char *name; /* the path, or words for a standard stream */
+    enum format format;
+    size_t width; /* of a terminal, or 0 */
+};
+
+/* Opens -o. Without it, results go to stdout, or to stderr when a command is launched. Unless
+ * --format says otherwise, a terminal gets a table and anything else TSV. */
+bool output_open(struct output *output, const struct options *options, GError **error);
+bool output_write(const struct output *output, const GString *text, GError **error);
+/* Call it whatever happened. Leaves an earlier error as it is; true when there is none. */
+bool output_close(struct output *output, GError **error);
+
+/* Opens, writes and closes. */
+bool output_table(const struct options *options, const struct table *table, GError **error);
+/* Prints on stdout. */
+bool output_print(const GString *text, GError **error);
+
+/* One line on stderr after "hwtop: ", with outside text escaped. */
+void output_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Prints the source's waiting notices in that way. */
+void output_notices(struct source *source);
+/* A line on stderr that the next one replaces; nothing unless that is a terminal. "" clears it. */
+void output_progress(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -1,0 +1,29 @@
+/* Every known core, merged from all sources and loaded on demand. */
+#pragma once
+
+#include "base/error.h"
+#include "eventdb/core.h"
+
+struct catalog;
+
+/* Reads no core yet. */
+struct catalog *catalog_new(void);
+void catalog_free(struct catalog *catalog);
+
+/* A core by name or alias, with only its built-in and user files read, which is all that most
+ * counting needs. The catalog owns it. An unknown name is a usage error with suggestions. */
+const struct core *catalog_core(struct catalog *catalog, const char *name, GError **error);
+
+/* The core "generic": the kernel's generic hardware, cache and software events. */
+const struct core *catalog_generic(struct catalog *catalog);
+
+/* Adds what libpfm4 and imported data know of the core; to "generic", what the running kernel
+ * lists in sysfs and tracefs. Slow, so call it only when a name is missing, or to browse.
+ * False when it had been done before. */
+bool catalog_deepen(struct catalog *catalog, const struct core *core);
+
+/* The names of all cores but the abstract ones, by vendor. Free with g_strfreev. */
+char **catalog_core_names(struct catalog *catalog);
+
+/* The next message about a broken file that was passed over, or NULL. Free with g_free. */
+char *catalog_take_problem(struct catalog *catalog);

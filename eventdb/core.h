@@ -1,0 +1,94 @@
+/* What one processor core can count. hwtop-core(5) explains each field.
+ * Strings belong to the core, have no line ends, and are "" rather than NULL unless noted. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    CORE_MAX_COUNTERS = 64
+};
+
+/* Where a fact came from, as bits. */
+enum origin {
+    ORIGIN_BUILTIN = 1,
+    ORIGIN_USER = 2,
+    ORIGIN_LIBPFM = 4,
+    ORIGIN_KERNEL = 8,
+    ORIGIN_IMPORTED = 16,
+};
+
+enum event_kind {
+    EVENT_COUNTED,
+    EVENT_ATTRIBUTE,
+    EVENT_TRAP,
+    EVENT_CORE_TIME, /* nanoseconds spent on one core type of a hybrid machine */
+};
+
+struct event {
+    const char *name, *aliases, *tags, *description;
+    enum event_kind kind;
+    /* NULL for the core's own PMU. Else "hardware", "hw_cache", "software", "tracepoint",
+     * "breakpoint", or a sysfs name. The first two use the core's counters too. */
+    const char *pmu;
+    bool has_code;
+    uint64_t code, umask;
+    const char *terms;
+    uint64_t counters; /* bit i is core->counter_names[i]; never 0 on the core's own PMU */
+    const char *generic;
+    const char *leader;
+    bool alone, paired;
+    const char *unit;
+    double scale;
+    const struct event *base; /* the event that this is a unit mask of, or NULL */
+    unsigned origins;
+};
+
+/* A preset or a metric. */
+struct metric {
+    const char *name, *aliases, *tags, *title, *description;
+    bool is_preset;
+    const char *formula; /* "" when the core has none */
+    const char *unavailable;
+    const char *unit;
+    double scale;
+    const char *max;
+    const char *parent, *advice;
+    const char *attributes, *traps, *instructions;
+    unsigned origins;
+};
+
+struct hardware_group {
+    const char *id, *title, *description, *options;
+    size_t event_count;
+    const struct event **events; /* by counter; NULL for an unused one */
+};
+
+struct core {
+    const char *name, *aliases, *title, *description, *vendor, *arch;
+    const char *registers;
+    bool simulated;
+    unsigned general_count, counter_count; /* the fixed counters follow the general ones */
+    const char *counter_names[CORE_MAX_COUNTERS];
+    /* Deepening a core appends to these; what they point at never moves. */
+    GPtrArray *events;  /* struct event */
+    GPtrArray *metrics; /* struct metric */
+    GPtrArray *groups;  /* struct hardware_group */
+    unsigned origins;
+};
+
+/* By name or alias, in any letter case; NULL when the core has none. An event is also found by
+ * each of its `generic` names. */
+const struct event *core_find_event(const struct core *core, const char *name);
+const struct metric *core_find_metric(const struct core *core, const char *name);
+
+/* A key of [literals], without the "#". */
+bool core_find_literal(const struct core *core, const char *name, double *value);
+
+/* Whether the event needs one of the core's counters. */
+static inline bool event_uses_core_counter(const struct event *event)
+{
+    return !event->pmu || g_str_equal(event->pmu, "hardware") ||
+           g_str_equal(event->pmu, "hw_cache");
+}

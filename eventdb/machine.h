@@ -1,0 +1,34 @@
+/* What a selection is resolved and planned for: the host, or one core from the catalog. */
+#pragma once
+
+#include "eventdb/catalog.h"
+
+enum {
+    MACHINE_MAX_CORE_TYPES = 4
+};
+
+struct core_type {
+    const struct core *core;
+    const char *pmu; /* its sysfs PMU; NULL off the host, and where the kernel has no PMU */
+};
+
+struct machine {
+    struct catalog *catalog;
+    bool is_host;
+    size_t type_count; /* at least 1; more on big.LITTLE and Intel hybrid */
+    struct core_type types[MACHINE_MAX_CORE_TYPES];
+    bool has_watchdog; /* the NMI watchdog holds a counter */
+    unsigned breakpoint_slots;
+};
+
+/* Finds the cores from CPUID, MIDR or PVR; an unknown one is "generic". */
+struct machine *machine_new_host(struct catalog *catalog);
+struct machine *machine_new_for_core(struct catalog *catalog, const char *core, GError **error);
+void machine_free(struct machine *machine);
+
+/* A formula's #literal, without the "#", in any letter case: the core's own, or one of perf's
+ * (smt_on, num_cpus_online, core_wide, system_tsc_freq, ...). */
+bool machine_literal(const struct machine *machine, size_t type, const char *name, double *value);
+/* The formula functions strcmp_cpuid_str and source_count. */
+bool machine_matches_id(const struct machine *machine, size_t type, const char *id);
+unsigned machine_source_count(const struct machine *machine, const struct event *event);

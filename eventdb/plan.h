@@ -1,0 +1,52 @@
+/* Splits a selection into groups that the hardware can run. Pure: it asks the kernel nothing. */
+#pragma once
+
+#include "eventdb/selection.h"
+
+#define PLAN_NO_COUNTER (-1)
+
+/* One event in one group. An event that two groups need is placed twice. */
+struct placement {
+    size_t event; /* in the selection */
+    size_t group;
+    int counter; /* index into the core's counter_names, a breakpoint slot, or PLAN_NO_COUNTER */
+};
+
+enum plan_resource {
+    PLAN_UNLIMITED, /* software events and tracepoints, together; simulated events */
+    PLAN_CORE,      /* the counters of one core type */
+    PLAN_BREAKPOINTS,
+    PLAN_OTHER_PMU, /* msr, uncore, energy: never mixed with another PMU */
+    PLAN_CORE_TIME, /* an EVENT_CORE_TIME: cycles, pinned, which holds a counter of its type */
+};
+
+struct plan_group {
+    enum plan_resource resource;
+    size_t core_type;
+    const struct hardware_group *hardware_group; /* or NULL */
+    size_t first, count;                         /* its placements; the first one leads */
+    size_t pass;     /* groups with the same pass run at the same time */
+    double coverage; /* expected: 1 over the number of groups that share its resource */
+};
+
+/* What the kernel has taught the live source. Zeroes mean no further limit. */
+struct plan_limits {
+    unsigned held[MACHINE_MAX_CORE_TYPES]; /* general counters that are not to be had */
+    unsigned breakpoint_slots;             /* in place of the machine's */
+    const bool *alone;                     /* by event, or NULL: gets a group of its own */
+    const bool *left_out; /* by event, or NULL: cannot be opened, takes no counter */
+};
+
+struct plan {
+    size_t group_count, placement_count, pass_count;
+    struct plan_group *groups;
+    /* Every event of the selection is placed at least once. Those that are left out, or that no
+     * counter can take, come last, with `group` equal to `group_count`. */
+    struct placement *placements;
+    size_t row_count;
+    size_t **bindings; /* [row][operand]: the placement that the operand is read from */
+};
+
+/* `limits` may be NULL. */
+struct plan *plan_new(const struct selection *selection, const struct plan_limits *limits);
+void plan_free(struct plan *plan);

@@ -1,0 +1,26 @@
+/* Named lists of events, metrics and other sets: hwtop-set(5). */
+#pragma once
+
+#include "base/error.h"
+
+struct set_item {
+    char *heading; /* "" for none */
+    char *text;
+};
+
+struct set {
+    char *name, *title, *description, *core;
+    bool is_builtin;
+    GPtrArray *items; /* struct set_item */
+};
+
+/* An empty set. */
+struct set *set_new(const char *name);
+void set_add(struct set *set, const char *heading, const char *text);
+void set_free(struct set *set);
+
+/* The user's set of that name, or else the built-in one. An unknown name is a usage error.
+ * datafile_names("sets") lists them. */
+struct set *set_load(const char *name, GError **error);
+/* Writes it among the user's sets, in one step. */
+bool set_save(const struct set *set, GError **error);
