@@ -28,6 +28,7 @@ struct source_ops {
 };
 
 struct launch;
+struct profile;
 
 /* The first member of each source's own struct. */
 struct source {
@@ -38,6 +39,9 @@ struct source {
     bool ended;
     struct launch *launch; /* the command that the source started, or NULL */
     GQueue notices;        /* lines for the user, oldest first */
+    /* Counts by function, or NULL. Its event i is the schema's counter i. `select` may replace it.
+     * That of a stored source covers the whole file from the start. */
+    const struct profile *profile;
 };
 
 void source_init(struct source *source, const struct source_ops *ops, enum source_pace pace);

@@ -1,0 +1,146 @@
+#include "backend/profile.h"
+
+#include <string.h>
+
+struct profile {
+    size_t event_count;
+    GPtrArray *entries;
+    GHashTable *by_name; /* a set of the entries */
+    GStringChunk *strings;
+};
+
+static guint hash_entry(gconstpointer key)
+{
+    const struct profile_entry *entry = key;
+    return g_str_hash(entry->symbol) * 31 + g_str_hash(entry->object);
+}
+
+static gboolean same_entry(gconstpointer first, gconstpointer second)
+{
+    const struct profile_entry *a = first, *b = second;
+    return g_str_equal(a->symbol, b->symbol) && g_str_equal(a->object, b->object);
+}
+
+struct profile *profile_new(size_t event_count)
+{
+    struct profile *profile = g_new(struct profile, 1);
+    *profile = (struct profile){.event_count = event_count,
+                                .entries = g_ptr_array_new_with_free_func(g_free),
+                                .by_name = g_hash_table_new(hash_entry, same_entry),
+                                .strings = g_string_chunk_new(4096)};
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    g_hash_table_unref(profile->by_name);
+    g_ptr_array_unref(profile->entries);
+    g_string_chunk_free(profile->strings);
+    g_free(profile);
+}
+
+struct profile_entry *profile_find(struct profile *profile, const char *symbol, const char *object)
+{
+    const struct profile_entry wanted = {symbol, object};
+    struct profile_entry *entry = g_hash_table_lookup(profile->by_name, &wanted);
+    if (!entry) {
+        entry = g_malloc0(sizeof *entry + profile->event_count * sizeof *entry->counts);
+        entry->symbol = g_string_chunk_insert(profile->strings, symbol);
+        entry->object = g_string_chunk_insert_const(profile->strings, object);
+        g_ptr_array_add(profile->entries, entry);
+        g_hash_table_add(profile->by_name, entry);
+    }
+    return entry;
+}
+
+void profile_reset(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->entries->len; i++) {
+        struct profile_entry *entry = g_ptr_array_index(profile->entries, i);
+        memset(entry->counts, 0, profile->event_count * sizeof *entry->counts);
+    }
+}
+
+size_t profile_event_count(const struct profile *profile)
+{
+    return profile->event_count;
+}
+
+size_t profile_entry_count(const struct profile *profile)
+{
+    return profile->entries->len;
+}
+
+const struct profile_entry *profile_entry(const struct profile *profile, size_t index)
+{
+    return g_ptr_array_index(profile->entries, index);
+}
+
+bool ranking_takes_row(const struct row *row)
+{
+    return row->is_count && row->formula;
+}
+
+static long double count_of(const struct profile_entry *entry, const struct row *row)
+{
+    if (!row) {
+        return (long double)entry->counts[0];
+    }
+    long double operands[ROW_MAX_OPERANDS];
+    operands[0] = 0;
+    for (size_t i = 0; i < row->operand_count; i++) {
+        operands[i] = (long double)entry->counts[row->operands[i]];
+    }
+    return formula_evaluate(row->formula, operands, 0) * row->scale;
+}
+
+static int largest_first(const void *first, const void *second)
+{
+    const struct ranked_entry *a = first, *b = second;
+    if (a->count != b->count) {
+        return a->count > b->count ? -1 : 1;
+    }
+    const int order = strcmp(a->entry->symbol, b->entry->symbol);
+    return order ? order : strcmp(a->entry->object, b->entry->object);
+}
+
+static struct cell ranking_cell(const struct table *table, size_t row, size_t column)
+{
+    const struct ranking *ranking = (const struct ranking *)table;
+    const struct ranked_entry *ranked = &ranking->entries[row];
+    switch (column) {
+    case 0:
+        return cell_number(ranked->count / ranking->total);
+    case 1:
+        return cell_number(ranked->count);
+    case 2:
+        return cell_text(ranked->entry->symbol);
+    default:
+        return cell_text(ranked->entry->object);
+    }
+}
+
+struct ranking *ranking_new(const struct profile *profile, const struct row *row)
+{
+    static const char *const columns[] = {"share", "samples", "symbol", "object"};
+    struct ranking *ranking = g_new(struct ranking, 1);
+    *ranking = (struct ranking){
+        .table = {.column_count = G_N_ELEMENTS(columns), .columns = columns, .cell = ranking_cell},
+        .entries = g_new(struct ranked_entry, profile->entries->len + 1)};
+    for (size_t i = 0; i < profile->entries->len; i++) {
+        const struct profile_entry *entry = profile_entry(profile, i);
+        const long double count = count_of(entry, row);
+        if (count > 0) {
+            ranking->entries[ranking->table.row_count++] = (struct ranked_entry){entry, count};
+            ranking->total += count;
+        }
+    }
+    qsort(ranking->entries, ranking->table.row_count, sizeof *ranking->entries, largest_first);
+    return ranking;
+}
+
+void ranking_free(struct ranking *ranking)
+{
+    g_free(ranking->entries);
+    g_free(ranking);
+}

@@ -1,0 +1,46 @@
+/* Where in the code events happened: counts by function or address. */
+#pragma once
+
+#include "backend/table.h"
+#include "eventdb/row.h"
+
+#include <stdint.h>
+
+/* Entries are only added, so an index stays good for as long as the profile. */
+struct profile;
+
+struct profile_entry {
+    const char *symbol, *object; /* outside text, not yet escaped; "" when not known */
+    uint64_t counts[];           /* one per event */
+};
+
+struct profile *profile_new(size_t event_count);
+void profile_free(struct profile *profile);
+
+/* The entry with that symbol and object, added with counts of 0 if it is new. It never moves, so
+ * keep it and add to its counts. The strings are copied. */
+struct profile_entry *profile_find(struct profile *profile, const char *symbol, const char *object);
+/* Sets every count to 0. */
+void profile_reset(struct profile *profile);
+
+size_t profile_event_count(const struct profile *profile);
+size_t profile_entry_count(const struct profile *profile);
+const struct profile_entry *profile_entry(const struct profile *profile, size_t index);
+
+struct ranked_entry {
+    const struct profile_entry *entry;
+    long double count;
+};
+
+/* The entries that have a count, largest first. It borrows them from the profile. */
+struct ranking {
+    struct table table; /* share (0 to 1), samples, symbol, object */
+    long double total;
+    struct ranked_entry *entries; /* table.row_count of them */
+};
+
+/* Whether a row has shares: it is a count with a formula, not a ratio. */
+bool ranking_takes_row(const struct row *row);
+/* Ranks by such a row, whose operands index the profile's events; with NULL, by the first event. */
+struct ranking *ranking_new(const struct profile *profile, const struct row *row);
+void ranking_free(struct ranking *ranking);
