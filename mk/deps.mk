@@ -1,0 +1,22 @@
+# Debian packages by purpose, and the demo. `make deps DEPS='lint guest'` installs further lists.
+
+PACKAGES_build := gcc libc6-dev make pkg-config libglib2.0-dev libinih-dev libjansson-dev \
+	libncurses-dev libpfm4-dev libdw-dev libiberty-dev
+PACKAGES_test := libcmocka-dev python3-pytest tmux linux-perf valgrind strace procps \
+	ncurses-term
+PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mandoc
+PACKAGES_guest := qemu-system-arm cpio device-tree-compiler \
+	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+PACKAGES_bench := linux-perf htop
+PACKAGES_package := clang dpkg-dev lintian git zsh fish bash-completion
+
+.PHONY: deps run
+
+deps: ## Install the Debian packages to build and test; DEPS='lint guest bench package' adds more
+	@tools/install-packages $(foreach list,build test $(DEPS), \
+		$(or $(PACKAGES_$(list)),$(error DEPS has no list named '$(list)')))
+
+run: $(BUILD)/hwtop $(BUILD)/workloads/demo ## Open hwtop on a small demo workload
+	@test -p $(BUILD)/demo.marks || mkfifo $(BUILD)/demo.marks
+	@$(BUILD)/hwtop -I 500 --marks $(BUILD)/demo.marks $(RUN_FLAGS) -- \
+		$(BUILD)/workloads/demo $(BUILD)/demo.marks
