@@ -54,6 +54,7 @@ typedef bool formula_name_test(const char *word, void *context);
 /* A usage error gives the column and the cause. `is_name` may be NULL. */
 struct formula *formula_parse(const char *text, formula_name_test *is_name, void *context,
                               GError **error);
+struct formula *formula_copy(const struct formula *formula);
 void formula_free(struct formula *formula);
 
 size_t formula_node_count(const struct formula *formula);
@@ -63,6 +64,10 @@ const struct formula_node *formula_node(const struct formula *formula, size_t in
  * an operand from `operand_count` up. Free the text with g_free. */
 char *formula_flat_text(const struct formula *formula);
 struct formula *formula_parse_flat(const char *text, size_t operand_count, GError **error);
+
+bool formula_equal(const struct formula *a, const struct formula *b);
+/* Whether a flat formula grows in step with its operands and with time, as a sum of counts does. */
+bool formula_is_count(const struct formula *formula);
 
 /* The value of a flat formula, or NaN where it divides by zero. Allocates nothing. */
 long double formula_evaluate(const struct formula *formula, const long double *operands,

@@ -27,7 +27,7 @@ struct modifiers {
 struct selected_event {
     /* The event's own name, with ":modifiers", and as "pmu/NAME/" on a hybrid machine. */
     char *name;
-    const struct event *event; /* NULL for a stored count */
+    const struct event *event; /* NULL for a stored count that the core does not know */
     size_t core_type;          /* if event_uses_core_counter */
     struct modifiers modifiers;
 };
@@ -47,10 +47,15 @@ struct selection {
 struct selection *selection_new(const struct machine *machine, const char *const *items,
                                 GError **error);
 
-/* The same over counts that a file holds, whose NULL-terminated names win over the core's. Event i
- * is stored[i]; a row that needs anything else gets a reason. */
+/* What a file holds. Its names win over the core's. */
+struct stored_counts {
+    const char *const *names; /* NULL-terminated */
+    const GPtrArray *rows;    /* struct row, whose operands index `names` */
+};
+
+/* The same over stored counts: event i is names[i], and a row that needs more gets a reason. */
 struct selection *selection_new_stored(const struct machine *machine, const char *const *items,
-                                       const char *const *stored, GError **error);
+                                       const struct stored_counts *stored, GError **error);
 void selection_free(struct selection *selection);
 
 static inline const struct row *selection_row(const struct selection *selection, size_t index)

@@ -1,0 +1,105 @@
+#include "eventdb/item.h"
+
+#include <string.h>
+
+const char *item_formula(const char *item)
+{
+    const size_t length = strcspn(item, "=/:,@{\n");
+    return length > 0 && item[length] == '=' ? item + length + 1 : NULL;
+}
+
+static const char *find_item_end(const char *item);
+
+static const char *find_brace_end(const char *at)
+{
+    do {
+        at += 1 + strspn(at + 1, " \t\n{");
+        at = find_item_end(at);
+    } while (*at == ',' || *at == '\n');
+    return at + (*at == '}') + strcspn(at + (*at == '}'), ",\n");
+}
+
+static const char *find_item_end(const char *item)
+{
+    if (*item == '{') {
+        return find_brace_end(item);
+    }
+    /* A formula divides with a slash, and a breakpoint puts one before its length. */
+    const bool slash_is_plain = item_formula(item) || g_ascii_strncasecmp(item, "mem:", 4) == 0;
+    const char terms_mark = slash_is_plain ? '@' : '/';
+    bool in_terms = false;
+    int depth = 0;
+    const char *at = item;
+    for (; *at && *at != '}' && (in_terms || depth > 0 || !strchr(",\n", *at)); at++) {
+        if (*at == '\\' && at[1]) {
+            at++;
+        } else if (*at == terms_mark && !g_str_has_prefix(at, "/*")) {
+            in_terms = !in_terms;
+        } else {
+            depth += (*at == '(') - (*at == ')');
+        }
+    }
+    return at;
+}
+
+char **item_split(const char *list)
+{
+    GPtrArray *items = g_ptr_array_new();
+    while (*(list += strspn(list, ", \t\r\n"))) {
+        const char *end = find_item_end(list);
+        end += end == list;
+        g_ptr_array_add(items, g_strchomp(g_strndup(list, (size_t)(end - list))));
+        list = end;
+    }
+    g_ptr_array_add(items, NULL);
+    return (char **)g_ptr_array_free(items, false);
+}
+
+static bool add_modifiers(const char *letters, struct modifiers *modifiers)
+{
+    /* libpfm4 writes u=1 and k=0. What is not switched on is off, once anything is. */
+    const bool has_value = *letters && strchr("ukh", *letters) && letters[1] == '=';
+    if (has_value && (g_str_equal(letters + 2, "0") || g_str_equal(letters + 2, "1"))) {
+        const char letter[] = {letters[0], '\0'};
+        const char *other = *letters == 'u' ? "k" : *letters == 'k' ? "u" : "uk";
+        return add_modifiers(letters[2] == '1' ? letter : other, modifiers);
+    }
+    if (!*letters || letters[strspn(letters, "uUkKhpDGHI")]) {
+        return false;
+    }
+    modifiers->domains |= (strpbrk(letters, "uU") ? DOMAIN_USER : 0) |
+                          (strpbrk(letters, "kK") ? DOMAIN_KERNEL : 0) |
+                          (strchr(letters, 'h') ? DOMAIN_HYPERVISOR : 0);
+    modifiers->pinned |= strchr(letters, 'D') != NULL;
+    modifiers->guest |= strchr(letters, 'G') != NULL;
+    modifiers->host |= strchr(letters, 'H') != NULL;
+    modifiers->not_idle |= strchr(letters, 'I') != NULL;
+    for (; *letters; letters++) {
+        modifiers->precise = MIN(modifiers->precise + (*letters == 'p'), 3);
+    }
+    return true;
+}
+
+char *item_strip_modifiers(const char *item, struct modifiers *modifiers)
+{
+    char *name = g_strdup(item);
+    for (char *colon; (colon = strrchr(name, ':')) && add_modifiers(colon + 1, modifiers);) {
+        *colon = '\0';
+    }
+    char *slash = strrchr(name, '/');
+    if (slash && slash != strchr(name, '/') && add_modifiers(slash + 1, modifiers)) {
+        slash[1] = '\0';
+    }
+    return name;
+}
+
+char *item_with_modifiers(const char *name, const struct modifiers *modifiers)
+{
+    const unsigned domains = modifiers->domains;
+    g_autofree char *letters =
+        g_strconcat(domains & DOMAIN_USER ? "u" : "", domains & DOMAIN_KERNEL ? "k" : "",
+                    domains & DOMAIN_HYPERVISOR ? "h" : "", &"ppp"[3 - modifiers->precise],
+                    modifiers -> pinned ? "D" : "", modifiers->guest ? "G" : "",
+                    modifiers->host ? "H" : "", modifiers->not_idle ? "I" : "", NULL);
+    return g_strconcat(name, *letters && !g_str_has_suffix(name, "/") ? ":" : "", letters, NULL);
+}
