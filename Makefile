@@ -12,11 +12,11 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 library_flags = $(eval library_flags := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))$(library_flags)
 library_links = $(eval library_links := \
-	$(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lpfm -liberty -lm)$(library_links)
+	$(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(LIBRARIES)) -lpfm -liberty -lm)$(library_links)
 
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DHWTOP_VERSION='"$(VERSION)"' -I. $(library_flags) \
 	$(WARNINGS) $(CPPFLAGS)
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(LINKAGE) -Wl,--as-needed
 
 LAYERS := base eventdb backend tui cli
 SOURCES := $(sort $(shell find $(LAYERS) -name '*.c'))

@@ -35,6 +35,7 @@ const struct command commands[] = {
     {"convert", COMMAND_CONVERT, command_convert, false, 1, ANY, "FILE...", "the same, as rows"},
     {"diff", COMMAND_DIFF, command_diff, false, 2, 2, "A B", "compare two of them"},
     {"doctor", COMMAND_DOCTOR, command_doctor, false, 0, 0, "", "what can be counted here, and how to get more"},
+    {"complete", COMMAND_COMPLETE, command_complete, false, 1, ANY, "-- WORD...", "what the last word may become, for shells"},
     {0},
 };
 /* clang-format on */

@@ -45,3 +45,4 @@ command_runner command_replay;
 command_runner command_convert;
 command_runner command_diff;
 command_runner command_doctor;
+command_runner command_complete;

@@ -125,16 +125,18 @@ static bool add_scope(const struct option_spec *spec, const char *value G_GNUC_U
     return true;
 }
 
+const char *const option_format_names[] = {[FORMAT_TSV] = "tsv",
+                                           [FORMAT_WIDE] = "wide",
+                                           [FORMAT_TABLE] = "table",
+                                           [FORMAT_JSON] = "json",
+                                           [FORMAT_PROMETHEUS] = "prometheus",
+                                           NULL};
+
 static bool set_format(const struct option_spec *spec, const char *value, struct options *options,
                        GError **error)
 {
-    static const char *const names[] = {[FORMAT_TSV] = "tsv",
-                                        [FORMAT_WIDE] = "wide",
-                                        [FORMAT_TABLE] = "table",
-                                        [FORMAT_JSON] = "json",
-                                        [FORMAT_PROMETHEUS] = "prometheus"};
-    for (size_t format = 0; format < G_N_ELEMENTS(names); format++) {
-        if (text_equal_caseless(value, names[format])) {
+    for (size_t format = 0; option_format_names[format]; format++) {
+        if (text_equal_caseless(value, option_format_names[format])) {
             options->format = (enum format)format;
             options->format_given = true;
             return true;

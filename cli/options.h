@@ -22,6 +22,7 @@ enum command_id {
     COMMAND_CONVERT = 1 << 10,
     COMMAND_DIFF = 1 << 11,
     COMMAND_DOCTOR = 1 << 12,
+    COMMAND_COMPLETE = 1 << 13,
 };
 
 /* What was not given is 0, false or NULL. */
@@ -63,6 +64,8 @@ struct option_spec {
 
 /* Ends with an entry whose name is NULL. */
 extern const struct option_spec option_specs[];
+/* What --format takes, by enum format; ends with NULL. */
+extern const char *const option_format_names[];
 
 /* Call options_clear whatever the result. */
 bool options_parse(struct options *options, int argc, char **argv, GError **error);

@@ -6,7 +6,7 @@ arm64_root = $(eval arm64_root := $(or \
 arm64_libraries = $(arm64_root)/usr/lib/aarch64-linux-gnu
 
 # For a second make.
-ARM64_VARIABLES = CC=aarch64-linux-gnu-gcc CPPFLAGS='--sysroot=$(arm64_root) $(1)' \
+ARM64_VARIABLES = CC=aarch64-linux-gnu-gcc CPPFLAGS='--sysroot=$(arm64_root)' \
 	LDFLAGS='--sysroot=$(arm64_root) -L$(arm64_libraries) -Wl,-rpath-link,$(arm64_libraries)' \
 	PKG_CONFIG='env PKG_CONFIG_SYSROOT_DIR=$(arm64_root) \
 		PKG_CONFIG_LIBDIR=$(arm64_libraries)/pkgconfig:$(arm64_root)/usr/share/pkgconfig pkg-config'

@@ -2,7 +2,8 @@
 
 TEST_SOURCES := $(sort $(shell find tests -name '*.c'))
 HEADERS := $(sort $(shell find $(LAYERS) tests -name '*.h'))
-SHELL_SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci tests tools)
+SHELL_SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci packaging tests tools) \
+	completions/hwtop.bash
 PYTHON_SCRIPTS = $(shell find tests -name '*.py'; grep -rlE '^\#!.*python' tests tools)
 LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(SOURCES) $(TEST_SOURCES))
 
