@@ -32,6 +32,7 @@ struct event {
     /* NULL for the core's own PMU. Else "hardware", "hw_cache", "software", "tracepoint",
      * "breakpoint", or a sysfs name. The first two use the core's counters too. */
     const char *pmu;
+    /* A breakpoint has its address, length and access ("rw") in `code`, `umask` and `terms`. */
     bool has_code;
     uint64_t code, umask;
     const char *terms;
@@ -67,8 +68,9 @@ struct hardware_group {
 
 struct core {
     const char *name, *aliases, *title, *description, *vendor, *arch;
-    const char *registers;
+    const char *registers, *pmu, *libpfm;
     bool simulated;
+    bool counters_assumed;                 /* no source says how many there are */
     unsigned general_count, counter_count; /* the fixed counters follow the general ones */
     const char *counter_names[CORE_MAX_COUNTERS];
     /* Deepening a core appends to these; what they point at never moves. */

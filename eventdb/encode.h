@@ -10,6 +10,7 @@ struct encoding {
     struct perf_event_attr attr; /* size, type, config*, bp_* and nothing else */
     const char *cpus;            /* the sysfs list of CPUs to open it on, or NULL for any */
     bool system_only;            /* uncore and energy PMUs cannot follow a task */
+    const char *doubt; /* or NULL: why a count of 0 may mean nothing; a constant, for a notice */
 };
 
 enum encode_result {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "eventdb/catalog.h"
+#include "eventdb/host/cpu_id.h"
 
 enum {
     MACHINE_MAX_CORE_TYPES = 4
@@ -9,7 +10,9 @@ enum {
 
 struct core_type {
     const struct core *core;
-    const char *pmu; /* its sysfs PMU; NULL off the host, and where the kernel has no PMU */
+    const char *pmu;      /* its sysfs PMU; NULL off the host, and where the kernel has no PMU */
+    const char *cpus;     /* the list of its CPUs where there are several types; else NULL */
+    char id[CPU_ID_SIZE]; /* "" off the host */
 };
 
 struct machine {

@@ -1,0 +1,241 @@
+#include "eventdb/core_edit.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+struct store {
+    struct core core;
+    GStringChunk *strings;
+    GHashTable *events, *event_aliases, *spelled;
+    GHashTable *metrics, *metric_aliases;
+    GHashTable *groups, *literals;
+};
+
+const struct event EVENT_BLANK = {.name = "",
+                                  .aliases = "",
+                                  .tags = "",
+                                  .description = "",
+                                  .terms = "",
+                                  .generic = "",
+                                  .leader = "",
+                                  .unit = "",
+                                  .scale = 1};
+
+static const struct metric METRIC_BLANK = {.aliases = "",
+                                           .tags = "",
+                                           .title = "",
+                                           .description = "",
+                                           .formula = "",
+                                           .unavailable = "",
+                                           .unit = "",
+                                           .scale = 1,
+                                           .max = "",
+                                           .parent = "",
+                                           .advice = "",
+                                           .attributes = "",
+                                           .traps = "",
+                                           .instructions = ""};
+
+static struct store *store_of(const struct core *core)
+{
+    return (struct store *)core;
+}
+
+static void free_group(void *data)
+{
+    struct hardware_group *group = data;
+    g_free(group->events);
+    g_free(group);
+}
+
+struct core *core_new(const char *name)
+{
+    struct store *store = g_new(struct store, 1);
+    *store = (struct store){.core = {.aliases = "",
+                                     .description = "",
+                                     .vendor = "",
+                                     .arch = "",
+                                     .registers = "",
+                                     .pmu = "",
+                                     .libpfm = "",
+                                     .events = g_ptr_array_new_with_free_func(g_free),
+                                     .metrics = g_ptr_array_new_with_free_func(g_free),
+                                     .groups = g_ptr_array_new_with_free_func(free_group)},
+                            .strings = g_string_chunk_new(8192),
+                            .events = text_table_new(NULL, NULL),
+                            .event_aliases = text_table_new(g_free, NULL),
+                            .spelled = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+                            .metrics = text_table_new(NULL, NULL),
+                            .metric_aliases = text_table_new(g_free, NULL),
+                            .groups = text_table_new(NULL, NULL),
+                            .literals = text_table_new(NULL, g_free)};
+    store->core.name = store->core.title = core_keep(&store->core, name);
+    return &store->core;
+}
+
+void core_free(struct core *core)
+{
+    struct store *store = store_of(core);
+    GHashTable *const tables[] = {store->events,  store->event_aliases,  store->spelled,
+                                  store->metrics, store->metric_aliases, store->groups,
+                                  store->literals};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        g_hash_table_unref(tables[i]);
+    }
+    g_ptr_array_unref(core->events);
+    g_ptr_array_unref(core->metrics);
+    g_ptr_array_unref(core->groups);
+    g_string_chunk_free(store->strings);
+    g_free(store);
+}
+
+const char *core_keep(struct core *core, const char *text)
+{
+    char *copy = g_string_chunk_insert(store_of(core)->strings, text);
+    for (char *end = copy; (end = strchr(end, '\n'));) {
+        *end = ' ';
+    }
+    return copy;
+}
+
+struct event *core_own_event(const struct core *core, const char *name)
+{
+    return g_hash_table_lookup(store_of(core)->events, name);
+}
+
+struct event *core_add_event(struct core *core, const char *name, const struct event *model)
+{
+    struct event *event = g_memdup2(model, sizeof *model);
+    char *kept = (char *)core_keep(core, name);
+    char *dot = strchr(kept, '.');
+    if (dot) {
+        *dot = '\0';
+        event->base = core_own_event(core, kept);
+        *dot = '.';
+    }
+    event->name = kept;
+    g_ptr_array_add(core->events, event);
+    g_hash_table_insert(store_of(core)->events, kept, event);
+    return event;
+}
+
+const struct event *core_add_spelled(struct core *core, const char *name, const struct event *model)
+{
+    struct event *event = g_hash_table_lookup(store_of(core)->spelled, name);
+    if (!event) {
+        event = g_memdup2(model, sizeof *model);
+        event->name = core_keep(core, name);
+        event->terms = core_keep(core, model->terms);
+        event->unit = core_keep(core, model->unit);
+        event->pmu = model->pmu ? core_keep(core, model->pmu) : NULL;
+        g_hash_table_insert(store_of(core)->spelled, (char *)event->name, event);
+    }
+    return event;
+}
+
+void core_keep_events(struct core *core, const char *list)
+{
+    /* Backwards, so that a unit mask is judged while its base is still there. */
+    for (guint i = core->events->len; i-- > 0;) {
+        struct event *event = core->events->pdata[i];
+        if (event->base && text_list_has(list, event->base->name)) {
+            continue;
+        }
+        event->base = NULL;
+        if (!text_list_has(list, event->name)) {
+            g_hash_table_remove(store_of(core)->events, event->name);
+            g_ptr_array_remove_index(core->events, i);
+        }
+    }
+}
+
+struct metric *core_take_metric(struct core *core, const char *name)
+{
+    struct metric *metric = g_hash_table_lookup(store_of(core)->metrics, name);
+    if (!metric) {
+        metric = g_memdup2(&METRIC_BLANK, sizeof METRIC_BLANK);
+        metric->name = core_keep(core, name);
+        g_ptr_array_add(core->metrics, metric);
+        g_hash_table_insert(store_of(core)->metrics, (char *)metric->name, metric);
+    }
+    return metric;
+}
+
+struct hardware_group *core_take_group(struct core *core, const char *id)
+{
+    struct hardware_group *group = g_hash_table_lookup(store_of(core)->groups, id);
+    if (!group) {
+        group = g_new(struct hardware_group, 1);
+        *group = (struct hardware_group){
+            .id = core_keep(core, id), .title = "", .description = "", .options = ""};
+        g_ptr_array_add(core->groups, group);
+        g_hash_table_insert(store_of(core)->groups, (char *)group->id, group);
+    }
+    return group;
+}
+
+void core_set_literal(struct core *core, const char *name, double value)
+{
+    g_hash_table_insert(store_of(core)->literals, (char *)core_keep(core, name),
+                        g_memdup2(&value, sizeof value));
+}
+
+/* A later item takes a name over, so that a core's own wins over its family's. */
+static void index_names(GHashTable *table, const char *list, void *item)
+{
+    if (*list) {
+        g_autofree char **names = text_split_list(list);
+        for (char **name = names; *name; name++) {
+            g_hash_table_insert(table, *name, item);
+        }
+    }
+}
+
+uint64_t core_general_counters(const struct core *core)
+{
+    return core->general_count ? UINT64_MAX >> (CORE_MAX_COUNTERS - core->general_count) : 0;
+}
+
+void core_finish(struct core *core)
+{
+    struct store *store = store_of(core);
+    for (guint i = 0; i < core->events->len; i++) {
+        struct event *event = core->events->pdata[i];
+        index_names(store->event_aliases, event->aliases, event);
+        index_names(store->event_aliases, event->generic, event);
+        if (event->counters == 0 && event_uses_core_counter(event)) {
+            event->counters = core_general_counters(core);
+        }
+    }
+    for (guint i = 0; i < core->metrics->len; i++) {
+        struct metric *metric = core->metrics->pdata[i];
+        index_names(store->metric_aliases, metric->aliases, metric);
+    }
+    for (guint i = 0; i < core->metrics->len; i++) {
+        struct metric *metric = core->metrics->pdata[i];
+        const struct metric *parent = core_find_metric(core, metric->parent);
+        metric->parent = parent ? parent->name : metric->parent;
+    }
+}
+
+const struct event *core_find_event(const struct core *core, const char *name)
+{
+    const struct event *event = core_own_event(core, name);
+    return event ? event : g_hash_table_lookup(store_of(core)->event_aliases, name);
+}
+
+const struct metric *core_find_metric(const struct core *core, const char *name)
+{
+    const struct metric *metric = g_hash_table_lookup(store_of(core)->metrics, name);
+    return metric ? metric : g_hash_table_lookup(store_of(core)->metric_aliases, name);
+}
+
+bool core_find_literal(const struct core *core, const char *name, double *value)
+{
+    const double *found = g_hash_table_lookup(store_of(core)->literals, name);
+    if (found) {
+        *value = *found;
+    }
+    return found != NULL;
+}

@@ -1,0 +1,41 @@
+/* How the sources fill a core. Everything else sees a core as const. */
+#pragma once
+
+#include "eventdb/core.h"
+
+struct core *core_new(const char *name);
+void core_free(struct core *core);
+
+/* The core behind a loan from the catalog. */
+static inline struct core *core_edit(const struct core *core)
+{
+    return (struct core *)core;
+}
+
+/* A copy of `text`, with spaces for its line ends, that lives as long as the core. */
+const char *core_keep(struct core *core, const char *text);
+
+/* An event with no name, code or words. */
+extern const struct event EVENT_BLANK;
+
+/* By its own name only, or NULL. */
+struct event *core_own_event(const struct core *core, const char *name);
+/* Appends a copy of `model` under a name that the core lacks, and links it to its base. */
+struct event *core_add_event(struct core *core, const char *name, const struct event *model);
+/* The same, but not listed or found by name. An earlier one of that name is returned as it is. */
+const struct event *core_add_spelled(struct core *core, const char *name,
+                                     const struct event *model);
+/* Drops the events that `list` names neither themselves nor through their base. */
+void core_keep_events(struct core *core, const char *list);
+
+/* Each adds the item if the core has none of that name. */
+struct metric *core_take_metric(struct core *core, const char *name);
+struct hardware_group *core_take_group(struct core *core, const char *id);
+void core_set_literal(struct core *core, const char *name, double value);
+
+/* Makes aliases and generic names findable, and gives each event without counters the general
+ * ones. Call it after a source has been read. */
+void core_finish(struct core *core);
+
+/* The bits of the general counters. */
+uint64_t core_general_counters(const struct core *core);

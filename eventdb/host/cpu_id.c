@@ -1,0 +1,104 @@
+#include "eventdb/host/cpu_id.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "eventdb/host/sysfs.h"
+
+#include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+
+static void ask_processor(char id[CPU_ID_SIZE])
+{
+    unsigned top = 0, vendor[3] = {0}, signature = 0, unused = 0;
+    __cpuid(0, top, vendor[0], vendor[2], vendor[1]);
+    __cpuid(1, signature, unused, unused, unused);
+    unsigned family = signature >> 8 & 0xf, model = signature >> 4 & 0xf;
+    model |= family >= 6 ? (signature >> 16 & 0xf) << 4 : 0;
+    family += family == 0xf ? signature >> 20 & 0xff : 0;
+    snprintf(id, CPU_ID_SIZE, "%.12s-%u-%X-%X", (const char *)vendor, family, model,
+             signature & 0xf);
+}
+
+double cpu_id_tsc_frequency(void)
+{
+    unsigned divisor = 0, factor = 0, crystal = 0, megahertz = 0, unused = 0;
+    if (__get_cpuid(0x15, &divisor, &factor, &crystal, &unused) && divisor && factor && crystal) {
+        return (double)crystal * factor / divisor;
+    }
+    return __get_cpuid(0x16, &megahertz, &unused, &unused, &unused) ? (megahertz & 0xffff) * 1e6
+                                                                    : 0;
+}
+#else
+static void ask_processor(char id[CPU_ID_SIZE])
+{
+#ifdef __powerpc__
+    unsigned long version = 0;
+    __asm__("mfpvr %0" : "=r"(version)); /* The kernel emulates it. */
+    snprintf(id, CPU_ID_SIZE, "power-%04lx", version >> 16 & 0xffff);
+#else
+    id[0] = '\0';
+#endif
+}
+
+double cpu_id_tsc_frequency(void)
+{
+    return 0;
+}
+#endif
+
+void cpu_id_from_midr(char id[CPU_ID_SIZE], uint64_t midr)
+{
+    const unsigned bits = (unsigned)midr;
+    snprintf(id, CPU_ID_SIZE, "arm-%02x-%03x-%x%x", bits >> 24, bits >> 4 & 0xfff, bits >> 20 & 0xf,
+             bits & 0xf);
+}
+
+void cpu_id_read(char id[CPU_ID_SIZE], unsigned cpu, size_t type)
+{
+    const char *given = getenv("HWTOP_CPUID");
+    g_auto(GStrv) ids = text_split_list(given ? given : "");
+    char text[32];
+    uint64_t midr = 0;
+    if (ids[0]) {
+        g_strlcpy(id, ids[MIN(type, g_strv_length(ids) - 1)], CPU_ID_SIZE);
+    } else if (sysfs_read(text, sizeof text,
+                          "devices/system/cpu/cpu%u/regs/identification/midr_el1", cpu) &&
+               number_parse_count(text, &midr)) {
+        cpu_id_from_midr(id, midr);
+    } else {
+        ask_processor(id);
+    }
+}
+
+/* Spares regcomp, which would be most of the time that finding the host's core takes. */
+static bool may_match(const char *id, const char *pattern)
+{
+    const size_t plain = strcspn(pattern, "^.[()|*+?{\\");
+    return plain == 0 || g_ascii_strncasecmp(id, pattern, plain - 1) == 0 ||
+           strchr(pattern, '|') != NULL;
+}
+
+bool cpu_id_matches(const char *id, const char *pattern)
+{
+    if (!may_match(id, pattern)) {
+        return false;
+    }
+    g_autofree char *whole = g_strdup_printf("^(%s)$", pattern);
+    regex_t compiled;
+    if (regcomp(&compiled, whole, REG_EXTENDED | REG_NOSUB | REG_ICASE) != 0) {
+        return false;
+    }
+    g_auto(GStrv) parts = g_strsplit(id, "-", -1);
+    bool matches = regexec(&compiled, id, 0, NULL, 0) == 0;
+    if (!matches && g_strv_length(parts) == 4) {
+        g_autofree char *model = g_strjoin("-", parts[0], parts[1], parts[2], NULL);
+        matches = regexec(&compiled, model, 0, NULL, 0) == 0;
+    }
+    regfree(&compiled);
+    return matches;
+}

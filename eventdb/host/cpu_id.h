@@ -1,0 +1,24 @@
+/* The processor id that a core's `match` is compared with:
+ *   GenuineIntel-6-8F-4    vendor, decimal family, hexadecimal model and stepping
+ *   arm-41-d03-04          MIDR implementer and part, then variant and revision
+ *   power-003a             the upper half of the PVR */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    CPU_ID_SIZE = 48
+};
+
+/* The id of CPU number `cpu`, which is of core type `type`; "" where there is none to read.
+ * $HWTOP_CPUID replaces it: one id, or one for each core type with commas between. */
+void cpu_id_read(char id[CPU_ID_SIZE], unsigned cpu, size_t type);
+void cpu_id_from_midr(char id[CPU_ID_SIZE], uint64_t midr);
+
+/* Whether an extended regular expression matches the whole id, with or without its stepping. */
+bool cpu_id_matches(const char *id, const char *pattern);
+
+/* The time stamp counter's frequency in hertz, or 0 where the processor does not say. */
+double cpu_id_tsc_frequency(void);

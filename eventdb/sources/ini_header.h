@@ -1,0 +1,30 @@
+/* The [core] section: enough to find a core and its sources without reading its events. */
+#pragma once
+
+#include "base/embedded.h"
+#include "base/error.h"
+
+/* It owns its strings, which are NULL where no file gives them. */
+struct header {
+    char *name;
+    char *title, *description, *aliases, *family, *implements, *match, *pmu, *libpfm, *folders;
+    char *vendor, *arch, *counters, *fixed, *registers, *simulated;
+    char *file; /* in an index: the name of the file that has the events */
+    bool is_abstract;
+    const struct embedded_file *builtin;
+    char *user_path;
+    GPtrArray *imported_paths;
+};
+
+struct header *header_new(const char *name);
+void header_free(struct header *header);
+
+/* Each changes the keys that the file gives. A built-in file starts with its [core] section. */
+bool header_read_builtin(struct header *header, const struct embedded_file *file, GError **error);
+bool header_read_file(struct header *header, const char *path, GError **error);
+
+/* An index has a [core NAME] section for each core. Appends a header for each to `headers`. */
+bool header_read_index(GPtrArray *headers, const char *path, const char *text, size_t size,
+                       GError **error);
+/* Appends the header as such a section. */
+void header_append(GString *out, const struct header *header);

@@ -1,0 +1,111 @@
+#include "eventdb/terms.h"
+
+#include "base/number.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool term_next(const char **terms, struct term *term)
+{
+    const char *start = *terms + strspn(*terms, ", \t");
+    const size_t length = strcspn(start, ",");
+    const size_t name_length = strcspn(start, "=,");
+    g_strlcpy(term->name, start, MIN(name_length + 1, sizeof term->name));
+    g_strchomp(term->name);
+    term->text = name_length < length ? start + name_length + 1 : NULL;
+    term->number = 1;
+    term->has_number = true;
+    if (term->text) {
+        char value[NUMBER_SIZE];
+        g_strlcpy(value, term->text, MIN(length - name_length, sizeof value));
+        term->has_number = number_parse_count(g_strstrip(value), &term->number);
+    }
+    *terms = start + length;
+    return length > 0;
+}
+
+static bool read_word(const char *name, size_t length, size_t *word)
+{
+    static const char *const names[] = {"config", "config1", "config2"};
+    for (*word = 0; *word < G_N_ELEMENTS(names); ++*word) {
+        if (strlen(names[*word]) == length && strncmp(name, names[*word], length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The bits of a place; 0 if it is not one. */
+static uint64_t read_place(const char *place, size_t *word)
+{
+    const char *next = place + strcspn(place, ":");
+    if (!read_word(place, (size_t)(next - place), word)) {
+        return 0;
+    }
+    uint64_t mask = 0;
+    while (*next == ':' || *next == ',') {
+        char *end = NULL;
+        const unsigned long first = strtoul(next + 1, &end, 10);
+        const unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
+        if (first > last || last > 63) {
+            return 0;
+        }
+        mask |= (UINT64_MAX >> (63 - last)) & (UINT64_MAX << first);
+        next = end;
+    }
+    return mask;
+}
+
+static bool apply_term(const struct term *term, term_locator *locate, const char *pmu,
+                       struct config *config, GError **error)
+{
+    size_t word = 0;
+    char place[64];
+    const bool is_word = read_word(term->name, strlen(term->name), &word);
+    uint64_t mask =
+        !is_word && locate(pmu, term->name, place, sizeof place) ? read_place(place, &word) : 0;
+    if (!is_word && mask == 0) {
+        return error_usage(error, "the PMU %s has no term '%s'", pmu, term->name);
+    }
+    if (!term->has_number) {
+        return error_usage(error, "the term '%s' needs a whole number, such as 17 or 0x11",
+                           term->name);
+    }
+    if (is_word) {
+        config->words[word] |= term->number;
+        return true;
+    }
+    const int width = __builtin_popcountll(mask);
+    uint64_t value = term->number;
+    config->words[word] &= ~mask;
+    for (; mask; mask &= mask - 1, value >>= 1) {
+        config->words[word] |= value & 1 ? mask & -mask : 0;
+    }
+    return value == 0 || error_usage(error,
+                                     "%#" G_GINT64_MODIFIER "x does not fit the %d-bit term "
+                                     "'%s' of the PMU %s",
+                                     term->number, width, term->name, pmu);
+}
+
+bool terms_apply(const char *terms, term_locator *locate, const char *pmu, struct config *config,
+                 GError **error)
+{
+    for (struct term term; term_next(&terms, &term);) {
+        if (!apply_term(&term, locate, pmu, config, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+uint64_t terms_extract(const char *place, struct config *config)
+{
+    size_t word = 0;
+    uint64_t value = 0;
+    uint64_t mask = read_place(place, &word);
+    for (uint64_t bit = 1; mask; mask &= mask - 1, bit <<= 1) {
+        value |= config->words[word] & mask & -mask ? bit : 0;
+        config->words[word] &= ~(mask & -mask);
+    }
+    return value;
+}

@@ -1,0 +1,32 @@
+/* The terms of an event, as in "event=0xc0,inv", and where a PMU puts each one. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+/* config, config1 and config2 of perf_event_attr. */
+struct config {
+    uint64_t words[3];
+};
+
+struct term {
+    char name[128];
+    const char *text; /* after "=", up to the next comma; NULL for a bare name */
+    bool has_number;
+    uint64_t number; /* 1 for a bare name */
+};
+
+/* Reads the next term and moves *terms past it. False at the end. */
+bool term_next(const char **terms, struct term *term);
+
+/* Gives a term's place in sysfs notation, such as "config:0-7,32-35". False for an unknown one. */
+typedef bool term_locator(const char *pmu, const char *name, char *place, size_t size);
+
+/* Sets each term's bits, a later one in place of an earlier. "config", "config1" and "config2" are
+ * known to every PMU, and add their bits. A usage error names the term that is wrong. */
+bool terms_apply(const char *terms, term_locator *locate, const char *pmu, struct config *config,
+                 GError **error);
+
+/* Takes the bits of a place out of `config`. */
+uint64_t terms_extract(const char *place, struct config *config);
