@@ -42,6 +42,8 @@ size_t history_scope_count(const struct history *history);
 const struct scope *history_scope(const struct history *history, size_t scope);
 struct value history_latest(const struct history *history, size_t scope, size_t row);
 struct value history_total(const struct history *history, size_t scope, size_t row);
+/* The sums behind the total of scope 0, one for each of the row's operands. */
+const struct reading *history_total_operands(const struct history *history, size_t row);
 
 /* Buckets are of the total, oldest first. The value is over `count` of them from `first`. */
 size_t history_bucket_count(const struct history *history);

@@ -44,6 +44,8 @@ void schema_set_missing(struct schema *schema, size_t counter, enum status statu
 /* Drops the optional rows that can have no number. Call it once the statuses are set. */
 void schema_drop_optional(struct schema *schema);
 
+/* The best status that the row's values can have. */
+enum status schema_row_status(const struct schema *schema, const struct row *row);
 /* Why a row's value with that status has no number, in words; on loan from the schema. */
 const char *schema_reason(const struct schema *schema, const struct row *row, enum status status);
 

@@ -1,6 +1,7 @@
 /* Paces a source, names its phases, and hands each frame to a consumer. */
 #pragma once
 
+#include "backend/marks.h"
 #include "backend/source.h"
 
 #include <poll.h>
@@ -9,12 +10,14 @@ enum {
     SESSION_MAX_WAIT_FDS = 4
 };
 
+#define SESSION_DEFAULT_INTERVAL_NS UINT64_C(1000000000)
+
 typedef bool frame_consumer(const struct frame *frame, void *context, GError **error);
 
 struct session_options {
-    uint64_t interval_ns;
+    uint64_t interval_ns;    /* 0 for the default */
     uint64_t interval_count; /* end after so many; 0 for no limit */
-    const char *marks_path;  /* or NULL */
+    struct marks *marks;     /* a loan, or NULL */
     const char *record_path; /* or NULL */
     bool overwrite;          /* an existing recording */
 };

@@ -20,6 +20,7 @@ struct report {
     /* After repeated runs, for each row of scope 0: the standard deviation of one run. Or NULL. */
     const double *deviations;
     unsigned runs;
+    size_t phase_index;
     union {
         const struct frame *frame;
         const struct history *history;
@@ -30,3 +31,5 @@ struct report {
 /* Each borrows its argument. */
 struct report report_of_frame(const struct frame *frame);
 struct report report_of_totals(const struct history *history);
+/* The totals of one phase; `end` is how long it lasted. */
+struct report report_of_phase(const struct history *history, size_t phase);

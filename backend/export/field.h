@@ -1,0 +1,12 @@
+/* Single values as text, for the exporters. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Nothing for NaN. */
+void field_append_number(GString *out, long double number);
+/* Outside text as a JSON string. */
+void field_append_json(GString *out, const char *text);
+/* Escaped outside text, padded with spaces to `width` columns: on the left if `to_right`. */
+void field_append_padded(GString *out, const char *escaped, size_t width, bool to_right);

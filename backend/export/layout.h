@@ -1,0 +1,42 @@
+/* What each row format implements. */
+#pragma once
+
+#include "backend/export/writer.h"
+
+struct writer {
+    const struct layout *layout;
+    const char *separator;
+    bool has_spread;
+    const struct schema *schema;
+    GPtrArray *labels;        /* GString: for each row, what `label` made of it */
+    GString *header;          /* the last one written */
+    GString *prefix, *suffix; /* room for what the rows of a scope share */
+    GHashTable *sums;         /* Prometheus: by scope key */
+};
+
+struct layout {
+    /* Each of the first two may be NULL. A label is made once per schema, to keep rows cheap. */
+    void (*header)(const struct writer *writer, GString *out);
+    void (*label)(const struct row *row, GString *out);
+    void (*rows)(struct writer *writer, const struct report *report, GString *out);
+};
+
+extern const struct layout layout_tsv, layout_wide, layout_json, layout_perf, layout_people,
+    layout_prometheus;
+
+static inline const GString *writer_label(const struct writer *writer, size_t row)
+{
+    return g_ptr_array_index(writer->labels, row);
+}
+
+static inline void layout_append(GString *out, const GString *text)
+{
+    g_string_append_len(out, text->str, (gssize)text->len);
+}
+
+/* The end of the report: seconds, or a position. */
+void layout_append_time(GString *out, const struct report *report);
+/* Appends `header` unless it is the one that was written last. */
+void layout_append_header(struct writer *writer, const GString *header, GString *out);
+/* NaN without a number, and for a single run. */
+double layout_deviation(const struct report *report, size_t row);

@@ -1,0 +1,195 @@
+/* The aligned table that a terminal gets. */
+#include "backend/export/layout.h"
+
+#include "backend/export/field.h"
+#include "backend/topdown.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    TIME_WIDTH = 9,
+    SCOPE_WIDTH = 24,
+    VALUE_WIDTH = 17,
+    RATE_WIDTH = 11,
+    SPREAD_WIDTH = 8,
+    COUNTED_WIDTH = 9,
+};
+
+static void make_label(const struct row *row, GString *out)
+{
+    text_append_escaped(out, row->name);
+}
+
+static void append_column(GString *out, const char *text, size_t width, bool to_right)
+{
+    g_autofree char *escaped = text_escape(text);
+    field_append_padded(g_string_append(out, "  "), escaped, width, to_right);
+}
+
+/* Whole counts in full, with commas between the thousands; anything else to three digits. */
+static void append_value(GString *out, const struct row *row, const struct value *value)
+{
+    char text[NUMBER_SIZE];
+    g_autoptr(GString) number = g_string_new(status_name(value->status));
+    if (status_has_number(value->status) && row->is_count && !*row->unit &&
+        value->number == roundl(value->number) && value->number >= 0 && value->number < 0x1p64L) {
+        number_print(text, value->number);
+        g_string_assign(number, text);
+        for (gssize at = (gssize)number->len - 3; at > 0; at -= 3) {
+            g_string_insert_c(number, at, ',');
+        }
+    } else if (status_has_number(value->status)) {
+        number_print_short(text, value->number, row->unit);
+        g_string_assign(number, text);
+    }
+    append_column(out, number->str, VALUE_WIDTH, true);
+}
+
+static void append_measures(const struct writer *writer, const struct report *report, size_t index,
+                            const struct value *value, GString *out)
+{
+    const struct row *row = schema_row(report->schema, index);
+    char text[NUMBER_SIZE] = "";
+    append_value(out, row, value);
+    if (writer->has_spread) {
+        const double spread = 100 * layout_deviation(report, index) / fabs((double)value->number);
+        if (isfinite(spread)) {
+            number_print_short(g_stpcpy(text, "+-"), roundl(spread * 100) / 100, "%");
+        }
+        append_column(out, text, SPREAD_WIDTH, true);
+    }
+    g_autofree char *rate_unit = g_strconcat(row->unit, "/s", NULL);
+    text[0] = '\0';
+    if (!isnan(value->rate)) {
+        number_print_short(text, value->rate, rate_unit);
+    }
+    append_column(out, text, RATE_WIDTH, true);
+
+    if (value->status == STATUS_SCALED) {
+        g_snprintf(text, sizeof text, "~%d%%", (int)(value->coverage * 100));
+    } else {
+        g_strlcpy(text, value->status == STATUS_EXACT ? "100%" : "", sizeof text);
+    }
+    append_column(out, value->status == STATUS_SIMULATED ? status_name(value->status) : text,
+                  COUNTED_WIDTH, true);
+    append_column(out, domain_letters(value->domains), strlen("domain"), false);
+}
+
+static void end_line(GString *out)
+{
+    g_string_truncate(out, strlen(g_strchomp(out->str)));
+    g_string_append_c(out, '\n');
+}
+
+static void append_title(const struct report *report, GString *out)
+{
+    char duration[NUMBER_SIZE];
+    number_print_short(duration, report->end, "ns");
+    text_append_escaped(g_string_append(out, "\n  "), report->schema->target);
+    if (*report->phase) {
+        text_append_escaped(g_string_append(out, ", phase "), report->phase);
+    }
+    if (report->schema->axis == AXIS_TIME) {
+        g_string_append_printf(out, ", %s", duration);
+    }
+    if (report->runs > 1) {
+        g_string_append_printf(out, ", mean of %u runs", report->runs);
+    }
+    g_string_append(out, "\n\n");
+}
+
+static void append_header(struct writer *writer, const struct report *report, size_t name_width,
+                          GString *out)
+{
+    GString *header = g_string_truncate(writer->suffix, 0);
+    if (report->is_total) {
+        append_title(report, header);
+        g_string_truncate(writer->header, 0);
+    } else {
+        append_column(header, "time", TIME_WIDTH, true);
+    }
+    if (report->scope_count > 1) {
+        append_column(header, "scope", SCOPE_WIDTH, false);
+    }
+    append_column(header, "event", name_width, false);
+    append_column(header, "value", VALUE_WIDTH, true);
+    if (writer->has_spread) {
+        append_column(header, "spread", SPREAD_WIDTH, true);
+    }
+    append_column(header, "rate", RATE_WIDTH, true);
+    append_column(header, "counted", COUNTED_WIDTH, true);
+    g_string_append(header, "  domain\n");
+    layout_append_header(writer, header, out);
+}
+
+static void make_prefix(GString *out, const struct report *report, const struct scope *scope)
+{
+    char text[NUMBER_SIZE];
+    if (!report->is_total) {
+        if (report->schema->axis == AXIS_TIME) {
+            number_print_seconds(text, report->end, 3);
+        } else {
+            number_print_count(text, report->end);
+        }
+        append_column(out, text, TIME_WIDTH, true);
+    }
+    if (report->scope_count > 1) {
+        const char *kind = scope_kind_name(scope->kind);
+        g_autofree char *label =
+            scope->kind == SCOPE_TOTAL ? g_strdup(kind)
+            : scope->id == SCOPE_NO_ID
+                ? g_strdup(scope->name)
+                : g_strdup_printf("%s %d", *scope->name ? scope->name : kind, scope->id);
+        append_column(out, label, SCOPE_WIDTH, false);
+    }
+}
+
+static void append_verdicts(const struct report *report, GString *out)
+{
+    const size_t count = report->schema->rows->len;
+    g_autofree struct value *values = g_new(struct value, count);
+    for (size_t row = 0; row < count; row++) {
+        values[row] = report->ops->value(report, 0, row);
+    }
+    for (size_t row = 0; row < count; row++) {
+        g_autofree char *verdict = topdown_verdict(report->schema, values, row);
+        if (verdict) {
+            text_append_escaped(g_string_append(out, "\n  "), verdict);
+            g_string_append_c(out, '\n');
+        }
+    }
+}
+
+static void append_rows(struct writer *writer, const struct report *report, GString *out)
+{
+    size_t name_width = strlen("event");
+    for (size_t row = 0; row < writer->labels->len; row++) {
+        name_width = MAX(name_width, text_width(writer_label(writer, row)->str));
+    }
+    append_header(writer, report, name_width, out);
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t scope = 0; scope < report->scope_count; scope++) {
+        make_prefix(g_string_truncate(writer->prefix, 0), report,
+                    report->ops->scope(report, scope));
+        for (size_t row = 0; row < writer->labels->len; row++) {
+            const struct value value = report->ops->value(report, scope, row);
+            g_string_assign(line, writer->prefix->str);
+            append_column(line, writer_label(writer, row)->str, name_width, false);
+            append_measures(writer, report, row, &value, line);
+            append_column(line, report->is_total ? "" : report->phase, 0, false);
+            end_line(line);
+            layout_append(out, line);
+        }
+    }
+    if (report->is_total) {
+        append_verdicts(report, out);
+    }
+    if (report->is_total || writer->labels->len * report->scope_count > 1) {
+        g_string_append_c(out, '\n');
+    }
+}
+
+const struct layout layout_people = {NULL, make_label, append_rows};

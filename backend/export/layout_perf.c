@@ -1,0 +1,94 @@
+/* The columns of perf stat -x:
+ * [time,][id,]value,unit,event,[variance%,]running_ns,percent,metric,metric_unit */
+#include "backend/export/layout.h"
+
+#include "backend/export/field.h"
+#include "backend/export/table_text.h"
+#include "base/number.h"
+
+#include <math.h>
+#include <string.h>
+
+static void append_fixed(GString *out, const char *format, double number)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    g_string_append(out, g_ascii_formatd(text, sizeof text, format, number));
+}
+
+static void make_label(const struct row *row, GString *out)
+{
+    table_text_append_field(out, row->name);
+}
+
+static void make_prefix(const struct writer *writer, const struct report *report,
+                        const struct scope *scope)
+{
+    GString *out = g_string_truncate(writer->prefix, 0);
+    char text[NUMBER_SIZE];
+    if (!report->is_total) {
+        number_print_seconds(text, report->end, 9);
+        g_string_append_printf(out, "%16s%s", text, writer->separator);
+    }
+    if (scope->kind == SCOPE_CPU) {
+        g_string_append_printf(out, "CPU%d%s", scope->id, writer->separator);
+    } else if (scope->kind != SCOPE_TOTAL) {
+        /* perf lets a thread's name shift the columns. */
+        GString *name = g_string_truncate(writer->suffix, 0);
+        table_text_append_field(name, scope->name);
+        g_string_replace(name, writer->separator, "_", 0);
+        g_string_append_printf(out, "%s-%d%s", name->str, MAX(scope->id, 0), writer->separator);
+    }
+}
+
+static void append_row(const struct writer *writer, const struct report *report, size_t index,
+                       const struct value *value, GString *out)
+{
+    const struct row *row = schema_row(report->schema, index);
+    const char *separator = writer->separator;
+    const bool is_time = g_str_equal(row->unit, "ns");
+    layout_append(out, writer->prefix);
+    if (!status_has_number(value->status)) {
+        g_string_append(out,
+                        value->status >= STATUS_UNSUPPORTED ? "<not supported>" : "<not counted>");
+    } else if (is_time) {
+        append_fixed(out, "%.2f", (double)value->number / NS_PER_MS);
+    } else {
+        field_append_number(out, row->is_count && row->scale == 1 ? roundl(value->number)
+                                                                  : value->number);
+    }
+    table_text_append_field(g_string_append(out, separator), is_time ? "msec" : row->unit);
+    layout_append(g_string_append(out, separator), writer_label(writer, index));
+    if (value->domains == DOMAIN_USER && !strpbrk(row->name, ":/")) {
+        g_string_append(out, ":u");
+    }
+    if (writer->has_spread) {
+        /* perf gives the standard error of the mean. */
+        const double error =
+            layout_deviation(report, index) / sqrt(report->runs) / (double)value->number;
+        append_fixed(g_string_append(out, separator), "%.2f", isfinite(error) ? 100 * error : 0);
+        g_string_append_c(out, '%');
+    }
+    field_append_number(g_string_append(out, separator), value->raw.running);
+    append_fixed(g_string_append(out, separator), "%.2f",
+                 isnan(value->coverage) ? 100 : 100 * value->coverage);
+    g_string_append(out, separator);
+    if (!isnan(value->rate)) {
+        append_fixed(out, "%.3f", is_time ? value->rate / NS_PER_SECOND : value->rate);
+    }
+    g_string_append(out, separator);
+    g_string_append(out, isnan(value->rate) ? "\n" : is_time ? "CPUs utilized\n" : "/sec\n");
+}
+
+static void append_rows(struct writer *writer, const struct report *report, GString *out)
+{
+    /* Lines with an id have one more column, so perf never mixes them with the total. */
+    for (size_t scope = report->scope_count > 1; scope < report->scope_count; scope++) {
+        make_prefix(writer, report, report->ops->scope(report, scope));
+        for (size_t row = 0; row < writer->labels->len; row++) {
+            const struct value value = report->ops->value(report, scope, row);
+            append_row(writer, report, row, &value, out);
+        }
+    }
+}
+
+const struct layout layout_perf = {NULL, make_label, append_rows};

@@ -1,0 +1,131 @@
+/* TSV with a row for each value, and its wide form with a column for each. */
+#include "backend/export/layout.h"
+
+#include "backend/export/field.h"
+#include "backend/export/table_text.h"
+#include "base/number.h"
+
+#include <math.h>
+#include <string.h>
+
+#define SCOPE_COLUMNS "time\tscope\tid\tname\t"
+
+static void append_scope(GString *out, const struct report *report, const struct scope *scope)
+{
+    layout_append_time(out, report);
+    g_string_append_c(out, '\t');
+    g_string_append(out, scope_kind_name(scope->kind));
+    g_string_append_c(out, '\t');
+    field_append_number(out, scope->id == SCOPE_NO_ID ? NAN : scope->id);
+    g_string_append_c(out, '\t');
+    table_text_append_field(out, scope->name);
+    g_string_append_c(out, '\t');
+}
+
+/* The name, then a NUL, then the unit. */
+static void make_label(const struct row *row, GString *out)
+{
+    table_text_append_field(out, row->name);
+    g_string_append_c(out, '\0');
+    table_text_append_field(out, row->unit);
+}
+
+static void append_header(const struct writer *writer, GString *out)
+{
+    g_string_append(out, SCOPE_COLUMNS "event\tvalue\tunit\trate\tcoverage\tstatus\tdomain\tphase");
+    g_string_append(out, writer->has_spread ? "\tstddev\truns\n" : "\n");
+}
+
+static char *put_text(char *at, const char *text)
+{
+    at = stpcpy(at, text);
+    *at = '\t';
+    return at + 1;
+}
+
+static char *put_number(char *at, long double number, bool is_there)
+{
+    at = is_there ? number_print(at, number) : at;
+    *at = '\t';
+    return at + 1;
+}
+
+/* With thousands of threads this is most of hwtop's own work, so it writes straight to memory. */
+static void append_row(const struct writer *writer, const GString *label, const struct value *value,
+                       GString *out)
+{
+    const size_t start = out->len;
+    g_string_set_size(out, start + writer->prefix->len + label->len + writer->suffix->len +
+                               4 * (size_t)NUMBER_SIZE);
+    char *at = mempcpy(out->str + start, writer->prefix->str, writer->prefix->len);
+    const char *name = at;
+    at = put_text(at, label->str);
+    const char *unit = label->str + (at - name);
+    at = put_number(at, value->number, status_has_number(value->status));
+    at = put_text(at, unit);
+    at = put_number(at, value->rate, !isnan(value->rate));
+    at = put_number(at, value->coverage, !isnan(value->coverage));
+    at = put_text(at, status_name(value->status));
+    at = put_text(at, domain_letters(value->domains));
+    at = mempcpy(at, writer->suffix->str, writer->suffix->len);
+    g_string_truncate(out, (size_t)(at - out->str));
+}
+
+static void append_rows(struct writer *writer, const struct report *report, GString *out)
+{
+    table_text_append_field(g_string_truncate(writer->suffix, 0), report->phase);
+    for (size_t scope = 0; scope < report->scope_count; scope++) {
+        append_scope(g_string_truncate(writer->prefix, 0), report,
+                     report->ops->scope(report, scope));
+        for (size_t row = 0; row < writer->labels->len; row++) {
+            const struct value value = report->ops->value(report, scope, row);
+            append_row(writer, writer_label(writer, row), &value, out);
+            if (writer->has_spread) {
+                field_append_number(g_string_append_c(out, '\t'), layout_deviation(report, row));
+                field_append_number(g_string_append_c(out, '\t'), report->runs);
+            }
+            g_string_append_c(out, '\n');
+        }
+    }
+}
+
+const struct layout layout_tsv = {append_header, make_label, append_rows};
+
+static void append_wide_header(const struct writer *writer, GString *out)
+{
+    g_string_append(out, SCOPE_COLUMNS);
+    for (size_t row = 0; row < writer->labels->len; row++) {
+        const char *name = writer_label(writer, row)->str;
+        g_string_append_printf(out, "%s\t", name);
+        if (writer->has_spread) {
+            g_string_append_printf(out, "%s stddev\t", name);
+        }
+    }
+    g_string_append(out, "status\tphase\n");
+}
+
+static void append_wide_rows(struct writer *writer, const struct report *report, GString *out)
+{
+    for (size_t scope = 0; scope < report->scope_count; scope++) {
+        append_scope(out, report, report->ops->scope(report, scope));
+        GString *notes = g_string_truncate(writer->suffix, 0);
+        for (size_t row = 0; row < writer->labels->len; row++) {
+            const struct value value = report->ops->value(report, scope, row);
+            field_append_number(out, status_has_number(value.status) ? value.number : NAN);
+            if (writer->has_spread) {
+                field_append_number(g_string_append_c(out, '\t'), layout_deviation(report, row));
+            }
+            g_string_append_c(out, '\t');
+            if (value.status != STATUS_EXACT) {
+                g_string_append(notes, notes->len > 0 ? " " : "");
+                g_string_append(notes, writer_label(writer, row)->str);
+                g_string_append(g_string_append_c(notes, '='), status_name(value.status));
+            }
+        }
+        g_string_append(out, notes->len > 0 ? notes->str : status_name(STATUS_EXACT));
+        table_text_append_field(g_string_append_c(out, '\t'), report->phase);
+        g_string_append_c(out, '\n');
+    }
+}
+
+const struct layout layout_wide = {append_wide_header, make_label, append_wide_rows};

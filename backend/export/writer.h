@@ -1,0 +1,17 @@
+/* Reports as rows of text, in any of the formats. */
+#pragma once
+
+#include "backend/export/format.h"
+#include "backend/export/report.h"
+
+struct writer;
+
+/* `separator` is a loan, for FORMAT_PERF. With `has_spread`, reports are of repeated runs. */
+struct writer *writer_new(enum format format, const char *separator, bool has_spread);
+void writer_free(struct writer *writer);
+
+/* Appends the header, where the format has one that needs no report. Optional. */
+void writer_begin(struct writer *writer, const struct schema *schema, GString *out);
+/* Appends the rows, after a header if one is due. For FORMAT_PROMETHEUS that is a whole file, with
+ * counts summed over all reports so far. */
+void writer_append(struct writer *writer, const struct report *report, GString *out);
