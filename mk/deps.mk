@@ -7,7 +7,7 @@ PACKAGES_test := libcmocka-dev python3-pytest tmux linux-perf valgrind strace pr
 PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mandoc
 PACKAGES_guest := qemu-system-arm cpio device-tree-compiler \
 	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
-PACKAGES_bench := linux-perf htop
+PACKAGES_bench := linux-perf htop time
 PACKAGES_package := clang dpkg-dev lintian git zsh fish bash-completion
 
 .PHONY: deps run

@@ -1,0 +1,225 @@
+"""The benchmarks. Each takes the parsed command line; docs/benchmarks.md gives the method."""
+
+import contextlib
+import itertools
+import os
+import random
+import statistics
+import subprocess
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+import inputs
+from harness import BUILD, HWTOP, hwtop, tsv, workload
+from measure import (Cost, Screen, first_frame, memory_to_the_end, printing, running, showing,
+                     target, to_the_end)
+from report import duration, medians, megabytes, ratio, speed
+
+PROGRAMS = BUILD / "tests/bench"
+EVENTS = ("task-clock,page-faults,context-switches,cpu-migrations,"
+          "minor-faults,major-faults,alignment-faults,emulation-faults")
+WAKE_MS = 50
+KEY_LIMIT = 0.016
+DAY = 24 * 3600
+
+
+def each_size(plan, period_ms=WAKE_MS):
+    for count in plan.threads:
+        with target("threads", count, period_ms) as pid:
+            yield count, pid, f"{count:,} thread{'s' * (count > 1)}"
+
+
+def watch(pid, *options):
+    return [HWTOP, "-p", pid, "-e", EVENTS, "-I", 100, *options]
+
+
+def perf_stat(pid, *options, events=EVENTS):
+    return ["perf", "stat", "-p", pid, "-e", events, "-I", 100, "-x", "\t", *options]
+
+
+def per_refresh(plan, measure, *commands):
+    return medians(plan.rounds, *(partial(measure, command, plan.window) for command in commands))
+
+
+def whole_runs(rounds, *commands, measure=to_the_end):
+    return medians(rounds, *(partial(measure, command) for command in commands))
+
+
+def rows(plan):
+    """CPU per refresh and peak memory of rows, beside perf stat -I and a bare read"""
+    for count, pid, size in each_size(plan):
+        ours, perf, grouped, floor = per_refresh(
+            plan, printing, watch(pid), perf_stat(pid), perf_stat(pid, events=f"{{{EVENTS}}}"),
+            [PROGRAMS / "bare_read", pid])
+        work = f"rows, {size}"
+        ratio(work, ours.time, "perf stat -I", perf.time, {64: 2.5, 1000: 3}.get(count))
+        ratio(work, ours.time, "perf stat -I with {}", grouped.time, {1000: 2}.get(count))
+        ratio(work, ours.time, "one read per thread", floor.time, {1000: 0.8}.get(count))
+        ratio(f"{work}: memory", ours.memory, "perf stat -I", perf.memory, 2, megabytes)
+
+
+def asleep(plan):
+    """the same on a target that sleeps"""
+    for count, pid, size in each_size(plan, period_ms=0):
+        ours, floor = per_refresh(plan, printing, watch(pid), [PROGRAMS / "bare_read", pid])
+        ratio(f"rows, {size} asleep", ours.time, "one read per thread", floor.time,
+              1 if count > 1 else None)
+
+
+def per_thread(plan):
+    """--per-thread rows, beside perf's"""
+    for count, pid, size in each_size(plan):
+        ours, perf = per_refresh(plan, printing, watch(pid, "--per-thread"),
+                                 perf_stat(pid, "--per-thread"))
+        ratio(f"--per-thread, {size}", ours.time, "perf stat --per-thread", perf.time,
+              {1000: 8}.get(count))
+
+
+def threads_view(plan):
+    """the Threads view, beside htop"""
+    for count, pid, size in each_size(plan):
+        ours, htop = medians(plan.rounds, partial(showing, watch(pid), plan.window, keys=b"2"),
+                             partial(showing, ["htop", "-d", 1, "-p", pid], plan.window))
+        ratio(f"Threads view, {size}", ours.time, "htop -d 1 -p", htop.time, {1000: 5}.get(count))
+        ratio(f"Threads view, {size}: memory", ours.memory, "htop", htop.memory, unit=megabytes)
+
+
+def process_list(plan):
+    """hwtop alone among 5,000 more processes, beside htop"""
+    with contextlib.ExitStack() as processes:
+        for _ in range(500 if plan.quick else 5000):
+            processes.enter_context(running([workload("threads"), 1]))
+        ours, htop = medians(1, *(partial(showing, command, 3 * plan.window, refresh=0.5)
+                                  for command in ([HWTOP, "-I", 500], ["htop", "-d", 5])))
+    ratio("process list", ours.time, "htop", htop.time)
+    ratio("process list: memory", ours.memory, "htop", htop.memory, unit=megabytes)
+
+
+def keys(plan):
+    """from a key to the end of its drawing, in the Threads view"""
+    for _, pid, size in each_size(plan):
+        with Screen(watch(pid)) as screen:
+            screen.wait_for(b"Quit")
+            screen.type(b"2")
+            screen.pass_time(0.6)
+            times = []
+            for key in b"><jk12" * plan.rounds:
+                screen.wait_for_drawing()
+                times.append(screen.answer_time(bytes([key])))
+        duration(f"key, {size}: 9 in 10", statistics.quantiles(times, n=10)[-1], KEY_LIMIT)
+
+
+def start(plan):
+    """time to the first frame, beside htop; hwtop stat -- true, beside perf's"""
+    for count, pid, size in each_size(plan):
+        ours, htop = whole_runs(plan.rounds, [HWTOP, "-p", pid], ["htop", "-p", pid],
+                                measure=partial(first_frame, text=b"Quit"))
+        ratio(f"first frame, {size}", ours.time, "htop -p", htop.time, 5 if count <= 64 else None)
+    ours, perf = whole_runs(10 * plan.rounds, [HWTOP, "stat", "--", "true"],
+                            ["perf", "stat", "true"])
+    ratio("stat -- true", ours.time, "perf stat true", perf.time, 2)
+
+
+def slowdown(plan):
+    """the run time of a target that switches context or churns threads, beside perf stat's"""
+    for name, count in ("ping_pong", 100_000), ("churn", 15_000):
+        command = [workload(name), int(count * plan.window / 1.5)]
+        ours, perf, alone = whole_runs(2 * plan.rounds + 1,
+                                       [HWTOP, "stat", "-e", EVENTS, "--", *command],
+                                       ["perf", "stat", "-e", EVENTS, "--", *command], command)
+        ratio(f"{name} under hwtop stat", ours.time, "under perf stat", perf.time, 1)
+        ratio(f"{name} under hwtop stat", ours.time, "alone", alone.time)
+
+
+def slowest_keystroke(query):
+    with Screen([HWTOP, "browse", "--core", "all"]) as screen:
+        screen.wait_for(b"Quit")
+        screen.pass_time(1)
+        screen.answer_time(b"/")
+        return Cost(max(screen.answer_time(bytes([key])) for key in query))
+
+
+def search(plan):
+    """a search of every core, beside a walk of libpfm4; keystrokes in the browser"""
+    ours, walk = whole_runs(3 * plan.rounds, [HWTOP, "list", "--core", "all", "refill"],
+                            [PROGRAMS / "pfm_walk", "refill"])
+    ratio("list --core all WORD", ours.time, "a walk of libpfm4", walk.time, 5)
+    typing = partial(slowest_keystroke, b"cache miss")
+    duration("slowest keystroke, built-in data", medians(plan.rounds, typing)[0].time, KEY_LIMIT)
+
+
+def vendor(plan):
+    """keystrokes and start-up with the vendor data that --vendor-events names"""
+    if not plan.vendor_events:
+        raise FileNotFoundError("give --vendor-events PATH, a Linux pmu-events folder")
+
+    def with_data(measure, *arguments):
+        with mock.patch.dict(os.environ, XDG_DATA_HOME=os.path.abspath("imported")):
+            return measure(*arguments)
+
+    with_data(to_the_end, [HWTOP, "import", plan.vendor_events])
+    typing = partial(with_data, slowest_keystroke, b"cache miss")
+    duration("slowest keystroke, vendor data", medians(plan.rounds, typing)[0].time, KEY_LIMIT)
+    with target("threads", 1) as pid:
+        opening = partial(first_frame, [HWTOP, "-p", pid], b"Quit")
+        ours, bare = medians(10 * plan.rounds, partial(with_data, opening), opening)
+    ratio("first frame, vendor data", ours.time, "without it", bare.time, 0.95)
+    ratio("first frame, vendor data: memory", ours.memory, "without it", bare.memory, 0.95,
+          megabytes)
+
+
+def planner(plan):
+    """planning 200 events"""
+    for core in "power5", "ppc970", "cortex-a57", "skylake":
+        names = [row["name"] for row in tsv(hwtop("list", "--core", core).stdout) if row["code"]]
+        # A core with fewer events reaches 200 with each in more than one domain.
+        pool = [name + domain for domain in ("", ":u", ":k") for name in names]
+        pool = pool[:max(200, len(names))]
+        draws = [random.Random(seed).sample(pool, min(200, len(pool))) for seed in range(10)]
+        times = [float(subprocess.check_output([PROGRAMS / "time_plan", core, ",".join(draw)]))
+                 for draw in itertools.islice(draws, 3 * plan.rounds)]
+        duration(f"plan {len(draws[0])} events, {core}: slowest", max(times), 0.01)
+
+
+def recording(plan):
+    """opening a recording of 24 hours"""
+    for days in 1, 10:
+        to_the_end([PROGRAMS / "long_recording", f"{days}.hwtop", days * DAY])
+    day, longer = whole_runs(plan.rounds, *([HWTOP, "replay", f"{days}.hwtop"] for days in (1, 10)),
+                             measure=partial(first_frame, text=b"event7"))
+    duration("replay 24 hours: first frame", day.time, 1)
+    ratio("replay 240 hours: memory", longer.memory, "24 hours", day.memory, 0.9, megabytes)
+
+
+def readers(plan):
+    """megabytes per second of each file reader"""
+    count = partial(random.Random(1).getrandbits, 24)
+    lines = 100_000 if plan.quick else 1_000_000
+    to_the_end([PROGRAMS / "long_recording", "recording", lines // 2])
+    for pieces in inputs.FORMATS:
+        Path(pieces.__name__).write_text("".join(pieces(lines, count)), encoding="ascii")
+    for name in "recording", *(pieces.__name__ for pieces in inputs.FORMATS):
+        # diff prints only totals, so its time is that of reading the file twice.
+        cost, = whole_runs(plan.rounds, [HWTOP, "diff", name, name], measure=memory_to_the_end)
+        size = Path(name).stat().st_size
+        speed(f"read {name}, {megabytes(size)} in {megabytes(cost.memory)}", 2 * size / cost.time,
+              100e6)
+
+
+def hot(plan):
+    """the Hot spots view, beside perf top"""
+    with target("loop", 10**15) as pid:
+        ours, perf = medians(
+            plan.rounds,
+            partial(showing, [HWTOP, "-p", pid, "-e", "cpu-clock"], 2 * plan.window, keys=b"4",
+                    refresh=1),
+            partial(showing, ["perf", "top", "-p", pid, "-e", "cpu-clock", "-d", 1],
+                    2 * plan.window, first=b"Overhead", refresh=1))
+    ratio("Hot spots view", ours.time, "perf top", perf.time, 2)
+    ratio("Hot spots view: memory", ours.memory, "perf top", perf.memory, 2, megabytes)
+
+
+ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
+    rows, asleep, per_thread, threads_view, process_list, keys, start, slowdown, search, vendor,
+    planner, recording, readers, hot)}

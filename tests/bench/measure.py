@@ -1,0 +1,178 @@
+"""Runs one program and measures it. Times are in seconds, and memory in bytes."""
+
+import contextlib
+import os
+import pty
+import re
+import select
+import subprocess
+import tempfile
+import termios
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import wait_until, workload
+
+PATIENCE = 60
+REFRESH = 0.1
+
+
+class Unmeasurable(Exception):
+    pass
+
+
+@dataclass
+class Cost:
+    time: float
+    memory: float = 0
+
+
+@contextlib.contextmanager
+def running(command, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def target(name, *numbers):
+    """A workload that is under way; gives its PID."""
+    with running([workload(name), "--wait", *numbers], stdin=subprocess.DEVNULL,
+                 stdout=subprocess.PIPE) as process:
+        if not process.stdout.readline():
+            raise Unmeasurable(f"{name} did not start")
+        yield process.pid
+
+
+def cpu_time(process):
+    """User and system time of all its threads, from the clock that clock_getcpuclockid gives."""
+    if process.poll() is not None:
+        raise Unmeasurable(f"{process.args[0]} ended with status {process.returncode}")
+    return time.clock_gettime(~process.pid << 3 | 2)
+
+
+def peak_memory(process):
+    status = Path(f"/proc/{process.pid}/status").read_text(errors="replace")
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024
+
+
+def to_the_end(command):
+    """The wall time of a whole run."""
+    start = time.perf_counter()
+    done = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL,
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
+    if done.returncode != 0:
+        raise Unmeasurable(f"{command[0]}: {done.stderr.decode(errors='replace').strip()}")
+    return Cost(time.perf_counter() - start)
+
+
+def memory_to_the_end(command):
+    """The same with peak memory. A child of Python would start out with Python's own peak."""
+    with tempfile.NamedTemporaryFile("r") as figure:
+        seconds = to_the_end(["/usr/bin/time", "-f", "%M", "-o", figure.name, *command]).time
+        return Cost(seconds, int(figure.read()) * 1024)
+
+
+def printing(command, window):
+    """CPU time per refresh of a program that prints rows, whose first field tells the refreshes
+    apart unless there is only that field. Start-up is left out."""
+    with (tempfile.TemporaryFile() as rows,
+          running(command, stdin=subprocess.DEVNULL, stdout=rows, stderr=rows) as process):
+
+        def size():
+            return os.fstat(rows.fileno()).st_size
+
+        def after_next_refresh():
+            before = size()
+            wait_until(lambda: cpu_time(process) and size() > before, PATIENCE)
+            busy = None
+            while busy != (busy := cpu_time(process)):
+                time.sleep(0.005)
+            return busy, size()
+
+        for _ in range(3):
+            start, first = after_next_refresh()
+        time.sleep(window)
+        end, last = after_next_refresh()
+        lines = os.pread(rows.fileno(), last - first, first).splitlines()
+        times = {line.split()[0] for line in lines if len(line.split()) > 1}
+        return Cost((end - start) / (len(times) or len(lines)), peak_memory(process))
+
+
+class Screen:
+    """A program on a 120×40 pseudo-terminal whose output is read and thrown away."""
+
+    def __init__(self, command):
+        self.master, slave = pty.openpty()
+        termios.tcsetwinsize(slave, (40, 120))
+        self.cleanup = contextlib.ExitStack()
+        self.cleanup.callback(os.close, self.master)
+        self.start = time.perf_counter()
+        self.process = self.cleanup.enter_context(running(
+            command, stdin=slave, stdout=slave, stderr=slave, start_new_session=True))
+        os.close(slave)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.cleanup.close()
+
+    def read(self, timeout):
+        if not select.select([self.master], [], [], max(timeout, 0))[0]:
+            return b""
+        try:
+            return os.read(self.master, 1 << 16)
+        except OSError as error:
+            raise Unmeasurable(f"{self.process.args[0]} ended early") from error
+
+    def wait_for(self, text):
+        """The time from the start until the program prints `text`."""
+        seen = b""
+        while text not in seen:
+            if time.perf_counter() - self.start > PATIENCE:
+                raise Unmeasurable(f"{self.process.args[0]} never showed {text}")
+            seen = seen[-len(text):] + self.read(1)
+        return time.perf_counter() - self.start
+
+    def pass_time(self, seconds):
+        end = time.perf_counter() + seconds
+        while (left := end - time.perf_counter()) > 0:
+            self.read(left)
+
+    def type(self, keys):
+        os.write(self.master, keys)
+
+    def wait_for_drawing(self):
+        """When the next burst of output ends."""
+        if not self.read(PATIENCE):
+            raise Unmeasurable(f"{self.process.args[0]} drew nothing")
+        end = time.perf_counter()
+        while self.read(0.02):
+            end = time.perf_counter()
+        return end
+
+    def answer_time(self, key):
+        start = time.perf_counter()
+        self.type(key)
+        return self.wait_for_drawing() - start
+
+
+def showing(command, window, first=b"Quit", keys=b"", refresh=REFRESH):
+    """CPU time per refresh of a full-screen program, once it has shown `first` and taken `keys`."""
+    with Screen(command) as screen:
+        screen.wait_for(first)
+        screen.type(keys)
+        screen.pass_time(max(0.6, 2 * refresh))
+        start = cpu_time(screen.process)
+        screen.pass_time(window)
+        return Cost((cpu_time(screen.process) - start) * refresh / window,
+                    peak_memory(screen.process))
+
+
+def first_frame(command, text):
+    with Screen(command) as screen:
+        return Cost(screen.wait_for(text), peak_memory(screen.process))
