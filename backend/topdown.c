@@ -81,7 +81,6 @@ char *topdown_verdict(const struct schema *schema, const struct value *values, s
         append_share(g_string_append(sentence, ", led by "), schema_row(schema, node),
                      &values[node]);
     }
-    g_string_append_printf(sentence, "%s%s%s", *advice ? ": " : "", advice,
-                           g_str_has_suffix(advice, ".") ? "" : ".");
+    g_string_append_printf(sentence, "%s%s.", *advice ? "; next, look at " : "", advice);
     return g_string_free(sentence, false);
 }

@@ -169,6 +169,7 @@ const struct option_spec option_specs[] = {
     {"per-thread", 0, NULL, COUNTS, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
     {"per-process", 0, NULL, COUNTS, add_scope, SCOPE_PROCESS, "rows for each process"},
     {"per-cpu", 0, NULL, COUNTS, add_scope, SCOPE_CPU, "rows for each CPU"},
+    {"per-phase", 0, NULL, COMMAND_STAT | COMMAND_CONVERT, set_flag, FIELD(per_phase), "totals for each phase"},
     {"batch", 'b', NULL, COMMAND_WATCH, set_flag, FIELD(batch), "print rows in place of the screen"},
     {"output", 'o', "FILE", PRINTS, set_text, FIELD(output), "write to a file"},
     {"format", 0, "FORMAT", PRINTS, set_format, 0, "tsv, wide, table, json or prometheus"},

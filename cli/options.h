@@ -41,7 +41,7 @@ struct options {
     bool format_given;
     const char *record, *marks;
     bool force;
-    bool passes;
+    bool passes, per_phase;
     uint64_t repeat;
     bool strict;
     bool metrics, sets;

@@ -2,6 +2,7 @@
 
 #include "backend/export/table_text.h"
 #include "base/file.h"
+#include "base/job.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -21,12 +22,13 @@ bool output_open(struct output *output, const struct options *options, GError **
         output->fd = options->output ? STDOUT_FILENO : output->fd;
         output->name = g_strdup(output->fd == STDOUT_FILENO ? "standard output" : "standard error");
     } else {
-        output->name = g_strdup(options->output);
+        output->name = job_expand_path(options->output, error);
         output->fd = -1;
-        if (output->format == FORMAT_PROMETHEUS) {
-            return true;
+        if (!output->name || output->format == FORMAT_PROMETHEUS) {
+            return output->name != NULL;
         }
-        output->fd = open(output->name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+        output->has_old_text = g_file_test(output->name, G_FILE_TEST_IS_REGULAR);
+        output->fd = open(output->name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
         if (output->fd < 0) {
             return error_system(error, errno, "cannot write to %s", output->name);
         }
@@ -47,9 +49,13 @@ static void clear_progress(void)
     }
 }
 
-bool output_write(const struct output *output, const GString *text, GError **error)
+bool output_write(struct output *output, const GString *text, GError **error)
 {
     clear_progress();
+    if (output->has_old_text && ftruncate(output->fd, 0) != 0) {
+        return error_system(error, errno, "cannot write to %s", output->name);
+    }
+    output->has_old_text = false;
     return output->fd < 0 ? file_replace(output->name, text->str, text->len, error)
                           : file_write_all(output->fd, output->name, text->str, text->len, error);
 }

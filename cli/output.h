@@ -9,13 +9,14 @@ struct output {
     int fd;     /* -1 for FORMAT_PROMETHEUS with -o, which replaces the file each time */
     char *name; /* the path, or words for a standard stream */
     enum format format;
-    size_t width; /* of a terminal, or 0 */
+    size_t width;      /* of a terminal, or 0 */
+    bool has_old_text; /* kept until the first write, so that a mistake loses nothing */
 };
 
 /* Opens -o. Without it, results go to stdout, or to stderr when a command is launched. Unless
  * --format says otherwise, a terminal gets a table and anything else TSV. */
 bool output_open(struct output *output, const struct options *options, GError **error);
-bool output_write(const struct output *output, const GString *text, GError **error);
+bool output_write(struct output *output, const GString *text, GError **error);
 /* Call it whatever happened. Leaves an earlier error as it is; true when there is none. */
 bool output_close(struct output *output, GError **error);
 

@@ -1,0 +1,116 @@
+#include "cli/counting.h"
+
+#include "backend/live/launch.h"
+#include "backend/live/simulate.h"
+#include "base/job.h"
+#include "cli/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool reserve_recording(struct counting *counting, bool force, GError **error)
+{
+    const char *path = counting->record_path;
+    const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd >= 0) {
+        counting->record_is_new = true;
+        close(fd);
+        return true;
+    }
+    if (errno != EEXIST) {
+        return error_system(error, errno, "cannot write to %s", path);
+    }
+    return force || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+           error_failed(error, "%s exists; choose another name, or overwrite it with --force",
+                        path);
+}
+
+bool counting_prepare(struct counting *counting, const struct options *options, GError **error)
+{
+    *counting = (struct counting){.session = {.interval_ns = options->interval_ns,
+                                              .interval_count = options->interval_count,
+                                              .overwrite = true}};
+    if (options->record && options->output && g_str_equal(options->record, options->output)) {
+        return error_usage(error, "-o and --record name the same file");
+    }
+    if (options->record) {
+        counting->session.record_path = counting->record_path =
+            job_expand_path(options->record, error);
+        if (!counting->record_path || !reserve_recording(counting, options->force, error)) {
+            return false;
+        }
+    }
+    return !options->marks || (counting->session.marks = marks_new(options->marks, error)) != NULL;
+}
+
+void counting_clear(struct counting *counting)
+{
+    struct stat file;
+    if (counting->record_is_new && stat(counting->record_path, &file) == 0 && file.st_size == 0) {
+        unlink(counting->record_path);
+    }
+    g_free(counting->record_path);
+    marks_free(counting->session.marks);
+}
+
+struct source *counting_start(struct invocation *invocation, struct live_options live,
+                              GError **error)
+{
+    const struct options *options = invocation->options;
+    live.items = options_items(options);
+    live.scopes = options->scopes;
+    if (options->simulate && options->target.kind != TARGET_COMMAND) {
+        error_usage(error, "--simulate runs a command: hwtop --simulate -- COMMAND");
+        return NULL;
+    }
+    if (options->target.kind == TARGET_NONE) {
+        error_usage(error, "nothing to count; give -p PID, -t TID, -a, -C CPUS, -G CGROUP, or "
+                           "-- COMMAND");
+        return NULL;
+    }
+    if (options->simulate) {
+        return simulate_source_new(invocation->catalog, &options->target, &live,
+                                   options->interval_ns ? options->interval_ns
+                                                        : SESSION_DEFAULT_INTERVAL_NS,
+                                   &invocation->exit_status, error);
+    }
+    const struct machine *host = invocation_machine(invocation, error);
+    return host ? live_source_new(host, &options->target, &live, &invocation->exit_status, error)
+                : NULL;
+}
+
+static bool await_end(struct launch *launch, bool is_ending, int signal, int *status)
+{
+    enum {
+        STEP_US = 10000,
+        STEPS = 200
+    };
+    for (int step = 0; signal && step < STEPS && !launch_ended(launch, false, status); step++) {
+        g_usleep(STEP_US);
+    }
+    return launch_ended(launch, is_ending, status);
+}
+
+bool counting_end(struct invocation *invocation, struct source *source, int signal, GError **error)
+{
+    struct launch *launch = source->launch;
+    int status = 0;
+    if (launch) {
+        const bool has_ended = await_end(launch, source->ended, signal, &status);
+        const char *path = launch_output_path(launch);
+        if (path) {
+            launch_replay_output(launch, STDOUT_FILENO, *error ? NULL : error);
+        }
+        if (!has_ended) {
+            output_message("%s goes on as PID %d%s%s", invocation->options->target.command[0],
+                           launch_pid(launch), path ? "; its output goes to " : "",
+                           path ? path : "");
+        } else if (status != 0) {
+            invocation->exit_status = status;
+        }
+    }
+    source_free(source);
+    return !*error;
+}

@@ -1,0 +1,27 @@
+/* Starts and ends the counting of a target, for the commands that take one. */
+#pragma once
+
+#include "backend/live/live.h"
+#include "backend/session.h"
+#include "cli/commands.h"
+
+struct counting {
+    struct session_options session;
+    char *record_path;
+    bool record_is_new;
+};
+
+/* Gets the recording's file and the FIFO ready, so that nothing is launched in vain. Call
+ * counting_clear whatever the result. */
+bool counting_prepare(struct counting *counting, const struct options *options, GError **error);
+void counting_clear(struct counting *counting);
+
+/* The live or simulated source that the options ask for. `live` gives capture_output and the
+ * pass; the rest of it is filled in. */
+struct source *counting_start(struct invocation *invocation, struct live_options live,
+                              GError **error);
+
+/* Frees the source. A launched command's captured output is printed, and its status becomes
+ * hwtop's; one that still runs is left to run, and the user is told. `signal` is one that the
+ * command has just been sent, or 0. Leaves an earlier error as it is; true when there is none. */
+bool counting_end(struct invocation *invocation, struct source *source, int signal, GError **error);

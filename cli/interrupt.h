@@ -1,0 +1,15 @@
+/* Ctrl-C and its kin, for the commands that print rows: counting ends in good order. */
+#pragma once
+
+#include "backend/live/launch.h"
+
+/* Starts to catch SIGINT, SIGTERM and SIGHUP, and returns a descriptor that they make readable.
+ * A third signal ends hwtop at once, in case it is stuck writing to a pipe. */
+int interrupt_watch(void);
+
+/* Call when that descriptor is readable. Whether to stop counting now. A launched command gets
+ * the first signal and is counted to its end; `launch` may be NULL. */
+bool interrupt_take(const struct launch *launch);
+
+/* The last signal caught, or 0. */
+int interrupt_signal(void);

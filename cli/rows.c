@@ -1,0 +1,147 @@
+#include "cli/rows.h"
+
+#include "cli/interrupt.h"
+
+enum {
+    /* Rows of a stored source are written in blocks of this size. */
+    STORED_BLOCK_SIZE = 1 << 16
+};
+
+/* A consumer's context. */
+struct run {
+    struct source *source;
+    struct rows *rows;
+    struct history *history;
+};
+
+bool rows_open(struct rows *rows, const struct options *options, GError **error)
+{
+    const bool opened = output_open(&rows->output, options, error);
+    rows->writer = writer_new(rows->output.format, options->separator, options->repeat > 0);
+    rows->text = g_string_new(NULL);
+    return opened;
+}
+
+static bool flush(struct rows *rows, GError **error)
+{
+    const bool written = output_write(&rows->output, rows->text, error);
+    g_string_truncate(rows->text, 0);
+    return written;
+}
+
+static bool append(struct rows *rows, const struct report *report, size_t block_size,
+                   GError **error)
+{
+    /* Each Prometheus text stands for all earlier ones, so a stream gets only the last. */
+    if (rows->output.format == FORMAT_PROMETHEUS) {
+        writer_append(rows->writer, report, g_string_truncate(rows->text, 0));
+        return rows->output.fd >= 0 || block_size > 0 || flush(rows, error);
+    }
+    writer_append(rows->writer, report, rows->text);
+    return rows->text->len < block_size || flush(rows, error);
+}
+
+bool rows_write(struct rows *rows, const struct report *report, GError **error)
+{
+    return append(rows, report, 0, error);
+}
+
+bool rows_write_totals(struct rows *rows, const struct history *history, bool by_phase,
+                       GError **error)
+{
+    if (by_phase &&
+        (rows->output.format == FORMAT_PERF || rows->output.format == FORMAT_PROMETHEUS)) {
+        return error_usage(error, "that format has no place for phases");
+    }
+    for (size_t i = 0; i < (by_phase ? history_phase_count(history) : 1); i++) {
+        const struct report report =
+            by_phase ? report_of_phase(history, i) : report_of_totals(history);
+        if (!rows_write(rows, &report, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool rows_close(struct rows *rows, GError **error)
+{
+    if (rows->text->len > 0) {
+        flush(rows, *error ? NULL : error);
+    }
+    g_string_free(rows->text, true);
+    writer_free(rows->writer);
+    return output_close(&rows->output, error);
+}
+
+static bool run_live(struct session *session, struct source *source, GError **error)
+{
+    struct pollfd interrupt = {.fd = interrupt_watch(), .events = POLLIN};
+    while (!session_ended(session)) {
+        if (!session_wait(session, &interrupt, 1, -1, error) ||
+            (interrupt.revents && interrupt_take(source->launch) &&
+             !session_finish(session, error))) {
+            return false;
+        }
+        output_notices(source);
+    }
+    return true;
+}
+
+static bool run_source(struct run *run, const struct session_options *options,
+                       frame_consumer *consume, GError **error)
+{
+    struct source *source = run->source;
+    const bool is_stored = source->pace == SOURCE_STORED;
+    struct session *session =
+        session_new(source, options ? options : &(struct session_options){0}, consume, run, error);
+    bool done = session != NULL;
+    if (done && !is_stored) {
+        interrupt_watch();
+    }
+    output_notices(source);
+    if (done && run->rows && run->rows->output.format != FORMAT_PROMETHEUS) {
+        writer_begin(run->rows->writer, source->schema, run->rows->text);
+        done = is_stored || flush(run->rows, error);
+    }
+    while (done && !session_ended(session)) {
+        done = is_stored ? session_advance(session, UINT64_MAX, SIZE_MAX, error)
+                         : run_live(session, source, error);
+    }
+    if (done && run->rows && run->rows->text->len > 0) {
+        done = flush(run->rows, error);
+    }
+    output_notices(source);
+    session_free(session);
+    return done;
+}
+
+static bool print_frame(const struct frame *frame, void *context, GError **error)
+{
+    const struct run *run = context;
+    const struct report report = report_of_frame(frame);
+    return append(run->rows, &report, run->source->pace == SOURCE_STORED ? STORED_BLOCK_SIZE : 0,
+                  error);
+}
+
+bool rows_stream(struct rows *rows, struct source *source, const struct session_options *session,
+                 GError **error)
+{
+    return run_source(&(struct run){.source = source, .rows = rows}, session, print_frame, error);
+}
+
+static bool add_frame(const struct frame *frame, void *context, GError **error G_GNUC_UNUSED)
+{
+    const struct run *run = context;
+    history_add(run->history, frame);
+    return true;
+}
+
+struct history *rows_sum(struct source *source, const struct session_options *session,
+                         GError **error)
+{
+    struct run run = {.source = source, .history = history_new(source->schema)};
+    if (!run_source(&run, session, add_frame, error)) {
+        g_clear_pointer(&run.history, history_free);
+    }
+    return run.history;
+}

@@ -1,0 +1,28 @@
+/* Prints any source's frames as rows. */
+#pragma once
+
+#include "backend/export/writer.h"
+#include "backend/session.h"
+#include "cli/output.h"
+
+struct rows {
+    struct output output;
+    struct writer *writer;
+    GString *text;
+};
+
+/* Call rows_close whatever the result; it is true when *error is not set. */
+bool rows_open(struct rows *rows, const struct options *options, GError **error);
+bool rows_write(struct rows *rows, const struct report *report, GError **error);
+/* The totals; with `by_phase`, those of each phase in their place. */
+bool rows_write_totals(struct rows *rows, const struct history *history, bool by_phase,
+                       GError **error);
+bool rows_close(struct rows *rows, GError **error);
+
+/* Each runs the source to its end, or until the user interrupts, and prints its notices.
+ * `session` may be NULL. The first prints the header at once, then each frame. */
+bool rows_stream(struct rows *rows, struct source *source, const struct session_options *session,
+                 GError **error);
+/* The sums of all frames, or NULL on error. */
+struct history *rows_sum(struct source *source, const struct session_options *session,
+                         GError **error);
