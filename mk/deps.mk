@@ -17,6 +17,5 @@ deps: ## Install the Debian packages to build and test; DEPS='lint guest bench p
 		$(or $(PACKAGES_$(list)),$(error DEPS has no list named '$(list)')))
 
 run: $(BUILD)/hwtop $(BUILD)/workloads/demo ## Open hwtop on a small demo workload
-	@test -p $(BUILD)/demo.marks || mkfifo $(BUILD)/demo.marks
 	@$(BUILD)/hwtop -I 500 --marks $(BUILD)/demo.marks $(RUN_FLAGS) -- \
 		$(BUILD)/workloads/demo $(BUILD)/demo.marks

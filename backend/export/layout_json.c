@@ -22,7 +22,7 @@ static void append_scope(GString *out, const struct report *report, const struct
 {
     layout_append_time(g_string_append(out, "{\"time\":"), report);
     field_append_json(g_string_append(out, ",\"scope\":"), scope_kind_name(scope->kind));
-    append_number(out, "id", scope->id == SCOPE_NO_ID ? NAN : scope->id);
+    append_number(out, "id", scope->id == SCOPE_NO_ID ? NAN : (long double)scope->id);
     field_append_json(g_string_append(out, ",\"name\":"), scope->name);
 }
 

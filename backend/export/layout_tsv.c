@@ -16,7 +16,7 @@ static void append_scope(GString *out, const struct report *report, const struct
     g_string_append_c(out, '\t');
     g_string_append(out, scope_kind_name(scope->kind));
     g_string_append_c(out, '\t');
-    field_append_number(out, scope->id == SCOPE_NO_ID ? NAN : scope->id);
+    field_append_number(out, scope->id == SCOPE_NO_ID ? NAN : (long double)scope->id);
     g_string_append_c(out, '\t');
     table_text_append_field(out, scope->name);
     g_string_append_c(out, '\t');
