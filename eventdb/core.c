@@ -204,7 +204,7 @@ void core_finish(struct core *core)
         struct event *event = core->events->pdata[i];
         index_names(store->event_aliases, event->aliases, event);
         index_names(store->event_aliases, event->generic, event);
-        if (event->counters == 0 && event_uses_core_counter(event)) {
+        if (event->counters == 0 && !event->pmu) {
             event->counters = core_general_counters(core);
         }
     }

@@ -19,6 +19,9 @@ enum encode_result {
     ENCODE_DENIED
 };
 
+/* The reason for every event of a core whose PMU the kernel does not have. */
+#define ENCODE_NO_PMU "this machine has no hardware counters (no PMU)"
+
 /* Appends a struct encoding for each instance of the PMU: one, except for uncore boxes, whose
  * counts add up. On failure, *error holds the reason in words. */
 enum encode_result event_encode(const struct machine *machine, size_t type,

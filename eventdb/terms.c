@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,16 +57,24 @@ static uint64_t read_place(const char *place, size_t *word)
     return mask;
 }
 
+bool terms_deposit(const char *place, uint64_t value, struct config *config)
+{
+    size_t word = 0;
+    for (uint64_t mask = read_place(place, &word); mask; mask &= mask - 1, value >>= 1) {
+        const uint64_t bit = mask & -mask;
+        config->words[word] = (config->words[word] & ~bit) | (value & 1 ? bit : 0);
+    }
+    return value == 0;
+}
+
 static bool apply_term(const struct term *term, term_locator *locate, const char *pmu,
                        struct config *config, GError **error)
 {
     size_t word = 0;
     char place[64];
     const bool is_word = read_word(term->name, strlen(term->name), &word);
-    uint64_t mask =
-        !is_word && locate(pmu, term->name, place, sizeof place) ? read_place(place, &word) : 0;
-    if (!is_word && mask == 0) {
-        return error_usage(error, "the PMU %s has no term '%s'", pmu, term->name);
+    if (!is_word && !locate(pmu, term->name, place, sizeof place)) {
+        return error_usage(error, "%s has no term or event '%s'", pmu, term->name);
     }
     if (!term->has_number) {
         return error_usage(error, "the term '%s' needs a whole number, such as 17 or 0x11",
@@ -75,16 +84,9 @@ static bool apply_term(const struct term *term, term_locator *locate, const char
         config->words[word] |= term->number;
         return true;
     }
-    const int width = __builtin_popcountll(mask);
-    uint64_t value = term->number;
-    config->words[word] &= ~mask;
-    for (; mask; mask &= mask - 1, value >>= 1) {
-        config->words[word] |= value & 1 ? mask & -mask : 0;
-    }
-    return value == 0 || error_usage(error,
-                                     "%#" G_GINT64_MODIFIER "x does not fit the %d-bit term "
-                                     "'%s' of the PMU %s",
-                                     term->number, width, term->name, pmu);
+    return terms_deposit(place, term->number, config) ||
+           error_usage(error, "%s=%#" PRIx64 " does not fit the bits that %s has for it (%s)",
+                       term->name, term->number, pmu, place);
 }
 
 bool terms_apply(const char *terms, term_locator *locate, const char *pmu, struct config *config,

@@ -28,5 +28,7 @@ typedef bool term_locator(const char *pmu, const char *name, char *place, size_t
 bool terms_apply(const char *terms, term_locator *locate, const char *pmu, struct config *config,
                  GError **error);
 
+/* Puts `value` in a place; false if it does not fit. */
+bool terms_deposit(const char *place, uint64_t value, struct config *config);
 /* Takes the bits of a place out of `config`. */
 uint64_t terms_extract(const char *place, struct config *config);

@@ -1,0 +1,93 @@
+#include "eventdb/host/arm_pmu.h"
+
+#include "eventdb/host/pmu.h"
+#include "eventdb/host/sysfs.h"
+
+enum {
+    L1D_CACHE = 0x04,
+    CPU_CYCLES = 0x11,
+    CHAIN = 0x1e,
+    LAST_COMMON = 0x3f,
+    FIRST_EXTENDED = 0x4000,
+    LAST_EXTENDED = 0x4006,
+};
+
+static bool find_code(const char *pmu, const char *name, uint64_t *code)
+{
+    struct pmu_event event;
+    struct config config = {0};
+    const bool found = pmu_find_event(pmu, name, &event) &&
+                       terms_apply(event.terms, pmu_locate_term, pmu, &config, NULL);
+    *code = config.words[0];
+    return found;
+}
+
+/* The codes that the PMU lists, as a set. Read once, since they never change. */
+static GHashTable *listed_codes(const char *pmu)
+{
+    static GData *by_path;
+    g_autofree char *path = g_strconcat(sysfs_root(), pmu, NULL);
+    GHashTable *codes = g_datalist_get_data(&by_path, path);
+    if (!codes) {
+        codes = g_hash_table_new(NULL, NULL);
+        g_auto(GStrv) names = pmu_event_names(pmu);
+        uint64_t code = 0;
+        for (char **name = names; *name; name++) {
+            if (find_code(pmu, *name, &code)) {
+                g_hash_table_add(codes, GSIZE_TO_POINTER(code));
+            }
+        }
+        g_datalist_set_data(&by_path, path, codes);
+    }
+    return codes;
+}
+
+enum arm_support arm_pmu_support(const char *pmu, uint64_t code)
+{
+    GHashTable *codes = listed_codes(pmu);
+    if (g_hash_table_contains(codes, GSIZE_TO_POINTER(code)) ||
+        !g_hash_table_contains(codes, GSIZE_TO_POINTER(CPU_CYCLES))) {
+        return ARM_MAY_COUNT;
+    }
+    if (!g_hash_table_contains(codes, GSIZE_TO_POINTER(L1D_CACHE))) {
+        return ARM_EMULATED;
+    }
+    const bool is_common = (code > 0 && code <= LAST_COMMON && code != CHAIN) ||
+                           (code >= FIRST_EXTENDED && code <= LAST_EXTENDED);
+    return is_common ? ARM_LACKS : ARM_MAY_COUNT;
+}
+
+bool arm_pmu_generic_code(const char *pmu, const char *generic, uint64_t *code)
+{
+    /* As in Linux's drivers/perf/arm_pmuv3.c; the first that is listed counts. */
+    static const char *const MEANINGS[][2] = {
+        {"cycles", "cpu_cycles"},
+        {"instructions", "inst_retired"},
+        {"cache-references", "l1d_cache"},
+        {"cache-misses", "l1d_cache_refill"},
+        {"branches", "br_retired"},
+        {"branches", "pc_write_retired"},
+        {"branch-misses", "br_mis_pred"},
+        {"bus-cycles", "bus_cycles"},
+        {"stalled-cycles-frontend", "stall_frontend"},
+        {"stalled-cycles-backend", "stall_backend"},
+        {"L1-dcache-loads", "l1d_cache"},
+        {"L1-dcache-load-misses", "l1d_cache_refill"},
+        {"L1-icache-loads", "l1i_cache"},
+        {"L1-icache-load-misses", "l1i_cache_refill"},
+        {"dTLB-loads", "l1d_tlb"},
+        {"dTLB-load-misses", "l1d_tlb_refill"},
+        {"iTLB-loads", "l1i_tlb"},
+        {"iTLB-load-misses", "l1i_tlb_refill"},
+        {"LLC-loads", "ll_cache_rd"},
+        {"LLC-load-misses", "ll_cache_miss_rd"},
+        {"branch-loads", "br_pred"},
+        {"branch-load-misses", "br_mis_pred"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(MEANINGS); i++) {
+        if (g_str_equal(MEANINGS[i][0], generic) && find_code(pmu, MEANINGS[i][1], code)) {
+            return true;
+        }
+    }
+    return false;
+}
