@@ -115,3 +115,11 @@ GHashTable *text_table_new(GDestroyNotify free_key, GDestroyNotify free_value)
 {
     return g_hash_table_new_full(hash_caseless, keys_equal, free_key, free_value);
 }
+
+const char *text_list_joint(size_t index, size_t count)
+{
+    if (index == 0) {
+        return "";
+    }
+    return index + 1 == count ? " and " : ", ";
+}

@@ -20,3 +20,6 @@ bool text_list_has(const char *list, const char *word);
 bool text_equal_caseless(const char *a, const char *b);
 /* A hash table whose string keys match in any letter case. */
 GHashTable *text_table_new(GDestroyNotify free_key, GDestroyNotify free_value);
+
+/* What goes before item `index` of `count` in a sentence, for "a, b and c". */
+const char *text_list_joint(size_t index, size_t count);

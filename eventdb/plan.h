@@ -25,9 +25,17 @@ struct plan_group {
     size_t core_type;
     const struct hardware_group *hardware_group; /* or NULL */
     size_t first, count;                         /* its placements; the first one leads */
-    size_t pass;     /* groups with the same pass run at the same time */
-    double coverage; /* expected: 1 over the number of groups that share its resource */
+    size_t pass;     /* groups with the same pass run at the same time; see plan_group_in_pass */
+    double coverage; /* expected: 1 over the number of groups that take turns; 0 if it starves */
+    bool pinned;     /* it takes no turns. The kernel accepts "pinned" on the leader only. */
+    uint64_t held;   /* the counters of the watchdog, other programs and pinned groups, as bits */
 };
+
+/* What takes no turns has pass 0 and runs in every pass. */
+static inline bool plan_group_in_pass(const struct plan_group *group, size_t pass)
+{
+    return group->pass == pass || group->pinned || group->resource == PLAN_UNLIMITED;
+}
 
 /* What the kernel has taught the live source. Zeroes mean no further limit. */
 struct plan_limits {
@@ -45,8 +53,17 @@ struct plan {
     struct placement *placements;
     size_t row_count;
     size_t **bindings; /* [row][operand]: the placement that the operand is read from */
+    /* To tell the user: braces that are not honoured, and groups that will starve. */
+    GPtrArray *warnings; /* char * */
 };
 
-/* `limits` may be NULL. */
+/* Uses the fewest groups: proven up to 12 events on a PMU, and close to it beyond. A row's events
+ * on one PMU share a group if they fit one, and so do those in braces. `limits` may be NULL. */
 struct plan *plan_new(const struct selection *selection, const struct plan_limits *limits);
 void plan_free(struct plan *plan);
+
+/* A counter of the group as its core names it, or NULL for PLAN_NO_COUNTER. Free with g_free. */
+char *plan_counter_name(const struct selection *selection, const struct plan_group *group,
+                        int counter);
+/* The PMU that counts the event; off the host, the core's name stands for its PMU. */
+const char *plan_pmu_name(const struct selection *selection, const struct selected_event *selected);

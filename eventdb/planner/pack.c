@@ -1,0 +1,324 @@
+/* Packs greedily, packs again in other orders, and ends with branch and bound. Work is counted in
+ * steps and not in time, so that a selection always gets the same plan. */
+#include "eventdb/planner/pack.h"
+
+#include "eventdb/planner/fit.h"
+
+enum {
+    PROVEN_EVENTS = 12,
+    SEARCHED_UNITS = 256,
+    /* A step tries one unit in one group. */
+    PROOF_STEPS = 4000000,
+    SEARCH_STEPS = 8000,
+    REPACK_STEPS = 40000,
+    MOST_REPACKS = 40,
+};
+
+struct unit {
+    const struct team *team;
+    double weight; /* roughly the share of a group that it takes */
+    unsigned bin;  /* in the latest greedy packing */
+    unsigned rank; /* of that bin in the next */
+};
+
+struct packer {
+    const struct pool *pool;
+    GArray *units;       /* struct unit */
+    GArray *bins, *best; /* struct team */
+    unsigned best_placements;
+    unsigned event_count, least_bins;
+    unsigned *uses; /* by demand: the bins that hold it */
+    unsigned repeats;
+    long steps; /* that are left */
+};
+
+static struct team *team_at(const GArray *teams, size_t index)
+{
+    return &g_array_index(teams, struct team, index);
+}
+
+static struct unit *unit_at(const struct packer *packer, size_t index)
+{
+    return &g_array_index(packer->units, struct unit, index);
+}
+
+static unsigned count_missing(const struct team *bin, const struct team *unit)
+{
+    unsigned missing = 0;
+    for (unsigned i = 0; i < unit->count; i++) {
+        missing += !team_has(bin, unit->members[i]);
+    }
+    return missing;
+}
+
+/* Leaves the bin as it was unless the unit fits in. */
+static bool try_join(const struct pool *pool, struct team *bin, const struct team *unit)
+{
+    const unsigned before = bin->count;
+    if (team_join(bin, unit) && fit_holds(pool, bin)) {
+        return true;
+    }
+    bin->count = before;
+    return false;
+}
+
+static double demand_weight(const struct pool *pool, const struct demand *demand)
+{
+    if (demand->hardware_groups) {
+        int groups = 0;
+        for (size_t word = 0; word < pool->hardware_group_words; word++) {
+            groups += __builtin_popcountll(demand->hardware_groups[word]);
+        }
+        return 1.0 / (1 + groups);
+    }
+    if (demand->alone || !demand->counters) {
+        return demand->alone;
+    }
+    return (1.0 + demand->paired + (demand->registers != 0)) /
+           __builtin_popcountll(demand->counters);
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+    const struct unit *a = left;
+    const struct unit *b = right;
+    if ((a->team->count > 1) != (b->team->count > 1)) {
+        return a->team->count > 1 ? -1 : 1;
+    }
+    return (a->weight < b->weight) - (a->weight > b->weight);
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct unit *a = left;
+    const struct unit *b = right;
+    return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+/* The events that can only use some set of counters need that many groups at least. */
+static unsigned least_bins(const struct packer *packer)
+{
+    const struct pool *pool = packer->pool;
+    uint64_t tried[CORE_MAX_COUNTERS];
+    unsigned tried_count = 0;
+    unsigned least = 1;
+    for (unsigned i = 0; i < pool->demands->len && tried_count < G_N_ELEMENTS(tried); i++) {
+        const uint64_t counters = pool_demand(pool, i)->counters;
+        unsigned same = 0;
+        while (same < tried_count && tried[same] != counters) {
+            same++;
+        }
+        if (same < tried_count || pool->hardware_group_words > 0) {
+            continue;
+        }
+        tried[tried_count++] = counters;
+        int room = __builtin_popcountll(counters);
+        int needed = 0;
+        for (unsigned k = 0; k < pool->demands->len; k++) {
+            const uint64_t own = pool_demand(pool, k)->counters;
+            if (own && !(own & ~counters)) {
+                needed += packer->uses[k] > 0;
+                room -= team_has(&pool->residents, k);
+            }
+        }
+        least = room > 0 ? MAX(least, (unsigned)((needed + room - 1) / room)) : least;
+    }
+    return least;
+}
+
+static void keep_if_better(struct packer *packer)
+{
+    unsigned placements = 0;
+    for (size_t i = 0; i < packer->bins->len; i++) {
+        placements += team_at(packer->bins, i)->count;
+    }
+    if (packer->best->len == 0 || packer->bins->len < packer->best->len ||
+        (packer->bins->len == packer->best->len && placements < packer->best_placements)) {
+        g_array_set_size(packer->best, 0);
+        g_array_append_vals(packer->best, packer->bins->data, packer->bins->len);
+        packer->best_placements = placements;
+    }
+}
+
+static bool is_ideal(const struct packer *packer)
+{
+    return packer->best->len <= packer->least_bins &&
+           packer->best_placements == packer->event_count;
+}
+
+/* Each unit goes to the first of the bins that it adds least to. */
+static void pack_greedily(struct packer *packer)
+{
+    GArray *bins = g_array_set_size(packer->bins, 0);
+    for (size_t i = 0; i < packer->units->len; i++) {
+        struct unit *unit = unit_at(packer, i);
+        unsigned least = UINT_MAX;
+        unit->bin = bins->len;
+        for (unsigned k = 0; k < bins->len && least > 0; k++, packer->steps--) {
+            struct team *bin = team_at(bins, k);
+            const unsigned before = bin->count;
+            const unsigned missing = count_missing(bin, unit->team);
+            if (missing < least && (missing == 0 || try_join(packer->pool, bin, unit->team))) {
+                bin->count = before;
+                least = missing;
+                unit->bin = k;
+            }
+        }
+        if (unit->bin == bins->len) {
+            g_array_append_vals(bins, unit->team, 1);
+        } else {
+            team_join(team_at(bins, unit->bin), unit->team);
+        }
+    }
+    keep_if_better(packer);
+}
+
+/* Culberson's iterated greedy: taking the units bin by bin, in any order of bins, tends to need no
+ * more bins, and often fewer. */
+static void repack(struct packer *packer)
+{
+    GRand *random = g_rand_new_with_seed(1);
+    packer->steps += REPACK_STEPS;
+    for (unsigned round = 0; round < MOST_REPACKS && packer->steps > 0 && !is_ideal(packer);
+         round++) {
+        const unsigned count = packer->bins->len;
+        g_autofree unsigned *ranks = g_new(unsigned, count);
+        for (unsigned i = 0; i < count; i++) {
+            ranks[i] = round % 2 ? g_rand_int(random) : count - i;
+        }
+        for (size_t i = 0; i < packer->units->len; i++) {
+            unit_at(packer, i)->rank = ranks[unit_at(packer, i)->bin];
+        }
+        g_array_sort(packer->units, compare_ranks);
+        pack_greedily(packer);
+    }
+    g_rand_free(random);
+}
+
+static bool is_covered(const GArray *bins, const struct team *unit, size_t except)
+{
+    for (size_t i = 0; i < bins->len; i++) {
+        if (i != except && count_missing(team_at(bins, i), unit) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Looks for fewer bins, or with `or_repeats` for as many bins with fewer repeated events. */
+static void search(struct packer *packer, size_t next, bool or_repeats)
+{
+    GArray *bins = packer->bins;
+    while (next < packer->units->len && is_covered(bins, unit_at(packer, next)->team, SIZE_MAX)) {
+        next++;
+    }
+    if (next == packer->units->len) {
+        keep_if_better(packer);
+        return;
+    }
+    const struct team *unit = unit_at(packer, next)->team;
+    const unsigned count = bins->len;
+    for (unsigned k = 0; k <= count && packer->steps-- > 0; k++) {
+        const unsigned needed = MAX(MAX(count, k + 1), packer->least_bins);
+        if (needed >= packer->best->len + or_repeats) {
+            break;
+        }
+        g_array_set_size(bins, MAX(count, k + 1));
+        const unsigned before = k < count ? team_at(bins, k)->count : 0;
+        team_at(bins, k)->count = before;
+        if (try_join(packer->pool, team_at(bins, k), unit)) {
+            for (unsigned i = before; i < team_at(bins, k)->count; i++) {
+                packer->repeats += packer->uses[team_at(bins, k)->members[i]]++ > 0;
+            }
+            if (!or_repeats || packer->event_count + packer->repeats < packer->best_placements) {
+                search(packer, next + 1, or_repeats);
+            }
+            for (struct team *bin = team_at(bins, k); bin->count > before; bin->count--) {
+                packer->repeats -= --packer->uses[bin->members[bin->count - 1]] > 0;
+            }
+        }
+        g_array_set_size(bins, count);
+    }
+}
+
+static bool is_needed(const struct packer *packer, size_t bin, unsigned demand)
+{
+    for (size_t i = 0; i < packer->units->len; i++) {
+        const struct team *unit = unit_at(packer, i)->team;
+        if (team_has(unit, demand) && count_missing(team_at(packer->best, bin), unit) == 0 &&
+            !is_covered(packer->best, unit, bin)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Takes out each repeat that no unit depends on. */
+static void drop_repeats(struct packer *packer)
+{
+    for (size_t k = 0; k < packer->best->len; k++) {
+        for (unsigned i = 0; i < team_at(packer->best, k)->count; i++) {
+            packer->uses[team_at(packer->best, k)->members[i]]++;
+        }
+    }
+    for (size_t k = packer->best->len; k-- > 0;) {
+        struct team *bin = team_at(packer->best, k);
+        for (unsigned i = bin->count; i-- > 0;) {
+            if (packer->uses[bin->members[i]] > 1 && !is_needed(packer, k, bin->members[i])) {
+                packer->uses[bin->members[i]]--;
+                bin->members[i] = bin->members[--bin->count];
+            }
+        }
+        if (bin->count == 0) {
+            g_array_remove_index(packer->best, k);
+        }
+    }
+}
+
+static void weigh_units(struct packer *packer, const GArray *units)
+{
+    for (size_t i = 0; i < units->len; i++) {
+        struct unit unit = {.team = team_at(units, i)};
+        for (unsigned k = 0; k < unit.team->count; k++) {
+            const unsigned demand = unit.team->members[k];
+            unit.weight += demand_weight(packer->pool, pool_demand(packer->pool, demand));
+            packer->event_count += packer->uses[demand]++ == 0;
+        }
+        g_array_append_val(packer->units, unit);
+    }
+    packer->least_bins = least_bins(packer);
+    for (size_t i = 0; i < packer->pool->demands->len; i++) {
+        packer->uses[i] = 0;
+    }
+    g_array_sort(packer->units, compare_weights);
+}
+
+GArray *pack_units(const struct pool *pool, const GArray *units)
+{
+    g_autoptr(GArray) weighed = g_array_new(false, false, sizeof(struct unit));
+    g_autoptr(GArray) bins = g_array_new(false, false, sizeof(struct team));
+    g_autofree unsigned *uses = g_new0(unsigned, pool->demands->len + 1);
+    struct packer packer = {.pool = pool,
+                            .units = weighed,
+                            .bins = bins,
+                            .best = g_array_new(false, false, sizeof(struct team)),
+                            .uses = uses};
+    weigh_units(&packer, units);
+    pack_greedily(&packer);
+    if (packer.best->len <= 1) {
+        return packer.best;
+    }
+    if (packer.event_count > PROVEN_EVENTS) {
+        repack(&packer);
+    }
+    if (packer.event_count <= PROVEN_EVENTS || units->len <= SEARCHED_UNITS) {
+        g_array_sort(weighed, compare_weights);
+        g_array_set_size(bins, 0);
+        packer.steps = packer.event_count <= PROVEN_EVENTS ? PROOF_STEPS : SEARCH_STEPS;
+        search(&packer, 0, false);
+        packer.steps = packer.best_placements > packer.event_count ? SEARCH_STEPS : 0;
+        search(&packer, 0, true);
+    }
+    drop_repeats(&packer);
+    return packer.best;
+}
