@@ -62,9 +62,7 @@ struct schema *schema_new_reselected(const struct schema *stored, struct catalog
         schema = schema_new(stored->core, stored->target);
         schema->axis = stored->axis;
         for (size_t i = 0; i < stored->counters->len; i++) {
-            const struct counter *old = schema_counter(stored, i);
-            schema_add_counter(schema, old->name)->domains = old->domains;
-            schema_set_missing(schema, i, old->status, old->reason);
+            schema_copy_counter(schema, schema_counter(stored, i));
         }
         for (size_t i = 0; i < selection->rows->len; i++) {
             g_ptr_array_add(schema->rows, row_copy(selection_row(selection, i)));
@@ -105,6 +103,15 @@ struct counter *schema_add_counter(struct schema *schema, const char *name)
     return counter;
 }
 
+struct counter *schema_copy_counter(struct schema *schema, const struct counter *counter)
+{
+    struct counter *copy = g_memdup2(counter, sizeof *counter);
+    copy->name = g_strdup(counter->name);
+    copy->reason = g_strdup(counter->reason);
+    g_ptr_array_add(schema->counters, copy);
+    return copy;
+}
+
 void schema_set_missing(struct schema *schema, size_t counter, enum status status,
                         const char *reason)
 {
@@ -129,6 +136,16 @@ void schema_drop_optional(struct schema *schema)
             g_ptr_array_remove_index(schema->rows, i);
         }
     }
+}
+
+bool schema_has_row(const struct schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->rows->len; i++) {
+        if (g_ascii_strcasecmp(schema_row(schema, i)->name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 const char *schema_reason(const struct schema *schema, const struct row *row, enum status status)

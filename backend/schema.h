@@ -15,7 +15,8 @@ struct counter {
     unsigned domains; /* what was counted; 0 when that is not known */
     /* STATUS_EXACT, STATUS_SIMULATED, or why no frame has a number for it. */
     enum status status;
-    char *reason; /* or NULL: why there is no number, or why it may starve */
+    char *reason;   /* or NULL: why there is no number, or why it may starve */
+    bool is_scaled; /* its values are already estimates of the whole, as perf prints them */
 };
 
 /* Built by a source, then never changed: a source that counts something else makes a new one. */
@@ -39,6 +40,7 @@ const struct schema *schema_ref(const struct schema *schema);
 void schema_unref(const struct schema *schema);
 
 struct counter *schema_add_counter(struct schema *schema, const char *name);
+struct counter *schema_copy_counter(struct schema *schema, const struct counter *counter);
 void schema_set_missing(struct schema *schema, size_t counter, enum status status,
                         const char *reason);
 /* Drops the optional rows that can have no number. Call it once the statuses are set. */
@@ -46,6 +48,9 @@ void schema_drop_optional(struct schema *schema);
 
 /* The best status that the row's values can have. */
 enum status schema_row_status(const struct schema *schema, const struct row *row);
+/* By name, in any letter case. */
+bool schema_has_row(const struct schema *schema, const char *name);
+
 /* Why a row's value with that status has no number, in words; on loan from the schema. */
 const char *schema_reason(const struct schema *schema, const struct row *row, enum status status);
 

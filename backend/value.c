@@ -19,7 +19,7 @@ static long double take_operand(struct value *value, const struct counter *count
         value->coverage = coverage;
         value->raw = *reading;
     }
-    if (status != STATUS_SCALED) {
+    if (status != STATUS_SCALED || counter->is_scaled) {
         return reading->value;
     }
     return roundl((long double)reading->value * reading->enabled / reading->running);
