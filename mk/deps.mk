@@ -1,7 +1,7 @@
 # Debian packages by purpose, and the demo. `make deps DEPS='lint guest'` installs further lists.
 
 PACKAGES_build := gcc libc6-dev make pkg-config libglib2.0-dev libinih-dev libjansson-dev \
-	libncurses-dev libpfm4-dev libdw-dev libiberty-dev libbz2-dev
+	libncurses-dev libpfm4-dev libdw-dev libiberty-dev zlib1g-dev libbz2-dev
 PACKAGES_test := libcmocka-dev python3-pytest tmux linux-perf valgrind strace procps \
 	ncurses-term
 PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mandoc
