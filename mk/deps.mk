@@ -9,10 +9,12 @@ PACKAGES_guest := qemu-system-arm cpio device-tree-compiler \
 	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 PACKAGES_bench := linux-perf htop time
 PACKAGES_package := clang dpkg-dev lintian git zsh fish bash-completion
+# Apart from the test list because Debian starts them as services.
+PACKAGES_fleet := prometheus prometheus-node-exporter
 
 .PHONY: deps run
 
-deps: ## Install the Debian packages to build and test; DEPS='lint guest bench package' adds more
+deps: ## Install the Debian packages to build and test; DEPS='lint guest bench package fleet' adds more
 	@tools/install-packages $(foreach list,build test $(DEPS), \
 		$(or $(PACKAGES_$(list)),$(error DEPS has no list named '$(list)')))
 

@@ -1,0 +1,137 @@
+#include "tests/unit/support/unit.h"
+
+#include "base/file.h"
+#include "base/ini.h"
+#include "base/job.h"
+#include "base/number.h"
+#include "base/suggest.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+static void escapes_what_could_harm(void **state G_GNUC_UNUSED)
+{
+    static const char *const cases[][2] = {
+        {"plain 名前", "plain 名前"},     {"a\tb\r\n", "a\\tb\\r\\n"},
+        {"\033[2J\177", "\\x1b[2J\\x7f"}, {"cut \xe5\x90", "cut \\xe5\\x90"},
+        {"\xc2\x9b!", "\\xc2\\x9b!"},     {"\xed\xa0\x80", "\\xed\\xa0\\x80"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *escaped = text_escape(cases[i][0]);
+        assert_string_equal(escaped, cases[i][1]);
+    }
+    assert_int_equal(text_width("a名e\xcc\x81"), 4);
+}
+
+static void prints_numbers(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        long double number;
+        const char *unit, *full, *brief;
+    } cases[] = {
+        {0, "", "0", "0"},
+        {0.84L, "", "0.84", "0.84"},
+        {-2.5L, "", "-2.5", "-2.50"},
+        {11.73L, "%", "11.73", "11.7 %"},
+        {999.96L, "/s", "999.96", "1.00 k/s"},
+        {24e6L, "/s", "24000000", "24.0 M/s"},
+        {1500000, "ns", "1500000", "1.50 ms"},
+        {2.5e-7L, "", "2.5e-07", "2e-07"},
+        {18446744073709551615.0L, "", "18446744073709551615", "18.4 E"},
+    };
+    char text[NUMBER_SIZE];
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        number_print(text, cases[i].number);
+        assert_string_equal(text, cases[i].full);
+        number_print_short(text, cases[i].number, cases[i].unit);
+        assert_string_equal(text, cases[i].brief);
+    }
+}
+
+static void printed_numbers_read_back(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int i = 0; i < 20000; i++) {
+        const double number = pow(10, g_rand_double_range(random, -12, 25));
+        char text[NUMBER_SIZE];
+        double read = 0;
+        const char *end = number_print(text, number);
+        assert_int_equal(end - text, strlen(text));
+        assert_true(number_parse_real(text, &read));
+        assert_true(fabs(read - number) <= number * 1e-11);
+    }
+}
+
+static void suggests_near_names(void **state G_GNUC_UNUSED)
+{
+    struct suggestions near = {.wrong = "cylces"};
+    suggest_consider(&near, "instructions");
+    suggest_consider(&near, "cycle");
+    suggest_consider(&near, "cycles");
+    g_autofree char *phrase = suggest_phrase(&near);
+    assert_string_equal(phrase, "; did you mean cycles or cycle?");
+}
+
+static bool log_entry(const struct ini_entry *entry, void *log, GError **error G_GNUC_UNUSED)
+{
+    g_string_append_printf(log, "%d:%s/%s/%s=%s|", entry->line, entry->kind, entry->name,
+                           entry->key ? entry->key : "-", entry->value);
+    return true;
+}
+
+static char *read_ini(const char *text)
+{
+    GString *log = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+    if (!ini_visit_text("f", text, strlen(text), log_entry, log, &error)) {
+        g_string_assign(log, error->message);
+    }
+    return g_string_free(log, false);
+}
+
+#define LONG_NAME "A_SECTION_NAME_THAT_IS_LONGER_THAN_THE_FORTY_NINE_BYTES_OF_INIH"
+
+static void reads_ini_as_saved(void **state G_GNUC_UNUSED)
+{
+    static const char *const cases[][2] = {
+        {"\ufeff[Event X]\r\n\r\nKey = a ; b\r\n  c\r\n# no\r\n[empty]",
+         "1:event/X/-=|3:event/X/key=a ; b\nc|6:empty//-=|"},
+        {"[e " LONG_NAME "]\n", "1:e/" LONG_NAME "/-=|"},
+        {"[a]\nk=1\nk=2\n", "1:a//-=|2:a//k=1|3:a//k=2|"},
+        {"k = 1\n", "f:1: a key comes before the first [section]"},
+        {"[a]\n\nwords\n", "f:3: expected [section], key = value, or an indented continuation"},
+        {"[a]\nk = caf\xe9\n", "f:2: this is not UTF-8 text; save the file as UTF-8"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *log = read_ini(cases[i][0]);
+        assert_string_equal(log, cases[i][1]);
+    }
+}
+
+static void refuses_an_endless_file(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GError) error = NULL;
+    size_t size = 0;
+    assert_null(file_read("/dev/zero", 1 << 20, &size, &error));
+    assert_string_equal(error->message, "/dev/zero: larger than the limit of 1024 KiB");
+}
+
+static void expands_job_paths(void **state G_GNUC_UNUSED)
+{
+    g_setenv("SLURM_PROCID", "1", true);
+    g_setenv("OMPI_COMM_WORLD_RANK", "17", true);
+    g_autofree char *path = job_expand_path("run-%r-100%%-%x%", NULL);
+    assert_string_equal(path, "run-17-100%-%x%");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(escapes_what_could_harm),   cmocka_unit_test(prints_numbers),
+        cmocka_unit_test(printed_numbers_read_back), cmocka_unit_test(suggests_near_names),
+        cmocka_unit_test(reads_ini_as_saved),        cmocka_unit_test(refuses_an_endless_file),
+        cmocka_unit_test(expands_job_paths),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
