@@ -18,12 +18,29 @@ static GPtrArray *find_readers(const struct selection *selection, const struct p
     return readers;
 }
 
+/* For each event, the name that the user gave it, or else its own. */
+static const char **find_names(const struct selection *selection)
+{
+    const char **names = g_new(const char *, selection->events->len + 1);
+    for (size_t i = 0; i < selection->events->len; i++) {
+        names[i] = selection_event(selection, i)->name;
+    }
+    for (size_t i = selection->rows->len; i-- > 0;) {
+        const struct row *row = selection_row(selection, i);
+        if (!*row->definition && row->operand_count == 1) {
+            names[row->operands[0]] = row->name;
+        }
+    }
+    return names;
+}
+
 struct table *plan_table_new(const struct selection *selection, const struct plan *plan)
 {
     static const char *const columns[] = {"group", "counter",  "event",   "code", "hardware_group",
                                           "pmu",   "coverage", "used_by", NULL};
     struct table *table = table_new(columns);
     g_autoptr(GPtrArray) readers = find_readers(selection, plan);
+    g_autofree const char **names = find_names(selection);
     for (size_t i = 0; i < plan->placement_count; i++) {
         const struct placement *placement = &plan->placements[i];
         if (placement->group == plan->group_count) {
@@ -34,9 +51,9 @@ struct table *plan_table_new(const struct selection *selection, const struct pla
         const struct core *core = selection->machine->types[selected->core_type].core;
         g_autofree char *counter = plan_counter_name(selection, group, placement->counter);
         g_autofree char *code = event_syntax_code(core, selected->event);
-        table_add(table, cell_number(placement->group));
+        table_add(table, cell_number(placement->group + 1));
         table_add(table, cell_text(counter));
-        table_add(table, cell_text(selected->name));
+        table_add(table, cell_text(names[placement->event]));
         table_add(table, cell_text(code));
         table_add(table, cell_text(group->hardware_group ? group->hardware_group->id : NULL));
         table_add(table, cell_text(plan_pmu_name(selection, selected)));

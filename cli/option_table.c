@@ -184,6 +184,7 @@ const struct option_spec option_specs[] = {
     {"metrics", 0, NULL, COMMAND_LIST, set_flag, FIELD(metrics), "list presets and metrics"},
     {"sets", 0, NULL, COMMAND_LIST, set_flag, FIELD(sets), "list sets"},
     {"strict", 0, NULL, COMMAND_PLAN, set_flag, FIELD(strict), "fail unless it fits one group"},
+    {"perf", 0, NULL, COMMAND_PLAN, set_flag, FIELD(perf), "print the equivalent perf stat command"},
     {"theme", 0, "NAME", SHOWS, set_text, FIELD(theme), "colours"},
     {"help", 'h', NULL, EVERY_COMMAND, set_flag, FIELD(help), "show this help"},
     {"version", 'V', NULL, EVERY_COMMAND, set_flag, FIELD(version), "show the version"},

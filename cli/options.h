@@ -43,7 +43,7 @@ struct options {
     bool force;
     bool passes, per_phase;
     uint64_t repeat;
-    bool strict;
+    bool strict, perf;
     bool metrics, sets;
     bool help, version;
 };

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "eventdb/conflict.h"
+#include "eventdb/perf_command.h"
 
 /* Names each row that cannot be counted and was not asked for as optional. */
 static size_t report_uncountable(const struct selection *selection, const struct plan *plan)
@@ -24,6 +25,21 @@ static size_t report_uncountable(const struct selection *selection, const struct
     return count;
 }
 
+static bool show_perf_command(const struct options *options, const struct selection *selection,
+                              const struct plan *plan, GError **error)
+{
+    g_autofree char *command = perf_command_text(selection, plan);
+    if (!command) {
+        return error_failed(error, "perf can count none of these events");
+    }
+    g_autoptr(GString) line = g_string_append_c(g_string_new(command), '\n');
+    struct output output;
+    if (output_open(&output, options, error)) {
+        output_write(&output, line, error);
+    }
+    return output_close(&output, error);
+}
+
 static bool show_plan(const struct options *options, const struct selection *selection,
                       const struct plan *plan, const struct conflict *conflict, GError **error)
 {
@@ -36,6 +52,9 @@ static bool show_plan(const struct options *options, const struct selection *sel
     }
     if (options->strict && (uncountable > 0 || plan->warnings->len > 0)) {
         return error_failed(error, "the selection cannot be counted as it is written");
+    }
+    if (options->perf) {
+        return show_perf_command(options, selection, plan, error);
     }
     struct table *table = plan_table_new(selection, plan);
     const bool shown = output_table(options, table, error);

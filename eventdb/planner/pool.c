@@ -1,18 +1,15 @@
 #include "eventdb/planner/pool.h"
 
-#include "base/number.h"
 #include "base/text.h"
 #include "eventdb/selected.h"
+#include "eventdb/terms.h"
 
 #include <linux/perf_event.h>
 #include <string.h>
 
-/* For a core without counter data: four events beside cycles and instructions fit on every x86,
- * Arm and POWER core of the last decade. Most uncore boxes have four counters too. */
+/* Most uncore boxes have this many counters, and most processors this many breakpoint slots. */
 enum {
-    GUESSED_COUNTERS = 4,
-    GUESSED_CYCLES_BIT = 1 << GUESSED_COUNTERS,
-    GUESSED_INSTRUCTIONS_BIT = 2 << GUESSED_COUNTERS,
+    USUAL_COUNTERS = 4
 };
 
 static uint64_t first_bits(unsigned count)
@@ -20,48 +17,43 @@ static uint64_t first_bits(unsigned count)
     return count >= CORE_MAX_COUNTERS ? UINT64_MAX : (UINT64_C(1) << count) - 1;
 }
 
-/* Finds "name=number" in a list. */
-static bool find_term(const char *list, const char *name, uint64_t *value)
-{
-    g_auto(GStrv) terms = text_split_list(list);
-    const size_t length = strlen(name);
-    for (char **term = terms; *term; term++) {
-        if (g_ascii_strncasecmp(*term, name, length) == 0 && (*term)[length] == '=') {
-            return number_parse_count(*term + length + 1, value);
-        }
-    }
-    return false;
-}
-
 static void read_registers(struct pool *pool)
 {
     g_auto(GStrv) words = text_split_list(pool->core->registers);
     for (char **word = words; *word && pool->register_count < POOL_MAX_REGISTERS; word++) {
-        char *name = g_strndup(*word, strcspn(*word, "="));
-        uint64_t copies = 1;
-        find_term(*word, name, &copies);
-        pool->register_names[pool->register_count] = name;
-        pool->register_copies[pool->register_count++] = CLAMP(copies, 1, TEAM_MAX_MEMBERS);
+        struct term term;
+        if (term_next(&(const char *){*word}, &term)) {
+            pool->register_names[pool->register_count] = g_strdup(term.name);
+            pool->register_copies[pool->register_count++] = CLAMP(term.number, 1, TEAM_MAX_MEMBERS);
+        }
     }
 }
 
+/* Where the counters are assumed, cycles and instructions each get one more: the cores of the last
+ * decade have either fixed counters for them, or six general ones. */
 static uint64_t core_counters(const struct pool *pool, const struct event *event)
 {
+    const struct core *core = pool->core;
+    const uint64_t counters =
+        event && !event->pmu && event->counters ? event->counters : pool->general;
     if (!pool->is_guessed) {
-        return event && !event->pmu && event->counters ? event->counters : pool->general;
+        return counters;
     }
     const bool is_generic = event && g_strcmp0(event->pmu, "hardware") == 0;
-    if (!event || (is_generic && event->code == PERF_COUNT_HW_CPU_CYCLES)) {
-        return pool->general | GUESSED_CYCLES_BIT;
+    if (!event || event == core_find_event(core, "cycles") ||
+        (is_generic && event->code == PERF_COUNT_HW_CPU_CYCLES)) {
+        return counters | UINT64_C(1) << (CORE_MAX_COUNTERS - 2);
     }
-    return is_generic && event->code == PERF_COUNT_HW_INSTRUCTIONS
-               ? pool->general | GUESSED_INSTRUCTIONS_BIT
-               : pool->general;
+    if (event == core_find_event(core, "instructions") ||
+        (is_generic && event->code == PERF_COUNT_HW_INSTRUCTIONS)) {
+        return counters | UINT64_C(1) << (CORE_MAX_COUNTERS - 1);
+    }
+    return counters;
 }
 
 static uint64_t cycles_counters(const struct pool *pool)
 {
-    return core_counters(pool, pool->is_guessed ? NULL : core_find_event(pool->core, "cycles"));
+    return core_counters(pool, core_find_event(pool->core, "cycles"));
 }
 
 static unsigned add_demand(struct pool *pool, unsigned selected, const struct event *event,
@@ -78,8 +70,8 @@ static void set_up_core(struct pool *pool, const struct machine *machine,
 {
     const struct core *core = machine->types[pool->core_type].core;
     pool->core = core;
-    pool->is_guessed = core->counter_count == 0;
-    pool->general = first_bits(pool->is_guessed ? GUESSED_COUNTERS : core->general_count);
+    pool->is_guessed = core->counters_assumed;
+    pool->general = first_bits(core->general_count);
     pool->hardware_group_words = (core->groups->len + 63) / 64;
     read_registers(pool);
 
@@ -120,10 +112,10 @@ static struct pool *find_pool(struct pools *pools, struct pool wanted,
     } else if (pool->resource == PLAN_BREAKPOINTS) {
         const unsigned slots = limits && limits->breakpoint_slots ? limits->breakpoint_slots
                                                                   : machine->breakpoint_slots;
-        pool->general = first_bits(slots ? slots : GUESSED_COUNTERS);
-    } else {
+        pool->general = first_bits(slots ? slots : USUAL_COUNTERS);
+    } else if (wanted.pmu) {
         pool->is_guessed = true;
-        pool->general = has_few_counters(wanted.pmu) ? first_bits(GUESSED_COUNTERS) : UINT64_MAX;
+        pool->general = has_few_counters(wanted.pmu) ? first_bits(USUAL_COUNTERS) : UINT64_MAX;
     }
     g_ptr_array_add(pools->all, pool);
     return pool;
@@ -135,9 +127,13 @@ static void describe_core_demand(const struct pool *pool, struct demand *demand)
     demand->counters = core_counters(pool, event);
     demand->alone = event->alone;
     demand->paired = event->paired;
-    for (unsigned i = 0; *event->terms && i < pool->register_count; i++) {
-        if (find_term(event->terms, pool->register_names[i], &demand->register_values[i])) {
-            demand->registers |= 1U << i;
+    struct term term;
+    for (const char *terms = event->terms; term_next(&terms, &term);) {
+        for (unsigned i = 0; i < pool->register_count; i++) {
+            if (text_equal_caseless(term.name, pool->register_names[i])) {
+                demand->registers |= 1U << i;
+                demand->register_values[i] = term.number;
+            }
         }
     }
     if (pool->hardware_group_words == 0) {

@@ -1,0 +1,137 @@
+"""hwtop plan: the answers that the hardware's manuals give."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import hwtop, tsv
+
+A53_SIX = "L1D_CACHE,L1D_CACHE_REFILL,L2D_CACHE,L2D_CACHE_REFILL,BR_PRED,BR_MIS_PRED"
+
+
+def plan(core, events, *options):
+    return tsv(hwtop("plan", "--core", core, "-e", events, *options).stdout)
+
+
+def groups(rows):
+    found = {}
+    for row in rows:
+        found.setdefault(row["group"], []).append(row["event"])
+    return list(found.values())
+
+
+def refusal(core, events):
+    done = hwtop("plan", "--strict", "--core", core, "-e", events, status=1)
+    assert done.stdout == ""
+    return done.stderr
+
+
+def perf_command(core, events):
+    return hwtop("plan", "--perf", "--core", core, "-e", events).stdout
+
+
+def test_970_has_no_group_for_both_fetch_sources():
+    assert refusal("ppc970", "PM_CYC,PM_INST_FROM_L1,PM_INST_FROM_L2") == (
+        "hwtop: PM_INST_FROM_L1 and PM_INST_FROM_L2 share no hardware group on PowerPC 970; "
+        "drop PM_INST_FROM_L2 to count the rest at once\n")
+    rows = plan("ppc970", "PM_INST_FROM_L1,PM_INST_FROM_L2")
+    assert len({row["hardware_group"] for row in rows} - {""}) == 2
+    assert [row["coverage"] for row in rows] == ["0.5", "0.5"]
+
+
+def test_a53_takes_six_events_and_cycles():
+    rows = plan("a53", f"{A53_SIX},cycles", "--strict")
+    assert [row["counter"] for row in rows] == ["0", "1", "2", "3", "4", "5", "cycle"]
+    assert (rows[-1]["event"], rows[-1]["code"]) == ("cycles", "0x11")
+    assert len(groups(rows)) == 1
+
+
+def test_a53_does_not_take_seven():
+    message = refusal("a53", f"cycles,{A53_SIX},INST_RETIRED")
+    assert "need 7 counters, and Cortex-A53 has 6 for them; drop INST_RETIRED" in message
+    assert "CYCLES" not in message
+    assert len(groups(plan("a53", f"{A53_SIX},INST_RETIRED"))) == 2
+
+
+def test_p6_flops_takes_counter_0():
+    rows = plan("p6", "INST_RETIRED,FLOPS", "--strict")
+    assert [row["counter"] for row in rows] == ["1", "0"]
+    assert "on P6 only counter 0 can count them" in refusal("p6", "FLOPS,MUL,CYCLES_DIV_BUSY")
+
+
+def test_profileme_modes():
+    assert {row["hardware_group"] for row in plan("ev67", "pm.bcmisses,pm.count")} == {"m2"}
+    assert "share no hardware group" in refusal("ev67", "pm.bcmisses,pm.retdelay")
+
+
+def test_slots_leads_the_topdown_events():
+    rows = plan("icelake", "cycles,topdown-retiring", "--strict")
+    assert groups(rows) == [["TOPDOWN.SLOTS", "cycles", "topdown-retiring"]]
+
+
+def test_events_share_an_extra_register_only_with_equal_values():
+    def offcore(*values):
+        return ",".join(f"cpu/event=0xb7,umask=1,cmask={i},offcore_rsp={value}/"
+                        for i, value in enumerate(values))
+
+    assert len(groups(plan("skylake", offcore(1, 2, 1), "--strict"))) == 1
+    assert "offcore_rsp register, and Skylake has 2" in refusal("skylake", offcore(1, 2, 3))
+
+
+def test_pairs_loners_and_ungrouped_events_on_a_core_of_your_own():
+    folder = Path(os.environ["XDG_CONFIG_HOME"], "hwtop/cores")
+    folder.mkdir(parents=True)
+    (folder / "mine.ini").write_text(
+        "[core]\ntitle = Mine\ncounters = 0 1 2 3\nfixed = f\n"
+        "[event a]\ncode = 1\n[event b]\ncode = 2\ncounters = 1\n"
+        "[event c]\ncode = 3\ncounters = f\n"
+        "[event pair]\ncode = 4\npaired = yes\n[event loner]\ncode = 5\nalone = yes\n")
+    assert [row["counter"] for row in plan("mine", "pair,a,b", "--strict")] == ["2", "0", "1"]
+    assert "need 5 counters, as a paired event" in refusal("mine", "pair,a,b,a:u")
+    assert len(groups(plan("mine", "loner,c", "--strict"))) == 1
+    assert "loner allows no other event on a general counter" in refusal("mine", "c,a,loner")
+
+
+def test_five_breakpoints_take_turns_on_four_slots():
+    events = ",".join(f"mem:0x{address}000:w" for address in range(1, 6))
+    assert [len(group) for group in groups(plan("skylake", events))] == [4, 1]
+    assert "need 5 slots, and there are 4 breakpoint slots" in refusal("skylake", events)
+
+
+def test_software_events_never_conflict():
+    rows = plan("p6", "cs,FLOPS,faults,MUL", "--strict")
+    assert groups(rows) == [["FLOPS", "MUL"], ["cs", "faults"]]
+
+
+def test_braces_that_cannot_hold_are_reported():
+    done = hwtop("plan", "--core", "p6", "-e", "{FLOPS,CYCLES_DIV_BUSY}")
+    assert "the group {FLOPS,CYCLES_DIV_BUSY} is split: " in done.stderr
+    assert len(groups(tsv(done.stdout))) == 2
+
+
+def test_what_cannot_be_counted_is_named():
+    done = hwtop("plan", "--core", "p6", "-e", "FLOPS,topdown/*")
+    assert groups(tsv(done.stdout)) == [["FLOPS"]]
+    assert "hwtop: topdown: " in done.stderr
+    assert "cannot be counted" in refusal("p6", "FLOPS,topdown/*")
+    assert "did you mean" in hwtop("plan", "--core", "p6", "-e", "FLOPZ", status=2).stderr
+
+
+def test_perf_command_keeps_groups_and_modifiers():
+    assert perf_command("a53", "ipc:u,cs") == "perf stat -e '{r08:u,r11:u},context-switches'\n"
+    assert perf_command("a53", "{r3,r4}:D,r5") == "perf stat -e '{r03,r04}:D,r05'\n"
+    assert re.search(r"'cpu/event=0xc1,.*name=FLOPS/k'", perf_command("p6", "FLOPS:k"))
+    hwtop("plan", "--perf", "--core", "callgrind", "-e", "Ir", status=1)
+
+
+@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
+def test_perf_accepts_the_command():
+    if subprocess.run(["perf", "stat", "-e", "faults:u", "true"], capture_output=True).returncode:
+        pytest.skip("perf cannot count here")
+    command = shlex.split(perf_command("generic", "faults:u,{mem:0x1000:w:u,task-clock:u}"))
+    done = subprocess.run([*command, "-x,", "true"], capture_output=True, text=True, check=True)
+    assert len(re.findall(r"^\d", done.stderr, re.MULTILINE)) == 3

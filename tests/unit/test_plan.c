@@ -1,0 +1,487 @@
+/* The planner against a brute force that shares no code with it, and its known answers. */
+#include "eventdb/conflict.h"
+#include "eventdb/plan.h"
+#include "tests/unit/support/unit.h"
+
+#include <string.h>
+
+enum {
+    MOST_EVENTS = 12,
+    ROUNDS = 40,
+};
+
+static struct catalog *catalog;
+
+/* A selection of few events, each a bit of a subset. */
+struct problem {
+    const struct selection *selection;
+    const struct core *core;
+    unsigned count;
+    bool fits[1U << MOST_EVENTS];
+};
+
+static const struct event *event_at(const struct problem *problem, unsigned index)
+{
+    return selection_event(problem->selection, index)->event;
+}
+
+static uint64_t general_counters(const struct core *core)
+{
+    return (UINT64_C(1) << core->general_count) - 1;
+}
+
+/* Tries every counter for every event. The watchdog is the event after the last. */
+static bool can_seat(const struct problem *problem, unsigned subset, uint64_t taken,
+                     const struct hardware_group *group)
+{
+    if (!subset) {
+        return true;
+    }
+    const unsigned index = __builtin_ctz(subset);
+    const struct event *event = index < problem->count ? event_at(problem, index)
+                                                       : core_find_event(problem->core, "cycles");
+    for (unsigned counter = 0; counter < problem->core->counter_count; counter++) {
+        const uint64_t seat = (event->paired ? UINT64_C(3) : UINT64_C(1)) << counter;
+        const bool may = group ? counter < group->event_count && group->events[counter] == event
+                               : event->counters >> counter & 1;
+        if (may && !(seat & taken) && !(event->paired && counter % 2) &&
+            can_seat(problem, subset & (subset - 1), taken | seat, group)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool registers_suffice(const struct problem *problem, unsigned subset)
+{
+    static const char *const names[] = {"offcore_rsp=", "frontend=", "ldlat="};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const char *limit = strstr(problem->core->registers, names[i]);
+        g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
+        for (unsigned rest = subset; limit && rest; rest &= rest - 1) {
+            char *term = strstr(event_at(problem, __builtin_ctz(rest))->terms, names[i]);
+            if (term) {
+                g_hash_table_add(values, term);
+            }
+        }
+        if (limit && g_hash_table_size(values) > (unsigned)(limit[strlen(names[i])] - '0')) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static unsigned with_leader(const struct problem *problem, size_t index)
+{
+    const struct selected_event *selected = selection_event(problem->selection, index);
+    unsigned subset = 1U << index;
+    for (unsigned i = 0; *selected->event->leader && i < problem->count; i++) {
+        const struct selected_event *other = selection_event(problem->selection, i);
+        if (other->event == core_find_event(problem->core, selected->event->leader) &&
+            other->modifiers.domains == selected->modifiers.domains) {
+            subset |= 1U << i;
+        }
+    }
+    return subset;
+}
+
+static bool subset_fits(const struct problem *problem, unsigned subset)
+{
+    const struct core *core = problem->core;
+    const bool is_single = (subset & (subset - 1)) == 0;
+    const unsigned watchdog = (unsigned)problem->selection->machine->has_watchdog << problem->count;
+    for (size_t i = 0; i < core->groups->len; i++) {
+        if (can_seat(problem, subset, 0, g_ptr_array_index(core->groups, i))) {
+            return true;
+        }
+    }
+    if (core->groups->len > 0 && !is_single) {
+        return false;
+    }
+    unsigned leaders = 0;
+    for (unsigned i = 0; i < problem->count; i++) {
+        leaders |= subset >> i & 1 ? with_leader(problem, i) & ~(1U << i) : 0;
+        if (subset >> i & 1 && event_at(problem, i)->alone &&
+            !can_seat(problem, subset & ~(1U << i), general_counters(core), NULL)) {
+            return false;
+        }
+    }
+    return __builtin_popcount(leaders) < 2 && registers_suffice(problem, subset) &&
+           can_seat(problem, subset | watchdog, 0, NULL);
+}
+
+static unsigned row_subset(const struct problem *problem, const struct row *row)
+{
+    unsigned subset = 0;
+    for (size_t i = 0; i < row->operand_count; i++) {
+        subset |= with_leader(problem, row->operands[i]);
+    }
+    return subset;
+}
+
+/* Whether so many subsets that fit can hold all the units, given the full ones in `chosen`. */
+static bool can_cover(const struct problem *problem, const GArray *units, const GArray *full,
+                      unsigned *chosen, unsigned used, unsigned most)
+{
+    for (size_t i = 0; i < units->len; i++) {
+        const unsigned unit = g_array_index(units, unsigned, i);
+        unsigned holder = 0;
+        while (holder < used && unit & ~chosen[holder]) {
+            holder++;
+        }
+        if (holder < used) {
+            continue;
+        }
+        for (size_t k = 0; used < most && k < full->len; k++) {
+            chosen[used] = g_array_index(full, unsigned, k);
+            if (!(unit & ~chosen[used]) &&
+                can_cover(problem, units, full, chosen, used + 1, most)) {
+                return true;
+            }
+        }
+        return false;
+    }
+    return true;
+}
+
+static bool fewer_groups_do(const struct problem *problem, unsigned groups)
+{
+    g_autoptr(GArray) units = g_array_new(false, false, sizeof(unsigned));
+    g_autoptr(GArray) full = g_array_new(false, false, sizeof(unsigned));
+    for (size_t i = 0; i < problem->selection->rows->len + problem->count; i++) {
+        const size_t rows = problem->selection->rows->len;
+        const unsigned unit = i < rows ? row_subset(problem, selection_row(problem->selection, i))
+                                       : with_leader(problem, i - rows);
+        if (problem->fits[unit]) {
+            g_array_append_val(units, unit);
+        }
+    }
+    for (unsigned subset = 1; subset < 1U << problem->count; subset++) {
+        bool is_full = problem->fits[subset];
+        for (unsigned i = 0; i < problem->count; i++) {
+            is_full &= subset >> i & 1 || !problem->fits[subset | 1U << i];
+        }
+        if (is_full) {
+            g_array_append_val(full, subset);
+        }
+    }
+    unsigned chosen[4 * MOST_EVENTS];
+    return can_cover(problem, units, full, chosen, 0, groups - 1);
+}
+
+static void check_group(const struct problem *problem, const struct plan *plan,
+                        const struct plan_group *group)
+{
+    unsigned subset = 0;
+    uint64_t taken = group->held;
+    for (size_t i = group->first; i < group->first + group->count; i++) {
+        const struct placement *placement = &plan->placements[i];
+        const struct event *event = event_at(problem, placement->event);
+        subset |= 1U << placement->event;
+        if (group->hardware_group) {
+            assert_ptr_equal(group->hardware_group->events[placement->counter], event);
+        } else {
+            assert_true(event->counters >> placement->counter & 1);
+        }
+        const uint64_t seat = (event->paired ? UINT64_C(3) : UINT64_C(1)) << placement->counter;
+        assert_false(taken & seat);
+        taken |= seat;
+        const unsigned leader = with_leader(problem, placement->event) & ~(1U << placement->event);
+        assert_true(!leader || leader == 1U << plan->placements[group->first].event);
+    }
+    assert_true(problem->fits[subset]);
+    assert_true(group->coverage == 1.0 / (double)plan->group_count);
+}
+
+static void check_conflict(const struct problem *problem)
+{
+    int smallest = INT_MAX;
+    for (unsigned subset = 1; subset < 1U << problem->count; subset++) {
+        smallest = problem->fits[subset] ? smallest : MIN(smallest, __builtin_popcount(subset));
+    }
+    struct conflict *conflict = conflict_find(problem->selection);
+    assert_int_equal(conflict ? (int)conflict->events->len : INT_MAX, smallest);
+    if (!conflict) {
+        return;
+    }
+    unsigned named = 0;
+    for (size_t i = 0; i < conflict->events->len; i++) {
+        named |= 1U << g_array_index(conflict->events, size_t, i);
+    }
+    assert_false(problem->fits[named]);
+    unsigned rest = 0;
+    for (size_t i = 0, dropped = 0; i < problem->selection->rows->len; i++) {
+        if (dropped < conflict->rows->len && g_array_index(conflict->rows, size_t, dropped) == i) {
+            dropped++;
+        } else {
+            rest |= row_subset(problem, selection_row(problem->selection, i));
+        }
+    }
+    assert_true(problem->fits[rest]);
+    conflict_free(conflict);
+}
+
+static void check_against_brute_force(const struct selection *selection)
+{
+    struct problem problem = {
+        selection, selection->machine->types[0].core, selection->events->len, {true}};
+    for (unsigned subset = 1; subset < 1U << problem.count; subset++) {
+        problem.fits[subset] = problem.fits[subset & (subset - 1)] && subset_fits(&problem, subset);
+    }
+    struct plan *plan = plan_new(selection, NULL);
+    for (size_t i = 0; i < plan->group_count; i++) {
+        check_group(&problem, plan, &plan->groups[i]);
+    }
+    for (size_t i = 0; i < plan->row_count; i++) {
+        const struct row *row = selection_row(selection, i);
+        for (size_t k = 0; k < row->operand_count; k++) {
+            const struct placement *placement = &plan->placements[plan->bindings[i][k]];
+            assert_int_equal(placement->event, row->operands[k]);
+            assert_true(placement->group < plan->group_count);
+            assert_true(!problem.fits[row_subset(&problem, row)] ||
+                        placement->group == plan->placements[plan->bindings[i][0]].group);
+        }
+    }
+    assert_false(plan->group_count > 0 && fewer_groups_do(&problem, plan->group_count));
+    plan_free(plan);
+    check_conflict(&problem);
+}
+
+static const struct event *random_event(const struct core *core, GRand *random)
+{
+    /* A second and third draw favour the events that have a constraint. */
+    for (int draws = 1;; draws++) {
+        const struct event *event =
+            g_ptr_array_index(core->events, g_rand_int_range(random, 0, (int)core->events->len));
+        const bool is_plain = !event->alone && !event->paired && !*event->terms &&
+                              event->counters == general_counters(core);
+        if (event->kind == EVENT_COUNTED && !event->pmu && (!is_plain || draws >= 3)) {
+            return event;
+        }
+    }
+}
+
+static char *random_item(const struct core *core, GRand *random)
+{
+    const int kind = g_rand_int_range(random, 0, 10);
+    if (kind < 2) {
+        const struct metric *metric =
+            g_ptr_array_index(core->metrics, g_rand_int_range(random, 0, (int)core->metrics->len));
+        return g_strdup(metric->name);
+    }
+    const char *name = random_event(core, random)->name;
+    if (kind < 4) {
+        return g_strdup_printf("m%u=%s / %s", g_rand_int(random), name,
+                               random_event(core, random)->name);
+    }
+    return g_strconcat(name, kind == 4 ? ":u" : "", NULL);
+}
+
+static bool is_small_and_on_core(const struct selection *selection)
+{
+    for (size_t i = 0; i < selection->events->len; i++) {
+        const struct event *event = selection_event(selection, i)->event;
+        if (event->pmu || event->kind != EVENT_COUNTED) {
+            return false;
+        }
+    }
+    return selection->events->len <= MOST_EVENTS;
+}
+
+static struct selection *random_selection(const struct machine *machine, GRand *random)
+{
+    g_autoptr(GPtrArray) items = g_ptr_array_new_null_terminated(0, g_free, true);
+    struct selection *selection = NULL;
+    for (int left = g_rand_int_range(random, 1, 15); left > 0 || !selection; left--) {
+        g_ptr_array_add(items, random_item(machine->types[0].core, random));
+        struct selection *larger = selection_new(machine, (const char *const *)items->pdata, NULL);
+        if (larger && is_small_and_on_core(larger)) {
+            selection_free(selection);
+            selection = larger;
+        } else {
+            selection_free(larger);
+            g_ptr_array_remove_index(items, items->len - 1);
+        }
+    }
+    return selection;
+}
+
+static void every_core_agrees_with_brute_force(void **state G_GNUC_UNUSED)
+{
+    g_auto(GStrv) names = catalog_core_names(catalog);
+    GRand *random = g_rand_new_with_seed(4);
+    size_t tested = 0;
+    for (char **name = names; *name; name++) {
+        struct machine *machine = machine_new_for_core(catalog, *name, NULL);
+        const struct core *core = machine->types[0].core;
+        for (int round = 0; !core->counters_assumed && !core->simulated && round < ROUNDS;
+             round++) {
+            machine->has_watchdog = core->groups->len == 0 && round % 3 == 0;
+            struct selection *selection = random_selection(machine, random);
+            check_against_brute_force(selection);
+            selection_free(selection);
+            tested += round == 0;
+        }
+        machine_free(machine);
+    }
+    g_rand_free(random);
+    assert_true(tested >= 25);
+}
+
+/* Compares a plan, as in "a@0 b@1 | c@0 || left-out", with `expected`. */
+static void expect_on(const struct machine *machine, const char *items,
+                      const struct plan_limits *limits, const char *expected)
+{
+    struct selection *selection = selection_new(machine, (const char *[]){items, NULL}, NULL);
+    assert_non_null(selection);
+    struct plan *plan = plan_new(selection, limits);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < plan->placement_count; i++) {
+        const struct placement *placement = &plan->placements[i];
+        const bool has_group = placement->group < plan->group_count;
+        if (i > 0 && placement->group != placement[-1].group) {
+            g_string_append(text, has_group ? " |" : " ||");
+        }
+        g_string_append_printf(text, " %s", selection_event(selection, placement->event)->name);
+        g_autofree char *counter =
+            has_group
+                ? plan_counter_name(selection, &plan->groups[placement->group], placement->counter)
+                : NULL;
+        g_string_append_printf(text, "%s%s", counter ? "@" : "", counter ? counter : "");
+    }
+    g_string_append(text, plan->warnings->len > 0 ? " !" : "");
+    assert_string_equal(text->str + 1, expected);
+    plan_free(plan);
+    selection_free(selection);
+}
+
+static void expect(const char *core, const char *items, const struct plan_limits *limits,
+                   const char *expected)
+{
+    struct machine *machine = machine_new_for_core(catalog, core, NULL);
+    expect_on(machine, items, limits, expected);
+    machine_free(machine);
+}
+
+static void braces_hold_or_warn(void **state G_GNUC_UNUSED)
+{
+    expect("p6", "r1,{r2,r9}", NULL, "r1@0 | r2@0 r9@1");
+    expect("p6", "{r1,r2},{r1,r9}", NULL, "r1@0 r2@1 | r1@0 r9@1");
+    expect("p6", "{cs,r1},faults", NULL, "r1@0 context-switches | page-faults");
+    expect("p6", "{r1,r2,r8}", NULL, "r1@0 r2@1 | r8@0 !");
+    expect("p6", "{r1,mem:0x10}", NULL, "r1@0 | mem:0x10@0 !");
+}
+
+static void pinned_events_take_a_counter_from_the_others(void **state G_GNUC_UNUSED)
+{
+    expect("p6", "r1,r2,r8:D", NULL, "r8:D@1 | r1@0 | r2@0");
+    expect("p6", "{r1,r2:D}", NULL, "r2:D@0 r1@1");
+    expect("p6", "r1:D,r2:D,r8", NULL, "r1:D@1 | r2:D@0 | r8 !");
+    expect("p6", "faults,cs:D", NULL, "page-faults | context-switches:D");
+    expect("icelake", "topdown-retiring:D,topdown-bad-spec:D", NULL,
+           "TOPDOWN.SLOTS:D@fixed3 topdown-retiring:D@metric0 topdown-bad-spec:D@metric1");
+}
+
+static void limits_from_the_kernel_apply(void **state G_GNUC_UNUSED)
+{
+    const bool second[] = {false, true, false};
+    expect("p6", "r1,r2", &(struct plan_limits){.held = {1}}, "r1@0 | r2@0");
+    expect("p6", "r1,r2,r8", &(struct plan_limits){.alone = second}, "r1@0 r8@1 | r2@0");
+    expect("p6", "r1,r2,r8", &(struct plan_limits){.left_out = second}, "r1@0 r8@1 || r2");
+    expect("p6", "mem:1,mem:2,mem:3", &(struct plan_limits){.breakpoint_slots = 2},
+           "mem:1@0 mem:2@1 | mem:3@0");
+    expect("icelake", "topdown-retiring,cs", &(struct plan_limits){.left_out = second},
+           "context-switches || topdown-retiring TOPDOWN.SLOTS");
+}
+
+static void cores_without_counters_are_planned(void **state G_GNUC_UNUSED)
+{
+    expect("callgrind", "Ir,Dr,Dw,D1mr,D1mw,Bc,Bi", NULL, "Ir Dr Dw D1mr D1mw Bc Bi");
+    expect("generic", "cycles,instructions,r1,r2,r3,r4,r5", NULL,
+           "cycles instructions r1 r2 r3 r4 | r5");
+}
+
+static void each_core_type_has_its_own_groups(void **state G_GNUC_UNUSED)
+{
+    const struct core *a53 = catalog_core(catalog, "a53", NULL);
+    const struct machine machine = {
+        .catalog = catalog,
+        .type_count = 2,
+        .types = {{.core = a53, .pmu = "little"}, {.core = a53, .pmu = "big"}}};
+    expect_on(&machine, "{cycles,instructions}", NULL,
+              "little/core_time/@cycle | little/CPU_CYCLES/@0 little/INST_RETIRED/@1 | "
+              "big/core_time/@cycle | big/CPU_CYCLES/@0 big/INST_RETIRED/@1");
+}
+
+static void a_shared_event_is_repeated_only_where_needed(void **state G_GNUC_UNUSED)
+{
+    expect("generic", "a=r1/r2,b=r3/r4,c=r1/r5,d=r3/r6", NULL, "r1 r2 r5 | r3 r4 r6");
+    expect("generic", "a=r1/r2+r3,b=r1/r4+r5", NULL, "r1 r2 r3 | r1 r4 r5");
+}
+
+static void a_large_metric_spreads_over_few_groups(void **state G_GNUC_UNUSED)
+{
+    expect("p6", "r1,r2,r8,r9,m=r1+r8+r9", NULL, "r1@0 r8@1 | r2@0 r9@1");
+}
+
+static void two_hundred_events_fill_their_groups(void **state G_GNUC_UNUSED)
+{
+    struct machine *machine = machine_new_for_core(catalog, "a57", NULL);
+    g_autoptr(GString) items = g_string_new("cycles");
+    for (int i = 0; i < 100; i++) {
+        g_string_append_printf(items, ",r%x,m%d=r%x/cycles", 0x200 + i, i, 0x300 + i);
+    }
+    struct selection *selection = selection_new(machine, (const char *[]){items->str, NULL}, NULL);
+    struct plan *plan = plan_new(selection, NULL);
+    assert_int_equal(plan->group_count, (200 + 5) / 6);
+    assert_int_equal(plan->pass_count, plan->group_count);
+    plan_free(plan);
+    selection_free(selection);
+    machine_free(machine);
+}
+
+static void each_power_preset_fits_one_hardware_group(void **state G_GNUC_UNUSED)
+{
+    for (const char *const *name = (const char *[]){"power5", "ppc970", NULL}; *name; name++) {
+        struct machine *machine = machine_new_for_core(catalog, *name, NULL);
+        const GPtrArray *metrics = machine->types[0].core->metrics;
+        size_t fitted = 0;
+        for (size_t i = 0; i < metrics->len; i++) {
+            const struct metric *metric = g_ptr_array_index(metrics, i);
+            if (!metric->is_preset) {
+                continue;
+            }
+            struct selection *selection =
+                selection_new(machine, (const char *[]){metric->name, NULL}, NULL);
+            struct plan *plan = plan_new(selection, NULL);
+            if (plan->pass_count > 1) {
+                fail_msg("%s on %s needs %zu groups", metric->name, *name, plan->pass_count);
+            }
+            fitted += plan->group_count > 0 && plan->groups[0].hardware_group;
+            plan_free(plan);
+            selection_free(selection);
+        }
+        assert_true(fitted >= 30);
+        machine_free(machine);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_core_agrees_with_brute_force),
+        cmocka_unit_test(each_power_preset_fits_one_hardware_group),
+        cmocka_unit_test(braces_hold_or_warn),
+        cmocka_unit_test(pinned_events_take_a_counter_from_the_others),
+        cmocka_unit_test(limits_from_the_kernel_apply),
+        cmocka_unit_test(cores_without_counters_are_planned),
+        cmocka_unit_test(each_core_type_has_its_own_groups),
+        cmocka_unit_test(a_shared_event_is_repeated_only_where_needed),
+        cmocka_unit_test(a_large_metric_spreads_over_few_groups),
+        cmocka_unit_test(two_hundred_events_fill_their_groups),
+    };
+    catalog = catalog_new();
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    catalog_free(catalog);
+    return failures;
+}
