@@ -5,6 +5,9 @@
 #include "eventdb/core_edit.h"
 #include "eventdb/roster.h"
 #include "eventdb/sources/ini_core.h"
+#include "eventdb/sources/kernel.h"
+#include "eventdb/sources/libpfm.h"
+#include "eventdb/sources/merge.h"
 
 enum {
     MAX_GENERATIONS = 16
@@ -63,6 +66,11 @@ static void note_problem(struct catalog *catalog, GError **error)
         g_queue_push_tail(&catalog->problems, g_strdup((*error)->message));
         g_clear_error(error);
     }
+}
+
+bool catalog_has_met_problem(const struct catalog *catalog)
+{
+    return catalog->problems.length > 0 || g_hash_table_size(catalog->told) > 0;
 }
 
 char *catalog_take_problem(struct catalog *catalog)
@@ -240,6 +248,13 @@ bool catalog_deepen(struct catalog *catalog, const struct core *core)
     }
     entry->is_deep = true;
     add_imported(catalog, entry);
+    const guint first_new = core->events->len;
+    libpfm_add_events(entry->core);
+    if (core == catalog_generic(catalog)) {
+        kernel_add_events(entry->core);
+    }
+    merge_events(entry->core, first_new);
+    core_finish(entry->core);
     return true;
 }
 
@@ -251,13 +266,28 @@ static int compare_by_vendor(const void *a, const void *b, void *catalog)
     return order != 0 ? order : strverscmp(first.headers[0]->name, second.headers[0]->name);
 }
 
-char **catalog_core_names(struct catalog *catalog)
+static char **list_names(struct catalog *catalog, bool files_only)
 {
-    g_autoptr(GPtrArray) headers = roster_list(catalog->roster);
+    g_autoptr(GPtrArray) headers = roster_list(catalog->roster, files_only);
     g_ptr_array_sort_with_data(headers, compare_by_vendor, catalog);
     char **names = g_new0(char *, headers->len + 1);
     for (guint i = 0; i < headers->len; i++) {
         names[i] = g_strdup(((const struct header *)headers->pdata[i])->name);
     }
     return names;
+}
+
+char **catalog_core_names(struct catalog *catalog)
+{
+    return list_names(catalog, false);
+}
+
+char **catalog_file_core_names(struct catalog *catalog)
+{
+    return list_names(catalog, true);
+}
+
+char *catalog_stamp(struct catalog *catalog)
+{
+    return roster_stamp(catalog->roster);
 }

@@ -28,6 +28,12 @@ bool catalog_deepen(struct catalog *catalog, const struct core *core);
 
 /* The names of all cores but the abstract ones, by vendor. Free with g_strfreev. */
 char **catalog_core_names(struct catalog *catalog);
+/* Only those with a built-in or user's file: the ones that define presets. */
+char **catalog_file_core_names(struct catalog *catalog);
 
+/* A short text that changes whenever a source does, the running kernel apart. Free with g_free. */
+char *catalog_stamp(struct catalog *catalog);
+
+bool catalog_has_met_problem(const struct catalog *catalog);
 /* The next message about a broken file that was passed over, or NULL. Free with g_free. */
 char *catalog_take_problem(struct catalog *catalog);

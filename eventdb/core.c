@@ -134,18 +134,25 @@ const struct event *core_add_spelled(struct core *core, const char *name, const 
     return event;
 }
 
+void core_remove_event(struct core *core, guint index)
+{
+    struct event *event = g_ptr_array_steal_index(core->events, index);
+    g_hash_table_remove(store_of(core)->events, event->name);
+    for (guint i = index; i < core->events->len; i++) {
+        struct event *later = core->events->pdata[i];
+        later->base = later->base == event ? NULL : later->base;
+    }
+    g_free(event);
+}
+
 void core_keep_events(struct core *core, const char *list)
 {
     /* Backwards, so that a unit mask is judged while its base is still there. */
     for (guint i = core->events->len; i-- > 0;) {
-        struct event *event = core->events->pdata[i];
-        if (event->base && text_list_has(list, event->base->name)) {
-            continue;
-        }
-        event->base = NULL;
-        if (!text_list_has(list, event->name)) {
-            g_hash_table_remove(store_of(core)->events, event->name);
-            g_ptr_array_remove_index(core->events, i);
+        const struct event *event = core->events->pdata[i];
+        if (!text_list_has(list, event->name) &&
+            !(event->base && text_list_has(list, event->base->name))) {
+            core_remove_event(core, i);
         }
     }
 }
@@ -238,4 +245,26 @@ bool core_find_literal(const struct core *core, const char *name, double *value)
         *value = *found;
     }
     return found != NULL;
+}
+
+char *core_counter_list(const struct core *core, const struct event *event)
+{
+    GString *list = g_string_new(NULL);
+    const bool has_counters = !event->pmu && !core->simulated && !core->counters_assumed;
+    for (unsigned i = 0; has_counters && i < core->counter_count; i++) {
+        if (event->counters >> i & 1) {
+            g_string_append(g_string_append(list, list->len ? " " : ""), core->counter_names[i]);
+        }
+    }
+    return g_string_free(list, false);
+}
+
+bool hardware_group_has(const struct hardware_group *group, const struct event *event)
+{
+    for (size_t i = 0; i < group->event_count; i++) {
+        if (group->events[i] == event) {
+            return true;
+        }
+    }
+    return false;
 }

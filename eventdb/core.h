@@ -88,6 +88,11 @@ const struct metric *core_find_metric(const struct core *core, const char *name)
 /* A key of [literals], without the "#". */
 bool core_find_literal(const struct core *core, const char *name, double *value);
 
+/* The names of the counters that can take the event, with spaces between. Free with g_free. */
+char *core_counter_list(const struct core *core, const struct event *event);
+
+bool hardware_group_has(const struct hardware_group *group, const struct event *event);
+
 /* Whether the event needs one of the core's counters. */
 static inline bool event_uses_core_counter(const struct event *event)
 {

@@ -25,6 +25,8 @@ struct event *core_add_event(struct core *core, const char *name, const struct e
 /* The same, but not listed or found by name. An earlier one of that name is returned as it is. */
 const struct event *core_add_spelled(struct core *core, const char *name,
                                      const struct event *model);
+/* Only for an event that was added since the last core_finish. */
+void core_remove_event(struct core *core, guint index);
 /* Drops the events that `list` names neither themselves nor through their base. */
 void core_keep_events(struct core *core, const char *list);
 

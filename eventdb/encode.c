@@ -87,7 +87,7 @@ static bool encode_on_core(const struct machine *machine, const struct core_type
         return true;
     }
     if (!event->has_code) {
-        return error_failed(error, "it has no code of its own; choose one of its unit masks");
+        return error_failed(error, "it has no code of its own; if it has unit masks, choose one");
     }
     g_autofree char *terms = raw_code_terms(type->core, event);
     struct config config = {0};

@@ -4,14 +4,18 @@
 #include "base/text.h"
 #include "eventdb/core_edit.h"
 #include "eventdb/host/cpu_id.h"
+#include "eventdb/host/sysfs.h"
 #include "eventdb/sources/imported.h"
 #include "eventdb/sources/ini_core.h"
+#include "eventdb/sources/libpfm.h"
+
+#include <sys/stat.h>
 
 enum stage {
     STAGE_FILES, /* built in, and the user's */
     STAGE_KNOWN, /* the built-in index of cores whose events come from elsewhere */
     STAGE_IMPORTED,
-    STAGE_COUNT,
+    STAGE_LIBPFM,
 };
 
 struct roster {
@@ -103,6 +107,9 @@ static bool lists(const char *list, const char *word)
 
 static bool is_same_core(const struct header *header, const struct header *other)
 {
+    if (other->is_in_libpfm) {
+        return lists(header->libpfm, other->name) || text_equal_caseless(header->name, other->name);
+    }
     const bool same_type = !other->pmu || g_strcmp0(header->pmu, other->pmu) == 0;
     return !header->is_abstract && same_type &&
            (text_equal_caseless(header->name, other->name) || lists(header->aliases, other->name) ||
@@ -119,6 +126,7 @@ static void merge(struct roster *roster, struct header *found)
         struct header *header = roster->headers->pdata[i];
         if (is_same_core(header, found)) {
             is_known = true;
+            header->is_in_libpfm |= found->is_in_libpfm;
             if (path) {
                 g_ptr_array_add(header->imported_paths, g_strdup(path));
             }
@@ -152,6 +160,9 @@ static bool read_next_stage(struct roster *roster)
         break;
     case STAGE_IMPORTED:
         imported_read_index(found, &error);
+        break;
+    case STAGE_LIBPFM:
+        libpfm_list_cores(found);
         break;
     default:
         return false;
@@ -219,7 +230,7 @@ const struct header *roster_match(struct roster *roster, const char *id, const c
                 best_rating = rating;
             }
         }
-    } while (!best && read_next_stage(roster));
+    } while (!best && roster->next_stage < STAGE_LIBPFM && read_next_stage(roster));
     return best;
 }
 
@@ -238,17 +249,46 @@ void roster_read_imported(struct roster *roster)
     }
 }
 
-GPtrArray *roster_list(struct roster *roster)
+GPtrArray *roster_list(struct roster *roster, bool files_only)
 {
-    while (read_next_stage(roster)) {
+    while ((!files_only || roster->next_stage == STAGE_FILES) && read_next_stage(roster)) {
     }
     GPtrArray *list = g_ptr_array_new();
     for (guint i = 0; i < roster->headers->len; i++) {
         struct header *header = roster->headers->pdata[i];
+        const bool has_other_source = header->imported_paths->len > 0 || header->is_in_libpfm;
         if (!header->is_abstract &&
-            (header->builtin || header->user_path || header->imported_paths->len > 0)) {
+            (header->builtin || header->user_path || (has_other_source && !files_only))) {
             g_ptr_array_add(list, header);
         }
     }
     return list;
+}
+
+static void stamp_file(GChecksum *sum, const char *path)
+{
+    struct stat file = {0};
+    if (path && stat(path, &file) == 0) {
+        const int64_t facts[] = {(int64_t)file.st_ino, file.st_size, file.st_ctim.tv_sec,
+                                 file.st_ctim.tv_nsec};
+        g_checksum_update(sum, (const guchar *)facts, sizeof facts);
+    }
+}
+
+char *roster_stamp(struct roster *roster)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
+    stamp_file(sum, "/proc/self/exe");
+    stamp_file(sum, libpfm_path());
+    g_autofree char *imported = imported_path("");
+    g_auto(GStrv) files = folder_list(imported);
+    for (char **file = files; *file; file++) {
+        g_autofree char *path = imported_path(*file);
+        stamp_file(sum, path);
+    }
+    roster_find(roster, "common");
+    for (guint i = 0; i < roster->headers->len; i++) {
+        stamp_file(sum, ((const struct header *)roster->headers->pdata[i])->user_path);
+    }
+    return g_strdup(g_checksum_get_string(sum));
 }

@@ -20,4 +20,7 @@ const struct header *roster_family(struct roster *roster, const struct header *h
 /* Fills in `imported_paths` of every header. */
 void roster_read_imported(struct roster *roster);
 /* Every struct header that has a source of events, the abstract ones left out. */
-GPtrArray *roster_list(struct roster *roster);
+GPtrArray *roster_list(struct roster *roster, bool files_only);
+
+/* See catalog_stamp. */
+char *roster_stamp(struct roster *roster);

@@ -120,7 +120,9 @@ static const struct event *with_prefix(const struct spelling *spelling, const ch
         const struct event *event = parts[1] ? NULL : core_find_event(generic, parts[0]);
         return event ? event : refuse_name(generic, parts[0], error);
     }
-    const struct core *core = catalog_core(machine->catalog, prefix, error);
+    const struct core *core = text_list_has(spelling_core(spelling)->libpfm, prefix)
+                                  ? spelling_core(spelling)
+                                  : catalog_core(machine->catalog, prefix, error);
     if (!core || core == spelling_core(spelling)) {
         return core ? combine(spelling, parts, error) : NULL;
     }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "eventdb/core_edit.h"
 #include "eventdb/sources/ini_keys.h"
+#include "eventdb/sources/merge.h"
 
 #define EVENT(name) offsetof(struct event, name)
 #define METRIC(name) offsetof(struct metric, name)
@@ -74,6 +75,7 @@ struct ini_core {
     struct core *core;
     GQueue *problems;
     GHashTable *members; /* by struct hardware_group */
+    guint first_new;     /* among the events */
     const char *path;
     enum origin origin;
     enum section section;
@@ -95,6 +97,7 @@ struct ini_core *ini_core_begin(struct core *core, GQueue *problems)
     struct ini_core *reader = g_new0(struct ini_core, 1);
     reader->core = core;
     reader->problems = problems;
+    reader->first_new = core->events->len;
     reader->members = g_hash_table_new_full(NULL, NULL, NULL, free_members);
     return reader;
 }
@@ -315,6 +318,7 @@ static void fill_group(struct ini_core *reader, struct hardware_group *group,
 
 void ini_core_end(struct ini_core *reader)
 {
+    merge_events(reader->core, reader->first_new);
     core_finish(reader->core);
     for (guint i = 0; i < reader->core->groups->len; i++) {
         struct hardware_group *group = reader->core->groups->pdata[i];

@@ -54,6 +54,15 @@ void header_free(struct header *header)
     g_free(header);
 }
 
+char *header_number_counters(unsigned count)
+{
+    GString *names = g_string_new(NULL);
+    for (unsigned i = 0; i < MIN(count, CORE_MAX_COUNTERS / 2); i++) {
+        g_string_append_printf(names, "%s%u", i > 0 ? " " : "", i);
+    }
+    return g_string_free(names, false);
+}
+
 static bool set_key(struct header *header, const struct ini_entry *entry, GError **error)
 {
     const struct ini_key *key = ini_key_find(KEYS, entry, error);

@@ -10,7 +10,7 @@ struct header {
     char *title, *description, *aliases, *family, *implements, *match, *pmu, *libpfm, *folders;
     char *vendor, *arch, *counters, *fixed, *registers, *simulated;
     char *file; /* in an index: the name of the file that has the events */
-    bool is_abstract;
+    bool is_abstract, is_in_libpfm;
     const struct embedded_file *builtin;
     char *user_path;
     GPtrArray *imported_paths;
@@ -18,6 +18,9 @@ struct header {
 
 struct header *header_new(const char *name);
 void header_free(struct header *header);
+
+/* "0 1 2" for three. Free with g_free. */
+char *header_number_counters(unsigned count);
 
 /* Each changes the keys that the file gives. A built-in file starts with its [core] section. */
 bool header_read_builtin(struct header *header, const struct embedded_file *file, GError **error);

@@ -1,0 +1,61 @@
+/* hwtop cores: the known cores. */
+#include "cli/commands.h"
+
+#include "cli/output.h"
+#include "eventdb/describe.h"
+
+#include <math.h>
+
+static bool is_on(const struct machine *host, const struct core *core)
+{
+    for (size_t type = 0; type < host->type_count; type++) {
+        if (host->types[type].core == core) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_core(struct table *table, const struct machine *host, const struct core *core)
+{
+    unsigned events = 0, metrics = 0;
+    for (guint i = 0; i < core->events->len; i++) {
+        events += ((const struct event *)core->events->pdata[i])->origins != ORIGIN_KERNEL;
+    }
+    for (guint i = 0; i < core->metrics->len; i++) {
+        metrics += *((const struct metric *)core->metrics->pdata[i])->formula != '\0';
+    }
+    const bool has_counters = !core->counters_assumed && !core->simulated;
+    g_autofree char *sources = describe_origins(core->origins);
+    table_add(table, cell_text(core->name));
+    table_add(table, cell_text(core->arch));
+    table_add(table, cell_number(events));
+    table_add(table, cell_number(metrics));
+    table_add(table, cell_number(has_counters ? (double)core->general_count : NAN));
+    table_add(table, cell_number(has_counters ? (double)(core->counter_count - core->general_count)
+                                              : NAN));
+    table_add(table, cell_text(is_on(host, core) ? "yes" : "no"));
+    table_add(table, cell_text(sources));
+    table_add(table, cell_text(core->vendor));
+    table_add(table, cell_text(core->title));
+}
+
+bool command_cores(struct invocation *invocation, GError **error)
+{
+    const struct machine *host = invocation_machine(invocation, error);
+    if (!host) {
+        return false;
+    }
+    struct table *table =
+        table_new((const char *[]){"core", "arch", "events", "metrics", "counters", "fixed", "host",
+                                   "source", "vendor", "title", NULL});
+    g_auto(GStrv) names = catalog_core_names(invocation->catalog);
+    for (char **name = names; *name; name++) {
+        const struct core *core = catalog_core(invocation->catalog, *name, NULL);
+        catalog_deepen(invocation->catalog, core);
+        add_core(table, host, core);
+    }
+    const bool done = output_table(invocation->options, table, error);
+    table_free(table);
+    return done;
+}

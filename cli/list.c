@@ -1,0 +1,92 @@
+/* hwtop list: events, metrics or sets. */
+#include "cli/commands.h"
+
+#include "backend/listing_table.h"
+#include "base/datafile.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "eventdb/set.h"
+
+static char *join_items(const struct set *set)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < set->items->len; i++) {
+        const struct set_item *item = set->items->pdata[i];
+        g_string_append_printf(text, "%s%s", i > 0 ? "," : "", item->text);
+    }
+    return g_string_free(text, false);
+}
+
+static void add_set(struct table *table, const struct set *set, const struct query *query)
+{
+    g_autofree char *items = join_items(set);
+    g_autofree char *words = g_strjoin(" ", set->name, set->title, set->description, items, NULL);
+    g_autofree char *text = g_ascii_strdown(words, -1);
+    g_autofree char *name = g_ascii_strdown(set->name, -1);
+    if (query_rank(query, &(struct query_subject){name, text, "", "", "", ""}) != QUERY_NO_MATCH) {
+        table_add(table, cell_text(set->name));
+        table_add(table, cell_text(set->is_builtin ? "built-in" : "user"));
+        table_add(table, cell_text(set->core));
+        table_add(table, cell_number(set->items->len));
+        table_add(table, cell_text(set->title));
+        table_add(table, cell_text(set->description));
+    }
+}
+
+static bool list_sets(const struct options *options, const struct query *query, GError **error)
+{
+    struct table *table = table_new(
+        (const char *[]){"name", "source", "core", "items", "title", "description", NULL});
+    g_auto(GStrv) names = datafile_names("sets");
+    for (char **name = names; *name; name++) {
+        g_autoptr(GError) problem = NULL;
+        struct set *set = set_load(*name, &problem);
+        if (set) {
+            add_set(table, set, query);
+            set_free(set);
+        } else {
+            output_message("%s", problem->message);
+        }
+    }
+    const bool done = output_table(options, table, error);
+    table_free(table);
+    return done;
+}
+
+static bool list_hits(struct invocation *invocation, const struct query *query, GError **error)
+{
+    const struct options *options = invocation->options;
+    const struct machine *machine = invocation_machine(invocation, error);
+    if (!machine) {
+        return false;
+    }
+    const enum search_kind kind = options->metrics ? SEARCH_METRICS : SEARCH_EVENTS;
+    struct search *search = options->core && text_equal_caseless(options->core, "all")
+                                ? search_new_all(invocation->catalog, kind)
+                                : search_new(machine, kind);
+    search_run(search, query);
+    struct machine *host = machine->is_host ? NULL : machine_new_host(invocation->catalog);
+    struct table *table = listing_table_new(search, kind, host ? host : machine);
+    const bool done = output_table(options, table, error);
+    listing_table_free(table);
+    machine_free(host);
+    search_free(search);
+    return done;
+}
+
+bool command_list(struct invocation *invocation, GError **error)
+{
+    const struct options *options = invocation->options;
+    if (options->metrics && options->sets) {
+        return error_usage(error, "give --metrics or --sets, not both");
+    }
+    g_autofree char *text = g_strjoinv(" ", (char **)options_operands(options));
+    struct query *query = query_parse(text, error);
+    if (!query) {
+        return false;
+    }
+    const bool done =
+        options->sets ? list_sets(options, query, error) : list_hits(invocation, query, error);
+    query_free(query);
+    return done;
+}

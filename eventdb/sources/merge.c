@@ -1,0 +1,78 @@
+#include "eventdb/sources/merge.h"
+
+#include "base/text.h"
+#include "eventdb/core_edit.h"
+#include "eventdb/raw_code.h"
+
+#include <string.h>
+
+/* Maps each code to a list of the older events that have it. */
+static GHashTable *index_by_code(const struct core *core, guint count)
+{
+    GHashTable *by_code =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < count; i++) {
+        struct event *event = core->events->pdata[i];
+        if (event->has_code && !event->pmu) {
+            if (!g_hash_table_contains(by_code, &event->code)) {
+                g_hash_table_insert(by_code, &event->code, g_ptr_array_new());
+            }
+            g_ptr_array_add(g_hash_table_lookup(by_code, &event->code), event);
+        }
+    }
+    return by_code;
+}
+
+static struct event *find_twin(const struct core *core, const GPtrArray *kin,
+                               const struct event *event)
+{
+    struct config config, other;
+    const bool is_encoded = raw_code_of(core, event, &config);
+    for (guint i = 0; is_encoded && i < kin->len; i++) {
+        struct event *older = kin->pdata[i];
+        if (older->umask == event->umask && raw_code_of(core, older, &other) &&
+            memcmp(&config, &other, sizeof config) == 0) {
+            return older;
+        }
+    }
+    return NULL;
+}
+
+/* The kernel constrains most events by their code alone. */
+static void take_constraints(const struct core *core, struct event *event, const GPtrArray *kin,
+                             const struct event *twin)
+{
+    if (twin) {
+        event->counters = twin->counters;
+        event->leader = twin->leader;
+        event->alone = twin->alone;
+        event->paired = twin->paired;
+        return;
+    }
+    const struct event *older = kin->pdata[0];
+    event->paired = older->paired;
+    for (guint i = 0; i < kin->len; i++) {
+        older = kin->pdata[i];
+        event->counters |= older->counters & core_general_counters(core);
+    }
+}
+
+void merge_events(struct core *core, guint first)
+{
+    g_autoptr(GHashTable) by_code = index_by_code(core, first);
+    const bool keeps_twins = text_equal_caseless(core->arch, "x86");
+    for (guint i = core->events->len; i-- > first;) {
+        struct event *event = core->events->pdata[i];
+        const GPtrArray *kin =
+            event->has_code && !event->pmu ? g_hash_table_lookup(by_code, &event->code) : NULL;
+        struct event *twin = kin ? find_twin(core, kin, event) : NULL;
+        if (twin && !keeps_twins && !event->base) {
+            g_autofree char *aliases = g_strconcat(twin->aliases, " ", event->name, NULL);
+            twin->aliases = core_keep(core, g_strchug(aliases));
+            twin->origins |= event->origins;
+            core_remove_event(core, i);
+        } else if (kin && keeps_twins && event->counters == 0) {
+            take_constraints(core, event, kin, twin);
+        }
+    }
+}
