@@ -11,8 +11,8 @@ from harness import tsv
 SELECTIONS = 200
 # Cycles can take the cycle counter, so it comes in several forms.
 ITEMS = ["cycles", "cycles:u", "cycles:k", "instructions", "instructions:u", "ipc", "l1d_miss_rate",
-         "branch_miss_rate", "llc_mpki", "{r01,r02}", "{r05,r09,cycles}", "r13", "r14", "r15", "r16",
-         "r18", "r19", "r1d", "BUS_ACCESS_RD", "EXC_IRQ"]
+         "branch_miss_rate", "llc_mpki", "{r01,r02}", "{r05,r09,cycles}", "r13", "r14", "r15",
+         "r16", "r18", "r19", "r1d", "BUS_ACCESS_RD", "EXC_IRQ"]
 
 
 def random_selections(seed):
