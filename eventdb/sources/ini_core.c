@@ -136,6 +136,10 @@ static void start_metric(struct ini_core *reader, const char *name, bool is_pres
         reader->section = SECTION_METRIC;
         metric = core_take_metric(reader->core, name);
         metric->is_preset = is_preset;
+        if (reader->origin == ORIGIN_BUILTIN) {
+            /* The core's spelling wins over its family's, as Alpha's FLOPS over flops. */
+            metric->name = core_keep(reader->core, name);
+        }
     }
     metric->origins |= reader->origin;
     reader->metric = metric;
