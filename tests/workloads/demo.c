@@ -70,9 +70,9 @@ static void guess_branches(void)
     for (unsigned i = 0; i < 20000; i++) {
         state = next_random(state);
         if (state >> 63) {
-            heads += 3;
+            heads = heads + 3;
         } else {
-            tails ^= state;
+            tails = tails ^ state;
         }
     }
 }
