@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+bool item_read_heading(const char *item, GString *heading)
+{
+    const bool is_heading = *item == '[' && g_str_has_suffix(item, "]");
+    if (is_heading) {
+        g_string_append_len(g_string_truncate(heading, 0), item + 1, (gssize)strlen(item) - 2);
+    }
+    return is_heading;
+}
+
 const char *item_formula(const char *item)
 {
     const size_t length = strcspn(item, "=/:,@{\n");

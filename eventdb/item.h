@@ -7,6 +7,9 @@
  * dropped. Free with g_strfreev. */
 char **item_split(const char *list);
 
+/* For "[TEXT]", puts TEXT in `heading`; false for any other item. */
+bool item_read_heading(const char *item, GString *heading);
+
 /* The formula of "name=formula", or NULL for any other item. */
 const char *item_formula(const char *item);
 

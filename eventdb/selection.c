@@ -341,8 +341,10 @@ struct selection *selection_new_stored(const struct machine *machine, const char
     g_autoptr(GHashTable) rows = text_table_new(NULL, NULL);
     struct walk walk = {.selection = selection, .stored = stored, .rows = rows};
     bool added = true;
+    g_autoptr(GString) heading = g_string_new(NULL);
     for (items = items && *items ? items : overview; added && *items; items++) {
-        added = add_list(&walk, (struct context){.heading = ""}, *items, error);
+        added = item_read_heading(*items, heading) ||
+                add_list(&walk, (struct context){.heading = heading->str}, *items, error);
     }
     if (!added || (!stored && !add_core_times(&walk, error))) {
         g_clear_pointer(&selection, selection_free);

@@ -41,6 +41,7 @@ struct selection {
 
 /* Each item is a comma-separated list, as -e takes it: events, presets, metrics, {a,b},
  * name=formula, @set, ?optional and node/ followed by a star. NULL or no items mean "@overview".
+ * A whole item in square brackets is the heading of those after it.
  * An unknown name is a usage error with suggestions; a known one that the core cannot give is a
  * row with a reason. On a hybrid machine a count is the sum over the core types, what differs
  * between them gets a row for each, and each type gets a row of EVENT_CORE_TIME. */
