@@ -13,7 +13,6 @@
 #define CHILDREN_SUFFIX "/*"
 
 enum {
-    MOST_SET_LEVELS = 16,
     MOST_ITEMS = 16 * SELECTION_MAX_ROWS
 };
 
@@ -265,9 +264,9 @@ static bool add_brace(struct walk *walk, struct context context, const char *ite
 
 static bool add_set(struct walk *walk, struct context context, const char *name, GError **error)
 {
-    if (++context.set_depth > MOST_SET_LEVELS) {
+    if (++context.set_depth > SELECTION_MAX_SET_LEVELS) {
         return error_usage(error, "set '%s' includes itself, or sets nest past the limit of %d",
-                           name, MOST_SET_LEVELS);
+                           name, SELECTION_MAX_SET_LEVELS);
     }
     struct set *set = set_load(name, error);
     bool added = set != NULL;

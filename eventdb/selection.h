@@ -5,7 +5,8 @@
 #include "eventdb/row.h"
 
 enum {
-    SELECTION_MAX_ROWS = 4096
+    SELECTION_MAX_ROWS = 4096,
+    SELECTION_MAX_SET_LEVELS = 16
 };
 
 enum domain {

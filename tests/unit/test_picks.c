@@ -1,0 +1,126 @@
+/* What the picker says before a pick, and the items that it leaves after one. */
+#include "eventdb/picks.h"
+#include "tests/unit/support/unit.h"
+
+#include <string.h>
+
+static struct catalog *catalog;
+static struct machine *machine;
+static struct picks *picks;
+
+static int forget(void **state G_GNUC_UNUSED)
+{
+    g_clear_pointer(&picks, picks_free);
+    g_clear_pointer(&machine, machine_free);
+    return 0;
+}
+
+/* `items` are separated by "|". */
+static void start(const char *core, const char *items)
+{
+    forget(NULL);
+    g_auto(GStrv) list = g_strsplit(items, "|", -1);
+    machine = machine_new_for_core(catalog, core, NULL);
+    picks = picks_new(machine, (const char *const *)list, NULL, NULL);
+    assert_non_null(picks);
+}
+
+static void expect_verdict(const char *name, enum verdict verdict, const char *part)
+{
+    g_autofree char *words = NULL;
+    assert_int_equal(picks_judge(picks, name, &words), verdict);
+    assert_int_equal(picks_judge(picks, name, NULL), verdict);
+    if (!strstr(words, part)) {
+        fail_msg("'%s' lacks '%s'", words, part);
+    }
+}
+
+/* Takes the items. */
+static void expect_items(char **items, const char *expected)
+{
+    g_autofree char *text = g_strjoinv("|", items);
+    g_strfreev(items);
+    assert_string_equal(text, expected);
+}
+
+static void verdicts_follow_the_counters(void **state G_GNUC_UNUSED)
+{
+    start("p6", "FLOPS");
+    expect_verdict("flops", VERDICT_PICKED, "picked");
+    expect_verdict("MUL", VERDICT_FITS, "fits");
+    expect_verdict("page-faults", VERDICT_FITS, "fits");
+    expect_verdict("CYCLES_DIV_BUSY", VERDICT_MULTIPLEXES, "50% of the time: ");
+    expect_verdict("ipc", VERDICT_MULTIPLEXES, "need 3 counters");
+    expect_verdict("retiring", VERDICT_IMPOSSIBLE, "");
+    expect_verdict("nonsense", VERDICT_IMPOSSIBLE, "unknown");
+
+    start("p6", "FLOPS,CYCLES_DIV_BUSY");
+    expect_verdict("MUL", VERDICT_FITS, "fits");
+    expect_verdict("FP_COMP_OPS_EXE", VERDICT_MULTIPLEXES, "3 groups");
+}
+
+static void a_pick_is_known_under_its_other_names(void **state G_GNUC_UNUSED)
+{
+    start("a53", "cycles,PAPI_L1_DCM,ipc");
+    expect_verdict("CPU_CYCLES", VERDICT_PICKED, "");
+    expect_verdict("l1d_misses", VERDICT_PICKED, "");
+    expect_verdict("CPU_CYCLES:u", VERDICT_FITS, "");
+    expect_verdict("INST_RETIRED", VERDICT_FITS, "");
+    expect_items(picks_items_without(picks, "r11"), "PAPI_L1_DCM|ipc");
+}
+
+static void nothing_can_be_picked_from_and_back_to(void **state G_GNUC_UNUSED)
+{
+    start("a53", "");
+    assert_int_equal(picks->selection->rows->len, 0);
+    expect_items(picks_items_with(picks, "ipc"), "ipc");
+    start("a53", "ipc");
+    expect_items(picks_items_without(picks, "ipc"), "");
+}
+
+static void dropping_takes_apart_only_what_held_the_row(void **state G_GNUC_UNUSED)
+{
+    start("a53", "@branch|@overview");
+    expect_items(
+        picks_items_without(picks, "ipc"),
+        "@branch|[Summary]|cpus_busy|?clock_rate|[Cache]|?l1d_miss_rate|?llc_mpki|"
+        "[Branches]|?branch_miss_rate|[System]|page-faults|context-switches|cpu-migrations");
+    expect_items(picks_items_with(picks, "r1"), "@branch|@overview|[Picked]|r1");
+
+    start("a53", "{r1,r2,r3}:u,r2");
+    expect_items(picks_items_without(picks, "r2:u"), "{r1:u,r3:u}:u|r2");
+    start("icelake", "[Top, down]|topdown/*");
+    expect_items(picks_items_without(picks, "retiring"),
+                 "[Top, down]|bad_speculation|frontend_bound|backend_bound");
+}
+
+static void a_saved_set_never_includes_itself(void **state G_GNUC_UNUSED)
+{
+    start("a53", "@overview|@branch");
+    struct set *set = picks_to_set(picks, "Overview");
+    assert_string_equal(((struct set_item *)set->items->pdata[0])->text, "cpus_busy");
+    assert_string_equal(((struct set_item *)set->items->pdata[set->items->len - 1])->text,
+                        "@branch");
+    assert_string_equal(set->core, "");
+    set_free(set);
+
+    start("a53", "ipc,BUS_ACCESS");
+    set = picks_to_set(picks, "board");
+    assert_string_equal(set->core, "cortex-a53");
+    set_free(set);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(verdicts_follow_the_counters),
+        cmocka_unit_test(a_pick_is_known_under_its_other_names),
+        cmocka_unit_test(nothing_can_be_picked_from_and_back_to),
+        cmocka_unit_test(dropping_takes_apart_only_what_held_the_row),
+        cmocka_unit_test(a_saved_set_never_includes_itself),
+    };
+    catalog = catalog_new();
+    const int failures = cmocka_run_group_tests(tests, NULL, forget);
+    catalog_free(catalog);
+    return failures;
+}
