@@ -68,12 +68,6 @@ term_locator *raw_code_layout(const struct core *core)
     return places == INTEL ? locate_intel : places == AMD ? locate_amd : locate_whole;
 }
 
-static void append_term(GString *terms, const char *name, uint64_t value)
-{
-    g_string_append_printf(terms, value < 10 ? "%s%s=%" PRIu64 : "%s%s=%#" PRIx64,
-                           terms->len > 0 ? "," : "", name, value);
-}
-
 char *raw_code_terms(const struct core *core, const struct event *event)
 {
     const bool is_whole = event->pmu
@@ -140,14 +134,14 @@ void raw_code_split(const struct core *core, struct config config, struct event 
          config.words[0] && place->term && g_str_has_prefix(place->bits, "config:"); place++) {
         const uint64_t value = terms_extract(place->bits, &config);
         if (value) {
-            append_term(terms, place->term, value);
+            terms_append(terms, place->term, value);
         }
     }
     const char *const rest[] = {"config", places == INTEL ? extra_register(event) : "config1",
                                 "config2"};
     for (size_t i = 0; i < G_N_ELEMENTS(rest); i++) {
         if (config.words[i]) {
-            append_term(terms, rest[i], config.words[i]);
+            terms_append(terms, rest[i], config.words[i]);
         }
     }
     event->terms = terms->str;

@@ -107,13 +107,29 @@ static bool lists(const char *list, const char *word)
 
 static bool is_same_core(const struct header *header, const struct header *other)
 {
-    if (other->is_in_libpfm) {
-        return lists(header->libpfm, other->name) || text_equal_caseless(header->name, other->name);
+    if (text_equal_caseless(header->name, other->name)) {
+        return true;
     }
-    const bool same_type = !other->pmu || g_strcmp0(header->pmu, other->pmu) == 0;
-    return !header->is_abstract && same_type &&
-           (text_equal_caseless(header->name, other->name) || lists(header->aliases, other->name) ||
-            lists(header->folders, other->folders));
+    if (other->is_in_libpfm) {
+        return lists(header->libpfm, other->name);
+    }
+    if (!other->folders) {
+        /* Arm's files give one id, under names that Linux may not share. */
+        return header->match && other->match && g_str_has_prefix(other->match, "arm-") &&
+               cpu_id_matches(other->match, header->match);
+    }
+    return lists(header->folders, other->folders) &&
+           (!other->pmu || g_strcmp0(header->pmu, other->pmu) == 0);
+}
+
+/* One source may know a core's counters, and another only its metrics. */
+static void fill_gaps(struct header *header, const struct header *other)
+{
+    if (!header->builtin && !header->user_path && !header->counters && other->counters) {
+        g_free(header->fixed);
+        header->counters = g_strdup(other->counters);
+        header->fixed = g_strdup(other->fixed);
+    }
 }
 
 /* A core from an index joins those that are the same core, or else stands alone, with the
@@ -126,6 +142,7 @@ static void merge(struct roster *roster, struct header *found)
         struct header *header = roster->headers->pdata[i];
         if (is_same_core(header, found)) {
             is_known = true;
+            fill_gaps(header, found);
             header->is_in_libpfm |= found->is_in_libpfm;
             if (path) {
                 g_ptr_array_add(header->imported_paths, g_strdup(path));

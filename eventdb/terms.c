@@ -111,3 +111,9 @@ uint64_t terms_extract(const char *place, struct config *config)
     }
     return value;
 }
+
+void terms_append(GString *terms, const char *name, uint64_t value)
+{
+    g_string_append_printf(terms, value < 10 ? "%s%s=%" PRIu64 : "%s%s=%#" PRIx64,
+                           terms->len > 0 ? "," : "", name, value);
+}

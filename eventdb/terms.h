@@ -32,3 +32,6 @@ bool terms_apply(const char *terms, term_locator *locate, const char *pmu, struc
 bool terms_deposit(const char *place, uint64_t value, struct config *config);
 /* Takes the bits of a place out of `config`. */
 uint64_t terms_extract(const char *place, struct config *config);
+
+/* Appends "name=value" to a list of terms. */
+void terms_append(GString *terms, const char *name, uint64_t value);

@@ -4,8 +4,11 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "eventdb/core_edit.h"
+#include "eventdb/formula.h"
 #include "eventdb/sources/ini_keys.h"
 #include "eventdb/sources/merge.h"
+
+#define NODE_PREFIX "tma_"
 
 #define EVENT(name) offsetof(struct event, name)
 #define METRIC(name) offsetof(struct metric, name)
@@ -123,15 +126,32 @@ static void start_event(struct ini_core *reader, const char *name)
     reader->event = event;
 }
 
+static bool is_open(const struct metric *metric)
+{
+    return !*metric->formula && !*metric->unavailable && !metric->is_preset;
+}
+
 static void start_metric(struct ini_core *reader, const char *name, bool is_preset)
 {
     struct metric *metric = reader->origin == ORIGIN_IMPORTED
                                 ? (struct metric *)core_find_metric(reader->core, name)
                                 : NULL;
-    if (metric) {
-        const bool is_open = !*metric->formula && !*metric->unavailable && !metric->is_preset;
-        reader->section = is_open ? SECTION_FORMULA : SECTION_SKIPPED;
-        metric->scale = is_open ? 1 : metric->scale;
+    if (!metric && reader->origin == ORIGIN_IMPORTED && g_str_has_prefix(name, NODE_PREFIX)) {
+        /* Intel's top-down nodes are the portable ones of the same name. */
+        struct metric *node =
+            (struct metric *)core_find_metric(reader->core, name + strlen(NODE_PREFIX));
+        if (node && is_open(node)) {
+            g_autofree char *aliases = g_strconcat(node->aliases, " ", name, NULL);
+            node->aliases = core_keep(reader->core, g_strchug(aliases));
+            metric = node;
+        }
+    }
+    if (metric && is_open(metric)) {
+        reader->section = SECTION_FORMULA;
+        metric->scale = 1;
+        metric->origins = 0;
+    } else if (metric) {
+        reader->section = SECTION_SKIPPED;
     } else {
         reader->section = SECTION_METRIC;
         metric = core_take_metric(reader->core, name);
@@ -220,11 +240,26 @@ static bool set_event_key(struct ini_core *reader, const struct ini_entry *entry
     return true;
 }
 
+static void check_formula(struct ini_core *reader, const struct ini_entry *entry)
+{
+    g_autoptr(GError) error = NULL;
+    struct formula *formula =
+        *entry->value ? formula_parse(reader->metric->formula, NULL, NULL, &error) : NULL;
+    g_clear_pointer(&formula, formula_free);
+    if (error) {
+        g_queue_push_tail(reader->problems, g_strdup_printf("%s:%d: the formula, %s", reader->path,
+                                                            entry->line, error->message));
+    }
+}
+
 static bool set_metric_key(struct ini_core *reader, const struct ini_entry *entry, GError **error)
 {
     struct metric *metric = reader->metric;
     const struct ini_key *key = store(reader, METRIC_KEYS, entry, metric, error);
     if (key && key->field == METRIC(formula)) {
+        if (reader->origin == ORIGIN_USER) {
+            check_formula(reader, entry);
+        }
         metric->unavailable = "";
     } else if (key && key->field == METRIC(unavailable)) {
         metric->formula = "";
@@ -269,7 +304,7 @@ static bool visit(const struct ini_entry *entry, void *context, GError **error)
     case SECTION_EVENT:
         return set_event_key(reader, entry, error);
     case SECTION_FORMULA:
-        return !text_list_has("formula unit scale", entry->key) ||
+        return !text_list_has("formula unit scale parent", entry->key) ||
                set_metric_key(reader, entry, error);
     case SECTION_METRIC:
         return set_metric_key(reader, entry, error);

@@ -73,7 +73,7 @@ static bool set_key(struct header *header, const struct ini_entry *entry, GError
     return key && ini_key_store(key, entry, header, error);
 }
 
-static bool check_match(const char *pattern, GError **error)
+bool header_check_match(const char *pattern, GError **error)
 {
     /* A counted repeat or a back reference can take regcomp and regexec very long. */
     if (strlen(pattern) > MAX_MATCH_LENGTH || strpbrk(pattern, "{\\")) {
@@ -101,7 +101,7 @@ static bool check_value(const struct ini_entry *entry, GError **error)
     bool flag = false;
     return g_str_equal(entry->key, "simulated")
                ? ini_parse_flag(entry, &flag, error)
-               : !g_str_equal(entry->key, "match") || check_match(entry->value, error);
+               : !g_str_equal(entry->key, "match") || header_check_match(entry->value, error);
 }
 
 static bool visit_file(const struct ini_entry *entry, void *header, GError **error)

@@ -22,6 +22,8 @@ void header_free(struct header *header);
 /* "0 1 2" for three. Free with g_free. */
 char *header_number_counters(unsigned count);
 
+bool header_check_match(const char *pattern, GError **error);
+
 /* Each changes the keys that the file gives. A built-in file starts with its [core] section. */
 bool header_read_builtin(struct header *header, const struct embedded_file *file, GError **error);
 bool header_read_file(struct header *header, const char *path, GError **error);

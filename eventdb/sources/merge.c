@@ -57,12 +57,46 @@ static void take_constraints(const struct core *core, struct event *event, const
     }
 }
 
+/* Vendors and libpfm4 give no tags, but their names follow customs. */
+static void guess_tags(struct core *core, struct event *event)
+{
+    static const char *const SIGNS[][2] = {
+        {"cache", "cache l1 l1d l1i l2 l2d l3 l3d llc icache dcache"},
+        {"tlb", "tlb dtlb itlb stlb erat walk"},
+        {"branch", "br branch branches brn baclears"},
+        {"miss", "miss misses misp mispred mispredicted refill"},
+        {"stall", "stall stalls"},
+        {"fp", "fp fpu x87 flops"},
+        {"simd", "simd sse avx mmx ase sve"},
+        {"load", "load loads ld"},
+        {"store", "store stores st"},
+        {"memory", "mem dram"},
+        {"cycle", "cycles cyc clk clockticks"},
+        {"prefetch", "prefetch pf"}};
+    g_autofree char *words = g_strdelimit(g_strdup(event->name), "_.-", ' ');
+    g_auto(GStrv) parts = g_strsplit(words, " ", -1);
+    g_autoptr(GString) tags = g_string_new(event->tags);
+    for (size_t i = 0; i < G_N_ELEMENTS(SIGNS); i++) {
+        char **part = parts;
+        while (*part && !text_list_has(SIGNS[i][1], *part)) {
+            part++;
+        }
+        if (*part) {
+            g_string_append(g_string_append(tags, tags->len > 0 ? " " : ""), SIGNS[i][0]);
+        }
+    }
+    event->tags = core_keep(core, tags->str);
+}
+
 void merge_events(struct core *core, guint first)
 {
     g_autoptr(GHashTable) by_code = index_by_code(core, first);
     const bool keeps_twins = text_equal_caseless(core->arch, "x86");
     for (guint i = core->events->len; i-- > first;) {
         struct event *event = core->events->pdata[i];
+        if (event->origins & (ORIGIN_LIBPFM | ORIGIN_IMPORTED)) {
+            guess_tags(core, event);
+        }
         const GPtrArray *kin =
             event->has_code && !event->pmu ? g_hash_table_lookup(by_code, &event->code) : NULL;
         struct event *twin = kin ? find_twin(core, kin, event) : NULL;
