@@ -154,6 +154,23 @@ static bool set_separator(const struct option_spec *spec, const char *value,
     return set_text(spec, g_str_equal(value, "\\t") ? "\t" : value, options, error);
 }
 
+static bool set_headers(const struct option_spec *spec, const char *value, struct options *options,
+                        GError **error)
+{
+    options->describe_headers = text_equal_caseless(value, "description");
+    return options->describe_headers || text_equal_caseless(value, "name") ||
+           error_usage(error, "--%s takes name or description, not '%s'", spec->name, value);
+}
+
+static bool set_limit(const struct option_spec *spec, const char *value, struct options *options,
+                      GError **error)
+{
+    g_autofree char *number = g_strndup(value, strlen(value) - g_str_has_suffix(value, "%"));
+    options->has_limit = true;
+    return (number_parse_real(number, &options->limit) && options->limit >= 0) ||
+           error_usage(error, "--%s takes a percentage from 0 up, not '%s'", spec->name, value);
+}
+
 /* clang-format off */
 const struct option_spec option_specs[] = {
     {"pid", 'p', "PID,...", TARGETS, add_ids, 0, "processes, with their threads and descendants"},
@@ -169,7 +186,13 @@ const struct option_spec option_specs[] = {
     {"per-thread", 0, NULL, COUNTS, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
     {"per-process", 0, NULL, COUNTS, add_scope, SCOPE_PROCESS, "rows for each process"},
     {"per-cpu", 0, NULL, COUNTS, add_scope, SCOPE_CPU, "rows for each CPU"},
-    {"per-phase", 0, NULL, COMMAND_STAT | COMMAND_CONVERT, set_flag, FIELD(per_phase), "totals for each phase"},
+    {"per-phase", 0, NULL, COMMAND_STAT | COMMAND_CONVERT | COMMAND_DIFF, set_flag, FIELD(per_phase), "totals for each phase"},
+    {"totals", 0, NULL, COMMAND_CONVERT, set_flag, FIELD(totals), "totals in place of intervals"},
+    {"profile", 0, NULL, COMMAND_CONVERT, set_flag, FIELD(profile), "cost by function or address"},
+    {"headers", 0, "KIND", COMMAND_CONVERT, set_headers, 0, "head a counter log's columns by name or description"},
+    {"image", 0, "FILE", READS, set_text, FIELD(image), "the program of a dcpicat file"},
+    {"rates", 0, NULL, COMMAND_DIFF, set_flag, FIELD(rates), "compare counts per second, not in total"},
+    {"fail-above", 0, "PERCENT", COMMAND_DIFF, set_limit, 0, "exit 1 if a count rose by more, or is missing"},
     {"batch", 'b', NULL, COMMAND_WATCH, set_flag, FIELD(batch), "print rows in place of the screen"},
     {"output", 'o', "FILE", PRINTS, set_text, FIELD(output), "write to a file"},
     {"format", 0, "FORMAT", PRINTS, set_format, 0, "tsv, wide, table, json or prometheus"},

@@ -45,6 +45,10 @@ struct options {
     uint64_t repeat;
     bool strict, perf;
     bool metrics, sets;
+    const char *image;
+    bool totals, profile, describe_headers;
+    bool rates, has_limit;
+    double limit; /* of --fail-above */
     bool help, version;
 };
 

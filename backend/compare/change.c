@@ -1,0 +1,62 @@
+#include "backend/compare/change.h"
+
+#include <glib.h>
+#include <math.h>
+
+/* The two-sided 95 % point of Student's t, rounded to the safe side between whole degrees. */
+static double critical_t(double freedom)
+{
+    static const double few[] = {12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262};
+    const double whole = MAX(floor(freedom + 1e-9), 1);
+    const size_t count = G_N_ELEMENTS(few);
+    if (whole <= (double)count) {
+        return few[(size_t)whole - 1];
+    }
+    /* The start of its expansion about the normal distribution's 1.96. */
+    return 1.959964 + (2.372272 + (2.822499 + 2.555850 / whole) / whole) / whole;
+}
+
+static double noise_between(const struct estimate *before, const struct estimate *after)
+{
+    const double a = before->error * before->error, b = after->error * after->error;
+    if (!(a + b > 0)) {
+        return a + b;
+    }
+    const double spread =
+        (a > 0 ? a * a / before->freedom : 0) + (b > 0 ? b * b / after->freedom : 0);
+    return critical_t((a + b) * (a + b) / spread) * sqrt(a + b);
+}
+
+/* Intervals show how a rate varies, and nothing of how the length of a run does. So they cannot
+ * vouch for a difference that is gone once both totals are for the same length. */
+static bool comes_of_length(const struct estimate *before, const struct estimate *after,
+                            double noise)
+{
+    if (before->span <= 0 || after->span <= 0) {
+        return false;
+    }
+    const long double alike = after->number * before->span / after->span - before->number;
+    return (after->number > before->number ? alike : -alike) <= noise;
+}
+
+struct change change_between(const struct estimate *before, const struct estimate *after)
+{
+    if (!status_has_number(before->status) || !status_has_number(after->status)) {
+        return (struct change){NAN, NAN, VERDICT_MISSING};
+    }
+    const long double difference = after->number - before->number;
+    struct change change = {0, noise_between(before, after), VERDICT_SAME};
+    if (difference == 0) {
+        return change;
+    }
+    change.percent = before->number == 0 ? copysign(INFINITY, (double)difference)
+                                         : (double)(100 * difference / fabsl(before->number));
+    if (fabsl(difference) <= change.noise) {
+        change.verdict = VERDICT_NOISE;
+    } else if (isnan(change.noise) || comes_of_length(before, after, change.noise)) {
+        change.verdict = VERDICT_UNSURE;
+    } else {
+        change.verdict = difference > 0 ? VERDICT_HIGHER : VERDICT_LOWER;
+    }
+    return change;
+}

@@ -1,0 +1,31 @@
+/* How a number changed, and whether that is more than noise. */
+#pragma once
+
+#include "backend/reading.h"
+
+struct estimate {
+    long double number; /* only if status_has_number */
+    enum status status;
+    double error;   /* its standard error, or NaN when that is not known */
+    double freedom; /* the degrees of freedom of `error` */
+    /* For a total whose error comes from the intervals of one run, that run's length; else 0. */
+    double span;
+};
+
+enum verdict {
+    VERDICT_SAME,
+    VERDICT_NOISE,
+    VERDICT_HIGHER,
+    VERDICT_LOWER,
+    VERDICT_UNSURE, /* too little data to tell */
+    VERDICT_MISSING,
+};
+
+struct change {
+    double percent; /* of `before`: infinite from 0, and NaN without two numbers */
+    double noise;   /* the largest difference that noise explains at 95 % confidence, or NaN */
+    enum verdict verdict;
+};
+
+/* Welch's t-test. */
+struct change change_between(const struct estimate *before, const struct estimate *after);

@@ -1,0 +1,186 @@
+/* Neighbouring intervals resemble each other, so they are no independent samples. Long batches of
+ * them nearly are, and leaving out one batch at a time (the jackknife) gives the standard error of
+ * any formula over their sums. */
+#include "backend/compare/series.h"
+
+#include "base/number.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    MOST_BATCHES = 16,
+    LEAST_INTERVALS = 4,
+};
+
+/* A standard error above this share of the number comes of bursts, which are no noise. */
+#define MOST_UNEVEN 0.25
+
+struct batch {
+    uint64_t duration;
+    /* Of the finished values that had a number: their length, sum, and sum weighted by length. */
+    long double counted, sum, weighted;
+    struct reading operands[];
+};
+
+static size_t operand_count(const struct series *series)
+{
+    return series->row ? series->row->operand_count : 0;
+}
+
+static size_t batch_bytes(const struct series *series)
+{
+    return sizeof(struct batch) + operand_count(series) * sizeof(struct reading);
+}
+
+static struct batch *batch_at(const struct series *series, size_t index)
+{
+    return (void *)(series->batches->data + index * batch_bytes(series));
+}
+
+struct series *series_new(const char *phase, const char *name, const struct schema *schema,
+                          const struct row *row)
+{
+    struct series *series = g_new(struct series, 1);
+    *series = (struct series){.phase = g_strdup(phase),
+                              .name = g_strdup(name),
+                              .unit = g_strdup(row ? row->unit : ""),
+                              .is_count = row && row->is_count,
+                              .schema = schema ? schema_ref(schema) : NULL,
+                              .row = row,
+                              .best = STATUS_DENIED,
+                              .batch_size = 1};
+    for (size_t i = 0; schema && i < operand_count(series); i++) {
+        series->domains |= schema_counter(schema, row->operands[i])->domains;
+    }
+    series->batches = g_array_new(false, true, (guint)batch_bytes(series));
+    return series;
+}
+
+void series_free(struct series *series)
+{
+    g_free(series->phase);
+    g_free(series->name);
+    g_free(series->unit);
+    schema_unref(series->schema);
+    g_array_unref(series->batches);
+    g_free(series);
+}
+
+static void add_batch(const struct series *series, struct batch *sum, const struct batch *more)
+{
+    sum->duration += more->duration;
+    sum->counted += more->counted;
+    sum->sum += more->sum;
+    sum->weighted += more->weighted;
+    for (size_t i = 0; i < operand_count(series); i++) {
+        reading_add(&sum->operands[i], &more->operands[i]);
+    }
+}
+
+static struct batch *take_sample(struct series *series, uint64_t duration)
+{
+    if (series->sample_count == MOST_BATCHES * series->batch_size) {
+        for (size_t i = 0; i < MOST_BATCHES / 2; i++) {
+            memmove(batch_at(series, i), batch_at(series, 2 * i), batch_bytes(series));
+            add_batch(series, batch_at(series, i), batch_at(series, 2 * i + 1));
+        }
+        g_array_set_size(series->batches, MOST_BATCHES / 2);
+        series->batch_size *= 2;
+    }
+    if ((series->sample_count++ & (series->batch_size - 1)) == 0) {
+        g_array_set_size(series->batches, series->batches->len + 1);
+    }
+    struct batch *batch = batch_at(series, series->batches->len - 1);
+    batch->duration += duration;
+    series->duration += duration;
+    return batch;
+}
+
+void series_add_frame(struct series *series, const struct frame *frame, const struct row *row)
+{
+    struct batch *batch = take_sample(series, frame->end - frame->start);
+    for (size_t i = 0; i < row->operand_count; i++) {
+        reading_add(&batch->operands[i], &frame->readings[row->operands[i]]);
+    }
+}
+
+void series_add_value(struct series *series, long double number, enum status status,
+                      uint64_t duration)
+{
+    struct batch *batch = take_sample(series, duration);
+    series->best = MIN(series->best, status);
+    series->worst = MAX(series->worst, status_has_number(status) ? status : STATUS_SCALED);
+    if (status_has_number(status)) {
+        batch->counted += MAX(duration, 1);
+        batch->sum += number;
+        batch->weighted += number * MAX(duration, 1);
+    }
+}
+
+/* Over all batches but one. A count is per unit of length unless `as_total`. */
+static struct estimate estimate_without(const struct series *series, size_t left_out, bool as_total)
+{
+    g_autofree struct batch *sum = g_malloc0(batch_bytes(series));
+    for (size_t i = 0; i < series->batches->len; i++) {
+        if (i != left_out) {
+            add_batch(series, sum, batch_at(series, i));
+        }
+    }
+    struct estimate estimate = {.error = NAN};
+    if (series->row) {
+        const struct value value =
+            value_of_operands(series->schema, series->row, sum->operands, sum->duration);
+        estimate.status = value.status;
+        estimate.number = value.number;
+    } else if (sum->counted > 0) {
+        estimate.status = series->worst;
+        estimate.number = series->is_count ? sum->sum * MAX(1, sum->duration / sum->counted)
+                                           : sum->weighted / sum->counted;
+    } else {
+        estimate.status = MAX(series->best, STATUS_UNDEFINED);
+    }
+    if (series->is_count && !as_total) {
+        estimate.number /= MAX(sum->duration, 1);
+    }
+    return estimate;
+}
+
+static double jackknife_error(const struct series *series)
+{
+    const size_t count = series->batches->len;
+    long double mean = 0, squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct estimate estimate = estimate_without(series, i, false);
+        if (!status_has_number(estimate.status)) {
+            return NAN;
+        }
+        const long double step = estimate.number - mean;
+        mean += step / (i + 1);
+        squares += step * (estimate.number - mean);
+    }
+    return (double)sqrtl(squares * (count - 1) / count);
+}
+
+struct estimate series_estimate(const struct series *series, enum measure measure)
+{
+    struct estimate estimate = estimate_without(series, SIZE_MAX, measure == MEASURE_TOTAL);
+    const bool is_total = series->is_count && measure == MEASURE_TOTAL;
+    const double per_second = series->is_count && measure == MEASURE_RATE ? NS_PER_SECOND : 1;
+    estimate.number *= per_second;
+    if (estimate.status == STATUS_SIMULATED) {
+        estimate.error = 0;
+    } else if (series->stated_freedom > 0) {
+        estimate.error = series->stated_error *
+                         (per_second > 1 ? per_second / (double)MAX(series->duration, 1) : 1);
+        estimate.freedom = series->stated_freedom;
+    } else if (series->sample_count >= (measure == MEASURE_PER_RUN ? 2 : LEAST_INTERVALS)) {
+        estimate.span = is_total ? (double)series->duration : 0;
+        estimate.error = jackknife_error(series) * (is_total ? estimate.span : per_second);
+        estimate.freedom = series->batches->len - 1;
+        if (measure != MEASURE_PER_RUN && estimate.error > MOST_UNEVEN * fabsl(estimate.number)) {
+            estimate.error = NAN;
+        }
+    }
+    return estimate;
+}

@@ -1,0 +1,252 @@
+/* Reads hwtop's own TSV, also as a spreadsheet saves it. */
+#include "backend/compare/summary.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "eventdb/item.h"
+
+#include <math.h>
+#include <string.h>
+
+enum column {
+    COLUMN_TIME,
+    COLUMN_SCOPE,
+    COLUMN_EVENT,
+    COLUMN_VALUE,
+    COLUMN_STATUS,
+    /* Not required: */
+    COLUMN_UNIT,
+    COLUMN_RATE,
+    COLUMN_DOMAIN,
+    COLUMN_PHASE,
+    COLUMN_STDDEV,
+    COLUMN_RUNS,
+    COLUMN_OTHER,
+    MAX_COLUMNS = 64
+};
+
+struct rows_file {
+    struct input *input;
+    struct summary *summary;
+    GHashTable *wanted; /* names, or NULL for all */
+    GHashTable *fractional;
+    char separator;
+    size_t column_count;
+    enum column columns[MAX_COLUMNS];
+    uint64_t start, end;
+};
+
+/* Ends the field at `*at` with NUL and moves on; `*at` is NULL after the last. */
+static char *take_field(char **at, char separator)
+{
+    char *field = *at, *end = field;
+    if (*field == '"') {
+        end = strchrnul(++field, '"');
+        if (*end) {
+            *end++ = '\0';
+        }
+    }
+    end = strchrnul(end, separator);
+    *at = *end ? end + 1 : NULL;
+    *end = '\0';
+    return field;
+}
+
+static bool is_header(const char *line)
+{
+    line += *line == '"';
+    return g_ascii_strncasecmp(line, "time", 4) == 0 && line[4] && strchr("\"\t,;", line[4]);
+}
+
+static bool take_header(struct rows_file *file, char *line, GError **error)
+{
+    static const char *const names[] = {"time", "scope",  "event", "value",  "status", "unit",
+                                        "rate", "domain", "phase", "stddev", "runs"};
+    if (file->separator) {
+        return input_fail(file->input, error,
+                          "a second header; give one run in a file, or repeat with stat -r");
+    }
+    file->separator = line[strcspn(line, "\t,;")];
+    unsigned seen = 0;
+    while (line && file->column_count < MAX_COLUMNS) {
+        const char *name = g_strstrip(take_field(&line, file->separator));
+        size_t column = 0;
+        while (column < COLUMN_OTHER && !text_equal_caseless(name, names[column])) {
+            column++;
+        }
+        file->columns[file->column_count++] = (enum column)column;
+        seen |= 1U << column;
+    }
+    for (size_t column = 0; column <= COLUMN_STATUS; column++) {
+        if (!(seen & 1U << column)) {
+            return input_fail(file->input, error, "no column '%s'; diff reads --format tsv",
+                              names[column]);
+        }
+    }
+    return true;
+}
+
+/* A long double holds any count exactly. hwtop never sets LC_NUMERIC. */
+static bool parse_number(char *text, long double *number)
+{
+    char *end = strchr(text, ',');
+    if (end) {
+        *end = '.';
+    }
+    *number = strtold(text, &end);
+    return end != text && !*end && isfinite((double)*number);
+}
+
+static bool parse_status(const char *text, enum status *status)
+{
+    for (int each = STATUS_EXACT; each <= STATUS_DENIED; each++) {
+        *status = (enum status)each;
+        if (text_equal_caseless(text, status_name(*status))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_time(struct rows_file *file, char *text, GError **error)
+{
+    /* Seconds have decimals; a position has none. */
+    file->summary->has_time |= strpbrk(text, ".,") != NULL;
+    long double time = 0;
+    if (!parse_number(text, &time) || time < 0 || time >= 0x1p63L ||
+        (file->summary->has_time && (time *= NS_PER_SECOND) >= 0x1p63L)) {
+        return input_fail(file->input, error, "'%.40s' is no time", text);
+    }
+    const uint64_t end = (uint64_t)roundl(time);
+    if (end != file->end) {
+        file->start = end > file->end ? file->end : 0;
+        file->end = end;
+        file->summary->duration += end - file->start;
+    }
+    return true;
+}
+
+static struct series *find_series(struct rows_file *file, char *const *fields)
+{
+    const char *phase = file->summary->by_phase ? fields[COLUMN_PHASE] : "";
+    const char *name = fields[COLUMN_EVENT] + (*fields[COLUMN_EVENT] == '\'');
+    if (file->wanted && !g_hash_table_contains(file->wanted, name)) {
+        return NULL;
+    }
+    phase += *phase == '\'';
+    struct series *series = summary_find(file->summary, phase, name);
+    if (!series) {
+        series = summary_add(file->summary, series_new(phase, name, NULL, NULL));
+        row_set(&series->unit, fields[COLUMN_UNIT]);
+    }
+    return series;
+}
+
+static bool take_row(struct rows_file *file, char *const *fields, GError **error)
+{
+    enum status status = STATUS_EXACT;
+    long double number = 0, deviation = 0, runs = 0;
+    if (!parse_status(fields[COLUMN_STATUS], &status)) {
+        return input_fail(file->input, error, "'%.40s' is no status; is the row whole?",
+                          fields[COLUMN_STATUS]);
+    }
+    if (!text_equal_caseless(fields[COLUMN_SCOPE], "total")) {
+        return true;
+    }
+    if (status_has_number(status) && !parse_number(fields[COLUMN_VALUE], &number)) {
+        return input_fail(file->input, error, "'%.40s' is no number", fields[COLUMN_VALUE]);
+    }
+    if (!take_time(file, fields[COLUMN_TIME], error)) {
+        return false;
+    }
+    struct series *series = find_series(file, fields);
+    if (!series) {
+        return true;
+    }
+    series_add_value(series, number, status, file->end - file->start);
+    if (series->duration > file->summary->duration && !file->summary->by_phase) {
+        return input_fail(file->input, error,
+                          "%s comes twice at one time; for totals by phase, use --per-phase",
+                          series->name);
+    }
+    series->is_count |= *fields[COLUMN_RATE] != '\0';
+    if (number != roundl(number) || g_str_equal(series->unit, "%")) {
+        g_hash_table_add(file->fractional, series);
+    }
+    struct modifiers modifiers = {0};
+    if (series->sample_count == 1) {
+        g_autofree char *letters = g_strconcat("e:", fields[COLUMN_DOMAIN], NULL);
+        g_free(item_strip_modifiers(letters, &modifiers));
+        series->domains = modifiers.domains;
+    }
+    if (parse_number(fields[COLUMN_STDDEV], &deviation) &&
+        parse_number(fields[COLUMN_RUNS], &runs) && runs >= 2) {
+        series->stated_error = (double)(deviation / sqrtl(runs));
+        series->stated_freedom = (double)runs - 1;
+    }
+    return true;
+}
+
+static bool take_line(struct rows_file *file, char *line, GError **error)
+{
+    if (is_header(line)) {
+        return take_header(file, line, error);
+    }
+    if (!file->separator || !line[strspn(line, "\t,;\"")] || g_str_has_prefix(line, "hwtop: ")) {
+        return true;
+    }
+    char none[] = "";
+    char *fields[COLUMN_OTHER + 1];
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        fields[i] = none;
+    }
+    for (size_t i = 0; line && i < file->column_count; i++) {
+        fields[file->columns[i]] = g_strstrip(take_field(&line, file->separator));
+    }
+    return take_row(file, fields, error);
+}
+
+static bool finish(struct rows_file *file, GError **error)
+{
+    struct summary *summary = file->summary;
+    for (size_t i = 0; i < summary->series->len; i++) {
+        struct series *series = g_ptr_array_index(summary->series, i);
+        /* Without times no row has a rate, and only whole numbers tell a count from a ratio. */
+        series->is_count |= !summary->has_time && !g_hash_table_contains(file->fractional, series);
+    }
+    for (size_t i = 0; file->wanted && i < summary->series->len; i++) {
+        g_hash_table_remove(file->wanted, ((struct series *)summary->series->pdata[i])->name);
+    }
+    g_autofree const char **absent =
+        file->wanted ? (const char **)g_hash_table_get_keys_as_array(file->wanted, NULL) : NULL;
+    return !absent || !*absent ||
+           error_usage(error, "%s has no row '%s'; in rows, -e can only pick by name",
+                       summary->name, *absent);
+}
+
+struct summary *summary_of_rows(struct input *input, const char *const *items, bool by_phase,
+                                GError **error)
+{
+    g_autoptr(GHashTable) wanted = items && *items ? text_table_new(g_free, NULL) : NULL;
+    for (; wanted && *items; items++) {
+        g_autofree char **names = item_split(*items);
+        for (char **name = names; *name; name++) {
+            (*name)[item_formula(*name) ? strcspn(*name, "=") : strlen(*name)] = '\0';
+            g_hash_table_add(wanted, *name);
+        }
+    }
+    g_autoptr(GHashTable) fractional = g_hash_table_new(NULL, NULL);
+    struct rows_file file = {.input = input,
+                             .summary = summary_new(input->name, by_phase),
+                             .wanted = wanted,
+                             .fractional = fractional};
+    char *line = NULL;
+    bool done = true;
+    while ((done = input_line(input, &line, error)) && line &&
+           (done = take_line(&file, line, error))) {
+    }
+    if (!done || !finish(&file, error)) {
+        g_clear_pointer(&file.summary, summary_free);
+    }
+    return file.summary;
+}

@@ -1,0 +1,10 @@
+/* The runs of a counter log as a table: Binary, Args, and a column for each row of the source. */
+#pragma once
+
+#include "backend/source.h"
+#include "backend/table.h"
+#include "base/error.h"
+
+/* Reads the source to its end. With `described`, a column is headed by its description where it
+ * has one. Free with table_free. */
+struct table *benchmark_table_new(struct source *source, bool described, GError **error);

@@ -1,0 +1,37 @@
+/* Callgrind's and Cachegrind's output, part by part. */
+#pragma once
+
+#include "backend/files/input.h"
+#include "backend/profile.h"
+
+enum {
+    CALLGRIND_MAX_EVENTS = 64
+};
+
+/* What several files can share. The caller frees both pointers. */
+struct callgrind_costs {
+    /* The events to keep, which every part must have. NULL takes those of the first part. */
+    char **events;
+    bool with_profile;
+    struct profile *profile; /* made when it is needed, unless it is there */
+};
+
+/* One dump. */
+struct callgrind_part {
+    uint64_t pid, thread; /* 0 when the file does not say */
+    const char *command;  /* or "" */
+    bool has_blocks;
+    uint64_t first_block, last_block;
+    bool is_last; /* its process has ended */
+    uint64_t totals[CALLGRIND_MAX_EVENTS];
+};
+
+struct callgrind_parser;
+
+/* Borrows both. */
+struct callgrind_parser *callgrind_parser_new(struct input *input, struct callgrind_costs *costs);
+void callgrind_parser_free(struct callgrind_parser *parser);
+
+/* The next part, on loan until the next call, or NULL after the last. */
+bool callgrind_parser_next(struct callgrind_parser *parser, const struct callgrind_part **part,
+                           GError **error);

@@ -1,0 +1,227 @@
+#include "backend/files/file_source.h"
+
+#include "backend/files/perf_line.h"
+#include "backend/files/reader.h"
+#include "backend/files/recording.h"
+
+#include <string.h>
+
+enum {
+    HEAD_SIZE = 64 << 10 /* a format shows itself within this */
+};
+
+/* In the order in which they are tried: the looser a pattern, the later. */
+static const struct {
+    const char *pattern;
+    reader_opener *open;
+} formats[] = {
+    [FILE_RECORDING] = {NULL, recording_open},
+    [FILE_CALLGRIND] = {"^(# callgrind format|creator: *callgrind|desc: *I1 cache:|events: *\\w)",
+                        callgrind_open},
+    [FILE_DCPI] = {"^\\h*(?i)(text_start\\h+0x|event\\h+\\d+\\h+\\S+:\\d+:\\d)", dcpi_open},
+    [FILE_ROWS] = {"^\"?(?i)time\"?([\t,;])\"?scope\"?\\1", NULL},
+    [FILE_COUNTER_LOG] = {"^\\h*:\\h+\\S", counter_log_open},
+    [FILE_PERF_STAT] = {"\"counter-value\"|" PERF_CSV_PATTERN, perf_stat_open},
+    [FILE_EVOLVE] = {"^\\h*\\d+\\s*?\\n\\h*\\d+\\s*?\\n\\h*\\d+\\h*\\r?$", evolve_open},
+};
+
+struct file_source {
+    struct source source;
+    struct reader_setup setup;
+    struct reader *reader;
+    char **items;                /* or NULL for the file's own rows */
+    const struct schema *stored; /* the reader's schema that the source's was made from */
+    struct frame frame;
+};
+
+static bool match_head(const struct input *input, enum file_kind *kind)
+{
+    *kind = FILE_RECORDING;
+    if (input->size > 0 &&
+        memcmp(input->data, RECORDING_MAGIC, MIN(input->size, RECORDING_MAGIC_SIZE)) == 0) {
+        return true;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        *kind = (enum file_kind)i;
+        if (formats[i].pattern && g_regex_match_simple(formats[i].pattern, input->data,
+                                                       G_REGEX_MULTILINE | G_REGEX_RAW, 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool refuse_head(const struct input *input, GError **error)
+{
+    if (!input->data[strspn(input->data, " \t\r\n")] && strlen(input->data) == input->size) {
+        return error_failed(error, "%s is empty", input->name);
+    }
+    if (strlen(input->data) < input->size) {
+        return error_failed(error,
+                            "%s is no hwtop recording, and not UTF-8 text; unpack it if it is "
+                            "compressed, or convert it if it is UTF-16",
+                            input->name);
+    }
+    if (strstr(input->data, "Performance counter stats for")) {
+        return error_failed(error, "%s is perf's table for people; run perf stat with -x, or -j",
+                            input->name);
+    }
+    return error_failed(error,
+                        "%s:1: not a recording, a counter log, an EVolve trace, or the output of "
+                        "Callgrind, Cachegrind, dcpicat or perf stat -x or -j",
+                        input->name);
+}
+
+bool file_identify(struct input *input, enum file_kind *kind, GError **error)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (!input_need(input, strlen(byte_order_mark), error)) {
+        return false;
+    }
+    if (g_str_has_prefix(input->data, byte_order_mark)) {
+        input_skip(input, strlen(byte_order_mark));
+    }
+    /* A pipe from a running tool is recognized as soon as it has said enough. */
+    while (!match_head(input, kind)) {
+        if (input->at_end || input->size >= HEAD_SIZE) {
+            return refuse_head(input, error);
+        }
+        if (!input_need(input, input->size + 1, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Makes the source's schema from the reader's. */
+static bool follow_reader(struct file_source *file, const char *const *items, GError **error)
+{
+    const struct schema *stored = file->reader->schema;
+    const struct schema *schema =
+        items ? schema_new_reselected(stored, file->setup.catalog, items, error)
+              : schema_ref(stored);
+    if (!schema) {
+        return false;
+    }
+    source_set_schema(&file->source, schema);
+    file->frame.schema = schema;
+    schema_ref(stored);
+    schema_unref(file->stored);
+    file->stored = stored;
+    return true;
+}
+
+static bool open_reader(struct file_source *file, GError **error)
+{
+    struct reader_setup *setup = &file->setup;
+    if (!file_identify(setup->input, &setup->facts.kind, error)) {
+        return false;
+    }
+    if (setup->facts.kind == FILE_ROWS) {
+        return error_failed(error,
+                            "%s holds hwtop's rows, which only diff reads; keep the readings "
+                            "with --record",
+                            setup->input->name);
+    }
+    file->reader = formats[setup->facts.kind].open(setup, error);
+    file->source.profile = file->reader ? file->reader->profile : NULL;
+    return file->reader && follow_reader(file, (const char *const *)file->items, error);
+}
+
+static bool read_file(struct source *source, const struct frame **frame, GError **error)
+{
+    struct file_source *file = (struct file_source *)source;
+    const struct frame *stored = NULL;
+    *frame = NULL;
+    if (source->ended) {
+        return true;
+    }
+    source->ended = true;
+    if (!file->reader->ops->read(file->reader, &stored, error)) {
+        return false;
+    }
+    if (stored) {
+        if (stored->schema != file->stored &&
+            !follow_reader(file, (const char *const *)file->items, error)) {
+            return false;
+        }
+        file->frame = *stored;
+        file->frame.schema = source->schema;
+        *frame = &file->frame;
+        source->ended = false;
+    }
+    return true;
+}
+
+static bool select_rows(struct source *source, const char *const *items, GError **error)
+{
+    struct file_source *file = (struct file_source *)source;
+    if (!file->reader) {
+        return error_failed(error, "%s can no longer be read", file->setup.input->name);
+    }
+    struct reader *reader = file->reader;
+    g_auto(GStrv) own = items && *items ? g_strdupv((char **)items) : NULL;
+    if (own && reader->ops->prepare && !reader->ops->prepare(reader, own, error)) {
+        return false;
+    }
+    source->profile = reader->profile;
+    if (!follow_reader(file, (const char *const *)own, error)) {
+        /* The old rows, over the counters that `prepare` may have moved. */
+        follow_reader(file, (const char *const *)file->items, NULL);
+        return false;
+    }
+    g_strfreev(file->items);
+    file->items = g_steal_pointer(&own);
+    return true;
+}
+
+static bool rewind_file(struct source *source, GError **error)
+{
+    struct file_source *file = (struct file_source *)source;
+    if (file->reader && file->reader->ops->rewind) {
+        file->reader->ops->rewind(file->reader);
+        source->ended = false;
+        return true;
+    }
+    if (!input_rewind(file->setup.input, error)) {
+        return false;
+    }
+    g_clear_pointer(&file->reader, reader_free);
+    source->ended = !open_reader(file, error);
+    return !source->ended;
+}
+
+static void free_file(struct source *source)
+{
+    struct file_source *file = (struct file_source *)source;
+    g_clear_pointer(&file->reader, reader_free);
+    schema_unref(file->stored);
+    input_free(file->setup.input);
+    g_free(file->setup.facts.host);
+    g_strfreev(file->items);
+    g_free(file);
+}
+
+struct source *file_source_new(struct input *input, struct catalog *catalog,
+                               const struct file_options *options, GError **error)
+{
+    static const struct source_ops ops = {
+        .read = read_file, .select = select_rows, .rewind = rewind_file, .free = free_file};
+    struct file_source *file = g_new0(struct file_source, 1);
+    source_init(&file->source, &ops, SOURCE_STORED);
+    file->setup = (struct reader_setup){.input = input,
+                                        .catalog = catalog,
+                                        .options = *options,
+                                        .facts = {.name = input->name, .rank = FILE_NO_RANK},
+                                        .source = &file->source};
+    if (!open_reader(file, error)) {
+        source_free(&file->source);
+        return NULL;
+    }
+    return &file->source;
+}
+
+const struct file_facts *file_source_facts(const struct source *source)
+{
+    return &((const struct file_source *)source)->setup.facts;
+}

@@ -1,0 +1,47 @@
+/* A recording or another tool's file, told apart by content, as a SOURCE_STORED source. */
+#pragma once
+
+#include "backend/files/input.h"
+#include "backend/source.h"
+
+enum file_kind {
+    FILE_RECORDING,
+    FILE_CALLGRIND,
+    FILE_DCPI,
+    FILE_ROWS, /* hwtop's own TSV, which has results and no readings, and so is no source */
+    FILE_COUNTER_LOG,
+    FILE_PERF_STAT,
+    FILE_EVOLVE,
+};
+
+#define FILE_NO_RANK (-1)
+
+/* The strings are loans that outlive the source. */
+struct file_options {
+    const char *core;  /* what names the events of a file that does not say; or NULL */
+    const char *image; /* the program of a dcpicat file, or NULL */
+    bool with_profile; /* keep counts by function or address */
+};
+
+/* What a file says beside its frames. */
+struct file_facts {
+    enum file_kind kind;
+    const char *name;
+    char *host; /* or NULL */
+    int rank;
+    bool has_runs; /* each frame is one whole run of the same work */
+    bool is_cut;   /* known once the source has ended */
+    /* Or NULL. For each counter, the standard error of a mean over an unknown number of runs, as a
+     * share of that mean. */
+    const double *errors;
+};
+
+/* Looks at the start of the input, and takes only a byte order mark from it. */
+bool file_identify(struct input *input, enum file_kind *kind, GError **error);
+
+/* Takes over the input, whatever the result. A fault further on in a file that is streamed is an
+ * error of `read`. */
+struct source *file_source_new(struct input *input, struct catalog *catalog,
+                               const struct file_options *options, GError **error);
+
+const struct file_facts *file_source_facts(const struct source *source);

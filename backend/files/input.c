@@ -1,0 +1,134 @@
+#include "backend/files/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    FIRST_CAPACITY = 64 << 10
+};
+
+struct input *input_new(int fd, const char *name)
+{
+    struct input *input = g_new(struct input, 1);
+    *input = (struct input){.name = g_strdup(name),
+                            .fd = fd,
+                            .buffer = g_malloc(FIRST_CAPACITY + 1),
+                            .capacity = FIRST_CAPACITY};
+    input->data = input->buffer;
+    input->data[0] = '\0';
+    return input;
+}
+
+struct input *input_open(const char *path, GError **error)
+{
+    const bool is_stdin = g_str_equal(path, "-");
+    const char *name = is_stdin ? "standard input" : path;
+    const int fd =
+        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        error_system(error, errno, "cannot read %s", name);
+        return NULL;
+    }
+    return input_new(fd, name);
+}
+
+void input_free(struct input *input)
+{
+    close(input->fd);
+    g_free(input->buffer);
+    g_free(input->name);
+    g_free(input);
+}
+
+/* The buffer grows only as bytes arrive, so a false length in a file costs no memory. */
+static bool read_more(struct input *input, GError **error)
+{
+    memmove(input->buffer, input->data, input->size + 1);
+    if (input->size == input->capacity) {
+        input->capacity *= 2;
+        input->buffer = g_realloc(input->buffer, input->capacity + 1);
+    }
+    input->data = input->buffer;
+    const ssize_t length = TEMP_FAILURE_RETRY(
+        read(input->fd, input->data + input->size, input->capacity - input->size));
+    if (length < 0) {
+        return error_system(error, errno, "cannot read %s", input->name);
+    }
+    input->size += (size_t)length;
+    input->data[input->size] = '\0';
+    input->at_end = length == 0;
+    return true;
+}
+
+bool input_need(struct input *input, size_t size, GError **error)
+{
+    while (input->size < size && !input->at_end) {
+        if (!read_more(input, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void input_skip(struct input *input, size_t size)
+{
+    input->data += size;
+    input->size -= size;
+    input->offset += size;
+}
+
+bool input_line(struct input *input, char **line, GError **error)
+{
+    size_t length = 0;
+    for (;;) {
+        length = (size_t)(strchrnul(input->data + length, '\n') - input->data);
+        if (length < input->size || input->at_end || length > INPUT_MAX_LINE_SIZE) {
+            break;
+        }
+        if (!read_more(input, error)) {
+            return false;
+        }
+    }
+    *line = NULL;
+    if (input->size == 0) {
+        return true;
+    }
+    input->line++;
+    if (length > INPUT_MAX_LINE_SIZE) {
+        return input_fail(input, error, "the line is longer than the limit of 1 MiB");
+    }
+    if (length < input->size && !input->data[length]) {
+        return input_fail(input, error, "a NUL byte, which is not text");
+    }
+    char *text = input->data;
+    input_skip(input, MIN(length + 1, input->size));
+    while (length > 0 && g_ascii_isspace(text[length - 1])) {
+        length--;
+    }
+    text[length] = '\0';
+    *line = text;
+    return true;
+}
+
+bool input_rewind(struct input *input, GError **error)
+{
+    if (lseek(input->fd, 0, SEEK_SET) != 0) {
+        return error_failed(error, "cannot go back in %s, which is a pipe; save it as a file",
+                            input->name);
+    }
+    input->line = input->offset = input->size = 0;
+    input->at_end = false;
+    input->data[0] = '\0';
+    return true;
+}
+
+void input_set_error(const struct input *input, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *cause = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    error_failed(error, "%s:%" G_GUINT64_FORMAT ": %s", input->name, input->line, cause);
+}

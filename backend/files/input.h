@@ -1,0 +1,41 @@
+/* A file or a pipe, read through one buffer as lines or as bytes. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+enum {
+    INPUT_MAX_LINE_SIZE = 1 << 20
+};
+
+struct input {
+    char *name;      /* for messages */
+    uint64_t line;   /* the number of the last line given */
+    uint64_t offset; /* of `data` in the file */
+    char *data;      /* what has been read and not yet taken; a NUL follows it */
+    size_t size;
+    bool at_end; /* nothing follows `data` */
+    int fd;
+    char *buffer;
+    size_t capacity;
+};
+
+/* Takes over the descriptor. */
+struct input *input_new(int fd, const char *name);
+/* "-" is standard input. */
+struct input *input_open(const char *path, GError **error);
+void input_free(struct input *input);
+
+/* Reads until `data` has `size` bytes, or the file ends. */
+bool input_need(struct input *input, size_t size, GError **error);
+void input_skip(struct input *input, size_t size);
+/* The next line without the white space at its end, or NULL after the last. The caller may change
+ * it, and has it until the next call. */
+bool input_line(struct input *input, char **line, GError **error);
+bool input_rewind(struct input *input, GError **error);
+
+/* Sets an error that starts with "NAME:LINE: ", and is false. */
+#define input_fail(input, error, ...) (input_set_error(input, error, __VA_ARGS__), error_false())
+void input_set_error(const struct input *input, GError **error, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);

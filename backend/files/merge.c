@@ -1,0 +1,284 @@
+#include "backend/files/merge.h"
+
+#include "backend/profile.h"
+
+#define NO_COUNTER SIZE_MAX
+
+struct member {
+    struct source *source;
+    const struct frame *next; /* read and not yet used, or NULL */
+    const struct schema *mapped;
+    size_t *counters; /* for each of the merged schema's, its place in `mapped` */
+    struct scope scope;
+};
+
+struct merge {
+    struct source source;
+    GPtrArray *files;
+    struct member *members;
+    struct profile *profile;
+    GArray *scopes, *readings;
+    GString *phase;
+    struct frame frame;
+};
+
+static bool are_alike(const struct counter *a, const struct counter *b)
+{
+    return g_str_equal(a->name, b->name) && a->is_scaled == b->is_scaled &&
+           (a->status == STATUS_SIMULATED) == (b->status == STATUS_SIMULATED);
+}
+
+/* Of two counters with one name, the one in the same place is in the same group. */
+static size_t find_counter(const struct schema *schema, const struct counter *wanted, size_t place)
+{
+    for (size_t step = 0; step < schema->counters->len; step++) {
+        const size_t index = (place + step) % schema->counters->len;
+        if (are_alike(schema_counter(schema, index), wanted)) {
+            return index;
+        }
+    }
+    return NO_COUNTER;
+}
+
+static void map_counters(struct merge *merge, struct member *member, const struct schema *schema)
+{
+    const struct schema *merged = merge->source.schema;
+    schema_ref(schema);
+    schema_unref(member->mapped);
+    member->mapped = schema;
+    member->counters = g_renew(size_t, member->counters, merged->counters->len);
+    const char *lacking = NULL;
+    for (size_t i = 0; i < merged->counters->len; i++) {
+        member->counters[i] = find_counter(schema, schema_counter(merged, i), i);
+        lacking = member->counters[i] == NO_COUNTER ? schema_counter(merged, i)->name : lacking;
+    }
+    if (lacking) {
+        source_notify(&merge->source, "%s has no count of %s like that of the first file",
+                      file_source_facts(member->source)->name, lacking);
+    }
+}
+
+static void add_profile(struct profile *sum, const struct member *member)
+{
+    const struct profile *profile = member->source->profile;
+    for (size_t i = 0; i < profile_entry_count(profile); i++) {
+        const struct profile_entry *entry = profile_entry(profile, i);
+        uint64_t *counts = profile_find(sum, entry->symbol, entry->object)->counts;
+        for (size_t event = 0; event < profile_event_count(sum); event++) {
+            const size_t own = member->counters[event];
+            counts[event] += own == NO_COUNTER ? 0 : entry->counts[own];
+        }
+    }
+}
+
+/* The first file's schema, in which a counter has a number if any file has one for it. */
+static struct schema *merged_schema(const struct merge *merge)
+{
+    const struct schema *first = merge->members[0].source->schema;
+    g_autofree char *target =
+        g_strdup_printf("%s and %u more", first->target, merge->files->len - 1);
+    struct schema *schema = schema_new(first->core, target);
+    schema->axis = first->axis;
+    for (size_t i = 0; i < first->counters->len; i++) {
+        struct counter *counter = schema_copy_counter(schema, schema_counter(first, i));
+        for (size_t m = 1; m < merge->files->len; m++) {
+            const struct schema *other = merge->members[m].source->schema;
+            const size_t place = find_counter(other, counter, i);
+            if (place != NO_COUNTER) {
+                counter->status = MIN(counter->status, schema_counter(other, place)->status);
+                counter->domains |= schema_counter(other, place)->domains;
+            }
+        }
+    }
+    for (size_t i = 0; i < first->rows->len; i++) {
+        g_ptr_array_add(schema->rows, row_copy(schema_row(first, i)));
+    }
+    return schema;
+}
+
+static void follow_members(struct merge *merge)
+{
+    source_set_schema(&merge->source, merged_schema(merge));
+    g_clear_pointer(&merge->profile, profile_free);
+    merge->profile = profile_new(merge->source.schema->counters->len);
+    for (size_t i = 0; i < merge->files->len; i++) {
+        struct member *member = &merge->members[i];
+        map_counters(merge, member, member->source->schema);
+        if (!member->source->profile) {
+            g_clear_pointer(&merge->profile, profile_free);
+        } else if (merge->profile) {
+            add_profile(merge->profile, member);
+        }
+    }
+    merge->source.profile = merge->profile;
+}
+
+static bool read_member(struct merge *merge, struct member *member, GError **error)
+{
+    const bool done =
+        member->next || member->source->ops->read(member->source, &member->next, error);
+    for (char *notice; (notice = source_take_notice(member->source)); g_free(notice)) {
+        source_notify(&merge->source, "%s", notice);
+    }
+    return done;
+}
+
+static void add_frame(struct merge *merge, struct member *member, struct reading *sums)
+{
+    const struct frame *frame = g_steal_pointer(&member->next);
+    if (frame->schema != member->mapped) {
+        map_counters(merge, member, frame->schema);
+    }
+    for (size_t i = 0; i < merge->source.schema->counters->len; i++) {
+        const size_t own = member->counters[i];
+        const enum status status =
+            own == NO_COUNTER ? STATUS_UNSUPPORTED : schema_counter(frame->schema, own)->status;
+        reading_add(&sums[i], status_has_number(status) ? &frame->readings[own]
+                                                        : &(struct reading){.missing = status});
+    }
+}
+
+/* Takes the member's frames that lie mostly before the end of the merged one, and at least one. */
+static bool add_member(struct merge *merge, struct member *member, GError **error)
+{
+    const guint width = merge->source.schema->counters->len;
+    const guint first = merge->readings->len;
+    g_array_set_size(merge->readings, first + width);
+    struct reading *readings = &g_array_index(merge->readings, struct reading, 0);
+    merge->frame.threads += member->next->threads;
+    if (merge->scopes->len == 1) {
+        g_string_assign(merge->phase, member->next->phase);
+    }
+    do {
+        add_frame(merge, member, readings + first);
+        if (!read_member(merge, member, error)) {
+            return false;
+        }
+    } while (member->next && member->next->start + (member->next->end - member->next->start) / 2 <
+                                 merge->frame.end);
+    for (size_t i = 0; i < width; i++) {
+        reading_add(&readings[i], &readings[first + i]);
+    }
+    member->scope.ended = !member->next;
+    g_array_append_val(merge->scopes, member->scope);
+    return true;
+}
+
+static bool read_merge(struct source *source, const struct frame **frame, GError **error)
+{
+    static const struct scope total = {.kind = SCOPE_TOTAL, .id = SCOPE_NO_ID};
+    struct merge *merge = (struct merge *)source;
+    const uint64_t start = merge->frame.end;
+    merge->frame = (struct frame){.schema = source->schema, .start = start, .end = start};
+    *frame = NULL;
+    source->ended = true;
+    for (size_t i = 0; i < merge->files->len; i++) {
+        struct member *member = &merge->members[i];
+        if (!read_member(merge, member, error)) {
+            return false;
+        }
+        merge->frame.end = MAX(merge->frame.end, member->next ? member->next->end : 0);
+    }
+    g_array_append_val(g_array_set_size(merge->scopes, 0), total);
+    g_array_set_size(g_array_set_size(merge->readings, 0), source->schema->counters->len);
+    for (size_t i = 0; i < merge->files->len; i++) {
+        if (merge->members[i].next && !add_member(merge, &merge->members[i], error)) {
+            return false;
+        }
+    }
+    merge->frame.phase = merge->phase->str;
+    merge->frame.scope_count = merge->scopes->len;
+    merge->frame.scopes = &g_array_index(merge->scopes, struct scope, 0);
+    merge->frame.readings = &g_array_index(merge->readings, struct reading, 0);
+    source->ended = merge->scopes->len == 1;
+    *frame = source->ended ? NULL : &merge->frame;
+    return true;
+}
+
+/* The first file gives the rows. The others follow where they can, for the counters that a
+ * selection may make. */
+static bool select_merged(struct source *source, const char *const *items, GError **error)
+{
+    struct merge *merge = (struct merge *)source;
+    bool selected = true;
+    for (size_t i = 0; selected && i < merge->files->len; i++) {
+        struct source *file = merge->members[i].source;
+        selected = file->ops->select(file, items, i == 0 ? error : NULL) || i > 0;
+    }
+    follow_members(merge);
+    return selected;
+}
+
+static bool rewind_merge(struct source *source, GError **error)
+{
+    struct merge *merge = (struct merge *)source;
+    for (size_t i = 0; i < merge->files->len; i++) {
+        struct source *file = merge->members[i].source;
+        merge->members[i].next = NULL;
+        if (!file->ops->rewind(file, error)) {
+            return false;
+        }
+    }
+    merge->frame.end = 0;
+    source->ended = false;
+    return true;
+}
+
+static void free_merge(struct source *source)
+{
+    struct merge *merge = (struct merge *)source;
+    for (size_t i = 0; i < merge->files->len; i++) {
+        schema_unref(merge->members[i].mapped);
+        g_free(merge->members[i].counters);
+    }
+    g_free(merge->members);
+    g_ptr_array_unref(merge->files);
+    g_clear_pointer(&merge->profile, profile_free);
+    g_array_unref(merge->scopes);
+    g_array_unref(merge->readings);
+    g_string_free(merge->phase, true);
+    g_free(merge);
+}
+
+static struct scope scope_of_file(const struct file_facts *facts, size_t index)
+{
+    struct scope scope = {.kind = SCOPE_PROCESS,
+                          .id = facts->rank == FILE_NO_RANK ? (int)index : facts->rank,
+                          .key = index + 1};
+    g_autofree char *name = g_path_get_basename(facts->name);
+    g_snprintf(scope.name, sizeof scope.name, "%s%s%s", facts->host ? facts->host : "",
+               facts->host ? ":" : "", name);
+    return scope;
+}
+
+struct source *merge_source_new(GPtrArray *files, GError **error)
+{
+    static const struct source_ops ops = {
+        .read = read_merge, .select = select_merged, .rewind = rewind_merge, .free = free_merge};
+    struct merge *merge = g_new(struct merge, 1);
+    *merge = (struct merge){.files = files,
+                            .members = g_new0(struct member, files->len),
+                            .scopes = g_array_new(false, false, sizeof(struct scope)),
+                            .readings = g_array_sized_new(false, true, sizeof(struct reading), 1),
+                            .phase = g_string_new(NULL)};
+    source_init(&merge->source, &ops, SOURCE_STORED);
+    const struct source *first = g_ptr_array_index(files, 0);
+    for (size_t i = 0; i < files->len; i++) {
+        struct source *file = g_ptr_array_index(files, i);
+        const struct file_facts *facts = file_source_facts(file);
+        if (file->schema->axis != first->schema->axis || facts->kind == FILE_COUNTER_LOG) {
+            error_failed(error,
+                         facts->kind == FILE_COUNTER_LOG
+                             ? "%s is a counter log, and cannot stand beside another file; join "
+                               "logs with cat, or compare them with diff"
+                             : "only one of %s and the first file has times, so they cannot stand "
+                               "side by side",
+                         facts->name);
+            source_free(&merge->source);
+            return NULL;
+        }
+        merge->members[i] = (struct member){.source = file, .scope = scope_of_file(facts, i)};
+    }
+    follow_members(merge);
+    return &merge->source;
+}

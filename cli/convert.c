@@ -1,0 +1,93 @@
+/* hwtop convert: files as rows. */
+#include "backend/files/benchmark_table.h"
+#include "backend/profile.h"
+#include "cli/rows.h"
+#include "cli/stored.h"
+
+static bool print_profile(const struct options *options, const struct source *source,
+                          GError **error)
+{
+    if (!source->profile) {
+        return error_failed(error, "only Callgrind, Cachegrind and dcpicat files have a profile");
+    }
+    const struct schema *schema = source->schema;
+    if (options->items->len > 0 && schema->rows->len != 1) {
+        return error_usage(error, "--profile ranks by one event or count; give -e just that");
+    }
+    for (size_t i = 0; i < schema->rows->len; i++) {
+        const struct row *row = schema_row(schema, i);
+        const enum status status = schema_row_status(schema, row);
+        if (status_has_number(status) && ranking_takes_row(row)) {
+            struct ranking *ranking = ranking_new(source->profile, row);
+            const bool done = output_table(options, &ranking->table, error);
+            ranking_free(ranking);
+            return done;
+        }
+        if (schema->rows->len == 1) {
+            return status_has_number(status)
+                       ? error_usage(error, "%s is a ratio, which has no shares; give -e a count",
+                                     row->name)
+                       : error_failed(error, "%s: %s", row->name,
+                                      schema_reason(schema, row, status));
+        }
+    }
+    return error_failed(error, "the file has no count to rank by");
+}
+
+static bool print_benchmarks(const struct options *options, struct source *source, GError **error)
+{
+    struct table *table = benchmark_table_new(source, options->describe_headers, error);
+    const bool done = table && output_table(options, table, error);
+    table_free(table);
+    return done;
+}
+
+static bool print_rows(const struct options *options, struct source *source, GError **error)
+{
+    struct rows rows;
+    if (rows_open(&rows, options, error) && !options->totals && !options->per_phase) {
+        rows_stream(&rows, source, NULL, error);
+    } else if (!*error) {
+        struct history *history = rows_sum(source, NULL, error);
+        if (history) {
+            rows_write_totals(&rows, history, options->per_phase, error);
+            history_free(history);
+        }
+    }
+    return rows_close(&rows, error);
+}
+
+static void explain_missing(const struct schema *schema)
+{
+    g_autoptr(GHashTable) said = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < schema->rows->len; i++) {
+        const struct row *row = schema_row(schema, i);
+        const enum status status = schema_row_status(schema, row);
+        const char *reason = schema_reason(schema, row, status);
+        if (!status_has_number(status) && g_hash_table_add(said, (char *)reason)) {
+            output_message("%s: %s", row->name, reason);
+        }
+    }
+}
+
+bool command_convert(struct invocation *invocation, GError **error)
+{
+    const struct options *options = invocation->options;
+    enum file_kind kind = FILE_RECORDING;
+    struct source *source =
+        stored_check_output(options, error) ? stored_open(invocation, &kind, error) : NULL;
+    if (!source) {
+        return false;
+    }
+    bool done = false;
+    if (options->profile) {
+        done = print_profile(options, source, error);
+    } else {
+        explain_missing(source->schema);
+        const bool is_table = kind == FILE_COUNTER_LOG && !options->totals && !options->per_phase;
+        done = (is_table ? print_benchmarks : print_rows)(options, source, error);
+    }
+    output_notices(source);
+    source_free(source);
+    return done;
+}
