@@ -34,13 +34,8 @@ static bool read_parts(struct held_frames *held, struct callgrind_parser *parser
             !make_schema(&held->reader, costs->events, part->command, error)) {
             return false;
         }
-        /* Each thread's part of one dump gives the same range again. */
-        const uint64_t length = !part->has_blocks ? 1
-                                : part->last_block == last_block
-                                    ? 0
-                                    : part->last_block - part->first_block;
-        last_block = part->last_block;
-        struct reading *readings = held_frames_add(held, length, "");
+        struct reading *readings =
+            held_frames_add(held, callgrind_part_length(part, &last_block), "");
         for (size_t i = 0; i < held->reader.schema->counters->len; i++) {
             readings[i] = reader_count(part->totals[i]);
         }

@@ -26,6 +26,13 @@ struct callgrind_parser {
     bool is_call;                /* the next costs are those of a callee */
 };
 
+uint64_t callgrind_part_length(const struct callgrind_part *part, uint64_t *last_block)
+{
+    const bool is_repeat = part->last_block == *last_block;
+    *last_block = part->last_block;
+    return !part->has_blocks ? 1 : is_repeat ? 0 : part->last_block - part->first_block;
+}
+
 struct callgrind_parser *callgrind_parser_new(struct input *input, struct callgrind_costs *costs)
 {
     struct callgrind_parser *parser = g_new(struct callgrind_parser, 1);

@@ -26,6 +26,10 @@ struct callgrind_part {
     uint64_t totals[CALLGRIND_MAX_EVENTS];
 };
 
+/* In basic blocks, or 1 where the file does not say. Each thread's part of one dump gives the same
+ * range again, so *last_block keeps the end of the process's part before, and a repeat is 0. */
+uint64_t callgrind_part_length(const struct callgrind_part *part, uint64_t *last_block);
+
 struct callgrind_parser;
 
 /* Borrows both. */

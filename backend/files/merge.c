@@ -1,6 +1,6 @@
 #include "backend/files/merge.h"
 
-#include "backend/profile.h"
+#include "backend/files/reader.h"
 
 #define NO_COUNTER SIZE_MAX
 
@@ -166,7 +166,6 @@ static bool add_member(struct merge *merge, struct member *member, GError **erro
 
 static bool read_merge(struct source *source, const struct frame **frame, GError **error)
 {
-    static const struct scope total = {.kind = SCOPE_TOTAL, .id = SCOPE_NO_ID};
     struct merge *merge = (struct merge *)source;
     const uint64_t start = merge->frame.end;
     merge->frame = (struct frame){.schema = source->schema, .start = start, .end = start};
@@ -179,7 +178,7 @@ static bool read_merge(struct source *source, const struct frame **frame, GError
         }
         merge->frame.end = MAX(merge->frame.end, member->next ? member->next->end : 0);
     }
-    g_array_append_val(g_array_set_size(merge->scopes, 0), total);
+    g_array_append_val(g_array_set_size(merge->scopes, 0), reader_total_scope);
     g_array_set_size(g_array_set_size(merge->readings, 0), source->schema->counters->len);
     for (size_t i = 0; i < merge->files->len; i++) {
         if (merge->members[i].next && !add_member(merge, &merge->members[i], error)) {

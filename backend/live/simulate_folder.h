@@ -1,0 +1,21 @@
+/* The temporary folder that Callgrind dumps into.
+ * Callgrind ends a program whose dump it cannot write, so the folder must last as long as any
+ * simulated process, even if hwtop quits or is killed first. A keeper process sees to that. */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+struct simulate_folder {
+    char *path;
+    pid_t keeper;
+    int keeper_fd; /* closing it, or dying, tells the keeper to take over */
+};
+
+struct simulate_folder *simulate_folder_new(GError **error);
+/* Removes the folder: at once, or through the keeper when the last simulated process has ended. */
+void simulate_folder_free(struct simulate_folder *folder);
+
+/* Whether any process has the folder on its command line, as all that Valgrind runs do. */
+bool simulate_folder_is_used(const struct simulate_folder *folder);
