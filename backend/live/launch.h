@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 struct launch;
@@ -22,6 +23,9 @@ void launch_signal(const struct launch *launch, int signal);
 /* Whether the command has ended, after waiting for that if `wait`. Its status is as a shell gives
  * it: 128 plus the number of a fatal signal. */
 bool launch_ended(struct launch *launch, bool wait, int *status);
+/* What an ended command used, with the children that it waited for; NULL before the end. It stays
+ * a zombie until launch_free, so its PID is not reused and /proc still has it. */
+const struct rusage *launch_usage(struct launch *launch);
 
 /* The file of captured output, or NULL. launch_free removes it once it has been replayed, unless
  * the command still runs. */

@@ -1,0 +1,68 @@
+/* Threads and processes, as /proc shows them. Each reader is false when its task is gone. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum {
+    TASK_NAME_SIZE = 64
+};
+
+struct task {
+    pid_t pid; /* of its process */
+    pid_t tid; /* 0 stands for the whole process */
+};
+
+struct task_stat {
+    char name[TASK_NAME_SIZE]; /* outside text */
+    char state;
+    pid_t parent;
+    unsigned threads;
+    uint64_t start; /* in clock ticks; tells the task from a later one with its id */
+    uint64_t minor_faults, major_faults;
+    /* Of the children that the process has waited for. */
+    uint64_t reaped_minor_faults, reaped_major_faults, reaped_ns;
+};
+
+struct task_schedule {
+    uint64_t run_ns, switches;
+    uint64_t migrations; /* 0 without tasks_show_migrations */
+};
+
+struct task_identity {
+    pid_t pid;
+    uid_t real_user;
+    /* What a setuid, setgid or file-capability program changes. */
+    uint64_t user, group, capabilities;
+};
+
+bool task_read_stat(struct task task, struct task_stat *stat);
+bool task_read_schedule(struct task thread, struct task_schedule *schedule);
+bool task_read_identity(pid_t tid, struct task_identity *identity);
+/* The CPU time of a process, with that of its ended threads. */
+bool task_read_process_clock(pid_t pid, uint64_t *nanoseconds);
+
+static inline bool task_is_dead(const struct task_stat *stat)
+{
+    return stat->state == 'Z' || stat->state == 'X';
+}
+
+bool tasks_show_migrations(void);
+
+/* Appends a struct task for each thread of the processes in `pids` (pid_t) and, if asked, of their
+ * descendants: parents first, a process's threads together, each once. Under churn, /proc may
+ * pass over a thread. False, with errno set, when descriptors ran out. */
+bool tasks_list(const GArray *pids, bool descendants, GArray *tasks);
+
+/* Tells cheaply that no task has been created, anywhere. */
+struct birth_watch {
+    int fd;
+    char last[16];
+};
+
+struct birth_watch birth_watch_open(void);
+void birth_watch_close(struct birth_watch *watch);
+/* Whether one may have been since the last call. */
+bool birth_watch_check(struct birth_watch *watch);
