@@ -125,6 +125,17 @@ def test_alpha_settings_and_modes(names, group):
     assert {row["hardware_group"] for row in plan("alpha-ev67", names, "--strict")} == {group}
 
 
+def test_alpha_presets_keep_the_filters_of_their_metrics(tmp_path):
+    profile = tmp_path / "profile"
+    profile.write_text("name made-up\nimage 1\nepoch 200001010000\nplatform alpha\n"
+                       "text_start 0x1000\ntext_size 0x10\n"
+                       "event 9 retired^!early_kill^notrap:m0count:100:10000\n"
+                       "event 2 !retired^!early_kill^dtbmiss:m0count:100:10000\n"
+                       "0x1000 9 2\n")
+    rows = tsv(hwtop("convert", profile, "-e", "dtlb_misses,fp_instructions").stdout)
+    assert [row["value"] for row in rows] == ["200", ""]
+
+
 def test_callgrind_offers_nothing_that_needs_time():
     metrics = listed("callgrind", "--metrics")
     for name in "total_cycles", "ipc", "instruction_rate", "llc_miss_bandwidth":
