@@ -38,7 +38,7 @@ static bool print_benchmarks(const struct options *options, struct source *sourc
 {
     struct table *table = benchmark_table_new(source, options->describe_headers, error);
     const bool done = table && output_table(options, table, error);
-    table_free(table);
+    g_clear_pointer(&table, benchmark_table_free);
     return done;
 }
 

@@ -6,5 +6,6 @@
 #include "base/error.h"
 
 /* Reads the source to its end. With `described`, a column is headed by its description where it
- * has one. Free with table_free. */
+ * has one. The table borrows from the source. */
 struct table *benchmark_table_new(struct source *source, bool described, GError **error);
+void benchmark_table_free(struct table *table);

@@ -1,5 +1,5 @@
 /* Reads a benchmark counter log: a frame for each run, whose phase is "BINARY ARGS". */
-#include "backend/files/held_frames.h"
+#include "backend/files/reader.h"
 #include "backend/files/scan.h"
 #include "eventdb/event_syntax.h"
 
@@ -13,12 +13,13 @@ struct benchmark {
     char *name;
     uint64_t line;     /* of its last run */
     GPtrArray *values; /* by counter: a GArray of uint64_t, or NULL */
+    size_t runs;
 };
 
 struct counter_log {
+    struct reader reader;
     struct input *input;
-    const struct machine *machine;
-    struct schema *schema;
+    struct machine *machine;
     GHashTable *counters; /* 1 + the index, by each spelling and by name */
     GPtrArray *labels;    /* by counter, for messages */
     GPtrArray *benchmarks;
@@ -26,6 +27,9 @@ struct counter_log {
     struct benchmark *current;
     GString *name;
     bool has_raw_names;
+    size_t next_benchmark, next_run;
+    struct reading *readings;
+    struct frame frame;
 };
 
 static void free_values(void *values)
@@ -80,14 +84,20 @@ static size_t add_counter(struct counter_log *log, const char *spelling)
     }
     size_t place = GPOINTER_TO_SIZE(g_hash_table_lookup(log->counters, name));
     if (place == 0) {
-        reader_add_count(log->schema, name, event);
+        reader_add_count(log->reader.schema, name, event);
         g_ptr_array_add(log->labels, name == spelling ? g_strdup(name)
                                                       : g_strdup_printf("%s (%s)", spelling, name));
-        place = log->schema->counters->len;
+        place = log->reader.schema->counters->len;
         g_hash_table_insert(log->counters, g_strdup(name), GSIZE_TO_POINTER(place));
     }
     g_hash_table_insert(log->counters, g_strdup(spelling), GSIZE_TO_POINTER(place));
     return place;
+}
+
+static bool check_size(const struct counter_log *log, uint64_t runs, GError **error)
+{
+    return runs * log->labels->len <= MAX_CELLS ||
+           input_fail(log->input, error, "the table is past the limit of %d cells", MAX_CELLS);
 }
 
 static bool take_count(struct counter_log *log, char *at, GError **error)
@@ -109,8 +119,8 @@ static bool take_count(struct counter_log *log, char *at, GError **error)
         return input_fail(log->input, error, "more than the limit of %d counters",
                           READER_MAX_COUNTERS);
     }
-    if ((uint64_t)log->benchmarks->len * log->schema->counters->len > MAX_CELLS) {
-        return input_fail(log->input, error, "the table is past the limit of %d cells", MAX_CELLS);
+    if (!check_size(log, log->benchmarks->len, error)) {
+        return false;
     }
     GPtrArray *values = log->current->values;
     if (values->len < place) {
@@ -175,36 +185,78 @@ static bool count_runs(const struct counter_log *log, const struct benchmark *be
                                    benchmark->name);
 }
 
-static bool add_frames(const struct counter_log *log, struct held_frames *held, GError **error)
+static void notice_gap(const struct counter_log *log)
 {
-    const size_t width = log->schema->counters->len;
-    bool has_gap = false;
     for (size_t b = 0; b < log->benchmarks->len; b++) {
         const struct benchmark *benchmark = g_ptr_array_index(log->benchmarks, b);
-        size_t runs = 0;
-        if (!count_runs(log, benchmark, &runs, error)) {
-            return false;
-        }
-        if (held->readings->len + (uint64_t)runs * width > MAX_CELLS) {
-            return input_fail(log->input, error, "the table is past the limit of %d cells",
-                              MAX_CELLS);
-        }
-        for (size_t run = 0; run < runs; run++) {
-            struct reading *readings = held_frames_add(held, 1, benchmark->name);
-            for (size_t i = 0; i < width; i++) {
-                const GArray *values = values_of(benchmark, i);
-                readings[i] = values ? reader_count(g_array_index(values, uint64_t, run))
-                                     : (struct reading){.missing = STATUS_UNSUPPORTED};
-                if (!values && !has_gap) {
-                    has_gap = true;
-                    source_notify(held->reader.setup->source, "%s: '%s' has no count of %s",
-                                  log->input->name, benchmark->name,
-                                  schema_counter(log->schema, i)->name);
-                }
+        for (size_t i = 0; i < log->labels->len; i++) {
+            if (!values_of(benchmark, i)) {
+                source_notify(log->reader.setup->source, "%s: '%s' has no count of %s",
+                              log->input->name, benchmark->name, (char *)log->labels->pdata[i]);
+                return;
             }
         }
     }
+}
+
+static bool check_benchmarks(const struct counter_log *log, GError **error)
+{
+    uint64_t runs = 0;
+    for (size_t b = 0; b < log->benchmarks->len; b++) {
+        struct benchmark *benchmark = g_ptr_array_index(log->benchmarks, b);
+        if (!count_runs(log, benchmark, &benchmark->runs, error) ||
+            !check_size(log, runs += benchmark->runs, error)) {
+            return false;
+        }
+    }
+    notice_gap(log);
+    if (log->has_raw_names && !log->reader.setup->options.core) {
+        source_notify(log->reader.setup->source,
+                      "to name the raw events of %s, give --core, such as a53", log->input->name);
+    }
     return true;
+}
+
+static bool read_log(struct reader *reader, const struct frame **frame,
+                     GError **error G_GNUC_UNUSED)
+{
+    struct counter_log *log = (struct counter_log *)reader;
+    *frame = NULL;
+    if (log->next_benchmark == log->benchmarks->len) {
+        return true;
+    }
+    const struct benchmark *benchmark = g_ptr_array_index(log->benchmarks, log->next_benchmark);
+    for (size_t i = 0; i < log->labels->len; i++) {
+        const GArray *values = values_of(benchmark, i);
+        log->readings[i] = values ? reader_count(g_array_index(values, uint64_t, log->next_run))
+                                  : (struct reading){.missing = STATUS_UNSUPPORTED};
+    }
+    log->frame.start = log->frame.end++;
+    log->frame.phase = benchmark->name;
+    *frame = &log->frame;
+    if (++log->next_run == benchmark->runs) {
+        log->next_benchmark++;
+        log->next_run = 0;
+    }
+    return true;
+}
+
+static void rewind_log(struct reader *reader)
+{
+    struct counter_log *log = (struct counter_log *)reader;
+    log->next_benchmark = log->next_run = log->frame.end = 0;
+}
+
+static void clear_log(struct reader *reader)
+{
+    struct counter_log *log = (struct counter_log *)reader;
+    g_hash_table_unref(log->counters);
+    g_hash_table_unref(log->by_name);
+    g_ptr_array_unref(log->labels);
+    g_ptr_array_unref(log->benchmarks);
+    g_string_free(log->name, true);
+    machine_free(log->machine);
+    g_free(log->readings);
 }
 
 /* Such logs come from Arm boards, so another host's names for their codes would be wrong. */
@@ -226,28 +278,23 @@ struct reader *counter_log_open(struct reader_setup *setup, GError **error)
     if (!machine) {
         return NULL;
     }
-    struct held_frames *held = held_frames_new(setup);
-    held->reader.schema = reader_new_schema(setup, machine->types[0].core, NULL, AXIS_POSITION);
+    static const struct reader_ops ops = {
+        .read = read_log, .rewind = rewind_log, .clear = clear_log};
+    struct counter_log *log = g_new(struct counter_log, 1);
+    *log = (struct counter_log){
+        .reader = {.ops = &ops,
+                   .setup = setup,
+                   .schema = reader_new_schema(setup, machine->types[0].core, NULL, AXIS_POSITION)},
+        .input = setup->input,
+        .machine = machine,
+        .counters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .labels = g_ptr_array_new_with_free_func(g_free),
+        .benchmarks = g_ptr_array_new_with_free_func(free_benchmark),
+        .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+        .name = g_string_new(NULL)};
     setup->facts.has_runs = true;
-    struct counter_log log = {.input = setup->input,
-                              .machine = machine,
-                              .schema = held->reader.schema,
-                              .counters =
-                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                              .labels = g_ptr_array_new_with_free_func(g_free),
-                              .benchmarks = g_ptr_array_new_with_free_func(free_benchmark),
-                              .by_name = g_hash_table_new(g_str_hash, g_str_equal),
-                              .name = g_string_new(NULL)};
-    const bool opened = read_lines(&log, error) && add_frames(&log, held, error);
-    if (opened && log.has_raw_names && !setup->options.core) {
-        source_notify(setup->source, "to name the raw events of %s, give --core, such as a53",
-                      setup->input->name);
-    }
-    g_hash_table_unref(log.counters);
-    g_hash_table_unref(log.by_name);
-    g_ptr_array_unref(log.labels);
-    g_ptr_array_unref(log.benchmarks);
-    g_string_free(log.name, true);
-    machine_free(machine);
-    return reader_if(opened, &held->reader);
+    const bool opened = read_lines(log, error) && check_benchmarks(log, error);
+    log->readings = g_new(struct reading, log->labels->len);
+    log->frame = reader_frame(&log->reader, log->readings);
+    return reader_if(opened, &log->reader);
 }

@@ -190,12 +190,8 @@ static bool read_dcpi(struct reader *reader, const struct frame **frame,
                       GError **error G_GNUC_UNUSED)
 {
     struct dcpi *dcpi = (struct dcpi *)reader;
-    dcpi->frame = (struct frame){.schema = reader->schema,
-                                 .end = 1,
-                                 .phase = "",
-                                 .scope_count = 1,
-                                 .scopes = &reader_total_scope,
-                                 .readings = &g_array_index(dcpi->readings, struct reading, 0)};
+    dcpi->frame = reader_frame(reader, &g_array_index(dcpi->readings, struct reading, 0));
+    dcpi->frame.end = 1;
     *frame = dcpi->is_read ? NULL : &dcpi->frame;
     dcpi->is_read = true;
     return true;

@@ -146,10 +146,7 @@ static bool make_schema(struct evolve *evolve, const uint64_t *codes, size_t cou
                       evolve->input->name, count);
     }
     evolve->field_count = count + 2;
-    evolve->frame = (struct frame){.schema = schema,
-                                   .scope_count = 1,
-                                   .scopes = &reader_total_scope,
-                                   .readings = evolve->readings};
+    evolve->frame = reader_frame(&evolve->reader, evolve->readings);
     return true;
 }
 

@@ -69,3 +69,12 @@ void reader_add_ratios(struct schema *schema, struct catalog *catalog)
     }
     schema_unref(ratios);
 }
+
+struct frame reader_frame(const struct reader *reader, const struct reading *readings)
+{
+    return (struct frame){.schema = reader->schema,
+                          .phase = "",
+                          .scope_count = 1,
+                          .scopes = &reader_total_scope,
+                          .readings = readings};
+}
