@@ -374,9 +374,41 @@ static void test_optional_set_items_are_known(void **state)
     assert_no_faults();
 }
 
+/* The share of empty slots on such a host, when STALL_SLOT reads 3 in each cycle. */
+static double empty_slots_on(struct catalog *catalog, const char *processor)
+{
+    g_setenv("HWTOP_CPUID", processor, true);
+    struct machine *machine = machine_new_host(catalog);
+    g_unsetenv("HWTOP_CPUID");
+    struct selection *selection =
+        selection_new(machine, (const char *[]){"empty_slots", NULL}, NULL);
+    assert_non_null(selection);
+    const struct row *row = selection_row(selection, 0);
+    long double counts[2] = {0};
+    assert_int_equal(row->operand_count, G_N_ELEMENTS(counts));
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
+        const char *name = selection_event(selection, row->operands[i])->name;
+        counts[i] = g_str_equal(name, "STALL_SLOT") ? 3000 : 1000;
+    }
+    const double share = (double)formula_evaluate(row->formula, counts, 1);
+    selection_free(selection);
+    machine_free(machine);
+    return share;
+}
+
+static void test_n2_erratum_follows_the_revision(void **state)
+{
+    const struct shipped *shipped = *state;
+    assert_float_equal(empty_slots_on(shipped->catalog, "arm-41-d49-02"), 0.4, 1e-6);
+    assert_float_equal(empty_slots_on(shipped->catalog, "arm-6d-d49-00"), 0.4, 1e-6);
+    assert_float_equal(empty_slots_on(shipped->catalog, "arm-41-d49-03"), 0.6, 1e-6);
+    assert_float_equal(empty_slots_on(shipped->catalog, "arm-41-d4f-00"), 0.375, 1e-6);
+}
+
 int main(void)
 {
-    /* The user's own files would change the built-in cores and sets. */
+    /* The user's files would change the cores and sets, and the host's PMUs its core types. */
+    g_setenv("SYSFS_PATH", "/nonexistent", true);
     g_setenv("XDG_CONFIG_HOME", "/nonexistent", true);
     g_setenv("XDG_DATA_HOME", "/nonexistent", true);
     const struct CMUnitTest tests[] = {
@@ -389,6 +421,7 @@ int main(void)
         cmocka_unit_test(test_no_formula_cycle),
         cmocka_unit_test(test_every_set_resolves_on_every_core),
         cmocka_unit_test(test_optional_set_items_are_known),
+        cmocka_unit_test(test_n2_erratum_follows_the_revision),
     };
     return cmocka_run_group_tests(tests, load_cores, free_cores);
 }
