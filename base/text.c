@@ -72,6 +72,26 @@ static size_t next_word(const char **list)
     return strcspn(*list, LIST_SEPARATORS);
 }
 
+void text_append_wrapped(GString *out, const char *text, size_t indent, size_t width)
+{
+    const size_t least_room = 24;
+    g_autofree char *escaped = text_escape(text);
+    g_auto(GStrv) words = g_strsplit(escaped, " ", -1);
+    size_t column = indent;
+    for (char **word = words; *word; word++) {
+        const size_t needed = text_width(*word);
+        if (word != words && width >= indent + least_room && column + 1 + needed > width) {
+            g_string_append_printf(out, "\n%*s", (int)indent, "");
+            column = indent;
+        } else if (word != words) {
+            g_string_append_c(out, ' ');
+            column++;
+        }
+        g_string_append(out, *word);
+        column += needed;
+    }
+}
+
 char **text_split_list(const char *list)
 {
     GPtrArray *words = g_ptr_array_new();

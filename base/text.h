@@ -9,6 +9,11 @@
 void text_append_escaped(GString *out, const char *text);
 char *text_escape(const char *text);
 
+/* Appends it escaped to a line that has reached column `indent`, breaking at spaces to stay within
+ * `width`, and indenting likewise. Where that is too narrow to be of use, or 0, it takes one line.
+ */
+void text_append_wrapped(GString *out, const char *text, size_t indent, size_t width);
+
 /* The terminal columns that escaped text takes. */
 size_t text_width(const char *text);
 

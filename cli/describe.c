@@ -8,25 +8,13 @@
 
 enum {
     LABEL_WIDTH = 16,
-    LEAST_WIDTH = 40,
 };
 
 /* With a width of 0, each fact stays on one line. */
 static void append_fact(GString *out, const struct fact *fact, size_t width)
 {
-    g_autofree char *text = text_escape(fact->text);
-    g_auto(GStrv) words = g_strsplit(text, " ", -1);
-    g_string_append_printf(out, "%-*s", LABEL_WIDTH - 1, fact->label);
-    size_t column = LABEL_WIDTH - 1;
-    for (char **word = words; *word; word++) {
-        const size_t needed = 1 + text_width(*word);
-        if (width >= LEAST_WIDTH && word != words && column + needed > width) {
-            g_string_append_printf(out, "\n%*s", LABEL_WIDTH - 1, "");
-            column = LABEL_WIDTH - 1;
-        }
-        g_string_append_printf(out, " %s", *word);
-        column += needed;
-    }
+    g_string_append_printf(out, "%-*s ", LABEL_WIDTH - 1, fact->label);
+    text_append_wrapped(out, fact->text, LABEL_WIDTH, width);
     g_string_append_c(out, '\n');
 }
 
