@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 enum {
+    KERNEL_THREAD_FLAG = 0x200000, /* PF_KTHREAD */
     PATH_SIZE = 64,
     TEXT_SIZE = 4096
 };
@@ -38,14 +39,16 @@ bool task_read_stat(struct task task, struct task_stat *stat)
     /* Numbered as in proc(5). */
     enum {
         PARENT = 4,
-        MINOR = 10,
+        FLAGS = 9,
+        MINOR,
         REAPED_MINOR,
         MAJOR,
         REAPED_MAJOR,
         REAPED_USER = 16,
         REAPED_SYSTEM,
         THREADS = 20,
-        START = 22
+        START = 22,
+        RESIDENT = 24
     };
     char text[TEXT_SIZE];
     if (!read_text(task, "stat", text)) {
@@ -60,12 +63,14 @@ bool task_read_stat(struct task task, struct task_stat *stat)
     g_strlcpy(stat->name, name + 1, sizeof stat->name);
     stat->state = rest[2];
     rest += strlen(") R");
-    uint64_t fields[START + 1];
-    for (int i = PARENT; i <= START; i++) {
+    uint64_t fields[RESIDENT + 1];
+    for (int i = PARENT; i <= RESIDENT; i++) {
         fields[i] = strtoull(rest, &rest, 10);
     }
     stat->parent = (pid_t)fields[PARENT];
     stat->threads = (unsigned)fields[THREADS];
+    stat->is_kernel = fields[FLAGS] & KERNEL_THREAD_FLAG;
+    stat->resident_pages = fields[RESIDENT];
     stat->start = fields[START];
     stat->minor_faults = fields[MINOR];
     stat->major_faults = fields[MAJOR];

@@ -20,6 +20,8 @@ struct task_stat {
     char state;
     pid_t parent;
     unsigned threads;
+    bool is_kernel;
+    uint64_t resident_pages;
     uint64_t start; /* in clock ticks; tells the task from a later one with its id */
     uint64_t minor_faults, major_faults;
     /* Of the children that the process has waited for. */
