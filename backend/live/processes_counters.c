@@ -1,0 +1,238 @@
+#include "backend/live/processes_counters.h"
+
+#include "backend/live/live.h"
+#include "base/number.h"
+
+#include <math.h>
+#include <unistd.h>
+
+enum {
+    OPENING_TIME_MS = 10,
+    /* So that a process on the edge of the busiest is not opened and closed all the time. */
+    LINGERING_UPDATES = 4,
+};
+
+struct counted {
+    uint64_t key;
+    pid_t pid;
+    struct target target;
+    struct source *source; /* NULL after a refusal */
+    char *refusal;
+    uint64_t last_wanted;
+    bool has_values;
+    struct value values[]; /* for each row */
+};
+
+struct process_counters {
+    const struct machine *host;
+    struct live_options options;
+    const struct schema *schema;
+    char *notice;
+    GHashTable *counted; /* by PID */
+    GPtrArray *wanted;   /* struct process, the most wanted first */
+    uint64_t update;
+    unsigned threads;
+};
+
+static void counted_free(void *pointer)
+{
+    struct counted *counted = pointer;
+    g_clear_pointer(&counted->source, source_free);
+    g_free(counted->refusal);
+    g_free(counted);
+}
+
+static struct counted *counted_new(const struct process_counters *counters, pid_t pid,
+                                   GError **error)
+{
+    const size_t row_count = counters->schema ? counters->schema->rows->len : 0;
+    struct counted *counted = g_malloc0(sizeof *counted + row_count * sizeof(struct value));
+    counted->pid = pid;
+    counted->target = (struct target){
+        .kind = TARGET_PROCESSES, .ids = &counted->pid, .id_count = 1, .no_children = true};
+    counted->source =
+        live_source_new(counters->host, &counted->target, &counters->options, NULL, error);
+    return counted;
+}
+
+struct process_counters *process_counters_new(const struct machine *host, const char *const *items,
+                                              GError **error)
+{
+    static const char *const usual[] = {
+        "?ipc,?l1d_miss_rate,?llc_mpki,?branch_miss_rate,context-switches", NULL};
+    struct process_counters *counters = g_new0(struct process_counters, 1);
+    counters->host = host;
+    counters->options.items = items && *items ? items : usual;
+    counters->counted = g_hash_table_new_full(NULL, NULL, NULL, counted_free);
+    counters->wanted = g_ptr_array_new();
+
+    /* What hwtop can count of itself is the most that it can count of others. */
+    struct counted *self = counted_new(counters, getpid(), error);
+    if (self->source) {
+        counters->schema = schema_ref(self->source->schema);
+        counters->notice = source_take_notice(self->source);
+    } else {
+        g_clear_pointer(&counters, process_counters_free);
+    }
+    counted_free(self);
+    return counters;
+}
+
+void process_counters_free(struct process_counters *counters)
+{
+    g_clear_pointer(&counters->schema, schema_unref);
+    g_free(counters->notice);
+    g_hash_table_unref(counters->counted);
+    g_ptr_array_unref(counters->wanted);
+    g_free(counters);
+}
+
+const struct schema *process_counters_schema(const struct process_counters *counters)
+{
+    return counters->schema;
+}
+
+const char *process_counters_notice(const struct process_counters *counters)
+{
+    return counters->notice;
+}
+
+static struct counted *find_counted(const struct process_counters *counters,
+                                    const struct process *process)
+{
+    struct counted *counted = g_hash_table_lookup(counters->counted, GINT_TO_POINTER(process->pid));
+    return counted && counted->key == process->key ? counted : NULL;
+}
+
+static void refuse(struct counted *counted, const char *reason)
+{
+    g_clear_pointer(&counted->source, source_free);
+    counted->refusal = g_strdup(reason);
+    counted->has_values = false;
+}
+
+/* The source's rows are in the same order as ours, but may lack optional ones. */
+static void read_values(const struct process_counters *counters, struct counted *counted)
+{
+    g_autoptr(GError) error = NULL;
+    const struct frame *frame = NULL;
+    counted->has_values = false;
+    if (!counted->source || counted->source->ended) {
+        return;
+    }
+    if (!counted->source->ops->read(counted->source, &frame, &error)) {
+        refuse(counted, error->message);
+        return;
+    }
+    for (size_t row = 0, own = 0; frame && row < counters->schema->rows->len; row++) {
+        const bool has_row =
+            own < frame->schema->rows->len && g_str_equal(schema_row(frame->schema, own)->name,
+                                                          schema_row(counters->schema, row)->name);
+        counted->values[row] = has_row ? value_in_frame(frame, 0, own++)
+                                       : (struct value){.status = STATUS_DENIED, .rate = NAN};
+        counted->has_values = true;
+    }
+    g_queue_clear_full(&counted->source->notices, g_free);
+}
+
+static void choose_wanted(struct process_counters *counters, const struct processes *processes,
+                          const pid_t *shown, size_t shown_count)
+{
+    GPtrArray *wanted = counters->wanted;
+    const GPtrArray *all = processes_all(processes);
+    g_ptr_array_set_size(wanted, 0);
+    for (size_t i = 0; i < all->len; i++) {
+        struct process *process = g_ptr_array_index(all, i);
+        int place = (int)wanted->len;
+        while (place > 0 &&
+               process->cpus_busy > ((struct process *)wanted->pdata[place - 1])->cpus_busy) {
+            place--;
+        }
+        if (process->cpus_busy > 0 && !process->stat.is_kernel &&
+            place < PROCESS_COUNTERS_BUSIEST) {
+            g_ptr_array_insert(wanted, place, process);
+            g_ptr_array_set_size(wanted, MIN((int)wanted->len, PROCESS_COUNTERS_BUSIEST));
+        }
+    }
+    for (size_t i = 0; i < shown_count; i++) {
+        struct process *process = processes_find(processes, shown[i]);
+        if (process) {
+            g_ptr_array_add(wanted, process);
+        }
+    }
+}
+
+static void start_counting(struct process_counters *counters, const struct process *process)
+{
+    g_autoptr(GError) error = NULL;
+    struct counted *counted = counted_new(counters, process->pid, &error);
+    counted->key = process->key;
+    counted->last_wanted = counters->update;
+    if (!counted->source) {
+        refuse(counted, error->message);
+    } else if (!process_is_alive(process)) {
+        refuse(counted, "it has ended");
+    } else {
+        counters->threads += process->stat.threads;
+    }
+    g_hash_table_insert(counters->counted, GINT_TO_POINTER(process->pid), counted);
+}
+
+void process_counters_update(struct process_counters *counters, const struct processes *processes,
+                             const pid_t *shown, size_t shown_count)
+{
+    counters->update++;
+    choose_wanted(counters, processes, shown, shown_count);
+    for (size_t i = 0; i < counters->wanted->len; i++) {
+        struct counted *counted = find_counted(counters, counters->wanted->pdata[i]);
+        if (counted) {
+            counted->last_wanted = counters->update;
+        }
+    }
+
+    counters->threads = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, counters->counted);
+    for (void *entry; g_hash_table_iter_next(&each, NULL, &entry);) {
+        struct counted *counted = entry;
+        const struct process *process = processes_find(processes, counted->pid);
+        if (!process || process->key != counted->key ||
+            counters->update - counted->last_wanted > LINGERING_UPDATES) {
+            g_hash_table_iter_remove(&each);
+        } else {
+            read_values(counters, counted);
+            counters->threads += counted->source ? process->stat.threads : 0;
+        }
+    }
+
+    const uint64_t deadline = number_now_ns() + OPENING_TIME_MS * NS_PER_MS;
+    for (size_t i = 0; i < counters->wanted->len && number_now_ns() < deadline; i++) {
+        const struct process *process = counters->wanted->pdata[i];
+        if (!find_counted(counters, process) &&
+            counters->threads + process->stat.threads <= PROCESS_COUNTERS_MAX_THREADS) {
+            start_counting(counters, process);
+        }
+    }
+}
+
+void process_counters_release(struct process_counters *counters)
+{
+    g_hash_table_remove_all(counters->counted);
+}
+
+const struct value *process_counters_value(const struct process_counters *counters,
+                                           const struct process *process, size_t row)
+{
+    const struct counted *counted = find_counted(counters, process);
+    return counted && counted->has_values ? &counted->values[row] : NULL;
+}
+
+const char *process_counters_refusal(const struct process_counters *counters,
+                                     const struct process *process)
+{
+    const struct counted *counted = find_counted(counters, process);
+    if (!counted && counters->threads + process->stat.threads > PROCESS_COUNTERS_MAX_THREADS) {
+        return "it has more threads than the list has room to count";
+    }
+    return counted ? counted->refusal : NULL;
+}

@@ -1,0 +1,37 @@
+/* Counts a few processes out of all: the busiest, and those on screen. Each has a live source. */
+#pragma once
+
+#include "backend/live/processes.h"
+#include "backend/value.h"
+
+enum {
+    PROCESS_COUNTERS_BUSIEST = 16,
+    PROCESS_COUNTERS_MAX_THREADS = 2048, /* of all counted processes together */
+};
+
+struct process_counters;
+
+/* `items` is a loan; see selection_new. Without any, it counts IPC and miss rates where it can,
+ * and context switches. */
+struct process_counters *process_counters_new(const struct machine *host, const char *const *items,
+                                              GError **error);
+void process_counters_free(struct process_counters *counters);
+
+/* Its rows are what is counted. */
+const struct schema *process_counters_schema(const struct process_counters *counters);
+/* Why some of what was asked for is not counted on this machine, or NULL. */
+const char *process_counters_notice(const struct process_counters *counters);
+
+/* Call it after a scan. Reads the counters, closes those that are no longer wanted, and opens more
+ * for a few milliseconds; the rest wait for the next call. `shown` has the PIDs on screen. */
+void process_counters_update(struct process_counters *counters, const struct processes *processes,
+                             const pid_t *shown, size_t shown_count);
+/* Closes all, which leaves the hardware's counters to others. */
+void process_counters_release(struct process_counters *counters);
+
+/* The value over the last interval, or NULL when the process was not counted in it. */
+const struct value *process_counters_value(const struct process_counters *counters,
+                                           const struct process *process, size_t row);
+/* Why the process could not be counted, or NULL. */
+const char *process_counters_refusal(const struct process_counters *counters,
+                                     const struct process *process);
