@@ -40,9 +40,6 @@ static bool print_for_people(const GPtrArray *findings, size_t width, GError **e
         append_finding(text, findings->pdata[i], width, colored);
         g_string_append(text, i == 0 ? "\n" : "");
     }
-    g_string_append(text, "
-A sysctl or a mount lasts until the next boot.
-");
     return output_print(text, error);
 }
 
