@@ -19,6 +19,7 @@ test-programs: $(BUILD)/hwtop $(UNIT_TESTS) $(WORKLOADS)
 workloads: $(WORKLOADS)
 
 $(BUILD)/unit-support.a: $(UNIT_SUPPORT)
+	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
