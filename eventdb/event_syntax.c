@@ -88,8 +88,12 @@ static const struct event *parse(const struct spelling *spelling, GError **error
     }
     if (slash && slash > text) {
         g_auto(GStrv) parts = g_strsplit(text, "/", -1);
-        if (g_strv_length(parts) != 3 || *parts[2]) {
+        if (g_strv_length(parts) != 3) {
             error_usage(error, "expected pmu/terms/, with both slashes");
+            return NULL;
+        }
+        if (*parts[2]) {
+            error_usage(error, "hwtop has no modifier '%s'", parts[2]);
             return NULL;
         }
         return spelling_with_terms(spelling, parts[0], parts[1], error);

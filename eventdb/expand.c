@@ -150,7 +150,13 @@ static bool find_constant(struct expansion *expansion, size_t type, const struct
     const struct machine *machine = expansion->machine;
     struct meaning meaning = {0};
     if (leaf->op == FORMULA_LITERAL) {
-        return machine_literal(machine, type, leaf->name, number);
+        if (machine_literal(machine, type, leaf->name, number)) {
+            return true;
+        }
+        /* Where a core is only browsed or planned for, nothing is evaluated. */
+        *number = 1;
+        return !machine->is_host && !expansion->request->stored &&
+               !machine->types[type].core->simulated && machine_literal_needs_host(leaf->name);
     }
     if (leaf->op == FORMULA_MATCHES_ID) {
         *number = machine_matches_id(machine, type, leaf->name);

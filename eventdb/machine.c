@@ -145,6 +145,13 @@ bool machine_literal(const struct machine *machine, size_t type, const char *nam
     return *value > 0;
 }
 
+bool machine_literal_needs_host(const char *name)
+{
+    return text_list_has("num_cpus num_cpus_online num_cores num_dies num_packages system_tsc_freq "
+                         "slots",
+                         name);
+}
+
 bool machine_matches_id(const struct machine *machine, size_t type, const char *id)
 {
     const char *own = machine->types[type].id;

@@ -32,6 +32,8 @@ void machine_free(struct machine *machine);
 /* A formula's #literal, without the "#", in any letter case: the core's own, or one of perf's
  * (smt_on, num_cpus_online, core_wide, system_tsc_freq, ...). */
 bool machine_literal(const struct machine *machine, size_t type, const char *name, double *value);
+/* Whether it is one of those that only a running machine has a value for. */
+bool machine_literal_needs_host(const char *name);
 /* The formula functions strcmp_cpuid_str and source_count. */
 bool machine_matches_id(const struct machine *machine, size_t type, const char *id);
 unsigned machine_source_count(const struct machine *machine, const struct event *event);

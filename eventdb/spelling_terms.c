@@ -133,8 +133,9 @@ static const struct event *on_core(const struct expansion *expansion, GError **e
 static const struct event *on_other(const struct expansion *expansion, GError **error)
 {
     struct config config = {0};
-    if (expansion->pmu &&
-        !terms_apply(expansion->terms->str, pmu_locate_term, expansion->pmu, &config, error)) {
+    const bool has_fixed_type = text_list_has("software tracepoint", expansion->asked_pmu);
+    const char *checker = has_fixed_type ? expansion->asked_pmu : expansion->pmu;
+    if (checker && !terms_apply(expansion->terms->str, pmu_locate_term, checker, &config, error)) {
         suggest(expansion, error);
         return NULL;
     }
@@ -143,7 +144,7 @@ static const struct event *on_other(const struct expansion *expansion, GError **
     model.pmu = pmu;
     model.unit = expansion->named ? expansion->named->unit : expansion->listed.unit;
     model.scale = expansion->named ? expansion->named->scale : expansion->listed.scale;
-    if (text_list_has("software tracepoint", pmu)) {
+    if (has_fixed_type) {
         model.has_code = true;
         model.code = config.words[0];
     } else if (g_str_equal(pmu, "breakpoint")) {

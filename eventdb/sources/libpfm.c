@@ -20,6 +20,8 @@
 #define ARCH "any"
 #endif
 
+#define TOPDOWN_CODE 0xa4
+
 #define FUNCTIONS(each)                                                                            \
     each(pfm_initialize) each(pfm_get_pmu_info) each(pfm_get_event_next) each(pfm_get_event_info)  \
         each(pfm_get_event_attr_info) each(pfm_get_os_event_encoding)
@@ -150,9 +152,16 @@ static bool encode(const struct walk *walk, const char *mask, struct config *con
     pfm_pmu_encode_arg_t codes = {
         .codes = config->words, .count = G_N_ELEMENTS(config->words), .size = sizeof codes};
     /* The Pentium 4's registers have another layout altogether. */
-    return !g_str_has_prefix(walk->pmu->name, "netburst") &&
-           library.pfm_get_os_event_encoding(spelling, PFM_PLM3, PFM_OS_NONE, &codes) ==
-               PFM_SUCCESS;
+    if (g_str_has_prefix(walk->pmu->name, "netburst") ||
+        library.pfm_get_os_event_encoding(spelling, PFM_PLM3, PFM_OS_NONE, &codes) != PFM_SUCCESS) {
+        return false;
+    }
+    /* Release 4.13 loses the event number of some, which would then count something else. */
+    if (g_str_equal(walk->event.name, "TOPDOWN") && mask && g_str_has_suffix(mask, "_SLOTS")) {
+        config->words[0] |= TOPDOWN_CODE;
+    }
+    return g_str_has_prefix(walk->pmu->name, "amd") || g_str_equal(walk->pmu->name, "knc") ||
+           (config->words[0] & 0xffff) != 0;
 }
 
 static void add_event(struct walk *walk, const char *mask, const char *description)

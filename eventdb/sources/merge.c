@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "eventdb/core_edit.h"
-#include "eventdb/raw_code.h"
 
 #include <string.h>
 
@@ -23,15 +22,11 @@ static GHashTable *index_by_code(const struct core *core, guint count)
     return by_code;
 }
 
-static struct event *find_twin(const struct core *core, const GPtrArray *kin,
-                               const struct event *event)
+static struct event *find_twin(const GPtrArray *kin, const struct event *event)
 {
-    struct config config, other;
-    const bool is_encoded = raw_code_of(core, event, &config);
-    for (guint i = 0; is_encoded && i < kin->len; i++) {
+    for (guint i = 0; i < kin->len; i++) {
         struct event *older = kin->pdata[i];
-        if (older->umask == event->umask && raw_code_of(core, older, &other) &&
-            memcmp(&config, &other, sizeof config) == 0) {
+        if (older->umask == event->umask && text_equal_caseless(older->terms, event->terms)) {
             return older;
         }
     }
@@ -57,55 +52,75 @@ static void take_constraints(const struct core *core, struct event *event, const
     }
 }
 
-/* Vendors and libpfm4 give no tags, but their names follow customs. */
-static void guess_tags(struct core *core, struct event *event)
+/* Vendors and libpfm4 give no tags, but their names follow customs: each tag, and its signs. */
+static const char *const SIGNS[][2] = {
+    {"cache", "cache l1 l1d l1i l2 l2d l3 l3d llc icache dcache"},
+    {"tlb", "tlb dtlb itlb stlb erat walk"},
+    {"branch", "br branch branches brn baclears"},
+    {"miss", "miss misses misp mispred mispredicted refill"},
+    {"stall", "stall stalls"},
+    {"fp", "fp fpu x87 flops"},
+    {"simd", "simd sse avx mmx ase sve"},
+    {"load", "load loads ld"},
+    {"store", "store stores st"},
+    {"memory", "mem dram"},
+    {"cycle", "cycles cyc clk clockticks"},
+    {"prefetch", "prefetch pf"}};
+
+/* Maps each sign to a bit for its tag. */
+static GHashTable *tag_bits(void)
 {
-    static const char *const SIGNS[][2] = {
-        {"cache", "cache l1 l1d l1i l2 l2d l3 l3d llc icache dcache"},
-        {"tlb", "tlb dtlb itlb stlb erat walk"},
-        {"branch", "br branch branches brn baclears"},
-        {"miss", "miss misses misp mispred mispredicted refill"},
-        {"stall", "stall stalls"},
-        {"fp", "fp fpu x87 flops"},
-        {"simd", "simd sse avx mmx ase sve"},
-        {"load", "load loads ld"},
-        {"store", "store stores st"},
-        {"memory", "mem dram"},
-        {"cycle", "cycles cyc clk clockticks"},
-        {"prefetch", "prefetch pf"}};
-    g_autofree char *words = g_strdelimit(g_strdup(event->name), "_.-", ' ');
-    g_auto(GStrv) parts = g_strsplit(words, " ", -1);
-    g_autoptr(GString) tags = g_string_new(event->tags);
-    for (size_t i = 0; i < G_N_ELEMENTS(SIGNS); i++) {
-        char **part = parts;
-        while (*part && !text_list_has(SIGNS[i][1], *part)) {
-            part++;
-        }
-        if (*part) {
-            g_string_append(g_string_append(tags, tags->len > 0 ? " " : ""), SIGNS[i][0]);
+    static GHashTable *bits;
+    if (!bits) {
+        bits = text_table_new(NULL, NULL);
+        for (size_t i = 0; i < G_N_ELEMENTS(SIGNS); i++) {
+            g_autofree char **signs = text_split_list(SIGNS[i][1]);
+            for (char **sign = signs; *sign; sign++) {
+                g_hash_table_insert(bits, *sign, GUINT_TO_POINTER(1U << i));
+            }
         }
     }
-    event->tags = core_keep(core, tags->str);
+    return bits;
+}
+
+static void guess_tags(struct core *core, struct event *event, GString *scratch)
+{
+    unsigned found = 0;
+    char *rest = g_string_assign(scratch, event->name)->str;
+    for (const char *word; (word = strsep(&rest, "_.-"));) {
+        found |= GPOINTER_TO_UINT(g_hash_table_lookup(tag_bits(), word));
+    }
+    g_string_assign(scratch, event->tags);
+    for (size_t i = 0; i < G_N_ELEMENTS(SIGNS); i++) {
+        if (found >> i & 1) {
+            g_string_append(g_string_append(scratch, scratch->len > 0 ? " " : ""), SIGNS[i][0]);
+        }
+    }
+    event->tags = core_keep(core, scratch->str);
 }
 
 void merge_events(struct core *core, guint first)
 {
     g_autoptr(GHashTable) by_code = index_by_code(core, first);
+    g_autoptr(GString) scratch = g_string_new(NULL);
     const bool keeps_twins = text_equal_caseless(core->arch, "x86");
     for (guint i = core->events->len; i-- > first;) {
         struct event *event = core->events->pdata[i];
         if (event->origins & (ORIGIN_LIBPFM | ORIGIN_IMPORTED)) {
-            guess_tags(core, event);
+            guess_tags(core, event, scratch);
         }
         const GPtrArray *kin =
             event->has_code && !event->pmu ? g_hash_table_lookup(by_code, &event->code) : NULL;
-        struct event *twin = kin ? find_twin(core, kin, event) : NULL;
+        if (!kin || (keeps_twins && event->counters != 0)) {
+            continue;
+        }
+        struct event *twin = find_twin(kin, event);
         if (twin && !keeps_twins && !event->base) {
             g_autofree char *aliases = g_strconcat(twin->aliases, " ", event->name, NULL);
             twin->aliases = core_keep(core, g_strchug(aliases));
             twin->origins |= event->origins;
             core_remove_event(core, i);
-        } else if (kin && keeps_twins && event->counters == 0) {
+        } else if (keeps_twins) {
             take_constraints(core, event, kin, twin);
         }
     }

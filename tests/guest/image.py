@@ -86,6 +86,8 @@ def make_initramfs(scratch, job, settings):
         shutil.copy(program, tree / "usr/local/bin")
     for file in job.add:
         Path(shutil.copy(file, tree / "work")).chmod(0o755)
+    # hwtop loads it on first use, so it is not among the libraries that it needs to start.
+    shutil.copy(sources[0] / LIBRARIES / "libpfm.so.4", tree / LIBRARIES)
     copy_libraries(programs + job.add, sources, tree)
 
     lines = [f"{name}={shlex.quote(value)}" for name, value in settings.items()]
