@@ -135,6 +135,10 @@ bool task_read_identity(pid_t tid, struct task_identity *identity)
     }
     char *effective = NULL;
     identity->pid = (pid_t)strtol(field(text, "\nTgid"), NULL, 10);
+    identity->inner_pid = identity->pid;
+    for (const char *level = field(text, "\nNStgid"); *level == '\t'; level = effective) {
+        identity->inner_pid = (pid_t)strtol(level + 1, &effective, 10);
+    }
     identity->real_user = (uid_t)strtoul(field(text, "\nUid"), &effective, 10);
     identity->user = strtoull(effective, NULL, 10);
     (void)strtoul(field(text, "\nGid"), &effective, 10);

@@ -35,6 +35,7 @@ struct task_schedule {
 
 struct task_identity {
     pid_t pid;
+    pid_t inner_pid; /* in its own PID namespace */
     uid_t real_user;
     /* What a setuid, setgid or file-capability program changes. */
     uint64_t user, group, capabilities;
