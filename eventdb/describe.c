@@ -93,21 +93,20 @@ static void free_fact(void *data)
     g_free(fact);
 }
 
-/* Takes the text over, and leaves an empty one out. */
-static void add_made(GPtrArray *facts, const char *label, char *text)
+/* Leaves out a text that is NULL or empty. */
+static void add(GPtrArray *facts, const char *label, const char *text)
 {
-    struct fact *fact = g_new(struct fact, 1);
-    *fact = (struct fact){label, text};
     if (text && *text) {
-        g_ptr_array_add(facts, fact);
-    } else {
-        free_fact(fact);
+        const struct fact fact = {label, g_strdup(text)};
+        g_ptr_array_add(facts, g_memdup2(&fact, sizeof fact));
     }
 }
 
-static void add(GPtrArray *facts, const char *label, const char *text)
+/* Takes the text over. */
+static void add_made(GPtrArray *facts, const char *label, char *text)
 {
-    add_made(facts, label, g_strdup(text));
+    add(facts, label, text);
+    g_free(text);
 }
 
 static void add_opening(GPtrArray *facts, const struct core *core, const char *name,
@@ -203,7 +202,7 @@ GPtrArray *describe(const struct machine *host, const struct core *core, const c
     size_t type = 0;
     const struct machine *machine = machine_with(host, core, &other, &type);
     catalog_deepen(host->catalog, core);
-    /* On the host a generic name would lead to the core's own event. */
+    /* For the core "generic", the host would answer with its own event of that meaning. */
     struct meaning meaning = {.event = core_find_event(core, name)};
     if (!meaning.event && !lookup_name(machine, type, name, LOOKUP_EVERYWHERE, &meaning, error)) {
         return NULL;
@@ -214,7 +213,7 @@ GPtrArray *describe(const struct machine *host, const struct core *core, const c
     }
     GPtrArray *facts = g_ptr_array_new_with_free_func(free_fact);
     if (meaning.event) {
-        add_event(facts, machine, machine->types[type].core, meaning.event);
+        add_event(facts, machine, core, meaning.event);
     } else {
         add_metric(facts, machine, type, meaning.metric);
     }

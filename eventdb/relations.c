@@ -130,6 +130,8 @@ static const struct event *preset_event(const struct core *core, const struct me
 /* The generic names and the presets that are just this event. */
 static GPtrArray *portable_names(const struct core *core, const struct event *event)
 {
+    const bool is_generic = event->pmu && event_uses_core_counter(event);
+    g_auto(GStrv) generic = text_split_list(is_generic ? event->name : event->generic);
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < core->metrics->len; i++) {
         const struct metric *metric = core->metrics->pdata[i];
@@ -137,8 +139,6 @@ static GPtrArray *portable_names(const struct core *core, const struct event *ev
             g_ptr_array_add(names, g_strdup(metric->name));
         }
     }
-    const bool is_generic = event->pmu && event_uses_core_counter(event);
-    g_auto(GStrv) generic = text_split_list(is_generic ? event->name : event->generic);
     for (char **name = generic; *name; name++) {
         /* These two mean another cache level from core to core. */
         if (is_generic || !text_list_has("cache-references cache-misses", *name)) {

@@ -16,6 +16,7 @@ struct expansion {
     size_t term_count;
     const struct event *named; /* the last event that the catalog gave */
     struct pmu_event listed;   /* the last that sysfs gave */
+    struct term unknown;       /* the last name that neither knows */
 };
 
 static void append_terms(struct expansion *expansion, const char *terms, size_t length)
@@ -76,21 +77,22 @@ static void expand(struct expansion *expansion, const char *terms)
             continue;
         }
         expansion->term_count++;
-        if (term.text || is_term(expansion, term.name) || !expand_name(expansion, term.name)) {
+        const bool is_name = !term.text && !is_term(expansion, term.name);
+        if (!is_name || !expand_name(expansion, term.name)) {
+            expansion->unknown = is_name ? term : expansion->unknown;
             start += strspn(start, ", \t");
             append_terms(expansion, start, (size_t)(terms - start));
         }
     }
 }
 
-/* Adds the nearest names to an error about one that the PMU lacks. */
+/* Replaces the error with one that suggests names, where a name was misspelt. */
 static void suggest(const struct expansion *expansion, GError **error)
 {
-    g_auto(GStrv) quoted = g_strsplit(error && *error ? (*error)->message : "", "'", 3);
-    if (g_strv_length(quoted) != 3 || *quoted[2]) {
+    if (!*expansion->unknown.name) {
         return;
     }
-    struct suggestions near = {.wrong = quoted[1]};
+    struct suggestions near = {.wrong = expansion->unknown.name};
     g_auto(GStrv) listed = expansion->pmu ? pmu_event_names(expansion->pmu) : g_new0(char *, 1);
     for (char **name = listed; *name; name++) {
         suggest_consider(&near, *name);
@@ -100,8 +102,10 @@ static void suggest(const struct expansion *expansion, GError **error)
         suggest_consider(&near, ((const struct event *)events->pdata[i])->name);
     }
     g_autofree char *hint = suggest_phrase(&near);
-    g_autofree char *message = (*error)->message;
-    (*error)->message = g_strconcat(message, hint, NULL);
+    if (*hint) {
+        g_clear_error(error);
+        error_usage(error, "unknown event '%s'%s", near.wrong, hint);
+    }
 }
 
 static const struct event *on_core(const struct expansion *expansion, GError **error)

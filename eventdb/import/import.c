@@ -123,10 +123,10 @@ static bool read_rows(struct mapfile *map, GError **error)
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) row = g_strsplit(*line, ",", -1);
         if (**line != '#' && g_strv_length(row) > MAPFILE_TYPE) {
+            map->is_perfmon |= strstr(*line, ".json") != NULL;
             for (char **field = row; *field; field++) {
                 g_strstrip(*field);
             }
-            map->is_perfmon |= row[MAPFILE_PATH][0] == '/';
             g_ptr_array_add(map->rows, g_steal_pointer(&row));
         }
     }
