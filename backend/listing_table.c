@@ -24,12 +24,8 @@ struct listing_table {
 /* Spares loading a core just to learn that it is not here. */
 static bool may_be_here(const struct machine *host, const char *core)
 {
-    for (size_t type = 0; type < host->type_count; type++) {
-        if (g_str_equal(host->types[type].core->name, core)) {
-            return true;
-        }
-    }
-    return g_str_equal(core, catalog_generic(host->catalog)->name);
+    return machine_find_type(host, core) < host->type_count ||
+           g_str_equal(core, catalog_generic(host->catalog)->name);
 }
 
 static const struct verdict *judge(const struct listing_table *list, size_t row,
@@ -42,7 +38,8 @@ static const struct verdict *judge(const struct listing_table *list, size_t row,
     verdict->is_known = true;
     const struct machine *host = list->host;
     if (may_be_here(host, item->core)) {
-        verdict->reason = describe_obstacle(host, item->name);
+        verdict->reason =
+            describe_obstacle_here(host, catalog_core(host->catalog, item->core, NULL), item->name);
         verdict->is_countable = !verdict->reason;
     }
     verdict->is_available = verdict->is_countable;

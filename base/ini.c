@@ -53,6 +53,11 @@ static void start_section(struct reading *reading, const char *header)
         refuse_line(reading, "the section has no closing ]");
         return;
     }
+    /* inih ignores the rest of the line, which is the whole file where lines end in CR alone. */
+    if (!strchr("#;", close[1 + strspn(close + 1, " \t\r\n")])) {
+        refuse_line(reading, "text follows the ]; give each key a line that ends in LF or CRLF");
+        return;
+    }
     g_autofree char *title = g_strstrip(g_strndup(header, (size_t)(close - header)));
     const size_t kind_length = strcspn(title, " \t");
     g_free(reading->kind);

@@ -6,16 +6,6 @@
 
 #include <math.h>
 
-static bool is_on(const struct machine *host, const struct core *core)
-{
-    for (size_t type = 0; type < host->type_count; type++) {
-        if (host->types[type].core == core) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void add_core(struct table *table, const struct machine *host, const struct core *core)
 {
     unsigned events = 0, metrics = 0;
@@ -34,7 +24,8 @@ static void add_core(struct table *table, const struct machine *host, const stru
     table_add(table, cell_number(has_counters ? (double)core->general_count : NAN));
     table_add(table, cell_number(has_counters ? (double)(core->counter_count - core->general_count)
                                               : NAN));
-    table_add(table, cell_text(is_on(host, core) ? "yes" : "no"));
+    table_add(table,
+              cell_text(machine_find_type(host, core->name) < host->type_count ? "yes" : "no"));
     table_add(table, cell_text(sources));
     table_add(table, cell_text(core->vendor));
     table_add(table, cell_text(core->title));

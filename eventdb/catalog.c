@@ -143,7 +143,7 @@ static struct core *start_core(const struct lineage *lineage)
     const struct header *header = lineage->headers[0];
     const struct lineage own = {1, {header}};
     struct core *core = core_new(header->name);
-    core->title = header->title ? core_keep(core, header->title) : core->name;
+    core->title = header->title && *header->title ? core_keep(core, header->title) : core->name;
     core->description = core_keep(core, INHERIT(&own, description));
     core->aliases = core_keep(core, INHERIT(&own, aliases));
     core->pmu = core_keep(core, INHERIT(&own, pmu));

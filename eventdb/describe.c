@@ -7,18 +7,22 @@
 #include "eventdb/relations.h"
 #include "eventdb/selection.h"
 
-static char *find_encoding_obstacle(const struct selection *selection, const struct row *row)
+static char *find_event_obstacle(const struct machine *host, size_t type, const struct event *event)
 {
     g_autoptr(GArray) encodings = g_array_new(false, false, sizeof(struct encoding));
-    for (size_t i = 0; i < row->operand_count; i++) {
+    g_autoptr(GError) reason = NULL;
+    event_encode(host, type, event, encodings, &reason);
+    return reason ? g_strdup(reason->message) : NULL;
+}
+
+static char *find_encoding_obstacle(const struct selection *selection, const struct row *row)
+{
+    char *obstacle = NULL;
+    for (size_t i = 0; !obstacle && i < row->operand_count; i++) {
         const struct selected_event *operand = selection_event(selection, row->operands[i]);
-        g_autoptr(GError) reason = NULL;
-        if (event_encode(selection->machine, operand->core_type, operand->event, encodings,
-                         &reason) != ENCODE_DONE) {
-            return g_strdup(reason->message);
-        }
+        obstacle = find_event_obstacle(selection->machine, operand->core_type, operand->event);
     }
-    return NULL;
+    return obstacle;
 }
 
 /* Whether the row is what was asked for, rather than the time on a core type. */
@@ -54,13 +58,18 @@ char *describe_obstacle(const struct machine *machine, const char *name)
 static const struct machine *machine_with(const struct machine *host, const struct core *core,
                                           struct machine *other, size_t *type)
 {
-    for (*type = host->type_count; *type > 0;) {
-        if (host->types[--*type].core == core) {
-            return host;
-        }
-    }
-    *other = (struct machine){.catalog = host->catalog, .type_count = 1, .types = {{.core = core}}};
-    return core == catalog_generic(host->catalog) ? host : other;
+    const size_t found = machine_find_type(host, core->name);
+    *type = found < host->type_count ? found : 0;
+    *other = machine_of_core(host->catalog, core);
+    return found < host->type_count || core == catalog_generic(host->catalog) ? host : other;
+}
+
+static struct machine only_type(const struct machine *machine, size_t type)
+{
+    struct machine single = *machine;
+    single.type_count = 1;
+    single.types[0] = machine->types[type];
+    return single;
 }
 
 char *describe_obstacle_here(const struct machine *host, const struct core *core, const char *name)
@@ -68,7 +77,10 @@ char *describe_obstacle_here(const struct machine *host, const struct core *core
     struct machine other;
     size_t type = 0;
     if (machine_with(host, core, &other, &type) == host) {
-        return describe_obstacle(host, name);
+        const struct event *event = core_find_event(host->types[type].core, name);
+        const struct machine single = only_type(host, type);
+        return event ? find_event_obstacle(host, type, event)
+                     : describe_obstacle(core_find_metric(core, name) ? &single : host, name);
     }
     return core->simulated ? g_strdup("it is simulated; run a command with --simulate")
                            : g_strdup_printf("this machine has no %s core", core->title);
@@ -155,9 +167,7 @@ static void add_event(GPtrArray *facts, const struct machine *machine, const str
 static void add_operands(GPtrArray *facts, const struct machine *machine, size_t type,
                          const char *name)
 {
-    struct machine single = *machine;
-    single.type_count = 1;
-    single.types[0] = machine->types[type];
+    const struct machine single = only_type(machine, type);
     g_autoptr(GError) error = NULL;
     struct selection *selection = selection_new(&single, (const char *[]){name, NULL}, &error);
     if (!selection) {

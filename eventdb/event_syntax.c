@@ -98,6 +98,10 @@ static const struct event *parse(const struct spelling *spelling, GError **error
         }
         return spelling_with_terms(spelling, parts[0], parts[1], error);
     }
+    /* Intel's formulas use it, wherever they are read. */
+    if (text_equal_caseless(text, "TSC")) {
+        return spelling_with_terms(spelling, "msr", "tsc", error);
+    }
     if (strchr(text, ':')) {
         return spelling_with_colons(spelling, error);
     }

@@ -55,12 +55,25 @@ struct machine *machine_new_for_core(struct catalog *catalog, const char *core, 
     if (!found) {
         return NULL;
     }
-    struct machine *machine = g_new(struct machine, 1);
-    *machine = (struct machine){.catalog = catalog,
-                                .type_count = 1,
-                                .types = {{.core = found}},
-                                .breakpoint_slots = breakpoint_slots(found)};
-    return machine;
+    const struct machine machine = machine_of_core(catalog, found);
+    return g_memdup2(&machine, sizeof machine);
+}
+
+struct machine machine_of_core(struct catalog *catalog, const struct core *core)
+{
+    return (struct machine){.catalog = catalog,
+                            .type_count = 1,
+                            .types = {{.core = core}},
+                            .breakpoint_slots = breakpoint_slots(core)};
+}
+
+size_t machine_find_type(const struct machine *machine, const char *core)
+{
+    size_t type = 0;
+    while (type < machine->type_count && !g_str_equal(machine->types[type].core->name, core)) {
+        type++;
+    }
+    return type;
 }
 
 void machine_free(struct machine *machine)

@@ -28,6 +28,11 @@ struct machine {
 struct machine *machine_new_host(struct catalog *catalog);
 struct machine *machine_new_for_core(struct catalog *catalog, const char *core, GError **error);
 void machine_free(struct machine *machine);
+/* The same as a value, which needs no freeing. */
+struct machine machine_of_core(struct catalog *catalog, const struct core *core);
+
+/* The first core type with the core of that name, or `type_count`. */
+size_t machine_find_type(const struct machine *machine, const char *core);
 
 /* A formula's #literal, without the "#", in any letter case: the core's own, or one of perf's
  * (smt_on, num_cpus_online, core_wide, system_tsc_freq, ...). */

@@ -97,8 +97,7 @@ static const struct event *combine(const struct spelling *spelling, char **parts
 static const struct event *on_absent_core(const struct spelling *spelling, const struct core *core,
                                           const char *prefix, char **parts, GError **error)
 {
-    const struct machine other = {
-        .catalog = spelling->machine->catalog, .type_count = 1, .types = {{.core = core}}};
+    const struct machine other = machine_of_core(spelling->machine->catalog, core);
     const struct event *event =
         combine(&(struct spelling){&other, 0, spelling->text}, parts, error);
     if (!event) {
@@ -126,12 +125,9 @@ static const struct event *with_prefix(const struct spelling *spelling, const ch
     if (!core || core == spelling_core(spelling)) {
         return core ? combine(spelling, parts, error) : NULL;
     }
-    for (size_t i = 0; i < machine->type_count; i++) {
-        if (machine->types[i].core == core) {
-            return NULL;
-        }
-    }
-    return on_absent_core(spelling, core, prefix, parts, error);
+    return machine_find_type(machine, core->name) < machine->type_count
+               ? NULL
+               : on_absent_core(spelling, core, prefix, parts, error);
 }
 
 static const struct event *keep_tracepoint(const struct spelling *spelling)

@@ -23,7 +23,7 @@ static void add_pmu_events(struct core *generic, const char *instance)
         event->pmu = core_keep(generic, stem);
         event->terms = core_keep(generic, listed.terms);
         event->unit = core_keep(generic, listed.unit);
-        /* Intel's formulas say TSC for msr/tsc/. */
+        /* As in perf, the PMU may be left out. */
         event->aliases = core_find_event(generic, *name) ? "" : core_keep(generic, *name);
         event->scale = listed.scale;
         event->tags = core_keep(generic, tags);

@@ -130,6 +130,7 @@ counters = a b
     ("[event X]\ncode = twelve", ":2: code is 'twelve'", 59),
     ("[event X]\nalone = maybe", ":2: alone is 'maybe'", 59),
     ("[event X]\n[evnet Y]", ":2: unknown section", 59),
+    ("[event X]\rcode = 1", ":1: text follows the ]", 59),
     ("[event]", ":1: [event] needs one name", 59),
     ("[core]\nmatch = (", ":2: match is not a regular expression", 59),
     ("[event X]\ncounters = 9", ":2: '9' names a counter", 60),

@@ -175,6 +175,28 @@ static void reads_back_the_perf_string_of_every_event(void **state G_GNUC_UNUSED
     }
 }
 
+static void answers_any_spelling(void **state G_GNUC_UNUSED)
+{
+    static const char *const PIECES[] = {
+        "cpu",   "msr",     "/",   "/",           ":",   ":", "::", ",",    "=",
+        "event", "config1", "r",   "1",           "0xf", "c", "i",  "mem:", "cycles",
+        "skl",   "perf",    "ANY", "UOPS_ISSUED", " ",   ".", "é",  "a53"};
+    boot_skylake();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    unsigned encoded = 0;
+    for (int i = 0; i < 3000; i++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        for (int left = g_rand_int_range(random, 0, 7); left > 0; left--) {
+            g_string_append(text, PIECES[g_rand_int_range(random, 0, G_N_ELEMENTS(PIECES))]);
+        }
+        g_autofree char *first = outcome(0, text->str);
+        encoded += g_ascii_isdigit(*first);
+        assert_true(g_ascii_isdigit(*first) || g_str_has_prefix(first, "un") ||
+                    strstr(first, text->str));
+    }
+    assert_true(encoded > 0);
+}
+
 static void opens_on_each_type_of_hybrid_intel(void **state G_GNUC_UNUSED)
 {
     sandbox_new_machine("GenuineIntel-6-97-2");
@@ -348,6 +370,7 @@ int main(void)
         TEST(refuses_wrong_spellings),
         TEST(gives_one_event_for_one_encoding),
         TEST(reads_back_the_perf_string_of_every_event),
+        TEST(answers_any_spelling),
         TEST(opens_on_each_type_of_hybrid_intel),
         TEST(encodes_for_amd),
         TEST(encodes_for_other_pmus),
