@@ -1,0 +1,328 @@
+#include "backend/live/live.h"
+
+#include "backend/live/bank.h"
+#include "backend/live/cpu_taps.h"
+#include "backend/live/notices.h"
+#include "backend/live/sheet.h"
+#include "base/number.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#define TICK_NS (50 * NS_PER_MS)
+/* /proc is sampled between frames no more often than this, nor for more than 1% of the time. */
+#define TALLY_PERIOD_NS (150 * NS_PER_MS)
+#define TALLY_COST_FACTOR 100
+/* The most by which a process's clock lags. */
+#define CLOCK_LAG_NS (10 * NS_PER_MS)
+
+struct live {
+    struct source source;
+    const struct machine *host;
+    struct live_options options;
+    struct subject *subject;
+    struct prober prober;
+    struct layout *layout;
+    GPtrArray *bank;
+    struct tally *tally; /* or NULL */
+    uint64_t tally_due;
+    /* By counter: the last counts of groups that were closed, and see bank_apply_core_times. */
+    struct reading *leftovers;
+    int64_t *slack;
+    GHashTable *said;
+    GString *online;
+    struct birth_watch births;
+    bool had_births;
+    bool is_cut_off; /* by the exec of a privileged program */
+    int timer;       /* or -1 */
+    uint64_t origin;
+    struct sheet sheet;
+    struct frame frame; /* holds a reference to its schema */
+};
+
+static void start_timer(struct live *live)
+{
+    const struct timespec tick = {.tv_nsec = TICK_NS};
+    if (live->timer < 0 &&
+        (live->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)) >= 0) {
+        timerfd_settime(live->timer, 0, &(struct itimerspec){tick, tick}, NULL);
+        epoll_ctl(live->source.wake_fd, EPOLL_CTL_ADD, live->timer,
+                  &(struct epoll_event){.events = EPOLLIN});
+    }
+}
+
+static bool needs_tally(const struct layout *layout)
+{
+    for (size_t i = 0; i < layout->selection->events->len; i++) {
+        if (layout->probes[i].tally != TALLY_NOTHING) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void report_attach(struct live *live, const struct attach_outcome *outcome)
+{
+    if (outcome->is_unsure) {
+        notices_say(&live->source, live->said,
+                    g_strdup("threads were created too fast to follow while attaching, so some may "
+                             "be missing; launch the command under hwtop to count them all"));
+    }
+    g_autoptr(GError) cause = NULL;
+    if (outcome->denied && !access_error_task(&cause, outcome->denied, EACCES)) {
+        notices_say(&live->source, live->said,
+                    g_strconcat("a descendant is left out: ", cause->message, NULL));
+    }
+}
+
+/* The counts of `old`, by the counters of `schema` that have the same names. */
+static struct reading *carry_over(const struct schema *old_schema, const struct reading *old,
+                                  const struct schema *schema)
+{
+    struct reading *carried = g_new0(struct reading, schema->counters->len + 1);
+    for (size_t i = 0; old_schema && i < schema->counters->len; i++) {
+        for (size_t k = 0; k < old_schema->counters->len; k++) {
+            if (old[k].enabled > 0 &&
+                g_str_equal(schema_counter(old_schema, k)->name, schema_counter(schema, i)->name)) {
+                carried[i] = old[k];
+                break;
+            }
+        }
+    }
+    return carried;
+}
+
+/* Plans `layout`, opens what it needs, and makes it the source's. */
+static bool count_layout(struct live *live, struct layout *layout, GError **error)
+{
+    const bool is_first = !live->source.schema;
+    g_autoptr(GPtrArray) wanted =
+        layout_plan(layout, &live->prober, &live->options, is_first || !live->subject->cpus);
+    struct attach_outcome outcome = {0};
+    const bool changed = bank_change(live->bank, wanted, live->subject, NULL,
+                                     is_first && live->subject->target->kind == TARGET_COMMAND,
+                                     live->leftovers, &outcome, error);
+    prober_release(&live->prober);
+    if (!changed) {
+        return false;
+    }
+    report_attach(live, &outcome);
+    if (layout != live->layout) {
+        layout_free(live->layout);
+        live->layout = layout;
+    }
+    struct schema *schema = layout_schema(layout, &live->prober, &live->options, live->bank);
+    notices_explain(&live->source, live->said, layout, &live->prober, &live->options, schema);
+    schema_drop_optional(schema);
+
+    g_autofree struct reading *leftovers = live->leftovers;
+    live->leftovers = carry_over(live->source.schema, leftovers, schema);
+    g_free(live->slack);
+    live->slack = g_new0(int64_t, schema->counters->len + 1);
+    source_set_schema(&live->source, schema);
+    if (!needs_tally(layout)) {
+        g_clear_pointer(&live->tally, tally_free);
+    } else if (!live->tally) {
+        live->tally = tally_new(live->subject, NULL);
+        start_timer(live);
+    }
+    return true;
+}
+
+static bool live_select(struct source *source, const char *const *items, GError **error)
+{
+    struct live *live = (struct live *)source;
+    struct layout *layout = layout_new(&live->prober, live->host, items,
+                                       live->layout ? live->layout->limits.held : NULL, error);
+    if (!layout || !count_layout(live, layout, error)) {
+        layout_free(layout);
+        return false;
+    }
+    return true;
+}
+
+static void sample_tally(struct live *live)
+{
+    const uint64_t start = number_now_ns();
+    tally_sample(live->tally);
+    const uint64_t end = number_now_ns();
+    live->tally_due = end + MAX(TALLY_PERIOD_NS, (end - start) * TALLY_COST_FACTOR);
+}
+
+static void add_tally(struct live *live, struct reading *readings)
+{
+    struct reading counts[TALLY_NOTHING];
+    sample_tally(live);
+    tally_take(live->tally, counts);
+    for (size_t i = 0; i < live->sheet.width; i++) {
+        const enum tally_count count = layout_probe(live->layout, i)->tally;
+        if (count != TALLY_NOTHING) {
+            readings[i] = counts[count];
+        }
+    }
+}
+
+/* The kernel takes the counters from a process that gains privileges by an exec, and says nothing.
+ * It shows as CPU time that no counter has seen. */
+static void check_cut_off(struct live *live, uint64_t clock_ns, uint64_t counted_ns,
+                          struct reading *readings)
+{
+    if (!live->is_cut_off && clock_ns != UINT64_MAX && counted_ns != UINT64_MAX &&
+        clock_ns > (counted_ns ? 2 * counted_ns + CLOCK_LAG_NS : 0)) {
+        const pid_t pid = subject_find_transformed(live->subject);
+        if (pid) {
+            live->is_cut_off = true;
+            source_notify(&live->source,
+                          "process %d has run a setuid or privileged program, so the kernel has "
+                          "stopped counting it; attach again with sudo hwtop -p",
+                          pid);
+        }
+    }
+    for (size_t i = 0; live->is_cut_off && i < live->sheet.width; i++) {
+        if (layout_probe(live->layout, i)->tally == TALLY_NOTHING) {
+            readings[i].missing = STATUS_DENIED;
+        }
+    }
+}
+
+static void fill_sheet(struct live *live)
+{
+    const size_t width = live->source.schema->counters->len;
+    sheet_start(&live->sheet, width);
+    struct reading *total = sheet_readings(&live->sheet, 0);
+    memcpy(total, live->leftovers, width * sizeof *total);
+    memset(live->leftovers, 0, width * sizeof *total);
+
+    const uint64_t clock_ns = subject_clock_advance(live->subject);
+    const bool has_births =
+        subject_has_descendants(live->subject) && birth_watch_check(&live->births);
+    struct bank_sweep sweep = {.is_idle = clock_ns == 0 && !live->source.ended,
+                               .had_births = has_births || live->had_births};
+    live->had_births = has_births;
+    bank_read(live->bank, &sweep, total);
+    if (live->tally) {
+        add_tally(live, total);
+    }
+    bank_apply_core_times(live->bank, total, live->slack);
+    check_cut_off(live, clock_ns, sweep.time_ns, total);
+}
+
+/* The frame has been made, so what changes here is for the next one. */
+static bool adapt(struct live *live, GError **error)
+{
+    if (live->subject->cpus && !cpu_taps_follow(live->subject, live->bank, live->online, error)) {
+        return false;
+    }
+    struct group *starved = bank_find_starved(live->bank);
+    if (!starved || live->options.one_pass) {
+        return true;
+    }
+    starved->waited_ns = 0;
+    return !layout_yield(live->layout, starved) || count_layout(live, live->layout, error);
+}
+
+static bool live_read(struct source *source, const struct frame **frame, GError **error)
+{
+    struct live *live = (struct live *)source;
+    const uint64_t now = number_now_ns();
+    fill_sheet(live);
+    schema_unref(live->frame.schema);
+    live->frame = (struct frame){.schema = schema_ref(source->schema),
+                                 .start = live->frame.end,
+                                 .end = now - live->origin,
+                                 .phase = "",
+                                 .threads = subject_thread_count(live->subject),
+                                 .scope_count = live->sheet.scopes->len,
+                                 .scopes = &g_array_index(live->sheet.scopes, struct scope, 0),
+                                 .readings = sheet_readings(&live->sheet, 0)};
+    *frame = &live->frame;
+    return source->ended || adapt(live, error);
+}
+
+static bool live_wake(struct source *source)
+{
+    struct live *live = (struct live *)source;
+    uint64_t ticks = 0;
+    const bool has_ticked = live->timer >= 0 && read(live->timer, &ticks, sizeof ticks) > 0;
+    source->ended = subject_check_end(live->subject);
+    if (has_ticked && !source->ended && live->tally && number_now_ns() >= live->tally_due) {
+        sample_tally(live);
+    }
+    return source->ended;
+}
+
+static void live_free(struct source *source)
+{
+    struct live *live = (struct live *)source;
+    g_ptr_array_unref(live->bank);
+    tally_free(live->tally);
+    layout_free(live->layout);
+    prober_clear(&live->prober);
+    subject_free(live->subject);
+    birth_watch_close(&live->births);
+    if (live->timer >= 0) {
+        close(live->timer);
+    }
+    schema_unref(live->frame.schema);
+    sheet_clear(&live->sheet);
+    g_string_free(live->online, true);
+    g_hash_table_unref(live->said);
+    g_free(live->leftovers);
+    g_free(live->slack);
+    g_free(live);
+}
+
+static bool start(struct live *live, const struct target *target, int *exec_status, GError **error)
+{
+    struct source *source = &live->source;
+    live->subject = subject_new(target, live->options.capture_output, source, error);
+    if (!live->subject || !prober_init(&live->prober, live->subject, error)) {
+        return false;
+    }
+    source->wake_fd = live->subject->wake_fd;
+    source->launch = live->subject->launch;
+    if (!live_select(source, live->options.items, error)) {
+        return false;
+    }
+    if (live->subject->needs_polling) {
+        start_timer(live);
+    }
+    subject_clock_advance(live->subject);
+    live->origin = number_now_ns();
+    if (source->launch && !launch_start(source->launch, error)) {
+        launch_ended(source->launch, true, exec_status);
+        return false;
+    }
+    return true;
+}
+
+struct source *live_source_new(const struct machine *host, const struct target *target,
+                               const struct live_options *options, int *exec_status, GError **error)
+{
+    static const struct source_ops ops = {
+        .read = live_read, .wake = live_wake, .select = live_select, .free = live_free};
+    access_raise_descriptor_limit();
+    struct live *live = g_new(struct live, 1);
+    *live = (struct live){.host = host,
+                          .options = *options,
+                          .bank = bank_new(),
+                          .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                          .online = g_string_new(NULL),
+                          .births = birth_watch_open(),
+                          .timer = -1};
+    source_init(&live->source, &ops, SOURCE_POLLED);
+    sheet_init(&live->sheet);
+    if (!start(live, target, exec_status, error)) {
+        source_free(&live->source);
+        return NULL;
+    }
+    return &live->source;
+}
+
+size_t live_source_pass_count(const struct source *source)
+{
+    return ((const struct live *)source)->layout->plan->pass_count;
+}

@@ -1,0 +1,307 @@
+#include "backend/live/probe.h"
+
+#include "backend/live/cpu_list.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Tasks are stood in for by hwtop itself. False when the PMU covers none of the target's CPUs. */
+static bool find_site(const struct subject *subject, const char *pmu_cpus, struct perf_site *site)
+{
+    *site = perf_site_of_task(0);
+    if (!subject->cpus) {
+        return true;
+    }
+    g_autoptr(GArray) covered = pmu_cpus ? cpu_list_parse(pmu_cpus, NULL) : NULL;
+    for (guint i = 0; i < subject->cpus->len; i++) {
+        const int cpu = g_array_index(subject->cpus, int, i);
+        if (!covered || cpu_list_has(covered, cpu)) {
+            *site = perf_site_of_cpu(cpu, subject->cgroup);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool prober_init(struct prober *prober, const struct subject *subject, GError **error)
+{
+    *prober = (struct prober){.subject = subject,
+                              .access = access_read(),
+                              .kept = g_array_new(false, false, sizeof(int))};
+    int refusal = prober->access.refusal;
+    struct perf_site site = {0};
+    if (subject->cpus && !refusal && find_site(subject, NULL, &site)) {
+        const struct perf_event_attr dummy = perf_dummy();
+        const int fd = perf_open(&dummy, site, -1);
+        if (fd >= 0) {
+            g_array_append_val(prober->kept, fd);
+            return true;
+        }
+        refusal = errno;
+    }
+    if (access_is_shortage(refusal)) {
+        return access_error_shortage(error, refusal, 0);
+    }
+    if (!subject->cpus) {
+        return true;
+    }
+    g_autofree char *reason =
+        site.is_cgroup && !prober->access.refusal && refusal != EACCES && refusal != EPERM
+            ? g_strdup("the kernel has no perf_event controller there")
+            : access_explain(&prober->access, ACCESS_CPUS, refusal);
+    return error_failed(error, "cannot count %s: %s", subject->label, reason);
+}
+
+void prober_release(struct prober *prober)
+{
+    for (guint i = 0; i < prober->kept->len; i++) {
+        close(g_array_index(prober->kept, int, i));
+    }
+    g_array_set_size(prober->kept, 0);
+}
+
+void prober_clear(struct prober *prober)
+{
+    if (prober->kept) {
+        prober_release(prober);
+        g_array_unref(prober->kept);
+    }
+}
+
+static const char *explain_invalid(const struct perf_event_attr *attr)
+{
+    if (attr->type == PERF_TYPE_BREAKPOINT) {
+        return "the processor cannot watch that: check the address's alignment, the length and "
+               "the kind of access (x86 cannot watch reads alone)";
+    }
+    if (attr->precise_ip) {
+        return "the kernel rejects it with the modifier p, which is for sampling";
+    }
+    return attr->exclude_user || attr->exclude_kernel || attr->exclude_guest ||
+                   attr->exclude_host || attr->exclude_idle
+               ? "the kernel rejects the event, or its PMU cannot apply the modifiers"
+               : "the kernel rejects the event's encoding";
+}
+
+enum status probe_explain(const struct prober *prober, const struct perf_event_attr *attr,
+                          int number, char **reason)
+{
+    if (prober->access.refusal || number == EACCES || number == EPERM) {
+        const bool needs_kernel = !prober->access.refusal && !attr->exclude_kernel;
+        *reason =
+            access_explain(&prober->access, needs_kernel ? ACCESS_KERNEL : ACCESS_USER, number);
+        return number == EACCES || number == EPERM || prober->access.has_seccomp
+                   ? STATUS_DENIED
+                   : STATUS_UNSUPPORTED;
+    }
+    switch (number) {
+    case EBUSY:
+    case EINTR:
+        *reason = g_strdup("another program has exclusive use of it; stop that program");
+        return STATUS_STARVED;
+    case ENOSPC:
+        *reason = g_strdup("no slot is free: a debugger or another monitor holds them");
+        return STATUS_STARVED;
+    case ENOENT:
+    case ENODEV:
+    case ENXIO:
+        *reason = g_strdup("this processor or its kernel driver does not have the event");
+        break;
+    case EINVAL:
+    case EOPNOTSUPP:
+        *reason = g_strdup(explain_invalid(attr));
+        break;
+    case E2BIG:
+        *reason = g_strdup("this kernel is too old for the event");
+        break;
+    default:
+        *reason = g_strdup_printf("the kernel refuses the event (%s)", g_strerror(number));
+    }
+    return STATUS_UNSUPPORTED;
+}
+
+/* Whether it happens in the kernel by nature, so that to exclude the kernel would give 0. The
+ * tracepoints of system calls are the exception: they fire with the user's registers. */
+static bool is_kernel_side(const struct event *event, const struct perf_event_attr *attr)
+{
+    if (attr->type == PERF_TYPE_TRACEPOINT) {
+        return g_ascii_strncasecmp(event->name, "syscalls:", strlen("syscalls:")) != 0;
+    }
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
+/* The clocks count on in a domain that is excluded. */
+static bool is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+static void set_domains(struct probe *probe, unsigned domains)
+{
+    probe->domains = domains;
+    for (guint i = 0; i < probe->encodings->len; i++) {
+        struct perf_event_attr *attr = &g_array_index(probe->encodings, struct encoding, i).attr;
+        attr->exclude_user = !(domains & DOMAIN_USER);
+        attr->exclude_kernel = !(domains & DOMAIN_KERNEL);
+        attr->exclude_hv = !(domains & DOMAIN_HYPERVISOR);
+    }
+}
+
+static void set_modifiers(struct probe *probe, const struct modifiers *modifiers)
+{
+    for (guint i = 0; i < probe->encodings->len; i++) {
+        struct perf_event_attr *attr = &g_array_index(probe->encodings, struct encoding, i).attr;
+        attr->precise_ip = MIN(modifiers->precise, 3U);
+        attr->exclude_guest = modifiers->host && !modifiers->guest;
+        attr->exclude_host = modifiers->guest && !modifiers->host;
+        attr->exclude_idle = modifiers->not_idle;
+    }
+}
+
+/* Returns 0 or an errno. */
+static int try_event(struct prober *prober, const struct perf_event_attr *event,
+                     struct perf_site site)
+{
+    if (prober->access.refusal) {
+        return prober->access.refusal;
+    }
+    struct perf_event_attr attr = *event;
+    attr.disabled = 1;
+    const int fd = perf_open(&attr, site, -1);
+    if (fd < 0) {
+        /* Slots are for the plan to share out, and hwtop itself may hold these. */
+        return attr.type == PERF_TYPE_BREAKPOINT && errno == ENOSPC ? 0 : errno;
+    }
+    if (attr.type == PERF_TYPE_TRACEPOINT) {
+        g_array_append_val(prober->kept, fd);
+    } else {
+        close(fd);
+    }
+    return 0;
+}
+
+static int try_domains(struct prober *prober, const struct selected_event *selected,
+                       struct perf_site site, struct probe *probe)
+{
+    const struct perf_event_attr *attr = &g_array_index(probe->encodings, struct encoding, 0).attr;
+    const bool needs_kernel = is_kernel_side(selected->event, attr);
+    const unsigned asked = needs_kernel || is_clock(attr) ? 0 : selected->modifiers.domains;
+    set_modifiers(probe, &selected->modifiers);
+    set_domains(probe, asked ? asked : DOMAIN_ALL);
+    const int refusal = try_event(prober, attr, site);
+    if ((refusal != EACCES && refusal != EPERM) || asked || needs_kernel) {
+        return refusal;
+    }
+    set_domains(probe, DOMAIN_USER);
+    const int second = try_event(prober, attr, site);
+    if (second == 0) {
+        probe->domains = is_clock(attr) ? DOMAIN_ALL : DOMAIN_USER;
+        return 0;
+    }
+    /* A PMU that cannot tell domains apart needs the permission that was lacking at first. */
+    if ((second == EINVAL || second == EOPNOTSUPP) && attr->type >= PERF_TYPE_MAX) {
+        set_domains(probe, DOMAIN_ALL);
+        return refusal;
+    }
+    return second;
+}
+
+static void give_up(struct probe *probe, enum status status, char *reason)
+{
+    probe->status = status;
+    probe->reason = reason;
+    probe->domains = 0;
+    g_array_set_size(probe->encodings, 0);
+}
+
+bool probe_event(struct prober *prober, const struct machine *machine,
+                 const struct selected_event *selected, struct probe *probe, GError **error)
+{
+    *probe = (struct probe){.tally = TALLY_NOTHING,
+                            .encodings = g_array_new(false, false, sizeof(struct encoding))};
+    const struct subject *subject = prober->subject;
+    g_autoptr(GError) cause = NULL;
+    const enum encode_result result =
+        event_encode(machine, selected->core_type, selected->event, probe->encodings, &cause);
+    if (result != ENCODE_DONE) {
+        give_up(probe, result == ENCODE_DENIED ? STATUS_DENIED : STATUS_UNSUPPORTED,
+                g_strdup(cause->message));
+        return true;
+    }
+    const struct encoding *first = &g_array_index(probe->encodings, struct encoding, 0);
+    struct perf_site site;
+    const bool has_site = find_site(subject, first->cpus, &site);
+    if (first->system_only && (!subject->cpus || subject->cgroup >= 0 || !has_site)) {
+        give_up(probe, STATUS_UNSUPPORTED,
+                g_strdup_printf("its PMU counts for a whole package, from CPU %s; use -a",
+                                first->cpus));
+        return true;
+    }
+    /* A type of core that none of the target's CPUs has adds nothing, and needs no trial. */
+    const int refusal = has_site ? try_domains(prober, selected, site, probe) : 0;
+    if (access_is_shortage(refusal)) {
+        return access_error_shortage(error, refusal, 0);
+    }
+    if (refusal) {
+        const bool is_kept_back = prober->access.refusal || refusal == EACCES || refusal == EPERM;
+        if (is_kept_back && !subject->cpus && !first->attr.exclude_user) {
+            probe->tally = tally_count_for(&first->attr);
+        }
+        if (probe->tally != TALLY_NOTHING) {
+            g_array_set_size(probe->encodings, 0);
+            probe->domains = DOMAIN_ALL;
+        } else {
+            char *reason = NULL;
+            const enum status status = probe_explain(prober, &first->attr, refusal, &reason);
+            give_up(probe, status, reason);
+        }
+    }
+    return true;
+}
+
+void probe_clear(struct probe *probe)
+{
+    g_free(probe->reason);
+    g_clear_pointer(&probe->encodings, g_array_unref);
+}
+
+/* The leader is enabled, since Arm's driver checks only enabled events for room. */
+static bool fits(const struct group *group, struct perf_site site)
+{
+    int fds[GROUP_MAX_MEMBERS + 1];
+    size_t count = 0;
+    while (count < group->members->len &&
+           (fds[count] = perf_open(&member_of(group, count)->attr, site, count ? fds[0] : -1)) >=
+               0) {
+        count++;
+    }
+    const int cause = errno;
+    const bool is_whole = count == group->members->len;
+    while (count > 0) {
+        close(fds[--count]);
+    }
+    errno = cause;
+    return is_whole;
+}
+
+enum group_trial probe_group(const struct prober *prober, const struct group *group, bool may_run)
+{
+    struct placing placing = {0};
+    if (!find_site(prober->subject, group->cpus, &placing.site)) {
+        return GROUP_RUNS;
+    }
+    /* A cgroup may be idle, and then nothing can be learnt from it. */
+    placing.site = placing.site.is_cgroup ? perf_site_of_cpu(placing.site.cpu, -1) : placing.site;
+    if (!fits(group, placing.site)) {
+        return access_is_shortage(errno) ? GROUP_RUNS : GROUP_REFUSED;
+    }
+    /* On a hybrid machine, hwtop may be running on the other type of core. */
+    const bool can_tell = may_run && (!group->cpus || placing.site.cpu >= 0);
+    struct tap *tap = can_tell ? tap_open(group, placing) : NULL;
+    const bool starves = tap && tap_read(group, tap, NULL).running == 0;
+    tap_free(tap);
+    return starves ? GROUP_STARVES : GROUP_RUNS;
+}

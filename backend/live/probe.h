@@ -1,0 +1,48 @@
+/* Asks the kernel whether an event can be counted, and in which domains. */
+#pragma once
+
+#include "backend/live/access.h"
+#include "backend/live/group.h"
+#include "backend/live/subject.h"
+#include "backend/live/tally.h"
+#include "eventdb/encode.h"
+
+/* What is known of how to count for one target. */
+struct prober {
+    const struct subject *subject;
+    struct access access;
+    GArray *kept; /* descriptors; see prober_release */
+};
+
+struct probe {
+    enum status status; /* STATUS_EXACT, or why there is no way */
+    char *reason;       /* with such a status; else NULL */
+    unsigned domains;
+    enum tally_count tally; /* what stands in for it, or TALLY_NOTHING */
+    GArray *encodings;      /* struct encoding, ready to open; empty unless perf_event counts it */
+};
+
+/* Fails when nothing at all can be counted for such a target. Call prober_clear in any case. */
+bool prober_init(struct prober *prober, const struct subject *subject, GError **error);
+/* Probes stay open until this, since to close a tracepoint's last event takes milliseconds. */
+void prober_release(struct prober *prober);
+void prober_clear(struct prober *prober);
+
+/* Fails only for want of descriptors or memory. Call probe_clear in any case. */
+bool probe_event(struct prober *prober, const struct machine *machine,
+                 const struct selected_event *selected, struct probe *probe, GError **error);
+void probe_clear(struct probe *probe);
+
+enum group_trial {
+    GROUP_RUNS,
+    GROUP_REFUSED,
+    GROUP_STARVES
+};
+
+/* Tries a group of events that passed their probes. Without `may_run`, as when hwtop's own groups
+ * would take turns with it, starvation goes unnoticed. */
+enum group_trial probe_group(const struct prober *prober, const struct group *group, bool may_run);
+
+/* The status for an event that the kernel refused with errno `number`. Free *reason with g_free. */
+enum status probe_explain(const struct prober *prober, const struct perf_event_attr *attr,
+                          int number, char **reason);
