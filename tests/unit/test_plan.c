@@ -308,7 +308,7 @@ static struct selection *random_selection(const struct machine *machine, GRand *
 
 static void every_core_agrees_with_brute_force(void **state G_GNUC_UNUSED)
 {
-    g_auto(GStrv) names = catalog_core_names(catalog);
+    g_auto(GStrv) names = catalog_file_core_names(catalog);
     GRand *random = g_rand_new_with_seed(4);
     size_t tested = 0;
     for (char **name = names; *name; name++) {
