@@ -112,7 +112,7 @@ static bool add_frames(struct summary *summary, struct source *file, GError **er
     const struct frame *frame = NULL;
     bool done = true;
     while ((done = file->ops->read(file, &frame, error)) && frame) {
-        if (frame->schema != schema ||
+        if (!schema || frame->schema != schema ||
             (summary->by_phase && !g_str_equal(frame->phase, phase->str))) {
             schema_unref(schema);
             schema = schema_ref(frame->schema);

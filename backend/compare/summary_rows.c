@@ -52,20 +52,10 @@ static char *take_field(char **at, char separator)
     return field;
 }
 
-static bool is_header(const char *line)
-{
-    line += *line == '"';
-    return g_ascii_strncasecmp(line, "time", 4) == 0 && line[4] && strchr("\"\t,;", line[4]);
-}
-
 static bool take_header(struct rows_file *file, char *line, GError **error)
 {
     static const char *const names[] = {"time", "scope",  "event", "value",  "status", "unit",
                                         "rate", "domain", "phase", "stddev", "runs"};
-    if (file->separator) {
-        return input_fail(file->input, error,
-                          "a second header; give one run in a file, or repeat with stat -r");
-    }
     file->separator = line[strcspn(line, "\t,;")];
     unsigned seen = 0;
     while (line && file->column_count < MAX_COLUMNS) {
@@ -142,10 +132,23 @@ static struct series *find_series(struct rows_file *file, char *const *fields)
     return series;
 }
 
+/* In totals by phase, `time` is the length that the rate is for, not the end of an interval. */
+static bool is_phase_total(const struct rows_file *file, char *const *fields, long double number)
+{
+    long double rate = 0;
+    return file->start > file->end / 100 && *fields[COLUMN_PHASE] && number > 0 &&
+           parse_number(fields[COLUMN_RATE], &rate) &&
+           fabsl(rate * file->end / NS_PER_SECOND / number - 1) < 0.001L;
+}
+
 static bool take_row(struct rows_file *file, char *const *fields, GError **error)
 {
     enum status status = STATUS_EXACT;
     long double number = 0, deviation = 0, runs = 0;
+    if (text_equal_caseless(fields[COLUMN_STATUS], "status")) {
+        return input_fail(file->input, error,
+                          "a second header; give one run in a file, or repeat with stat -r");
+    }
     if (!parse_status(fields[COLUMN_STATUS], &status)) {
         return input_fail(file->input, error, "'%.40s' is no status; is the row whole?",
                           fields[COLUMN_STATUS]);
@@ -164,9 +167,10 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
         return true;
     }
     series_add_value(series, number, status, file->end - file->start);
-    if (series->duration > file->summary->duration && !file->summary->by_phase) {
+    const bool is_repeat = series->duration > file->summary->duration;
+    if (!file->summary->by_phase && (is_repeat || is_phase_total(file, fields, number))) {
         return input_fail(file->input, error,
-                          "%s comes twice at one time; for totals by phase, use --per-phase",
+                          "%s has a second total; to compare totals by phase, use --per-phase",
                           series->name);
     }
     series->is_count |= *fields[COLUMN_RATE] != '\0';
@@ -189,7 +193,7 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
 
 static bool take_line(struct rows_file *file, char *line, GError **error)
 {
-    if (is_header(line)) {
+    if (!file->separator && g_regex_match_simple(FILE_ROWS_HEADER, line, G_REGEX_RAW, 0)) {
         return take_header(file, line, error);
     }
     if (!file->separator || !line[strspn(line, "\t,;\"")] || g_str_has_prefix(line, "hwtop: ")) {

@@ -82,13 +82,18 @@ static size_t add_counter(struct counter_log *log, const char *spelling)
         name = event ? event->name : spelling;
         log->has_raw_names |= !event;
     }
-    size_t place = GPOINTER_TO_SIZE(g_hash_table_lookup(log->counters, name));
+    /* r03, r3 and R03 are one counter. */
+    g_autofree char *key =
+        is_raw_spelling(name)
+            ? g_strdup_printf("r%" G_GINT64_MODIFIER "x", g_ascii_strtoull(name + 1, NULL, 16))
+            : g_strdup(name);
+    size_t place = GPOINTER_TO_SIZE(g_hash_table_lookup(log->counters, key));
     if (place == 0) {
         reader_add_count(log->reader.schema, name, event);
         g_ptr_array_add(log->labels, name == spelling ? g_strdup(name)
                                                       : g_strdup_printf("%s (%s)", spelling, name));
         place = log->reader.schema->counters->len;
-        g_hash_table_insert(log->counters, g_strdup(name), GSIZE_TO_POINTER(place));
+        g_hash_table_insert(log->counters, g_steal_pointer(&key), GSIZE_TO_POINTER(place));
     }
     g_hash_table_insert(log->counters, g_strdup(spelling), GSIZE_TO_POINTER(place));
     return place;

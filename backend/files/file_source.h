@@ -10,11 +10,13 @@ enum file_kind {
     FILE_DCPI,
     FILE_ROWS, /* hwtop's own TSV, which has results and no readings, and so is no source */
     FILE_COUNTER_LOG,
-    FILE_PERF_STAT,
     FILE_EVOLVE,
+    FILE_PERF_STAT,
 };
 
 #define FILE_NO_RANK (-1)
+/* Matches the header line of FILE_ROWS. */
+#define FILE_ROWS_HEADER "(?i)^(?=.*\\btime\\b)(?=.*\\bscope\\b)[\\w \"]+[\t,;]"
 
 /* The strings are loans that outlive the source. */
 struct file_options {

@@ -248,7 +248,7 @@ static void add_counter(const struct perf_counts *counts, struct schema *schema,
                                 ? g_strdup(event->name)
                                 : g_strdup_printf("%s#%zu", event->name, event->index + 1);
     struct row *row = reader_add_count(schema, name, core_find_event(counts->core, bare));
-    const bool is_time = g_str_equal(event->unit, "msec");
+    const bool is_time = g_ascii_strcasecmp(event->unit, "msec") == 0;
     row_set(&row->unit, is_time ? "ns" : event->unit);
     if (is_in_millionths(event->unit) && !is_time) {
         formula_free(row->formula);

@@ -98,7 +98,7 @@ static bool ends_with_thread_id(const char *start, const char *end)
 static enum perf_line_kind scan_after_id(const char *at, const char *separator,
                                          struct perf_line *line)
 {
-    if (pass(pass(at, separator), separator)) {
+    if (pass(pass(pass(at, separator), separator), separator)) {
         return PERF_LINE_METRIC;
     }
     return scan_count_columns(at, separator, line) ? PERF_LINE_COUNT : PERF_LINE_BAD;
@@ -141,8 +141,11 @@ static enum perf_line_kind scan_place(char *at, const char *separator, struct pe
 static char *scan_time(char *at, const char *separator, struct perf_line *line)
 {
     const char *end = perf_scan_decimal(at, &line->time);
+    const char *next = pass(end, separator);
+    /* A value is followed by its unit, and never by another number. */
     line->has_time =
-        pass(end, separator) && end - at > TIME_PLACES + 1 && !scan_is_digit(end[-TIME_PLACES - 1]);
+        next && memchr(at, '.', (size_t)(end - at)) && (scan_is_digit(*next) || *next == '<');
+    line->has_time |= next && end - at > TIME_PLACES + 1 && !scan_is_digit(end[-TIME_PLACES - 1]);
     if (!line->has_time) {
         end = g_str_has_prefix(at, "summary") ? at + strlen("summary") : NULL;
     }

@@ -1,0 +1,129 @@
+"""--record, and reading recordings, one or many."""
+
+import os
+import resource
+import subprocess
+from pathlib import Path
+
+import pytest
+import recording_format as fmt
+from harness import HWTOP, hwtop, tsv, wait_until, workload
+
+DATA = Path(__file__).parent / "data"
+PAIR = ["CPU_CYCLES", "INST_RETIRED"]
+
+
+def convert(data, *args, status=0):
+    Path("file").write_bytes(data)
+    return hwtop("convert", "file", *args, status=status)
+
+
+def values(done):
+    return [row["value"] for row in tsv(done.stdout)]
+
+
+def test_version_1_stays_readable():
+    assert hwtop("convert", DATA / "version1.hwtop").stdout == (DATA / "version1.tsv").read_text()
+
+
+@pytest.mark.parametrize("layout", [["--format", "tsv"], ["--format", "wide"], ["--format", "json"],
+                                    ["--format", "table"], ["-x", ","]])
+def test_convert_prints_what_was_printed_live(layout):
+    hwtop("-b", "-I", 5, "--per-thread", "-e", "page-faults,cs,cycles,cpus_busy,x=cs*0.1+1/3",
+          *layout, "-o", "live", "--record", "run", "--", workload("touch_pages"), 20000)
+    assert hwtop("convert", *layout, "run").stdout == Path("live").read_text()
+    types = fmt.record_types(Path("run").read_bytes())
+    assert types.startswith("oSNF") and types.endswith("FE")
+
+
+def test_a_metric_that_was_not_selected():
+    done = convert(fmt.recording(PAIR, [[200, 300]]), "-e", "ipc,instructions,half=cycles/2,l1d_mpki")
+    assert values(done) == ["1.5", "300", "100", ""]
+    assert "no count of" in done.stderr
+
+
+def test_rows_of_an_unknown_core_can_be_selected():
+    data = (fmt.header() + fmt.schema([fmt.counter("A")], [fmt.row("twice", "2 * e0", [0])], "m9")
+            + fmt.scopes() + fmt.frame([21]) + fmt.record("E"))
+    assert values(convert(data, "-e", "twice,A")) == ["42", "21"]
+
+
+def test_additions_of_a_later_release_are_passed_over():
+    data = (fmt.header() + fmt.record("z", b"new")
+            + fmt.schema([fmt.counter("A", more=b"new")], [fmt.row("A", "e0", [0], more=b"new")])
+            + fmt.scopes() + fmt.frame([7], more=b"new") + fmt.record("E"))
+    assert values(convert(data)) == ["7"]
+
+
+@pytest.mark.parametrize("data, cause", [
+    (fmt.header(version=2), "version 2"),
+    (fmt.header() + fmt.record("Z"), "newer hwtop"),
+    (fmt.header() + fmt.schema([], [fmt.row("A", "e0", [0])]), "damaged"),
+    (fmt.header() + fmt.schema([fmt.counter("A")], [fmt.row("A", "e1", [0])]), "damaged"),
+    (fmt.header() + fmt.frame([1]), "damaged"),
+    (fmt.recording(PAIR, [[1]]), "damaged"),
+    (fmt.recording(PAIR, [[1, 2]]) * 2, "follows the end mark"),
+    (fmt.header() + b"F" + fmt.number(1 << 30), "limit"),
+], ids=range(8))
+def test_refusals(data, cause):
+    assert cause in convert(data, status=1).stderr
+
+
+def test_a_pipe_is_read():
+    done = subprocess.run([HWTOP, "convert", "-"], input=(DATA / "version1.hwtop").read_bytes(),
+                          capture_output=True, check=True)
+    assert done.stdout == (DATA / "version1.tsv").read_bytes()
+
+
+def test_nothing_is_overwritten_unasked():
+    Path("run").write_text("precious")
+    assert "--force" in hwtop("stat", "--record", "run", "--", "true", status=1).stderr
+    hwtop("convert", "run", "-o", "./run", status=2)
+    assert Path("run").read_text() == "precious"
+    hwtop("stat", "--record", "run", "--force", "--", "true")
+    assert tsv(hwtop("convert", "run").stdout)
+
+
+def test_after_kill_9():
+    with subprocess.Popen([HWTOP, "-b", "-I", "5", "-e", "cs", "-p", str(os.getpid()), "-o", "live",
+                           "--record", "run"]) as process:
+        try:
+            wait_until(lambda: Path("live").exists() and Path("live").read_text().count("\n") > 3)
+        finally:
+            process.kill()
+    done = hwtop("convert", "run")
+    assert done.stdout.startswith(Path("live").read_text()) and "cut short" in done.stderr
+
+
+def test_when_the_disk_fills():
+    live = hwtop("-b", "-I", 1, "-e", "cs", "-p", os.getpid(), "--record", "run", status=1,
+                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert "cannot write to run" in live.stderr
+    done = hwtop("convert", "run")
+    assert done.stdout == live.stdout and len(tsv(done.stdout)) > 5 and "cut short" in done.stderr
+
+
+def test_the_rank_is_kept():
+    for rank in (7, 3):
+        hwtop("stat", "-e", "page-faults", "--record", "run.%r", "--", "true",
+              env={**os.environ, "OMPI_COMM_WORLD_RANK": str(rank)})
+    total, *ranks = tsv(hwtop("convert", "--totals", "run.7", "run.3").stdout)
+    assert [row["id"] for row in ranks] == ["7", "3"]
+    assert int(total["value"]) == sum(int(row["value"]) for row in ranks) > 0
+
+
+def test_ranks_side_by_side():
+    Path("a").write_bytes(fmt.recording(PAIR, [[10, 10], [10, 30]], host="n1", rank=4))
+    Path("b").write_bytes(fmt.recording(PAIR[::-1], [[5, 5]] * 6, fmt.SECOND // 2, host="n2", rank=5))
+    rows = tsv(hwtop("convert", "a", "b", "-e", "ipc").stdout)
+    assert [(float(row["time"]), row["id"], row["name"], row["value"]) for row in rows] == [
+        (1, "", "", "1"), (1, "4", "n1:a", "1"), (1, "5", "n2:b", "1"),
+        (2, "", "", "2"), (2, "4", "n1:a", "3"), (2, "5", "n2:b", "1"),
+        (2.5, "", "", "1"), (2.5, "5", "n2:b", "1"), (3, "", "", "1"), (3, "5", "n2:b", "1")]
+
+
+def test_a_rank_that_lacks_a_count_leaves_no_total():
+    Path("a").write_bytes(fmt.recording(PAIR, [[1, 2]]))
+    Path("b").write_bytes(fmt.recording(PAIR[:1], [[4]]))
+    done = hwtop("convert", "a", "b")
+    assert values(done) == ["5", "", "1", "2", "4", ""] and "b has no count of INST" in done.stderr

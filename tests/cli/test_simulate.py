@@ -1,0 +1,115 @@
+"""--simulate."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import HWTOP, hwtop, tsv, wait_until, workload
+
+pytestmark = pytest.mark.skipif(not shutil.which("valgrind"), reason="needs Valgrind")
+CELLS = 512 * 512
+
+
+@pytest.fixture(autouse=True)
+def temporary(tmp_path, monkeypatch):
+    folder = tmp_path / "temporary"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    yield folder
+    wait_until(lambda: not list(folder.iterdir()))
+
+
+def simulate(*args, **options):
+    return tsv(hwtop("stat", "--simulate", *args, **options).stderr)
+
+
+def test_rows_miss_the_cache_less_than_columns(temporary):
+    misses = []
+    for by_columns in (0, 1):
+        rows = simulate("--", workload("matrix"), by_columns)
+        assert {(row["status"], row["rate"]) for row in rows} == {("simulated", "")}
+        misses += [int(row["value"]) for row in rows if row["event"] == "l1d_misses"]
+    assert misses[0] < CELLS / 3 and misses[1] >= CELLS
+    assert not list(temporary.iterdir())
+
+
+def test_intervals_add_up_to_valgrinds_own_totals():
+    command = [workload("loop"), "3000000"]
+    live = hwtop("-b", "-I", 1, "--simulate", "-e", "Ir,Bc", "--record", "run", "--", *command).stderr
+    assert hwtop("convert", "run").stdout == live and len(tsv(live)) > 2
+    said = subprocess.run(["valgrind", "--tool=callgrind", "--branch-sim=yes", *command],
+                          capture_output=True, text=True, check=True).stderr
+    assert tuple(row["value"] for row in tsv(hwtop("convert", "--totals", "run").stdout)) == \
+        re.search(r"Collected : (\d+) (\d+)", said).groups()
+
+
+def test_children_and_threads_are_counted_once():
+    command = ["sh", "-c", f"exec {workload('matrix')} 0 2 1"]
+    total, *parts = simulate("-e", "Dr", "--per-process", "--per-thread", "--", *command)
+    walks = {kind: sorted(int(row["value"]) // CELLS for row in parts if row["scope"] == kind)
+             for kind in ("process", "thread")}
+    assert walks == {"process": [1, 1, 2], "thread": [1, 1, 1, 1]}
+    assert int(total["value"]) // CELLS == 4
+    alone, = simulate("-e", "Dr", "--no-children", "--", *command)
+    assert int(alone["value"]) // CELLS == 2
+
+
+@pytest.mark.parametrize("items, options", [
+    ("instructions", set()), ("branch_miss_rate", {"--branch-sim=yes"}),
+    ("D1mr,Ge", {"--cache-sim=yes", "--collect-bus=yes"})])
+def test_only_what_is_needed_is_simulated(items, options, tmp_path, monkeypatch):
+    spy = tmp_path / "valgrind"
+    spy.write_text(f'#!/bin/sh\necho "$@" >options\nexec {shutil.which("valgrind")} "$@"\n')
+    spy.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    assert all(row["value"] for row in simulate("-e", items, "--", "true"))
+    assert set(re.findall(r"--(?:\w+-sim|collect-\w+)=yes", Path("options").read_text())) == options
+
+
+def test_what_it_cannot_know_has_no_number():
+    rows = simulate("-e", "cycles,ipc,task-clock,sysTime,x=Ir/duration_time,Ir", "--", "true")
+    assert [bool(row["value"]) for row in rows] == [False] * 5 + [True]
+
+
+def test_output_and_status_are_the_commands():
+    done = hwtop("stat", "--simulate", "-e", "Ir", "--", "sh", "-c", "echo out; exit 3", status=3)
+    assert done.stdout == "out\n" and len(tsv(done.stderr)) == 1
+    assert "cannot run" in hwtop("stat", "--simulate", "--", "./absent", status=127).stderr
+    Path("plain").touch()
+    hwtop("stat", "--simulate", "--", "./plain", status=126)
+
+
+def test_without_valgrind():
+    done = hwtop("stat", "--simulate", "--", "/bin/true", status=1, env={**os.environ, "PATH": "/none"})
+    assert "install valgrind" in done.stderr
+
+
+def waiting_command():
+    process = subprocess.Popen(
+        [HWTOP, "stat", "--simulate", "-e", "Ir", "--", "sh", "-c", "echo $$; read x; /bin/echo $x"],
+        stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    return process, int(process.stdout.readline())
+
+
+def test_the_command_outlives_a_killed_hwtop():
+    process, _ = waiting_command()
+    process.kill()
+    process.wait()
+    assert process.communicate("unharmed\n") == ("unharmed\n", "")
+
+
+def test_a_killed_command_is_reported():
+    process, pid = waiting_command()
+    os.kill(pid, signal.SIGKILL)
+    assert "incomplete" in process.communicate()[1] and process.returncode == 137
+
+
+def test_a_signal_ends_the_command_and_keeps_its_counts():
+    process, _ = waiting_command()
+    process.terminate()
+    process.wait()
+    assert int(tsv(process.communicate()[1])[0]["value"]) > 0 and process.returncode == 143

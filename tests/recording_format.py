@@ -1,0 +1,85 @@
+"""hwtop-recording(5), written from the manual alone, to check hwtop against."""
+
+import struct
+import zlib
+
+MAGIC = b"\x89hwtop\r\n"
+SECOND = 10**9
+
+
+def number(*values):
+    out = bytearray()
+    for value in values:
+        while value >= 0x80:
+            out.append(value & 0x7f | 0x80)
+            value >>= 7
+        out.append(value)
+    return bytes(out)
+
+
+def block(data):
+    data = data.encode() if isinstance(data, str) else data
+    return number(len(data)) + data
+
+
+def real(value):
+    return number(*struct.unpack("<Q", struct.pack("<d", value)))
+
+
+def record(kind, body=b""):
+    data = kind.encode() + block(body)
+    return data + struct.pack("<I", zlib.crc32(data))
+
+
+def header(host="board", rank=-1, version=1):
+    return MAGIC + number(version) + record("o", block("test") + block(host) + number(rank + 1, 0))
+
+
+def counter(name, status=0, reason="", domains=7, more=b""):
+    return block(block(name) + number(domains, status) + block(reason) + number(0) + more)
+
+
+def row(name, formula, operands, unit="", scale=1.0, is_count=True, more=b""):
+    texts = b"".join(map(block, [name, name, name, "", "", "", unit, "", ""]))
+    return block(texts + real(scale) + real(0) + number(int(is_count)) + block("") + block(formula)
+                 + number(len(operands), *operands) + more)
+
+
+def schema(counters, rows, core="cortex-a53"):
+    return record("S", block(core) + block("demo 42") + number(0, len(counters)) + b"".join(counters)
+                  + number(len(rows)) + b"".join(rows))
+
+
+def scopes(*threads):
+    """The total, and a thread for each (id, name)."""
+    parts = [number(4, tid + 1, key + 1) + block(name) for key, (tid, name) in enumerate(threads)]
+    return record("N", number(len(parts) + 1, 0, 0, 0) + block("") + b"".join(parts))
+
+
+def frame(readings, length=SECOND, more=b""):
+    """A reading is a value, or (value, enabled, running)."""
+    whole = [each if isinstance(each, tuple) else (each, length, length) for each in readings]
+    return record("F", number(0, length, 1) + b"".join(number(56, *each) for each in whole) + more)
+
+
+def recording(names, frames, length=SECOND, **origin):
+    """A whole file with a row for each counter."""
+    return (header(**origin)
+            + schema([counter(name) for name in names],
+                     [row(name, "e0", [i]) for i, name in enumerate(names)])
+            + scopes() + b"".join(frame(each, length) for each in frames) + record("E"))
+
+
+def record_types(data):
+    """The types of a whole file's records, whose checksums must be right."""
+    assert data.startswith(MAGIC + b"\1")
+    at, types = len(MAGIC) + 1, ""
+    while at < len(data):
+        end, size, shift = at + 1, 0, 0
+        while shift == 0 or data[end - 1] & 0x80:
+            size |= (data[end] & 0x7f) << shift
+            end, shift = end + 1, shift + 7
+        types += chr(data[at])
+        assert data[at:end + size + 4] == record(types[-1], data[end:end + size])
+        at = end + size + 4
+    return types
