@@ -184,7 +184,9 @@ const char *process_command(struct process *process)
         snprintf(path, sizeof path, "/proc/%d/cmdline", process->pid);
         file_read_small(path, text, sizeof text);
         for (size_t i = 0; i + 1 < sizeof text; i++) {
-            text[i] = text[i] ? text[i] : ' ';
+            if (!text[i]) {
+                text[i] = ' ';
+            }
         }
         process->command = g_strdup(g_strchomp(text));
     }
