@@ -18,7 +18,7 @@ install_file = install -D -m $(1) $(2) "$(DESTDIR)$(3)" &&
 remove_file = rm -f "$(DESTDIR)$(3)" &&
 ZSH_COMPLETIONS ?= $(SHARE)/zsh/site-functions
 
-# The linker warns of GLib's user look-ups and libdw's plug-ins, which hwtop does not use.
+# The linker warns of GLib's user look-ups, which it makes only where HOME is not set.
 STATIC_VARIABLES := LINKAGE=-static PKG_CONFIG_FLAGS=--static
 
 .PHONY: install uninstall deb static static-arm64 test-install
