@@ -2,8 +2,16 @@
 
 #include <string.h>
 
+/* The counts of a sampled profile. */
+enum {
+    SAMPLED_EVENTS,
+    SAMPLED_SAMPLES,
+    SAMPLED_COUNTS
+};
+
 struct profile {
     size_t event_count;
+    bool is_sampled;
     GPtrArray *entries;
     GHashTable *by_name; /* a set of the entries */
     GStringChunk *strings;
@@ -31,6 +39,13 @@ struct profile *profile_new(size_t event_count)
     return profile;
 }
 
+struct profile *profile_new_sampled(void)
+{
+    struct profile *profile = profile_new(SAMPLED_COUNTS);
+    profile->is_sampled = true;
+    return profile;
+}
+
 void profile_free(struct profile *profile)
 {
     g_hash_table_unref(profile->by_name);
@@ -51,6 +66,12 @@ struct profile_entry *profile_find(struct profile *profile, const char *symbol, 
         g_hash_table_add(profile->by_name, entry);
     }
     return entry;
+}
+
+void profile_add_sample(struct profile_entry *entry, uint64_t events)
+{
+    entry->counts[SAMPLED_EVENTS] += events;
+    entry->counts[SAMPLED_SAMPLES]++;
 }
 
 void profile_reset(struct profile *profile)
@@ -79,6 +100,30 @@ const struct profile_entry *profile_entry(const struct profile *profile, size_t 
 bool ranking_takes_row(const struct row *row)
 {
     return row->is_count && row->formula;
+}
+
+const struct row *ranking_choose_row(const struct schema *schema, bool is_chosen, GError **error)
+{
+    if (is_chosen && schema->rows->len != 1) {
+        error_usage(error, "functions are ranked by one event or count; give -e just that");
+        return NULL;
+    }
+    for (size_t i = 0; i < schema->rows->len; i++) {
+        const struct row *row = schema_row(schema, i);
+        if (status_has_number(schema_row_status(schema, row)) && ranking_takes_row(row)) {
+            return row;
+        }
+    }
+    const struct row *only = schema->rows->len == 1 ? schema_row(schema, 0) : NULL;
+    if (!only) {
+        error_failed(error, "there is no count to rank by");
+    } else if (status_has_number(schema_row_status(schema, only))) {
+        error_usage(error, "%s is a ratio, which has no shares; give -e a count", only->name);
+    } else {
+        error_failed(error, "%s: %s", only->name,
+                     schema_reason(schema, only, schema_row_status(schema, only)));
+    }
+    return NULL;
 }
 
 static long double count_of(const struct profile_entry *entry, const struct row *row)
@@ -112,7 +157,7 @@ static struct cell ranking_cell(const struct table *table, size_t row, size_t co
     case 0:
         return cell_number(ranked->count / ranking->total);
     case 1:
-        return cell_number(ranked->count);
+        return cell_number(ranked->samples);
     case 2:
         return cell_text(ranked->entry->symbol);
     default:
@@ -131,7 +176,8 @@ struct ranking *ranking_new(const struct profile *profile, const struct row *row
         const struct profile_entry *entry = profile_entry(profile, i);
         const long double count = count_of(entry, row);
         if (count > 0) {
-            ranking->entries[ranking->table.row_count++] = (struct ranked_entry){entry, count};
+            ranking->entries[ranking->table.row_count++] = (struct ranked_entry){
+                entry, count, profile->is_sampled ? entry->counts[SAMPLED_SAMPLES] : count};
             ranking->total += count;
         }
     }

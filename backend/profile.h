@@ -1,8 +1,8 @@
 /* Where in the code events happened: counts by function or address. */
 #pragma once
 
+#include "backend/schema.h"
 #include "backend/table.h"
-#include "eventdb/row.h"
 
 #include <stdint.h>
 
@@ -15,11 +15,15 @@ struct profile_entry {
 };
 
 struct profile *profile_new(size_t event_count);
+/* For samples of one event, each of which stands for some number of events. Add to its entries
+ * with profile_add_sample. */
+struct profile *profile_new_sampled(void);
 void profile_free(struct profile *profile);
 
 /* The entry with that symbol and object, added with counts of 0 if it is new. It never moves, so
  * keep it and add to its counts. The strings are copied. */
 struct profile_entry *profile_find(struct profile *profile, const char *symbol, const char *object);
+void profile_add_sample(struct profile_entry *entry, uint64_t events);
 /* Sets every count to 0. */
 void profile_reset(struct profile *profile);
 
@@ -30,6 +34,7 @@ const struct profile_entry *profile_entry(const struct profile *profile, size_t 
 struct ranked_entry {
     const struct profile_entry *entry;
     long double count;
+    long double samples; /* the count, unless the profile is a sampled one */
 };
 
 /* The entries that have a count, largest first. It borrows them from the profile. */
@@ -41,6 +46,8 @@ struct ranking {
 
 /* Whether a row has shares: it is a count with a formula, not a ratio. */
 bool ranking_takes_row(const struct row *row);
+/* The first such row that has numbers. If the user chose the rows, there must be just that one. */
+const struct row *ranking_choose_row(const struct schema *schema, bool is_chosen, GError **error);
 /* Ranks by such a row, whose operands index the profile's events; with NULL, by the first event. */
 struct ranking *ranking_new(const struct profile *profile, const struct row *row);
 void ranking_free(struct ranking *ranking);

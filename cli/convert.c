@@ -10,28 +10,14 @@ static bool print_profile(const struct options *options, const struct source *so
     if (!source->profile) {
         return error_failed(error, "only Callgrind, Cachegrind and dcpicat files have a profile");
     }
-    const struct schema *schema = source->schema;
-    if (options->items->len > 0 && schema->rows->len != 1) {
-        return error_usage(error, "--profile ranks by one event or count; give -e just that");
+    const struct row *row = ranking_choose_row(source->schema, options->items->len > 0, error);
+    if (!row) {
+        return false;
     }
-    for (size_t i = 0; i < schema->rows->len; i++) {
-        const struct row *row = schema_row(schema, i);
-        const enum status status = schema_row_status(schema, row);
-        if (status_has_number(status) && ranking_takes_row(row)) {
-            struct ranking *ranking = ranking_new(source->profile, row);
-            const bool done = output_table(options, &ranking->table, error);
-            ranking_free(ranking);
-            return done;
-        }
-        if (schema->rows->len == 1) {
-            return status_has_number(status)
-                       ? error_usage(error, "%s is a ratio, which has no shares; give -e a count",
-                                     row->name)
-                       : error_failed(error, "%s: %s", row->name,
-                                      schema_reason(schema, row, status));
-        }
-    }
-    return error_failed(error, "the file has no count to rank by");
+    struct ranking *ranking = ranking_new(source->profile, row);
+    const bool done = output_table(options, &ranking->table, error);
+    ranking_free(ranking);
+    return done;
 }
 
 static bool print_benchmarks(const struct options *options, struct source *source, GError **error)

@@ -55,19 +55,23 @@ void counting_clear(struct counting *counting)
     marks_free(counting->session.marks);
 }
 
+bool counting_check_target(const struct options *options, GError **error)
+{
+    if (options->simulate && options->target.kind != TARGET_COMMAND) {
+        return error_usage(error, "--simulate runs a command: hwtop --simulate -- COMMAND");
+    }
+    return options->target.kind != TARGET_NONE ||
+           error_usage(error, "nothing to count; give -p PID, -t TID, -a, -C CPUS, -G CGROUP, or "
+                              "-- COMMAND");
+}
+
 struct source *counting_start(struct invocation *invocation, struct live_options live,
                               GError **error)
 {
     const struct options *options = invocation->options;
     live.items = options_items(options);
     live.scopes = options->scopes;
-    if (options->simulate && options->target.kind != TARGET_COMMAND) {
-        error_usage(error, "--simulate runs a command: hwtop --simulate -- COMMAND");
-        return NULL;
-    }
-    if (options->target.kind == TARGET_NONE) {
-        error_usage(error, "nothing to count; give -p PID, -t TID, -a, -C CPUS, -G CGROUP, or "
-                           "-- COMMAND");
+    if (!counting_check_target(options, error)) {
         return NULL;
     }
     if (options->simulate) {
@@ -93,12 +97,12 @@ static bool await_end(struct launch *launch, bool is_ending, int signal, int *st
     return launch_ended(launch, is_ending, status);
 }
 
-bool counting_end(struct invocation *invocation, struct source *source, int signal, GError **error)
+void counting_leave_command(struct invocation *invocation, struct launch *launch, bool is_ending,
+                            int signal, GError **error)
 {
-    struct launch *launch = source->launch;
     int status = 0;
     if (launch) {
-        const bool has_ended = await_end(launch, source->ended, signal, &status);
+        const bool has_ended = await_end(launch, is_ending, signal, &status);
         const char *path = launch_output_path(launch);
         if (path) {
             launch_replay_output(launch, STDOUT_FILENO, *error ? NULL : error);
@@ -111,6 +115,11 @@ bool counting_end(struct invocation *invocation, struct source *source, int sign
             invocation->exit_status = status;
         }
     }
+}
+
+bool counting_end(struct invocation *invocation, struct source *source, int signal, GError **error)
+{
+    counting_leave_command(invocation, source->launch, source->ended, signal, error);
     source_free(source);
     return !*error;
 }

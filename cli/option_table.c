@@ -183,6 +183,7 @@ const struct option_spec option_specs[] = {
     {"set", 's', "SET", COUNTS | READS | COMMAND_BROWSE | COMMAND_PLAN, add_sets, 0, "a named set, such as cache"},
     {"interval", 'I', "MS", COUNTS | COMMAND_HOT | COMMAND_REPLAY, set_interval, 0, "milliseconds between readings (1000)"},
     {"count", 'n', "COUNT", TARGETS, set_count, FIELD(interval_count), "stop after so many intervals"},
+    {"period", 0, "N", COMMAND_HOT, set_count, FIELD(period), "take a sample every N events"},
     {"per-thread", 0, NULL, COUNTS, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
     {"per-process", 0, NULL, COUNTS, add_scope, SCOPE_PROCESS, "rows for each process"},
     {"per-cpu", 0, NULL, COUNTS, add_scope, SCOPE_CPU, "rows for each CPU"},

@@ -42,7 +42,7 @@ struct options {
     const char *record, *marks;
     bool force;
     bool passes, per_phase;
-    uint64_t repeat;
+    uint64_t repeat, period;
     bool strict, perf;
     bool metrics, sets;
     const char *image;

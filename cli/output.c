@@ -69,16 +69,27 @@ bool output_close(struct output *output, GError **error)
     return !*error;
 }
 
-bool output_table(const struct options *options, const struct table *table, GError **error)
+bool output_open_table(struct output *output, const struct options *options, GError **error)
 {
     if (options->format == FORMAT_PROMETHEUS || options->format == FORMAT_PERF) {
+        *output = (struct output){.fd = -1};
         return error_usage(error, "this result is a table; use --format tsv, table or json");
     }
+    return output_open(output, options, error);
+}
+
+bool output_write_table(struct output *output, const struct table *table, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    table_text_append(text, table, output->format, output->width);
+    return output_write(output, text, error);
+}
+
+bool output_table(const struct options *options, const struct table *table, GError **error)
+{
     struct output output;
-    if (output_open(&output, options, error)) {
-        g_autoptr(GString) text = g_string_new(NULL);
-        table_text_append(text, table, output.format, output.width);
-        output_write(&output, text, error);
+    if (output_open_table(&output, options, error)) {
+        output_write_table(&output, table, error);
     }
     return output_close(&output, error);
 }

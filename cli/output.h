@@ -20,6 +20,9 @@ bool output_write(struct output *output, const GString *text, GError **error);
 /* Call it whatever happened. Leaves an earlier error as it is; true when there is none. */
 bool output_close(struct output *output, GError **error);
 
+/* The same for a table, which not every format can hold. */
+bool output_open_table(struct output *output, const struct options *options, GError **error);
+bool output_write_table(struct output *output, const struct table *table, GError **error);
 /* Opens, writes and closes. */
 bool output_table(const struct options *options, const struct table *table, GError **error);
 /* Prints on stdout. */

@@ -133,8 +133,7 @@ static bool is_kernel_side(const struct event *event, const struct perf_event_at
                                                 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
 }
 
-/* The clocks count on in a domain that is excluded. */
-static bool is_clock(const struct perf_event_attr *attr)
+bool probe_is_clock(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 }
@@ -188,7 +187,9 @@ static int try_domains(struct prober *prober, const struct selected_event *selec
 {
     const struct perf_event_attr *attr = &g_array_index(probe->encodings, struct encoding, 0).attr;
     const bool needs_kernel = is_kernel_side(selected->event, attr);
-    const unsigned asked = needs_kernel || is_clock(attr) ? 0 : selected->modifiers.domains;
+    /* The clocks count on in a domain that is excluded, though they take no samples there. */
+    const bool is_everywhere = probe_is_clock(attr) && !prober->is_for_samples;
+    const unsigned asked = needs_kernel || is_everywhere ? 0 : selected->modifiers.domains;
     set_modifiers(probe, &selected->modifiers);
     set_domains(probe, asked ? asked : DOMAIN_ALL);
     const int refusal = try_event(prober, attr, site);
@@ -198,7 +199,7 @@ static int try_domains(struct prober *prober, const struct selected_event *selec
     set_domains(probe, DOMAIN_USER);
     const int second = try_event(prober, attr, site);
     if (second == 0) {
-        probe->domains = is_clock(attr) ? DOMAIN_ALL : DOMAIN_USER;
+        probe->domains = is_everywhere ? DOMAIN_ALL : DOMAIN_USER;
         return 0;
     }
     /* A PMU that cannot tell domains apart needs the permission that was lacking at first. */
@@ -247,7 +248,8 @@ bool probe_event(struct prober *prober, const struct machine *machine,
     }
     if (refusal) {
         const bool is_kept_back = prober->access.refusal || refusal == EACCES || refusal == EPERM;
-        if (is_kept_back && !subject->cpus && !first->attr.exclude_user) {
+        if (is_kept_back && !prober->is_for_samples && !subject->cpus &&
+            !first->attr.exclude_user) {
             probe->tally = tally_count_for(&first->attr);
         }
         if (probe->tally != TALLY_NOTHING) {

@@ -11,7 +11,8 @@
 struct prober {
     const struct subject *subject;
     struct access access;
-    GArray *kept; /* descriptors; see prober_release */
+    bool is_for_samples; /* false unless set after prober_init */
+    GArray *kept;        /* descriptors; see prober_release */
 };
 
 struct probe {
@@ -32,6 +33,9 @@ void prober_clear(struct prober *prober);
 bool probe_event(struct prober *prober, const struct machine *machine,
                  const struct selected_event *selected, struct probe *probe, GError **error);
 void probe_clear(struct probe *probe);
+
+/* Whether it is cpu-clock or task-clock. */
+bool probe_is_clock(const struct perf_event_attr *attr);
 
 enum group_trial {
     GROUP_RUNS,

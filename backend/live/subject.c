@@ -55,7 +55,7 @@ static bool add_named(struct subject *subject, pid_t id, struct source *source, 
                                          : access_error_task(error, id, ESRCH);
     }
     named.task = (struct task){named.identity.pid, is_thread ? id : 0};
-    if (!is_thread && id != named.task.pid) {
+    if (source && !is_thread && id != named.task.pid) {
         source_notify(source, "%d is a thread, so its process %d is counted; -t %d counts it alone",
                       id, named.task.pid, id);
     }

@@ -28,7 +28,7 @@ struct subject {
 
 struct source;
 
-/* Gives `source` its notices. */
+/* Gives `source`, if not NULL, its notices. */
 struct subject *subject_new(const struct target *target, bool capture_output, struct source *source,
                             GError **error);
 void subject_free(struct subject *subject);

@@ -1,0 +1,21 @@
+/* The sampling events on a target. An inherited event cannot have a ring unless it is bound to a
+ * CPU, so there is one for each thread on each CPU. */
+#pragma once
+
+#include "backend/sampling/rings.h"
+#include "backend/sampling/trigger.h"
+
+struct feeds {
+    GArray *fds;
+    GArray *tasks;  /* struct task: those that were there at the start */
+    size_t refused; /* threads of descendants that this user may not sample */
+};
+
+/* Starts to sample into `rings`, which were made for `cpus`; a command, when it is started. Call
+ * feeds_close whatever the result. */
+bool feeds_open(struct feeds *feeds, const struct subject *subject, const struct trigger *trigger,
+                const GArray *cpus, const struct rings *rings, GError **error);
+void feeds_close(struct feeds *feeds);
+
+/* Stops them. Returns how many records the kernel has dropped, or 0 where it does not tell. */
+uint64_t feeds_stop(const struct feeds *feeds);

@@ -1,0 +1,203 @@
+#include "backend/symbols/elf_symbols.h"
+
+#include "backend/symbols/target_file.h"
+#include "base/file.h"
+
+#include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+/* What tells that a debug file belongs to a program. */
+struct identity {
+    const unsigned char *build_id;
+    int build_id_size; /* where there is none, the checksum decides */
+    GElf_Word checksum;
+};
+
+static bool has_identity(int fd, const struct identity *identity)
+{
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    bool matches = false;
+    if (elf && identity->build_id_size > 0) {
+        const void *id = NULL;
+        matches = dwelf_elf_gnu_build_id(elf, &id) == identity->build_id_size &&
+                  memcmp(id, identity->build_id, (size_t)identity->build_id_size) == 0;
+    } else if (elf) {
+        size_t size = 0;
+        const char *bytes = elf_rawfile(elf, &size);
+        matches = bytes && crc32_z(0, (const Bytef *)bytes, size) == identity->checksum;
+    }
+    elf_end(elf);
+    return matches;
+}
+
+static GPtrArray *debug_paths(const struct identity *identity, const char *path, const char *link)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    if (identity->build_id_size > 0) {
+        GString *by_id = g_string_new(DEBUG_FOLDER "/.build-id/");
+        for (int i = 0; i < identity->build_id_size; i++) {
+            g_string_append_printf(by_id, "%02x%s", identity->build_id[i], i == 0 ? "/" : "");
+        }
+        g_ptr_array_add(paths, g_string_free(g_string_append(by_id, ".debug"), false));
+    }
+    if (link) {
+        g_autofree char *folder = g_path_get_dirname(path);
+        g_ptr_array_add(paths, g_build_filename(folder, link, NULL));
+        g_ptr_array_add(paths, g_build_filename(folder, ".debug", link, NULL));
+        g_ptr_array_add(paths, g_build_filename(DEBUG_FOLDER, folder, link, NULL));
+    }
+    return paths;
+}
+
+/* In place of libdw's own search, which knows no containers and would ask debuginfod. */
+static int find_debug_file(Dwfl_Module *module, void **task, const char *name G_GNUC_UNUSED,
+                           Dwarf_Addr base G_GNUC_UNUSED, const char *path, const char *link,
+                           GElf_Word checksum, char **found_path G_GNUC_UNUSED)
+{
+    struct identity identity = {.checksum = checksum};
+    GElf_Addr address = 0;
+    identity.build_id_size = dwfl_module_build_id(module, &identity.build_id, &address);
+    g_autoptr(GPtrArray) paths = debug_paths(&identity, path, link);
+    const pid_t roots[] = {GPOINTER_TO_INT(*task), OWN_ROOT};
+    for (size_t root = 0; root < G_N_ELEMENTS(roots); root++) {
+        for (guint i = 0; i < paths->len; i++) {
+            struct stat status;
+            const char *candidate = paths->pdata[i];
+            const int fd = g_str_equal(candidate, path)
+                               ? -1
+                               : target_file_open(roots[root], candidate, &status);
+            if (fd >= 0 && has_identity(fd, &identity)) {
+                return fd;
+            }
+            if (fd >= 0) {
+                close(fd);
+            }
+        }
+    }
+    return -1;
+}
+
+/* A file whose symbols are being copied. */
+struct program {
+    Elf *elf;
+    GElf_Addr bias;
+    GArray *code; /* GElf_Phdr, for each executable segment */
+    struct symbol_table *table;
+};
+
+static void list_code(struct program *program)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(program->elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X) {
+            g_array_append_val(program->code, segment);
+        }
+    }
+}
+
+static void add(struct program *program, GElf_Addr address, uint64_t size, bool is_sized,
+                const char *name)
+{
+    for (guint i = 0; i < program->code->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(program->code, GElf_Phdr, i);
+        if (address - segment->p_vaddr < segment->p_memsz) {
+            symbol_table_add(program->table, address - segment->p_vaddr + segment->p_offset, size,
+                             is_sized, name);
+            return;
+        }
+    }
+}
+
+static void add_symbol(struct program *program, Dwfl_Module *module, int index)
+{
+    GElf_Sym symbol;
+    GElf_Addr address = 0;
+    GElf_Word section_index = 0;
+    Elf *elf = NULL;
+    const char *name =
+        dwfl_module_getsym_info(module, index, &symbol, &address, &section_index, &elf, NULL);
+    /* On Arm and RISC-V, "$x" and its kin only mark where code and data begin. */
+    if (!name || !*name || *name == '$' || section_index == SHN_UNDEF) {
+        return;
+    }
+    const int type = GELF_ST_TYPE(symbol.st_info);
+    GElf_Shdr section;
+    if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) {
+        return;
+    }
+    if (symbol.st_size > 0) {
+        add(program, address - program->bias, symbol.st_size, true, name);
+    } else if (gelf_getshdr(elf_getscn(elf, section_index), &section) &&
+               section.sh_flags & SHF_EXECINSTR &&
+               symbol.st_value - section.sh_addr < section.sh_size) {
+        add(program, address - program->bias, section.sh_addr + section.sh_size - symbol.st_value,
+            false, name);
+    }
+}
+
+/* The stubs through which calls reach other libraries have no symbols. */
+static void add_stubs(struct program *program)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(program->elf, &names);
+    for (Elf_Scn *next = NULL; (next = elf_nextscn(program->elf, next));) {
+        GElf_Shdr section;
+        const char *name =
+            gelf_getshdr(next, &section) ? elf_strptr(program->elf, names, section.sh_name) : NULL;
+        if (name && g_str_has_prefix(name, ".plt")) {
+            add(program, section.sh_addr, section.sh_size, true, "[plt]");
+        }
+    }
+}
+
+struct symbol_table *elf_symbols_read(int fd, const char *path, pid_t task)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file,
+                                             .section_address = dwfl_offline_section_address};
+    g_autoptr(GArray) code = g_array_new(false, false, sizeof(GElf_Phdr));
+    struct program program = {.code = code, .table = symbol_table_new()};
+    Dwfl *dwfl = dwfl_begin(&callbacks);
+    Dwfl_Module *module = dwfl ? dwfl_report_elf(dwfl, path, path, fd, 0, true) : NULL;
+    if (module) {
+        void **module_task = NULL;
+        dwfl_report_end(dwfl, NULL, NULL);
+        dwfl_module_info(module, &module_task, NULL, NULL, NULL, NULL, NULL, NULL);
+        *module_task = GINT_TO_POINTER(task);
+        program.elf = dwfl_module_getelf(module, &program.bias);
+    } else {
+        close(fd);
+    }
+    if (program.elf) {
+        list_code(&program);
+        add_stubs(&program);
+        const int count = dwfl_module_getsymtab(module);
+        for (int i = 1; i < count; i++) {
+            add_symbol(&program, module, i);
+        }
+    }
+    /* The names are copies, so the file may now change or go. */
+    dwfl_end(dwfl);
+    symbol_table_sort(program.table);
+    return program.table;
+}
+
+struct symbol_table *elf_symbols_read_vdso(void)
+{
+    const ElfW(Ehdr) *image = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
+    const int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (fd < 0) {
+        return symbol_table_new();
+    }
+    /* The section headers come last. */
+    file_write_all(fd, "vdso", (const char *)image,
+                   image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, NULL);
+    return elf_symbols_read(fd, "[vdso]", OWN_ROOT);
+}

@@ -1,0 +1,36 @@
+/* Something that holds code: a file, the vdso, anonymous memory or the kernel. */
+#pragma once
+
+#include "backend/profile.h"
+#include "backend/symbols/symbol_table.h"
+
+#include <sys/stat.h>
+
+#define UNKNOWN_NAME "[unknown]"
+
+enum object_kind {
+    OBJECT_FILE,
+    OBJECT_VDSO,
+    OBJECT_ANONYMOUS,
+    OBJECT_KERNEL,
+};
+
+struct object {
+    enum object_kind kind;
+    char *name; /* a file's path */
+    uint64_t inode;
+    struct symbol_table *table; /* NULL until it has been read */
+    struct stat file;           /* that `table` was read from */
+    GHashTable *entries;        /* the profile's, by the address of a name in `table` */
+};
+
+/* A set of objects. Free with g_hash_table_unref. */
+GHashTable *objects_new(void);
+/* The object for a name as the kernel gives it for a mapping, added if it is new. */
+struct object *objects_find(GHashTable *objects, const char *name, uint64_t inode);
+
+/* Reads the symbols from `path` as `task` sees it, unless they are current. False when that is not
+ * the file which was mapped. */
+bool object_read(struct object *object, pid_t task, const char *path, pid_t debug_task);
+/* The entry for the function at an offset in the file, or at an address in the kernel. */
+struct profile_entry *object_entry(struct object *object, uint64_t offset, struct profile *profile);

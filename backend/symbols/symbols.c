@@ -1,0 +1,260 @@
+#include "backend/symbols/symbols.h"
+
+#include "backend/symbols/elf_symbols.h"
+#include "backend/symbols/jit_map.h"
+#include "backend/symbols/kernel_symbols.h"
+#include "backend/symbols/object.h"
+#include "backend/symbols/ranges.h"
+#include "backend/symbols/target_file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    PATH_SIZE = 80,
+    MAX_ANCESTORS = 16,
+    ROUNDS_PER_SWEEP = 16
+};
+
+struct process {
+    pid_t pid, parent; /* 0 when the parent is not known */
+    GTree *mappings;
+    struct jit_map *jit;            /* or NULL */
+    uint64_t maps_round, jit_round; /* when each was last read */
+    bool is_gone;
+};
+
+struct symbols {
+    struct profile *profile;
+    GHashTable *processes; /* by PID */
+    GHashTable *objects;
+    struct object *kernel; /* NULL until it is needed */
+    uint64_t round;
+};
+
+static void free_process(gpointer data)
+{
+    struct process *process = data;
+    g_tree_unref(process->mappings);
+    g_clear_pointer(&process->jit, jit_map_free);
+    g_free(process);
+}
+
+struct symbols *symbols_new(struct profile *profile)
+{
+    struct symbols *symbols = g_new(struct symbols, 1);
+    *symbols = (struct symbols){.profile = profile,
+                                .processes = g_hash_table_new_full(NULL, NULL, NULL, free_process),
+                                .objects = objects_new(),
+                                .round = 1};
+    return symbols;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    g_hash_table_unref(symbols->processes);
+    g_hash_table_unref(symbols->objects);
+    g_free(symbols);
+}
+
+static struct process *known_process(const struct symbols *symbols, pid_t pid)
+{
+    return g_hash_table_lookup(symbols->processes, GINT_TO_POINTER(pid));
+}
+
+static struct process *renew_process(struct symbols *symbols, pid_t pid, pid_t parent)
+{
+    struct process *process = g_new(struct process, 1);
+    *process = (struct process){.pid = pid, .parent = parent, .mappings = ranges_new()};
+    g_hash_table_insert(symbols->processes, GINT_TO_POINTER(pid), process);
+    return process;
+}
+
+static void add_mapping(struct symbols *symbols, struct process *process,
+                        const struct mapping *mapping)
+{
+    /* A 32-bit process has a vdso of its own kind, whose symbols are not at hand. */
+    const bool is_foreign = sizeof(void *) > sizeof(uint32_t) && mapping->start <= UINT32_MAX;
+    struct object *object = objects_find(symbols->objects, mapping->name, mapping->inode);
+    const uint64_t offset = object->kind == OBJECT_FILE ? mapping->offset : 0;
+    ranges_add(process->mappings,
+               (struct range){.start = mapping->start,
+                              .end = mapping->start + mapping->size,
+                              .object = object,
+                              .file_base = object->kind == OBJECT_VDSO && is_foreign
+                                               ? UINT64_MAX / 2
+                                               : mapping->start - offset});
+}
+
+/* Through a thread, because the main one shows nothing once it has ended. */
+static bool read_maps_of(struct symbols *symbols, struct process *process, pid_t tid)
+{
+    char line[PATH_MAX + PATH_SIZE * 2];
+    snprintf(line, sizeof line, "/proc/%d/maps", tid);
+    FILE *file = fopen(line, "re");
+    if (!file) {
+        return false;
+    }
+    while (fgets(line, sizeof line, file)) {
+        struct mapping mapping = {0};
+        uint64_t end = 0;
+        char executable = 0;
+        int name = 0;
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*c%*c%c%*c %" SCNx64 " %*s %" SCNu64 " %n",
+                   &mapping.start, &end, &executable, &mapping.offset, &mapping.inode,
+                   &name) == 5 &&
+            executable == 'x') {
+            mapping.size = end - mapping.start;
+            mapping.name = g_strchomp(line + name);
+            add_mapping(symbols, process, &mapping);
+        }
+    }
+    fclose(file);
+    return true;
+}
+
+static void read_maps(struct symbols *symbols, struct process *process, pid_t tid)
+{
+    process->maps_round = symbols->round;
+    if (!read_maps_of(symbols, process, tid) && tid != process->pid) {
+        read_maps_of(symbols, process, process->pid);
+    }
+}
+
+static struct process *meet(struct symbols *symbols, struct task task)
+{
+    struct process *process = known_process(symbols, task.pid);
+    if (!process) {
+        struct task_stat stat;
+        process = renew_process(symbols, task.pid, task_read_stat(task, &stat) ? stat.parent : 0);
+        read_maps(symbols, process, task.tid);
+    }
+    return process;
+}
+
+void symbols_meet(struct symbols *symbols, struct task task)
+{
+    meet(symbols, task);
+}
+
+void symbols_map(struct symbols *symbols, struct task task, const struct mapping *mapping)
+{
+    add_mapping(symbols, meet(symbols, task), mapping);
+}
+
+void symbols_fork(struct symbols *symbols, struct task parent, pid_t child)
+{
+    if (child != parent.pid) {
+        GTree *inherited = meet(symbols, parent)->mappings;
+        ranges_add_all(renew_process(symbols, child, parent.pid)->mappings, inherited);
+    }
+}
+
+void symbols_exec(struct symbols *symbols, pid_t pid)
+{
+    const struct process *old = known_process(symbols, pid);
+    renew_process(symbols, pid, old ? old->parent : 0);
+}
+
+/* Not at the first sight, since its last samples may be unread then. */
+static gboolean has_long_gone(gpointer pid G_GNUC_UNUSED, gpointer data,
+                              gpointer unused G_GNUC_UNUSED)
+{
+    struct process *process = data;
+    const bool was_gone = process->is_gone;
+    process->is_gone = getpgid(process->pid) < 0 && errno == ESRCH;
+    return was_gone && process->is_gone;
+}
+
+void symbols_next_round(struct symbols *symbols)
+{
+    if (++symbols->round % ROUNDS_PER_SWEEP == 0) {
+        g_hash_table_foreach_remove(symbols->processes, has_long_gone, NULL);
+    }
+}
+
+/* The inode tells whether a place has the right file. */
+static void find_file(const struct symbols *symbols, const struct process *process, pid_t tid,
+                      const struct range *range)
+{
+    struct object *object = range->object;
+    /* These two reach a deleted file too; the first is for privileged users. */
+    char mapped[PATH_SIZE], program[PATH_SIZE];
+    snprintf(mapped, sizeof mapped, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, range->start,
+             range->end);
+    snprintf(program, sizeof program, "/proc/%d/exe", tid);
+    if (object_read(object, tid, object->name, tid) || object_read(object, OWN_ROOT, mapped, tid) ||
+        object_read(object, OWN_ROOT, program, tid)) {
+        return;
+    }
+    /* The task has ended, but an ancestor may live on in its container. */
+    pid_t pid = process->pid;
+    for (int i = 0; pid > 0 && i < MAX_ANCESTORS; i++) {
+        if (object_read(object, pid, object->name, pid)) {
+            return;
+        }
+        process = known_process(symbols, pid);
+        pid = process ? process->parent : 0;
+    }
+    object_read(object, OWN_ROOT, object->name, OWN_ROOT);
+}
+
+static const char *find_compiled(const struct symbols *symbols, struct process *process, pid_t tid,
+                                 uint64_t address)
+{
+    if (!process->jit) {
+        process->jit = jit_map_new(process->pid);
+    }
+    if (process->jit_round != symbols->round) {
+        process->jit_round = symbols->round;
+        jit_map_update(process->jit, tid);
+    }
+    return jit_map_find(process->jit, address);
+}
+
+struct profile_entry *symbols_find(struct symbols *symbols, struct task task, uint64_t address)
+{
+    struct process *process = meet(symbols, task);
+    struct range *range = ranges_find(process->mappings, address);
+    /* A thread that is not sampled may have mapped it, or the record was lost. */
+    if (!range && process->maps_round != symbols->round) {
+        read_maps(symbols, process, task.tid);
+        range = ranges_find(process->mappings, address);
+    }
+    if (!range) {
+        return profile_find(symbols->profile, UNKNOWN_NAME, UNKNOWN_NAME);
+    }
+    struct object *object = range->object;
+    if (object->kind == OBJECT_FILE && !range->is_checked) {
+        range->is_checked = true;
+        find_file(symbols, process, task.tid, range);
+    } else if (object->kind == OBJECT_VDSO && !object->table) {
+        object->table = elf_symbols_read_vdso();
+    }
+    /* Some JITs map their code twice, from a memfd, so that it is never writable where it runs. */
+    if (object->kind == OBJECT_ANONYMOUS || g_str_has_prefix(object->name, "/memfd:")) {
+        const char *name = find_compiled(symbols, process, task.tid, address);
+        if (name) {
+            return profile_find(symbols->profile, name, "[jit]");
+        }
+    }
+    return object_entry(object, address - range->file_base, symbols->profile);
+}
+
+struct profile_entry *symbols_find_kernel(struct symbols *symbols, uint64_t address)
+{
+    if (!symbols->kernel) {
+        symbols->kernel = objects_find(symbols->objects, "[kernel]", 0);
+        symbols->kernel->table = kernel_symbols_read("/proc/kallsyms");
+    }
+    return object_entry(symbols->kernel, address, symbols->profile);
+}
+
+bool symbols_lack_kernel(const struct symbols *symbols)
+{
+    return symbols->kernel && !symbols->kernel->table;
+}

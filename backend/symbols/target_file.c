@@ -1,0 +1,51 @@
+#include "backend/symbols/target_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    PATH_SIZE = 48,
+    LOCATE = O_PATH | O_CLOEXEC /* finds a file without opening it */
+};
+
+static int locate(pid_t task, const char *path)
+{
+    if (task == OWN_ROOT) {
+        return open(path, LOCATE);
+    }
+    char root_path[PATH_SIZE];
+    snprintf(root_path, sizeof root_path, "/proc/%d/root", task);
+    const int root = open(root_path, LOCATE);
+    if (root < 0) {
+        return -1;
+    }
+    /* So that a link to an absolute path stays in the container. Linux 5.6 brought this call. */
+    const struct open_how how = {.flags = LOCATE, .resolve = RESOLVE_IN_ROOT};
+    int place = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    if (place < 0 && errno != ENOENT) {
+        place = openat(root, path + strspn(path, "/"), LOCATE);
+    }
+    close(root);
+    return place;
+}
+
+int target_file_open(pid_t task, const char *path, struct stat *status)
+{
+    const int place = locate(task, path);
+    if (place < 0) {
+        return -1;
+    }
+    int fd = -1;
+    if (fstat(place, status) == 0 && S_ISREG(status->st_mode)) {
+        char same_file[PATH_SIZE];
+        snprintf(same_file, sizeof same_file, "/proc/self/fd/%d", place);
+        fd = open(same_file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    }
+    close(place);
+    return fd;
+}

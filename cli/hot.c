@@ -1,0 +1,131 @@
+/* hwtop hot: functions by share of samples, at the end. */
+#include "backend/sampling/sampler.h"
+#include "base/number.h"
+#include "cli/counting.h"
+#include "cli/interrupt.h"
+#include "cli/rows.h"
+
+#include <inttypes.h>
+
+static bool write_ranking(struct output *output, const struct profile *profile,
+                          const struct row *row, GError **error)
+{
+    struct ranking *ranking = ranking_new(profile, row);
+    const bool done = output_write_table(output, &ranking->table, error);
+    ranking_free(ranking);
+    return done;
+}
+
+static bool rank_simulation(struct invocation *invocation, struct output *output, GError **error)
+{
+    const struct options *options = invocation->options;
+    if (options->period) {
+        return error_usage(error, "--simulate counts every event, so it takes no --period");
+    }
+    if (options->items->len == 0) {
+        g_ptr_array_add(options->items, g_strdup("instructions"));
+    }
+    struct source *source = counting_start(invocation, (struct live_options){0}, error);
+    if (!source) {
+        return false;
+    }
+    const struct session_options session = {.interval_ns = options->interval_ns,
+                                            .interval_count = options->interval_count};
+    struct history *history = rows_sum(source, &session, error);
+    const struct row *row = history ? ranking_choose_row(source->schema, true, error) : NULL;
+    if (row && !source->profile) {
+        error_failed(error, "Callgrind wrote no profile");
+    } else if (row) {
+        output_message("simulated: samples are Callgrind's count of %s", row->name);
+        write_ranking(output, source->profile, row, error);
+    }
+    g_clear_pointer(&history, history_free);
+    return counting_end(invocation, source, interrupt_signal(), error);
+}
+
+/* UINT64_MAX without -n. */
+static uint64_t deadline_of(const struct options *options)
+{
+    const uint64_t interval =
+        options->interval_ns ? options->interval_ns : SESSION_DEFAULT_INTERVAL_NS;
+    const uint64_t now = number_now_ns();
+    return options->interval_count && options->interval_count < (UINT64_MAX - now) / interval
+               ? now + options->interval_count * interval
+               : UINT64_MAX;
+}
+
+static void sample_to_end(struct sampler *sampler, const struct launch *launch, uint64_t deadline)
+{
+    struct pollfd fds[] = {{.fd = interrupt_watch(), .events = POLLIN},
+                           {.fd = sampler_fd(sampler), .events = POLLIN}};
+    for (uint64_t now; sampler_read(sampler) && (now = number_now_ns()) < deadline;) {
+        const int timeout_ms = (int)(MIN(deadline - now, NS_PER_SECOND) / NS_PER_MS) + 1;
+        if (poll(fds, G_N_ELEMENTS(fds), timeout_ms) > 0 && fds[0].revents &&
+            interrupt_take(launch)) {
+            break;
+        }
+    }
+    sampler_finish(sampler);
+}
+
+static bool report(const struct sampler *sampler, struct output *output, GError **error)
+{
+    const struct trigger *trigger = sampler_trigger(sampler);
+    const uint64_t samples = sampler_counts(sampler).samples;
+    g_auto(GStrv) caveats = sampler_caveats(sampler);
+    if (samples == 0) {
+        output_message("no samples: the target caused too little of %s", trigger->name);
+    } else if (output->format == FORMAT_TABLE) {
+        output_message("%" PRIu64 " samples of %s", samples, trigger->name);
+    }
+    const bool done = write_ranking(output, sampler_profile(sampler), NULL, error);
+    for (char **line = caveats; *line; line++) {
+        output_message("%s", *line);
+    }
+    return done;
+}
+
+static bool rank_samples(struct invocation *invocation, struct output *output, GError **error)
+{
+    const struct options *options = invocation->options;
+    if (options->period > INT64_MAX) {
+        return error_usage(error, "--period takes %" PRId64 " at most", INT64_MAX);
+    }
+    const struct machine *host =
+        counting_check_target(options, error) ? invocation_machine(invocation, error) : NULL;
+    struct sampler *sampler = host ? sampler_new(host, &options->target, options_items(options)[0],
+                                                 options->period, error)
+                                   : NULL;
+    if (!sampler) {
+        return false;
+    }
+    struct launch *launch = sampler_launch(sampler);
+    interrupt_watch();
+    if (launch && !launch_start(launch, error)) {
+        launch_ended(launch, true, &invocation->exit_status);
+    } else {
+        sample_to_end(sampler, launch, deadline_of(options));
+        report(sampler, output, error);
+        counting_leave_command(invocation, launch, false, interrupt_signal(), error);
+    }
+    sampler_free(sampler);
+    return !*error;
+}
+
+static bool rank(struct invocation *invocation, struct output *output, GError **error)
+{
+    const struct options *options = invocation->options;
+    if (options->items->len > 1) {
+        return error_usage(error, "hot ranks by one event; give -e once");
+    }
+    return (options->simulate ? rank_simulation : rank_samples)(invocation, output, error);
+}
+
+bool command_hot(struct invocation *invocation, GError **error)
+{
+    struct output output;
+    if (output_open_table(&output, invocation->options, error)) {
+        rank(invocation, &output, error);
+    }
+    return output_close(&output, error);
+}
