@@ -43,33 +43,57 @@ static bool find_row(const struct history *pass, const struct row *row, size_t *
     return false;
 }
 
-static struct value value_across(const struct schema *schema, const struct row *row,
-                                 const GPtrArray *passes)
+static uint64_t mean_duration(const GPtrArray *passes)
 {
-    g_autofree struct reading *operands = g_new(struct reading, row->operand_count);
-    for (size_t i = 0; i < row->operand_count; i++) {
-        operands[i] = (struct reading){.missing = STATUS_STARVED};
+    uint64_t mean = 0;
+    for (size_t p = 0; p < passes->len; p++) {
+        mean += history_span(g_ptr_array_index(passes, p)).end / passes->len;
     }
-    uint64_t duration = 0;
+    return mean;
+}
+
+/* Takes each operand from the first pass that counted it. */
+static struct value piece_together(const struct row *row, const GPtrArray *passes)
+{
+    struct schema *pieces = schema_new("", "");
+    struct row *whole = row_copy(row);
+    g_ptr_array_add(pieces->rows, whole);
+    g_autofree struct reading *operands = g_new0(struct reading, row->operand_count);
+    for (size_t i = 0; i < row->operand_count; i++) {
+        struct counter *piece = schema_add_counter(pieces, "");
+        piece->status = STATUS_STARVED;
+        whole->operands[i] = i;
+        for (size_t p = 0; p < passes->len && piece->status == STATUS_STARVED; p++) {
+            const struct history *pass = g_ptr_array_index(passes, p);
+            const struct schema *schema = history_schema(pass);
+            size_t index = 0;
+            if (find_row(pass, row, &index)) {
+                const struct counter *counter =
+                    schema_counter(schema, schema_row(schema, index)->operands[i]);
+                *piece = (struct counter){.name = piece->name,
+                                          .domains = counter->domains,
+                                          .status = counter->status,
+                                          .is_scaled = counter->is_scaled};
+                operands[i] = history_total_operands(pass, index)[i];
+            }
+        }
+    }
+    struct value value = value_of_operands(pieces, whole, operands, mean_duration(passes));
+    value.status = MAX(value.status, STATUS_SCALED);
+    schema_unref(pieces);
+    return value;
+}
+
+static struct value value_across(const struct row *row, const GPtrArray *passes)
+{
     for (size_t p = 0; p < passes->len; p++) {
         const struct history *pass = g_ptr_array_index(passes, p);
         size_t index = 0;
-        if (!find_row(pass, row, &index)) {
-            continue;
-        }
-        const struct value whole = history_total(pass, 0, index);
-        if (whole.status != STATUS_STARVED || passes->len == 1) {
-            return whole;
-        }
-        duration += history_span(pass).end / passes->len;
-        const struct reading *counted = history_total_operands(pass, index);
-        for (size_t i = 0; i < row->operand_count; i++) {
-            operands[i] = operands[i].missing == STATUS_STARVED ? counted[i] : operands[i];
+        if (find_row(pass, row, &index) && history_total(pass, 0, index).status != STATUS_STARVED) {
+            return history_total(pass, 0, index);
         }
     }
-    struct value value = value_of_operands(schema, row, operands, duration);
-    value.status = MAX(value.status, STATUS_SCALED);
-    return value;
+    return piece_together(row, passes);
 }
 
 static void add_value(struct moments *moments, const struct value *value, unsigned count)
@@ -97,12 +121,9 @@ void runs_add(struct runs *runs, const GPtrArray *passes)
         runs->deviations = g_new0(double, runs->schema->rows->len);
     }
     runs->count++;
-    for (size_t p = 0; p < passes->len; p++) {
-        runs->duration += history_span(g_ptr_array_index(passes, p)).end / passes->len;
-    }
+    runs->duration += mean_duration(passes);
     for (size_t row = 0; row < runs->schema->rows->len; row++) {
-        const struct value value =
-            value_across(runs->schema, schema_row(runs->schema, row), passes);
+        const struct value value = value_across(schema_row(runs->schema, row), passes);
         add_value(&runs->rows[row], &value, runs->count);
     }
 }
