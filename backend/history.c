@@ -91,6 +91,27 @@ struct history *history_new(const struct schema *schema)
     return history;
 }
 
+struct history *history_copy(const struct history *history)
+{
+    struct history *copy = history_new(history->schema);
+    for (size_t row = 0; row < history->tracks->len; row++) {
+        track_free(track_at(copy, row));
+        copy->tracks->pdata[row] = track_copy(track_at(history, row));
+    }
+    for (size_t i = 0; i < history->scopes->len; i++) {
+        *find_scope(copy, &scope_at(history, i)->scope) = *scope_at(history, i);
+    }
+    g_array_append_vals(copy->buckets, history->buckets->data, history->buckets->len);
+    g_array_append_vals(copy->phases, history->phases->data, history->phases->len);
+    for (size_t i = 0; i < copy->phases->len; i++) {
+        phase_at(copy, i)->name = g_strdup(phase_at(history, i)->name);
+    }
+    copy->ended_count = history->ended_count;
+    copy->frame_count = history->frame_count;
+    copy->span = history->span;
+    return copy;
+}
+
 static void free_tracks(GPtrArray *tracks)
 {
     for (size_t row = 0; row < tracks->len; row++) {

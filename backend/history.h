@@ -21,6 +21,7 @@ struct bucket {
 };
 
 struct history *history_new(const struct schema *schema);
+struct history *history_copy(const struct history *history);
 void history_free(struct history *history);
 
 void history_add(struct history *history, const struct frame *frame);

@@ -13,6 +13,15 @@ struct track *track_new(size_t operand_count)
     return track;
 }
 
+struct track *track_copy(const struct track *track)
+{
+    struct track *copy = track_new(track->operand_count);
+    for (size_t list = 0; list < TRACK_LIST_COUNT; list++) {
+        g_array_append_vals(copy->lists[list], track->lists[list]->data, track->lists[list]->len);
+    }
+    return copy;
+}
+
 void track_free(struct track *track)
 {
     for (size_t list = 0; list < TRACK_LIST_COUNT; list++) {

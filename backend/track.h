@@ -23,6 +23,7 @@ struct track {
 };
 
 struct track *track_new(size_t operand_count);
+struct track *track_copy(const struct track *track);
 void track_free(struct track *track);
 
 /* New tallies are empty. */
