@@ -1,0 +1,126 @@
+"""Runs a program in a private tmux, types keys into it and reads its screen."""
+
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness import HWTOP, wait_until
+
+# The shell outlives the program, to note its status and the terminal's modes.
+WRAPPER = """trap : INT
+stty -g >{folder}/before
+sh -c 'echo $$ >{folder}/pid; exec "$@"' sh "$@"
+status=$?
+stty -g >{folder}/after
+echo $status >{folder}/status
+exec cat"""
+
+
+class Terminal:
+    """Use it in a `with` statement: Terminal("-p", pid, size=(80, 24), env={"NO_COLOR": "1"})."""
+
+    def __init__(self, *args, size=(100, 30), env=None, program=HWTOP):
+        self._folder = tempfile.TemporaryDirectory(prefix="hwtop-screen-")
+        self.folder = Path(self._folder.name)
+        settings = {"TERM": "tmux-256color", "LC_ALL": "C.UTF-8", **(env or {})}
+        command = ["env", *(f"{name}={value}" for name, value in settings.items()), program, *args]
+        script = WRAPPER.format(folder=self.folder)
+        self.tmux("-f", os.devnull, "start-server", ";", "set", "-g", "status", "off", ";",
+                  "set", "-g", "default-shell", "/bin/sh", ";",
+                  "new-session", "-d", "-x", size[0], "-y", size[1], "-c", os.getcwd(),
+                  shlex.join(["exec", "sh", "-c", script, "sh", *map(str, command)]))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        """Quits a program that still runs, so that a sanitizer's report fails the test."""
+        try:
+            if not failure and self.is_open and self.status() is None:
+                self.press("C-c")
+                assert self.wait_for_exit() in (0, 130), self.text()
+        finally:
+            self.close()
+            self._folder.cleanup()
+
+    is_open = True
+
+    def close(self):
+        """Takes the terminal away."""
+        if self.is_open:
+            self.is_open = False
+            self.tmux("kill-server")
+
+    def tmux(self, *args):
+        return subprocess.run(["tmux", "-u", "-S", self.folder / "socket", *map(str, args)],
+                              check=True, capture_output=True, encoding="utf-8").stdout
+
+    def _noted(self, name):
+        path = self.folder / name
+        return path.read_text().strip() if path.exists() else ""
+
+    def pid(self):
+        return int(wait_until(lambda: self._noted("pid")))
+
+    def status(self):
+        """The exit status, or None while the program runs."""
+        return int(noted) if (noted := self._noted("status")) else None
+
+    def wait_for_exit(self):
+        wait_until(lambda: self._noted("status"))
+        return self.status()
+
+    def is_restored(self):
+        """Whether the modes, the screen, the cursor and the mouse are as they were."""
+        flags = self.tmux("display", "-p", "#{alternate_on}#{cursor_flag}#{mouse_any_flag}")
+        return flags.strip() == "010" and self._noted("before") == self._noted("after")
+
+    def press(self, *keys):
+        """Keys by tmux's names: Enter, Escape, Down, C-u, Space, q."""
+        self.tmux("send-keys", "--", *keys)
+
+    def type(self, text):
+        self.tmux("send-keys", "-H", *(f"{byte:02x}" for byte in text.encode()))
+
+    def mouse(self, x, y, button=0):
+        """Button 0 is the left one; 64 and 65 are the wheel. The top left cell is 0, 0."""
+        self.type(f"\x1b[<{button};{x + 1};{y + 1}M")
+        if button == 0:
+            self.type(f"\x1b[<0;{x + 1};{y + 1}m")
+
+    def click(self, text):
+        lines = self.wait_for(re.escape(text)).string.splitlines()
+        y = next(y for y, line in enumerate(lines) if text in line)
+        self.mouse(lines[y].index(text), y)
+
+    def resize(self, width, height):
+        self.tmux("resize-window", "-x", width, "-y", height)
+
+    def text(self, colors=False):
+        return self.tmux("capture-pane", "-p", *(["-e", "-N"] if colors else []))
+
+    def wait_until(self, condition):
+        """Returns the first true result of condition(screen text)."""
+        try:
+            return wait_until(lambda: condition(self.text()))
+        except AssertionError:
+            raise AssertionError(f"timed out on this screen:\n{self.text()}") from None
+
+    def wait_for(self, pattern):
+        """Returns the match of a regular expression, once the screen has one."""
+        return self.wait_until(lambda text: re.search(pattern, text, re.MULTILINE))
+
+    def wait_for_no(self, pattern):
+        self.wait_until(lambda text: not re.search(pattern, text, re.MULTILINE))
+
+    def export(self, name="export.tsv"):
+        """Exports the view to a new file and returns its text."""
+        self.press("e")
+        self.wait_for("Export to")
+        self.press("C-u")
+        self.type(name + "\r")
+        wait_until(Path(name).exists)
+        return Path(name).read_text()

@@ -1,0 +1,143 @@
+/* One table declares each action's keys, where they apply, its help and its hint in the footer. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* The tabs come first, in the order of their number keys. */
+enum view_id {
+    VIEW_COUNTERS,
+    VIEW_THREADS,
+    VIEW_TIMELINE,
+    VIEW_HOT,
+    VIEW_EVENTS,
+    VIEW_SETS,
+    VIEW_PHASES,
+    VIEW_TAB_COUNT,
+    VIEW_PROCESSES = VIEW_TAB_COUNT,
+    VIEW_HELP,
+    VIEW_OUTPUT,
+    VIEW_COUNT
+};
+
+#define VIEW_BIT(id) (1U << (id))
+#define VIEW_ANY (VIEW_BIT(VIEW_COUNT) - 1)
+
+/* A key is a Unicode character, or one of these. */
+#define KEYCODE_CONTROL(letter) ((letter) - 'A' + 1)
+enum keycode {
+    KEYCODE_TAB = '\t',
+    KEYCODE_ENTER = '\r',
+    KEYCODE_ESCAPE = 0x1b,
+    KEYCODE_BACKSPACE = 0x7f,
+    KEYCODE_UP = 0x110000,
+    KEYCODE_DOWN,
+    KEYCODE_LEFT,
+    KEYCODE_RIGHT,
+    KEYCODE_PAGE_UP,
+    KEYCODE_PAGE_DOWN,
+    KEYCODE_HOME,
+    KEYCODE_END,
+    KEYCODE_DELETE,
+    KEYCODE_BACK_TAB,
+    KEYCODE_F1,
+    KEYCODE_F10,
+    KEYCODE_CLICK,
+    KEYCODE_WHEEL_UP,
+    KEYCODE_WHEEL_DOWN,
+    KEYCODE_OTHER,
+};
+
+enum action {
+    ACTION_NONE,
+    ACTION_UP,
+    ACTION_DOWN,
+    ACTION_LEFT,
+    ACTION_RIGHT,
+    ACTION_PAGE_UP,
+    ACTION_PAGE_DOWN,
+    ACTION_FIRST,
+    ACTION_LAST,
+    ACTION_CLICK,
+    ACTION_WHEEL_UP,
+    ACTION_WHEEL_DOWN,
+    ACTION_OPEN,
+    ACTION_BACK,
+    ACTION_SORT_LEFT,
+    ACTION_SORT_RIGHT,
+    ACTION_SORT_REVERSE,
+
+    ACTION_GO_TO_TAB,
+    ACTION_NEXT_TAB,
+    ACTION_PREVIOUS_TAB,
+    ACTION_SEARCH,
+    ACTION_EXPORT,
+    ACTION_THEME,
+    ACTION_HELP,
+    ACTION_OUTPUT,
+    ACTION_REDRAW,
+    ACTION_SUSPEND,
+    ACTION_INTERRUPT,
+    ACTION_QUIT,
+
+    ACTION_PAUSE,
+    ACTION_LONGER,
+    ACTION_SHORTER,
+    ACTION_RESET,
+    ACTION_MARK,
+    ACTION_BASELINE,
+    ACTION_SEEK_BACK,
+    ACTION_SEEK_ON,
+    ACTION_STEP_BACK,
+    ACTION_STEP_ON,
+
+    ACTION_TOTALS,
+    ACTION_SCOPE_KIND,
+    ACTION_ZOOM_IN,
+    ACTION_ZOOM_OUT,
+
+    ACTION_PICK,
+    ACTION_CORE,
+};
+
+/* What holds at the moment, as bits. */
+enum situation {
+    WHEN_COUNTING = 1, /* there is a source */
+    WHEN_LIVE = 2,     /* it is not stored, and has not ended */
+    WHEN_STORED = 4,
+    WHEN_CAPTURED = 8, /* a launched command's output is kept */
+    WHEN_NESTED = 16,  /* Esc leads somewhere */
+    WHEN_TICKING = 32, /* the interval matters */
+    WHEN_SEARCHABLE = 64,
+    WHEN_EXPORTABLE = 128,
+};
+
+enum {
+    BINDING_MAX_KEYS = 3,
+    KEY_NAME_SIZE = 32
+};
+
+struct binding {
+    enum action action;
+    unsigned views; /* VIEW_BITs */
+    unsigned needs; /* all of these bits of enum situation */
+    gunichar keys[BINDING_MAX_KEYS];
+    const char *help;  /* or NULL to leave it out of the help */
+    const char *hint;  /* or NULL to leave it out of the footer */
+    const char *label; /* or NULL for the keys' own names */
+};
+
+/* The first that applies wins, and a narrow footer drops the last hints first. Ends with
+ * ACTION_NONE. */
+extern const struct binding bindings[];
+
+struct input {
+    gunichar key;
+    enum action action;
+    int x, y; /* of the mouse */
+};
+
+/* Names up to `most` of its keys, as in "Up k". */
+void binding_name_keys(const struct binding *binding, size_t most, char name[KEY_NAME_SIZE]);
+/* The binding that a key has there; one with ACTION_NONE if it has none. */
+const struct binding *keys_binding(gunichar key, enum view_id view, unsigned situation);

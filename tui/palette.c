@@ -1,0 +1,79 @@
+#include "tui/palette.h"
+
+#include "tui/color.h"
+
+#include <curses.h>
+
+struct look {
+    attr_t attributes;
+    int pair;
+    bool is_known;
+};
+
+static struct style styles[ROLE_COUNT];
+/* By backdrop and role. Pairs are made on first use, as a terminal may have only 64. */
+static struct look looks[ROLE_COUNT][ROLE_COUNT];
+
+bool palette_has_colors(void)
+{
+    return has_colors() && COLORS >= 8;
+}
+
+static struct color first_given(struct color first, struct color second)
+{
+    return first.kind != COLOR_INHERITED ? first : second;
+}
+
+static struct look make_look(enum role role, enum role backdrop)
+{
+    struct style style = styles[role];
+    if (backdrop != ROLE_TEXT) {
+        const struct style *over = &styles[backdrop];
+        style.foreground = first_given(over->foreground, style.foreground);
+        style.background = first_given(over->background, style.background);
+        style.attributes |= role < ROLE_TRACK ? over->attributes : 0;
+    }
+    struct look look = {.is_known = true};
+    static const attr_t attributes[] = {A_BOLD, A_DIM, A_UNDERLINE, A_REVERSE};
+    for (size_t i = 0; i < G_N_ELEMENTS(attributes); i++) {
+        look.attributes |= style.attributes & 1U << i ? attributes[i] : 0;
+    }
+    if (palette_has_colors()) {
+        const struct color foreground = first_given(style.foreground, styles[ROLE_TEXT].foreground);
+        const struct color background = first_given(style.background, styles[ROLE_TEXT].background);
+        const int pair = alloc_pair(color_for_terminal(foreground, COLORS),
+                                    color_for_terminal(background, COLORS));
+        look.pair = MAX(pair, 0);
+    }
+    return look;
+}
+
+static const struct look *find_look(enum role role, enum role backdrop)
+{
+    struct look *look = &looks[backdrop][role];
+    if (!look->is_known) {
+        *look = make_look(role, backdrop);
+    }
+    return look;
+}
+
+void palette_apply(const struct theme *theme)
+{
+    for (size_t backdrop = 0; backdrop < ROLE_COUNT; backdrop++) {
+        styles[backdrop] = COLORS >= 256 ? theme->full[backdrop] : theme->basic[backdrop];
+        for (size_t role = 0; role < ROLE_COUNT; role++) {
+            looks[backdrop][role].is_known = false;
+        }
+    }
+    int pair = find_look(ROLE_TEXT, ROLE_TEXT)->pair;
+    cchar_t blank;
+    setcchar(&blank, L" ", A_NORMAL, 0, &pair);
+    bkgrndset(&blank);
+}
+
+void palette_use(enum role role, enum role backdrop)
+{
+    const struct look *look = find_look(role, backdrop);
+    int pair = look->pair;
+    wattr_set(stdscr, look->attributes, 0, &pair);
+}

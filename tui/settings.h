@@ -1,0 +1,17 @@
+/* The user's settings, in $XDG_CONFIG_HOME/hwtop/config.ini: hwtop-theme(5). */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+struct settings {
+    char theme[64];
+    uint64_t interval_ns;
+    bool mouse, ascii;
+};
+
+/* Without a file, and from a broken file's bad line on, the defaults hold. */
+bool settings_load(struct settings *settings, GError **error);
+/* Changes one key's line and nothing else. A file that cannot be read is left as it is. */
+bool settings_save(const char *key, const char *value, GError **error);

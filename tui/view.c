@@ -1,0 +1,5 @@
+#include "tui/view.h"
+
+const struct view_ops *const view_table[VIEW_COUNT] = {
+    [VIEW_HELP] = &help_view,
+};

@@ -1,0 +1,24 @@
+/* Fits columns into a width. Pure. */
+#pragma once
+
+#include "tui/draw.h"
+
+enum {
+    COLUMN_GAP = 2
+};
+
+struct column {
+    const char *title;
+    int width; /* the least that is of use; 0 hides it */
+    int most;  /* spare room widens it up to this; 0 for a fixed width */
+    enum align align;
+    int drop;        /* when room is short, the highest goes first, from the right; 0 never goes */
+    bool descending; /* the order that sorting by it starts with */
+};
+
+/* A width of 0 means that the column was dropped. */
+struct span {
+    int x, width;
+};
+
+void columns_fit(const struct column *columns, size_t count, int width, struct span *spans);

@@ -1,0 +1,83 @@
+#include "tui/widgets/dialog.h"
+#include "tui/widgets/editor.h"
+
+struct prompt {
+    struct dialog dialog;
+    struct dialog_handlers handlers;
+    char *label, *initial;
+    struct editor editor;
+};
+
+static void free_prompt(struct dialog *dialog)
+{
+    struct prompt *prompt = (struct prompt *)dialog;
+    g_free(prompt->label);
+    g_free(prompt->initial);
+    g_free(prompt);
+}
+
+static void draw_prompt(struct dialog *dialog, struct area body, struct area footer)
+{
+    (void)body;
+    const struct prompt *prompt = (struct prompt *)dialog;
+    editor_draw(&prompt->editor, footer, prompt->label, "Ctrl-U Clear  Esc Cancel");
+}
+
+static bool feed_prompt(struct dialog *dialog, const struct input *input)
+{
+    struct prompt *prompt = (struct prompt *)dialog;
+    const struct dialog_handlers *handlers = &prompt->handlers;
+    if (input->key == KEYCODE_ENTER) {
+        dialog_call(handlers->accept, prompt->editor.text, handlers->context);
+        return false;
+    }
+    if (input->key == KEYCODE_ESCAPE) {
+        dialog_call(handlers->change, prompt->initial, handlers->context);
+        return false;
+    }
+    if (editor_feed(&prompt->editor, input->key)) {
+        dialog_call(handlers->change, prompt->editor.text, handlers->context);
+    }
+    return true;
+}
+
+struct dialog *prompt_new(const char *label, const char *text, struct dialog_handlers handlers)
+{
+    struct prompt *prompt = g_new0(struct prompt, 1);
+    prompt->dialog = (struct dialog){draw_prompt, feed_prompt, free_prompt, false};
+    prompt->handlers = handlers;
+    prompt->label = g_strdup(label);
+    prompt->initial = g_strdup(text);
+    editor_set(&prompt->editor, text);
+    return &prompt->dialog;
+}
+
+static void draw_question(struct dialog *dialog, struct area body, struct area footer)
+{
+    (void)body;
+    static const char answers[] = " (y/n) ";
+    const struct prompt *prompt = (struct prompt *)dialog;
+    draw_fill(footer, ROLE_PANEL, ' ');
+    const int width = draw_width(prompt->label) + 1;
+    struct area question = area_take_left(&footer, MIN(width, footer.width - (int)sizeof answers));
+    draw_format(&question, ROLE_PANEL, " %s", prompt->label);
+    draw_put(&footer, ROLE_KEY, answers);
+}
+
+static bool feed_question(struct dialog *dialog, const struct input *input)
+{
+    const struct prompt *prompt = (struct prompt *)dialog;
+    if (input->key == 'y' || input->key == 'Y') {
+        dialog_call(prompt->handlers.accept, prompt->initial, prompt->handlers.context);
+    }
+    return input->key == KEYCODE_OTHER;
+}
+
+struct dialog *question_new(const char *question, const char *subject,
+                            struct dialog_handlers handlers)
+{
+    struct dialog *dialog = prompt_new(question, subject, handlers);
+    dialog->draw = draw_question;
+    dialog->feed = feed_question;
+    return dialog;
+}
