@@ -46,8 +46,8 @@ def row(name, formula, operands, unit="", scale=1.0, is_count=True, more=b""):
 
 
 def schema(counters, rows, core="cortex-a53"):
-    return record("S", block(core) + block("demo 42") + number(0, len(counters)) + b"".join(counters)
-                  + number(len(rows)) + b"".join(rows))
+    return record("S", block(core) + block("demo 42") + number(0, len(counters))
+                  + b"".join(counters) + number(len(rows)) + b"".join(rows))
 
 
 def scopes(*threads):

@@ -33,7 +33,7 @@ static void add_part(struct callgrind *file, const struct callgrind_part *part, 
 {
     g_array_append_val(file->ends, end);
     for (size_t i = 0; i < file->reader.schema->counters->len; i++) {
-        const struct reading reading = reader_count(part->totals[i]);
+        const struct reading reading = {.value = part->totals[i]};
         g_array_append_val(file->readings, reading);
     }
 }

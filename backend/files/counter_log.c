@@ -233,8 +233,9 @@ static bool read_log(struct reader *reader, const struct frame **frame,
     const struct benchmark *benchmark = g_ptr_array_index(log->benchmarks, log->next_benchmark);
     for (size_t i = 0; i < log->labels->len; i++) {
         const GArray *values = values_of(benchmark, i);
-        log->readings[i] = values ? reader_count(g_array_index(values, uint64_t, log->next_run))
-                                  : (struct reading){.missing = STATUS_UNSUPPORTED};
+        log->readings[i] =
+            values ? (struct reading){.value = g_array_index(values, uint64_t, log->next_run)}
+                   : (struct reading){.missing = STATUS_UNSUPPORTED};
     }
     log->frame.start = log->frame.end++;
     log->frame.phase = benchmark->name;

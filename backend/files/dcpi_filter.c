@@ -184,8 +184,9 @@ char *dcpi_filter_obstacle(const struct core *core, const struct dcpi_filter *fi
     }
     /* No column matches. That means 0 only if the columns tell such samples apart. */
     const uint64_t unknown = (filter->set | filter->clear | filter->traps) & ~known;
-    return unknown
-               ? g_strdup_printf("the file's columns do not say which samples have %s",
-                                 short_name(flag_of_bit(core, (unsigned)__builtin_ctzll(unknown))))
-               : NULL;
+    const struct event *flag =
+        unknown ? flag_of_bit(core, (unsigned)__builtin_ctzll(unknown)) : NULL;
+    return flag ? g_strdup_printf("the file's columns do not say which samples have %s",
+                                  short_name(flag))
+                : NULL;
 }

@@ -83,7 +83,7 @@ static bool take_record(struct evolve *evolve, bool is_gc, const uint64_t *field
     frame->end = fields[0];
     frame->phase = is_gc ? "gc" : "interval";
     for (size_t i = 1; i < evolve->field_count; i++) {
-        evolve->readings[i - 1] = reader_count(fields[i]);
+        evolve->readings[i - 1] = (struct reading){.value = fields[i]};
     }
     evolve->records[is_gc]++;
     evolve->ends_with_counts = false;

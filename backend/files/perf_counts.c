@@ -199,7 +199,7 @@ static bool reading_of_line(const struct perf_line *line, const struct event_nam
         const double enabled = MIN(round((double)reading->running / share), 0x1p63);
         reading->enabled = MAX((uint64_t)enabled, reading->running + 1);
     } else if (line->running == 0) {
-        *reading = reader_count(0);
+        reading->enabled = reading->running = 1; /* it did run */
     }
     return !__builtin_mul_overflow(line->value.whole, factor, &reading->value) &&
            !__builtin_add_overflow(reading->value, (line->value.billionths + step / 2) / step,

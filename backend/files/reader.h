@@ -69,9 +69,3 @@ void reader_add_ratios(struct schema *schema, struct catalog *catalog);
 extern const struct scope reader_total_scope;
 /* Such a frame of the reader's schema, from 0 to 0 and with no phase. */
 struct frame reader_frame(const struct reader *reader, const struct reading *readings);
-
-/* A count that was taken all of the time. */
-static inline struct reading reader_count(uint64_t value)
-{
-    return (struct reading){.value = value, .enabled = 1, .running = 1};
-}

@@ -105,7 +105,7 @@ static void append_scope(struct simulate_sums *sums, const struct schema *schema
 {
     g_array_append_val(sums->scopes, sum->scope);
     for (size_t i = 0; i < schema->counters->len; i++) {
-        const struct reading reading = reader_count(i < CALLGRIND_MAX_EVENTS ? sum->totals[i] : 0);
+        const struct reading reading = {.value = i < CALLGRIND_MAX_EVENTS ? sum->totals[i] : 0};
         g_array_append_val(sums->readings, reading);
     }
 }

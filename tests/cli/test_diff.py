@@ -1,5 +1,6 @@
 """hwtop diff."""
 
+import itertools
 import math
 import random
 import statistics
@@ -32,7 +33,8 @@ def simulated(**counts):
 
 
 def repeated(mean, deviation, runs):
-    return f"{HEADER}\tstddev\truns\n1.0\ttotal\t\t\tcs\t{mean}\t\t1\t1\texact\tukh\t\t{deviation}\t{runs}\n"
+    return (f"{HEADER}\tstddev\truns\n"
+            f"1.0\ttotal\t\t\tcs\t{mean}\t\t1\t1\texact\tukh\t\t{deviation}\t{runs}\n")
 
 
 def intervals(counts):
@@ -66,8 +68,10 @@ def test_noise_is_called_a_change_one_time_in_twenty():
 
 def test_intervals_that_drift_are_not_taken_as_independent():
     def drifting(seed):
-        rng, level = random.Random(seed), 0
-        return intervals(round(10000 + (level := 0.95 * level + rng.gauss(0, 100))) for _ in range(2000))
+        rng = random.Random(seed)
+        steps = (rng.gauss(0, 100) for _ in range(2000))
+        levels = itertools.accumulate(steps, lambda level, step: 0.95 * level + step)
+        return intervals(round(10000 + level) for level in levels)
     verdicts = [only(diff(drifting(seed), drifting(-seed - 100)))["verdict"] for seed in range(20)]
     assert verdicts.count("within noise") >= 17
 
@@ -116,7 +120,8 @@ def test_a_ratio_is_that_of_the_sums():
 def test_by_phase():
     trace = "a\nb\nc\nd\ne\n192\n69\n9\nI\t9\t5\t1\t10\nG\t18\t{}\t1\t10\nend 1 1\n"
     rows = tsv(diff(trace.format(2), trace.format(3), "--per-phase", "-e", "ipc").stdout)
-    assert [(row["phase"], row["change_percent"]) for row in rows] == [("interval", "0"), ("gc", "50")]
+    assert [(row["phase"], row["change_percent"]) for row in rows] == [
+        ("interval", "0"), ("gc", "50")]
     totals = hwtop("convert", "--per-phase", "a").stdout
     assert "--per-phase" in diff(totals, totals, status=1).stderr
     assert len(tsv(diff(totals, totals, "--per-phase", "-e", "ipc").stdout)) == 2
@@ -148,7 +153,8 @@ def test_the_gate(a, b, said):
 
 def test_the_gate_takes_ratios_when_named():
     a, b = simulated(Ir=100, I1mr=2), simulated(Ir=50, I1mr=2)
-    assert "rose by 100 %" in diff(a, b, "--fail-above", "5%", "-e", "l1i_miss_rate", status=1).stderr
+    done = diff(a, b, "--fail-above", "5%", "-e", "l1i_miss_rate", status=1)
+    assert "rose by 100 %" in done.stderr
     diff(a, b, "--fail-above", "much", status=2)
 
 
@@ -162,7 +168,8 @@ def test_rows_as_a_spreadsheet_saves_them():
 
 def test_real_runs():
     for name, pages in (("a", 1000), ("b", 2000)):
-        hwtop("stat", "-r", 3, "-e", "page-faults", "-o", name, "--", workload("touch_pages"), pages)
+        hwtop("stat", "-r", 3, "-e", "page-faults", "-o", name,
+              "--", workload("touch_pages"), pages)
     row = only(hwtop("diff", "a", "b", "--fail-above", 50, status=1))
     assert float(row["b"]) - float(row["a"]) == pytest.approx(1000, abs=20)
     assert row["verdict"] == "higher"

@@ -29,11 +29,11 @@ r1ff 2
 """
 
 TRACE = """\
-GC log
+GC log of 12:30:45.12
 77
 Interval of nothing
 
-codes:
+events: two
 192
 41
 500
@@ -180,8 +180,8 @@ def test_dcpi_counts_per_address():
 
 
 def alpha_elf(machine=0x9026):
-    return (struct.pack("<4s3B9xHHIQQQIHHHHHH", b"\x7fELF", 2, 1, 1, 2, machine, 1, 0x2000, 64, 0, 0,
-                        64, 56, 1, 0, 0, 0)
+    return (struct.pack("<4s3B9xHHIQQQIHHHHHH", b"\x7fELF", 2, 1, 1, 2, machine, 1, 0x2000, 64, 0,
+                        0, 64, 56, 1, 0, 0, 0)
             + struct.pack("<IIQQQQQQ", 1, 5, 120, 0x2000, 0x2000, 16, 16, 4) + INSTRUCTIONS)
 
 
@@ -216,8 +216,9 @@ def test_callgrind_parts_and_functions():
     ("callgrind", ["--dump-instr=yes", "--collect-jumps=yes", "--combine-dumps=yes",
                    "--dump-every-bb=100000", "--separate-threads=yes"])])
 def test_valgrinds_own_summary(tool, options):
-    said = subprocess.run(["valgrind", f"--tool={tool}", f"--{tool}-out-file=out", "--cache-sim=yes",
-                           "--branch-sim=yes", *options, workload("matrix"), "1", "0", "1"],
+    said = subprocess.run(["valgrind", f"--tool={tool}", f"--{tool}-out-file=out",
+                           "--cache-sim=yes", "--branch-sim=yes", *options,
+                           workload("matrix"), "1", "0", "1"],
                           capture_output=True, text=True, check=True).stderr
     names = {"I +refs": "Ir", "D1 +misses": "l1d_misses", "LL misses": "llc_misses",
              "Mispredicts": "branch_misses", "I1 +miss rate": "l1i_miss_rate",

@@ -47,7 +47,8 @@ def test_intervals(text):
     rows = convert(text, "event", "value", "coverage", "status")
     assert rows[:7] == [
         ("task-clock", "500250000", "1", "exact"), ("cycles:u", "4000", "0.25", "scaled"),
-        ("instructions:u", "6001", "0.5", "scaled"), ("cpu/event=0xc4,umask=1/", "", "0", "starved"),
+        ("instructions:u", "6001", "0.5", "scaled"),
+        ("cpu/event=0xc4,umask=1/", "", "0", "starved"),
         ("ref-cycles", "", "", "unsupported"), ("cpus_busy", "0.50025", "1", "exact"),
         ("ipc", "1.50025", "0.25", "scaled")]
     assert rows[8] == ("cycles:u", "0", "1", "exact"), "the target slept"
@@ -107,7 +108,8 @@ def test_malformed(text, cause):
 def test_perfs_own_output(options):
     for layout in ("-x,", "-j"):
         done = subprocess.run(["perf", "stat", layout, *options, "-o", "out", "-e",
-                               "task-clock,page-faults", workload("touch_pages"), "20000"], check=False)
+                               "task-clock,page-faults", workload("touch_pages"), "20000"],
+                              check=False)
         if done.returncode != 0:
             pytest.skip("perf cannot count here")
         counts = [json.loads(line)["counter-value"] if layout == "-j"

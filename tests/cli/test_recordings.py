@@ -37,7 +37,8 @@ def test_convert_prints_what_was_printed_live(layout):
 
 
 def test_a_metric_that_was_not_selected():
-    done = convert(fmt.recording(PAIR, [[200, 300]]), "-e", "ipc,instructions,half=cycles/2,l1d_mpki")
+    items = "ipc,instructions,half=cycles/2,l1d_mpki"
+    done = convert(fmt.recording(PAIR, [[200, 300]]), "-e", items)
     assert values(done) == ["1.5", "300", "100", ""]
     assert "no count of" in done.stderr
 
@@ -114,7 +115,8 @@ def test_the_rank_is_kept():
 
 def test_ranks_side_by_side():
     Path("a").write_bytes(fmt.recording(PAIR, [[10, 10], [10, 30]], host="n1", rank=4))
-    Path("b").write_bytes(fmt.recording(PAIR[::-1], [[5, 5]] * 6, fmt.SECOND // 2, host="n2", rank=5))
+    Path("b").write_bytes(
+        fmt.recording(PAIR[::-1], [[5, 5]] * 6, fmt.SECOND // 2, host="n2", rank=5))
     rows = tsv(hwtop("convert", "a", "b", "-e", "ipc").stdout)
     assert [(float(row["time"]), row["id"], row["name"], row["value"]) for row in rows] == [
         (1, "", "", "1"), (1, "4", "n1:a", "1"), (1, "5", "n2:b", "1"),

@@ -39,7 +39,8 @@ def test_rows_miss_the_cache_less_than_columns(temporary):
 
 def test_intervals_add_up_to_valgrinds_own_totals():
     command = [workload("loop"), "3000000"]
-    live = hwtop("-b", "-I", 1, "--simulate", "-e", "Ir,Bc", "--record", "run", "--", *command).stderr
+    live = hwtop("-b", "-I", 1, "--simulate", "-e", "Ir,Bc", "--record", "run",
+                 "--", *command).stderr
     assert hwtop("convert", "run").stdout == live and len(tsv(live)) > 2
     said = subprocess.run(["valgrind", "--tool=callgrind", "--branch-sim=yes", *command],
                           capture_output=True, text=True, check=True).stderr
@@ -84,13 +85,15 @@ def test_output_and_status_are_the_commands():
 
 
 def test_without_valgrind():
-    done = hwtop("stat", "--simulate", "--", "/bin/true", status=1, env={**os.environ, "PATH": "/none"})
+    done = hwtop("stat", "--simulate", "--", "/bin/true", status=1,
+                 env={**os.environ, "PATH": "/none"})
     assert "install valgrind" in done.stderr
 
 
 def waiting_command():
     process = subprocess.Popen(
-        [HWTOP, "stat", "--simulate", "-e", "Ir", "--", "sh", "-c", "echo $$; read x; /bin/echo $x"],
+        [HWTOP, "stat", "--simulate", "-e", "Ir",
+         "--", "sh", "-c", "echo $$; read x; /bin/echo $x"],
         stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     return process, int(process.stdout.readline())
 
