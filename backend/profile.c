@@ -74,6 +74,15 @@ void profile_add_sample(struct profile_entry *entry, uint64_t events)
     entry->counts[SAMPLED_SAMPLES]++;
 }
 
+void profile_move_samples(struct profile_entry *from, struct profile_entry *to, uint64_t events,
+                          uint64_t samples)
+{
+    from->counts[SAMPLED_EVENTS] -= events;
+    from->counts[SAMPLED_SAMPLES] -= samples;
+    to->counts[SAMPLED_EVENTS] += events;
+    to->counts[SAMPLED_SAMPLES] += samples;
+}
+
 void profile_reset(struct profile *profile)
 {
     for (size_t i = 0; i < profile->entries->len; i++) {
@@ -95,6 +104,12 @@ size_t profile_entry_count(const struct profile *profile)
 const struct profile_entry *profile_entry(const struct profile *profile, size_t index)
 {
     return g_ptr_array_index(profile->entries, index);
+}
+
+const char *profile_short_object(const struct profile_entry *entry)
+{
+    const char *slash = strrchr(entry->object, '/');
+    return slash ? slash + 1 : entry->object;
 }
 
 bool ranking_takes_row(const struct row *row)

@@ -24,12 +24,17 @@ void profile_free(struct profile *profile);
  * keep it and add to its counts. The strings are copied. */
 struct profile_entry *profile_find(struct profile *profile, const char *symbol, const char *object);
 void profile_add_sample(struct profile_entry *entry, uint64_t events);
+void profile_move_samples(struct profile_entry *from, struct profile_entry *to, uint64_t events,
+                          uint64_t samples);
 /* Sets every count to 0. */
 void profile_reset(struct profile *profile);
 
 size_t profile_event_count(const struct profile *profile);
 size_t profile_entry_count(const struct profile *profile);
 const struct profile_entry *profile_entry(const struct profile *profile, size_t index);
+
+/* Its object without the folder. */
+const char *profile_short_object(const struct profile_entry *entry);
 
 struct ranked_entry {
     const struct profile_entry *entry;

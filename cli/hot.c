@@ -7,11 +7,39 @@
 
 #include <inttypes.h>
 
+enum {
+    TERMINAL_ROWS = 40
+};
+
+/* For people the symbol comes last, where a long one does no harm. */
+static struct table *table_for_people(const struct ranking *ranking, size_t count)
+{
+    struct table *table =
+        table_new((const char *const[]){"share", "samples", "object", "symbol", NULL});
+    for (size_t i = 0; i < count; i++) {
+        const struct ranked_entry *ranked = &ranking->entries[i];
+        g_autofree char *share = g_strdup_printf("%5.1Lf %%", 100 * ranked->count / ranking->total);
+        table_add(table, cell_text(share));
+        table_add(table, cell_number(ranked->samples));
+        table_add(table, cell_text(profile_short_object(ranked->entry)));
+        table_add(table, cell_text(ranked->entry->symbol));
+    }
+    return table;
+}
+
 static bool write_ranking(struct output *output, const struct profile *profile,
                           const struct row *row, GError **error)
 {
     struct ranking *ranking = ranking_new(profile, row);
-    const bool done = output_write_table(output, &ranking->table, error);
+    const size_t all = ranking->table.row_count;
+    const size_t shown = output->width > 0 ? MIN(all, TERMINAL_ROWS) : all;
+    struct table *short_form =
+        output->format == FORMAT_TABLE ? table_for_people(ranking, shown) : NULL;
+    const bool done = output_write_table(output, short_form ? short_form : &ranking->table, error);
+    if (short_form && shown < all) {
+        output_message("%zu smaller ones are left out; -o FILE writes all", all - shown);
+    }
+    g_clear_pointer(&short_form, table_free);
     ranking_free(ranking);
     return done;
 }
@@ -97,6 +125,10 @@ static bool rank_samples(struct invocation *invocation, struct output *output, G
                                                  options->period, error)
                                    : NULL;
     if (!sampler) {
+        if (options->target.kind == TARGET_COMMAND && strstr((*error)->message, ENCODE_NO_PMU)) {
+            g_autoptr(GError) cause = g_steal_pointer(error);
+            error_failed(error, "%s; --simulate estimates them under Callgrind", cause->message);
+        }
         return false;
     }
     struct launch *launch = sampler_launch(sampler);

@@ -24,24 +24,41 @@ struct opening {
     GArray *slots;
 };
 
-static GArray *list_slots(const struct target *target, const struct trigger *trigger,
-                          const GArray *cpus)
+static void add_slot(GArray *slots, const struct target *target, struct slot slot)
 {
-    GArray *slots = g_array_new(false, false, sizeof(struct slot));
+    slot.attr.inherit = target->kind == TARGET_PROCESSES || target->kind == TARGET_COMMAND;
+    slot.attr.enable_on_exec = target->kind == TARGET_COMMAND;
+    g_array_append_val(slots, slot);
+}
+
+/* False when the event is on none of the target's CPUs. */
+static bool list_slots(const struct subject *subject, const struct trigger *trigger,
+                       const GArray *cpus, GArray *slots)
+{
+    g_autofree bool *is_sampled = g_new0(bool, cpus->len);
     for (guint i = 0; i < trigger->encodings->len; i++) {
         const struct encoding *encoding = &g_array_index(trigger->encodings, struct encoding, i);
         g_autoptr(GArray) own = encoding->cpus ? cpu_list_parse(encoding->cpus, NULL) : NULL;
-        struct slot slot = {.attr = encoding->attr};
-        slot.attr.inherit = target->kind == TARGET_PROCESSES || target->kind == TARGET_COMMAND;
-        slot.attr.enable_on_exec = target->kind == TARGET_COMMAND;
-        for (; slot.ring < cpus->len; slot.ring++) {
-            slot.cpu = g_array_index(cpus, int, slot.ring);
-            if (!own || cpu_list_has(own, slot.cpu)) {
-                g_array_append_val(slots, slot);
+        for (size_t ring = 0; ring < cpus->len; ring++) {
+            const int cpu = g_array_index(cpus, int, ring);
+            if ((!own || cpu_list_has(own, cpu)) &&
+                (!subject->cpus || cpu_list_has(subject->cpus, cpu))) {
+                add_slot(slots, subject->target, (struct slot){encoding->attr, cpu, ring});
+                is_sampled[ring] = true;
             }
         }
     }
-    return slots;
+    const bool has_event = slots->len > 0;
+    /* What is sampled here may have been mapped on any other CPU. */
+    struct slot watch = {.attr = perf_dummy()};
+    rings_ask_for_records(&watch.attr);
+    for (; watch.ring < cpus->len; watch.ring++) {
+        watch.cpu = g_array_index(cpus, int, watch.ring);
+        if (!is_sampled[watch.ring]) {
+            add_slot(slots, subject->target, watch);
+        }
+    }
+    return has_event;
 }
 
 /* Returns 0 or an errno value. */
@@ -145,8 +162,8 @@ bool feeds_open(struct feeds *feeds, const struct subject *subject, const struct
 {
     *feeds = (struct feeds){.fds = g_array_new(false, false, sizeof(int)),
                             .tasks = g_array_new(false, false, sizeof(struct task))};
-    g_autoptr(GArray) slots = list_slots(subject->target, trigger, cpus);
-    if (slots->len == 0) {
+    g_autoptr(GArray) slots = g_array_new(false, false, sizeof(struct slot));
+    if (!list_slots(subject, trigger, cpus, slots)) {
         return error_failed(error, "none of those CPUs has the event %s", trigger->name);
     }
     const struct opening opening = {feeds, subject, rings, slots};

@@ -33,31 +33,25 @@ static struct task task_of(uint32_t pid, uint32_t tid)
     return (struct task){(pid_t)pid, (pid_t)tid};
 }
 
-static struct profile_entry *locate(const struct records *records,
-                                    const struct sample_record *sample)
-{
-    switch (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) {
-    case PERF_RECORD_MISC_USER:
-        return symbols_find(records->symbols, task_of(sample->pid, sample->tid), sample->address);
-    case PERF_RECORD_MISC_KERNEL:
-        return symbols_find_kernel(records->symbols, sample->address);
-    case PERF_RECORD_MISC_HYPERVISOR:
-        return profile_find(records->profile, UNKNOWN_NAME, "[hypervisor]");
-    case PERF_RECORD_MISC_GUEST_KERNEL:
-    case PERF_RECORD_MISC_GUEST_USER:
-        return profile_find(records->profile, UNKNOWN_NAME, "[guest]");
-    default:
-        return profile_find(records->profile, UNKNOWN_NAME, UNKNOWN_NAME);
-    }
-}
-
 static void take_sample(struct records *records, const struct sample_record *sample)
 {
-    if (!records->only_pids ||
-        g_hash_table_contains(records->only_pids, GUINT_TO_POINTER(sample->pid))) {
-        profile_add_sample(locate(records, sample),
-                           sample->header.size < sizeof *sample ? records->period : sample->period);
-        records->counts.samples++;
+    if (records->only_pids &&
+        !g_hash_table_contains(records->only_pids, GUINT_TO_POINTER(sample->pid))) {
+        return;
+    }
+    const uint64_t events = sample->header.size < sizeof *sample ? records->period : sample->period;
+    const unsigned mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    records->counts.samples++;
+    if (mode == PERF_RECORD_MISC_USER) {
+        symbols_add_sample(records->symbols, task_of(sample->pid, sample->tid), sample->address,
+                           events);
+    } else if (mode == PERF_RECORD_MISC_KERNEL) {
+        symbols_add_kernel_sample(records->symbols, sample->address, events);
+    } else {
+        const char *object = mode == PERF_RECORD_MISC_HYPERVISOR        ? "[hypervisor]"
+                             : mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ? UNKNOWN_NAME
+                                                                        : "[guest]";
+        profile_add_sample(profile_find(records->profile, UNKNOWN_NAME, object), events);
     }
 }
 

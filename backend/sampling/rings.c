@@ -28,6 +28,13 @@ struct rings {
     uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)]; /* a record that wraps around */
 };
 
+void rings_ask_for_records(struct perf_event_attr *attr)
+{
+    attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    attr->disabled = attr->sample_id_all = 1;
+    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+}
+
 static void close_all(struct rings *rings)
 {
     for (; rings->count > 0; rings->count--) {

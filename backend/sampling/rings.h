@@ -6,9 +6,6 @@
 #include <linux/perf_event.h>
 #include <stdint.h>
 
-/* Every record has these, which come last in any but a sample. */
-#define RINGS_SAMPLE_TYPE (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
-
 struct sample_record {
     struct perf_event_header header;
     uint64_t address;
@@ -18,6 +15,10 @@ struct sample_record {
 };
 
 struct rings;
+
+/* Makes a disabled event that tells of mappings, forks and execs, in records that a ring can sort.
+ */
+void rings_ask_for_records(struct perf_event_attr *attr);
 
 /* Each ring has `size` bytes, a power of two, or less where locked memory is short. One that is a
  * quarter full makes the epoll descriptor `wake_fd` readable. */

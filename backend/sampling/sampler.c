@@ -52,11 +52,28 @@ static bool start_timer(struct sampler *sampler, GError **error)
            error_system(error, errno, "cannot start a timer");
 }
 
+/* The others are met at their first sample, but one that runs now may end before that is read. */
+static void meet_running_processes(struct symbols *symbols)
+{
+    g_autoptr(GArray) init = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
+    tasks_list(g_array_append_vals(init, &(pid_t){1}, 1), true, tasks);
+    for (guint i = 0; i < tasks->len; i++) {
+        const struct task task = g_array_index(tasks, struct task, i);
+        struct task_stat stat;
+        if (task_read_stat(task, &stat) && stat.state == 'R') {
+            symbols_meet(symbols, task);
+        }
+    }
+}
+
 static void meet_processes(struct sampler *sampler, const struct target *target)
 {
     struct records *records = &sampler->records;
     const GArray *tasks = sampler->feeds.tasks;
-    if (target->no_children && tasks->len > 0) {
+    if (sampler->subject->cpus) {
+        meet_running_processes(records->symbols);
+    } else if (target->no_children) {
         records->only_pids = g_hash_table_new(NULL, NULL);
     }
     for (guint i = 0; i < tasks->len; i++) {
@@ -71,7 +88,7 @@ static void meet_processes(struct sampler *sampler, const struct target *target)
 static bool open_events(struct sampler *sampler, GError **error)
 {
     const struct subject *subject = sampler->subject;
-    g_autoptr(GArray) cpus = subject->cpus ? g_array_ref(subject->cpus) : cpu_list_online(error);
+    g_autoptr(GArray) cpus = cpu_list_online(error);
     if (cpus && start_timer(sampler, error)) {
         sampler->rings =
             rings_new(cpus, ring_size(sampler->trigger, cpus->len), sampler->wake_fd, error);
@@ -158,6 +175,7 @@ void sampler_finish(struct sampler *sampler)
     const uint64_t lost = feeds_stop(&sampler->feeds);
     symbols_next_round(records->symbols);
     rings_drain(sampler->rings, records_take, records);
+    symbols_finish(records->symbols);
     if (lost > records->counts.lost + sampler->lost_before_reset) {
         records->counts.lost = lost - sampler->lost_before_reset;
     }
@@ -169,7 +187,7 @@ void sampler_reset(struct sampler *sampler)
     sampler_read(sampler);
     sampler->lost_before_reset += sampler->records.counts.lost;
     sampler->records.counts = (struct sample_counts){0};
-    profile_reset(sampler->records.profile);
+    symbols_reset(sampler->records.symbols);
 }
 
 struct launch *sampler_launch(const struct sampler *sampler)

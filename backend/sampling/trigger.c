@@ -93,13 +93,12 @@ static void choose_pace(struct trigger *trigger, const struct perf_event_attr *a
 
 static void ask_for_samples(struct perf_event_attr *attr, const struct trigger *trigger)
 {
+    rings_ask_for_records(attr);
     attr->freq = !trigger->period;
     attr->sample_period = trigger->period ? trigger->period : trigger->frequency;
     /* Asked for the period, the kernel would sample each of its own events, whatever was set. */
-    attr->sample_type = RINGS_SAMPLE_TYPE | (trigger->period <= 1 ? PERF_SAMPLE_PERIOD : 0);
+    attr->sample_type |= trigger->period <= 1 ? PERF_SAMPLE_PERIOD : 0;
     attr->read_format = PERF_FORMAT_LOST;
-    attr->disabled = attr->sample_id_all = 1;
-    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 }
 
 /* Returns 0 or an errno value. */
@@ -163,7 +162,7 @@ static bool add_row(struct trigger *trigger, struct prober *prober,
     if (!is_one_event(selection, row)) {
         g_auto(GStrv) choices = choices_of(selection);
         g_autofree char *list = g_strjoinv(", ", choices);
-        return error_usage(error, "it is a derived metric%s%s",
+        return error_usage(error, "it is derived, as %s%s%s", row->definition,
                            *list ? "; give -e one of its events: " : "", list);
     }
     for (size_t i = 0; i < row->operand_count; i++) {

@@ -4,107 +4,191 @@
 #include "backend/symbols/ranges.h"
 #include "backend/symbols/target_file.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
-    LINE_SIZE = 4096, /* a longer name is cut */
-    MAX_FILE_SIZE = 1 << 30
+    BLOCK_SIZE = 16 << 10, /* a longer line is passed over */
+    TAIL_SIZE = 64,
+    MAX_FILE_SIZE = 256 << 20,
+    MAX_WAITING = 1 << 16
+};
+
+/* The samples at an address that has no name yet: many JITs write their list late. */
+struct waiting {
+    uint64_t address; /* first, as it is the key */
+    uint64_t events, samples;
+    struct profile_entry *unnamed;
 };
 
 struct jit_map {
+    struct profile *profile;
     char path[sizeof "/tmp/perf-2147483647.map"];
     uid_t user;
-    /* Held, so that the last lines can be read when the process and its container are gone. */
-    FILE *file;
-    ino_t inode;
+    bool is_contained; /* its PID is of another namespace, so hwtop's /tmp is not its own */
+    int fd; /* held, so that the last lines can be read when the container is gone; or -1 */
     off_t done;
+    bool is_in_long_line;
+    char tail[TAIL_SIZE]; /* what comes before `done` */
     GTree *code;
     GStringChunk *names;
+    GHashTable *waiting;
 };
 
-struct jit_map *jit_map_new(pid_t pid)
+struct jit_map *jit_map_new(pid_t pid, struct profile *profile)
 {
     struct task_identity identity;
     if (!task_read_identity(pid, &identity)) {
         identity = (struct task_identity){.inner_pid = pid, .user = geteuid()};
     }
     struct jit_map *map = g_new(struct jit_map, 1);
-    *map = (struct jit_map){
-        .user = (uid_t)identity.user, .code = ranges_new(), .names = g_string_chunk_new(LINE_SIZE)};
+    *map = (struct jit_map){.profile = profile,
+                            .user = (uid_t)identity.user,
+                            .is_contained = identity.inner_pid != pid,
+                            .fd = -1,
+                            .code = ranges_new(),
+                            .names = g_string_chunk_new(BLOCK_SIZE),
+                            .waiting =
+                                g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
     g_snprintf(map->path, sizeof map->path, "/tmp/perf-%d.map", identity.inner_pid);
     return map;
 }
 
+static void hold(struct jit_map *map, int fd)
+{
+    if (map->fd >= 0) {
+        close(map->fd);
+    }
+    map->fd = fd;
+}
+
 void jit_map_free(struct jit_map *map)
 {
-    g_clear_pointer(&map->file, fclose);
+    hold(map, -1);
     g_tree_unref(map->code);
     g_string_chunk_free(map->names);
+    g_hash_table_unref(map->waiting);
     g_free(map);
 }
 
-/* A JVM writes the whole file anew each time it is asked. */
 static void reopen(struct jit_map *map, pid_t task)
 {
     struct stat status;
-    const int fd = target_file_open(task, map->path, &status);
-    if (fd < 0) {
-        return;
+    int fd = target_file_open(task, map->path, &status);
+    if (fd < 0 && !map->is_contained) {
+        fd = target_file_open(OWN_ROOT, map->path, &status);
     }
     /* Anyone can write to /tmp, so a stranger's file is not believed. */
-    const bool is_trusted = status.st_uid == map->user || status.st_uid == 0;
-    const bool is_new = !map->file || status.st_ino != map->inode || status.st_size < map->done;
-    FILE *file = is_trusted && is_new ? fdopen(fd, "r") : NULL;
-    if (!file) {
+    if (fd >= 0 && (status.st_uid == map->user || status.st_uid == 0)) {
+        hold(map, fd);
+    } else if (fd >= 0) {
         close(fd);
-        return;
     }
-    g_clear_pointer(&map->file, fclose);
-    map->file = file;
-    map->inode = status.st_ino;
-    map->done = 0;
+}
+
+/* False when it differs from the last time. */
+static bool read_tail(struct jit_map *map)
+{
+    char tail[TAIL_SIZE] = "";
+    const off_t size = MIN(map->done, TAIL_SIZE);
+    const bool is_same = pread(map->fd, tail, (size_t)size, map->done - size) == size &&
+                         memcmp(tail, map->tail, sizeof tail) == 0;
+    memcpy(map->tail, tail, sizeof tail);
+    return is_same;
 }
 
 static void add_line(struct jit_map *map, char *line)
 {
     char *size_text = NULL, *name = NULL;
     const uint64_t start = strtoull(line, &size_text, 16), size = strtoull(size_text, &name, 16);
-    if (g_ascii_isspace(*name) && *g_strstrip(name)) {
-        ranges_add(map->code, (struct range){.start = start,
-                                             .end = start + size,
-                                             .name = g_string_chunk_insert(map->names, name)});
+    if (!map->is_in_long_line && g_ascii_isspace(*name) && *g_strstrip(name)) {
+        ranges_add(map->code,
+                   (struct range){.start = start,
+                                  .end = start + size,
+                                  .name = g_string_chunk_insert_const(map->names, name)});
     }
+    map->is_in_long_line = false;
 }
 
-void jit_map_update(struct jit_map *map, pid_t task)
+/* False when there was no further line. */
+static bool read_block(struct jit_map *map, bool is_complete)
 {
-    reopen(map, task);
-    if (!map->file || fseeko(map->file, map->done, SEEK_SET) != 0) {
-        return;
+    char block[BLOCK_SIZE + 1];
+    ssize_t size = map->done < MAX_FILE_SIZE ? pread(map->fd, block, BLOCK_SIZE, map->done) : 0;
+    if (size <= 0) {
+        return false;
     }
-    char line[LINE_SIZE];
-    size_t length = 0;
-    /* A line without its end is still being written: it counts, and is read again. */
-    off_t position = map->done;
-    for (int byte = 0; byte != EOF && position < MAX_FILE_SIZE; position++) {
-        byte = getc_unlocked(map->file);
-        if (byte == '\n' || byte == EOF) {
-            line[length] = '\0';
-            add_line(map, line);
-            length = 0;
-            map->done = byte == EOF ? map->done : position + 1;
-        } else if (length + 1 < sizeof line) {
-            line[length++] = (char)byte;
-        }
+    if (size < BLOCK_SIZE && is_complete && block[size - 1] != '\n') {
+        block[size++] = '\n';
     }
-    map->done = position < MAX_FILE_SIZE ? map->done : position;
+    char *line = block;
+    for (char *end; (end = memchr(line, '\n', (size_t)(block + size - line))); line = end + 1) {
+        *end = '\0';
+        add_line(map, line);
+    }
+    if (line == block && size == BLOCK_SIZE) {
+        map->is_in_long_line = true;
+        line += size;
+    }
+    map->done += line - block;
+    return line > block;
 }
 
-const char *jit_map_find(const struct jit_map *map, uint64_t address)
+static struct profile_entry *find(const struct jit_map *map, uint64_t address)
 {
     const struct range *range = ranges_find(map->code, address);
-    return range ? range->name : NULL;
+    return range ? profile_find(map->profile, range->name, "[jit]") : NULL;
+}
+
+static gboolean move_if_named(gpointer key, gpointer value G_GNUC_UNUSED, gpointer map)
+{
+    const struct waiting *waiting = key;
+    struct profile_entry *entry = find(map, waiting->address);
+    if (entry) {
+        profile_move_samples(waiting->unnamed, entry, waiting->events, waiting->samples);
+    }
+    return entry != NULL;
+}
+
+void jit_map_update(struct jit_map *map, pid_t task, bool is_complete)
+{
+    reopen(map, task);
+    if (map->fd < 0) {
+        return;
+    }
+    /* A JVM writes the whole file anew each time it is asked. */
+    if (!read_tail(map)) {
+        map->done = 0;
+        map->is_in_long_line = false;
+    }
+    const off_t before = map->done;
+    while (read_block(map, is_complete)) {
+    }
+    read_tail(map);
+    if (map->done > before) {
+        g_hash_table_foreach_remove(map->waiting, move_if_named, map);
+    }
+}
+
+void jit_map_add_sample(struct jit_map *map, uint64_t address, uint64_t events,
+                        struct profile_entry *unnamed)
+{
+    struct profile_entry *entry = find(map, address);
+    profile_add_sample(entry ? entry : unnamed, events);
+    struct waiting *waiting = entry ? NULL : g_hash_table_lookup(map->waiting, &address);
+    if (!entry && !waiting && g_hash_table_size(map->waiting) < MAX_WAITING) {
+        waiting = g_new(struct waiting, 1);
+        *waiting = (struct waiting){.address = address, .unnamed = unnamed};
+        g_hash_table_add(map->waiting, waiting);
+    }
+    if (waiting && waiting->unnamed == unnamed) {
+        waiting->events += events;
+        waiting->samples++;
+    }
+}
+
+void jit_map_reset(struct jit_map *map)
+{
+    g_hash_table_remove_all(map->waiting);
 }

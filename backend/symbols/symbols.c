@@ -23,14 +23,16 @@ enum {
 struct process {
     pid_t pid, parent; /* 0 when the parent is not known */
     GTree *mappings;
-    struct jit_map *jit;            /* or NULL */
-    uint64_t maps_round, jit_round; /* when each was last read */
+    uint64_t maps_round; /* when /proc was last asked for them */
+    struct jit_map *jit; /* or NULL */
+    pid_t jit_thread;    /* the last that ran such code */
     bool is_gone;
 };
 
 struct symbols {
     struct profile *profile;
     GHashTable *processes; /* by PID */
+    GHashTable *jits;      /* a set of the processes that have a `jit` */
     GHashTable *objects;
     struct object *kernel; /* NULL until it is needed */
     uint64_t round;
@@ -49,6 +51,7 @@ struct symbols *symbols_new(struct profile *profile)
     struct symbols *symbols = g_new(struct symbols, 1);
     *symbols = (struct symbols){.profile = profile,
                                 .processes = g_hash_table_new_full(NULL, NULL, NULL, free_process),
+                                .jits = g_hash_table_new(NULL, NULL),
                                 .objects = objects_new(),
                                 .round = 1};
     return symbols;
@@ -57,6 +60,7 @@ struct symbols *symbols_new(struct profile *profile)
 void symbols_free(struct symbols *symbols)
 {
     g_hash_table_unref(symbols->processes);
+    g_hash_table_unref(symbols->jits);
     g_hash_table_unref(symbols->objects);
     g_free(symbols);
 }
@@ -68,6 +72,7 @@ static struct process *known_process(const struct symbols *symbols, pid_t pid)
 
 static struct process *renew_process(struct symbols *symbols, pid_t pid, pid_t parent)
 {
+    g_hash_table_remove(symbols->jits, known_process(symbols, pid));
     struct process *process = g_new(struct process, 1);
     *process = (struct process){.pid = pid, .parent = parent, .mappings = ranges_new()};
     g_hash_table_insert(symbols->processes, GINT_TO_POINTER(pid), process);
@@ -78,16 +83,16 @@ static void add_mapping(struct symbols *symbols, struct process *process,
                         const struct mapping *mapping)
 {
     /* A 32-bit process has a vdso of its own kind, whose symbols are not at hand. */
-    const bool is_foreign = sizeof(void *) > sizeof(uint32_t) && mapping->start <= UINT32_MAX;
-    struct object *object = objects_find(symbols->objects, mapping->name, mapping->inode);
+    const bool is_foreign_vdso = sizeof(void *) > sizeof(uint32_t) &&
+                                 mapping->start <= UINT32_MAX &&
+                                 g_str_equal(mapping->name, "[vdso]");
+    struct object *object =
+        objects_find(symbols->objects, is_foreign_vdso ? "" : mapping->name, mapping->inode);
     const uint64_t offset = object->kind == OBJECT_FILE ? mapping->offset : 0;
-    ranges_add(process->mappings,
-               (struct range){.start = mapping->start,
-                              .end = mapping->start + mapping->size,
-                              .object = object,
-                              .file_base = object->kind == OBJECT_VDSO && is_foreign
-                                               ? UINT64_MAX / 2
-                                               : mapping->start - offset});
+    ranges_add(process->mappings, (struct range){.start = mapping->start,
+                                                 .end = mapping->start + mapping->size,
+                                                 .object = object,
+                                                 .file_base = mapping->start - offset});
 }
 
 /* Through a thread, because the main one shows nothing once it has ended. */
@@ -160,21 +165,48 @@ void symbols_exec(struct symbols *symbols, pid_t pid)
     renew_process(symbols, pid, old ? old->parent : 0);
 }
 
+static void update_jit(gpointer data, gpointer unused G_GNUC_UNUSED, gpointer is_complete)
+{
+    const struct process *process = data;
+    jit_map_update(process->jit, process->jit_thread, process->is_gone || is_complete);
+}
+
 /* Not at the first sight, since its last samples may be unread then. */
-static gboolean has_long_gone(gpointer pid G_GNUC_UNUSED, gpointer data,
-                              gpointer unused G_GNUC_UNUSED)
+static gboolean has_long_gone(gpointer pid G_GNUC_UNUSED, gpointer data, gpointer jits)
 {
     struct process *process = data;
     const bool was_gone = process->is_gone;
     process->is_gone = getpgid(process->pid) < 0 && errno == ESRCH;
-    return was_gone && process->is_gone;
+    if (was_gone && process->is_gone) {
+        g_hash_table_remove(jits, process);
+        return true;
+    }
+    return false;
 }
 
 void symbols_next_round(struct symbols *symbols)
 {
+    g_hash_table_foreach(symbols->jits, update_jit, NULL);
     if (++symbols->round % ROUNDS_PER_SWEEP == 0) {
-        g_hash_table_foreach_remove(symbols->processes, has_long_gone, NULL);
+        g_hash_table_foreach_remove(symbols->processes, has_long_gone, symbols->jits);
     }
+}
+
+void symbols_finish(struct symbols *symbols)
+{
+    g_hash_table_foreach(symbols->jits, update_jit, GINT_TO_POINTER(true));
+}
+
+static void reset_jit(gpointer data, gpointer value G_GNUC_UNUSED, gpointer unused G_GNUC_UNUSED)
+{
+    const struct process *process = data;
+    jit_map_reset(process->jit);
+}
+
+void symbols_reset(struct symbols *symbols)
+{
+    g_hash_table_foreach(symbols->jits, reset_jit, NULL);
+    profile_reset(symbols->profile);
 }
 
 /* The inode tells whether a place has the right file. */
@@ -203,20 +235,19 @@ static void find_file(const struct symbols *symbols, const struct process *proce
     object_read(object, OWN_ROOT, object->name, OWN_ROOT);
 }
 
-static const char *find_compiled(const struct symbols *symbols, struct process *process, pid_t tid,
-                                 uint64_t address)
+static struct jit_map *jit_of(const struct symbols *symbols, struct process *process, pid_t tid)
 {
+    process->jit_thread = tid;
     if (!process->jit) {
-        process->jit = jit_map_new(process->pid);
+        process->jit = jit_map_new(process->pid, symbols->profile);
+        g_hash_table_add(symbols->jits, process);
+        jit_map_update(process->jit, tid, false);
     }
-    if (process->jit_round != symbols->round) {
-        process->jit_round = symbols->round;
-        jit_map_update(process->jit, tid);
-    }
-    return jit_map_find(process->jit, address);
+    return process->jit;
 }
 
-struct profile_entry *symbols_find(struct symbols *symbols, struct task task, uint64_t address)
+void symbols_add_sample(struct symbols *symbols, struct task task, uint64_t address,
+                        uint64_t events)
 {
     struct process *process = meet(symbols, task);
     struct range *range = ranges_find(process->mappings, address);
@@ -226,7 +257,8 @@ struct profile_entry *symbols_find(struct symbols *symbols, struct task task, ui
         range = ranges_find(process->mappings, address);
     }
     if (!range) {
-        return profile_find(symbols->profile, UNKNOWN_NAME, UNKNOWN_NAME);
+        profile_add_sample(profile_find(symbols->profile, UNKNOWN_NAME, UNKNOWN_NAME), events);
+        return;
     }
     struct object *object = range->object;
     if (object->kind == OBJECT_FILE && !range->is_checked) {
@@ -235,23 +267,23 @@ struct profile_entry *symbols_find(struct symbols *symbols, struct task task, ui
     } else if (object->kind == OBJECT_VDSO && !object->table) {
         object->table = elf_symbols_read_vdso();
     }
+    struct profile_entry *entry =
+        object_entry(object, address - range->file_base, symbols->profile);
     /* Some JITs map their code twice, from a memfd, so that it is never writable where it runs. */
     if (object->kind == OBJECT_ANONYMOUS || g_str_has_prefix(object->name, "/memfd:")) {
-        const char *name = find_compiled(symbols, process, task.tid, address);
-        if (name) {
-            return profile_find(symbols->profile, name, "[jit]");
-        }
+        jit_map_add_sample(jit_of(symbols, process, task.tid), address, events, entry);
+    } else {
+        profile_add_sample(entry, events);
     }
-    return object_entry(object, address - range->file_base, symbols->profile);
 }
 
-struct profile_entry *symbols_find_kernel(struct symbols *symbols, uint64_t address)
+void symbols_add_kernel_sample(struct symbols *symbols, uint64_t address, uint64_t events)
 {
     if (!symbols->kernel) {
         symbols->kernel = objects_find(symbols->objects, "[kernel]", 0);
         symbols->kernel->table = kernel_symbols_read("/proc/kallsyms");
     }
-    return object_entry(symbols->kernel, address, symbols->profile);
+    profile_add_sample(object_entry(symbols->kernel, address, symbols->profile), events);
 }
 
 bool symbols_lack_kernel(const struct symbols *symbols)

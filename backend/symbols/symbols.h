@@ -24,8 +24,14 @@ void symbols_exec(struct symbols *symbols, pid_t pid);
 /* Call it a few times a second. In each round, what may have changed unseen is read once at most,
  * and processes that have gone are forgotten. */
 void symbols_next_round(struct symbols *symbols);
+/* Call it after the last sample. */
+void symbols_finish(struct symbols *symbols);
 
-struct profile_entry *symbols_find(struct symbols *symbols, struct task task, uint64_t address);
-struct profile_entry *symbols_find_kernel(struct symbols *symbols, uint64_t address);
+/* Each adds a sample to the profile. */
+void symbols_add_sample(struct symbols *symbols, struct task task, uint64_t address,
+                        uint64_t events);
+void symbols_add_kernel_sample(struct symbols *symbols, uint64_t address, uint64_t events);
+/* Resets the profile. */
+void symbols_reset(struct symbols *symbols);
 /* Whether the kernel's functions were wanted, and are hidden from this user. */
 bool symbols_lack_kernel(const struct symbols *symbols);
