@@ -111,6 +111,7 @@ bool bank_change(GPtrArray *bank, GPtrArray *wanted, const struct subject *subje
         const struct group *group = bank->pdata[i];
         if (group->resource == PLAN_BREAKPOINTS && !((struct claim *)claims->pdata[i])->is_kept) {
             g_ptr_array_set_size(group->taps, 0);
+            g_ptr_array_set_size(group->own_taps, 0);
         }
     }
     if (subject->cpus ? !cpu_taps_open(subject, wanted, error)
@@ -153,10 +154,7 @@ void bank_read(const GPtrArray *bank, struct bank_sweep *sweep, struct reading *
             struct tap *tap = tap_of(group, k);
             tap->may_be_shared |= tap->has_run && sweep->had_births;
             if (!sweep->is_idle || tap->has_run || tap->may_be_shared) {
-                const struct tap_times times =
-                    tap_read(group, tap, tap->outlet ? *tap->outlet : readings);
-                sum.enabled += times.enabled;
-                sum.running += times.running;
+                tap_times_add(&sum, tap_read(group, tap, tap->outlet ? *tap->outlet : readings));
             }
         }
         if (group->taps->len > 0 && group->resource != PLAN_CORE_TIME) {
@@ -165,6 +163,27 @@ void bank_read(const GPtrArray *bank, struct bank_sweep *sweep, struct reading *
         }
         group->last = sum;
     }
+}
+
+void bank_list_processes(const GPtrArray *bank, GArray *pids)
+{
+    const struct group *group = bank->len > 0 ? bank->pdata[0] : NULL;
+    for (size_t i = 0; group && i < group->taps->len; i++) {
+        const struct tap *tap = tap_of(group, i);
+        if (tap->task.tid == tap->task.pid && task_is_same(tap->task, tap->start)) {
+            g_array_append_val(pids, tap->task.pid);
+        }
+    }
+}
+
+bool bank_is_scarce(const GPtrArray *bank)
+{
+    for (guint i = 0; i < bank->len; i++) {
+        if (((const struct group *)bank->pdata[i])->resource != PLAN_UNLIMITED) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static const struct group *find_core_time(const GPtrArray *bank, const struct group *group)
@@ -217,7 +236,7 @@ void bank_apply_core_times(const GPtrArray *bank, struct reading *readings, int6
             if (counter == GROUP_NO_COUNTER) {
                 continue;
             }
-            if (clock && !clock->refusal) {
+            if (slack && clock && !clock->refusal) {
                 hold_to(&readings[member_of(clock, 0)->counter], &readings[counter],
                         &slack[counter]);
             } else if (group->resource == PLAN_CORE_TIME) {

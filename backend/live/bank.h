@@ -23,10 +23,16 @@ struct bank_sweep {
 /* Adds each tap's counts to its outlet, or else to `readings`. */
 void bank_read(const GPtrArray *bank, struct bank_sweep *sweep, struct reading *readings);
 
+/* Appends the processes (pid_t) on whose main threads groups were opened, and that still exist. */
+void bank_list_processes(const GPtrArray *bank, GArray *pids);
+/* Whether any group takes counters or slots. */
+bool bank_is_scarce(const GPtrArray *bank);
+
 /* A group that has waited for counters much longer than its turn takes, or NULL. */
 struct group *bank_find_starved(const GPtrArray *bank);
 
 /* For one scope's readings on a hybrid machine: turns each core time into nanoseconds, and holds
  * the counters of a core type to the time on that type. `slack` has an element for each counter,
- * starts as zeroes, and carries the skew between reads from one call to the next. */
+ * starts as zeroes, and carries the skew between reads from one call to the next. It is NULL for
+ * a CPU, which is of one type. */
 void bank_apply_core_times(const GPtrArray *bank, struct reading *readings, int64_t *slack);

@@ -24,6 +24,7 @@ struct group *group_new(struct group model)
 {
     model.members = g_array_new(false, false, sizeof(struct member));
     model.taps = g_ptr_array_new_with_free_func((GDestroyNotify)tap_free);
+    model.own_taps = g_ptr_array_new_with_free_func((GDestroyNotify)tap_free);
     return g_memdup2(&model, sizeof model);
 }
 
@@ -31,6 +32,7 @@ void group_free(struct group *group)
 {
     if (group) {
         g_ptr_array_unref(group->taps);
+        g_ptr_array_unref(group->own_taps);
         g_array_unref(group->members);
         g_free(group);
     }

@@ -21,13 +21,21 @@ struct tap_times {
     uint64_t enabled, running;
 };
 
+static inline void tap_times_add(struct tap_times *sum, struct tap_times more)
+{
+    sum->enabled += more.enabled;
+    sum->running += more.running;
+}
+
 struct group {
     enum plan_resource resource;
     size_t core_type;
     const char *cpus; /* as in struct encoding */
     bool system_only;
-    GArray *members;       /* struct member; the first leads */
-    GPtrArray *taps;       /* between them they count the whole target, once */
+    GArray *members;     /* struct member; the first leads */
+    GPtrArray *taps;     /* between them they count the whole target, once */
+    GPtrArray *own_taps; /* each counts one thread again, without its heirs; see crew.h */
+    bool has_crew;
     int refusal;           /* the errno that keeps it from having any, or 0 */
     struct tap_times last; /* of all taps, in the last bank_read */
     uint64_t waited_ns;    /* since it last had a turn */

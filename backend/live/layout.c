@@ -209,3 +209,13 @@ struct schema *layout_schema(const struct layout *layout, const struct prober *p
     }
     return schema;
 }
+
+bool layout_needs_tally(const struct layout *layout)
+{
+    for (size_t i = 0; i < layout->selection->events->len; i++) {
+        if (layout->probes[i].tally != TALLY_NOTHING) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -29,6 +29,9 @@ static inline const struct probe *layout_probe(const struct layout *layout, size
     return &layout->probes[layout->plan->placements[counter].event];
 }
 
+/* Whether /proc stands in for any event. */
+bool layout_needs_tally(const struct layout *layout);
+
 /* The schema, with each counter's status, once `groups` have been opened. */
 struct schema *layout_schema(const struct layout *layout, const struct prober *prober,
                              const struct live_options *options, const GPtrArray *groups);

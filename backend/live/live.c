@@ -1,7 +1,9 @@
 #include "backend/live/live.h"
 
 #include "backend/live/bank.h"
+#include "backend/live/cpu_rows.h"
 #include "backend/live/cpu_taps.h"
+#include "backend/live/crew_rows.h"
 #include "backend/live/notices.h"
 #include "backend/live/sheet.h"
 #include "base/number.h"
@@ -29,6 +31,9 @@ struct live {
     GPtrArray *bank;
     struct tally *tally; /* or NULL */
     uint64_t tally_due;
+    struct cpu_rows *cpu_rows; /* for a target of CPUs; else NULL */
+    struct crew *crew;         /* while threads or processes have rows; else NULL */
+    uint64_t next_key;
     /* By counter: the last counts of groups that were closed, and see bank_apply_core_times. */
     struct reading *leftovers;
     int64_t *slack;
@@ -54,16 +59,6 @@ static void start_timer(struct live *live)
     }
 }
 
-static bool needs_tally(const struct layout *layout)
-{
-    for (size_t i = 0; i < layout->selection->events->len; i++) {
-        if (layout->probes[i].tally != TALLY_NOTHING) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void report_attach(struct live *live, const struct attach_outcome *outcome)
 {
     if (outcome->is_unsure) {
@@ -78,21 +73,33 @@ static void report_attach(struct live *live, const struct attach_outcome *outcom
     }
 }
 
-/* The counts of `old`, by the counters of `schema` that have the same names. */
-static struct reading *carry_over(const struct schema *old_schema, const struct reading *old,
-                                  const struct schema *schema)
+/* For each counter of `schema`, the counter of `old` with its name, or GROUP_NO_COUNTER. */
+static size_t *match_counters(const struct schema *old, const struct schema *schema)
 {
-    struct reading *carried = g_new0(struct reading, schema->counters->len + 1);
-    for (size_t i = 0; old_schema && i < schema->counters->len; i++) {
-        for (size_t k = 0; k < old_schema->counters->len; k++) {
-            if (old[k].enabled > 0 &&
-                g_str_equal(schema_counter(old_schema, k)->name, schema_counter(schema, i)->name)) {
-                carried[i] = old[k];
-                break;
-            }
-        }
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; old && i < old->counters->len; i++) {
+        g_hash_table_insert(by_name, schema_counter(old, i)->name, GSIZE_TO_POINTER(i));
     }
-    return carried;
+    size_t *sources = g_new(size_t, schema->counters->len + 1);
+    for (size_t i = 0; i < schema->counters->len; i++) {
+        void *index = NULL;
+        sources[i] =
+            g_hash_table_lookup_extended(by_name, schema_counter(schema, i)->name, NULL, &index)
+                ? GPOINTER_TO_SIZE(index)
+                : GROUP_NO_COUNTER;
+    }
+    return sources;
+}
+
+/* Processes that are known to be the target's, though they may have become orphans. */
+static GArray *find_others(const struct live *live)
+{
+    GArray *others = g_array_new(false, false, sizeof(pid_t));
+    bank_list_processes(live->bank, others);
+    if (live->crew) {
+        crew_list_processes(live->crew, others);
+    }
+    return others;
 }
 
 /* Plans `layout`, opens what it needs, and makes it the source's. */
@@ -102,7 +109,8 @@ static bool count_layout(struct live *live, struct layout *layout, GError **erro
     g_autoptr(GPtrArray) wanted =
         layout_plan(layout, &live->prober, &live->options, is_first || !live->subject->cpus);
     struct attach_outcome outcome = {0};
-    const bool changed = bank_change(live->bank, wanted, live->subject, NULL,
+    g_autoptr(GArray) others = find_others(live);
+    const bool changed = bank_change(live->bank, wanted, live->subject, others,
                                      is_first && live->subject->target->kind == TARGET_COMMAND,
                                      live->leftovers, &outcome, error);
     prober_release(&live->prober);
@@ -119,17 +127,60 @@ static bool count_layout(struct live *live, struct layout *layout, GError **erro
     schema_drop_optional(schema);
 
     g_autofree struct reading *leftovers = live->leftovers;
-    live->leftovers = carry_over(live->source.schema, leftovers, schema);
+    g_autofree size_t *sources = match_counters(live->source.schema, schema);
+    live->leftovers = g_new0(struct reading, schema->counters->len + 1);
+    for (size_t i = 0; i < schema->counters->len; i++) {
+        if (sources[i] != GROUP_NO_COUNTER) {
+            live->leftovers[i] = leftovers[sources[i]];
+        }
+    }
     g_free(live->slack);
     live->slack = g_new0(int64_t, schema->counters->len + 1);
     source_set_schema(&live->source, schema);
-    if (!needs_tally(layout)) {
+    if (!layout_needs_tally(layout)) {
         g_clear_pointer(&live->tally, tally_free);
     } else if (!live->tally) {
-        live->tally = tally_new(live->subject, NULL);
+        live->tally = tally_new(live->subject);
+        start_timer(live);
+    }
+    if (live->crew) {
+        crew_recount(live->crew, layout, sources);
+    }
+    return true;
+}
+
+static bool check_scopes(const struct target *target, unsigned scopes, GError **error)
+{
+    if (target->kind == TARGET_CPUS || target->kind == TARGET_CGROUP) {
+        return !(scopes & ~SCOPE_BIT(SCOPE_CPU)) ||
+               error_usage(error, "CPUs and cgroups are broken down with --per-cpu; for "
+                                  "--per-thread or --per-process, count with -p, -t or -- COMMAND");
+    }
+    return !(scopes & SCOPE_BIT(SCOPE_CPU)) ||
+           error_usage(error, "--per-cpu needs -a, -C or -G; processes are broken down with "
+                              "--per-thread or --per-process");
+}
+
+static bool break_down(struct live *live, unsigned scopes, bool from_exec, GError **error)
+{
+    if (!check_scopes(live->subject->target, scopes, error)) {
+        return false;
+    }
+    live->options.scopes = scopes;
+    if (!(scopes & (SCOPE_BIT(SCOPE_THREAD) | SCOPE_BIT(SCOPE_PROCESS)))) {
+        g_clear_pointer(&live->crew, crew_free);
+    } else if (!live->crew) {
+        g_autoptr(GArray) others = find_others(live);
+        live->crew =
+            crew_new(live->subject, live->bank, live->layout, others, from_exec, &live->next_key);
         start_timer(live);
     }
     return true;
+}
+
+static bool live_break_down(struct source *source, unsigned scopes, GError **error)
+{
+    return break_down((struct live *)source, scopes, false, error);
 }
 
 static bool live_select(struct source *source, const char *const *items, GError **error)
@@ -167,8 +218,7 @@ static void add_tally(struct live *live, struct reading *readings)
 
 /* The kernel takes the counters from a process that gains privileges by an exec, and says nothing.
  * It shows as CPU time that no counter has seen. */
-static void check_cut_off(struct live *live, uint64_t clock_ns, uint64_t counted_ns,
-                          struct reading *readings)
+static void check_cut_off(struct live *live, uint64_t clock_ns, uint64_t counted_ns)
 {
     if (!live->is_cut_off && clock_ns != UINT64_MAX && counted_ns != UINT64_MAX &&
         clock_ns > (counted_ns ? 2 * counted_ns + CLOCK_LAG_NS : 0)) {
@@ -183,7 +233,9 @@ static void check_cut_off(struct live *live, uint64_t clock_ns, uint64_t counted
     }
     for (size_t i = 0; live->is_cut_off && i < live->sheet.width; i++) {
         if (layout_probe(live->layout, i)->tally == TALLY_NOTHING) {
-            readings[i].missing = STATUS_DENIED;
+            for (guint scope = 0; scope < live->sheet.scopes->len; scope++) {
+                sheet_readings(&live->sheet, scope)[i].missing = STATUS_DENIED;
+            }
         }
     }
 }
@@ -196,6 +248,13 @@ static void fill_sheet(struct live *live)
     memcpy(total, live->leftovers, width * sizeof *total);
     memset(live->leftovers, 0, width * sizeof *total);
 
+    if (live->cpu_rows) {
+        cpu_rows_fill(live->cpu_rows, live->bank, live->options.scopes != 0, &live->sheet);
+        return;
+    }
+    if (live->crew) {
+        crew_update(live->crew, true);
+    }
     const uint64_t clock_ns = subject_clock_advance(live->subject);
     const bool has_births =
         subject_has_descendants(live->subject) && birth_watch_check(&live->births);
@@ -207,12 +266,23 @@ static void fill_sheet(struct live *live)
         add_tally(live, total);
     }
     bank_apply_core_times(live->bank, total, live->slack);
-    check_cut_off(live, clock_ns, sweep.time_ns, total);
+    if (live->crew) {
+        crew_rows_fill(live->crew, live->options.scopes, sweep.time_ns != 0 || live->source.ended,
+                       &live->sheet);
+    }
+    check_cut_off(live, clock_ns, sweep.time_ns);
 }
 
 /* The frame has been made, so what changes here is for the next one. */
 static bool adapt(struct live *live, GError **error)
 {
+    if (live->crew && live->crew->ran_short) {
+        notices_say(
+            &live->source, live->said,
+            g_strdup(
+                "too few file descriptors to count each new thread apart, so some have no row; "
+                "count fewer events, or raise the limit with ulimit -Hn as root"));
+    }
     if (live->subject->cpus && !cpu_taps_follow(live->subject, live->bank, live->online, error)) {
         return false;
     }
@@ -234,7 +304,8 @@ static bool live_read(struct source *source, const struct frame **frame, GError 
                                  .start = live->frame.end,
                                  .end = now - live->origin,
                                  .phase = "",
-                                 .threads = subject_thread_count(live->subject),
+                                 .threads = live->crew ? g_hash_table_size(live->crew->by_tid)
+                                                       : subject_thread_count(live->subject),
                                  .scope_count = live->sheet.scopes->len,
                                  .scopes = &g_array_index(live->sheet.scopes, struct scope, 0),
                                  .readings = sheet_readings(&live->sheet, 0)};
@@ -251,12 +322,17 @@ static bool live_wake(struct source *source)
     if (has_ticked && !source->ended && live->tally && number_now_ns() >= live->tally_due) {
         sample_tally(live);
     }
+    if (live->crew) {
+        crew_update(live->crew, has_ticked);
+    }
     return source->ended;
 }
 
 static void live_free(struct source *source)
 {
     struct live *live = (struct live *)source;
+    crew_free(live->crew);
+    cpu_rows_free(live->cpu_rows);
     g_ptr_array_unref(live->bank);
     tally_free(live->tally);
     layout_free(live->layout);
@@ -278,14 +354,21 @@ static void live_free(struct source *source)
 static bool start(struct live *live, const struct target *target, int *exec_status, GError **error)
 {
     struct source *source = &live->source;
+    if (!check_scopes(target, live->options.scopes, error)) {
+        return false;
+    }
     live->subject = subject_new(target, live->options.capture_output, source, error);
     if (!live->subject || !prober_init(&live->prober, live->subject, error)) {
         return false;
     }
     source->wake_fd = live->subject->wake_fd;
     source->launch = live->subject->launch;
-    if (!live_select(source, live->options.items, error)) {
+    if (!live_select(source, live->options.items, error) ||
+        !break_down(live, live->options.scopes, source->launch != NULL, error)) {
         return false;
+    }
+    if (live->subject->cpus) {
+        live->cpu_rows = cpu_rows_new(live->subject);
     }
     if (live->subject->needs_polling) {
         start_timer(live);
@@ -302,8 +385,11 @@ static bool start(struct live *live, const struct target *target, int *exec_stat
 struct source *live_source_new(const struct machine *host, const struct target *target,
                                const struct live_options *options, int *exec_status, GError **error)
 {
-    static const struct source_ops ops = {
-        .read = live_read, .wake = live_wake, .select = live_select, .free = live_free};
+    static const struct source_ops ops = {.read = live_read,
+                                          .wake = live_wake,
+                                          .select = live_select,
+                                          .break_down = live_break_down,
+                                          .free = live_free};
     access_raise_descriptor_limit();
     struct live *live = g_new(struct live, 1);
     *live = (struct live){.host = host,
@@ -312,6 +398,7 @@ struct source *live_source_new(const struct machine *host, const struct target *
                           .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                           .online = g_string_new(NULL),
                           .births = birth_watch_open(),
+                          .next_key = 1,
                           .timer = -1};
     source_init(&live->source, &ops, SOURCE_POLLED);
     sheet_init(&live->sheet);

@@ -204,21 +204,13 @@ bool subject_check_end(struct subject *subject)
     return all_ended;
 }
 
-/* False once its id may be another's. */
-static bool holds_its_id(const struct subject *subject, const struct named *named)
-{
-    struct task_stat stat;
-    const struct task task = {named->task.pid, named->task.tid ? named->task.tid : named->task.pid};
-    return subject->launch || (task_read_stat(task, &stat) && stat.start == named->start);
-}
-
 bool subject_list(const struct subject *subject, const GArray *others, GArray *tasks)
 {
     g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
     errno = 0;
     for (size_t i = 0; i < subject->named->len; i++) {
         const struct named *named = subject_named(subject, i);
-        if (holds_its_id(subject, named)) {
+        if (task_is_same(named->task, named->start)) {
             g_array_append_vals(named->task.tid ? tasks : pids,
                                 named->task.tid ? (const void *)&named->task : &named->task.pid, 1);
         } else if (access_is_shortage(errno)) {

@@ -24,7 +24,7 @@ struct process {
 };
 
 struct tally {
-    struct subject *subject;
+    const struct subject *subject;
     GPtrArray *processes; /* parents first */
     GHashTable *by_id;
     struct birth_watch births;
@@ -283,9 +283,7 @@ void tally_sample(struct tally *tally)
         g_autoptr(GArray) known = g_array_new(false, false, sizeof(pid_t));
         for (guint i = 0; i < tally->processes->len; i++) {
             const struct process *process = tally->processes->pdata[i];
-            struct task_stat stat;
-            if (task_read_stat((struct task){process->task.pid, id_of(process->task)}, &stat) &&
-                stat.start == process->start) {
+            if (task_is_same(process->task, process->start)) {
                 g_array_append_val(known, process->task.pid);
             }
         }
@@ -300,7 +298,7 @@ void tally_sample(struct tally *tally)
     tally->sampled_at = now;
 }
 
-struct tally *tally_new(struct subject *subject, const GArray *others)
+struct tally *tally_new(const struct subject *subject)
 {
     struct tally *tally = g_new(struct tally, 1);
     *tally = (struct tally){.subject = subject,
@@ -308,7 +306,7 @@ struct tally *tally_new(struct subject *subject, const GArray *others)
                             .by_id = g_hash_table_new(NULL, NULL),
                             .births = birth_watch_open(),
                             .sampled_at = number_now_ns()};
-    list(tally, others);
+    list(tally, NULL);
     tally_sample(tally);
     for (guint i = 0; i < tally->processes->len; i++) {
         /* This time the clock is read last, so that threads that ran on leave no doubt. */

@@ -25,8 +25,8 @@ enum tally_count tally_count_for(const struct perf_event_attr *attr);
 /* One thread's counts since its birth. */
 bool tally_thread(struct task thread, uint64_t counts[TALLY_NOTHING]);
 
-/* Counts from now. `others` is as for subject_list. */
-struct tally *tally_new(struct subject *subject, const GArray *others);
+/* Counts from now. */
+struct tally *tally_new(const struct subject *subject);
 void tally_free(struct tally *tally);
 
 /* Looks at the target. The more often, the less escapes. */

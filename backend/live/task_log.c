@@ -78,8 +78,9 @@ static bool translate(const struct raw_record *raw, struct task_record *record)
                                        .time = raw->life.time};
         return true;
     case PERF_RECORD_COMM:
-        *record = (struct task_record){.change = TASK_RENAMED,
-                                       .task = {(pid_t)raw->rename.pid, (pid_t)raw->rename.tid}};
+        *record = (struct task_record){
+            .change = raw->header.misc & PERF_RECORD_MISC_COMM_EXEC ? TASK_EXECUTED : TASK_RENAMED,
+            .task = {(pid_t)raw->rename.pid, (pid_t)raw->rename.tid}};
         memcpy(record->name, raw->rename.name, sizeof raw->rename.name);
         return true;
     case PERF_RECORD_LOST:

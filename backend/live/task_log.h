@@ -8,6 +8,7 @@ enum task_change {
     TASK_BORN,
     TASK_ENDED,
     TASK_RENAMED,
+    TASK_EXECUTED, /* which makes it the main thread, with a new name */
     TASK_RECORDS_LOST
 };
 
@@ -16,7 +17,7 @@ struct task_record {
     struct task task;
     pid_t creator; /* with `time`, on CLOCK_MONOTONIC, for TASK_BORN */
     uint64_t time;
-    char name[TASK_NAME_SIZE]; /* for TASK_RENAMED */
+    char name[TASK_NAME_SIZE]; /* where it is new */
 };
 
 /* Not open while `map` is NULL. */

@@ -81,6 +81,13 @@ bool task_read_stat(struct task task, struct task_stat *stat)
     return stat->threads > 0; /* a task that is being reaped shows zeroes */
 }
 
+bool task_is_same(struct task task, uint64_t start)
+{
+    struct task_stat stat;
+    task.tid = task.tid ? task.tid : task.pid; /* cheaper than the sums of a whole process */
+    return task_read_stat(task, &stat) && stat.start == start;
+}
+
 /* What follows the colon on the line that starts with `key`, which starts with a line end. */
 static const char *field(const char *text, const char *key)
 {

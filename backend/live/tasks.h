@@ -47,6 +47,9 @@ bool task_read_identity(pid_t tid, struct task_identity *identity);
 /* The CPU time of a process, with that of its ended threads. */
 bool task_read_process_clock(pid_t pid, uint64_t *nanoseconds);
 
+/* Whether its id still belongs to the task with that task_stat.start. */
+bool task_is_same(struct task task, uint64_t start);
+
 static inline bool task_is_dead(const struct task_stat *stat)
 {
     return stat->state == 'Z' || stat->state == 'X';
