@@ -215,6 +215,10 @@ static bool check_benchmarks(const struct counter_log *log, GError **error)
         }
     }
     notice_gap(log);
+    if (log->input->lacks_line_end) {
+        source_notify(log->reader.setup->source,
+                      "%s has no line end after its last line, which may be cut", log->input->name);
+    }
     if (log->has_raw_names && !log->reader.setup->options.core) {
         source_notify(log->reader.setup->source,
                       "to name the raw events of %s, give --core, such as a53", log->input->name);

@@ -103,6 +103,7 @@ bool input_line(struct input *input, char **line, GError **error)
         return input_fail(input, error, "a NUL byte, which is not text");
     }
     char *text = input->data;
+    input->lacks_line_end = length == input->size;
     input_skip(input, MIN(length + 1, input->size));
     while (length > 0 && g_ascii_isspace(text[length - 1])) {
         length--;

@@ -15,7 +15,8 @@ struct input {
     uint64_t offset; /* of `data` in the file */
     char *data;      /* what has been read and not yet taken; a NUL follows it */
     size_t size;
-    bool at_end; /* nothing follows `data` */
+    bool at_end;         /* nothing follows `data` */
+    bool lacks_line_end; /* the last line given ran into the end of the file */
     int fd;
     char *buffer;
     size_t capacity;

@@ -123,6 +123,10 @@ def test_counter_log():
         "2", "1.5", ""]
 
 
+def test_a_counter_log_that_stops_within_a_line():
+    assert "may be cut" in convert(LOG[:-1]).stderr and "may be cut" not in convert(LOG).stderr
+
+
 def test_counter_log_headed_by_descriptions():
     events = {row["name"]: row["description"] for row in tsv(hwtop("list", "--core", "a57").stdout)
               if row["code"] in ("0x62", "0x64")}

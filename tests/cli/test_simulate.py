@@ -116,3 +116,20 @@ def test_a_signal_ends_the_command_and_keeps_its_counts():
     process.terminate()
     process.wait()
     assert int(tsv(process.communicate()[1])[0]["value"]) > 0 and process.returncode == 143
+
+
+def test_the_command_outlives_the_last_interval():
+    script = "/bin/true; read x; /bin/echo $x"
+    with subprocess.Popen([HWTOP, "-b", "-I", "1", "-n", "1", "--simulate",
+                           "--", "sh", "-c", script],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert process.wait() == 0
+        assert process.communicate("unharmed\n")[0] == "unharmed\n"
+
+
+def test_as_a_regression_check():
+    for name, by_columns in (("rows", 0), ("again", 0), ("columns", 1)):
+        simulate("-o", name, "--", workload("matrix"), by_columns)
+    hwtop("diff", "--fail-above", 1, "rows", "again")
+    said = hwtop("diff", "--fail-above", 100, "rows", "columns", status=1).stderr
+    assert "l1d_misses rose" in said and "instructions" not in said and "rate" not in said
