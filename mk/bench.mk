@@ -6,7 +6,7 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 .SECONDARY: $(BENCH_PROGRAMS:$(BUILD)/%=$(BUILD)/obj/%.o)
 
 bench: $(BUILD)/hwtop $(WORKLOADS) $(BENCH_PROGRAMS) ## Measure; BENCH='--help' tells how to choose
-	@HWTOP_BUILD=$(BUILD) PYTHONPATH=tests tests/bench/run $(BENCH)
+	@HWTOP_BUILD=$(BUILD) LINUX_SOURCE=$(LINUX_SOURCE) PYTHONPATH=tests tests/bench/run $(BENCH)
 
 $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/libhwtop.a
 	@mkdir -p $(@D)

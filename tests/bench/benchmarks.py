@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import inputs
-from harness import BUILD, HWTOP, hwtop, tsv, workload
+from harness import BUILD, HWTOP, ROOT, hwtop, tsv, workload
 from measure import (Cost, Screen, first_frame, memory_to_the_end, printing, running, showing,
                      target, to_the_end)
 from report import duration, medians, megabytes, ratio, speed
@@ -150,15 +150,15 @@ def search(plan):
 
 
 def vendor(plan):
-    """keystrokes and start-up with the vendor data that --vendor-events names"""
-    if not plan.vendor_events:
-        raise FileNotFoundError("give --vendor-events PATH, a Linux pmu-events folder")
+    """keystrokes and start-up with all of Linux's vendor data imported"""
+    tree = plan.vendor_events or subprocess.check_output(
+        [ROOT / "tools/vendor-events", os.environ["LINUX_SOURCE"]], text=True).strip()
 
     def with_data(measure, *arguments):
         with mock.patch.dict(os.environ, XDG_DATA_HOME=os.path.abspath("imported")):
             return measure(*arguments)
 
-    with_data(to_the_end, [HWTOP, "import", plan.vendor_events])
+    with_data(to_the_end, [HWTOP, "import", tree])
     typing = partial(with_data, slowest_keystroke, b"cache miss")
     duration("slowest keystroke, vendor data", medians(plan.rounds, typing)[0].time, KEY_LIMIT)
     with target("threads", 1) as pid:
