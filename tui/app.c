@@ -174,6 +174,8 @@ void app_hurry(struct app *app)
     const uint64_t delay = EARLY_FRAME_MS * NS_PER_MS;
     if (app->watch && app->interval_ns > 2 * delay && !app->early_frame_time) {
         app->early_frame_time = number_now_ns() + delay;
+    } else if (!app->watch) {
+        app->next_tick = MIN(app->next_tick, number_now_ns() + delay);
     }
 }
 

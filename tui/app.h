@@ -67,7 +67,7 @@ unsigned app_situation(const struct app *app, enum view_id id);
 
 /* Changes app->items, and what is being counted. A failure changes nothing. */
 bool app_select(struct app *app, const char *const *items, GError **error);
-/* Brings the next frame forward, so that new rows get their numbers soon. */
+/* Brings the next frame or tick forward, so that new rows get their numbers soon. */
 void app_hurry(struct app *app);
 
 bool app_watch(struct app *app, struct source *source, const struct target *target, GError **error);

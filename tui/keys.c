@@ -40,6 +40,8 @@ const struct binding bindings[] = {
 
     /* Processes */
     {ACTION_OPEN, PROCESSES, 0, {KEYCODE_ENTER}, "Attach to this process", "Attach", NULL},
+    {ACTION_TREE, PROCESSES, 0, {'t'}, "Switch between the list and the tree", "Tree", NULL},
+    {ACTION_KERNEL_THREADS, PROCESSES, 0, {'K'}, "Show or hide the kernel's threads", NULL, NULL},
 
     /* Hot spots */
 

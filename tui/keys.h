@@ -96,6 +96,9 @@ enum action {
     ACTION_ZOOM_IN,
     ACTION_ZOOM_OUT,
 
+    ACTION_TREE,
+    ACTION_KERNEL_THREADS,
+
     ACTION_PICK,
     ACTION_CORE,
 };

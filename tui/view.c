@@ -1,5 +1,6 @@
 #include "tui/view.h"
 
 const struct view_ops *const view_table[VIEW_COUNT] = {
+    [VIEW_PROCESSES] = &processes_view,
     [VIEW_HELP] = &help_view,
 };

@@ -44,4 +44,5 @@ struct view_ops {
 /* NULL for a view that this build lacks. */
 extern const struct view_ops *const view_table[VIEW_COUNT];
 
+extern const struct view_ops processes_view;
 extern const struct view_ops help_view;

@@ -135,8 +135,8 @@ static void read_values(const struct process_counters *counters, struct counted 
     g_queue_clear_full(&counted->source->notices, g_free);
 }
 
-static void choose_wanted(struct process_counters *counters, const struct processes *processes,
-                          const pid_t *shown, size_t shown_count)
+static void list_wanted(struct process_counters *counters, const struct processes *processes,
+                        const pid_t *shown, size_t shown_count)
 {
     GPtrArray *wanted = counters->wanted;
     const GPtrArray *all = processes_all(processes);
@@ -162,6 +162,11 @@ static void choose_wanted(struct process_counters *counters, const struct proces
     }
 }
 
+static bool has_room_for(const struct process_counters *counters, const struct process *process)
+{
+    return counters->threads + process->stat.threads <= PROCESS_COUNTERS_MAX_THREADS;
+}
+
 static void start_counting(struct process_counters *counters, const struct process *process)
 {
     g_autoptr(GError) error = NULL;
@@ -178,18 +183,9 @@ static void start_counting(struct process_counters *counters, const struct proce
     g_hash_table_insert(counters->counted, GINT_TO_POINTER(process->pid), counted);
 }
 
-void process_counters_update(struct process_counters *counters, const struct processes *processes,
-                             const pid_t *shown, size_t shown_count)
+void process_counters_read(struct process_counters *counters, const struct processes *processes)
 {
     counters->update++;
-    choose_wanted(counters, processes, shown, shown_count);
-    for (size_t i = 0; i < counters->wanted->len; i++) {
-        struct counted *counted = find_counted(counters, counters->wanted->pdata[i]);
-        if (counted) {
-            counted->last_wanted = counters->update;
-        }
-    }
-
     counters->threads = 0;
     GHashTableIter each;
     g_hash_table_iter_init(&each, counters->counted);
@@ -204,12 +200,19 @@ void process_counters_update(struct process_counters *counters, const struct pro
             counters->threads += counted->source ? process->stat.threads : 0;
         }
     }
+}
 
+void process_counters_choose(struct process_counters *counters, const struct processes *processes,
+                             const pid_t *shown, size_t shown_count)
+{
+    list_wanted(counters, processes, shown, shown_count);
     const uint64_t deadline = number_now_ns() + OPENING_TIME_MS * NS_PER_MS;
-    for (size_t i = 0; i < counters->wanted->len && number_now_ns() < deadline; i++) {
+    for (size_t i = 0; i < counters->wanted->len; i++) {
         const struct process *process = counters->wanted->pdata[i];
-        if (!find_counted(counters, process) &&
-            counters->threads + process->stat.threads <= PROCESS_COUNTERS_MAX_THREADS) {
+        struct counted *counted = find_counted(counters, process);
+        if (counted) {
+            counted->last_wanted = counters->update;
+        } else if (has_room_for(counters, process) && number_now_ns() < deadline) {
             start_counting(counters, process);
         }
     }
@@ -218,6 +221,7 @@ void process_counters_update(struct process_counters *counters, const struct pro
 void process_counters_release(struct process_counters *counters)
 {
     g_hash_table_remove_all(counters->counted);
+    counters->threads = 0;
 }
 
 const struct value *process_counters_value(const struct process_counters *counters,
@@ -231,7 +235,7 @@ const char *process_counters_refusal(const struct process_counters *counters,
                                      const struct process *process)
 {
     const struct counted *counted = find_counted(counters, process);
-    if (!counted && counters->threads + process->stat.threads > PROCESS_COUNTERS_MAX_THREADS) {
+    if (!counted && !has_room_for(counters, process)) {
         return "it has more threads than the list has room to count";
     }
     return counted ? counted->refusal : NULL;

@@ -22,9 +22,12 @@ const struct schema *process_counters_schema(const struct process_counters *coun
 /* Why some of what was asked for is not counted on this machine, or NULL. */
 const char *process_counters_notice(const struct process_counters *counters);
 
-/* Call it after a scan. Reads the counters, closes those that are no longer wanted, and opens more
- * for a few milliseconds; the rest wait for the next call. `shown` has the PIDs on screen. */
-void process_counters_update(struct process_counters *counters, const struct processes *processes,
+/* After each scan: reads the counters, and closes those of processes that have ended or have not
+ * been chosen lately. */
+void process_counters_read(struct process_counters *counters, const struct processes *processes);
+/* Then: chooses the busiest processes and the `shown` ones, and spends a few milliseconds opening
+ * their counters. The rest wait for the next call. */
+void process_counters_choose(struct process_counters *counters, const struct processes *processes,
                              const pid_t *shown, size_t shown_count);
 /* Closes all, which leaves the hardware's counters to others. */
 void process_counters_release(struct process_counters *counters);

@@ -3,8 +3,7 @@
 #include <math.h>
 
 enum {
-    NO_LINE = -1,
-    BRANCH_LEVELS = 64
+    NO_LINE = -1
 };
 
 /* Indexes of lines. */
@@ -98,7 +97,7 @@ void processes_make_tree(GArray *lines)
         if (nodes[i].parent != root) {
             const struct process_line *parent = line_at(sorted, nodes[i].parent);
             const bool continues =
-                nodes[i].next_sibling != NO_LINE && parent->depth < BRANCH_LEVELS;
+                nodes[i].next_sibling != NO_LINE && parent->depth < PROCESS_BRANCH_LEVELS;
             line->branches = parent->branches | (continues ? UINT64_C(1) << parent->depth : 0);
             line->depth = parent->depth + 1;
         }

@@ -3,13 +3,17 @@
 
 #include "backend/live/processes.h"
 
+enum {
+    PROCESS_BRANCH_LEVELS = 64
+};
+
 struct process_line {
     struct process *process;
     bool matches; /* false for an ancestor that is there only to hold the tree together */
     /* What it is sorted by: the text unless that is NULL. NaN goes last in either direction. */
     double number;
     const char *text;
-    /* In a tree: its depth, and for each of the first 64 levels, whether a later line of that
+    /* In a tree: its depth, and for each of the first levels, whether a later line of that
      * depth continues the branch. Bit 0 is depth 1. */
     unsigned depth;
     uint64_t branches;
