@@ -259,6 +259,12 @@ static void add_counter(const struct perf_counts *counts, struct schema *schema,
     if (event->is_missing) {
         schema_set_missing(schema, event->index, STATUS_UNSUPPORTED, "perf could not count it");
     }
+    /* hwtop's own -x prints ratios as if they were events. */
+    const struct metric *metric = core_find_metric(counts->core, bare);
+    if (metric && !metric->is_preset && !core_find_event(counts->core, bare)) {
+        schema_set_missing(schema, event->index, STATUS_UNSUPPORTED,
+                           "a ratio cannot be added up from this layout; keep a recording or TSV");
+    }
 }
 
 static void make_schema(const struct perf_counts *counts, enum axis axis)

@@ -79,6 +79,9 @@ static bool scan_count_columns(const char *at, const char *separator, struct per
          end && end > line->event && end - line->event < MAX_NAME_SIZE;
          end = find(end + 1, separator)) {
         if (scan_times(pass(end, separator), separator, line)) {
+            /* With -G, an event outside any cgroup has an empty column for it. */
+            const size_t size = strlen(separator);
+            end -= end - size > line->event && pass(end - size, separator) ? size : 0;
             *(char *)unit_end = *(char *)end = '\0';
             return true;
         }

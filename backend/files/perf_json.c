@@ -122,7 +122,7 @@ enum perf_line_kind perf_line_of_json(char *text, struct perf_line *line)
         (!values[KEY_RUNNING] || is_whole(scan_decimal(values[KEY_RUNNING], &line->running))) &&
         (!values[KEY_PERCENT] || is_whole(perf_scan_decimal(values[KEY_PERCENT], &line->percent)));
     /* As in -x, the cgroup is one more part of the event's name. perf prints it right after. */
-    if (is_sound && values[KEY_CGROUP] && values[KEY_CGROUP] > line->event) {
+    if (is_sound && values[KEY_CGROUP] && *values[KEY_CGROUP] && values[KEY_CGROUP] > line->event) {
         char *end = strchr(line->event, '\0');
         *end = ',';
         memmove(end + 1, values[KEY_CGROUP], strlen(values[KEY_CGROUP]) + 1);

@@ -79,6 +79,16 @@ def test_cpus_and_an_event_of_the_package():
                    "value") == [("", "", "7"), ("0", "S0-D0-C0", "3"), ("1", "S0-D0-C1", "4")]
 
 
+def test_cgroups():
+    assert convert("1,,cs,/a,9,100.00,,\n2,,cs,/b,9,100.00,,\n3,,cs,,9,100.00,,\n", "event") == [
+        ("cs,/a",), ("cs,/b",), ("cs",)]
+
+
+def test_a_ratio_is_not_added_up():
+    text = "1.000000000,1.5,insn/cycle,ipc,9,100.00,,\n2.000000000,1.5,insn/cycle,ipc,9,100.00,,\n"
+    assert convert(text, "value", args=["--totals"]) == [("",)]
+
+
 def test_json_as_perf_writes_it():
     text = ('{"interval" : 0.500000000, "thread" : "say "hi", x-9", "counter-value" : '
             '"18446744073709551615,000000", "unit" : "", "event" : "cs", "variance" : 1,50, '
