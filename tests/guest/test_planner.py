@@ -51,3 +51,17 @@ def test_the_kernel_runs_each_group_and_refuses_any_two_together(cpu):
     verdicts = guest("open_groups <groups", "--add", "groups", "--cpu", cpu).split()
     assert len(verdicts) == len(questions)
     assert [asked for asked, verdict in zip(questions, verdicts) if asked[2] != verdict] == []
+
+
+def test_live_counting_needs_no_second_plan():
+    selections = random_selections("live")[:25]
+    outputs = for_each(selections, 'hwtop plan -e "$events"; echo --; '
+                       'hwtop stat -e "$events" -- loop 30000000 2>&1', "cortex-a53")
+    assert len(outputs) == len(selections)
+    for selection, output in zip(selections, outputs):
+        plan, counts = output.split("--\n")
+        turns = len(groups_of(plan))
+        notices = [line for line in counts.splitlines() if line.startswith("hwtop: ")]
+        assert all("looks emulated" in line for line in notices), selection
+        for row in tsv(counts):
+            assert float(row["coverage"]) == pytest.approx(1 / turns, abs=0.15 * (turns > 1))
