@@ -87,6 +87,11 @@ class Terminal:
 
     def mouse(self, x, y, button=0):
         """Button 0 is the left one; 64 and 65 are the wheel. The top left cell is 0, 0."""
+        if self.tmux("display", "-p", "#{mouse_sgr_flag}").strip() == "0":
+            for code in (button, 3) if button == 0 else (button,):
+                report = b"\x1b[M" + bytes([32 + code, 33 + x, 33 + y])
+                self.tmux("send-keys", "-H", *report.hex(" ").split())
+            return
         self.type(f"\x1b[<{button};{x + 1};{y + 1}M")
         if button == 0:
             self.type(f"\x1b[<0;{x + 1};{y + 1}m")
