@@ -182,11 +182,12 @@ static struct cell ranking_cell(const struct table *table, size_t row, size_t co
 
 struct ranking *ranking_new(const struct profile *profile, const struct row *row)
 {
-    static const char *const columns[] = {"share", "samples", "symbol", "object"};
+    static const char *const columns[] = {"share", "samples", "symbol", "object", NULL};
     struct ranking *ranking = g_new(struct ranking, 1);
-    *ranking = (struct ranking){
-        .table = {.column_count = G_N_ELEMENTS(columns), .columns = columns, .cell = ranking_cell},
-        .entries = g_new(struct ranked_entry, profile->entries->len + 1)};
+    *ranking = (struct ranking){.table = {.column_count = G_N_ELEMENTS(columns) - 1,
+                                          .columns = columns,
+                                          .cell = ranking_cell},
+                                .entries = g_new(struct ranked_entry, profile->entries->len + 1)};
     for (size_t i = 0; i < profile->entries->len; i++) {
         const struct profile_entry *entry = profile_entry(profile, i);
         const long double count = count_of(entry, row);

@@ -44,7 +44,7 @@ struct ranked_entry {
 
 /* The entries that have a count, largest first. It borrows them from the profile. */
 struct ranking {
-    struct table table; /* share (0 to 1), samples, symbol, object */
+    struct table table; /* share (0 to 1), samples, symbol, object; NULL ends the names */
     long double total;
     struct ranked_entry *entries; /* table.row_count of them */
 };

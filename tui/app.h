@@ -23,7 +23,7 @@ struct app {
     char **items;                      /* the selection for options->machine; none: the overview */
     uint64_t interval_ns;
     bool is_paused;
-    char *hot_row; /* or NULL: the name of the row that Enter last opened Hot spots for */
+    char *hot_row; /* or NULL: the name of a row for Hot spots, which takes it on entering */
 
     struct settings settings;
     struct theme theme;

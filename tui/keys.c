@@ -44,6 +44,8 @@ const struct binding bindings[] = {
     {ACTION_KERNEL_THREADS, PROCESSES, 0, {'K'}, "Show or hide the kernel's threads", NULL, NULL},
 
     /* Hot spots */
+    {ACTION_OPEN, HOT, 0, {KEYCODE_ENTER}, "Choose the event to rank by", "Event", NULL},
+    {ACTION_RESET, HOT, WHEN_LIVE, {'r'}, "Forget the samples so far", "Reset", NULL},
 
     /* Several views */
     {ACTION_EXPORT, ANY, WHEN_EXPORTABLE, {'e'}, "Export this view as TSV", "Export", NULL},

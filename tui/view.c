@@ -2,5 +2,6 @@
 
 const struct view_ops *const view_table[VIEW_COUNT] = {
     [VIEW_PROCESSES] = &processes_view,
+    [VIEW_HOT] = &hot_view,
     [VIEW_HELP] = &help_view,
 };

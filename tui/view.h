@@ -45,4 +45,5 @@ struct view_ops {
 extern const struct view_ops *const view_table[VIEW_COUNT];
 
 extern const struct view_ops processes_view;
+extern const struct view_ops hot_view;
 extern const struct view_ops help_view;

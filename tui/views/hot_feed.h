@@ -1,0 +1,33 @@
+/* Where Hot spots gets its ranking: from a sampler, or from the source's own profile. */
+#pragma once
+
+#include "backend/sampling/sampler.h"
+#include "tui/app.h"
+
+struct hot_feed {
+    const struct app *app;
+    char *name;              /* of the row or event to rank by; NULL for the default */
+    struct sampler *sampler; /* or NULL */
+    pid_t command;
+    struct target target;
+    char *problem; /* why there is nothing to rank, or NULL */
+
+    /* As of the last hot_feed_rank. */
+    struct ranking *ranking; /* or NULL */
+    char *title;             /* what is ranked */
+    char **caveats;          /* or NULL */
+};
+
+void hot_feed_clear(struct hot_feed *feed);
+
+/* Begins to rank by `name`, if not NULL, or else as before. Returns the events to choose from when
+ * that is a derived metric; else NULL. Free them with g_strfreev. */
+char **hot_feed_start(struct hot_feed *feed, const char *name);
+/* Stops sampling, and keeps the samples. */
+void hot_feed_stop(struct hot_feed *feed);
+/* Replaces the ranking. One of the source's profile is good only until the watch's next revision.
+ */
+void hot_feed_rank(struct hot_feed *feed);
+
+/* All that can be offered to hot_feed_start. Free with g_strfreev. */
+char **hot_feed_events(const struct hot_feed *feed);
