@@ -345,10 +345,12 @@ bool attach_tasks(const struct subject *subject, const GArray *others, const GPt
     if (groups->len > 0 && !attach_surely(&attach, error)) {
         return false;
     }
+    bool has_any = groups->len == 0;
     GHashTableIter each;
     g_hash_table_iter_init(&each, roots);
     for (void *root; g_hash_table_iter_next(&each, NULL, &root);) {
+        has_any |= ((const struct root *)root)->opening != NEVER;
         hand_over(&attach, root);
     }
-    return true;
+    return has_any || error_failed(error, "%s ended before it could be counted", subject->label);
 }

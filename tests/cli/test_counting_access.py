@@ -1,0 +1,130 @@
+"""Counting as an ordinary user, with perf_event closed, and when the kernel refuses."""
+
+import errno
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from counting_harness import (NOBODY, needs_paranoid_2, needs_perf, needs_root, notices,
+                              public_copies, release, run, started, total, waiting, watching)
+from harness import HWTOP, hwtop, tsv, wait_until, workload
+
+CLOSED = [workload("without_perf")]
+MAN_PAGE_ERRORS = ("E2BIG EACCES EBADF EBUSY EFAULT EINTR EINVAL EMFILE ENODEV ENOENT ENOSPC "
+                   "ENOSYS EOPNOTSUPP EOVERFLOW EPERM ESRCH ENFILE ENOMEM").split()
+
+
+@pytest.fixture(scope="module")
+def public():
+    with public_copies(HWTOP, *map(workload, ["ping_pong", "churn", "touch_pages"])) as folder:
+        yield folder
+
+
+def stat_as_nobody(public, *args, status=0):
+    return run(*NOBODY, public / "hwtop", "stat", *args, status=status, cwd="/")
+
+
+def test_a_process_that_does_not_exist():
+    unused = int(Path("/proc/sys/kernel/pid_max").read_text())
+    assert f"no such process or thread: {unused}" in hwtop("stat", "-p", unused, status=1).stderr
+
+
+def test_a_zombie():
+    with started("true") as target:
+        wait_until(lambda: ") Z" in Path(f"/proc/{target.pid}/stat").read_text())
+        assert "has already ended" in hwtop("stat", "-p", target.pid, status=1).stderr
+
+
+@needs_paranoid_2
+def test_another_users_process(public):
+    done = stat_as_nobody(public, "-p", os.getpid(), status=1)
+    assert "belongs to another user" in done.stderr and "sudo" in done.stderr
+
+
+@needs_paranoid_2
+def test_whole_cpus_name_the_paranoid_level(public):
+    assert "sysctl kernel.perf_event_paranoid=0" in stat_as_nobody(public, "-a", status=1).stderr
+
+
+@needs_paranoid_2
+def test_a_user_gets_user_mode_and_true_switches(public):
+    done = stat_as_nobody(public, "-e", "faults,cs,task-clock,faults:k,cgroup-switches", "--",
+                          public / "ping_pong", 10000)
+    rows = tsv(done.stderr)
+    assert [(row["status"], row["domain"]) for row in rows] == \
+        [("exact", "u"), ("exact", "ukh"), ("exact", "ukh"), ("denied", ""), ("denied", "")]
+    assert total(rows, "cs") == pytest.approx(20000, rel=0.01)
+    assert len(notices(done.stderr)) == 1
+    assert "faults:k, cgroup-switches: " in done.stderr and "paranoid=1" in done.stderr
+
+
+@needs_paranoid_2
+def test_switches_of_threads_that_were_never_seen_are_not_called_exact(public):
+    with waiting(public / "churn", 0, 100, prefix=NOBODY) as target:
+        release(target)
+        rows = tsv(stat_as_nobody(public, "-p", target.pid, "-e", "cs,faults", "-I", 200,
+                                  "-n", 2).stdout)
+    assert rows[0]["status"] in ("denied", "scaled") and rows[1]["status"] == "exact"
+
+
+@needs_root
+@pytest.mark.parametrize("through_shell", [False, True])
+def test_a_setuid_exec_is_denied_rather_than_zero(public, through_shell):
+    program = public / "setuid"
+    shutil.copy(public / "touch_pages", program)
+    os.chown(program, 65534, 65534)
+    program.chmod(0o4755)
+    if os.statvfs(program).f_flag & os.ST_NOSUID:
+        pytest.skip("mounted nosuid")
+    shell = ["sh", "-c", 'exec "$@"', "-"] if through_shell else []
+    done = hwtop("stat", "-e", "faults", "--", *shell, program, 50000)
+    assert tsv(done.stderr)[0]["status"] == "denied" and "setuid" in done.stderr
+
+
+def test_closed_a_command_is_exact_through_threads_and_children():
+    script = f"{workload('ping_pong')} 10000; {workload('churn')} 20 5000; true"
+    done = run(*CLOSED, HWTOP, "stat", "-e", "faults,cs,task-clock,alignment-faults", "--",
+               "sh", "-c", script)
+    rows = tsv(done.stderr)
+    assert total(rows, "faults") == pytest.approx(100000, rel=0.01)
+    assert total(rows, "cs") == pytest.approx(20000, rel=0.05)
+    assert total(rows, "task-clock") > 1e7 and rows[3]["status"] == "denied"
+    assert len(notices(done.stderr)) == 1 and "seccomp" in done.stderr
+
+
+@pytest.mark.parametrize("options, faults", [([], 50000), (["--no-children"], 20000)])
+def test_closed_an_attached_family_counts_each_fault_once(options, faults):
+    with waiting("family", 10000) as target, \
+            watching("-p", target.pid, "-e", "faults", "-I", 2, *options, prefix=CLOSED) as watch:
+        target.stdin.close()
+        assert total(watch.finish(), "faults") == pytest.approx(faults, rel=0.01)
+        assert "counting from /proc" in watch.notices
+
+
+def test_closed_a_target_that_vanishes_is_not_exact():
+    script = f"{workload('touch_pages')} --wait 5000 <&3 & echo $! >&2; wait"
+    with started("sh", "-c", f"exec 3<&0; {script}") as shell:
+        pid = shell.stderr.readline().strip()
+        shell.stdout.readline()
+        with watching("-p", pid, "-e", "faults", "-I", 100000, prefix=CLOSED) as watch:
+            release(shell)
+            row = watch.finish()[-1]
+    assert row["status"] != "exact" or int(row["value"]) >= 5000
+    assert row["value"] != "0"
+
+
+@needs_perf
+@pytest.mark.parametrize("only_target", [[], ["-o"]])
+@pytest.mark.parametrize("name", MAN_PAGE_ERRORS)
+def test_each_errno_gives_a_status_or_an_error(name, only_target):
+    done = run(*CLOSED, "-e", getattr(errno, name), *only_target, HWTOP, "stat", "-e",
+               "alignment-faults,faults", "--", workload("touch_pages"), 1000, status=None)
+    assert len(notices(done.stderr)) == 1, done.stderr
+    if done.returncode == 0:
+        refused, faults = tsv(done.stderr)
+        assert refused["status"] in ("unsupported", "denied", "starved") and not refused["value"]
+        assert not faults["value"] or int(faults["value"]) >= 1000
+    else:
+        assert done.returncode == 1
+        assert name in ("EMFILE", "ENFILE", "ENOMEM") or only_target

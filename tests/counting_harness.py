@@ -1,0 +1,122 @@
+"""Attaches hwtop to workloads, as root or as an ordinary user, and adds up its rows."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from harness import HWTOP, tsv, workload
+
+WORD = "mem:0x10000000:w"
+PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+IS_ROOT = os.geteuid() == 0
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+needs_perf = pytest.mark.skipif(not IS_ROOT and PARANOID > 1, reason="may not count the kernel")
+needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
+needs_paranoid_2 = pytest.mark.skipif(not IS_ROOT or PARANOID != 2,
+                                      reason="needs root, and perf_event_paranoid at 2")
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    """A process with pipes, which is killed if it outlives the block."""
+    with subprocess.Popen(list(map(str, command)), text=True, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def waiting(name, *numbers, prefix=()):
+    """A workload, by name or path, that is ready to start."""
+    with started(*prefix, workload(name), "--wait", *numbers) as process:
+        assert process.stdout.readline() == "ready\n"
+        yield process
+
+
+def release(process):
+    process.stdin.write("\n")
+    process.stdin.flush()
+
+
+class Watch:
+    """An hwtop that has begun to count."""
+
+    def __init__(self, process):
+        self.process = process
+        self.lines = [process.stdout.readline()]
+        self.notices = ""
+        assert self.lines[0], process.stderr.read()
+
+    def until(self, condition):
+        """Reads rows up to the first that meets the condition."""
+        while True:
+            self.lines.append(self.process.stdout.readline())
+            assert self.lines[-1], "hwtop ended first"
+            row = tsv(self.lines[0] + self.lines[-1])[0]
+            if condition(row):
+                return row
+
+    def finish(self):
+        """All rows, once hwtop has ended by itself."""
+        text = "".join(self.lines) + self.process.stdout.read()
+        self.notices = self.process.stderr.read()
+        assert self.process.wait() == 0, self.notices
+        return tsv(text)
+
+
+@contextlib.contextmanager
+def watching(*args, prefix=(), program=HWTOP):
+    with started(*prefix, program, "-b", *args) as process:
+        yield Watch(process)
+
+
+def count_attached(name, numbers, *args):
+    """The rows of a workload's whole run."""
+    with waiting(name, *numbers) as target, watching("-p", target.pid, *args) as watch:
+        target.stdin.close()
+        return watch.finish()
+
+
+def total(rows, event, statuses=("exact",)):
+    chosen = [row for row in rows if row["event"] == event and row["scope"] == "total"]
+    assert chosen and {row["status"] for row in chosen} <= set(statuses), chosen
+    return sum(int(row["value"] or 0) for row in chosen)
+
+
+def sums(rows, event, scope, key="name"):
+    """By each scope's last name, or another column."""
+    chosen = [row for row in rows if row["event"] == event and row["scope"] == scope]
+    labels = {row["id"]: row[key] for row in chosen}
+    result = Counter()
+    for row in chosen:
+        result[labels[row["id"]]] += int(row["value"] or 0)
+    return result
+
+
+@contextlib.contextmanager
+def public_copies(*paths):
+    """A folder with these programs, which an ordinary user can reach wherever the build is."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        for path in paths:
+            shutil.copy(path, folder)
+        yield Path(folder)
+
+
+def run(*command, status=0, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=120,
+                          check=False, **options)
+    assert status in (None, done.returncode), f"exit {done.returncode}: {done.stderr}"
+    return done
+
+
+def notices(text):
+    return [line for line in text.splitlines() if line.startswith("hwtop: ")]
