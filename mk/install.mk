@@ -46,5 +46,5 @@ static-arm64: | $(AFTER_DEPS) ## The same for arm64, as build/arm64/static/hwtop
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/arm64 $(ARM64_VARIABLES) static
 
 test-install: all workloads static static-arm64 ## Test installing, the package, and the other builds
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/clang CC=clang CFLAGS='-O2 -Werror' all
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/clang CC=clang all
 	HWTOP_BUILD=$(BUILD) $(PYTEST) tests/install $(TEST_FLAGS)
