@@ -55,3 +55,18 @@ void table_free(struct table *table)
         g_free(held);
     }
 }
+
+struct table *table_copy(const struct table *table)
+{
+    g_autofree const char **columns = g_new0(const char *, table->column_count + 1);
+    for (size_t column = 0; column < table->column_count; column++) {
+        columns[column] = table->columns[column];
+    }
+    struct table *copy = table_new(columns);
+    for (size_t row = 0; row < table->row_count; row++) {
+        for (size_t column = 0; column < table->column_count; column++) {
+            table_add(copy, table->cell(table, row, column));
+        }
+    }
+    return copy;
+}

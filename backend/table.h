@@ -35,3 +35,5 @@ struct cell cell_number(long double number);
 struct table *table_new(const char *const *columns);
 void table_add(struct table *table, struct cell cell);
 void table_free(struct table *table);
+/* A table that holds what any table has now. */
+struct table *table_copy(const struct table *table);

@@ -37,7 +37,7 @@ static bool list_sets(const struct options *options, const struct query *query, 
 {
     struct table *table = table_new(
         (const char *[]){"name", "source", "core", "items", "title", "description", NULL});
-    g_auto(GStrv) names = datafile_names("sets");
+    g_auto(GStrv) names = datafile_names(SET_FOLDER);
     for (char **name = names; *name; name++) {
         g_autoptr(GError) problem = NULL;
         struct set *set = set_load(*name, &problem);

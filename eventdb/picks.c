@@ -77,14 +77,16 @@ static bool has_row(const struct selection *selection, const struct selection *t
     return false;
 }
 
-static bool share_a_row(const struct selection *selection, const struct selection *other)
+/* The first row of `selection` that `other` has too, or NULL. */
+static const struct row *find_shared_row(const struct selection *selection,
+                                         const struct selection *other)
 {
-    for (size_t i = 0; i < other->rows->len; i++) {
-        if (has_row(selection, other, selection_row(other, i))) {
-            return true;
+    for (size_t i = 0; i < selection->rows->len; i++) {
+        if (has_row(other, selection, selection_row(selection, i))) {
+            return selection_row(selection, i);
         }
     }
-    return false;
+    return NULL;
 }
 
 /* On a hybrid machine, it is enough that one core type can give it. */
@@ -151,29 +153,47 @@ enum verdict picks_judge(const struct picks *picks, const char *name, char **wor
 {
     g_autoptr(GError) error = NULL;
     struct selection *own = select_item(picks, name, &error);
-    const bool is_picked = own && share_a_row(picks->selection, own);
     g_autofree char *reason = g_strdup(own ? find_flaw(own) : error->message);
-    selection_free(own);
-
     enum verdict verdict = reason ? VERDICT_IMPOSSIBLE : VERDICT_FITS;
     if (!reason && !picks->stored && picks->machine->is_host) {
         reason = describe_obstacle(picks->machine, name);
         verdict = reason ? VERDICT_NOT_HERE : verdict;
     }
+    /* An optional row that cannot be counted is not shown, so it does not pass for picked. */
+    const struct row *picked = own ? find_shared_row(picks->selection, own) : NULL;
+    const bool is_picked = picked && !(reason && picked->optional);
+    selection_free(own);
     if (!reason && !is_picked && !picks->stored) {
         return judge_room(picks, name, words);
     }
     if (words) {
         *words = reason ? g_steal_pointer(&reason)
-                        : g_strdup(is_picked ? "it is picked" : "the file has what it needs");
+                        : g_strdup(is_picked ? "it is among the rows" : "the file has what it needs");
     }
     return is_picked ? VERDICT_PICKED : verdict;
 }
 
-/* Single items, each with its heading. */
-static struct set *list_items(const struct picks *picks, const char *name)
+bool picks_give_a_number(const struct picks *picks)
 {
-    struct set *list = set_new(name);
+    const struct selection *selection = picks->selection;
+    for (size_t i = 0; i < selection->rows->len; i++) {
+        const struct row *row = selection_row(selection, i);
+        if (row->unavailable || picks_row_is_implied(selection, row)) {
+            continue;
+        }
+        g_autofree char *obstacle =
+            picks->machine->is_host ? describe_obstacle(picks->machine, row->item) : NULL;
+        if (!obstacle) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Single items, each with its heading. */
+static struct set *list_items(const struct picks *picks)
+{
+    struct set *list = set_new("");
     g_autoptr(GString) heading = g_string_new(NULL);
     for (char **item = picks->items; *item; item++) {
         g_auto(GStrv) parts = item_read_heading(*item, heading) ? NULL : item_split(*item);
@@ -184,8 +204,7 @@ static struct set *list_items(const struct picks *picks, const char *name)
     return list;
 }
 
-/* Frees the list. */
-static char **write_items(struct set *list)
+char **picks_items_of(struct set *list)
 {
     g_autoptr(GStrvBuilder) items = g_strv_builder_new();
     const char *heading = "";
@@ -209,9 +228,9 @@ char **picks_items_with(const struct picks *picks, const char *item)
         const struct row *row = selection_row(picks->selection, i);
         has_headings |= *row->heading && !picks_row_is_implied(picks->selection, row);
     }
-    struct set *list = list_items(picks, "");
+    struct set *list = list_items(picks);
     set_add(list, has_headings ? ADDED_HEADING : "", item);
-    return write_items(list);
+    return picks_items_of(list);
 }
 
 /* The items of the set that `item` names, or NULL. */
@@ -261,7 +280,7 @@ static void keep_others(const struct picks *picks, const struct set *list,
     for (size_t i = 0; i < list->items->len; i++) {
         const struct set_item *item = g_ptr_array_index(list->items, i);
         struct selection *own = select_item(picks, item->text, NULL);
-        const bool is_touched = own && unwanted && share_a_row(unwanted, own);
+        const bool is_touched = own && unwanted && find_shared_row(own, unwanted);
         struct set *inner = is_touched ? open_set(item) : NULL;
         if (inner) {
             keep_others(picks, inner, unwanted, kept);
@@ -275,15 +294,39 @@ static void keep_others(const struct picks *picks, const struct set *list,
     }
 }
 
+/* Whether any was there. */
+static bool remove_item(struct set *list, const char *text)
+{
+    const guint before = list->items->len;
+    for (guint i = before; i-- > 0;) {
+        if (text_equal_caseless(((struct set_item *)list->items->pdata[i])->text, text)) {
+            g_ptr_array_remove_index(list->items, i);
+        }
+    }
+    return list->items->len < before;
+}
+
+bool picks_has_item(const struct picks *picks, const char *item)
+{
+    struct set *list = list_items(picks);
+    const bool has = remove_item(list, item);
+    set_free(list);
+    return has;
+}
+
 char **picks_items_without(const struct picks *picks, const char *item)
 {
+    struct set *list = list_items(picks);
+    /* Other sets keep the rows that they share with this one. */
+    if (*item == '@' && remove_item(list, item)) {
+        return picks_items_of(list);
+    }
     struct selection *unwanted = select_item(picks, item, NULL);
-    struct set *list = list_items(picks, "");
     struct set *kept = set_new("");
     keep_others(picks, list, unwanted, kept);
     set_free(list);
     selection_free(unwanted);
-    return write_items(kept);
+    return picks_items_of(kept);
 }
 
 /* Appends the items. A set that is or includes `out` is replaced by its own items, since saving
@@ -330,7 +373,7 @@ struct set *picks_to_set(const struct picks *picks, const char *name)
     if (is_bound_to_core(picks)) {
         row_set(&set->core, picks->machine->types[0].core->name);
     }
-    struct set *list = list_items(picks, "");
+    struct set *list = list_items(picks);
     unfold(list, set, SELECTION_MAX_SET_LEVELS);
     set_free(list);
     return set;

@@ -30,10 +30,17 @@ enum verdict {
  * final stop, to free with g_free. */
 enum verdict picks_judge(const struct picks *picks, const char *name, char **words);
 
+/* Whether any row can be counted on the machine. */
+bool picks_give_a_number(const struct picks *picks);
+/* Whether the item, such as "@cache", stands among the items in so many words. */
+bool picks_has_item(const struct picks *picks, const char *item);
+
 /* These give the items after an edit, to free with g_strfreev. Dropping a row takes apart the set
  * or the braces that it came from, and finds it under any of its names. */
 char **picks_items_with(const struct picks *picks, const char *item);
 char **picks_items_without(const struct picks *picks, const char *item);
+/* The items of a set, with its headings. Frees the set. */
+char **picks_items_of(struct set *list);
 
 /* The items as a set of that name, which does not include itself. */
 struct set *picks_to_set(const struct picks *picks, const char *name);

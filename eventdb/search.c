@@ -154,3 +154,8 @@ struct listing search_hit(const struct search *search, size_t index)
 {
     return search_index_item(&search->index, search->hits[index]).listing;
 }
+
+enum query_rank search_best_rank(const struct search *search)
+{
+    return search->hit_count > 0 ? search->ranks[search->hits[0]] : QUERY_NO_MATCH;
+}

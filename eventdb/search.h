@@ -38,3 +38,5 @@ bool search_run_text(struct search *search, const char *query, GError **error);
 size_t search_item_count(const struct search *search);
 size_t search_hit_count(const struct search *search);
 struct listing search_hit(const struct search *search, size_t index);
+/* How well the first hit of the last run matched. */
+enum query_rank search_best_rank(const struct search *search);

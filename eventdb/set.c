@@ -8,8 +8,7 @@
 
 #include <errno.h>
 #include <string.h>
-
-#define FOLDER "sets"
+#include <unistd.h>
 
 static void free_item(void *element)
 {
@@ -81,7 +80,7 @@ static bool read_entry(const struct ini_entry *entry, void *context, GError **er
 
 static void refuse_name(const char *name, GError **error)
 {
-    g_auto(GStrv) names = datafile_names(FOLDER);
+    g_auto(GStrv) names = datafile_names(SET_FOLDER);
     struct suggestions near = {.wrong = name};
     for (char **known = names; *known; known++) {
         suggest_consider(&near, *known);
@@ -92,8 +91,8 @@ static void refuse_name(const char *name, GError **error)
 
 struct set *set_load(const char *name, GError **error)
 {
-    g_autofree char *path = datafile_find_user(FOLDER, name);
-    const struct embedded_file *file = path ? NULL : datafile_find_builtin(FOLDER, name);
+    g_autofree char *path = datafile_find_user(SET_FOLDER, name);
+    const struct embedded_file *file = path ? NULL : datafile_find_builtin(SET_FOLDER, name);
     if (!path && !file) {
         refuse_name(name, error);
         return NULL;
@@ -136,14 +135,23 @@ bool set_save(const struct set *set, GError **error)
         set->name[strspn(set->name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.")]) {
         return error_usage(error, "a set's name takes letters, digits, - _ and . only");
     }
-    g_autofree char *folder = datafile_user_folder(FOLDER);
+    g_autofree char *folder = datafile_user_folder(SET_FOLDER);
     if (g_mkdir_with_parents(folder, 0700) != 0) {
         return error_system(error, errno, "cannot create %s", folder);
     }
-    g_autofree char *path = datafile_find_user(FOLDER, set->name);
+    g_autofree char *path = datafile_find_user(SET_FOLDER, set->name);
     if (!path) {
         path = g_strdup_printf("%s/%s.ini", folder, set->name);
     }
     g_autoptr(GString) text = set_text(set);
     return file_replace(path, text->str, text->len, error);
+}
+
+bool set_remove(const char *name, GError **error)
+{
+    g_autofree char *path = datafile_find_user(SET_FOLDER, name);
+    if (!path) {
+        return error_failed(error, "you have no set '%s'", name);
+    }
+    return unlink(path) == 0 || error_system(error, errno, "cannot delete %s", path);
 }

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#define SET_FOLDER "sets"
+
 struct set_item {
     char *heading; /* "" for none */
     char *text;
@@ -20,7 +22,9 @@ void set_add(struct set *set, const char *heading, const char *text);
 void set_free(struct set *set);
 
 /* The user's set of that name, or else the built-in one. An unknown name is a usage error.
- * datafile_names("sets") lists them. */
+ * datafile_names(SET_FOLDER) lists them. */
 struct set *set_load(const char *name, GError **error);
 /* Writes it among the user's sets, in one step. */
 bool set_save(const struct set *set, GError **error);
+/* Deletes the user's set of that name. */
+bool set_remove(const char *name, GError **error);
