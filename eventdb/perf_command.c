@@ -43,19 +43,21 @@ static void append_group(GString *out, const struct selection *selection, const 
             g_string_append_printf(members, "%s%s", members->len > 0 ? "," : "", text);
         }
     }
-    if (members->len > 0) {
-        g_string_append_printf(out, "%s%s%s%s%s", out->len > 0 ? "," : "", is_braced ? "{" : "",
-                               members->str, is_braced ? "}" : "",
-                               is_braced && group->pinned ? ":D" : "");
+    if (members->len == 0) {
+        return;
     }
+    if (is_braced) {
+        g_string_append(g_string_prepend_c(members, '{'), group->pinned ? "}:D" : "}");
+    }
+    g_autofree char *quoted = g_shell_quote(members->str);
+    g_string_append_printf(out, " -e %s", quoted);
 }
 
 char *perf_command_text(const struct selection *selection, const struct plan *plan)
 {
-    g_autoptr(GString) events = g_string_new(NULL);
+    g_autoptr(GString) options = g_string_new(NULL);
     for (size_t i = 0; i < plan->group_count; i++) {
-        append_group(events, selection, plan, &plan->groups[i]);
+        append_group(options, selection, plan, &plan->groups[i]);
     }
-    g_autofree char *quoted = g_shell_quote(events->str);
-    return events->len > 0 ? g_strconcat("perf stat -e ", quoted, NULL) : NULL;
+    return options->len > 0 ? g_strconcat("perf stat", options->str, NULL) : NULL;
 }

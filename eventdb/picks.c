@@ -167,8 +167,9 @@ enum verdict picks_judge(const struct picks *picks, const char *name, char **wor
         return judge_room(picks, name, words);
     }
     if (words) {
-        *words = reason ? g_steal_pointer(&reason)
-                        : g_strdup(is_picked ? "it is among the rows" : "the file has what it needs");
+        *words = reason
+                     ? g_steal_pointer(&reason)
+                     : g_strdup(is_picked ? "it is among the rows" : "the file has what it needs");
     }
     return is_picked ? VERDICT_PICKED : verdict;
 }

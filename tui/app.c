@@ -3,6 +3,7 @@
 #include "backend/live/launch.h"
 #include "backend/live/live.h"
 #include "base/number.h"
+#include "tui/picker.h"
 
 enum {
     MESSAGE_SECONDS = 4,
@@ -63,6 +64,7 @@ void app_clear(struct app *app)
 {
     app_open_dialog(app, NULL);
     free_views(app, true);
+    g_clear_pointer(&app->picker, picker_free);
     stop_watching(app);
     g_strfreev(app->items);
     g_clear_pointer(&app->export, table_free);

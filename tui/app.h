@@ -29,8 +29,9 @@ struct app {
     struct theme theme;
     struct view *views[VIEW_COUNT];
     enum view_id front;
-    enum view_id behind; /* where Esc leads, or VIEW_COUNT */
-    uint64_t focus;      /* the key of the scope that Counters shows */
+    enum view_id behind;   /* where Esc leads, or VIEW_COUNT */
+    uint64_t focus;        /* the key of the scope that Counters shows */
+    struct picker *picker; /* or NULL */
     struct dialog *dialog;
     struct table *export; /* or NULL: what the prompt is for */
     GString *message;
@@ -40,7 +41,8 @@ struct app {
     size_t button_count;
     uint64_t early_frame_time; /* or 0 */
     uint64_t next_tick;
-    bool is_stale, is_done;
+    bool is_stale; /* a view that sets it while drawing is drawn again at once */
+    bool is_done;
     int signal;
 
     /* Of a process that was attached from the list. */

@@ -36,7 +36,12 @@ const struct binding bindings[] = {
 
     /* Events and Sets */
     {ACTION_PICK, EVENTS, 0, {' '}, "Pick or drop this event", "Pick", NULL},
-    {ACTION_CORE, EVENTS | SETS, 0, {'c'}, "Choose a core", "Core", NULL},
+    {ACTION_OPEN, SETS, 0, {KEYCODE_ENTER}, "Switch to this set", "Switch", NULL},
+    {ACTION_PICK, SETS, 0, {' '}, "Add this set to what is picked, or drop it or this row", "Pick", NULL},
+    {ACTION_SAVE, SETS, 0, {'s'}, "Save what is picked as a set", "Save", NULL},
+    {ACTION_ADD, SETS, 0, {'a'}, "Add typed events or a formula, as -e takes them", "Add", NULL},
+    {ACTION_CORE, EVENTS | SETS, 0, {'c'}, "Choose a core; what is picked is kept for each", "Core", NULL},
+    {ACTION_RIGHT, EVENTS, 0, {KEYCODE_RIGHT, 'l'}, "Switch between the events and the presets and metrics", "Metrics", "←→"},
 
     /* Processes */
     {ACTION_OPEN, PROCESSES, 0, {KEYCODE_ENTER}, "Attach to this process", "Attach", NULL},
@@ -64,6 +69,14 @@ const struct binding bindings[] = {
     {ACTION_SHORTER, MEASURING | PROCESSES, WHEN_TICKING, {'-'}, "Shorten the interval", NULL, NULL},
     {ACTION_BASELINE, COUNTERS, WHEN_COUNTING, {'b'}, "Freeze a baseline to compare with, or drop it", "Baseline", NULL},
     {ACTION_RESET, MEASURING, WHEN_LIVE, {'r'}, "Reset totals and history", "Reset", NULL},
+
+    /* Events and Sets, where the footer has room */
+    {ACTION_SAVE, EVENTS, 0, {'s'}, "Save what is picked as a set", "Save", NULL},
+    {ACTION_OPEN, EVENTS, 0, {KEYCODE_ENTER}, "Give the details the whole screen, or take it back", "Details", NULL},
+    {ACTION_GROUPS, EVENTS, 0, {'g'}, "Give the counters the whole screen, or take it back", "Groups", NULL},
+    {ACTION_ADD, EVENTS, 0, {'a'}, "Add typed events or a formula, as -e takes them", "Add", NULL},
+    {ACTION_RIGHT, SETS, 0, {KEYCODE_RIGHT, 'l'}, "Give the details the whole screen, or take it back", "Details", "→"},
+    {ACTION_DELETE, SETS, 0, {'d', KEYCODE_DELETE}, "Delete this set of yours, or drop this row", "Delete", NULL},
 
     /* Everywhere */
     {ACTION_GO_TO_TAB, ANY, 0, {'1', '2', '3'}, "Go to a view", NULL, "1 to 7"},

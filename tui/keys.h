@@ -101,6 +101,10 @@ enum action {
 
     ACTION_PICK,
     ACTION_CORE,
+    ACTION_GROUPS,
+    ACTION_ADD,
+    ACTION_SAVE,
+    ACTION_DELETE,
 };
 
 /* What holds at the moment, as bits. */

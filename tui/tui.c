@@ -32,8 +32,8 @@ static void draw_if_due(struct loop *loop)
     const uint64_t now = number_now_ns();
     loop->has_news |= revision != loop->drawn_revision;
     if (app->is_stale || (loop->has_news && now >= loop->next_frame_time)) {
-        chrome_draw(app);
         app->is_stale = loop->has_news = false;
+        chrome_draw(app);
         loop->drawn_revision = revision;
         loop->next_frame_time = now + FRAME_MS * NS_PER_MS;
     }
@@ -56,7 +56,7 @@ static int timeout_ms(const struct loop *loop)
     deadline = MIN(deadline, app->early_frame_time ? app->early_frame_time : NEVER);
     deadline = MIN(deadline, loop->has_news ? loop->next_frame_time : NEVER);
     const uint64_t now = number_now_ns();
-    if (loop->has_keys || deadline <= now) {
+    if (loop->has_keys || app->is_stale || deadline <= now) {
         return 0;
     }
     return deadline == NEVER ? -1 : (int)MIN((deadline - now) / NS_PER_MS + 1, G_MAXINT);

@@ -1,6 +1,8 @@
 #include "tui/view.h"
 
 const struct view_ops *const view_table[VIEW_COUNT] = {
+    [VIEW_EVENTS] = &events_view,
+    [VIEW_SETS] = &sets_view,
     [VIEW_PROCESSES] = &processes_view,
     [VIEW_HOT] = &hot_view,
     [VIEW_HELP] = &help_view,

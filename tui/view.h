@@ -44,6 +44,8 @@ struct view_ops {
 /* NULL for a view that this build lacks. */
 extern const struct view_ops *const view_table[VIEW_COUNT];
 
+extern const struct view_ops events_view;
+extern const struct view_ops sets_view;
 extern const struct view_ops processes_view;
 extern const struct view_ops hot_view;
 extern const struct view_ops help_view;

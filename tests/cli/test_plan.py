@@ -122,8 +122,8 @@ def test_what_cannot_be_counted_is_named():
 
 
 def test_perf_command_keeps_groups_and_modifiers():
-    assert perf_command("a53", "ipc:u,cs") == "perf stat -e '{r08:u,r11:u},context-switches'\n"
-    assert perf_command("a53", "{r3,r4}:D,r5") == "perf stat -e '{r03,r04}:D,r05'\n"
+    assert perf_command("a53", "ipc:u,cs") == "perf stat -e '{r08:u,r11:u}' -e 'context-switches'\n"
+    assert perf_command("a53", "{r3,r4}:D,r5") == "perf stat -e '{r03,r04}:D' -e 'r05'\n"
     assert re.search(r"'cpu/event=0xc1,.*name=FLOPS/k'", perf_command("p6", "FLOPS:k"))
     hwtop("plan", "--perf", "--core", "callgrind", "-e", "Ir", status=1)
 

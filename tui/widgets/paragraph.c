@@ -29,8 +29,7 @@ static size_t break_word(const char *text, size_t length, int width)
     return fitting;
 }
 
-/* Returns the length of the first line, and moves *text to the next. */
-static size_t take_line(const char **text, int width)
+size_t paragraph_take_line(const char **text, int width)
 {
     char piece[PIECE_SIZE];
     const char *start = *text;
@@ -55,7 +54,7 @@ int paragraph_height(const char *text, int width)
 {
     int height = 0;
     for (; *text && width > 0; height++) {
-        take_line(&text, width);
+        paragraph_take_line(&text, width);
     }
     return height;
 }
@@ -65,7 +64,7 @@ static void draw_lines(struct area *area, enum align align, enum role role, cons
     char piece[PIECE_SIZE];
     while (*text && !area_is_empty(*area)) {
         const char *start = text;
-        size_t length = take_line(&text, area->width);
+        size_t length = paragraph_take_line(&text, area->width);
         if (area->height == 1) {
             length = strcspn(start, "\n");
         }

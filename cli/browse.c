@@ -1,0 +1,29 @@
+/* hwtop browse: the event browser, with no target. */
+#include "cli/commands.h"
+#include "tui/tui.h"
+
+#include <unistd.h>
+
+bool command_browse(struct invocation *invocation, GError **error)
+{
+    const struct options *options = invocation->options;
+    const struct machine *machine = invocation_machine(invocation, error);
+    struct selection *selection =
+        machine ? selection_new(machine, options_items(options), error) : NULL;
+    if (!selection) {
+        return false;
+    }
+    selection_free(selection);
+    if (!isatty(STDOUT_FILENO)) {
+        return error_usage(error, "browse needs a terminal; hwtop list prints the same events");
+    }
+    g_autofree char *query = g_strjoinv(" ", (char **)options_operands(options));
+    const struct tui_options screen = {.start = TUI_BROWSER,
+                                       .machine = machine,
+                                       .items = options_items(options),
+                                       .core = options->core,
+                                       .query = *query ? query : NULL,
+                                       .theme = options->theme};
+    int signal = 0;
+    return tui_run(&screen, &signal, error);
+}

@@ -1,0 +1,411 @@
+/* Switches between sets, and edits and saves what is picked. */
+#include "base/datafile.h"
+#include "eventdb/perf_command.h"
+#include "tui/picker.h"
+#include "tui/search.h"
+#include "tui/widgets/counter_panel.h"
+
+enum {
+    MARK,
+    NAME,
+    NOTE,
+    COLUMN_COUNT
+};
+
+enum {
+    LABEL_WIDTH = 13,
+    LEAST_LIST_WIDTH = 32,
+    MOST_LIST_WIDTH = 48,
+    SIDE_BY_SIDE_FROM = 72,
+    STACKED_FROM = 12, /* a height */
+};
+
+static const struct column columns[COLUMN_COUNT] = {
+    [MARK] = {.title = "", .width = 1},
+    [NAME] = {.title = "", .width = 16, .most = 60},
+    [NOTE] = {.title = "", .width = 9, .align = ALIGN_RIGHT, .drop = 1},
+};
+
+enum entry_kind {
+    ENTRY_HEADING,
+    ENTRY_SET,
+    ENTRY_ROW /* of what is picked */
+};
+
+struct entry {
+    enum entry_kind kind;
+    char *name, *item;
+    bool is_picked;
+    /* Of a set. Where one of these is NULL, the error says why. */
+    struct set *set;
+    struct picks *picks;
+    GError *error;
+    char note[16];
+    enum role note_role;
+};
+
+struct sets {
+    struct view view;
+    struct picker *picker;
+    unsigned revision;
+    struct list list;
+    GArray *entries;
+    struct page *page;
+    size_t page_row;
+    bool page_has_keys;
+};
+
+static void clear_entry(void *data)
+{
+    struct entry *entry = data;
+    g_free(entry->name);
+    g_free(entry->item);
+    set_free(entry->set);
+    picks_free(entry->picks);
+    g_clear_error(&entry->error);
+}
+
+static struct entry *entry_at(const struct sets *sets, size_t row)
+{
+    return &g_array_index(sets->entries, struct entry, row);
+}
+
+static struct entry *add_entry(struct sets *sets, enum entry_kind kind, const char *name)
+{
+    g_array_append_val(sets->entries, ((struct entry){.kind = kind, .name = g_strdup(name)}));
+    return entry_at(sets, sets->entries->len - 1);
+}
+
+static void write_note(struct entry *entry)
+{
+    const struct picks *picks = entry->picks;
+    const bool is_usable = picks && picks_give_a_number(picks);
+    const size_t turns = is_usable ? picks->plan->pass_count : 0;
+    entry->note_role = !is_usable                    ? ROLE_DIM
+                       : turns > 1 && !picks->stored ? ROLE_WARNING
+                                                     : ROLE_GOOD;
+    if (entry->note_role == ROLE_WARNING) {
+        g_snprintf(entry->note, sizeof entry->note, "%zu groups", turns);
+    } else {
+        g_strlcpy(entry->note,
+                  is_usable    ? "fits"
+                  : entry->set ? "not here"
+                               : "broken",
+                  sizeof entry->note);
+    }
+}
+
+static void add_set(struct sets *sets, const struct picks *picked, const char *name)
+{
+    GError *error = NULL;
+    struct set *set = set_load(name, &error);
+    if (!search_matches(sets->view.query, (const char *[]){name, set ? set->title : NULL,
+                                                           set ? set->description : NULL, NULL})) {
+        set_free(set);
+        g_clear_error(&error);
+        return;
+    }
+    struct entry *entry = add_entry(sets, ENTRY_SET, name);
+    entry->item = g_strconcat("@", name, NULL);
+    entry->is_picked = picks_has_item(picked, entry->item);
+    entry->set = set;
+    entry->error = error;
+    if (set) {
+        entry->picks = picks_new(picked->machine, (const char *[]){entry->item, NULL},
+                                 picked->stored, &entry->error);
+    }
+    write_note(entry);
+}
+
+static void load(struct sets *sets)
+{
+    const struct picks *picked = picker_picks(sets->picker, &sets->revision);
+    g_array_set_size(sets->entries, 0);
+    add_entry(sets, ENTRY_HEADING, "Sets");
+    g_auto(GStrv) names = datafile_names(SET_FOLDER);
+    for (char **name = names; *name; name++) {
+        add_set(sets, picked, *name);
+    }
+    add_entry(sets, ENTRY_HEADING, picked->selection->rows->len ? "Picked" : "Nothing is picked");
+    for (size_t i = 0; i < picked->selection->rows->len; i++) {
+        const struct row *row = selection_row(picked->selection, i);
+        if (!picks_row_is_implied(picked->selection, row) &&
+            search_matches(sets->view.query, (const char *[]){row->name, row->title, NULL})) {
+            struct entry *entry = add_entry(sets, ENTRY_ROW, row->name);
+            entry->item = g_strdup(row->item);
+            entry->is_picked = true;
+        }
+    }
+    list_set_count(&sets->list, sets->entries->len);
+    page_invalidate(sets->page, false);
+}
+
+static const struct picks *follow_picker(struct sets *sets)
+{
+    unsigned revision = 0;
+    const struct picks *picked = picker_picks(sets->picker, &revision);
+    if (revision != sets->revision) {
+        load(sets);
+    }
+    return picked;
+}
+
+static bool is_heading(size_t row, void *context)
+{
+    return entry_at(context, row)->kind == ENTRY_HEADING;
+}
+
+static void draw_entry(const struct list *list, size_t row, struct area line, void *context)
+{
+    const struct entry *entry = entry_at(context, row);
+    if (entry->kind == ENTRY_HEADING) {
+        draw_text(line, ROLE_HEADING, entry->name);
+        return;
+    }
+    list_draw_cell(list, line, MARK, ROLE_ACCENT, entry->is_picked ? "✓" : "");
+    if (entry->kind == ENTRY_ROW) {
+        draw_text(area_columns(line, list->spans[NAME].x, line.width), ROLE_TEXT, entry->name);
+    } else {
+        list_draw_cell(list, line, NAME, entry->is_picked ? ROLE_ACCENT : ROLE_VALUE, entry->name);
+        list_draw_cell(list, line, NOTE, entry->note_role, entry->note);
+    }
+}
+
+/* The names under each heading, and then what cannot be counted. */
+static void add_rows(struct page *page, const struct selection *selection)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < selection->rows->len; i++) {
+        const struct row *row = selection_row(selection, i);
+        if (!row->unavailable) {
+            g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", row->name);
+        }
+    }
+    page_add_paragraph(page, "Rows", LABEL_WIDTH, ROLE_VALUE, names->str);
+    g_string_truncate(names, 0);
+    for (size_t i = 0; i < selection->rows->len; i++) {
+        const struct row *row = selection_row(selection, i);
+        if (row->unavailable) {
+            g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", row->name);
+        }
+    }
+    page_add_paragraph(page, "Unavailable", LABEL_WIDTH, ROLE_DIM, names->str);
+}
+
+static void add_section(struct page *page, const char *title)
+{
+    page_add_line(page);
+    page_add_paragraph(page, NULL, 0, ROLE_HEADING, title);
+}
+
+static void lay_out(struct page *page, const struct entry *entry, const struct picks *picks)
+{
+    if (entry->set) {
+        g_autofree char *path = datafile_find_user(SET_FOLDER, entry->name);
+        page_add_paragraph(page, NULL, 0, ROLE_TEXT, entry->set->description);
+        page_add_paragraph(page, "File", LABEL_WIDTH, ROLE_TEXT, path ? path : "");
+        page_add_paragraph(page, "Core", LABEL_WIDTH, ROLE_TEXT, entry->set->core);
+    }
+    if (!picks) {
+        page_add_paragraph(page, NULL, 0, ROLE_WARNING, entry->error->message);
+        return;
+    }
+    add_rows(page, picks->selection);
+    g_autofree char *command =
+        picks->stored ? NULL : perf_command_text(picks->selection, picks->plan);
+    if (command) {
+        add_section(page, "The same with perf");
+        page_add_paragraph(page, NULL, 0, ROLE_TEXT, command);
+    }
+    if (!picks->stored && picks->plan->group_count > 0) {
+        add_section(page, "Groups, their coverage, and their counters");
+        counter_panel_lay_out(page, picks);
+    }
+}
+
+static void draw_page(struct sets *sets, struct area area, const struct picks *picked)
+{
+    const struct entry *entry = entry_at(sets, sets->list.cursor);
+    const bool is_set = entry->kind == ENTRY_SET;
+    if (sets->page_row != sets->list.cursor) {
+        sets->page_row = sets->list.cursor;
+        page_invalidate(sets->page, true);
+    }
+    draw_rule(area_take_top(&area, 1), entry->set ? entry->set->title
+                                       : is_set   ? entry->name
+                                                  : "What is picked");
+    if (!area_is_empty(area) && page_needs_layout(sets->page, area)) {
+        lay_out(sets->page, entry, is_set ? entry->picks : picked);
+    }
+    page_draw(sets->page, area);
+}
+
+static void draw(struct view *view, struct area area)
+{
+    struct sets *sets = (struct sets *)view;
+    const struct picks *picked = follow_picker(sets);
+    if (sets->page_has_keys) {
+        draw_page(sets, area, picked);
+        return;
+    }
+    struct area header = area_inset(area_take_top(&area, area.height > 2), 1);
+    picker_describe(sets->picker, &header);
+    if (area.width >= SIDE_BY_SIDE_FROM) {
+        list_draw(&sets->list,
+                  area_take_left(&area, CLAMP(area.width / 4, LEAST_LIST_WIDTH, MOST_LIST_WIDTH)));
+        area_take_left(&area, 1);
+    } else {
+        list_draw(&sets->list,
+                  area_take_top(&area, area.height / (area.height >= STACKED_FROM ? 2 : 1)));
+    }
+    draw_page(sets, area, picked);
+}
+
+static void remove_set(const char *name, void *context)
+{
+    struct sets *sets = context;
+    g_autoptr(GError) error = NULL;
+    if (set_remove(name, &error)) {
+        app_say(sets->view.app, "Deleted the set %s", name);
+        load(sets);
+    } else {
+        app_complain(sets->view.app, error);
+    }
+}
+
+static void ask_to_remove(struct sets *sets, const struct entry *entry)
+{
+    struct app *app = sets->view.app;
+    if (entry->set && entry->set->is_builtin) {
+        app_say(app, "%s is built in, and cannot be deleted", entry->name);
+    } else if (entry->is_picked) {
+        app_say(app, "%s is in use: first drop it with Space, or switch", entry->name);
+    } else {
+        g_autofree char *question = g_strdup_printf("Delete your set %s?", entry->name);
+        app_open_dialog(app, question_new(question, entry->name,
+                                          (struct dialog_handlers){remove_set, NULL, sets}));
+    }
+}
+
+static bool act_on_entry(struct sets *sets, const struct picks *picked, enum action action)
+{
+    struct app *app = sets->view.app;
+    const struct entry *entry = entry_at(sets, sets->list.cursor);
+    if (entry->kind == ENTRY_HEADING) {
+        return false;
+    }
+    if (action == ACTION_PICK || (action == ACTION_DELETE && entry->kind == ENTRY_ROW)) {
+        picker_apply(sets->picker, entry->is_picked ? picks_items_without(picked, entry->item)
+                                                    : picks_items_with(picked, entry->item));
+    } else if (action == ACTION_DELETE) {
+        ask_to_remove(sets, entry);
+    } else if (action == ACTION_OPEN && entry->kind == ENTRY_SET) {
+        if (picker_switch(sets->picker, entry->name) && picker_is_counting(sets->picker)) {
+            app_show(app, VIEW_COUNTERS);
+        }
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool act(struct view *view, const struct input *input)
+{
+    struct sets *sets = (struct sets *)view;
+    const enum action action = input->action;
+    if (act_on_entry(sets, follow_picker(sets), action) || picker_act(sets->picker, input)) {
+        return true;
+    }
+    const bool leaves = action == ACTION_BACK || action == ACTION_LEFT || action == ACTION_SEARCH;
+    if (action == ACTION_RIGHT || action == ACTION_OPEN || (sets->page_has_keys && leaves)) {
+        sets->page_has_keys = !sets->page_has_keys && !leaves;
+        view->list = sets->page_has_keys ? NULL : &sets->list;
+        return action != ACTION_SEARCH;
+    }
+    const bool is_wheel = action == ACTION_WHEEL_UP || action == ACTION_WHEEL_DOWN;
+    return (sets->page_has_keys || (is_wheel && page_is_under(sets->page, input))) &&
+           page_act(sets->page, input);
+}
+
+static void enter(struct view *view)
+{
+    struct sets *sets = (struct sets *)view;
+    const bool is_first = sets->entries->len == 0;
+    load(sets);
+    for (size_t i = sets->entries->len; is_first && i-- > 0;) {
+        if (entry_at(sets, i)->is_picked && entry_at(sets, i)->kind == ENTRY_SET) {
+            list_move_to(&sets->list, i);
+        }
+    }
+}
+
+static void search(struct view *view)
+{
+    view->list->cursor = 0;
+    load((struct sets *)view);
+}
+
+static struct table *make_table(struct view *view)
+{
+    struct sets *sets = (struct sets *)view;
+    follow_picker(sets);
+    struct table *table = table_new(
+        (const char *[]){"name", "picked", "rows", "groups", "description", "perf", NULL});
+    for (size_t i = 0; i < sets->entries->len; i++) {
+        const struct entry *entry = entry_at(sets, i);
+        const struct picks *picks = entry->picks;
+        const bool is_planned = picks && !picks->stored;
+        if (entry->kind != ENTRY_SET) {
+            continue;
+        }
+        g_autofree char *command =
+            is_planned ? perf_command_text(picks->selection, picks->plan) : NULL;
+        table_add(table, cell_text(entry->name));
+        table_add(table, cell_text(entry->is_picked ? "yes" : "no"));
+        table_add(table, picks ? cell_number(picks->selection->rows->len) : cell_text(NULL));
+        table_add(table, is_planned ? cell_number(picks->plan->pass_count) : cell_text(NULL));
+        table_add(table, cell_text(entry->set ? entry->set->description : NULL));
+        table_add(table, cell_text(command));
+    }
+    return table;
+}
+
+static void put_title(struct view *view, struct area *line)
+{
+    (void)view;
+    draw_put(line, ROLE_PANEL, "Named lists of events and metrics");
+}
+
+static void init(struct view *view)
+{
+    struct sets *sets = (struct sets *)view;
+    sets->picker = picker_of(view->app);
+    sets->page = page_new();
+    sets->entries = g_array_new(false, false, sizeof(struct entry));
+    g_array_set_clear_func(sets->entries, clear_entry);
+    sets->list = (struct list){.draw_row = draw_entry,
+                               .is_heading = is_heading,
+                               .context = sets,
+                               .columns = columns,
+                               .column_count = COLUMN_COUNT,
+                               .untitled = true};
+    view->list = &sets->list;
+}
+
+static void clear(struct view *view)
+{
+    struct sets *sets = (struct sets *)view;
+    g_array_unref(sets->entries);
+    page_free(sets->page);
+}
+
+const struct view_ops sets_view = {.title = "Sets",
+                                   .size = sizeof(struct sets),
+                                   .init = init,
+                                   .clear = clear,
+                                   .enter = enter,
+                                   .draw = draw,
+                                   .act = act,
+                                   .search = search,
+                                   .table = make_table,
+                                   .describe = put_title};

@@ -1,0 +1,191 @@
+#include "tui/widgets/counter_panel.h"
+
+enum {
+    NUMBER_WIDTH = 3,
+    COVERAGE_WIDTH = 4,
+    MARGIN = NUMBER_WIDTH + COVERAGE_WIDTH + 2,
+    LEAST_CELL_WIDTH = 17,
+    MOST_CELL_WIDTH = 40,
+    TEXT_SIZE = 160,
+    /* Those beyond, such as Intel's top-down shares, are shown only when in use. */
+    MOST_VACANT_FIXED = 4,
+};
+
+/* Cells of equal width, which flow over as many lines as a group needs. */
+struct grid {
+    struct page *page;
+    const struct picks *picks;
+    int cell_width, columns;
+    int column;
+};
+
+static void add_cell(struct grid *grid, const char *counter, enum role role, const char *text)
+{
+    if (grid->column == grid->columns) {
+        page_add_line(grid->page);
+        grid->column = 0;
+    }
+    const int x = MARGIN + grid->column++ * grid->cell_width;
+    const int indent = counter ? draw_width(counter) + 1 : 0;
+    if (counter) {
+        page_put(grid->page, x, indent, ROLE_ACCENT, counter);
+    }
+    page_put(grid->page, x + indent, grid->cell_width - indent - 1, role, text);
+}
+
+static void start_group(struct grid *grid, const char *number, double coverage)
+{
+    char share[TEXT_SIZE];
+    g_snprintf(share, sizeof share, "%3.0f%%", 100 * coverage);
+    page_add_line(grid->page);
+    page_put(grid->page, 0, NUMBER_WIDTH, ROLE_HEADING, number);
+    page_put(grid->page, NUMBER_WIDTH, COVERAGE_WIDTH,
+             coverage == 1  ? ROLE_GOOD
+             : coverage > 0 ? ROLE_WARNING
+                            : ROLE_ERROR,
+             share);
+    grid->column = 0;
+}
+
+static const struct selected_event *placed_event(const struct picks *picks, size_t placement)
+{
+    return selection_event(picks->selection, picks->plan->placements[placement].event);
+}
+
+/* What sits on the counter, counting the second half of a pair; or NULL. */
+static const struct selected_event *find_occupant(const struct picks *picks,
+                                                  const struct plan_group *group, int counter)
+{
+    for (size_t i = group->first; i < group->first + group->count; i++) {
+        const int own = picks->plan->placements[i].counter;
+        if (own != PLAN_NO_COUNTER &&
+            (own == counter || (own + 1 == counter && placed_event(picks, i)->event->paired))) {
+            return placed_event(picks, i);
+        }
+    }
+    return NULL;
+}
+
+static void add_counters(struct grid *grid, const struct plan_group *group)
+{
+    const struct machine *machine = grid->picks->machine;
+    const struct core *core = machine->types[group->core_type].core;
+    const bool is_core = group->resource != PLAN_BREAKPOINTS;
+    const int count = (int)(is_core ? core->counter_count : machine->breakpoint_slots);
+    const int general = is_core ? (int)core->general_count : count;
+    for (int counter = 0; counter < count; counter++) {
+        const struct selected_event *occupant = find_occupant(grid->picks, group, counter);
+        const bool is_held = group->held >> counter & 1;
+        g_autofree char *name = plan_counter_name(grid->picks->selection, group, counter);
+        if (occupant) {
+            add_cell(grid, name, ROLE_VALUE, occupant->name);
+        } else if (!group->pinned && is_held) {
+            add_cell(grid, name, ROLE_DIM, "held");
+        } else if (!group->pinned && counter < general + MOST_VACANT_FIXED) {
+            add_cell(grid, name, ROLE_DIM, "free");
+        }
+    }
+}
+
+static void add_remark(struct grid *grid, const struct plan_group *group)
+{
+    const struct hardware_group *hardware = group->hardware_group;
+    const struct machine *machine = grid->picks->machine;
+    char remark[TEXT_SIZE] = "";
+    if (hardware) {
+        g_snprintf(remark, sizeof remark, "(group %s%s%s)", hardware->id,
+                   *hardware->title ? " " : "", hardware->title);
+    } else if (group->pinned) {
+        g_strlcpy(remark, "(pinned)", sizeof remark);
+    } else if (group->resource == PLAN_CORE && machine->type_count > 1) {
+        g_snprintf(remark, sizeof remark, "(%s)", machine->types[group->core_type].pmu);
+    } else if (group->resource == PLAN_UNLIMITED) {
+        g_strlcpy(remark, "(no counter)", sizeof remark);
+    }
+    if (*remark) {
+        add_cell(grid, NULL, ROLE_DIM, remark);
+    }
+}
+
+static void add_group(struct grid *grid, const char *number, const struct plan_group *group)
+{
+    const struct picks *picks = grid->picks;
+    const struct core *core = picks->machine->types[group->core_type].core;
+    start_group(grid, number, group->coverage);
+    if (group->coverage > 0 &&
+        (group->resource == PLAN_BREAKPOINTS ||
+         ((group->resource == PLAN_CORE || group->resource == PLAN_CORE_TIME) &&
+          !core->counters_assumed))) {
+        add_counters(grid, group);
+    }
+    for (size_t i = group->first; i < group->first + group->count; i++) {
+        if (picks->plan->placements[i].counter == PLAN_NO_COUNTER) {
+            add_cell(grid, NULL, ROLE_TEXT, placed_event(picks, i)->name);
+        }
+    }
+    add_remark(grid, group);
+}
+
+static bool uses_core_counters(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->group_count; i++) {
+        if (plan->groups[i].resource == PLAN_CORE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct grid make_grid(struct page *page, const struct picks *picks)
+{
+    int wanted = LEAST_CELL_WIDTH;
+    for (size_t i = 0; i < picks->selection->events->len; i++) {
+        const int width = draw_width(selection_event(picks->selection, i)->name);
+        wanted = MAX(wanted, MIN(width + (int)sizeof "0 ", MOST_CELL_WIDTH));
+    }
+    const int room = MAX(page_width(page) - MARGIN + 1, 1);
+    /* A line more costs more than the end of the longest name. */
+    const int columns = MAX((room + wanted / 2) / wanted, 1);
+    return (struct grid){page, picks, room / columns, columns, 0};
+}
+
+void counter_panel_lay_out(struct page *page, const struct picks *picks)
+{
+    const struct plan *plan = picks->plan;
+    const struct core *core = picks->machine->types[0].core;
+    struct grid grid = make_grid(page, picks);
+    for (size_t i = 0; i < plan->warnings->len; i++) {
+        page_add_paragraph(page, "Warning", MARGIN, ROLE_WARNING, plan->warnings->pdata[i]);
+    }
+    if (!uses_core_counters(plan) && !core->simulated && !core->counters_assumed) {
+        add_group(&grid, "", &(struct plan_group){.resource = PLAN_CORE, .coverage = 1});
+    }
+    for (size_t i = 0; i < plan->group_count; i++) {
+        g_autofree char *number = g_strdup_printf("%zu", i + 1);
+        add_group(&grid, number, &plan->groups[i]);
+    }
+}
+
+void counter_panel_draw_title(struct area line, const struct picks *picks)
+{
+    const struct machine *machine = picks->machine;
+    const struct plan *plan = picks->plan;
+    draw_rule(line, "Counters");
+    line = area_rows(line, 0, 1);
+    area_take_left(&line, (int)sizeof "- Counters ");
+    if (picks->selection->rows->len == 0) {
+        draw_put(&line, ROLE_DIM, " nothing is picked ");
+    } else if (plan->pass_count > 1) {
+        draw_format(&line, ROLE_WARNING, " %zu groups take turns ", plan->pass_count);
+    } else if (plan->warnings->len == 0) {
+        draw_put(&line, ROLE_GOOD, " all fit at once ");
+    }
+    if (machine->is_host && !machine->types[0].pmu) {
+        draw_put(&line, ROLE_DIM, "· this kernel has no PMU ");
+    } else if (machine->has_watchdog) {
+        draw_put(&line, ROLE_DIM, "· the NMI watchdog holds one ");
+    }
+    if (machine->types[0].core->counters_assumed && !machine->types[0].core->simulated) {
+        draw_put(&line, ROLE_DIM, "· their number is assumed ");
+    }
+}

@@ -1,0 +1,10 @@
+/* The physical counters and what sits on each, group by group, with the expected coverage. */
+#pragma once
+
+#include "eventdb/picks.h"
+#include "tui/widgets/page.h"
+
+/* Adds its lines to the page. */
+void counter_panel_lay_out(struct page *page, const struct picks *picks);
+/* A rule that sums the plan up. */
+void counter_panel_draw_title(struct area line, const struct picks *picks);

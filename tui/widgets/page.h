@@ -1,0 +1,30 @@
+/* Text that is laid out once for a width, and then drawn and scrolled without further work. */
+#pragma once
+
+#include "tui/widgets/list.h"
+
+struct page;
+
+struct page *page_new(void);
+void page_free(struct page *page);
+
+/* True when the owner must lay the page out for this area, which it then finds empty. */
+bool page_needs_layout(struct page *page, struct area area);
+/* Makes that so. It keeps its place unless `rewinds`. */
+void page_invalidate(struct page *page, bool rewinds);
+
+int page_width(const struct page *page);
+int page_height(const struct page *page);
+
+void page_add_line(struct page *page);
+/* Puts text on the last line, in at most `width` columns from `x`. */
+void page_put(struct page *page, int x, int width, enum role role, const char *text);
+/* Adds wrapped lines. Unless `label` is NULL, it stands in a margin of `indent` columns. */
+void page_add_paragraph(struct page *page, const char *label, int indent, enum role role,
+                        const char *text);
+
+void page_draw(struct page *page, struct area area);
+/* Scrolls. False for any other input. */
+bool page_act(struct page *page, const struct input *input);
+/* Whether it was last drawn under the mouse. */
+bool page_is_under(const struct page *page, const struct input *input);
