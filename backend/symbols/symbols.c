@@ -143,7 +143,10 @@ static struct process *meet(struct symbols *symbols, struct task task)
 
 void symbols_meet(struct symbols *symbols, struct task task)
 {
-    meet(symbols, task);
+    struct process *process = meet(symbols, task);
+    if (g_tree_nnodes(process->mappings) == 0) {
+        read_maps(symbols, process, task.tid);
+    }
 }
 
 void symbols_map(struct symbols *symbols, struct task task, const struct mapping *mapping)

@@ -1,0 +1,240 @@
+"""The names that hwtop hot finds. Each function under test takes exactly 50 page faults."""
+
+import contextlib
+import os
+import platform
+import re
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import ROOT, hwtop, tsv, wait_until
+from sampling import attached, hot, needs_samples, result, samples, sampling, waiting
+
+pytestmark = needs_samples
+PAGES = 50
+PRELUDE = f"""
+#include "{ROOT}/tests/workloads/workload.h"
+#include <dlfcn.h>
+#include <sys/wait.h>
+#define FAULTING(name) __attribute__((noinline, flatten)) void name(void) \\
+    {{ workload_touch_pages({PAGES}); }}
+#define WAIT() workload_begin(&(struct workload){{.waits = true}})
+"""
+PLAIN = "static FAULTING(busy) int main(int n, char **v) { if (n > 1) WAIT(); busy(); }"
+
+
+def run(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def build(name, source, *flags):
+    Path(name).parent.mkdir(exist_ok=True)
+    subprocess.run(["gcc", "-D_GNU_SOURCE", "-O1", "-pthread", "-xc", "-", "-o", name, *flags],
+                   input=PRELUDE + source, text=True, check=True)
+    return Path(name).resolve()
+
+
+def faults(*command, **options):
+    return hot("-e", "faults", "--", *command, **options)
+
+
+def found(rows, path):
+    """The names in one object that have a function's faults, and how many times over."""
+    return {row["symbol"]: int(row["samples"]) // PAGES for row in rows
+            if row["object"] == str(path) and int(row["samples"]) >= PAGES}
+
+
+def split_off_symbols(program, debug):
+    Path(debug).parent.mkdir(parents=True, exist_ok=True)
+    run("objcopy", "--only-keep-debug", program, debug)
+    run("strip", program)
+
+
+def contained(script):
+    """A command that runs `script` with its own mounts and PIDs."""
+    command = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-ec"]
+    if subprocess.run([*command, "true"], check=False).returncode:
+        pytest.skip("needs namespaces")
+    return [*command, script]
+
+
+@pytest.mark.parametrize("flags", ["-pie -fPIE", "-no-pie", "-static", "-Wl,-z,noseparate-code",
+                                   "-Wl,--section-start=.text=0x654320"])
+def test_each_layout_of_a_program(flags):
+    program = build("a program", PLAIN, *flags.split())
+    assert found(faults(program), program) == {"busy": 1}
+
+
+def test_a_library_that_is_loaded_where_another_was():
+    first, second = (build(f"{name}.so", f"FAULTING({name})", "-shared", "-fPIC", "-s")
+                     for name in ("one", "two"))
+    rows = faults(build("program", """
+        static void call(const char *path, const char *name) {
+            void *library = dlopen(path, RTLD_NOW);
+            ((void (*)(void))dlsym(library, name))();
+            dlclose(library);
+        }
+        int main(void) { call("./one.so", "one"); call("./two.so", "two"); }"""))
+    assert (found(rows, first), found(rows, second)) == ({"one": 1}, {"two": 1})
+
+
+def test_threads_fork_and_exec_at_the_same_addresses():
+    second = build("second", PLAIN, "-no-pie")
+    first = build("first", """
+        FAULTING(before)
+        static void *thread(void *none) { before(); return none; }
+        int main(void) {
+            pthread_join(workload_spawn(thread, NULL), NULL);
+            if (fork()) { wait(NULL); before(); } else { before(); execl("second", "s", NULL); }
+        }""", "-no-pie")
+    rows = faults(first)
+    assert (found(rows, first), found(rows, second)) == ({"before": 3}, {"busy": 1})
+
+
+def test_a_process_whose_main_thread_has_ended():
+    program = build("program", """
+        FAULTING(busy)
+        static void *thread(void *first) { pthread_join((pthread_t)first, NULL); WAIT(); busy();
+                                           exit(0); }
+        int main(void) { workload_spawn(thread, (void *)pthread_self()); pthread_exit(NULL); }""")
+    with waiting(program) as target:
+        assert found(attached(target, "-e", "faults", "-p", target.pid), program) == {"busy": 1}
+
+
+def test_cxx_names_and_odd_ones():
+    program = build("program", r"""
+        void a(void) __asm__("_ZN5shape6MatrixIdE8multiplyEi"), b(void) __asm__("\"=b\tc\"");
+        FAULTING(a) FAULTING(b) int main(void) { a(); b(); }""", "-fno-ipa-icf")
+    assert found(faults(program), program) == {"shape::Matrix<double>::multiply": 1, r"'=b\tc": 1}
+
+
+def test_stripped_code_does_not_take_its_neighbours_name():
+    program = build("program", "void neighbour(void) {} " + PLAIN, "-s", "-rdynamic")
+    assert found(faults(program), program) == {"[unknown]": 1}
+
+
+@pytest.mark.parametrize("build_id", ["none", "sha1"])
+@pytest.mark.parametrize("debug", ["program.debug", ".debug/program.debug"])
+def test_a_debug_link_is_followed_only_to_the_right_file(build_id, debug):
+    program = build("program", PLAIN, f"-Wl,--build-id={build_id}")
+    split_off_symbols(program, debug)
+    run("objcopy", f"--add-gnu-debuglink={debug}", program)
+    assert found(faults(program), program) == {"busy": 1}
+    split_off_symbols(build("other", PLAIN.replace("busy", "else_") + "int more = 1;"), debug)
+    assert found(faults(program), program) == {"[unknown]": 1}
+
+
+def test_no_server_is_asked_and_no_fifo_is_opened(monkeypatch):
+    program = build("program", PLAIN)
+    split_off_symbols(program, "program.debug")
+    run("objcopy", "--add-gnu-debuglink=program.debug", program)
+    os.remove("program.debug")
+    os.mkfifo("program.debug")
+    with socket.create_server(("127.0.0.1", 0)) as server, \
+            subprocess.Popen(["sh", "-c", ": >program.debug; : >opened"]) as writer:
+        try:
+            monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{server.getsockname()[1]}")
+            assert found(faults(program), program) == {"[unknown]": 1}
+            assert not Path("opened").exists()
+        finally:
+            writer.kill()
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_a_program_that_was_replaced_keeps_its_own_names():
+    program = build("program", PLAIN.replace("busy();", "busy(); pause();"))
+    with waiting(program, "--wait") as target:
+        build("new", PLAIN.replace("busy", "else_")).rename(program)
+        with sampling("-e", "faults", "-p", target.pid) as sampler:
+            target.stdin.close()
+            wait_until(lambda: "pause" in Path(f"/proc/{target.pid}/wchan").read_text())
+            sampler.send_signal(signal.SIGINT)
+            assert found(result(sampler), f"{program} (deleted)") == {"busy": 1}
+
+
+def test_a_brief_process_in_a_container_with_its_debug_file_there():
+    program = build("program", PLAIN, "-Wl,--build-id=0x00c0ffee")
+    split_off_symbols(program, "debug/.build-id/00/c0ffee.debug")
+    outside = build("inside/program", PLAIN.replace("busy", "else_"))
+    if not Path("/usr/lib/debug").is_dir():
+        pytest.skip("needs /usr/lib/debug to mount on")
+    script = """mount -t tmpfs none inside; cp program inside; mount --bind debug /usr/lib/debug
+                echo ready; read _; inside/program; echo done; read _"""
+    with waiting(*contained(script)) as target, \
+            sampling("-e", "faults", "-p", target.pid) as sampler:
+        sampler.send_signal(signal.SIGSTOP)
+        print(file=target.stdin, flush=True)
+        assert target.stdout.readline() == "done\n"
+        sampler.send_signal(signal.SIGINT)
+        sampler.send_signal(signal.SIGCONT)
+        assert found(result(sampler), outside) == {"busy": 1}
+
+
+def test_the_vdso():
+    rows = hot("-e", "cpu-clock", "--", build("program", """int main(void) {
+        for (struct timespec t; clock() < CLOCKS_PER_SEC / 5;)
+            for (int i = 0; i < 10000; i++) { time(NULL); clock_getres(CLOCK_MONOTONIC, &t); } }"""))
+    assert any(re.search("time|getres", row["symbol"]) for row in rows if row["object"] == "[vdso]")
+
+
+# It copies a function that writes to one page, and calls the copies for each of 50 pages.
+JIT = r"""
+    static char *code, path[64];
+    static void list(const char *mode, const char *format, int slot) {
+        FILE *map = fopen(path, mode);
+        fprintf(map, format, (unsigned long)code + 64 * slot);
+        fclose(map);
+    }
+    static void call(int slot) {
+        char *pages = mmap(NULL, 50 * getpagesize(), 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        for (int i = 0; i < 50; i++) ((void (*)(char *))(code + 64 * slot))(pages + i * getpagesize());
+    }
+    static void touch(char *page) { *page = 1; }
+    int main(void) {
+        sprintf(path, "/tmp/perf-%d.map", getpid());
+        code = mmap(NULL, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        for (int slot = 0; slot < 3; slot++) memcpy(code + 64 * slot, (void *)touch, 64);
+        __builtin___clear_cache(code, code + 4096);
+        STEPS;
+    }"""
+
+
+def jit(steps):
+    if platform.machine() not in ("x86_64", "aarch64"):
+        pytest.skip("copies a function's code")
+    return build("jit", JIT.replace("STEPS", steps), "-w")
+
+
+@pytest.mark.parametrize("steps, expected", [
+    (r'list("w", "%lx 40 JS:*early a.js:1\n", 0); call(0); usleep(250000);'
+     r'list("a", "%lx 40 late\n", 1); call(1)', {"JS:*early a.js:1": 1, "late": 1}),
+    (r'call(0); call(1); usleep(250000); list("w", "0x%lx 0x40 at exit", 1)', {"at exit": 1}),
+    (r'list("w", "%lx c0 old\n", 0); list("a", "junk\r\n\r\n%lx 40 new\r\n", 1);'
+     r'call(0); call(1); call(2)', {"old": 2, "new": 1}),
+    (r'list("w", "%lx 40 first\n", 0); call(0); usleep(250000); call(1);'
+     r'list("w", "%lx 40 written anew\n%1$lx 0 -\n", 1)', {"written anew": 1}),
+    (r'mkfifo(path, 0600); call(0)', {}),
+])
+def test_a_jits_map(steps, expected):
+    done = hwtop("hot", "-e", "faults", "--", "sh", "-c", 'echo $$; exec "$0"', jit(steps))
+    with contextlib.suppress(FileNotFoundError):
+        os.remove(f"/tmp/perf-{int(done.stdout)}.map")
+    names = found(tsv(done.stderr), "[jit]")
+    names.pop("first", None)
+    assert names == expected
+
+
+def test_a_jit_in_a_container_has_its_own_pid_and_tmp():
+    jit(r'list("w", "%lx 40 inside\n", 0); call(0); WAIT()')
+    script = "mount -t tmpfs none /tmp; echo ready; read _; ./jit"
+    with waiting(*contained(script)) as target, \
+            sampling("-e", "faults", "-p", target.pid) as sampler:
+        print(file=target.stdin, flush=True)
+        assert target.stdout.readline() == "ready\n"
+        sampler.send_signal(signal.SIGINT)
+        assert samples(result(sampler), "inside") == PAGES
