@@ -61,6 +61,7 @@ static void open_log(const struct crew *crew, struct worker *worker)
 static void enlist(struct crew *crew, struct worker *worker)
 {
     open_log(crew, worker);
+    crew->has_unwatched |= !worker->log.map;
     worker_look(worker); /* it may have been renamed before the log was there */
     join_household(crew, worker);
     g_ptr_array_add(crew->workers, worker);
@@ -281,11 +282,18 @@ static bool can_afford(const struct crew *crew)
     return crew->rested_at < number_now_ns() + BURST_NS * RATION;
 }
 
+static uint64_t own_cpu_ns(void)
+{
+    struct timespec time = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
 static void pay(struct crew *crew, uint64_t start)
 {
     const uint64_t now = number_now_ns();
-    crew->rested_at = MAX(crew->rested_at, now) + (now - start) * RATION;
-    /* One long scan, or a wait for the CPU, must not keep new threads unseen for long. */
+    crew->rested_at = MAX(crew->rested_at, now) + (own_cpu_ns() - start) * RATION;
+    /* One long scan must not keep new threads unseen for long. */
     crew->rested_at = MIN(crew->rested_at, now + BURST_NS * RATION + LONGEST_REST_NS);
 }
 
@@ -302,7 +310,7 @@ static void take_birth(struct crew *crew, struct worker *creator, struct task ch
         separate(crew, creator, false);
     }
     if (can_afford(crew)) {
-        const uint64_t start = number_now_ns();
+        const uint64_t start = own_cpu_ns();
         add_newcomer(crew, child);
         pay(crew, start);
     } else {
@@ -358,7 +366,7 @@ static void read_logs(struct crew *crew)
 
 static void scan(struct crew *crew)
 {
-    const uint64_t start = number_now_ns();
+    const uint64_t start = own_cpu_ns();
     g_autoptr(GArray) others = g_array_new(false, false, sizeof(pid_t));
     crew_list_processes(crew, others);
     g_autoptr(GArray) tasks = list_tasks(crew, others);
@@ -371,8 +379,10 @@ static void scan(struct crew *crew)
 
 void crew_update(struct crew *crew, bool may_scan)
 {
-    const bool scans = may_scan && crew->needs_scan && can_afford(crew);
-    if (scans) {
+    if (may_scan && (crew->has_unwatched || crew->had_rest)) {
+        crew->needs_scan |= birth_watch_check(&crew->births);
+    }
+    if (may_scan && crew->needs_scan && can_afford(crew)) {
         /* Under churn, the births would use up what the scan needs to find those that last. */
         const uint64_t rested_at = crew->rested_at;
         crew->rested_at = UINT64_MAX;
@@ -397,7 +407,7 @@ static void forget(GHashTable *table, pid_t id, const void *element)
 
 void crew_dismiss(struct crew *crew)
 {
-    const uint64_t start = number_now_ns();
+    const uint64_t start = own_cpu_ns();
     worker_close_taps(crew->bank);
     for (guint i = crew->workers->len; i-- > 0;) {
         const struct worker *worker = crew_worker(crew, i);

@@ -27,6 +27,8 @@ struct crew {
     uint64_t rest_keys[SCOPE_CPU];   /* by kind; 0 until there has been a rest */
     bool has_many_processes;
     bool needs_scan, ran_short;
+    bool has_unwatched; /* some thread has had no log */
+
     bool had_rest; /* in the last frame */
     unsigned frames;
     int logs; /* an epoll descriptor */

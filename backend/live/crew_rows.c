@@ -25,18 +25,16 @@ static void read_own_taps(const struct crew *crew, bool has_run)
 static void read_workers(struct crew *crew, bool has_run)
 {
     const bool has_tally = layout_needs_tally(crew->layout);
-    bool has_unwatched = false;
+
     crew->frames++;
     for (guint i = 0; i < crew->workers->len; i++) {
         struct worker *worker = crew_worker(crew, i);
         if (has_tally && (has_run || worker->scope.ended)) {
             worker_read_tally(worker, crew->layout);
         }
-        if (!worker->log.map && !worker->scope.ended) {
-            has_unwatched = true;
-            if (worker->has_run || (crew->frames + i) % FRAMES_PER_LOOK == 0) {
-                worker_look(worker);
-            }
+        if (!worker->log.map && !worker->scope.ended &&
+            (worker->has_run || (crew->frames + i) % FRAMES_PER_LOOK == 0)) {
+            worker_look(worker);
         }
     }
     read_own_taps(crew, has_run);
@@ -44,8 +42,6 @@ static void read_workers(struct crew *crew, bool has_run)
         struct worker *worker = crew_worker(crew, i);
         bank_apply_core_times(crew->bank, worker->readings, worker->slack);
     }
-    const bool has_births = birth_watch_check(&crew->births);
-    crew->needs_scan |= has_births && (has_unwatched || crew->had_rest);
 }
 
 static bool is_in_shared(const struct worker *worker, bool is_tally)
