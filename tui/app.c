@@ -107,11 +107,7 @@ bool app_has_view(const struct app *app, enum view_id id)
     if (!view_table[id] || (view_table[id]->needs_source && !app->watch)) {
         return false;
     }
-    if (id == VIEW_PHASES && app->front != id) {
-        const struct history *history = watch_history(app->watch);
-        return history_phase_count(history) > 1 || *history_phase_name(history, 0);
-    }
-    return true;
+    return id != VIEW_PHASES || app->front == id || watch_has_phases(app->watch);
 }
 
 void app_show(struct app *app, enum view_id id)

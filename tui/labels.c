@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 const char *label_level(char *out, const struct row *row, double level, bool is_rate)
 {
@@ -13,6 +14,21 @@ const char *label_level(char *out, const struct row *row, double level, bool is_
     g_strlcpy(unit, row->unit, sizeof unit);
     g_strlcat(unit, is_rate ? "/s" : "", sizeof unit);
     number_print_short(out, level, unit);
+    return out;
+}
+
+const char *label_scale(char *out, const struct row *row, double level, bool is_rate)
+{
+    label_level(out, row, level, is_rate);
+    const char *unit = out + strspn(out, "0123456789.");
+    char *end = out + (unit - out);
+    if (memchr(out, '.', (size_t)(unit - out))) {
+        while (end[-1] == '0') {
+            end--;
+        }
+        end -= end[-1] == '.';
+    }
+    memmove(end, unit, strlen(unit) + 1);
     return out;
 }
 
@@ -57,6 +73,11 @@ const char *label_position(char *out, enum axis axis, uint64_t position, int dec
     g_snprintf(out, NUMBER_SIZE, "%s%02" PRIu64 ":%02" PRIu64 "%s", hours, seconds / 60 % 60,
                seconds % 60, fraction + 1);
     return out;
+}
+
+int label_decimals(uint64_t step)
+{
+    return (step < NS_PER_SECOND) + (step < 100 * NS_PER_MS) + (step < 10 * NS_PER_MS);
 }
 
 const char *label_length(char *out, enum axis axis, uint64_t length)

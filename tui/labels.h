@@ -8,6 +8,8 @@
 
 /* "24.0 M/s" for a rate, "11.7 %" for a ratio, or "–" for NaN. */
 const char *label_level(char *out, const struct row *row, double level, bool is_rate);
+/* The same for a round number, without trailing zeros: "30 M". */
+const char *label_scale(char *out, const struct row *row, double level, bool is_rate);
 /* The value's rate if `as_rate` and it has one, else its number; or "–". */
 const char *label_value(char *out, const struct row *row, const struct value *value, bool as_rate);
 /* The same for a cell with no room for more: "~" marks an estimate, a word a missing number. */
@@ -16,5 +18,7 @@ enum role label_role(const struct value *value);
 
 /* "01:42", "1:02:03", with `decimals` places of a second; or a count on AXIS_POSITION. */
 const char *label_position(char *out, enum axis axis, uint64_t position, int decimals);
+/* The places that tell apart times which are `step` nanoseconds from each other, up to 3. */
+int label_decimals(uint64_t step);
 /* "1.00 s", or a count on AXIS_POSITION. */
 const char *label_length(char *out, enum axis axis, uint64_t length);

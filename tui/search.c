@@ -26,3 +26,8 @@ bool search_matches(const char *query, const char *const *texts)
     }
     return true;
 }
+
+bool search_matches_row(const char *query, const struct row *row)
+{
+    return search_matches(query, (const char *[]){row->name, row->title, row->heading, NULL});
+}

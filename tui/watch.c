@@ -78,6 +78,29 @@ bool watch_is_live(const struct watch *watch)
     return !watch_is_stored(watch) && !session_ended(watch->session);
 }
 
+bool watch_schema_changed(const struct watch *watch, const struct schema **held)
+{
+    const struct schema *schema = history_schema(watch_history(watch));
+    if (schema == *held) {
+        return false;
+    }
+    schema_unref(*held);
+    *held = schema_ref(schema);
+    return true;
+}
+
+bool watch_has_phases(const struct watch *watch)
+{
+    const struct history *history = watch_history(watch);
+    return history_phase_count(history) > 1 || *history_phase_name(history, 0);
+}
+
+uint64_t watch_coarsest_step(const struct watch *watch, uint64_t interval_ns)
+{
+    const bool is_timed = history_schema(watch->history)->axis == AXIS_TIME;
+    return watch_is_live(watch) && is_timed ? interval_ns : 0;
+}
+
 static bool seek_slice(struct watch *watch, GError **error)
 {
     const uint64_t deadline = number_now_ns() + SEEK_SLICE_MS * NS_PER_MS;

@@ -36,6 +36,14 @@ bool watch_is_stored(const struct watch *watch);
 /* Whether a source that is not stored still counts. */
 bool watch_is_live(const struct watch *watch);
 
+/* Whether a view that follows the rows must find them again; if so, *held takes the new schema.
+ * Release it with schema_unref. */
+bool watch_schema_changed(const struct watch *watch, const struct schema **held);
+/* Whether any phase has a name. */
+bool watch_has_phases(const struct watch *watch);
+/* What window_fitting_step should keep to: a live chart scrolls, and others show everything. */
+uint64_t watch_coarsest_step(const struct watch *watch, uint64_t interval_ns);
+
 /* As session_wait; while seeking, it reads on for a moment in place of sleeping. */
 bool watch_wait(struct watch *watch, struct pollfd *fds, size_t fd_count, int timeout_ms,
                 GError **error);

@@ -1,0 +1,323 @@
+/* Every selected row with its rate, bar, total and history, and what the chosen one means. */
+#include "tui/views/counters.h"
+
+#include "backend/topdown.h"
+#include "tui/value_table.h"
+#include "tui/widgets/chart.h"
+#include "tui/widgets/paragraph.h"
+
+#include <math.h>
+
+enum {
+    EXPLANATION_SIZE = 2048,
+    CHART_LEAST = 6
+};
+
+static bool is_heading(size_t row, void *context)
+{
+    return counters_line(context, row)->kind != LINE_ROW;
+}
+
+static const struct outline_line *chosen_line(const struct counters *counters)
+{
+    return counters->list.count > 0 ? counters_line(counters, counters->list.cursor) : NULL;
+}
+
+static void choose_row(struct counters *counters, const char *name)
+{
+    for (size_t i = 0; name && i < counters->lines->len; i++) {
+        const struct outline_line *line = counters_line(counters, i);
+        if (line->kind == LINE_ROW &&
+            g_str_equal(schema_row(counters->schema, line->row)->name, name)) {
+            list_move_to(&counters->list, i);
+            return;
+        }
+    }
+}
+
+static void carry_baseline(struct counters *counters, const struct schema *old)
+{
+    g_autoptr(GArray) before = counters->baseline;
+    counters->baseline = g_array_new(false, false, sizeof(struct value));
+    for (size_t row = 0; before->len > 0 && row < counters->schema->rows->len; row++) {
+        struct value value = {.status = STATUS_UNDEFINED, .rate = NAN};
+        for (size_t i = 0; i < before->len; i++) {
+            if (g_str_equal(schema_row(old, i)->name, schema_row(counters->schema, row)->name)) {
+                value = g_array_index(before, struct value, i);
+            }
+        }
+        g_array_append_val(counters->baseline, value);
+    }
+}
+
+static void rebuild(struct counters *counters, const struct schema *old)
+{
+    const struct outline_line *chosen = chosen_line(counters);
+    const char *name = chosen ? schema_row(old, chosen->row)->name : NULL;
+    outline_build(counters->lines, counters->schema, counters->view.app->options->machine,
+                  counters->view.query);
+    list_set_count(&counters->list, counters->lines->len);
+    choose_row(counters, name);
+    counters_fit_columns(counters);
+}
+
+/* Catches up with the history. */
+static void update(struct counters *counters)
+{
+    struct app *app = counters->view.app;
+    counters->history = watch_history(app->watch);
+    const struct schema *old = counters->schema ? schema_ref(counters->schema) : NULL;
+    if (watch_schema_changed(app->watch, &counters->schema)) {
+        carry_baseline(counters, old);
+        rebuild(counters, old);
+    }
+    schema_unref(old);
+
+    counters->scope = 0;
+    for (size_t i = 1; app->focus && i < history_scope_count(counters->history); i++) {
+        counters->scope =
+            history_scope(counters->history, i)->key == app->focus ? i : counters->scope;
+    }
+    if (counters->scope == 0 && !app->watch->is_seeking) {
+        app->focus = 0;
+    }
+    if (counters->shown_focus != app->focus) {
+        counters->shown_focus = app->focus;
+        g_array_set_size(counters->baseline, 0);
+        counters_fit_columns(counters);
+    }
+    g_array_set_size(counters->latest, counters->schema->rows->len);
+    for (size_t row = 0; row < counters->latest->len; row++) {
+        *counters_latest(counters, row) = history_latest(counters->history, counters->scope, row);
+    }
+}
+
+static void draw_notices(const struct counters *counters, struct area *area)
+{
+    const GPtrArray *notices = counters->view.app->watch->notices;
+    const int spare = area->height - (int)counters->lines->len - 4;
+    struct area room = area_inset(area_rows(*area, 0, MAX(spare, area->height / 4)), 1);
+    const int height = room.height;
+    for (guint i = 0; i < notices->len; i++) {
+        struct area share = area_rows(room, 0, MAX(room.height / (int)(notices->len - i), 1));
+        const int offered = share.height;
+        paragraph_draw(&share, ROLE_WARNING, g_ptr_array_index(notices, i));
+        area_take_top(&room, offered - share.height);
+    }
+    area_take_top(area, height - room.height);
+}
+
+static void draw_focus(const struct counters *counters, struct area line)
+{
+    const struct scope *scope = history_scope(counters->history, counters->scope);
+    line = area_inset(line, 1);
+    draw_format(&line, ROLE_ACCENT, "Only %s ", scope_kind_name(scope->kind));
+    if (scope->id != SCOPE_NO_ID) {
+        draw_format(&line, ROLE_ACCENT, "%d ", scope->id);
+    }
+    draw_put(&line, ROLE_VALUE, scope->name);
+    draw_put(&line, ROLE_DIM, scope->ended ? " (ended)" : "");
+}
+
+static void draw_verdicts(const struct counters *counters, struct area *area)
+{
+    for (size_t i = 0; i < counters->lines->len; i++) {
+        const struct outline_line *line = counters_line(counters, i);
+        g_autofree char *verdict =
+            line->kind == LINE_STACK
+                ? topdown_verdict(counters->schema, counters_latest(counters, 0), line->row)
+                : NULL;
+        if (line->kind == LINE_STACK && area->height > 6) {
+            /* Two lines, whatever it says, so that the rows do not jump. */
+            struct area room = area_inset(area_take_top(area, 2), 1);
+            paragraph_draw(&room, ROLE_ACCENT, verdict ? verdict : "");
+        }
+    }
+}
+
+static void draw_explanation(const struct counters *counters, struct area area, size_t index)
+{
+    const struct row *row = schema_row(counters->schema, index);
+    const struct value *value = counters_latest(counters, index);
+    const bool lacks_number =
+        !status_has_number(value->status) &&
+        (value->status != STATUS_UNDEFINED || history_has_row(counters->history, index));
+    char text[EXPLANATION_SIZE];
+    area = area_inset(area, 1);
+    if (lacks_number) {
+        g_snprintf(text, sizeof text, "%s: %s", row->name,
+                   schema_reason(counters->schema, row, value->status));
+        paragraph_draw(&area, value->status == STATUS_UNDEFINED ? ROLE_DIM : ROLE_WARNING, text);
+    }
+    g_snprintf(text, sizeof text, "%s%s%.300s. %s", row->name, *row->definition ? " = " : "",
+               row->definition, row->description);
+    paragraph_draw(&area, ROLE_DIM, text);
+}
+
+static void draw_chart(const struct counters *counters, struct area area,
+                       const struct outline_line *line)
+{
+    const struct app *app = counters->view.app;
+    const struct history *history = counters->history;
+    area = area_inset(area, 1);
+    area_take_top(&area, area.height > CHART_LEAST + 2);
+    draw_rule(area_take_top(&area, 1), schema_row(counters->schema, line->row)->title);
+    const int width = chart_plot_area(area).width;
+    struct window window;
+    window_place(
+        &window, history, width,
+        window_fitting_step(history, width, watch_coarsest_step(app->watch, app->interval_ns)),
+        history_span(history).end);
+    const struct chart chart = {history, &window, CHART_NO_CURSOR};
+    chart_draw_phases(&chart, area_take_top(&area, watch_has_phases(app->watch)));
+    chart_draw_axis(&chart, area_take_bottom(&area, 1));
+    chart_draw(&chart, area, line->row, role_series(line->color));
+}
+
+static void draw(struct view *view, struct area area)
+{
+    struct counters *counters = (struct counters *)view;
+    struct list *list = &counters->list;
+    update(counters);
+    draw_focus(counters, area_take_top(&area, counters->scope > 0 && area.height > 2));
+    draw_notices(counters, &area);
+    const struct outline_line *chosen = chosen_line(counters);
+    if (!chosen) {
+        paragraph_draw_centered(area, ROLE_DIM,
+                                *view->query ? "No row matches the search."
+                                             : "There are no rows. Pick some in Events.");
+        return;
+    }
+    draw_verdicts(counters, &area);
+    const int needed = (int)list->count + 1;
+    const int spare = area.height - needed;
+    area_take_top(&area, spare > CHART_LEAST + 5);
+    const int explanation = spare > CHART_LEAST + 8         ? 3
+                            : area.height > 12 || spare > 1 ? 2
+                                                            : area.height > 6 || spare > 0;
+    draw_explanation(counters, area_take_bottom(&area, explanation), chosen->row);
+    list_draw(list, area_take_top(&area, needed));
+    const char *heading = counters_line(counters, MIN(list->top, list->count - 1))->heading;
+    draw_text(list_cell(list, list->titles, COUNTERS_NAME), ROLE_HEADING, heading);
+    if (area.height >= CHART_LEAST && counters->scope == 0 &&
+        status_has_number(history_total(counters->history, 0, chosen->row).status)) {
+        draw_chart(counters, area, chosen);
+    }
+}
+
+static void open_node(struct counters *counters, size_t node)
+{
+    struct app *app = counters->view.app;
+    g_auto(GStrv) items =
+        outline_items_opening(counters->schema, (const char *const *)app->items, node);
+    g_autoptr(GError) error = NULL;
+    if (g_strv_equal((const char *const *)items, (const char *const *)app->items)) {
+        app_say(app, "The selection itself asks for these rows; -s topdown opens them on demand");
+    } else if (!app_select(app, (const char *const *)items, &error)) {
+        app_complain(app, error);
+    }
+}
+
+static void toggle_baseline(struct counters *counters)
+{
+    const bool had_one = counters->baseline->len > 0;
+    g_array_set_size(counters->baseline, 0);
+    if (!had_one) {
+        g_array_append_vals(counters->baseline, counters->latest->data, counters->latest->len);
+    }
+    counters_fit_columns(counters);
+}
+
+static void open_hot_spots(struct app *app, const struct row *row)
+{
+    if (app_has_view(app, VIEW_HOT)) {
+        g_free(app->hot_row);
+        app->hot_row = g_strdup(row->name);
+        app_visit(app, VIEW_HOT);
+    }
+}
+
+static bool act(struct view *view, const struct input *input)
+{
+    struct counters *counters = (struct counters *)view;
+    update(counters);
+    const struct outline_line *line = chosen_line(counters);
+    const enum action action = input->action;
+    if (action == ACTION_BASELINE) {
+        toggle_baseline(counters);
+    } else if (!line ||
+               (action != ACTION_OPEN && action != ACTION_LEFT && action != ACTION_RIGHT)) {
+        return false;
+    } else if (line->is_open && action != ACTION_RIGHT) {
+        open_node(counters, outline_parent(counters->schema, line->row));
+    } else if (line->can_open && !line->is_open && action != ACTION_LEFT) {
+        open_node(counters, line->row);
+    } else if (action == ACTION_LEFT) {
+        choose_row(counters, schema_row(counters->schema, line->row)->parent);
+    } else if (action == ACTION_OPEN) {
+        open_hot_spots(view->app, schema_row(counters->schema, line->row));
+    }
+    return true;
+}
+
+static void search(struct view *view)
+{
+    struct counters *counters = (struct counters *)view;
+    update(counters);
+    rebuild(counters, counters->schema);
+}
+
+static struct table *make_table(struct view *view)
+{
+    static const char *const compared[] = {"baseline", "change_percent", NULL};
+    struct counters *counters = (struct counters *)view;
+    update(counters);
+    struct table *table =
+        value_table_new_latest(counters->baseline->len > 0 ? compared : compared + 2);
+    for (size_t i = 0; i < counters->lines->len; i++) {
+        const size_t row = counters_line(counters, i)->row;
+        if (is_heading(i, counters)) {
+            continue;
+        }
+        value_table_add_latest(table, counters->history, counters->scope, row);
+        if (counters_baseline(counters, row)) {
+            const double change = counters_change(counters, row);
+            table_add(table, cell_number(value_level(counters_baseline(counters, row))));
+            table_add(table, cell_number(isinf(change) ? NAN : change));
+        }
+    }
+    return table;
+}
+
+static void init(struct view *view)
+{
+    struct counters *counters = (struct counters *)view;
+    counters->lines = g_array_new(false, false, sizeof(struct outline_line));
+    counters->latest = g_array_new(false, false, sizeof(struct value));
+    counters->baseline = g_array_new(false, false, sizeof(struct value));
+    counters->list = (struct list){.draw_row = counters_draw_line,
+                                   .is_heading = is_heading,
+                                   .context = counters,
+                                   .columns = counters->columns,
+                                   .column_count = COUNTERS_COLUMN_COUNT};
+    view->list = &counters->list;
+}
+
+static void clear(struct view *view)
+{
+    struct counters *counters = (struct counters *)view;
+    schema_unref(counters->schema);
+    g_array_unref(counters->lines);
+    g_array_unref(counters->latest);
+    g_array_unref(counters->baseline);
+}
+
+const struct view_ops counters_view = {.title = "Counters",
+                                       .size = sizeof(struct counters),
+                                       .needs_source = true,
+                                       .init = init,
+                                       .clear = clear,
+                                       .draw = draw,
+                                       .act = act,
+                                       .search = search,
+                                       .table = make_table};

@@ -1,0 +1,127 @@
+#include "tui/views/matrix.h"
+
+#include "tui/labels.h"
+
+#include <string.h>
+
+enum {
+    CELL_WIDTH = 9,
+    WORD_WIDTH = 11, /* "unsupported" */
+    TITLE_LEAST = 16,
+    TITLE_MOST = 32
+};
+
+void matrix_init(struct matrix *matrix, const struct column *own, size_t own_count,
+                 struct list list)
+{
+    memcpy(matrix->columns, own, own_count * sizeof *own);
+    matrix->own_count = own_count;
+    matrix->list = list;
+    matrix->list.columns = matrix->columns;
+}
+
+static size_t shown_count(const struct matrix *matrix)
+{
+    size_t count = 0;
+    for (size_t i = matrix->own_count; i < matrix->list.column_count; i++) {
+        count += matrix->list.spans[i].width > 0;
+    }
+    return count;
+}
+
+static void set_columns(struct matrix *matrix)
+{
+    struct list *list = &matrix->list;
+    const size_t rows = matrix->schema->rows->len;
+    matrix->first_row = MIN(matrix->first_row, MAX(rows, 1) - 1);
+    list->column_count = MIN(matrix->own_count + rows - matrix->first_row, LIST_MAX_COLUMNS);
+    for (size_t i = matrix->own_count; i < list->column_count; i++) {
+        const struct row *row =
+            schema_row(matrix->schema, i - matrix->own_count + matrix->first_row);
+        const bool is_countable = status_has_number(schema_row_status(matrix->schema, row));
+        const int title = draw_width(row->title);
+        const int cell = is_countable ? CELL_WIDTH + (*row->unit && *row->unit != '%') : WORD_WIDTH;
+        matrix->columns[i] =
+            (struct column){row->title,  MAX(cell, MIN(title, TITLE_LEAST)), MIN(title, TITLE_MOST),
+                            ALIGN_RIGHT, i > matrix->own_count ? 2 : 0,      true};
+    }
+    const size_t sort = matrix->sort_column;
+    list->sort_column = sort < matrix->own_count                        ? sort
+                        : sort >= matrix->own_count + matrix->first_row ? sort - matrix->first_row
+                                                                        : LIST_MAX_COLUMNS;
+}
+
+void matrix_draw(struct matrix *matrix, const struct schema *schema, struct area area)
+{
+    matrix->schema = schema;
+    set_columns(matrix);
+    list_draw(&matrix->list, area);
+    struct area edges = area_rows(area, 0, matrix->list.titles.height);
+    if (matrix->first_row > 0) {
+        draw_text(area_take_left(&edges, 1), ROLE_ACCENT, "◂");
+    }
+    if (matrix->first_row + shown_count(matrix) < schema->rows->len) {
+        draw_text(area_take_right(&edges, 1), ROLE_ACCENT, "▸");
+    }
+}
+
+void matrix_draw_values(const struct matrix *matrix, struct area line,
+                        const struct history *history, matrix_value_getter *get, size_t subject,
+                        bool as_rates)
+{
+    for (size_t i = matrix->own_count;
+         i < matrix->list.column_count && matrix->list.spans[i].width > 0; i++) {
+        const size_t row = i - matrix->own_count + matrix->first_row;
+        const struct value value = get(history, subject, row);
+        const enum role role = label_role(&value);
+        char text[NUMBER_SIZE];
+        list_draw_cell(&matrix->list, line, i,
+                       role == ROLE_VALUE && i != matrix->list.sort_column ? ROLE_TEXT : role,
+                       label_cell(text, schema_row(matrix->schema, row), &value, as_rates));
+    }
+}
+
+static enum list_result sort_by_neighbour(struct matrix *matrix, int direction)
+{
+    const size_t own_count = matrix->own_count;
+    size_t column = matrix->sort_column + (size_t)direction;
+    while (column < own_count && !*matrix->columns[column].title) {
+        column += (size_t)direction;
+    }
+    if (!matrix->list.sortable || column >= own_count + matrix->schema->rows->len) {
+        return LIST_IGNORED;
+    }
+    matrix->sort_column = column;
+    matrix->list.descending = column >= own_count || matrix->columns[column].descending;
+    if (column >= own_count && column - own_count - matrix->first_row >= shown_count(matrix)) {
+        matrix->first_row = column - own_count;
+    }
+    return LIST_SORTED;
+}
+
+enum list_result matrix_act(struct matrix *matrix, const struct input *input)
+{
+    struct list *list = &matrix->list;
+    switch (input->action) {
+    case ACTION_LEFT:
+        matrix->first_row -= matrix->first_row > 0;
+        return LIST_MOVED;
+    case ACTION_RIGHT:
+        matrix->first_row += matrix->first_row + shown_count(matrix) < matrix->schema->rows->len;
+        return LIST_MOVED;
+    case ACTION_SORT_LEFT:
+    case ACTION_SORT_RIGHT:
+        return sort_by_neighbour(matrix, input->action == ACTION_SORT_LEFT ? -1 : 1);
+    case ACTION_SORT_REVERSE:
+        list->descending = !list->descending;
+        return LIST_SORTED;
+    default:
+        break;
+    }
+    const enum list_result result = list_act(list, input);
+    if (result == LIST_SORTED) {
+        matrix->sort_column =
+            list->sort_column + (list->sort_column < matrix->own_count ? 0 : matrix->first_row);
+    }
+    return result;
+}

@@ -1,0 +1,26 @@
+/* A list with a few columns of its own and then one for each row of the schema, which scroll
+ * sideways. */
+#pragma once
+
+#include "backend/history.h"
+#include "tui/widgets/list.h"
+
+struct matrix {
+    struct list list;
+    struct column columns[LIST_MAX_COLUMNS]; /* the owner sets the first `own_count` */
+    size_t own_count;
+    const struct schema *schema; /* a loan */
+    size_t first_row;            /* of the schema: the leftmost on screen */
+    size_t sort_column;          /* own_count plus a row of the schema, or an own column */
+};
+
+void matrix_init(struct matrix *matrix, const struct column *own, size_t own_count,
+                 struct list list);
+void matrix_draw(struct matrix *matrix, const struct schema *schema, struct area area);
+enum list_result matrix_act(struct matrix *matrix, const struct input *input);
+
+typedef struct value matrix_value_getter(const struct history *history, size_t subject, size_t row);
+/* Draws the cells of one line that are on screen. */
+void matrix_draw_values(const struct matrix *matrix, struct area line,
+                        const struct history *history, matrix_value_getter *get, size_t subject,
+                        bool as_rates);

@@ -1,0 +1,161 @@
+#include "tui/views/outline.h"
+
+#include "base/text.h"
+#include "eventdb/lookup.h"
+#include "tui/search.h"
+
+#include <string.h>
+
+#define CHILDREN "/*"
+
+enum {
+    MAX_DEPTH = 16
+};
+
+struct building {
+    GArray *lines;
+    const struct schema *schema;
+    const struct machine *machine;
+    const char *query;
+    size_t *parents; /* by row */
+    bool *is_placed;
+    size_t next_color;
+};
+
+static size_t find_row(const struct schema *schema, const char *name)
+{
+    for (size_t i = 0; *name && i < schema->rows->len; i++) {
+        if (text_equal_caseless(schema_row(schema, i)->name, name)) {
+            return i;
+        }
+    }
+    return OUTLINE_NO_ROW;
+}
+
+size_t outline_parent(const struct schema *schema, size_t row)
+{
+    return find_row(schema, schema_row(schema, row)->parent);
+}
+
+bool outline_is_tree_top(const struct row *row)
+{
+    return g_str_equal(row->parent, "topdown");
+}
+
+static bool has_children(const struct machine *machine, const struct row *row)
+{
+    size_t type = 0;
+    g_autofree char *bare = lookup_typed_name(machine, row->name, &type);
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
+    lookup_children(machine, bare ? type : 0, bare ? bare : row->name, children);
+    return children->len > 0;
+}
+
+static const struct outline_line *last_line(const GArray *lines)
+{
+    return lines->len > 0 ? &g_array_index(lines, struct outline_line, lines->len - 1) : NULL;
+}
+
+static void append(struct building *building, struct outline_line line, enum line_kind kind)
+{
+    line.kind = kind;
+    g_array_append_val(building->lines, line);
+}
+
+static void add_row(struct building *building, struct outline_line line)
+{
+    const size_t count = building->schema->rows->len;
+    const struct row *row = schema_row(building->schema, line.row);
+    building->is_placed[line.row] = true;
+    for (size_t child = 0; *row->parent && child < count; child++) {
+        line.is_open |= building->parents[child] == line.row;
+    }
+    line.can_open = line.is_open || (*row->parent && has_children(building->machine, row));
+    if (search_matches_row(building->query, row)) {
+        const struct outline_line *last = last_line(building->lines);
+        const bool is_first = !last || !g_str_equal(last->heading, line.heading);
+        const bool follows_tree = !is_first && *schema_row(building->schema, last->row)->parent;
+        if (last && is_first) {
+            append(building, line, LINE_HEADING);
+        }
+        if (outline_is_tree_top(row) && !follows_tree && !*building->query) {
+            append(building, line, LINE_STACK);
+        }
+        append(building, line, LINE_ROW);
+    }
+    for (size_t child = 0; line.is_open && line.depth < MAX_DEPTH && child < count; child++) {
+        if (building->parents[child] == line.row && !building->is_placed[child]) {
+            add_row(building, (struct outline_line){.row = child,
+                                                    .heading = line.heading,
+                                                    .color = line.color,
+                                                    .depth = line.depth + 1});
+        }
+    }
+}
+
+static void add_root(struct building *building, size_t index)
+{
+    const struct row *row = schema_row(building->schema, index);
+    const struct row *before = index > 0 ? schema_row(building->schema, index - 1) : NULL;
+    const bool shares_color =
+        before && *row->heading && !*row->parent && g_str_equal(before->heading, row->heading);
+    building->next_color += !shares_color;
+    add_row(building, (struct outline_line){.row = index,
+                                            .heading = row->heading,
+                                            .color = building->next_color - 1});
+}
+
+void outline_build(GArray *lines, const struct schema *schema, const struct machine *machine,
+                   const char *query)
+{
+    const size_t count = schema->rows->len;
+    g_autofree size_t *parents = g_new(size_t, count + 1);
+    g_autofree bool *is_placed = g_new0(bool, count + 1);
+    struct building building = {
+        g_array_set_size(lines, 0), schema, machine, query, parents, is_placed, 0};
+    for (size_t i = 0; i < count; i++) {
+        parents[i] = outline_parent(schema, i);
+    }
+    /* The second round takes the rows whose parents go round in a circle. */
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < count; i++) {
+            if (!is_placed[i] && (round > 0 || parents[i] == OUTLINE_NO_ROW)) {
+                add_root(&building, i);
+            }
+        }
+    }
+}
+
+static bool opens_node(const struct schema *schema, const char *item)
+{
+    if (!g_str_has_suffix(item, CHILDREN)) {
+        return false;
+    }
+    g_autofree char *node = g_strndup(item, strlen(item) - strlen(CHILDREN));
+    const size_t row = find_row(schema, node);
+    return row != OUTLINE_NO_ROW && *schema_row(schema, row)->parent;
+}
+
+char **outline_items_opening(const struct schema *schema, const char *const *items, size_t node)
+{
+    GPtrArray *changed = g_ptr_array_new();
+    for (const char *const *item = items; *item; item++) {
+        if (!opens_node(schema, *item)) {
+            g_ptr_array_add(changed, g_strdup(*item));
+        }
+    }
+    /* A file's own rows come from no items. */
+    for (size_t i = 0; !*items && i < schema->rows->len; i++) {
+        if (outline_parent(schema, i) == OUTLINE_NO_ROW) {
+            g_ptr_array_add(changed, g_strdup(schema_row(schema, i)->item));
+        }
+    }
+    const gint end = (gint)changed->len;
+    for (int depth = 0; node != OUTLINE_NO_ROW && depth < MAX_DEPTH; depth++) {
+        g_ptr_array_insert(changed, end,
+                           g_strconcat(schema_row(schema, node)->name, CHILDREN, NULL));
+        node = outline_parent(schema, node);
+    }
+    g_ptr_array_add(changed, NULL);
+    return (char **)g_ptr_array_free(changed, false);
+}

@@ -1,0 +1,102 @@
+/* Totals and metrics for each phase. */
+#include "tui/app.h"
+#include "tui/labels.h"
+#include "tui/value_table.h"
+#include "tui/views/matrix.h"
+#include "tui/widgets/bar.h"
+
+enum {
+    NAME,
+    LENGTH,
+    SHARE,
+    OWN_COUNT
+};
+
+static const struct column own_columns[OWN_COUNT] = {
+    [NAME] = {"phase", 12, 32, ALIGN_LEFT, 0, false},
+    [LENGTH] = {"length", 7, 0, ALIGN_RIGHT, 1, false},
+    [SHARE] = {"", 6, 40, ALIGN_LEFT, 3, false},
+};
+
+struct phases {
+    struct view view;
+    struct matrix matrix;
+    bool shows_rates;
+};
+
+/* The last line is the whole run. */
+static void draw_line(const struct list *list, size_t row, struct area line, void *context)
+{
+    const struct phases *phases = context;
+    const struct history *history = watch_history(phases->view.app->watch);
+    const struct bucket span = history_span(history);
+    const bool is_phase = row < history_phase_count(history);
+    const uint64_t length = is_phase ? history_phase_duration(history, row) : span.end - span.start;
+    const char *name = history_phase_name(history, row);
+    char text[NUMBER_SIZE];
+    list_draw_cell(list, line, NAME,
+                   !is_phase           ? ROLE_HEADING
+                   : row == span.phase ? ROLE_ACCENT
+                                       : ROLE_TEXT,
+                   !is_phase ? "total"
+                   : *name   ? name
+                             : "(unnamed)");
+    list_draw_cell(list, line, LENGTH, ROLE_TEXT,
+                   label_length(text, history_schema(history)->axis, length));
+    if (is_phase) {
+        bar_draw(list_cell(list, line, SHARE), role_series(row),
+                 (double)length / (double)(span.end - span.start));
+    }
+    matrix_draw_values(&phases->matrix, line, history, is_phase ? history_in_phase : history_total,
+                       is_phase ? row : 0, phases->shows_rates);
+}
+
+static void draw(struct view *view, struct area area)
+{
+    struct phases *phases = (struct phases *)view;
+    const struct history *history = watch_history(view->app->watch);
+    struct area title = area_inset(area_take_top(&area, area.height > 7), 1);
+    draw_put(&title, ROLE_HEADING, "Phases");
+    draw_put(&title, ROLE_DIM, phases->shows_rates ? "  rates within each" : "  totals of each");
+    list_set_count(view->list, history_phase_count(history) + 1);
+    matrix_draw(&phases->matrix, history_schema(history), area);
+}
+
+static bool act(struct view *view, const struct input *input)
+{
+    struct phases *phases = (struct phases *)view;
+    phases->matrix.schema = history_schema(watch_history(view->app->watch));
+    phases->shows_rates ^= input->action == ACTION_TOTALS;
+    return input->action == ACTION_TOTALS || matrix_act(&phases->matrix, input) != LIST_IGNORED;
+}
+
+/* As in `hwtop stat`, a phase's time is how long it lasted. */
+static struct table *make_table(struct view *view)
+{
+    const struct history *history = watch_history(view->app->watch);
+    struct table *table = value_table_new((const char *[]){NULL});
+    for (size_t phase = 0; phase < history_phase_count(history); phase++) {
+        const struct bucket when = {0, history_phase_duration(history, phase), phase};
+        for (size_t row = 0; row < history_schema(history)->rows->len; row++) {
+            const struct value value = history_in_phase(history, phase, row);
+            value_table_add(table, history, when, 0, row, &value);
+        }
+    }
+    return table;
+}
+
+static void init(struct view *view)
+{
+    struct phases *phases = (struct phases *)view;
+    matrix_init(&phases->matrix, own_columns, OWN_COUNT,
+                (struct list){.draw_row = draw_line, .context = phases});
+    view->list = &phases->matrix.list;
+}
+
+const struct view_ops phases_view = {.title = "Phases",
+                                     .size = sizeof(struct phases),
+                                     .needs_source = true,
+                                     .init = init,
+                                     .draw = draw,
+                                     .act = act,
+                                     .table = make_table};

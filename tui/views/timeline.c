@@ -1,0 +1,312 @@
+/* A chart for each row over one time axis, with a cursor that reads the values. */
+#include "tui/app.h"
+#include "tui/labels.h"
+#include "tui/value_table.h"
+#include "tui/views/outline.h"
+#include "tui/widgets/chart.h"
+#include "tui/widgets/paragraph.h"
+
+enum {
+    CHART_LEAST = 3, /* lines, with its title */
+    FINEST_SHARE = 8 /* of the latest bucket that a column may be */
+};
+
+struct timeline {
+    struct view view;
+    const struct schema *schema;
+    GArray *lines; /* struct outline_line, of rows alone */
+    size_t chosen, top;
+    bool is_single;
+    uint64_t step; /* 0 to choose it by the history */
+    /* Unless it follows the latest frame: a time in the cursor's column, and one in the last. */
+    bool is_held;
+    uint64_t cursor, end;
+    /* As last drawn. */
+    struct window window;
+    struct area charts;
+    int chart_height;
+};
+
+static const struct history *history_of(const struct timeline *timeline)
+{
+    return watch_history(timeline->view.app->watch);
+}
+
+static const struct outline_line *line_at(const struct timeline *timeline, size_t index)
+{
+    return &g_array_index(timeline->lines, struct outline_line, index);
+}
+
+static void find_rows(struct view *view)
+{
+    struct timeline *timeline = (struct timeline *)view;
+    watch_schema_changed(view->app->watch, &timeline->schema);
+    outline_build(timeline->lines, timeline->schema, view->app->options->machine, view->query);
+    for (guint i = timeline->lines->len; i-- > 0;) {
+        if (line_at(timeline, i)->kind != LINE_ROW) {
+            g_array_remove_index(timeline->lines, i);
+        }
+    }
+    timeline->chosen = MIN(timeline->chosen, MAX(timeline->lines->len, 1) - 1);
+}
+
+static void place_window(struct timeline *timeline)
+{
+    const struct app *app = timeline->view.app;
+    const struct history *history = history_of(timeline);
+    const struct bucket span = history_span(history);
+    const int width = chart_plot_area(timeline->charts).width;
+    if (watch_schema_changed(app->watch, &timeline->schema)) {
+        find_rows(&timeline->view);
+    }
+    timeline->is_held &= timeline->cursor >= span.start && timeline->cursor < span.end;
+    const uint64_t step =
+        timeline->step ? timeline->step
+        : timeline->is_held
+            ? timeline->window.step
+            : window_fitting_step(history, width,
+                                  watch_coarsest_step(app->watch, app->interval_ns));
+    if (timeline->is_held) {
+        const uint64_t reach = (uint64_t)MAX(MIN(width, WINDOW_MAX_COLUMNS) - 1, 0) * step;
+        timeline->end = CLAMP(timeline->end, timeline->cursor + 1, timeline->cursor + 1 + reach);
+    }
+    window_place(&timeline->window, history, width, step,
+                 timeline->is_held ? MIN(timeline->end, span.end) : span.end);
+}
+
+static int cursor_column(const struct timeline *timeline)
+{
+    const struct window *window = &timeline->window;
+    const uint64_t column =
+        timeline->is_held ? (timeline->cursor - window->start) / window->step : UINT64_MAX;
+    return column < (uint64_t)window->used ? (int)column : window->used - 1;
+}
+
+static void draw_title(const struct timeline *timeline, struct area line, size_t index)
+{
+    const struct outline_line *entry = line_at(timeline, index);
+    const struct row *row = schema_row(timeline->schema, entry->row);
+    const int column = cursor_column(timeline);
+    const struct slot slot = column >= 0 ? timeline->window.slots[column] : (struct slot){0};
+    const struct value value =
+        history_over(history_of(timeline), slot.first, slot.count, entry->row);
+    char text[NUMBER_SIZE];
+    line.backdrop = index == timeline->chosen ? ROLE_SELECTED : ROLE_TEXT;
+    draw_fill(line, ROLE_TEXT, ' ');
+    draw_put(&line, role_series(entry->color), "■ ");
+    draw_format(&line, ROLE_TEXT, "%s  ", row->title);
+    if (status_has_number(value.status)) {
+        draw_put(&line, ROLE_VALUE, label_cell(text, row, &value, true));
+    } else if (value.status > STATUS_UNDEFINED) {
+        draw_format(&line, ROLE_WARNING, "– %s",
+                    schema_reason(timeline->schema, row, value.status));
+    } else {
+        draw_put(&line, ROLE_DIM, "–");
+    }
+}
+
+static void draw_reading(const struct timeline *timeline, struct area line)
+{
+    const struct history *history = history_of(timeline);
+    const struct window *window = &timeline->window;
+    const enum axis axis = timeline->schema->axis;
+    const int column = cursor_column(timeline);
+    char text[NUMBER_SIZE];
+    if (column >= 0 && window->slots[column].count > 0) {
+        const struct slot slot = window->slots[column];
+        const struct bucket first = history_bucket(history, slot.first);
+        const struct bucket last = history_bucket(history, slot.first + slot.count - 1);
+        const int decimals = label_decimals(MIN(window->step, last.end - first.start));
+        draw_put(&line, ROLE_DIM, timeline->is_held ? "cursor " : "latest ");
+        draw_put(&line, ROLE_ACCENT, label_position(text, axis, first.start, decimals));
+        draw_put(&line, ROLE_DIM, " to ");
+        draw_put(&line, ROLE_ACCENT, label_position(text, axis, last.end, decimals));
+        if (*history_phase_name(history, last.phase)) {
+            draw_format(&line, ROLE_TEXT, " in %s", history_phase_name(history, last.phase));
+        }
+    }
+    draw_format(&line, ROLE_DIM, " · %s a column", label_length(text, axis, window->step));
+    if (timeline->is_held) {
+        draw_put(&line, ROLE_DIM, " · End follows the latest");
+    }
+}
+
+static void draw(struct view *view, struct area area)
+{
+    struct timeline *timeline = (struct timeline *)view;
+    area = area_inset(area, area.width > 2);
+    const struct area reading = area_take_top(&area, area.height > 5);
+    const struct area phases =
+        area_take_top(&area, area.height > 5 && watch_has_phases(view->app->watch));
+    area_take_bottom(&area, area.height > 2);
+    timeline->charts = area;
+    place_window(timeline);
+    const size_t count = timeline->lines->len;
+    if (count == 0) {
+        paragraph_draw_centered(area, ROLE_DIM, "No row matches the search.");
+        return;
+    }
+    const size_t shown =
+        timeline->is_single ? 1 : CLAMP((size_t)area.height / CHART_LEAST, 1, count);
+    timeline->top = MIN(MIN(timeline->top, timeline->chosen), count - shown);
+    timeline->top = MAX(timeline->top + shown, timeline->chosen + 1) - shown;
+    timeline->chart_height = MAX(area.height / (int)shown, 1);
+
+    const struct chart chart = {history_of(timeline), &timeline->window,
+                                timeline->is_held ? cursor_column(timeline) : CHART_NO_CURSOR};
+    struct area words = reading;
+    if (shown < count) {
+        char text[NUMBER_SIZE];
+        g_snprintf(text, sizeof text, " chart %zu of %zu", timeline->chosen + 1, count);
+        draw_text(area_take_right(&words, draw_width(text)), ROLE_DIM, text);
+    }
+    draw_reading(timeline, words);
+    chart_draw_phases(&chart, phases);
+    for (size_t i = timeline->top; i < timeline->top + shown; i++) {
+        struct area part = area_take_top(&area, timeline->chart_height);
+        draw_title(timeline, area_take_top(&part, 1), i);
+        chart_draw(&chart, part, line_at(timeline, i)->row,
+                   role_series(line_at(timeline, i)->color));
+    }
+    area.height = timeline->charts.height > 1;
+    chart_draw_axis(&chart, area);
+}
+
+/* Puts the cursor that many columns from the window's first; past the end, it follows again. */
+static void move_cursor(struct timeline *timeline, int column)
+{
+    const struct window *window = &timeline->window;
+    const struct bucket span = history_span(history_of(timeline));
+    const uint64_t distance = (uint64_t)ABS(column) * window->step;
+    if (!timeline->is_held) {
+        timeline->end = span.end;
+    }
+    timeline->cursor =
+        column < 0 ? window->start - MIN(window->start, distance) : window->start + distance;
+    timeline->cursor = MAX(timeline->cursor, span.start);
+    timeline->is_held = timeline->cursor < span.end;
+}
+
+static void zoom(struct timeline *timeline, bool closer)
+{
+    const struct history *history = history_of(timeline);
+    const struct window *window = &timeline->window;
+    const size_t count = history_bucket_count(history);
+    if (count == 0) {
+        return;
+    }
+    const struct bucket latest = history_bucket(history, count - 1 - (count > 1));
+    const uint64_t finest = MAX((latest.end - latest.start) / FINEST_SHARE, 1);
+    const uint64_t whole = window_fitting_step(history, window->width, 0);
+    if (closer ? window->step <= finest : window->step >= whole) {
+        return;
+    }
+    timeline->step =
+        closer ? window_round_step(window->step * 2 / 5) : window_round_step(window->step + 1);
+    /* The cursor keeps its place on the screen. */
+    timeline->end = timeline->cursor + 1 +
+                    (uint64_t)MAX(window->width - 1 - cursor_column(timeline), 0) * timeline->step;
+}
+
+static bool click(struct timeline *timeline, const struct input *input)
+{
+    const struct area plot = chart_plot_area(timeline->charts);
+    if (!area_contains(timeline->charts, input->x, input->y) || timeline->lines->len == 0) {
+        return false;
+    }
+    const size_t index =
+        timeline->top + (size_t)((input->y - plot.y) / MAX(timeline->chart_height, 1));
+    timeline->chosen = MIN(index, timeline->lines->len - 1);
+    if (input->x >= plot.x) {
+        move_cursor(timeline, input->x - plot.x);
+    }
+    return true;
+}
+
+static bool act(struct view *view, const struct input *input)
+{
+    struct timeline *timeline = (struct timeline *)view;
+    place_window(timeline);
+    const int column = cursor_column(timeline);
+    const int page = timeline->window.width / 2 + 1;
+    switch (input->action) {
+    case ACTION_UP:
+    case ACTION_WHEEL_UP:
+        timeline->chosen -= timeline->chosen > 0;
+        return true;
+    case ACTION_DOWN:
+    case ACTION_WHEEL_DOWN:
+        timeline->chosen += timeline->chosen + 1 < timeline->lines->len;
+        return true;
+    case ACTION_LEFT:
+    case ACTION_RIGHT:
+        move_cursor(timeline, column + (input->action == ACTION_LEFT ? -1 : 1));
+        return true;
+    case ACTION_PAGE_UP:
+    case ACTION_PAGE_DOWN:
+        move_cursor(timeline, column + (input->action == ACTION_PAGE_UP ? -page : page));
+        return true;
+    case ACTION_FIRST:
+        move_cursor(timeline, 0);
+        timeline->cursor = history_span(history_of(timeline)).start;
+        return true;
+    case ACTION_LAST:
+        timeline->is_held = false;
+        return true;
+    case ACTION_ZOOM_IN:
+    case ACTION_ZOOM_OUT:
+        zoom(timeline, input->action == ACTION_ZOOM_IN);
+        return true;
+    case ACTION_OPEN:
+        timeline->is_single = !timeline->is_single;
+        return true;
+    case ACTION_BACK:
+        if (!timeline->is_single && !timeline->is_held) {
+            return false;
+        }
+        timeline->is_single = timeline->is_held = false;
+        return true;
+    default:
+        return input->action == ACTION_CLICK && click(timeline, input);
+    }
+}
+
+static struct table *make_table(struct view *view)
+{
+    struct timeline *timeline = (struct timeline *)view;
+    const struct history *history = history_of(timeline);
+    find_rows(view);
+    struct table *table = value_table_new((const char *[]){"start", NULL});
+    for (size_t i = 0; i < history_bucket_count(history); i++) {
+        const struct bucket bucket = history_bucket(history, i);
+        for (size_t line = 0; line < timeline->lines->len; line++) {
+            const size_t row = line_at(timeline, line)->row;
+            const struct value value = history_over(history, i, 1, row);
+            value_table_add(table, history, bucket, 0, row, &value);
+            table_add(table, value_table_position(history, bucket.start));
+        }
+    }
+    return table;
+}
+
+static void init(struct view *view)
+{
+    ((struct timeline *)view)->lines = g_array_new(false, false, sizeof(struct outline_line));
+}
+
+static void clear(struct view *view)
+{
+    struct timeline *timeline = (struct timeline *)view;
+    schema_unref(timeline->schema);
+    g_array_unref(timeline->lines);
+}
+
+const struct view_ops timeline_view = {.title = "Timeline",
+                                       .size = sizeof(struct timeline),
+                                       .needs_source = true,
+                                       .init = init,
+                                       .clear = clear,
+                                       .draw = draw,
+                                       .act = act,
+                                       .search = find_rows,
+                                       .table = make_table};
