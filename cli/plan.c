@@ -26,9 +26,9 @@ static size_t report_uncountable(const struct selection *selection, const struct
 }
 
 static bool show_perf_command(const struct options *options, const struct selection *selection,
-                              const struct plan *plan, GError **error)
+                              GError **error)
 {
-    g_autofree char *command = perf_command_text(selection, plan);
+    g_autofree char *command = perf_command_text(selection);
     if (!command) {
         return error_failed(error, "perf can count none of these events");
     }
@@ -54,7 +54,7 @@ static bool show_plan(const struct options *options, const struct selection *sel
         return error_failed(error, "the selection cannot be counted as it is written");
     }
     if (options->perf) {
-        return show_perf_command(options, selection, plan, error);
+        return show_perf_command(options, selection, error);
     }
     struct table *table = plan_table_new(selection, plan);
     const bool shown = output_table(options, table, error);

@@ -2,6 +2,7 @@
 
 #include "eventdb/event_syntax.h"
 #include "eventdb/item.h"
+#include "eventdb/plan.h"
 
 #include <string.h>
 
@@ -53,11 +54,13 @@ static void append_group(GString *out, const struct selection *selection, const 
     g_string_append_printf(out, " -e %s", quoted);
 }
 
-char *perf_command_text(const struct selection *selection, const struct plan *plan)
+char *perf_command_text(const struct selection *selection)
 {
+    struct plan *plan = plan_new(selection, NULL);
     g_autoptr(GString) options = g_string_new(NULL);
     for (size_t i = 0; i < plan->group_count; i++) {
         append_group(options, selection, plan, &plan->groups[i]);
     }
+    plan_free(plan);
     return options->len > 0 ? g_strconcat("perf stat", options->str, NULL) : NULL;
 }

@@ -1,7 +1,7 @@
-/* The `perf stat` command that counts what a plan does, in the same groups. */
+/* The `perf stat` command that counts a selection, in the planner's groups. */
 #pragma once
 
-#include "eventdb/plan.h"
+#include "eventdb/selection.h"
 
 /* Quoted for a shell, without a target. NULL if perf can count none of it. Free with g_free. */
-char *perf_command_text(const struct selection *selection, const struct plan *plan);
+char *perf_command_text(const struct selection *selection);

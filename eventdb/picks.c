@@ -31,7 +31,13 @@ struct picks *picks_new(const struct machine *machine, const char *const *items,
         return NULL;
     }
     picks.items = g_strdupv((char **)items);
-    picks.plan = plan_new(picks.selection, NULL);
+    g_autofree bool *left_out = g_new0(bool, picks.selection->events->len + 1);
+    for (size_t i = 0; machine->is_host && !stored && i < picks.selection->events->len; i++) {
+        const struct selected_event *selected = selection_event(picks.selection, i);
+        left_out[i] =
+            event_uses_core_counter(selected->event) && !machine->types[selected->core_type].pmu;
+    }
+    picks.plan = plan_new(picks.selection, &(struct plan_limits){.left_out = left_out});
     return g_memdup2(&picks, sizeof picks);
 }
 
@@ -89,6 +95,22 @@ static const struct row *find_shared_row(const struct selection *selection,
     return NULL;
 }
 
+static const char *find_event_flaw(const struct selection *selection, size_t index)
+{
+    const struct selected_event *selected = selection_event(selection, index);
+    const struct event *event = selected->event;
+    if (event && (event->kind == EVENT_ATTRIBUTE || event->kind == EVENT_TRAP)) {
+        return "no counter can count it by itself";
+    }
+    const GPtrArray *events = selection->machine->types[selected->core_type].core->events;
+    for (size_t i = 0; event && !event->has_code && !*event->generic && i < events->len; i++) {
+        if (((const struct event *)events->pdata[i])->base == event) {
+            return "it needs one of its unit masks";
+        }
+    }
+    return NULL;
+}
+
 /* On a hybrid machine, it is enough that one core type can give it. */
 static const char *find_flaw(const struct selection *selection)
 {
@@ -99,11 +121,8 @@ static const char *find_flaw(const struct selection *selection)
             continue;
         }
         flaw = row->unavailable;
-        for (size_t k = 0; k < row->operand_count; k++) {
-            const struct event *event = selection_event(selection, row->operands[k])->event;
-            if (event && (event->kind == EVENT_ATTRIBUTE || event->kind == EVENT_TRAP)) {
-                flaw = "no counter can count it by itself";
-            }
+        for (size_t k = 0; !flaw && k < row->operand_count; k++) {
+            flaw = find_event_flaw(selection, row->operands[k]);
         }
     }
     return flaw;
@@ -149,6 +168,21 @@ static enum verdict judge_room(const struct picks *picks, const char *name, char
     return verdict;
 }
 
+static char *explain_coverage(const struct picks *picks, const struct row *row)
+{
+    const struct plan *plan = picks->plan;
+    guint index = 0;
+    g_ptr_array_find(picks->selection->rows, row, &index);
+    double coverage = 1;
+    for (size_t i = 0; i < row->operand_count; i++) {
+        const size_t group = plan->placements[plan->bindings[index][i]].group;
+        coverage = MIN(coverage, group < plan->group_count ? plan->groups[group].coverage : 0);
+    }
+    return coverage == 1
+               ? g_strdup("it gets its counters all the time")
+               : g_strdup_printf("it gets its counters %.0f%% of the time", 100 * coverage);
+}
+
 enum verdict picks_judge(const struct picks *picks, const char *name, char **words)
 {
     g_autoptr(GError) error = NULL;
@@ -167,9 +201,9 @@ enum verdict picks_judge(const struct picks *picks, const char *name, char **wor
         return judge_room(picks, name, words);
     }
     if (words) {
-        *words = reason
-                     ? g_steal_pointer(&reason)
-                     : g_strdup(is_picked ? "it is among the rows" : "the file has what it needs");
+        *words = reason          ? g_steal_pointer(&reason)
+                 : picks->stored ? g_strdup("these counts have what it needs")
+                                 : explain_coverage(picks, picked);
     }
     return is_picked ? VERDICT_PICKED : verdict;
 }

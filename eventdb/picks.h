@@ -10,7 +10,7 @@ struct picks {
     const struct stored_counts *stored; /* a loan, or NULL */
     char **items;
     struct selection *selection;
-    struct plan *plan;
+    struct plan *plan; /* without the events that need a PMU where the kernel has none */
 };
 
 /* Unlike in selection_new, no items mean no rows. */

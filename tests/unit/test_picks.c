@@ -46,7 +46,7 @@ static void expect_items(char **items, const char *expected)
 static void verdicts_follow_the_counters(void **state G_GNUC_UNUSED)
 {
     start("p6", "FLOPS");
-    expect_verdict("flops", VERDICT_PICKED, "picked");
+    expect_verdict("flops", VERDICT_PICKED, "all the time");
     expect_verdict("MUL", VERDICT_FITS, "fits");
     expect_verdict("page-faults", VERDICT_FITS, "fits");
     expect_verdict("CYCLES_DIV_BUSY", VERDICT_MULTIPLEXES, "50% of the time: ");
@@ -56,6 +56,7 @@ static void verdicts_follow_the_counters(void **state G_GNUC_UNUSED)
 
     start("p6", "FLOPS,CYCLES_DIV_BUSY");
     expect_verdict("MUL", VERDICT_FITS, "fits");
+    expect_verdict("FLOPS", VERDICT_PICKED, "50% of the time");
     expect_verdict("FP_COMP_OPS_EXE", VERDICT_MULTIPLEXES, "3 groups");
 }
 

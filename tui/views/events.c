@@ -124,6 +124,15 @@ static void lay_out_detail(struct events *events, const struct listing *item)
     }
 }
 
+static void draw_page(const struct events *events, struct page *page, struct area rule,
+                      struct area area, const char *hint)
+{
+    if (events->zoom != ZOOM_NONE || page_height(page) > area.height) {
+        page_draw_hint(rule, events->zoom == ZOOM_NONE ? hint : " Esc Back ");
+    }
+    page_draw(page, area);
+}
+
 static void draw_detail(struct events *events, struct area area)
 {
     struct listing item = {.name = ""};
@@ -132,11 +141,12 @@ static void draw_detail(struct events *events, struct area area)
         events->detail_row = events->rows.list.cursor;
         page_invalidate(events->detail, true);
     }
-    draw_rule(area_take_top(&area, 1), item.name);
+    const struct area rule = area_take_top(&area, 1);
+    draw_rule(rule, item.name);
     if (!area_is_empty(area) && page_needs_layout(events->detail, area) && has_item) {
         lay_out_detail(events, &item);
     }
-    page_draw(events->detail, area);
+    draw_page(events, events->detail, rule, area, " Enter More ");
 }
 
 /* Draws at the bottom of *area, in at most `most` lines, and cuts those off it. */
@@ -147,8 +157,9 @@ static void draw_panel(struct events *events, struct area *area, int most)
     }
     const int height = events->zoom == ZOOM_PANEL ? most : page_height(events->panel) + 1;
     struct area own = area_take_bottom(area, MIN(height, most));
-    counter_panel_draw_title(area_take_top(&own, 1), events->picks);
-    page_draw(events->panel, own);
+    const struct area rule = area_take_top(&own, 1);
+    counter_panel_draw_title(rule, events->picks);
+    draw_page(events, events->panel, rule, own, " g More ");
 }
 
 static void draw_header(struct events *events, struct area line)

@@ -20,24 +20,20 @@ struct judgement {
     uint8_t verdict;
 };
 
-const char *events_verdict_word(enum verdict verdict)
-{
-    static const char *const words[] = {[VERDICT_PICKED] = "picked",
-                                        [VERDICT_FITS] = "fits",
-                                        [VERDICT_MULTIPLEXES] = "multiplex",
-                                        [VERDICT_NOT_HERE] = "not here",
-                                        [VERDICT_IMPOSSIBLE] = "cannot"};
-    return words[verdict];
-}
+static const struct {
+    const char *word, *mark;
+    enum role role;
+} looks[] = {
+    [VERDICT_PICKED] = {"picked", "✓", ROLE_ACCENT},
+    [VERDICT_FITS] = {"fits", "", ROLE_GOOD},
+    [VERDICT_MULTIPLEXES] = {"multiplex", "~", ROLE_WARNING},
+    [VERDICT_NOT_HERE] = {"not here", "✗", ROLE_DIM},
+    [VERDICT_IMPOSSIBLE] = {"cannot", "✗", ROLE_DIM},
+};
 
 enum role events_verdict_role(enum verdict verdict)
 {
-    static const enum role roles[] = {[VERDICT_PICKED] = ROLE_ACCENT,
-                                      [VERDICT_FITS] = ROLE_GOOD,
-                                      [VERDICT_MULTIPLEXES] = ROLE_WARNING,
-                                      [VERDICT_NOT_HERE] = ROLE_DIM,
-                                      [VERDICT_IMPOSSIBLE] = ROLE_DIM};
-    return roles[verdict];
+    return looks[verdict].role;
 }
 
 bool events_core_is_picked_for(const struct picks *picks, const char *core)
@@ -96,14 +92,17 @@ static void draw_row(const struct list *list, size_t row, struct area line, void
     const enum verdict verdict = judgement.is_known ? judgement.verdict : VERDICT_FITS;
     const bool is_formula = g_str_equal(item.kind, "preset") || g_str_equal(item.kind, "metric");
     char counters[COUNTERS_SIZE];
-    list_draw_cell(list, line, EVENTS_MARK, ROLE_ACCENT, verdict == VERDICT_PICKED ? "✓" : "");
+    /* Where there is no room for the verdict's word, a mark stands for it. */
+    if (verdict == VERDICT_PICKED || list->spans[EVENTS_FIT].width == 0) {
+        list_draw_cell(list, line, EVENTS_MARK, looks[verdict].role, looks[verdict].mark);
+    }
     list_draw_cell(list, line, EVENTS_CORE, ROLE_DIM, item.core);
     draw_name(list_cell(list, line, EVENTS_NAME), &item,
               verdict == VERDICT_PICKED       ? ROLE_ACCENT
               : verdict == VERDICT_IMPOSSIBLE ? ROLE_DIM
                                               : ROLE_VALUE);
     list_draw_cell(list, line, EVENTS_FIT, events_verdict_role(verdict),
-                   judgement.is_known ? events_verdict_word(verdict) : "");
+                   judgement.is_known ? looks[verdict].word : "");
     list_draw_cell(list, line, EVENTS_CODE, ROLE_DIM, is_formula ? item.kind : item.code);
     list_draw_cell(list, line, EVENTS_COUNTERS, ROLE_DIM,
                    is_formula ? item.unit : shorten_counters(counters, item.counters));
@@ -150,7 +149,7 @@ void events_list_show(struct events_list *rows, const struct search *search, enu
         [EVENTS_MARK] = {.title = "", .width = 1},
         [EVENTS_CORE] = {.title = "core", .width = names_cores ? core : 0},
         [EVENTS_NAME] = {.title = "name", .width = MIN(name, LEAST_NAME_WIDTH), .most = name},
-        [EVENTS_FIT] = {"if picked", (int)strlen("multiplex"), .drop = 1},
+        [EVENTS_FIT] = {"if picked", (int)strlen(looks[VERDICT_MULTIPLEXES].word), .drop = 1},
         [EVENTS_CODE] = {has_events ? "code" : "kind", code, .drop = 3},
         [EVENTS_COUNTERS] = {has_events ? "counters" : "unit", counters, .drop = 4},
         [EVENTS_DESCRIPTION] = {"description", 26, 400, .drop = 2},

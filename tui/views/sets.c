@@ -171,25 +171,17 @@ static void draw_entry(const struct list *list, size_t row, struct area line, vo
     }
 }
 
-/* The names under each heading, and then what cannot be counted. */
-static void add_rows(struct page *page, const struct selection *selection)
+static void add_rows(struct page *page, const struct selection *selection, bool available)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < selection->rows->len; i++) {
         const struct row *row = selection_row(selection, i);
-        if (!row->unavailable) {
+        if ((row->unavailable == NULL) == available) {
             g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", row->name);
         }
     }
-    page_add_paragraph(page, "Rows", LABEL_WIDTH, ROLE_VALUE, names->str);
-    g_string_truncate(names, 0);
-    for (size_t i = 0; i < selection->rows->len; i++) {
-        const struct row *row = selection_row(selection, i);
-        if (row->unavailable) {
-            g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", row->name);
-        }
-    }
-    page_add_paragraph(page, "Unavailable", LABEL_WIDTH, ROLE_DIM, names->str);
+    page_add_paragraph(page, available ? "Rows" : "Unavailable", LABEL_WIDTH,
+                       available ? ROLE_VALUE : ROLE_DIM, names->str);
 }
 
 static void add_section(struct page *page, const char *title)
@@ -210,9 +202,9 @@ static void lay_out(struct page *page, const struct entry *entry, const struct p
         page_add_paragraph(page, NULL, 0, ROLE_WARNING, entry->error->message);
         return;
     }
-    add_rows(page, picks->selection);
-    g_autofree char *command =
-        picks->stored ? NULL : perf_command_text(picks->selection, picks->plan);
+    add_rows(page, picks->selection, true);
+    add_rows(page, picks->selection, false);
+    g_autofree char *command = picks->stored ? NULL : perf_command_text(picks->selection);
     if (command) {
         add_section(page, "The same with perf");
         page_add_paragraph(page, NULL, 0, ROLE_TEXT, command);
@@ -231,12 +223,12 @@ static void draw_page(struct sets *sets, struct area area, const struct picks *p
         sets->page_row = sets->list.cursor;
         page_invalidate(sets->page, true);
     }
-    draw_rule(area_take_top(&area, 1), entry->set ? entry->set->title
-                                       : is_set   ? entry->name
-                                                  : "What is picked");
+    const struct area rule = area_take_top(&area, 1);
+    draw_rule(rule, entry->set ? entry->set->title : is_set ? entry->name : "What is picked");
     if (!area_is_empty(area) && page_needs_layout(sets->page, area)) {
         lay_out(sets->page, entry, is_set ? entry->picks : picked);
     }
+    page_draw_hint(rule, sets->page_has_keys ? " Esc Back " : "");
     page_draw(sets->page, area);
 }
 
@@ -358,8 +350,7 @@ static struct table *make_table(struct view *view)
         if (entry->kind != ENTRY_SET) {
             continue;
         }
-        g_autofree char *command =
-            is_planned ? perf_command_text(picks->selection, picks->plan) : NULL;
+        g_autofree char *command = is_planned ? perf_command_text(picks->selection) : NULL;
         table_add(table, cell_text(entry->name));
         table_add(table, cell_text(entry->is_picked ? "yes" : "no"));
         table_add(table, picks ? cell_number(picks->selection->rows->len) : cell_text(NULL));

@@ -19,13 +19,19 @@ struct grid {
     int column;
 };
 
-static void add_cell(struct grid *grid, const char *counter, enum role role, const char *text)
+/* Where the next cell starts; on a new line, unless this one has room for `width`. */
+static int take_cell(struct grid *grid, int width)
 {
-    if (grid->column == grid->columns) {
+    if (grid->column > 0 && (grid->columns - grid->column) * grid->cell_width < width) {
         page_add_line(grid->page);
         grid->column = 0;
     }
-    const int x = MARGIN + grid->column++ * grid->cell_width;
+    return MARGIN + grid->column++ * grid->cell_width;
+}
+
+static void add_cell(struct grid *grid, const char *counter, enum role role, const char *text)
+{
+    const int x = take_cell(grid, 1);
     const int indent = counter ? draw_width(counter) + 1 : 0;
     if (counter) {
         page_put(grid->page, x, indent, ROLE_ACCENT, counter);
@@ -66,6 +72,17 @@ static const struct selected_event *find_occupant(const struct picks *picks,
     return NULL;
 }
 
+/* In a hardware group, a vacant counter can take just one event. */
+static void add_vacancy(struct grid *grid, const char *name, const struct hardware_group *group,
+                        size_t counter)
+{
+    const struct event *offer =
+        group && counter < group->event_count ? group->events[counter] : NULL;
+    g_autofree char *text =
+        offer ? g_strdup_printf("(%s)", offer->name) : g_strdup(group ? "unused" : "free");
+    add_cell(grid, name, ROLE_DIM, text);
+}
+
 static void add_counters(struct grid *grid, const struct plan_group *group)
 {
     const struct machine *machine = grid->picks->machine;
@@ -82,7 +99,7 @@ static void add_counters(struct grid *grid, const struct plan_group *group)
         } else if (!group->pinned && is_held) {
             add_cell(grid, name, ROLE_DIM, "held");
         } else if (!group->pinned && counter < general + MOST_VACANT_FIXED) {
-            add_cell(grid, name, ROLE_DIM, "free");
+            add_vacancy(grid, name, group->hardware_group, (size_t)counter);
         }
     }
 }
@@ -93,17 +110,18 @@ static void add_remark(struct grid *grid, const struct plan_group *group)
     const struct machine *machine = grid->picks->machine;
     char remark[TEXT_SIZE] = "";
     if (hardware) {
-        g_snprintf(remark, sizeof remark, "(group %s%s%s)", hardware->id,
+        g_snprintf(remark, sizeof remark, "hardware group %s%s%s", hardware->id,
                    *hardware->title ? " " : "", hardware->title);
     } else if (group->pinned) {
-        g_strlcpy(remark, "(pinned)", sizeof remark);
+        g_strlcpy(remark, "pinned", sizeof remark);
     } else if (group->resource == PLAN_CORE && machine->type_count > 1) {
-        g_snprintf(remark, sizeof remark, "(%s)", machine->types[group->core_type].pmu);
+        g_snprintf(remark, sizeof remark, "on %s", machine->types[group->core_type].pmu);
     } else if (group->resource == PLAN_UNLIMITED) {
-        g_strlcpy(remark, "(no counter)", sizeof remark);
+        g_strlcpy(remark, "need no counter", sizeof remark);
     }
     if (*remark) {
-        add_cell(grid, NULL, ROLE_DIM, remark);
+        const int x = take_cell(grid, draw_width(remark));
+        page_put(grid->page, x, page_width(grid->page) - x, ROLE_DIM, remark);
     }
 }
 
@@ -136,6 +154,11 @@ static bool uses_core_counters(const struct plan *plan)
     return false;
 }
 
+static bool lacks_pmu(const struct machine *machine)
+{
+    return machine->is_host && !machine->types[0].pmu;
+}
+
 static struct grid make_grid(struct page *page, const struct picks *picks)
 {
     int wanted = LEAST_CELL_WIDTH;
@@ -144,8 +167,11 @@ static struct grid make_grid(struct page *page, const struct picks *picks)
         wanted = MAX(wanted, MIN(width + (int)sizeof "0 ", MOST_CELL_WIDTH));
     }
     const int room = MAX(page_width(page) - MARGIN + 1, 1);
-    /* A line more costs more than the end of the longest name. */
-    const int columns = MAX((room + wanted / 2) / wanted, 1);
+    const int whole = MAX(room / wanted, 1);
+    /* To save a line in each group, it is worth cutting the end off the longest names. */
+    const int counters = (int)picks->machine->types[0].core->counter_count;
+    const bool saves_line = (counters + whole) / (whole + 1) < (counters + whole - 1) / whole;
+    const int columns = whole + (saves_line && room / (whole + 1) >= wanted * 5 / 6);
     return (struct grid){page, picks, room / columns, columns, 0};
 }
 
@@ -157,7 +183,8 @@ void counter_panel_lay_out(struct page *page, const struct picks *picks)
     for (size_t i = 0; i < plan->warnings->len; i++) {
         page_add_paragraph(page, "Warning", MARGIN, ROLE_WARNING, plan->warnings->pdata[i]);
     }
-    if (!uses_core_counters(plan) && !core->simulated && !core->counters_assumed) {
+    if (!uses_core_counters(plan) && !lacks_pmu(picks->machine) && !core->simulated &&
+        !core->counters_assumed) {
         add_group(&grid, "", &(struct plan_group){.resource = PLAN_CORE, .coverage = 1});
     }
     for (size_t i = 0; i < plan->group_count; i++) {
@@ -180,12 +207,11 @@ void counter_panel_draw_title(struct area line, const struct picks *picks)
     } else if (plan->warnings->len == 0) {
         draw_put(&line, ROLE_GOOD, " all fit at once ");
     }
-    if (machine->is_host && !machine->types[0].pmu) {
-        draw_put(&line, ROLE_DIM, "· this kernel has no PMU ");
+    if (lacks_pmu(machine)) {
+        draw_put(&line, ROLE_DIM, "· no PMU, so no hardware events ");
     } else if (machine->has_watchdog) {
         draw_put(&line, ROLE_DIM, "· the NMI watchdog holds one ");
-    }
-    if (machine->types[0].core->counters_assumed && !machine->types[0].core->simulated) {
+    } else if (machine->types[0].core->counters_assumed && !machine->types[0].core->simulated) {
         draw_put(&line, ROLE_DIM, "· their number is assumed ");
     }
 }

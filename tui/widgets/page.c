@@ -3,7 +3,8 @@
 #include "tui/widgets/paragraph.h"
 
 enum {
-    STALE = -1
+    STALE = -1,
+    HINT_FROM = 76
 };
 
 struct piece {
@@ -109,6 +110,13 @@ void page_draw(struct page *page, struct area area)
 {
     list_set_count(&page->list, page->starts->len);
     list_draw(&page->list, area);
+}
+
+void page_draw_hint(struct area rule, const char *hint)
+{
+    if (rule.width >= HINT_FROM) {
+        draw_aligned(area_inset(rule, 1), ALIGN_RIGHT, ROLE_DIM, hint);
+    }
 }
 
 bool page_act(struct page *page, const struct input *input)

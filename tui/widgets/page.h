@@ -24,6 +24,8 @@ void page_add_paragraph(struct page *page, const char *label, int indent, enum r
                         const char *text);
 
 void page_draw(struct page *page, struct area area);
+/* Names a key at the right end of the rule above a page, where there is room. */
+void page_draw_hint(struct area rule, const char *hint);
 /* Scrolls. False for any other input. */
 bool page_act(struct page *page, const struct input *input);
 /* Whether it was last drawn under the mouse. */
