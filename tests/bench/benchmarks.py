@@ -13,7 +13,7 @@ from unittest import mock
 import inputs
 from harness import BUILD, HWTOP, ROOT, hwtop, tsv, workload
 from measure import (Cost, Screen, first_frame, memory_to_the_end, printing, running, showing,
-                     target, to_the_end)
+                     target, to_the_end, until_idle)
 from report import duration, medians, megabytes, ratio, speed
 
 PROGRAMS = BUILD / "tests/bench"
@@ -103,11 +103,13 @@ def keys(plan):
             screen.wait_for(b"Quit")
             screen.type(b"2")
             screen.pass_time(0.6)
-            times = []
-            for key in b"><jk12" * plan.rounds:
-                screen.wait_for_drawing()
-                times.append(screen.answer_time(bytes([key])))
-        duration(f"key, {size}: 9 in 10", statistics.quantiles(times, n=10)[-1], KEY_LIMIT)
+            for kind, sequence in ("move or sort", b"><jk"), ("change view", b"12"):
+                times = []
+                for key in sequence * (3 * plan.rounds):
+                    screen.wait_for_drawing()
+                    times.append(screen.answer_time(bytes([key])))
+                duration(f"key to {kind}, {size}",
+                         statistics.quantiles(times, n=10, method="inclusive")[-1], KEY_LIMIT)
 
 
 def start(plan):
@@ -186,9 +188,11 @@ def recording(plan):
     """opening a recording of 24 hours"""
     for days in 1, 10:
         to_the_end([PROGRAMS / "long_recording", f"{days}.hwtop", days * DAY])
-    day, longer = whole_runs(plan.rounds, *([HWTOP, "replay", f"{days}.hwtop"] for days in (1, 10)),
-                             measure=partial(first_frame, text=b"event7"))
-    duration("replay 24 hours: first frame", day.time, 1)
+    commands = [[HWTOP, "replay", f"{days}.hwtop"] for days in (1, 10)]
+    first, = whole_runs(plan.rounds, commands[0], measure=partial(first_frame, text=b"event7"))
+    day, longer = whole_runs(plan.rounds, *commands, measure=until_idle)
+    duration("replay 24 hours: first frame", first.time, 1)
+    duration("replay 24 hours: all read", day.time, 1)
     ratio("replay 240 hours: memory", longer.memory, "24 hours", day.memory, 0.9, megabytes)
 
 

@@ -176,3 +176,13 @@ def showing(command, window, first=b"Quit", keys=b"", refresh=REFRESH):
 def first_frame(command, text):
     with Screen(command) as screen:
         return Cost(screen.wait_for(text), peak_memory(screen.process))
+
+
+def until_idle(command):
+    """The CPU time that a full-screen program takes before it has nothing more to do."""
+    with Screen(command) as screen:
+        screen.wait_for(b"Quit")
+        busy = None
+        while busy != (busy := cpu_time(screen.process)):
+            screen.pass_time(0.2)
+        return Cost(busy, peak_memory(screen.process))
