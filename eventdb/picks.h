@@ -4,6 +4,9 @@
 #include "eventdb/plan.h"
 #include "eventdb/set.h"
 
+/* An item that selects nothing, being an empty heading. */
+#define PICKS_NOTHING "[]"
+
 /* Never changed: an edit gives new items, from which new picks are made. */
 struct picks {
     const struct machine *machine;

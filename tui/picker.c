@@ -189,7 +189,8 @@ void picker_describe(struct picker *picker, struct area *line)
 bool picker_apply(struct picker *picker, char **items)
 {
     g_auto(GStrv) own = items;
-    const char *const *list = *own ? (const char *const *)own : (const char *[]){"[]", NULL};
+    const char *const *list =
+        *own ? (const char *const *)own : (const char *[]){PICKS_NOTHING, NULL};
     struct draft *draft = picker->draft;
     g_autoptr(GError) error = NULL;
     if (draft == picker->home) {

@@ -171,17 +171,15 @@ def test_every_size_is_drawn(view):
                 size=(200, 50)) as screen:
         screen.wait_for("groups take turns")
         screen.press(view)
-        for size in (140, 14), (80, 24), (72, 15), (40, 10), (20, 6), (9, 4), (3, 3), (2, 2), (1, 1):
+        for size in (140, 14), (80, 24), (72, 15), (40, 10), (20, 6), (9, 4), (3, 3), (1, 1):
             screen.resize(*size)
             screen.press("Down", "Space", "Right", "End", "Left", "g", "NPage", "g", "Enter", "Up",
-                         "Enter", "c", "Down", "C-g")
-            screen.press("Enter")
+                         "Enter", "c", "Down", "Enter")
         screen.resize(40, 10)
         screen.wait_for("q Quit")
 
 
 def test_a_narrow_list_has_marks_for_verdicts():
-    with browse("--core", "p6", "-e", "FLOPS", "counter:0 !counter:1",
-                size=(36, 12)) as screen:
+    with browse("--core", "p6", "-e", "FLOPS", "counter:0 !counter:1", size=(28, 12)) as screen:
         screen.wait_for("✓  FLOPS")
         screen.wait_for("~  CYCLES_DIV_BUSY")

@@ -111,6 +111,24 @@ static void a_saved_set_never_includes_itself(void **state G_GNUC_UNUSED)
     set_free(set);
 }
 
+static void two_core_types_are_picked_for_together(void **state G_GNUC_UNUSED)
+{
+    forget(NULL);
+    const struct machine hybrid = {
+        .catalog = catalog,
+        .type_count = 2,
+        .types = {{.core = catalog_core(catalog, "alderlake", NULL), .pmu = "cpu_core"},
+                  {.core = catalog_core(catalog, "alderlake-e", NULL), .pmu = "cpu_atom"}}};
+    picks = picks_new(&hybrid, (const char *[]){"ipc", "retiring", NULL}, NULL, NULL);
+    expect_verdict("ipc", VERDICT_PICKED, "all the time");
+    expect_verdict("retiring", VERDICT_PICKED, "all the time");
+    expect_verdict("branch-misses", VERDICT_FITS, "fits");
+    expect_items(picks_items_with(picks, "cs"), "ipc|retiring|[Picked]|cs");
+    expect_items(picks_items_without(picks, "retiring"), "ipc");
+    expect_items(picks_items_without(picks, "cpu_atom/retiring/"), "ipc|cpu_core/retiring/");
+    forget(NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,6 +136,7 @@ int main(void)
         cmocka_unit_test(a_pick_is_known_under_its_other_names),
         cmocka_unit_test(nothing_can_be_picked_from_and_back_to),
         cmocka_unit_test(dropping_takes_apart_only_what_held_the_row),
+        cmocka_unit_test(two_core_types_are_picked_for_together),
         cmocka_unit_test(a_saved_set_never_includes_itself),
     };
     catalog = catalog_new();

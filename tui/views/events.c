@@ -70,13 +70,14 @@ static void follow_picker(struct events *events)
     const unsigned seen = events->revision;
     events->picks = picker_picks(events->picker, &events->revision);
     const struct machine *machine = events->picks->machine;
+    struct catalog *catalog = machine->catalog;
     const struct machine *wanted = picker_shows_all(events->picker) ? NULL : machine;
     if (!events->searches[0] || wanted != events->searched) {
         events->searched = wanted;
         for (enum search_kind kind = SEARCH_EVENTS; kind <= SEARCH_METRICS; kind++) {
             g_clear_pointer(&events->searches[kind], search_free);
             events->searches[kind] =
-                wanted ? search_new(wanted, kind) : search_new_all(machine->catalog, kind);
+                wanted ? search_new(wanted, kind) : search_new_all(catalog, kind);
         }
         run_query(events);
     }

@@ -3,7 +3,7 @@
 #include "eventdb/perf_command.h"
 #include "tui/picker.h"
 #include "tui/search.h"
-#include "tui/widgets/counter_panel.h"
+#include "tui/views/sets_page.h"
 
 enum {
     MARK,
@@ -13,7 +13,6 @@ enum {
 };
 
 enum {
-    LABEL_WIDTH = 13,
     LEAST_LIST_WIDTH = 32,
     MOST_LIST_WIDTH = 48,
     SIDE_BY_SIDE_FROM = 72,
@@ -171,50 +170,6 @@ static void draw_entry(const struct list *list, size_t row, struct area line, vo
     }
 }
 
-static void add_rows(struct page *page, const struct selection *selection, bool available)
-{
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < selection->rows->len; i++) {
-        const struct row *row = selection_row(selection, i);
-        if ((row->unavailable == NULL) == available) {
-            g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", row->name);
-        }
-    }
-    page_add_paragraph(page, available ? "Rows" : "Unavailable", LABEL_WIDTH,
-                       available ? ROLE_VALUE : ROLE_DIM, names->str);
-}
-
-static void add_section(struct page *page, const char *title)
-{
-    page_add_line(page);
-    page_add_paragraph(page, NULL, 0, ROLE_HEADING, title);
-}
-
-static void lay_out(struct page *page, const struct entry *entry, const struct picks *picks)
-{
-    if (entry->set) {
-        g_autofree char *path = datafile_find_user(SET_FOLDER, entry->name);
-        page_add_paragraph(page, NULL, 0, ROLE_TEXT, entry->set->description);
-        page_add_paragraph(page, "File", LABEL_WIDTH, ROLE_TEXT, path ? path : "");
-        page_add_paragraph(page, "Core", LABEL_WIDTH, ROLE_TEXT, entry->set->core);
-    }
-    if (!picks) {
-        page_add_paragraph(page, NULL, 0, ROLE_WARNING, entry->error->message);
-        return;
-    }
-    add_rows(page, picks->selection, true);
-    add_rows(page, picks->selection, false);
-    g_autofree char *command = picks->stored ? NULL : perf_command_text(picks->selection);
-    if (command) {
-        add_section(page, "The same with perf");
-        page_add_paragraph(page, NULL, 0, ROLE_TEXT, command);
-    }
-    if (!picks->stored && picks->plan->group_count > 0) {
-        add_section(page, "Groups, their coverage, and their counters");
-        counter_panel_lay_out(page, picks);
-    }
-}
-
 static void draw_page(struct sets *sets, struct area area, const struct picks *picked)
 {
     const struct entry *entry = entry_at(sets, sets->list.cursor);
@@ -226,7 +181,7 @@ static void draw_page(struct sets *sets, struct area area, const struct picks *p
     const struct area rule = area_take_top(&area, 1);
     draw_rule(rule, entry->set ? entry->set->title : is_set ? entry->name : "What is picked");
     if (!area_is_empty(area) && page_needs_layout(sets->page, area)) {
-        lay_out(sets->page, entry, is_set ? entry->picks : picked);
+        sets_page_lay_out(sets->page, entry->set, is_set ? entry->picks : picked, entry->error);
     }
     page_draw_hint(rule, sets->page_has_keys ? " Esc Back " : "");
     page_draw(sets->page, area);

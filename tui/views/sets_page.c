@@ -1,0 +1,54 @@
+#include "tui/views/sets_page.h"
+
+#include "base/datafile.h"
+#include "eventdb/perf_command.h"
+#include "tui/widgets/counter_panel.h"
+
+enum {
+    LABEL_WIDTH = 13
+};
+
+static void add_rows(struct page *page, const struct selection *selection, bool available)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < selection->rows->len; i++) {
+        const struct row *row = selection_row(selection, i);
+        if ((row->unavailable == NULL) == available) {
+            g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", row->name);
+        }
+    }
+    page_add_paragraph(page, available ? "Rows" : "Unavailable", LABEL_WIDTH,
+                       available ? ROLE_VALUE : ROLE_DIM, names->str);
+}
+
+static void add_section(struct page *page, const char *title)
+{
+    page_add_line(page);
+    page_add_paragraph(page, NULL, 0, ROLE_HEADING, title);
+}
+
+void sets_page_lay_out(struct page *page, const struct set *set, const struct picks *picks,
+                       const GError *error)
+{
+    if (set) {
+        g_autofree char *path = datafile_find_user(SET_FOLDER, set->name);
+        page_add_paragraph(page, NULL, 0, ROLE_TEXT, set->description);
+        page_add_paragraph(page, "File", LABEL_WIDTH, ROLE_TEXT, path ? path : "");
+        page_add_paragraph(page, "Core", LABEL_WIDTH, ROLE_TEXT, set->core);
+    }
+    if (!picks) {
+        page_add_paragraph(page, NULL, 0, ROLE_WARNING, error->message);
+        return;
+    }
+    add_rows(page, picks->selection, true);
+    add_rows(page, picks->selection, false);
+    g_autofree char *command = picks->stored ? NULL : perf_command_text(picks->selection);
+    if (command) {
+        add_section(page, "The same with perf");
+        page_add_paragraph(page, NULL, 0, ROLE_TEXT, command);
+    }
+    if (!picks->stored && picks->plan->group_count > 0) {
+        add_section(page, "Groups, their coverage, and their counters");
+        counter_panel_lay_out(page, picks);
+    }
+}

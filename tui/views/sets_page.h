@@ -1,0 +1,9 @@
+/* What the Sets view says of a set, or of what is picked. */
+#pragma once
+
+#include "eventdb/picks.h"
+#include "tui/widgets/page.h"
+
+/* `set` may be NULL. So may `picks`, and `error` then says why. */
+void sets_page_lay_out(struct page *page, const struct set *set, const struct picks *picks,
+                       const GError *error);
