@@ -77,3 +77,16 @@ int color_for_terminal(struct color color, int count)
     }
     return count >= INDEX_COUNT ? nearest_indexed(rgb) : nearest_basic(rgb);
 }
+
+struct color color_mix(struct color from, struct color to, double share)
+{
+    if (from.kind != COLOR_RGB || to.kind != COLOR_RGB) {
+        return from;
+    }
+    uint32_t rgb = 0;
+    for (int i = 0; i < 3; i++) {
+        rgb = rgb << 8 |
+              (uint32_t)(channel(from.value, i) * (1 - share) + channel(to.value, i) * share);
+    }
+    return (struct color){COLOR_RGB, rgb};
+}

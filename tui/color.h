@@ -9,3 +9,5 @@ enum {
 
 /* The nearest of a terminal's `count` colours, or -1 for its default. */
 int color_for_terminal(struct color color, int count);
+/* `share` of the way from one to the other; just the first, unless both are RGB. */
+struct color color_mix(struct color from, struct color to, double share);

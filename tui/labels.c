@@ -4,6 +4,17 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    LONGEST_RATIO_UNIT = 4
+};
+
+const char *label_unit(const struct row *row)
+{
+    const size_t length = strlen(row->unit);
+    const bool is_in_title = g_str_has_prefix(row->title, row->unit) && row->title[length] == ' ';
+    return is_in_title || (!row->is_count && length > LONGEST_RATIO_UNIT) ? "" : row->unit;
+}
+
 const char *label_level(char *out, const struct row *row, double level, bool is_rate)
 {
     if (isnan(level)) {
@@ -11,7 +22,7 @@ const char *label_level(char *out, const struct row *row, double level, bool is_
         return out;
     }
     char unit[NUMBER_SIZE];
-    g_strlcpy(unit, row->unit, sizeof unit);
+    g_strlcpy(unit, label_unit(row), sizeof unit);
     g_strlcat(unit, is_rate ? "/s" : "", sizeof unit);
     number_print_short(out, level, unit);
     return out;

@@ -1,4 +1,4 @@
-/* Values and times as the screen words them. Each prints into NUMBER_SIZE bytes and returns them.
+/* Values and times as the screen words them. `out` has NUMBER_SIZE bytes, and is returned.
  */
 #pragma once
 
@@ -6,6 +6,9 @@
 #include "base/number.h"
 #include "tui/theme.h"
 
+/* The unit for a cell: "" where the title starts with it, as in "CPUs busy", and for a ratio's
+ * long one, such as "insn/cycle", which would crowd out whole columns. */
+const char *label_unit(const struct row *row);
 /* "24.0 M/s" for a rate, "11.7 %" for a ratio, or "–" for NaN. */
 const char *label_level(char *out, const struct row *row, double level, bool is_rate);
 /* The same for a round number, without trailing zeros: "30 M". */

@@ -4,15 +4,17 @@
 
 #include <curses.h>
 
+#define FADE_STEP 0.055
+
 struct look {
     attr_t attributes;
     int pair;
     bool is_known;
 };
 
-static struct style styles[ROLE_COUNT];
+static struct style styles[ROLE_END];
 /* By backdrop and role. Pairs are made on first use, as a terminal may have only 64. */
-static struct look looks[ROLE_COUNT][ROLE_COUNT];
+static struct look looks[ROLE_COUNT][ROLE_END];
 
 bool palette_has_colors(void)
 {
@@ -61,8 +63,16 @@ void palette_apply(const struct theme *theme)
 {
     for (size_t backdrop = 0; backdrop < ROLE_COUNT; backdrop++) {
         styles[backdrop] = COLORS >= 256 ? theme->full[backdrop] : theme->basic[backdrop];
-        for (size_t role = 0; role < ROLE_COUNT; role++) {
+        for (size_t role = 0; role < ROLE_END; role++) {
             looks[backdrop][role].is_known = false;
+        }
+    }
+    for (size_t series = 0; series < THEME_SERIES_COUNT; series++) {
+        for (int fade = 0; fade < THEME_FADE_COUNT; fade++) {
+            struct style *faded = &styles[role_faded(series, fade)];
+            *faded = styles[role_series(series)];
+            faded->foreground = color_mix(faded->foreground, styles[ROLE_TEXT].background,
+                                          COLORS >= 256 ? fade * FADE_STEP : 0);
         }
     }
     int pair = find_look(ROLE_TEXT, ROLE_TEXT)->pair;

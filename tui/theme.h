@@ -8,7 +8,8 @@
 enum {
     THEME_SERIES_COUNT = 6,
     THEME_HEAT_COUNT = 5,
-    THEME_PHASE_COUNT = 4
+    THEME_PHASE_COUNT = 4,
+    THEME_FADE_COUNT = 8
 };
 
 enum role {
@@ -33,7 +34,10 @@ enum role {
     ROLE_SERIES,                                  /* bars and charts: see role_series */
     ROLE_HEAT = ROLE_SERIES + THEME_SERIES_COUNT, /* from cold to hot */
     ROLE_PHASE = ROLE_HEAT + THEME_HEAT_COUNT,    /* backgrounds */
-    ROLE_COUNT = ROLE_PHASE + THEME_PHASE_COUNT
+    ROLE_COUNT = ROLE_PHASE + THEME_PHASE_COUNT,
+    /* Derived, and in no theme: see role_faded. */
+    ROLE_FADED = ROLE_COUNT,
+    ROLE_END = ROLE_FADED + THEME_SERIES_COUNT * THEME_FADE_COUNT
 };
 
 enum color_kind {
@@ -74,4 +78,10 @@ bool theme_load_builtin(struct theme *theme, const char *name, GError **error);
 static inline enum role role_series(size_t index)
 {
     return ROLE_SERIES + index % THEME_SERIES_COUNT;
+}
+
+/* A series, `fade` steps towards the background; there are THEME_FADE_COUNT, from 0. */
+static inline enum role role_faded(size_t index, int fade)
+{
+    return ROLE_FADED + index % THEME_SERIES_COUNT * THEME_FADE_COUNT + (size_t)fade;
 }

@@ -2,11 +2,13 @@
 #include "tui/views/counters.h"
 
 #include "backend/topdown.h"
+#include "tui/labels.h"
 #include "tui/value_table.h"
 #include "tui/widgets/chart.h"
 #include "tui/widgets/paragraph.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     EXPLANATION_SIZE = 2048,
@@ -149,8 +151,25 @@ static void draw_explanation(const struct counters *counters, struct area area, 
                    schema_reason(counters->schema, row, value->status));
         paragraph_draw(&area, value->status == STATUS_UNDEFINED ? ROLE_DIM : ROLE_WARNING, text);
     }
-    g_snprintf(text, sizeof text, "%s%s%.300s. %s", row->name, *row->definition ? " = " : "",
-               row->definition, row->description);
+    /* A formula's backslashes only help the parser. */
+    char formula[EXPLANATION_SIZE / 8] = "";
+    size_t length = 0;
+    for (const char *next = row->definition; *next && length < sizeof formula - 1; next++) {
+        if (*next != '\\') {
+            formula[length++] = *next;
+        }
+    }
+    /* A long one would crowd out the words, so it follows them. */
+    if (draw_width(row->name) + (int)length + 4 <= area.width) {
+        g_snprintf(text, sizeof text, "%s%s%s. %s", row->name, length ? " = " : "", formula,
+                   row->description);
+    } else {
+        g_snprintf(text, sizeof text, "%s%s%s = %s", row->description, *row->description ? " " : "",
+                   row->name, formula);
+    }
+    if (!*label_unit(row) && !strstr(row->title, row->unit)) {
+        g_snprintf(text + strlen(text), sizeof text - strlen(text), " Unit: %s.", row->unit);
+    }
     paragraph_draw(&area, ROLE_DIM, text);
 }
 
@@ -171,7 +190,7 @@ static void draw_chart(const struct counters *counters, struct area area,
     const struct chart chart = {history, &window, CHART_NO_CURSOR};
     chart_draw_phases(&chart, area_take_top(&area, watch_has_phases(app->watch)));
     chart_draw_axis(&chart, area_take_bottom(&area, 1));
-    chart_draw(&chart, area, line->row, role_series(line->color));
+    chart_draw(&chart, area, line->row, line->color);
 }
 
 static void draw(struct view *view, struct area area)

@@ -11,7 +11,7 @@
 enum {
     INDENT = 2,
     NUMBER_WIDTH = 6, /* "24.0 M" */
-    NAME_LEAST = 21,
+    NAME_LEAST = 18,
     NAME_MOST = 48,
     UNIT_MOST = 10,
     HISTORY_MOST = 64
@@ -27,31 +27,33 @@ void counters_fit_columns(struct counters *counters)
 {
     int name = 8;
     int total = NUMBER_WIDTH + 1;
+    int scale = NUMBER_WIDTH - 1;
     int now = NUMBER_WIDTH + 2;
     for (size_t i = 0; i < counters->lines->len; i++) {
         const struct outline_line *line = counters_line(counters, i);
         const struct row *row = schema_row(counters->schema, line->row);
         const int title = draw_width(row->title) + indent_of(counters, line);
-        const int unit = MIN(draw_width(row->unit), UNIT_MOST) - g_str_equal(row->unit, "ns");
+        const int unit = MIN(draw_width(label_unit(row)), UNIT_MOST) - g_str_equal(row->unit, "ns");
         name = MAX(name, title);
         total = MAX(total, NUMBER_WIDTH + unit);
-        now = MAX(now, NUMBER_WIDTH + unit + (row->is_count ? 2 : 0));
+        scale = MAX(scale, NUMBER_WIDTH - 1 + (*row->unit == '%' ? 0 : unit));
+        now = MAX(now, NUMBER_WIDTH + unit + (row->is_count ? 3 : 0));
     }
     const bool compares = counters->baseline->len > 0;
     const bool has_history = !counters->view.app->focus;
     struct column *columns = counters->columns;
     columns[COUNTERS_NAME] =
         (struct column){.title = "", .width = MIN(name, NAME_LEAST), .most = MIN(name, NAME_MOST)};
-    columns[COUNTERS_NOW] = (struct column){"now", now + 1, 0, ALIGN_RIGHT, 0, false};
-    /* The scale is dropped with its bar, below. */
-    columns[COUNTERS_BAR] = (struct column){"", 7, HISTORY_MOST, ALIGN_LEFT, 2, false};
-    columns[COUNTERS_SCALE] = (struct column){"scale", total - 1, 0, ALIGN_RIGHT, 2, false};
+    columns[COUNTERS_NOW] = (struct column){"now", now, 0, ALIGN_RIGHT, 0, false};
+
+    columns[COUNTERS_BAR] = (struct column){"", 6, HISTORY_MOST, ALIGN_LEFT, 1, false};
+    columns[COUNTERS_SCALE] = (struct column){"scale", scale, 0, ALIGN_RIGHT, 2, false};
     columns[COUNTERS_BASELINE] =
-        (struct column){"baseline", compares ? now : 0, 0, ALIGN_RIGHT, 2, false};
+        (struct column){"baseline", compares ? now : 0, 0, ALIGN_RIGHT, 1, false};
     columns[COUNTERS_CHANGE] =
         (struct column){"change", compares ? 8 : 0, 0, ALIGN_RIGHT, 0, false};
     columns[COUNTERS_OVERALL] =
-        (struct column){"overall", total, 0, ALIGN_RIGHT, compares ? 4 : 1, false};
+        (struct column){"overall", total, 0, ALIGN_RIGHT, compares ? 4 : 2, false};
     columns[COUNTERS_HISTORY] =
         (struct column){"history", has_history ? 7 : 0, HISTORY_MOST, ALIGN_LEFT, 5, false};
     columns[COUNTERS_COVERAGE] = (struct column){"counted", 7, 0, ALIGN_RIGHT, 3, false};
@@ -99,7 +101,7 @@ static void draw_coverage(const struct list *list, struct area line, const struc
     list_draw_cell(list, line, COUNTERS_COVERAGE, is_sure ? ROLE_DIM : ROLE_WARNING, text);
 }
 
-/* Draws the history, and returns the scale that it and the bar share. */
+/* Draws the history, and returns the bar's scale. */
 static double draw_history(const struct counters *counters, struct area line,
                            const struct outline_line *entry)
 {

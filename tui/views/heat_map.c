@@ -44,7 +44,8 @@ static void draw_cell(struct area *line, int width, bool is_first, int id, doubl
         g_snprintf(text, sizeof text, "%d ", id);
         draw_aligned(area_take_left(line, LABEL_WIDTH), ALIGN_RIGHT, ROLE_DIM, text);
     }
-    const struct area cell = area_take_left(line, is_wide ? width - LABEL_WIDTH : width);
+    struct area cell = area_take_left(line, is_wide ? width - LABEL_WIDTH : width);
+    area_take_right(&cell, width > 1);
     if (isnan(share)) {
         draw_text(cell, ROLE_DIM, "–");
     } else {

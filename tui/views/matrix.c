@@ -40,7 +40,9 @@ static void set_columns(struct matrix *matrix)
             schema_row(matrix->schema, i - matrix->own_count + matrix->first_row);
         const bool is_countable = status_has_number(schema_row_status(matrix->schema, row));
         const int title = draw_width(row->title);
-        const int cell = is_countable ? CELL_WIDTH + (*row->unit && *row->unit != '%') : WORD_WIDTH;
+        const int cell =
+            is_countable ? CELL_WIDTH + MIN(draw_width(label_unit(row)), 4) - (*row->unit == '%')
+                         : WORD_WIDTH;
         matrix->columns[i] =
             (struct column){row->title,  MAX(cell, MIN(title, TITLE_LEAST)), MIN(title, TITLE_MOST),
                             ALIGN_RIGHT, i > matrix->own_count ? 2 : 0,      true};

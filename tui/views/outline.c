@@ -19,7 +19,6 @@ struct building {
     const char *query;
     size_t *parents; /* by row */
     bool *is_placed;
-    size_t next_color;
 };
 
 static size_t find_row(const struct schema *schema, const char *name)
@@ -93,18 +92,6 @@ static void add_row(struct building *building, struct outline_line line)
     }
 }
 
-static void add_root(struct building *building, size_t index)
-{
-    const struct row *row = schema_row(building->schema, index);
-    const struct row *before = index > 0 ? schema_row(building->schema, index - 1) : NULL;
-    const bool shares_color =
-        before && *row->heading && !*row->parent && g_str_equal(before->heading, row->heading);
-    building->next_color += !shares_color;
-    add_row(building, (struct outline_line){.row = index,
-                                            .heading = row->heading,
-                                            .color = building->next_color - 1});
-}
-
 void outline_build(GArray *lines, const struct schema *schema, const struct machine *machine,
                    const char *query)
 {
@@ -112,7 +99,8 @@ void outline_build(GArray *lines, const struct schema *schema, const struct mach
     g_autofree size_t *parents = g_new(size_t, count + 1);
     g_autofree bool *is_placed = g_new0(bool, count + 1);
     struct building building = {
-        g_array_set_size(lines, 0), schema, machine, query, parents, is_placed, 0};
+        g_array_set_size(lines, 0), schema, machine, query, parents, is_placed};
+    size_t color = 0;
     for (size_t i = 0; i < count; i++) {
         parents[i] = outline_parent(schema, i);
     }
@@ -120,7 +108,9 @@ void outline_build(GArray *lines, const struct schema *schema, const struct mach
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < count; i++) {
             if (!is_placed[i] && (round > 0 || parents[i] == OUTLINE_NO_ROW)) {
-                add_root(&building, i);
+                add_row(&building, (struct outline_line){.row = i,
+                                                         .heading = schema_row(schema, i)->heading,
+                                                         .color = color++});
             }
         }
     }

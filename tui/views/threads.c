@@ -159,7 +159,8 @@ static void draw_summary(const struct threads *threads, struct area line)
     char since[NUMBER_SIZE];
     line = area_inset(line, 1);
     draw_put(&line, ROLE_HEADING, nouns[threads->kind]);
-    draw_format(&line, ROLE_DIM, "  %u rows", threads->entries->len);
+    draw_format(&line, ROLE_DIM, "  %u row%s", threads->entries->len,
+                threads->entries->len == 1 ? "" : "s");
     if (threads->ended_count > 0) {
         draw_format(&line, ROLE_DIM, ", %zu ended", threads->ended_count);
     }

@@ -24,7 +24,7 @@ struct timeline {
     /* As last drawn. */
     struct window window;
     struct area charts;
-    int chart_height;
+    size_t shown;
 };
 
 static const struct history *history_of(const struct timeline *timeline)
@@ -138,7 +138,7 @@ static void draw(struct view *view, struct area area)
     const struct area reading = area_take_top(&area, area.height > 5);
     const struct area phases =
         area_take_top(&area, area.height > 5 && watch_has_phases(view->app->watch));
-    area_take_bottom(&area, area.height > 2);
+    const struct area axis = area_take_bottom(&area, area.height > 2);
     timeline->charts = area;
     place_window(timeline);
     const size_t count = timeline->lines->len;
@@ -150,7 +150,7 @@ static void draw(struct view *view, struct area area)
         timeline->is_single ? 1 : CLAMP((size_t)area.height / CHART_LEAST, 1, count);
     timeline->top = MIN(MIN(timeline->top, timeline->chosen), count - shown);
     timeline->top = MAX(timeline->top + shown, timeline->chosen + 1) - shown;
-    timeline->chart_height = MAX(area.height / (int)shown, 1);
+    timeline->shown = shown;
 
     const struct chart chart = {history_of(timeline), &timeline->window,
                                 timeline->is_held ? cursor_column(timeline) : CHART_NO_CURSOR};
@@ -163,13 +163,11 @@ static void draw(struct view *view, struct area area)
     draw_reading(timeline, words);
     chart_draw_phases(&chart, phases);
     for (size_t i = timeline->top; i < timeline->top + shown; i++) {
-        struct area part = area_take_top(&area, timeline->chart_height);
+        struct area part = area_take_top(&area, area.height / (int)(timeline->top + shown - i));
         draw_title(timeline, area_take_top(&part, 1), i);
-        chart_draw(&chart, part, line_at(timeline, i)->row,
-                   role_series(line_at(timeline, i)->color));
+        chart_draw(&chart, part, line_at(timeline, i)->row, line_at(timeline, i)->color);
     }
-    area.height = timeline->charts.height > 1;
-    chart_draw_axis(&chart, area);
+    chart_draw_axis(&chart, axis);
 }
 
 /* Puts the cursor that many columns from the window's first; past the end, it follows again. */
@@ -214,8 +212,8 @@ static bool click(struct timeline *timeline, const struct input *input)
     if (!area_contains(timeline->charts, input->x, input->y) || timeline->lines->len == 0) {
         return false;
     }
-    const size_t index =
-        timeline->top + (size_t)((input->y - plot.y) / MAX(timeline->chart_height, 1));
+    const size_t index = timeline->top + ((size_t)(input->y - plot.y + 1) * timeline->shown - 1) /
+                                             (size_t)plot.height;
     timeline->chosen = MIN(index, timeline->lines->len - 1);
     if (input->x >= plot.x) {
         move_cursor(timeline, input->x - plot.x);

@@ -30,6 +30,20 @@ void bar_draw_upright(struct area area, enum role role, double share)
     }
 }
 
+void bar_draw_fading(struct area area, size_t series, double share)
+{
+    const int height = area.height;
+    const int eighths = eighths_of(share, height);
+    if (eighths == 0) {
+        bar_draw_upright(area, ROLE_TRACK, share);
+    }
+    for (int line = 0; line * 8 < eighths && line < height; line++) {
+        const int fade = (height - 1 - line) * THEME_FADE_COUNT / height;
+        bar_draw_upright(area_take_bottom(&area, 1), role_faded(series, fade),
+                         (eighths - line * 8) / 8.0);
+    }
+}
+
 void bar_draw_sparkline(struct area area, enum role role, const double *levels, size_t count,
                         double scale)
 {
@@ -43,7 +57,7 @@ void bar_draw_sparkline(struct area area, enum role role, const double *levels, 
 
 double bar_round_scale(double peak)
 {
-    static const double steps[] = {1, 2, 3, 5};
+    static const double steps[] = {1, 1.5, 2, 3, 4, 5, 6, 8};
     if (!(peak > 0) || isinf(peak)) {
         return 1;
     }

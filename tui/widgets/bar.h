@@ -7,6 +7,8 @@
 void bar_draw(struct area area, enum role role, double share);
 /* Up the area, likewise. A share of 0 leaves a faint line, so that it differs from none. */
 void bar_draw_upright(struct area area, enum role role, double share);
+/* The same in a series' colour, which fades towards the foot. */
+void bar_draw_fading(struct area area, size_t series, double share);
 /* A column for each level, ending at the area's right edge. */
 void bar_draw_sparkline(struct area area, enum role role, const double *levels, size_t count,
                         double scale);

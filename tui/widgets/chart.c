@@ -46,7 +46,7 @@ static void draw_level(struct area margin, int line, const struct row *row, doub
                  level > 0 ? label_scale(text, row, level, is_rate) : "0");
 }
 
-void chart_draw(const struct chart *chart, struct area area, size_t row, enum role role)
+void chart_draw(const struct chart *chart, struct area area, size_t row, size_t series)
 {
     const struct row *subject = schema_row(history_schema(chart->history), row);
     const struct area plot = chart_plot_area(area);
@@ -72,7 +72,11 @@ void chart_draw(const struct chart *chart, struct area area, size_t row, enum ro
         if (is_cursor || bar.backdrop != ROLE_TEXT) {
             draw_fill(bar, ROLE_ACCENT, is_cursor ? L'│' : ' ');
         }
-        bar_draw_upright(bar, is_cursor ? ROLE_ACCENT : role, levels[column] / scale);
+        if (is_cursor) {
+            bar_draw_upright(bar, ROLE_ACCENT, levels[column] / scale);
+        } else {
+            bar_draw_fading(bar, series, levels[column] / scale);
+        }
     }
 }
 

@@ -21,7 +21,7 @@ struct area chart_plot_area(struct area area);
 /* Where a full bar ends: the row's natural maximum if that holds, else a round number. */
 double chart_scale(const struct row *row, double peak);
 
-void chart_draw(const struct chart *chart, struct area area, size_t row, enum role role);
+void chart_draw(const struct chart *chart, struct area area, size_t row, size_t series);
 /* Each takes one line. */
 void chart_draw_axis(const struct chart *chart, struct area line);
 void chart_draw_phases(const struct chart *chart, struct area line);

@@ -1,0 +1,117 @@
+"""The Threads and Timeline views."""
+
+import re
+import sys
+
+import screen_inputs
+from harness import tsv, workload
+from terminal import Terminal
+
+
+def wait_for_order(terminal, *names):
+    terminal.wait_for(r".*\n.*".join(names))
+
+
+def test_threads_sort_search_open_and_export():
+    with Terminal("replay", screen_inputs.threads()) as terminal:
+        terminal.wait_for(" replay$")
+        terminal.click("Threads")
+        wait_for_order(terminal, r"beta .* 12\.0 k", "gamma", "alpha", r"total .* 12\.8 k")
+        terminal.press("t", ">")
+        wait_for_order(terminal, "alpha .* 900 /s", "beta", "gamma")
+        terminal.press("I")
+        wait_for_order(terminal, "gamma", "beta", "alpha")
+        terminal.click("name")
+        wait_for_order(terminal, "alpha", "beta", "gamma")
+        rows = [row for row in tsv(terminal.export()) if row["event"] == "page-faults"]
+        assert [(row["id"], row["value"], row["total"]) for row in rows] == [
+            ("101", "10", "40"), ("102", "3000", "12000"), ("103", "200", "800"),
+            ("", "3210", "12840")]
+        terminal.type("/103\r\r")
+        terminal.wait_for("Only thread 103 gamma")
+        terminal.wait_for("page-faults +200 /s")
+        terminal.press("Escape", "Escape")
+        wait_for_order(terminal, "alpha", "beta", "gamma")
+
+
+def test_the_mouse_scrolls_and_chooses_among_many_cpus():
+    with Terminal("replay", screen_inputs.cpus(128), size=(80, 24)) as terminal:
+        terminal.wait_for(" replay$")
+        terminal.press("2")
+        terminal.wait_for(r"^ +0 ▁▁ ▁▁ (.*\n)+ +120 ▆▆ ▆▆ ▇▇")
+        terminal.wait_for(r"^ +127 .* 25\.4 k")
+        terminal.mouse(20, 15, button=65)
+        terminal.wait_for_no(r"^ +127 .* 25\.4 k")
+        terminal.click("24.4 k")
+        terminal.press("Enter")
+        terminal.wait_for("Only cpu 122")
+
+
+def test_live_threads_and_processes_are_counted_on_first_use():
+    with Terminal("-I", 50, "--", workload("threads"), 4, 10) as terminal:
+        terminal.wait_for("4 threads")
+        terminal.press("2")
+        terminal.wait_for("worker-3")
+        terminal.press("g")
+        terminal.wait_for(r"Processes +1 row\b")
+
+
+def test_hostile_names_stay_text_and_keep_the_columns():
+    script = r"""
+import threading, time
+def run(name):
+    with open('/proc/thread-self/comm', 'wb') as file:
+        file.write(name)
+    time.sleep(600)
+for name in b'\x1b[2Jx', b'a\tb\xff', '漢字漢字'.encode(), b'=1+1':
+    threading.Thread(target=run, args=(name,), daemon=True).start()
+time.sleep(600)
+"""
+    with Terminal("-I", 50, "-e", "cs", "--", sys.executable, "-c", script) as terminal:
+        terminal.wait_for("5 threads")
+        terminal.press("2")
+        names = [r"\x1b[2Jx", r"a\tb\xff", "漢字漢字", "=1+1"]
+        text = terminal.wait_until(lambda text: all(name in text for name in names) and text)
+        lines = [line for line in text.splitlines() if any(name in line for name in names)]
+        assert len({len(line) + 4 * ("漢" in line) for line in lines}) == 1
+        assert "'=1+1" in {row["name"] for row in tsv(terminal.export())}
+
+
+def test_the_cursor_reads_values_and_gaps():
+    with Terminal("replay", screen_inputs.ramp()) as terminal:
+        terminal.wait_for(" replay$")
+        terminal.press("3")
+        terminal.wait_for(r"page-faults +20\.0 k/s.*\n +20 k/s ┤")
+        terminal.wait_for("┴00:05─+┴00:10")
+        terminal.press("Home")
+        terminal.wait_for(r"cursor 00:00\.0 to 00:01\.0(.*\n)+.*page-faults +1\.00 k/s")
+        terminal.press(*["Right"] * 10)
+        terminal.wait_for(r"page-faults +3\.00 k/s")
+        terminal.wait_for("cycles +– waiting for a counter")
+        terminal.wait_for("█+ *│ +█+")
+        terminal.press("End")
+        terminal.wait_for(r"latest 00:19\.0 to 00:20\.0")
+        rows = [row for row in tsv(terminal.export()) if row["event"] == "page-faults"]
+        assert [int(row["value"]) for row in rows] == list(range(1000, 21000, 1000))
+
+
+def test_zoom_changes_what_a_column_holds():
+    with Terminal("replay", screen_inputs.ramp(400)) as terminal:
+        terminal.wait_for(" replay$")
+        terminal.press("3", "z")
+        terminal.wait_for(r"2\.00 s a column")
+        terminal.wait_for(r"page-faults +400 k/s")
+        terminal.press("z", "Home")
+        terminal.wait_for(r"cursor 00:00 to 00:01 · 1\.00 s a column")
+        terminal.press("Z", "Z")
+        terminal.wait_for(r"page-faults +3\.00 k/s")
+
+
+def test_a_held_cursor_stays_while_counting_goes_on():
+    with Terminal("-I", 20, "-e", "page-faults", "--", workload("paced_faults"), 10) as terminal:
+        terminal.press("3")
+        terminal.wait_for("00:01 +live")
+        terminal.press("Left", "Left")
+        match = terminal.wait_for(r"(\d\d:\d\d) +live(?:.*\n)+ (cursor \S+ to \S+)")
+        terminal.wait_for_no(match[1] + " +live")
+        terminal.wait_for(re.escape(match[2]))
