@@ -63,15 +63,6 @@ def test_a_breakpoint():
 
 
 @needs_root
-def test_a_tracepoint():
-    done = hwtop("hot", "-e", "syscalls:sys_enter_getpgid", "--", workload("syscalls"), 700,
-                 status=None)
-    if done.returncode and "trace" in done.stderr:
-        pytest.skip("needs tracefs")
-    assert [(row["symbol"], row["samples"]) for row in tsv(done.stderr)] == [("getpgid", "700")]
-
-
-@needs_root
 def test_the_kernels_functions_have_names():
     rows = [row for row in hot("-e", "cpu-clock", "--", SPLIT, 100, 1, 200)
             if row["object"] == "[kernel]"]

@@ -6,26 +6,32 @@ from harness import tsv
 from sampling import assert_split, samples
 
 
-def test_cycles_are_the_default_and_instructions_take_a_period():
-    cycles, table, instructions, ratio = guest("""
+def test_cycles_by_default_and_with_a_period():
+    default, table, fixed, ratio = guest("""
         hwtop hot -- split 300; echo ---
         hwtop hot --format table -- split 10; echo ---
-        hwtop hot -e instructions:u --period 100003 -- split 100; echo ---
+        hwtop hot -e cycles:u --period 100003 -- split 100; echo ---
         hwtop hot -e ipc -- true""", status=2).split("---\n")
-    assert_split(tsv(cycles))
+    assert_split(tsv(default))
     assert "samples of cycles" in table
-    assert_split(tsv(instructions))
-    # A turn of the loop is four instructions.
-    assert samples(tsv(instructions), "one_quarter") == pytest.approx(400, rel=0.05)
+    assert_split(tsv(fixed))
+    # A turn of the loop is four instructions, of one cycle each here.
+    assert samples(tsv(fixed), "one_quarter") == pytest.approx(400, rel=0.05)
     assert "INST_RETIRED" in ratio and "CPU_CYCLES" in ratio
 
 
+def test_a_tracepoint():
+    rows = tsv(guest("hwtop hot -e syscalls:sys_enter_getpgid -- syscalls 700"))
+    assert [(row["symbol"], row["samples"]) for row in rows] == [("getpgid", "700")]
+
+
 def test_both_types_of_core_are_sampled():
+    """Two emulated CPUs share one clock, so the shares are rough."""
     parts = guest("""
         hwtop hot -- taskset 1 split 200; echo ---
         hwtop hot -- taskset 2 split 200""", "--big-little").split("---\n")
-    for text in parts:
-        assert_split(tsv(text))
+    for rows in map(tsv, parts):
+        assert rows[0]["symbol"] == "three_quarters" and samples(rows, "one_quarter") > 10
 
 
 def test_throttling_is_told():
