@@ -44,6 +44,28 @@ static bool write_ranking(struct output *output, const struct profile *profile,
     return done;
 }
 
+/* So that no long run is made in vain. */
+static bool check_simulated_row(struct invocation *invocation, GError **error)
+{
+    struct machine *machine = machine_new_for_core(invocation->catalog, "callgrind", error);
+    struct selection *selection =
+        machine ? selection_new(machine, options_items(invocation->options), error) : NULL;
+    if (selection) {
+        struct schema *schema = schema_new("", "");
+        for (size_t i = 0; i < selection->events->len; i++) {
+            schema_add_counter(schema, selection_event(selection, i)->name);
+        }
+        for (size_t i = 0; i < selection->rows->len; i++) {
+            g_ptr_array_add(schema->rows, row_copy(selection_row(selection, i)));
+        }
+        ranking_choose_row(schema, true, error);
+        schema_unref(schema);
+    }
+    g_clear_pointer(&selection, selection_free);
+    g_clear_pointer(&machine, machine_free);
+    return !*error;
+}
+
 static bool rank_simulation(struct invocation *invocation, struct output *output, GError **error)
 {
     const struct options *options = invocation->options;
@@ -53,7 +75,9 @@ static bool rank_simulation(struct invocation *invocation, struct output *output
     if (options->items->len == 0) {
         g_ptr_array_add(options->items, g_strdup("instructions"));
     }
-    struct source *source = counting_start(invocation, (struct live_options){0}, error);
+    struct source *source = check_simulated_row(invocation, error)
+                                ? counting_start(invocation, (struct live_options){0}, error)
+                                : NULL;
     if (!source) {
         return false;
     }

@@ -185,16 +185,17 @@ void feeds_close(struct feeds *feeds)
     }
 }
 
-uint64_t feeds_stop(const struct feeds *feeds)
+struct feed_totals feeds_stop(const struct feeds *feeds)
 {
-    uint64_t lost = 0;
+    struct feed_totals totals = {0};
     for (guint i = 0; i < feeds->fds->len; i++) {
         const int fd = g_array_index(feeds->fds, int, i);
-        struct {
-            uint64_t count, lost;
-        } values = {0};
+        struct feed_totals values = {0}; /* in the order of the read format */
         ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
-        lost += read(fd, &values, sizeof values) == sizeof values ? values.lost : 0;
+        if (read(fd, &values, sizeof values) > 0) {
+            totals.events += values.events;
+            totals.lost += values.lost;
+        }
     }
-    return lost;
+    return totals;
 }

@@ -17,5 +17,9 @@ bool feeds_open(struct feeds *feeds, const struct subject *subject, const struct
                 const GArray *cpus, const struct rings *rings, GError **error);
 void feeds_close(struct feeds *feeds);
 
-/* Stops them. Returns how many records the kernel has dropped, or 0 where it does not tell. */
-uint64_t feeds_stop(const struct feeds *feeds);
+struct feed_totals {
+    uint64_t events;
+    uint64_t lost; /* records that the kernel has dropped; 0 where it does not tell */
+};
+
+struct feed_totals feeds_stop(const struct feeds *feeds);

@@ -42,6 +42,7 @@ static void take_sample(struct records *records, const struct sample_record *sam
     const uint64_t events = sample->header.size < sizeof *sample ? records->period : sample->period;
     const unsigned mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
     records->counts.samples++;
+    records->counts.events += events;
     if (mode == PERF_RECORD_MISC_USER) {
         symbols_add_sample(records->symbols, task_of(sample->pid, sample->tid), sample->address,
                            events);

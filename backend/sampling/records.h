@@ -6,6 +6,7 @@
 
 struct sample_counts {
     uint64_t samples;
+    uint64_t events;    /* that those stand for */
     uint64_t lost;      /* records for which a ring had no room */
     uint64_t throttled; /* times that the kernel paused sampling, as it came too fast */
 };

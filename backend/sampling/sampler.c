@@ -17,7 +17,10 @@ enum {
     /* Four seconds at the usual frequency. A fixed period has no such bound, and gets more. */
     RING_SIZE = 256 << 10,
     LARGEST_RING_SIZE = 4 << 20,
-    ALL_RINGS_SIZE = 32 << 20
+    ALL_RINGS_SIZE = 32 << 20,
+    /* Events that no sample stands for are told of above this share, and these many periods. */
+    UNSEEN_PERCENT = 20,
+    UNSEEN_PERIODS = 50
 };
 
 struct sampler {
@@ -28,6 +31,8 @@ struct sampler {
     struct feeds feeds;
     struct records records;
     uint64_t lost_before_reset;
+    bool was_reset;
+    double unseen; /* the share of the events that the samples miss, when it is large; else 0 */
 };
 
 static size_t ring_size(const struct trigger *trigger, size_t cpu_count)
@@ -165,6 +170,26 @@ bool sampler_read(struct sampler *sampler)
     return true;
 }
 
+/* Each new thread begins a period of its own, and takes no sample if it ends within that. */
+static double unseen_share(const struct sampler *sampler, uint64_t events)
+{
+    const struct sample_counts *counts = &sampler->records.counts;
+    const struct perf_event_attr *attr =
+        &g_array_index(sampler->trigger->encodings, struct encoding, 0).attr;
+    const bool is_clock = probe_is_clock(attr);
+    if (sampler->was_reset || sampler->records.only_pids || sampler->subject->cpus ||
+        counts->lost || counts->throttled || events <= counts->events ||
+        (is_clock && (attr->exclude_kernel || attr->exclude_user))) {
+        return 0; /* the count and the samples are of different things */
+    }
+    const uint64_t period = !attr->freq ? attr->sample_period
+                            : is_clock  ? NS_PER_SECOND / attr->sample_freq
+                                        : counts->events / MAX(counts->samples, 1) + 1;
+    const uint64_t unseen = events - counts->events;
+    const double share = (double)unseen / (double)events;
+    return unseen / period > UNSEEN_PERIODS && share * 100 > UNSEEN_PERCENT ? share : 0;
+}
+
 void sampler_finish(struct sampler *sampler)
 {
     if (!sampler->rings) {
@@ -172,19 +197,21 @@ void sampler_finish(struct sampler *sampler)
     }
     struct records *records = &sampler->records;
     /* A ring tells of a loss only along with its next record, and there may be none. */
-    const uint64_t lost = feeds_stop(&sampler->feeds);
+    const struct feed_totals totals = feeds_stop(&sampler->feeds);
     symbols_next_round(records->symbols);
     rings_drain(sampler->rings, records_take, records);
     symbols_finish(records->symbols);
-    if (lost > records->counts.lost + sampler->lost_before_reset) {
-        records->counts.lost = lost - sampler->lost_before_reset;
+    if (totals.lost > records->counts.lost + sampler->lost_before_reset) {
+        records->counts.lost = totals.lost - sampler->lost_before_reset;
     }
+    sampler->unseen = unseen_share(sampler, totals.events);
     close_events(sampler);
 }
 
 void sampler_reset(struct sampler *sampler)
 {
     sampler_read(sampler);
+    sampler->was_reset = true;
     sampler->lost_before_reset += sampler->records.counts.lost;
     sampler->records.counts = (struct sample_counts){0};
     symbols_reset(sampler->records.symbols);
@@ -225,6 +252,12 @@ char **sampler_caveats(const struct sampler *sampler)
                                         "shares may be off; take fewer samples with hwtop "
                                         "hot --period N",
                                         counts->throttled));
+    }
+    if (sampler->unseen > 0) {
+        g_ptr_array_add(lines,
+                        g_strdup_printf("the samples miss %.0f%% of %s, as when threads end "
+                                        "before their first one; try a short --period, or -a",
+                                        100 * sampler->unseen, sampler->trigger->name));
     }
     if (sampler->feeds.refused) {
         g_ptr_array_add(lines, g_strdup_printf("%zu privileged threads are left out; run hwtop "

@@ -159,11 +159,14 @@ static bool add_row(struct trigger *trigger, struct prober *prober,
     if (row->unavailable) {
         return error_failed(error, "%s", row->unavailable);
     }
+    if (row->operand_count == 0) {
+        return error_usage(error, "it counts no event");
+    }
     if (!is_one_event(selection, row)) {
         g_auto(GStrv) choices = choices_of(selection);
         g_autofree char *list = g_strjoinv(", ", choices);
-        return error_usage(error, "it is derived, as %s%s%s", row->definition,
-                           *list ? "; give -e one of its events: " : "", list);
+        return error_usage(error, "it is derived, as %s; give -e one of its events: %s",
+                           row->definition, list);
     }
     for (size_t i = 0; i < row->operand_count; i++) {
         if (!add_event(trigger, prober, selection->machine, operand(selection, row, i), error)) {

@@ -139,6 +139,12 @@ def test_lost_samples_are_counted_even_at_the_end():
     assert lost + sum(split_samples(tsv(text))) == pytest.approx(300000, abs=100)
 
 
+def test_threads_too_brief_for_a_sample_are_told_of():
+    done = hwtop("hot", "-e", "faults", "--period", 100, "--", workload("churn"), 200, 50)
+    assert re.search(r"the samples miss (9\d|100)% of faults", done.stderr)
+    assert "miss" not in hwtop("hot", "-e", "faults", "--period", 3, "--", *FAULTS).stderr
+
+
 def test_the_commands_status_and_output_are_its_own():
     done = hwtop("hot", "-o", "out", "--", "sh", "-c", "echo mine; exit 7", status=7)
     assert done.stdout == "mine\n" and Path("out").read_text().startswith("share\t")
@@ -164,6 +170,8 @@ def test_a_table_for_people():
     (("-e", "faults,cs"), "one event at a time"),
     (("-e", "faults", "-e", "cs"), "give -e once"),
     (("-e", "page-fault"), "did you mean page-faults"),
+    (("-e", "duration_time"), "counts no event"),
+    (("--simulate", "-e", "l1d_miss_rate"), "is a ratio"),
     (("--period", 0), "from 1 up"),
     (("--period", 2**63), "at most"),
     (("--format", "prometheus"), "is a table"),
