@@ -56,15 +56,17 @@ static void take_sample(struct records *records, const struct sample_record *sam
     }
 }
 
-static void take_mapping(const struct records *records, const struct mapping_record *record)
+static void take_mapping(struct records *records, const struct mapping_record *record)
 {
+    records->has_changes = true;
     symbols_map(records->symbols, task_of(record->pid, record->tid),
                 &(struct mapping){record->start, record->size, record->offset, record->inode,
                                   record->name});
 }
 
-static void take_fork(const struct records *records, const struct fork_record *record)
+static void take_fork(struct records *records, const struct fork_record *record)
 {
+    records->has_changes |= record->pid != record->parent_pid;
     symbols_fork(records->symbols, task_of(record->parent_pid, record->parent_tid),
                  (pid_t)record->pid);
 }

@@ -15,6 +15,7 @@ struct records {
     struct profile *profile;
     struct symbols *symbols;
     struct sample_counts counts;
+    bool has_changes;      /* set when code is mapped or a process starts */
     uint64_t period;       /* of a sample that gives none */
     GHashTable *only_pids; /* the processes whose samples count, or NULL for all */
 };

@@ -12,8 +12,10 @@
 #include <unistd.h>
 
 enum {
-    /* Soon enough to find most short-lived processes still there. */
-    ROUND_MS = 100,
+    /* Rounds are quick while processes come and go, so as to find most of them still there. */
+    QUICK_ROUND_MS = 100,
+    SLOW_ROUND_MS = 500,
+    QUICK_ROUNDS = 10,
     /* Four seconds at the usual frequency. A fixed period has no such bound, and gets more. */
     RING_SIZE = 256 << 10,
     LARGEST_RING_SIZE = 4 << 20,
@@ -27,6 +29,7 @@ struct sampler {
     struct subject *subject;
     struct trigger *trigger;
     int wake_fd, timer;
+    unsigned quiet_rounds;
     struct rings *rings;
     struct feeds feeds;
     struct records records;
@@ -44,13 +47,18 @@ static size_t ring_size(const struct trigger *trigger, size_t cpu_count)
     return size;
 }
 
+static bool set_round(const struct sampler *sampler, long milliseconds)
+{
+    const struct timespec round = {.tv_nsec = milliseconds * (long)NS_PER_MS};
+    return timerfd_settime(sampler->timer, 0, &(struct itimerspec){round, round}, NULL) == 0;
+}
+
 static bool start_timer(struct sampler *sampler, GError **error)
 {
-    const struct timespec round = {.tv_nsec = ROUND_MS * NS_PER_MS};
     struct epoll_event readable = {.events = EPOLLIN};
     return ((sampler->wake_fd = epoll_create1(EPOLL_CLOEXEC)) >= 0 &&
             (sampler->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) >= 0 &&
-            timerfd_settime(sampler->timer, 0, &(struct itimerspec){round, round}, NULL) == 0 &&
+            set_round(sampler, QUICK_ROUND_MS) &&
             epoll_ctl(sampler->wake_fd, EPOLL_CTL_ADD, sampler->timer, &readable) == 0 &&
             epoll_ctl(sampler->wake_fd, EPOLL_CTL_ADD, sampler->subject->wake_fd, &readable) ==
                 0) ||
@@ -165,8 +173,18 @@ bool sampler_read(struct sampler *sampler)
     }
     if (read(sampler->timer, &rounds, sizeof rounds) > 0) {
         symbols_next_round(sampler->records.symbols);
+        if (++sampler->quiet_rounds == QUICK_ROUNDS) {
+            set_round(sampler, SLOW_ROUND_MS);
+        }
     }
     rings_drain(sampler->rings, records_take, &sampler->records);
+    if (sampler->records.has_changes) {
+        if (sampler->quiet_rounds >= QUICK_ROUNDS) {
+            set_round(sampler, QUICK_ROUND_MS);
+        }
+        sampler->records.has_changes = false;
+        sampler->quiet_rounds = 0;
+    }
     return true;
 }
 

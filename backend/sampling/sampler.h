@@ -14,7 +14,7 @@ struct sampler *sampler_new(const struct machine *host, const struct target *tar
                             const char *item, uint64_t period, GError **error);
 void sampler_free(struct sampler *sampler);
 
-/* Call sampler_read whenever this is readable, which it is ten times a second at least. It is -1
+/* Call sampler_read whenever this is readable, which it is twice a second at least. It is -1
  * after the end. */
 int sampler_fd(const struct sampler *sampler);
 /* Adds the waiting samples to the profile. False once the target has ended. */

@@ -91,16 +91,18 @@ static void renew(struct hot *hot)
     const struct profile_entry *kept =
         cursor > 0 && cursor < hot->shown->len ? shown_entry(hot, cursor)->entry : NULL;
     hot_feed_rank(&hot->feed);
+    hot->view.wake_fd = hot->feed.sampler ? sampler_fd(hot->feed.sampler) : -1;
     hot->revision = hot->view.app->watch->revision;
     hot->samples = hot->feed.sampler ? sampler_counts(hot->feed.sampler).samples : 0;
     arrange(hot, kept);
 }
 
-/* Call it before reading an entry. */
+/* The source's frames set the pace for samples too, so that one redraw serves both. Call it before
+ * reading an entry. */
 static void follow_source(struct hot *hot)
 {
-    const struct watch *watch = hot->view.app->watch;
-    if (watch->source->profile && watch->revision != hot->revision) {
+    const struct app *app = hot->view.app;
+    if (app->watch->revision != hot->revision && !(hot->feed.sampler && app->is_paused)) {
         renew(hot);
     }
 }
@@ -183,7 +185,6 @@ static void start(const char *name, void *context)
     struct hot *hot = context;
     g_ptr_array_set_size(hot->shown, 0);
     g_auto(GStrv) choices = hot_feed_start(&hot->feed, name);
-    hot->view.wake_fd = hot->feed.sampler ? sampler_fd(hot->feed.sampler) : -1;
     renew(hot);
     list_move_to(&hot->list, 0);
     if (choices && name) {
@@ -216,14 +217,6 @@ static void wake(struct view *view)
     }
 }
 
-static void tick(struct view *view)
-{
-    struct hot *hot = (struct hot *)view;
-    if (hot->feed.sampler) {
-        renew(hot);
-    }
-}
-
 static void search(struct view *view)
 {
     follow_source((struct hot *)view);
@@ -235,7 +228,6 @@ static void reset(struct hot *hot)
 {
     if (hot->feed.sampler) {
         sampler_reset(hot->feed.sampler);
-        hot->view.wake_fd = sampler_fd(hot->feed.sampler);
         renew(hot);
     }
     app_say(hot->view.app,
@@ -314,5 +306,4 @@ const struct view_ops hot_view = {.title = "Hot spots",
                                   .act = act,
                                   .search = search,
                                   .table = table,
-                                  .tick = tick,
                                   .wake = wake};

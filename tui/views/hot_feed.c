@@ -131,6 +131,7 @@ void hot_feed_stop(struct hot_feed *feed)
 
 static void rank_samples(struct hot_feed *feed)
 {
+    sampler_read(feed->sampler);
     const struct trigger *trigger = sampler_trigger(feed->sampler);
     const struct sample_counts counts = sampler_counts(feed->sampler);
     g_autofree char *pace = trigger->period ? g_strdup("every event")

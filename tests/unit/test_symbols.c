@@ -1,0 +1,115 @@
+#include "backend/symbols/elf_symbols.h"
+#include "backend/symbols/kernel_symbols.h"
+#include "backend/symbols/ranges.h"
+#include "base/file.h"
+#include "tests/unit/support/unit.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void new_ranges_cover_old_ones_as_paint_does(void **state G_GNUC_UNUSED)
+{
+    enum {
+        SPACE = 200
+    };
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(GTree) ranges = ranges_new();
+    uint64_t painted[SPACE] = {0};
+    for (uint64_t colour = 1; colour < 1000; colour++) {
+        const int start = g_rand_int_range(random, 0, SPACE);
+        const int length = g_rand_int_range(random, 0, 30), end = MIN(SPACE, start + length);
+        ranges_add(ranges, (struct range){.start = start, .end = end, .file_base = colour});
+        for (int address = 0; address < SPACE; address++) {
+            const struct range *range = ranges_find(ranges, address);
+            painted[address] = address >= start && address < end ? colour : painted[address];
+            assert_int_equal(range ? range->file_base : 0, painted[address]);
+        }
+    }
+}
+
+static void aliases_labels_and_gaps(void **state G_GNUC_UNUSED)
+{
+    struct symbol_table *table = symbol_table_new();
+    symbol_table_add(table, 300, 100, false, "assembly");
+    symbol_table_add(table, 100, 50, true, "__libc_malloc");
+    symbol_table_add(table, 100, 50, true, "malloc");
+    symbol_table_add(table, 120, 900, false, "label");
+    symbol_table_add(table, 320, 10, true, "next");
+    symbol_table_sort(table);
+    assert_null(symbol_table_find(table, 99));
+    assert_string_equal(symbol_table_find(table, 149), "malloc");
+    assert_null(symbol_table_find(table, 150));
+    assert_string_equal(symbol_table_find(table, 319), "assembly");
+    assert_string_equal(symbol_table_find(table, 320), "next");
+    assert_null(symbol_table_find(table, 330));
+    symbol_table_free(table);
+}
+
+static int file_with(const char *bytes, size_t size)
+{
+    const int fd = memfd_create("test", 0);
+    assert_true(file_write_all(fd, "test", bytes, size, NULL));
+    return fd;
+}
+
+static struct symbol_table *kernel_with(const char *text)
+{
+    const int fd = file_with(text, strlen(text));
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    struct symbol_table *table = kernel_symbols_read(path);
+    close(fd);
+    return table;
+}
+
+static void the_kernels_list(void **state G_GNUC_UNUSED)
+{
+    struct symbol_table *table = kernel_with("0000000000000000 A per_cpu_start\n"
+                                             "ffffffff81000000 T schedule\n"
+                                             "ffffffff81000100 t __pfx_idle\n"
+                                             "ffffffffc0000000 t send\t[card]\n");
+    assert_string_equal(symbol_table_find(table, 0xffffffff81000108), "schedule");
+    assert_string_equal(symbol_table_find(table, 0xffffffffc0000010), "send\t[card]");
+    assert_null(symbol_table_find(table, 0xffffffffc1000000));
+    symbol_table_free(table);
+    assert_null(kernel_with("0000000000000000 T schedule\n"));
+}
+
+static bool has_name(struct symbol_table *table, size_t size, const char *wanted)
+{
+    bool found = false;
+    for (size_t offset = 0; offset < size && !found; offset += 4) {
+        found = g_strcmp0(symbol_table_find(table, offset), wanted) == 0;
+    }
+    symbol_table_free(table);
+    return found;
+}
+
+static void a_damaged_program_gives_fewer_names(void **state G_GNUC_UNUSED)
+{
+    size_t size = 0;
+    g_autofree char *whole = file_read("/proc/self/exe", 1 << 28, &size, NULL);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    assert_true(has_name(elf_symbols_read(file_with(whole, size), "/test", 0), size, "main"));
+    assert_false(has_name(elf_symbols_read(file_with(whole, 100), "/test", 0), size, "main"));
+    /* The headers are at the two ends. */
+    for (int round = 0; round < 200; round++) {
+        const int fd = file_with(whole, size);
+        for (int i = 0; i < 20; i++) {
+            const int place = g_rand_int_range(random, -2500, 800);
+            const char byte = (char)g_rand_int(random);
+            assert_int_equal(pwrite(fd, &byte, 1, place < 0 ? (off_t)size + place : place), 1);
+        }
+        symbol_table_free(elf_symbols_read(fd, "/test", 0));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(new_ranges_cover_old_ones_as_paint_does),
+        cmocka_unit_test(aliases_labels_and_gaps),
+        cmocka_unit_test(the_kernels_list),
+        cmocka_unit_test(a_damaged_program_gives_fewer_names),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
