@@ -19,7 +19,10 @@ static const struct selected_event *operand(const struct selection *selection,
 /* A hybrid machine adds rows of its own, for the time on each type of core. */
 static const struct row *only_row(const struct selection *selection)
 {
-    const struct row *first = selection->rows->len > 0 ? selection_row(selection, 0) : NULL;
+    if (selection->rows->len == 0) {
+        return NULL;
+    }
+    const struct row *first = selection_row(selection, 0);
     for (size_t i = 1; i < selection->rows->len; i++) {
         const struct row *row = selection_row(selection, i);
         const bool is_added =

@@ -178,7 +178,8 @@ def test_a_brief_process_in_a_container_with_its_debug_file_there():
 def test_the_vdso():
     rows = hot("-e", "cpu-clock", "--", build("program", """int main(void) {
         for (struct timespec t; clock() < CLOCKS_PER_SEC / 5;)
-            for (int i = 0; i < 10000; i++) { time(NULL); clock_getres(CLOCK_MONOTONIC, &t); } }"""))
+            for (int i = 0; i < 10000; i++) { time(NULL); clock_getres(CLOCK_MONOTONIC, &t); }
+        }"""))
     assert any(re.search("time|getres", row["symbol"]) for row in rows if row["object"] == "[vdso]")
 
 
@@ -192,7 +193,8 @@ JIT = r"""
     }
     static void call(int slot) {
         char *pages = mmap(NULL, 50 * getpagesize(), 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        for (int i = 0; i < 50; i++) ((void (*)(char *))(code + 64 * slot))(pages + i * getpagesize());
+        for (int i = 0; i < 50; i++)
+            ((void (*)(char *))(code + 64 * slot))(pages + i * getpagesize());
     }
     static void touch(char *page) { *page = 1; }
     int main(void) {

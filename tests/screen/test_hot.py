@@ -19,6 +19,16 @@ fn=parse
 fn=lookup
 2 100 30 9
 """
+DCPI = """\
+name toy
+image 0badcafe
+platform alpha
+text_start 0x2000
+text_size 0x10
+event 40 retired^!early_kill^!nyp^notrap:m1count:100:10000
+0x2000 10
+0x2004 30
+"""
 
 
 def open_view(screen):
@@ -94,6 +104,13 @@ def test_a_callgrind_file_is_ranked_by_the_chosen_event():
         screen.type("D1mr\r")
         screen.wait_for(r"90\.0 %.* 9 +lookup")
         assert [row["samples"] for row in tsv(screen.export())] == ["9", "1"]
+
+
+def test_a_dcpicat_file_is_ranked_by_address():
+    Path("toy.dcpi").write_text(DCPI)
+    with Terminal("replay", "toy.dcpi") as screen:
+        open_view(screen)
+        screen.wait_for(r"75\.0 %.*0x0*2004 +toy(.|\n)*25\.0 %.*0x0*2000")
 
 
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="needs Valgrind")
