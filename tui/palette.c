@@ -4,7 +4,7 @@
 
 #include <curses.h>
 
-#define FADE_STEP 0.055
+#define FADE_STEP 0.075
 
 struct look {
     attr_t attributes;
@@ -59,6 +59,20 @@ static const struct look *find_look(enum role role, enum role backdrop)
     return look;
 }
 
+static void derive_styles(size_t series)
+{
+    const struct style style = styles[role_series(series)];
+    styles[role_solid(series)] = style;
+    styles[role_solid(series)].attributes ^= STYLE_REVERSE;
+    /* Among 256 colours, a fade would be bands of other hues. */
+    const double step = COLORS >= COLOR_DIRECT_COUNT ? FADE_STEP : 0;
+    for (int fade = 0; fade < THEME_FADE_COUNT; fade++) {
+        struct style *faded = &styles[role_faded(series, fade)];
+        *faded = style;
+        faded->foreground = color_mix(style.foreground, styles[ROLE_TEXT].background, fade * step);
+    }
+}
+
 void palette_apply(const struct theme *theme)
 {
     for (size_t backdrop = 0; backdrop < ROLE_COUNT; backdrop++) {
@@ -68,12 +82,7 @@ void palette_apply(const struct theme *theme)
         }
     }
     for (size_t series = 0; series < THEME_SERIES_COUNT; series++) {
-        for (int fade = 0; fade < THEME_FADE_COUNT; fade++) {
-            struct style *faded = &styles[role_faded(series, fade)];
-            *faded = styles[role_series(series)];
-            faded->foreground = color_mix(faded->foreground, styles[ROLE_TEXT].background,
-                                          COLORS >= 256 ? fade * FADE_STEP : 0);
-        }
+        derive_styles(series);
     }
     int pair = find_look(ROLE_TEXT, ROLE_TEXT)->pair;
     cchar_t blank;

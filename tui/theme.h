@@ -35,8 +35,9 @@ enum role {
     ROLE_HEAT = ROLE_SERIES + THEME_SERIES_COUNT, /* from cold to hot */
     ROLE_PHASE = ROLE_HEAT + THEME_HEAT_COUNT,    /* backgrounds */
     ROLE_COUNT = ROLE_PHASE + THEME_PHASE_COUNT,
-    /* Derived, and in no theme: see role_faded. */
-    ROLE_FADED = ROLE_COUNT,
+    /* Derived from the series, and in no theme. */
+    ROLE_SOLID = ROLE_COUNT, /* text on the series' colour */
+    ROLE_FADED = ROLE_SOLID + THEME_SERIES_COUNT,
     ROLE_END = ROLE_FADED + THEME_SERIES_COUNT * THEME_FADE_COUNT
 };
 
@@ -78,6 +79,11 @@ bool theme_load_builtin(struct theme *theme, const char *name, GError **error);
 static inline enum role role_series(size_t index)
 {
     return ROLE_SERIES + index % THEME_SERIES_COUNT;
+}
+
+static inline enum role role_solid(size_t index)
+{
+    return ROLE_SOLID + index % THEME_SERIES_COUNT;
 }
 
 /* A series, `fade` steps towards the background; there are THEME_FADE_COUNT, from 0. */

@@ -17,8 +17,9 @@ uint64_t window_fitting_step(const struct history *history, int width, uint64_t 
 {
     const struct bucket span = history_span(history);
     /* One column is spare, as the start may lie anywhere in the first. */
-    const uint64_t step =
-        (span.end - span.start) / (uint64_t)CLAMP(width - 1, 1, WINDOW_MAX_COLUMNS - 1) + 1;
+    const uint64_t step = MIN(span.end - span.start, LONGEST_STEP) /
+                              (uint64_t)CLAMP(width - 1, 1, WINDOW_MAX_COLUMNS - 1) +
+                          1;
     if (!coarsest) {
         return step;
     }

@@ -36,6 +36,14 @@ def test_a_missing_number_gives_its_reason_and_leaves_a_gap():
         terminal.wait_for(r"cycles .* ▇▇ ▇▇ ")
 
 
+def test_simulated_counts_are_marked_and_have_no_rate():
+    Path("callgrind.out").write_text(
+        "# callgrind format\nversion: 1\nevents: Ir\nfl=a.c\nfn=main\n1 2500\ntotals: 2500\n")
+    with replay("callgrind.out") as terminal:
+        text = terminal.wait_for(r" ~2\.50 k .* sim\.$").string
+        assert "simulated" in text.splitlines()[0] and "k/s" not in text
+
+
 def test_the_chosen_row_is_explained():
     with replay("-e", "page-faults,twice=2*instructions", screen_inputs.ramp()) as terminal:
         terminal.press("j")
@@ -98,7 +106,7 @@ def test_seek_step_play_and_baseline():
 def test_top_down_opens_one_branch_and_names_the_bottleneck():
     with replay("--core", "amdzen4", "-s", "topdown", screen_inputs.topdown()) as terminal:
         terminal.wait_for(r"bottleneck is Back-end bound \(60%\)")
-        terminal.wait_for(r"█ Retiring █+▓+▒+░ Back-end bound ░+")
+        terminal.wait_for(r"^ ▏Retiring {16}▏Ba.*▏Front.*▏Back-end bound$")
         terminal.press("j", "j", "j", "Enter")
         terminal.wait_for(r"▾ Back-end bound.*\n +(▸ )?Memory bound +45(\.0)? %")
         terminal.wait_for("led by Memory bound")

@@ -128,7 +128,7 @@ static void labels_and_scales(void **state)
     assert_string_equal(label_position(text, AXIS_TIME, 3723450 * NS_PER_MS, 2), "1:02:03.45");
     assert_string_equal(label_position(text, AXIS_POSITION, 2500000, 2), "2.50 M");
     assert_string_equal(label_scale(text, row, bar_round_scale(24e6), true), "30 M/s");
-    assert_string_equal(label_scale(text, row, bar_round_scale(1001), false), "1.5 k");
+    assert_string_equal(label_scale(text, row, bar_round_scale(1010), false), "1.5 k");
     assert_string_equal(label_scale(text, row, bar_round_scale(100), false), "100");
     const struct value starved = {.status = STATUS_STARVED, .rate = NAN};
     const struct value simulated = {.number = 12, .status = STATUS_SIMULATED, .rate = NAN};

@@ -182,10 +182,8 @@ static void draw_row(const struct counters *counters, struct area line,
 /* The top rows of the tree side by side, each as wide as its share. */
 static void draw_stack(const struct counters *counters, struct area line, size_t index)
 {
-    static const gunichar fills[] = {L'█', L'▓', L'▒', L'░'};
     const struct area whole = line;
     double sum = 0;
-    size_t part = 0;
     draw_fill(line, ROLE_TRACK, L'·');
     for (index++; index < counters->lines->len && counters_line(counters, index)->kind == LINE_ROW;
          index++) {
@@ -197,11 +195,10 @@ static void draw_stack(const struct counters *counters, struct area line, size_t
             sum = fmin(sum + fmax(share, 0), 1);
             struct area piece =
                 area_take_left(&line, (int)lround(sum * whole.width) - (line.x - whole.x));
-            draw_fill(piece, role_series(entry->color), fills[part++ % G_N_ELEMENTS(fills)]);
-            if (draw_width(row->title) + 4 <= piece.width) {
-                area_take_left(&piece, 1);
-                draw_format(&piece, role_series(entry->color), " %s ", row->title);
-            }
+            const enum role role = role_solid(entry->color);
+            draw_fill(piece, role, ' ');
+            draw_put(&piece, role, "▏");
+            draw_put(&piece, role, piece.width > 1 ? row->title : "");
         }
     }
 }

@@ -2,7 +2,6 @@
 
 #include "tui/labels.h"
 #include "tui/widgets/bar.h"
-#include "tui/widgets/chart.h"
 
 #include <math.h>
 
@@ -72,7 +71,8 @@ void heat_map_draw(struct area *area, const struct history *history, size_t row,
     while (width > 1 && room / width * most_lines < count) {
         width = width > 2 * LABEL_WIDTH + 1 ? width - 1 : MIN(width - 1, 3);
     }
-    const double scale = chart_scale(schema_row(history_schema(history), row), peak);
+    /* A row's natural maximum is that of all CPUs together. */
+    const double scale = bar_round_scale(peak);
     draw_legend(area_inset(area_take_top(area, 1), 1), history, row, scale);
     struct area line = {0};
     for (int placed = 0, scope = 1; placed < MIN(count, room / width * most_lines); scope++) {

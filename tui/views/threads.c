@@ -145,8 +145,7 @@ static void draw_line(const struct list *list, size_t row, struct area line, voi
         draw_text(area_take_right(&name, 6), ROLE_DIM, " ended");
     }
     draw_text(name, scope->ended ? ROLE_DIM : ROLE_TEXT, scope->name);
-    bar_draw(list_cell(list, line, SHARE), role_series(leading_row(threads)),
-             entry->level / threads->peak);
+    bar_draw(list_cell(list, line, SHARE), role_series(entry->scope), entry->level / threads->peak);
     matrix_draw_values(&threads->matrix, line, history_of(threads), getter_of(threads),
                        entry->scope, !threads->shows_totals);
 }

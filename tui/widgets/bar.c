@@ -63,7 +63,7 @@ double bar_round_scale(double peak)
     }
     const double decade = pow(10, floor(log10(peak)));
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
-        if (steps[i] * decade >= peak) {
+        if (steps[i] * decade * BAR_SLACK >= peak) {
             return steps[i] * decade;
         }
     }

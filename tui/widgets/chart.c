@@ -18,7 +18,7 @@ struct area chart_plot_area(struct area area)
 
 double chart_scale(const struct row *row, double peak)
 {
-    return row->max > 0 && peak <= row->max * 1.01 ? row->max : bar_round_scale(peak);
+    return row->max > 0 && peak <= row->max * BAR_SLACK ? row->max : bar_round_scale(peak);
 }
 
 /* Returns SIZE_MAX for a column without a bucket. */
