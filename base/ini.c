@@ -6,6 +6,8 @@
 #include <ini.h>
 #include <string.h>
 
+#define PROSE_KEYS "description title advice unavailable"
+
 /* inih cuts section names at 49 bytes, says nothing of a section without keys, and does not tell a
  * continuation from a repeated key. Feeding it the lines lets us see all three. */
 struct reading {
@@ -97,6 +99,23 @@ static char *read_line(char *line, int size, void *stream)
     return line;
 }
 
+/* inih's own inline comments would cut prose, a formula's #literal and a #rrggbb colour. */
+static size_t length_without_comment(const char *key, const char *value)
+{
+    size_t kept = 0;
+    if (text_list_has(PROSE_KEYS, key)) {
+        return strlen(value);
+    }
+    for (size_t i = 0; value[i]; i++) {
+        const bool is_mark = value[i] == ';' || (value[i] == '#' && strchr("# \t", value[i + 1]));
+        if (is_mark && (i == 0 || kept < i)) {
+            break;
+        }
+        kept = g_ascii_isspace(value[i]) ? kept : i + 1;
+    }
+    return kept;
+}
+
 static int take_value(void *stream, const char *section, const char *key, const char *value)
 {
     (void)section;
@@ -107,11 +126,13 @@ static int take_value(void *stream, const char *section, const char *key, const 
         if (reading->value->len > 0) {
             g_string_append_c(reading->value, '\n');
         }
-        g_string_append(reading->value, value);
+        g_string_append_len(reading->value, value,
+                            (gssize)length_without_comment(reading->key->str, value));
     } else {
         finish_entry(reading);
         g_string_ascii_down(g_string_assign(reading->key, key));
-        g_string_assign(reading->value, value);
+        g_string_append_len(g_string_truncate(reading->value, 0), value,
+                            (gssize)length_without_comment(key, value));
         reading->key_line = reading->line;
     }
     return 1;
