@@ -218,8 +218,9 @@ unsigned formula_builder_add(struct formula_builder *builder, struct formula_nod
 
 unsigned formula_builder_number(struct formula_builder *builder, double number)
 {
+    /* The sum turns -0, which no formula's text can say, into 0. */
     return formula_builder_add(builder,
-                               (struct formula_node){.op = FORMULA_NUMBER, .number = number});
+                               (struct formula_node){.op = FORMULA_NUMBER, .number = number + 0.0});
 }
 
 unsigned formula_builder_join(struct formula_builder *builder, enum formula_op op, unsigned left,

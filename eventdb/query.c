@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define SPACES " \t\n\v\f\r"
+
 enum node_kind {
     NODE_WORD,
     NODE_ALL,
@@ -66,9 +68,7 @@ static struct node *refuse(const struct parser *parser, const char *at, const ch
 
 static char peek(struct parser *parser)
 {
-    while (g_ascii_isspace(*parser->next)) {
-        parser->next++;
-    }
+    parser->next += strspn(parser->next, SPACES);
     return *parser->next;
 }
 
@@ -90,7 +90,7 @@ static struct node *parse_word(struct parser *parser)
     }
     const char *start = parser->next + strlen(field->prefix);
     const bool is_quoted = *start == '"';
-    const size_t length = strcspn(start + is_quoted, is_quoted ? "\"" : " \t\n\v\f\r|()\"");
+    const size_t length = strcspn(start + is_quoted, is_quoted ? "\"" : SPACES "|()\"");
     if (is_quoted && !start[length + 1]) {
         return refuse(parser, start, "the phrase has no closing \"");
     }

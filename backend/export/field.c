@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 #include <math.h>
+#include <string.h>
 
 void field_append_number(GString *out, long double number)
 {
@@ -14,8 +15,13 @@ void field_append_number(GString *out, long double number)
     }
 }
 
+/* DEL is the one control character that Jansson leaves as it is. */
 static int append_dumped(const char *text, size_t size, void *out)
 {
+    for (const char *del; (del = memchr(text, 0x7f, size)); text = del + 1) {
+        g_string_append(g_string_append_len(out, text, del - text), "\\u007F");
+        size -= (size_t)(del + 1 - text);
+    }
     g_string_append_len(out, text, (gssize)size);
     return 0;
 }
