@@ -8,13 +8,14 @@ PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mandoc
 PACKAGES_guest := qemu-system-arm cpio device-tree-compiler \
 	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 PACKAGES_bench := linux-perf htop time
+PACKAGES_fuzz := clang libclang-rt-dev llvm
 PACKAGES_package := clang dpkg-dev lintian git zsh fish bash-completion
 # Apart from the test list because Debian starts them as services.
 PACKAGES_fleet := prometheus prometheus-node-exporter
 
 .PHONY: deps run
 
-deps: ## Install the Debian packages to build and test; DEPS='lint guest bench package fleet' adds more
+deps: ## Install the Debian packages to build and test; DEPS='lint guest bench fuzz package fleet' adds more
 	@tools/install-packages $(foreach list,build test $(DEPS), \
 		$(or $(PACKAGES_$(list)),$(error DEPS has no list named '$(list)')))
 
