@@ -23,6 +23,12 @@ struct reading {
     int error_line;
 };
 
+const char *ini_comment_hint(const char *value)
+{
+    return strstr(value, " #") || strstr(value, "\t#") ? "; a comment needs a space after its #"
+                                                       : "";
+}
+
 static void visit_entry(struct reading *reading, const char *key, const char *value, int line)
 {
     const struct ini_entry entry = {reading->kind, reading->name, key, value, line};
@@ -178,7 +184,8 @@ bool ini_parse_flag(const struct ini_entry *entry, bool *flag, GError **error)
 {
     *flag = text_list_has("yes true on 1", entry->value);
     return *flag || text_list_has("no false off 0", entry->value) ||
-           error_failed(error, "%s is '%s'; expected yes or no", entry->key, entry->value);
+           error_failed(error, "%s is '%s'; expected yes or no%s", entry->key, entry->value,
+                        ini_comment_hint(entry->value));
 }
 
 void ini_append_value(GString *out, const char *key, const char *value)

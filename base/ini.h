@@ -13,7 +13,7 @@ struct ini_entry {
     const char *kind;  /* the section's first word, in lower case: "event" in [Event Cycles] */
     const char *name;  /* the rest of the section: "Cycles", or "" */
     const char *key;   /* in lower case; NULL in the call that starts each section */
-    const char *value; /* continuation lines are joined with "\n" */
+    const char *value; /* without comments; continuation lines are joined with "\n" */
     int line;
 };
 
@@ -24,6 +24,9 @@ typedef bool ini_visitor(const struct ini_entry *entry, void *context, GError **
 bool ini_visit_text(const char *path, const char *text, size_t size, ini_visitor *visit,
                     void *context, GError **error);
 bool ini_visit_file(const char *path, ini_visitor *visit, void *context, GError **error);
+
+/* What to add to the message about a refused value, which may hold what was meant as a comment. */
+const char *ini_comment_hint(const char *value);
 
 /* Reads yes, no, true, false, on, off, 1 or 0. */
 bool ini_parse_flag(const struct ini_entry *entry, bool *flag, GError **error);

@@ -61,6 +61,9 @@ static bool read_entry(const struct ini_entry *entry, void *context, GError **er
     if (g_str_equal(entry->key, "items")) {
         g_auto(GStrv) items = item_split(entry->value);
         for (char **item = items; *item; item++) {
+            if (!item_formula(*item) && *ini_comment_hint(*item)) {
+                return error_failed(error, "'%s' is no item%s", *item, ini_comment_hint(*item));
+            }
             set_add(set, is_heading ? entry->name : "", g_strdelimit(*item, "\n", ' '));
         }
         return true;

@@ -29,11 +29,12 @@ bool ini_key_store(const struct ini_key *key, const struct ini_entry *entry, voi
     switch (key->type) {
     case INI_KEY_COUNT:
         return number_parse_count(entry->value, field) ||
-               error_failed(error, "%s is '%s'; expected a whole number, such as 17 or 0x11",
-                            entry->key, entry->value);
+               error_failed(error, "%s is '%s'; expected a whole number, such as 17 or 0x11%s",
+                            entry->key, entry->value, ini_comment_hint(entry->value));
     case INI_KEY_REAL:
         return number_parse_real(entry->value, field) ||
-               error_failed(error, "%s is '%s'; expected a number", entry->key, entry->value);
+               error_failed(error, "%s is '%s'; expected a number%s", entry->key, entry->value,
+                            ini_comment_hint(entry->value));
     case INI_KEY_FLAG:
         return ini_parse_flag(entry, field, error);
     default:
