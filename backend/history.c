@@ -135,12 +135,14 @@ void history_free(struct history *history)
     g_free(history);
 }
 
-static struct track *take_track(struct history *history, const struct row *row)
+/* `places` has the index of each old row, by name. */
+static struct track *take_track(struct history *history, GHashTable *places, const struct row *row)
 {
-    for (size_t i = 0; row->formula && i < history->tracks->len; i++) {
+    gpointer place = NULL;
+    if (row->formula && g_hash_table_lookup_extended(places, row->name, NULL, &place)) {
+        const size_t i = GPOINTER_TO_SIZE(place);
         const struct row *old = schema_row(history->schema, i);
-        if (track_at(history, i) && g_str_equal(old->name, row->name) && old->formula &&
-            old->operand_count == row->operand_count &&
+        if (track_at(history, i) && old->formula && old->operand_count == row->operand_count &&
             g_str_equal(old->definition, row->definition) &&
             formula_equal(old->formula, row->formula) &&
             status_has_number(schema_row_status(history->schema, old))) {
@@ -155,9 +157,13 @@ void history_set_schema(struct history *history, const struct schema *schema)
     if (schema == history->schema) {
         return;
     }
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t row = 0; row < history->tracks->len; row++) {
+        g_hash_table_insert(places, schema_row(history->schema, row)->name, GSIZE_TO_POINTER(row));
+    }
     GPtrArray *tracks = g_ptr_array_new();
     for (size_t row = 0; row < schema->rows->len; row++) {
-        g_ptr_array_add(tracks, take_track(history, schema_row(schema, row)));
+        g_ptr_array_add(tracks, take_track(history, places, schema_row(schema, row)));
     }
     free_tracks(history->tracks);
     schema_unref(history->schema);

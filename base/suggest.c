@@ -60,9 +60,13 @@ void suggest_consider(struct suggestions *suggestions, const char *known)
     if (wrong_length > SUGGEST_MAX_LENGTH || known_length > SUGGEST_MAX_LENGTH) {
         return;
     }
-    const size_t distance = edit_distance(suggestions->wrong, wrong_length, known, known_length);
     const bool is_part = wrong_length >= 3 && strcasestr(known, suggestions->wrong);
-    if (is_part || distance <= MAX(1, wrong_length / 3)) {
+    const size_t reach = MAX(1, wrong_length / 3);
+    if (!is_part && (known_length > wrong_length + reach || wrong_length > known_length + reach)) {
+        return;
+    }
+    const size_t distance = edit_distance(suggestions->wrong, wrong_length, known, known_length);
+    if (is_part || distance <= reach) {
         insert_by_distance(suggestions, known, distance);
     }
 }

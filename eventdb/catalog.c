@@ -103,7 +103,7 @@ static struct lineage trace_lineage(struct catalog *catalog, const struct header
         const char *fault = !family                         ? "is unknown"
                             : lineage_has(&lineage, family) ? "inherits from this file"
                             : lineage.count + 1 == MAX_GENERATIONS && family != root
-                                ? "is too many generations away"
+                                ? "is past the limit of 15 files above a core"
                                 : NULL;
         if (fault) {
             g_queue_push_tail(&catalog->problems,

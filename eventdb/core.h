@@ -7,7 +7,8 @@
 #include <stdint.h>
 
 enum {
-    CORE_MAX_COUNTERS = 64
+    CORE_MAX_COUNTERS = 64,
+    CORE_MAX_GROUPS = 1024
 };
 
 /* Where a fact came from, as bits. */

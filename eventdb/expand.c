@@ -360,6 +360,11 @@ static bool expand_bare_name(struct expansion *expansion, const struct site *sit
             return give_up(expansion, "%s has no event %s", site_core(expansion, site)->title,
                            name);
         }
+        if (!fault && !expansion->error) {
+            /* Finding suggestions is slow, and nobody would read them. */
+            expansion->result = EXPAND_WRONG;
+            return false;
+        }
         if (!fault) {
             lookup_refuse(expansion->machine, name, stored ? stored->names : NULL, &fault);
         }

@@ -20,7 +20,7 @@ struct walk {
     struct selection *selection;
     const struct stored_counts *stored;
     GHashTable *rows; /* by name */
-    size_t items;
+    size_t items, operands;
 };
 
 /* What an item takes from the items around it. */
@@ -52,6 +52,19 @@ static void join_brace(GArray *brace, const struct row *row)
     }
 }
 
+static bool check_size(const struct walk *walk, GError **error)
+{
+    if (walk->selection->rows->len > SELECTION_MAX_ROWS) {
+        return error_usage(error, "more than the limit of %d rows", SELECTION_MAX_ROWS);
+    }
+    if (!walk->stored && walk->selection->events->len > SELECTION_MAX_EVENTS) {
+        return error_usage(error, "more than the limit of %d events", SELECTION_MAX_EVENTS);
+    }
+    return walk->operands <= SELECTION_MAX_OPERANDS ||
+           error_usage(error, "the rows use more than the limit of %d counts in all",
+                       SELECTION_MAX_OPERANDS);
+}
+
 /* Takes the row. One that is already there stays once. */
 static bool keep_row(struct walk *walk, const struct context *context, struct row *row,
                      GError **error)
@@ -71,8 +84,8 @@ static bool keep_row(struct walk *walk, const struct context *context, struct ro
     }
     g_ptr_array_add(walk->selection->rows, row);
     g_hash_table_insert(walk->rows, row->name, row);
-    return walk->selection->rows->len <= SELECTION_MAX_ROWS ||
-           error_usage(error, "more than the limit of %d rows", SELECTION_MAX_ROWS);
+    walk->operands += row->operand_count;
+    return check_size(walk, error);
 }
 
 static enum expand_result expand_item(const struct expand_request *request, const char *item,
@@ -194,7 +207,8 @@ static bool find_children(const struct machine *machine, size_t type, const char
     g_autofree char *above = g_strndup(node, strlen(node) - strlen(CHILDREN_SUFFIX));
     g_autoptr(GPtrArray) parents = g_ptr_array_new();
     if (strchr(above, '*') != strrchr(above, '*')) {
-        return error_usage(error, "'%.40s' goes down too many levels at once", node);
+        return error_usage(error, "'%.40s' goes down more than the limit of 3 levels at once",
+                           node);
     }
     if (!find_children(machine, type, above, parents, error)) {
         return false;

@@ -6,6 +6,8 @@
 
 enum {
     SELECTION_MAX_ROWS = 4096,
+    SELECTION_MAX_EVENTS = 8192,    /* to count; a file's own have the file's limit */
+    SELECTION_MAX_OPERANDS = 32768, /* of all rows together, so that a recording can hold them */
     SELECTION_MAX_SET_LEVELS = 16
 };
 

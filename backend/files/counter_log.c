@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    MAX_CELLS = 1 << 26 /* runs times counters */
+    MAX_CELLS = 1 << 24 /* runs times counters */
 };
 
 struct benchmark {

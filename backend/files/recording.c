@@ -11,6 +11,7 @@ enum {
     NO_RECORD = -1, /* the file ends before the next one is whole */
     MIN_RECORD_SIZE = 2 + RECORDING_CHECKSUM_SIZE,
     MIN_SCOPE_SIZE = 4,
+    MAX_SUMS = 1 << 24,
 };
 
 struct recording {
@@ -133,6 +134,17 @@ static void get_frame(struct recording *recording, struct wire *body)
     frame->readings = readings;
 }
 
+/* Many rows may share one counter, so a small file could ask for any number of sums. */
+static bool has_too_many_sums(const struct recording *recording)
+{
+    const struct schema *schema = recording->reader.schema;
+    uint64_t sums = 0;
+    for (size_t i = 0; schema && i < schema->rows->len; i++) {
+        sums += MAX(schema_row(schema, i)->operand_count, 1);
+    }
+    return sums * recording->scopes->len > MAX_SUMS;
+}
+
 static bool take_record(struct recording *recording, int *type, GError **error)
 {
     struct wire body = {0};
@@ -157,7 +169,16 @@ static bool take_record(struct recording *recording, int *type, GError **error)
         return error_failed(error, "%s has a record of type 0x%02x, which needs a newer hwtop",
                             recording->input->name, (unsigned)*type);
     }
-    return !body.failed || refuse_record(recording, "a record does not fit its type", error);
+    if (body.failed) {
+        return refuse_record(recording,
+                             *type == RECORD_SCHEMA ? "a record does not fit its type, or has more "
+                                                      "than the limit of 65,536 counters or rows"
+                                                    : "a record does not fit its type",
+                             error);
+    }
+    return (*type != RECORD_SCOPES && *type != RECORD_SCHEMA) || !has_too_many_sums(recording) ||
+           error_failed(error, "%s is past the limit of %d counts in one interval",
+                        recording->input->name, MAX_SUMS);
 }
 
 static bool read_recording(struct reader *reader, const struct frame **frame, GError **error)

@@ -68,7 +68,8 @@ static bool gather(struct walk *walk, const char *folder, unsigned depth, GError
             continue;
         } else if (why_no_core(path) || depth == IMPORT_MAX_DEPTH) {
             import_skip(&walk->import, NULL, "%s",
-                        why_no_core(path) ? why_no_core(path) : "it lies too deep");
+                        why_no_core(path) ? why_no_core(path)
+                                          : "it lies past the limit of 8 folders deep");
         } else if (!gather(walk, path, depth + 1, error)) {
             return false;
         }

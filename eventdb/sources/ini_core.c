@@ -179,6 +179,9 @@ static bool start_section(struct ini_core *reader, const struct ini_entry *entry
     } else if (g_str_equal(kind, "group")) {
         reader->section = SECTION_GROUP;
         reader->group = core_take_group(reader->core, entry->name);
+        if (reader->core->groups->len > CORE_MAX_GROUPS) {
+            return error_failed(error, "more than the limit of %d groups", CORE_MAX_GROUPS);
+        }
     } else {
         return error_failed(error,
                             "unknown section [%s]; expected core, literals, event, group, preset "

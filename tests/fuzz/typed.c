@@ -24,9 +24,11 @@ static void record_schema(const struct selection *selection, const struct plan *
 
 void fuzz_plan(const struct machine *machine, const char *const *items)
 {
+    /* Most inputs have an unknown name, and suggesting others for each would take all the time. */
     GError *error = NULL;
-    struct selection *selection = selection_new(machine, items, &error);
-    if (!fuzz_check_result(selection, &error)) {
+    const bool asks_why = !items[0] || g_str_hash(items[0]) % 8 == 0;
+    struct selection *selection = selection_new(machine, items, asks_why ? &error : NULL);
+    if (asks_why ? !fuzz_check_result(selection, &error) : !selection) {
         return;
     }
     struct plan *plan = plan_new(selection, NULL);
@@ -40,7 +42,7 @@ void fuzz_plan(const struct machine *machine, const char *const *items)
     struct table *table = plan_table_new(selection, plan);
     fuzz_print_table(table);
     table_free(table);
-    g_free(perf_command_text(selection, plan));
+    g_free(perf_command_text(selection));
     conflict_free(conflict_find(selection));
     record_schema(selection, plan);
     plan_free(plan);

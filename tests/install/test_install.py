@@ -37,6 +37,7 @@ def test_install_and_uninstall(make):
         "bin/hwtop", "share/bash-completion/completions/hwtop", "share/zsh/site-functions/_hwtop",
         "share/fish/vendor_completions.d/hwtop.fish", "share/man/man1/hwtop.1",
         *(f"share/man/man{page.suffix[1:]}/{page.name}" for page in ROOT.glob("man/*")),
+        "share/doc/hwtop/limits.md",
         *(f"share/doc/hwtop/examples/themes/{theme.name}" for theme in ROOT.glob("themes/*.ini"))}
     assert not any(path.stat().st_mode & (stat.S_ISUID | stat.S_ISGID) for path in stage.rglob("*"))
 
