@@ -96,7 +96,7 @@ static void reads_ini_as_saved(void **state G_GNUC_UNUSED)
 {
     static const char *const cases[][2] = {
         {"\ufeff[Event X]\r\n\r\nKey = a ; b\r\n  c\r\n# no\r\n[empty]",
-         "1:event/X/-=|3:event/X/key=a ; b\nc|6:empty//-=|"},
+         "1:event/X/-=|3:event/X/key=a\nc|6:empty//-=|"},
         {"[e " LONG_NAME "]\n", "1:e/" LONG_NAME "/-=|"},
         {"[a]\nk=1\nk=2\n", "1:a//-=|2:a//k=1|3:a//k=2|"},
         {"k = 1\n", "f:1: a key comes before the first [section]"},
