@@ -15,9 +15,9 @@
 #define NEVER UINT64_MAX
 /* CPU time after which a thread has surely left a clone that it was in. */
 #define CLONE_NS (NS_PER_MS / 4)
-/* How long to wait for that; and for a doubtful thread to end by itself. */
+/* How long to wait for that. */
 #define SETTLE_NS (40 * NS_PER_MS)
-#define GRACE_NS (2 * NS_PER_MS)
+#define FIRST_GRACE_NS NS_PER_MS
 /* How long to go on, beyond the first pass over the threads. */
 #define PATIENCE_NS (3 * NS_PER_SECOND)
 
@@ -38,6 +38,7 @@ struct root {
     uint64_t opening, opened; /* `opening` is NEVER for a thread that could not be opened */
     uint64_t sure_after;      /* later children are whole heirs; NEVER while it may be in a clone */
     uint64_t run_ns;          /* its CPU time when it was opened */
+    uint64_t grace_ns;        /* for a doubtful heir to end by itself; it grows with each try */
     GPtrArray *taps;          /* by group; NULL for a refused one */
 };
 
@@ -51,6 +52,7 @@ struct attach {
     GArray *tasks;
     struct lineage *lineage; /* or NULL */
     bool is_blind;           /* the lineage has gaps */
+    bool has_met_end;        /* a listed thread could not be opened */
 };
 
 static void free_root(void *element)
@@ -106,6 +108,7 @@ static bool open_root(struct attach *attach, struct root *root, GError **error)
     if (failure) {
         g_ptr_array_set_size(root->taps, 0);
         root->opening = NEVER;
+        attach->has_met_end = true;
         if (failure == EACCES && subject_names(attach->subject, root->task.pid)) {
             return access_error_task(error, root->task.pid, failure);
         }
@@ -129,6 +132,7 @@ static bool add_root(struct attach *attach, struct task task, GError **error)
 {
     struct root *root = g_new(struct root, 1);
     *root = (struct root){.task = task,
+                          .grace_ns = FIRST_GRACE_NS,
                           .taps = g_ptr_array_new_with_free_func((GDestroyNotify)tap_free)};
     g_hash_table_insert(attach->roots, GINT_TO_POINTER(task.tid), root);
     if (attach->lineage && !attach->is_blind) {
@@ -219,9 +223,11 @@ static bool cover_listed(struct attach *attach, bool *is_done, GError **error)
         if (cover == COVER_NONE && !add_root(attach, task, error)) {
             return false;
         }
-        if (cover == COVER_DOUBTFUL && number_now_ns() > origin->opened + GRACE_NS &&
-            !open_root(attach, origin, error)) {
-            return false;
+        if (cover == COVER_DOUBTFUL && number_now_ns() > origin->opened + origin->grace_ns) {
+            origin->grace_ns += origin->grace_ns / 2;
+            if (!open_root(attach, origin, error)) {
+                return false;
+            }
         }
     }
     return true;
@@ -240,6 +246,8 @@ static bool has_no_newcomer(const struct attach *attach)
 
 static bool attach_plainly(struct attach *attach, bool *is_sure, GError **error)
 {
+    struct birth_watch births = birth_watch_open();
+    attach->has_met_end = false;
     bool ignored = true;
     bool done = list(attach, error) && cover_listed(attach, &ignored, error);
     *is_sure = attach->placing.from_exec || attach->placing.inheritance == INHERIT_NOTHING;
@@ -248,12 +256,14 @@ static bool attach_plainly(struct attach *attach, bool *is_sure, GError **error)
             g_usleep(PAUSE_US);
         }
         /* Twice, since a listing may pass over a thread when another ends. */
+        const int passes = birth_watch_check(&births) || attach->has_met_end ? 2 : 0;
         *is_sure = true;
-        for (int pass = 0; pass < 2 && done && *is_sure; pass++) {
+        for (int pass = 0; pass < passes && done && *is_sure; pass++) {
             done = list(attach, error);
             *is_sure = has_no_newcomer(attach);
         }
     }
+    birth_watch_close(&births);
     return done;
 }
 
@@ -311,6 +321,13 @@ static bool attach_surely(struct attach *attach, GError **error)
     return true;
 }
 
+static int compare_openings(const void *a, const void *b)
+{
+    const uint64_t first = ((const struct root *)a)->opening,
+                   second = ((const struct root *)b)->opening;
+    return (first > second) - (first < second);
+}
+
 static void hand_over(const struct attach *attach, struct root *root)
 {
     for (guint i = 0; i < root->taps->len; i++) {
@@ -346,11 +363,11 @@ bool attach_tasks(const struct subject *subject, const GArray *others, const GPt
         return false;
     }
     bool has_any = groups->len == 0;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, roots);
-    for (void *root; g_hash_table_iter_next(&each, NULL, &root);) {
-        has_any |= ((const struct root *)root)->opening != NEVER;
-        hand_over(&attach, root);
+    /* Reads in the order of opening go through the kernel's memory in order, which is faster. */
+    g_autoptr(GList) in_order = g_list_sort(g_hash_table_get_values(roots), compare_openings);
+    for (const GList *link = in_order; link; link = link->next) {
+        has_any |= ((const struct root *)link->data)->opening != NEVER;
+        hand_over(&attach, link->data);
     }
     return has_any || error_failed(error, "%s ended before it could be counted", subject->label);
 }

@@ -8,6 +8,12 @@
 /* Groups take turns every 1 to 10 ms. */
 #define LONGEST_TURN_NS (20 * NS_PER_MS)
 
+/* The next tap is fetched while the kernel reads this one. */
+enum {
+    CACHE_LINE_SIZE = 64,
+    PREFETCH_SIZE = 3 * CACHE_LINE_SIZE
+};
+
 /* The counters that the members of an open group are to have. */
 struct claim {
     bool is_kept;
@@ -152,6 +158,10 @@ void bank_read(const GPtrArray *bank, struct bank_sweep *sweep, struct reading *
         struct tap_times sum = {0};
         for (size_t k = 0; k < group->taps->len; k++) {
             struct tap *tap = tap_of(group, k);
+            const char *next = (const char *)tap_of(group, MIN(k + 1, group->taps->len - 1));
+            for (size_t offset = 0; offset < PREFETCH_SIZE; offset += CACHE_LINE_SIZE) {
+                __builtin_prefetch(next + offset);
+            }
             tap->may_be_shared |= tap->has_run && sweep->had_births;
             if (!sweep->is_idle || tap->has_run || tap->may_be_shared) {
                 tap_times_add(&sum, tap_read(group, tap, tap->outlet ? *tap->outlet : readings));

@@ -84,9 +84,8 @@ static void take_off_idle(const struct cpu_rows *rows, const struct group *group
                           const struct member *member)
 {
     const size_t counter = member->counter;
-    const bool is_task_clock =
-        member->attr.type == PERF_TYPE_SOFTWARE && member->attr.config == PERF_COUNT_SW_TASK_CLOCK;
-    for (guint i = 0; is_task_clock && i < rows->cpus->len; i++) {
+
+    for (guint i = 0; member_is_task_clock(member) && i < rows->cpus->len; i++) {
         struct cpu *cpu = cpu_at(rows, (int)i);
         if (cpu->readings && cpu->readings[counter].running > 1) {
             struct reading *reading = &cpu->readings[counter];

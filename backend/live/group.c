@@ -61,19 +61,37 @@ void tap_free(struct tap *tap)
 static bool open_members(const struct group *group, struct placing placing, struct tap *tap)
 {
     for (size_t i = 0; i < group->members->len; i++) {
+        if (i == tap->implied) {
+            continue;
+        }
         struct perf_event_attr attr = member_of(group, i)->attr;
         attr.read_format = READ_FORMAT;
-        attr.disabled = i == 0;
-        attr.enable_on_exec = i == 0 && placing.from_exec;
+        attr.disabled = tap->count == 0;
+        attr.enable_on_exec = tap->count == 0 && placing.from_exec;
         attr.inherit = placing.inheritance != INHERIT_NOTHING;
         attr.inherit_thread = placing.inheritance == INHERIT_THREADS;
-        const int fd = perf_open(&attr, placing.site, i == 0 ? -1 : tap->fds[0]);
+        const int fd = perf_open(&attr, placing.site, tap->count == 0 ? -1 : tap->fds[0]);
         if (fd < 0) {
             return false;
         }
         tap->fds[tap->count++] = fd;
     }
-    return placing.from_exec || ioctl(tap->fds[0], PERF_EVENT_IOC_ENABLE, 0) == 0;
+    tap->leader = tap->fds[0];
+    return placing.from_exec || ioctl(tap->leader, PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
+/* A thread's task-clock is the very clock that times its groups. To leave it out saves a
+ * descriptor, a part of each read, and work at each of the target's context switches. */
+static size_t find_implied(const struct group *group, struct perf_site site)
+{
+    const bool has_choice =
+        site.cpu < 0 && group->resource == PLAN_UNLIMITED && group->members->len > 1;
+    for (size_t i = 0; has_choice && i < group->members->len; i++) {
+        if (member_is_task_clock(member_of(group, i))) {
+            return i;
+        }
+    }
+    return SIZE_MAX;
 }
 
 struct tap *tap_open(const struct group *group, struct placing placing)
@@ -81,6 +99,7 @@ struct tap *tap_open(const struct group *group, struct placing placing)
     const size_t count = group->members->len;
     struct tap *tap = g_malloc0(sizeof *tap + count * (sizeof(uint64_t) + sizeof(int)));
     tap->site = placing.site;
+    tap->implied = find_implied(group, placing.site);
     tap->fds = (int *)(tap->values + count);
     /* A thread and its new child may trade their events at a context switch, and then the leader
      * takes no more members. They cannot while one event, the anchor, is not inherited. */
@@ -151,11 +170,11 @@ static void add_to_all(const struct group *group, struct reading *readings, stru
 struct tap_times tap_read(const struct group *group, struct tap *tap, struct reading *readings)
 {
     struct report report;
-    const ssize_t size = read_report(tap->fds[0], &report);
+    const ssize_t size = read_report(tap->leader, &report);
     tap->has_run = true;
     if (size == 0) {
         /* A pinned group that found no counter is off until it is enabled again. */
-        ioctl(tap->fds[0], PERF_EVENT_IOC_ENABLE, 0);
+        ioctl(tap->leader, PERF_EVENT_IOC_ENABLE, 0);
         add_to_all(group, readings, (struct reading){.missing = STATUS_STARVED});
         return (struct tap_times){0};
     }
@@ -178,8 +197,10 @@ struct tap_times tap_read(const struct group *group, struct tap *tap, struct rea
     const uint64_t running = times.running + tap->owed_ns;
     tap->owed_ns = 0;
     tap->has_run = times.enabled > 0;
-    for (size_t i = 0; i < tap->count; i++) {
-        const uint64_t value = advance(&tap->values[i], report.values[i]);
+    for (size_t i = 0; i < group->members->len; i++) {
+        const size_t slot = i - (i > tap->implied);
+        const uint64_t value =
+            i == tap->implied ? times.enabled : advance(&tap->values[slot], report.values[slot]);
         const size_t counter = member_of(group, i)->counter;
         if (readings && counter != GROUP_NO_COUNTER) {
             readings[counter].value += value;

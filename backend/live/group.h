@@ -62,8 +62,10 @@ struct tap {
     bool has_run;       /* between its last two reads */
     bool may_be_shared; /* with a process that is not named */
     bool is_broken;     /* its CPU went offline */
-    uint64_t owed_ns;   /* one for each failed read */
-    size_t count;
+    int leader;
+    uint64_t owed_ns; /* one for each failed read */
+    size_t implied;   /* a member that needs no event, or SIZE_MAX */
+    size_t count;     /* of the others, which have an fd and a value each */
     int *fds;
     uint64_t enabled, running, values[];
 };
@@ -71,6 +73,12 @@ struct tap {
 static inline struct member *member_of(const struct group *group, size_t index)
 {
     return &g_array_index(group->members, struct member, index);
+}
+
+static inline bool member_is_task_clock(const struct member *member)
+{
+    return member->attr.type == PERF_TYPE_SOFTWARE &&
+           member->attr.config == PERF_COUNT_SW_TASK_CLOCK;
 }
 
 static inline struct tap *tap_of(const struct group *group, size_t index)

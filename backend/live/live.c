@@ -21,6 +21,10 @@
 /* The most by which a process's clock lags. */
 #define CLOCK_LAG_NS (10 * NS_PER_MS)
 
+enum {
+    FEW_THREADS = 16
+};
+
 struct live {
     struct source source;
     const struct machine *host;
@@ -40,9 +44,10 @@ struct live {
     GHashTable *said;
     GString *online;
     struct birth_watch births;
-    bool had_births;
-    bool is_cut_off; /* by the exec of a privileged program */
-    int timer;       /* or -1 */
+    bool had_births, had_run; /* in the last frame */
+    uint64_t counted_ns;      /* since the clock of the target was read */
+    bool is_cut_off;          /* by the exec of a privileged program */
+    int timer;                /* or -1 */
     uint64_t origin;
     struct sheet sheet;
     struct frame frame; /* holds a reference to its schema */
@@ -255,7 +260,10 @@ static void fill_sheet(struct live *live)
     if (live->crew) {
         crew_update(live->crew, true);
     }
-    const uint64_t clock_ns = subject_clock_advance(live->subject);
+    /* The clock is a sum over all threads, and tells nothing while many of them are counting. */
+    const bool skips_clock =
+        live->had_run && live->frame.threads > FEW_THREADS && !live->source.ended;
+    const uint64_t clock_ns = skips_clock ? UINT64_MAX : subject_clock_advance(live->subject);
     const bool has_births =
         subject_has_descendants(live->subject) && birth_watch_check(&live->births);
     struct bank_sweep sweep = {.is_idle = clock_ns == 0 && !live->source.ended,
@@ -270,7 +278,10 @@ static void fill_sheet(struct live *live)
         crew_rows_fill(live->crew, live->options.scopes, sweep.time_ns != 0 || live->source.ended,
                        &live->sheet);
     }
-    check_cut_off(live, clock_ns, sweep.time_ns);
+    live->had_run = sweep.time_ns != 0;
+    live->counted_ns += MIN(sweep.time_ns, UINT64_MAX - live->counted_ns);
+    check_cut_off(live, clock_ns, live->counted_ns);
+    live->counted_ns = skips_clock ? live->counted_ns : 0;
 }
 
 /* The frame has been made, so what changes here is for the next one. */

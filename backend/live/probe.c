@@ -174,7 +174,7 @@ static int try_event(struct prober *prober, const struct perf_event_attr *event,
         /* Slots are for the plan to share out, and hwtop itself may hold these. */
         return attr.type == PERF_TYPE_BREAKPOINT && errno == ENOSPC ? 0 : errno;
     }
-    if (attr.type == PERF_TYPE_TRACEPOINT) {
+    if (attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_SOFTWARE) {
         g_array_append_val(prober->kept, fd);
     } else {
         close(fd);

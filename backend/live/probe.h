@@ -25,7 +25,8 @@ struct probe {
 
 /* Fails when nothing at all can be counted for such a target. Call prober_clear in any case. */
 bool prober_init(struct prober *prober, const struct subject *subject, GError **error);
-/* Probes stay open until this, since to close a tracepoint's last event takes milliseconds. */
+/* Probes stay open until this, since the kernel patches its code for an event's first and last
+ * user. */
 void prober_release(struct prober *prober);
 void prober_clear(struct prober *prober);
 

@@ -156,9 +156,10 @@ bool task_read_identity(pid_t tid, struct task_identity *identity)
 
 bool task_read_process_clock(pid_t pid, uint64_t *nanoseconds)
 {
-    clockid_t clock = 0;
+    /* What clock_getcpuclockid gives, without its system call. */
+    const clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2);
     struct timespec time;
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0) {
+    if (clock_gettime(clock, &time) != 0) {
         return false;
     }
     *nanoseconds = (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;

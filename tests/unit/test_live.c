@@ -1,0 +1,190 @@
+/* Changes what a live source counts while its target works, and checks that no count is lost. */
+#include "tests/unit/support/unit.h"
+
+#include "backend/live/access.h"
+#include "backend/live/cpu_list.h"
+#include "backend/live/live.h"
+#include "backend/value.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    PAGES = 256,
+    ROUNDS = 600,
+    /* For the target's own stack and, under ASan, shadow memory. */
+    OTHER_FAULTS = 400
+};
+
+#define ITEMS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+struct rig {
+    struct catalog *catalog;
+    struct machine *host;
+    pid_t pid;
+    int gate;
+    struct target target;
+    struct source *source;
+    long double faults;
+};
+
+static void *touch_pages(void *unused)
+{
+    const size_t page = (size_t)getpagesize();
+    char *memory =
+        mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(memory, PAGES * page, MADV_NOHUGEPAGE);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < PAGES; i++) {
+            ((volatile char *)memory)[i * page] = 1;
+        }
+        madvise(memory, PAGES * page, MADV_DONTNEED);
+    }
+    return unused;
+}
+
+static void run_target(int gate)
+{
+    char byte = 0;
+    pthread_t later;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (read(gate, &byte, 1) == 0 && pthread_create(&later, NULL, touch_pages, NULL) == 0) {
+        touch_pages(NULL);
+        pthread_join(later, NULL);
+    }
+    _exit(0);
+}
+
+static struct rig *start(const char *const *items, unsigned scopes)
+{
+    if (access_read().refusal) {
+        skip();
+    }
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    struct rig *rig = g_new0(struct rig, 1);
+    rig->pid = fork();
+    if (rig->pid == 0) {
+        close(ends[1]);
+        run_target(ends[0]);
+    }
+    close(ends[0]);
+    rig->gate = ends[1];
+    rig->catalog = catalog_new();
+    rig->host = machine_new_host(rig->catalog);
+    rig->target = (struct target){.kind = TARGET_PROCESSES, .ids = &rig->pid, .id_count = 1};
+    rig->source =
+        live_source_new(rig->host, &rig->target,
+                        &(struct live_options){.items = items, .scopes = scopes}, NULL, NULL);
+    assert_non_null(rig->source);
+    close(rig->gate);
+    return rig;
+}
+
+/* Waits a moment and adds a frame's faults. False after the last frame. */
+static bool step(struct rig *rig)
+{
+    struct source *source = rig->source;
+    if (poll(&(struct pollfd){.fd = source->wake_fd, .events = POLLIN}, 1, 2) > 0) {
+        source->ops->wake(source);
+    }
+    const struct frame *frame = NULL;
+    assert_true(source->ops->read(source, &frame, NULL));
+    for (size_t row = 0; row < frame->schema->rows->len; row++) {
+        if (g_str_equal(schema_row(frame->schema, row)->name, "faults")) {
+            long double of_threads = 0;
+            for (size_t scope = 1; scope < frame->scope_count; scope++) {
+                of_threads += value_in_frame(frame, scope, row).number;
+            }
+            const struct value total = value_in_frame(frame, 0, row);
+            assert_true(frame->scope_count == 1 || of_threads == total.number);
+            rig->faults += total.number;
+        }
+    }
+    return !source->ended;
+}
+
+static void finish(struct rig *rig)
+{
+    const uint64_t faults = (uint64_t)rig->faults;
+    source_free(rig->source);
+    waitpid(rig->pid, NULL, 0);
+    machine_free(rig->host);
+    catalog_free(rig->catalog);
+    g_free(rig);
+    assert_in_range(faults, 2 * PAGES * ROUNDS, 2 * PAGES * ROUNDS + OTHER_FAULTS);
+}
+
+static void select_in_turn(unsigned scopes)
+{
+    const char *const *const choices[] = {
+        ITEMS("cs,faults"), ITEMS("faults,task-clock,minor-faults"), ITEMS("faults"),
+        ITEMS("mem:0x1000:w,major-faults,faults,cycles"), ITEMS("mem:0x2000:w,faults,cpus_busy")};
+    struct rig *rig = start(ITEMS("task-clock,faults"), scopes);
+    for (size_t turn = 0; step(rig); turn++) {
+        /* This fails once the target is gone. */
+        rig->source->ops->select(rig->source, choices[turn % G_N_ELEMENTS(choices)], NULL);
+    }
+    finish(rig);
+}
+
+static void a_row_that_stays_loses_nothing(void **state G_GNUC_UNUSED)
+{
+    select_in_turn(0);
+}
+
+static void nor_does_it_with_rows_for_threads(void **state G_GNUC_UNUSED)
+{
+    select_in_turn(SCOPE_BIT(SCOPE_THREAD));
+}
+
+static void breaking_down_and_back_loses_nothing(void **state G_GNUC_UNUSED)
+{
+    const unsigned choices[] = {SCOPE_BIT(SCOPE_THREAD), SCOPE_BIT(SCOPE_PROCESS), 0};
+    struct rig *rig = start(ITEMS("faults,cs"), 0);
+    for (size_t turn = 0; step(rig); turn++) {
+        assert_true(
+            rig->source->ops->break_down(rig->source, choices[turn % G_N_ELEMENTS(choices)], NULL));
+    }
+    finish(rig);
+}
+
+static void a_refused_change_changes_nothing(void **state G_GNUC_UNUSED)
+{
+    struct rig *rig = start(ITEMS("faults"), 0);
+    const struct schema *schema = rig->source->schema;
+    while (step(rig)) {
+        assert_false(rig->source->ops->select(rig->source, ITEMS("cs,no-such-event"), NULL));
+        assert_false(rig->source->ops->break_down(rig->source, SCOPE_BIT(SCOPE_CPU), NULL));
+        assert_ptr_equal(rig->source->schema, schema);
+    }
+    finish(rig);
+}
+
+static void cpu_lists_are_sorted_sets(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) list = cpu_list_parse("8, 2-4,3", NULL);
+    assert_int_equal(list->len, 4);
+    assert_memory_equal(list->data, ((int[]){2, 3, 4, 8}), 4 * sizeof(int));
+    assert_true(cpu_list_has(list, 8) && !cpu_list_has(list, 5));
+    for (const char *const *text = ITEMS("", "-1", "1-", "3-2", "1-2-3", "a", "0-99999999999");
+         *text; text++) {
+        assert_null(cpu_list_parse(*text, NULL));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_row_that_stays_loses_nothing),
+        cmocka_unit_test(nor_does_it_with_rows_for_threads),
+        cmocka_unit_test(breaking_down_and_back_loses_nothing),
+        cmocka_unit_test(a_refused_change_changes_nothing),
+        cmocka_unit_test(cpu_lists_are_sorted_sets),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
