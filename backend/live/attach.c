@@ -223,7 +223,8 @@ static bool cover_listed(struct attach *attach, bool *is_done, GError **error)
         if (cover == COVER_NONE && !add_root(attach, task, error)) {
             return false;
         }
-        if (cover == COVER_DOUBTFUL && number_now_ns() > origin->opened + origin->grace_ns) {
+        if (origin && cover == COVER_DOUBTFUL &&
+            number_now_ns() > origin->opened + origin->grace_ns) {
             origin->grace_ns += origin->grace_ns / 2;
             if (!open_root(attach, origin, error)) {
                 return false;

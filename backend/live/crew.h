@@ -48,6 +48,11 @@ struct crew *crew_new(const struct subject *subject, const GPtrArray *bank,
                       const struct layout *layout, const GArray *others, bool from_exec,
                       uint64_t *next_key);
 void crew_free(struct crew *crew);
+/* By how much the rows are ahead of the shared taps, which will count that again. */
+static inline uint64_t crew_lead(const struct crew *crew, size_t counter)
+{
+    return (uint64_t)MAX(-crew->balances[counter].value, 0);
+}
 
 /* Call it when the bank has changed, just after a frame. `sources` has, for each counter, the old
  * one that it continues, or GROUP_NO_COUNTER. */

@@ -131,14 +131,13 @@ bool layout_yield(struct layout *layout, const struct group *group)
 }
 
 /* Whether the kernel takes all of the groups, or no other plan would do better. */
-static bool pass_trials(struct layout *layout, const struct prober *prober, const GPtrArray *groups,
-                        bool may_run)
+static bool pass_trials(struct layout *layout, const struct prober *prober, const GPtrArray *groups)
 {
     for (guint i = 0; i < groups->len; i++) {
         const struct group *group = groups->pdata[i];
         const bool is_scarce = group->resource == PLAN_CORE || group->resource == PLAN_OTHER_PMU;
-        if (is_scarce && group->members->len > 1 &&
-            probe_group(prober, group, may_run) != GROUP_RUNS && layout_yield(layout, group)) {
+        if (is_scarce && group->members->len > 1 && !probe_group(prober, group) &&
+            layout_yield(layout, group)) {
             return false;
         }
     }
@@ -146,14 +145,14 @@ static bool pass_trials(struct layout *layout, const struct prober *prober, cons
 }
 
 GPtrArray *layout_plan(struct layout *layout, const struct prober *prober,
-                       const struct live_options *options, bool may_run)
+                       const struct live_options *options)
 {
     /* Every pass tries all groups, so that they arrive at one plan. */
     for (bool has_passed = false; !has_passed;) {
         g_clear_pointer(&layout->plan, plan_free);
         layout->plan = plan_new(layout->selection, &layout->limits);
         g_autoptr(GPtrArray) all = make_groups(layout, &(struct live_options){0});
-        has_passed = pass_trials(layout, prober, all, may_run);
+        has_passed = pass_trials(layout, prober, all);
     }
     return make_groups(layout, options);
 }
@@ -170,8 +169,8 @@ static void describe_counter(const struct layout *layout, const struct live_opti
         schema_set_missing(schema, index, probe->status, probe->reason);
     } else if (probe->tally != TALLY_NOTHING) {
         counter->is_scaled = true;
-        counter->reason = g_strdup("/proc forgets it when a thread or a process ends; "
-                                   "hwtop doctor says how to let perf_event count it");
+        counter->reason = g_strconcat("/proc forgets it when a thread or a process ends, and ",
+                                      probe->reason, NULL);
     } else if (group == plan->group_count) {
         schema_set_missing(schema, index, STATUS_UNSUPPORTED,
                            "no counter of this core can take it");

@@ -18,9 +18,9 @@ struct layout *layout_new(struct prober *prober, const struct machine *host,
                           const char *const *items, const unsigned *held, GError **error);
 void layout_free(struct layout *layout);
 
-/* Plans until the kernel takes every group, and returns them without taps; see probe_group. */
+/* Plans until the kernel takes every group, and returns them without taps. */
 GPtrArray *layout_plan(struct layout *layout, const struct prober *prober,
-                       const struct live_options *options, bool may_run);
+                       const struct live_options *options);
 /* Makes the next plan ask less of the core than `group` did. False if it cannot. */
 bool layout_yield(struct layout *layout, const struct group *group);
 

@@ -4,6 +4,7 @@
 #include "backend/live/cpu_rows.h"
 #include "backend/live/cpu_taps.h"
 #include "backend/live/crew_rows.h"
+#include "backend/live/cutoff.h"
 #include "backend/live/notices.h"
 #include "backend/live/sheet.h"
 #include "base/number.h"
@@ -18,8 +19,6 @@
 /* /proc is sampled between frames no more often than this, nor for more than 1% of the time. */
 #define TALLY_PERIOD_NS (150 * NS_PER_MS)
 #define TALLY_COST_FACTOR 100
-/* The most by which a process's clock lags. */
-#define CLOCK_LAG_NS (10 * NS_PER_MS)
 
 enum {
     FEW_THREADS = 16
@@ -35,19 +34,20 @@ struct live {
     GPtrArray *bank;
     struct tally *tally; /* or NULL */
     uint64_t tally_due;
+    unsigned told;             /* bits of enum tally_count whose losses the user knows of */
     struct cpu_rows *cpu_rows; /* for a target of CPUs; else NULL */
     struct crew *crew;         /* while threads or processes have rows; else NULL */
     uint64_t next_key;
-    /* By counter: the last counts of groups that were closed, and see bank_apply_core_times. */
-    struct reading *leftovers;
-    int64_t *slack;
+    /* By counter: */
+    struct reading *leftovers; /* the last counts of groups that were closed */
+    uint64_t *leads;           /* what crew_lead was when the crew went */
+    int64_t *slack;            /* see bank_apply_core_times */
     GHashTable *said;
     GString *online;
     struct birth_watch births;
     bool had_births, had_run; /* in the last frame */
-    uint64_t counted_ns;      /* since the clock of the target was read */
-    bool is_cut_off;          /* by the exec of a privileged program */
-    int timer;                /* or -1 */
+    struct cutoff cutoff;
+    int timer; /* or -1 */
     uint64_t origin;
     struct sheet sheet;
     struct frame frame; /* holds a reference to its schema */
@@ -111,8 +111,7 @@ static GArray *find_others(const struct live *live)
 static bool count_layout(struct live *live, struct layout *layout, GError **error)
 {
     const bool is_first = !live->source.schema;
-    g_autoptr(GPtrArray) wanted =
-        layout_plan(layout, &live->prober, &live->options, is_first || !live->subject->cpus);
+    g_autoptr(GPtrArray) wanted = layout_plan(layout, &live->prober, &live->options);
     struct attach_outcome outcome = {0};
     g_autoptr(GArray) others = find_others(live);
     const bool changed = bank_change(live->bank, wanted, live->subject, others,
@@ -141,6 +140,8 @@ static bool count_layout(struct live *live, struct layout *layout, GError **erro
     }
     g_free(live->slack);
     live->slack = g_new0(int64_t, schema->counters->len + 1);
+    g_free(live->leads);
+    live->leads = g_new0(uint64_t, schema->counters->len + 1);
     source_set_schema(&live->source, schema);
     if (!layout_needs_tally(layout)) {
         g_clear_pointer(&live->tally, tally_free);
@@ -173,6 +174,9 @@ static bool break_down(struct live *live, unsigned scopes, bool from_exec, GErro
     }
     live->options.scopes = scopes;
     if (!(scopes & (SCOPE_BIT(SCOPE_THREAD) | SCOPE_BIT(SCOPE_PROCESS)))) {
+        for (size_t i = 0; live->crew && i < live->crew->width; i++) {
+            live->leads[i] += crew_lead(live->crew, i);
+        }
         g_clear_pointer(&live->crew, crew_free);
     } else if (!live->crew) {
         g_autoptr(GArray) others = find_others(live);
@@ -218,27 +222,19 @@ static void add_tally(struct live *live, struct reading *readings)
         if (count != TALLY_NOTHING) {
             readings[i] = counts[count];
         }
+        if (count != TALLY_NOTHING && readings[i].missing && !(live->told & 1U << count)) {
+            const struct counter *counter = schema_counter(live->source.schema, i);
+            source_notify(&live->source, "cannot count all %s: %s", counter->name, counter->reason);
+            live->told |= 1U << count;
+        }
     }
 }
 
-/* The kernel takes the counters from a process that gains privileges by an exec, and says nothing.
- * It shows as CPU time that no counter has seen. */
-static void check_cut_off(struct live *live, uint64_t clock_ns, uint64_t counted_ns)
+static void deny_cut_off(const struct live *live)
 {
-    if (!live->is_cut_off && clock_ns != UINT64_MAX && counted_ns != UINT64_MAX &&
-        clock_ns > (counted_ns ? 2 * counted_ns + CLOCK_LAG_NS : 0)) {
-        const pid_t pid = subject_find_transformed(live->subject);
-        if (pid) {
-            live->is_cut_off = true;
-            source_notify(&live->source,
-                          "process %d has run a setuid or privileged program, so the kernel has "
-                          "stopped counting it; attach again with sudo hwtop -p",
-                          pid);
-        }
-    }
-    for (size_t i = 0; live->is_cut_off && i < live->sheet.width; i++) {
-        if (layout_probe(live->layout, i)->tally == TALLY_NOTHING) {
-            for (guint scope = 0; scope < live->sheet.scopes->len; scope++) {
+    for (size_t i = 0; i < live->sheet.width; i++) {
+        for (guint scope = 0; scope < live->sheet.scopes->len; scope++) {
+            if (layout_probe(live->layout, i)->encodings->len > 0) {
                 sheet_readings(&live->sheet, scope)[i].missing = STATUS_DENIED;
             }
         }
@@ -273,15 +269,25 @@ static void fill_sheet(struct live *live)
     if (live->tally) {
         add_tally(live, total);
     }
+    for (size_t i = 0; i < width; i++) {
+        total[i].value -= MIN(total[i].value, live->leads[i]);
+        live->leads[i] = 0;
+    }
     bank_apply_core_times(live->bank, total, live->slack);
     if (live->crew) {
         crew_rows_fill(live->crew, live->options.scopes, sweep.time_ns != 0 || live->source.ended,
                        &live->sheet);
     }
     live->had_run = sweep.time_ns != 0;
-    live->counted_ns += MIN(sweep.time_ns, UINT64_MAX - live->counted_ns);
-    check_cut_off(live, clock_ns, live->counted_ns);
-    live->counted_ns = skips_clock ? live->counted_ns : 0;
+    if (cutoff_check(&live->cutoff, live->subject, clock_ns, sweep.time_ns)) {
+        source_notify(&live->source,
+                      "process %d has run a setuid or privileged program, so the kernel has "
+                      "stopped counting it; attach again with sudo hwtop -p",
+                      live->cutoff.pid);
+    }
+    if (live->cutoff.pid) {
+        deny_cut_off(live);
+    }
 }
 
 /* The frame has been made, so what changes here is for the next one. */
@@ -358,6 +364,7 @@ static void live_free(struct source *source)
     g_string_free(live->online, true);
     g_hash_table_unref(live->said);
     g_free(live->leftovers);
+    g_free(live->leads);
     g_free(live->slack);
     g_free(live);
 }

@@ -183,14 +183,14 @@ static int try_event(struct prober *prober, const struct perf_event_attr *event,
 }
 
 static int try_domains(struct prober *prober, const struct selected_event *selected,
-                       struct perf_site site, struct probe *probe)
+                       struct modifiers modifiers, struct perf_site site, struct probe *probe)
 {
     const struct perf_event_attr *attr = &g_array_index(probe->encodings, struct encoding, 0).attr;
     const bool needs_kernel = is_kernel_side(selected->event, attr);
     /* The clocks count on in a domain that is excluded, though they take no samples there. */
     const bool is_everywhere = probe_is_clock(attr) && !prober->is_for_samples;
-    const unsigned asked = needs_kernel || is_everywhere ? 0 : selected->modifiers.domains;
-    set_modifiers(probe, &selected->modifiers);
+    const unsigned asked = needs_kernel || is_everywhere ? 0 : modifiers.domains;
+    set_modifiers(probe, &modifiers);
     set_domains(probe, asked ? asked : DOMAIN_ALL);
     const int refusal = try_event(prober, attr, site);
     if ((refusal != EACCES && refusal != EPERM) || asked || needs_kernel) {
@@ -242,7 +242,13 @@ bool probe_event(struct prober *prober, const struct machine *machine,
         return true;
     }
     /* A type of core that none of the target's CPUs has adds nothing, and needs no trial. */
-    const int refusal = has_site ? try_domains(prober, selected, site, probe) : 0;
+    int refusal = has_site ? try_domains(prober, selected, selected->modifiers, site, probe) : 0;
+    /* Some PMUs, such as Apple's, cannot count guests, and want to be told not to. */
+    if (refusal == EOPNOTSUPP && !selected->modifiers.guest) {
+        struct modifiers on_host = selected->modifiers;
+        on_host.host = true;
+        refusal = try_domains(prober, selected, on_host, site, probe);
+    }
     if (access_is_shortage(refusal)) {
         return access_error_shortage(error, refusal, 0);
     }
@@ -252,13 +258,12 @@ bool probe_event(struct prober *prober, const struct machine *machine,
             !first->attr.exclude_user) {
             probe->tally = tally_count_for(&first->attr);
         }
+        char *reason = NULL;
+        const enum status status = probe_explain(prober, &first->attr, refusal, &reason);
+        give_up(probe, status, reason);
         if (probe->tally != TALLY_NOTHING) {
-            g_array_set_size(probe->encodings, 0);
+            probe->status = STATUS_EXACT;
             probe->domains = DOMAIN_ALL;
-        } else {
-            char *reason = NULL;
-            const enum status status = probe_explain(prober, &first->attr, refusal, &reason);
-            give_up(probe, status, reason);
         }
     }
     return true;
@@ -270,40 +275,35 @@ void probe_clear(struct probe *probe)
     g_clear_pointer(&probe->encodings, g_array_unref);
 }
 
-/* The leader is enabled, since Arm's driver checks only enabled events for room. */
-static bool fits(const struct group *group, struct perf_site site)
+/* The leader is enabled, since Arm's driver checks only enabled events for room. It is pinned, so
+ * that it does not wait for a turn: either it runs at once, or it can no longer be read. */
+static bool try_group(const struct group *group, struct perf_site site)
 {
-    int fds[GROUP_MAX_MEMBERS + 1];
+    int fds[GROUP_MAX_MEMBERS];
     size_t count = 0;
-    while (count < group->members->len &&
-           (fds[count] = perf_open(&member_of(group, count)->attr, site, count ? fds[0] : -1)) >=
-               0) {
-        count++;
+    for (; count < group->members->len; count++) {
+        struct perf_event_attr attr = member_of(group, count)->attr;
+        attr.pinned = count == 0;
+        if ((fds[count] = perf_open(&attr, site, count ? fds[0] : -1)) < 0) {
+            break;
+        }
     }
-    const int cause = errno;
-    const bool is_whole = count == group->members->len;
+    bool runs = access_is_shortage(errno); /* which the real opening will report */
+    if (count > 0 && count == group->members->len) {
+        uint64_t value = 0;
+        /* One that is pinned anyway may be open already, and in its own way. */
+        runs = member_of(group, 0)->attr.pinned || read(fds[0], &value, sizeof value) > 0;
+    }
     while (count > 0) {
         close(fds[--count]);
     }
-    errno = cause;
-    return is_whole;
+    return runs;
 }
 
-enum group_trial probe_group(const struct prober *prober, const struct group *group, bool may_run)
+bool probe_group(const struct prober *prober, const struct group *group)
 {
-    struct placing placing = {0};
-    if (!find_site(prober->subject, group->cpus, &placing.site)) {
-        return GROUP_RUNS;
-    }
+    struct perf_site site;
     /* A cgroup may be idle, and then nothing can be learnt from it. */
-    placing.site = placing.site.is_cgroup ? perf_site_of_cpu(placing.site.cpu, -1) : placing.site;
-    if (!fits(group, placing.site)) {
-        return access_is_shortage(errno) ? GROUP_RUNS : GROUP_REFUSED;
-    }
-    /* On a hybrid machine, hwtop may be running on the other type of core. */
-    const bool can_tell = may_run && (!group->cpus || placing.site.cpu >= 0);
-    struct tap *tap = can_tell ? tap_open(group, placing) : NULL;
-    const bool starves = tap && tap_read(group, tap, NULL).running == 0;
-    tap_free(tap);
-    return starves ? GROUP_STARVES : GROUP_RUNS;
+    return !find_site(prober->subject, group->cpus, &site) ||
+           try_group(group, site.is_cgroup ? perf_site_of_cpu(site.cpu, -1) : site);
 }

@@ -17,7 +17,7 @@ struct prober {
 
 struct probe {
     enum status status; /* STATUS_EXACT, or why there is no way */
-    char *reason;       /* with such a status; else NULL */
+    char *reason;       /* why perf_event does not count it, or NULL */
     unsigned domains;
     enum tally_count tally; /* what stands in for it, or TALLY_NOTHING */
     GArray *encodings;      /* struct encoding, ready to open; empty unless perf_event counts it */
@@ -38,15 +38,8 @@ void probe_clear(struct probe *probe);
 /* Whether it is cpu-clock or task-clock. */
 bool probe_is_clock(const struct perf_event_attr *attr);
 
-enum group_trial {
-    GROUP_RUNS,
-    GROUP_REFUSED,
-    GROUP_STARVES
-};
-
-/* Tries a group of events that passed their probes. Without `may_run`, as when hwtop's own groups
- * would take turns with it, starvation goes unnoticed. */
-enum group_trial probe_group(const struct prober *prober, const struct group *group, bool may_run);
+/* Whether a group of events that passed their probes fits, beside what others have pinned. */
+bool probe_group(const struct prober *prober, const struct group *group);
 
 /* The status for an event that the kernel refused with errno `number`. Free *reason with g_free. */
 enum status probe_explain(const struct prober *prober, const struct perf_event_attr *attr,

@@ -63,7 +63,7 @@ bool task_read_stat(struct task task, struct task_stat *stat)
     g_strlcpy(stat->name, name + 1, sizeof stat->name);
     stat->state = rest[2];
     rest += strlen(") R");
-    uint64_t fields[RESIDENT + 1];
+    uint64_t fields[RESIDENT + 1] = {0};
     for (int i = PARENT; i <= RESIDENT; i++) {
         fields[i] = strtoull(rest, &rest, 10);
     }

@@ -216,3 +216,23 @@ def test_the_status_is_the_commands(command, status, words):
 def test_a_command_does_not_run_when_an_event_is_misspelt():
     hwtop("stat", "-e", "fualts", "--", "touch", "ran", status=2)
     assert not Path("ran").exists()
+
+
+@needs_root
+@pytest.mark.parametrize("prefix", [[], [workload("without_perf")]])
+def test_a_reused_pid_is_not_taken_for_the_old_process(prefix):
+    script = f"""
+        mkfifo rows; sleep 999 & old=$!; sleep 999 & other=$!
+        "$@" -b -p $old,$other -e faults --per-thread -I 5 >rows & monitor=$!
+        exec 3<rows; read -r header <&3; echo "$header"
+        kill -STOP $monitor; kill $old; wait $old; sleep 0.02
+        echo $((old - 1)) >/proc/sys/kernel/ns_last_pid
+        {workload("churn")} 0 5000 & [ $! = $old ] || exit 9
+        kill -CONT $monitor
+        for row in $(seq 40); do read -r row <&3; echo "$row"; done"""
+    if run("unshare", "-pf", "--mount-proc", "true", status=None).returncode:
+        pytest.skip("cannot make a PID namespace")
+    rows = tsv(run("unshare", "-pf", "--mount-proc", "sh", "-c", script, "-", *prefix,
+                   HWTOP).stdout)
+    assert "churn" not in {row["name"] for row in rows}
+    assert sum(int(row["value"] or 0) for row in rows) < 1000

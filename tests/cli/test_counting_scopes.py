@@ -87,7 +87,8 @@ def test_each_cpu_has_what_ran_on_it():
 
 @needs_root
 def test_a_cpus_clock_is_wall_time_and_its_task_clock_is_less():
-    rows = tsv(hwtop("stat", "-C", CPUS[0], "-e", "cpu-clock,task-clock", "-I", 300, "-n", 1).stdout)
+    done = hwtop("stat", "-C", CPUS[0], "-e", "cpu-clock,task-clock", "-I", 300, "-n", 1)
+    rows = tsv(done.stdout)
     assert total(rows, "cpu-clock") == pytest.approx(float(rows[0]["time"]) * 1e9, rel=0.2)
     assert total(rows, "task-clock", ("scaled",)) <= total(rows, "cpu-clock") * 1.01
 
@@ -136,8 +137,8 @@ def package(tmp_path):
 
 @needs_root
 def test_a_package_is_counted_once_and_its_boxes_add_up(package):
-    rows = tsv(run(HWTOP, "stat", "-a", "--per-cpu", "-e", "power/flow/,uncore_imc/flow/", "-I", 300,
-                   "-n", 1, env=package).stdout)
+    rows = tsv(run(HWTOP, "stat", "-a", "--per-cpu", "-e", "power/flow/,uncore_imc/flow/",
+                   "-I", 300, "-n", 1, env=package).stdout)
     energy, memory = rows[:2]
     assert energy["unit"] == "Joules" and float(energy["rate"]) == pytest.approx(1, rel=0.2)
     assert float(memory["rate"]) == pytest.approx(2, rel=0.2)
