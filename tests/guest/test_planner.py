@@ -65,3 +65,11 @@ def test_live_counting_needs_no_second_plan():
         assert all("looks emulated" in line for line in notices), selection
         for row in tsv(counts):
             assert float(row["coverage"]) == pytest.approx(1 / turns, abs=0.15 * (turns > 1))
+
+
+@pytest.mark.parametrize("options", [[], ["--big-little"]])
+def test_perf_runs_the_equivalent_command(options):
+    output = guest('eval "$(hwtop plan --perf -e ipc:u,faults) -x, -- loop 1000000"', "--perf",
+                   *options)
+    counts = [int(count) for line in output.splitlines() if (count := line.split(",")[0]).isdigit()]
+    assert any(count == pytest.approx(2_000_000, rel=0.15) for count in counts), output

@@ -1,5 +1,7 @@
 #include "tui/widgets/counter_panel.h"
 
+#include "eventdb/item.h"
+
 enum {
     NUMBER_WIDTH = 3,
     COVERAGE_WIDTH = 4,
@@ -37,6 +39,18 @@ static void add_cell(struct grid *grid, const char *counter, enum role role, con
         page_put(grid->page, x, indent, ROLE_ACCENT, counter);
     }
     page_put(grid->page, x + indent, grid->cell_width - indent - 1, role, text);
+}
+
+/* Without the PMU, which the group's remark names where there are several. Free with g_free. */
+static char *short_name(const struct selected_event *selected)
+{
+    return item_with_modifiers(selected->event->name, &selected->modifiers);
+}
+
+static void add_event(struct grid *grid, const char *counter, const struct selected_event *selected)
+{
+    g_autofree char *name = short_name(selected);
+    add_cell(grid, counter, counter ? ROLE_VALUE : ROLE_TEXT, name);
 }
 
 static void start_group(struct grid *grid, const char *number, double coverage)
@@ -95,13 +109,18 @@ static void add_counters(struct grid *grid, const struct plan_group *group)
         const bool is_held = group->held >> counter & 1;
         g_autofree char *name = plan_counter_name(grid->picks->selection, group, counter);
         if (occupant) {
-            add_cell(grid, name, ROLE_VALUE, occupant->name);
+            add_event(grid, name, occupant);
         } else if (!group->pinned && is_held) {
             add_cell(grid, name, ROLE_DIM, "held");
         } else if (!group->pinned && counter < general + MOST_VACANT_FIXED) {
             add_vacancy(grid, name, group->hardware_group, (size_t)counter);
         }
     }
+}
+
+static bool is_on_core(const struct plan_group *group)
+{
+    return group->resource == PLAN_CORE || group->resource == PLAN_CORE_TIME;
 }
 
 static void add_remark(struct grid *grid, const struct plan_group *group)
@@ -112,12 +131,13 @@ static void add_remark(struct grid *grid, const struct plan_group *group)
     if (hardware) {
         g_snprintf(remark, sizeof remark, "hardware group %s%s%s", hardware->id,
                    *hardware->title ? " " : "", hardware->title);
+    } else if (is_on_core(group) && machine->type_count > 1) {
+        g_snprintf(remark, sizeof remark, "%son %s", group->pinned ? "pinned " : "",
+                   machine->types[group->core_type].pmu);
     } else if (group->pinned) {
         g_strlcpy(remark, "pinned", sizeof remark);
-    } else if (group->resource == PLAN_CORE && machine->type_count > 1) {
-        g_snprintf(remark, sizeof remark, "on %s", machine->types[group->core_type].pmu);
     } else if (group->resource == PLAN_UNLIMITED) {
-        g_strlcpy(remark, "need no counter", sizeof remark);
+        g_strlcpy(remark, "(no counters)", sizeof remark);
     }
     if (*remark) {
         const int x = take_cell(grid, draw_width(remark));
@@ -131,14 +151,12 @@ static void add_group(struct grid *grid, const char *number, const struct plan_g
     const struct core *core = picks->machine->types[group->core_type].core;
     start_group(grid, number, group->coverage);
     if (group->coverage > 0 &&
-        (group->resource == PLAN_BREAKPOINTS ||
-         ((group->resource == PLAN_CORE || group->resource == PLAN_CORE_TIME) &&
-          !core->counters_assumed))) {
+        (group->resource == PLAN_BREAKPOINTS || (is_on_core(group) && !core->counters_assumed))) {
         add_counters(grid, group);
     }
     for (size_t i = group->first; i < group->first + group->count; i++) {
         if (picks->plan->placements[i].counter == PLAN_NO_COUNTER) {
-            add_cell(grid, NULL, ROLE_TEXT, placed_event(picks, i)->name);
+            add_event(grid, NULL, placed_event(picks, i));
         }
     }
     add_remark(grid, group);
@@ -162,8 +180,11 @@ static bool lacks_pmu(const struct machine *machine)
 static struct grid make_grid(struct page *page, const struct picks *picks)
 {
     int wanted = LEAST_CELL_WIDTH;
-    for (size_t i = 0; i < picks->selection->events->len; i++) {
-        const int width = draw_width(selection_event(picks->selection, i)->name);
+    for (size_t i = 0; i < picks->plan->placement_count &&
+                       picks->plan->placements[i].group < picks->plan->group_count;
+         i++) {
+        g_autofree char *name = short_name(placed_event(picks, i));
+        const int width = draw_width(name);
         wanted = MAX(wanted, MIN(width + (int)sizeof "0 ", MOST_CELL_WIDTH));
     }
     const int room = MAX(page_width(page) - MARGIN + 1, 1);
