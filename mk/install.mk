@@ -11,7 +11,7 @@ each_installed_file = \
 		$(call $(1),644,$(page),$(SHARE)/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)))) \
 	$(foreach file,$(wildcard themes/*.ini),$(call $(1),644,$(file),$(EXAMPLES)/$(file))) \
 	$(foreach file,$(wildcard contrib/*.*),$(call $(1),644,$(file),$(EXAMPLES)/$(notdir $(file)))) \
-	$(call $(1),644,docs/limits.md,$(SHARE)/doc/hwtop/limits.md) \
+	$(foreach page,$(wildcard docs/*.md),$(call $(1),644,$(page),$(SHARE)/doc/hwtop/$(notdir $(page)))) \
 	$(call $(1),644,completions/hwtop.bash,$(SHARE)/bash-completion/completions/hwtop) \
 	$(call $(1),644,completions/hwtop.zsh,$(ZSH_COMPLETIONS)/_hwtop) \
 	$(call $(1),644,completions/hwtop.fish,$(SHARE)/fish/vendor_completions.d/hwtop.fish)

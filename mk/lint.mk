@@ -14,7 +14,7 @@ lint: $(LINT_STAMPS) ## Check layout, warnings, static analysis, scripts and man
 	tools/check-includes
 	@shellcheck $(SHELL_SCRIPTS)
 	@flake8 $(sort $(PYTHON_SCRIPTS))
-	mandoc -Tlint -Wwarning man/*
+	cd man && mandoc -Tlint *
 
 format: ## Lay out the C files
 	@clang-format -i $(SOURCES) $(TEST_SOURCES) $(HEADERS)

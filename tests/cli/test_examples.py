@@ -21,7 +21,7 @@ def run(line):
 
 def test_the_manuals_examples_run():
     section = (ROOT / "man/hwtop.1").read_text().split(".Sh EXAMPLES")[1]
-    lines = re.findall(r"^\.Dl (.*)", section, re.MULTILINE)
+    lines = re.findall(r"^\.Dl (.*)", section.replace("\\-", "-"), re.MULTILINE)
     assert len(lines) > 5
     for line in lines:
         assert run(line).strip() or " -o " in line
