@@ -50,8 +50,10 @@ def test_perfs_layout_matches_perf(options):
     common = (*options, "-x", ";", "-e", "page-faults,task-clock", *map(str, TOUCH))
     subprocess.run(["perf", "stat", "-o", "perf", *common], check=True)
     hwtop(*(() if "-I" in options else ("stat",)), "-o", "ours", *common)
-    theirs, ours = ([line.split(";") for line in Path(name).read_text().splitlines()
-                     if line and line[0] != "#"] for name in ("perf", "ours"))
+    # Without root, perf adds ":u" to the names that it was given.
+    theirs, ours = ([line.replace(":u;", ";").split(";")
+                     for line in Path(name).read_text().splitlines() if line and line[0] != "#"]
+                    for name in ("perf", "ours"))
     assert [len(line) for line in ours] == [len(line) for line in theirs]
     first = 1 if "-I" in options else 0
     assert [line[first + 1:first + 3] for line in ours] == \
