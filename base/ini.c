@@ -61,9 +61,9 @@ static void start_section(struct reading *reading, const char *header)
         refuse_line(reading, "the section has no closing ]");
         return;
     }
-    /* inih ignores the rest of the line, which is the whole file where lines end in CR alone. */
+    /* inih ignores the rest of the line. */
     if (!strchr("#;", close[1 + strspn(close + 1, " \t\r\n")])) {
-        refuse_line(reading, "text follows the ]; give each key a line that ends in LF or CRLF");
+        refuse_line(reading, "text follows the ]; give each key a line of its own");
         return;
     }
     g_autofree char *title = g_strstrip(g_strndup(header, (size_t)(close - header)));
@@ -73,6 +73,18 @@ static void start_section(struct reading *reading, const char *header)
     reading->kind = g_ascii_strdown(title, (gssize)kind_length);
     reading->name = g_strchug(g_strdup(title + kind_length));
     visit_entry(reading, NULL, "", reading->line);
+}
+
+/* Text that is pasted from a web page has no-break spaces. */
+static void copy_with_plain_spaces(char *to, const char *from, size_t length)
+{
+    static const char no_break[] = "\u00a0";
+    const char *end = from + length;
+    for (const char *at; (at = memmem(from, (size_t)(end - from), no_break, strlen(no_break)));) {
+        to = stpcpy(mempcpy(to, from, (size_t)(at - from)), " ");
+        from = at + strlen(no_break);
+    }
+    *(char *)mempcpy(to, from, (size_t)(end - from)) = '\0';
 }
 
 static char *read_line(char *line, int size, void *stream)
@@ -93,8 +105,14 @@ static char *read_line(char *line, int size, void *stream)
         refuse_line(reading, "this is not UTF-8 text; save the file as UTF-8");
         return NULL;
     }
-    *(char *)mempcpy(line, reading->next, length) = '\0';
+    copy_with_plain_spaces(line, reading->next, length);
     reading->next += length;
+    /* A first line that is a comment would otherwise hide the whole file. */
+    const char *cr = strchr(line, '\r');
+    if (cr && cr[strspn(cr, " \t\r\n")]) {
+        refuse_line(reading, "a line ends in CR alone; save the file with LF or CRLF");
+        return NULL;
+    }
 
     const char *start = reading->line == 1 && g_str_has_prefix(line, "\ufeff") ? line + 3 : line;
     const size_t indent = strspn(start, " \t\v\f\r");

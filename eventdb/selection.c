@@ -283,14 +283,14 @@ static bool add_set(struct walk *walk, struct context context, const char *name,
                            name, SELECTION_MAX_SET_LEVELS);
     }
     struct set *set = set_load(name, error);
-    bool added = set != NULL;
+    bool added = set && (set->items->len > 0 || error_usage(error, "it has no items"));
     for (size_t i = 0; added && i < set->items->len; i++) {
         const struct set_item *item = g_ptr_array_index(set->items, i);
         struct context inner = context;
         inner.heading = *item->heading ? item->heading : context.heading;
         added = add_list(walk, inner, item->text, error);
     }
-    if (!added && set && context.set_depth == 1) {
+    if (!added && set && (context.set_depth == 1 || set->items->len == 0)) {
         g_prefix_error(error, "set %s%s%s: ", set->name, *set->core ? ", which is for " : "",
                        set->core);
     }

@@ -135,3 +135,9 @@ def test_perf_accepts_the_command():
     command = shlex.split(perf_command("generic", "faults:u,{mem:0x1000:w:u,task-clock:u}"))
     done = subprocess.run([*command, "-x,", "true"], capture_output=True, text=True, check=True)
     assert len(re.findall(r"^\d", done.stderr, re.MULTILINE)) == 3
+
+
+def test_a_set_without_items_is_refused(tmp_path):
+    (tmp_path / "config/hwtop/sets").mkdir(parents=True)
+    (tmp_path / "config/hwtop/sets/mine.ini").touch()
+    assert "set mine: it has no items" in hwtop("plan", "-s", "mine", status=2).stderr

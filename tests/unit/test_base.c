@@ -99,6 +99,8 @@ static void reads_ini_as_saved(void **state G_GNUC_UNUSED)
          "1:event/X/-=|3:event/X/key=a\nc|6:empty//-=|"},
         {"[e " LONG_NAME "]\n", "1:e/" LONG_NAME "/-=|"},
         {"[a]\nk=1\nk=2\n", "1:a//-=|2:a//k=1|3:a//k=2|"},
+        {"[a]\nk\u00a0=\u00a0b\u00a0c\n\u00a0d", "1:a//-=|2:a//k=b c\nd|"},
+        {"# note\r[a]\rk = 1\r", "f:1: a line ends in CR alone; save the file with LF or CRLF"},
         {"k = 1\n", "f:1: a key comes before the first [section]"},
         {"[a]\n\nwords\n", "f:3: expected [section], key = value, or an indented continuation"},
         {"[a]\nk = caf\xe9\n", "f:2: this is not UTF-8 text; save the file as UTF-8"},
