@@ -26,6 +26,9 @@ class Terminal:
         self._folder = tempfile.TemporaryDirectory(prefix="hwtop-screen-")
         self.folder = Path(self._folder.name)
         settings = {"TERM": "tmux-256color", "LC_ALL": "C.UTF-8", **(env or {})}
+        for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":  # A report on the screen would scroll away.
+            given = settings.get(name, os.environ.get(name, ""))
+            settings[name] = f"log_path={self.folder}/report:{given}"
         command = ["env", *(f"{name}={value}" for name, value in settings.items()), program, *args]
         script = WRAPPER.format(folder=self.folder)
         self.tmux("-f", os.devnull, "start-server", ";", "set", "-g", "status", "off", ";",
@@ -44,6 +47,8 @@ class Terminal:
                 assert self.wait_for_exit() in (0, 130), self.text()
         finally:
             self.close()
+            for report in self.folder.glob("report.*"):
+                print(report.read_text())
             self._folder.cleanup()
 
     is_open = True

@@ -141,8 +141,9 @@ void app_visit(struct app *app, enum view_id id)
 void app_set_query(struct app *app, const char *query)
 {
     struct view *view = app_front(app);
-    g_autofree char *old = view->query;
-    view->query = g_strdup(query);
+    char *copy = g_strdup(query);
+    g_free(view->query);
+    view->query = copy;
     if (view_table[app->front]->search) {
         view_table[app->front]->search(view);
     }

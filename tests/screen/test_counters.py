@@ -50,7 +50,8 @@ def test_the_chosen_row_is_explained():
         terminal.wait_for(r"twice = 2\*instructions")
 
 
-@pytest.mark.parametrize("env", [{"LC_ALL": "C"}, {"TERM": "vt100"}, {"TERM": "linux"}])
+@pytest.mark.parametrize("env", [{"LC_ALL": "C"}, {"TERM": "vt100"},
+                                 {"TERM": "linux", "NCURSES_GPM_TERMS": "none"}])
 def test_a_small_ascii_terminal(env):
     with replay(screen_inputs.ramp(), size=(40, 10), env=env) as terminal:
         assert terminal.wait_for(r"page-faults +20\.0 k/s +#+").string.isascii()

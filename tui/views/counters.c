@@ -68,7 +68,8 @@ static void update(struct counters *counters)
 {
     struct app *app = counters->view.app;
     counters->history = watch_history(app->watch);
-    const struct schema *old = counters->schema ? schema_ref(counters->schema) : NULL;
+    const struct schema *old =
+        schema_ref(counters->schema ? counters->schema : history_schema(counters->history));
     if (watch_schema_changed(app->watch, &counters->schema)) {
         carry_baseline(counters, old);
         rebuild(counters, old);

@@ -61,7 +61,7 @@ void counters_fit_columns(struct counters *counters)
 
 double counters_change(const struct counters *counters, size_t row)
 {
-    const struct value *before = counters_baseline(counters, row);
+    const struct value *before = &g_array_index(counters->baseline, struct value, row);
     const struct value *after = counters_latest(counters, row);
     return change_between(&(struct estimate){value_level(before), before->status, NAN, 0, 0},
                           &(struct estimate){value_level(after), after->status, NAN, 0, 0})

@@ -29,8 +29,9 @@ static size_t shown_count(const struct matrix *matrix)
     return count;
 }
 
-static void set_columns(struct matrix *matrix)
+static void set_columns(struct matrix *matrix, const struct schema *schema)
 {
+    matrix->schema = schema;
     struct list *list = &matrix->list;
     const size_t rows = matrix->schema->rows->len;
     matrix->first_row = MIN(matrix->first_row, MAX(rows, 1) - 1);
@@ -55,8 +56,7 @@ static void set_columns(struct matrix *matrix)
 
 void matrix_draw(struct matrix *matrix, const struct schema *schema, struct area area)
 {
-    matrix->schema = schema;
-    set_columns(matrix);
+    set_columns(matrix, schema);
     list_draw(&matrix->list, area);
     struct area edges = area_rows(area, 0, matrix->list.titles.height);
     if (matrix->first_row > 0) {
@@ -101,8 +101,10 @@ static enum list_result sort_by_neighbour(struct matrix *matrix, int direction)
     return LIST_SORTED;
 }
 
-enum list_result matrix_act(struct matrix *matrix, const struct input *input)
+enum list_result matrix_act(struct matrix *matrix, const struct schema *schema,
+                            const struct input *input)
 {
+    set_columns(matrix, schema);
     struct list *list = &matrix->list;
     switch (input->action) {
     case ACTION_LEFT:

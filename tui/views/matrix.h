@@ -9,7 +9,7 @@ struct matrix {
     struct list list;
     struct column columns[LIST_MAX_COLUMNS]; /* the owner sets the first `own_count` */
     size_t own_count;
-    const struct schema *schema; /* a loan */
+    const struct schema *schema; /* on loan for each call, as are the titles */
     size_t first_row;            /* of the schema: the leftmost on screen */
     size_t sort_column;          /* own_count plus a row of the schema, or an own column */
 };
@@ -17,7 +17,8 @@ struct matrix {
 void matrix_init(struct matrix *matrix, const struct column *own, size_t own_count,
                  struct list list);
 void matrix_draw(struct matrix *matrix, const struct schema *schema, struct area area);
-enum list_result matrix_act(struct matrix *matrix, const struct input *input);
+enum list_result matrix_act(struct matrix *matrix, const struct schema *schema,
+                            const struct input *input);
 
 typedef struct value matrix_value_getter(const struct history *history, size_t subject, size_t row);
 /* Draws the cells of one line that are on screen. */

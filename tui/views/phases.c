@@ -65,9 +65,10 @@ static void draw(struct view *view, struct area area)
 static bool act(struct view *view, const struct input *input)
 {
     struct phases *phases = (struct phases *)view;
-    phases->matrix.schema = history_schema(watch_history(view->app->watch));
+    const struct schema *schema = history_schema(watch_history(view->app->watch));
     phases->shows_rates ^= input->action == ACTION_TOTALS;
-    return input->action == ACTION_TOTALS || matrix_act(&phases->matrix, input) != LIST_IGNORED;
+    return input->action == ACTION_TOTALS ||
+           matrix_act(&phases->matrix, schema, input) != LIST_IGNORED;
 }
 
 /* As in `hwtop stat`, a phase's time is how long it lasted. */

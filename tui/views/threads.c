@@ -113,8 +113,7 @@ static void update(struct threads *threads)
     struct list *list = &threads->matrix.list;
     /* The cursor keeps to its thread, but at the top it keeps to the busiest. */
     const uint64_t chosen = list->cursor > 0 ? entry_at(threads, list->cursor)->key : 0;
-    threads->matrix.schema = history_schema(history_of(threads));
-    if (leading_row(threads) >= threads->matrix.schema->rows->len) {
+    if (leading_row(threads) >= history_schema(history_of(threads))->rows->len) {
         threads->matrix.sort_column = OWN_COUNT;
     }
     g_array_set_size(threads->entries, 0);
@@ -249,7 +248,6 @@ static bool act(struct view *view, const struct input *input)
 {
     struct threads *threads = (struct threads *)view;
     struct list *list = &threads->matrix.list;
-    threads->matrix.schema = history_schema(history_of(threads));
     if (input->action == ACTION_TOTALS) {
         threads->shows_totals = !threads->shows_totals;
     } else if (input->action == ACTION_SCOPE_KIND) {
@@ -262,7 +260,8 @@ static bool act(struct view *view, const struct input *input)
         view->app->focus = entry_at(threads, list->cursor)->key;
         app_visit(view->app, VIEW_COUNTERS);
     } else {
-        const enum list_result result = matrix_act(&threads->matrix, input);
+        const enum list_result result =
+            matrix_act(&threads->matrix, history_schema(history_of(threads)), input);
         list->cursor = result == LIST_SORTED ? 0 : list->cursor;
         return result != LIST_IGNORED;
     }
@@ -281,7 +280,7 @@ static struct table *make_table(struct view *view)
     update(threads);
     struct table *table = value_table_new_latest((const char *[]){NULL});
     for (size_t i = 0; i <= threads->entries->len; i++) {
-        for (size_t row = 0; row < threads->matrix.schema->rows->len; row++) {
+        for (size_t row = 0; row < history_schema(history_of(threads))->rows->len; row++) {
             value_table_add_latest(table, history_of(threads),
                                    i < threads->entries->len ? entry_at(threads, i)->scope : 0,
                                    row);

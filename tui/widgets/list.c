@@ -84,10 +84,11 @@ static void draw_titles(const struct list *list)
 static void draw_scroll_bar(const struct list *list)
 {
     const size_t height = (size_t)list->body.height;
-    if (list->count > height && height > 1 && list->body.width > 2) {
+    const size_t count = list->count;
+    if (height > 1 && count > height && list->body.width > 2) {
         const struct area track = area_columns(list->body, list->body.width - 1, 1);
-        const size_t size = MAX(height * height / list->count, 1);
-        const size_t start = (height - size) * list->top / last_top(list);
+        const size_t size = MAX(height * height / MAX(count, 1), 1);
+        const size_t start = (height - size) * list->top / MAX(last_top(list), 1);
         draw_fill(area_rows(track, (int)start, (int)size), ROLE_BORDER, L'┃');
     }
 }
