@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    MAX_IMAGE_SIZE = 1 << 30,
+    MAX_IMAGE_SIZE = 256 << 20,
     INSTRUCTION_SIZE = 4,
 };
 

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "eventdb/host/sysfs.h"
 
-#include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,7 +74,8 @@ void cpu_id_read(char id[CPU_ID_SIZE], unsigned cpu, size_t type)
     }
 }
 
-/* Spares regcomp, which would be most of the time that finding the host's core takes. */
+/* Spares compiling the pattern, which would be most of the time that finding the host's core takes.
+ */
 static bool may_match(const char *id, const char *pattern)
 {
     const size_t plain = strcspn(pattern, "^.[()|*+?{\\");
@@ -88,17 +88,17 @@ bool cpu_id_matches(const char *id, const char *pattern)
     if (!may_match(id, pattern)) {
         return false;
     }
-    g_autofree char *whole = g_strdup_printf("^(%s)$", pattern);
-    regex_t compiled;
-    if (regcomp(&compiled, whole, REG_EXTENDED | REG_NOSUB | REG_ICASE) != 0) {
+    /* Not regcomp, which takes gigabytes or minutes over a few dozen nested repeats. */
+    g_autofree char *whole = g_strdup_printf("(*LIMIT_MATCH=100000)^(%s)$", pattern);
+    g_autoptr(GRegex) compiled = g_regex_new(whole, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    if (!compiled) {
         return false;
     }
     g_auto(GStrv) parts = g_strsplit(id, "-", -1);
-    bool matches = regexec(&compiled, id, 0, NULL, 0) == 0;
+    bool matches = g_regex_match(compiled, id, 0, NULL);
     if (!matches && g_strv_length(parts) == 4) {
         g_autofree char *model = g_strjoin("-", parts[0], parts[1], parts[2], NULL);
-        matches = regexec(&compiled, model, 0, NULL, 0) == 0;
+        matches = g_regex_match(compiled, model, 0, NULL);
     }
-    regfree(&compiled);
     return matches;
 }

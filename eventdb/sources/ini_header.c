@@ -4,7 +4,7 @@
 #include "eventdb/core.h"
 #include "eventdb/sources/ini_keys.h"
 
-#include <regex.h>
+#include <string.h>
 
 #define FIELD(name) offsetof(struct header, name)
 
@@ -75,20 +75,14 @@ static bool set_key(struct header *header, const struct ini_entry *entry, GError
 
 bool header_check_match(const char *pattern, GError **error)
 {
-    /* A counted repeat or a back reference can take regcomp and regexec very long. */
+    /* Dialects of regular expressions differ in these, and an id needs neither. */
     if (strlen(pattern) > MAX_MATCH_LENGTH || strpbrk(pattern, "{\\")) {
         return error_failed(error, "match takes up to %d characters, without { or \\",
                             MAX_MATCH_LENGTH);
     }
-    regex_t compiled;
-    const int fault = regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB);
-    if (fault != 0) {
-        char cause[128];
-        regerror(fault, &compiled, cause, sizeof cause);
-        return error_failed(error, "match is not a regular expression: %s", cause);
-    }
-    regfree(&compiled);
-    return true;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GRegex) compiled = g_regex_new(pattern, G_REGEX_RAW, 0, &cause);
+    return compiled || error_failed(error, "match is not a regular expression: %s", cause->message);
 }
 
 static bool check_value(const struct ini_entry *entry, GError **error)

@@ -151,6 +151,20 @@ def test_sets_that_multiply():
     assert "65536 items" in hwtop(*plan("@s14"), status=2, preexec_fn=cap).stderr
 
 
+@pytest.mark.parametrize("pattern", [
+    "a" + "+" * 40, "(" * 40 + "." + ")+" * 40 + "x", "(a*|b?)*" * 100, "(^|$)" * 100
+], ids=range(4))
+def test_a_match_with_many_repeats(pattern, monkeypatch):
+    monkeypatch.setenv("HWTOP_CPUID", "GenuineIntel-6-F0-0")
+    core(f"match = {pattern}")
+    assert "Memory" not in hwtop("cores", preexec_fn=cap).stderr
+
+
+def test_a_chain_of_leaders():
+    command = core(lines(lambda i: f"[event E{i}]\ncode = {i}\nleader = E{i + 1}", 100000), "E0")
+    assert "8192 events" in hwtop(*command, status=2, preexec_fn=cap).stderr
+
+
 def test_a_sparse_counter_log():
     log = lines(lambda i: f": b{i} a o\nr{i % 4000:x} 4", 40000)
     done = hwtop(*convert(log, "--core", "a53"), status=1, preexec_fn=cap)

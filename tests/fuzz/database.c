@@ -64,7 +64,7 @@ void fuzz_core(const char *data, size_t size)
     catalog_free(catalog);
 }
 
-/* A set that was read can be saved, and has as many items afterwards. */
+/* A set that can be counted can be saved, and has as many items afterwards. */
 void fuzz_set(const char *data, size_t size)
 {
     write_config("sets/mine.ini", data, size);
@@ -75,12 +75,13 @@ void fuzz_set(const char *data, size_t size)
     }
     const struct machine machine =
         machine_of_core(fuzz_catalog(), catalog_core(fuzz_catalog(), "cortex-a53", NULL));
-    fuzz_plan(&machine, (const char *[]){"@mine", NULL});
-    g_assert_true(set_save(set, NULL));
-    struct set *again = set_load("mine", &error);
-    g_assert_no_error(error);
-    g_assert_cmpuint(again->items->len, ==, set->items->len);
-    set_free(again);
+    if (fuzz_plan(&machine, (const char *[]){"@mine", NULL})) {
+        g_assert_true(set_save(set, NULL));
+        struct set *again = set_load("mine", &error);
+        g_assert_no_error(error);
+        g_assert_cmpuint(again->items->len, ==, set->items->len);
+        set_free(again);
+    }
     set_free(set);
 }
 

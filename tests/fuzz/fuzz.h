@@ -18,8 +18,8 @@ fuzz_target *fuzz_start(const char *name);
 struct catalog *fuzz_catalog(void);
 /* Writes a file below `folder`, with the folders that it needs. */
 void fuzz_write(const char *folder, const char *name, const char *data, size_t size);
-/* Selects and plans the items, and prints the plan. */
-void fuzz_plan(const struct machine *machine, const char *const *items);
+/* Selects and plans the items, and prints the plan. False when they are refused. */
+bool fuzz_plan(const struct machine *machine, const char *const *items);
 /* Prints the table in each format. */
 void fuzz_print_table(const struct table *table);
 /* Checks that output is UTF-8, without control characters but tabs and line ends. */

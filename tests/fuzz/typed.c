@@ -22,14 +22,14 @@ static void record_schema(const struct selection *selection, const struct plan *
     schema_unref(schema);
 }
 
-void fuzz_plan(const struct machine *machine, const char *const *items)
+bool fuzz_plan(const struct machine *machine, const char *const *items)
 {
     /* Most inputs have an unknown name, and suggesting others for each would take all the time. */
     GError *error = NULL;
     const bool asks_why = !items[0] || g_str_hash(items[0]) % 8 == 0;
     struct selection *selection = selection_new(machine, items, asks_why ? &error : NULL);
     if (asks_why ? !fuzz_check_result(selection, &error) : !selection) {
-        return;
+        return false;
     }
     struct plan *plan = plan_new(selection, NULL);
     g_assert_true(plan->placement_count >= selection->events->len);
@@ -47,6 +47,7 @@ void fuzz_plan(const struct machine *machine, const char *const *items)
     record_schema(selection, plan);
     plan_free(plan);
     selection_free(selection);
+    return true;
 }
 
 #define INTEL_FORMATS                                                                              \
