@@ -21,7 +21,8 @@ enum {
 struct launch {
     char *program;
     pid_t pid;
-    int gate; /* a byte lets the child go, and an errno comes back; -1 once it is used */
+    int gate; /* a byte comes, one lets the child go, and an errno may come; then -1 */
+    bool is_ready;
     bool has_ended;
     int status;
     struct rusage usage;
@@ -71,7 +72,7 @@ G_GNUC_NORETURN static void run_child(char *const *command, int gate, int output
     }
     setrlimit(RLIMIT_NOFILE, &at_start.descriptors);
     char go = 0;
-    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1) {
+    if (send(gate, &go, 1, MSG_NOSIGNAL) != 1 || TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1) {
         _exit(STATUS_CANNOT_RUN);
     }
     execvp(command[0], command);
@@ -125,8 +126,17 @@ struct launch *launch_new(char *const *command, bool capture, GError **error)
     return launch;
 }
 
+void launch_await_child(struct launch *launch)
+{
+    char ready = 0;
+    if (!launch->is_ready) {
+        launch->is_ready = TEMP_FAILURE_RETRY(read(launch->gate, &ready, 1)) >= 0;
+    }
+}
+
 bool launch_start(struct launch *launch, GError **error)
 {
+    launch_await_child(launch);
     int cause = 0;
     const bool has_failed = send(launch->gate, "", 1, MSG_NOSIGNAL) == 1 &&
                             TEMP_FAILURE_RETRY(read(launch->gate, &cause, sizeof cause)) > 0;

@@ -12,6 +12,8 @@ struct launch;
  * that hwtop started with. With `capture`, the command keeps off the terminal: where stdin is a
  * terminal it gets /dev/null, and what it would print on the terminal goes to a private file. */
 struct launch *launch_new(char *const *command, bool capture, GError **error);
+/* Returns once the child has done all that comes before its exec. */
+void launch_await_child(struct launch *launch);
 /* Lets the child exec. If that fails, the error says why, and the exit status is 126 or 127. */
 bool launch_start(struct launch *launch, GError **error);
 /* A child that was never started ends without running. A running one goes on. */

@@ -306,6 +306,9 @@ struct tally *tally_new(const struct subject *subject)
                             .by_id = g_hash_table_new(NULL, NULL),
                             .births = birth_watch_open(),
                             .sampled_at = number_now_ns()};
+    if (subject->launch) {
+        launch_await_child(subject->launch);
+    }
     list(tally, NULL);
     tally_sample(tally);
     for (guint i = 0; i < tally->processes->len; i++) {

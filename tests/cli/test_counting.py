@@ -229,7 +229,7 @@ def test_a_reused_pid_is_not_taken_for_the_old_process(prefix):
         echo $((old - 1)) >/proc/sys/kernel/ns_last_pid
         {workload("churn")} 0 5000 & [ $! = $old ] || exit 9
         kill -CONT $monitor
-        for row in $(seq 40); do read -r row <&3; echo "$row"; done"""
+        head -n 100 <&3"""
     if run("unshare", "-pf", "--mount-proc", "true", status=None).returncode:
         pytest.skip("cannot make a PID namespace")
     rows = tsv(run("unshare", "-pf", "--mount-proc", "sh", "-c", script, "-", *prefix,

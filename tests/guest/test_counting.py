@@ -31,10 +31,10 @@ def test_passes_count_thirteen_events_exactly():
 
 
 def test_an_ordinary_user_at_paranoid_3_gets_proc_and_the_fix():
-    output = guest("su user -c 'hwtop stat -- touch_pages 10000'")
+    output = guest("su user -c 'hwtop stat -- touch_pages 20000'")
     rows = tsv(output)
     assert [row["event"] for row in rows][:3] == ["cpus_busy", "page-faults", "context-switches"]
-    assert total(rows, "page-faults") == pytest.approx(10000, rel=0.01)
+    assert total(rows, "page-faults") == pytest.approx(20000, rel=0.01)
     assert len(notices(output)) == 1 and "sysctl kernel.perf_event_paranoid=2" in output
 
 
