@@ -15,8 +15,11 @@ bool appearance_load(struct app *app, GError **error)
     if (theme_load(&app->theme, name, &cause)) {
         return true;
     }
-    if (given && cause->code == HWTOP_ERROR_USAGE) {
-        return error_usage(error, "%s", cause->message);
+    if (cause->code == HWTOP_ERROR_USAGE) {
+        if (given) {
+            return error_usage(error, "%s", cause->message);
+        }
+        settings_blame_theme(&app->settings, &cause);
     }
     app_complain(app, cause);
     return theme_load_builtin(&app->theme, no_color && *no_color ? COLORLESS : FALLBACK, error);

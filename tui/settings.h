@@ -9,9 +9,12 @@ struct settings {
     char theme[64];
     uint64_t interval_ns;
     bool mouse, ascii;
+    int theme_line; /* or 0 */
 };
 
 /* Without a file, and from a broken file's bad line on, the defaults hold. */
 bool settings_load(struct settings *settings, GError **error);
+/* Starts an error with the file and the line that chose the theme. */
+void settings_blame_theme(const struct settings *settings, GError **error);
 /* Changes one key's line and nothing else. A file that cannot be read is left as it is. */
 bool settings_save(const char *key, const char *value, GError **error);

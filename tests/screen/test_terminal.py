@@ -80,7 +80,9 @@ def test_only_ctrl_c_ends_a_launched_command(key, survives):
         pid = int(terminal.wait_for(r"sleep (\d+)")[1])
         terminal.press(key)
         terminal.wait_for_exit()
-        assert (state_of(pid) == "S") == survives
+        assert (state_of(pid) not in ("gone", "Z")) == survives
+        if survives:
+            os.kill(pid, signal.SIGTERM)
 
 
 def test_keys_come_from_the_terminal_when_input_is_piped():

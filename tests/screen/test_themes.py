@@ -105,3 +105,9 @@ def test_broken_settings_are_named_and_left_alone():
         terminal.press("+")
         terminal.wait_for("every 2.00 s")
     assert SETTINGS.read_text() == text
+
+
+def test_an_unknown_theme_in_the_settings_names_its_line():
+    write(SETTINGS, "[settings]\n\ntheme = gone\n")
+    screen, text = painted(size=(300, 24))
+    assert re.search("config.ini:3: .*'gone'", text) and colors_in(screen)
