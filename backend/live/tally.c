@@ -9,12 +9,17 @@ enum {
     REAPED_COUNTS = TALLY_SWITCHES
 };
 
+enum {
+    REAPING_US = 2000
+};
+
 /* A process; or a named thread, which is then its own only thread. */
 struct process {
     struct task task;
     uint64_t start;
     pid_t parent;
     bool is_gone, was_dead;
+    bool is_short; /* of a child that is gone, which it may be about to be told of */
     uint64_t own[REAPED_COUNTS], reaped[REAPED_COUNTS];
     /* What has been reaped, less what had been counted of those children while they lived. */
     int64_t balance[REAPED_COUNTS];
@@ -28,7 +33,7 @@ struct tally {
     GPtrArray *processes; /* parents first */
     GHashTable *by_id;
     struct birth_watch births;
-    bool must_list;
+    bool must_list, is_waiting;
     uint64_t sampled_at;
     /* Since the last tally_take: */
     uint64_t counts[TALLY_NOTHING], unseen_ns[TALLY_NOTHING];
@@ -174,10 +179,13 @@ static bool read_process(struct tally *tally, struct process *process, bool even
     if (!read_clock(process->task, &clock)) {
         return false;
     }
-    if (process->start && clock == process->own[TALLY_CPU_TIME] && !even_if_idle) {
+    if (process->start && clock == process->own[TALLY_CPU_TIME] && !even_if_idle &&
+        !process->was_dead) {
         return true;
     }
-    if (!task_read_stat(process->task, &stat) || (process->start && stat.start != process->start)) {
+    /* In state X it is being reaped, and its parent may have its counts already. */
+    if (!task_read_stat(process->task, &stat) || stat.state == 'X' ||
+        (process->start && stat.start != process->start)) {
         return false;
     }
     process->start = stat.start;
@@ -255,11 +263,18 @@ static void bury_gone(struct tally *tally, uint64_t since_last_ns)
 static void settle_balance(struct tally *tally, struct process *process, uint64_t since_last_ns)
 {
     int64_t *balance = process->balance;
-    if (balance[TALLY_FAULTS] < 0) {
+    const bool was_short = process->is_short;
+    process->is_short = balance[TALLY_FAULTS] < 0;
+    if (process->is_short && was_short) {
         /* A child went without being waited for, or was adopted. */
+        process->is_short = false;
         tally->has_strays = true;
         tally->tail_ns += since_last_ns;
         memset(process->balance, 0, sizeof process->balance);
+    }
+    if (process->is_short) { /* the next sample will tell */
+        tally->is_waiting = true;
+        return;
     }
     if (balance[TALLY_FAULTS] > 0 || balance[TALLY_CPU_TIME] != process->settled_ns) {
         /* The time of reaped children comes in whole clock ticks, and their switches not at all. */
@@ -273,7 +288,7 @@ static void settle_balance(struct tally *tally, struct process *process, uint64_
     process->settled_ns = balance[TALLY_CPU_TIME];
 }
 
-void tally_sample(struct tally *tally)
+static void sample(struct tally *tally)
 {
     const uint64_t now = number_now_ns();
     /* An id is reused only after a birth. Those that are known are checked before the listing
@@ -290,12 +305,22 @@ void tally_sample(struct tally *tally)
         tally->must_list = false;
         list(tally, known);
     }
-    read_processes(tally, false);
+    read_processes(tally, tally->is_waiting);
+    tally->is_waiting = false;
     bury_gone(tally, now - tally->sampled_at);
     for (guint i = 0; i < tally->processes->len; i++) {
         settle_balance(tally, tally->processes->pdata[i], now - tally->sampled_at);
     }
     tally->sampled_at = now;
+}
+
+void tally_sample(struct tally *tally)
+{
+    sample(tally);
+    if (tally->is_waiting) {
+        g_usleep(REAPING_US);
+        sample(tally);
+    }
 }
 
 struct tally *tally_new(const struct subject *subject)
