@@ -66,7 +66,7 @@ static bool check_arm_event(const struct core_type *type, uint64_t code, const c
     }
     const enum arm_support support = arm_pmu_support(type->pmu, code);
     if (support == ARM_EMULATED) {
-        *doubt = "this PMU looks emulated: events that it does not list may always count 0";
+        *doubt = "this PMU looks emulated, and does not list the event";
     }
     return support != ARM_LACKS || error_failed(error, "this PMU does not implement the event");
 }

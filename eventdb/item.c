@@ -1,5 +1,7 @@
 #include "eventdb/item.h"
 
+#include "eventdb/spelling.h"
+
 #include <string.h>
 
 bool item_read_heading(const char *item, GString *heading)
@@ -111,4 +113,11 @@ char *item_with_modifiers(const char *name, const struct modifiers *modifiers)
                     modifiers -> pinned ? "D" : "", modifiers->guest ? "G" : "",
                     modifiers->host ? "H" : "", modifiers->not_idle ? "I" : "", NULL);
     return g_strconcat(name, *letters && !g_str_has_suffix(name, "/") ? ":" : "", letters, NULL);
+}
+
+bool item_is_code(const char *item)
+{
+    g_autofree char *name = item_strip_modifiers(item, &(struct modifiers){0});
+    uint64_t code = 0;
+    return spelling_read_raw(name, &code) || (!item_formula(name) && strchr(name, '='));
 }

@@ -13,6 +13,9 @@ bool item_read_heading(const char *item, GString *heading);
 /* The formula of "name=formula", or NULL for any other item. */
 const char *item_formula(const char *item);
 
+/* Whether it gives an event by number: r03, or pmu/event=3/. */
+bool item_is_code(const char *item);
+
 /* Returns the item without its ":u" or the "u" of "pmu/terms/u", and adds those to *modifiers.
  * Free with g_free. */
 char *item_strip_modifiers(const char *item, struct modifiers *modifiers);

@@ -1,5 +1,7 @@
 #include "backend/live/layout.h"
 
+#include "eventdb/item.h"
+
 #include <string.h>
 
 struct layout *layout_new(struct prober *prober, const struct machine *host,
@@ -157,6 +159,18 @@ GPtrArray *layout_plan(struct layout *layout, const struct prober *prober,
     return make_groups(layout, options);
 }
 
+/* A raw code asks for whatever the PMU reads; a name promises a meaning. */
+static bool is_asked_for_by_code(const struct schema *schema, size_t counter)
+{
+    for (size_t i = 0; i < schema->rows->len; i++) {
+        const struct row *row = schema_row(schema, i);
+        if (row->operand_count == 1 && row->operands[0] == counter && item_is_code(row->item)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void describe_counter(const struct layout *layout, const struct live_options *options,
                              struct schema *schema, size_t index)
 {
@@ -171,6 +185,8 @@ static void describe_counter(const struct layout *layout, const struct live_opti
         counter->is_scaled = true;
         counter->reason = g_strconcat("/proc forgets it when a thread or a process ends, and ",
                                       probe->reason, NULL);
+    } else if (probe_doubt(probe) && !is_asked_for_by_code(schema, index)) {
+        schema_set_missing(schema, index, STATUS_UNSUPPORTED, probe_doubt(probe));
     } else if (group == plan->group_count) {
         schema_set_missing(schema, index, STATUS_UNSUPPORTED,
                            "no counter of this core can take it");

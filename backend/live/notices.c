@@ -46,14 +46,14 @@ static void complain(GArray *complaints, const char *reason, char *name)
 }
 
 static void say_each(struct source *source, GHashTable *said, const GArray *complaints,
-                     const char *opening, bool can_simulate)
+                     bool can_simulate)
 {
     for (guint i = 0; i < complaints->len; i++) {
         const struct complaint *complaint = &g_array_index(complaints, struct complaint, i);
         const guint count = complaint->names->len;
         GString *line = g_string_new(NULL);
         for (guint k = 0; k < MIN(count, MAX_NAMES); k++) {
-            g_string_append_printf(line, "%s%s", k ? ", " : opening,
+            g_string_append_printf(line, "%s%s", k ? ", " : "cannot count ",
                                    (const char *)complaint->names->pdata[k]);
         }
         if (count > MAX_NAMES) {
@@ -83,7 +83,6 @@ void notices_explain(struct source *source, GHashTable *said, const struct layou
     g_autofree char *closed =
         access->refusal ? access_explain(access, ACCESS_USER, access->refusal) : NULL;
     g_autoptr(GArray) missing = new_complaints();
-    g_autoptr(GArray) doubts = new_complaints();
     if (closed) {
         complain(missing, closed, NULL);
     }
@@ -100,20 +99,18 @@ void notices_explain(struct source *source, GHashTable *said, const struct layou
             complain(missing, reason, status == STATUS_DENIED ? row->name : NULL);
         }
     }
-    for (size_t i = 0; i < layout->selection->events->len; i++) {
-        const GArray *encodings = layout->probes[i].encodings;
-        if (encodings->len > 0 && g_array_index(encodings, struct encoding, 0).doubt) {
-            complain(doubts, g_array_index(encodings, struct encoding, 0).doubt,
-                     selection_event(layout->selection, i)->name);
+    for (size_t i = 0; i < schema->counters->len; i++) {
+        const char *doubt = probe_doubt(layout_probe(layout, i));
+        if (doubt && status_has_number(schema_counter(schema, i)->status)) {
+            notices_say(source, said,
+                        g_strconcat("a raw code may read 0 whatever happens: ", doubt, NULL));
         }
     }
     if (closed && g_array_index(missing, struct complaint, 0).names->len == 0) {
         notices_say(source, said, g_strconcat("counting from /proc alone: ", closed, NULL));
         g_array_remove_index(missing, 0);
     }
-    say_each(source, said, missing, "cannot count ",
-             prober->subject->target->kind == TARGET_COMMAND);
-    say_each(source, said, doubts, "", false);
+    say_each(source, said, missing, prober->subject->target->kind == TARGET_COMMAND);
     for (guint i = 0; i < layout->plan->warnings->len; i++) {
         notices_say(source, said, g_strdup(layout->plan->warnings->pdata[i]));
     }

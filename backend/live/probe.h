@@ -35,6 +35,13 @@ bool probe_event(struct prober *prober, const struct machine *machine,
                  const struct selected_event *selected, struct probe *probe, GError **error);
 void probe_clear(struct probe *probe);
 
+/* Why the event's count may mean nothing although it opens, or NULL. */
+static inline const char *probe_doubt(const struct probe *probe)
+{
+    return probe->encodings->len > 0 ? g_array_index(probe->encodings, struct encoding, 0).doubt
+                                     : NULL;
+}
+
 /* Whether it is cpu-clock or task-clock. */
 bool probe_is_clock(const struct perf_event_attr *attr);
 

@@ -24,6 +24,12 @@ def test_thirteen_events_take_turns_and_are_scaled():
     assert all(0.25 < float(row["coverage"]) < 0.75 for row in rows) and len(rows) == 13
 
 
+def test_an_event_that_the_pmu_lacks_is_no_zero():
+    output = guest("hwtop stat -e instructions,L1D_CACHE_REFILL,l1i_mpki,retiring -- loop 1000")
+    assert [row["status"] for row in tsv(output)] == ["exact"] + 3 * ["unsupported"]
+    assert "does not list the event" in output
+
+
 def test_passes_count_thirteen_events_exactly():
     rows = tsv(guest(f"hwtop stat --passes -e instructions:u,{TWELVE} -- loop 5000000"))
     assert total(rows, "instructions:u") == pytest.approx(10_000_000, rel=0.02)

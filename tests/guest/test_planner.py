@@ -63,8 +63,8 @@ def test_live_counting_needs_no_second_plan():
         turns = len(groups_of(plan))
         notices = [line for line in counts.splitlines() if line.startswith("hwtop: ")]
         assert all("looks emulated" in line for line in notices), selection
-        for row in tsv(counts):
-            assert float(row["coverage"]) == pytest.approx(1 / turns, abs=0.15 * (turns > 1))
+        for coverage in filter(None, (row["coverage"] for row in tsv(counts))):
+            assert float(coverage) == pytest.approx(1 / turns, abs=0.15 * (turns > 1))
 
 
 @pytest.mark.parametrize("options", [[], ["--big-little"]])
