@@ -52,24 +52,25 @@ static void free_group(void *data)
 struct core *core_new(const char *name)
 {
     struct store *store = g_new(struct store, 1);
-    *store = (struct store){.core = {.aliases = "",
-                                     .description = "",
-                                     .vendor = "",
-                                     .arch = "",
-                                     .registers = "",
-                                     .pmu = "",
-                                     .libpfm = "",
-                                     .events = g_ptr_array_new_with_free_func(g_free),
-                                     .metrics = g_ptr_array_new_with_free_func(g_free),
-                                     .groups = g_ptr_array_new_with_free_func(free_group)},
-                            .strings = g_string_chunk_new(8192),
-                            .events = text_table_new(NULL, NULL),
-                            .event_aliases = text_table_new(g_free, NULL),
-                            .spelled = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
-                            .metrics = text_table_new(NULL, NULL),
-                            .metric_aliases = text_table_new(g_free, NULL),
-                            .groups = text_table_new(NULL, NULL),
-                            .literals = text_table_new(NULL, g_free)};
+    *store =
+        (struct store){.core = {.aliases = "",
+                                .description = "",
+                                .vendor = "",
+                                .arch = "",
+                                .registers = "",
+                                .pmu = "",
+                                .libpfm = "",
+                                .events = g_ptr_array_new_with_free_func(g_free),
+                                .metrics = g_ptr_array_new_with_free_func(g_free),
+                                .groups = g_ptr_array_new_with_free_func(free_group)},
+                       .strings = g_string_chunk_new(8192),
+                       .events = text_table_new(NULL, NULL),
+                       .event_aliases = text_table_new(g_free, NULL),
+                       .spelled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                       .metrics = text_table_new(NULL, NULL),
+                       .metric_aliases = text_table_new(g_free, NULL),
+                       .groups = text_table_new(NULL, NULL),
+                       .literals = text_table_new(NULL, g_free)};
     store->core.name = store->core.title = core_keep(&store->core, name);
     return &store->core;
 }
@@ -129,7 +130,8 @@ const struct event *core_add_spelled(struct core *core, const char *name, const 
         event->terms = core_keep(core, model->terms);
         event->unit = core_keep(core, model->unit);
         event->pmu = model->pmu ? core_keep(core, model->pmu) : NULL;
-        g_hash_table_insert(store_of(core)->spelled, (char *)event->name, event);
+        /* By the name as it was given: the kept one has lost its line ends. */
+        g_hash_table_insert(store_of(core)->spelled, g_strdup(name), event);
     }
     return event;
 }
