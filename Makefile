@@ -34,7 +34,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 $(BUILD)/hwtop: $(OBJECTS) $(sort $(dir $(SOURCES)))
 	@echo "  LINK $@"
-	@$(LINK) -o $@ $(OBJECTS) $(library_links) -no-pie -Wl,--warn-unresolved-symbols
+	@$(LINK) -o $@ $(OBJECTS) $(library_links)
 
 # For the tests. Folders are prerequisites so that a removed file leaves the result.
 $(BUILD)/libhwtop.a: $(filter-out $(MAIN),$(OBJECTS)) $(sort $(dir $(SOURCES)))

@@ -5,21 +5,6 @@
 
 #define ANY SIZE_MAX
 
-/* Until a command's file is in the tree, its runner is NULL. */
-#pragma weak command_watch
-#pragma weak command_stat
-#pragma weak command_hot
-#pragma weak command_browse
-#pragma weak command_cores
-#pragma weak command_list
-#pragma weak command_describe
-#pragma weak command_plan
-#pragma weak command_import
-#pragma weak command_replay
-#pragma weak command_convert
-#pragma weak command_diff
-#pragma weak command_doctor
-
 /* clang-format off */
 const struct command commands[] = {
     {"", COMMAND_WATCH, command_watch, true, 0, 0, "[TARGET]", "watch live; with no target, choose a process"},
