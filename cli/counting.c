@@ -1,7 +1,7 @@
 #include "cli/counting.h"
 
 #include "backend/live/launch.h"
-#include "backend/live/simulate.h"
+#include "backend/simulate/simulate.h"
 #include "base/job.h"
 #include "cli/output.h"
 

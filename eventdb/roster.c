@@ -125,8 +125,8 @@ static bool is_same_core(const struct header *header, const struct header *other
 /* One source may know a core's counters, and another only its metrics. */
 static void fill_gaps(struct header *header, const struct header *other)
 {
-    const bool knows_more =
-        other->counters && (!header->counters || strlen(other->counters) > strlen(header->counters));
+    const bool knows_more = other->counters && (!header->counters ||
+                                                strlen(other->counters) > strlen(header->counters));
     if (header->file && knows_more) {
         g_free(header->counters);
         g_free(header->fixed);

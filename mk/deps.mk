@@ -19,6 +19,7 @@ deps: ## Install the Debian packages to build and test; DEPS='lint guest bench f
 	@tools/install-packages $(foreach list,build test $(DEPS), \
 		$(or $(PACKAGES_$(list)),$(error DEPS has no list named '$(list)')))
 
+# The demo ends with its parent, which exec makes hwtop.
 run: $(BUILD)/hwtop $(BUILD)/workloads/demo ## Open hwtop on a small demo workload
-	@$(BUILD)/hwtop -I 500 --marks $(BUILD)/demo.marks $(RUN_FLAGS) -- \
-		$(BUILD)/workloads/demo $(BUILD)/demo.marks
+	@$(BUILD)/workloads/demo $(BUILD)/demo.marks & \
+		exec $(BUILD)/hwtop -I 500 --marks $(BUILD)/demo.marks $(RUN_FLAGS) -p $$!

@@ -234,6 +234,23 @@ static gunichar function_key(wint_t code)
     return KEYCODE_OTHER;
 }
 
+/* After an Esc, drops the rest of a control sequence that terminfo does not know, whose bytes would
+ * otherwise act as keys. False for an Esc of its own. */
+static bool skip_sequence(void)
+{
+    int byte = getch();
+    if (byte != '[') {
+        if (byte != ERR) {
+            ungetch(byte);
+        }
+        return false;
+    }
+    do {
+        byte = getch();
+    } while (byte >= ' ' && byte < '@');
+    return true;
+}
+
 bool terminal_read(struct input *input)
 {
     wint_t code = 0;
@@ -245,7 +262,7 @@ bool terminal_read(struct input *input)
         input->key = KEYCODE_ENTER;
     } else if (code == '\b') {
         input->key = KEYCODE_BACKSPACE;
-    } else if (!g_unichar_validate(code)) {
+    } else if (!g_unichar_validate(code) || (code == KEYCODE_ESCAPE && skip_sequence())) {
         input->key = KEYCODE_OTHER;
     }
     return kind != ERR;

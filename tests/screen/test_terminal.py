@@ -28,6 +28,12 @@ def watching_ourselves(**options):
     return terminal
 
 
+def test_an_unknown_control_sequence_is_no_keys():
+    with watching_ourselves() as terminal:
+        terminal.type("\x1b[57;99q?")
+        terminal.wait_for("Show this help")
+
+
 @pytest.mark.parametrize("key", ["q", "F10", "C-c"])
 def test_keys_quit(key):
     with watching_ourselves() as terminal:

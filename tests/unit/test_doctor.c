@@ -1,4 +1,4 @@
-#include "backend/live/doctor.h"
+#include "backend/doctor.h"
 #include "tests/unit/support/unit.h"
 
 #include <errno.h>

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 enum {
     PHASE_MS = 5000,
@@ -130,6 +131,16 @@ static void announce(const char *fifo, const char *name)
     }
 }
 
+/* hwtop makes the FIFO, and may be a moment behind. */
+static void await_fifo(const char *fifo)
+{
+    struct stat file;
+    for (int tries = 0; tries < 100 && (stat(fifo, &file) != 0 || !S_ISFIFO(file.st_mode));
+         tries++) {
+        workload_sleep_ms(10);
+    }
+}
+
 int main(int argc, char **argv)
 {
     workload_end_with_parent();
@@ -140,6 +151,9 @@ int main(int argc, char **argv)
     }
     for (size_t i = 0; i < sizeof workers / sizeof *workers; i++) {
         workload_spawn(work, &workers[i]);
+    }
+    if (argc > 1) {
+        await_fifo(argv[1]);
     }
     for (;; phase = (phase + 1) % PHASE_COUNT) {
         announce(argc > 1 ? argv[1] : NULL, phase_names[phase]);

@@ -1,8 +1,8 @@
 /* The process list's lines and columns: what they hold, how they sort, and their export. */
 #pragma once
 
-#include "backend/live/processes_counters.h"
-#include "backend/live/processes_order.h"
+#include "backend/processes/counters.h"
+#include "backend/processes/order.h"
 #include "backend/table.h"
 #include "tui/widgets/list.h"
 

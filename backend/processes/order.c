@@ -1,4 +1,4 @@
-#include "backend/live/processes_order.h"
+#include "backend/processes/order.h"
 
 #include <math.h>
 

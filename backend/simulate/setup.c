@@ -1,4 +1,4 @@
-#include "backend/live/simulate_setup.h"
+#include "backend/simulate/setup.h"
 
 #include "base/number.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /* Puts processes in the order of a sorted list or a tree. */
 #pragma once
 
-#include "backend/live/processes.h"
+#include "backend/processes/processes.h"
 
 enum {
     PROCESS_BRANCH_LEVELS = 64

@@ -1,7 +1,7 @@
 /* Counts a few processes out of all: the busiest, and those on screen. Each has a live source. */
 #pragma once
 
-#include "backend/live/processes.h"
+#include "backend/processes/processes.h"
 #include "backend/value.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "backend/live/processes.h"
+#include "backend/processes/processes.h"
 
 #include "base/file.h"
 #include "base/number.h"

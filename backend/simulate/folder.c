@@ -1,4 +1,4 @@
-#include "backend/live/simulate_folder.h"
+#include "backend/simulate/folder.h"
 
 #include "base/file.h"
 

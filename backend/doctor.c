@@ -1,4 +1,4 @@
-#include "backend/live/doctor.h"
+#include "backend/doctor.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "backend/live/simulate_sums.h"
+#include "backend/simulate/sums.h"
 
 #include "backend/files/reader.h"
 

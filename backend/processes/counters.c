@@ -1,4 +1,4 @@
-#include "backend/live/processes_counters.h"
+#include "backend/processes/counters.h"
 
 #include "backend/live/live.h"
 #include "base/number.h"

@@ -1,9 +1,9 @@
-#include "backend/live/simulate.h"
+#include "backend/simulate/simulate.h"
 
 #include "backend/live/launch.h"
-#include "backend/live/simulate_folder.h"
-#include "backend/live/simulate_setup.h"
-#include "backend/live/simulate_sums.h"
+#include "backend/simulate/folder.h"
+#include "backend/simulate/setup.h"
+#include "backend/simulate/sums.h"
 #include "base/file.h"
 #include "base/number.h"
 
