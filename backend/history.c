@@ -189,9 +189,6 @@ static void remove_ended(struct history *history, size_t count, bool keep)
         fit_tracks(history);
         for (size_t row = 0; keep && row < history->tracks->len; row++) {
             track_merge(track_at(history, row), TRACK_TOTALS, i, to);
-            /* They ran side by side, so their durations do not add up. */
-            track_tally(track_at(history, row), TRACK_TOTALS, to)->duration =
-                track_tally(track_at(history, row), TRACK_TOTALS, 0)->duration;
         }
     }
     g_array_set_size(removed, history->scopes->len);
@@ -288,7 +285,8 @@ static void find_scopes(struct history *history, const struct frame *frame)
 
 static void add_to_track(const struct history *history, const struct frame *frame, size_t index)
 {
-    const struct track *track = track_at(history, index);
+    struct track *track = track_at(history, index);
+    unsigned kinds = 0;
     const struct row *row = schema_row(frame->schema, index);
     const size_t count = row->operand_count;
     for (size_t i = 0; i < frame->scope_count; i++) {
@@ -300,6 +298,10 @@ static void add_to_track(const struct history *history, const struct frame *fram
             latest->operands[operand] = readings[row->operands[operand]];
         }
         tally_add(track_tally(track, TRACK_TOTALS, scope), latest, count);
+        kinds |= SCOPE_BIT(frame->scopes[i].kind);
+    }
+    for (size_t kind = 0; kind < G_N_ELEMENTS(track->broken_down); kind++) {
+        track->broken_down[kind] += kinds & SCOPE_BIT(kind) ? frame->end - frame->start : 0;
     }
     const struct tally *total = track_tally(track, TRACK_LATEST, 0);
     tally_add(track_tally(track, TRACK_BUCKETS, history->buckets->len - 1), total, count);
@@ -336,7 +338,9 @@ void history_reset(struct history *history)
     g_array_set_size(history->phases, 0);
     history->span = (struct bucket){history->span.end, history->span.end, 0};
     for (size_t row = 0; row < history->tracks->len; row++) {
-        track_resize(track_at(history, row), TRACK_TOTALS, 0);
+        struct track *track = track_at(history, row);
+        track_resize(track, TRACK_TOTALS, 0);
+        memset(track->broken_down, 0, sizeof track->broken_down);
     }
     fit_tracks(history);
 }
@@ -387,7 +391,14 @@ struct value history_latest(const struct history *history, size_t scope, size_t 
 
 struct value history_total(const struct history *history, size_t scope, size_t row)
 {
-    return value_over(history, TRACK_TOTALS, scope, 1, row);
+    const struct track *track = track_at(history, row);
+    const struct tally *tally = track_tally(track, TRACK_TOTALS, scope);
+    if (tally->frames == 0) {
+        return value_over(history, TRACK_TOTALS, scope, 0, row);
+    }
+    /* Over the same time for all of a kind, however short their lives, so that rates add up. */
+    return value_of_operands(history->schema, schema_row(history->schema, row), tally->operands,
+                             track->broken_down[history_scope(history, scope)->kind]);
 }
 
 const struct reading *history_total_operands(const struct history *history, size_t row)

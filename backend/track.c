@@ -5,7 +5,7 @@
 
 struct track *track_new(size_t operand_count)
 {
-    struct track *track = g_new(struct track, 1);
+    struct track *track = g_new0(struct track, 1);
     track->operand_count = operand_count;
     for (size_t list = 0; list < TRACK_LIST_COUNT; list++) {
         track->lists[list] = g_array_new(false, true, (guint)track_tally_size(track));
@@ -16,6 +16,7 @@ struct track *track_new(size_t operand_count)
 struct track *track_copy(const struct track *track)
 {
     struct track *copy = track_new(track->operand_count);
+    memcpy(copy->broken_down, track->broken_down, sizeof copy->broken_down);
     for (size_t list = 0; list < TRACK_LIST_COUNT; list++) {
         g_array_append_vals(copy->lists[list], track->lists[list]->data, track->lists[list]->len);
     }

@@ -19,7 +19,8 @@ enum track_list {
 
 struct track {
     size_t operand_count;
-    GArray *lists[TRACK_LIST_COUNT]; /* struct tally, with its operands */
+    uint64_t broken_down[SCOPE_CPU + 1]; /* by kind: how long the frames have had such scopes */
+    GArray *lists[TRACK_LIST_COUNT];     /* struct tally, with its operands */
 };
 
 struct track *track_new(size_t operand_count);

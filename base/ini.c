@@ -13,7 +13,7 @@
 struct reading {
     const char *next, *end;
     int line;
-    bool line_is_indented;
+    bool is_ascii, line_is_indented;
     char *kind, *name;
     GString *key, *value; /* the entry that may still be continued */
     int key_line;
@@ -101,11 +101,14 @@ static char *read_line(char *line, int size, void *stream)
         refuse_line(reading, "the line is longer than the limit of 64 KiB");
         return NULL;
     }
-    if (!g_utf8_validate_len(reading->next, length, NULL)) {
+    if (reading->is_ascii) {
+        *(char *)mempcpy(line, reading->next, length) = '\0';
+    } else if (g_utf8_validate_len(reading->next, length, NULL)) {
+        copy_with_plain_spaces(line, reading->next, length);
+    } else {
         refuse_line(reading, "this is not UTF-8 text; save the file as UTF-8");
         return NULL;
     }
-    copy_with_plain_spaces(line, reading->next, length);
     reading->next += length;
     /* A first line that is a comment would otherwise hide the whole file. */
     const char *cr = strchr(line, '\r');
@@ -127,7 +130,7 @@ static char *read_line(char *line, int size, void *stream)
 static size_t length_without_comment(const char *key, const char *value)
 {
     size_t kept = 0;
-    if (text_list_has(PROSE_KEYS, key)) {
+    if (!strpbrk(value, ";#") || text_list_has(PROSE_KEYS, key)) {
         return strlen(value);
     }
     for (size_t i = 0; value[i]; i++) {
@@ -162,6 +165,20 @@ static int take_value(void *stream, const char *section, const char *key, const 
     return 1;
 }
 
+/* Eight bytes at a time: checking the built-in files line by line would be a sixth of start-up. */
+static bool is_ascii(const char *text, size_t size)
+{
+    uint64_t bits = 0;
+    uint64_t word = 0;
+    size_t at = 0;
+    for (; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        bits |= word;
+    }
+    memcpy(&word, text + at, size - at);
+    return !((bits | word) & UINT64_C(0x8080808080808080)) && !memchr(text, '\0', size);
+}
+
 bool ini_visit_text(const char *path, const char *text, size_t size, ini_visitor *visit,
                     void *context, GError **error)
 {
@@ -173,6 +190,7 @@ bool ini_visit_text(const char *path, const char *text, size_t size, ini_visitor
     g_autoptr(GString) value = g_string_new(NULL);
     struct reading reading = {.next = text,
                               .end = text + size,
+                              .is_ascii = is_ascii(text, size),
                               .key = key,
                               .value = value,
                               .visit = visit,

@@ -140,10 +140,13 @@ static void ended_threads_stay_bounded_and_add_up(void **state G_GNUC_UNUSED)
     }
     assert_true(history_scope_count(history) <= HISTORY_MAX_ENDED_SCOPES + 2);
     long double sum = 0;
+    double rate = 0;
     for (size_t scope = 1; scope < history_scope_count(history); scope++) {
         sum += history_total(history, scope, COUNT_ROW).number;
+        rate += history_total(history, scope, COUNT_ROW).rate;
     }
     assert_true(sum == 5 * THREADS);
+    assert_true(fabs(rate / history_total(history, 0, COUNT_ROW).rate - 1) < 1e-9);
     assert_true(history_total(history, 0, COUNT_ROW).number == sum);
     history_free(history);
     schema_unref(schema);
