@@ -3,9 +3,15 @@
 #include "backend/symbols/elf_symbols.h"
 #include "backend/symbols/target_file.h"
 
-#include <libiberty/demangle.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Distributions differ on where it goes. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 static guint hash_object(gconstpointer key)
 {
