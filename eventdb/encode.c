@@ -89,6 +89,12 @@ static bool encode_on_core(const struct machine *machine, const struct core_type
     if (!event->has_code) {
         return error_failed(error, "it has no code of its own; if it has unit masks, choose one");
     }
+    /* Without the register behind them, their codes may open all the same, and count nothing. */
+    if (*event->leader && event->code == 0 &&
+        !pmu_find_event(type->pmu, "topdown-retiring", &(struct pmu_event){0})) {
+        return error_failed(error, "the kernel offers no topdown events here; most hypervisors "
+                                   "hide them, and Linux before 5.10 lacks them");
+    }
     g_autofree char *terms = raw_code_terms(type->core, event);
     struct config config = {0};
     const char *doubt = NULL;

@@ -7,6 +7,8 @@
 
 /* Groups take turns every 1 to 10 ms. */
 #define LONGEST_TURN_NS (20 * NS_PER_MS)
+/* Two groups are not read at one instant, so their times may differ by one part in this many. */
+#define TURN_SKEW_PARTS 50
 
 /* The next tap is fetched while the kernel reads this one. */
 enum {
@@ -210,6 +212,21 @@ static const struct group *find_core_time(const GPtrArray *bank, const struct gr
     return NULL;
 }
 
+/* Turns change on a timer that threads which run only briefly never meet. A group that waits
+ * beside one that has not had to give way lacks a turn, not room. */
+static bool had_no_turns(const GPtrArray *bank, const struct group *waiting, uint64_t wait)
+{
+    for (guint i = 0; i < bank->len; i++) {
+        const struct group *group = bank->pdata[i];
+        if (group != waiting && group->resource == waiting->resource &&
+            group->core_type == waiting->core_type && !member_of(group, 0)->attr.pinned &&
+            group->last.running > wait - wait / TURN_SKEW_PARTS) {
+            return true;
+        }
+    }
+    return false;
+}
+
 struct group *bank_find_starved(const GPtrArray *bank)
 {
     struct group *starved = NULL;
@@ -217,7 +234,11 @@ struct group *bank_find_starved(const GPtrArray *bank)
         struct group *group = bank->pdata[i];
         const struct group *clock = find_core_time(bank, group);
         const uint64_t wait = clock ? clock->last.running : group->last.enabled;
-        group->waited_ns = group->last.running > 0 ? 0 : group->waited_ns + wait;
+        if (group->last.running > 0) {
+            group->waited_ns = 0;
+        } else if (group->resource != PLAN_CORE || !had_no_turns(bank, group, wait)) {
+            group->waited_ns += wait;
+        }
         if (!starved && group->members->len > 1 && group->waited_ns > LONGEST_TURN_NS * bank->len) {
             starved = group;
         }

@@ -18,6 +18,7 @@ static bool has_tap(const struct group *group, int cpu)
 
 static bool open_group(const struct subject *subject, struct group *group, GError **error)
 {
+    group->lacks_cpu = false;
     /* The kernel moves a package's events to another of its CPUs by itself. */
     if (group->refusal || (group->system_only && group->taps->len > 0)) {
         return true;
@@ -35,7 +36,9 @@ static bool open_group(const struct subject *subject, struct group *group, GErro
             g_ptr_array_add(group->taps, tap);
         } else if (access_is_shortage(errno)) {
             return access_error_shortage(error, errno, 0);
-        } else if (errno != ENODEV || group->system_only) { /* else it has just gone offline */
+        } else if (errno == ENODEV && !group->system_only) {
+            group->lacks_cpu = true;
+        } else {
             group->refusal = errno;
             g_ptr_array_set_size(group->taps, 0);
             break;
@@ -88,6 +91,7 @@ bool cpu_taps_follow(struct subject *subject, const GPtrArray *groups, GString *
     bool has_changed = update_cpus(subject, online);
     for (guint i = 0; i < groups->len; i++) {
         const struct group *group = groups->pdata[i];
+        has_changed |= group->lacks_cpu;
         for (guint k = group->taps->len; !group->system_only && k-- > 0;) {
             if (has_ended(subject, tap_of(group, k))) {
                 g_ptr_array_remove_index(group->taps, k);

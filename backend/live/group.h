@@ -36,6 +36,7 @@ struct group {
     GPtrArray *taps;     /* between them they count the whole target, once */
     GPtrArray *own_taps; /* each counts one thread again, without its heirs; see crew.h */
     bool has_crew;
+    bool lacks_cpu;        /* one was listed as online, but was on its way in or out */
     int refusal;           /* the errno that keeps it from having any, or 0 */
     struct tap_times last; /* of all taps, in the last bank_read */
     uint64_t waited_ns;    /* since it last had a turn */

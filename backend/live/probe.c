@@ -6,6 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#define TOPDOWN_CONFIG 0x8000ULL
+#define TOPDOWN_CLASS_BITS 0x700ULL
+
+enum {
+    TRIAL_PERIOD = 1 << 20
+};
+
 /* Tasks are stood in for by hwtop itself. False when the PMU covers none of the target's CPUs. */
 static bool find_site(const struct subject *subject, const char *pmu_cpus, struct perf_site *site)
 {
@@ -69,14 +76,24 @@ void prober_clear(struct prober *prober)
     }
 }
 
+/* Where an event is tried. */
+struct trial {
+    struct perf_site site;
+    int leader; /* or -1 */
+};
+
 static const char *explain_invalid(const struct perf_event_attr *attr)
 {
     if (attr->type == PERF_TYPE_BREAKPOINT) {
         return "the processor cannot watch that: check the address's alignment, the length and "
                "the kind of access (x86 cannot watch reads alone)";
     }
+    if (attr->type == PERF_TYPE_RAW && (attr->config & ~TOPDOWN_CLASS_BITS) == TOPDOWN_CONFIG) {
+        return "a topdown event needs slots to lead it; to teach hwtop that about this core, give "
+               "Intel's event files to hwtop import";
+    }
     if (attr->precise_ip) {
-        return "the kernel rejects it with the modifier p, which is for sampling";
+        return "it cannot be sampled that precisely here; try fewer modifiers p";
     }
     return attr->exclude_user || attr->exclude_kernel || attr->exclude_guest ||
                    attr->exclude_host || attr->exclude_idle
@@ -161,15 +178,15 @@ static void set_modifiers(struct probe *probe, const struct modifiers *modifiers
 }
 
 /* Returns 0 or an errno. */
-static int try_event(struct prober *prober, const struct perf_event_attr *event,
-                     struct perf_site site)
+static int try_event(struct prober *prober, const struct perf_event_attr *event, struct trial trial)
 {
     if (prober->access.refusal) {
         return prober->access.refusal;
     }
     struct perf_event_attr attr = *event;
     attr.disabled = 1;
-    const int fd = perf_open(&attr, site, -1);
+    attr.sample_period = attr.precise_ip ? TRIAL_PERIOD : 0;
+    const int fd = perf_open(&attr, trial.site, trial.leader);
     if (fd < 0) {
         /* Slots are for the plan to share out, and hwtop itself may hold these. */
         return attr.type == PERF_TYPE_BREAKPOINT && errno == ENOSPC ? 0 : errno;
@@ -183,21 +200,23 @@ static int try_event(struct prober *prober, const struct perf_event_attr *event,
 }
 
 static int try_domains(struct prober *prober, const struct selected_event *selected,
-                       struct modifiers modifiers, struct perf_site site, struct probe *probe)
+                       struct modifiers modifiers, struct trial trial, struct probe *probe)
 {
     const struct perf_event_attr *attr = &g_array_index(probe->encodings, struct encoding, 0).attr;
     const bool needs_kernel = is_kernel_side(selected->event, attr);
     /* The clocks count on in a domain that is excluded, though they take no samples there. */
     const bool is_everywhere = probe_is_clock(attr) && !prober->is_for_samples;
     const unsigned asked = needs_kernel || is_everywhere ? 0 : modifiers.domains;
+    /* Precision changes no count, and x86 refuses it to an event that takes no samples. */
+    modifiers.precise = prober->is_for_samples ? modifiers.precise : 0;
     set_modifiers(probe, &modifiers);
     set_domains(probe, asked ? asked : DOMAIN_ALL);
-    const int refusal = try_event(prober, attr, site);
+    const int refusal = try_event(prober, attr, trial);
     if ((refusal != EACCES && refusal != EPERM) || asked || needs_kernel) {
         return refusal;
     }
     set_domains(probe, DOMAIN_USER);
-    const int second = try_event(prober, attr, site);
+    const int second = try_event(prober, attr, trial);
     if (second == 0) {
         probe->domains = is_everywhere ? DOMAIN_ALL : DOMAIN_USER;
         return 0;
@@ -208,6 +227,42 @@ static int try_domains(struct prober *prober, const struct selected_event *selec
         return refusal;
     }
     return second;
+}
+
+/* Intel's topdown events open only in a group that slots leads. Returns a descriptor or -1. */
+static int open_leader(const struct machine *machine, const struct selected_event *selected,
+                       struct perf_site site)
+{
+    const char *name = selected->event->leader;
+    const struct event *leader =
+        *name ? core_find_event(machine->types[selected->core_type].core, name) : NULL;
+    g_autoptr(GArray) encodings = g_array_new(false, false, sizeof(struct encoding));
+    if (!leader ||
+        event_encode(machine, selected->core_type, leader, encodings, NULL) != ENCODE_DONE) {
+        return -1;
+    }
+    struct perf_event_attr attr = g_array_index(encodings, struct encoding, 0).attr;
+    attr.disabled = attr.exclude_kernel = attr.exclude_hv = attr.exclude_guest = 1;
+    return perf_open(&attr, site, -1);
+}
+
+/* Returns 0 or an errno. */
+static int try_selected(struct prober *prober, const struct machine *machine,
+                        const struct selected_event *selected, struct perf_site site,
+                        struct probe *probe)
+{
+    const struct trial trial = {site, open_leader(machine, selected, site)};
+    int refusal = try_domains(prober, selected, selected->modifiers, trial, probe);
+    /* Some PMUs, such as Apple's, cannot count guests, and want to be told not to. */
+    if (refusal == EOPNOTSUPP && !selected->modifiers.guest) {
+        struct modifiers on_host = selected->modifiers;
+        on_host.host = true;
+        refusal = try_domains(prober, selected, on_host, trial, probe);
+    }
+    if (trial.leader >= 0) {
+        close(trial.leader);
+    }
+    return refusal;
 }
 
 static void give_up(struct probe *probe, enum status status, char *reason)
@@ -242,13 +297,7 @@ bool probe_event(struct prober *prober, const struct machine *machine,
         return true;
     }
     /* A type of core that none of the target's CPUs has adds nothing, and needs no trial. */
-    int refusal = has_site ? try_domains(prober, selected, selected->modifiers, site, probe) : 0;
-    /* Some PMUs, such as Apple's, cannot count guests, and want to be told not to. */
-    if (refusal == EOPNOTSUPP && !selected->modifiers.guest) {
-        struct modifiers on_host = selected->modifiers;
-        on_host.host = true;
-        refusal = try_domains(prober, selected, on_host, site, probe);
-    }
+    const int refusal = has_site ? try_selected(prober, machine, selected, site, probe) : 0;
     if (access_is_shortage(refusal)) {
         return access_error_shortage(error, refusal, 0);
     }

@@ -9,12 +9,6 @@
 
 #include <string.h>
 
-#define X86_FORMATS                                                                                \
-    "format/umask=config:8-15", "format/edge=config:18", "format/inv=config:23",                   \
-        "format/cmask=config:24-31"
-#define INTEL_FORMATS                                                                              \
-    X86_FORMATS, "format/event=config:0-7", "format/pc=config:19",                                 \
-        "format/offcore_rsp=config1:0-63", "format/ldlat=config1:0-15"
 #define ARM_FILES                                                                                  \
     "format/event=config:0-15", "format/long=config1:0", "events/cpu_cycles=event=0x0011",         \
         "events/inst_retired=event=0x0008"
@@ -200,7 +194,8 @@ static void answers_any_spelling(void **state G_GNUC_UNUSED)
 static void opens_on_each_type_of_hybrid_intel(void **state G_GNUC_UNUSED)
 {
     sandbox_new_machine("GenuineIntel-6-97-2");
-    sandbox_pmu("cpu_core", "type=4", "cpus=0-15", INTEL_FORMATS, "format/frontend=config1:0-23");
+    sandbox_pmu("cpu_core", "type=4", "cpus=0-15", INTEL_FORMATS, "format/frontend=config1:0-23",
+                "events/topdown-retiring=event=0x00,umask=0x80");
     sandbox_pmu("cpu_atom", "type=10", "cpus=16-23", INTEL_FORMATS);
     boot();
     assert_int_equal(host->type_count, 2);
