@@ -104,6 +104,11 @@ void counting_leave_command(struct invocation *invocation, struct launch *launch
     if (launch) {
         const bool has_ended = await_end(launch, is_ending, signal, &status);
         const char *path = launch_output_path(launch);
+        if (launch_output_is_full(launch)) {
+            output_message("the disk is full, so the command's output in %s may be cut short; "
+                           "set TMPDIR to a folder with room",
+                           path);
+        }
         if (path) {
             launch_replay_output(launch, STDOUT_FILENO, *error ? NULL : error);
         }

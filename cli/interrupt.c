@@ -3,9 +3,35 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    WRITE_GRACE_SECONDS = 3
+};
 
 static int wake_fd = -1;
-static volatile sig_atomic_t caught_count, last_signal, was_typed;
+static volatile sig_atomic_t caught_count, last_signal, was_typed, is_writing;
+
+static void die(int unused G_GNUC_UNUSED)
+{
+    sigaction(last_signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    raise(last_signal);
+}
+
+/* Whoever types Ctrl-C may be reading in a pager, and can type it again. */
+static void time_write(void)
+{
+    if (last_signal && last_signal != SIGINT) {
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = die}, NULL);
+        alarm(is_writing ? WRITE_GRACE_SECONDS : 0);
+    }
+}
+
+void interrupt_set_writing(bool writing)
+{
+    is_writing = writing;
+    time_write();
+}
 
 static void catch_signal(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
 {
@@ -13,9 +39,9 @@ static void catch_signal(int number, siginfo_t *info, void *context G_GNUC_UNUSE
     last_signal = number;
     was_typed = info->si_code == SI_KERNEL;
     if (++caught_count >= 3) {
-        sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-        raise(number);
+        die(number);
     }
+    time_write();
     eventfd_write(wake_fd, 1);
     errno = saved;
 }

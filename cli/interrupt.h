@@ -4,7 +4,7 @@
 #include "backend/live/launch.h"
 
 /* Starts to catch SIGINT, SIGTERM and SIGHUP, and returns a descriptor that they make readable.
- * A third signal ends hwtop at once, in case it is stuck writing to a pipe. */
+ * A third signal ends hwtop at once. */
 int interrupt_watch(void);
 
 /* Call when that descriptor is readable. Whether to stop counting now. A launched command gets
@@ -13,3 +13,5 @@ bool interrupt_take(const struct launch *launch);
 
 /* The last signal caught, or 0. */
 int interrupt_signal(void);
+/* Marks a write that may block. After SIGTERM or SIGHUP, one that takes seconds ends hwtop. */
+void interrupt_set_writing(bool writing);

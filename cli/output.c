@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/job.h"
 #include "base/text.h"
+#include "cli/interrupt.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -56,8 +57,13 @@ bool output_write(struct output *output, const GString *text, GError **error)
         return error_system(error, errno, "cannot write to %s", output->name);
     }
     output->has_old_text = false;
-    return output->fd < 0 ? file_replace(output->name, text->str, text->len, error)
-                          : file_write_all(output->fd, output->name, text->str, text->len, error);
+    if (output->fd < 0) {
+        return file_replace(output->name, text->str, text->len, error);
+    }
+    interrupt_set_writing(true);
+    const bool written = file_write_all(output->fd, output->name, text->str, text->len, error);
+    interrupt_set_writing(false);
+    return written;
 }
 
 bool output_close(struct output *output, GError **error)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -15,6 +16,9 @@ WORD = "mem:0x10000000:w"
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 IS_ROOT = os.geteuid() == 0
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+HAS_PMU = any(Path("/sys/bus/event_source/devices").glob("*/cpus")) or \
+    Path("/sys/bus/event_source/devices/cpu").exists()
 
 needs_perf = pytest.mark.skipif(not IS_ROOT and PARANOID > 1, reason="may not count the kernel")
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
@@ -120,3 +124,17 @@ def run(*command, status=0, **options):
 
 def notices(text):
     return [line for line in text.splitlines() if line.startswith("hwtop: ")]
+
+
+def limit_descriptors(soft, hard):
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))}
+
+
+def on_a_full_disk(folder):
+    """A prefix for a command that finds a full file system at `folder`, which nothing else sees."""
+    os.mkdir(folder)
+    private = ["unshare", "--mount", *([] if IS_ROOT else ["--map-root-user"])]
+    mount = f"mount -t tmpfs -o size=1 tmpfs {folder}"
+    if run(*private, "sh", "-c", mount, status=None).returncode != 0:
+        pytest.skip("may not mount a file system")
+    return [*private, "sh", "-c", f'{mount} && echo >{folder}/filler && exec "$@"', "sh"]

@@ -36,3 +36,10 @@ def wait_until(condition, timeout=30):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
     return result
+
+
+def state_of(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except (FileNotFoundError, ProcessLookupError):
+        return "gone"

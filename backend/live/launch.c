@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -214,6 +215,13 @@ const struct rusage *launch_usage(struct launch *launch)
 const char *launch_output_path(const struct launch *launch)
 {
     return launch->output_path;
+}
+
+bool launch_output_is_full(const struct launch *launch)
+{
+    struct statvfs disk;
+    return launch->output >= 0 && fstatvfs(launch->output, &disk) == 0 && disk.f_blocks > 0 &&
+           (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) == 0;
 }
 
 bool launch_replay_output(struct launch *launch, int fd, GError **error)

@@ -32,5 +32,7 @@ const struct rusage *launch_usage(struct launch *launch);
 /* The file of captured output, or NULL. launch_free removes it once it has been replayed, unless
  * the command still runs. */
 const char *launch_output_path(const struct launch *launch);
+/* Whether the disk of that file has no room left, so that the command's writes fail. */
+bool launch_output_is_full(const struct launch *launch);
 /* Copies the captured output to `fd`. */
 bool launch_replay_output(struct launch *launch, int fd, GError **error);

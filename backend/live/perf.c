@@ -1,12 +1,27 @@
 #include "backend/live/perf.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    MAX_INTERRUPTIONS = 16 /* a uprobe that ftrace holds gives EINTR for ever */
+    MAX_INTERRUPTIONS = 16, /* a uprobe that ftrace holds gives EINTR for ever */
+    SPARE_DESCRIPTORS = 4
 };
+
+/* Without a descriptor for /proc a thread would seem to be gone, and nothing could be exported. */
+static int leave_spare(int fd)
+{
+    struct rlimit limit;
+    if (fd < 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+        (rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur) {
+        return fd;
+    }
+    close(fd);
+    errno = EMFILE;
+    return -1;
+}
 
 int perf_open(const struct perf_event_attr *attr, struct perf_site site, int leader)
 {
@@ -15,7 +30,7 @@ int perf_open(const struct perf_event_attr *attr, struct perf_site site, int lea
         struct perf_event_attr copy = *attr; /* the kernel may write to it */
         const long fd = syscall(SYS_perf_event_open, &copy, site.task, site.cpu, leader, flags);
         if (fd >= 0 || errno != EINTR || tries == MAX_INTERRUPTIONS) {
-            return (int)fd;
+            return leave_spare((int)fd);
         }
     }
 }

@@ -23,7 +23,8 @@ static inline struct perf_site perf_site_of_cpu(int cpu, int cgroup)
     return (struct perf_site){.task = cgroup, .cpu = cpu, .is_cgroup = cgroup >= 0};
 }
 
-/* A descriptor that closes on exec, or -1 with errno set. `leader` is -1 for a new group. */
+/* A descriptor that closes on exec, or -1 with errno set. `leader` is -1 for a new group. The last
+ * few descriptors below the limit are left for other uses. */
 int perf_open(const struct perf_event_attr *attr, struct perf_site site, int leader);
 
 /* An event that counts nothing, and needs the least permission. */

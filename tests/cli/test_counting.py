@@ -7,14 +7,13 @@ import signal
 from pathlib import Path
 
 import pytest
-from counting_harness import (WORD, count_attached, needs_perf, needs_root, notices, release, run,
-                              started, total, waiting, watching)
+from counting_harness import (HAS_PMU, WORD, count_attached, limit_descriptors, needs_perf,
+                              needs_root, notices, release, run, started, total, waiting,
+                              watching)
 from harness import HWTOP, hwtop, tsv, workload
 
 pytestmark = needs_perf
 EIGHT = "task-clock,cpu-clock,faults,minor-faults,major-faults,cs,migrations,alignment-faults"
-HAS_PMU = any(Path("/sys/bus/event_source/devices").glob("*/cpus")) or \
-    Path("/sys/bus/event_source/devices/cpu").exists()
 
 
 def stat(events, *command, options=()):
@@ -168,16 +167,6 @@ def test_without_a_pmu_one_line_says_so():
     done = hwtop("stat", "-e", "cycles,faults,instructions", "--", "true")
     assert [row["status"] for row in tsv(done.stderr)] == ["unsupported", "exact", "unsupported"]
     assert len(notices(done.stderr)) == 1 and "cycles, instructions: " in done.stderr
-
-
-@pytest.mark.skipif(not HAS_PMU, reason="needs a PMU")
-def test_hardware_counts_a_loop_of_known_length():
-    rows = count_attached("loop", [50_000_000], "-e", "instructions:u")
-    assert total(rows, "instructions:u") == pytest.approx(100_000_000, rel=0.002)
-
-
-def limit_descriptors(soft, hard):
-    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))}
 
 
 @pytest.mark.skipif(resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 20000, reason="low hard limit")

@@ -3,23 +3,15 @@
 import os
 import random
 import signal
-from pathlib import Path
 
 import pytest
 import screen_inputs
-from harness import HWTOP, wait_until, workload
+from harness import HWTOP, state_of, wait_until, workload
 from terminal import Terminal
 
 KEYS = ["Up", "Down", "Left", "Right", "PgUp", "PgDn", "Home", "End", "Enter", "Enter", "Escape",
         "Escape", "Tab", "BTab", "Space", "BSpace", "C-u", "C-w", "C-l", "漢",
         *"1122335677?/<>+-pmrbtgzZIoT[],.ey"]
-
-
-def state_of(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
-    except (FileNotFoundError, ProcessLookupError):
-        return "gone"
 
 
 def watching_ourselves(**options):
