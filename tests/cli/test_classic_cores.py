@@ -61,6 +61,8 @@ def test_every_event_has_tags_and_a_description_of_its_own(core):
     ("ppc970", "PM_CYC", 0x7, "1 2 3 4 5 6 7 8"),
     ("ppc970", "PM_LD_MISS_L1", 0x3810, "3"),
     ("ppc970", "PM_BR_ISSUED", 0x431, "3 4 7 8"),
+    ("ppc970", "PM_DATA_FROM_L25_SHR", 0x5837, "5"),
+    ("ppc970", "PM_MRK_DATA_FROM_L25_MOD", 0x6937, "6"),
     ("p6", "FLOPS", 0xc1, "0"),
     ("p6", "DIV", 0x13, "1"),
     ("p6", "L2_LD", 0x0f29, "0 1"),
@@ -94,6 +96,12 @@ def test_power_groups_put_each_event_on_a_counter_that_takes_it(core, count, ung
     for names in members:
         for counter, name in enumerate(names, 1):
             assert str(counter) in events[name]["counters"].split(), name
+
+
+def test_a_970_code_that_names_a_counter_names_the_listed_one():
+    for name, event in listed("ppc970").items():
+        counter = int(event["code"], 16) >> 12
+        assert not counter or str(counter) in event["counters"].split(), name
 
 
 @pytest.mark.parametrize("core, own", [
