@@ -109,6 +109,11 @@ static void add_share(struct draft *draft, const struct pool *pool, const struct
 static void add_pool(struct draft *draft, struct pool *pool)
 {
     g_autoptr(GArray) shares = share_pool(draft->pools, pool, draft->alone);
+    if (pool->is_unproven) {
+        g_ptr_array_add(draft->warnings,
+                        g_strdup("fewer groups may be possible: the formulas share their events "
+                                 "in too many ways to try them all"));
+    }
     for (unsigned i = 0; i < pool->demands->len; i++) {
         if (demand_is_core_time(pool_demand(pool, i))) {
             add_share(draft, pool, &(struct share){.team = {1, {i}}, .pinned = true},

@@ -53,12 +53,14 @@ struct plan {
     struct placement *placements;
     size_t row_count;
     size_t **bindings; /* [row][operand]: the placement that the operand is read from */
-    /* To tell the user: braces that are not honoured, and groups that will starve. */
+    /* To tell the user: braces that are not honoured, groups that will starve, no proof. */
     GPtrArray *warnings; /* char * */
 };
 
-/* Uses the fewest groups: proven up to 12 events on a PMU, and close to it beyond. A row's events
- * on one PMU share a group if they fit one, and so do those in braces. `limits` may be NULL. */
+/* Uses the fewest groups: proven up to 12 events on a PMU, and close to it beyond. The proof can
+ * run out of steps only where more than 12 rows or braces share those events, and then warns.
+ * A row's events on one PMU share a group if they fit one, and so do those in braces. `limits` may
+ * be NULL. */
 struct plan *plan_new(const struct selection *selection, const struct plan_limits *limits);
 void plan_free(struct plan *plan);
 

@@ -7,8 +7,9 @@
 enum {
     PROVEN_EVENTS = 12,
     SEARCHED_UNITS = 256,
-    /* A step tries one unit in one group. */
-    PROOF_STEPS = 4000000,
+    /* A step tries one unit in one group. The Bell numbers up to the 12th add up to 5,034,584, so
+     * 12 units cannot take more. More units over as few events can: that is a covering design. */
+    PROOF_STEPS = 5034585,
     SEARCH_STEPS = 8000,
     REPACK_STEPS = 40000,
     MOST_REPACKS = 40,
@@ -293,7 +294,7 @@ static void weigh_units(struct packer *packer, const GArray *units)
     g_array_sort(packer->units, compare_weights);
 }
 
-GArray *pack_units(const struct pool *pool, const GArray *units)
+GArray *pack_units(const struct pool *pool, const GArray *units, bool *gave_up)
 {
     g_autoptr(GArray) weighed = g_array_new(false, false, sizeof(struct unit));
     g_autoptr(GArray) bins = g_array_new(false, false, sizeof(struct team));
@@ -316,6 +317,9 @@ GArray *pack_units(const struct pool *pool, const GArray *units)
         g_array_set_size(bins, 0);
         packer.steps = packer.event_count <= PROVEN_EVENTS ? PROOF_STEPS : SEARCH_STEPS;
         search(&packer, 0, false);
+        if (gave_up && packer.event_count <= PROVEN_EVENTS && packer.steps <= 0) {
+            *gave_up = true;
+        }
         packer.steps = packer.best_placements > packer.event_count ? SEARCH_STEPS : 0;
         search(&packer, 0, true);
     }

@@ -3,5 +3,6 @@
 
 #include "eventdb/planner/pool.h"
 
-/* `units` and the result hold struct team. Each unit must fit by itself. */
-GArray *pack_units(const struct pool *pool, const GArray *units);
+/* `units` and the result hold struct team. Each unit must fit by itself. Sets *gave_up, unless that
+ * is NULL, if there are up to 12 events and still no proof that the groups are the fewest. */
+GArray *pack_units(const struct pool *pool, const GArray *units, bool *gave_up);

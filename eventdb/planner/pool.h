@@ -45,6 +45,7 @@ struct pool {
     struct team residents;
     bool has_watchdog;
     unsigned held;
+    bool is_unproven; /* its few events are shared by too many formulas to try every plan */
 };
 
 /* Where one selected event is counted. */

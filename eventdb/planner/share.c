@@ -126,7 +126,7 @@ static void add_unit(struct sharing *sharing, GArray *list, bool keeps_pinned)
         g_array_append_val(sharing->units, unit);
         return;
     }
-    g_autoptr(GArray) pieces = pack_units(pool, singles);
+    g_autoptr(GArray) pieces = pack_units(pool, singles, NULL);
     g_array_append_vals(sharing->pieces, pieces->data, pieces->len);
 }
 
@@ -165,12 +165,12 @@ static void collect_units(struct sharing *sharing)
 /* What is too large for a group stays in its few pieces, unless that would cost a group. */
 static GArray *pack(struct sharing *sharing)
 {
-    GArray *bins = pack_units(sharing->pool, sharing->units);
+    GArray *bins = pack_units(sharing->pool, sharing->units, &sharing->pool->is_unproven);
     if (sharing->pieces->len == 0) {
         return bins;
     }
     g_array_append_vals(sharing->units, sharing->pieces->data, sharing->pieces->len);
-    GArray *with_pieces = pack_units(sharing->pool, sharing->units);
+    GArray *with_pieces = pack_units(sharing->pool, sharing->units, NULL);
     const bool is_free = with_pieces->len <= bins->len;
     g_array_unref(is_free ? bins : with_pieces);
     return is_free ? with_pieces : bins;
