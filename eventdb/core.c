@@ -22,20 +22,20 @@ const struct event EVENT_BLANK = {.name = "",
                                   .unit = "",
                                   .scale = 1};
 
-static const struct metric METRIC_BLANK = {.aliases = "",
-                                           .tags = "",
-                                           .title = "",
-                                           .description = "",
-                                           .formula = "",
-                                           .unavailable = "",
-                                           .unit = "",
-                                           .scale = 1,
-                                           .max = "",
-                                           .parent = "",
-                                           .advice = "",
-                                           .attributes = "",
-                                           .traps = "",
-                                           .instructions = ""};
+const struct metric METRIC_BLANK = {.aliases = "",
+                                    .tags = "",
+                                    .title = "",
+                                    .description = "",
+                                    .formula = "",
+                                    .unavailable = "",
+                                    .unit = "",
+                                    .scale = 1,
+                                    .max = "",
+                                    .parent = "",
+                                    .advice = "",
+                                    .attributes = "",
+                                    .traps = "",
+                                    .instructions = ""};
 
 static struct store *store_of(const struct core *core)
 {

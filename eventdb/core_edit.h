@@ -17,6 +17,7 @@ const char *core_keep(struct core *core, const char *text);
 
 /* An event with no name, code or words. */
 extern const struct event EVENT_BLANK;
+extern const struct metric METRIC_BLANK;
 
 /* By its own name only, or NULL. */
 struct event *core_own_event(const struct core *core, const char *name);

@@ -171,6 +171,21 @@ static bool expand_meanings(struct expansion *expansion, const struct site *site
     return true;
 }
 
+/* Why hwtop does not count a name that perf takes; NULL for any other name. */
+static const char *perf_only_reason(const char *name)
+{
+    if (text_list_has("user_time system_time", name)) {
+        return "perf works it out itself, and it is no event; task-clock is the CPU time in all";
+    }
+    const char *letters = name + strlen(name);
+    while (letters > name && strchr("ukhpR", letters[-1])) {
+        letters--;
+    }
+    return letters > name && strchr(":/", letters[-1]) && strchr(letters, 'R')
+               ? "the modifier R asks for a retirement latency, which only perf samples"
+               : NULL;
+}
+
 static bool expand_bare_name(struct expansion *expansion, const struct site *site, const char *name,
                              unsigned *node)
 {
@@ -185,6 +200,10 @@ static bool expand_bare_name(struct expansion *expansion, const struct site *sit
         lookup_name(expansion->machine, type, name, LOOKUP_EVERYWHERE, &meanings[type],
                     fault ? NULL : &fault);
         known |= meanings[type].event || meanings[type].metric ? 1U << type : 0;
+    }
+    if (!known && perf_only_reason(name)) {
+        g_clear_error(&fault);
+        return expansion_give_up(expansion, "%s", perf_only_reason(name));
     }
     if (!known) {
         const struct stored_counts *stored = expansion->request->stored;

@@ -1,5 +1,6 @@
 #include "eventdb/item.h"
 
+#include "base/text.h"
 #include "eventdb/spelling.h"
 
 #include <string.h>
@@ -120,4 +121,23 @@ bool item_is_code(const char *item)
     g_autofree char *name = item_strip_modifiers(item, &(struct modifiers){0});
     uint64_t code = 0;
     return spelling_read_raw(name, &code) || (!item_formula(name) && strchr(name, '='));
+}
+
+bool item_is_pattern(const char *item)
+{
+    return strchr(item, ':') && strpbrk(item, "*?[") && !strpbrk(item, "=/");
+}
+
+char *item_label(const char *item)
+{
+    g_auto(GStrv) parts = g_strsplit(item, "/", 3);
+    const char *terms = g_strv_length(parts) == 3 ? parts[1] : "";
+    for (struct term term; term_next(&terms, &term);) {
+        if (term.text && text_equal_caseless(term.name, "name")) {
+            const char *start = term.text + strspn(term.text, " '");
+            const size_t length = strcspn(start, ",'");
+            return length > 0 ? g_strchomp(g_strndup(start, length)) : NULL;
+        }
+    }
+    return NULL;
 }

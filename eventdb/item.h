@@ -16,6 +16,12 @@ const char *item_formula(const char *item);
 /* Whether it gives an event by number: r03, or pmu/event=3/. */
 bool item_is_code(const char *item);
 
+/* Whether it stands for the tracepoints that match it, as sched:* does. */
+bool item_is_pattern(const char *item);
+
+/* The "foo" of pmu/terms,name=foo/, or NULL. Free with g_free. */
+char *item_label(const char *item);
+
 /* Returns the item without its ":u" or the "u" of "pmu/terms/u", and adds those to *modifiers.
  * Free with g_free. */
 char *item_strip_modifiers(const char *item, struct modifiers *modifiers);

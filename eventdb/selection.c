@@ -3,11 +3,13 @@
 
 #include "base/text.h"
 #include "eventdb/expand.h"
+#include "eventdb/host/tracefs.h"
 #include "eventdb/item.h"
 #include "eventdb/lookup.h"
 #include "eventdb/selected.h"
 #include "eventdb/set.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define CHILDREN_SUFFIX "/*"
@@ -88,6 +90,15 @@ static bool keep_row(struct walk *walk, const struct context *context, struct ro
     return check_size(walk, error);
 }
 
+static bool add_unavailable(struct walk *walk, const struct context *context, const char *name,
+                            const char *item, const char *reason, GError **error)
+{
+    struct row *row = row_new(name);
+    row_set(&row->item, item);
+    row->unavailable = g_strdup(reason);
+    return keep_row(walk, context, row, error);
+}
+
 static enum expand_result expand_item(const struct expand_request *request, const char *item,
                                       struct row **row, GError **error)
 {
@@ -108,6 +119,12 @@ static enum expand_result expand_item(const struct expand_request *request, cons
     g_autofree char *title = item_with_modifiers((*row)->title, &own);
     if (*(*row)->definition && !g_str_equal((*row)->title, name) && !request->stored) {
         row_set(&(*row)->title, title);
+    }
+    g_autofree char *label = item_label(bare);
+    if (label) {
+        row_set(&(*row)->name, label);
+        row_set(&(*row)->title, label);
+        row_set(&(*row)->definition, name);
     }
     return result;
 }
@@ -141,7 +158,8 @@ static void name_for_type(struct row *row, const struct core_type *type)
     g_autofree char *title = g_strdup_printf("%s (%s)", row->title, type->pmu);
     g_autofree char *parent = typed_name(type, row->parent);
     if (!item_formula(row->item)) {
-        row_set(&row->item, name);
+        g_autofree char *item = typed_name(type, row->item);
+        row_set(&row->item, item);
     }
     row_set(&row->name, name);
     row_set(&row->title, title);
@@ -175,6 +193,15 @@ static bool add_for_types(struct walk *walk, struct context context, const char 
     return true;
 }
 
+static bool deepen(const struct machine *machine)
+{
+    bool has_more = false;
+    for (size_t type = 0; type < machine->type_count; type++) {
+        has_more |= catalog_deepen(machine->catalog, machine->types[type].core);
+    }
+    return has_more;
+}
+
 static bool add_single(struct walk *walk, struct context context, const char *item, GError **error)
 {
     const struct machine *machine = walk->selection->machine;
@@ -187,6 +214,11 @@ static bool add_single(struct walk *walk, struct context context, const char *it
         row_free(row);
         return result == EXPAND_WRONG ? context.optional
                                       : add_for_types(walk, context, item, request.types, error);
+    }
+    /* Imported data may have the formula. An optional row is not worth the time to look. */
+    if (result == EXPAND_UNAVAILABLE && !walk->stored && !context.optional && deepen(machine)) {
+        row_free(row);
+        return add_single(walk, context, item, error);
     }
     if (result == EXPAND_UNAVAILABLE && walk->stored) {
         retry_in_user_domain(request, item, &row);
@@ -247,12 +279,32 @@ static bool add_children(struct walk *walk, struct context context, const char *
     if (found > 0 || !text_equal_caseless(node, "topdown")) {
         return true;
     }
-    struct row *row = row_new(node);
-    row_set(&row->item, item);
-    row->unavailable =
+    g_autofree char *reason =
         g_strdup_printf("no top-down metrics are known for %s; hwtop import adds the vendor's",
                         machine->types[0].core->title);
-    return keep_row(walk, &context, row, error);
+    return add_unavailable(walk, &context, node, item, reason, error);
+}
+
+static bool add_tracepoints(struct walk *walk, struct context context, const char *item,
+                            GError **error)
+{
+    g_autofree char *pattern = item_strip_modifiers(item, &context.modifiers);
+    g_auto(GStrv) listed = walk->stored ? NULL : tracefs_names();
+    const char *const *names = walk->stored ? walk->stored->names : (const char *const *)listed;
+    bool found = false;
+    for (; *names; names++) {
+        if (fnmatch(pattern, *names, FNM_CASEFOLD) == 0) {
+            found = true;
+            if (!add_single(walk, context, *names, error)) {
+                return false;
+            }
+        }
+    }
+    g_autoptr(GError) obstacle = NULL;
+    if (!found && listed && tracefs_id(pattern, &(uint64_t){0}, &obstacle) > TRACEFS_UNKNOWN) {
+        return add_unavailable(walk, &context, item, item, obstacle->message, error);
+    }
+    return found || context.optional || error_usage(error, "no tracepoint matches '%s'", pattern);
 }
 
 static bool add_brace(struct walk *walk, struct context context, const char *item, GError **error)
@@ -310,6 +362,9 @@ static bool add_item(struct walk *walk, struct context context, const char *item
     }
     if (*item == '{') {
         return add_brace(walk, context, item, error);
+    }
+    if (item_is_pattern(item)) {
+        return add_tracepoints(walk, context, item, error);
     }
     return g_str_has_suffix(item, CHILDREN_SUFFIX) ? add_children(walk, context, item, error)
                                                    : add_single(walk, context, item, error);

@@ -1,5 +1,6 @@
 #include "eventdb/host/cpu_id.h"
 
+#include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "eventdb/host/sysfs.h"
@@ -7,6 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    FIELD_SIZE = sizeof "0x8000000000000007"
+};
 
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
@@ -40,7 +45,8 @@ static void ask_processor(char id[CPU_ID_SIZE])
     __asm__("mfpvr %0" : "=r"(version)); /* The kernel emulates it. */
     snprintf(id, CPU_ID_SIZE, "power-%04lx", version >> 16 & 0xffff);
 #else
-    id[0] = '\0';
+    char text[1 << 16];
+    cpu_id_from_cpuinfo(id, file_read_small("/proc/cpuinfo", text, sizeof text) ? text : "");
 #endif
 }
 
@@ -55,6 +61,24 @@ void cpu_id_from_midr(char id[CPU_ID_SIZE], uint64_t midr)
     const unsigned bits = (unsigned)midr;
     snprintf(id, CPU_ID_SIZE, "arm-%02x-%03x-%x%x", bits >> 24, bits >> 4 & 0xfff, bits >> 20 & 0xf,
              bits & 0xf);
+}
+
+static bool find_field(const char *text, const char *name, char value[FIELD_SIZE])
+{
+    const char *found = strstr(text, name);
+    return found && sscanf(found + strlen(name), "%*[ \t:=]%18[0-9A-Fa-fx]", value) == 1;
+}
+
+void cpu_id_from_cpuinfo(char id[CPU_ID_SIZE], const char *text)
+{
+    char fields[3][FIELD_SIZE];
+    id[0] = '\0';
+    if (find_field(text, "mvendorid", fields[0]) && find_field(text, "marchid", fields[1]) &&
+        find_field(text, "mimpid", fields[2])) {
+        snprintf(id, CPU_ID_SIZE, "riscv-%s-%s-%s", fields[0], fields[1], fields[2]);
+    } else if (strstr(text, "IBM/S390") && find_field(text, "machine", fields[0])) {
+        snprintf(id, CPU_ID_SIZE, "s390-%s", fields[0]);
+    }
 }
 
 void cpu_id_read(char id[CPU_ID_SIZE], unsigned cpu, size_t type)

@@ -62,6 +62,13 @@ static char *match_of(const char *arch, const char *key)
     if (g_str_equal(arch, "powerpc") && g_str_has_prefix(key, "0x") && revision) {
         return g_strdup_printf("power-%.*s", (int)(revision - key - 2), key + 2);
     }
+    if (g_str_equal(arch, "riscv")) {
+        return g_strconcat("riscv-", key, NULL);
+    }
+    if (g_str_equal(arch, "s390") && g_str_has_prefix(key, "^IBM.")) {
+        const char *type = key + strlen("^IBM.");
+        return g_strdup_printf("s390-%.*s", (int)strcspn(type, "."), type);
+    }
     return g_str_equal(arch, "x86") ? g_strdup(key) : NULL;
 }
 
@@ -90,14 +97,14 @@ static struct draft *take_draft(const struct folder *folder, const char *unit)
 /* A metric's groups name its parent as PARENT_group, or put it at the first level. */
 static char *parent_of(const char *name, char **groups)
 {
+    bool is_top = false;
     for (char **group = groups; *group; group++) {
+        is_top |= text_list_has("TopdownL1 PipelineL1", *group);
         const bool is_level = g_str_has_prefix(*group, "tma_L") && g_ascii_isdigit((*group)[5]);
         if (g_str_has_suffix(*group, "_group") && !is_level) {
             return g_strndup(*group, strlen(*group) - strlen("_group"));
         }
     }
-    const bool is_top = g_strv_contains((const char *const *)groups, "TopdownL1") ||
-                        g_strv_contains((const char *const *)groups, "PipelineL1");
     return is_top && !strstr(name, "_info_") ? g_strdup("topdown") : NULL;
 }
 
@@ -114,6 +121,12 @@ static void add_metric(struct import *import, struct draft *draft, const json_t 
     metric.tags = tags;
     metric.parent = parent;
     metric.unit = event_json_unit(item, &metric.scale);
+    /* HiSilicon gives the first level's shares as bare fractions. */
+    if (!json_text(item, "ScaleUnit") && g_strcmp0(parent, "topdown") == 0 &&
+        text_list_has("retiring bad_speculation frontend_bound backend_bound", metric.name)) {
+        metric.unit = "%";
+        metric.scale = 100;
+    }
     draft_add_metric(import, draft, &metric);
 }
 

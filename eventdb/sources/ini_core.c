@@ -5,10 +5,9 @@
 #include "base/text.h"
 #include "eventdb/core_edit.h"
 #include "eventdb/formula.h"
+#include "eventdb/sources/clash.h"
 #include "eventdb/sources/ini_keys.h"
 #include "eventdb/sources/merge.h"
-
-#define NODE_PREFIX "tma_"
 
 #define EVENT(name) offsetof(struct event, name)
 #define METRIC(name) offsetof(struct metric, name)
@@ -126,43 +125,23 @@ static void start_event(struct ini_core *reader, const char *name)
     reader->event = event;
 }
 
-static bool is_open(const struct metric *metric)
-{
-    return !*metric->formula && !*metric->unavailable && !metric->is_preset;
-}
-
 static void start_metric(struct ini_core *reader, const char *name, bool is_preset)
 {
-    struct metric *metric = reader->origin == ORIGIN_IMPORTED
-                                ? (struct metric *)core_find_metric(reader->core, name)
-                                : NULL;
-    if (!metric && reader->origin == ORIGIN_IMPORTED && g_str_has_prefix(name, NODE_PREFIX)) {
-        /* Intel's top-down nodes are the portable ones of the same name. */
-        struct metric *node =
-            (struct metric *)core_find_metric(reader->core, name + strlen(NODE_PREFIX));
-        if (node && is_open(node)) {
-            g_autofree char *aliases = g_strconcat(node->aliases, " ", name, NULL);
-            node->aliases = core_keep(reader->core, g_strchug(aliases));
-            metric = node;
-        }
-    }
-    if (metric && is_open(metric)) {
-        reader->section = SECTION_FORMULA;
-        metric->scale = 1;
-        metric->origins = 0;
-    } else if (metric) {
-        reader->section = SECTION_SKIPPED;
+    if (reader->origin == ORIGIN_IMPORTED) {
+        static const enum section SECTIONS[] = {[CLASH_PASS_OVER] = SECTION_SKIPPED,
+                                                [CLASH_TAKE_FORMULA] = SECTION_FORMULA,
+                                                [CLASH_TAKE_ALL] = SECTION_METRIC};
+        reader->section = SECTIONS[clash_settle(reader->core, name, &reader->metric)];
     } else {
         reader->section = SECTION_METRIC;
-        metric = core_take_metric(reader->core, name);
-        metric->is_preset = is_preset;
-        if (reader->origin == ORIGIN_BUILTIN) {
-            /* The core's spelling wins over its family's, as Alpha's FLOPS over flops. */
-            metric->name = core_keep(reader->core, name);
-        }
+        reader->metric = core_take_metric(reader->core, name);
+        reader->metric->is_preset = is_preset;
     }
-    metric->origins |= reader->origin;
-    reader->metric = metric;
+    if (reader->origin == ORIGIN_BUILTIN) {
+        /* The core's spelling wins over its family's, as Alpha's FLOPS over flops. */
+        reader->metric->name = core_keep(reader->core, name);
+    }
+    reader->metric->origins |= reader->origin;
 }
 
 static bool start_section(struct ini_core *reader, const struct ini_entry *entry, GError **error)
@@ -307,6 +286,10 @@ static bool visit(const struct ini_entry *entry, void *context, GError **error)
     case SECTION_EVENT:
         return set_event_key(reader, entry, error);
     case SECTION_FORMULA:
+        /* A formula without a unit is a fraction, as ours are. The scale follows the unit. */
+        if (g_str_equal(entry->key, "unit")) {
+            reader->metric->scale = 1;
+        }
         return !text_list_has("formula unit scale parent", entry->key) ||
                set_metric_key(reader, entry, error);
     case SECTION_METRIC:

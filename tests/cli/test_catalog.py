@@ -1,11 +1,12 @@
 """hwtop cores, list and describe, and the user's core files."""
 
 import platform
+import re
 import subprocess
 
 import pytest
 from database import facts, names, write
-from harness import HWTOP, hwtop, tsv
+from harness import HWTOP, ROOT, hwtop, tsv
 
 needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="libpfm4's x86 tables")
 
@@ -166,3 +167,26 @@ def test_known_names_load_neither_libpfm_nor_imported_data(monkeypatch):
     done = subprocess.run([HWTOP, "plan"], capture_output=True, text=True, check=True)
     assert "libglib" in done.stderr
     assert "libpfm" not in done.stderr and "index.ini" not in done.stderr
+
+
+def test_tracepoints_take_wildcards(skylake):
+    def planned(items):
+        return [row["event"] for row in tsv(hwtop("plan", "-e", items).stdout)]
+
+    for number, name in enumerate(("sched/sched_waking", "irq/softirq_exit")):
+        write(f"sys/kernel/tracing/events/{name}/id", str(number + 1))
+    assert planned("sched:*") == ["sched:sched_switch", "sched:sched_waking"]
+    assert planned("*:s*_e?it:k,?none:*") == ["irq:softirq_exit:k"]
+    assert "no tracepoint matches 'sched:x*'" in hwtop("plan", "-e", "sched:x*", status=2).stderr
+
+
+def test_a_wildcard_without_tracefs_has_the_reason(tmp_path, monkeypatch):
+    monkeypatch.setenv("SYSFS_PATH", str(tmp_path))
+    assert "sched:*: tracefs is not mounted" in hwtop("plan", "-e", "sched:*").stderr
+
+
+def test_shipped_reasons_are_clauses():
+    for path in (ROOT / "eventdb/cores").glob("*.ini"):
+        for reason in re.findall(r"^unavailable = (.*(?:\n  .*)*)", path.read_text(), re.M):
+            assert re.match("[a-z]|Intel|Valgrind|P6", reason), path
+            assert not re.search(r"\.(\s|$)", reason), path

@@ -180,3 +180,35 @@ def test_arms_two_layouts_make_one_core(monkeypatch):
     assert (metric["Events"], metric["Unit"], metric["Part of"]) == (
         "STALL, CPU_CYCLES", "%", "topdown")
     assert len(facts("STALL")["Counters"].split()) == 20
+
+
+def test_a_vendors_metric_with_one_of_our_names():
+    write("tree/arch/arm64/mapfile.csv", "0x00000000480fd010,v1,acme/mud,core\n")
+    write("tree/arch/arm64/acme/mud/all.json", [
+        {"EventName": "A", "EventCode": "0x101"}, {"EventName": "B", "EventCode": "0x102"},
+        {"MetricName": "retiring", "MetricExpr": "A / B", "MetricGroup": "Default;TopDownL1"},
+        {"MetricName": "core_bound", "MetricExpr": "B / A"},
+        {"MetricName": "DTLB_MISS_RATE", "MetricExpr": "A / B * 100", "ScaleUnit": "1%",
+         "BriefDescription": "Per instruction"},
+        {"MetricName": "taken_branches", "MetricExpr": "A / B", "ScaleUnit": "100%"},
+        {"MetricName": "ipc", "MetricExpr": "A / B"}])
+    hwtop("import", "tree")
+    for share in ("retiring", "core_bound", "vendor_taken_branches"):
+        assert [facts("--core", "mud", share)[key] for key in ("Unit", "Scale")] == ["%", "100"]
+    rate = facts("--core", "mud", "dtlb_miss_rate")
+    assert (rate["Description"], rate.get("Scale")) == ("Per instruction", None)
+    assert facts("--core", "mud", "ipc")["Formula"] == "total_instructions / total_cycles"
+    for item in ("retiring", "topdown/*", "dtlb_miss_rate", "x=2*core_bound"):
+        rows = tsv(hwtop("plan", "--strict", "--core", "mud", "-e", item).stdout)
+        assert {row["event"] for row in rows} == {"A", "B"}
+
+
+@pytest.mark.parametrize("arch, key, processor", [
+    ("riscv", "0x489-0x8000000000000007-0x[[:xdigit:]]+", "riscv-0x489-0x8000000000000007-0x42"),
+    ("s390", r"^IBM.856[12].*3\.6.[[:xdigit:]]+$", "s390-8562")])
+def test_riscv_and_s390_hosts(arch, key, processor, monkeypatch):
+    write(f"tree/arch/{arch}/mapfile.csv", f"{key},v1,mud,core\n")
+    write(f"tree/arch/{arch}/mud/all.json", [{"EventName": "A", "EventCode": "0x101"}])
+    hwtop("import", "tree")
+    monkeypatch.setenv("HWTOP_CPUID", processor)
+    assert [row["core"] for row in tsv(hwtop("cores").stdout) if row["host"] == "yes"] == ["mud"]

@@ -1,5 +1,6 @@
 """hwtop plan: the answers that the hardware's manuals give."""
 
+import itertools
 import os
 import re
 import shlex
@@ -141,3 +142,28 @@ def test_a_set_without_items_is_refused(tmp_path):
     (tmp_path / "config/hwtop/sets").mkdir(parents=True)
     (tmp_path / "config/hwtop/sets/mine.ini").touch()
     assert "set mine: it has no items" in hwtop("plan", "-s", "mine", status=2).stderr
+
+
+def test_a_proof_that_runs_out_of_steps_says_so():
+    def notices(pairs):
+        items = ",".join(f"x{a}_{b}=r{a + 0xc0:x}/r{b + 0xc0:x}" for a, b in pairs)
+        return hwtop("plan", "--core", "neoverse-n1", "-e", items).stderr
+
+    pairs = list(itertools.combinations(range(12), 2))
+    assert "fewer groups may be possible" in notices(pairs)
+    assert notices(pairs[::6]) == ""
+
+
+@pytest.mark.parametrize("item, reason", [
+    ("user_time", "perf works it out itself"), ("x=system_time/cs", "perf works it out itself"),
+    ("INST_RETIRED.ANY:R", "retirement latency"), ("cpu/INST_RETIRED.ANY/R", "retirement latency"),
+    ("x=2*cpu@INST_RETIRED.ANY@R", "retirement latency")])
+def test_what_only_perf_gives_has_a_reason(item, reason):
+    assert reason in hwtop("plan", "--core", "skylake", "-e", item).stderr
+
+
+def test_a_name_term_names_the_row():
+    rows = plan("skylake", "cpu/event=0xc4,name=foo/u,cpu/name='bar',event=0xc5/")
+    assert [row["used_by"] for row in rows] == ["foo", "bar"]
+    twice = "cpu/event=1,name=a/,cpu/event=2,name=a/"
+    assert "used twice" in hwtop("plan", "--core", "skylake", "-e", twice, status=2).stderr

@@ -261,6 +261,20 @@ static void encodes_for_other_pmus(void **state G_GNUC_UNUSED)
     expect("mem:0x1000:x", "5 0 0x1000 length 8 access 4");
 }
 
+static void reads_ids_from_cpuinfo(void **state G_GNUC_UNUSED)
+{
+    static const char *const CASES[][2] = {
+        {"hart\t\t: 1\nmvendorid\t: 0x489\nmarchid\t\t: 0x8000000000000007\nmimpid\t\t: 0x42\n",
+         "riscv-0x489-0x8000000000000007-0x42"},
+        {"vendor_id       : IBM/S390\nprocessor 0: version = FF,  machine = 3931\n", "s390-3931"},
+        {"system type\t: MIPS\nmachine\t\t: Acme\n", ""}};
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
+        char id[CPU_ID_SIZE];
+        cpu_id_from_cpuinfo(id, CASES[i][0]);
+        assert_string_equal(id, CASES[i][1]);
+    }
+}
+
 static void says_when_tracefs_is_not_mounted(void **state G_GNUC_UNUSED)
 {
     sandbox_new_machine("Unknown-1-2-3");
@@ -369,6 +383,7 @@ int main(void)
         TEST(opens_on_each_type_of_hybrid_intel),
         TEST(encodes_for_amd),
         TEST(encodes_for_other_pmus),
+        TEST(reads_ids_from_cpuinfo),
         TEST(says_when_tracefs_is_not_mounted),
         TEST(never_opens_what_an_arm_core_lacks),
         TEST(opens_raw_codes_on_big_little),

@@ -1,0 +1,73 @@
+#include "eventdb/sources/clash.h"
+
+#include "eventdb/core_edit.h"
+#include "eventdb/formula.h"
+
+#include <string.h>
+
+#define NODE_PREFIX "tma_"
+#define VENDOR_PREFIX "vendor_"
+
+static bool is_open(const struct metric *metric)
+{
+    return !*metric->formula && !*metric->unavailable && !metric->is_preset;
+}
+
+/* Whether it is a portable metric over a preset that this core does not have. */
+static bool lacks_preset(const struct core *core, const struct metric *metric)
+{
+    struct formula *formula = metric->origins == ORIGIN_BUILTIN && *metric->formula
+                                  ? formula_parse(metric->formula, NULL, NULL, NULL)
+                                  : NULL;
+    bool lacks = false;
+    for (size_t i = 0; formula && !lacks && i < formula_node_count(formula); i++) {
+        const struct formula_node *node = formula_node(formula, i);
+        const struct metric *used = node->op == FORMULA_NAME && !core_find_event(core, node->name)
+                                        ? core_find_metric(core, node->name)
+                                        : NULL;
+        lacks = used && used->is_preset && !*used->formula;
+    }
+    g_clear_pointer(&formula, formula_free);
+    return lacks;
+}
+
+/* Intel's top-down nodes are the portable ones of the same name. */
+static struct metric *take_portable_node(struct core *core, const char *name)
+{
+    struct metric *node = g_str_has_prefix(name, NODE_PREFIX)
+                              ? (struct metric *)core_find_metric(core, name + strlen(NODE_PREFIX))
+                              : NULL;
+    if (!node || !is_open(node)) {
+        return NULL;
+    }
+    g_autofree char *aliases = g_strconcat(node->aliases, " ", name, NULL);
+    node->aliases = core_keep(core, g_strchug(aliases));
+    return node;
+}
+
+enum clash clash_settle(struct core *core, const char *name, struct metric **metric)
+{
+    struct metric *known = (struct metric *)core_find_metric(core, name);
+    known = known ? known : take_portable_node(core, name);
+    if (known && known->is_preset) {
+        /* Formulas take a preset for a count, which the vendor's need not be. */
+        g_autofree char *other = g_strconcat(VENDOR_PREFIX, name, NULL);
+        return clash_settle(core, other, metric);
+    }
+    *metric = known ? known : core_take_metric(core, name);
+    if (!known) {
+        return CLASH_TAKE_ALL;
+    }
+    if (is_open(known)) {
+        known->origins = 0;
+        return CLASH_TAKE_FORMULA;
+    }
+    if (!lacks_preset(core, known)) {
+        return CLASH_PASS_OVER;
+    }
+    /* The vendor may mean another ratio by the name, so nothing of our account stays. */
+    const char *own_name = known->name;
+    *known = METRIC_BLANK;
+    known->name = own_name;
+    return CLASH_TAKE_ALL;
+}
