@@ -66,6 +66,25 @@ def test_enter_on_a_counter_samples_it_until_the_target_ends():
 
 
 @needs_samples
+def test_one_threads_counter_leads_to_that_threads_functions():
+    with waiting(SPLIT, "--wait", 10, 1, 10) as one, waiting(SPLIT, "--wait", 20, 1, 10) as other, \
+            Terminal("-p", f"{one.pid},{other.pid}", "-e", "faults") as screen:
+        screen.wait_for("faults")
+        screen.press("2")
+        screen.wait_for(rf"{other.pid} +split")
+        screen.type(f"/{other.pid}\r")
+        screen.wait_for_no(rf"{one.pid} +split")
+        screen.press("Home", "Enter")
+        screen.wait_for(f"Only thread {other.pid}")
+        screen.press("Enter")
+        screen.wait_for(f"0 samples.* only thread {other.pid}")
+        one.stdin.close()
+        one.wait()
+        other.stdin.close()
+        screen.wait_for(r"lost · ended(.|\n)* 600 +three_quarters")
+
+
+@needs_samples
 def test_a_metric_offers_its_events_and_leaving_stops_the_sampling():
     with waiting(SPLIT, "--wait", 1) as target, \
             Terminal("-p", target.pid, "-e", "mix=faults/task-clock") as screen:

@@ -6,12 +6,13 @@ import signal
 
 import pytest
 import screen_inputs
+from counting_harness import run
 from harness import HWTOP, state_of, wait_until, workload
 from terminal import Terminal
 
 KEYS = ["Up", "Down", "Left", "Right", "PgUp", "PgDn", "Home", "End", "Enter", "Enter", "Escape",
         "Escape", "Tab", "BTab", "Space", "BSpace", "C-u", "C-w", "C-l", "漢",
-        *"1122335677?/<>+-pmrbtgzZIoT[],.ey"]
+        *"11223345677?/<>+-pmrbtgzZIoT[],.eyacdsK"]
 
 
 def watching_ourselves(**options):
@@ -107,11 +108,20 @@ SOURCES = {
 }
 
 
-@pytest.mark.parametrize("source", SOURCES)
+def among_workloads():
+    """The process list in a namespace of its own, so that the keys attach to nothing else."""
+    apart = ["--pid", "--fork", "--mount-proc", "--kill-child"]
+    if run("unshare", *apart, "true", status=None).returncode != 0:
+        pytest.skip("may not make a PID namespace")
+    script = f'for count in 1 3 9; do {workload("threads")} $count 7 & done; exec {HWTOP} -I 5'
+    return Terminal(*apart, "sh", "-c", script, program="unshare")
+
+
+@pytest.mark.parametrize("source", [*SOURCES, "processes"])
 def test_random_keys_clicks_and_sizes(source):
     chance = random.Random(source + os.environ.get("HWTOP_SEED", ""))
-    with Terminal(*SOURCES[source]()) as terminal:
-        terminal.wait_for("Counters")
+    with (among_workloads() if source == "processes" else Terminal(*SOURCES[source]())) as terminal:
+        terminal.wait_for("Events")
         for _ in range(60):
             terminal.resize(chance.choice([1, 2, 3, 7, 23, 40, 80, 300]),
                             chance.choice([1, 2, 3, 5, 8, 10, 24, 90]))

@@ -65,17 +65,46 @@ static char **events_of_ratio(const struct hot_feed *feed, const struct row *row
     return end_names(names);
 }
 
+static void aim_at_task(struct hot_feed *feed, enum target_kind kind, pid_t id)
+{
+    feed->task = id;
+    feed->target.kind = kind;
+    feed->target.ids = &feed->task;
+    feed->target.id_count = 1;
+}
+
+/* Where Counters shows one thread, process or CPU alone, so does this. */
+static void follow_focus(struct hot_feed *feed)
+{
+    const struct history *history = feed->app->watch->history;
+    for (size_t i = 1; i < history_scope_count(history); i++) {
+        const struct scope *scope = history_scope(history, i);
+        if (scope->key != feed->app->focus || scope->id == SCOPE_NO_ID || scope->ended) {
+            continue;
+        }
+        g_snprintf(feed->only, sizeof feed->only, " · only %s %d", scope_kind_name(scope->kind),
+                   scope->id);
+        if (scope->kind == SCOPE_CPU) {
+            number_print(feed->cpu, (uint64_t)scope->id);
+            feed->target.cpus = feed->cpu;
+        } else {
+            aim_at_task(feed, scope->kind == SCOPE_THREAD ? TARGET_THREADS : TARGET_PROCESSES,
+                        scope->id);
+            feed->target.no_children = scope->kind == SCOPE_PROCESS;
+        }
+    }
+}
+
 /* The command is running already, so it is sampled as any other process. */
 static void start_sampler(struct hot_feed *feed, const char *item)
 {
     feed->target = *feed->app->watch->target;
     feed->target.command = NULL;
     if (feed->target.kind == TARGET_COMMAND) {
-        feed->command = launch_pid(source_of(feed)->launch);
-        feed->target.kind = TARGET_PROCESSES;
-        feed->target.ids = &feed->command;
-        feed->target.id_count = 1;
+        aim_at_task(feed, TARGET_PROCESSES, launch_pid(source_of(feed)->launch));
     }
+    *feed->only = '\0';
+    follow_focus(feed);
     g_autoptr(GError) error = NULL;
     feed->sampler = sampler_new(feed->app->options->machine, &feed->target, item, 0, &error);
     feed->problem = error ? g_strdup(error->message) : NULL;
@@ -138,9 +167,9 @@ static void rank_samples(struct hot_feed *feed)
                                             : g_strdup_printf("%" PRIu64 " Hz", trigger->frequency);
     feed->ranking = ranking_new(sampler_profile(feed->sampler), NULL);
     feed->caveats = sampler_caveats(feed->sampler);
-    feed->title = g_strdup_printf("%s · %" PRIu64 " samples · %" PRIu64 " lost · %s", trigger->name,
-                                  counts.samples, counts.lost,
-                                  sampler_fd(feed->sampler) < 0 ? "ended" : pace);
+    feed->title = g_strdup_printf("%s · %" PRIu64 " samples · %" PRIu64 " lost · %s%s",
+                                  trigger->name, counts.samples, counts.lost,
+                                  sampler_fd(feed->sampler) < 0 ? "ended" : pace, feed->only);
 }
 
 /* A row of the user's own, or one made for a counter. NULL, with feed->problem set, if none does.

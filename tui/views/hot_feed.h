@@ -2,13 +2,16 @@
 #pragma once
 
 #include "backend/sampling/sampler.h"
+#include "base/number.h"
 #include "tui/app.h"
 
 struct hot_feed {
     const struct app *app;
     char *name;              /* of the row or event to rank by; NULL for the default */
     struct sampler *sampler; /* or NULL */
-    pid_t command;
+    pid_t task;
+    char cpu[NUMBER_SIZE];
+    char only[SCOPE_NAME_SIZE]; /* for the title, when a part of the target is sampled */
     struct target target;
     char *problem; /* why there is nothing to rank, or NULL */
 
