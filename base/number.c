@@ -22,22 +22,28 @@ static const uint64_t powers_of_ten[] = {1,
                                          100000000000000,
                                          1000000000000000};
 
+/* Each division waits for the one before, so one gives two digits. */
 static char *print_digits(char *out, uint64_t number, int digits)
 {
-    for (int i = digits - 1; i >= 0; i--, number /= 10) {
-        out[i] = (char)('0' + number % 10);
+    char *at = out + digits;
+    for (*at = '\0'; at - out >= 2; number /= 100) {
+        const unsigned pair = (unsigned)(number % 100);
+        *--at = (char)('0' + pair % 10);
+        *--at = (char)('0' + pair / 10);
     }
-    out[digits] = '\0';
+    if (at > out) {
+        *out = (char)('0' + number % 10);
+    }
     return out + digits;
 }
 
 static int count_digits(uint64_t number)
 {
     int digits = 1;
-    while ((number /= 10) > 0) {
-        digits++;
+    for (; number >= 10000; number /= 10000) {
+        digits += 4;
     }
-    return digits;
+    return digits + (number >= 10) + (number >= 100) + (number >= 1000);
 }
 
 /* printf would be most of the cost of a row, so the common cases do without it. */
@@ -81,6 +87,13 @@ char *number_print(char *out, long double number)
     out -= out[-1] == '.';
     *out = '\0';
     return out;
+}
+
+char *number_print_fixed(char *out, double number, int decimals)
+{
+    const double scaled = number * (double)powers_of_ten[decimals];
+    return scaled >= 0 && scaled < 0x1p63 ? print_fixed(out, (uint64_t)llrint(scaled), decimals)
+                                          : number_print(out, number);
 }
 
 char *number_print_seconds(char *out, uint64_t nanoseconds, int decimals)

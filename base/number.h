@@ -17,6 +17,8 @@ enum {
 char *number_print_count(char *out, uint64_t count);
 /* Whole numbers up to 2^64 exactly; others to at least 12 digits, without trailing zeros. */
 char *number_print(char *out, long double number);
+/* With `decimals` places, 1 to 9. */
+char *number_print_fixed(char *out, double number, int decimals);
 /* Nanoseconds as seconds with `decimals` places, 1 to 9. */
 char *number_print_seconds(char *out, uint64_t nanoseconds, int decimals);
 /* For people: three digits, then an SI prefix and `unit`, as in "24.0 M/s", "512 M" and "11.7 %".

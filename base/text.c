@@ -54,7 +54,10 @@ char *text_escape(const char *text)
 size_t text_width(const char *text)
 {
     size_t width = 0;
-    for (; *text; text = g_utf8_next_char(text)) {
+    while (g_ascii_isprint(text[width])) {
+        width++;
+    }
+    for (text += width; *text; text = g_utf8_next_char(text)) {
         const gunichar character = g_utf8_get_char(text);
         if (character < 0x80) {
             width++;

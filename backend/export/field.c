@@ -26,16 +26,41 @@ static int append_dumped(const char *text, size_t size, void *out)
     return 0;
 }
 
+static bool is_plain_json(const char *text)
+{
+    while (g_ascii_isprint(*text) && *text != '"' && *text != '\\') {
+        text++;
+    }
+    return !*text;
+}
+
 void field_append_json(GString *out, const char *text)
 {
+    if (is_plain_json(text)) {
+        g_string_append_c(g_string_append(g_string_append_c(out, '"'), text), '"');
+        return;
+    }
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     json_auto_t *string = json_string(valid);
     json_dump_callback(string, append_dumped, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 }
 
-void field_append_padded(GString *out, const char *escaped, size_t width, bool to_right)
+void field_append_padded(GString *out, const char *text, size_t width, bool to_right)
 {
-    const int padding = (int)(width - MIN(width, text_width(escaped)));
-    g_string_append_printf(out, "%*s%s%*s", to_right ? padding : 0, "", escaped,
-                           to_right ? 0 : padding, "");
+    const size_t start = out->len;
+    text_append_escaped(out, text);
+    const size_t size = out->len - start;
+    const size_t padding = width - MIN(width, text_width(out->str + start));
+    char *field = g_string_set_size(out, out->len + padding)->str + start;
+    memmove(field + (to_right ? padding : 0), field, size);
+    memset(field + (to_right ? 0 : size), ' ', padding);
+}
+
+void field_end_line(GString *out)
+{
+    size_t length = out->len;
+    while (length > 0 && out->str[length - 1] == ' ') {
+        length--;
+    }
+    g_string_append_c(g_string_truncate(out, length), '\n');
 }

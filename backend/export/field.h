@@ -9,4 +9,6 @@ void field_append_number(GString *out, long double number);
 /* Outside text as a JSON string. */
 void field_append_json(GString *out, const char *text);
 /* Escaped outside text, padded with spaces to `width` columns: on the left if `to_right`. */
-void field_append_padded(GString *out, const char *escaped, size_t width, bool to_right);
+void field_append_padded(GString *out, const char *text, size_t width, bool to_right);
+/* Drops the padding at the end of a line, and ends it. */
+void field_end_line(GString *out);

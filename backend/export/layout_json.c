@@ -2,14 +2,18 @@
 #include "backend/export/layout.h"
 
 #include "backend/export/field.h"
+#include "base/number.h"
 
 #include <math.h>
+#include <string.h>
 
+/* No key is longer than "coverage". */
 static void append_number(GString *out, const char *key, long double number)
 {
-    g_string_append(g_string_append(g_string_append(out, ",\""), key), "\":");
-    field_append_number(out, number);
-    g_string_append(out, isnan(number) ? "null" : "");
+    char text[sizeof ",\"coverage\":" + NUMBER_SIZE];
+    char *at = stpcpy(stpcpy(stpcpy(text, ",\""), key), "\":");
+    at = isnan(number) ? stpcpy(at, "null") : number_print(at, number);
+    g_string_append_len(out, text, at - text);
 }
 
 static void make_label(const struct row *row, GString *out)

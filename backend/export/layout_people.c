@@ -25,27 +25,35 @@ static void make_label(const struct row *row, GString *out)
 
 static void append_column(GString *out, const char *text, size_t width, bool to_right)
 {
-    g_autofree char *escaped = text_escape(text);
-    field_append_padded(g_string_append(out, "  "), escaped, width, to_right);
+    field_append_padded(g_string_append_c(g_string_append_c(out, ' '), ' '), text, width, to_right);
 }
 
-/* Whole counts in full, with commas between the thousands; anything else to three digits. */
+static void print_with_commas(char *out, uint64_t count)
+{
+    char digits[NUMBER_SIZE];
+    const char *end = number_print_count(digits, count);
+    for (const char *at = digits; at < end; at++) {
+        if (at > digits && (end - at) % 3 == 0) {
+            *out++ = ',';
+        }
+        *out++ = *at;
+    }
+    *out = '\0';
+}
+
+/* Whole counts in full; anything else to three digits. */
 static void append_value(GString *out, const struct row *row, const struct value *value)
 {
     char text[NUMBER_SIZE];
-    g_autoptr(GString) number = g_string_new(status_name(value->status));
-    if (status_has_number(value->status) && row->is_count && !*row->unit &&
-        value->number == roundl(value->number) && value->number >= 0 && value->number < 0x1p64L) {
-        number_print(text, value->number);
-        g_string_assign(number, text);
-        for (gssize at = (gssize)number->len - 3; at > 0; at -= 3) {
-            g_string_insert_c(number, at, ',');
-        }
-    } else if (status_has_number(value->status)) {
+    if (!status_has_number(value->status)) {
+        g_strlcpy(text, status_name(value->status), sizeof text);
+    } else if (row->is_count && !*row->unit && value->number >= 0 && value->number < 0x1p64L &&
+               value->number == rintl(value->number)) {
+        print_with_commas(text, (uint64_t)value->number);
+    } else {
         number_print_short(text, value->number, row->unit);
-        g_string_assign(number, text);
     }
-    append_column(out, number->str, VALUE_WIDTH, true);
+    append_column(out, text, VALUE_WIDTH, true);
 }
 
 static void append_measures(const struct writer *writer, const struct report *report, size_t index,
@@ -76,12 +84,6 @@ static void append_measures(const struct writer *writer, const struct report *re
     append_column(out, value->status == STATUS_SIMULATED ? status_name(value->status) : text,
                   COUNTED_WIDTH, true);
     append_column(out, domain_letters(value->domains), strlen("domain"), false);
-}
-
-static void end_line(GString *out)
-{
-    g_string_truncate(out, strlen(g_strchomp(out->str)));
-    g_string_append_c(out, '\n');
 }
 
 static void append_title(const struct report *report, GString *out)
@@ -170,18 +172,16 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
         name_width = MAX(name_width, text_width(writer_label(writer, row)->str));
     }
     append_header(writer, report, name_width, out);
-    g_autoptr(GString) line = g_string_new(NULL);
     for (size_t scope = 0; scope < report->scope_count; scope++) {
         make_prefix(g_string_truncate(writer->prefix, 0), report,
                     report->ops->scope(report, scope));
         for (size_t row = 0; row < writer->labels->len; row++) {
             const struct value value = report->ops->value(report, scope, row);
-            g_string_assign(line, writer->prefix->str);
-            append_column(line, writer_label(writer, row)->str, name_width, false);
-            append_measures(writer, report, row, &value, line);
-            append_column(line, report->is_total ? "" : report->phase, 0, false);
-            end_line(line);
-            layout_append(out, line);
+            layout_append(out, writer->prefix);
+            append_column(out, writer_label(writer, row)->str, name_width, false);
+            append_measures(writer, report, row, &value, out);
+            append_column(out, report->is_total ? "" : report->phase, 0, false);
+            field_end_line(out);
         }
     }
     if (report->is_total) {

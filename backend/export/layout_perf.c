@@ -9,10 +9,10 @@
 #include <math.h>
 #include <string.h>
 
-static void append_fixed(GString *out, const char *format, double number)
+static void append_fixed(GString *out, double number, int decimals)
 {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    g_string_append(out, g_ascii_formatd(text, sizeof text, format, number));
+    char text[NUMBER_SIZE];
+    g_string_append_len(out, text, number_print_fixed(text, number, decimals) - text);
 }
 
 static void make_label(const struct row *row, GString *out)
@@ -51,7 +51,7 @@ static void append_row(const struct writer *writer, const struct report *report,
         g_string_append(out,
                         value->status >= STATUS_UNSUPPORTED ? "<not supported>" : "<not counted>");
     } else if (is_time) {
-        append_fixed(out, "%.2f", (double)value->number / NS_PER_MS);
+        append_fixed(out, (double)value->number / NS_PER_MS, 2);
     } else {
         field_append_number(out, row->is_count && row->scale == 1 ? roundl(value->number)
                                                                   : value->number);
@@ -65,15 +65,15 @@ static void append_row(const struct writer *writer, const struct report *report,
         /* perf gives the standard error of the mean. */
         const double error =
             layout_deviation(report, index) / sqrt(report->runs) / (double)value->number;
-        append_fixed(g_string_append(out, separator), "%.2f", isfinite(error) ? 100 * error : 0);
+        append_fixed(g_string_append(out, separator), isfinite(error) ? 100 * error : 0, 2);
         g_string_append_c(out, '%');
     }
     field_append_number(g_string_append(out, separator), value->raw.running);
-    append_fixed(g_string_append(out, separator), "%.2f",
-                 isnan(value->coverage) ? 100 : 100 * value->coverage);
+    append_fixed(g_string_append(out, separator),
+                 isnan(value->coverage) ? 100 : 100 * value->coverage, 2);
     g_string_append(out, separator);
     if (!isnan(value->rate)) {
-        append_fixed(out, "%.3f", is_time ? value->rate / NS_PER_SECOND : value->rate);
+        append_fixed(out, is_time ? value->rate / NS_PER_SECOND : value->rate, 3);
     }
     g_string_append(out, separator);
     g_string_append(out, isnan(value->rate) ? "\n" : is_time ? "CPUs utilized\n" : "/sec\n");

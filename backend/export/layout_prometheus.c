@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <string.h>
 
 enum family {
     EVENTS,
@@ -28,11 +29,11 @@ static const struct {
 
 static void append_label(GString *out, const char *name, const char *value)
 {
-    g_autofree char *escaped = text_escape(value);
-    g_string_append_printf(out, ",%s=\"", name);
-    for (const char *at = escaped; *at; at++) {
-        g_string_append(out, *at == '"' || *at == '\\' ? "\\" : "");
-        g_string_append_c(out, *at);
+    g_string_append(g_string_append(g_string_append_c(out, ','), name), "=\"");
+    size_t at = out->len;
+    text_append_escaped(out, value);
+    for (; (at += strcspn(out->str + at, "\"\\")) < out->len; at += 2) {
+        g_string_insert_c(out, (gssize)at, '\\');
     }
     g_string_append_c(out, '"');
 }
@@ -85,9 +86,10 @@ static void append_sample(GString *const *texts, enum family family, const GStri
                           long double number)
 {
     if (!isnan(number)) {
-        g_string_append_printf(texts[family], "%s%s} ", families[family].name, labels->str);
-        field_append_number(texts[family], number);
-        g_string_append_c(texts[family], '\n');
+        GString *out = g_string_append(texts[family], families[family].name);
+        layout_append(out, labels);
+        field_append_number(g_string_append(out, "} "), number);
+        g_string_append_c(out, '\n');
     }
 }
 
@@ -128,9 +130,9 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
     for (size_t family = 0; family < FAMILY_COUNT; family++) {
         const char *name = families[family].name;
         if (texts[family]->len > 0) {
-            g_string_append_printf(out, "# HELP %s %s\n# TYPE %s %s\n%s", name,
-                                   families[family].help, name, families[family].type,
-                                   texts[family]->str);
+            g_string_append_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, families[family].help,
+                                   name, families[family].type);
+            layout_append(out, texts[family]);
         }
         g_string_free(texts[family], true);
     }

@@ -13,7 +13,7 @@ enum {
 void table_text_append_field(GString *out, const char *text)
 {
     /* A leading quote would make a CSV reader swallow the fields after it. */
-    const char first = text[strspn(text, " ")];
+    const char first = g_ascii_isalnum(*text) ? 0 : text[strspn(text, " ")];
     if (first && strchr("=+-@\"", first)) {
         g_string_append_c(out, '\'');
     }
@@ -113,12 +113,9 @@ static void append_aligned(GString *out, const struct table *table, size_t width
                 cut_to_width(text, width > used + LEAST_LAST_WIDTH ? width - used : width);
             }
             field_append_padded(out, text->str, widths[column], is_numeric[column]);
-            g_string_append_printf(out, "%*s", COLUMN_GAP, "");
+            field_append_padded(out, "", COLUMN_GAP, false);
         }
-        while (out->len > 0 && out->str[out->len - 1] == ' ') {
-            g_string_truncate(out, out->len - 1);
-        }
-        g_string_append_c(out, '\n');
+        field_end_line(out);
     }
 }
 
