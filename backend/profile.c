@@ -10,11 +10,12 @@ enum {
 };
 
 struct profile {
-    size_t event_count;
+    size_t event_count, place_count;
+    size_t *places; /* or NULL, where each event has its own */
     bool is_sampled;
     GPtrArray *entries;
-    GHashTable *by_name; /* a set of the entries */
-    GStringChunk *strings;
+    GHashTable *by_name; /* a set of the entries, as of the last search */
+    GStringChunk *objects;
 };
 
 static guint hash_entry(gconstpointer key)
@@ -33,9 +34,21 @@ struct profile *profile_new(size_t event_count)
 {
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){.event_count = event_count,
+                                .place_count = event_count,
                                 .entries = g_ptr_array_new_with_free_func(g_free),
                                 .by_name = g_hash_table_new(hash_entry, same_entry),
-                                .strings = g_string_chunk_new(4096)};
+                                .objects = g_string_chunk_new(4096)};
+    return profile;
+}
+
+struct profile *profile_new_packed(size_t event_count, size_t *places)
+{
+    struct profile *profile = profile_new(event_count);
+    profile->places = places;
+    profile->place_count = 0;
+    for (size_t i = 0; i < event_count; i++) {
+        profile->place_count = MAX(profile->place_count, places[i] + 1);
+    }
     return profile;
 }
 
@@ -50,22 +63,33 @@ void profile_free(struct profile *profile)
 {
     g_hash_table_unref(profile->by_name);
     g_ptr_array_unref(profile->entries);
-    g_string_chunk_free(profile->strings);
+    g_string_chunk_free(profile->objects);
+    g_free(profile->places);
     g_free(profile);
+}
+
+struct profile_entry *profile_add(struct profile *profile, const char *symbol, const char *object)
+{
+    GPtrArray *entries = profile->entries;
+    const char *last = entries->len > 0 ? profile_entry(profile, entries->len - 1)->object : NULL;
+    const size_t size = sizeof(struct profile_entry) + profile->place_count * sizeof(uint64_t);
+    const size_t symbol_size = strlen(symbol) + 1;
+    struct profile_entry *entry = g_malloc0(size + symbol_size);
+    entry->symbol = memcpy((char *)entry + size, symbol, symbol_size);
+    entry->object =
+        g_strcmp0(last, object) == 0 ? last : g_string_chunk_insert_const(profile->objects, object);
+    g_ptr_array_add(entries, entry);
+    return entry;
 }
 
 struct profile_entry *profile_find(struct profile *profile, const char *symbol, const char *object)
 {
+    for (size_t i = g_hash_table_size(profile->by_name); i < profile->entries->len; i++) {
+        g_hash_table_add(profile->by_name, g_ptr_array_index(profile->entries, i));
+    }
     const struct profile_entry wanted = {symbol, object};
     struct profile_entry *entry = g_hash_table_lookup(profile->by_name, &wanted);
-    if (!entry) {
-        entry = g_malloc0(sizeof *entry + profile->event_count * sizeof *entry->counts);
-        entry->symbol = g_string_chunk_insert(profile->strings, symbol);
-        entry->object = g_string_chunk_insert_const(profile->strings, object);
-        g_ptr_array_add(profile->entries, entry);
-        g_hash_table_add(profile->by_name, entry);
-    }
-    return entry;
+    return entry ? entry : profile_add(profile, symbol, object);
 }
 
 void profile_add_sample(struct profile_entry *entry, uint64_t events)
@@ -87,7 +111,7 @@ void profile_reset(struct profile *profile)
 {
     for (size_t i = 0; i < profile->entries->len; i++) {
         struct profile_entry *entry = g_ptr_array_index(profile->entries, i);
-        memset(entry->counts, 0, profile->event_count * sizeof *entry->counts);
+        memset(entry->counts, 0, profile->place_count * sizeof *entry->counts);
     }
 }
 
@@ -104,6 +128,12 @@ size_t profile_entry_count(const struct profile *profile)
 const struct profile_entry *profile_entry(const struct profile *profile, size_t index)
 {
     return g_ptr_array_index(profile->entries, index);
+}
+
+uint64_t profile_count(const struct profile *profile, const struct profile_entry *entry,
+                       size_t event)
+{
+    return entry->counts[profile->places ? profile->places[event] : event];
 }
 
 const char *profile_short_object(const struct profile_entry *entry)
@@ -141,27 +171,32 @@ const struct row *ranking_choose_row(const struct schema *schema, bool is_chosen
     return NULL;
 }
 
-static long double count_of(const struct profile_entry *entry, const struct row *row)
+static long double count_of(const struct profile *profile, const struct profile_entry *entry,
+                            const struct row *row)
 {
     if (!row) {
-        return (long double)entry->counts[0];
+        return (long double)profile_count(profile, entry, 0);
     }
     long double operands[ROW_MAX_OPERANDS];
     operands[0] = 0;
     for (size_t i = 0; i < row->operand_count; i++) {
-        operands[i] = (long double)entry->counts[row->operands[i]];
+        operands[i] = (long double)profile_count(profile, entry, row->operands[i]);
     }
     return formula_evaluate(row->formula, operands, 0) * row->scale;
 }
 
-static int largest_first(const void *first, const void *second)
+static int by_name(const void *first, const void *second)
+{
+    const struct profile_entry *a = ((const struct ranked_entry *)first)->entry;
+    const struct profile_entry *b = ((const struct ranked_entry *)second)->entry;
+    const int order = strcmp(a->symbol, b->symbol);
+    return order ? order : strcmp(a->object, b->object);
+}
+
+static int largest_first(const void *first, const void *second, void *context G_GNUC_UNUSED)
 {
     const struct ranked_entry *a = first, *b = second;
-    if (a->count != b->count) {
-        return a->count > b->count ? -1 : 1;
-    }
-    const int order = strcmp(a->entry->symbol, b->entry->symbol);
-    return order ? order : strcmp(a->entry->object, b->entry->object);
+    return (a->count < b->count) - (a->count > b->count);
 }
 
 static struct cell ranking_cell(const struct table *table, size_t row, size_t column)
@@ -190,14 +225,17 @@ struct ranking *ranking_new(const struct profile *profile, const struct row *row
                                 .entries = g_new(struct ranked_entry, profile->entries->len + 1)};
     for (size_t i = 0; i < profile->entries->len; i++) {
         const struct profile_entry *entry = profile_entry(profile, i);
-        const long double count = count_of(entry, row);
+        const long double count = count_of(profile, entry, row);
         if (count > 0) {
             ranking->entries[ranking->table.row_count++] = (struct ranked_entry){
                 entry, count, profile->is_sampled ? entry->counts[SAMPLED_SAMPLES] : count};
             ranking->total += count;
         }
     }
-    qsort(ranking->entries, ranking->table.row_count, sizeof *ranking->entries, largest_first);
+    /* Names are compared while they are still in the order of memory; the second sort is stable. */
+    qsort(ranking->entries, ranking->table.row_count, sizeof *ranking->entries, by_name);
+    g_qsort_with_data(ranking->entries, (int)ranking->table.row_count, sizeof *ranking->entries,
+                      largest_first, NULL);
     return ranking;
 }
 

@@ -11,10 +11,12 @@ struct profile;
 
 struct profile_entry {
     const char *symbol, *object; /* outside text, not yet escaped; "" when not known */
-    uint64_t counts[];           /* one per event */
+    uint64_t counts[];           /* one per event, or per place in a packed profile */
 };
 
 struct profile *profile_new(size_t event_count);
+/* For many events of which few differ: event i is kept in counts[places[i]]. It takes `places`. */
+struct profile *profile_new_packed(size_t event_count, size_t *places);
 /* For samples of one event, each of which stands for some number of events. Add to its entries
  * with profile_add_sample. */
 struct profile *profile_new_sampled(void);
@@ -23,6 +25,8 @@ void profile_free(struct profile *profile);
 /* The entry with that symbol and object, added with counts of 0 if it is new. It never moves, so
  * keep it and add to its counts. The strings are copied. */
 struct profile_entry *profile_find(struct profile *profile, const char *symbol, const char *object);
+/* The same, and faster, for a caller who knows that the entry is new. */
+struct profile_entry *profile_add(struct profile *profile, const char *symbol, const char *object);
 void profile_add_sample(struct profile_entry *entry, uint64_t events);
 void profile_move_samples(struct profile_entry *from, struct profile_entry *to, uint64_t events,
                           uint64_t samples);
@@ -32,6 +36,8 @@ void profile_reset(struct profile *profile);
 size_t profile_event_count(const struct profile *profile);
 size_t profile_entry_count(const struct profile *profile);
 const struct profile_entry *profile_entry(const struct profile *profile, size_t index);
+uint64_t profile_count(const struct profile *profile, const struct profile_entry *entry,
+                       size_t event);
 
 /* Its object without the folder. */
 const char *profile_short_object(const struct profile_entry *entry);

@@ -5,6 +5,7 @@
 #include "eventdb/item.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 struct dcpi {
@@ -111,23 +112,64 @@ static void add_own_filters(struct dcpi *dcpi)
     }
 }
 
+static const struct sum *sum_at(const struct dcpi *dcpi, size_t counter)
+{
+    return &g_array_index(dcpi->sums, struct sum, counter);
+}
+
+static bool sums_agree(const struct sum *a, const struct sum *b)
+{
+    const size_t count = a->columns->len;
+    if (count == 0 || count != b->columns->len) {
+        return count == b->columns->len;
+    }
+    return a->filter.by_class == b->filter.by_class && takes_class(a, b->filter.class) &&
+           memcmp(a->columns->data, b->columns->data, count * sizeof(size_t)) == 0;
+}
+
+/* Most of the metrics have no column in a given file, or the same ones as another. */
+static struct profile *new_profile(const struct dcpi *dcpi, GPtrArray *distinct)
+{
+    size_t *places = g_new0(size_t, dcpi->sums->len);
+    for (size_t i = 0; i < dcpi->sums->len; i++) {
+        while (places[i] < distinct->len &&
+               !sums_agree(distinct->pdata[places[i]], sum_at(dcpi, i))) {
+            places[i]++;
+        }
+        if (places[i] == distinct->len) {
+            g_ptr_array_add(distinct, (void *)sum_at(dcpi, i));
+        }
+    }
+    return profile_new_packed(dcpi->sums->len, places);
+}
+
+static uint64_t events_of_line(const struct dcpi_file *file, const struct sum *sum,
+                               const uint64_t *line)
+{
+    uint64_t events = 0;
+    for (size_t i = 0; takes_class(sum, line[DCPI_LINE_CLASS]) && i < sum->columns->len; i++) {
+        const size_t column = g_array_index(sum->columns, size_t, i);
+        events += line[DCPI_LINE_SAMPLES + column] * dcpi_file_column(file, column)->period;
+    }
+    return events;
+}
+
 static struct profile *profile_of_addresses(const struct dcpi *dcpi)
 {
     const struct dcpi_file *file = &dcpi->file;
-    struct profile *profile = profile_new(dcpi->sums->len);
+    g_autoptr(GPtrArray) distinct = g_ptr_array_new();
+    struct profile *profile = new_profile(dcpi, distinct);
+    uint64_t highest = 0;
     for (size_t at = 0; at < file->lines->len; at += DCPI_LINE_SAMPLES + file->columns->len) {
         const uint64_t *line = &g_array_index(file->lines, uint64_t, at);
         char address[sizeof "0xffffffffffffffff"];
-        g_snprintf(address, sizeof address, "0x%" PRIx64, line[DCPI_LINE_ADDRESS]);
-        uint64_t *counts = profile_find(profile, address, file->name ? file->name : "")->counts;
-        for (size_t counter = 0; counter < dcpi->sums->len; counter++) {
-            const struct sum *sum = &g_array_index(dcpi->sums, struct sum, counter);
-            for (size_t i = 0; takes_class(sum, line[DCPI_LINE_CLASS]) && i < sum->columns->len;
-                 i++) {
-                const size_t column = g_array_index(sum->columns, size_t, i);
-                counts[counter] +=
-                    line[DCPI_LINE_SAMPLES + column] * dcpi_file_column(file, column)->period;
-            }
+        snprintf(address, sizeof address, "0x%" PRIx64, line[DCPI_LINE_ADDRESS]);
+        struct profile_entry *entry =
+            (line[DCPI_LINE_ADDRESS] > highest ? profile_add : profile_find)(
+                profile, address, file->name ? file->name : "");
+        highest = MAX(highest, line[DCPI_LINE_ADDRESS]);
+        for (size_t i = 0; i < distinct->len; i++) {
+            entry->counts[i] += events_of_line(file, distinct->pdata[i], line);
         }
     }
     return profile;

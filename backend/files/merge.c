@@ -66,7 +66,7 @@ static void add_profile(struct profile *sum, const struct member *member)
         uint64_t *counts = profile_find(sum, entry->symbol, entry->object)->counts;
         for (size_t event = 0; event < profile_event_count(sum); event++) {
             const size_t own = member->counters[event];
-            counts[event] += own == NO_COUNTER ? 0 : entry->counts[own];
+            counts[event] += own == NO_COUNTER ? 0 : profile_count(profile, entry, own);
         }
     }
 }
