@@ -156,8 +156,10 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
     if (!text_equal_caseless(fields[COLUMN_SCOPE], "total")) {
         return true;
     }
-    if (status_has_number(status) && !parse_number(fields[COLUMN_VALUE], &number)) {
-        return input_fail(file->input, error, "'%.40s' is no number", fields[COLUMN_VALUE]);
+    char *value = fields[COLUMN_VALUE];
+    if (status_has_number(status) &&
+        (input_is_rounded(value, strlen(value)) || !parse_number(value, &number))) {
+        return input_fail(file->input, error, "'%.40s' is no exact number", value);
     }
     if (!take_time(file, fields[COLUMN_TIME], error)) {
         return false;

@@ -22,7 +22,7 @@ static const struct {
     [FILE_DCPI] = {"^\\h*(?i)(text_start\\h+0x|event\\h+\\d+\\h+\\S+:\\d+:\\d)", dcpi_open},
     [FILE_ROWS] = {FILE_ROWS_HEADER, NULL},
     [FILE_COUNTER_LOG] = {"^\\h*:\\h+\\S", counter_log_open},
-    [FILE_EVOLVE] = {"^\\h*\\d+\\s*?\\n\\h*\\d+\\s*?\\n\\h*\\d+\\h*\\r?$", evolve_open},
+    [FILE_EVOLVE] = {"^\\h*\\d+\\s*?[\\r\\n]\\h*\\d+\\s*?[\\r\\n]\\h*\\d+\\h*\\r?$", evolve_open},
     [FILE_PERF_STAT] = {"\"counter-value\"|" PERF_CSV_PATTERN, perf_stat_open},
 };
 
@@ -52,11 +52,6 @@ static bool match_head(const struct input *input, enum file_kind *kind)
     return false;
 }
 
-static bool has_old_line_ends(const struct input *input)
-{
-    return strchr(input->data, '\r') != strrchr(input->data, '\r') && !strchr(input->data, '\n');
-}
-
 static bool refuse_head(const struct input *input, GError **error)
 {
     if (!input->data[strspn(input->data, " \t\r\n")] && strlen(input->data) == input->size) {
@@ -66,10 +61,6 @@ static bool refuse_head(const struct input *input, GError **error)
         return error_failed(error,
                             "%s is no hwtop recording, and not UTF-8 text; unpack it if it is "
                             "compressed, or convert it if it is UTF-16",
-                            input->name);
-    }
-    if (has_old_line_ends(input)) {
-        return error_failed(error, "the lines of %s end with CR alone; save it with LF or CRLF",
                             input->name);
     }
     if (strstr(input->data, "Performance counter stats for")) {
@@ -100,7 +91,11 @@ bool file_identify(struct input *input, enum file_kind *kind, GError **error)
             return false;
         }
     }
-    return *kind == FILE_RECORDING || !has_old_line_ends(input) || refuse_head(input, error);
+    const char *first_end = strchr(input->data, '\r');
+    if (first_end && first_end[1] && !strchr(input->data, '\n')) {
+        input->line_end = '\r';
+    }
+    return true;
 }
 
 /* Makes the source's schema from the reader's. */

@@ -13,6 +13,7 @@ struct input *input_new(int fd, const char *name)
 {
     struct input *input = g_new(struct input, 1);
     *input = (struct input){.name = g_strdup(name),
+                            .line_end = '\n',
                             .fd = fd,
                             .buffer = g_malloc(FIRST_CAPACITY + 1),
                             .capacity = FIRST_CAPACITY};
@@ -45,6 +46,7 @@ void input_free(struct input *input)
 /* The buffer grows only as bytes arrive, so a false length in a file costs no memory. */
 static bool read_more(struct input *input, GError **error)
 {
+    input->last.text = NULL;
     memmove(input->buffer, input->data, input->size + 1);
     if (input->size == input->capacity) {
         input->capacity *= 2;
@@ -83,7 +85,7 @@ bool input_line(struct input *input, char **line, GError **error)
 {
     size_t length = 0;
     for (;;) {
-        length = (size_t)(strchrnul(input->data + length, '\n') - input->data);
+        length = (size_t)(strchrnul(input->data + length, input->line_end) - input->data);
         if (length < input->size || input->at_end || length > INPUT_MAX_LINE_SIZE) {
             break;
         }
@@ -110,6 +112,9 @@ bool input_line(struct input *input, char **line, GError **error)
     }
     text[length] = '\0';
     *line = text;
+    input->last.text = text;
+    input->last.size = length;
+    input->last.number = input->line;
     return true;
 }
 
@@ -125,11 +130,23 @@ bool input_rewind(struct input *input, GError **error)
     return true;
 }
 
+bool input_is_rounded(const char *text, size_t size)
+{
+    const char *mark = memmem(text, size, "E+", 2);
+    return mark && mark > text && g_ascii_isdigit(mark[-1]) && g_ascii_isdigit(mark[2]);
+}
+
 void input_set_error(const struct input *input, GError **error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *cause = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    error_failed(error, "%s:%" G_GUINT64_FORMAT ": %s", input->name, input->line, cause);
+    const bool is_rounded = input->last.text && input->last.number == input->line &&
+                            input_is_rounded(input->last.text, input->last.size);
+    error_failed(
+        error, "%s:%" G_GUINT64_FORMAT ": %s%s", input->name, input->line, cause,
+        is_rounded
+            ? "; a number with E+ has lost digits, as in a spreadsheet, so use the original file"
+            : "");
 }

@@ -17,6 +17,12 @@ struct input {
     size_t size;
     bool at_end;         /* nothing follows `data` */
     bool lacks_line_end; /* the last line given ran into the end of the file */
+    char line_end;       /* LF, unless the owner finds that it is CR */
+    struct {
+        const char *text; /* NULL once the buffer has moved */
+        size_t size;
+        uint64_t number;
+    } last; /* the last line given; a reader may set `line` back for a message */
     int fd;
     char *buffer;
     size_t capacity;
@@ -36,7 +42,11 @@ void input_skip(struct input *input, size_t size);
 bool input_line(struct input *input, char **line, GError **error);
 bool input_rewind(struct input *input, GError **error);
 
-/* Sets an error that starts with "NAME:LINE: ", and is false. */
+/* Whether the text has a number as a spreadsheet shortens it, such as 1.23457E+11. */
+bool input_is_rounded(const char *text, size_t size);
+
+/* Sets an error that starts with "NAME:LINE: ", and is false. It tells of such a number in that
+ * line. */
 #define input_fail(input, error, ...) (input_set_error(input, error, __VA_ARGS__), error_false())
 void input_set_error(const struct input *input, GError **error, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

@@ -55,6 +55,22 @@ static const char *find(const char *at, const char *separator)
     return NULL;
 }
 
+/* perf writes two decimals, and a spreadsheet drops their zeros. */
+static bool scan_percent(const char *at, const char *separator, struct perf_line *line)
+{
+    struct decimal *percent = &line->percent;
+    const char *end = perf_scan_decimal(at, percent);
+    if (end && end - at >= 4 && !scan_is_digit(end[-3]) && (!*end || pass(end, separator))) {
+        return true;
+    }
+    const char *whole_end = scan_decimal(at, &percent->whole);
+    if (pass(whole_end, separator)) {
+        percent->billionths = 0;
+        end = whole_end;
+    }
+    return end && percent->whole <= 100 && (pass(end, separator) || (!*end && !line->may_be_cut));
+}
+
 /* Whether the columns that follow an event start at `at`. */
 static bool scan_times(const char *at, const char *separator, struct perf_line *line)
 {
@@ -62,8 +78,7 @@ static bool scan_times(const char *at, const char *separator, struct perf_line *
     line->has_variance = end && *end == '%';
     at = line->has_variance ? pass(end + 1, separator) : at;
     at = at ? pass(scan_decimal(at, &line->running), separator) : NULL;
-    end = at ? perf_scan_decimal(at, &line->percent) : NULL;
-    return end && end - at >= 4 && !scan_is_digit(end[-3]) && (!*end || pass(end, separator));
+    return at && scan_percent(at, separator, line);
 }
 
 /* Reads from the value on. Only a success changes the text. */
@@ -165,6 +180,27 @@ static bool find_separator(const char *text, struct perf_layout *layout)
     g_autofree char *separator = g_match_info_fetch(match, 1);
     g_strlcpy(layout->separator, separator, sizeof layout->separator);
     return true;
+}
+
+void perf_csv_unquote(char *text)
+{
+    static const char separators[] = ",;\t";
+    char *out = strchr(text, '"');
+    if (!out) {
+        return;
+    }
+    for (const char *at = out; *at;) {
+        const bool opens = *at == '"' && (out == text || strchr(separators, out[-1]));
+        const char *end = opens ? strchr(at + 1, '"') : NULL;
+        if (end && strchr(separators, end[1])) {
+            const size_t size = (size_t)(end - at - 1);
+            out = (char *)memmove(out, at + 1, size) + size;
+            at = end + 1;
+        } else {
+            *out++ = *at++;
+        }
+    }
+    *out = '\0';
 }
 
 enum perf_line_kind perf_line_of_csv(char *text, struct perf_layout *layout, struct perf_line *line)

@@ -3,8 +3,11 @@
 
 #include "backend/frame.h"
 
-/* Finds a line of -x by its running time and percentage. The first group is the separator. */
-#define PERF_CSV_PATTERN "([^\\w\\n.<>]{1,4}?)\\d+\\1\\d{1,3}[.,]\\d\\d(?:\\1|\\r?$)"
+/* Finds a line of -x by its running time and percentage. The first group is the separator. A
+ * spreadsheet may have quoted them, rounded the one, and dropped the zeros of the other. */
+#define PERF_CSV_PATTERN                                                                           \
+    "([^\\w\\r\\n.<>\"]{1,4}?)\"?\\d+(?:[.,]\\d+E\\+\\d+)?\"?\\1\"?"                               \
+    "(?:\\d{1,3}[.,]\\d\\d|100|0|\\d\\d?\\.\\d)\"?(?:\\1|\\r?$)"
 
 enum perf_place {
     PERF_WHOLE,
@@ -21,6 +24,7 @@ struct decimal {
 
 /* The strings are within the line. */
 struct perf_line {
+    bool may_be_cut; /* set by the caller: the text had no line end */
     bool has_time;
     struct decimal time;
     enum perf_place place;
@@ -46,6 +50,8 @@ struct perf_layout {
     bool is_known;
 };
 
+/* Drops the quotes that a spreadsheet puts around fields. */
+void perf_csv_unquote(char *text);
 /* Both change the text. */
 enum perf_line_kind perf_line_of_csv(char *text, struct perf_layout *layout,
                                      struct perf_line *line);

@@ -36,12 +36,16 @@ static bool next_count(struct perf_stat *perf, GError **error)
             return true;
         }
         text += strspn(text, " ");
-        if (*text == '#' || !*text) {
+        const bool is_json =
+            *text == '{' && !perf->layout.is_known && *scan_blanks(text + 1) == '"';
+        if (!is_json) {
+            perf_csv_unquote(text);
+        }
+        if (*text == '#' || !text[strspn(text, ",;\t")]) {
             perf->starts_run |= g_str_has_prefix(text, "# started on");
             continue;
         }
-        const bool is_json =
-            *text == '{' && !perf->layout.is_known && *scan_blanks(text + 1) == '"';
+        perf->line.may_be_cut = perf->input->lacks_line_end;
         const enum perf_line_kind kind = is_json
                                              ? perf_line_of_json(text, &perf->line)
                                              : perf_line_of_csv(text, &perf->layout, &perf->line);

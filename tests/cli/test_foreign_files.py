@@ -242,6 +242,7 @@ def test_valgrinds_own_summary(tool, options):
 def test_as_saved_on_windows_and_through_a_pipe(text):
     clean = convert(text).stdout
     assert convert("\ufeff" + text.replace("\n", " \r\n") + "\r\n").stdout == clean
+    assert convert(text.replace("\n", "\r")).stdout == clean
     assert hwtop("convert", "-", input=text.rstrip()).stdout == clean
 
 
@@ -260,7 +261,7 @@ def test_as_saved_on_windows_and_through_a_pipe(text):
     (CALLGRIND.replace("0xc8", "-5"), r"file:30: '-5'"),
     (CALLGRIND.replace("9 70", "9" + " 0" * 10), r"file:21: more counts"),
     (CALLGRIND + "x" * (1 << 20) + "y", r"file:32: .*limit"),
-    (LOG.replace("\n", "\r"), "CR alone"),
+    (LOG.replace("r11 400", "r11 4.00001E+11"), r"file:4: .*lost digits"),
     ("", "empty"),
     ("Dear reader,\n", "not a recording"),
     ("\0\1\2", "not UTF-8"),

@@ -1,5 +1,7 @@
 """The output of perf stat -x and -j."""
 
+import csv
+import io
 import json
 import re
 import shutil
@@ -127,3 +129,20 @@ def test_perfs_own_output(options):
                   for line in Path("out").read_text().splitlines() if "page-faults" in line]
         faults = tsv(hwtop("convert", "--totals", "out").stdout)[1]
         assert int(faults["value"]) == sum(round(float(n)) for n in counts if "<" not in n) > 20000
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_as_a_spreadsheet_saves_it(quoting, separator):
+    saved = io.StringIO()
+    for row in csv.reader(INTERVALS.replace(",umask", "|umask").splitlines()):
+        cells = [re.sub(r"\.00$", "", cell.replace("|", ",")) for cell in row]
+        csv.writer(saved, quoting=quoting, delimiter=separator).writerow(
+            cells + [""] * (8 - len(cells)))
+    columns = "time", "event", "value", "coverage", "status"
+    assert convert(saved.getvalue(), *columns) == convert(INTERVALS, *columns)
+
+
+@pytest.mark.parametrize("line", ["1.23457E+11,,cs,9,100,,", "5,,cs,1.23457E+11,100,,"])
+def test_numbers_that_a_spreadsheet_shortened(line):
+    assert "lost digits" in hwtop("convert", "-", input=line + "\n", status=1).stderr
