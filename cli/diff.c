@@ -40,6 +40,17 @@ static size_t print_lines(char **lines)
     return count;
 }
 
+static bool check_limit(const struct options *options, const struct comparison *comparison,
+                        GError **error)
+{
+    char **remarks = NULL;
+    char **failures =
+        comparison_failures(comparison, options->limit, options->items->len > 0, &remarks);
+    print_lines(remarks);
+    return print_lines(failures) == 0 ||
+           error_failed(error, "the check of --fail-above %g failed", options->limit);
+}
+
 static bool report(const struct options *options, const struct comparison *comparison,
                    GError **error)
 {
@@ -50,10 +61,7 @@ static bool report(const struct options *options, const struct comparison *compa
         return false;
     }
     print_lines(comparison_warnings(comparison));
-    return !options->has_limit ||
-           print_lines(comparison_failures(comparison, options->limit, options->items->len > 0)) ==
-               0 ||
-           error_failed(error, "the check of --fail-above %g failed", options->limit);
+    return !options->has_limit || check_limit(options, comparison, error);
 }
 
 bool command_diff(struct invocation *invocation, GError **error)

@@ -215,39 +215,75 @@ char **comparison_warnings(const struct comparison *comparison)
     return g_strv_builder_end(lines);
 }
 
-static void check_pair(const struct comparison *comparison, const struct pair *pair, double percent,
-                       bool is_gated, GStrvBuilder *lines)
+struct gate {
+    double percent;
+    bool rows_are_named;
+    GStrvBuilder *remarks, *failures;
+    size_t checked;
+};
+
+static void check_rise(const struct pair *pair, const char *label, struct gate *gate)
 {
-    g_autofree char *label = label_of(pair->named);
-    g_autofree char *verdict = verdict_words(pair);
-    const char *mismatch = find_mismatch(comparison, pair);
-    const bool has_no_divisor = pair->estimates[0].status <= STATUS_UNDEFINED &&
-                                pair->estimates[1].status <= STATUS_UNDEFINED && !is_gated;
-    if (pair->change.verdict == VERDICT_MISSING && !has_no_divisor) {
-        add_line(lines, "%s cannot be checked: it is %s; -e chooses the rows", label, verdict);
-    } else if (is_gated && mismatch) {
-        add_line(lines, "%s cannot be checked: it %s", label, mismatch);
-    } else if (is_gated && isinf(pair->change.percent) && pair->change.percent > 0) {
-        add_line(lines, "%s rose from 0", label);
-    } else if (is_gated && pair->change.percent > percent) {
-        char rise[NUMBER_SIZE];
+    static const char *const doubts[] = {
+        [VERDICT_NOISE] = ", but that is within its noise, so it passes",
+        [VERDICT_UNSURE] = ", with too little data to rule out noise",
+        [VERDICT_HIGHER] = ""};
+    gate->checked++;
+    if (pair->change.percent <= gate->percent || pair->change.percent <= 0) {
+        return;
+    }
+    char rise[NUMBER_SIZE], before[NUMBER_SIZE], after[NUMBER_SIZE];
+    number_print_short(before, pair->estimates[0].number, pair->named->unit);
+    number_print_short(after, pair->estimates[1].number, pair->named->unit);
+    GStrvBuilder *lines = pair->change.verdict == VERDICT_NOISE ? gate->remarks : gate->failures;
+    if (isinf(pair->change.percent)) {
+        add_line(lines, "%s rose from 0 to %s%s", label, after, doubts[pair->change.verdict]);
+    } else {
         number_print(rise, keep_digits(pair->change.percent, 4));
-        add_line(lines, "%s rose by %s %%%s", label, rise,
-                 pair->change.verdict == VERDICT_NOISE ? ", which is within its noise" : "");
+        add_line(lines, "%s rose by %s %%, from %s to %s%s", label, rise, before, after,
+                 doubts[pair->change.verdict]);
     }
 }
 
-char **comparison_failures(const struct comparison *comparison, double percent, bool ratios_too)
+static void check_pair(const struct comparison *comparison, const struct pair *pair,
+                       struct gate *gate)
+{
+    /* In rows, a count that has no number looks like a ratio. */
+    const bool lacks_counts =
+        MAX(pair->estimates[0].status, pair->estimates[1].status) > STATUS_UNDEFINED;
+    if (!gate->rows_are_named && !is_count(pair) && !lacks_counts) {
+        return;
+    }
+    g_autofree char *label = label_of(pair->named);
+    g_autofree char *verdict = verdict_words(pair);
+    const char *mismatch = find_mismatch(comparison, pair);
+    const bool is_uncountable =
+        pair->series[0] && pair->series[1] &&
+        MIN(pair->estimates[0].status, pair->estimates[1].status) >= STATUS_UNSUPPORTED;
+    if (is_uncountable && !gate->rows_are_named) {
+        add_line(gate->remarks, "%s is not checked: it is %s", label, verdict);
+    } else if (pair->change.verdict == VERDICT_MISSING) {
+        add_line(gate->failures, "%s cannot be checked: it is %s; -e chooses the rows", label,
+                 verdict);
+    } else if (mismatch) {
+        add_line(gate->failures, "%s cannot be checked: it %s", label, mismatch);
+    } else {
+        check_rise(pair, label, gate);
+    }
+}
+
+char **comparison_failures(const struct comparison *comparison, double percent, bool rows_are_named,
+                           char ***remarks)
 {
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
-    bool has_count = false;
+    g_autoptr(GStrvBuilder) passed = g_strv_builder_new();
+    struct gate gate = {percent, rows_are_named, passed, lines, 0};
     for (size_t i = 0; i < comparison->pairs->len; i++) {
-        const struct pair *pair = pair_at(comparison, i);
-        check_pair(comparison, pair, percent, ratios_too || is_count(pair), lines);
-        has_count |= is_count(pair);
+        check_pair(comparison, pair_at(comparison, i), &gate);
     }
-    if (!has_count && !ratios_too) {
-        add_line(lines, "there is no count to check; name the ratios to check with -e");
+    *remarks = g_strv_builder_end(passed);
+    if (gate.checked == 0 && !rows_are_named) {
+        add_line(lines, "no count could be checked; ratios are checked only if -e names them");
     }
     for (size_t side = 0; side < SIDES; side++) {
         if (comparison->summaries[side]->is_cut) {

@@ -14,8 +14,9 @@ void comparison_free(struct comparison *comparison);
 /* Free with table_free. */
 struct table *comparison_table(const struct comparison *comparison);
 
-/* Both give lines for the user; free them with g_strfreev. The first says what makes the files
- * hard to compare. The second names each count that rose by more than `percent`, or each row with
- * `ratios_too`, and each number that is missing or incomplete. */
+/* What makes the files hard to compare. These and the lines below are freed with g_strfreev. */
 char **comparison_warnings(const struct comparison *comparison);
-char **comparison_failures(const struct comparison *comparison, double percent, bool ratios_too);
+/* Why the check that nothing rose by more than `percent` fails; `remarks` gets what it let pass.
+ * Ratios are checked, and rows that neither file could count fail, only if `rows_are_named`. */
+char **comparison_failures(const struct comparison *comparison, double percent, bool rows_are_named,
+                           char ***remarks);

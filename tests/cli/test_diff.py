@@ -139,7 +139,7 @@ def test_simulated_counts_have_no_noise():
     (simulated(Ir=100), simulated(Ir=106), "Ir rose by 6 %"),
     (simulated(Ir=0), simulated(Ir=1), "rose from 0"),
     (simulated(Ir=100, Bc=1), simulated(Ir=100), "Bc cannot be checked: it is only in A"),
-    (repeated(100, 30, 3), repeated(110, 30, 3), "within its noise"),
+    ("100,,cs,9,100.00,,\n", "110,,cs,9,100.00,,\n", "from 100 to 110, with too little data"),
     ("<not supported>,,cycles,0,100.00,,\n", "<not supported>,,cycles,0,100.00,,\n", "unsupported"),
     ("5,,cs,9,100.00,,\n", "<not counted>,,cs,0,0.00,,\n", "starved in B"),
     (intervals([5, 5]), intervals([5, 5])[:-9], "b is incomplete"),
@@ -149,6 +149,20 @@ def test_simulated_counts_have_no_noise():
 ], ids=range(13))
 def test_the_gate(a, b, said):
     assert (said or "") in diff(a, b, "--fail-above", "5", status=1 if said else 0).stderr
+
+
+def test_the_gate_passes_a_rise_within_noise():
+    done = diff(repeated(100, 30, 3), repeated(110, 30, 3), "--fail-above", 5)
+    assert "rose by 10 %, from 100 to 110, but that is within its noise" in done.stderr
+    diff(repeated(100, 1, 3), repeated(110, 1, 3), "--fail-above", 5, status=1)
+
+
+def test_the_gate_passes_over_what_neither_file_could_count():
+    both = "5,,cs,9,100.00,,\n<not supported>,,cycles,0,100.00,,\n"
+    for text in both, hwtop("convert", "-", input=both).stdout:
+        assert "cycles is not checked" in diff(text, text, "--fail-above", 5).stderr
+        done = diff(text, text, "--fail-above", 5, "-e", "cs,cycles", status=1)
+        assert "cycles cannot be checked: it is unsupported in both" in done.stderr
 
 
 def test_the_gate_takes_ratios_when_named():
@@ -163,6 +177,7 @@ def test_rows_as_a_spreadsheet_saves_them():
     saved = "\ufeff" + clean.replace("\t", ";").replace(".", ",").replace("\n", "\r\n")
     assert only(diff(clean, saved.replace("cs", '"CS"'))) == only(diff(clean, clean))
     assert "b:2: " in diff(clean, clean[:clean.index("exact")], status=1).stderr
+    assert "lost digits" in diff(clean, repeated("1.23457E+11", 2, 4), status=1).stderr
     assert "no row 'ipc'" in diff(clean, clean, "-e", "ipc", status=2).stderr
 
 

@@ -90,10 +90,10 @@ def test_without_valgrind():
     assert "install valgrind" in done.stderr
 
 
-def waiting_command():
+def waiting_command(rest="/bin/echo $x"):
     process = subprocess.Popen(
         [HWTOP, "stat", "--simulate", "-e", "Ir",
-         "--", "sh", "-c", "echo $$; read x; /bin/echo $x"],
+         "--", "sh", "-c", f"echo $$; read x; {rest}"],
         stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     return process, int(process.stdout.readline())
 
@@ -109,6 +109,15 @@ def test_a_killed_command_is_reported():
     process, pid = waiting_command()
     os.kill(pid, signal.SIGKILL)
     assert "incomplete" in process.communicate()[1] and process.returncode == 137
+
+
+def test_a_dump_that_an_exec_overwrote_is_reported():
+    process, _ = waiting_command("exec env sh -c 'echo replaced'")
+    process.send_signal(signal.SIGSTOP)
+    print(file=process.stdin, flush=True)
+    said = process.stdout.readline()
+    process.send_signal(signal.SIGCONT)
+    assert "lost a dump" in process.communicate()[1] and said == "replaced\n"
 
 
 def test_a_signal_ends_the_command_and_keeps_its_counts():

@@ -79,7 +79,8 @@ static void compare_with_itself(struct summary *summary, GError **error)
         fuzz_print_table(table);
         table_free(table);
         g_strfreev(comparison_warnings(comparison));
-        g_strfreev(comparison_failures(comparison, 0, true));
+        g_auto(GStrv) remarks = NULL;
+        g_strfreev(comparison_failures(comparison, 0, true, &remarks));
         comparison_free(comparison);
     }
     summary_free(summary);
