@@ -86,10 +86,11 @@ static void adds_up_core_types(void **state)
         {"L1D_CACHE_RD", "big/L1D_CACHE_RD/=e0"},
         {"cs", "cs=e0 context-switches"},
     };
-    const struct machine machine = {.catalog = *state,
-                                    .type_count = 2,
-                                    .types = {{catalog_core(*state, "a53", NULL), "little"},
-                                              {catalog_core(*state, "a57", NULL), "big"}}};
+    const struct machine machine = {
+        .catalog = *state,
+        .type_count = 2,
+        .types = {{.core = catalog_core(*state, "a53", NULL), .pmu = "little"},
+                  {.core = catalog_core(*state, "a57", NULL), .pmu = "big"}}};
     check_cases(&machine, cases, G_N_ELEMENTS(cases));
 }
 
