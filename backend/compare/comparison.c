@@ -1,30 +1,8 @@
-#include "backend/compare/comparison.h"
+#include "backend/compare/pair.h"
 
 #include "base/number.h"
 
 #include <math.h>
-
-enum {
-    SIDES = 2
-};
-
-struct pair {
-    const struct series *named;         /* either one */
-    const struct series *series[SIDES]; /* NULL where a file lacks the row */
-    struct estimate estimates[SIDES];
-    struct change change;
-};
-
-struct comparison {
-    const struct summary *summaries[SIDES];
-    bool as_rates;
-    GArray *pairs;
-};
-
-static const struct pair *pair_at(const struct comparison *comparison, size_t index)
-{
-    return &g_array_index(comparison->pairs, struct pair, index);
-}
 
 static void add_pair(struct comparison *comparison, const struct series *named)
 {
@@ -80,12 +58,12 @@ void comparison_free(struct comparison *comparison)
     }
 }
 
-static bool is_count(const struct pair *pair)
+bool pair_is_count(const struct pair *pair)
 {
     return pair->named->is_count || (pair->series[1] && pair->series[1]->is_count);
 }
 
-static char *verdict_words(const struct pair *pair)
+char *pair_verdict(const struct pair *pair)
 {
     static const char *const words[] = {[VERDICT_SAME] = "same",
                                         [VERDICT_NOISE] = "within noise",
@@ -102,8 +80,7 @@ static char *verdict_words(const struct pair *pair)
     return g_strdup_printf("%s in %s", status_name(MAX(a, b)), a == b ? "both" : a > b ? "A" : "B");
 }
 
-/* Further digits of a spread or a percentage would only be in the way. */
-static long double keep_digits(long double number, int digits)
+long double comparison_round(long double number, int digits)
 {
     if (number == 0 || !isfinite(number)) {
         return isfinite(number) ? number : NAN;
@@ -119,16 +96,17 @@ static void add_cells(const struct comparison *comparison, const struct pair *pa
     for (size_t side = 0; side < SIDES; side++) {
         const struct estimate *estimate = &pair->estimates[side];
         const bool has_number = status_has_number(estimate->status);
-        table_add(table, cell_number(has_number ? keep_digits(estimate->number, 6) : NAN));
-        table_add(table, cell_number(has_number ? keep_digits(estimate->error, 2) : NAN));
+        table_add(table, cell_number(has_number ? comparison_round(estimate->number, 6) : NAN));
+        table_add(table, cell_number(has_number ? comparison_round(estimate->error, 2) : NAN));
     }
-    g_autofree char *unit =
-        g_strconcat(pair->named->unit, comparison->as_rates && is_count(pair) ? "/s" : "", NULL);
-    g_autofree char *verdict = verdict_words(pair);
+    g_autofree char *unit = g_strconcat(
+        pair->named->unit, comparison->as_rates && pair_is_count(pair) ? "/s" : "", NULL);
+    g_autofree char *verdict = pair_verdict(pair);
     table_add(table, cell_text(unit));
-    table_add(table, cell_number(keep_digits(pair->change.percent, 4)));
+    table_add(table, cell_number(comparison_round(pair->change.percent, 4)));
     const long double base = fabsl(pair->estimates[0].number);
-    table_add(table, cell_number(base > 0 ? keep_digits(100 * pair->change.noise / base, 3) : NAN));
+    table_add(table,
+              cell_number(base > 0 ? comparison_round(100 * pair->change.noise / base, 3) : NAN));
     table_add(table, cell_text(verdict));
 }
 
@@ -141,15 +119,14 @@ struct table *comparison_table(const struct comparison *comparison)
     struct table *table = table_new(columns + !by_phase);
     for (size_t i = 0; i < comparison->pairs->len; i++) {
         if (by_phase) {
-            table_add(table, cell_text(pair_at(comparison, i)->named->phase));
+            table_add(table, cell_text(comparison_pair(comparison, i)->named->phase));
         }
-        add_cells(comparison, pair_at(comparison, i), table);
+        add_cells(comparison, comparison_pair(comparison, i), table);
     }
     return table;
 }
 
-/* Why the two numbers of a pair may not mean the same, or NULL. */
-static const char *find_mismatch(const struct comparison *comparison, const struct pair *pair)
+const char *pair_mismatch(const struct comparison *comparison, const struct pair *pair)
 {
     if (pair->change.verdict == VERDICT_MISSING) {
         return NULL;
@@ -162,7 +139,7 @@ static const char *find_mismatch(const struct comparison *comparison, const stru
     if (a->domains && b->domains && a->domains != b->domains) {
         return "was counted in other domains (user, kernel) in each file";
     }
-    for (size_t side = 0; side < SIDES && is_count(pair) && !comparison->as_rates; side++) {
+    for (size_t side = 0; side < SIDES && pair_is_count(pair) && !comparison->as_rates; side++) {
         const struct summary *summary = comparison->summaries[side];
         if (!summary->by_phase && !summary->has_runs &&
             pair->series[side]->duration < summary->duration) {
@@ -172,12 +149,7 @@ static const char *find_mismatch(const struct comparison *comparison, const stru
     return NULL;
 }
 
-static char *label_of(const struct series *series)
-{
-    return g_strconcat(series->name, *series->phase ? " in " : "", series->phase, NULL);
-}
-
-G_GNUC_PRINTF(2, 3) static void add_line(GStrvBuilder *lines, const char *format, ...)
+void comparison_add_line(GStrvBuilder *lines, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -192,10 +164,10 @@ char **comparison_warnings(const struct comparison *comparison)
     const char *said = NULL;
     bool is_unsure = false, has_spans = false;
     for (size_t i = 0; i < comparison->pairs->len; i++) {
-        const struct pair *pair = pair_at(comparison, i);
-        const char *mismatch = find_mismatch(comparison, pair);
+        const struct pair *pair = comparison_pair(comparison, i);
+        const char *mismatch = pair_mismatch(comparison, pair);
         if (mismatch && mismatch != said) {
-            add_line(lines, "%s %s", pair->named->name, said = mismatch);
+            comparison_add_line(lines, "%s %s", pair->named->name, said = mismatch);
         }
         is_unsure |= pair->change.verdict == VERDICT_UNSURE;
         has_spans |= pair->estimates[0].span > 0 && pair->estimates[1].span > 0;
@@ -206,89 +178,12 @@ char **comparison_warnings(const struct comparison *comparison)
         char lengths[SIDES][NUMBER_SIZE];
         number_print_short(lengths[0], a->duration, "ns");
         number_print_short(lengths[1], b->duration, "ns");
-        add_line(lines, "these are totals over %s and %s; --rates compares per second", lengths[0],
-                 lengths[1]);
+        comparison_add_line(lines, "these are totals over %s and %s; --rates compares per second",
+                            lengths[0], lengths[1]);
     }
     if (is_unsure) {
-        add_line(lines, "to tell a change from noise, repeat the runs: hwtop stat -r 10 -o FILE");
-    }
-    return g_strv_builder_end(lines);
-}
-
-struct gate {
-    double percent;
-    bool rows_are_named;
-    GStrvBuilder *remarks, *failures;
-    size_t checked;
-};
-
-static void check_rise(const struct pair *pair, const char *label, struct gate *gate)
-{
-    static const char *const doubts[] = {
-        [VERDICT_NOISE] = ", but that is within its noise, so it passes",
-        [VERDICT_UNSURE] = ", with too little data to rule out noise",
-        [VERDICT_HIGHER] = ""};
-    gate->checked++;
-    if (pair->change.percent <= gate->percent || pair->change.percent <= 0) {
-        return;
-    }
-    char rise[NUMBER_SIZE], before[NUMBER_SIZE], after[NUMBER_SIZE];
-    number_print_short(before, pair->estimates[0].number, pair->named->unit);
-    number_print_short(after, pair->estimates[1].number, pair->named->unit);
-    GStrvBuilder *lines = pair->change.verdict == VERDICT_NOISE ? gate->remarks : gate->failures;
-    if (isinf(pair->change.percent)) {
-        add_line(lines, "%s rose from 0 to %s%s", label, after, doubts[pair->change.verdict]);
-    } else {
-        number_print(rise, keep_digits(pair->change.percent, 4));
-        add_line(lines, "%s rose by %s %%, from %s to %s%s", label, rise, before, after,
-                 doubts[pair->change.verdict]);
-    }
-}
-
-static void check_pair(const struct comparison *comparison, const struct pair *pair,
-                       struct gate *gate)
-{
-    /* In rows, a count that has no number looks like a ratio. */
-    const bool lacks_counts =
-        MAX(pair->estimates[0].status, pair->estimates[1].status) > STATUS_UNDEFINED;
-    if (!gate->rows_are_named && !is_count(pair) && !lacks_counts) {
-        return;
-    }
-    g_autofree char *label = label_of(pair->named);
-    g_autofree char *verdict = verdict_words(pair);
-    const char *mismatch = find_mismatch(comparison, pair);
-    const bool is_uncountable =
-        pair->series[0] && pair->series[1] &&
-        MIN(pair->estimates[0].status, pair->estimates[1].status) >= STATUS_UNSUPPORTED;
-    if (is_uncountable && !gate->rows_are_named) {
-        add_line(gate->remarks, "%s is not checked: it is %s", label, verdict);
-    } else if (pair->change.verdict == VERDICT_MISSING) {
-        add_line(gate->failures, "%s cannot be checked: it is %s; -e chooses the rows", label,
-                 verdict);
-    } else if (mismatch) {
-        add_line(gate->failures, "%s cannot be checked: it %s", label, mismatch);
-    } else {
-        check_rise(pair, label, gate);
-    }
-}
-
-char **comparison_failures(const struct comparison *comparison, double percent, bool rows_are_named,
-                           char ***remarks)
-{
-    g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
-    g_autoptr(GStrvBuilder) passed = g_strv_builder_new();
-    struct gate gate = {percent, rows_are_named, passed, lines, 0};
-    for (size_t i = 0; i < comparison->pairs->len; i++) {
-        check_pair(comparison, pair_at(comparison, i), &gate);
-    }
-    *remarks = g_strv_builder_end(passed);
-    if (gate.checked == 0 && !rows_are_named) {
-        add_line(lines, "no count could be checked; ratios are checked only if -e names them");
-    }
-    for (size_t side = 0; side < SIDES; side++) {
-        if (comparison->summaries[side]->is_cut) {
-            add_line(lines, "%s is incomplete", comparison->summaries[side]->name);
-        }
+        comparison_add_line(
+            lines, "to tell a change from noise, repeat the runs: hwtop stat -r 10 -o FILE");
     }
     return g_strv_builder_end(lines);
 }

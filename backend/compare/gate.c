@@ -1,0 +1,87 @@
+/* The check of --fail-above. */
+#include "backend/compare/pair.h"
+
+#include "base/number.h"
+
+#include <math.h>
+
+struct gate {
+    double percent;
+    bool rows_are_named;
+    GStrvBuilder *remarks, *failures;
+    size_t checked;
+};
+
+static void check_rise(const struct pair *pair, const char *label, struct gate *gate)
+{
+    static const char *const doubts[] = {
+        [VERDICT_NOISE] = ", but that is within its noise, so it passes",
+        [VERDICT_UNSURE] = ", with too little data to rule out noise",
+        [VERDICT_HIGHER] = ""};
+    gate->checked++;
+    if (pair->change.percent <= gate->percent || pair->change.percent <= 0) {
+        return;
+    }
+    char rise[NUMBER_SIZE], before[NUMBER_SIZE], after[NUMBER_SIZE];
+    number_print_short(before, pair->estimates[0].number, pair->named->unit);
+    number_print_short(after, pair->estimates[1].number, pair->named->unit);
+    GStrvBuilder *lines = pair->change.verdict == VERDICT_NOISE ? gate->remarks : gate->failures;
+    if (isinf(pair->change.percent)) {
+        comparison_add_line(lines, "%s rose from 0 to %s%s", label, after,
+                            doubts[pair->change.verdict]);
+    } else {
+        number_print(rise, comparison_round(pair->change.percent, 4));
+        comparison_add_line(lines, "%s rose by %s %%, from %s to %s%s", label, rise, before, after,
+                            doubts[pair->change.verdict]);
+    }
+}
+
+static void check_pair(const struct comparison *comparison, const struct pair *pair,
+                       struct gate *gate)
+{
+    /* In rows, a count that has no number looks like a ratio. */
+    const bool lacks_counts =
+        MAX(pair->estimates[0].status, pair->estimates[1].status) > STATUS_UNDEFINED;
+    if (!gate->rows_are_named && !pair_is_count(pair) && !lacks_counts) {
+        return;
+    }
+    g_autofree char *label =
+        g_strconcat(pair->named->name, *pair->named->phase ? " in " : "", pair->named->phase, NULL);
+    g_autofree char *verdict = pair_verdict(pair);
+    const char *mismatch = pair_mismatch(comparison, pair);
+    const bool is_uncountable =
+        pair->series[0] && pair->series[1] &&
+        MIN(pair->estimates[0].status, pair->estimates[1].status) >= STATUS_UNSUPPORTED;
+    if (is_uncountable && !gate->rows_are_named) {
+        comparison_add_line(gate->remarks, "%s is not checked: it is %s", label, verdict);
+    } else if (pair->change.verdict == VERDICT_MISSING) {
+        comparison_add_line(gate->failures, "%s cannot be checked: it is %s; -e chooses the rows",
+                            label, verdict);
+    } else if (mismatch) {
+        comparison_add_line(gate->failures, "%s cannot be checked: it %s", label, mismatch);
+    } else {
+        check_rise(pair, label, gate);
+    }
+}
+
+char **comparison_failures(const struct comparison *comparison, double percent, bool rows_are_named,
+                           char ***remarks)
+{
+    g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+    g_autoptr(GStrvBuilder) passed = g_strv_builder_new();
+    struct gate gate = {percent, rows_are_named, passed, lines, 0};
+    for (size_t i = 0; i < comparison->pairs->len; i++) {
+        check_pair(comparison, comparison_pair(comparison, i), &gate);
+    }
+    *remarks = g_strv_builder_end(passed);
+    if (gate.checked == 0 && !rows_are_named) {
+        comparison_add_line(lines,
+                            "no count could be checked; ratios are checked only if -e names them");
+    }
+    for (size_t side = 0; side < SIDES; side++) {
+        if (comparison->summaries[side]->is_cut) {
+            comparison_add_line(lines, "%s is incomplete", comparison->summaries[side]->name);
+        }
+    }
+    return g_strv_builder_end(lines);
+}

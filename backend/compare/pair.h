@@ -1,0 +1,36 @@
+/* What a comparison and its gate share. */
+#pragma once
+
+#include "backend/compare/comparison.h"
+
+enum {
+    SIDES = 2
+};
+
+struct pair {
+    const struct series *named;         /* either one */
+    const struct series *series[SIDES]; /* NULL where a file lacks the row */
+    struct estimate estimates[SIDES];
+    struct change change;
+};
+
+struct comparison {
+    const struct summary *summaries[SIDES];
+    bool as_rates;
+    GArray *pairs;
+};
+
+static inline const struct pair *comparison_pair(const struct comparison *comparison, size_t index)
+{
+    return &g_array_index(comparison->pairs, struct pair, index);
+}
+
+bool pair_is_count(const struct pair *pair);
+/* In words. Free with g_free. */
+char *pair_verdict(const struct pair *pair);
+/* Why the two numbers may not mean the same, or NULL. */
+const char *pair_mismatch(const struct comparison *comparison, const struct pair *pair);
+
+/* To that many digits, as further ones of a spread or a percentage would only be in the way. */
+long double comparison_round(long double number, int digits);
+void comparison_add_line(GStrvBuilder *lines, const char *format, ...) G_GNUC_PRINTF(2, 3);
