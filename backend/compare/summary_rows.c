@@ -98,6 +98,15 @@ static bool parse_status(const char *text, enum status *status)
     return false;
 }
 
+static bool parse_scope(const char *text, enum scope_kind *kind)
+{
+    for (*kind = SCOPE_TOTAL;
+         *kind < SCOPE_CPU && !text_equal_caseless(text, scope_kind_name(*kind));) {
+        ++*kind;
+    }
+    return text_equal_caseless(text, scope_kind_name(*kind));
+}
+
 static bool take_time(struct rows_file *file, char *text, GError **error)
 {
     /* Seconds have decimals; a position has none. */
@@ -153,8 +162,15 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
         return input_fail(file->input, error, "'%.40s' is no status; is the row whole?",
                           fields[COLUMN_STATUS]);
     }
-    if (!text_equal_caseless(fields[COLUMN_SCOPE], "total")) {
+    enum scope_kind kind = SCOPE_TOTAL;
+    if (!parse_scope(fields[COLUMN_SCOPE], &kind)) {
+        return input_fail(file->input, error, "'%.40s' is no scope", fields[COLUMN_SCOPE]);
+    }
+    if (kind != SCOPE_TOTAL) {
         return true;
+    }
+    if (!*fields[COLUMN_EVENT]) {
+        return input_fail(file->input, error, "the row names no event");
     }
     char *value = fields[COLUMN_VALUE];
     if (status_has_number(status) &&

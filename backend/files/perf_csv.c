@@ -55,6 +55,13 @@ static const char *find(const char *at, const char *separator)
     return NULL;
 }
 
+/* perf never writes three decimals in a count, so these are thousands. */
+static bool ends_with_thousands(const char *start, const char *end)
+{
+    return end - start > 4 && end[-4] == ',' &&
+           strspn(start, "0123456789,") >= (size_t)(end - start);
+}
+
 /* perf writes two decimals, and a spreadsheet drops their zeros. */
 static bool scan_percent(const char *at, const char *separator, struct perf_line *line)
 {
@@ -77,14 +84,18 @@ static bool scan_times(const char *at, const char *separator, struct perf_line *
     const char *end = perf_scan_decimal(at, &line->variance);
     line->has_variance = end && *end == '%';
     at = line->has_variance ? pass(end + 1, separator) : at;
-    at = at ? pass(scan_decimal(at, &line->running), separator) : NULL;
+    at = at ? scan_decimal(at, &line->running) : NULL;
+    /* A dataframe writes a column with gaps as reals. */
+    at = pass(pass(at, ".0") ? at + 2 : at, separator);
     return at && scan_percent(at, separator, line);
 }
 
 /* Reads from the value on. Only a success changes the text. */
 static bool scan_count_columns(const char *at, const char *separator, struct perf_line *line)
 {
-    line->unit = at ? pass(perf_scan_value(at, line), separator) : NULL;
+    const char *value_end = at ? perf_scan_value(at, line) : NULL;
+    line->unit =
+        value_end && !ends_with_thousands(at, value_end) ? pass(value_end, separator) : NULL;
     const char *unit_end = line->unit ? find(line->unit, separator) : NULL;
     if (!unit_end || scan_is_digit(*line->unit)) {
         return false;
@@ -192,7 +203,7 @@ void perf_csv_unquote(char *text)
     for (const char *at = out; *at;) {
         const bool opens = *at == '"' && (out == text || strchr(separators, out[-1]));
         const char *end = opens ? strchr(at + 1, '"') : NULL;
-        if (end && strchr(separators, end[1])) {
+        if (end && strchr(separators, end[1]) && !ends_with_thousands(at + 1, end)) {
             const size_t size = (size_t)(end - at - 1);
             out = (char *)memmove(out, at + 1, size) + size;
             at = end + 1;

@@ -6,8 +6,8 @@
 /* Finds a line of -x by its running time and percentage. The first group is the separator. A
  * spreadsheet may have quoted them, rounded the one, and dropped the zeros of the other. */
 #define PERF_CSV_PATTERN                                                                           \
-    "([^\\w\\r\\n.<>\"]{1,4}?)\"?\\d+(?:[.,]\\d+E\\+\\d+)?\"?\\1\"?"                               \
-    "(?:\\d{1,3}[.,]\\d\\d|100|0|\\d\\d?\\.\\d)\"?(?:\\1|\\r?$)"
+    "([^\\w\\r\\n.<>\"]{1,4}?)\"?\\d+(?:\\.0|[.,]\\d+E\\+\\d+)?\"?\\1\"?"                          \
+    "(?:\\d{1,3}[.,]\\d\\d|100|0|\\d{1,3}\\.\\d|\\d\\.\\d+E\\+0\\d)\"?(?:\\1|\\r?$)"
 
 enum perf_place {
     PERF_WHOLE,

@@ -59,7 +59,7 @@ static bool next_count(struct perf_stat *perf, GError **error)
         if (kind == PERF_LINE_BAD && !is_remark(perf, text)) {
             return input_fail(perf->input, error,
                               "'%.60s' lacks a value, a unit, an event, a running time or a "
-                              "percentage; keep perf's counts apart with -o",
+                              "percentage in perf's own form; keep its counts apart with -o",
                               text);
         }
     }

@@ -177,6 +177,7 @@ def test_rows_as_a_spreadsheet_saves_them():
     saved = "\ufeff" + clean.replace("\t", ";").replace(".", ",").replace("\n", "\r\n")
     assert only(diff(clean, saved.replace("cs", '"CS"'))) == only(diff(clean, clean))
     assert "b:2: " in diff(clean, clean[:clean.index("exact")], status=1).stderr
+    assert "is no scope" in diff(clean, clean.replace("total", "total."), status=1).stderr
     assert "lost digits" in diff(clean, repeated("1.23457E+11", 2, 4), status=1).stderr
     assert "no row 'ipc'" in diff(clean, clean, "-e", "ipc", status=2).stderr
 

@@ -143,6 +143,17 @@ def test_as_a_spreadsheet_saves_it(quoting, separator):
     assert convert(saved.getvalue(), *columns) == convert(INTERVALS, *columns)
 
 
+@pytest.mark.parametrize("line", ['"1,234",,cs,9,100,,', "1,234;;cs;9;100;;",
+                                  '5,,cs,"1,234,567",100,,', "5,,cs,9,10"])
+def test_thousands_and_a_cut_percentage_are_refused(line):
+    text = "5,,cycles,9,100.00,,\n".replace(",", ";" if ";" in line else ",") + line
+    assert "input:2: " in hwtop("convert", "-", input=text, status=1).stderr
+
+
+def test_as_a_dataframe_saves_it():
+    assert convert("5.0,,cs,9.0,100.0,,\n", "event", "value", "coverage") == [("cs", "5", "1")]
+
+
 @pytest.mark.parametrize("line", ["1.23457E+11,,cs,9,100,,", "5,,cs,1.23457E+11,100,,"])
 def test_numbers_that_a_spreadsheet_shortened(line):
     assert "lost digits" in hwtop("convert", "-", input=line + "\n", status=1).stderr
