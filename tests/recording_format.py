@@ -45,8 +45,8 @@ def row(name, formula, operands, unit="", scale=1.0, is_count=True, more=b""):
                  + number(len(operands), *operands) + more)
 
 
-def schema(counters, rows, core="cortex-a53"):
-    return record("S", block(core) + block("demo 42") + number(0, len(counters))
+def schema(counters, rows, core="cortex-a53", axis=0):
+    return record("S", block(core) + block("demo 42") + number(axis, len(counters))
                   + b"".join(counters) + number(len(rows)) + b"".join(rows))
 
 

@@ -23,7 +23,25 @@ def values(done):
 
 
 def test_version_1_stays_readable():
+    assert set(fmt.record_types((DATA / "version1.hwtop").read_bytes())) == set("oSNPFE")
     assert hwtop("convert", DATA / "version1.hwtop").stdout == (DATA / "version1.tsv").read_text()
+
+
+def test_the_rarer_fields_of_version_1():
+    counters = [fmt.counter("Ir", status=2, domains=1), fmt.counter("no", 6, "forbidden"),
+                fmt.block(fmt.block("done") + fmt.number(2, 0) + fmt.block("") + fmt.number(1))]
+    rows = [fmt.row(name, "e0", [i]) for i, name in enumerate(["Ir", "no", "done"])]
+    scopes = (fmt.number(3, 0, 0, 0, 0) + fmt.number(3, 8, 1) + fmt.block("ended")
+              + fmt.number(6, 1, 2, 0))
+    readings = fmt.number(8, 5, 0, 56, 10, 4, 1) + fmt.number(0, 0, 8, 7) + fmt.number(5, 0, 4)
+    data = (fmt.header() + fmt.schema(counters, rows, axis=1) + fmt.record("N", scopes)
+            + fmt.record("F", fmt.number(30, 70, 0) + readings) + fmt.record("E"))
+    columns = "time", "scope", "id", "value", "rate", "coverage", "status", "domain"
+    assert [",".join(map(row.get, columns)) for row in tsv(convert(data).stdout)] == [
+        "100,total,,5,,1,simulated,u", "100,total,,,,,denied,", "100,total,,10,,0.25,scaled,k",
+        "100,process,7,0,,0.25,simulated,u", "100,process,7,,,,denied,",
+        "100,process,7,7,,0.25,scaled,k",
+        "100,cpu,0,,,,unsupported,", "100,cpu,0,,,,denied,", "100,cpu,0,,,0,starved,k"]
 
 
 @pytest.mark.parametrize("layout", [["--format", "tsv"], ["--format", "wide"], ["--format", "json"],
