@@ -203,6 +203,8 @@ static struct cell ranking_cell(const struct table *table, size_t row, size_t co
 {
     const struct ranking *ranking = (const struct ranking *)table;
     const struct ranked_entry *ranked = &ranking->entries[row];
+    /* Sorted entries are scattered over memory, and tables are read from the top. */
+    __builtin_prefetch(ranking->entries[MIN(row + 4, table->row_count - 1)].entry);
     switch (column) {
     case 0:
         return cell_number(ranked->count / ranking->total);

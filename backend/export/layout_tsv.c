@@ -16,7 +16,9 @@ static void append_scope(GString *out, const struct report *report, const struct
     g_string_append_c(out, '\t');
     g_string_append(out, scope_kind_name(scope->kind));
     g_string_append_c(out, '\t');
-    field_append_number(out, scope->id == SCOPE_NO_ID ? NAN : (long double)scope->id);
+    if (scope->id != SCOPE_NO_ID) {
+        field_append_number(out, scope->id);
+    }
     g_string_append_c(out, '\t');
     table_text_append_field(out, scope->name);
     g_string_append_c(out, '\t');
@@ -64,7 +66,8 @@ static void append_row(const struct writer *writer, const GString *label, const 
     at = put_number(at, value->number, status_has_number(value->status));
     at = put_text(at, unit);
     at = put_number(at, value->rate, !isnan(value->rate));
-    at = put_number(at, value->coverage, !isnan(value->coverage));
+    at = value->coverage == 1 ? put_text(at, "1")
+                              : put_number(at, value->coverage, !isnan(value->coverage));
     at = put_text(at, status_name(value->status));
     at = put_text(at, domain_letters(value->domains));
     at = mempcpy(at, writer->suffix->str, writer->suffix->len);

@@ -204,11 +204,14 @@ def readers(plan):
     for pieces in inputs.FORMATS:
         Path(pieces.__name__).write_text("".join(pieces(lines, count)), encoding="ascii")
     for name in "recording", *(pieces.__name__ for pieces in inputs.FORMATS):
-        # diff prints only totals, so its time is that of reading the file twice.
-        cost, = whole_runs(plan.rounds, [HWTOP, "diff", name, name], measure=memory_to_the_end)
         size = Path(name).stat().st_size
-        speed(f"read {name}, {megabytes(size)} in {megabytes(cost.memory)}", 2 * size / cost.time,
-              100e6)
+        commands = ["diff", "convert --totals", "convert"]
+        for command in commands + ["convert --profile"] * (name in ("callgrind", "dcpicat")):
+            names = [name] * (2 if command == "diff" else 1)
+            cost, = whole_runs(plan.rounds, [HWTOP, *command.split(), *names],
+                               measure=memory_to_the_end)
+            speed(f"{command} {name}, {megabytes(size)} in {megabytes(cost.memory)}",
+                  len(names) * size / cost.time, 100e6)
 
 
 def hot(plan):

@@ -183,6 +183,13 @@ def test_dcpi_counts_per_address():
         ("0x2000", "1500", "toy"), ("0x200c", "300", "toy")]
 
 
+def test_dcpi_addresses_that_repeat_or_tie():
+    text = DCPI.replace("0x2008", "0x2004").replace("0x2000 20", "0x2010 20")
+    rows = tsv(convert(text, "--profile", "-e", "retired^notrap").stdout)
+    assert [(row["symbol"], row["samples"]) for row in rows] == [
+        ("0x2004", "2000"), ("0x2010", "2000")]
+
+
 def alpha_elf(machine=0x9026):
     return (struct.pack("<4s3B9xHHIQQQIHHHHHH", b"\x7fELF", 2, 1, 1, 2, machine, 1, 0x2000, 64, 0,
                         0, 64, 56, 1, 0, 0, 0)
