@@ -7,9 +7,7 @@
 bool command_browse(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
-    const struct machine *machine = invocation_machine(invocation, error);
-    struct selection *selection =
-        machine ? selection_new(machine, options_items(options), error) : NULL;
+    struct selection *selection = invocation_selection(invocation, error);
     if (!selection) {
         return false;
     }
@@ -19,7 +17,7 @@ bool command_browse(struct invocation *invocation, GError **error)
     }
     g_autofree char *query = g_strjoinv(" ", (char **)options_operands(options));
     const struct tui_options screen = {.start = TUI_BROWSER,
-                                       .machine = machine,
+                                       .machine = invocation->machine,
                                        .items = options_items(options),
                                        .core = options->core,
                                        .query = *query ? query : NULL,

@@ -53,3 +53,9 @@ const struct machine *invocation_machine(struct invocation *invocation, GError *
     }
     return invocation->machine;
 }
+
+struct selection *invocation_selection(struct invocation *invocation, GError **error)
+{
+    const struct machine *machine = invocation_machine(invocation, error);
+    return machine ? selection_new(machine, options_items(invocation->options), error) : NULL;
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "eventdb/machine.h"
+#include "eventdb/selection.h"
 
 /* What a command is given. */
 struct invocation {
@@ -31,6 +31,8 @@ const struct command *command_find(const char *name, GError **error);
 
 /* The machine for --core, or the host without it or with "all". The invocation owns it. */
 const struct machine *invocation_machine(struct invocation *invocation, GError **error);
+/* What -e and -s ask for, on that machine. NULL on error; free with selection_free. */
+struct selection *invocation_selection(struct invocation *invocation, GError **error);
 
 command_runner command_watch;
 command_runner command_stat;

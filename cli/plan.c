@@ -1,5 +1,6 @@
 /* hwtop plan: how a selection falls into groups. */
 #include "backend/plan_table.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "eventdb/conflict.h"
@@ -65,9 +66,10 @@ static bool show_plan(const struct options *options, const struct selection *sel
 bool command_plan(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
-    const struct machine *machine = invocation_machine(invocation, error);
-    struct selection *selection =
-        machine ? selection_new(machine, options_items(options), error) : NULL;
+    if (options->core && text_equal_caseless(options->core, "all")) {
+        return error_usage(error, "a plan is for one core; hwtop cores lists them");
+    }
+    struct selection *selection = invocation_selection(invocation, error);
     if (!selection) {
         return false;
     }

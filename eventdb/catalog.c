@@ -199,9 +199,20 @@ static const struct core *load(struct catalog *catalog, const struct header *hea
     return entry->core;
 }
 
+/* People write "Cortex A53" for cortex-a53, and "Ice Lake" for icelake. */
+static const struct header *find_as_spoken(struct catalog *catalog, const char *name)
+{
+    g_auto(GStrv) words = text_split_list(name);
+    g_autofree char *hyphenated = g_strjoinv("-", words);
+    g_autofree char *joined = g_strjoinv("", words);
+    const struct header *header = roster_find(catalog->roster, hyphenated);
+    return header ? header : roster_find(catalog->roster, joined);
+}
+
 const struct core *catalog_core(struct catalog *catalog, const char *name, GError **error)
 {
     const struct header *header = roster_find(catalog->roster, name);
+    header = header ? header : find_as_spoken(catalog, name);
     if (header && !header->is_abstract) {
         return load(catalog, header);
     }

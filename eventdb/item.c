@@ -125,7 +125,9 @@ bool item_is_code(const char *item)
 
 bool item_is_pattern(const char *item)
 {
-    return strchr(item, ':') && strpbrk(item, "*?[") && !strpbrk(item, "=/");
+    /* The kernel's tracepoint systems are in lower case, and vendors' events are not. */
+    return strchr(item, ':') && strpbrk(item, "*?[") && !strpbrk(item, "=/") &&
+           !g_ascii_isupper(*item) && !g_str_has_prefix(item, "mem:");
 }
 
 char *item_label(const char *item)

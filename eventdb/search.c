@@ -71,16 +71,40 @@ struct search *search_new(const struct machine *machine, enum search_kind kind)
     return open_block(search_builder_end(builder, ""), "");
 }
 
+struct indexer {
+    struct search_builder *builder;
+    enum search_kind kind;
+    GAsyncQueue *cores; /* whole ones, and then the indexer itself */
+};
+
+static void *index_cores(void *data)
+{
+    const struct indexer *indexer = data;
+    for (const void *core; (core = g_async_queue_pop(indexer->cores)) != indexer;) {
+        search_builder_add_core(indexer->builder, core, indexer->kind, ORIGIN_KERNEL);
+    }
+    return NULL;
+}
+
+/* One core is indexed while the next is loaded. */
 static GBytes *build_all(struct catalog *catalog, enum search_kind kind, const char *stamp)
 {
-    struct search_builder *builder = search_builder_new();
+    g_autoptr(GAsyncQueue) cores = g_async_queue_new();
+    struct indexer indexer = {search_builder_new(), kind, cores};
+    GThread *thread = g_thread_try_new("index", index_cores, &indexer, NULL);
     g_auto(GStrv) names = catalog_core_names(catalog);
     for (char **name = names; *name; name++) {
         const struct core *core = catalog_core(catalog, *name, NULL);
         catalog_deepen(catalog, core);
-        search_builder_add_core(builder, core, kind, ORIGIN_KERNEL);
+        g_async_queue_push(cores, (void *)core);
     }
-    return search_builder_end(builder, stamp);
+    g_async_queue_push(cores, &indexer);
+    if (thread) {
+        g_thread_join(thread);
+    } else {
+        index_cores(&indexer);
+    }
+    return search_builder_end(indexer.builder, stamp);
 }
 
 struct search *search_new_all(struct catalog *catalog, enum search_kind kind)
@@ -128,21 +152,6 @@ void search_run(struct search *search, const struct query *query)
     for (size_t i = 0; i < search->index.count; i++) {
         search->hits[starts[search->ranks[i]]++] = (uint32_t)i;
     }
-}
-
-bool search_run_text(struct search *search, const char *query, GError **error)
-{
-    struct query *parsed = query_parse(query, error);
-    if (parsed) {
-        search_run(search, parsed);
-        query_free(parsed);
-    }
-    return parsed != NULL;
-}
-
-size_t search_item_count(const struct search *search)
-{
-    return search->index.count;
 }
 
 size_t search_hit_count(const struct search *search)

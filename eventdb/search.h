@@ -32,10 +32,7 @@ void search_free(struct search *search);
 /* Replaces the hits. Matches in the name come first; otherwise the order is by core, then the
  * core's own, with unit masks after their event. Allocates nothing. */
 void search_run(struct search *search, const struct query *query);
-/* Parses and runs. A broken query leaves the hits as they were. */
-bool search_run_text(struct search *search, const char *query, GError **error);
 
-size_t search_item_count(const struct search *search);
 size_t search_hit_count(const struct search *search);
 struct listing search_hit(const struct search *search, size_t index);
 /* How well the first hit of the last run matched. */

@@ -147,6 +147,9 @@ def search(plan):
     ours, walk = whole_runs(3 * plan.rounds, [HWTOP, "list", "--core", "all", "refill"],
                             [PROGRAMS / "pfm_walk", "refill"])
     ratio("list --core all WORD", ours.time, "a walk of libpfm4", walk.time, 5)
+    with mock.patch.dict(os.environ, XDG_CACHE_HOME=os.devnull):
+        cold, = whole_runs(plan.rounds, [HWTOP, "list", "--core", "all", "refill"])
+    ratio("the same, with no index yet", cold.time, "a walk of libpfm4", walk.time, 5)
     typing = partial(slowest_keystroke, b"cache miss")
     duration("slowest keystroke, built-in data", medians(plan.rounds, typing)[0].time, KEY_LIMIT)
 

@@ -190,3 +190,9 @@ def test_shipped_reasons_are_clauses():
         for reason in re.findall(r"^unavailable = (.*(?:\n  .*)*)", path.read_text(), re.M):
             assert re.match("[a-z]|Intel|Valgrind|P6", reason), path
             assert not re.search(r"\.(\s|$)", reason), path
+
+
+@pytest.mark.parametrize("spoken, core", [
+    ("Cortex A53", "cortex-a53"), ("Ice Lake", "icelake"), ("Zen 4", "amdzen4")])
+def test_a_core_as_people_write_it(spoken, core):
+    assert tsv(hwtop("list", "--core", spoken).stdout)[0]["core"] == core

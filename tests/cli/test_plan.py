@@ -167,3 +167,7 @@ def test_a_name_term_names_the_row():
     assert [row["used_by"] for row in rows] == ["foo", "bar"]
     twice = "cpu/event=1,name=a/,cpu/event=2,name=a/"
     assert "used twice" in hwtop("plan", "--core", "skylake", "-e", twice, status=2).stderr
+
+
+def test_a_plan_is_for_one_core():
+    assert "one core" in hwtop("plan", "--core", "all", status=2).stderr

@@ -111,21 +111,33 @@ void fuzz_formula(const char *data, size_t size G_GNUC_UNUSED)
     formula_free(flat);
 }
 
+static bool run_text(struct search *search, const char *text, GError **error)
+{
+    struct query *query = query_parse(text, error);
+    if (query) {
+        search_run(search, query);
+        query_free(query);
+    }
+    return query != NULL;
+}
+
 /* A query that parses divides the items between itself and its negation. */
 void fuzz_query(const char *data, size_t size G_GNUC_UNUSED)
 {
     static struct search *search;
+    static size_t item_count;
     if (!search) {
         const struct machine machine =
             machine_of_core(fuzz_catalog(), catalog_core(fuzz_catalog(), "cortex-a53", NULL));
         search = search_new(&machine, SEARCH_EVENTS);
+        item_count = search_hit_count(search);
     }
     GError *error = NULL;
-    if (fuzz_check_result(search_run_text(search, data, &error), &error)) {
+    if (fuzz_check_result(run_text(search, data, &error), &error)) {
         const size_t hits = search_hit_count(search);
         g_autofree char *negation = g_strdup_printf("!(%s)", data);
-        g_assert_true(!search_run_text(search, negation, NULL) ||
-                      hits + search_hit_count(search) == search_item_count(search));
+        g_assert_true(!run_text(search, negation, NULL) ||
+                      hits + search_hit_count(search) == item_count);
     }
 }
 
