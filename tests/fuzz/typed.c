@@ -50,10 +50,6 @@ bool fuzz_plan(const struct machine *machine, const char *const *items)
     return true;
 }
 
-#define INTEL_FORMATS                                                                              \
-    "format/event=config:0-7", "format/umask=config:8-15", "format/edge=config:18",                \
-        "format/cmask=config:24-31", "format/offcore_rsp=config1:0-63"
-
 static struct machine *new_hybrid_machine(void)
 {
     sandbox_new_machine("GenuineIntel-6-97-2");
