@@ -1,6 +1,6 @@
 #include "backend/listing_table.h"
 
-#include "eventdb/describe.h"
+#include "eventdb/browser/describe.h"
 
 static const char *const EVENT_COLUMNS[] = {"core", "name",      "code",       "counters",
                                             "tags", "countable", "description"};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/table.h"
-#include "eventdb/search.h"
+#include "eventdb/browser/search.h"
 
 /* It borrows the search and the machine, and has the rows of the search's last run.
  * Events:  core name code counters tags countable description

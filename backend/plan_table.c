@@ -1,6 +1,6 @@
 #include "backend/plan_table.h"
 
-#include "eventdb/event_syntax.h"
+#include "eventdb/encoding/event_syntax.h"
 
 /* For each placement, the presets and metrics that read it, or NULL. */
 static GPtrArray *find_readers(const struct selection *selection, const struct plan *plan)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/table.h"
-#include "eventdb/plan.h"
+#include "eventdb/planner/plan.h"
 
 /* A row for each placement that has a group. Free with table_free. */
 struct table *plan_table_new(const struct selection *selection, const struct plan *plan);

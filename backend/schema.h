@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/reading.h"
-#include "eventdb/plan.h"
+#include "eventdb/planner/plan.h"
 
 /* What a frame's start and end measure. Only time gives rates. */
 enum axis {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "eventdb/selection.h"
+#include "eventdb/selection/selection.h"
 
 /* What a command is given. */
 struct invocation {

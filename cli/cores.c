@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 
 #include "cli/output.h"
-#include "eventdb/describe.h"
+#include "eventdb/browser/describe.h"
 
 #include <math.h>
 

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "cli/output.h"
-#include "eventdb/describe.h"
-#include "eventdb/search.h"
+#include "eventdb/browser/describe.h"
+#include "eventdb/browser/search.h"
 
 enum {
     LABEL_WIDTH = 16,

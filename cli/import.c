@@ -2,8 +2,8 @@
 #include "cli/commands.h"
 
 #include "cli/output.h"
+#include "eventdb/browser/search.h"
 #include "eventdb/import/import.h"
-#include "eventdb/search.h"
 #include "eventdb/sources/imported.h"
 
 static void show_reading(const char *path, size_t number, size_t count)

@@ -5,7 +5,7 @@
 #include "base/datafile.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "eventdb/set.h"
+#include "eventdb/selection/set.h"
 
 static char *join_items(const struct set *set)
 {

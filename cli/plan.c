@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "eventdb/conflict.h"
-#include "eventdb/perf_command.h"
+#include "eventdb/planner/conflict.h"
+#include "eventdb/planner/perf_command.h"
 
 /* Names each row that cannot be counted and was not asked for as optional. */
 static size_t report_uncountable(const struct selection *selection, const struct plan *plan)

@@ -3,11 +3,11 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "eventdb/core_edit.h"
-#include "eventdb/roster.h"
 #include "eventdb/sources/ini_core.h"
 #include "eventdb/sources/kernel.h"
 #include "eventdb/sources/libpfm.h"
 #include "eventdb/sources/merge.h"
+#include "eventdb/sources/roster.h"
 
 enum {
     MAX_GENERATIONS = 16

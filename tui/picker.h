@@ -2,7 +2,7 @@
  * app's own machine that is the running selection; any other core has a draft of its own. */
 #pragma once
 
-#include "eventdb/picks.h"
+#include "eventdb/picker/picks.h"
 #include "tui/app.h"
 
 struct picker;

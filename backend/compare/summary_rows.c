@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "eventdb/item.h"
+#include "eventdb/selection/item.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Reads a benchmark counter log: a frame for each run, whose phase is "BINARY ARGS". */
 #include "backend/files/reader.h"
 #include "backend/files/scan.h"
-#include "eventdb/event_syntax.h"
+#include "eventdb/encoding/event_syntax.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "backend/files/dcpi_parser.h"
 #include "backend/files/reader.h"
 #include "base/text.h"
-#include "eventdb/item.h"
+#include "eventdb/selection/item.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 
 #include "backend/files/scan.h"
 #include "base/number.h"
-#include "eventdb/item.h"
+#include "eventdb/selection/item.h"
 
 #include <math.h>
 #include <string.h>

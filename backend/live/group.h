@@ -4,7 +4,7 @@
 #include "backend/live/perf.h"
 #include "backend/live/tasks.h"
 #include "backend/reading.h"
-#include "eventdb/plan.h"
+#include "eventdb/planner/plan.h"
 
 #define GROUP_NO_COUNTER SIZE_MAX
 

@@ -1,6 +1,6 @@
 #include "backend/live/layout.h"
 
-#include "eventdb/item.h"
+#include "eventdb/selection/item.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include "backend/live/group.h"
 #include "backend/live/subject.h"
 #include "backend/live/tally.h"
-#include "eventdb/encode.h"
+#include "eventdb/encoding/encode.h"
 
 /* What is known of how to count for one target. */
 struct prober {

@@ -1,7 +1,7 @@
 /* The PMUs that the running kernel lists in sysfs. Free each list with g_strfreev. */
 #pragma once
 
-#include "eventdb/terms.h"
+#include "eventdb/encoding/terms.h"
 
 char **pmu_names(void);
 /* Those that count on the cores, in the order of their first CPUs. */

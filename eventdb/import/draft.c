@@ -3,7 +3,7 @@
 #include "base/ini.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "eventdb/formula.h"
+#include "eventdb/formula/formula.h"
 
 #include <inttypes.h>
 #include <string.h>

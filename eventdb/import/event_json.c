@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "eventdb/core.h"
-#include "eventdb/terms.h"
+#include "eventdb/encoding/terms.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "eventdb/planner/pool.h"
 
 #include "base/text.h"
-#include "eventdb/selected.h"
-#include "eventdb/terms.h"
+#include "eventdb/encoding/terms.h"
+#include "eventdb/selection/selected.h"
 
 #include <linux/perf_event.h>
 #include <string.h>

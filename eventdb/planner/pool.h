@@ -1,7 +1,7 @@
 /* A pool is the counters of one PMU, with what each selected event demands of them. */
 #pragma once
 
-#include "eventdb/plan.h"
+#include "eventdb/planner/plan.h"
 
 #include <limits.h>
 

@@ -1,7 +1,7 @@
 #include "eventdb/sources/clash.h"
 
 #include "eventdb/core_edit.h"
-#include "eventdb/formula.h"
+#include "eventdb/formula/formula.h"
 
 #include <string.h>
 

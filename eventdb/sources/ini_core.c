@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "eventdb/core_edit.h"
-#include "eventdb/formula.h"
+#include "eventdb/formula/formula.h"
 #include "eventdb/sources/clash.h"
 #include "eventdb/sources/ini_keys.h"
 #include "eventdb/sources/merge.h"

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "eventdb/core_edit.h"
-#include "eventdb/raw_code.h"
+#include "eventdb/encoding/raw_code.h"
 #include "eventdb/sources/ini_header.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 /* `time_plan CORE LIST` prints the CPU seconds that it takes to plan the events in LIST. */
-#include "eventdb/plan.h"
+#include "eventdb/planner/plan.h"
 
 #include <err.h>
 #include <stdio.h>

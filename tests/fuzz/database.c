@@ -1,11 +1,11 @@
 /* The user's INI files, and vendors' files on their way into the database. */
 #include "tests/fuzz/fuzz.h"
 
-#include "eventdb/describe.h"
+#include "eventdb/browser/describe.h"
+#include "eventdb/browser/search.h"
 #include "eventdb/import/import.h"
-#include "eventdb/search.h"
-#include "eventdb/selection.h"
-#include "eventdb/set.h"
+#include "eventdb/selection/selection.h"
+#include "eventdb/selection/set.h"
 #include "eventdb/sources/imported.h"
 #include "eventdb/sources/ini_header.h"
 #include "tui/settings.h"

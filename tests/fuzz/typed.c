@@ -3,9 +3,9 @@
 
 #include "backend/files/recording.h"
 #include "backend/plan_table.h"
-#include "eventdb/conflict.h"
-#include "eventdb/perf_command.h"
-#include "eventdb/search_index.h"
+#include "eventdb/browser/search_index.h"
+#include "eventdb/planner/conflict.h"
+#include "eventdb/planner/perf_command.h"
 #include "tests/unit/support/sandbox.h"
 
 /* Whatever can be counted can be recorded, and read again. */

@@ -2,9 +2,9 @@
  * Linux's arch/x86/events and drivers/perf. */
 #include "tests/unit/support/unit.h"
 
-#include "eventdb/encode.h"
-#include "eventdb/event_syntax.h"
-#include "eventdb/lookup.h"
+#include "eventdb/encoding/encode.h"
+#include "eventdb/encoding/event_syntax.h"
+#include "eventdb/selection/lookup.h"
 #include "tests/unit/support/sandbox.h"
 
 #include <string.h>

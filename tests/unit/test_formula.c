@@ -1,6 +1,6 @@
 #include "tests/unit/support/unit.h"
 
-#include "eventdb/formula.h"
+#include "eventdb/formula/formula.h"
 
 #include <math.h>
 #include <string.h>

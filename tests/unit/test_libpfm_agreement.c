@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "eventdb/catalog.h"
-#include "eventdb/raw_code.h"
+#include "eventdb/encoding/raw_code.h"
 
 #include <perfmon/pfmlib_perf_event.h>
 #include <stdlib.h>

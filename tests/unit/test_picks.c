@@ -1,5 +1,5 @@
 /* What the picker says before a pick, and the items that it leaves after one. */
-#include "eventdb/picks.h"
+#include "eventdb/picker/picks.h"
 #include "tests/unit/support/unit.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The planner against a brute force that shares no code with it, and its known answers. */
-#include "eventdb/conflict.h"
-#include "eventdb/plan.h"
+#include "eventdb/planner/conflict.h"
+#include "eventdb/planner/plan.h"
 #include "tests/unit/support/unit.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "tests/unit/support/unit.h"
 
-#include "eventdb/query.h"
+#include "eventdb/browser/query.h"
 
 static const struct query_subject REFILL = {
     .names = " l1d_cache_refill cache-misses ",

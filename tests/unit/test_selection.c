@@ -1,7 +1,7 @@
 #include "tests/unit/support/unit.h"
 
 #include "backend/schema.h"
-#include "eventdb/item.h"
+#include "eventdb/selection/item.h"
 
 #include <string.h>
 

@@ -4,9 +4,9 @@
 #include "base/datafile.h"
 #include "base/ini.h"
 #include "base/text.h"
-#include "eventdb/lookup.h"
-#include "eventdb/selection.h"
-#include "eventdb/set.h"
+#include "eventdb/selection/lookup.h"
+#include "eventdb/selection/selection.h"
+#include "eventdb/selection/set.h"
 
 #include <string.h>
 

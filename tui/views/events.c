@@ -3,7 +3,7 @@
 
 #include "backend/listing_table.h"
 #include "backend/plan_table.h"
-#include "eventdb/describe.h"
+#include "eventdb/browser/describe.h"
 #include "tui/widgets/counter_panel.h"
 #include "tui/widgets/paragraph.h"
 

@@ -1,7 +1,7 @@
 /* The Events view: events.c has its keys and layout, and events_list.c its rows. */
 #pragma once
 
-#include "eventdb/search.h"
+#include "eventdb/browser/search.h"
 #include "tui/picker.h"
 
 enum events_column {

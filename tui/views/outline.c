@@ -1,7 +1,7 @@
 #include "tui/views/outline.h"
 
 #include "base/text.h"
-#include "eventdb/lookup.h"
+#include "eventdb/selection/lookup.h"
 #include "tui/search.h"
 
 #include <string.h>

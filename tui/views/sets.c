@@ -1,6 +1,6 @@
 /* Switches between sets, and edits and saves what is picked. */
 #include "base/datafile.h"
-#include "eventdb/perf_command.h"
+#include "eventdb/planner/perf_command.h"
 #include "tui/picker.h"
 #include "tui/search.h"
 #include "tui/views/sets_page.h"

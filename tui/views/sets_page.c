@@ -1,7 +1,7 @@
 #include "tui/views/sets_page.h"
 
 #include "base/datafile.h"
-#include "eventdb/perf_command.h"
+#include "eventdb/planner/perf_command.h"
 #include "tui/widgets/counter_panel.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* What the Sets view says of a set, or of what is picked. */
 #pragma once
 
-#include "eventdb/picks.h"
+#include "eventdb/picker/picks.h"
 #include "tui/widgets/page.h"
 
 /* `set` may be NULL. So may `picks`, and `error` then says why. */

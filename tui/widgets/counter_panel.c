@@ -1,6 +1,6 @@
 #include "tui/widgets/counter_panel.h"
 
-#include "eventdb/item.h"
+#include "eventdb/selection/item.h"
 
 enum {
     NUMBER_WIDTH = 3,

@@ -1,7 +1,7 @@
 /* The physical counters and what sits on each, group by group, with the expected coverage. */
 #pragma once
 
-#include "eventdb/picks.h"
+#include "eventdb/picker/picks.h"
 #include "tui/widgets/page.h"
 
 /* Adds its lines to the page. */

@@ -1,0 +1,39 @@
+/* The events, or the presets and metrics, of one machine or of every core, ready to be searched. */
+#pragma once
+
+#include "eventdb/browser/query.h"
+#include "eventdb/machine.h"
+
+enum search_kind {
+    SEARCH_EVENTS,
+    SEARCH_METRICS, /* presets too */
+};
+
+/* One line of a list. The strings are the search's, and "" where there is nothing to say.
+ * catalog_core(core) and `name` lead to the rest: see describe.h. */
+struct listing {
+    const char *core, *name, *tags, *description;
+    const char *code, *counters; /* of an event */
+    const char *base;            /* the event that it is a unit mask of */
+    const char *kind;            /* event, attribute, trap, preset or metric */
+    const char *unit, *formula;
+};
+
+struct search;
+
+/* Deepens the machine's cores. On the host, the events include those of the core "generic":
+ * generic, software, sysfs and tracepoint events. Every item is a hit to begin with. */
+struct search *search_new(const struct machine *machine, enum search_kind kind);
+/* The same for every core, without what only the running kernel lists. Building it reads every
+ * source, so it is kept in the user's cache folder until one of them changes. */
+struct search *search_new_all(struct catalog *catalog, enum search_kind kind);
+void search_free(struct search *search);
+
+/* Replaces the hits. Matches in the name come first; otherwise the order is by core, then the
+ * core's own, with unit masks after their event. Allocates nothing. */
+void search_run(struct search *search, const struct query *query);
+
+size_t search_hit_count(const struct search *search);
+struct listing search_hit(const struct search *search, size_t index);
+/* How well the first hit of the last run matched. */
+enum query_rank search_best_rank(const struct search *search);

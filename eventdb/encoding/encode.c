@@ -1,0 +1,187 @@
+#include "eventdb/encoding/encode.h"
+
+#include "base/text.h"
+#include "eventdb/encoding/raw_code.h"
+#include "eventdb/host/arm_pmu.h"
+#include "eventdb/host/pmu.h"
+#include "eventdb/host/sysfs.h"
+#include "eventdb/host/tracefs.h"
+
+#include <linux/hw_breakpoint.h>
+#include <string.h>
+
+#define ARM_MAX_CODE 0xffff
+
+static struct encoding *append(GArray *encodings, uint32_t type, struct config config)
+{
+    struct encoding encoding = {.attr = {.size = sizeof encoding.attr, .type = type}};
+    encoding.attr.config = config.words[0];
+    encoding.attr.config1 = config.words[1];
+    encoding.attr.config2 = config.words[2];
+    g_array_append_val(encodings, encoding);
+    return &g_array_index(encodings, struct encoding, encodings->len - 1);
+}
+
+static bool is_arm(const struct core_type *type)
+{
+    return g_str_has_prefix(type->id, "arm-");
+}
+
+/* `event` is one of the kernel's generic hardware or cache events. */
+static void encode_generic(const struct machine *machine, const struct core_type *type,
+                           uint32_t pmu_number, const struct event *event, GArray *encodings)
+{
+    uint32_t number = g_str_equal(event->pmu, "hardware") ? PERF_TYPE_HARDWARE : PERF_TYPE_HW_CACHE;
+    struct config config = {{event->code}};
+    if (machine->type_count > 1) {
+        /* Arm's driver takes a PMU in the upper half of config only from Linux 6.6. */
+        uint64_t code = 0;
+        const bool is_raw = is_arm(type) && arm_pmu_generic_code(type->pmu, event->name, &code);
+        config.words[0] = is_raw ? code : event->code | (uint64_t)pmu_number << PERF_PMU_TYPE_SHIFT;
+        number = is_raw ? pmu_number : number;
+    }
+    append(encodings, number, config)->cpus = type->cpus;
+}
+
+/* Only cycles and instructions mean the same event in every release of every driver; for them the
+ * kernel knows best, as when a fixed counter has an encoding of its own. */
+static const struct event *safe_generic(const struct machine *machine, const struct event *event)
+{
+    g_auto(GStrv) names = text_split_list(event->generic);
+    for (char **name = names; *name; name++) {
+        if (!event->has_code ||
+            (machine->type_count == 1 && text_list_has("cycles instructions", *name))) {
+            const struct event *generic = core_find_event(catalog_generic(machine->catalog), *name);
+            return generic && generic->pmu && event_uses_core_counter(generic) ? generic : NULL;
+        }
+    }
+    return NULL;
+}
+
+static bool check_arm_event(const struct core_type *type, uint64_t code, const char **doubt,
+                            GError **error)
+{
+    if (code > ARM_MAX_CODE) {
+        return error_failed(error, "Arm's event codes end at %#x", ARM_MAX_CODE);
+    }
+    const enum arm_support support = arm_pmu_support(type->pmu, code);
+    if (support == ARM_EMULATED) {
+        *doubt = "this PMU looks emulated, and does not list the event";
+    }
+    return support != ARM_LACKS || error_failed(error, "this PMU does not implement the event");
+}
+
+static bool encode_on_core(const struct machine *machine, const struct core_type *type,
+                           const struct event *event, GArray *encodings, GError **error)
+{
+    uint32_t number = 0;
+    if (!type->pmu || !pmu_type(type->pmu, &number)) {
+        return error_failed(error, ENCODE_NO_PMU);
+    }
+    const struct event *generic = event->pmu ? event : safe_generic(machine, event);
+    if (event->kind == EVENT_CORE_TIME) {
+        generic = core_find_event(catalog_generic(machine->catalog), "cycles");
+    }
+    if (generic) {
+        encode_generic(machine, type, number, generic, encodings);
+        return true;
+    }
+    if (!event->has_code) {
+        return error_failed(error, "it has no code of its own; if it has unit masks, choose one");
+    }
+    /* Without the register behind them, their codes may open all the same, and count nothing. */
+    if (*event->leader && event->code == 0 &&
+        !pmu_find_event(type->pmu, "topdown-retiring", &(struct pmu_event){0})) {
+        return error_failed(error, "the kernel offers no topdown events here; most hypervisors "
+                                   "hide them, and Linux before 5.10 lacks them");
+    }
+    g_autofree char *terms = raw_code_terms(type->core, event);
+    struct config config = {0};
+    const char *doubt = NULL;
+    if (!terms_apply(terms, pmu_locate_term, type->pmu, &config, error) ||
+        (is_arm(type) && !check_arm_event(type, config.words[0], &doubt, error))) {
+        return false;
+    }
+    struct encoding *encoding = append(encodings, number, config);
+    encoding->cpus = type->cpus;
+    encoding->doubt = doubt;
+    return true;
+}
+
+static bool encode_on_instance(const char *pmu, const char *terms, GArray *encodings,
+                               GError **error)
+{
+    uint32_t number = 0;
+    struct config config = {0};
+    if (!pmu_type(pmu, &number)) {
+        return error_failed(error, "the type of the PMU %s cannot be read", pmu);
+    }
+    if (!terms_apply(terms, pmu_locate_term, pmu, &config, error)) {
+        return false;
+    }
+    struct encoding *encoding = append(encodings, number, config);
+    char cpus[SYSFS_VALUE_SIZE];
+    encoding->system_only = pmu_read(pmu, "cpumask", cpus, sizeof cpus);
+    encoding->cpus = encoding->system_only ? g_intern_string(cpus) : NULL;
+    return true;
+}
+
+static bool encode_on_other(const struct core *core, const struct event *event, GArray *encodings,
+                            GError **error)
+{
+    g_auto(GStrv) instances = pmu_instances(event->pmu);
+    g_autofree char *terms = raw_code_terms(core, event);
+    const guint before = encodings->len;
+    for (char **pmu = instances; *pmu; pmu++) {
+        if (!encode_on_instance(*pmu, terms, encodings, error)) {
+            g_array_set_size(encodings, before);
+            return false;
+        }
+    }
+    return instances[0] || error_failed(error, "this machine has no PMU named %s", event->pmu);
+}
+
+static void encode_breakpoint(const struct event *event, GArray *encodings)
+{
+    struct perf_event_attr *attr =
+        &append(encodings, PERF_TYPE_BREAKPOINT, (struct config){0})->attr;
+    attr->bp_addr = event->code;
+    attr->bp_len = event->umask;
+    attr->bp_type = (strchr(event->terms, 'r') ? HW_BREAKPOINT_R : 0) |
+                    (strchr(event->terms, 'w') ? HW_BREAKPOINT_W : 0) |
+                    (strchr(event->terms, 'x') ? HW_BREAKPOINT_X : 0);
+}
+
+static enum encode_result encode_tracepoint(const struct event *event, GArray *encodings,
+                                            GError **error)
+{
+    uint64_t id = event->code;
+    const enum tracefs_result result =
+        event->has_code ? TRACEFS_FOUND : tracefs_id(event->name, &id, error);
+    if (result == TRACEFS_FOUND) {
+        append(encodings, PERF_TYPE_TRACEPOINT, (struct config){{id}});
+        return ENCODE_DONE;
+    }
+    return result == TRACEFS_CLOSED ? ENCODE_DENIED : ENCODE_UNSUPPORTED;
+}
+
+enum encode_result event_encode(const struct machine *machine, size_t type,
+                                const struct event *event, GArray *encodings, GError **error)
+{
+    const struct core_type *core_type = &machine->types[type];
+    bool done = true;
+    if (event->kind == EVENT_ATTRIBUTE || event->kind == EVENT_TRAP) {
+        done = error_failed(error, "it is a filter on samples, and is not counted by itself");
+    } else if (event_uses_core_counter(event)) {
+        done = encode_on_core(machine, core_type, event, encodings, error);
+    } else if (g_str_equal(event->pmu, "tracepoint")) {
+        return encode_tracepoint(event, encodings, error);
+    } else if (g_str_equal(event->pmu, "software")) {
+        append(encodings, PERF_TYPE_SOFTWARE, (struct config){{event->code}});
+    } else if (g_str_equal(event->pmu, "breakpoint")) {
+        encode_breakpoint(event, encodings);
+    } else {
+        done = encode_on_other(core_type->core, event, encodings, error);
+    }
+    return done ? ENCODE_DONE : ENCODE_UNSUPPORTED;
+}

@@ -1,0 +1,52 @@
+/* A selection as the picker sees it: its items, its plan, and what a change would do. */
+#pragma once
+
+#include "eventdb/planner/plan.h"
+#include "eventdb/selection/set.h"
+
+/* An item that selects nothing, being an empty heading. */
+#define PICKS_NOTHING "[]"
+
+/* Never changed: an edit gives new items, from which new picks are made. */
+struct picks {
+    const struct machine *machine;
+    const struct stored_counts *stored; /* a loan, or NULL */
+    char **items;
+    struct selection *selection;
+    struct plan *plan; /* without the events that need a PMU where the kernel has none */
+};
+
+/* Unlike in selection_new, no items mean no rows. */
+struct picks *picks_new(const struct machine *machine, const char *const *items,
+                        const struct stored_counts *stored, GError **error);
+void picks_free(struct picks *picks);
+
+enum verdict {
+    VERDICT_PICKED,
+    VERDICT_FITS,        /* it costs the others no coverage */
+    VERDICT_MULTIPLEXES, /* it needs another group */
+    VERDICT_NOT_HERE,    /* the core has it, but the running kernel does not */
+    VERDICT_IMPOSSIBLE,
+};
+
+/* What picking `name` would do. Unless `words` is NULL, *words gets that as a sentence without a
+ * final stop, to free with g_free. */
+enum verdict picks_judge(const struct picks *picks, const char *name, char **words);
+
+/* Whether any row can be counted on the machine. */
+bool picks_give_a_number(const struct picks *picks);
+/* Whether the item, such as "@cache", stands among the items in so many words. */
+bool picks_has_item(const struct picks *picks, const char *item);
+
+/* These give the items after an edit, to free with g_strfreev. Dropping a row takes apart the set
+ * or the braces that it came from, and finds it under any of its names. */
+char **picks_items_with(const struct picks *picks, const char *item);
+char **picks_items_without(const struct picks *picks, const char *item);
+/* The items of a set, with its headings. Frees the set. */
+char **picks_items_of(struct set *list);
+
+/* The items as a set of that name, which does not include itself. */
+struct set *picks_to_set(const struct picks *picks, const char *name);
+
+/* Whether hwtop adds the row by itself, so that it cannot be picked or dropped. */
+bool picks_row_is_implied(const struct selection *selection, const struct row *row);

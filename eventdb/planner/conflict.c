@@ -1,0 +1,131 @@
+#include "eventdb/planner/conflict.h"
+
+#include "base/text.h"
+#include "eventdb/planner/explain.h"
+#include "eventdb/planner/fit.h"
+
+enum {
+    MOST_NAMED_ROWS = 8
+};
+
+static bool rows_fit_pool(const struct pools *pools, const struct pool *pool, const bool *kept)
+{
+    struct team team = {0};
+    for (size_t i = 0; i < pools->selection->rows->len; i++) {
+        const struct row *row = selection_row(pools->selection, i);
+        for (size_t k = 0; kept[i] && k < row->operand_count; k++) {
+            const struct home *home = &pools->homes[row->operands[k]];
+            if (home->pool == pool && !demand_is_core_time(pool_demand(pool, home->demand)) &&
+                !team_add_led(&team, pool, home->demand)) {
+                return false;
+            }
+        }
+    }
+    return team.count == 0 || fit_holds(pool, &team);
+}
+
+static bool rows_fit(const struct pools *pools, const bool *kept)
+{
+    for (size_t i = 0; i < pools->all->len; i++) {
+        if (!rows_fit_pool(pools, g_ptr_array_index(pools->all, i), kept)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* One row, the latest that will do; or else each row that does not fit beside the earlier ones. */
+static GArray *choose_rows(const struct pools *pools)
+{
+    const size_t count = pools->selection->rows->len;
+    GArray *dropped = g_array_new(false, false, sizeof(size_t));
+    g_autofree bool *kept = g_new0(bool, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        kept[i] = true;
+        if (!rows_fit(pools, kept)) {
+            kept[i] = false;
+            g_array_append_val(dropped, i);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        kept[i] = true;
+    }
+    for (size_t i = count; dropped->len > 1 && i-- > 0;) {
+        kept[i] = false;
+        if (rows_fit(pools, kept)) {
+            g_array_append_val(g_array_set_size(dropped, 0), i);
+        }
+        kept[i] = true;
+    }
+    return dropped;
+}
+
+static char *advise(const struct selection *selection, const GArray *rows)
+{
+    if (rows->len == selection->rows->len) {
+        return g_strdup(rows->len == 1 ? "it can only be counted in turns, or in passes"
+                                       : "each can only be counted in turns, or in passes");
+    }
+    GString *out = g_string_new("drop ");
+    const size_t named = rows->len > MOST_NAMED_ROWS ? MOST_NAMED_ROWS - 1 : rows->len;
+    for (size_t i = 0; i < named; i++) {
+        g_string_append(out, text_list_joint(i, rows->len));
+        g_string_append(out, selection_row(selection, g_array_index(rows, size_t, i))->name);
+    }
+    if (named < rows->len) {
+        g_string_append_printf(out, " and the %zu others that do not fit", rows->len - named);
+    }
+    g_string_append(out, " to count the rest at once");
+    return g_string_free(out, false);
+}
+
+struct conflict *conflict_find(const struct selection *selection)
+{
+    struct pools *pools = pools_new(selection, NULL);
+    g_autofree size_t *events = g_new(size_t, selection->events->len + 1);
+    for (size_t i = 0; i < selection->events->len; i++) {
+        events[i] = i;
+    }
+    const struct pool *crowded = NULL;
+    struct team smallest = {0};
+    for (size_t i = 0; i < pools->all->len; i++) {
+        const struct pool *pool = g_ptr_array_index(pools->all, i);
+        g_autoptr(GArray) demands = pools_demands(pools, pool, events, selection->events->len);
+        struct team team;
+        if (demands->len == 0 || fit_holds_list(pool, demands, &team)) {
+            continue;
+        }
+        team = explain_smallest(pool, demands);
+        if (!crowded || team.count < smallest.count) {
+            crowded = pool;
+            smallest = team;
+        }
+    }
+
+    struct conflict *conflict = NULL;
+    if (crowded) {
+        conflict = g_new(struct conflict, 1);
+        conflict->events = g_array_new(false, false, sizeof(size_t));
+        for (unsigned i = 0; i < smallest.count; i++) {
+            const size_t event = pool_demand(crowded, smallest.members[i])->selected;
+            g_array_append_val(conflict->events, event);
+        }
+        conflict->rows = choose_rows(pools);
+        conflict->reason = explain_in_words(pools, crowded, &smallest);
+        conflict->advice = advise(selection, conflict->rows);
+    }
+    pools_free(pools);
+    return conflict;
+}
+
+void conflict_free(struct conflict *conflict)
+{
+    if (!conflict) {
+        return;
+    }
+    g_array_unref(conflict->events);
+    g_array_unref(conflict->rows);
+    g_free(conflict->reason);
+    g_free(conflict->advice);
+    g_free(conflict);
+}

@@ -1,0 +1,333 @@
+/* Turns each pool's shares into the plan's groups, and binds the rows to them. */
+#include "eventdb/planner/plan.h"
+
+#include "eventdb/planner/explain.h"
+#include "eventdb/planner/fit.h"
+#include "eventdb/planner/share.h"
+
+/* The kernel refuses a group whose read would pass 16 KiB. */
+enum {
+    MOST_UNLIMITED_MEMBERS = 512
+};
+
+#define NO_PLACEMENT SIZE_MAX
+
+struct draft {
+    const struct selection *selection;
+    const bool *alone;
+    struct pools *pools;
+    GArray *groups, *placements;
+    GPtrArray *warnings;
+};
+
+/* What binding needs to know of a finished plan. */
+struct binder {
+    const struct plan *plan;
+    size_t *first, *next; /* chains of an event's placements: by event, and by placement */
+    bool *is_braced;      /* by placement */
+    size_t *scores;       /* by group; all 0 between uses */
+};
+
+static void start_group(struct draft *draft, struct plan_group group)
+{
+    group.first = draft->placements->len;
+    g_array_append_val(draft->groups, group);
+}
+
+static void place(struct draft *draft, size_t event, int counter)
+{
+    const struct placement placement = {event, draft->groups->len - 1, counter};
+    g_array_append_val(draft->placements, placement);
+    g_array_index(draft->groups, struct plan_group, placement.group).count++;
+}
+
+static void add_unlimited(struct draft *draft)
+{
+    for (int apart = 0; apart < 2; apart++) {
+        for (size_t i = 0, members = 0; i < draft->selection->events->len; i++) {
+            const struct home *home = &draft->pools->homes[i];
+            const bool pinned = selection_event(draft->selection, i)->modifiers.pinned;
+            if (!home->is_counted || home->pool ||
+                apart != (pinned || (draft->alone && draft->alone[i]))) {
+                continue;
+            }
+            if (apart || members++ % MOST_UNLIMITED_MEMBERS == 0) {
+                start_group(draft, (struct plan_group){.resource = PLAN_UNLIMITED,
+                                                       .coverage = 1,
+                                                       .pinned = pinned});
+            }
+            place(draft, i, PLAN_NO_COUNTER);
+        }
+    }
+}
+
+static uint64_t resident_counters(const struct pool *pool, const struct seating *seating)
+{
+    uint64_t counters = 0;
+    for (unsigned i = 0; i < pool->residents.count; i++) {
+        if (seating->residents[i] != PLAN_NO_COUNTER) {
+            const bool paired = pool_demand(pool, pool->residents.members[i])->paired;
+            counters |= (paired ? UINT64_C(3) : UINT64_C(1)) << seating->residents[i];
+        }
+    }
+    return counters;
+}
+
+static int resident_counter(const struct pool *pool, const struct seating *seating, unsigned demand)
+{
+    for (unsigned i = 0; i < pool->residents.count; i++) {
+        if (pool->residents.members[i] == demand) {
+            return seating->residents[i];
+        }
+    }
+    return PLAN_NO_COUNTER;
+}
+
+static void add_share(struct draft *draft, const struct pool *pool, const struct share *share,
+                      struct plan_group group)
+{
+    const bool is_resident = share->pinned && !share->starved;
+    struct seating seating;
+    fit_seat(pool, is_resident ? &(struct team){0} : &share->team, &seating);
+    group.core_type = pool->core_type;
+    group.pinned = share->pinned;
+    group.hardware_group = seating.hardware_group;
+    group.held = resident_counters(pool, &seating);
+    if (share->starved) {
+        g_autofree char *reason = explain_in_words(draft->pools, pool, &share->team);
+        g_ptr_array_add(draft->warnings, g_strconcat("no counter is left: ", reason, NULL));
+        group.coverage = 0;
+    }
+    start_group(draft, group);
+    for (unsigned i = 0; i < share->team.count; i++) {
+        const unsigned demand = share->team.members[i];
+        place(draft, pool_demand(pool, demand)->selected,
+              is_resident ? resident_counter(pool, &seating, demand) : seating.members[i]);
+    }
+}
+
+static void add_pool(struct draft *draft, struct pool *pool)
+{
+    g_autoptr(GArray) shares = share_pool(draft->pools, pool, draft->alone);
+    if (pool->is_unproven) {
+        g_ptr_array_add(draft->warnings,
+                        g_strdup("fewer groups may be possible: the formulas share their events "
+                                 "in too many ways to try them all"));
+    }
+    for (unsigned i = 0; i < pool->demands->len; i++) {
+        if (demand_is_core_time(pool_demand(pool, i))) {
+            add_share(draft, pool, &(struct share){.team = {1, {i}}, .pinned = true},
+                      (struct plan_group){.resource = PLAN_CORE_TIME, .coverage = 1});
+        }
+    }
+    size_t turns = 0;
+    for (size_t i = 0; i < shares->len; i++) {
+        const struct share *share = &g_array_index(shares, struct share, i);
+        turns += !share->pinned && !share->starved;
+    }
+    for (size_t i = 0, pass = 0; i < shares->len; i++) {
+        const struct share *share = &g_array_index(shares, struct share, i);
+        const bool takes_turns = !share->pinned && !share->starved;
+        add_share(draft, pool, share,
+                  (struct plan_group){.resource = pool->resource,
+                                      .pass = takes_turns ? pass++ : 0,
+                                      .coverage = takes_turns ? 1.0 / (double)turns : 1});
+    }
+}
+
+/* The group that holds most of the events that are not yet bound; among equals, that of braces. */
+static size_t best_group(const struct binder *binder, const size_t *events, size_t count,
+                         const size_t *bound)
+{
+    const struct placement *placements = binder->plan->placements;
+    size_t best = binder->plan->group_count;
+    for (int clearing = 0; clearing < 2; clearing++) {
+        for (size_t i = 0; i < count; i++) {
+            for (size_t at = binder->first[events[i]];
+                 bound[i] == NO_PLACEMENT && at != NO_PLACEMENT; at = binder->next[at]) {
+                size_t *score = &binder->scores[placements[at].group];
+                *score = clearing ? 0 : *score + count + 1 + binder->is_braced[at];
+                best = !clearing && *score > binder->scores[best] ? placements[at].group : best;
+            }
+        }
+    }
+    return best;
+}
+
+/* Reads the events from as few groups as it can. Free with g_free. */
+static size_t *bind_events(const struct binder *binder, const size_t *events, size_t count)
+{
+    size_t *bound = g_new(size_t, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        bound[i] = NO_PLACEMENT;
+    }
+    for (size_t left = count; left > 0;) {
+        const size_t group = best_group(binder, events, count, bound);
+        for (size_t i = 0; i < count; i++) {
+            for (size_t at = binder->first[events[i]];
+                 bound[i] == NO_PLACEMENT && at != NO_PLACEMENT; at = binder->next[at]) {
+                if (binder->plan->placements[at].group == group) {
+                    bound[i] = at;
+                    left--;
+                }
+            }
+        }
+    }
+    return bound;
+}
+
+static char *explain_split(const struct draft *draft, const GArray *brace)
+{
+    const struct pool *seen = NULL;
+    bool is_mixed = false;
+    for (size_t i = 0; i < brace->len; i++) {
+        const struct home *home = &draft->pools->homes[g_array_index(brace, size_t, i)];
+        is_mixed |= home->is_counted && (!home->pool || (seen && seen != home->pool));
+        if (!home->pool || home->pool == seen) {
+            continue;
+        }
+        seen = home->pool;
+        g_autoptr(GArray) demands =
+            pools_demands(draft->pools, seen, &g_array_index(brace, size_t, 0), brace->len);
+        struct team team;
+        if (!fit_holds_list(seen, demands, &team)) {
+            team = explain_smallest(seen, demands);
+            return explain_in_words(draft->pools, seen, &team);
+        }
+    }
+    return g_strdup(is_mixed && seen ? "its events are on different PMUs"
+                                     : "one of its events needs a group of its own");
+}
+
+/* On a machine with several core types, braces stand for a group on each. */
+static bool is_together(const struct plan *plan, const size_t *bound, size_t count)
+{
+    const struct plan_group *seen[MACHINE_MAX_CORE_TYPES] = {0};
+    const struct plan_group *any = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (plan->placements[bound[i]].group == plan->group_count) {
+            continue;
+        }
+        const struct plan_group *group = &plan->groups[plan->placements[bound[i]].group];
+        if ((any && any->resource != group->resource) ||
+            (group->resource != PLAN_UNLIMITED && seen[group->core_type] &&
+             seen[group->core_type] != group)) {
+            return false;
+        }
+        seen[group->core_type] = any = group;
+    }
+    return true;
+}
+
+static void check_brace(const struct draft *draft, const struct binder *binder, const GArray *brace)
+{
+    const size_t *events = &g_array_index(brace, size_t, 0);
+    g_autofree size_t *bound = bind_events(binder, events, brace->len);
+    for (size_t i = 0; i < brace->len; i++) {
+        binder->is_braced[bound[i]] = true;
+    }
+    if (!is_together(binder->plan, bound, brace->len)) {
+        g_autofree char *reason = explain_split(draft, brace);
+        g_ptr_array_add(
+            draft->warnings,
+            g_strdup_printf(
+                "the group {%s,%s%s} is split: %s",
+                selection_event(draft->selection, events[0])->name, brace->len > 2 ? "...," : "",
+                selection_event(draft->selection, events[brace->len - 1])->name, reason));
+    }
+}
+
+static void bind_rows(const struct draft *draft, struct plan *plan)
+{
+    const struct selection *selection = draft->selection;
+    g_autofree size_t *first = g_new(size_t, selection->events->len + 1);
+    g_autofree size_t *next = g_new(size_t, plan->placement_count + 1);
+    g_autofree bool *is_braced = g_new0(bool, plan->placement_count + 1);
+    g_autofree size_t *scores = g_new0(size_t, plan->group_count + 1);
+    for (size_t i = 0; i < selection->events->len; i++) {
+        first[i] = NO_PLACEMENT;
+    }
+    for (size_t i = plan->placement_count; i-- > 0;) {
+        next[i] = first[plan->placements[i].event];
+        first[plan->placements[i].event] = i;
+    }
+    const struct binder binder = {plan, first, next, is_braced, scores};
+    for (size_t i = 0; i < selection->braces->len; i++) {
+        check_brace(draft, &binder, g_ptr_array_index(selection->braces, i));
+    }
+    for (size_t i = 0; i < plan->row_count; i++) {
+        const struct row *row = selection_row(selection, i);
+        plan->bindings[i] = bind_events(&binder, row->operands, row->operand_count);
+    }
+}
+
+struct plan *plan_new(const struct selection *selection, const struct plan_limits *limits)
+{
+    struct draft draft = {.selection = selection,
+                          .alone = limits ? limits->alone : NULL,
+                          .pools = pools_new(selection, limits),
+                          .groups = g_array_new(false, false, sizeof(struct plan_group)),
+                          .placements = g_array_new(false, false, sizeof(struct placement)),
+                          .warnings = g_ptr_array_new_with_free_func(g_free)};
+    for (size_t i = 0; i < draft.pools->all->len; i++) {
+        add_pool(&draft, g_ptr_array_index(draft.pools->all, i));
+    }
+    add_unlimited(&draft);
+    for (size_t i = 0; i < selection->events->len; i++) {
+        if (!draft.pools->homes[i].is_counted) {
+            const struct placement placement = {i, draft.groups->len, PLAN_NO_COUNTER};
+            g_array_append_val(draft.placements, placement);
+        }
+    }
+
+    struct plan *plan = g_new(struct plan, 1);
+    *plan = (struct plan){.group_count = draft.groups->len,
+                          .placement_count = draft.placements->len,
+                          .pass_count = 1,
+                          .row_count = selection->rows->len,
+                          .bindings = g_new(size_t *, selection->rows->len + 1),
+                          .warnings = draft.warnings};
+    plan->groups = (void *)g_array_free(draft.groups, false);
+    plan->placements = (void *)g_array_free(draft.placements, false);
+    for (size_t i = 0; i < plan->group_count; i++) {
+        plan->pass_count = MAX(plan->pass_count, plan->groups[i].pass + 1);
+    }
+    bind_rows(&draft, plan);
+    pools_free(draft.pools);
+    return plan;
+}
+
+void plan_free(struct plan *plan)
+{
+    if (!plan) {
+        return;
+    }
+    for (size_t i = 0; i < plan->row_count; i++) {
+        g_free(plan->bindings[i]);
+    }
+    g_free(plan->bindings);
+    g_free(plan->groups);
+    g_free(plan->placements);
+    g_ptr_array_unref(plan->warnings);
+    g_free(plan);
+}
+
+char *plan_counter_name(const struct selection *selection, const struct plan_group *group,
+                        int counter)
+{
+    if (counter == PLAN_NO_COUNTER) {
+        return NULL;
+    }
+    return group->resource == PLAN_BREAKPOINTS
+               ? g_strdup_printf("%d", counter)
+               : g_strdup(selection->machine->types[group->core_type].core->counter_names[counter]);
+}
+
+const char *plan_pmu_name(const struct selection *selection, const struct selected_event *selected)
+{
+    const struct core_type *type = &selection->machine->types[selected->core_type];
+    if (!event_uses_core_counter(selected->event)) {
+        return selected->event->pmu;
+    }
+    return type->pmu ? type->pmu : type->core->name;
+}

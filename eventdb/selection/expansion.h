@@ -1,0 +1,57 @@
+/* An expansion under way. A function that is false has set its result. */
+#pragma once
+
+#include "eventdb/formula/formula_builder.h"
+#include "eventdb/selection/expand.h"
+
+#include <strings.h>
+
+/* An event to count, or the index of a stored count. */
+struct operand {
+    const struct event *event;
+    size_t place; /* the core type, or the index */
+    struct modifiers modifiers;
+};
+
+/* Where a name is met. */
+struct site {
+    unsigned types;
+    struct modifiers modifiers;
+    const struct metric *within; /* NULL in what the user typed */
+    const struct site *outer;
+    unsigned depth;
+};
+
+struct expansion {
+    const struct expand_request *request;
+    const struct machine *machine;
+    struct formula_builder *builder;
+    GArray *operands;  /* struct operand */
+    GHashTable *nodes; /* for each name at each kind of site, so that it is expanded once */
+    struct row *row;
+    bool describes; /* the next meaning found is the row's own */
+    enum expand_result result;
+    GError **error;
+};
+
+/* expand.c: formulas. */
+bool expansion_give_up(struct expansion *expansion, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool expansion_pass_on_fault(struct expansion *expansion, const struct site *site, GError *fault);
+bool expansion_report_difference(struct expansion *expansion);
+unsigned expansion_add_operand(struct expansion *expansion, struct operand operand);
+bool expansion_add_text(struct expansion *expansion, const struct site *site, const char *text,
+                        unsigned *node);
+bool expansion_add_node(struct expansion *expansion, const struct site *site,
+                        const struct formula *formula, size_t index, const struct row *stored_row,
+                        unsigned *node);
+
+/* expand_name.c: names. */
+bool expansion_add_name(struct expansion *expansion, const struct site *site, const char *text,
+                        unsigned *node);
+bool expansion_knows_name(const char *word, void *context);
+const struct row *expansion_find_stored_row(const struct stored_counts *stored, const char *name);
+
+static inline size_t first_type(unsigned types)
+{
+    return (size_t)ffs((int)types) - 1;
+}

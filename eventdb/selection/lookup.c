@@ -1,0 +1,141 @@
+#include "eventdb/selection/lookup.h"
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "eventdb/encoding/event_syntax.h"
+
+#include <string.h>
+
+static const struct event core_time = {.name = LOOKUP_CORE_TIME,
+                                       .aliases = "",
+                                       .tags = "",
+                                       .description =
+                                           "The time that the target ran on cores of this type.",
+                                       .kind = EVENT_CORE_TIME,
+                                       .terms = "",
+                                       .generic = "",
+                                       .leader = "",
+                                       .unit = "ns",
+                                       .scale = 1};
+
+static bool find_loaded(const struct machine *machine, size_t type, const char *name,
+                        struct meaning *meaning)
+{
+    const struct core *core = machine->types[type].core;
+    *meaning = (struct meaning){.event = core_find_event(core, name)};
+    if (!meaning->event && machine->type_count > 1 && text_equal_caseless(name, core_time.name)) {
+        meaning->event = &core_time;
+    }
+    if (!meaning->event) {
+        meaning->event = core_find_event(catalog_generic(machine->catalog), name);
+    }
+    if (!meaning->event) {
+        meaning->metric = core_find_metric(core, name);
+    }
+    return meaning->event || meaning->metric;
+}
+
+bool lookup_name(const struct machine *machine, size_t type, const char *name,
+                 enum lookup_effort effort, struct meaning *meaning, GError **error)
+{
+    if (find_loaded(machine, type, name, meaning)) {
+        return true;
+    }
+    GError *cause = NULL;
+    meaning->event = event_syntax_parse(machine, type, name, &cause);
+    if (cause) {
+        g_propagate_error(error, cause);
+        return false;
+    }
+    if (meaning->event || effort == LOOKUP_LOADED) {
+        return true;
+    }
+    catalog_deepen(machine->catalog, machine->types[type].core);
+    if (!find_loaded(machine, type, name, meaning) && machine->is_host) {
+        catalog_deepen(machine->catalog, catalog_generic(machine->catalog));
+        find_loaded(machine, type, name, meaning);
+    }
+    return true;
+}
+
+char *lookup_typed_name(const struct machine *machine, const char *name, size_t *type)
+{
+    g_auto(GStrv) parts = g_strsplit(name, "/", 4);
+    if (machine->type_count < 2 || g_strv_length(parts) != 3 || *parts[2] ||
+        strpbrk(parts[1], "=,")) {
+        return NULL;
+    }
+    for (size_t i = 0; i < machine->type_count; i++) {
+        if (machine->types[i].pmu && text_equal_caseless(machine->types[i].pmu, parts[0])) {
+            *type = i;
+            return g_strdup(parts[1]);
+        }
+    }
+    return NULL;
+}
+
+static bool add_children(const struct core *core, const char *node, bool imported,
+                         GPtrArray *children)
+{
+    const struct metric *parent = core_find_metric(core, node);
+    const size_t before = children->len;
+    for (size_t i = 0; i < core->metrics->len; i++) {
+        struct metric *metric = g_ptr_array_index(core->metrics, i);
+        if (*metric->parent && (metric->origins == ORIGIN_IMPORTED) == imported &&
+            (text_equal_caseless(metric->parent, node) ||
+             (parent && core_find_metric(core, metric->parent) == parent))) {
+            g_ptr_array_add(children, metric);
+        }
+    }
+    return children->len > before;
+}
+
+void lookup_children(const struct machine *machine, size_t type, const char *node,
+                     GPtrArray *children)
+{
+    const struct core *core = machine->types[type].core;
+    if (!add_children(core, node, false, children)) {
+        catalog_deepen(machine->catalog, core);
+        add_children(core, node, true, children);
+    }
+}
+
+static void consider_list(struct suggestions *near, const char *list, GPtrArray *keep)
+{
+    char **words = text_split_list(list);
+    g_ptr_array_add(keep, words);
+    for (; *words; words++) {
+        suggest_consider(near, *words);
+    }
+}
+
+static void consider_core(struct suggestions *near, const struct core *core, GPtrArray *keep)
+{
+    for (size_t i = 0; i < core->events->len; i++) {
+        const struct event *event = g_ptr_array_index(core->events, i);
+        suggest_consider(near, event->name);
+        consider_list(near, event->aliases, keep);
+    }
+    for (size_t i = 0; i < core->metrics->len; i++) {
+        const struct metric *metric = g_ptr_array_index(core->metrics, i);
+        suggest_consider(near, metric->name);
+        consider_list(near, metric->aliases, keep);
+    }
+}
+
+bool lookup_refuse(const struct machine *machine, const char *name, const char *const *more_names,
+                   GError **error)
+{
+    g_autoptr(GPtrArray) keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    struct suggestions near = {.wrong = name};
+    for (; more_names && *more_names; more_names++) {
+        suggest_consider(&near, *more_names);
+    }
+    consider_core(&near, catalog_generic(machine->catalog), keep);
+    for (size_t type = 0; type < machine->type_count; type++) {
+        consider_core(&near, machine->types[type].core, keep);
+    }
+    g_autofree char *hint = suggest_phrase(&near);
+    return error_usage(error, "unknown event or metric '%s'%s", name,
+                       *hint ? hint : "; hwtop list WORD searches them");
+}

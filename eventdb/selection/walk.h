@@ -1,0 +1,33 @@
+/* A walk over the items of a selection, and how a single item becomes its rows. */
+#pragma once
+
+#include "eventdb/selection/selection.h"
+
+struct walk {
+    struct selection *selection;
+    const struct stored_counts *stored;
+    GHashTable *rows; /* by name */
+    size_t items, operands;
+};
+
+/* What an item takes from the items around it. */
+struct context {
+    const char *heading;
+    bool optional;
+    struct modifiers modifiers;
+    GArray *brace; /* or NULL */
+    unsigned set_depth;
+};
+
+static inline unsigned walk_all_types(const struct machine *machine)
+{
+    return (1U << machine->type_count) - 1;
+}
+
+/* `item` is a name or a formula. It makes one row, or one for each core type where they differ. */
+bool walk_add_single(struct walk *walk, struct context context, const char *item, GError **error);
+/* Adds a row for each of the core types that knows the item. */
+bool walk_add_for_types(struct walk *walk, struct context context, const char *item, unsigned types,
+                        GError **error);
+bool walk_add_unavailable(struct walk *walk, const struct context *context, const char *name,
+                          const char *item, const char *reason, GError **error);

@@ -1,0 +1,314 @@
+#include "eventdb/sources/roster.h"
+
+#include "base/datafile.h"
+#include "base/text.h"
+#include "eventdb/core_edit.h"
+#include "eventdb/host/cpu_id.h"
+#include "eventdb/host/sysfs.h"
+#include "eventdb/sources/imported.h"
+#include "eventdb/sources/ini_core.h"
+#include "eventdb/sources/libpfm.h"
+
+#include <sys/stat.h>
+
+enum stage {
+    STAGE_FILES, /* built in, and the user's */
+    STAGE_KNOWN, /* the built-in index of cores whose events come from elsewhere */
+    STAGE_IMPORTED,
+    STAGE_LIBPFM,
+};
+
+struct roster {
+    GPtrArray *headers;
+    GQueue *problems;
+    enum stage next_stage;
+};
+
+struct roster *roster_new(GQueue *problems)
+{
+    struct roster *roster = g_new0(struct roster, 1);
+    roster->headers = g_ptr_array_new_with_free_func((GDestroyNotify)header_free);
+    roster->problems = problems;
+    return roster;
+}
+
+void roster_free(struct roster *roster)
+{
+    g_ptr_array_unref(roster->headers);
+    g_free(roster);
+}
+
+static void pass_over(struct roster *roster, GError **error)
+{
+    if (*error) {
+        g_queue_push_tail(roster->problems,
+                          g_strdup_printf("%s (the file is passed over)", (*error)->message));
+        g_clear_error(error);
+    }
+}
+
+static struct header *find_by_name(const struct roster *roster, const char *name)
+{
+    for (guint i = 0; i < roster->headers->len; i++) {
+        struct header *header = roster->headers->pdata[i];
+        if (text_equal_caseless(header->name, name)) {
+            return header;
+        }
+    }
+    return NULL;
+}
+
+/* A trial reading, so that a broken file changes nothing. */
+static bool check_user_file(const char *path, GError **error)
+{
+    GQueue ignored = G_QUEUE_INIT;
+    struct header *header = header_new("");
+    struct core *core = core_new("");
+    struct ini_core *reader = ini_core_begin(core, &ignored);
+    const bool is_sound = header_read_file(header, path, error) &&
+                          ini_core_read_file(reader, path, ORIGIN_USER, error);
+    ini_core_end(reader);
+    core_free(core);
+    header_free(header);
+    g_queue_clear_full(&ignored, g_free);
+    return is_sound;
+}
+
+static void read_files(struct roster *roster)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *folder = datafile_user_folder("cores");
+    const bool user_has_files = g_file_test(folder, G_FILE_TEST_IS_DIR);
+    g_auto(GStrv) names = datafile_names("cores");
+    for (char **name = names; *name; name++) {
+        struct header *header = header_new(*name);
+        const struct embedded_file *builtin = datafile_find_builtin("cores", *name);
+        if (builtin) {
+            header_read_builtin(header, builtin, &error);
+            pass_over(roster, &error);
+        }
+        g_autofree char *path = user_has_files ? datafile_find_user("cores", *name) : NULL;
+        if (path && check_user_file(path, &error) && header_read_file(header, path, &error)) {
+            header->user_path = g_steal_pointer(&path);
+        }
+        pass_over(roster, &error);
+        if (header->builtin || header->user_path) {
+            g_ptr_array_add(roster->headers, header);
+        } else {
+            header_free(header);
+        }
+    }
+}
+
+static bool lists(const char *list, const char *word)
+{
+    return list && word && text_list_has(list, word);
+}
+
+static bool is_same_core(const struct header *header, const struct header *other)
+{
+    if (text_equal_caseless(header->name, other->name)) {
+        return true;
+    }
+    if (other->is_in_libpfm) {
+        return lists(header->libpfm, other->name);
+    }
+    if (!other->folders) {
+        /* Arm's files give one id, under names that Linux may not share. */
+        return header->match && other->match && g_str_has_prefix(other->match, "arm-") &&
+               cpu_id_matches(other->match, header->match);
+    }
+    return lists(header->folders, other->folders) &&
+           (!other->pmu || g_strcmp0(header->pmu, other->pmu) == 0);
+}
+
+/* One source may know a core's counters, and another only its metrics. */
+static void fill_gaps(struct header *header, const struct header *other)
+{
+    const bool knows_more = other->counters && (!header->counters ||
+                                                strlen(other->counters) > strlen(header->counters));
+    if (header->file && knows_more) {
+        g_free(header->counters);
+        g_free(header->fixed);
+        header->counters = g_strdup(other->counters);
+        header->fixed = g_strdup(other->fixed);
+    }
+}
+
+/* A core from an index joins those that are the same core, or else stands alone, with the
+ * presets that the kernel's generic events give. Takes `found` over. */
+static void merge(struct roster *roster, struct header *found)
+{
+    g_autofree char *path = found->file ? imported_path(found->file) : NULL;
+    bool is_known = false;
+    for (guint i = 0; i < roster->headers->len; i++) {
+        struct header *header = roster->headers->pdata[i];
+        if (is_same_core(header, found)) {
+            is_known = true;
+            fill_gaps(header, found);
+            header->is_in_libpfm |= found->is_in_libpfm;
+            if (path) {
+                g_ptr_array_add(header->imported_paths, g_strdup(path));
+            }
+        }
+    }
+    if (is_known) {
+        header_free(found);
+        return;
+    }
+    if (path) {
+        g_ptr_array_add(found->imported_paths, g_steal_pointer(&path));
+    }
+    g_free(found->family);
+    g_free(found->implements);
+    found->family = g_strdup("generic");
+    found->implements = g_strdup("-");
+    g_ptr_array_add(roster->headers, found);
+}
+
+static bool read_next_stage(struct roster *roster)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    const struct embedded_file *known = datafile_find_builtin("index", "cores");
+    switch (roster->next_stage) {
+    case STAGE_FILES:
+        read_files(roster);
+        break;
+    case STAGE_KNOWN:
+        header_read_index(found, known->name, known->text, known->size, &error);
+        break;
+    case STAGE_IMPORTED:
+        imported_read_index(found, &error);
+        break;
+    case STAGE_LIBPFM:
+        libpfm_list_cores(found);
+        break;
+    default:
+        return false;
+    }
+    roster->next_stage++;
+    pass_over(roster, &error);
+    for (guint i = 0; i < found->len; i++) {
+        merge(roster, found->pdata[i]);
+    }
+    return true;
+}
+
+static const struct header *find_so_far(const struct roster *roster, const char *name)
+{
+    const struct header *best = find_by_name(roster, name);
+    if (best) {
+        return best;
+    }
+    for (guint i = 0; i < roster->headers->len; i++) {
+        const struct header *header = roster->headers->pdata[i];
+        if (lists(header->aliases, name)) {
+            return header;
+        }
+        /* A hybrid processor's folder means its performance core. */
+        if ((lists(header->libpfm, name) || lists(header->folders, name)) &&
+            (!best || lists(best->pmu, "cpu_atom"))) {
+            best = header;
+        }
+    }
+    return best;
+}
+
+const struct header *roster_find(struct roster *roster, const char *name)
+{
+    const struct header *header = NULL;
+    while (!(header = find_so_far(roster, name)) && read_next_stage(roster)) {
+    }
+    return header;
+}
+
+/* 0 for a core of the other type. */
+static unsigned rate_type(const struct header *header, const char *pmu)
+{
+    if (lists(header->pmu, pmu)) {
+        return 3;
+    }
+    if (header->pmu && lists("cpu_core cpu_atom", pmu)) {
+        return 0;
+    }
+    return lists(header->pmu, "cpu_atom") ? 1 : 2;
+}
+
+const struct header *roster_match(struct roster *roster, const char *id, const char *pmu)
+{
+    const struct header *best = NULL;
+    unsigned best_rating = 0;
+    guint next = 0;
+    do {
+        for (; next < roster->headers->len; next++) {
+            const struct header *header = roster->headers->pdata[next];
+            const unsigned rating = rate_type(header, pmu) * (header->builtin ? 2 : 3);
+            if (header->match && !header->is_abstract && rating > best_rating &&
+                cpu_id_matches(id, header->match)) {
+                best = header;
+                best_rating = rating;
+            }
+        }
+    } while (!best && roster->next_stage < STAGE_LIBPFM && read_next_stage(roster));
+    return best;
+}
+
+const struct header *roster_family(struct roster *roster, const struct header *header)
+{
+    if (text_equal_caseless(header->name, "common")) {
+        return NULL;
+    }
+    return roster_find(roster, header->family && *header->family ? header->family : "common");
+}
+
+void roster_read_imported(struct roster *roster)
+{
+    while (roster->next_stage <= STAGE_IMPORTED) {
+        read_next_stage(roster);
+    }
+}
+
+GPtrArray *roster_list(struct roster *roster, bool files_only)
+{
+    while ((!files_only || roster->next_stage == STAGE_FILES) && read_next_stage(roster)) {
+    }
+    GPtrArray *list = g_ptr_array_new();
+    for (guint i = 0; i < roster->headers->len; i++) {
+        struct header *header = roster->headers->pdata[i];
+        const bool has_other_source = header->imported_paths->len > 0 || header->is_in_libpfm;
+        if (!header->is_abstract &&
+            (header->builtin || header->user_path || (has_other_source && !files_only))) {
+            g_ptr_array_add(list, header);
+        }
+    }
+    return list;
+}
+
+static void stamp_file(GChecksum *sum, const char *path)
+{
+    struct stat file = {0};
+    if (path && stat(path, &file) == 0) {
+        const int64_t facts[] = {(int64_t)file.st_ino, file.st_size, file.st_ctim.tv_sec,
+                                 file.st_ctim.tv_nsec};
+        g_checksum_update(sum, (const guchar *)facts, sizeof facts);
+    }
+}
+
+char *roster_stamp(struct roster *roster)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
+    stamp_file(sum, "/proc/self/exe");
+    stamp_file(sum, libpfm_path());
+    g_autofree char *imported = imported_path("");
+    g_auto(GStrv) files = folder_list(imported);
+    for (char **file = files; *file; file++) {
+        g_autofree char *path = imported_path(*file);
+        stamp_file(sum, path);
+    }
+    roster_find(roster, "common");
+    for (guint i = 0; i < roster->headers->len; i++) {
+        stamp_file(sum, ((const struct header *)roster->headers->pdata[i])->user_path);
+    }
+    return g_strdup(g_checksum_get_string(sum));
+}
