@@ -45,9 +45,16 @@ static char *put_text(char *at, const char *text)
     return at + 1;
 }
 
-static char *put_number(char *at, long double number, bool is_there)
+/* Most numbers are small counts, and on x86 passing on a long double costs as much as printing it.
+ */
+static inline char *put_number(char *at, long double number, bool is_there)
 {
-    at = is_there ? number_print(at, number) : at;
+    const double real = (double)number;
+    if (is_there && real >= 0 && real < 1e12 && (double)(int64_t)real == real) {
+        at = number_print_count(at, (uint64_t)(int64_t)real);
+    } else if (is_there) {
+        at = number_print(at, number);
+    }
     *at = '\t';
     return at + 1;
 }
@@ -66,8 +73,7 @@ static void append_row(const struct writer *writer, const GString *label, const 
     at = put_number(at, value->number, status_has_number(value->status));
     at = put_text(at, unit);
     at = put_number(at, value->rate, !isnan(value->rate));
-    at = value->coverage == 1 ? put_text(at, "1")
-                              : put_number(at, value->coverage, !isnan(value->coverage));
+    at = put_number(at, value->coverage, !isnan(value->coverage));
     at = put_text(at, status_name(value->status));
     at = put_text(at, domain_letters(value->domains));
     at = mempcpy(at, writer->suffix->str, writer->suffix->len);
