@@ -112,10 +112,23 @@ class Terminal:
     def text(self, colors=False):
         return self.tmux("capture-pane", "-p", *(["-e", "-N"] if colors else []))
 
-    def wait_until(self, condition):
-        """Returns the first true result of condition(screen text)."""
+    def _is_running(self):
         try:
-            return wait_until(lambda: condition(self.text()))
+            stat = Path(f"/proc/{self.pid()}/stat").read_bytes()
+        except OSError:
+            return False
+        return stat.rpartition(b")")[2].split()[0] in (b"R", b"D")
+
+    def wait_until(self, condition):
+        """Returns the first true result of condition(screen text) on a screen that is not half
+        drawn: one that is still the same after the program has been seen at rest."""
+        def settled_result():
+            text = self.text()
+            result = condition(text)
+            return result and not self._is_running() and self.text() == text and result
+
+        try:
+            return wait_until(settled_result)
         except AssertionError:
             raise AssertionError(f"timed out on this screen:\n{self.text()}") from None
 
