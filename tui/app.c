@@ -15,6 +15,7 @@ void app_init(struct app *app, const struct tui_options *options)
     *app = (struct app){.options = options,
                         .items = options->items ? g_strdupv((char **)options->items) : NULL,
                         .front = VIEW_COUNT,
+                        .working = VIEW_COUNT,
                         .behind = VIEW_COUNT,
                         .message = g_string_new(NULL),
                         .is_stale = true};
@@ -27,17 +28,23 @@ void app_init(struct app *app, const struct tui_options *options)
     app->interval_ns = given ? given : app->settings.interval_ns;
 }
 
-static void leave_front(struct app *app)
+static bool is_overlay(enum view_id id)
 {
-    if (app->front != VIEW_COUNT && view_table[app->front]->leave) {
-        view_table[app->front]->leave(app_front(app));
+    return id == VIEW_HELP || id == VIEW_OUTPUT;
+}
+
+static void leave_working_view(struct app *app)
+{
+    if (app->working != VIEW_COUNT && view_table[app->working]->leave) {
+        view_table[app->working]->leave(app->views[app->working]);
     }
-    app->front = app->behind = VIEW_COUNT;
+    app->working = VIEW_COUNT;
 }
 
 static void free_views(struct app *app, bool all)
 {
-    leave_front(app);
+    leave_working_view(app);
+    app->front = app->behind = VIEW_COUNT;
     for (size_t id = 0; id < VIEW_COUNT; id++) {
         if (app->views[id] && (all || view_table[id]->needs_source)) {
             if (view_table[id]->clear) {
@@ -104,7 +111,7 @@ void app_open_dialog(struct app *app, struct dialog *dialog)
 
 bool app_has_view(const struct app *app, enum view_id id)
 {
-    if (!view_table[id] || (view_table[id]->needs_source && !app->watch)) {
+    if (view_table[id]->needs_source && !app->watch) {
         return false;
     }
     return id != VIEW_PHASES || app->front == id || watch_has_phases(app->watch);
@@ -114,7 +121,12 @@ void app_show(struct app *app, enum view_id id)
 {
     id = app_has_view(app, id) ? id : VIEW_HELP;
     const struct view_ops *ops = view_table[id];
-    leave_front(app);
+    const bool goes_on = id == app->working;
+    if (!goes_on && !is_overlay(id)) {
+        leave_working_view(app);
+        app->working = id;
+    }
+    app->behind = VIEW_COUNT;
     app->front = id;
     app->next_tick = number_now_ns() + app->interval_ns;
     app->is_stale = true;
@@ -125,15 +137,14 @@ void app_show(struct app *app, enum view_id id)
             ops->init(app->views[id]);
         }
     }
-    if (ops->enter) {
+    if (ops->enter && !goes_on) {
         ops->enter(app->views[id]);
     }
 }
 
 void app_visit(struct app *app, enum view_id id)
 {
-    const bool is_overlay = app->front == VIEW_HELP || app->front == VIEW_OUTPUT;
-    const enum view_id behind = is_overlay ? app->behind : app->front;
+    const enum view_id behind = is_overlay(app->front) ? app->behind : app->front;
     app_show(app, id);
     app->behind = behind;
 }

@@ -29,6 +29,7 @@ struct app {
     struct theme theme;
     struct view *views[VIEW_COUNT];
     enum view_id front;
+    enum view_id working;  /* the front view, or the one under the help or the output */
     enum view_id behind;   /* where Esc leads, or VIEW_COUNT */
     uint64_t focus;        /* the key of the scope that Counters shows */
     struct picker *picker; /* or NULL */

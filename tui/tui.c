@@ -102,7 +102,8 @@ static void read_keys(struct loop *loop)
 static bool wait_and_act(struct loop *loop, GError **error)
 {
     struct app *app = loop->app;
-    struct pollfd fds[FD_COUNT] = {[VIEW_FD] = {.fd = app_front(app)->wake_fd, .events = POLLIN}};
+    struct view *working = app->views[app->working];
+    struct pollfd fds[FD_COUNT] = {[VIEW_FD] = {.fd = working->wake_fd, .events = POLLIN}};
     terminal_fill_fds(fds);
     if (app->watch) {
         if (!watch_wait(app->watch, fds, FD_COUNT, timeout_ms(loop), error)) {
@@ -119,7 +120,7 @@ static bool wait_and_act(struct loop *loop, GError **error)
         return true;
     }
     if (fds[VIEW_FD].revents) {
-        view_table[app->front]->wake(app_front(app));
+        view_table[app->working]->wake(working);
     }
     if (fds[0].revents || loop->has_keys) {
         read_keys(loop);

@@ -13,7 +13,7 @@ struct view {
     char *query; /* the search; "" for none */
     /* Set by the view. */
     struct list *list; /* or NULL: gets the moves and clicks that `act` leaves */
-    int wake_fd;       /* -1, or a descriptor to wait for while the view is in front */
+    int wake_fd;       /* -1, or a descriptor to wait for between `enter` and `leave` */
 };
 
 /* Only `title`, `size` and `draw` are needed. A view is made when it is first shown. */
@@ -23,7 +23,8 @@ struct view_ops {
     bool needs_source; /* it exists only while app->watch does */
     void (*init)(struct view *view);
     void (*clear)(struct view *view);
-    /* It comes to the front; it goes from there, also before `clear`. */
+    /* It comes to the front; it goes from there, also before `clear`. The help and the output only
+     * cover a view, which goes on working; they themselves get no `leave` or `wake`. */
     void (*enter)(struct view *view);
     void (*leave)(struct view *view);
     /* Draws everything, on a cleared area of any size. */
@@ -34,14 +35,13 @@ struct view_ops {
     void (*search)(struct view *view);
     /* All rows, as sorted and filtered, from table_new; or NULL. With this, `e` works. */
     struct table *(*table)(struct view *view);
-    /* While it is in front: an interval has passed, unless paused; wake_fd is readable. */
+    /* An interval has passed while it is in front and not paused; wake_fd is readable. */
     void (*tick)(struct view *view);
     void (*wake)(struct view *view);
     /* Says in the top line what is shown, where there is no source; see draw_put. */
     void (*describe)(struct view *view, struct area *line);
 };
 
-/* NULL for a view that this build lacks. */
 extern const struct view_ops *const view_table[VIEW_COUNT];
 
 extern const struct view_ops events_view;
