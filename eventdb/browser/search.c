@@ -1,5 +1,6 @@
 #include "eventdb/browser/search.h"
 
+#include "eventdb/browser/describe.h"
 #include "eventdb/browser/search_index.h"
 #include "eventdb/encoding/event_syntax.h"
 #include "eventdb/host/pmu.h"
@@ -10,6 +11,7 @@ struct search {
     GBytes *block;
     struct search_index index;
     size_t hit_count;
+    uint32_t *order; /* of the items, among equal matches */
     uint32_t *hits;
     uint8_t *ranks;
 };
@@ -23,10 +25,14 @@ static struct search *open_block(GBytes *block, const char *stamp)
         return NULL;
     }
     struct search *search = g_new(struct search, 1);
-    *search = (struct search){block, index, index.count, g_new(uint32_t, index.count),
+    *search = (struct search){block,
+                              index,
+                              index.count,
+                              g_new(uint32_t, index.count),
+                              g_new(uint32_t, index.count),
                               g_new(uint8_t, index.count)};
     for (size_t i = 0; i < index.count; i++) {
-        search->hits[i] = (uint32_t)i;
+        search->order[i] = search->hits[i] = (uint32_t)i;
     }
     return search;
 }
@@ -132,9 +138,29 @@ struct search *search_new_all(struct catalog *catalog, enum search_kind kind)
 void search_free(struct search *search)
 {
     g_bytes_unref(search->block);
+    g_free(search->order);
     g_free(search->hits);
     g_free(search->ranks);
     g_free(search);
+}
+
+void search_put_countable_first(struct search *search, const struct machine *host)
+{
+    g_autoptr(GArray) others = g_array_new(false, false, sizeof(uint32_t));
+    size_t count = 0;
+    for (uint32_t i = 0; i < search->index.count; i++) {
+        const struct listing item = search_index_item(&search->index, i).listing;
+        g_autofree char *obstacle =
+            describe_obstacle_here(host, catalog_core(host->catalog, item.core, NULL), item.name);
+        if (obstacle) {
+            g_array_append_val(others, i);
+        } else {
+            search->order[count++] = i;
+        }
+    }
+    for (guint i = 0; i < others->len; i++) {
+        search->order[count++] = g_array_index(others, uint32_t, i);
+    }
 }
 
 void search_run(struct search *search, const struct query *query)
@@ -150,7 +176,7 @@ void search_run(struct search *search, const struct query *query)
     }
     search->hit_count = starts[QUERY_NO_MATCH];
     for (size_t i = 0; i < search->index.count; i++) {
-        search->hits[starts[search->ranks[i]]++] = (uint32_t)i;
+        search->hits[starts[search->ranks[search->order[i]]]++] = search->order[i];
     }
 }
 

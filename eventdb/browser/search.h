@@ -29,6 +29,9 @@ struct search *search_new(const struct machine *machine, enum search_kind kind);
 struct search *search_new_all(struct catalog *catalog, enum search_kind kind);
 void search_free(struct search *search);
 
+/* For a search of the host: from the next run on, what it can count leads among equal matches. */
+void search_put_countable_first(struct search *search, const struct machine *host);
+
 /* Replaces the hits. Matches in the name come first; otherwise the order is by core, then the
  * core's own, with unit masks after their event. Allocates nothing. */
 void search_run(struct search *search, const struct query *query);

@@ -33,8 +33,8 @@ enum verdict {
  * final stop, to free with g_free. */
 enum verdict picks_judge(const struct picks *picks, const char *name, char **words);
 
-/* Whether any row can be counted on the machine. */
-bool picks_give_a_number(const struct picks *picks);
+/* Whether one of its rows can have a number on the machine. */
+bool picks_can_count(const struct picks *picks, const struct row *row);
 /* Whether the item, such as "@cache", stands among the items in so many words. */
 bool picks_has_item(const struct picks *picks, const char *item);
 

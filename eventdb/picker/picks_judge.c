@@ -117,19 +117,10 @@ enum verdict picks_judge(const struct picks *picks, const char *name, char **wor
     return is_picked ? VERDICT_PICKED : verdict;
 }
 
-bool picks_give_a_number(const struct picks *picks)
+bool picks_can_count(const struct picks *picks, const struct row *row)
 {
-    const struct selection *selection = picks->selection;
-    for (size_t i = 0; i < selection->rows->len; i++) {
-        const struct row *row = selection_row(selection, i);
-        if (row->unavailable || picks_row_is_implied(selection, row)) {
-            continue;
-        }
-        g_autofree char *obstacle =
-            picks->machine->is_host ? describe_obstacle(picks->machine, row->item) : NULL;
-        if (!obstacle) {
-            return true;
-        }
-    }
-    return false;
+    g_autofree char *obstacle = !row->unavailable && picks->machine->is_host
+                                    ? describe_obstacle(picks->machine, row->item)
+                                    : NULL;
+    return !row->unavailable && !obstacle;
 }

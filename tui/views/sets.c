@@ -78,19 +78,27 @@ static struct entry *add_entry(struct sets *sets, enum entry_kind kind, const ch
 static void write_note(struct entry *entry)
 {
     const struct picks *picks = entry->picks;
-    const bool is_usable = picks && picks_give_a_number(picks);
-    const size_t turns = is_usable ? picks->plan->pass_count : 0;
-    entry->note_role = !is_usable                    ? ROLE_DIM
-                       : turns > 1 && !picks->stored ? ROLE_WARNING
-                                                     : ROLE_GOOD;
-    if (entry->note_role == ROLE_WARNING) {
-        g_snprintf(entry->note, sizeof entry->note, "%zu groups", turns);
+    size_t rows = 0;
+    size_t countable = 0;
+    for (size_t i = 0; picks && i < picks->selection->rows->len; i++) {
+        const struct row *row = selection_row(picks->selection, i);
+        if (!picks_row_is_implied(picks->selection, row)) {
+            rows++;
+            countable += picks_can_count(picks, row);
+        }
+    }
+    if (countable == 0) {
+        entry->note_role = ROLE_DIM;
+        g_strlcpy(entry->note, entry->set ? "not here" : "broken", sizeof entry->note);
+    } else if (!picks->stored && picks->plan->pass_count > 1) {
+        entry->note_role = ROLE_WARNING;
+        g_snprintf(entry->note, sizeof entry->note, "%zu groups", picks->plan->pass_count);
+    } else if (countable < rows) {
+        entry->note_role = ROLE_TEXT;
+        g_snprintf(entry->note, sizeof entry->note, "%zu of %zu", countable, rows);
     } else {
-        g_strlcpy(entry->note,
-                  is_usable    ? "fits"
-                  : entry->set ? "not here"
-                               : "broken",
-                  sizeof entry->note);
+        entry->note_role = ROLE_GOOD;
+        g_strlcpy(entry->note, "fits", sizeof entry->note);
     }
 }
 

@@ -8,12 +8,13 @@ enum {
     LABEL_WIDTH = 13
 };
 
-static void add_rows(struct page *page, const struct selection *selection, bool available)
+static void add_rows(struct page *page, const struct picks *picks, bool available)
 {
+    const struct selection *selection = picks->selection;
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < selection->rows->len; i++) {
         const struct row *row = selection_row(selection, i);
-        if ((row->unavailable == NULL) == available) {
+        if (picks_can_count(picks, row) == available) {
             g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", row->name);
         }
     }
@@ -40,15 +41,15 @@ void sets_page_lay_out(struct page *page, const struct set *set, const struct pi
         page_add_paragraph(page, NULL, 0, ROLE_WARNING, error->message);
         return;
     }
-    add_rows(page, picks->selection, true);
-    add_rows(page, picks->selection, false);
+    add_rows(page, picks, true);
+    add_rows(page, picks, false);
+    if (!picks->stored && picks->plan->group_count > 0) {
+        add_section(page, "Groups, their coverage, and their counters");
+        counter_panel_lay_out(page, picks);
+    }
     g_autofree char *command = picks->stored ? NULL : perf_command_text(picks->selection);
     if (command) {
         add_section(page, "The same with perf");
         page_add_paragraph(page, NULL, 0, ROLE_TEXT, command);
-    }
-    if (!picks->stored && picks->plan->group_count > 0) {
-        add_section(page, "Groups, their coverage, and their counters");
-        counter_panel_lay_out(page, picks);
     }
 }
