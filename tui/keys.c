@@ -38,7 +38,7 @@ const struct binding bindings[] = {
     {ACTION_PICK, EVENTS, 0, {' '}, "Pick or drop this event", "Pick", NULL},
     {ACTION_OPEN, SETS, 0, {KEYCODE_ENTER}, "Switch to this set", "Switch", NULL},
     {ACTION_PICK, SETS, 0, {' '}, "Add this set to what is picked, or drop it or this row", "Pick", NULL},
-    {ACTION_SAVE, SETS, 0, {'s'}, "Save what is picked as a set", "Save", NULL},
+    {ACTION_SAVE, EVENTS | SETS, 0, {'s'}, "Save what is picked as a set", "Save", NULL},
     {ACTION_ADD, SETS, 0, {'a'}, "Add typed events or a formula, as -e takes them", "Add", NULL},
     {ACTION_CORE, EVENTS | SETS, 0, {'c'}, "Choose a core; what is picked is kept for each", "Core", NULL},
     {ACTION_RIGHT, EVENTS, 0, {KEYCODE_RIGHT, 'l'}, "Switch between the events and the presets and metrics", "Metrics", "←→"},
@@ -71,7 +71,6 @@ const struct binding bindings[] = {
     {ACTION_RESET, MEASURING, WHEN_LIVE, {'r'}, "Reset totals and history", "Reset", NULL},
 
     /* Events and Sets, where the footer has room */
-    {ACTION_SAVE, EVENTS, 0, {'s'}, "Save what is picked as a set", "Save", NULL},
     {ACTION_OPEN, EVENTS, 0, {KEYCODE_ENTER}, "Give the details the whole screen, or take it back", "Details", NULL},
     {ACTION_GROUPS, EVENTS, 0, {'g'}, "Give the counters the whole screen, or take it back", "Groups", NULL},
     {ACTION_ADD, EVENTS, 0, {'a'}, "Add typed events or a formula, as -e takes them", "Add", NULL},

@@ -65,7 +65,11 @@ static void save(const char *name, void *context)
         }
         picker->revision++;
         g_autofree char *path = datafile_find_user(SET_FOLDER, name);
-        app_say(picker->app, "Saved as %s; hwtop -s %s counts it", path, name);
+        if (picker->draft->machine.is_host) {
+            app_say(picker->app, "Saved as %s; hwtop -s %s counts it", path, name);
+        } else {
+            app_say(picker->app, "Saved as %s; copy it over, and run hwtop -s %s.ini", path, name);
+        }
     }
     set_free(set);
 }

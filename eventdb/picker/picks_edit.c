@@ -148,7 +148,7 @@ char **picks_items_without(const struct picks *picks, const char *item)
 }
 
 /* Appends the items. A set that is or includes `out` is replaced by its own items, since saving
- * would make it include itself. True if there was one. */
+ * would make it include itself; so is one from a path, which may move. True if there was one. */
 static bool unfold(const struct set *list, struct set *out, int levels)
 {
     bool includes = false;
@@ -156,8 +156,8 @@ static bool unfold(const struct set *list, struct set *out, int levels)
         const struct set_item *item = g_ptr_array_index(list->items, i);
         struct set *inner = levels > 0 ? open_set(item) : NULL;
         const guint before = out->items->len;
-        if (inner &&
-            (unfold(inner, out, levels - 1) || text_equal_caseless(inner->name, out->name))) {
+        if (inner && (unfold(inner, out, levels - 1) || set_is_path(inner->name) ||
+                      text_equal_caseless(inner->name, out->name))) {
             includes = true;
         } else {
             g_ptr_array_set_size(out->items, (int)before);

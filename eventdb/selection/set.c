@@ -92,9 +92,16 @@ static void refuse_name(const char *name, GError **error)
     error_usage(error, "unknown set '%s'%s", name, *hint ? hint : "; see hwtop list --sets");
 }
 
+bool set_is_path(const char *name)
+{
+    g_autofree char *own = datafile_find_user(SET_FOLDER, name);
+    return !own && (strchr(name, '/') || g_str_has_suffix(name, ".ini"));
+}
+
 struct set *set_load(const char *name, GError **error)
 {
-    g_autofree char *path = datafile_find_user(SET_FOLDER, name);
+    g_autofree char *path =
+        set_is_path(name) ? g_strdup(name) : datafile_find_user(SET_FOLDER, name);
     const struct embedded_file *file = path ? NULL : datafile_find_builtin(SET_FOLDER, name);
     if (!path && !file) {
         refuse_name(name, error);

@@ -20,6 +20,8 @@ struct set {
 struct set *set_new(const char *name);
 void set_add(struct set *set, const char *heading, const char *text);
 void set_free(struct set *set);
+/* Whether set_load takes the name for a file's path, as it does "board.ini". */
+bool set_is_path(const char *name);
 
 /* The user's set of that name, or else the built-in one. An unknown name is a usage error.
  * datafile_names(SET_FOLDER) lists them. */

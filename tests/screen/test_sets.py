@@ -106,3 +106,23 @@ def test_a_broken_set_names_its_line_and_can_be_deleted():
         screen.press("d")
         screen.wait_for("branch is built in")
     assert not user_set("bad").exists()
+
+
+def test_a_set_from_a_path_is_saved_as_its_items():
+    Path("carried").mkdir()
+    Path("carried/board.ini").write_text("[set]\nitems = L1D_CACHE, L2D_CACHE\n")
+    assert planned("-s", "carried/board.ini") == planned("-e", "L1D_CACHE,L2D_CACHE")
+    assert "missing.ini" in hwtop("plan", "-s", "missing.ini", status=1).stderr
+    with Terminal("browse", "--core", "a53", "-s", "carried/board.ini") as screen:
+        screen.wait_for("s Save")
+        screen.type("smine\r")
+        screen.wait_for("Saved as")
+    Path("carried/board.ini").unlink()
+    assert planned("-s", "mine") == planned("-e", "L1D_CACHE,L2D_CACHE")
+
+
+def test_a_set_that_is_partly_countable_says_how_much():
+    write_set("half", "[set]\nitems = L1D_CACHE, flops\n")
+    with Terminal("browse", "--core", "a53") as screen:
+        open_sets(screen, "half")
+        screen.wait_for("half +1 of 2")
