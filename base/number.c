@@ -103,17 +103,17 @@ char *number_print_seconds(char *out, uint64_t nanoseconds, int decimals)
 
 static char *print_three_digits(char *out, double number, bool is_whole)
 {
-    if (number >= 1e6 || (!is_whole && number < 0.0005)) {
+    if (number >= 1e6 || (number > 0 && number < 0.0005)) {
         return out + strlen(g_ascii_formatd(out, 16, "%.0e", number));
     }
     if (is_whole || number >= 99.95) {
         return number_print_count(out, (uint64_t)llround(number));
     }
-    const int decimals = number >= 9.995 ? 1 : number >= 0.0995 ? 2 : 3;
+    const int decimals = number >= 9.995 ? 1 : number >= 0.0995 || number == 0 ? 2 : 3;
     return print_fixed(out, (uint64_t)llround(number * (double)powers_of_ten[decimals]), decimals);
 }
 
-char *number_print_short(char *out, long double number, const char *unit)
+static char *print_short(char *out, long double number, const char *unit, bool may_be_whole)
 {
     static const char *const si_prefixes[] = {"", "k", "M", "G", "T", "P", "E", NULL};
     static const char *const time_prefixes[] = {"n", "u", "m", "", NULL};
@@ -128,7 +128,7 @@ char *number_print_short(char *out, long double number, const char *unit)
         *out++ = '-';
     }
     double size = fabs((double)number);
-    bool is_whole = size == floor(size);
+    bool is_whole = may_be_whole && size == floor(size);
     for (; size >= 999.5 && prefix[1]; prefix++) {
         size /= 1000;
         is_whole = false;
@@ -143,6 +143,16 @@ char *number_print_short(char *out, long double number, const char *unit)
         *out = '\0';
     }
     return out;
+}
+
+char *number_print_short(char *out, long double number, const char *unit)
+{
+    return print_short(out, number, unit, true);
+}
+
+char *number_print_ratio(char *out, long double number, const char *unit)
+{
+    return print_short(out, number, unit, false);
 }
 
 bool number_parse_count(const char *text, uint64_t *count)

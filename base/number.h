@@ -24,6 +24,8 @@ char *number_print_seconds(char *out, uint64_t nanoseconds, int decimals);
 /* For people: three digits, then an SI prefix and `unit`, as in "24.0 M/s", "512 M" and "11.7 %".
  * The unit "ns" becomes the unit of time that fits. A long unit is cut. */
 char *number_print_short(char *out, long double number, const char *unit);
+/* The same, but a whole number keeps its decimals, so that "1.00" lines up with "0.84". */
+char *number_print_ratio(char *out, long double number, const char *unit);
 
 /* The whole of `text`, in decimal, or in hexadecimal after "0x". */
 bool number_parse_count(const char *text, uint64_t *count);

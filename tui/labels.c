@@ -24,7 +24,7 @@ const char *label_level(char *out, const struct row *row, double level, bool is_
     char unit[NUMBER_SIZE];
     g_strlcpy(unit, label_unit(row), sizeof unit);
     g_strlcat(unit, is_rate ? "/s" : "", sizeof unit);
-    number_print_short(out, level, unit);
+    (row->is_count ? number_print_short : number_print_ratio)(out, level, unit);
     return out;
 }
 

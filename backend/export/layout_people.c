@@ -51,7 +51,7 @@ static void append_value(GString *out, const struct row *row, const struct value
                value->number == rintl(value->number)) {
         print_with_commas(text, (uint64_t)value->number);
     } else {
-        number_print_short(text, value->number, row->unit);
+        (row->is_count ? number_print_short : number_print_ratio)(text, value->number, row->unit);
     }
     append_column(out, text, VALUE_WIDTH, true);
 }

@@ -47,6 +47,10 @@ static void prints_numbers(void **state G_GNUC_UNUSED)
         number_print_short(text, cases[i].number, cases[i].unit);
         assert_string_equal(text, cases[i].brief);
     }
+    number_print_ratio(text, 0, "");
+    assert_string_equal(text, "0.00");
+    number_print_ratio(text, 25, "%");
+    assert_string_equal(text, "25.0 %");
 }
 
 static void printed_numbers_read_back(void **state G_GNUC_UNUSED)

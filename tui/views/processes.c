@@ -219,7 +219,7 @@ static void describe(struct view *view, struct area *line)
     }
     draw_format(line, ROLE_PANEL, "%u processes", count);
     if (!isnan(busy)) {
-        number_print_short(text, busy, "");
+        number_print_ratio(text, busy, "");
         draw_format(line, ROLE_PANEL_DIM, " · %s CPUs busy", text);
     }
     draw_format(line, ROLE_PANEL_DIM, " · every %s",
