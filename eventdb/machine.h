@@ -42,3 +42,8 @@ bool machine_literal_needs_host(const char *name);
 /* The formula functions strcmp_cpuid_str and source_count. */
 bool machine_matches_id(const struct machine *machine, size_t type, const char *id);
 unsigned machine_source_count(const struct machine *machine, const struct event *event);
+
+static inline bool machine_lacks_pmu(const struct machine *machine)
+{
+    return machine->is_host && !machine->types[0].pmu;
+}

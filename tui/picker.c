@@ -143,6 +143,12 @@ const struct picks *picker_picks(struct picker *picker, unsigned *revision)
     return picker->draft->picks;
 }
 
+const struct picks *picker_own_picks(struct picker *picker)
+{
+    follow_app(picker);
+    return picker->home->picks;
+}
+
 static struct draft *find_draft(struct picker *picker, const struct machine *machine)
 {
     for (size_t i = 0; i < picker->drafts->len; i++) {

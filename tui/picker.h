@@ -21,6 +21,9 @@ bool picker_is_counting(const struct picker *picker);
 /* Valid until the next call of a picker function. *revision changes whenever the picks do. */
 const struct picks *picker_picks(struct picker *picker, unsigned *revision);
 
+/* The same for the app's own machine, whichever core is chosen. */
+const struct picks *picker_own_picks(struct picker *picker);
+
 /* A core's name, "host" or "all". */
 void picker_go_to(struct picker *picker, const char *core);
 /* Draws the core's title, and what picking there means; see draw_put. */

@@ -2,16 +2,47 @@
 
 #include "base/number.h"
 
+#include <string.h>
+
 enum {
     SEEK_SLICE_MS = 12,
     SEEK_STEP_FRAMES = 8
 };
 
+static const char *cause_of(const char *notice)
+{
+    const char *colon = strstr(notice, ": ");
+    return colon ? colon + 2 : notice;
+}
+
+static gboolean share_cause(gconstpointer a, gconstpointer b)
+{
+    return g_str_has_prefix(cause_of(a), cause_of(b)) || g_str_has_prefix(cause_of(b), cause_of(a));
+}
+
+static bool is_shown_by_a_row(const struct schema *schema, const char *notice)
+{
+    for (size_t i = 0; i < schema->rows->len; i++) {
+        const struct row *row = schema_row(schema, i);
+        const enum status status = schema_row_status(schema, row);
+        if (status == STATUS_UNSUPPORTED &&
+            g_str_equal(cause_of(notice), schema_reason(schema, row, status))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A notice replaces an earlier one with the same cause, which was about another selection. */
 static void take_notices(struct watch *watch)
 {
     for (char *notice; (notice = source_take_notice(watch->source));) {
+        if (is_shown_by_a_row(watch->source->schema, notice)) {
+            g_free(notice);
+            continue;
+        }
         guint earlier = 0;
-        if (g_ptr_array_find_with_equal_func(watch->notices, notice, g_str_equal, &earlier) ||
+        if (g_ptr_array_find_with_equal_func(watch->notices, notice, share_cause, &earlier) ||
             watch->notices->len == WATCH_MAX_NOTICES) {
             g_ptr_array_remove_index(watch->notices, earlier);
         }

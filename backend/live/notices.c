@@ -61,9 +61,10 @@ static void say_each(struct source *source, GHashTable *said, const GArray *comp
         }
         g_string_append_printf(line, "%s%s", count ? ": " : "", complaint->reason);
         if (g_str_equal(complaint->reason, ENCODE_NO_PMU)) {
-            g_string_append(line, count ? "" : ", so only the kernel's own counts are shown");
-            g_string_append(line,
-                            can_simulate ? "; --simulate estimates them under Callgrind" : "");
+            /* Without names, it must fit on one line of 80 columns. */
+            g_string_append(line, can_simulate ? "; --simulate estimates them"
+                                  : count      ? ""
+                                               : ", only software events");
         }
         notices_say(source, said, g_string_free(line, false));
     }

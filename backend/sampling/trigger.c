@@ -168,8 +168,9 @@ static bool add_row(struct trigger *trigger, struct prober *prober,
     if (!is_one_event(selection, row)) {
         g_auto(GStrv) choices = choices_of(selection);
         g_autofree char *list = g_strjoinv(", ", choices);
+        g_autofree char *formula = g_strdup(row->definition);
         return error_usage(error, "it is derived, as %s; give -e one of its events: %s",
-                           row->definition, list);
+                           formula_unescape(formula), list);
     }
     for (size_t i = 0; i < row->operand_count; i++) {
         if (!add_event(trigger, prober, selection->machine, operand(selection, row, i), error)) {

@@ -190,7 +190,8 @@ static void add_metric(GPtrArray *facts, const struct machine *machine, size_t t
     add_opening(facts, core, metric->name, metric->description);
     add(facts, "Kind", metric->is_preset ? "preset" : "metric");
     add(facts, "Title", metric->title);
-    add(facts, "Formula", metric->formula);
+    g_autofree char *formula = g_strdup(metric->formula);
+    add(facts, "Formula", formula_unescape(formula));
     add_operands(facts, machine, type, metric->name);
     add(facts, "Attributes", metric->attributes);
     add(facts, "Traps", metric->traps);

@@ -54,6 +54,8 @@ typedef bool formula_name_test(const char *word, void *context);
 /* A usage error gives the column and the cause. `is_name` may be NULL. */
 struct formula *formula_parse(const char *text, formula_name_test *is_name, void *context,
                               GError **error);
+/* Removes the backslashes, which only help the parser, in place. Returns `text`. */
+char *formula_unescape(char *text);
 struct formula *formula_copy(const struct formula *formula);
 void formula_free(struct formula *formula);
 

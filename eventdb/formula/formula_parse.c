@@ -275,3 +275,14 @@ struct formula *formula_parse_flat(const char *text, size_t operand_count, GErro
     return parse_whole(&(struct parser){
         .text = text, .is_flat = true, .operand_count = operand_count, .error = error});
 }
+
+char *formula_unescape(char *text)
+{
+    char *out = text;
+    for (const char *next = text; *next; next++) {
+        next += *next == '\\' && next[1];
+        *out++ = *next;
+    }
+    *out = '\0';
+    return text;
+}

@@ -118,9 +118,19 @@ def test_top_down_opens_one_branch_and_names_the_bottleneck():
         terminal.wait_for("▸ Retiring")
 
 
+def test_top_down_closes_nodes_that_a_set_opened():
+    with replay("--core", "amdzen4", "-s", "topdown2", screen_inputs.topdown()) as terminal:
+        terminal.wait_for("Light operations")
+        terminal.press("Enter")
+        text = terminal.wait_for("▸ Retiring").string
+        assert "Light operations" not in text and "Memory bound" in text
+        terminal.press("Enter")
+        assert "Memory bound" not in terminal.wait_for("Light operations").string
+
+
 def test_top_down_names_nothing_at_low_coverage():
     with replay("--core", "amdzen4", "-s", "topdown", screen_inputs.topdown(5)) as terminal:
-        assert "bottleneck is" not in terminal.wait_for(r"Back-end bound +~60 %").string
+        assert "bottleneck is" not in terminal.wait_for(r"Back-end bound +~60.0 %").string
 
 
 def test_first_numbers_do_not_wait_for_the_interval():

@@ -85,6 +85,19 @@ def test_one_threads_counter_leads_to_that_threads_functions():
 
 
 @needs_samples
+def test_sampling_goes_on_under_the_help():
+    with waiting(SPLIT, "--wait", 10, 1, 10) as target, \
+            Terminal("-p", target.pid, "-e", "faults") as screen:
+        screen.wait_for("faults")
+        screen.press("Enter", "?")
+        screen.wait_for("Help: hwtop")
+        target.stdin.close()
+        screen.wait_for("ended")
+        screen.press("Escape")
+        screen.wait_for(" 300 +three_quarters")
+
+
+@needs_samples
 def test_a_metric_offers_its_events_and_leaving_stops_the_sampling():
     with waiting(SPLIT, "--wait", 1) as target, \
             Terminal("-p", target.pid, "-e", "mix=faults/task-clock") as screen:

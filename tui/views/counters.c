@@ -3,6 +3,7 @@
 
 #include "backend/topdown.h"
 #include "tui/labels.h"
+#include "tui/picker.h"
 #include "tui/value_table.h"
 #include "tui/widgets/chart.h"
 #include "tui/widgets/paragraph.h"
@@ -126,11 +127,11 @@ static void draw_verdicts(const struct counters *counters, struct area *area)
 {
     for (size_t i = 0; i < counters->lines->len; i++) {
         const struct outline_line *line = counters_line(counters, i);
-        g_autofree char *verdict =
-            line->kind == LINE_STACK
-                ? topdown_verdict(counters->schema, counters_latest(counters, 0), line->row)
-                : NULL;
-        if (line->kind == LINE_STACK && area->height > 6) {
+        const struct schema *schema = counters->schema;
+        if (line->kind == LINE_STACK && area->height > 6 &&
+            status_has_number(schema_row_status(schema, schema_row(schema, line->row)))) {
+            g_autofree char *verdict =
+                topdown_verdict(schema, counters_latest(counters, 0), line->row);
             /* Two lines, whatever it says, so that the rows do not jump. */
             struct area room = area_inset(area_take_top(area, 2), 1);
             paragraph_draw(&room, ROLE_ACCENT, verdict ? verdict : "");
@@ -152,14 +153,9 @@ static void draw_explanation(const struct counters *counters, struct area area, 
                    schema_reason(counters->schema, row, value->status));
         paragraph_draw(&area, value->status == STATUS_UNDEFINED ? ROLE_DIM : ROLE_WARNING, text);
     }
-    /* A formula's backslashes only help the parser. */
-    char formula[EXPLANATION_SIZE / 8] = "";
-    size_t length = 0;
-    for (const char *next = row->definition; *next && length < sizeof formula - 1; next++) {
-        if (*next != '\\') {
-            formula[length++] = *next;
-        }
-    }
+    char formula[EXPLANATION_SIZE / 8];
+    g_strlcpy(formula, row->definition, sizeof formula);
+    const size_t length = strlen(formula_unescape(formula));
     /* A long one would crowd out the words, so it follows them. */
     if (draw_width(row->name) + (int)length + 4 <= area.width) {
         g_snprintf(text, sizeof text, "%s%s%s. %s", row->name, length ? " = " : "", formula,
@@ -225,15 +221,13 @@ static void draw(struct view *view, struct area area)
     }
 }
 
-static void open_node(struct counters *counters, size_t node)
+static void toggle_node(struct counters *counters, const struct outline_line *node)
 {
     struct app *app = counters->view.app;
     g_auto(GStrv) items =
-        outline_items_opening(counters->schema, (const char *const *)app->items, node);
+        outline_items_toggling(counters->schema, picker_own_picks(picker_of(app)), node);
     g_autoptr(GError) error = NULL;
-    if (g_strv_equal((const char *const *)items, (const char *const *)app->items)) {
-        app_say(app, "The selection itself asks for these rows; -s topdown opens them on demand");
-    } else if (!app_select(app, (const char *const *)items, &error)) {
+    if (!app_select(app, (const char *const *)items, &error)) {
         app_complain(app, error);
     }
 }
@@ -268,10 +262,8 @@ static bool act(struct view *view, const struct input *input)
     } else if (!line ||
                (action != ACTION_OPEN && action != ACTION_LEFT && action != ACTION_RIGHT)) {
         return false;
-    } else if (line->is_open && action != ACTION_RIGHT) {
-        open_node(counters, outline_parent(counters->schema, line->row));
-    } else if (line->can_open && !line->is_open && action != ACTION_LEFT) {
-        open_node(counters, line->row);
+    } else if (line->can_open && action != (line->is_open ? ACTION_RIGHT : ACTION_LEFT)) {
+        toggle_node(counters, line);
     } else if (action == ACTION_LEFT) {
         choose_row(counters, schema_row(counters->schema, line->row)->parent);
     } else if (action == ACTION_OPEN) {

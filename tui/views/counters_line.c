@@ -11,7 +11,7 @@
 enum {
     INDENT = 2,
     NUMBER_WIDTH = 6, /* "24.0 M" */
-    NAME_LEAST = 18,
+    NAME_LEAST = 21,
     NAME_MOST = 48,
     UNIT_MOST = 10,
     HISTORY_MOST = 64
@@ -55,7 +55,7 @@ void counters_fit_columns(struct counters *counters)
     columns[COUNTERS_OVERALL] =
         (struct column){"overall", total, 0, ALIGN_RIGHT, compares ? 4 : 2, false};
     columns[COUNTERS_HISTORY] =
-        (struct column){"history", has_history ? 7 : 0, HISTORY_MOST, ALIGN_LEFT, 5, false};
+        (struct column){"history", has_history ? 7 : 0, HISTORY_MOST, ALIGN_RIGHT, 5, false};
     columns[COUNTERS_COVERAGE] = (struct column){"counted", 7, 0, ALIGN_RIGHT, 3, false};
 }
 
@@ -86,10 +86,11 @@ static void draw_change(const struct counters *counters, struct area line, size_
     list_draw_cell(list, line, COUNTERS_CHANGE, fabs(percent) >= 5 ? ROLE_ACCENT : ROLE_DIM, text);
 }
 
-static void draw_coverage(const struct list *list, struct area line, const struct value *value)
+static void draw_coverage(const struct list *list, struct area line, const struct value *value,
+                          bool is_simulated)
 {
     char text[NUMBER_SIZE] = "100%";
-    if (value->status == STATUS_SIMULATED) {
+    if (is_simulated) {
         g_strlcpy(text, "sim.", sizeof text);
     } else if (isnan(value->coverage) || value->status > STATUS_STARVED) {
         return;
@@ -97,7 +98,7 @@ static void draw_coverage(const struct list *list, struct area line, const struc
         const int percent = (int)lround(value->coverage * 100);
         g_snprintf(text, sizeof text, value->coverage > 0 ? "~%d%%" : "0%%", CLAMP(percent, 1, 99));
     }
-    const bool is_sure = value->status != STATUS_SIMULATED && value->coverage >= 1;
+    const bool is_sure = !is_simulated && value->coverage >= 1;
     list_draw_cell(list, line, COUNTERS_COVERAGE, is_sure ? ROLE_DIM : ROLE_WARNING, text);
 }
 
@@ -176,7 +177,7 @@ static void draw_row(const struct counters *counters, struct area line,
         draw_change(counters, line, entry->row);
     }
     list_draw_cell(list, line, COUNTERS_OVERALL, ROLE_TEXT, label_value(text, row, &total, false));
-    draw_coverage(list, line, now);
+    draw_coverage(list, line, now, schema_row_status(counters->schema, row) == STATUS_SIMULATED);
 }
 
 /* The top rows of the tree side by side, each as wide as its share. */

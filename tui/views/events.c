@@ -78,7 +78,7 @@ static void follow_picker(struct events *events)
             g_clear_pointer(&events->searches[kind], search_free);
             events->searches[kind] =
                 wanted ? search_new(wanted, kind) : search_new_all(catalog, kind);
-            if (wanted && wanted->is_host && !wanted->types[0].pmu) {
+            if (wanted && machine_lacks_pmu(wanted)) {
                 search_put_countable_first(events->searches[kind], wanted);
             }
         }

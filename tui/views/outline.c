@@ -1,12 +1,11 @@
 #include "tui/views/outline.h"
 
 #include "base/text.h"
+#include "eventdb/picker/picks.h"
 #include "eventdb/selection/lookup.h"
 #include "tui/search.h"
 
-#include <string.h>
-
-#define CHILDREN "/*"
+#define NO_ROW SIZE_MAX
 
 enum {
     MAX_DEPTH = 16
@@ -28,10 +27,10 @@ static size_t find_row(const struct schema *schema, const char *name)
             return i;
         }
     }
-    return OUTLINE_NO_ROW;
+    return NO_ROW;
 }
 
-size_t outline_parent(const struct schema *schema, size_t row)
+static size_t find_parent(const struct schema *schema, size_t row)
 {
     return find_row(schema, schema_row(schema, row)->parent);
 }
@@ -102,12 +101,12 @@ void outline_build(GArray *lines, const struct schema *schema, const struct mach
         g_array_set_size(lines, 0), schema, machine, query, parents, is_placed};
     size_t color = 0;
     for (size_t i = 0; i < count; i++) {
-        parents[i] = outline_parent(schema, i);
+        parents[i] = find_parent(schema, i);
     }
     /* The second round takes the rows whose parents go round in a circle. */
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < count; i++) {
-            if (!is_placed[i] && (round > 0 || parents[i] == OUTLINE_NO_ROW)) {
+            if (!is_placed[i] && (round > 0 || parents[i] == NO_ROW)) {
                 add_row(&building, (struct outline_line){.row = i,
                                                          .heading = schema_row(schema, i)->heading,
                                                          .color = color++});
@@ -116,36 +115,33 @@ void outline_build(GArray *lines, const struct schema *schema, const struct mach
     }
 }
 
-static bool opens_node(const struct schema *schema, const char *item)
+static bool is_within(const struct schema *schema, size_t row, size_t ancestor)
 {
-    if (!g_str_has_suffix(item, CHILDREN)) {
-        return false;
+    for (int depth = 0; row != ancestor && row != NO_ROW && depth < MAX_DEPTH; depth++) {
+        row = find_parent(schema, row);
     }
-    g_autofree char *node = g_strndup(item, strlen(item) - strlen(CHILDREN));
-    const size_t row = find_row(schema, node);
-    return row != OUTLINE_NO_ROW && *schema_row(schema, row)->parent;
+    return row == ancestor;
 }
 
-char **outline_items_opening(const struct schema *schema, const char *const *items, size_t node)
+char **outline_items_toggling(const struct schema *schema, const struct picks *picks,
+                              const struct outline_line *node)
 {
-    GPtrArray *changed = g_ptr_array_new();
-    for (const char *const *item = items; *item; item++) {
-        if (!opens_node(schema, *item)) {
-            g_ptr_array_add(changed, g_strdup(*item));
+    g_autoptr(GString) hidden = g_string_new(NULL);
+    for (size_t row = 0; row < schema->rows->len; row++) {
+        const size_t parent = find_parent(schema, row);
+        if (parent != NO_ROW && (node->is_open ? is_within(schema, parent, node->row)
+                                               : !is_within(schema, node->row, parent))) {
+            g_string_append_printf(hidden, "%s%s", hidden->len > 0 ? "," : "",
+                                   schema_row(schema, row)->item);
         }
     }
-    /* A file's own rows come from no items. */
-    for (size_t i = 0; !*items && i < schema->rows->len; i++) {
-        if (outline_parent(schema, i) == OUTLINE_NO_ROW) {
-            g_ptr_array_add(changed, g_strdup(schema_row(schema, i)->item));
-        }
+    g_auto(GStrv) kept =
+        hidden->len > 0 ? picks_items_without(picks, hidden->str) : g_strdupv(picks->items);
+    g_autoptr(GStrvBuilder) items = g_strv_builder_new();
+    g_strv_builder_addv(items, (const char **)kept);
+    if (!node->is_open) {
+        g_autofree char *children = g_strconcat(schema_row(schema, node->row)->name, "/*", NULL);
+        g_strv_builder_add(items, children);
     }
-    const gint end = (gint)changed->len;
-    for (int depth = 0; node != OUTLINE_NO_ROW && depth < MAX_DEPTH; depth++) {
-        g_ptr_array_insert(changed, end,
-                           g_strconcat(schema_row(schema, node)->name, CHILDREN, NULL));
-        node = outline_parent(schema, node);
-    }
-    g_ptr_array_add(changed, NULL);
-    return (char **)g_ptr_array_free(changed, false);
+    return g_strv_builder_end(items);
 }

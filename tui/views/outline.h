@@ -3,7 +3,7 @@
 
 #include "backend/schema.h"
 
-#define OUTLINE_NO_ROW SIZE_MAX
+struct picks;
 
 enum line_kind {
     LINE_ROW,
@@ -23,9 +23,9 @@ struct outline_line {
 /* Replaces the lines. The first heading gets none: it goes among the column titles. */
 void outline_build(GArray *lines, const struct schema *schema, const struct machine *machine,
                    const char *query);
-size_t outline_parent(const struct schema *schema, size_t row);
 bool outline_is_tree_top(const struct row *row);
 
-/* `items`, changed to count the children of `node` and of its ancestors, and of no other node.
- * With OUTLINE_NO_ROW, only the top level stays. Free with g_strfreev. */
-char **outline_items_opening(const struct schema *schema, const char *const *items, size_t node);
+/* The picks' items once a node is closed or opened. Opening closes the other branches, to keep
+ * coverage high. Free with g_strfreev. */
+char **outline_items_toggling(const struct schema *schema, const struct picks *picks,
+                              const struct outline_line *node);

@@ -172,11 +172,6 @@ static bool uses_core_counters(const struct plan *plan)
     return false;
 }
 
-static bool lacks_pmu(const struct machine *machine)
-{
-    return machine->is_host && !machine->types[0].pmu;
-}
-
 static struct grid make_grid(struct page *page, const struct picks *picks)
 {
     int wanted = LEAST_CELL_WIDTH;
@@ -204,7 +199,7 @@ void counter_panel_lay_out(struct page *page, const struct picks *picks)
     for (size_t i = 0; i < plan->warnings->len; i++) {
         page_add_paragraph(page, "Warning", MARGIN, ROLE_WARNING, plan->warnings->pdata[i]);
     }
-    if (!uses_core_counters(plan) && !lacks_pmu(picks->machine) && !core->simulated &&
+    if (!uses_core_counters(plan) && !machine_lacks_pmu(picks->machine) && !core->simulated &&
         !core->counters_assumed) {
         add_group(&grid, "", &(struct plan_group){.resource = PLAN_CORE, .coverage = 1});
     }
@@ -228,7 +223,7 @@ void counter_panel_draw_title(struct area line, const struct picks *picks)
     } else if (plan->warnings->len == 0) {
         draw_put(&line, ROLE_GOOD, " all fit at once ");
     }
-    if (lacks_pmu(machine)) {
+    if (machine_lacks_pmu(machine)) {
         draw_put(&line, ROLE_DIM, "· no PMU, so no hardware events ");
     } else if (machine->has_watchdog) {
         draw_put(&line, ROLE_DIM, "· the NMI watchdog holds one ");
