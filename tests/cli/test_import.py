@@ -158,7 +158,7 @@ def test_perfmon(monkeypatch):
     monkeypatch.setenv("HWTOP_CPUID", "GenuineIntel-6-F0-0")
     assert facts("QUEUE.EMPTY")["Code"] == "0x2000180015e" and "Constraint" in facts("QUEUE.EMPTY")
     node = facts("Idle_Queue")
-    assert node["Formula"] == "(100 * cpu@QUEUE.EMPTY\\,cmask\\=4@k / ( 1e3 * #smt_on )) / 100"
+    assert node["Formula"] == "(100 * cpu@QUEUE.EMPTY,cmask=4@k / ( 1e3 * #smt_on )) / 100"
     assert (node["Name"], node["Scale"], node["Unit"]) == ("tma_idle_queue", "100", "%")
     assert "Unavailable" not in node
 
