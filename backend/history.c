@@ -144,8 +144,7 @@ static struct track *take_track(struct history *history, GHashTable *places, con
         const struct row *old = schema_row(history->schema, i);
         if (track_at(history, i) && old->formula && old->operand_count == row->operand_count &&
             g_str_equal(old->definition, row->definition) &&
-            formula_equal(old->formula, row->formula) &&
-            status_has_number(schema_row_status(history->schema, old))) {
+            formula_equal(old->formula, row->formula) && schema_can_count(history->schema, old)) {
             return g_steal_pointer(&history->tracks->pdata[i]);
         }
     }

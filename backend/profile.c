@@ -155,14 +155,14 @@ const struct row *ranking_choose_row(const struct schema *schema, bool is_chosen
     }
     for (size_t i = 0; i < schema->rows->len; i++) {
         const struct row *row = schema_row(schema, i);
-        if (status_has_number(schema_row_status(schema, row)) && ranking_takes_row(row)) {
+        if (schema_can_count(schema, row) && ranking_takes_row(row)) {
             return row;
         }
     }
     const struct row *only = schema->rows->len == 1 ? schema_row(schema, 0) : NULL;
     if (!only) {
         error_failed(error, "there is no count to rank by");
-    } else if (status_has_number(schema_row_status(schema, only))) {
+    } else if (schema_can_count(schema, only)) {
         error_usage(error, "%s is a ratio, which has no shares; give -e a count", only->name);
     } else {
         error_failed(error, "%s: %s", only->name,

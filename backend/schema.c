@@ -1,5 +1,7 @@
 #include "backend/schema.h"
 
+#include "base/text.h"
+
 static void free_counter(void *element)
 {
     struct counter *counter = element;
@@ -176,4 +178,19 @@ const char *schema_reason(const struct schema *schema, const struct row *row, en
     default:
         return "";
     }
+}
+
+bool schema_can_count(const struct schema *schema, const struct row *row)
+{
+    return status_has_number(schema_row_status(schema, row));
+}
+
+size_t schema_find_row(const struct schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->rows->len; i++) {
+        if (text_equal_caseless(schema_row(schema, i)->name, name)) {
+            return i;
+        }
+    }
+    return SCHEMA_NO_ROW;
 }

@@ -4,6 +4,8 @@
 #include "backend/reading.h"
 #include "eventdb/planner/plan.h"
 
+#define SCHEMA_NO_ROW SIZE_MAX
+
 /* What a frame's start and end measure. Only time gives rates. */
 enum axis {
     AXIS_TIME,     /* nanoseconds */
@@ -48,6 +50,10 @@ void schema_drop_optional(struct schema *schema);
 
 /* The best status that the row's values can have. */
 enum status schema_row_status(const struct schema *schema, const struct row *row);
+/* Whether that status is one with a number. */
+bool schema_can_count(const struct schema *schema, const struct row *row);
+/* The index of the row of that name, in any letter case, or SCHEMA_NO_ROW. */
+size_t schema_find_row(const struct schema *schema, const char *name);
 /* By name, in any letter case. */
 bool schema_has_row(const struct schema *schema, const char *name);
 

@@ -4,14 +4,13 @@
 #include "backend/frame.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "tui/settings.h"
 
 #include <limits.h>
 
 #define FIELD(name) offsetof(struct options, name)
 
 enum {
-    MAX_INTERVAL_MS = 24 * 3600 * 1000,
-
     COUNTS = COMMAND_WATCH | COMMAND_STAT,
     TARGETS = COUNTS | COMMAND_HOT,
     READS = COMMAND_REPLAY | COMMAND_CONVERT | COMMAND_DIFF,
@@ -110,9 +109,9 @@ static bool set_interval(const struct option_spec *spec, const char *value, stru
 {
     double milliseconds = 0;
     if (!number_parse_real(value, &milliseconds) || milliseconds < 1 ||
-        milliseconds > MAX_INTERVAL_MS) {
+        milliseconds > SETTINGS_MAX_INTERVAL_MS) {
         return error_usage(error, "-%c takes milliseconds from 1 to %d, not '%s'", spec->letter,
-                           MAX_INTERVAL_MS, value);
+                           SETTINGS_MAX_INTERVAL_MS, value);
     }
     options->interval_ns = (uint64_t)(milliseconds * NS_PER_MS);
     return true;

@@ -60,15 +60,6 @@ static void draw_state(const struct app *app, struct area *line)
     }
 }
 
-/* A fact is shown whole or not at all. */
-static void put_fact(struct area *line, const char *fact)
-{
-    if (*fact && draw_width(fact) + 3 <= line->width) {
-        draw_put(line, ROLE_PANEL_DIM, " · ");
-        draw_put(line, ROLE_PANEL_DIM, fact);
-    }
-}
-
 static const char *domain_words(const struct schema *schema)
 {
     static const char *const words[] = {"", "user only", "kernel only", "user+kernel"};
@@ -111,18 +102,20 @@ static void draw_facts(const struct app *app, struct area *line)
     const char *core = g_str_equal(schema->core, "generic")                    ? ""
                        : g_str_equal(schema->core, host->name) && *host->title ? host->title
                                                                                : schema->core;
-    /* In the order of their claim to the room. */
+    /* In the order of their claim to the room. Each is shown whole or not at all. */
     const char *const facts[] = {phase, domain_words(schema), interval, threads, core};
     static const size_t shown_order[] = {3, 4, 1, 2, 0};
     bool fits[G_N_ELEMENTS(facts)];
     int room = line->width;
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
         const int width = *facts[i] ? draw_width(facts[i]) + 3 : 0;
-        fits[i] = width <= room;
+        fits[i] = width > 0 && width <= room;
         room -= fits[i] ? width : 0;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
-        put_fact(line, fits[shown_order[i]] ? facts[shown_order[i]] : "");
+        if (fits[shown_order[i]]) {
+            draw_format(line, ROLE_PANEL_DIM, " · %s", facts[shown_order[i]]);
+        }
     }
 }
 

@@ -15,7 +15,7 @@ const char *label_unit(const struct row *row)
     return is_in_title || (!row->is_count && length > LONGEST_RATIO_UNIT) ? "" : row->unit;
 }
 
-const char *label_level(char *out, const struct row *row, double level, bool is_rate)
+static const char *label_level(char *out, const struct row *row, double level, bool is_rate)
 {
     if (isnan(level)) {
         g_strlcpy(out, "–", NUMBER_SIZE);

@@ -9,11 +9,9 @@
 /* The unit for a cell: "" where the title starts with it, as in "CPUs busy", and for a ratio's
  * long one, such as "insn/cycle", which would crowd out whole columns. */
 const char *label_unit(const struct row *row);
-/* "24.0 M/s" for a rate, "11.7 %" for a ratio, or "–" for NaN. */
-const char *label_level(char *out, const struct row *row, double level, bool is_rate);
-/* The same for a round number, without trailing zeros: "30 M". */
+/* A round number, without trailing zeros: "30 M/s". */
 const char *label_scale(char *out, const struct row *row, double level, bool is_rate);
-/* The value's rate if `as_rate` and it has one, else its number; or "–". */
+/* The value's rate if `as_rate` and it has one, else its number: "24.0 M/s", "11.7 %", or "–". */
 const char *label_value(char *out, const struct row *row, const struct value *value, bool as_rate);
 /* The same for a cell with no room for more: "~" marks an estimate, a word a missing number. */
 const char *label_cell(char *out, const struct row *row, const struct value *value, bool as_rate);

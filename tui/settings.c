@@ -13,8 +13,7 @@
 
 enum {
     MAX_FILE_SIZE = 1 << 20,
-    DEFAULT_INTERVAL_MS = 1000,
-    MAX_INTERVAL_MS = 86400000
+    DEFAULT_INTERVAL_MS = 1000
 };
 
 struct settings_reading {
@@ -46,9 +45,9 @@ static bool read_entry(const struct ini_entry *entry, void *context, GError **er
         settings->theme_line = entry->line;
     } else if (g_str_equal(entry->key, "interval")) {
         guint64 ms = 0;
-        if (!g_ascii_string_to_unsigned(entry->value, 10, 1, MAX_INTERVAL_MS, &ms, NULL)) {
+        if (!g_ascii_string_to_unsigned(entry->value, 10, 1, SETTINGS_MAX_INTERVAL_MS, &ms, NULL)) {
             return error_failed(error, "interval is '%s'; expected milliseconds, from 1 to %d",
-                                entry->value, MAX_INTERVAL_MS);
+                                entry->value, SETTINGS_MAX_INTERVAL_MS);
         }
         settings->interval_ns = ms * NS_PER_MS;
     } else if (g_str_equal(entry->key, "mouse") || g_str_equal(entry->key, "ascii")) {

@@ -5,6 +5,10 @@
 
 #include <stdint.h>
 
+enum {
+    SETTINGS_MAX_INTERVAL_MS = 24 * 3600 * 1000
+};
+
 struct settings {
     char theme[64];
     uint64_t interval_ns;

@@ -193,6 +193,15 @@ def test_an_ended_command_leaves_its_counts_status_and_output():
         terminal.wait_for(r"^one\s+two\nred")
 
 
+def test_the_lack_of_a_pmu_takes_one_line():
+    with faulting("-s", "overview", size=(80, 24)) as terminal:
+        text = terminal.wait_for(r"page-faults +\d").string
+        if "no PMU" not in text:
+            pytest.skip("needs a machine without a PMU")
+        assert re.fullmatch(r" this machine has no hardware .*(estimates them|software events)",
+                            text.splitlines()[2])
+
+
 def test_help_lists_the_keys_of_the_view():
     with replay(screen_inputs.ramp(), size=(100, 60)) as terminal:
         terminal.press("3", "F1")

@@ -179,6 +179,14 @@ def test_every_size_is_drawn(view):
         screen.wait_for("q Quit")
 
 
+def test_what_can_be_counted_comes_first_without_a_pmu():
+    with browse() as screen:
+        text = screen.wait_for(r"if picked.*\n.* (fits|not here) ").string
+        if "no PMU" not in text:
+            pytest.skip("needs a machine without a PMU")
+        screen.wait_for(r"if picked.*\n +cpu-clock +fits")
+
+
 def test_a_narrow_list_has_marks_for_verdicts():
     with browse("--core", "p6", "-e", "FLOPS", "counter:0 !counter:1", size=(28, 12)) as screen:
         screen.wait_for("✓  FLOPS")

@@ -129,7 +129,7 @@ static void draw_verdicts(const struct counters *counters, struct area *area)
         const struct outline_line *line = counters_line(counters, i);
         const struct schema *schema = counters->schema;
         if (line->kind == LINE_STACK && area->height > 6 &&
-            status_has_number(schema_row_status(schema, schema_row(schema, line->row)))) {
+            schema_can_count(schema, schema_row(schema, line->row))) {
             g_autofree char *verdict =
                 topdown_verdict(schema, counters_latest(counters, 0), line->row);
             /* Two lines, whatever it says, so that the rows do not jump. */
@@ -195,6 +195,10 @@ static void draw(struct view *view, struct area area)
     struct counters *counters = (struct counters *)view;
     struct list *list = &counters->list;
     update(counters);
+    if (counters->width != area.width) {
+        counters->width = area.width;
+        counters_fit_columns(counters);
+    }
     draw_focus(counters, area_take_top(&area, counters->scope > 0 && area.height > 2));
     draw_notices(counters, &area);
     const struct outline_line *chosen = chosen_line(counters);
@@ -208,7 +212,11 @@ static void draw(struct view *view, struct area area)
     const int needed = (int)list->count + 1;
     const int spare = area.height - needed;
     area_take_top(&area, spare > CHART_LEAST + 5);
-    const int explanation = spare > CHART_LEAST + 8         ? 3
+    /* A row that is not counted has a reason to give, and no chart. */
+    const bool has_chart =
+        schema_can_count(counters->schema, schema_row(counters->schema, chosen->row));
+    const int explanation = !has_chart && spare > 3         ? MIN(spare - 1, 5)
+                            : spare > CHART_LEAST + 8       ? 3
                             : area.height > 12 || spare > 1 ? 2
                                                             : area.height > 6 || spare > 0;
     draw_explanation(counters, area_take_bottom(&area, explanation), chosen->row);

@@ -26,6 +26,7 @@ struct counters {
     GArray *latest;   /* struct value by row, in the scope that is shown */
     GArray *baseline; /* the same, as frozen; empty for none */
     uint64_t shown_focus;
+    int width; /* that the columns were fitted for */
     /* While drawing: */
     const struct history *history;
     size_t scope;

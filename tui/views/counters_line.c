@@ -11,7 +11,9 @@
 enum {
     INDENT = 2,
     NUMBER_WIDTH = 6, /* "24.0 M" */
-    NAME_LEAST = 21,
+    NAME_LEAST = 18,
+    NAME_USUAL = 21, /* " Instructions / cycle" */
+    USUAL_FROM = 80,
     NAME_MOST = 48,
     UNIT_MOST = 10,
     HISTORY_MOST = 64
@@ -42,8 +44,9 @@ void counters_fit_columns(struct counters *counters)
     const bool compares = counters->baseline->len > 0;
     const bool has_history = !counters->view.app->focus;
     struct column *columns = counters->columns;
+    const int least = counters->width >= USUAL_FROM ? NAME_USUAL : NAME_LEAST;
     columns[COUNTERS_NAME] =
-        (struct column){.title = "", .width = MIN(name, NAME_LEAST), .most = MIN(name, NAME_MOST)};
+        (struct column){.title = "", .width = MIN(name, least), .most = MIN(name, NAME_MOST)};
     columns[COUNTERS_NOW] = (struct column){"now", now, 0, ALIGN_RIGHT, 0, false};
 
     columns[COUNTERS_BAR] = (struct column){"", 6, HISTORY_MOST, ALIGN_LEFT, 1, false};

@@ -32,12 +32,8 @@ void hot_feed_clear(struct hot_feed *feed)
 static const struct row *named_row(const struct hot_feed *feed)
 {
     const struct schema *schema = source_of(feed)->schema;
-    for (size_t i = 0; feed->name && i < schema->rows->len; i++) {
-        if (text_equal_caseless(schema_row(schema, i)->name, feed->name)) {
-            return schema_row(schema, i);
-        }
-    }
-    return NULL;
+    const size_t row = feed->name ? schema_find_row(schema, feed->name) : SCHEMA_NO_ROW;
+    return row == SCHEMA_NO_ROW ? NULL : schema_row(schema, row);
 }
 
 static void add_name(GPtrArray *names, const char *name)
@@ -234,7 +230,7 @@ char **hot_feed_events(const struct hot_feed *feed)
     }
     for (size_t i = 0; i < schema->rows->len; i++) {
         const struct row *row = schema_row(schema, i);
-        if (ranking_takes_row(row) && status_has_number(schema_row_status(schema, row))) {
+        if (ranking_takes_row(row) && schema_can_count(schema, row)) {
             add_name(names, row->name);
         }
     }

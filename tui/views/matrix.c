@@ -39,7 +39,7 @@ static void set_columns(struct matrix *matrix, const struct schema *schema)
     for (size_t i = matrix->own_count; i < list->column_count; i++) {
         const struct row *row =
             schema_row(matrix->schema, i - matrix->own_count + matrix->first_row);
-        const bool is_countable = status_has_number(schema_row_status(matrix->schema, row));
+        const bool is_countable = schema_can_count(matrix->schema, row);
         const int title = draw_width(row->title);
         const int cell =
             is_countable ? CELL_WIDTH + MIN(draw_width(label_unit(row)), 4) - (*row->unit == '%')

@@ -5,8 +5,6 @@
 #include "eventdb/selection/lookup.h"
 #include "tui/search.h"
 
-#define NO_ROW SIZE_MAX
-
 enum {
     MAX_DEPTH = 16
 };
@@ -20,19 +18,10 @@ struct building {
     bool *is_placed;
 };
 
-static size_t find_row(const struct schema *schema, const char *name)
-{
-    for (size_t i = 0; *name && i < schema->rows->len; i++) {
-        if (text_equal_caseless(schema_row(schema, i)->name, name)) {
-            return i;
-        }
-    }
-    return NO_ROW;
-}
-
 static size_t find_parent(const struct schema *schema, size_t row)
 {
-    return find_row(schema, schema_row(schema, row)->parent);
+    const char *parent = schema_row(schema, row)->parent;
+    return *parent ? schema_find_row(schema, parent) : SCHEMA_NO_ROW;
 }
 
 bool outline_is_tree_top(const struct row *row)
@@ -106,7 +95,7 @@ void outline_build(GArray *lines, const struct schema *schema, const struct mach
     /* The second round takes the rows whose parents go round in a circle. */
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < count; i++) {
-            if (!is_placed[i] && (round > 0 || parents[i] == NO_ROW)) {
+            if (!is_placed[i] && (round > 0 || parents[i] == SCHEMA_NO_ROW)) {
                 add_row(&building, (struct outline_line){.row = i,
                                                          .heading = schema_row(schema, i)->heading,
                                                          .color = color++});
@@ -117,7 +106,7 @@ void outline_build(GArray *lines, const struct schema *schema, const struct mach
 
 static bool is_within(const struct schema *schema, size_t row, size_t ancestor)
 {
-    for (int depth = 0; row != ancestor && row != NO_ROW && depth < MAX_DEPTH; depth++) {
+    for (int depth = 0; row != ancestor && row != SCHEMA_NO_ROW && depth < MAX_DEPTH; depth++) {
         row = find_parent(schema, row);
     }
     return row == ancestor;
@@ -129,8 +118,8 @@ char **outline_items_toggling(const struct schema *schema, const struct picks *p
     g_autoptr(GString) hidden = g_string_new(NULL);
     for (size_t row = 0; row < schema->rows->len; row++) {
         const size_t parent = find_parent(schema, row);
-        if (parent != NO_ROW && (node->is_open ? is_within(schema, parent, node->row)
-                                               : !is_within(schema, node->row, parent))) {
+        if (parent != SCHEMA_NO_ROW && (node->is_open ? is_within(schema, parent, node->row)
+                                                      : !is_within(schema, node->row, parent))) {
             g_string_append_printf(hidden, "%s%s", hidden->len > 0 ? "," : "",
                                    schema_row(schema, row)->item);
         }

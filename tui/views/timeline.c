@@ -48,6 +48,7 @@ static void find_rows(struct view *view)
         }
     }
     timeline->chosen = MIN(timeline->chosen, MAX(timeline->lines->len, 1) - 1);
+    timeline->shown = 0;
 }
 
 static void place_window(struct timeline *timeline)
@@ -131,6 +132,23 @@ static void draw_reading(const struct timeline *timeline, struct area line)
     }
 }
 
+static bool has_chart(const struct timeline *timeline, size_t index)
+{
+    return schema_can_count(timeline->schema,
+                            schema_row(timeline->schema, line_at(timeline, index)->row));
+}
+
+/* Cuts a shown row's part off what the rows before it left. One with no chart has only a title. */
+static struct area take_part(const struct timeline *timeline, struct area *area, size_t index)
+{
+    int charts = 1;
+    int titles = 0;
+    for (size_t i = index + 1; i < timeline->top + timeline->shown; i++) {
+        ++*(has_chart(timeline, i) ? &charts : &titles);
+    }
+    return area_take_top(area, has_chart(timeline, index) ? (area->height - titles) / charts : 1);
+}
+
 static void draw(struct view *view, struct area area)
 {
     struct timeline *timeline = (struct timeline *)view;
@@ -163,7 +181,7 @@ static void draw(struct view *view, struct area area)
     draw_reading(timeline, words);
     chart_draw_phases(&chart, phases);
     for (size_t i = timeline->top; i < timeline->top + shown; i++) {
-        struct area part = area_take_top(&area, area.height / (int)(timeline->top + shown - i));
+        struct area part = take_part(timeline, &area, i);
         draw_title(timeline, area_take_top(&part, 1), i);
         chart_draw(&chart, part, line_at(timeline, i)->row, line_at(timeline, i)->color);
     }
@@ -209,12 +227,15 @@ static void zoom(struct timeline *timeline, bool closer)
 static bool click(struct timeline *timeline, const struct input *input)
 {
     const struct area plot = chart_plot_area(timeline->charts);
-    if (!area_contains(timeline->charts, input->x, input->y) || timeline->lines->len == 0) {
+    if (!area_contains(timeline->charts, input->x, input->y)) {
         return false;
     }
-    const size_t index = timeline->top + ((size_t)(input->y - plot.y + 1) * timeline->shown - 1) /
-                                             (size_t)plot.height;
-    timeline->chosen = MIN(index, timeline->lines->len - 1);
+    struct area rest = timeline->charts;
+    for (size_t i = timeline->top; i < timeline->top + timeline->shown; i++) {
+        if (area_contains(take_part(timeline, &rest, i), input->x, input->y)) {
+            timeline->chosen = i;
+        }
+    }
     if (input->x >= plot.x) {
         move_cursor(timeline, input->x - plot.x);
     }
