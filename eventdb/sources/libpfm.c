@@ -62,24 +62,33 @@ const char *libpfm_path(void)
     return library.path;
 }
 
+static void set_variable(const char *name, const char *value)
+{
+    if (value) {
+        g_setenv(name, value, true);
+    } else {
+        g_unsetenv(name);
+    }
+}
+
 /* Its settings come from the environment, which a launched command must get unchanged. */
 static bool initialize(void)
 {
     static const char *const SETTINGS[][2] = {{"LIBPFM_ENCODE_INACTIVE", "1"},
                                               /* It would read every tracepoint. */
-                                              {"LIBPFM_DISABLED_PMUS", "perf"}};
+                                              {"LIBPFM_DISABLED_PMUS", "perf"},
+                                              /* A user's own would hide cores, or print. */
+                                              {"LIBPFM_FORCE_PMU", NULL},
+                                              {"LIBPFM_VERBOSE", NULL},
+                                              {"LIBPFM_DEBUG", NULL}};
     char *before[G_N_ELEMENTS(SETTINGS)];
     for (size_t i = 0; i < G_N_ELEMENTS(SETTINGS); i++) {
         before[i] = g_strdup(g_getenv(SETTINGS[i][0]));
-        g_setenv(SETTINGS[i][0], SETTINGS[i][1], true);
+        set_variable(SETTINGS[i][0], SETTINGS[i][1]);
     }
     const bool done = library.pfm_initialize() == PFM_SUCCESS;
     for (size_t i = 0; i < G_N_ELEMENTS(SETTINGS); i++) {
-        if (before[i]) {
-            g_setenv(SETTINGS[i][0], before[i], true);
-        } else {
-            g_unsetenv(SETTINGS[i][0]);
-        }
+        set_variable(SETTINGS[i][0], before[i]);
         g_free(before[i]);
     }
     return done;

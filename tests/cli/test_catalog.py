@@ -46,6 +46,18 @@ def test_libpfm_adds_events_and_cores():
     assert event["Unit mask of"] == "CYCLE_ACTIVITY"
 
 
+@needs_x86
+def test_the_users_libpfm_settings_reach_the_command_alone(monkeypatch):
+    settings = {"LIBPFM_FORCE_PMU": "snb", "LIBPFM_VERBOSE": "1", "LIBPFM_DEBUG_STDOUT": "1",
+                "LIBPFM_DISABLED_PMUS": "hsw"}
+    for name, value in {**settings, "HWTOP_CPUID": "GenuineIntel-6-3C-3"}.items():
+        monkeypatch.setenv(name, value)
+    lines = hwtop("stat", "-e", "faults,CYCLE_ACTIVITY.STALLS_L2_PENDING", "--", "env").stdout
+    pairs = [line.partition("=") for line in lines.splitlines()]
+    assert {name: value for name, _, value in pairs if name.startswith("LIBPFM")} == settings
+    assert "hsw::" not in lines
+
+
 @pytest.mark.parametrize("core, count", [("a53", 59), ("A57", 84), ("power5", 474), ("970", 215)])
 def test_another_core_lists_just_its_own_events(core, count):
     assert len(set(names("--core", core))) == count
