@@ -214,7 +214,7 @@ void core_finish(struct core *core)
         index_names(store->event_aliases, event->aliases, event);
         index_names(store->event_aliases, event->generic, event);
         if (event->counters == 0 && !event->pmu) {
-            event->counters = core_general_counters(core);
+            event->counters = core_usual_counters(core, event->code);
         }
     }
     for (guint i = 0; i < core->metrics->len; i++) {
@@ -269,4 +269,18 @@ bool hardware_group_has(const struct hardware_group *group, const struct event *
         }
     }
     return false;
+}
+
+unsigned core_power_counter(uint64_t code)
+{
+    return code >> 16 & 0xf;
+}
+
+uint64_t core_usual_counters(const struct core *core, uint64_t code)
+{
+    const unsigned named = core_power_counter(code);
+    return named > 0 && named <= core->counter_count &&
+                   text_list_has("power7 power8 power9 power10", core->name)
+               ? UINT64_C(1) << (named - 1)
+               : core_general_counters(core);
 }

@@ -91,6 +91,10 @@ bool core_find_literal(const struct core *core, const char *name, double *value)
 
 /* The names of the counters that can take the event, with spaces between. Free with g_free. */
 char *core_counter_list(const struct core *core, const struct event *event);
+/* The counter that a code of POWER7 or later names, from 1; 0 if any of the first four will do. */
+unsigned core_power_counter(uint64_t code);
+/* For an event that lists no counters: the general ones, or the one that its code names. */
+uint64_t core_usual_counters(const struct core *core, uint64_t code);
 
 bool hardware_group_has(const struct hardware_group *group, const struct event *event);
 

@@ -37,7 +37,7 @@ const struct event *spelling_raw(const struct spelling *spelling, struct config 
     raw_code_split(core, config, &model, terms);
     /* A fixed counter takes no modifiers. */
     model.counters = like ? like->counters & core_general_counters(core) : 0;
-    model.counters = model.counters ? model.counters : core_general_counters(core);
+    model.counters = model.counters ? model.counters : core_usual_counters(core, model.code);
     model.alone = like && like->alone;
     model.paired = like && like->paired;
     return core_add_spelled(core_edit(core), spelling->text, &model);

@@ -134,8 +134,8 @@ static void read_counters(struct draft *draft, const char *list, struct draft_ev
                           GString *counters)
 {
     const char *arch = draft->header->arch;
-    if (g_str_equal(arch, "powerpc") && (event->code >> 16 & 0xf)) {
-        g_string_printf(counters, "%u", (unsigned)(event->code >> 16 & 0xf));
+    if (g_str_equal(arch, "powerpc") && core_power_counter(event->code)) {
+        g_string_printf(counters, "%u", core_power_counter(event->code));
     } else if (g_str_equal(arch, "arm64") && event_json_arm_counters(event->code)) {
         g_string_assign(counters, event_json_arm_counters(event->code));
     } else if (list && (g_ascii_strncasecmp(list, "fixed", 5) == 0 || event->code == 0)) {
