@@ -110,16 +110,23 @@ static bool hold_one_more(struct layout *layout, const struct group *group)
     return true;
 }
 
+/* False if it was alone already. */
+static bool set_alone(struct layout *layout, const struct member *member)
+{
+    if (member->counter == GROUP_NO_COUNTER) {
+        return false;
+    }
+    bool *alone = &layout->alone[layout->plan->placements[member->counter].event];
+    const bool was_alone = *alone;
+    *alone = true;
+    return !was_alone;
+}
+
 static bool scatter(struct layout *layout, const struct group *group)
 {
     bool has_changed = false;
     for (size_t i = 0; i < group->members->len; i++) {
-        const size_t counter = member_of(group, i)->counter;
-        if (counter != GROUP_NO_COUNTER) {
-            bool *alone = &layout->alone[layout->plan->placements[counter].event];
-            has_changed |= !*alone;
-            *alone = true;
-        }
+        has_changed |= set_alone(layout, member_of(group, i));
     }
     return has_changed;
 }
@@ -132,6 +139,18 @@ bool layout_yield(struct layout *layout, const struct group *group)
     return yields;
 }
 
+/* POWER refuses two events that need the same counter or unit and, before POWER8, two that count in
+ * different domains. To plan with fewer counters would break up all the other groups too. */
+static bool part_clash(struct layout *layout, const struct prober *prober,
+                       const struct group *group)
+{
+    const char *id = layout->selection->machine->types[group->core_type].id;
+    const size_t member = g_str_has_prefix(id, "power-") ? probe_clash(prober, group) : 0;
+    const bool parts = member > 0 && set_alone(layout, member_of(group, member));
+    layout->had_clash |= parts;
+    return parts;
+}
+
 /* Whether the kernel takes all of the groups, or no other plan would do better. */
 static bool pass_trials(struct layout *layout, const struct prober *prober, const GPtrArray *groups)
 {
@@ -139,7 +158,7 @@ static bool pass_trials(struct layout *layout, const struct prober *prober, cons
         const struct group *group = groups->pdata[i];
         const bool is_scarce = group->resource == PLAN_CORE || group->resource == PLAN_OTHER_PMU;
         if (is_scarce && group->members->len > 1 && !probe_group(prober, group) &&
-            layout_yield(layout, group)) {
+            (part_clash(layout, prober, group) || layout_yield(layout, group))) {
             return false;
         }
     }

@@ -11,6 +11,7 @@ struct layout {
     struct plan_limits limits;
     struct plan *plan; /* its placements are the counters */
     bool was_split;    /* the kernel has overruled the first plan */
+    bool had_clash;    /* the kernel refused two of the events together */
 };
 
 /* Probes the events. `held` is what is known of plan_limits.held. */

@@ -115,6 +115,12 @@ void notices_explain(struct source *source, GHashTable *said, const struct layou
     for (guint i = 0; i < layout->plan->warnings->len; i++) {
         notices_say(source, said, g_strdup(layout->plan->warnings->pdata[i]));
     }
+    if (layout->had_clash) {
+        notices_say(
+            source, said,
+            g_strdup(
+                "the processor cannot count some of these events together, so they take turns"));
+    }
     if (layout->was_split) {
         notices_say(source, said,
                     g_strdup("a group did not fit beside other users of the counters, so it was "

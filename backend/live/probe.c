@@ -356,3 +356,29 @@ bool probe_group(const struct prober *prober, const struct group *group)
     return !find_site(prober->subject, group->cpus, &site) ||
            try_group(group, site.is_cgroup ? perf_site_of_cpu(site.cpu, -1) : site);
 }
+
+size_t probe_clash(const struct prober *prober, const struct group *group)
+{
+    struct perf_site site;
+    const bool has_site = find_site(prober->subject, group->cpus, &site);
+    for (size_t later = 1; has_site && later < group->members->len; later++) {
+        for (size_t earlier = 0; earlier < later; earlier++) {
+            struct perf_event_attr attr = member_of(group, earlier)->attr;
+            attr.disabled = 1;
+            const int leader = perf_open(&attr, site, -1);
+            if (leader < 0) {
+                continue;
+            }
+            const int second = perf_open(&member_of(group, later)->attr, site, leader);
+            const bool is_refused = second < 0 && errno == EINVAL;
+            if (second >= 0) {
+                close(second);
+            }
+            close(leader);
+            if (is_refused) {
+                return later;
+            }
+        }
+    }
+    return 0;
+}

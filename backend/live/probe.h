@@ -48,6 +48,9 @@ bool probe_is_clock(const struct perf_event_attr *attr);
 /* Whether a group of events that passed their probes fits, beside what others have pinned. */
 bool probe_group(const struct prober *prober, const struct group *group);
 
+/* The first member that the kernel refuses in a pair with an earlier one, or 0. */
+size_t probe_clash(const struct prober *prober, const struct group *group);
+
 /* The status for an event that the kernel refused with errno `number`. Free *reason with g_free. */
 enum status probe_explain(const struct prober *prober, const struct perf_event_attr *attr,
                           int number, char **reason);

@@ -1,5 +1,5 @@
-/* Counts on made-up x86 machines. A model of the rules of Linux's arch/x86/events judges each attr
- * that reaches the system call, and the kernel's clock then counts in the event's place. */
+/* Counts on made-up x86 and POWER machines. A model of the rules of Linux's drivers judges each
+ * attr that reaches the system call, and the kernel's clock then counts in the event's place. */
 #include "tests/unit/support/unit.h"
 
 #include "backend/live/bank.h"
@@ -25,11 +25,12 @@ enum {
 struct opened {
     struct perf_event_attr attr;
     unsigned general; /* of a leader: the general counters that its group takes */
+    unsigned named;   /* the same, as a set, for POWER's events that need one counter */
 };
 
 static struct model {
     unsigned counters;
-    bool has_fixed, is_paranoid, needs_host;
+    bool has_fixed, is_paranoid, needs_host, is_power;
     struct opened by_fd[MAX_FD], last;
     int last_leader;
     GString *log; /* "type:config" and flags of each event that is opened for good */
@@ -64,6 +65,15 @@ static bool takes_general(const struct perf_event_attr *attr)
     return is_hardware(attr) && !(model.has_fixed && is_fixed);
 }
 
+/* POWER9 counts both branches and their misses on counter 4. */
+static unsigned named_counter(const struct perf_event_attr *attr)
+{
+    const bool is_branch =
+        attr->type == PERF_TYPE_HARDWARE && (attr->config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS ||
+                                             attr->config == PERF_COUNT_HW_BRANCH_MISSES);
+    return model.is_power && is_branch ? 1U << 4 : 0;
+}
+
 static int judge(const struct perf_event_attr *attr, const struct opened *leader)
 {
     if (leader && (attr->pinned || attr->inherit != leader->attr.inherit)) {
@@ -82,6 +92,7 @@ static int judge(const struct perf_event_attr *attr, const struct opened *leader
         (attr->precise_ip && !attr->sample_period) ||
         (is_metric(attr) && (attr->sample_period || !leader || leader->attr.config != SLOTS)) ||
         (leader && is_hardware(&leader->attr) && pmu_of(&leader->attr) != pmu_of(attr)) ||
+        (leader && leader->named & named_counter(attr)) ||
         (leader && leader->general + takes_general(attr) > model.counters);
     return is_wrong ? EINVAL : 0;
 }
@@ -89,7 +100,7 @@ static int judge(const struct perf_event_attr *attr, const struct opened *leader
 static int filter(struct perf_event_attr *attr, int leader)
 {
     const int refusal = judge(attr, leader >= 0 ? &model.by_fd[leader] : NULL);
-    model.last = (struct opened){*attr, takes_general(attr)};
+    model.last = (struct opened){*attr, takes_general(attr), named_counter(attr)};
     model.last_leader = leader;
     if (is_hardware(attr)) {
         attr->type = PERF_TYPE_SOFTWARE;
@@ -107,6 +118,7 @@ static void note_opened(int fd)
     model.by_fd[fd] = model.last;
     if (model.last_leader >= 0) {
         model.by_fd[model.last_leader].general += model.last.general;
+        model.by_fd[model.last_leader].named |= model.last.named;
     }
     if (is_hardware(attr) && attr->read_format & PERF_FORMAT_GROUP) {
         g_string_append_printf(model.log, "%s%u:%llx%s%s%s%s", model.last_leader < 0 ? "|" : " ",
@@ -274,6 +286,23 @@ static void amd_has_six_counters_and_wide_codes(void **state G_GNUC_UNUSED)
     expect_all_counted("@overview @topdown2 @cache @fp");
 }
 
+static void boot_power9(void)
+{
+    sandbox_new_machine("power-004e");
+    sandbox_pmu("cpu", "type=4", "format/event=config:0-51");
+    boot(4, false);
+    model.is_power = true;
+}
+
+static void a_clash_on_power_parts_one_event(void **state G_GNUC_UNUSED)
+{
+    boot_power9();
+    const char *log = count("cycles instructions branches branch-misses");
+    assert_non_null(strstr(log, "|0:0 0:1 0:4"));
+    assert_non_null(strstr(log, "|0:5"));
+    assert_null(schema_counter(model.source->schema, 0)->reason);
+}
+
 static struct group *add_group(GPtrArray *bank, struct tap_times last)
 {
     struct group *group = group_new((struct group){.resource = PLAN_CORE, .last = last});
@@ -303,6 +332,7 @@ int main(void)
         cmocka_unit_test_teardown(a_pmu_that_guests_own_is_told_to_leave_them_out, shut_down),
         cmocka_unit_test_teardown(hybrid_intel_has_groups_and_a_clock_on_each_type, shut_down),
         cmocka_unit_test_teardown(amd_has_six_counters_and_wide_codes, shut_down),
+        cmocka_unit_test_teardown(a_clash_on_power_parts_one_event, shut_down),
         cmocka_unit_test(a_group_starves_only_if_turns_were_taken),
     };
     return cmocka_run_group_tests(tests, sandbox_open, sandbox_close);
