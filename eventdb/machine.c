@@ -25,7 +25,7 @@ static void find_core_type(struct machine *machine, size_t index, const char *pm
         type->cpus = g_intern_string(cpus);
     }
     type->pmu = g_intern_string(pmu);
-    cpu_id_read(type->id, (unsigned)strtoul(cpus, NULL, 10), index);
+    cpu_id_read(type->id, cpus, index);
     type->core = catalog_core_for_id(machine->catalog, type->id, pmu);
 }
 

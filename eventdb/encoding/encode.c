@@ -22,9 +22,11 @@ static struct encoding *append(GArray *encodings, uint32_t type, struct config c
     return &g_array_index(encodings, struct encoding, encodings->len - 1);
 }
 
+/* A cluster that is all offline has a PMU, but no id. */
 static bool is_arm(const struct core_type *type)
 {
-    return g_str_has_prefix(type->id, "arm-");
+    return g_str_has_prefix(type->id, "arm-") || g_str_has_prefix(type->pmu, "armv8_") ||
+           g_str_has_prefix(type->pmu, "armv9_");
 }
 
 /* `event` is one of the kernel's generic hardware or cache events. */

@@ -7,10 +7,20 @@ enum {
     L1D_CACHE = 0x04,
     CPU_CYCLES = 0x11,
     CHAIN = 0x1e,
-    LAST_COMMON = 0x3f,
-    FIRST_EXTENDED = 0x4000,
-    LAST_EXTENDED = 0x4006,
 };
+
+/* Whether Linux, from 5.9, lists the event wherever the PMU has it. */
+static bool would_be_listed(uint64_t code)
+{
+    static const uint64_t RANGES[][2] = {{0x1, CHAIN - 1}, {CHAIN + 1, 0x3f}, {0x4000, 0x4006},
+                                         {0x4009, 0x400b}, {0x4020, 0x4022},  {0x4024, 0x4026}};
+    for (size_t i = 0; i < G_N_ELEMENTS(RANGES); i++) {
+        if (code >= RANGES[i][0] && code <= RANGES[i][1]) {
+            return true;
+        }
+    }
+    return false;
+}
 
 static bool find_code(const char *pmu, const char *name, uint64_t *code)
 {
@@ -52,9 +62,7 @@ enum arm_support arm_pmu_support(const char *pmu, uint64_t code)
     if (!g_hash_table_contains(codes, GSIZE_TO_POINTER(L1D_CACHE))) {
         return ARM_EMULATED;
     }
-    const bool is_common = (code > 0 && code <= LAST_COMMON && code != CHAIN) ||
-                           (code >= FIRST_EXTENDED && code <= LAST_EXTENDED);
-    return is_common ? ARM_LACKS : ARM_MAY_COUNT;
+    return would_be_listed(code) ? ARM_LACKS : ARM_MAY_COUNT;
 }
 
 bool arm_pmu_generic_code(const char *pmu, const char *generic, uint64_t *code)

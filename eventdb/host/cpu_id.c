@@ -10,7 +10,8 @@
 #include <string.h>
 
 enum {
-    FIELD_SIZE = sizeof "0x8000000000000007"
+    FIELD_SIZE = sizeof "0x8000000000000007",
+    MAX_ARM_CPU = 4095
 };
 
 #if defined(__x86_64__) || defined(__i386__)
@@ -81,17 +82,31 @@ void cpu_id_from_cpuinfo(char id[CPU_ID_SIZE], const char *text)
     }
 }
 
-void cpu_id_read(char id[CPU_ID_SIZE], unsigned cpu, size_t type)
+/* Arm's PMUs list their offline CPUs too, and those show no registers. */
+static bool read_midr(const char *cpus, uint64_t *midr)
+{
+    for (char *next = (char *)cpus; g_ascii_isdigit(*next); next += *next == ',') {
+        const long first = strtol(next, &next, 10);
+        const long last = *next == '-' ? strtol(next + 1, &next, 10) : first;
+        for (long cpu = first; cpu <= MIN(last, MAX_ARM_CPU); cpu++) {
+            char text[32];
+            if (sysfs_read(text, sizeof text,
+                           "devices/system/cpu/cpu%ld/regs/identification/midr_el1", cpu)) {
+                return number_parse_count(text, midr);
+            }
+        }
+    }
+    return false;
+}
+
+void cpu_id_read(char id[CPU_ID_SIZE], const char *cpus, size_t type)
 {
     const char *given = getenv("HWTOP_CPUID");
     g_auto(GStrv) ids = text_split_list(given ? given : "");
-    char text[32];
     uint64_t midr = 0;
     if (ids[0]) {
         g_strlcpy(id, ids[MIN(type, g_strv_length(ids) - 1)], CPU_ID_SIZE);
-    } else if (sysfs_read(text, sizeof text,
-                          "devices/system/cpu/cpu%u/regs/identification/midr_el1", cpu) &&
-               number_parse_count(text, &midr)) {
+    } else if (read_midr(cpus, &midr)) {
         cpu_id_from_midr(id, midr);
     } else {
         ask_processor(id);

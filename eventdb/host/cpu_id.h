@@ -14,9 +14,9 @@ enum {
     CPU_ID_SIZE = 64
 };
 
-/* The id of CPU number `cpu`, which is of core type `type`; "" where there is none to read.
+/* The id of the CPUs in a list such as "0-3,8", of core type `type`; "" if there is none to read.
  * $HWTOP_CPUID replaces it: one id, or one for each core type with commas between. */
-void cpu_id_read(char id[CPU_ID_SIZE], unsigned cpu, size_t type);
+void cpu_id_read(char id[CPU_ID_SIZE], const char *cpus, size_t type);
 void cpu_id_from_midr(char id[CPU_ID_SIZE], uint64_t midr);
 /* For RISC-V and s390, from the text of /proc/cpuinfo; "" for any other. */
 void cpu_id_from_cpuinfo(char id[CPU_ID_SIZE], const char *text);

@@ -298,6 +298,9 @@ static void never_opens_what_an_arm_core_lacks(void **state G_GNUC_UNUSED)
     expect("L1D_CACHE_REFILL", "8 0x3");
     expect("L2D_CACHE_REFILL", "unsupported: *does not implement*");
     expect("r17", "unsupported: *does not implement*");
+    expect("r400b", "unsupported: *does not implement*");
+    expect("r4024", "unsupported: *does not implement*");
+    expect("r4008", "8 0x4008");
     expect("r74", "8 0x74");
     expect("r10003", "unsupported: *end at 0xffff");
     expect("armv8_pmuv3_0/l1d_cache,long/", "8 0x4 0x1");
@@ -319,6 +322,21 @@ static void opens_raw_codes_on_big_little(void **state G_GNUC_UNUSED)
     expect_on(1, "node-loads", "3 0x800000006 on 4-5");
     /* A PMU without the events that the architecture demands is an emulator's. */
     expect_on(0, "L1D_CACHE_REFILL", "9 0x3 on 0-3 doubted");
+}
+
+static void knows_a_cluster_with_cpus_offline(void **state G_GNUC_UNUSED)
+{
+    sandbox_new_machine(NULL);
+    sandbox_sys("devices/system/cpu", "cpu0/regs/identification/midr_el1=0x00000000410fd050",
+                "cpu6/regs/identification/midr_el1=0x00000000410fd0b0", NULL);
+    sandbox_pmu("armv8_pmuv3_0", "type=8", "cpus=0-1", ARM_FILES, ARM_CACHE_EVENTS);
+    sandbox_pmu("armv8_pmuv3_1", "type=9", "cpus=2-3,5-6", ARM_FILES, ARM_CACHE_EVENTS);
+    sandbox_pmu("armv9_cortex_x2", "type=10", "cpus=7", ARM_FILES, ARM_CACHE_EVENTS);
+    boot();
+    assert_string_equal(host->types[1].core->name, "cortex-a76");
+    expect_on(1, "instructions", "9 0x8 on 2-3,5-6");
+    expect_on(2, LOOKUP_CORE_TIME, "10 0x11 on 7");
+    expect_on(2, "r17", "unsupported: *does not implement*");
 }
 
 static void recognises_processors(void **state G_GNUC_UNUSED)
@@ -387,6 +405,7 @@ int main(void)
         TEST(says_when_tracefs_is_not_mounted),
         TEST(never_opens_what_an_arm_core_lacks),
         TEST(opens_raw_codes_on_big_little),
+        TEST(knows_a_cluster_with_cpus_offline),
         TEST(recognises_processors),
         TEST(reads_literals_from_the_topology),
     };
