@@ -154,7 +154,8 @@ static bool open_all_tasks(const struct opening *opening, GError **error)
             return false;
         }
     }
-    return true;
+    return feeds->fds->len > 0 ||
+           error_failed(error, "cannot sample %s: it has ended", opening->subject->label);
 }
 
 bool feeds_open(struct feeds *feeds, const struct subject *subject, const struct trigger *trigger,

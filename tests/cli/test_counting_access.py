@@ -128,3 +128,24 @@ def test_each_errno_gives_a_status_or_an_error(name, only_target):
     else:
         assert done.returncode == 1
         assert name in ("EMFILE", "ENFILE", "ENOMEM") or only_target
+
+
+@needs_perf
+@pytest.mark.parametrize("only_target", [[], ["-o"]])
+@pytest.mark.parametrize("name", MAN_PAGE_ERRORS)
+def test_each_errno_stops_hot_before_the_command_runs(name, only_target, tmp_path):
+    done = run(*CLOSED, "-e", getattr(errno, name), *only_target, HWTOP, "hot", "--",
+               "touch", tmp_path / "ran", status=1)
+    assert len(done.stderr.splitlines()) == len(notices(done.stderr)) == 1, done.stderr
+    assert not done.stdout and not (tmp_path / "ran").exists()
+
+
+@needs_perf
+@pytest.mark.parametrize("target", ["-p", "-a"])
+@pytest.mark.parametrize("name", MAN_PAGE_ERRORS)
+def test_each_errno_stops_hot_on_a_running_target(name, target):
+    with started("sleep", "60") as sleeper:
+        done = run(*CLOSED, "-e", getattr(errno, name), "-o", HWTOP, "hot", target,
+                   *[sleeper.pid] * (target == "-p"), status=1)
+    assert len(done.stderr.splitlines()) == len(notices(done.stderr)) == 1, done.stderr
+    assert not done.stdout
