@@ -37,7 +37,7 @@ def test_a_set_shows_its_groups_and_the_perf_command():
         screen.wait_for(r"✓  cache +2 groups")
         screen.wait_for(re.escape(command))
         rows = {row["name"]: row for row in tsv(screen.export())}
-        assert (rows["cache"]["picked"], rows["cache"]["perf"]) == ("yes", command)
+        assert (rows["cache"]["picked"], rows["fp"]["countable"]) == ("yes", "0")
         assert rows["system"]["groups"] == "1"
 
 

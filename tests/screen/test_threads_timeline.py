@@ -115,3 +115,10 @@ def test_a_held_cursor_stays_while_counting_goes_on():
         match = terminal.wait_for(r"(\d\d:\d\d) +live(?:.*\n)+ (cursor \S+ to \S+)")
         terminal.wait_for_no(match[1] + " +live")
         terminal.wait_for(re.escape(match[2]))
+
+
+def test_a_row_that_is_not_counted_takes_one_line_of_the_timeline():
+    with Terminal("replay", "-e", "branch_miss_rate,page-faults", screen_inputs.ramp()) as terminal:
+        terminal.wait_for("Quit")
+        terminal.press("3")
+        terminal.wait_for(r"■ Branch miss rate +– .*\n ■ page-faults")

@@ -1,6 +1,5 @@
 /* Switches between sets, and edits and saves what is picked. */
 #include "base/datafile.h"
-#include "eventdb/planner/perf_command.h"
 #include "tui/picker.h"
 #include "tui/search.h"
 #include "tui/views/sets_page.h"
@@ -39,6 +38,7 @@ struct entry {
     struct set *set;
     struct picks *picks;
     GError *error;
+    size_t rows, countable;
     char note[16];
     enum role note_role;
 };
@@ -78,24 +78,22 @@ static struct entry *add_entry(struct sets *sets, enum entry_kind kind, const ch
 static void write_note(struct entry *entry)
 {
     const struct picks *picks = entry->picks;
-    size_t rows = 0;
-    size_t countable = 0;
     for (size_t i = 0; picks && i < picks->selection->rows->len; i++) {
         const struct row *row = selection_row(picks->selection, i);
         if (!picks_row_is_implied(picks->selection, row)) {
-            rows++;
-            countable += picks_can_count(picks, row);
+            entry->rows++;
+            entry->countable += picks_can_count(picks, row);
         }
     }
-    if (countable == 0) {
+    if (!picks || entry->countable == 0) {
         entry->note_role = ROLE_DIM;
         g_strlcpy(entry->note, entry->set ? "not here" : "broken", sizeof entry->note);
     } else if (!picks->stored && picks->plan->pass_count > 1) {
         entry->note_role = ROLE_WARNING;
         g_snprintf(entry->note, sizeof entry->note, "%zu groups", picks->plan->pass_count);
-    } else if (countable < rows) {
+    } else if (entry->countable < entry->rows) {
         entry->note_role = ROLE_TEXT;
-        g_snprintf(entry->note, sizeof entry->note, "%zu of %zu", countable, rows);
+        g_snprintf(entry->note, sizeof entry->note, "%zu of %zu", entry->countable, entry->rows);
     } else {
         entry->note_role = ROLE_GOOD;
         g_strlcpy(entry->note, "fits", sizeof entry->note);
@@ -305,7 +303,7 @@ static struct table *make_table(struct view *view)
     struct sets *sets = (struct sets *)view;
     follow_picker(sets);
     struct table *table = table_new(
-        (const char *[]){"name", "picked", "rows", "groups", "description", "perf", NULL});
+        (const char *[]){"name", "picked", "rows", "countable", "groups", "description", NULL});
     for (size_t i = 0; i < sets->entries->len; i++) {
         const struct entry *entry = entry_at(sets, i);
         const struct picks *picks = entry->picks;
@@ -313,13 +311,13 @@ static struct table *make_table(struct view *view)
         if (entry->kind != ENTRY_SET) {
             continue;
         }
-        g_autofree char *command = is_planned ? perf_command_text(picks->selection) : NULL;
+
         table_add(table, cell_text(entry->name));
         table_add(table, cell_text(entry->is_picked ? "yes" : "no"));
-        table_add(table, picks ? cell_number(picks->selection->rows->len) : cell_text(NULL));
+        table_add(table, picks ? cell_number(entry->rows) : cell_text(NULL));
+        table_add(table, picks ? cell_number(entry->countable) : cell_text(NULL));
         table_add(table, is_planned ? cell_number(picks->plan->pass_count) : cell_text(NULL));
         table_add(table, cell_text(entry->set ? entry->set->description : NULL));
-        table_add(table, cell_text(command));
     }
     return table;
 }
