@@ -23,7 +23,10 @@ def test_a_later_thread_has_its_own_row_name_and_counts(prefix):
             watching("-p", target.pid, "-e", "faults", "-I", 10, "--per-thread", "--per-process",
                      prefix=prefix) as watch:
         release(target)
-        watch.until(lambda row: row["name"] == "late" and row["value"] == "0")
+        # An interval without faults is no sign that it is done: it may not have had a CPU.
+        seen = 0
+        while seen < 9950:
+            seen += int(watch.until(lambda row: row["name"] == "late")["value"] or 0)
         release(target)
         rows = watch.finish()
     threads = sums(rows, "faults", "thread")
