@@ -25,6 +25,7 @@ struct entry {
 struct catalog {
     struct roster *roster;
     GHashTable *entries; /* by the core's name */
+    struct core *root;   /* or NULL: the built-in presets and metrics that every core starts with */
     GQueue problems;
     GHashTable *told; /* the problems that were taken: each core of a family may meet the same */
 };
@@ -54,6 +55,7 @@ struct catalog *catalog_new(void)
 void catalog_free(struct catalog *catalog)
 {
     g_hash_table_unref(catalog->entries);
+    g_clear_pointer(&catalog->root, core_free);
     g_hash_table_unref(catalog->told);
     roster_free(catalog->roster);
     g_queue_clear_full(&catalog->problems, g_free);
@@ -163,6 +165,23 @@ static struct core *start_core(const struct lineage *lineage)
     return core;
 }
 
+/* The root's file is the largest, so it is read once. Cores borrow its strings. */
+static void copy_root(struct catalog *catalog, struct core *core, const struct embedded_file *file)
+{
+    if (!catalog->root) {
+        g_autoptr(GError) error = NULL;
+        catalog->root = core_new(file->name);
+        struct ini_core *reader = ini_core_begin(catalog->root, &catalog->problems);
+        ini_core_read(reader, file->name, file->text, file->size, ORIGIN_BUILTIN, &error);
+        ini_core_end(reader);
+        note_problem(catalog, &error);
+    }
+    for (guint i = 0; i < catalog->root->metrics->len; i++) {
+        const struct metric *metric = catalog->root->metrics->pdata[i];
+        *core_take_metric(core, metric->name) = *metric;
+    }
+}
+
 static void read_lineage(struct catalog *catalog, struct core *core, const struct lineage *lineage)
 {
     g_autoptr(GError) error = NULL;
@@ -173,7 +192,9 @@ static void read_lineage(struct catalog *catalog, struct core *core, const struc
         if (header->implements) {
             core_keep_events(core, header->implements);
         }
-        if (file) {
+        if (file && i + 1 == lineage->count) {
+            copy_root(catalog, core, file);
+        } else if (file) {
             ini_core_read(reader, file->name, file->text, file->size, ORIGIN_BUILTIN, &error);
             note_problem(catalog, &error);
         }

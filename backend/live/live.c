@@ -34,6 +34,7 @@ struct live {
     GPtrArray *bank;
     struct tally *tally; /* or NULL */
     uint64_t tally_due;
+    uint64_t thread_count_due;
     unsigned told;             /* bits of enum tally_count whose losses the user knows of */
     struct cpu_rows *cpu_rows; /* for a target of CPUs; else NULL */
     struct crew *crew;         /* while threads or processes have rows; else NULL */
@@ -311,6 +312,19 @@ static bool adapt(struct live *live, GError **error)
     return !layout_yield(live->layout, starved) || count_layout(live, live->layout, error);
 }
 
+/* Asking /proc costs as much as several reads, so short intervals share an answer. */
+static unsigned count_threads(struct live *live, uint64_t now)
+{
+    if (live->crew) {
+        return g_hash_table_size(live->crew->by_tid);
+    }
+    if (now < live->thread_count_due && !live->source.ended) {
+        return live->frame.threads;
+    }
+    live->thread_count_due = now + NS_PER_SECOND / 2;
+    return subject_thread_count(live->subject);
+}
+
 static bool live_read(struct source *source, const struct frame **frame, GError **error)
 {
     struct live *live = (struct live *)source;
@@ -321,8 +335,7 @@ static bool live_read(struct source *source, const struct frame **frame, GError 
                                  .start = live->frame.end,
                                  .end = now - live->origin,
                                  .phase = "",
-                                 .threads = live->crew ? g_hash_table_size(live->crew->by_tid)
-                                                       : subject_thread_count(live->subject),
+                                 .threads = count_threads(live, now),
                                  .scope_count = live->sheet.scopes->len,
                                  .scopes = &g_array_index(live->sheet.scopes, struct scope, 0),
                                  .readings = sheet_readings(&live->sheet, 0)};

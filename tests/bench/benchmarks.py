@@ -98,12 +98,14 @@ def process_list(plan):
 
 def keys(plan):
     """from a key to the end of its drawing, in the Threads view"""
-    for _, pid, size in each_size(plan):
+    for count, pid, size in each_size(plan):
         with Screen(watch(pid)) as screen:
             screen.wait_for(b"Quit")
             screen.type(b"2")
             screen.pass_time(0.6)
-            for kind, sequence in ("move or sort", b"><jk"), ("change view", b"12"):
+            # A move with nowhere to go draws nothing, so the next refresh would be timed.
+            moves = b"><jk" if count > 1 else b"><"
+            for kind, sequence in ("move or sort", moves), ("change view", b"12"):
                 times = []
                 for key in sequence * (3 * plan.rounds):
                     screen.wait_for_drawing()
