@@ -25,7 +25,8 @@ def test_thirteen_events_take_turns_and_are_scaled():
 
 
 def test_an_event_that_the_pmu_lacks_is_no_zero():
-    output = guest("hwtop stat -e instructions,L1D_CACHE_REFILL,l1i_mpki,retiring -- loop 1000")
+    events = "instructions,L1D_CACHE_REFILL,l1i_mpki,l1d_miss_rate"
+    output = guest(f"hwtop stat -e {events} -- loop 10000000")
     assert [row["status"] for row in tsv(output)] == ["exact"] + 3 * ["unsupported"]
     assert "does not list the event" in output
 
