@@ -47,7 +47,9 @@ def test_signals_and_crashes_restore_the_terminal(name):
 @pytest.mark.parametrize("prefix", ["", "trap '' HUP;"])
 def test_a_vanished_terminal_ends_hwtop(prefix):
     script = f'{prefix} exec "$0" -p {os.getpid()}'
-    with Terminal("-c", script, HWTOP, program="sh") as terminal:
+    # A hang-up brings SIGCONT, which can cancel the SIGSTOP that LeakSanitizer waits for at exit.
+    with Terminal("-c", script, HWTOP, program="sh",
+                  env={"ASAN_OPTIONS": "detect_leaks=0"}) as terminal:
         terminal.wait_for("CPUs busy")
         pid = terminal.pid()
         terminal.close()
