@@ -140,16 +140,6 @@ void schema_drop_optional(struct schema *schema)
     }
 }
 
-bool schema_has_row(const struct schema *schema, const char *name)
-{
-    for (size_t i = 0; i < schema->rows->len; i++) {
-        if (g_ascii_strcasecmp(schema_row(schema, i)->name, name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 const char *schema_reason(const struct schema *schema, const struct row *row, enum status status)
 {
     if (row->unavailable) {

@@ -54,8 +54,6 @@ enum status schema_row_status(const struct schema *schema, const struct row *row
 bool schema_can_count(const struct schema *schema, const struct row *row);
 /* The index of the row of that name, in any letter case, or SCHEMA_NO_ROW. */
 size_t schema_find_row(const struct schema *schema, const char *name);
-/* By name, in any letter case. */
-bool schema_has_row(const struct schema *schema, const char *name);
 
 /* Why a row's value with that status has no number, in words; on loan from the schema. */
 const char *schema_reason(const struct schema *schema, const struct row *row, enum status status);

@@ -62,7 +62,7 @@ void reader_add_ratios(struct schema *schema, struct catalog *catalog)
     }
     for (size_t i = 0; i < ratios->rows->len; i++) {
         const struct row *row = schema_row(ratios, i);
-        if (row->formula && !schema_has_row(schema, row->name) &&
+        if (row->formula && schema_find_row(schema, row->name) == SCHEMA_NO_ROW &&
             (schema->axis == AXIS_TIME || !g_str_equal(row->name, "cpus_busy"))) {
             g_ptr_array_add(schema->rows, row_copy(row));
         }
