@@ -1,17 +1,11 @@
 #include "backend/symbols/object.h"
 
+#include "backend/symbols/demangle.h"
 #include "backend/symbols/elf_symbols.h"
 #include "backend/symbols/target_file.h"
 
 #include <string.h>
 #include <unistd.h>
-
-/* Distributions differ on where it goes. */
-#if __has_include(<libiberty/demangle.h>)
-#include <libiberty/demangle.h>
-#else
-#include <demangle.h>
-#endif
 
 static guint hash_object(gconstpointer key)
 {
@@ -102,12 +96,8 @@ static struct profile_entry *find_entry(const struct object *object, const char 
     /* A library's symbol may end in "@VERSION", and the kernel's in a tab and its module. */
     const size_t length = strcspn(name, object->kind == OBJECT_KERNEL ? "\t" : "@");
     g_autofree char *bare = g_strndup(name, length);
-    char *demangled = cplus_demangle(bare, DMGL_AUTO | DMGL_ANSI);
-    struct profile_entry *entry =
-        profile_find(profile, demangled ? demangled : bare,
-                     name[length] == '\t' ? name + length + 1 : object->name);
-    free(demangled);
-    return entry;
+    g_autofree char *function = demangle(bare);
+    return profile_find(profile, function, name[length] == '\t' ? name + length + 1 : object->name);
 }
 
 struct profile_entry *object_entry(struct object *object, uint64_t offset, struct profile *profile)
