@@ -1,6 +1,6 @@
 /* hwtop browse: the event browser, with no target. */
 #include "cli/commands.h"
-#include "tui/tui.h"
+#include "tui/app/tui.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "cli/counting.h"
 
-#include "backend/live/launch.h"
-#include "backend/simulate/simulate.h"
+#include "backend/sources/simulate/simulate.h"
+#include "backend/target/launch.h"
 #include "base/job.h"
 #include "cli/output.h"
 

@@ -1,9 +1,9 @@
 /* Starts and ends the counting of a target, for the commands that take one. */
 #pragma once
 
-#include "backend/live/launch.h"
-#include "backend/live/live.h"
-#include "backend/session.h"
+#include "backend/session/session.h"
+#include "backend/sources/live/live.h"
+#include "backend/target/launch.h"
 #include "cli/commands.h"
 
 struct counting {

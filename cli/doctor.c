@@ -1,7 +1,7 @@
 /* hwtop doctor: what can be counted here, and how to get more. */
 #include "cli/commands.h"
 
-#include "backend/doctor.h"
+#include "backend/doctor/doctor.h"
 #include "base/text.h"
 #include "cli/output.h"
 

@@ -1,5 +1,5 @@
 /* hwtop hot: functions by share of samples, at the end. */
-#include "backend/sampling/sampler.h"
+#include "backend/sources/sample/sampler.h"
 #include "base/number.h"
 #include "cli/counting.h"
 #include "cli/interrupt.h"

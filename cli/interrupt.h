@@ -1,7 +1,7 @@
 /* Ctrl-C and its kin, for the commands that print rows: counting ends in good order. */
 #pragma once
 
-#include "backend/live/launch.h"
+#include "backend/target/launch.h"
 
 /* Starts to catch SIGINT, SIGTERM and SIGHUP, and returns a descriptor that they make readable.
  * A third signal ends hwtop at once. */

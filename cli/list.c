@@ -1,7 +1,7 @@
 /* hwtop list: events, metrics or sets. */
 #include "cli/commands.h"
 
-#include "backend/listing_table.h"
+#include "backend/export/listing_table.h"
 #include "base/datafile.h"
 #include "base/text.h"
 #include "cli/output.h"

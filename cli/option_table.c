@@ -1,10 +1,10 @@
 /* Each option, and how its value is read. */
 #include "cli/options.h"
 
-#include "backend/frame.h"
+#include "backend/model/frame.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "tui/settings.h"
+#include "tui/app/settings.h"
 
 #include <limits.h>
 

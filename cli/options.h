@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/export/format.h"
-#include "backend/live/target.h"
+#include "backend/target/target.h"
 #include "base/error.h"
 
 #include <stdint.h>

@@ -1,8 +1,8 @@
 /* Where a command's results and messages go. */
 #pragma once
 
-#include "backend/source.h"
-#include "backend/table.h"
+#include "backend/model/table.h"
+#include "backend/session/source.h"
 #include "cli/options.h"
 
 struct output {

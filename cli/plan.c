@@ -1,5 +1,5 @@
 /* hwtop plan: how a selection falls into groups. */
-#include "backend/plan_table.h"
+#include "backend/export/plan_table.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"

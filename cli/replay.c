@@ -1,6 +1,6 @@
 /* hwtop replay: files on the screen. */
 #include "cli/stored.h"
-#include "tui/tui.h"
+#include "tui/app/tui.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/export/writer.h"
-#include "backend/session.h"
+#include "backend/session/session.h"
 #include "cli/output.h"
 
 struct rows {

@@ -1,5 +1,5 @@
 /* hwtop stat: totals, at the end; over one run, or over passes and repeats. */
-#include "backend/runs.h"
+#include "backend/session/runs.h"
 #include "cli/counting.h"
 #include "cli/interrupt.h"
 #include "cli/rows.h"

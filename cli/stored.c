@@ -1,7 +1,7 @@
 #include "cli/stored.h"
 
 #include "backend/files/merge.h"
-#include "backend/live/access.h"
+#include "backend/perf/access.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

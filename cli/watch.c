@@ -1,9 +1,9 @@
 /* hwtop [TARGET]: the live screen, or rows for each interval. */
-#include "backend/live/launch.h"
+#include "backend/target/launch.h"
 #include "cli/counting.h"
 #include "cli/interrupt.h"
 #include "cli/rows.h"
-#include "tui/tui.h"
+#include "tui/app/tui.h"
 
 #include <signal.h>
 #include <unistd.h>

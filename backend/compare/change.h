@@ -1,7 +1,7 @@
 /* How a number changed, and whether that is more than noise. */
 #pragma once
 
-#include "backend/reading.h"
+#include "backend/model/reading.h"
 
 struct estimate {
     long double number; /* only if status_has_number */

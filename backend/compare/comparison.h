@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/compare/summary.h"
-#include "backend/table.h"
+#include "backend/model/table.h"
 
 struct comparison;
 

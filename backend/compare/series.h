@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/compare/change.h"
-#include "backend/value.h"
+#include "backend/model/value.h"
 
 /* What the number of a count is. */
 enum measure {

@@ -2,7 +2,7 @@
 #include "backend/export/layout.h"
 
 #include "backend/export/field.h"
-#include "backend/topdown.h"
+#include "backend/model/topdown.h"
 #include "base/number.h"
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 /* The values of every scope and row over one span: what the row formats print. */
 #pragma once
 
-#include "backend/history.h"
+#include "backend/model/history.h"
 
 struct report;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/export/format.h"
-#include "backend/table.h"
+#include "backend/model/table.h"
 
 /* Appends the table: aligned for FORMAT_TABLE, with the last column cut to `width` unless that is
  * 0; one object a line for FORMAT_JSON; and as TSV otherwise. */

@@ -1,8 +1,8 @@
 #include "backend/files/file_source.h"
 
-#include "backend/files/perf_line.h"
+#include "backend/files/perf/perf_line.h"
 #include "backend/files/reader.h"
-#include "backend/files/recording.h"
+#include "backend/files/recording/recording.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/files/input.h"
-#include "backend/source.h"
+#include "backend/session/source.h"
 
 enum file_kind {
     FILE_RECORDING,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/files/file_source.h"
-#include "backend/profile.h"
+#include "backend/model/profile.h"
 
 enum {
     READER_MAX_COUNTERS = SELECTION_MAX_ROWS

@@ -1,6 +1,6 @@
 #include "backend/processes/counters.h"
 
-#include "backend/live/live.h"
+#include "backend/sources/live/live.h"
 #include "base/number.h"
 
 #include <math.h>

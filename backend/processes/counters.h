@@ -1,8 +1,8 @@
 /* Counts a few processes out of all: the busiest, and those on screen. Each has a live source. */
 #pragma once
 
+#include "backend/model/value.h"
 #include "backend/processes/processes.h"
-#include "backend/value.h"
 
 enum {
     PROCESS_COUNTERS_BUSIEST = 16,

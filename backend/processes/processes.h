@@ -1,7 +1,7 @@
 /* Every process on the machine, from /proc. Watching needs no permission and opens no counter. */
 #pragma once
 
-#include "backend/live/tasks.h"
+#include "backend/target/tasks.h"
 #include "base/error.h"
 
 struct process {

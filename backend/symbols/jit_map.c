@@ -1,8 +1,8 @@
 #include "backend/symbols/jit_map.h"
 
-#include "backend/live/tasks.h"
 #include "backend/symbols/ranges.h"
 #include "backend/symbols/target_file.h"
+#include "backend/target/tasks.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* /tmp/perf-PID.map, where a JIT lists its code in lines of "START SIZE NAME". */
 #pragma once
 
-#include "backend/profile.h"
+#include "backend/model/profile.h"
 
 #include <sys/types.h>
 

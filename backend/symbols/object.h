@@ -1,7 +1,7 @@
 /* Something that holds code: a file, the vdso, anonymous memory or the kernel. */
 #pragma once
 
-#include "backend/profile.h"
+#include "backend/model/profile.h"
 #include "backend/symbols/symbol_table.h"
 
 #include <sys/stat.h>

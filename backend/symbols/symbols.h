@@ -2,8 +2,8 @@
  * happened in the order of time; what it was not told, it reads from /proc. */
 #pragma once
 
-#include "backend/live/tasks.h"
-#include "backend/profile.h"
+#include "backend/model/profile.h"
+#include "backend/target/tasks.h"
 
 struct symbols;
 

@@ -1,5 +1,5 @@
 /* `long_recording FILE SECONDS` makes up a recording of eight events, with a frame each second. */
-#include "backend/files/recorder.h"
+#include "backend/files/recording/recorder.h"
 #include "base/number.h"
 
 #include <err.h>

@@ -8,8 +8,8 @@
 #include "eventdb/selection/set.h"
 #include "eventdb/sources/imported.h"
 #include "eventdb/sources/ini_header.h"
-#include "tui/settings.h"
-#include "tui/theme.h"
+#include "tui/app/settings.h"
+#include "tui/theme/theme.h"
 
 #include <unistd.h>
 

@@ -3,10 +3,10 @@
 
 #include "backend/compare/comparison.h"
 #include "backend/export/writer.h"
-#include "backend/files/benchmark_table.h"
+#include "backend/files/counter_log/benchmark_table.h"
 #include "backend/files/merge.h"
-#include "backend/files/recording.h"
-#include "backend/profile.h"
+#include "backend/files/recording/recording.h"
+#include "backend/model/profile.h"
 #include "backend/symbols/jit_map.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The fuzz targets. Each takes any bytes, and aborts where one of hwtop's promises is broken. */
 #pragma once
 
-#include "backend/table.h"
+#include "backend/model/table.h"
 #include "eventdb/machine.h"
 
 /* A NUL follows the `size` bytes. */

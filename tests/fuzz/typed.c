@@ -1,8 +1,8 @@
 /* What users type: event lists, formulas and queries; and the index that queries run over. */
 #include "tests/fuzz/fuzz.h"
 
-#include "backend/files/recording.h"
-#include "backend/plan_table.h"
+#include "backend/export/plan_table.h"
+#include "backend/files/recording/recording.h"
 #include "eventdb/browser/search_index.h"
 #include "eventdb/planner/conflict.h"
 #include "eventdb/planner/perf_command.h"

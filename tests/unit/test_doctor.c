@@ -1,4 +1,4 @@
-#include "backend/doctor.h"
+#include "backend/doctor/doctor.h"
 #include "tests/unit/support/unit.h"
 
 #include <errno.h>

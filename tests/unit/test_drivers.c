@@ -2,10 +2,10 @@
  * attr that reaches the system call, and the kernel's clock then counts in the event's place. */
 #include "tests/unit/support/unit.h"
 
-#include "backend/live/bank.h"
-#include "backend/live/live.h"
-#include "backend/sampling/trigger.h"
-#include "backend/value.h"
+#include "backend/model/value.h"
+#include "backend/sources/count/open_groups.h"
+#include "backend/sources/live/live.h"
+#include "backend/sources/sample/sample_event.h"
 #include "base/number.h"
 #include "tests/unit/support/interpose.h"
 #include "tests/unit/support/sandbox.h"

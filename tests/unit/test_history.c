@@ -1,7 +1,7 @@
 #include "tests/unit/support/unit.h"
 
-#include "backend/history.h"
-#include "backend/topdown.h"
+#include "backend/model/history.h"
+#include "backend/model/topdown.h"
 #include "base/number.h"
 
 #include <math.h>

@@ -1,10 +1,10 @@
 /* Changes what a live source counts while its target works, and checks that no count is lost. */
 #include "tests/unit/support/unit.h"
 
-#include "backend/live/access.h"
-#include "backend/live/cpu_list.h"
-#include "backend/live/live.h"
-#include "backend/value.h"
+#include "backend/model/value.h"
+#include "backend/perf/access.h"
+#include "backend/sources/live/live.h"
+#include "backend/target/cpu_list.h"
 
 #include <poll.h>
 #include <pthread.h>

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "cli/help.h"
-#include "tui/keys.h"
+#include "tui/terminal/keys.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "tests/unit/support/unit.h"
 
 #include "backend/files/file_source.h"
-#include "backend/files/recorder.h"
+#include "backend/files/recording/recorder.h"
 #include "base/file.h"
 
 #include <sys/mman.h>

@@ -1,11 +1,11 @@
 /* The pure parts of the screen: columns, areas, chart windows, colours and labels. */
 #include "tests/unit/support/unit.h"
 
-#include "tui/color.h"
-#include "tui/labels.h"
+#include "tui/theme/color.h"
 #include "tui/widgets/bar.h"
 #include "tui/widgets/columns.h"
-#include "tui/window.h"
+#include "tui/widgets/labels.h"
+#include "tui/widgets/window.h"
 
 #include <math.h>
 

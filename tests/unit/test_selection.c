@@ -1,6 +1,6 @@
 #include "tests/unit/support/unit.h"
 
-#include "backend/schema.h"
+#include "backend/model/schema.h"
 #include "eventdb/selection/item.h"
 
 #include <string.h>

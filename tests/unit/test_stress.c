@@ -2,7 +2,7 @@
 #include "tests/unit/support/unit.h"
 
 #include "backend/export/writer.h"
-#include "backend/live/live.h"
+#include "backend/sources/live/live.h"
 #include "tests/unit/support/interpose.h"
 
 #include <errno.h>

@@ -1,11 +1,11 @@
 /* Every selected row with its rate, bar, total and history, and what the chosen one means. */
 #include "tui/views/counters.h"
 
-#include "backend/topdown.h"
-#include "tui/labels.h"
-#include "tui/picker.h"
-#include "tui/value_table.h"
+#include "backend/model/topdown.h"
+#include "tui/picker/picker.h"
+#include "tui/views/value_table.h"
 #include "tui/widgets/chart.h"
+#include "tui/widgets/labels.h"
 #include "tui/widgets/paragraph.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* What the parts of the Counters view share. */
 #pragma once
 
-#include "tui/app.h"
+#include "tui/app/app.h"
 #include "tui/views/outline.h"
 
 enum counters_column {

@@ -2,9 +2,9 @@
 #include "tui/views/counters.h"
 
 #include "backend/compare/change.h"
-#include "tui/labels.h"
 #include "tui/widgets/bar.h"
 #include "tui/widgets/chart.h"
+#include "tui/widgets/labels.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* Browses and searches a core's events, presets and metrics, and picks among them. */
 #include "tui/views/events.h"
 
-#include "backend/listing_table.h"
-#include "backend/plan_table.h"
+#include "backend/export/listing_table.h"
+#include "backend/export/plan_table.h"
 #include "eventdb/browser/describe.h"
 #include "tui/widgets/counter_panel.h"
 #include "tui/widgets/paragraph.h"

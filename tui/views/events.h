@@ -2,7 +2,7 @@
 #pragma once
 
 #include "eventdb/browser/search.h"
-#include "tui/picker.h"
+#include "tui/picker/picker.h"
 
 enum events_column {
     EVENTS_MARK,

@@ -1,7 +1,7 @@
 #include "tui/views/heat_map.h"
 
-#include "tui/labels.h"
 #include "tui/widgets/bar.h"
+#include "tui/widgets/labels.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The keys of the view that help was called from, as the key table has them. */
-#include "tui/app.h"
+#include "tui/app/app.h"
 
 enum {
     KEYS,

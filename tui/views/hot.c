@@ -1,9 +1,9 @@
 /* Hot spots: the functions that cause an event, by share. */
 #include "base/number.h"
-#include "tui/search.h"
 #include "tui/views/hot_feed.h"
 #include "tui/widgets/bar.h"
 #include "tui/widgets/paragraph.h"
+#include "tui/widgets/search.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Where Hot spots gets its ranking: from a sampler, or from the source's own profile. */
 #pragma once
 
-#include "backend/sampling/sampler.h"
+#include "backend/sources/sample/sampler.h"
 #include "base/number.h"
-#include "tui/app.h"
+#include "tui/app/app.h"
 
 struct hot_feed {
     const struct app *app;

@@ -1,6 +1,6 @@
 #include "tui/views/matrix.h"
 
-#include "tui/labels.h"
+#include "tui/widgets/labels.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * sideways. */
 #pragma once
 
-#include "backend/history.h"
+#include "backend/model/history.h"
 #include "tui/widgets/list.h"
 
 struct matrix {

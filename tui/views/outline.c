@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "eventdb/picker/picks.h"
 #include "eventdb/selection/lookup.h"
-#include "tui/search.h"
+#include "tui/widgets/search.h"
 
 enum {
     MAX_DEPTH = 16

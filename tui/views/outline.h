@@ -1,7 +1,7 @@
 /* The lines of the Counters view: rows under their headings, and top-down rows as trees. */
 #pragma once
 
-#include "backend/schema.h"
+#include "backend/model/schema.h"
 
 struct picks;
 

@@ -1,8 +1,8 @@
 /* The end of what a launched command has printed. */
-#include "backend/live/launch.h"
-#include "tui/app.h"
-#include "tui/search.h"
+#include "backend/target/launch.h"
+#include "tui/app/app.h"
 #include "tui/widgets/paragraph.h"
+#include "tui/widgets/search.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* Totals and metrics for each phase. */
-#include "tui/app.h"
-#include "tui/labels.h"
-#include "tui/value_table.h"
+#include "tui/app/app.h"
 #include "tui/views/matrix.h"
+#include "tui/views/value_table.h"
 #include "tui/widgets/bar.h"
+#include "tui/widgets/labels.h"
 
 enum {
     NAME,

@@ -1,8 +1,8 @@
 #include "tui/views/process_line.h"
 
-#include "tui/labels.h"
 #include "tui/views/process_table.h"
 #include "tui/widgets/bar.h"
+#include "tui/widgets/labels.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "tui/views/process_table.h"
 
 #include "base/number.h"
-#include "tui/search.h"
+#include "tui/widgets/search.h"
 
 #include <math.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 /* The process list's lines and columns: what they hold, how they sort, and their export. */
 #pragma once
 
+#include "backend/model/table.h"
 #include "backend/processes/counters.h"
 #include "backend/processes/order.h"
-#include "backend/table.h"
 #include "tui/widgets/list.h"
 
 enum process_field {

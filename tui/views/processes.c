@@ -1,8 +1,8 @@
 /* hwtop alone: the machine's processes, to choose one from. */
-#include "tui/app.h"
-#include "tui/labels.h"
+#include "tui/app/app.h"
 #include "tui/views/process_line.h"
 #include "tui/views/process_table.h"
+#include "tui/widgets/labels.h"
 #include "tui/widgets/paragraph.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Switches between sets, and edits and saves what is picked. */
 #include "base/datafile.h"
-#include "tui/picker.h"
-#include "tui/search.h"
+#include "tui/picker/picker.h"
 #include "tui/views/sets_page.h"
+#include "tui/widgets/search.h"
 
 enum {
     MARK,

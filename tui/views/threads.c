@@ -1,12 +1,12 @@
 /* A line for each thread, process or CPU, and a column for each row. */
-#include "tui/app.h"
-#include "tui/labels.h"
-#include "tui/search.h"
-#include "tui/value_table.h"
+#include "tui/app/app.h"
 #include "tui/views/heat_map.h"
 #include "tui/views/matrix.h"
+#include "tui/views/value_table.h"
 #include "tui/widgets/bar.h"
+#include "tui/widgets/labels.h"
 #include "tui/widgets/paragraph.h"
+#include "tui/widgets/search.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* A chart for each row over one time axis, with a cursor that reads the values. */
-#include "tui/app.h"
-#include "tui/labels.h"
-#include "tui/value_table.h"
+#include "tui/app/app.h"
 #include "tui/views/outline.h"
+#include "tui/views/value_table.h"
 #include "tui/widgets/chart.h"
+#include "tui/widgets/labels.h"
 #include "tui/widgets/paragraph.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Bars and sparklines. A share runs from 0 to 1; NaN means that there is no number. */
 #pragma once
 
-#include "tui/draw.h"
+#include "tui/terminal/draw.h"
 
 /* A level may pass its scale by this factor, as timing alone makes a full CPU read 1.001. */
 #define BAR_SLACK 1.005

@@ -2,8 +2,8 @@
  * columns for the labels of the upright axis. */
 #pragma once
 
-#include "tui/draw.h"
-#include "tui/window.h"
+#include "tui/terminal/draw.h"
+#include "tui/widgets/window.h"
 
 enum {
     CHART_MARGIN = 11,

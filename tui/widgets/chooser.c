@@ -1,8 +1,8 @@
 #include "base/text.h"
-#include "tui/search.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 #include "tui/widgets/list.h"
+#include "tui/widgets/search.h"
 
 enum {
     NAME,

@@ -1,7 +1,7 @@
 /* Fits columns into a width. Pure. */
 #pragma once
 
-#include "tui/draw.h"
+#include "tui/terminal/draw.h"
 
 enum {
     COLUMN_GAP = 2

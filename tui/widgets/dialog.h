@@ -1,8 +1,8 @@
 /* Prompts, questions and choosers: each takes the keys until it closes. See app_open_dialog. */
 #pragma once
 
-#include "tui/area.h"
-#include "tui/keys.h"
+#include "tui/terminal/area.h"
+#include "tui/terminal/keys.h"
 
 /* `text` is on loan for the call. The handler of an answer may open the next dialog. */
 typedef void dialog_handler(const char *text, void *context);

@@ -1,6 +1,6 @@
 #include "tui/widgets/editor.h"
 
-#include "tui/terminal.h"
+#include "tui/terminal/terminal.h"
 
 #include <string.h>
 

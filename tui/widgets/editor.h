@@ -1,7 +1,7 @@
 /* One line of typed text, with the usual editing keys. */
 #pragma once
 
-#include "tui/draw.h"
+#include "tui/terminal/draw.h"
 
 enum {
     EDITOR_SIZE = 4096

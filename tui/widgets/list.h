@@ -1,7 +1,7 @@
 /* A scrolling list or table with a cursor. It holds no rows: its owner draws those on screen. */
 #pragma once
 
-#include "tui/keys.h"
+#include "tui/terminal/keys.h"
 #include "tui/widgets/columns.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Text wrapped at spaces and line ends. */
 #pragma once
 
-#include "tui/draw.h"
+#include "tui/terminal/draw.h"
 
 /* Returns the length of the first line, and moves *text to the next. */
 size_t paragraph_take_line(const char **text, int width);

@@ -1,7 +1,7 @@
 /* Stands between hwtop and perf_event_open, in the test programs that call this. */
 #pragma once
 
-#include "backend/live/perf.h"
+#include "backend/perf/open.h"
 
 /* May rewrite `attr`. Returns 0 to let the kernel have it, or the errno to fail with. */
 typedef int open_filter(struct perf_event_attr *attr, int leader);

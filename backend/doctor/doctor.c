@@ -1,0 +1,276 @@
+#include "backend/doctor/doctor.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum {
+    USUAL_EVENT_COUNT = 8,
+    AMPLE_THREAD_COUNT = 1000
+};
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {"ok", "note", "limited", "blocked"};
+    return names[verdict];
+}
+
+static void finding_free(void *pointer)
+{
+    struct finding *finding = pointer;
+    g_free(finding->text);
+    g_free(finding->fix);
+    g_free(finding);
+}
+
+G_GNUC_PRINTF(4, 5)
+static void say(struct finding *finding, enum verdict verdict, const char *fix, const char *format,
+                ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    finding->verdict = verdict;
+    finding->text = g_strdup_vprintf(format, arguments);
+    finding->fix = g_strdup(fix);
+    va_end(arguments);
+}
+
+static bool is_privileged(const struct access *access)
+{
+    return access->has_perfmon || access->has_sys_admin;
+}
+
+/* The paranoid level refuses with EACCES, so any other refusal has another cause. */
+static bool is_due_to_level(const struct access *access, enum access_need need, int refusal)
+{
+    return refusal == EACCES && !access_permits(access, need);
+}
+
+static void sum_up(const struct setup *setup, struct finding *finding)
+{
+    if (setup->access.refusal) {
+        say(finding, VERDICT_BLOCKED, NULL,
+            "only CPU time, faults and switches, from /proc: perf_event is closed");
+        return;
+    }
+    const bool is_whole = setup->cycles_advance && !setup->kernel_refusal && !setup->cpus_refusal;
+    say(finding, is_whole ? VERDICT_OK : VERDICT_LIMITED, NULL, "%s, in %s, of %s%s",
+        setup->cycles_advance ? "hardware and software events" : "software events only",
+        setup->kernel_refusal ? "user mode only" : "user and kernel mode",
+        is_privileged(&setup->access) ? "any process" : "your own processes",
+        setup->cpus_refusal ? "" : " and of whole CPUs");
+}
+
+static void check_kernel(const struct setup *setup, struct finding *finding)
+{
+    const struct access *access = &setup->access;
+    const int refusal = access->refusal;
+    if (!refusal) {
+        say(finding, VERDICT_OK, NULL, "has perf_event");
+    } else if (refusal == ENOSYS && !access->has_paranoid) {
+        say(finding, VERDICT_BLOCKED, "use a kernel that is built with CONFIG_PERF_EVENTS",
+            "has no perf_event");
+    } else if (access->has_seccomp || is_due_to_level(access, ACCESS_USER, refusal)) {
+        say(finding, VERDICT_OK, NULL, "has perf_event, which is closed for a reason below");
+    } else if (refusal == EACCES || refusal == EPERM) {
+        say(finding, VERDICT_BLOCKED, "allow perf_event in the policy; sudo dmesg shows the denial",
+            "refuses perf_event_open (%s): a security module such as SELinux forbids it",
+            g_strerror(refusal));
+    } else {
+        say(finding, VERDICT_BLOCKED, NULL, "fails perf_event_open: %s", g_strerror(refusal));
+    }
+}
+
+static char *describe_pmus(const struct machine *host)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < host->type_count; i++) {
+        const struct core_type *type = &host->types[i];
+        g_string_append_printf(text, "%s%s: ", i ? "; " : "", type->pmu);
+        if (type->core == catalog_generic(host->catalog)) {
+            g_string_append(text, "an unknown core, with the generic events");
+        } else {
+            g_string_append_printf(text, "%s, %u counters", type->core->title,
+                                   type->core->counter_count);
+        }
+    }
+    return g_string_free(text, false);
+}
+
+static void check_pmu(const struct setup *setup, struct finding *finding)
+{
+    static const char offer_one[] =
+        "give the VM a virtual PMU (QEMU: -cpu host) or use a cloud instance type that has one; "
+        "meanwhile, --simulate estimates them for a command";
+    if (!setup->host->types[0].pmu && !setup->cycles_advance) {
+        say(finding, VERDICT_BLOCKED,
+            *setup->hypervisor ? offer_one
+                               : "look for the driver's message: sudo dmesg | grep -iE 'pmu|perf'",
+            "none, so no cycles, instructions or cache events: %s",
+            *setup->hypervisor ? "the hypervisor does not pass one on"
+                               : "the kernel has no driver for it, or the firmware hides it");
+        return;
+    }
+    g_autofree char *pmus =
+        setup->host->types[0].pmu ? describe_pmus(setup->host) : g_strdup("not listed in sysfs");
+    if (setup->cycles_advance || setup->access.refusal) {
+        say(finding, VERDICT_OK, NULL, "%s", pmus);
+    } else if (setup->cycles_refusal) {
+        say(finding, VERDICT_BLOCKED, NULL, "%s; but cycles cannot be opened: %s", pmus,
+            g_strerror(setup->cycles_refusal));
+    } else {
+        say(finding, VERDICT_BLOCKED,
+            *setup->hypervisor ? offer_one : "stop the program that holds the counters",
+            "%s; but cycles open and do not count", pmus);
+    }
+}
+
+static void check_vm(const struct setup *setup, struct finding *finding)
+{
+    if (*setup->hypervisor) {
+        say(finding, VERDICT_NOTE, NULL, "a virtual machine (%s), whose host decides what counts",
+            setup->hypervisor);
+    } else {
+        say(finding, VERDICT_OK, NULL, "no hypervisor is seen");
+    }
+}
+
+static void check_paranoid(const struct setup *setup, struct finding *finding)
+{
+    static const char *const forbidden[] = {
+        [ACCESS_CPUS] = "whole CPUs and cgroups (-a, -C, -G)",
+        [ACCESS_KERNEL] = "kernel mode, and whole CPUs and cgroups, which take 0",
+        [ACCESS_USER] = "all of perf_event; 2 allows your own processes, in user mode"};
+    const int refusals[] = {[ACCESS_CPUS] = setup->cpus_refusal,
+                            [ACCESS_KERNEL] = setup->kernel_refusal,
+                            [ACCESS_USER] = setup->access.refusal};
+    const struct access *access = &setup->access;
+    if (!access->has_paranoid) {
+        say(finding, VERDICT_NOTE, NULL, "kernel.perf_event_paranoid cannot be read");
+        return;
+    }
+    /* Without a distribution's patch, the levels above 2 act as 2, so the kernel has a say. */
+    for (int need = ACCESS_USER; need >= ACCESS_CPUS; need--) {
+        if (refusals[need] && !access_permits(access, need)) {
+            g_autofree char *fix =
+                g_strdup_printf("sudo sysctl kernel.perf_event_paranoid=%d", need);
+            say(finding, need == ACCESS_USER ? VERDICT_BLOCKED : VERDICT_LIMITED, fix,
+                "level %d forbids %s", access->paranoid, forbidden[need]);
+            return;
+        }
+    }
+    say(finding, VERDICT_OK, NULL, "level %d %s", access->paranoid,
+        access->paranoid > ACCESS_CPUS ? "does not bind this process" : "forbids nothing");
+}
+
+static void check_capabilities(const struct setup *setup, struct finding *finding)
+{
+    const struct access *access = &setup->access;
+    if (setup->in_user_namespace) {
+        say(finding, VERDICT_NOTE, NULL,
+            "none that count: perf_event ignores those of a user namespace, such as a rootless "
+            "container's");
+    } else if (!is_privileged(access)) {
+        say(finding, VERDICT_NOTE, NULL,
+            "no CAP_PERFMON or CAP_SYS_ADMIN, so other users' processes take sudo");
+    } else if (access->refusal && !access_permits(access, ACCESS_USER)) {
+        say(finding, VERDICT_LIMITED, NULL,
+            "CAP_PERFMON, but a paranoid level above 2 takes CAP_SYS_ADMIN");
+    } else {
+        say(finding, VERDICT_OK, NULL, "%s",
+            access->has_sys_admin ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
+    }
+}
+
+static void check_seccomp(const struct setup *setup, struct finding *finding)
+{
+    const struct access *access = &setup->access;
+    if (!access->has_seccomp) {
+        say(finding, VERDICT_OK, NULL, "no filter");
+    } else if (!access->refusal || is_due_to_level(access, ACCESS_USER, access->refusal)) {
+        say(finding, VERDICT_OK, NULL, "a filter, which lets perf_event_open through");
+    } else {
+        say(finding, VERDICT_BLOCKED,
+            "allow that call: docker run --cap-add PERFMON, or in a systemd unit "
+            "SystemCallFilter=perf_event_open",
+            "a filter blocks perf_event_open (%s)", g_strerror(access->refusal));
+    }
+}
+
+static void check_watchdog(const struct setup *setup, struct finding *finding)
+{
+    if (setup->host->has_watchdog) {
+        say(finding, VERDICT_LIMITED, "sudo sysctl kernel.nmi_watchdog=0",
+            "the NMI watchdog holds one counter, so a large selection is multiplexed sooner");
+    } else {
+        say(finding, VERDICT_OK, NULL, "holds no counter");
+    }
+}
+
+static void check_descriptors(const struct setup *setup, struct finding *finding)
+{
+    const uint64_t threads = setup->descriptor_limit / USUAL_EVENT_COUNT;
+    const bool is_ample = threads >= AMPLE_THREAD_COUNT;
+    say(finding, is_ample ? VERDICT_OK : VERDICT_LIMITED,
+        is_ample ? NULL : "for larger targets: sudo prlimit --pid $$ --nofile=:524288",
+        "at most %" PRIu64 ", enough for %d events on about %" PRIu64 " threads",
+        setup->descriptor_limit, USUAL_EVENT_COUNT, threads);
+}
+
+static void check_tracefs(const struct setup *setup, struct finding *finding)
+{
+    switch (setup->tracefs) {
+    case TRACEFS_FOUND:
+        say(finding, VERDICT_OK, NULL, "tracepoints can be looked up");
+        break;
+    case TRACEFS_NOT_MOUNTED:
+        say(finding, VERDICT_LIMITED, "sudo mount -t tracefs nodev /sys/kernel/tracing",
+            "not mounted, so no tracepoints");
+        break;
+    case TRACEFS_CLOSED:
+        say(finding, VERDICT_LIMITED, "for tracepoints, run hwtop with sudo",
+            "closed to this user, so no tracepoints");
+        break;
+    case TRACEFS_UNKNOWN:
+        say(finding, VERDICT_LIMITED, "use a kernel that is built with CONFIG_EVENT_TRACING",
+            "mounted, but it has no tracepoints");
+        break;
+    }
+}
+
+static void check_valgrind(const struct setup *setup, struct finding *finding)
+{
+    if (setup->has_valgrind) {
+        say(finding, VERDICT_OK, NULL, "installed, so --simulate works");
+    } else {
+        say(finding, setup->cycles_advance ? VERDICT_NOTE : VERDICT_LIMITED,
+            "sudo apt install valgrind", "not on the PATH, so no --simulate");
+    }
+}
+
+GPtrArray *doctor_examine(const struct setup *setup)
+{
+    static const struct {
+        const char *name;
+        void (*run)(const struct setup *setup, struct finding *finding);
+    } checks[] = {
+        {"counting", sum_up},
+        {"kernel", check_kernel},
+        {"pmu", check_pmu},
+        {"vm", check_vm},
+        {"paranoid", check_paranoid},
+        {"capabilities", check_capabilities},
+        {"seccomp", check_seccomp},
+        {"watchdog", check_watchdog},
+        {"descriptors", check_descriptors},
+        {"tracefs", check_tracefs},
+        {"valgrind", check_valgrind},
+    };
+    GPtrArray *findings = g_ptr_array_new_with_free_func(finding_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+        struct finding *finding = g_new0(struct finding, 1);
+        finding->check = checks[i].name;
+        checks[i].run(setup, finding);
+        g_ptr_array_add(findings, finding);
+    }
+    return findings;
+}

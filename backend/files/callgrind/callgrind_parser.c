@@ -1,0 +1,331 @@
+#include "backend/files/callgrind/callgrind_parser.h"
+
+#include "backend/files/scan.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct callgrind_parser {
+    struct input *input;
+    struct callgrind_costs *costs;
+    GHashTable *functions, *objects; /* names by their number in the file */
+    GStringChunk *names;
+    bool is_valgrinds; /* whose parts always end with their totals */
+
+    size_t position_count, column_count, event_count;
+    size_t columns[CALLGRIND_MAX_EVENTS]; /* of each event that is kept */
+
+    struct callgrind_part part;
+    bool is_open, has_costs, has_summary, is_closed;
+    uint64_t sums[CALLGRIND_MAX_EVENTS], summary[CALLGRIND_MAX_EVENTS]; /* by column */
+    char *held_line; /* the one that began the next part */
+
+    const char *function, *object;
+    struct profile_entry *entry; /* of those two, or NULL until it is needed */
+    bool is_call;                /* the next costs are those of a callee */
+};
+
+uint64_t callgrind_part_length(const struct callgrind_part *part, uint64_t *last_block)
+{
+    const bool is_repeat = part->last_block == *last_block;
+    *last_block = part->last_block;
+    return !part->has_blocks ? 1 : is_repeat ? 0 : part->last_block - part->first_block;
+}
+
+struct callgrind_parser *callgrind_parser_new(struct input *input, struct callgrind_costs *costs)
+{
+    struct callgrind_parser *parser = g_new(struct callgrind_parser, 1);
+    *parser = (struct callgrind_parser){.input = input,
+                                        .costs = costs,
+                                        .functions = g_hash_table_new(NULL, NULL),
+                                        .objects = g_hash_table_new(NULL, NULL),
+                                        .names = g_string_chunk_new(4096),
+                                        .position_count = 1,
+                                        .part.command = "",
+                                        .function = "???",
+                                        .object = ""};
+    return parser;
+}
+
+void callgrind_parser_free(struct callgrind_parser *parser)
+{
+    g_hash_table_unref(parser->functions);
+    g_hash_table_unref(parser->objects);
+    g_string_chunk_free(parser->names);
+    g_free(parser);
+}
+
+/* Counts that are left off at the end are 0. */
+static bool scan_costs(const struct callgrind_parser *parser, char *at, uint64_t *costs,
+                       size_t *count, GError **error)
+{
+    if (parser->column_count == 0) {
+        return input_fail(parser->input, error, "costs come before the events: line");
+    }
+    for (*count = 0; *at; ++*count) {
+        if (*count == parser->column_count) {
+            return input_fail(parser->input, error, "more counts than the %zu events", *count);
+        }
+        if (!scan_count(&at, &costs[*count])) {
+            const char *word = scan_word(&at);
+            costs[*count] = 0;
+            if (!g_str_equal(word, ".")) {
+                return input_fail(parser->input, error, "'%.40s' is no count below 2^64", word);
+            }
+        }
+    }
+    return true;
+}
+
+static void add_to_profile(struct callgrind_parser *parser, const uint64_t *costs, size_t count)
+{
+    if (!parser->entry) {
+        parser->entry = profile_find(parser->costs->profile, parser->function, parser->object);
+    }
+    for (size_t event = 0; event < parser->event_count; event++) {
+        if (parser->columns[event] < count) {
+            parser->entry->counts[event] += costs[parser->columns[event]];
+        }
+    }
+}
+
+static bool take_costs(struct callgrind_parser *parser, char *at, GError **error)
+{
+    for (size_t i = 0; i < parser->position_count; i++) {
+        at = scan_blanks(scan_word_end(at));
+    }
+    uint64_t costs[CALLGRIND_MAX_EVENTS];
+    size_t count = 0;
+    if (!scan_costs(parser, at, costs, &count, error)) {
+        return false;
+    }
+    parser->is_open = parser->has_costs = true;
+    if (parser->is_call) {
+        parser->is_call = false;
+        return true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (__builtin_add_overflow(parser->sums[i], costs[i], &parser->sums[i])) {
+            return input_fail(parser->input, error, "the costs add up to more than 64 bits");
+        }
+    }
+    if (parser->costs->profile) {
+        add_to_profile(parser, costs, count);
+    }
+    return true;
+}
+
+/* Callgrind calls a function within itself "name'2". */
+static char *drop_recursion_level(char *name)
+{
+    char *mark = strrchr(name, '\'');
+    if (mark && mark[1] && !mark[1 + strspn(mark + 1, "0123456789")]) {
+        *mark = '\0';
+    }
+    return name;
+}
+
+/* "(7) name" defines a number, and "(7)" uses it. */
+static bool resolve_name(struct callgrind_parser *parser, GHashTable *numbered, char *text,
+                         const char **name, GError **error)
+{
+    uint64_t number = 0;
+    const char *end = *text == '(' ? scan_number(text + 1, &number) : NULL;
+    const bool is_numbered = end && *end == ')';
+    text = is_numbered ? scan_blanks(end + 1) : text;
+    if (is_numbered && !*text) {
+        *name = g_hash_table_lookup(numbered, GSIZE_TO_POINTER(number));
+        return *name || input_fail(parser->input, error,
+                                   "the name (%" PRIu64 ") has not been defined", number);
+    }
+    *name = g_string_chunk_insert_const(parser->names, drop_recursion_level(text));
+    if (is_numbered) {
+        g_hash_table_insert(numbered, GSIZE_TO_POINTER(number), (char *)*name);
+    }
+    return true;
+}
+
+static bool take_context(struct callgrind_parser *parser, const char *key, char *value,
+                         GError **error)
+{
+    parser->is_open = true;
+    parser->is_call |= g_str_equal(key, "calls");
+    const bool is_function = g_str_has_suffix(key, "fn");
+    if (!parser->costs->with_profile || (!is_function && !g_str_has_suffix(key, "ob"))) {
+        return true;
+    }
+    const char *name = NULL;
+    if (!resolve_name(parser, is_function ? parser->functions : parser->objects, value, &name,
+                      error)) {
+        return false;
+    }
+    /* With a letter in front, the key is about where a call or a jump goes. */
+    if (strlen(key) == 2) {
+        *(is_function ? &parser->function : &parser->object) = name;
+        parser->entry = NULL;
+    }
+    return true;
+}
+
+static bool take_events(struct callgrind_parser *parser, const char *value, GError **error)
+{
+    struct callgrind_costs *costs = parser->costs;
+    g_auto(GStrv) names = text_split_list(value);
+    parser->column_count = g_strv_length(names);
+    if (parser->column_count == 0 || parser->column_count > CALLGRIND_MAX_EVENTS) {
+        return input_fail(parser->input, error, "events: takes 1 to %d names",
+                          CALLGRIND_MAX_EVENTS);
+    }
+    costs->events = costs->events ? costs->events : g_strdupv(names);
+    parser->event_count = g_strv_length(costs->events);
+    for (size_t event = 0; event < parser->event_count; event++) {
+        size_t column = 0;
+        while (names[column] && !g_str_equal(names[column], costs->events[event])) {
+            column++;
+        }
+        if (!names[column]) {
+            return input_fail(parser->input, error, "this part lacks the event %s",
+                              costs->events[event]);
+        }
+        parser->columns[event] = column;
+    }
+    if (costs->with_profile && !costs->profile) {
+        costs->profile = profile_new(parser->event_count);
+    }
+    return true;
+}
+
+/* Callgrind's own `summary:` comes first, and includes a few instructions that ran after the dump
+ * began; what it prints at exit is the sum of its `totals:`. Cachegrind's `summary:` comes last. */
+static bool take_totals(struct callgrind_parser *parser, bool is_last, char *value, GError **error)
+{
+    size_t count = 0;
+    memset(parser->summary, 0, sizeof parser->summary);
+    if (!scan_costs(parser, value, parser->summary, &count, error)) {
+        return false;
+    }
+    parser->has_summary = true;
+    parser->is_closed = is_last;
+    for (size_t i = 0; is_last && i < parser->column_count; i++) {
+        if (parser->summary[i] != parser->sums[i]) {
+            return input_fail(parser->input, error,
+                              "total %zu is %" PRIu64 ", but the costs above add up to %" PRIu64,
+                              i + 1, parser->summary[i], parser->sums[i]);
+        }
+    }
+    return true;
+}
+
+static void take_description(struct callgrind_parser *parser, const char *value)
+{
+    static const char range[] = "Timerange: Basic block ";
+    struct callgrind_part *part = &parser->part;
+    parser->is_valgrinds |= g_str_has_prefix(value, "I1 cache:");
+    part->is_last |= g_str_equal(value, "Trigger: Program termination");
+    if (g_str_has_prefix(value, range)) {
+        const char *at = scan_decimal(value + strlen(range), &part->first_block);
+        part->has_blocks = at && g_str_has_prefix(at, " - ") &&
+                           scan_decimal(at + 3, &part->last_block) &&
+                           part->last_block >= part->first_block;
+    }
+}
+
+static bool take_header(struct callgrind_parser *parser, const char *key, char *value,
+                        GError **error)
+{
+    parser->is_open = true;
+    if (g_str_equal(key, "events")) {
+        return take_events(parser, value, error);
+    }
+    if (g_str_equal(key, "totals") || g_str_equal(key, "summary")) {
+        return take_totals(parser, *key == 't' || parser->has_costs, value, error);
+    }
+    if (g_str_equal(key, "positions")) {
+        g_auto(GStrv) names = text_split_list(value);
+        parser->position_count = g_strv_length(names);
+    } else if (g_str_equal(key, "desc")) {
+        take_description(parser, value);
+    } else if (g_str_equal(key, "creator")) {
+        parser->is_valgrinds |= g_str_has_prefix(value, "callgrind");
+    } else if (g_str_equal(key, "cmd")) {
+        parser->part.command = g_string_chunk_insert_const(parser->names, value);
+    } else if (g_str_equal(key, "pid") || g_str_equal(key, "thread")) {
+        scan_decimal(value, *key == 'p' ? &parser->part.pid : &parser->part.thread);
+    } else if (g_str_equal(key, "version") && *value != '0' && !g_str_equal(value, "1")) {
+        return input_fail(parser->input, error, "version %.20s of the format is not known", value);
+    }
+    return true;
+}
+
+static bool take_line(struct callgrind_parser *parser, char *line, GError **error)
+{
+    line = scan_blanks(line);
+    if (!*line || *line == '#') {
+        return true;
+    }
+    /* A line end within an argument continues `cmd:` with any text. */
+    const bool is_free_text = parser->column_count == 0 && *parser->part.command;
+    if (scan_is_digit(*line) || *line == '+' || *line == '-' || *line == '*') {
+        return is_free_text || take_costs(parser, line, error);
+    }
+    char *end = line;
+    while (g_ascii_isalnum(*end)) {
+        end++;
+    }
+    const char mark = *end;
+    if (mark != '=' && mark != ':') {
+        return parser->column_count == 0 ||
+               input_fail(parser->input, error, "'%.40s' is no cost, name or header", line);
+    }
+    if (parser->has_costs &&
+        (g_str_has_prefix(line, "part:") || g_str_has_prefix(line, "events:"))) {
+        parser->held_line = line;
+        return true;
+    }
+    *end = '\0';
+    char *value = scan_blanks(end + 1);
+    return mark == ':' ? take_header(parser, line, value, error)
+                       : is_free_text || take_context(parser, line, value, error);
+}
+
+static bool finish_part(struct callgrind_parser *parser, GError **error)
+{
+    if (parser->column_count == 0 || parser->is_call ||
+        (parser->is_valgrinds && !parser->is_closed)) {
+        return input_fail(parser->input, error, "the %s is missing; the file is incomplete",
+                          parser->column_count == 0 ? "events: line"
+                          : parser->is_call         ? "cost of a call"
+                                                    : "closing totals: or summary: line");
+    }
+    /* The format lets a summary include costs that have no line. */
+    for (size_t event = 0; event < parser->event_count; event++) {
+        const size_t column = parser->columns[event];
+        parser->part.totals[event] =
+            MAX(parser->sums[column], parser->has_summary ? parser->summary[column] : 0);
+    }
+    return true;
+}
+
+bool callgrind_parser_next(struct callgrind_parser *parser, const struct callgrind_part **part,
+                           GError **error)
+{
+    parser->is_open = parser->has_costs = parser->has_summary = parser->is_closed = false;
+    parser->part =
+        (struct callgrind_part){.pid = parser->part.pid, .command = parser->part.command};
+    memset(parser->sums, 0, sizeof parser->sums);
+    char *line = g_steal_pointer(&parser->held_line);
+    while (!parser->is_closed && !parser->held_line) {
+        if (!line && !input_line(parser->input, &line, error)) {
+            return false;
+        }
+        if (!line) {
+            break;
+        }
+        if (!take_line(parser, g_steal_pointer(&line), error)) {
+            return false;
+        }
+    }
+    *part = parser->is_open ? &parser->part : NULL;
+    return !*part || finish_part(parser, error);
+}

@@ -1,0 +1,237 @@
+/* [time,][id,]value,unit,event,[variance%,]running,percent,metric,unit, where the id and the event
+ * may hold the separator, and so may a number where that is the locale's decimal comma. */
+#include "backend/files/perf/perf_line.h"
+#include "backend/files/scan.h"
+
+#include <string.h>
+
+enum {
+    TIME_PLACES = 9,
+    MAX_NAME_SIZE = 4096, /* bounds the search for the end of an id or an event */
+};
+
+const char *perf_scan_decimal(const char *at, struct decimal *number)
+{
+    at = scan_decimal(at, &number->whole);
+    number->billionths = 0;
+    if (at && (*at == '.' || *at == ',') && scan_is_digit(at[1])) {
+        for (uint32_t weight = 100000000; scan_is_digit(*++at); weight /= 10) {
+            number->billionths += (uint32_t)(*at - '0') * weight;
+        }
+    }
+    return at;
+}
+
+const char *perf_scan_value(const char *at, struct perf_line *line)
+{
+    static const char starved[] = "<not counted>", unsupported[] = "<not supported>";
+    line->value = (struct decimal){0};
+    line->missing = *at != '<'                      ? STATUS_EXACT
+                    : g_str_has_prefix(at, starved) ? STATUS_STARVED
+                                                    : STATUS_UNSUPPORTED;
+    if (line->missing == STATUS_EXACT) {
+        return perf_scan_decimal(at, &line->value);
+    }
+    const char *words = line->missing == STATUS_STARVED ? starved : unsupported;
+    return g_str_has_prefix(at, words) ? at + strlen(words) : NULL;
+}
+
+/* Past the separator at `at`; NULL if none is there, or if `at` is NULL. */
+static const char *pass(const char *at, const char *separator)
+{
+    for (; at && *separator; separator++) {
+        at = *at == *separator ? at + 1 : NULL;
+    }
+    return at;
+}
+
+static const char *find(const char *at, const char *separator)
+{
+    for (; *at; at++) {
+        if (*at == *separator && pass(at, separator)) {
+            return at;
+        }
+    }
+    return NULL;
+}
+
+/* perf never writes three decimals in a count, so these are thousands. */
+static bool ends_with_thousands(const char *start, const char *end)
+{
+    return end - start > 4 && end[-4] == ',' &&
+           strspn(start, "0123456789,") >= (size_t)(end - start);
+}
+
+/* perf writes two decimals, and a spreadsheet drops their zeros. */
+static bool scan_percent(const char *at, const char *separator, struct perf_line *line)
+{
+    struct decimal *percent = &line->percent;
+    const char *end = perf_scan_decimal(at, percent);
+    if (end && end - at >= 4 && !scan_is_digit(end[-3]) && (!*end || pass(end, separator))) {
+        return true;
+    }
+    const char *whole_end = scan_decimal(at, &percent->whole);
+    if (pass(whole_end, separator)) {
+        percent->billionths = 0;
+        end = whole_end;
+    }
+    return end && percent->whole <= 100 && (pass(end, separator) || (!*end && !line->may_be_cut));
+}
+
+/* Whether the columns that follow an event start at `at`. */
+static bool scan_times(const char *at, const char *separator, struct perf_line *line)
+{
+    const char *end = perf_scan_decimal(at, &line->variance);
+    line->has_variance = end && *end == '%';
+    at = line->has_variance ? pass(end + 1, separator) : at;
+    at = at ? scan_decimal(at, &line->running) : NULL;
+    /* A dataframe writes a column with gaps as reals. */
+    at = pass(pass(at, ".0") ? at + 2 : at, separator);
+    return at && scan_percent(at, separator, line);
+}
+
+/* Reads from the value on. Only a success changes the text. */
+static bool scan_count_columns(const char *at, const char *separator, struct perf_line *line)
+{
+    const char *value_end = at ? perf_scan_value(at, line) : NULL;
+    line->unit =
+        value_end && !ends_with_thousands(at, value_end) ? pass(value_end, separator) : NULL;
+    const char *unit_end = line->unit ? find(line->unit, separator) : NULL;
+    if (!unit_end || scan_is_digit(*line->unit)) {
+        return false;
+    }
+    line->event = pass(unit_end, separator);
+    for (const char *end = find(line->event, separator);
+         end && end > line->event && end - line->event < MAX_NAME_SIZE;
+         end = find(end + 1, separator)) {
+        if (scan_times(pass(end, separator), separator, line)) {
+            /* With -G, an event outside any cgroup has an empty column for it. */
+            const size_t size = strlen(separator);
+            end -= end - size > line->event && pass(end - size, separator) ? size : 0;
+            *(char *)unit_end = *(char *)end = '\0';
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool ends_with_thread_id(const char *start, const char *end)
+{
+    const char *at = end;
+    while (at > start && scan_is_digit(at[-1])) {
+        at--;
+    }
+    return at < end && at > start && at[-1] == '-';
+}
+
+static enum perf_line_kind scan_after_id(const char *at, const char *separator,
+                                         struct perf_line *line)
+{
+    if (pass(pass(pass(at, separator), separator), separator)) {
+        return PERF_LINE_METRIC;
+    }
+    return scan_count_columns(at, separator, line) ? PERF_LINE_COUNT : PERF_LINE_BAD;
+}
+
+static enum perf_line_kind scan_place(char *at, const char *separator, struct perf_line *line)
+{
+    line->id = line->place == PERF_WHOLE ? "" : at;
+    if (line->place == PERF_WHOLE) {
+        return scan_after_id(at, separator, line);
+    }
+    uint64_t number = 0;
+    const char *end = find(at, separator);
+    enum perf_line_kind kind = PERF_LINE_BAD;
+    if (end && line->place == PERF_CPU && g_str_has_prefix(at, "CPU")) {
+        line->id += strlen("CPU");
+        if (scan_decimal(line->id, &number) == end) {
+            kind = scan_after_id(pass(end, separator), separator, line);
+        }
+    } else if (end && line->place == PERF_CPU_GROUP && (*at == 'S' || *at == 'N')) {
+        /* The number of its CPUs follows; the line of a metric leaves that empty. */
+        const char *cpus = pass(end, separator);
+        kind = scan_after_id(scan_is_digit(*cpus) ? pass(scan_decimal(cpus, &number), separator)
+                                                  : cpus,
+                             separator, line);
+    }
+    for (; line->place == PERF_THREAD && end && end - at < MAX_NAME_SIZE;
+         end = find(end + 1, separator)) {
+        if (ends_with_thread_id(at, end) &&
+            (kind = scan_after_id(pass(end, separator), separator, line)) != PERF_LINE_BAD) {
+            break;
+        }
+    }
+    if (kind == PERF_LINE_COUNT && end) {
+        *(char *)end = '\0';
+    }
+    return kind;
+}
+
+static char *scan_time(char *at, const char *separator, struct perf_line *line)
+{
+    const char *end = perf_scan_decimal(at, &line->time);
+    const char *next = pass(end, separator);
+    /* A value is followed by its unit, and never by another number. */
+    line->has_time =
+        next && memchr(at, '.', (size_t)(end - at)) && (scan_is_digit(*next) || *next == '<');
+    line->has_time |= next && end - at > TIME_PLACES + 1 && !scan_is_digit(end[-TIME_PLACES - 1]);
+    if (!line->has_time) {
+        end = g_str_has_prefix(at, "summary") ? at + strlen("summary") : NULL;
+    }
+    return pass(end, separator) ? (char *)pass(end, separator) : at;
+}
+
+static bool find_separator(const char *text, struct perf_layout *layout)
+{
+    g_autoptr(GRegex) pattern = g_regex_new(PERF_CSV_PATTERN, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(pattern, text, 0, &match)) {
+        return false;
+    }
+    g_autofree char *separator = g_match_info_fetch(match, 1);
+    g_strlcpy(layout->separator, separator, sizeof layout->separator);
+    return true;
+}
+
+void perf_csv_unquote(char *text)
+{
+    static const char separators[] = ",;\t";
+    char *out = strchr(text, '"');
+    if (!out) {
+        return;
+    }
+    for (const char *at = out; *at;) {
+        const bool opens = *at == '"' && (out == text || strchr(separators, out[-1]));
+        const char *end = opens ? strchr(at + 1, '"') : NULL;
+        if (end && strchr(separators, end[1]) && !ends_with_thousands(at + 1, end)) {
+            const size_t size = (size_t)(end - at - 1);
+            out = (char *)memmove(out, at + 1, size) + size;
+            at = end + 1;
+        } else {
+            *out++ = *at++;
+        }
+    }
+    *out = '\0';
+}
+
+enum perf_line_kind perf_line_of_csv(char *text, struct perf_layout *layout, struct perf_line *line)
+{
+    static const enum perf_place strictest_first[] = {PERF_CPU, PERF_THREAD, PERF_CPU_GROUP,
+                                                      PERF_WHOLE};
+    if (!layout->is_known && !find_separator(text, layout)) {
+        return PERF_LINE_BAD;
+    }
+    char *at = scan_time(text + strspn(text, " "), layout->separator, line);
+    if (layout->is_known) {
+        line->place = layout->place;
+        return scan_place(at, layout->separator, line);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(strictest_first); i++) {
+        line->place = layout->place = strictest_first[i];
+        if (scan_place(at, layout->separator, line) == PERF_LINE_COUNT) {
+            layout->is_known = true;
+            return PERF_LINE_COUNT;
+        }
+    }
+    return PERF_LINE_BAD;
+}

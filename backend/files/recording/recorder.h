@@ -1,0 +1,16 @@
+/* Writes a recording: hwtop-recording(5). */
+#pragma once
+
+#include "backend/model/frame.h"
+#include "base/error.h"
+
+struct recorder;
+
+/* Creates the file and writes its header and `schema`. `path` is taken as it is. */
+struct recorder *recorder_new(const char *path, const struct schema *schema, bool overwrite,
+                              GError **error);
+/* Appends the frame in one write, with its schema, scopes and phase where those are new. After a
+ * failure, the file keeps every earlier frame and takes no more. */
+bool recorder_add(struct recorder *recorder, const struct frame *frame, GError **error);
+/* Writes the end mark, unless a write has failed, and frees the recorder. */
+bool recorder_close(struct recorder *recorder, GError **error);

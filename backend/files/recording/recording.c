@@ -1,0 +1,256 @@
+/* Reads a recording. */
+#include "backend/files/recording/recording.h"
+
+#include "backend/files/reader.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <zlib.h>
+
+enum {
+    NO_RECORD = -1, /* the file ends before the next one is whole */
+    MIN_RECORD_SIZE = 2 + RECORDING_CHECKSUM_SIZE,
+    MIN_SCOPE_SIZE = 4,
+    MAX_SUMS = 1 << 24,
+};
+
+struct recording {
+    struct reader reader;
+    struct input *input;
+    uint64_t record_offset, frame_count;
+    GArray *scopes, *readings;
+    char *phase;
+    struct frame frame;
+};
+
+static struct wire unread_bytes(const struct input *input)
+{
+    const unsigned char *data = (const unsigned char *)input->data;
+    return (struct wire){data, data + input->size, false};
+}
+
+static bool refuse_record(const struct recording *recording, const char *cause, GError **error)
+{
+    return error_failed(error, "%s is damaged at byte %" PRIu64 ", after %" PRIu64 " intervals: %s",
+                        recording->input->name, recording->record_offset, recording->frame_count,
+                        cause);
+}
+
+/* The body lasts until the input is read again. */
+static bool next_record(struct recording *recording, int *type, struct wire *body, GError **error)
+{
+    struct input *input = recording->input;
+    recording->record_offset = input->offset;
+    *type = NO_RECORD;
+    if (!input_need(input, MIN_RECORD_SIZE, error)) {
+        return false;
+    }
+    if (input->size < MIN_RECORD_SIZE) {
+        return true;
+    }
+    struct wire head = unread_bytes(input);
+    head.at++;
+    const size_t body_size = wire_number_to(&head, RECORDING_MAX_RECORD_SIZE);
+    if (head.failed) {
+        return refuse_record(recording, "a record is past the limit of 64 MiB", error);
+    }
+    const size_t size = input->size - wire_left(&head) + body_size;
+    if (!input_need(input, size + RECORDING_CHECKSUM_SIZE, error)) {
+        return false;
+    }
+    if (input->size < size + RECORDING_CHECKSUM_SIZE) {
+        return true;
+    }
+    const unsigned char *record = unread_bytes(input).at;
+    guint32 checksum = 0;
+    memcpy(&checksum, record + size, RECORDING_CHECKSUM_SIZE);
+    if (GUINT32_FROM_LE(checksum) != crc32_z(0, record, size)) {
+        return refuse_record(recording, "wrong checksum", error);
+    }
+    *type = record[0];
+    *body = (struct wire){record + size - body_size, record + size, false};
+    input_skip(input, size + RECORDING_CHECKSUM_SIZE);
+    return true;
+}
+
+static void get_origin(struct file_facts *facts, struct wire *body)
+{
+    wire_block(body);
+    g_free(facts->host);
+    facts->host = wire_text(body);
+    facts->rank = (int)wire_number_to(body, INT32_MAX) - 1;
+}
+
+static void get_scopes(GArray *scopes, struct wire *body)
+{
+    g_array_set_size(scopes, (guint)wire_number_to(body, wire_left(body) / MIN_SCOPE_SIZE));
+    for (size_t i = 0; i < scopes->len; i++) {
+        struct scope *scope = &g_array_index(scopes, struct scope, i);
+        const uint64_t kind = wire_number_to(body, SCOPE_CPU << 1 | 1);
+        *scope = (struct scope){.kind = (enum scope_kind)(kind >> 1), .ended = kind & 1};
+        scope->id = (int)(uint32_t)(wire_number_to(body, UINT32_MAX) - 1);
+        scope->key = wire_number(body);
+        const struct wire name = wire_block(body);
+        memcpy(scope->name, name.at, MIN(wire_left(&name), sizeof scope->name - 1));
+        body->failed |= (i == 0) != (scope->kind == SCOPE_TOTAL) || (i == 0) != (scope->key == 0);
+    }
+}
+
+static void get_readings(struct reading *readings, size_t count, struct wire *body)
+{
+    struct reading reading = {0};
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t flags = wire_number(body);
+        reading.missing = (enum status)(flags & READING_STATUS_MASK);
+        body->failed |= reading.missing > STATUS_DENIED || flags >= 2 * READING_HAS_RUNNING;
+        reading.value = flags & READING_HAS_VALUE ? wire_number(body) : 0;
+        if (flags & READING_HAS_TIMES) {
+            reading.enabled = wire_number(body);
+            reading.running = flags & READING_HAS_RUNNING ? wire_number(body) : reading.enabled;
+        }
+        readings[i] = reading;
+    }
+}
+
+static void get_frame(struct recording *recording, struct wire *body)
+{
+    const struct schema *schema = recording->reader.schema;
+    struct frame *frame = &recording->frame;
+    frame->start = frame->end + wire_number(body);
+    frame->end = frame->start + wire_number_to(body, UINT64_MAX - frame->start);
+    frame->threads = (unsigned)wire_number_to(body, UINT32_MAX);
+    const uint64_t count = schema ? (uint64_t)recording->scopes->len * schema->counters->len : 0;
+    if (!schema || recording->scopes->len == 0 || count > wire_left(body)) {
+        body->failed = true;
+        return;
+    }
+    g_array_set_size(recording->readings, (guint)count + 1);
+    struct reading *readings = &g_array_index(recording->readings, struct reading, 0);
+    get_readings(readings, count, body);
+    frame->schema = schema;
+    frame->phase = recording->phase;
+    frame->scope_count = recording->scopes->len;
+    frame->scopes = &g_array_index(recording->scopes, struct scope, 0);
+    frame->readings = readings;
+}
+
+/* Many rows may share one counter, so a small file could ask for any number of sums. */
+static bool has_too_many_sums(const struct recording *recording)
+{
+    const struct schema *schema = recording->reader.schema;
+    uint64_t sums = 0;
+    for (size_t i = 0; schema && i < schema->rows->len; i++) {
+        sums += MAX(schema_row(schema, i)->operand_count, 1);
+    }
+    return sums * recording->scopes->len > MAX_SUMS;
+}
+
+static bool take_record(struct recording *recording, int *type, GError **error)
+{
+    struct wire body = {0};
+    if (!next_record(recording, type, &body, error)) {
+        return false;
+    }
+    if (*type == RECORD_FRAME) {
+        get_frame(recording, &body);
+    } else if (*type == RECORD_SCOPES) {
+        get_scopes(recording->scopes, &body);
+    } else if (*type == RECORD_PHASE) {
+        g_free(recording->phase);
+        recording->phase = wire_text(&body);
+    } else if (*type == RECORD_SCHEMA) {
+        struct schema *schema = recording_get_schema(&body);
+        if (schema) {
+            reader_set_schema(&recording->reader, schema);
+        }
+    } else if (*type == RECORD_ORIGIN) {
+        get_origin(&recording->reader.setup->facts, &body);
+    } else if (*type != RECORD_END && *type != NO_RECORD && !g_ascii_islower(*type)) {
+        return error_failed(error, "%s has a record of type 0x%02x, which needs a newer hwtop",
+                            recording->input->name, (unsigned)*type);
+    }
+    if (body.failed) {
+        return refuse_record(recording,
+                             *type == RECORD_SCHEMA ? "a record does not fit its type, or has more "
+                                                      "than the limit of 65,536 counters or rows"
+                                                    : "a record does not fit its type",
+                             error);
+    }
+    return (*type != RECORD_SCOPES && *type != RECORD_SCHEMA) || !has_too_many_sums(recording) ||
+           error_failed(error, "%s is past the limit of %d counts in one interval",
+                        recording->input->name, MAX_SUMS);
+}
+
+static bool read_recording(struct reader *reader, const struct frame **frame, GError **error)
+{
+    struct recording *recording = (struct recording *)reader;
+    struct input *input = recording->input;
+    int type = NO_RECORD;
+    do {
+        if (!take_record(recording, &type, error)) {
+            return false;
+        }
+    } while (type != RECORD_FRAME && type != RECORD_END && type != NO_RECORD);
+
+    *frame = type == RECORD_FRAME ? &recording->frame : NULL;
+    recording->frame_count += type == RECORD_FRAME;
+    if (type == NO_RECORD) {
+        reader->setup->facts.is_cut = true;
+        source_notify(reader->setup->source,
+                      "%s is cut short at byte %" PRIu64 ", or is still being written; "
+                      "complete intervals read: %" PRIu64,
+                      input->name, input->offset + input->size, recording->frame_count);
+    }
+    recording->record_offset = input->offset;
+    return type != RECORD_END ||
+           (input_need(input, 1, error) &&
+            (input->size == 0 || refuse_record(recording, "more follows the end mark", error)));
+}
+
+static void clear_recording(struct reader *reader)
+{
+    struct recording *recording = (struct recording *)reader;
+    g_array_unref(recording->scopes);
+    g_array_unref(recording->readings);
+    g_free(recording->phase);
+}
+
+static bool read_header(struct recording *recording, GError **error)
+{
+    struct input *input = recording->input;
+    if (!input_need(input, RECORDING_MAGIC_SIZE + WIRE_MAX_NUMBER_SIZE, error)) {
+        return false;
+    }
+    input_skip(input, MIN(input->size, RECORDING_MAGIC_SIZE));
+    struct wire head = unread_bytes(input);
+    const uint64_t version = wire_number(&head);
+    if (!head.failed && version != RECORDING_VERSION) {
+        return error_failed(error,
+                            "%s is a recording of version %" PRIu64 ", and this hwtop reads "
+                            "version %d; use a newer hwtop",
+                            input->name, version, RECORDING_VERSION);
+    }
+    input_skip(input, input->size - wire_left(&head));
+    for (int type = 0; !recording->reader.schema;) {
+        if (!take_record(recording, &type, error)) {
+            return false;
+        }
+        if (type == NO_RECORD || type == RECORD_END) {
+            return error_failed(error, "%s is cut short within its header, and has no interval",
+                                input->name);
+        }
+    }
+    return true;
+}
+
+struct reader *recording_open(struct reader_setup *setup, GError **error)
+{
+    static const struct reader_ops ops = {.read = read_recording, .clear = clear_recording};
+    struct recording *recording = g_new(struct recording, 1);
+    *recording = (struct recording){.reader = {.ops = &ops, .setup = setup},
+                                    .input = setup->input,
+                                    .scopes = g_array_new(false, false, sizeof(struct scope)),
+                                    .readings = g_array_new(false, false, sizeof(struct reading)),
+                                    .phase = g_strdup("")};
+    return reader_if(read_header(recording, error), &recording->reader);
+}

@@ -1,9 +1,0 @@
-/* Shares a frame's counts out among threads and processes, so that the rows add up to the total. */
-#pragma once
-
-#include "backend/live/crew.h"
-#include "backend/live/sheet.h"
-
-/* The sheet has only the total, which holds what bank_read and /proc gave to no thread; it ends up
- * as the whole. `has_run` is false when no tap has anything new. */
-void crew_rows_fill(struct crew *crew, unsigned scopes, bool has_run, struct sheet *sheet);

@@ -1,0 +1,441 @@
+#include "backend/model/history.h"
+
+#include "backend/model/row_history.h"
+
+#include <string.h>
+
+struct known_scope {
+    struct scope scope;
+    size_t index;
+    uint64_t last_frame; /* the number of the last one that had it */
+};
+
+struct phase {
+    char *name;
+    uint64_t duration;
+};
+
+struct history {
+    const struct schema *schema;
+    GPtrArray *tracks;  /* by row */
+    GPtrArray *scopes;  /* struct known_scope */
+    GHashTable *by_key; /* the same */
+    GArray *indexes;    /* size_t: where each scope of the frame being added is */
+    size_t ended_count;
+    GArray *buckets, *phases;
+    uint64_t frame_count;
+    struct bucket span;
+};
+
+static struct track *track_at(const struct history *history, size_t row)
+{
+    return g_ptr_array_index(history->tracks, row);
+}
+
+static struct known_scope *scope_at(const struct history *history, size_t scope)
+{
+    return g_ptr_array_index(history->scopes, scope);
+}
+
+static struct bucket *bucket_at(const struct history *history, size_t bucket)
+{
+    return &g_array_index(history->buckets, struct bucket, bucket);
+}
+
+static struct phase *phase_at(const struct history *history, size_t phase)
+{
+    return &g_array_index(history->phases, struct phase, phase);
+}
+
+static void fit_tracks(struct history *history)
+{
+    for (size_t row = 0; row < history->tracks->len; row++) {
+        track_resize(track_at(history, row), TRACK_LATEST, history->scopes->len);
+        track_resize(track_at(history, row), TRACK_TOTALS, history->scopes->len);
+        track_resize(track_at(history, row), TRACK_BUCKETS, history->buckets->len);
+        track_resize(track_at(history, row), TRACK_PHASES, history->phases->len);
+    }
+}
+
+static struct known_scope *find_scope(struct history *history, const struct scope *scope)
+{
+    struct known_scope *known = g_hash_table_lookup(history->by_key, &scope->key);
+    if (!known) {
+        known = g_new(struct known_scope, 1);
+        *known = (struct known_scope){.scope = *scope, .index = history->scopes->len};
+        g_ptr_array_add(history->scopes, known);
+        g_hash_table_insert(history->by_key, &known->scope.key, known);
+    }
+    return known;
+}
+
+static void clear_phase(void *element)
+{
+    g_free(((struct phase *)element)->name);
+}
+
+struct history *history_new(const struct schema *schema)
+{
+    struct history *history = g_new(struct history, 1);
+    *history = (struct history){
+        .tracks = g_ptr_array_new(),
+        .scopes = g_ptr_array_new_with_free_func(g_free),
+        .by_key = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .indexes = g_array_new(false, false, sizeof(size_t)),
+        .buckets = g_array_new(false, false, sizeof(struct bucket)),
+        .phases = g_array_new(false, false, sizeof(struct phase)),
+    };
+    g_array_set_clear_func(history->phases, clear_phase);
+    find_scope(history, &(struct scope){.kind = SCOPE_TOTAL, .id = SCOPE_NO_ID});
+    history_set_schema(history, schema);
+    return history;
+}
+
+struct history *history_copy(const struct history *history)
+{
+    struct history *copy = history_new(history->schema);
+    for (size_t row = 0; row < history->tracks->len; row++) {
+        track_free(track_at(copy, row));
+        copy->tracks->pdata[row] = track_copy(track_at(history, row));
+    }
+    for (size_t i = 0; i < history->scopes->len; i++) {
+        *find_scope(copy, &scope_at(history, i)->scope) = *scope_at(history, i);
+    }
+    g_array_append_vals(copy->buckets, history->buckets->data, history->buckets->len);
+    g_array_append_vals(copy->phases, history->phases->data, history->phases->len);
+    for (size_t i = 0; i < copy->phases->len; i++) {
+        phase_at(copy, i)->name = g_strdup(phase_at(history, i)->name);
+    }
+    copy->ended_count = history->ended_count;
+    copy->frame_count = history->frame_count;
+    copy->span = history->span;
+    return copy;
+}
+
+static void free_tracks(GPtrArray *tracks)
+{
+    for (size_t row = 0; row < tracks->len; row++) {
+        g_clear_pointer((struct track **)&tracks->pdata[row], track_free);
+    }
+    g_ptr_array_unref(tracks);
+}
+
+void history_free(struct history *history)
+{
+    if (!history) {
+        return;
+    }
+    schema_unref(history->schema);
+    free_tracks(history->tracks);
+    g_hash_table_unref(history->by_key);
+    g_ptr_array_unref(history->scopes);
+    g_array_unref(history->indexes);
+    g_array_unref(history->buckets);
+    g_array_unref(history->phases);
+    g_free(history);
+}
+
+/* `places` has the index of each old row, by name. */
+static struct track *take_track(struct history *history, GHashTable *places, const struct row *row)
+{
+    gpointer place = NULL;
+    if (row->formula && g_hash_table_lookup_extended(places, row->name, NULL, &place)) {
+        const size_t i = GPOINTER_TO_SIZE(place);
+        const struct row *old = schema_row(history->schema, i);
+        if (track_at(history, i) && old->formula && old->operand_count == row->operand_count &&
+            g_str_equal(old->definition, row->definition) &&
+            formula_equal(old->formula, row->formula) && schema_can_count(history->schema, old)) {
+            return g_steal_pointer(&history->tracks->pdata[i]);
+        }
+    }
+    return track_new(row->operand_count);
+}
+
+void history_set_schema(struct history *history, const struct schema *schema)
+{
+    if (schema == history->schema) {
+        return;
+    }
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t row = 0; row < history->tracks->len; row++) {
+        g_hash_table_insert(places, schema_row(history->schema, row)->name, GSIZE_TO_POINTER(row));
+    }
+    GPtrArray *tracks = g_ptr_array_new();
+    for (size_t row = 0; row < schema->rows->len; row++) {
+        g_ptr_array_add(tracks, take_track(history, places, schema_row(schema, row)));
+    }
+    free_tracks(history->tracks);
+    schema_unref(history->schema);
+    history->tracks = tracks;
+    history->schema = schema_ref(schema);
+    fit_tracks(history);
+}
+
+/* Removes the `count` oldest ended scopes, whose totals go to one scope for each kind if `keep`. */
+static void remove_ended(struct history *history, size_t count, bool keep)
+{
+    g_autoptr(GArray) removed = g_array_new(false, true, sizeof(bool));
+    for (size_t i = 1; i < history->scopes->len && count > 0; i++) {
+        const struct scope *scope = &scope_at(history, i)->scope;
+        const struct scope rest = {scope->kind, SCOPE_NO_ID, UINT64_MAX - scope->kind, true,
+                                   "(ended)"};
+        if (!scope->ended || (keep && scope->key == rest.key)) {
+            continue;
+        }
+        count--;
+        g_array_index(g_array_set_size(removed, (guint)i + 1), bool, i) = true;
+        const size_t to = keep ? find_scope(history, &rest)->index : 0;
+        fit_tracks(history);
+        for (size_t row = 0; keep && row < history->tracks->len; row++) {
+            track_merge(track_at(history, row), TRACK_TOTALS, i, to);
+        }
+    }
+    g_array_set_size(removed, history->scopes->len);
+
+    size_t kept = 0;
+    history->ended_count = 0;
+    for (size_t i = 0; i < history->scopes->len; i++) {
+        struct known_scope *known = g_steal_pointer(&history->scopes->pdata[i]);
+        if (g_array_index(removed, bool, i)) {
+            g_hash_table_remove(history->by_key, &known->scope.key);
+            g_free(known);
+            continue;
+        }
+        for (size_t row = 0; row < history->tracks->len; row++) {
+            track_move(track_at(history, row), TRACK_LATEST, i, kept);
+            track_move(track_at(history, row), TRACK_TOTALS, i, kept);
+        }
+        history->ended_count += known->scope.ended;
+        known->index = kept;
+        history->scopes->pdata[kept++] = known;
+    }
+    g_ptr_array_set_size(history->scopes, (gint)kept);
+    fit_tracks(history);
+}
+
+/* Merges the old buckets onto a grid whose width doubles, so that they stay alike in length. */
+static void coarsen(struct history *history)
+{
+    const size_t old_count = history->buckets->len - HISTORY_RECENT_BUCKETS;
+    const uint64_t origin = bucket_at(history, 0)->start;
+    const uint64_t span = bucket_at(history, old_count - 1)->start - origin;
+    const unsigned shift = g_bit_storage(span / (HISTORY_OLD_BUCKETS * 3 / 4));
+    size_t kept = 0;
+    uint64_t lead = 0; /* of the merged bucket's phase over the others */
+    for (size_t i = 0; i < history->buckets->len; i++) {
+        const struct bucket bucket = *bucket_at(history, i);
+        const uint64_t length = bucket.end - bucket.start;
+        struct bucket *last = bucket_at(history, kept > 0 ? kept - 1 : 0);
+        /* A source whose frames go back in time must not defeat the limit. */
+        const bool joins = kept > 0 && i < old_count &&
+                           ((bucket.start - origin) >> shift == (last->start - origin) >> shift ||
+                            kept > HISTORY_OLD_BUCKETS * 3 / 4);
+        if (joins) {
+            const bool agrees = last->phase == bucket.phase;
+            last->end = bucket.end;
+            last->phase = length > lead ? bucket.phase : last->phase;
+            lead = agrees ? lead + length : MAX(lead, length) - MIN(lead, length);
+        } else {
+            *bucket_at(history, kept++) = bucket;
+            lead = length;
+        }
+        for (size_t row = 0; row < history->tracks->len; row++) {
+            (joins ? track_merge : track_move)(track_at(history, row), TRACK_BUCKETS, i, kept - 1);
+        }
+    }
+    g_array_set_size(history->buckets, (guint)kept);
+    fit_tracks(history);
+}
+
+static size_t find_phase(struct history *history, const char *name)
+{
+    const size_t count = history->phases->len;
+    if (count > 0 && g_str_equal(phase_at(history, history->span.phase)->name, name)) {
+        return history->span.phase;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (i == HISTORY_MAX_PHASES || g_str_equal(phase_at(history, i)->name, name)) {
+            return i;
+        }
+    }
+    const struct phase phase = {g_strdup(count == HISTORY_MAX_PHASES ? "(other)" : name), 0};
+    g_array_append_val(history->phases, phase);
+    return count;
+}
+
+static void find_scopes(struct history *history, const struct frame *frame)
+{
+    const size_t previous_count = history->indexes->len;
+    g_array_set_size(history->indexes, (guint)frame->scope_count);
+    for (size_t i = 0; i < frame->scope_count; i++) {
+        const struct scope *scope = &frame->scopes[i];
+        size_t *index = &g_array_index(history->indexes, size_t, i);
+        /* Most scopes sit where they did in the last frame. */
+        if (i >= previous_count || *index >= history->scopes->len ||
+            scope_at(history, *index)->scope.key != scope->key) {
+            *index = i == 0 ? 0 : find_scope(history, scope)->index;
+        }
+        scope_at(history, *index)->scope = *scope;
+        scope_at(history, *index)->last_frame = history->frame_count;
+        history->ended_count += scope->ended;
+    }
+    scope_at(history, 0)->scope.key = 0;
+}
+
+static void add_to_track(const struct history *history, const struct frame *frame, size_t index)
+{
+    struct track *track = track_at(history, index);
+    unsigned kinds = 0;
+    const struct row *row = schema_row(frame->schema, index);
+    const size_t count = row->operand_count;
+    for (size_t i = 0; i < frame->scope_count; i++) {
+        const size_t scope = g_array_index(history->indexes, size_t, i);
+        const struct reading *readings = frame_readings(frame, i);
+        struct tally *latest = track_tally(track, TRACK_LATEST, scope);
+        *latest = (struct tally){frame->end - frame->start, 1};
+        for (size_t operand = 0; operand < count; operand++) {
+            latest->operands[operand] = readings[row->operands[operand]];
+        }
+        tally_add(track_tally(track, TRACK_TOTALS, scope), latest, count);
+        kinds |= SCOPE_BIT(frame->scopes[i].kind);
+    }
+    for (size_t kind = 0; kind < G_N_ELEMENTS(track->broken_down); kind++) {
+        track->broken_down[kind] += kinds & SCOPE_BIT(kind) ? frame->end - frame->start : 0;
+    }
+    const struct tally *total = track_tally(track, TRACK_LATEST, 0);
+    tally_add(track_tally(track, TRACK_BUCKETS, history->buckets->len - 1), total, count);
+    tally_add(track_tally(track, TRACK_PHASES, history->span.phase), total, count);
+}
+
+void history_add(struct history *history, const struct frame *frame)
+{
+    history_set_schema(history, frame->schema);
+    if (history->ended_count > HISTORY_MAX_ENDED_SCOPES) {
+        remove_ended(history, history->ended_count - HISTORY_MAX_ENDED_SCOPES * 3 / 4, true);
+    }
+    if (history->buckets->len == HISTORY_OLD_BUCKETS + HISTORY_RECENT_BUCKETS) {
+        coarsen(history);
+    }
+    history->frame_count++;
+    find_scopes(history, frame);
+
+    const struct bucket bucket = {frame->start, frame->end, find_phase(history, frame->phase)};
+    const uint64_t start = history->buckets->len > 0 ? history->span.start : frame->start;
+    history->span = (struct bucket){start, bucket.end, bucket.phase};
+    phase_at(history, bucket.phase)->duration += bucket.end - bucket.start;
+    g_array_append_val(history->buckets, bucket);
+    fit_tracks(history);
+    for (size_t row = 0; row < history->tracks->len; row++) {
+        add_to_track(history, frame, row);
+    }
+}
+
+void history_reset(struct history *history)
+{
+    remove_ended(history, SIZE_MAX, false);
+    g_array_set_size(history->buckets, 0);
+    g_array_set_size(history->phases, 0);
+    history->span = (struct bucket){history->span.end, history->span.end, 0};
+    for (size_t row = 0; row < history->tracks->len; row++) {
+        struct track *track = track_at(history, row);
+        track_resize(track, TRACK_TOTALS, 0);
+        memset(track->broken_down, 0, sizeof track->broken_down);
+    }
+    fit_tracks(history);
+}
+
+const struct schema *history_schema(const struct history *history)
+{
+    return history->schema;
+}
+
+struct bucket history_span(const struct history *history)
+{
+    return history->span;
+}
+
+bool history_has_row(const struct history *history, size_t row)
+{
+    return track_tally(track_at(history, row), TRACK_LATEST, 0)->frames > 0;
+}
+
+size_t history_scope_count(const struct history *history)
+{
+    return history->scopes->len;
+}
+
+const struct scope *history_scope(const struct history *history, size_t scope)
+{
+    return &scope_at(history, scope)->scope;
+}
+
+static struct value value_over(const struct history *history, enum track_list list, size_t first,
+                               size_t count, size_t row)
+{
+    return track_value(track_at(history, row), list, first, count, history->schema,
+                       schema_row(history->schema, row));
+}
+
+struct value history_latest(const struct history *history, size_t scope, size_t row)
+{
+    static struct reading nothing[ROW_MAX_OPERANDS];
+    const struct known_scope *known = scope_at(history, scope);
+    const bool is_current = known->last_frame == history->frame_count;
+    if (!is_current && known->scope.ended && history_has_row(history, row)) {
+        return value_of_operands(history->schema, schema_row(history->schema, row), nothing,
+                                 track_tally(track_at(history, row), TRACK_LATEST, 0)->duration);
+    }
+    return value_over(history, TRACK_LATEST, scope, is_current, row);
+}
+
+struct value history_total(const struct history *history, size_t scope, size_t row)
+{
+    const struct track *track = track_at(history, row);
+    const struct tally *tally = track_tally(track, TRACK_TOTALS, scope);
+    if (tally->frames == 0) {
+        return value_over(history, TRACK_TOTALS, scope, 0, row);
+    }
+    /* Over the same time for all of a kind, however short their lives, so that rates add up. */
+    return value_of_operands(history->schema, schema_row(history->schema, row), tally->operands,
+                             track->broken_down[history_scope(history, scope)->kind]);
+}
+
+const struct reading *history_total_operands(const struct history *history, size_t row)
+{
+    return track_tally(track_at(history, row), TRACK_TOTALS, 0)->operands;
+}
+
+size_t history_bucket_count(const struct history *history)
+{
+    return history->buckets->len;
+}
+
+struct bucket history_bucket(const struct history *history, size_t bucket)
+{
+    return *bucket_at(history, bucket);
+}
+
+struct value history_over(const struct history *history, size_t first, size_t count, size_t row)
+{
+    return value_over(history, TRACK_BUCKETS, first, count, row);
+}
+
+size_t history_phase_count(const struct history *history)
+{
+    return history->phases->len;
+}
+
+const char *history_phase_name(const struct history *history, size_t phase)
+{
+    return phase < history->phases->len ? phase_at(history, phase)->name : "";
+}
+
+uint64_t history_phase_duration(const struct history *history, size_t phase)
+{
+    return phase_at(history, phase)->duration;
+}
+
+struct value history_in_phase(const struct history *history, size_t phase, size_t row)
+{
+    return value_over(history, TRACK_PHASES, phase, 1, row);
+}

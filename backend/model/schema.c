@@ -1,0 +1,186 @@
+#include "backend/model/schema.h"
+
+#include "base/text.h"
+
+static void free_counter(void *element)
+{
+    struct counter *counter = element;
+    g_free(counter->name);
+    g_free(counter->reason);
+    g_free(counter);
+}
+
+struct schema *schema_new(const char *core, const char *target)
+{
+    struct schema *schema = g_rc_box_new0(struct schema);
+    schema->core = g_strdup(core);
+    schema->target = g_strdup(target);
+    schema->counters = g_ptr_array_new_with_free_func(free_counter);
+    schema->rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
+    return schema;
+}
+
+struct schema *schema_new_planned(const struct selection *selection, const struct plan *plan,
+                                  const char *target)
+{
+    struct schema *schema = schema_new(selection->machine->types[0].core->name, target);
+    for (size_t i = 0; i < plan->placement_count; i++) {
+        schema_add_counter(schema, selection_event(selection, plan->placements[i].event)->name);
+    }
+    for (size_t i = 0; i < selection->rows->len; i++) {
+        struct row *row = row_copy(selection_row(selection, i));
+        for (size_t operand = 0; operand < row->operand_count; operand++) {
+            row->operands[operand] = plan->bindings[i][operand];
+        }
+        g_ptr_array_add(schema->rows, row);
+    }
+    return schema;
+}
+
+static struct selection *select_stored(const struct schema *stored, const struct machine *machine,
+                                       const char *const *items, GError **error)
+{
+    g_autofree const char **names = g_new0(const char *, stored->counters->len + 1);
+    for (size_t i = 0; i < stored->counters->len; i++) {
+        names[i] = schema_counter(stored, i)->name;
+    }
+    return selection_new_stored(machine, items, &(struct stored_counts){names, stored->rows},
+                                error);
+}
+
+struct schema *schema_new_reselected(const struct schema *stored, struct catalog *catalog,
+                                     const char *const *items, GError **error)
+{
+    /* The file may come from a machine that knew more cores than this one. */
+    const bool is_known = *stored->core && catalog_core(catalog, stored->core, NULL);
+    struct machine *machine =
+        machine_new_for_core(catalog, is_known ? stored->core : "generic", error);
+    if (!machine) {
+        return NULL;
+    }
+    struct selection *selection = select_stored(stored, machine, items, error);
+    struct schema *schema = NULL;
+    if (selection) {
+        schema = schema_new(stored->core, stored->target);
+        schema->axis = stored->axis;
+        for (size_t i = 0; i < stored->counters->len; i++) {
+            schema_copy_counter(schema, schema_counter(stored, i));
+        }
+        for (size_t i = 0; i < selection->rows->len; i++) {
+            g_ptr_array_add(schema->rows, row_copy(selection_row(selection, i)));
+        }
+        schema_drop_optional(schema);
+    }
+    selection_free(selection);
+    machine_free(machine);
+    return schema;
+}
+
+const struct schema *schema_ref(const struct schema *schema)
+{
+    return g_rc_box_acquire((struct schema *)schema);
+}
+
+static void clear_schema(void *box)
+{
+    struct schema *schema = box;
+    g_free(schema->core);
+    g_free(schema->target);
+    g_ptr_array_unref(schema->counters);
+    g_ptr_array_unref(schema->rows);
+}
+
+void schema_unref(const struct schema *schema)
+{
+    if (schema) {
+        g_rc_box_release_full((struct schema *)schema, clear_schema);
+    }
+}
+
+struct counter *schema_add_counter(struct schema *schema, const char *name)
+{
+    struct counter *counter = g_new0(struct counter, 1);
+    counter->name = g_strdup(name);
+    g_ptr_array_add(schema->counters, counter);
+    return counter;
+}
+
+struct counter *schema_copy_counter(struct schema *schema, const struct counter *counter)
+{
+    struct counter *copy = g_memdup2(counter, sizeof *counter);
+    copy->name = g_strdup(counter->name);
+    copy->reason = g_strdup(counter->reason);
+    g_ptr_array_add(schema->counters, copy);
+    return copy;
+}
+
+void schema_set_missing(struct schema *schema, size_t counter, enum status status,
+                        const char *reason)
+{
+    schema_counter(schema, counter)->status = status;
+    row_set(&schema_counter(schema, counter)->reason, reason);
+}
+
+enum status schema_row_status(const struct schema *schema, const struct row *row)
+{
+    enum status status = row->unavailable ? STATUS_UNSUPPORTED : STATUS_EXACT;
+    for (size_t i = 0; i < row->operand_count; i++) {
+        status = MAX(status, schema_counter(schema, row->operands[i])->status);
+    }
+    return status;
+}
+
+void schema_drop_optional(struct schema *schema)
+{
+    for (guint i = schema->rows->len; i-- > 0;) {
+        const struct row *row = schema_row(schema, i);
+        if (row->optional && schema_row_status(schema, row) >= STATUS_UNSUPPORTED) {
+            g_ptr_array_remove_index(schema->rows, i);
+        }
+    }
+}
+
+const char *schema_reason(const struct schema *schema, const struct row *row, enum status status)
+{
+    if (row->unavailable) {
+        return row->unavailable;
+    }
+    const char *reason = NULL;
+    for (size_t i = 0; status > STATUS_UNDEFINED && i < row->operand_count; i++) {
+        const struct counter *counter = schema_counter(schema, row->operands[i]);
+        if (counter->reason &&
+            (counter->status == status || (!reason && status_has_number(counter->status)))) {
+            reason = counter->reason;
+        }
+    }
+    if (reason) {
+        return reason;
+    }
+    switch (status) {
+    case STATUS_UNDEFINED:
+        return "nothing to divide by: its divisor was zero";
+    case STATUS_STARVED:
+        return "waiting for a counter: its group did not get a turn";
+    case STATUS_UNSUPPORTED:
+        return "it cannot be counted in this scope";
+    case STATUS_DENIED:
+        return "the kernel does not permit counting it in this scope";
+    default:
+        return "";
+    }
+}
+
+bool schema_can_count(const struct schema *schema, const struct row *row)
+{
+    return status_has_number(schema_row_status(schema, row));
+}
+
+size_t schema_find_row(const struct schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->rows->len; i++) {
+        if (text_equal_caseless(schema_row(schema, i)->name, name)) {
+            return i;
+        }
+    }
+    return SCHEMA_NO_ROW;
+}

@@ -1,0 +1,69 @@
+/* What a source's frames hold: its counters, and the rows that are derived from them. */
+#pragma once
+
+#include "backend/model/reading.h"
+#include "eventdb/planner/plan.h"
+
+#define SCHEMA_NO_ROW SIZE_MAX
+
+/* What a frame's start and end measure. Only time gives rates. */
+enum axis {
+    AXIS_TIME,     /* nanoseconds */
+    AXIS_POSITION, /* bytecodes, basic blocks or parts */
+};
+
+struct counter {
+    char *name;       /* as in struct selected_event; two counters may share a name */
+    unsigned domains; /* what was counted; 0 when that is not known */
+    /* STATUS_EXACT, STATUS_SIMULATED, or why no frame has a number for it. */
+    enum status status;
+    char *reason;   /* or NULL: why there is no number, or why it may starve */
+    bool is_scaled; /* its values are already estimates of the whole, as perf prints them */
+};
+
+/* Built by a source, then never changed: a source that counts something else makes a new one. */
+struct schema {
+    char *core;   /* the catalog's name for it, or "" */
+    char *target; /* for people: "postgres 1234" */
+    enum axis axis;
+    GPtrArray *counters; /* struct counter */
+    GPtrArray *rows;     /* struct row, whose operands index `counters` */
+};
+
+/* An empty schema with one reference. */
+struct schema *schema_new(const char *core, const char *target);
+/* A counter for each placement, in order, and the selection's rows bound to them. */
+struct schema *schema_new_planned(const struct selection *selection, const struct plan *plan,
+                                  const char *target);
+/* The counters of `stored` with the rows that `items` select; see selection_new_stored. */
+struct schema *schema_new_reselected(const struct schema *stored, struct catalog *catalog,
+                                     const char *const *items, GError **error);
+const struct schema *schema_ref(const struct schema *schema);
+void schema_unref(const struct schema *schema);
+
+struct counter *schema_add_counter(struct schema *schema, const char *name);
+struct counter *schema_copy_counter(struct schema *schema, const struct counter *counter);
+void schema_set_missing(struct schema *schema, size_t counter, enum status status,
+                        const char *reason);
+/* Drops the optional rows that can have no number. Call it once the statuses are set. */
+void schema_drop_optional(struct schema *schema);
+
+/* The best status that the row's values can have. */
+enum status schema_row_status(const struct schema *schema, const struct row *row);
+/* Whether that status is one with a number. */
+bool schema_can_count(const struct schema *schema, const struct row *row);
+/* The index of the row of that name, in any letter case, or SCHEMA_NO_ROW. */
+size_t schema_find_row(const struct schema *schema, const char *name);
+
+/* Why a row's value with that status has no number, in words; on loan from the schema. */
+const char *schema_reason(const struct schema *schema, const struct row *row, enum status status);
+
+static inline struct counter *schema_counter(const struct schema *schema, size_t index)
+{
+    return g_ptr_array_index(schema->counters, index);
+}
+
+static inline const struct row *schema_row(const struct schema *schema, size_t index)
+{
+    return g_ptr_array_index(schema->rows, index);
+}

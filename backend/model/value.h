@@ -1,0 +1,21 @@
+/* The one place where readings are scaled and become a row's value. */
+#pragma once
+
+#include "backend/model/frame.h"
+
+struct value {
+    long double number; /* holds any 64-bit count exactly; only if status_has_number */
+    double rate;        /* per second of wall time; NaN for a ratio, or without a time axis */
+    double coverage;    /* 0 to 1, of the least covered operand; NaN if nothing could be counted */
+    enum status status;
+    unsigned domains;
+    struct reading raw; /* of the least covered operand */
+};
+
+/* `operands` has a reading for each of the row's operands, over `duration` on the schema's axis. */
+struct value value_of_operands(const struct schema *schema, const struct row *row,
+                               const struct reading *operands, uint64_t duration);
+struct value value_in_frame(const struct frame *frame, size_t scope, size_t row);
+
+/* What a bar, a chart or a sort uses: the rate where there is one, else the number; or NaN. */
+double value_level(const struct value *value);

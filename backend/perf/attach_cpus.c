@@ -1,0 +1,103 @@
+#include "backend/perf/attach_cpus.h"
+
+#include "backend/perf/access.h"
+#include "backend/target/cpu_list.h"
+#include "eventdb/host/sysfs.h"
+
+#include <errno.h>
+
+static bool has_tap(const struct group *group, int cpu)
+{
+    for (size_t i = 0; i < group->taps->len; i++) {
+        if (tap_of(group, i)->site.cpu == cpu) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool open_group(const struct subject *subject, struct group *group, GError **error)
+{
+    group->lacks_cpu = false;
+    /* The kernel moves a package's events to another of its CPUs by itself. */
+    if (group->refusal || (group->system_only && group->taps->len > 0)) {
+        return true;
+    }
+    const bool is_new = group->taps->len == 0;
+    g_autoptr(GArray) covered = group->cpus ? cpu_list_parse(group->cpus, NULL) : NULL;
+    for (guint i = 0; i < subject->cpus->len; i++) {
+        const int cpu = g_array_index(subject->cpus, int, i);
+        if ((covered && !cpu_list_has(covered, cpu)) || (!is_new && has_tap(group, cpu))) {
+            continue;
+        }
+        struct tap *tap =
+            tap_open(group, (struct placing){.site = perf_site_of_cpu(cpu, subject->cgroup)});
+        if (tap) {
+            g_ptr_array_add(group->taps, tap);
+        } else if (access_is_shortage(errno)) {
+            return access_error_shortage(error, errno, 0);
+        } else if (errno == ENODEV && !group->system_only) {
+            group->lacks_cpu = true;
+        } else {
+            group->refusal = errno;
+            g_ptr_array_set_size(group->taps, 0);
+            break;
+        }
+    }
+    return true;
+}
+
+bool cpu_taps_open(const struct subject *subject, const GPtrArray *groups, GError **error)
+{
+    for (guint i = 0; i < groups->len; i++) {
+        if (!open_group(subject, groups->pdata[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool update_cpus(struct subject *subject, GString *online)
+{
+    char text[SYSFS_VALUE_SIZE];
+    if (!sysfs_read(text, sizeof text, "devices/system/cpu/online") ||
+        g_str_equal(text, online->str)) {
+        return false;
+    }
+    g_string_assign(online, text);
+    g_autoptr(GArray) all = cpu_list_parse(text, NULL);
+    g_autoptr(GArray) chosen =
+        subject->target->cpus ? cpu_list_parse(subject->target->cpus, NULL) : NULL;
+    g_array_set_size(subject->cpus, 0);
+    for (guint i = 0; all && i < all->len; i++) {
+        if (!chosen || cpu_list_has(chosen, g_array_index(all, int, i))) {
+            g_array_append_val(subject->cpus, g_array_index(all, int, i));
+        }
+    }
+    return true;
+}
+
+/* A CPU may have been away and come back between two reads. Its clock then stands still; but so
+ * does an idle cgroup's, which is why its groups always have a second member to lose. */
+static bool has_ended(const struct subject *subject, const struct tap *tap)
+{
+    return tap->is_broken || !cpu_list_has(subject->cpus, tap->site.cpu) ||
+           (!tap->has_run && !tap->site.is_cgroup);
+}
+
+bool cpu_taps_follow(struct subject *subject, const GPtrArray *groups, GString *online,
+                     GError **error)
+{
+    bool has_changed = update_cpus(subject, online);
+    for (guint i = 0; i < groups->len; i++) {
+        const struct group *group = groups->pdata[i];
+        has_changed |= group->lacks_cpu;
+        for (guint k = group->taps->len; !group->system_only && k-- > 0;) {
+            if (has_ended(subject, tap_of(group, k))) {
+                g_ptr_array_remove_index(group->taps, k);
+                has_changed = true;
+            }
+        }
+    }
+    return !has_changed || cpu_taps_open(subject, groups, error);
+}

@@ -1,0 +1,384 @@
+#include "backend/perf/probe.h"
+
+#include "backend/target/cpu_list.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TOPDOWN_CONFIG 0x8000ULL
+#define TOPDOWN_CLASS_BITS 0x700ULL
+
+enum {
+    TRIAL_PERIOD = 1 << 20
+};
+
+/* Tasks are stood in for by hwtop itself. False when the PMU covers none of the target's CPUs. */
+static bool find_site(const struct subject *subject, const char *pmu_cpus, struct perf_site *site)
+{
+    *site = perf_site_of_task(0);
+    if (!subject->cpus) {
+        return true;
+    }
+    g_autoptr(GArray) covered = pmu_cpus ? cpu_list_parse(pmu_cpus, NULL) : NULL;
+    for (guint i = 0; i < subject->cpus->len; i++) {
+        const int cpu = g_array_index(subject->cpus, int, i);
+        if (!covered || cpu_list_has(covered, cpu)) {
+            *site = perf_site_of_cpu(cpu, subject->cgroup);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool prober_init(struct prober *prober, const struct subject *subject, GError **error)
+{
+    *prober = (struct prober){.subject = subject,
+                              .access = access_read(),
+                              .kept = g_array_new(false, false, sizeof(int))};
+    int refusal = prober->access.refusal;
+    struct perf_site site = {0};
+    if (subject->cpus && !refusal && find_site(subject, NULL, &site)) {
+        const struct perf_event_attr dummy = perf_dummy();
+        const int fd = perf_open(&dummy, site, -1);
+        if (fd >= 0) {
+            g_array_append_val(prober->kept, fd);
+            return true;
+        }
+        refusal = errno;
+    }
+    if (access_is_shortage(refusal)) {
+        return access_error_shortage(error, refusal, 0);
+    }
+    if (!subject->cpus) {
+        return true;
+    }
+    g_autofree char *reason =
+        site.is_cgroup && !prober->access.refusal && refusal != EACCES && refusal != EPERM
+            ? g_strdup("the kernel has no perf_event controller there")
+            : access_explain(&prober->access, ACCESS_CPUS, refusal);
+    return error_failed(error, "cannot count %s: %s", subject->label, reason);
+}
+
+void prober_release(struct prober *prober)
+{
+    for (guint i = 0; i < prober->kept->len; i++) {
+        close(g_array_index(prober->kept, int, i));
+    }
+    g_array_set_size(prober->kept, 0);
+}
+
+void prober_clear(struct prober *prober)
+{
+    if (prober->kept) {
+        prober_release(prober);
+        g_array_unref(prober->kept);
+    }
+}
+
+/* Where an event is tried. */
+struct trial {
+    struct perf_site site;
+    int leader; /* or -1 */
+};
+
+static const char *explain_invalid(const struct perf_event_attr *attr)
+{
+    if (attr->type == PERF_TYPE_BREAKPOINT) {
+        return "the processor cannot watch that: check the address's alignment, the length and "
+               "the kind of access (x86 cannot watch reads alone)";
+    }
+    if (attr->type == PERF_TYPE_RAW && (attr->config & ~TOPDOWN_CLASS_BITS) == TOPDOWN_CONFIG) {
+        return "a topdown event needs slots to lead it; to teach hwtop that about this core, give "
+               "Intel's event files to hwtop import";
+    }
+    if (attr->precise_ip) {
+        return "it cannot be sampled that precisely here; try fewer modifiers p";
+    }
+    return attr->exclude_user || attr->exclude_kernel || attr->exclude_guest ||
+                   attr->exclude_host || attr->exclude_idle
+               ? "the kernel rejects the event, or its PMU cannot apply the modifiers"
+               : "the kernel rejects the event's encoding";
+}
+
+enum status probe_explain(const struct prober *prober, const struct perf_event_attr *attr,
+                          int number, char **reason)
+{
+    if (prober->access.refusal || number == EACCES || number == EPERM) {
+        const bool needs_kernel = !prober->access.refusal && !attr->exclude_kernel;
+        *reason =
+            access_explain(&prober->access, needs_kernel ? ACCESS_KERNEL : ACCESS_USER, number);
+        return number == EACCES || number == EPERM || prober->access.has_seccomp
+                   ? STATUS_DENIED
+                   : STATUS_UNSUPPORTED;
+    }
+    switch (number) {
+    case EBUSY:
+    case EINTR:
+        *reason = g_strdup("another program has exclusive use of it; stop that program");
+        return STATUS_STARVED;
+    case ENOSPC:
+        *reason = g_strdup("no slot is free: a debugger or another monitor holds them");
+        return STATUS_STARVED;
+    case ENOENT:
+    case ENODEV:
+    case ENXIO:
+        *reason = g_strdup("this processor or its kernel driver does not have the event");
+        break;
+    case EINVAL:
+    case EOPNOTSUPP:
+        *reason = g_strdup(explain_invalid(attr));
+        break;
+    case E2BIG:
+        *reason = g_strdup("this kernel is too old for the event");
+        break;
+    default:
+        *reason = g_strdup_printf("the kernel refuses the event (%s)", g_strerror(number));
+    }
+    return STATUS_UNSUPPORTED;
+}
+
+/* Whether it happens in the kernel by nature, so that to exclude the kernel would give 0. The
+ * tracepoints of system calls are the exception: they fire with the user's registers. */
+static bool is_kernel_side(const struct event *event, const struct perf_event_attr *attr)
+{
+    if (attr->type == PERF_TYPE_TRACEPOINT) {
+        return g_ascii_strncasecmp(event->name, "syscalls:", strlen("syscalls:")) != 0;
+    }
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
+bool probe_is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+static void set_domains(struct probe *probe, unsigned domains)
+{
+    probe->domains = domains;
+    for (guint i = 0; i < probe->encodings->len; i++) {
+        struct perf_event_attr *attr = &g_array_index(probe->encodings, struct encoding, i).attr;
+        attr->exclude_user = !(domains & DOMAIN_USER);
+        attr->exclude_kernel = !(domains & DOMAIN_KERNEL);
+        attr->exclude_hv = !(domains & DOMAIN_HYPERVISOR);
+    }
+}
+
+static void set_modifiers(struct probe *probe, const struct modifiers *modifiers)
+{
+    for (guint i = 0; i < probe->encodings->len; i++) {
+        struct perf_event_attr *attr = &g_array_index(probe->encodings, struct encoding, i).attr;
+        attr->precise_ip = MIN(modifiers->precise, 3U);
+        attr->exclude_guest = modifiers->host && !modifiers->guest;
+        attr->exclude_host = modifiers->guest && !modifiers->host;
+        attr->exclude_idle = modifiers->not_idle;
+    }
+}
+
+/* Returns 0 or an errno. */
+static int try_event(struct prober *prober, const struct perf_event_attr *event, struct trial trial)
+{
+    if (prober->access.refusal) {
+        return prober->access.refusal;
+    }
+    struct perf_event_attr attr = *event;
+    attr.disabled = 1;
+    attr.sample_period = attr.precise_ip ? TRIAL_PERIOD : 0;
+    const int fd = perf_open(&attr, trial.site, trial.leader);
+    if (fd < 0) {
+        /* Slots are for the plan to share out, and hwtop itself may hold these. */
+        return attr.type == PERF_TYPE_BREAKPOINT && errno == ENOSPC ? 0 : errno;
+    }
+    if (attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_SOFTWARE) {
+        g_array_append_val(prober->kept, fd);
+    } else {
+        close(fd);
+    }
+    return 0;
+}
+
+static int try_domains(struct prober *prober, const struct selected_event *selected,
+                       struct modifiers modifiers, struct trial trial, struct probe *probe)
+{
+    const struct perf_event_attr *attr = &g_array_index(probe->encodings, struct encoding, 0).attr;
+    const bool needs_kernel = is_kernel_side(selected->event, attr);
+    /* The clocks count on in a domain that is excluded, though they take no samples there. */
+    const bool is_everywhere = probe_is_clock(attr) && !prober->is_for_samples;
+    const unsigned asked = needs_kernel || is_everywhere ? 0 : modifiers.domains;
+    /* Precision changes no count, and x86 refuses it to an event that takes no samples. */
+    modifiers.precise = prober->is_for_samples ? modifiers.precise : 0;
+    set_modifiers(probe, &modifiers);
+    set_domains(probe, asked ? asked : DOMAIN_ALL);
+    const int refusal = try_event(prober, attr, trial);
+    if ((refusal != EACCES && refusal != EPERM) || asked || needs_kernel) {
+        return refusal;
+    }
+    set_domains(probe, DOMAIN_USER);
+    const int second = try_event(prober, attr, trial);
+    if (second == 0) {
+        probe->domains = is_everywhere ? DOMAIN_ALL : DOMAIN_USER;
+        return 0;
+    }
+    /* A PMU that cannot tell domains apart needs the permission that was lacking at first. */
+    if ((second == EINVAL || second == EOPNOTSUPP) && attr->type >= PERF_TYPE_MAX) {
+        set_domains(probe, DOMAIN_ALL);
+        return refusal;
+    }
+    return second;
+}
+
+/* Intel's topdown events open only in a group that slots leads. Returns a descriptor or -1. */
+static int open_leader(const struct machine *machine, const struct selected_event *selected,
+                       struct perf_site site)
+{
+    const char *name = selected->event->leader;
+    const struct event *leader =
+        *name ? core_find_event(machine->types[selected->core_type].core, name) : NULL;
+    g_autoptr(GArray) encodings = g_array_new(false, false, sizeof(struct encoding));
+    if (!leader ||
+        event_encode(machine, selected->core_type, leader, encodings, NULL) != ENCODE_DONE) {
+        return -1;
+    }
+    struct perf_event_attr attr = g_array_index(encodings, struct encoding, 0).attr;
+    attr.disabled = attr.exclude_kernel = attr.exclude_hv = attr.exclude_guest = 1;
+    return perf_open(&attr, site, -1);
+}
+
+/* Returns 0 or an errno. */
+static int try_selected(struct prober *prober, const struct machine *machine,
+                        const struct selected_event *selected, struct perf_site site,
+                        struct probe *probe)
+{
+    const struct trial trial = {site, open_leader(machine, selected, site)};
+    int refusal = try_domains(prober, selected, selected->modifiers, trial, probe);
+    /* Some PMUs, such as Apple's, cannot count guests, and want to be told not to. */
+    if (refusal == EOPNOTSUPP && !selected->modifiers.guest) {
+        struct modifiers on_host = selected->modifiers;
+        on_host.host = true;
+        refusal = try_domains(prober, selected, on_host, trial, probe);
+    }
+    if (trial.leader >= 0) {
+        close(trial.leader);
+    }
+    return refusal;
+}
+
+static void give_up(struct probe *probe, enum status status, char *reason)
+{
+    probe->status = status;
+    probe->reason = reason;
+    probe->domains = 0;
+    g_array_set_size(probe->encodings, 0);
+}
+
+bool probe_event(struct prober *prober, const struct machine *machine,
+                 const struct selected_event *selected, struct probe *probe, GError **error)
+{
+    *probe = (struct probe){.tally = TALLY_NOTHING,
+                            .encodings = g_array_new(false, false, sizeof(struct encoding))};
+    const struct subject *subject = prober->subject;
+    g_autoptr(GError) cause = NULL;
+    const enum encode_result result =
+        event_encode(machine, selected->core_type, selected->event, probe->encodings, &cause);
+    if (result != ENCODE_DONE) {
+        give_up(probe, result == ENCODE_DENIED ? STATUS_DENIED : STATUS_UNSUPPORTED,
+                g_strdup(cause->message));
+        return true;
+    }
+    const struct encoding *first = &g_array_index(probe->encodings, struct encoding, 0);
+    struct perf_site site;
+    const bool has_site = find_site(subject, first->cpus, &site);
+    if (first->system_only && (!subject->cpus || subject->cgroup >= 0 || !has_site)) {
+        give_up(probe, STATUS_UNSUPPORTED,
+                g_strdup_printf("its PMU counts for a whole package, from CPU %s; use -a",
+                                first->cpus));
+        return true;
+    }
+    /* A type of core that none of the target's CPUs has adds nothing, and needs no trial. */
+    const int refusal = has_site ? try_selected(prober, machine, selected, site, probe) : 0;
+    if (access_is_shortage(refusal)) {
+        return access_error_shortage(error, refusal, 0);
+    }
+    if (refusal) {
+        const bool is_kept_back = prober->access.refusal || refusal == EACCES || refusal == EPERM;
+        if (is_kept_back && !prober->is_for_samples && !subject->cpus &&
+            !first->attr.exclude_user) {
+            probe->tally = tally_count_for(&first->attr);
+        }
+        char *reason = NULL;
+        const enum status status = probe_explain(prober, &first->attr, refusal, &reason);
+        give_up(probe, status, reason);
+        if (probe->tally != TALLY_NOTHING) {
+            probe->status = STATUS_EXACT;
+            probe->domains = DOMAIN_ALL;
+        }
+    }
+    return true;
+}
+
+void probe_clear(struct probe *probe)
+{
+    g_free(probe->reason);
+    g_clear_pointer(&probe->encodings, g_array_unref);
+}
+
+/* The leader is enabled, since Arm's driver checks only enabled events for room. It is pinned, so
+ * that it does not wait for a turn: either it runs at once, or it can no longer be read. */
+static bool try_group(const struct group *group, struct perf_site site)
+{
+    int fds[GROUP_MAX_MEMBERS];
+    size_t count = 0;
+    for (; count < group->members->len; count++) {
+        struct perf_event_attr attr = member_of(group, count)->attr;
+        attr.pinned = count == 0;
+        if ((fds[count] = perf_open(&attr, site, count ? fds[0] : -1)) < 0) {
+            break;
+        }
+    }
+    bool runs = access_is_shortage(errno); /* which the real opening will report */
+    if (count > 0 && count == group->members->len) {
+        uint64_t value = 0;
+        /* One that is pinned anyway may be open already, and in its own way. */
+        runs = member_of(group, 0)->attr.pinned || read(fds[0], &value, sizeof value) > 0;
+    }
+    while (count > 0) {
+        close(fds[--count]);
+    }
+    return runs;
+}
+
+bool probe_group(const struct prober *prober, const struct group *group)
+{
+    struct perf_site site;
+    /* A cgroup may be idle, and then nothing can be learnt from it. */
+    return !find_site(prober->subject, group->cpus, &site) ||
+           try_group(group, site.is_cgroup ? perf_site_of_cpu(site.cpu, -1) : site);
+}
+
+size_t probe_clash(const struct prober *prober, const struct group *group)
+{
+    struct perf_site site;
+    const bool has_site = find_site(prober->subject, group->cpus, &site);
+    for (size_t later = 1; has_site && later < group->members->len; later++) {
+        for (size_t earlier = 0; earlier < later; earlier++) {
+            struct perf_event_attr attr = member_of(group, earlier)->attr;
+            attr.disabled = 1;
+            const int leader = perf_open(&attr, site, -1);
+            if (leader < 0) {
+                continue;
+            }
+            const int second = perf_open(&member_of(group, later)->attr, site, leader);
+            const bool is_refused = second < 0 && errno == EINVAL;
+            if (second >= 0) {
+                close(second);
+            }
+            close(leader);
+            if (is_refused) {
+                return later;
+            }
+        }
+    }
+    return 0;
+}

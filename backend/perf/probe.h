@@ -1,0 +1,56 @@
+/* Asks the kernel whether an event can be counted, and in which domains. */
+#pragma once
+
+#include "backend/perf/access.h"
+#include "backend/perf/group.h"
+#include "backend/sources/proc/proc_counts.h"
+#include "backend/target/open_target.h"
+#include "eventdb/encoding/encode.h"
+
+/* What is known of how to count for one target. */
+struct prober {
+    const struct subject *subject;
+    struct access access;
+    bool is_for_samples; /* false unless set after prober_init */
+    GArray *kept;        /* descriptors; see prober_release */
+};
+
+struct probe {
+    enum status status; /* STATUS_EXACT, or why there is no way */
+    char *reason;       /* why perf_event does not count it, or NULL */
+    unsigned domains;
+    enum tally_count tally; /* what stands in for it, or TALLY_NOTHING */
+    GArray *encodings;      /* struct encoding, ready to open; empty unless perf_event counts it */
+};
+
+/* Fails when nothing at all can be counted for such a target. Call prober_clear in any case. */
+bool prober_init(struct prober *prober, const struct subject *subject, GError **error);
+/* Probes stay open until this, since the kernel patches its code for an event's first and last
+ * user. */
+void prober_release(struct prober *prober);
+void prober_clear(struct prober *prober);
+
+/* Fails only for want of descriptors or memory. Call probe_clear in any case. */
+bool probe_event(struct prober *prober, const struct machine *machine,
+                 const struct selected_event *selected, struct probe *probe, GError **error);
+void probe_clear(struct probe *probe);
+
+/* Why the event's count may mean nothing although it opens, or NULL. */
+static inline const char *probe_doubt(const struct probe *probe)
+{
+    return probe->encodings->len > 0 ? g_array_index(probe->encodings, struct encoding, 0).doubt
+                                     : NULL;
+}
+
+/* Whether it is cpu-clock or task-clock. */
+bool probe_is_clock(const struct perf_event_attr *attr);
+
+/* Whether a group of events that passed their probes fits, beside what others have pinned. */
+bool probe_group(const struct prober *prober, const struct group *group);
+
+/* The first member that the kernel refuses in a pair with an earlier one, or 0. */
+size_t probe_clash(const struct prober *prober, const struct group *group);
+
+/* The status for an event that the kernel refused with errno `number`. Free *reason with g_free. */
+enum status probe_explain(const struct prober *prober, const struct perf_event_attr *attr,
+                          int number, char **reason);

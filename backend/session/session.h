@@ -1,0 +1,52 @@
+/* Paces a source, names its phases, and hands each frame to a consumer. */
+#pragma once
+
+#include "backend/session/marks.h"
+#include "backend/session/source.h"
+
+#include <poll.h>
+
+enum {
+    SESSION_MAX_WAIT_FDS = 4
+};
+
+#define SESSION_DEFAULT_INTERVAL_NS UINT64_C(1000000000)
+
+typedef bool frame_consumer(const struct frame *frame, void *context, GError **error);
+
+struct session_options {
+    uint64_t interval_ns;    /* 0 for the default */
+    uint64_t interval_count; /* end after so many; 0 for no limit */
+    struct marks *marks;     /* a loan, or NULL */
+    const char *record_path; /* or NULL */
+    bool overwrite;          /* an existing recording */
+};
+
+struct session;
+
+/* Borrows the source. A stored source starts paused. */
+struct session *session_new(struct source *source, const struct session_options *options,
+                            frame_consumer *consume, void *context, GError **error);
+void session_free(struct session *session);
+
+/* Sleeps until a frame has been consumed, one of the caller's `fds` is ready, a signal comes, or
+ * `timeout_ms` has passed (-1 for never). After the end, it only waits for the caller. */
+bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, int timeout_ms,
+                  GError **error);
+/* Whether the last frame has been consumed. */
+bool session_ended(const struct session *session);
+
+/* Each of these first gives the consumer what a live source has counted so far. */
+bool session_flush(struct session *session, GError **error);
+bool session_finish(struct session *session, GError **error);
+bool session_mark(struct session *session, const char *phase, GError **error);
+bool session_select(struct session *session, const char *const *items, GError **error);
+bool session_break_down(struct session *session, unsigned scopes, GError **error);
+
+void session_set_interval(struct session *session, uint64_t interval_ns);
+
+/* For a stored source. While it plays, session_wait consumes one frame each interval. */
+void session_set_playing(struct session *session, bool playing);
+/* Consumes frames until one ends at `position` or later, or `most` have been consumed. */
+bool session_advance(struct session *session, uint64_t position, size_t most, GError **error);
+bool session_rewind(struct session *session, GError **error);

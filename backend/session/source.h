@@ -1,0 +1,55 @@
+/* Live counting, simulation, recordings and other tools' files all give frames through this. */
+#pragma once
+
+#include "backend/model/frame.h"
+
+enum source_pace {
+    SOURCE_POLLED, /* has a frame whenever it is asked, so it is read each interval */
+    SOURCE_PUSHED, /* has a frame when `wake` says so */
+    SOURCE_STORED, /* has all of its frames at once */
+};
+
+struct source;
+
+/* An operation that a source lacks is NULL; every source has `read` and `free`. */
+struct source_ops {
+    /* Gives the next frame, or NULL when there is none now. Sets `ended` no later than the call
+     * that gives NULL after the last frame; a polled source sets it with the last frame. */
+    bool (*read)(struct source *source, const struct frame **frame, GError **error);
+    /* Called when `wake_fd` is readable. True when `read` should be called now. */
+    bool (*wake)(struct source *source);
+    /* Changes the rows; see selection_new. A failure changes nothing. */
+    bool (*select)(struct source *source, const char *const *items, GError **error);
+    /* Changes which kinds of scope the frames have beside the total, as SCOPE_BITs. */
+    bool (*break_down)(struct source *source, unsigned scopes, GError **error);
+    /* Goes back to before the first frame. */
+    bool (*rewind)(struct source *source, GError **error);
+    void (*free)(struct source *source);
+};
+
+struct launch;
+struct profile;
+
+/* The first member of each source's own struct. */
+struct source {
+    const struct source_ops *ops;
+    enum source_pace pace;
+    const struct schema *schema; /* one reference; that of the next frame, as far as is known */
+    int wake_fd;                 /* or -1 */
+    bool ended;
+    struct launch *launch; /* the command that the source started, or NULL */
+    GQueue notices;        /* lines for the user, oldest first */
+    /* Counts by function, or NULL. Its event i is the schema's counter i. `select` may replace it.
+     * That of a stored source covers the whole file from the start. */
+    const struct profile *profile;
+};
+
+void source_init(struct source *source, const struct source_ops *ops, enum source_pace pace);
+/* Takes over the caller's reference. */
+void source_set_schema(struct source *source, const struct schema *schema);
+/* Calls ops->free, which frees the source's own parts and the struct. */
+void source_free(struct source *source);
+
+void source_notify(struct source *source, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The oldest line, or NULL. Free with g_free. */
+char *source_take_notice(struct source *source);

@@ -1,0 +1,13 @@
+/* Reads the groups of a target of CPUs, CPU by CPU. */
+#pragma once
+
+#include "backend/model/frame_builder.h"
+#include "backend/sources/count/open_groups.h"
+
+struct cpu_rows;
+
+struct cpu_rows *cpu_rows_new(const struct subject *subject);
+void cpu_rows_free(struct cpu_rows *rows);
+
+/* Adds to the total of a sheet that has no other scope, and with `per_cpu`, a scope for each. */
+void cpu_rows_fill(struct cpu_rows *rows, const GPtrArray *bank, bool per_cpu, struct sheet *sheet);

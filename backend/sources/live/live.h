@@ -1,0 +1,25 @@
+/* Counts a running target through perf_event, or through /proc where that is closed. */
+#pragma once
+
+#include "backend/session/source.h"
+#include "backend/target/target.h"
+
+struct live_options {
+    const char *const *items; /* see selection_new */
+    unsigned scopes;          /* SCOPE_BITs */
+    bool capture_output;      /* see launch_new */
+    /* Opens only the groups of `pass`, and reads the others' counters as STATUS_STARVED. The plan,
+     * and so the order of counters, is the same in every pass. */
+    bool one_pass;
+    size_t pass;
+};
+
+/* A SOURCE_POLLED source that has begun to count. An event that cannot be counted is no error: its
+ * counter has a status and a reason, and the source has one notice for each reason. When a
+ * command cannot be run, *exec_status (if not NULL) is 126 or 127. */
+struct source *live_source_new(const struct machine *host, const struct target *target,
+                               const struct live_options *options, int *exec_status,
+                               GError **error);
+
+/* How many passes count everything without multiplexing. */
+size_t live_source_pass_count(const struct source *source);

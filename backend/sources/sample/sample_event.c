@@ -1,0 +1,214 @@
+#include "backend/sources/sample/sample_event.h"
+
+#include "backend/perf/rings.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum {
+    FREQUENCY = 1999 /* a prime, so as not to beat with the target's timers */
+};
+
+static const struct selected_event *operand(const struct selection *selection,
+                                            const struct row *row, size_t index)
+{
+    return selection_event(selection, row->operands[index]);
+}
+
+/* A hybrid machine adds rows of its own, for the time on each type of core. */
+static const struct row *only_row(const struct selection *selection)
+{
+    if (selection->rows->len == 0) {
+        return NULL;
+    }
+    const struct row *first = selection_row(selection, 0);
+    for (size_t i = 1; i < selection->rows->len; i++) {
+        const struct row *row = selection_row(selection, i);
+        const bool is_added =
+            row->operand_count == 1 && operand(selection, row, 0)->event->kind == EVENT_CORE_TIME;
+        if (!is_added && !g_str_equal(row->item, first->item)) {
+            return NULL;
+        }
+    }
+    return first;
+}
+
+/* Whether the row counts one event, or one on each type of core. */
+static bool is_one_event(const struct selection *selection, const struct row *row)
+{
+    unsigned types = 0;
+    for (size_t i = 0; i < row->operand_count && row->operand_count > 1; i++) {
+        const struct selected_event *selected = operand(selection, row, i);
+        if (!event_uses_core_counter(selected->event) || types & 1U << selected->core_type) {
+            return false;
+        }
+        types |= 1U << selected->core_type;
+    }
+    return row->is_count && row->operand_count > 0;
+}
+
+static char **choices_of(const struct selection *selection)
+{
+    GPtrArray *names = g_ptr_array_new();
+    for (size_t i = 0; i < selection->events->len; i++) {
+        const struct selected_event *selected = selection_event(selection, i);
+        if (selected->event->kind == EVENT_COUNTED) {
+            g_ptr_array_add(names, g_strdup(selected->name));
+        }
+    }
+    g_ptr_array_add(names, NULL);
+    return (char **)g_ptr_array_free(names, false);
+}
+
+static struct selection *select_item(const struct machine *host, const char *item, GError **error)
+{
+    return selection_new(host, (const char *const[]){item, NULL}, error);
+}
+
+char **trigger_choices(const struct machine *host, const char *item)
+{
+    struct selection *selection = select_item(host, item, NULL);
+    if (!selection) {
+        return NULL;
+    }
+    const struct row *row = only_row(selection);
+    char **choices = row && row->operand_count > 0 && !is_one_event(selection, row)
+                         ? choices_of(selection)
+                         : NULL;
+    selection_free(selection);
+    return choices;
+}
+
+/* What the kernel counts itself comes in bursts, which a frequency follows too slowly. */
+static void choose_pace(struct trigger *trigger, const struct perf_event_attr *attr)
+{
+    int64_t limit = FREQUENCY;
+    if (!trigger->period && !probe_is_clock(attr) &&
+        (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
+         attr->type == PERF_TYPE_BREAKPOINT)) {
+        trigger->period = 1;
+    } else if (!trigger->period) {
+        file_read_integer("/proc/sys/kernel/perf_event_max_sample_rate", &limit);
+        trigger->frequency = (uint64_t)CLAMP(limit, 1, FREQUENCY);
+    }
+}
+
+static void ask_for_samples(struct perf_event_attr *attr, const struct trigger *trigger)
+{
+    rings_ask_for_records(attr);
+    attr->freq = !trigger->period;
+    attr->sample_period = trigger->period ? trigger->period : trigger->frequency;
+    /* Asked for the period, the kernel would sample each of its own events, whatever was set. */
+    attr->sample_type |= trigger->period <= 1 ? PERF_SAMPLE_PERIOD : 0;
+    attr->read_format = PERF_FORMAT_LOST;
+}
+
+/* Returns 0 or an errno value. */
+static int try_on_self(const struct perf_event_attr *attr)
+{
+    const int fd = perf_open(attr, perf_site_of_task(0), -1);
+    if (fd < 0) {
+        return errno;
+    }
+    close(fd);
+    return 0;
+}
+
+/* What can be counted cannot always be sampled. */
+static bool add_encoding(struct trigger *trigger, const struct prober *prober,
+                         struct encoding encoding, GError **error)
+{
+    struct perf_event_attr *attr = &encoding.attr;
+    choose_pace(trigger, attr);
+    ask_for_samples(attr, trigger);
+    int number = try_on_self(attr);
+    if (number == EINVAL) {
+        attr->read_format = 0; /* before Linux 6.0 */
+        number = try_on_self(attr);
+    }
+    if (encoding.system_only || number == EINVAL || number == EOPNOTSUPP) {
+        return error_failed(error, "its PMU counts, but takes no samples; try cpu-clock");
+    }
+    if (number) {
+        g_autofree char *reason = NULL;
+        probe_explain(prober, attr, number, &reason);
+        return error_failed(error, "%s", reason);
+    }
+    g_array_append_val(trigger->encodings, encoding);
+    return true;
+}
+
+static bool add_event(struct trigger *trigger, struct prober *prober, const struct machine *host,
+                      const struct selected_event *selected, GError **error)
+{
+    struct probe probe;
+    bool done = probe_event(prober, host, selected, &probe, error) &&
+                (!probe.reason || error_failed(error, "%s", probe.reason));
+    for (guint i = 0; done && i < probe.encodings->len; i++) {
+        done = add_encoding(trigger, prober, g_array_index(probe.encodings, struct encoding, i),
+                            error);
+    }
+    if (probe.domains == DOMAIN_USER && !selected->modifiers.domains && !trigger->without_kernel) {
+        trigger->without_kernel = access_explain(&prober->access, ACCESS_KERNEL, EACCES);
+    }
+    probe_clear(&probe);
+    return done;
+}
+
+static bool add_row(struct trigger *trigger, struct prober *prober,
+                    const struct selection *selection, const struct row *row, GError **error)
+{
+    if (row->unavailable) {
+        return error_failed(error, "%s", row->unavailable);
+    }
+    if (row->operand_count == 0) {
+        return error_usage(error, "it counts no event");
+    }
+    if (!is_one_event(selection, row)) {
+        g_auto(GStrv) choices = choices_of(selection);
+        g_autofree char *list = g_strjoinv(", ", choices);
+        g_autofree char *formula = g_strdup(row->definition);
+        return error_usage(error, "it is derived, as %s; give -e one of its events: %s",
+                           formula_unescape(formula), list);
+    }
+    for (size_t i = 0; i < row->operand_count; i++) {
+        if (!add_event(trigger, prober, selection->machine, operand(selection, row, i), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+struct trigger *trigger_new(struct prober *prober, const struct machine *host, const char *item,
+                            uint64_t period, GError **error)
+{
+    if (!item) {
+        struct trigger *cycles = trigger_new(prober, host, "cycles", period, NULL);
+        return cycles ? cycles : trigger_new(prober, host, "cpu-clock", period, error);
+    }
+    struct selection *selection = select_item(host, item, error);
+    if (!selection) {
+        return NULL;
+    }
+    struct trigger *trigger = g_new(struct trigger, 1);
+    *trigger = (struct trigger){.name = g_strdup(item),
+                                .encodings = g_array_new(false, false, sizeof(struct encoding)),
+                                .period = period};
+    const struct row *row = only_row(selection);
+    if (!(row ? add_row(trigger, prober, selection, row, error)
+              : error_usage(error, "samples are taken on one event at a time"))) {
+        g_prefix_error(error, "cannot sample %s: ", item);
+        g_clear_pointer(&trigger, trigger_free);
+    }
+    selection_free(selection);
+    return trigger;
+}
+
+void trigger_free(struct trigger *trigger)
+{
+    g_array_unref(trigger->encodings);
+    g_free(trigger->name);
+    g_free(trigger->without_kernel);
+    g_free(trigger);
+}

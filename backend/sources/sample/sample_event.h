@@ -1,0 +1,21 @@
+/* The event whose overflows are sampled. */
+#pragma once
+
+#include "backend/perf/probe.h"
+
+struct trigger {
+    char *name;
+    GArray *encodings; /* struct encoding, whole and tried: one for each PMU */
+    uint64_t period;   /* events per sample, or 0 when the kernel keeps a frequency */
+    uint64_t frequency;
+    char *without_kernel; /* why the kernel is left out against the user's wish, or NULL */
+};
+
+/* `item` is as -e takes it; NULL means cycles, or else cpu-clock. `period` is 0 for the default. */
+struct trigger *trigger_new(struct prober *prober, const struct machine *host, const char *item,
+                            uint64_t period, GError **error);
+void trigger_free(struct trigger *trigger);
+
+/* The events that a derived metric is made of, as items; NULL for anything else. Free with
+ * g_strfreev. */
+char **trigger_choices(const struct machine *host, const char *item);

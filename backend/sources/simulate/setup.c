@@ -1,0 +1,156 @@
+#include "backend/sources/simulate/setup.h"
+
+#include "base/number.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+
+enum {
+    /* About half of what Callgrind runs with all simulations on, so each interval has a dump. */
+    BLOCKS_PER_MS = 4000,
+    LEAST_BLOCKS = 100000,
+};
+
+static const char *const *or_default(const char *const *items)
+{
+    static const char *const usual[] = {"@simulated", NULL};
+    return items && *items ? items : usual;
+}
+
+/* Why Callgrind's count of an event would mislead, or NULL. */
+static const char *find_flaw(const struct event *event)
+{
+    if (text_list_has(event->tags, "time")) {
+        return "a time taken under Valgrind says nothing of the program's own";
+    }
+    return text_list_has(event->tags, "allocation") ? "Valgrind never fills it in" : NULL;
+}
+
+static bool has_option(const GPtrArray *options, const char *option)
+{
+    return g_ptr_array_find_with_equal_func((GPtrArray *)options, option, g_str_equal, NULL);
+}
+
+/* The first group that has the event, which is the cheapest. */
+static const struct hardware_group *find_group(const struct core *core, const struct event *event)
+{
+    for (size_t i = 0; i < core->groups->len; i++) {
+        const struct hardware_group *group = g_ptr_array_index(core->groups, i);
+        for (size_t slot = 0; slot < group->event_count; slot++) {
+            if (group->events[slot] == event) {
+                return group;
+            }
+        }
+    }
+    return NULL;
+}
+
+static char **options_for(const struct core *core, const struct event *event)
+{
+    const struct hardware_group *group = find_flaw(event) ? NULL : find_group(core, event);
+    return group ? text_split_list(group->options) : NULL;
+}
+
+static void switch_on(struct simulate_setup *setup, const struct core *core,
+                      const struct event *event)
+{
+    g_auto(GStrv) options = options_for(core, event);
+    for (char **option = options; option && *option; option++) {
+        if (!has_option(setup->options, *option)) {
+            g_ptr_array_add(setup->options, g_strdup(*option));
+        }
+    }
+}
+
+/* Why the run will have no count of the event, or NULL. */
+static const char *find_obstacle(const struct simulate_setup *setup, const struct core *core,
+                                 const struct event *event)
+{
+    g_auto(GStrv) options = options_for(core, event);
+    if (!options) {
+        return find_flaw(event) ? find_flaw(event) : "no group of Callgrind's has it";
+    }
+    for (char **option = options; *option; option++) {
+        if (!has_option(setup->options, *option)) {
+            return "its simulation is off; select it when starting the command";
+        }
+    }
+    return NULL;
+}
+
+static void add_counters(struct simulate_setup *setup, const struct core *core, enum status status)
+{
+    for (size_t i = 0; i < core->events->len; i++) {
+        const struct event *event = g_ptr_array_index(core->events, i);
+        const char *obstacle = find_obstacle(setup, core, event);
+        if (status_has_number(status) == !obstacle) {
+            schema_add_counter(setup->counts, event->name)->domains = DOMAIN_USER;
+            schema_set_missing(setup->counts, setup->counts->counters->len - 1, status, obstacle);
+        }
+    }
+}
+
+bool simulate_setup_choose(struct simulate_setup *setup, struct catalog *catalog,
+                           const char *const *items, const char *target, GError **error)
+{
+    *setup = (struct simulate_setup){.options = g_ptr_array_new_with_free_func(g_free),
+                                     .counts = schema_new("callgrind", target)};
+    setup->counts->axis = AXIS_POSITION;
+    struct machine *machine = machine_new_for_core(catalog, setup->counts->core, error);
+    if (!machine) {
+        return false;
+    }
+    const struct core *core = machine->types[0].core;
+    struct selection *selection = selection_new(machine, or_default(items), error);
+    for (size_t i = 0; selection && i < selection->events->len; i++) {
+        switch_on(setup, core, selection_event(selection, i)->event);
+    }
+    add_counters(setup, core, STATUS_SIMULATED);
+    add_counters(setup, core, STATUS_UNSUPPORTED);
+    const bool is_selected = selection != NULL;
+    selection_free(selection);
+    machine_free(machine);
+    return is_selected &&
+           (!has_option(setup->options, "--cacheuse=yes") ||
+            !has_option(setup->options, "--simulate-wb=yes") ||
+            error_usage(error, "Callgrind cannot simulate cache use and write-backs in one run"));
+}
+
+void simulate_setup_clear(struct simulate_setup *setup)
+{
+    g_ptr_array_unref(setup->options);
+    schema_unref(setup->counts);
+}
+
+struct schema *simulate_setup_schema(const struct simulate_setup *setup, struct catalog *catalog,
+                                     const char *const *items, GError **error)
+{
+    return schema_new_reselected(setup->counts, catalog, or_default(items), error);
+}
+
+char **simulate_setup_command(const struct simulate_setup *setup, char *const *command,
+                              const char *folder, uint64_t interval_ns, bool by_thread)
+{
+    static const char *const always[] = {
+        "valgrind", "--tool=callgrind", "--quiet", "--vgdb=no", "--trace-children=yes",
+        "--dump-line=no", "--combine-dumps=no",
+        /* A child starts with a copy of the counts not yet dumped, and exec throws them away. */
+        "--dump-before=_Fork", "--dump-before=fork", "--dump-before=vfork",
+        "--dump-before=posix_spawn*", "--dump-before=execve", "--dump-before=execveat",
+        "--dump-before=fexecve", NULL};
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autofree char *dumps =
+        g_strconcat("--callgrind-out-file=", folder, "/" SIMULATE_DUMP_PREFIX "%p", NULL);
+    g_autofree char *logs = g_strconcat("--log-file=", folder, "/" SIMULATE_LOG_PREFIX "%p", NULL);
+    g_autofree char *pace = g_strdup_printf(
+        "--dump-every-bb=%" PRIu64, MAX(interval_ns / NS_PER_MS * BLOCKS_PER_MS, LEAST_BLOCKS));
+    g_strv_builder_addv(words, (const char **)always);
+    g_strv_builder_add_many(words, dumps, logs, pace,
+                            by_thread ? "--separate-threads=yes" : "--separate-threads=no", NULL);
+    for (size_t i = 0; i < setup->options->len; i++) {
+        g_strv_builder_add(words, g_ptr_array_index(setup->options, i));
+    }
+    g_strv_builder_add(words, "--");
+    g_strv_builder_addv(words, (const char **)command);
+    return g_strv_builder_end(words);
+}

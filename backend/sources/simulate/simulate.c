@@ -1,0 +1,319 @@
+#include "backend/sources/simulate/simulate.h"
+
+#include "backend/sources/simulate/folder.h"
+#include "backend/sources/simulate/setup.h"
+#include "backend/sources/simulate/sums.h"
+#include "backend/target/launch.h"
+#include "base/file.h"
+#include "base/number.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+enum {
+    TICK_NS = 50 * 1000 * 1000, /* how soon the end of the command or of an interval is seen */
+    TAIL_SIZE = 2048,           /* holds a dump's last line */
+    EXIT_NOT_RUNNABLE = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+struct simulation {
+    struct source source;
+    struct catalog *catalog;
+    const struct target *target;
+    struct simulate_setup setup;
+    struct simulate_folder *folder;
+    int watch_fd, timer_fd;
+    struct callgrind_costs costs;
+    struct simulate_sums *sums;
+    unsigned scopes;
+    bool by_thread, has_exited, has_last_dump, has_lost_dump;
+    uint64_t interval_ns, due;
+    GError *fault; /* met while waking, for the next read */
+};
+
+static bool is_whole_dump(int fd)
+{
+    struct stat file;
+    char tail[TAIL_SIZE + 1] = {0};
+    const ssize_t size =
+        fstat(fd, &file) == 0 ? pread(fd, tail, TAIL_SIZE, MAX(file.st_size - TAIL_SIZE, 0)) : 0;
+    return size > 0 && tail[size - 1] == '\n' && strstr(tail, "\ntotals: ");
+}
+
+static bool add_parts(struct simulation *simulation, struct input *input, GError **error)
+{
+    struct callgrind_parser *parser = callgrind_parser_new(input, &simulation->costs);
+    const struct callgrind_part *part = NULL;
+    bool done = true;
+    while ((done = callgrind_parser_next(parser, &part, error)) && part) {
+        simulate_sums_add(simulation->sums, part);
+        simulation->has_last_dump |=
+            part->is_last && part->pid == (uint64_t)launch_pid(simulation->source.launch);
+    }
+    callgrind_parser_free(parser);
+    return done;
+}
+
+/* `number` is what follows the prefix: the PID, then ".PART" on all but the last dump. */
+static bool take_dump(struct simulation *simulation, const char *number, GError **error)
+{
+    g_autofree char *path =
+        g_strconcat(simulation->folder->path, "/" SIMULATE_DUMP_PREFIX, number, NULL);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        /* After exec, a process numbers its dumps from 1 again, over any that are still unread. */
+        simulation->has_lost_dump |= strchr(number, '.') != NULL;
+        return errno == ENOENT || error_system(error, errno, "cannot read %s", path);
+    }
+    struct input *input = input_new(fd, path);
+    bool done = true;
+    /* Valgrind makes the last dump's file, empty, when it starts. */
+    if (is_whole_dump(fd)) {
+        unlink(path);
+        const bool is_wanted =
+            !simulation->target->no_children ||
+            g_ascii_strtoll(number, NULL, 10) == launch_pid(simulation->source.launch);
+        done = !is_wanted || add_parts(simulation, input, error);
+    } else {
+        simulation->has_lost_dump |= strchr(number, '.') != NULL;
+    }
+    input_free(input);
+    return done;
+}
+
+static bool take_dumps(struct simulation *simulation, GError **error)
+{
+    _Alignas(struct inotify_event) char events[16 * (sizeof(struct inotify_event) + NAME_MAX + 1)];
+    for (ssize_t size = 0; (size = read(simulation->watch_fd, events, sizeof events)) > 0;) {
+        for (const char *at = events; at < events + size;) {
+            const struct inotify_event *event = (const void *)at;
+            at += sizeof *event + event->len;
+            simulation->has_lost_dump |= (event->mask & IN_Q_OVERFLOW) != 0;
+            if (event->len > 0 && g_str_has_prefix(event->name, SIMULATE_DUMP_PREFIX) &&
+                !take_dump(simulation, event->name + strlen(SIMULATE_DUMP_PREFIX), error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static void explain_gaps(struct simulation *simulation)
+{
+    struct source *source = &simulation->source;
+    const char *command = simulation->target->command[0];
+    if (!simulation->has_last_dump) {
+        g_autofree char *path = g_strdup_printf(
+            "%s/" SIMULATE_LOG_PREFIX "%d", simulation->folder->path, launch_pid(source->launch));
+        char log[TAIL_SIZE] = "";
+        file_read_small(path, log, sizeof log);
+        source_notify(source,
+                      "%s ended without Callgrind's last dump, so its counts are incomplete%s%s",
+                      command, *log ? "; Valgrind said: " : "", log);
+    } else if (!simulation->target->no_children &&
+               (simulate_sums_unfinished(simulation->sums) > 0 ||
+                simulate_folder_is_used(simulation->folder))) {
+        source_notify(source,
+                      "a child of %s was killed or still runs, so its counts are incomplete",
+                      command);
+    }
+    if (simulation->has_lost_dump) {
+        source_notify(source,
+                      "hwtop fell behind Callgrind and lost a dump, so the counts are incomplete");
+    }
+}
+
+/* The command's end is noted first, so that its last dump is among those taken. */
+static void catch_up(struct simulation *simulation)
+{
+    if (simulation->has_exited || simulation->fault) {
+        return;
+    }
+    int status = 0;
+    simulation->has_exited = launch_ended(simulation->source.launch, false, &status);
+    if (take_dumps(simulation, &simulation->fault) && simulation->has_exited) {
+        explain_gaps(simulation);
+    }
+}
+
+static bool wake_simulation(struct source *source)
+{
+    struct simulation *simulation = (struct simulation *)source;
+    uint64_t ticks = 0;
+    TEMP_FAILURE_RETRY(read(simulation->timer_fd, &ticks, sizeof ticks));
+    catch_up(simulation);
+    return simulation->has_exited || simulation->fault ||
+           (simulate_sums_are_new(simulation->sums) && number_now_ns() >= simulation->due);
+}
+
+/* Without a new dump there is no frame: the command's counts since are unknown, not 0. */
+static bool read_simulation(struct source *source, const struct frame **frame, GError **error)
+{
+    struct simulation *simulation = (struct simulation *)source;
+    *frame = NULL;
+    if (simulation->fault) {
+        return error_failed(error, "Callgrind's dump %s", simulation->fault->message);
+    }
+    if (simulate_sums_are_new(simulation->sums)) {
+        *frame = simulate_sums_take(simulation->sums, source->schema, simulation->scopes);
+        simulation->due = number_now_ns() + simulation->interval_ns;
+    }
+    source->ended = simulation->has_exited && !*frame;
+    return true;
+}
+
+static bool select_simulated(struct source *source, const char *const *items, GError **error)
+{
+    const struct simulation *simulation = (struct simulation *)source;
+    const struct schema *schema =
+        simulate_setup_schema(&simulation->setup, simulation->catalog, items, error);
+    if (!schema) {
+        return false;
+    }
+    source_set_schema(source, schema);
+    for (size_t i = 0; i < schema->rows->len; i++) {
+        const struct row *row = schema_row(schema, i);
+        const enum status status = schema_row_status(schema, row);
+        if (!status_has_number(status)) {
+            source_notify(source, "%s: %s", row->name, schema_reason(schema, row, status));
+        }
+    }
+    return true;
+}
+
+static bool break_down_simulation(struct source *source, unsigned scopes, GError **error)
+{
+    struct simulation *simulation = (struct simulation *)source;
+    if (scopes & SCOPE_BIT(SCOPE_CPU)) {
+        return error_usage(error, "a simulation has no CPUs to tell apart");
+    }
+    if (scopes & SCOPE_BIT(SCOPE_THREAD) && !simulation->by_thread) {
+        return error_failed(error, "to simulate threads apart, start with --per-thread");
+    }
+    simulation->scopes = scopes;
+    return true;
+}
+
+static void free_simulation(struct source *source)
+{
+    struct simulation *simulation = (struct simulation *)source;
+    g_clear_pointer(&source->launch, launch_free);
+    const int fds[] = {source->wake_fd, simulation->watch_fd, simulation->timer_fd};
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
+        if (fds[i] >= 0) {
+            close(fds[i]);
+        }
+    }
+    g_clear_pointer(&simulation->folder, simulate_folder_free);
+    simulate_setup_clear(&simulation->setup);
+    simulate_sums_free(simulation->sums);
+    g_strfreev(simulation->costs.events);
+    g_clear_pointer(&simulation->costs.profile, profile_free);
+    g_clear_error(&simulation->fault);
+    g_free(simulation);
+}
+
+/* The counters that are simulated come first, so the parser's events are the profile's. */
+static void prepare_costs(struct simulation *simulation)
+{
+    const struct schema *counts = simulation->setup.counts;
+    g_autoptr(GStrvBuilder) events = g_strv_builder_new();
+    for (size_t i = 0; i < counts->counters->len; i++) {
+        if (schema_counter(counts, i)->status == STATUS_SIMULATED) {
+            g_strv_builder_add(events, schema_counter(counts, i)->name);
+        }
+    }
+    simulation->costs = (struct callgrind_costs){g_strv_builder_end(events), true,
+                                                 profile_new(counts->counters->len)};
+    simulation->source.profile = simulation->costs.profile;
+}
+
+/* Left to Valgrind, a missing command would look like a run with no counts. */
+static bool check_programs(const char *command, int *exec_status, GError **error)
+{
+    g_autofree char *valgrind = g_find_program_in_path("valgrind");
+    if (!valgrind) {
+        return error_failed(error,
+                            "--simulate needs Valgrind, which is not in PATH; install it, as "
+                            "with apt install valgrind or dnf install valgrind");
+    }
+    g_autofree char *program = g_find_program_in_path(command);
+    const bool exists = strchr(command, '/') && access(command, F_OK) == 0;
+    if (!program && exec_status) {
+        *exec_status = exists ? EXIT_NOT_RUNNABLE : EXIT_NOT_FOUND;
+    }
+    return program || error_system(error, exists ? EACCES : ENOENT, "cannot run %s", command);
+}
+
+static bool watch_folder(struct simulation *simulation, GError **error)
+{
+    const struct itimerspec ticks = {{0, TICK_NS}, {0, TICK_NS}};
+    struct epoll_event readable = {.events = EPOLLIN};
+    int *wake_fd = &simulation->source.wake_fd;
+    return ((simulation->watch_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) >= 0 &&
+            inotify_add_watch(simulation->watch_fd, simulation->folder->path, IN_CLOSE_WRITE) >=
+                0 &&
+            (simulation->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)) >=
+                0 &&
+            timerfd_settime(simulation->timer_fd, 0, &ticks, NULL) == 0 &&
+            (*wake_fd = epoll_create1(EPOLL_CLOEXEC)) >= 0 &&
+            epoll_ctl(*wake_fd, EPOLL_CTL_ADD, simulation->watch_fd, &readable) == 0 &&
+            epoll_ctl(*wake_fd, EPOLL_CTL_ADD, simulation->timer_fd, &readable) == 0) ||
+           error_system(error, errno, "cannot watch %s", simulation->folder->path);
+}
+
+static bool start(struct simulation *simulation, const struct live_options *options,
+                  int *exec_status, GError **error)
+{
+    struct source *source = &simulation->source;
+    char *const *command = simulation->target->command;
+    g_autofree char *name = g_path_get_basename(command[0]);
+    if (!simulate_setup_choose(&simulation->setup, simulation->catalog, options->items, name,
+                               error) ||
+        !select_simulated(source, options->items, error) ||
+        !break_down_simulation(source, options->scopes, error) ||
+        !check_programs(command[0], exec_status, error) ||
+        !(simulation->folder = simulate_folder_new(error)) || !watch_folder(simulation, error)) {
+        return false;
+    }
+    prepare_costs(simulation);
+    g_auto(GStrv) words =
+        simulate_setup_command(&simulation->setup, command, simulation->folder->path,
+                               simulation->interval_ns, simulation->by_thread);
+    simulation->due = number_now_ns() + simulation->interval_ns;
+    source->launch = launch_new(words, options->capture_output, error);
+    return source->launch && launch_start(source->launch, error);
+}
+
+struct source *simulate_source_new(struct catalog *catalog, const struct target *target,
+                                   const struct live_options *options, uint64_t interval_ns,
+                                   int *exec_status, GError **error)
+{
+    static const struct source_ops ops = {.read = read_simulation,
+                                          .wake = wake_simulation,
+                                          .select = select_simulated,
+                                          .break_down = break_down_simulation,
+                                          .free = free_simulation};
+    struct simulation *simulation = g_new(struct simulation, 1);
+    *simulation = (struct simulation){.catalog = catalog,
+                                      .target = target,
+                                      .watch_fd = -1,
+                                      .timer_fd = -1,
+                                      .sums = simulate_sums_new(),
+                                      .by_thread = options->scopes & SCOPE_BIT(SCOPE_THREAD),
+                                      .interval_ns = interval_ns};
+    source_init(&simulation->source, &ops, SOURCE_PUSHED);
+    if (!start(simulation, options, exec_status, error)) {
+        source_free(&simulation->source);
+        return NULL;
+    }
+    return &simulation->source;
+}

@@ -1,0 +1,139 @@
+#include "backend/sources/simulate/sums.h"
+
+#include "backend/files/reader.h"
+
+#include <string.h>
+
+/* The total, a process, or a thread by Valgrind's number for it. */
+struct sum {
+    struct scope scope;
+    uint64_t pid;
+    uint64_t last_block;
+    bool is_new;
+    uint64_t totals[CALLGRIND_MAX_EVENTS];
+};
+
+struct simulate_sums {
+    GArray *sums; /* the total first; an ended one stays until its frame has been taken */
+    uint64_t last_key, position;
+    GArray *scopes, *readings;
+    struct frame frame;
+};
+
+static struct sum *sum_at(const struct simulate_sums *sums, size_t index)
+{
+    return &g_array_index(sums->sums, struct sum, index);
+}
+
+struct simulate_sums *simulate_sums_new(void)
+{
+    struct simulate_sums *sums = g_new(struct simulate_sums, 1);
+    *sums = (struct simulate_sums){.sums = g_array_new(false, false, sizeof(struct sum)),
+                                   .scopes = g_array_new(false, false, sizeof(struct scope)),
+                                   .readings = g_array_new(false, false, sizeof(struct reading))};
+    const struct sum total = {.scope = reader_total_scope};
+    g_array_append_val(sums->sums, total);
+    return sums;
+}
+
+void simulate_sums_free(struct simulate_sums *sums)
+{
+    g_array_unref(sums->sums);
+    g_array_unref(sums->scopes);
+    g_array_unref(sums->readings);
+    g_free(sums);
+}
+
+static struct sum *add_to(struct sum *sum, const struct callgrind_part *part)
+{
+    for (size_t i = 0; i < CALLGRIND_MAX_EVENTS; i++) {
+        sum->totals[i] += part->totals[i];
+    }
+    sum->is_new = true;
+    return sum;
+}
+
+static struct sum *find_sum(struct simulate_sums *sums, enum scope_kind kind, uint64_t id,
+                            const struct callgrind_part *part)
+{
+    size_t index = 1;
+    for (; index < sums->sums->len; index++) {
+        const struct sum *sum = sum_at(sums, index);
+        if (sum->pid == part->pid && sum->scope.kind == kind && sum->scope.id == (int)id) {
+            break;
+        }
+    }
+    if (index == sums->sums->len) {
+        const struct sum added = {.scope = {.kind = kind, .id = (int)id, .key = ++sums->last_key},
+                                  .pid = part->pid};
+        g_array_append_val(sums->sums, added);
+    }
+    struct sum *sum = sum_at(sums, index);
+    g_autofree char *program = g_strndup(part->command, strcspn(part->command, " "));
+    g_autofree char *name = g_path_get_basename(program);
+    g_strlcpy(sum->scope.name, name, sizeof sum->scope.name);
+    sum->scope.ended = part->is_last;
+    return sum;
+}
+
+void simulate_sums_add(struct simulate_sums *sums, const struct callgrind_part *part)
+{
+    add_to(sum_at(sums, 0), part);
+    struct sum *process = add_to(find_sum(sums, SCOPE_PROCESS, part->pid, part), part);
+    sums->position += callgrind_part_length(part, &process->last_block);
+    if (part->thread) {
+        add_to(find_sum(sums, SCOPE_THREAD, part->thread, part), part);
+    }
+}
+
+bool simulate_sums_are_new(const struct simulate_sums *sums)
+{
+    return sum_at(sums, 0)->is_new;
+}
+
+size_t simulate_sums_unfinished(const struct simulate_sums *sums)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < sums->sums->len; i++) {
+        count += sum_at(sums, i)->scope.kind == SCOPE_PROCESS && !sum_at(sums, i)->scope.ended;
+    }
+    return count;
+}
+
+static void append_scope(struct simulate_sums *sums, const struct schema *schema,
+                         const struct sum *sum)
+{
+    g_array_append_val(sums->scopes, sum->scope);
+    for (size_t i = 0; i < schema->counters->len; i++) {
+        const struct reading reading = {.value = i < CALLGRIND_MAX_EVENTS ? sum->totals[i] : 0};
+        g_array_append_val(sums->readings, reading);
+    }
+}
+
+const struct frame *simulate_sums_take(struct simulate_sums *sums, const struct schema *schema,
+                                       unsigned scopes)
+{
+    g_array_set_size(sums->scopes, 0);
+    g_array_set_size(sums->readings, 0);
+    guint kept = 0;
+    for (size_t i = 0; i < sums->sums->len; i++) {
+        struct sum *sum = sum_at(sums, i);
+        if (i == 0 || (sum->is_new && scopes & SCOPE_BIT(sum->scope.kind))) {
+            append_scope(sums, schema, sum);
+        }
+        sum->is_new = false;
+        memset(sum->totals, 0, sizeof sum->totals);
+        if (!sum->scope.ended) {
+            *sum_at(sums, kept++) = *sum;
+        }
+    }
+    g_array_set_size(sums->sums, kept);
+    sums->frame = (struct frame){.schema = schema,
+                                 .start = sums->frame.end,
+                                 .end = sums->position,
+                                 .phase = "",
+                                 .scope_count = sums->scopes->len,
+                                 .scopes = &g_array_index(sums->scopes, struct scope, 0),
+                                 .readings = &g_array_index(sums->readings, struct reading, 0)};
+    return &sums->frame;
+}

@@ -1,0 +1,277 @@
+#include "backend/target/tasks.h"
+
+#include "base/file.h"
+#include "base/number.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    KERNEL_THREAD_FLAG = 0x200000, /* PF_KTHREAD */
+    PATH_SIZE = 64,
+    TEXT_SIZE = 4096
+};
+
+static const char *path_of(char path[PATH_SIZE], struct task task, const char *file)
+{
+    if (task.tid) {
+        snprintf(path, PATH_SIZE, "/proc/%d/task/%d/%s", task.pid, task.tid, file);
+    } else {
+        snprintf(path, PATH_SIZE, "/proc/%d/%s", task.pid, file);
+    }
+    return path;
+}
+
+static bool read_text(struct task task, const char *file, char text[TEXT_SIZE])
+{
+    char path[PATH_SIZE];
+    return file_read_small(path_of(path, task, file), text, TEXT_SIZE);
+}
+
+bool task_read_stat(struct task task, struct task_stat *stat)
+{
+    /* Numbered as in proc(5). */
+    enum {
+        PARENT = 4,
+        FLAGS = 9,
+        MINOR,
+        REAPED_MINOR,
+        MAJOR,
+        REAPED_MAJOR,
+        REAPED_USER = 16,
+        REAPED_SYSTEM,
+        THREADS = 20,
+        START = 22,
+        RESIDENT = 24
+    };
+    char text[TEXT_SIZE];
+    if (!read_text(task, "stat", text)) {
+        return false;
+    }
+    const char *name = strchr(text, '(');
+    char *rest = strrchr(text, ')');
+    if (!name || !rest || strlen(rest) < sizeof ") R") {
+        return false;
+    }
+    *rest = '\0';
+    g_strlcpy(stat->name, name + 1, sizeof stat->name);
+    stat->state = rest[2];
+    rest += strlen(") R");
+    uint64_t fields[RESIDENT + 1] = {0};
+    for (int i = PARENT; i <= RESIDENT; i++) {
+        fields[i] = strtoull(rest, &rest, 10);
+    }
+    stat->parent = (pid_t)fields[PARENT];
+    stat->threads = (unsigned)fields[THREADS];
+    stat->is_kernel = fields[FLAGS] & KERNEL_THREAD_FLAG;
+    stat->resident_pages = fields[RESIDENT];
+    stat->start = fields[START];
+    stat->minor_faults = fields[MINOR];
+    stat->major_faults = fields[MAJOR];
+    stat->reaped_minor_faults = fields[REAPED_MINOR];
+    stat->reaped_major_faults = fields[REAPED_MAJOR];
+    stat->reaped_ns = (fields[REAPED_USER] + fields[REAPED_SYSTEM]) *
+                      (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    return stat->threads > 0; /* a task that is being reaped shows zeroes */
+}
+
+bool task_is_same(struct task task, uint64_t start)
+{
+    struct task_stat stat;
+    task.tid = task.tid ? task.tid : task.pid; /* cheaper than the sums of a whole process */
+    return task_read_stat(task, &stat) && stat.start == start;
+}
+
+/* What follows the colon on the line that starts with `key`, which starts with a line end. */
+static const char *field(const char *text, const char *key)
+{
+    const char *line = strstr(text, key);
+    const char *colon = line ? strchr(line, ':') : NULL;
+    return colon ? colon + 1 : "";
+}
+
+bool tasks_show_migrations(void)
+{
+    static int shown = -1;
+    if (shown < 0) {
+        shown = access("/proc/self/sched", R_OK) == 0;
+    }
+    return shown;
+}
+
+bool task_read_schedule(struct task thread, struct task_schedule *schedule)
+{
+    char text[TEXT_SIZE];
+    *schedule = (struct task_schedule){0};
+    if (tasks_show_migrations()) {
+        /* The thread's name, which may hold anything, ends before the last "#threads". */
+        const char *body = read_text(thread, "sched", text) ? g_strrstr(text, "#threads") : NULL;
+        if (!body) {
+            return false;
+        }
+        char *fraction = NULL;
+        schedule->run_ns =
+            strtoull(field(body, "\nse.sum_exec_runtime"), &fraction, 10) * NS_PER_MS;
+        schedule->run_ns += *fraction == '.' ? strtoull(fraction + 1, NULL, 10) : 0;
+        schedule->switches = strtoull(field(body, "\nnr_switches"), NULL, 10);
+        schedule->migrations = strtoull(field(body, "\nse.nr_migrations"), NULL, 10);
+        return true;
+    }
+    if (read_text(thread, "schedstat", text)) {
+        schedule->run_ns = strtoull(text, NULL, 10);
+    }
+    if (!read_text(thread, "status", text)) {
+        return false;
+    }
+    schedule->switches = strtoull(field(text, "\nvoluntary_ctxt_switches"), NULL, 10) +
+                         strtoull(field(text, "\nnonvoluntary_ctxt_switches"), NULL, 10);
+    return true;
+}
+
+bool task_read_identity(pid_t tid, struct task_identity *identity)
+{
+    char text[TEXT_SIZE];
+    if (!read_text((struct task){.pid = tid}, "status", text)) {
+        return false;
+    }
+    char *effective = NULL;
+    identity->pid = (pid_t)strtol(field(text, "\nTgid"), NULL, 10);
+    identity->inner_pid = identity->pid;
+    for (const char *level = field(text, "\nNStgid"); *level == '\t'; level = effective) {
+        identity->inner_pid = (pid_t)strtol(level + 1, &effective, 10);
+    }
+    identity->real_user = (uid_t)strtoul(field(text, "\nUid"), &effective, 10);
+    identity->user = strtoull(effective, NULL, 10);
+    (void)strtoul(field(text, "\nGid"), &effective, 10);
+    identity->group = strtoull(effective, NULL, 10);
+    identity->capabilities = strtoull(field(text, "\nCapPrm"), NULL, 16);
+    return identity->pid > 0;
+}
+
+bool task_read_process_clock(pid_t pid, uint64_t *nanoseconds)
+{
+    /* What clock_getcpuclockid gives, without its system call. */
+    const clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2);
+    struct timespec time;
+    if (clock_gettime(clock, &time) != 0) {
+        return false;
+    }
+    *nanoseconds = (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+    return true;
+}
+
+/* Appends the numbers that name a folder's entries. */
+static bool list_ids(const char *path, GArray *ids)
+{
+    DIR *folder = opendir(path);
+    if (!folder) {
+        return errno != EMFILE && errno != ENFILE;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (id > 0) {
+            g_array_append_val(ids, id);
+        }
+    }
+    closedir(folder);
+    return true;
+}
+
+static void append_children(struct task thread, GArray *pids)
+{
+    enum {
+        MAX_SIZE = 32 << 20
+    };
+    char path[PATH_SIZE];
+    size_t size = 0;
+    g_autofree char *text = file_read(path_of(path, thread, "children"), MAX_SIZE, &size, NULL);
+    for (char *rest = text; rest;) {
+        const pid_t child = (pid_t)strtol(rest, &rest, 10);
+        if (child <= 0) {
+            break;
+        }
+        g_array_append_val(pids, child);
+    }
+}
+
+/* For a kernel without CONFIG_PROC_CHILDREN: each parent's children, from all of /proc. */
+static GHashTable *map_children(void)
+{
+    GHashTable *map = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(pid_t));
+    list_ids("/proc", all);
+    for (guint i = 0; i < all->len; i++) {
+        const pid_t pid = g_array_index(all, pid_t, i);
+        struct task_stat stat;
+        if (task_read_stat((struct task){pid, pid}, &stat)) {
+            GArray *children = g_hash_table_lookup(map, GINT_TO_POINTER(stat.parent));
+            if (!children) {
+                children = g_array_new(false, false, sizeof(pid_t));
+                g_hash_table_insert(map, GINT_TO_POINTER(stat.parent), children);
+            }
+            g_array_append_val(children, pid);
+        }
+    }
+    return map;
+}
+
+bool tasks_list(const GArray *pids, bool descendants, GArray *tasks)
+{
+    g_autoptr(GHashTable) map =
+        descendants && access("/proc/thread-self/children", R_OK) != 0 ? map_children() : NULL;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) queue = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) tids = g_array_new(false, false, sizeof(pid_t));
+    g_array_append_vals(queue, pids->data, pids->len);
+    for (guint next = 0; next < queue->len; next++) {
+        struct task task = {.pid = g_array_index(queue, pid_t, next)};
+        char path[PATH_SIZE];
+        if (!g_hash_table_add(seen, GINT_TO_POINTER(task.pid))) {
+            continue;
+        }
+        if (!list_ids(path_of(path, task, "task"), g_array_set_size(tids, 0))) {
+            return false;
+        }
+        for (guint i = 0; i < tids->len; i++) {
+            task.tid = g_array_index(tids, pid_t, i);
+            g_array_append_val(tasks, task);
+            if (descendants && !map) {
+                append_children(task, queue);
+            }
+        }
+        const GArray *children = map ? g_hash_table_lookup(map, GINT_TO_POINTER(task.pid)) : NULL;
+        if (children) {
+            g_array_append_vals(queue, children->data, children->len);
+        }
+    }
+    return true;
+}
+
+struct birth_watch birth_watch_open(void)
+{
+    struct birth_watch watch = {.fd = open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC)};
+    birth_watch_check(&watch);
+    return watch;
+}
+
+void birth_watch_close(struct birth_watch *watch)
+{
+    if (watch->fd >= 0) {
+        close(watch->fd);
+    }
+}
+
+bool birth_watch_check(struct birth_watch *watch)
+{
+    char now[sizeof watch->last] = "";
+    const bool differs = watch->fd < 0 || pread(watch->fd, now, sizeof now - 1, 0) <= 0 ||
+                         strcmp(now, watch->last) != 0;
+    memcpy(watch->last, now, sizeof now);
+    return differs;
+}

@@ -1,7 +1,0 @@
-/* What keys do, where the view in front does not say. */
-#pragma once
-
-#include "tui/app.h"
-
-/* Gives a key to the dialog, the view or the app. */
-void actions_feed(struct app *app, struct input input);

@@ -1,0 +1,7 @@
+/* What keys do, where the view in front does not say. */
+#pragma once
+
+#include "tui/app/app.h"
+
+/* Gives a key to the dialog, the view or the app. */
+void actions_feed(struct app *app, struct input input);

@@ -1,0 +1,65 @@
+#include "tui/app/export.h"
+
+#include "backend/export/table_text.h"
+#include "base/file.h"
+
+static void ask_for_name(struct app *app, const char *name);
+
+static char *path_of(const char *name)
+{
+    return g_str_has_prefix(name, "~/") ? g_build_filename(g_get_home_dir(), name + 2, NULL)
+                                        : g_strdup(name);
+}
+
+static void write_file(const char *name, void *context)
+{
+    struct app *app = context;
+    g_autofree char *path = path_of(name);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+    table_text_append(text, app->export, FORMAT_TSV, 0);
+    if (file_replace(path, text->str, text->len, &error)) {
+        const size_t rows = app->export->row_count;
+        app_say(app, "Exported %zu row%s to %s", rows, rows == 1 ? "" : "s", name);
+        g_clear_pointer(&app->export, table_free);
+    } else {
+        app_complain(app, error);
+        ask_for_name(app, name);
+    }
+}
+
+static void take_name(const char *name, void *context)
+{
+    g_autofree char *path = path_of(name);
+    if (!*name) {
+        app_say(context, "Nothing was exported: the name is empty");
+    } else if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        g_autofree char *question = g_strdup_printf("Overwrite %s? It exists.", name);
+        app_open_dialog(context, question_new(question, name,
+                                              (struct dialog_handlers){write_file, NULL, context}));
+    } else {
+        write_file(name, context);
+    }
+}
+
+static void ask_for_name(struct app *app, const char *name)
+{
+    app_open_dialog(app,
+                    prompt_new("Export to", name, (struct dialog_handlers){take_name, NULL, app}));
+}
+
+void export_begin(struct app *app)
+{
+    const struct view_ops *ops = view_table[app->front];
+    g_clear_pointer(&app->export, table_free);
+    app->export = ops->table(app_front(app));
+    if (!app->export) {
+        app_say(app, "There is nothing to export here");
+        return;
+    }
+    g_autofree char *view = g_strdelimit(g_ascii_strdown(ops->title, -1), " ", '-');
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
+    g_autofree char *name = g_strdup_printf("hwtop-%s-%s.tsv", view, time);
+    ask_for_name(app, name);
+}

@@ -1,0 +1,137 @@
+#include "tui/app/headline.h"
+
+#include "backend/target/launch.h"
+#include "tui/widgets/labels.h"
+
+enum {
+    STATE_SIZE = 3 * NUMBER_SIZE
+};
+
+static bool is_simulated(const struct schema *schema)
+{
+    for (size_t i = 0; i < schema->counters->len; i++) {
+        if (schema_counter(schema, i)->status == STATUS_SIMULATED) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void word_state(const struct app *app, char state[STATE_SIZE])
+{
+    const struct watch *watch = app->watch;
+    const char *words = app->is_paused ? "paused" : "live";
+    int status = 0;
+    if (watch_is_stored(watch)) {
+        words = watch->is_seeking ? "reading" : watch->is_playing ? "playing" : "replay";
+    } else if (!watch_is_live(watch) && !app->is_paused) {
+        words = "ended";
+        if (watch->source->launch && launch_ended(watch->source->launch, false, &status)) {
+            g_snprintf(state, STATE_SIZE, " ended, exit status %d ", status);
+            return;
+        }
+    }
+    g_snprintf(state, STATE_SIZE, " %s ", words);
+}
+
+static void put_right(struct area *line, enum role role, const char *text)
+{
+    draw_text(area_take_right(line, draw_width(text)), role, text);
+}
+
+static void draw_state(const struct app *app, struct area *line)
+{
+    const struct watch *watch = app->watch;
+    const struct history *history = watch_history(watch);
+    const enum axis axis = history_schema(history)->axis;
+    char text[STATE_SIZE];
+    word_state(app, text);
+    put_right(line, watch_is_live(watch) && !app->is_paused ? ROLE_KEY : ROLE_TAB_ACTIVE, text);
+    if (is_simulated(history_schema(history))) {
+        put_right(line, ROLE_KEY, " simulated ");
+    }
+    char position[NUMBER_SIZE];
+    char length[NUMBER_SIZE];
+    label_position(position, axis, history_span(history).end, 0);
+    g_snprintf(text, sizeof text, watch_is_stored(watch) ? " %s of %s " : " %s ", position,
+               label_position(length, axis, watch->length, 0));
+    if (line->width > 2 * draw_width(text) + 8) {
+        put_right(line, ROLE_PANEL, text);
+    }
+}
+
+static const char *domain_words(const struct schema *schema)
+{
+    static const char *const words[] = {"", "user only", "kernel only", "user+kernel"};
+    unsigned domains = 0;
+    bool some_lack_kernel = false;
+    for (size_t i = 0; i < schema->counters->len; i++) {
+        const struct counter *counter = schema_counter(schema, i);
+        const unsigned own = status_has_number(counter->status) ? counter->domains : 0;
+        domains |= own;
+        some_lack_kernel |= own == DOMAIN_USER;
+    }
+    return some_lack_kernel && (domains & DOMAIN_KERNEL)
+               ? "partly user only"
+               : words[domains & (DOMAIN_USER | DOMAIN_KERNEL)];
+}
+
+static void draw_facts(const struct app *app, struct area *line)
+{
+    const struct watch *watch = app->watch;
+    const struct history *history = watch_history(watch);
+    const struct schema *schema = history_schema(history);
+    struct area target =
+        area_take_left(line, MIN(draw_width(schema->target), MAX(line->width / 2, 24)));
+    draw_text(target, ROLE_PANEL, schema->target);
+
+    char threads[STATE_SIZE] = "";
+    char interval[STATE_SIZE] = "";
+    char phase[STATE_SIZE] = "";
+    char length[NUMBER_SIZE];
+    if (watch->threads > 0) {
+        g_snprintf(threads, sizeof threads, "%u thread%s", watch->threads,
+                   watch->threads == 1 ? "" : "s");
+    }
+    if (watch->is_playing || watch_is_live(watch)) {
+        g_snprintf(interval, sizeof interval, "every %s",
+                   label_length(length, AXIS_TIME, app->interval_ns));
+    }
+    g_strlcpy(phase, history_phase_name(history, history_span(history).phase), sizeof phase);
+    const struct core *host = app->options->machine->types[0].core;
+    const char *core = g_str_equal(schema->core, "generic")                    ? ""
+                       : g_str_equal(schema->core, host->name) && *host->title ? host->title
+                                                                               : schema->core;
+    /* In the order of their claim to the room. Each is shown whole or not at all. */
+    const char *const facts[] = {phase, domain_words(schema), interval, threads, core};
+    static const size_t shown_order[] = {3, 4, 1, 2, 0};
+    bool fits[G_N_ELEMENTS(facts)];
+    int room = line->width;
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+        const int width = *facts[i] ? draw_width(facts[i]) + 3 : 0;
+        fits[i] = width > 0 && width <= room;
+        room -= fits[i] ? width : 0;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+        if (fits[shown_order[i]]) {
+            draw_format(line, ROLE_PANEL_DIM, " · %s", facts[shown_order[i]]);
+        }
+    }
+}
+
+void headline_draw(const struct app *app, struct area line)
+{
+    draw_fill(line, ROLE_PANEL, ' ');
+    if (app->watch) {
+        draw_state(app, &line);
+    } else if (app->is_paused) {
+        put_right(&line, ROLE_TAB_ACTIVE, " paused ");
+    }
+    draw_put(&line, ROLE_BRAND, " hwtop ");
+    area_take_left(&line, 1);
+    if (app->watch) {
+        draw_facts(app, &line);
+    } else if (view_table[app->front]->describe) {
+        view_table[app->front]->describe(app_front(app), &line);
+    }
+}

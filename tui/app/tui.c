@@ -1,0 +1,168 @@
+#include "tui/app/tui.h"
+
+#include "base/number.h"
+#include "tui/app/actions.h"
+#include "tui/app/chrome.h"
+#include "tui/terminal/terminal.h"
+#include "tui/theme/appearance.h"
+
+#include <errno.h>
+
+#define NEVER UINT64_MAX
+
+enum {
+    /* New numbers are drawn no more often than this; a key is answered at once. */
+    FRAME_MS = 50,
+    KEYS_PER_FRAME = 64,
+    VIEW_FD = TERMINAL_FD_COUNT,
+    FD_COUNT
+};
+
+struct loop {
+    struct app *app;
+    uint64_t drawn_revision, next_frame_time;
+    bool has_news;
+    bool has_keys; /* that ncurses may hold, where poll does not see them */
+};
+
+static void draw_if_due(struct loop *loop)
+{
+    struct app *app = loop->app;
+    const uint64_t revision = app->watch ? app->watch->revision : 0;
+    const uint64_t now = number_now_ns();
+    loop->has_news |= revision != loop->drawn_revision;
+    if (app->is_stale || (loop->has_news && now >= loop->next_frame_time)) {
+        app->is_stale = loop->has_news = false;
+        chrome_draw(app);
+        loop->drawn_revision = revision;
+        loop->next_frame_time = now + FRAME_MS * NS_PER_MS;
+    }
+}
+
+static uint64_t tick_time(const struct app *app)
+{
+    return view_table[app->front]->tick && !app->is_paused ? app->next_tick : NEVER;
+}
+
+static uint64_t message_time(const struct app *app)
+{
+    return app->message->len > 0 && app->message_deadline ? app->message_deadline : NEVER;
+}
+
+static int timeout_ms(const struct loop *loop)
+{
+    const struct app *app = loop->app;
+    uint64_t deadline = MIN(tick_time(app), message_time(app));
+    deadline = MIN(deadline, app->early_frame_time ? app->early_frame_time : NEVER);
+    deadline = MIN(deadline, loop->has_news ? loop->next_frame_time : NEVER);
+    const uint64_t now = number_now_ns();
+    if (loop->has_keys || app->is_stale || deadline <= now) {
+        return 0;
+    }
+    return deadline == NEVER ? -1 : (int)MIN((deadline - now) / NS_PER_MS + 1, G_MAXINT);
+}
+
+static bool run_timers(struct loop *loop, GError **error)
+{
+    struct app *app = loop->app;
+    const uint64_t now = number_now_ns();
+    if (now >= message_time(app)) {
+        g_string_truncate(app->message, 0);
+        app->is_stale = true;
+    }
+    if (now >= tick_time(app)) {
+        app->next_tick = now + MAX(app->interval_ns, FRAME_MS * NS_PER_MS);
+        view_table[app->front]->tick(app_front(app));
+        loop->has_news = true;
+    }
+    if (app->early_frame_time && now >= app->early_frame_time) {
+        app->early_frame_time = 0;
+        return session_flush(app->watch->session, error);
+    }
+    return true;
+}
+
+static void read_keys(struct loop *loop)
+{
+    struct app *app = loop->app;
+    struct input input;
+    for (size_t i = 0; i < KEYS_PER_FRAME && !app->is_done; i++) {
+        const enum view_id front = app->front;
+        if (!(loop->has_keys = terminal_read(&input))) {
+            return;
+        }
+        actions_feed(app, input);
+        /* A view learns its size and rows by being drawn, so it gets no key before that. */
+        if (app->front != front) {
+            return;
+        }
+    }
+}
+
+static bool wait_and_act(struct loop *loop, GError **error)
+{
+    struct app *app = loop->app;
+    struct view *working = app->views[app->working];
+    struct pollfd fds[FD_COUNT] = {[VIEW_FD] = {.fd = working->wake_fd, .events = POLLIN}};
+    terminal_fill_fds(fds);
+    if (app->watch) {
+        if (!watch_wait(app->watch, fds, FD_COUNT, timeout_ms(loop), error)) {
+            return false;
+        }
+        /* As with top, -n ends the screen. */
+        app->is_done = session_ended(app->watch->session) && !app->watch->source->ended &&
+                       !watch_is_stored(app->watch);
+    } else if (poll(fds, FD_COUNT, timeout_ms(loop)) < 0 && errno != EINTR) {
+        return error_system(error, errno, "cannot wait");
+    }
+    if ((app->signal = terminal_handle(fds, &app->is_stale))) {
+        app->is_done = true;
+        return true;
+    }
+    if (fds[VIEW_FD].revents) {
+        view_table[app->working]->wake(working);
+    }
+    if (fds[0].revents || loop->has_keys) {
+        read_keys(loop);
+    }
+    return run_timers(loop, error);
+}
+
+static bool start(struct app *app, GError **error)
+{
+    const struct tui_options *options = app->options;
+    if (options->start == TUI_COUNTERS) {
+        return app_watch(app, options->source, options->target, error);
+    }
+    app_show(app, options->start == TUI_BROWSER ? VIEW_EVENTS : VIEW_PROCESSES);
+    if (options->query) {
+        app_set_query(app, options->query);
+    }
+    return true;
+}
+
+static bool run(struct app *app, GError **error)
+{
+    if (!terminal_open(app->settings.mouse, app->settings.ascii, error)) {
+        return false;
+    }
+    appearance_apply(app);
+    struct loop loop = {.app = app};
+    bool is_well = start(app, error);
+    while (is_well && !app->is_done) {
+        draw_if_due(&loop);
+        is_well = wait_and_act(&loop, error);
+    }
+    terminal_close();
+    return is_well && (!app->watch || session_finish(app->watch->session, error));
+}
+
+bool tui_run(const struct tui_options *options, int *signal, GError **error)
+{
+    struct app app;
+    app_init(&app, options);
+    const bool done = appearance_load(&app, error) && run(&app, error);
+    *signal = app.signal;
+    app_clear(&app);
+    return done;
+}

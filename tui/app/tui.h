@@ -1,0 +1,29 @@
+/* The screen. */
+#pragma once
+
+#include "backend/session/session.h"
+#include "backend/target/target.h"
+
+enum tui_start {
+    TUI_PROCESSES, /* `hwtop` alone */
+    TUI_COUNTERS,  /* a source */
+    TUI_BROWSER,   /* `hwtop browse` */
+};
+
+/* Everything here is a loan. */
+struct tui_options {
+    enum tui_start start;
+    const struct machine *machine;  /* the host, or --core */
+    struct source *source;          /* for TUI_COUNTERS; else NULL */
+    const struct target *target;    /* that of a live source, or NULL */
+    const char *const *items;       /* from -e and -s; may be empty */
+    unsigned scopes;                /* --per-thread and its like, as SCOPE_BITs */
+    struct session_options session; /* an interval of 0 means the user's setting */
+    const char *core;               /* --core as given, which may be "all"; or NULL */
+    const char *query;              /* or NULL */
+    const char *theme;              /* or NULL */
+};
+
+/* Runs until the user quits, and restores the terminal on every way out. Sets *signal to the
+ * signal that ended it (SIGINT for Ctrl-C), or 0. The caller deals with a launched command. */
+bool tui_run(const struct tui_options *options, int *signal, GError **error);

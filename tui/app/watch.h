@@ -1,0 +1,58 @@
+/* A source as the screen sees it: its session, and the history that the views read. */
+#pragma once
+
+#include "backend/model/history.h"
+#include "tui/app/tui.h"
+
+enum {
+    WATCH_MAX_NOTICES = 4
+};
+
+struct watch {
+    struct source *source;
+    const struct target *target; /* or NULL */
+    struct session *session;
+    struct history *history;
+    struct history *frozen; /* a copy, while the display is paused */
+    uint64_t revision;      /* grows whenever watch_history may have changed */
+    unsigned scopes;        /* the SCOPE_BITs that have been asked for */
+    unsigned threads, mark_count;
+    GPtrArray *notices; /* the source's latest lines for the user */
+
+    /* Of a stored source. */
+    bool is_playing, is_seeking;
+    uint64_t goal;
+    uint64_t length; /* as far as it has been read */
+};
+
+/* Borrows the source and the target. A stored source starts seeking its end. */
+struct watch *watch_new(struct source *source, const struct target *target, unsigned scopes,
+                        const struct session_options *options, GError **error);
+void watch_free(struct watch *watch);
+
+/* What to show. */
+const struct history *watch_history(const struct watch *watch);
+bool watch_is_stored(const struct watch *watch);
+/* Whether a source that is not stored still counts. */
+bool watch_is_live(const struct watch *watch);
+
+/* Whether a view that follows the rows must find them again; if so, *held takes the new schema.
+ * Release it with schema_unref. */
+bool watch_schema_changed(const struct watch *watch, const struct schema **held);
+/* Whether any phase has a name. */
+bool watch_has_phases(const struct watch *watch);
+/* What window_fitting_step should keep to: a live chart scrolls, and others show everything. */
+uint64_t watch_coarsest_step(const struct watch *watch, uint64_t interval_ns);
+
+/* As session_wait; while seeking, it reads on for a moment in place of sleeping. */
+bool watch_wait(struct watch *watch, struct pollfd *fds, size_t fd_count, int timeout_ms,
+                GError **error);
+void watch_set_frozen(struct watch *watch, bool frozen);
+bool watch_select(struct watch *watch, const char *const *items, GError **error);
+/* Adds to the kinds of scope that are counted. */
+bool watch_break_down(struct watch *watch, unsigned scopes, GError **error);
+bool watch_reset(struct watch *watch, GError **error);
+
+/* For a stored source. A seek ends with the first frame that ends at `position` or later. */
+bool watch_seek(struct watch *watch, uint64_t position, GError **error);
+bool watch_play(struct watch *watch, bool playing, GError **error);

@@ -1,0 +1,238 @@
+#include "tui/picker/picker.h"
+
+#include "base/text.h"
+#include "tui/picker/picker_state.h"
+
+static const char *const no_items[] = {NULL};
+
+static void free_draft(void *data)
+{
+    struct draft *draft = data;
+    picks_free(draft->picks);
+    g_free(draft->set_name);
+    g_free(draft);
+}
+
+static struct draft *add_draft(struct picker *picker, struct machine machine)
+{
+    struct draft *draft = g_new0(struct draft, 1);
+    draft->machine = machine;
+    draft->picks = picks_new(&draft->machine, no_items, NULL, NULL);
+    g_ptr_array_add(picker->drafts, draft);
+    return draft;
+}
+
+/* The schema of a source whose counts are given, so that rows can only be derived from them. */
+static const struct schema *fixed_schema(const struct app *app)
+{
+    return app->watch && app->watch->source->pace != SOURCE_POLLED ? app->watch->source->schema
+                                                                   : NULL;
+}
+
+struct picker *picker_of(struct app *app)
+{
+    if (app->picker) {
+        return app->picker;
+    }
+    const struct machine *machine = app->options->machine;
+    struct picker *picker = app->picker = g_new0(struct picker, 1);
+    picker->app = app;
+    picker->own_host = machine->is_host ? NULL : machine_new_host(machine->catalog);
+    picker->drafts = g_ptr_array_new_with_free_func(free_draft);
+    picker->stored_names = g_ptr_array_new_null_terminated(1, NULL, true);
+    const struct schema *schema = fixed_schema(app);
+    const struct core *core = schema ? catalog_core(machine->catalog, schema->core, NULL) : NULL;
+    picker->draft = picker->home =
+        add_draft(picker, schema ? machine_of_core(machine->catalog,
+                                                   core ? core : catalog_generic(machine->catalog))
+                                 : *machine);
+    picker->shows_all = app->options->core && text_equal_caseless(app->options->core, PICKER_ALL);
+    return picker;
+}
+
+void picker_free(struct picker *picker)
+{
+    g_ptr_array_unref(picker->drafts);
+    g_ptr_array_unref(picker->stored_names);
+    g_clear_pointer(&picker->schema, schema_unref);
+    g_strfreev(picker->followed_items);
+    machine_free(picker->own_host);
+    g_free(picker);
+}
+
+const struct machine *picker_host(const struct picker *picker)
+{
+    return picker->own_host ? picker->own_host : picker->app->options->machine;
+}
+
+bool picker_shows_all(const struct picker *picker)
+{
+    return picker->shows_all;
+}
+
+bool picker_is_counting(const struct picker *picker)
+{
+    return picker->draft == picker->home && picker->app->watch;
+}
+
+static char **items_of_rows(const struct schema *schema)
+{
+    struct set *list = set_new("");
+    for (size_t i = 0; i < schema->rows->len; i++) {
+        set_add(list, schema_row(schema, i)->heading, schema_row(schema, i)->item);
+    }
+    return picks_items_of(list);
+}
+
+/* What the app counts when it is given no items. */
+static char **usual_items(const struct picker *picker)
+{
+    const struct app *app = picker->app;
+    if (picker->schema) {
+        return items_of_rows(picker->schema);
+    }
+    return g_strdupv((char *[]){app->options->start == TUI_BROWSER ? NULL : "@overview", NULL});
+}
+
+static void follow_schema(struct picker *picker, const struct schema *schema)
+{
+    g_clear_pointer(&picker->schema, schema_unref);
+    picker->schema = schema_ref(schema);
+    g_ptr_array_set_size(picker->stored_names, 0);
+    for (size_t i = 0; i < schema->counters->len; i++) {
+        g_ptr_array_add(picker->stored_names, schema_counter(schema, i)->name);
+    }
+    picker->stored =
+        (struct stored_counts){(const char *const *)picker->stored_names->pdata, schema->rows};
+}
+
+/* Other views change the selection too. */
+static void follow_app(struct picker *picker)
+{
+    struct app *app = picker->app;
+    const struct schema *schema = fixed_schema(app);
+    if (picker->followed_items && schema == picker->schema &&
+        g_strv_equal((const char *const *)picker->followed_items,
+                     (const char *const *)app->items)) {
+        return;
+    }
+    g_strfreev(picker->followed_items);
+    picker->followed_items = g_strdupv(app->items);
+    if (schema) {
+        follow_schema(picker, schema);
+    }
+    struct draft *home = picker->home;
+    const struct stored_counts *stored = schema ? &picker->stored : NULL;
+    g_auto(GStrv) items = *app->items ? g_strdupv(app->items) : usual_items(picker);
+    g_autoptr(GError) error = NULL;
+    picks_free(home->picks);
+    home->picks = picks_new(&home->machine, (const char *const *)items, stored, &error);
+    if (!home->picks) {
+        app_complain(app, error);
+        home->picks = picks_new(&home->machine, no_items, stored, NULL);
+    }
+    picker->revision++;
+}
+
+const struct picks *picker_picks(struct picker *picker, unsigned *revision)
+{
+    follow_app(picker);
+    if (revision) {
+        *revision = picker->revision;
+    }
+    return picker->draft->picks;
+}
+
+const struct picks *picker_own_picks(struct picker *picker)
+{
+    follow_app(picker);
+    return picker->home->picks;
+}
+
+static struct draft *find_draft(struct picker *picker, const struct machine *machine)
+{
+    for (size_t i = 0; i < picker->drafts->len; i++) {
+        struct draft *draft = g_ptr_array_index(picker->drafts, i);
+        if (draft->machine.is_host == machine->is_host &&
+            draft->machine.types[0].core == machine->types[0].core) {
+            return draft;
+        }
+    }
+    return add_draft(picker, *machine);
+}
+
+void picker_go_to(struct picker *picker, const char *core)
+{
+    const struct machine *host = picker_host(picker);
+    const struct core *found = catalog_core(host->catalog, core, NULL);
+    picker->shows_all = g_str_equal(core, PICKER_ALL);
+    if (picker->shows_all) {
+        picker->draft = picker->home;
+    } else if (g_str_equal(core, PICKER_HOST) || !found) {
+        picker->draft = find_draft(picker, host);
+    } else {
+        const struct machine machine = machine_of_core(host->catalog, found);
+        picker->draft = find_draft(picker, &machine);
+    }
+    picker->revision++;
+}
+
+void picker_describe(struct picker *picker, struct area *line)
+{
+    const struct machine *machine = &picker->draft->machine;
+    for (size_t i = 0; i < machine->type_count; i++) {
+        draw_format(line, ROLE_HEADING, "%s%s", i > 0 ? " + " : "", machine->types[i].core->title);
+    }
+    const char *meaning = machine->is_host ? " · this machine" : " · for another machine";
+    if (picker_is_counting(picker)) {
+        meaning = picker->schema ? " · from these counts" : " · picks count at once";
+    }
+    if (draw_width(meaning) <= line->width) {
+        draw_put(line, ROLE_DIM, meaning);
+    }
+}
+
+bool picker_apply(struct picker *picker, char **items)
+{
+    g_auto(GStrv) own = items;
+    const char *const *list =
+        *own ? (const char *const *)own : (const char *[]){PICKS_NOTHING, NULL};
+    struct draft *draft = picker->draft;
+    g_autoptr(GError) error = NULL;
+    if (draft == picker->home) {
+        app_select(picker->app, list, &error);
+    } else {
+        struct picks *picks = picks_new(&draft->machine, list, NULL, &error);
+        picks_free(picks ? draft->picks : NULL);
+        draft->picks = picks ? picks : draft->picks;
+    }
+    if (error) {
+        app_complain(picker->app, error);
+    }
+    picker->revision++;
+    return !error;
+}
+
+void picker_toggle(struct picker *picker, const char *name)
+{
+    const struct picks *picks = picker_picks(picker, NULL);
+    g_autofree char *words = NULL;
+    const enum verdict verdict = picks_judge(picks, name, &words);
+    if (verdict == VERDICT_IMPOSSIBLE) {
+        app_say(picker->app, "%s cannot be picked: %s", name, words);
+    } else if (picker_apply(picker, verdict == VERDICT_PICKED ? picks_items_without(picks, name)
+                                                              : picks_items_with(picks, name)) &&
+               verdict == VERDICT_NOT_HERE) {
+        app_say(picker->app, "%s is picked, but has no number here: %s", name, words);
+    }
+}
+
+bool picker_switch(struct picker *picker, const char *set)
+{
+    g_autofree char *item = g_strconcat("@", set, NULL);
+    const bool done = picker_apply(picker, g_strdupv((char *[]){item, NULL}));
+    if (done) {
+        row_set(&picker->draft->set_name, set);
+    }
+    return done;
+}

@@ -1,0 +1,40 @@
+/* What the Events and Sets views share: the core that is chosen, and what is picked for it. For the
+ * app's own machine that is the running selection; any other core has a draft of its own. */
+#pragma once
+
+#include "eventdb/picker/picks.h"
+#include "tui/app/app.h"
+
+struct picker;
+
+/* The app's picker, which is made on first use. */
+struct picker *picker_of(struct app *app);
+void picker_free(struct picker *picker);
+
+const struct machine *picker_host(const struct picker *picker);
+/* Whether every core is to be searched. The picks are then those of the app's own machine. */
+bool picker_shows_all(const struct picker *picker);
+
+/* Whether the picks are those of a source that the app shows. */
+bool picker_is_counting(const struct picker *picker);
+
+/* Valid until the next call of a picker function. *revision changes whenever the picks do. */
+const struct picks *picker_picks(struct picker *picker, unsigned *revision);
+
+/* The same for the app's own machine, whichever core is chosen. */
+const struct picks *picker_own_picks(struct picker *picker);
+
+/* A core's name, "host" or "all". */
+void picker_go_to(struct picker *picker, const char *core);
+/* Draws the core's title, and what picking there means; see draw_put. */
+void picker_describe(struct picker *picker, struct area *line);
+
+/* Takes the items over. Tells the user of a failure, which changes nothing. */
+bool picker_apply(struct picker *picker, char **items);
+/* Picks or drops an event, a preset or a metric, and says what came of it. */
+void picker_toggle(struct picker *picker, const char *name);
+/* Picks just that set. */
+bool picker_switch(struct picker *picker, const char *set);
+
+/* Deals with the keys that choose a core, add typed items and save a set. False for others. */
+bool picker_act(struct picker *picker, const struct input *input);

@@ -1,0 +1,124 @@
+/* Choosing a core, adding typed items, and saving a set. */
+#include "tui/picker/picker_state.h"
+
+#include "base/datafile.h"
+
+static void take_core(const char *name, void *context)
+{
+    picker_go_to(context, name);
+}
+
+static void choose_core(struct picker *picker)
+{
+    const struct machine *host = picker_host(picker);
+    const struct machine *machine = &picker->draft->machine;
+    const char *current = picker->shows_all  ? PICKER_ALL
+                          : machine->is_host ? PICKER_HOST
+                                             : machine->types[0].core->name;
+    struct dialog *dialog =
+        chooser_new("Core", current, (struct dialog_handlers){take_core, NULL, picker});
+    g_autofree char *own = g_strconcat("This machine · ", host->types[0].core->title, NULL);
+    chooser_add(dialog, PICKER_HOST, own);
+    if (picker->app->front == VIEW_EVENTS) {
+        chooser_add(dialog, PICKER_ALL, "Every core at once");
+    }
+    g_auto(GStrv) names = catalog_core_names(host->catalog);
+    for (char **name = names; *name; name++) {
+        const struct core *core = catalog_core(host->catalog, *name, NULL);
+        g_autofree char *detail =
+            g_strconcat(core->vendor, *core->vendor ? " · " : "", core->title, NULL);
+        chooser_add(dialog, *name, detail);
+    }
+    app_open_dialog(picker->app, dialog);
+}
+
+static void ask_for_items(struct picker *picker, const char *text);
+
+static void take_items(const char *text, void *context)
+{
+    struct picker *picker = context;
+    if (*text && !picker_apply(picker, picks_items_with(picker_picks(picker, NULL), text))) {
+        ask_for_items(picker, text);
+    }
+}
+
+static void ask_for_items(struct picker *picker, const char *text)
+{
+    app_open_dialog(picker->app, prompt_new("Add, as for -e", text,
+                                            (struct dialog_handlers){take_items, NULL, picker}));
+}
+
+static void ask_for_name(struct picker *picker, const char *name);
+
+static void save(const char *name, void *context)
+{
+    struct picker *picker = context;
+    struct set *set = picks_to_set(picker_picks(picker, NULL), name);
+    g_autoptr(GError) error = NULL;
+    if (!set_save(set, &error)) {
+        app_complain(picker->app, error);
+        ask_for_name(picker, name);
+    } else {
+        /* Once counting has ended the rows cannot change, and need not. */
+        if (!picker_is_counting(picker) || watch_is_live(picker->app->watch)) {
+            picker_switch(picker, name);
+        }
+        picker->revision++;
+        g_autofree char *path = datafile_find_user(SET_FOLDER, name);
+        if (picker->draft->machine.is_host) {
+            app_say(picker->app, "Saved as %s; hwtop -s %s counts it", path, name);
+        } else {
+            app_say(picker->app, "Saved as %s; copy it over, and run hwtop -s %s.ini", path, name);
+        }
+    }
+    set_free(set);
+}
+
+static void take_name(const char *name, void *context)
+{
+    struct picker *picker = context;
+    g_autofree char *path = datafile_find_user(SET_FOLDER, name);
+    if (!path && !datafile_find_builtin(SET_FOLDER, name)) {
+        save(name, picker);
+        return;
+    }
+    g_autofree char *question =
+        g_strdup_printf("Replace %s set %s?", path ? "your" : "the built-in", name);
+    app_open_dialog(picker->app,
+                    question_new(question, name, (struct dialog_handlers){save, NULL, picker}));
+}
+
+static void ask_for_name(struct picker *picker, const char *name)
+{
+    app_open_dialog(picker->app, prompt_new("Save as set", name,
+                                            (struct dialog_handlers){take_name, NULL, picker}));
+}
+
+/* Offers the name of the user's own set that is being edited. */
+static void begin_saving(struct picker *picker)
+{
+    const char *name = picker->draft->set_name;
+    g_autofree char *path = name ? datafile_find_user(SET_FOLDER, name) : NULL;
+    if (picker_picks(picker, NULL)->selection->rows->len == 0) {
+        app_say(picker->app, "There is nothing to save: Space picks an event");
+    } else {
+        ask_for_name(picker, path ? name : "");
+    }
+}
+
+bool picker_act(struct picker *picker, const struct input *input)
+{
+    switch (input->action) {
+    case ACTION_CORE:
+        choose_core(picker);
+        return true;
+    case ACTION_ADD:
+        ask_for_items(picker, "");
+        return true;
+    case ACTION_SAVE:
+        begin_saving(picker);
+        return true;
+    default:
+        return false;
+    }
+}

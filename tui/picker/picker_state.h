@@ -1,0 +1,28 @@
+/* The inside of a picker, for picker.c and picker_dialogs.c. */
+#pragma once
+
+#include "tui/picker/picker.h"
+
+#define PICKER_ALL "all"
+#define PICKER_HOST "host"
+
+struct draft {
+    struct machine machine;
+    struct picks *picks;
+    char *set_name; /* or NULL: the set that was last switched to or saved */
+};
+
+struct picker {
+    struct app *app;
+    struct machine *own_host;   /* where the app's machine is not the host */
+    GPtrArray *drafts;          /* struct draft */
+    struct draft *home, *draft; /* the app's, and the one in use */
+    bool shows_all;
+    unsigned revision;
+
+    /* What the home picks were made from. */
+    char **followed_items;
+    const struct schema *schema; /* of a file or a simulation; else NULL */
+    GPtrArray *stored_names;
+    struct stored_counts stored;
+};

@@ -1,0 +1,153 @@
+#include "tui/terminal/keys.h"
+
+#define COUNTERS VIEW_BIT(VIEW_COUNTERS)
+#define THREADS VIEW_BIT(VIEW_THREADS)
+#define TIMELINE VIEW_BIT(VIEW_TIMELINE)
+#define PHASES VIEW_BIT(VIEW_PHASES)
+#define HOT VIEW_BIT(VIEW_HOT)
+#define EVENTS VIEW_BIT(VIEW_EVENTS)
+#define SETS VIEW_BIT(VIEW_SETS)
+#define PROCESSES VIEW_BIT(VIEW_PROCESSES)
+#define MEASURING (COUNTERS | THREADS | TIMELINE | PHASES | HOT)
+#define SORTED (THREADS | HOT | PROCESSES)
+#define ANY VIEW_ANY
+
+/* clang-format off */
+const struct binding bindings[] = {
+    {ACTION_HELP, ANY, 0, {'?', KEYCODE_F1}, "Show this help", "Help", NULL},
+    {ACTION_BACK, ANY, WHEN_NESTED, {KEYCODE_ESCAPE}, "Clear the search, or go back", "Back", NULL},
+    {ACTION_SEARCH, ANY, WHEN_SEARCHABLE, {'/'}, "Search as you type", "Search", NULL},
+
+    /* Counters */
+    {ACTION_OPEN, COUNTERS, 0, {KEYCODE_ENTER}, "Find the functions behind a row, or open a top-down node", NULL, NULL},
+    {ACTION_RIGHT, COUNTERS, 0, {KEYCODE_RIGHT, 'l'}, "Open a top-down node", NULL, NULL},
+    {ACTION_LEFT, COUNTERS, 0, {KEYCODE_LEFT, 'h'}, "Close a top-down node", NULL, NULL},
+
+    /* Threads */
+    {ACTION_OPEN, THREADS, 0, {KEYCODE_ENTER}, "Show the counters of this row alone", "Open", NULL},
+    {ACTION_TOTALS, THREADS | PHASES, 0, {'t'}, "Switch between rates and totals", "Totals", NULL},
+    {ACTION_SCOPE_KIND, THREADS, 0, {'g'}, "Group by thread, process or CPU", "Group", NULL},
+
+    /* Timeline */
+    {ACTION_LEFT, TIMELINE, 0, {KEYCODE_LEFT, 'h'}, "Move the cursor back in time", "Cursor", "←→"},
+    {ACTION_ZOOM_IN, TIMELINE, 0, {'z'}, "Zoom in", "Zoom", "z Z"},
+    {ACTION_ZOOM_OUT, TIMELINE, 0, {'Z'}, "Zoom out", NULL, NULL},
+    {ACTION_OPEN, TIMELINE, 0, {KEYCODE_ENTER}, "Give one chart the whole screen", NULL, NULL},
+
+    /* Events and Sets */
+    {ACTION_PICK, EVENTS, 0, {' '}, "Pick or drop this event", "Pick", NULL},
+    {ACTION_OPEN, SETS, 0, {KEYCODE_ENTER}, "Switch to this set", "Switch", NULL},
+    {ACTION_PICK, SETS, 0, {' '}, "Add this set to what is picked, or drop it or this row", "Pick", NULL},
+    {ACTION_SAVE, EVENTS | SETS, 0, {'s'}, "Save what is picked as a set", "Save", NULL},
+    {ACTION_ADD, SETS, 0, {'a'}, "Add typed events or a formula, as -e takes them", "Add", NULL},
+    {ACTION_CORE, EVENTS | SETS, 0, {'c'}, "Choose a core; what is picked is kept for each", "Core", NULL},
+    {ACTION_RIGHT, EVENTS, 0, {KEYCODE_RIGHT, 'l'}, "Switch between the events and the presets and metrics", "Metrics", "←→"},
+
+    /* Processes */
+    {ACTION_OPEN, PROCESSES, 0, {KEYCODE_ENTER}, "Attach to this process", "Attach", NULL},
+    {ACTION_TREE, PROCESSES, 0, {'t'}, "Switch between the list and the tree", "Tree", NULL},
+    {ACTION_KERNEL_THREADS, PROCESSES, 0, {'K'}, "Show or hide the kernel's threads", NULL, NULL},
+
+    /* Hot spots */
+    {ACTION_OPEN, HOT, 0, {KEYCODE_ENTER}, "Choose the event to rank by", "Event", NULL},
+    {ACTION_RESET, HOT, WHEN_LIVE, {'r'}, "Forget the samples so far", "Reset", NULL},
+
+    /* Several views */
+    {ACTION_EXPORT, ANY, WHEN_EXPORTABLE, {'e'}, "Export this view as TSV", "Export", NULL},
+    {ACTION_SORT_LEFT, SORTED, 0, {'<'}, "Sort by the column to the left", "Sort", "<>"},
+    {ACTION_SORT_RIGHT, SORTED, 0, {'>'}, "Sort by the column to the right", NULL, NULL},
+    {ACTION_SORT_REVERSE, SORTED, 0, {'I'}, "Invert the order", NULL, NULL},
+    {ACTION_PAUSE, MEASURING, WHEN_STORED, {'p'}, "Play or pause", "Play", NULL},
+    {ACTION_SEEK_BACK, MEASURING, WHEN_STORED, {'['}, "Seek back by a twentieth", "Seek", "[]"},
+    {ACTION_SEEK_ON, MEASURING, WHEN_STORED, {']'}, "Seek on by a twentieth", NULL, NULL},
+    {ACTION_STEP_BACK, MEASURING, WHEN_STORED, {','}, "Step back one interval", "Step", ",."},
+    {ACTION_STEP_ON, MEASURING, WHEN_STORED, {'.'}, "Step on one interval", NULL, NULL},
+    {ACTION_PAUSE, MEASURING | PROCESSES, 0, {'p'}, "Freeze the display while counting goes on", "Pause", NULL},
+    {ACTION_OUTPUT, ANY, WHEN_CAPTURED, {'o'}, "Read the command's output", "Output", NULL},
+    {ACTION_MARK, MEASURING, WHEN_LIVE, {'m'}, "Mark the start of a phase", "Mark", NULL},
+    {ACTION_LONGER, MEASURING | PROCESSES, WHEN_TICKING, {'+', '='}, "Lengthen the interval", "Interval", "+-"},
+    {ACTION_SHORTER, MEASURING | PROCESSES, WHEN_TICKING, {'-'}, "Shorten the interval", NULL, NULL},
+    {ACTION_BASELINE, COUNTERS, WHEN_COUNTING, {'b'}, "Freeze a baseline to compare with, or drop it", "Baseline", NULL},
+    {ACTION_RESET, MEASURING, WHEN_LIVE, {'r'}, "Reset totals and history", "Reset", NULL},
+
+    /* Events and Sets, where the footer has room */
+    {ACTION_OPEN, EVENTS, 0, {KEYCODE_ENTER}, "Give the details the whole screen, or take it back", "Details", NULL},
+    {ACTION_GROUPS, EVENTS, 0, {'g'}, "Give the counters the whole screen, or take it back", "Groups", NULL},
+    {ACTION_ADD, EVENTS, 0, {'a'}, "Add typed events or a formula, as -e takes them", "Add", NULL},
+    {ACTION_RIGHT, SETS, 0, {KEYCODE_RIGHT, 'l'}, "Give the details the whole screen, or take it back", "Details", "→"},
+    {ACTION_DELETE, SETS, 0, {'d', KEYCODE_DELETE}, "Delete this set of yours, or drop this row", "Delete", NULL},
+
+    /* Everywhere */
+    {ACTION_GO_TO_TAB, ANY, 0, {'1', '2', '3'}, "Go to a view", NULL, "1 to 7"},
+    {ACTION_GO_TO_TAB, ANY, 0, {'4', '5', '6'}, NULL, NULL, NULL},
+    {ACTION_GO_TO_TAB, ANY, 0, {'7'}, NULL, NULL, NULL},
+    {ACTION_NEXT_TAB, ANY, 0, {KEYCODE_TAB}, "Go to the next view", NULL, NULL},
+    {ACTION_PREVIOUS_TAB, ANY, 0, {KEYCODE_BACK_TAB}, "Go to the previous view", NULL, NULL},
+    {ACTION_UP, ANY, 0, {KEYCODE_UP, 'k'}, "Move up", NULL, NULL},
+    {ACTION_DOWN, ANY, 0, {KEYCODE_DOWN, 'j'}, "Move down", NULL, NULL},
+    {ACTION_LEFT, ANY, 0, {KEYCODE_LEFT, 'h'}, "Move left", NULL, NULL},
+    {ACTION_RIGHT, ANY, 0, {KEYCODE_RIGHT, 'l'}, "Move right", NULL, NULL},
+    {ACTION_PAGE_UP, ANY, 0, {KEYCODE_PAGE_UP}, "Move a page back", NULL, NULL},
+    {ACTION_PAGE_DOWN, ANY, 0, {KEYCODE_PAGE_DOWN}, "Move a page on", NULL, NULL},
+    {ACTION_FIRST, ANY, 0, {KEYCODE_HOME}, "Move to the start", NULL, NULL},
+    {ACTION_LAST, ANY, 0, {KEYCODE_END}, "Move to the end", NULL, NULL},
+    {ACTION_OPEN, ANY, 0, {KEYCODE_ENTER}, NULL, NULL, NULL},
+    {ACTION_BACK, ANY, 0, {KEYCODE_ESCAPE}, NULL, NULL, NULL},
+    {ACTION_CLICK, ANY, 0, {KEYCODE_CLICK}, "Choose a tab, row, sort column or hint; twice to open", NULL, NULL},
+    {ACTION_WHEEL_UP, ANY, 0, {KEYCODE_WHEEL_UP}, NULL, NULL, NULL},
+    {ACTION_WHEEL_DOWN, ANY, 0, {KEYCODE_WHEEL_DOWN}, NULL, NULL, NULL},
+    {ACTION_THEME, ANY, 0, {'T'}, "Choose a theme", "Theme", NULL},
+    {ACTION_REDRAW, ANY, 0, {KEYCODE_CONTROL('L')}, "Redraw the screen", NULL, NULL},
+    {ACTION_SUSPEND, ANY, 0, {KEYCODE_CONTROL('Z')}, "Suspend", NULL, NULL},
+    {ACTION_INTERRUPT, ANY, 0, {KEYCODE_CONTROL('C')}, "Quit, and interrupt a launched command", NULL, NULL},
+    {ACTION_QUIT, ANY, 0, {'q', KEYCODE_F10}, "Quit; the target runs on", "Quit", NULL},
+    {0},
+};
+/* clang-format on */
+
+static bool binding_applies(const struct binding *binding, enum view_id view, unsigned situation)
+{
+    return (binding->views & VIEW_BIT(view)) && (binding->needs & ~situation) == 0;
+}
+
+static void append_key_name(gunichar key, char name[KEY_NAME_SIZE])
+{
+    static const char *const special[] = {"Up",   "Down", "Left",  "Right",    "PgUp",
+                                          "PgDn", "Home", "End",   "Del",      "Shift-Tab",
+                                          "F1",   "F10",  "Click", "Wheel up", "Wheel down"};
+    static const char *const plain[] = {[KEYCODE_TAB] = "Tab",
+                                        [KEYCODE_ENTER] = "Enter",
+                                        [KEYCODE_ESCAPE] = "Esc",
+                                        [' '] = "Space",
+                                        [KEYCODE_BACKSPACE] = "Backspace"};
+    if (key >= KEYCODE_UP) {
+        g_strlcat(name, special[key - KEYCODE_UP], KEY_NAME_SIZE);
+    } else if (plain[key]) {
+        g_strlcat(name, plain[key], KEY_NAME_SIZE);
+    } else {
+        const char letter[] = {(char)(key < ' ' ? key + 'A' - 1 : key), '\0'};
+        g_strlcat(name, key < ' ' ? "Ctrl-" : "", KEY_NAME_SIZE);
+        g_strlcat(name, letter, KEY_NAME_SIZE);
+    }
+}
+
+void binding_name_keys(const struct binding *binding, size_t most, char name[KEY_NAME_SIZE])
+{
+    name[0] = '\0';
+    for (size_t i = 0; i < MIN(most, BINDING_MAX_KEYS) && binding->keys[i]; i++) {
+        g_strlcat(name, i > 0 ? " " : "", KEY_NAME_SIZE);
+        append_key_name(binding->keys[i], name);
+    }
+}
+
+const struct binding *keys_binding(gunichar key, enum view_id view, unsigned situation)
+{
+    for (const struct binding *binding = bindings; binding->action; binding++) {
+        for (size_t i = 0; i < BINDING_MAX_KEYS && binding->keys[i]; i++) {
+            if (binding->keys[i] == key && binding_applies(binding, view, situation)) {
+                return binding;
+            }
+        }
+    }
+    return &bindings[G_N_ELEMENTS(bindings) - 1];
+}

@@ -1,0 +1,302 @@
+#include "tui/terminal/terminal.h"
+
+#include "tui/terminal/draw.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    ESCAPE_DELAY_MS = 15,
+    CRASH_STACK_SIZE = 64 << 10
+};
+
+static const int noted_signals[] = {SIGINT,  SIGTERM, SIGHUP,    SIGQUIT, SIGUSR1, SIGUSR2,
+                                    SIGALRM, SIGXCPU, SIGVTALRM, SIGTSTP, SIGCONT, SIGWINCH};
+static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+
+static struct {
+    SCREEN *screen;
+    FILE *keyboard;
+    int wake_fd;
+    struct area cursor;
+    struct sigaction old_actions[NSIG];
+    volatile sig_atomic_t pending[NSIG];
+} terminal;
+
+static void note_signal(int number)
+{
+    const int cause = errno;
+    terminal.pending[number] = 1;
+    eventfd_write(terminal.wake_fd, 1);
+    errno = cause;
+}
+
+/* endwin is not safe in a handler, but the process is lost anyway, and the terminal need not be. */
+static void crash(int number)
+{
+    sigaction(number, &terminal.old_actions[number], NULL);
+    endwin();
+    raise(number);
+}
+
+static void catch_signals(const int *numbers, size_t count, void (*handler)(int))
+{
+    const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART | SA_ONSTACK};
+    for (size_t i = 0; i < count; i++) {
+        struct sigaction *old = &terminal.old_actions[numbers[i]];
+        if (sigaction(numbers[i], NULL, old) == 0 && old->sa_handler != SIG_IGN) {
+            sigaction(numbers[i], &action, NULL);
+        }
+    }
+}
+
+static void release_signals(const int *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        sigaction(numbers[i], &terminal.old_actions[numbers[i]], NULL);
+    }
+}
+
+/* So that the handler also runs after a stack overflow. */
+static void provide_crash_stack(void)
+{
+    static char memory[CRASH_STACK_SIZE];
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE)) {
+        sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = sizeof memory}, NULL);
+    }
+}
+
+/* The Linux console's fonts and the VT terminals lack the block symbols, whatever the locale. */
+static bool has_symbols(void)
+{
+    return g_str_equal(nl_langinfo(CODESET), "UTF-8") && !g_str_has_prefix(termname(), "linux") &&
+           !g_pattern_match_simple("vt??0*", termname());
+}
+
+static bool start_curses(GError **error)
+{
+    terminal.screen = newterm(NULL, stdout, terminal.keyboard);
+    if (!terminal.screen || !tigetstr("cup")) {
+        const char *name = g_getenv("TERM");
+        return error_failed(error,
+                            "cannot draw on a terminal of type '%s'; set TERM, or use -b for rows",
+                            name ? name : "");
+    }
+    raw();
+    noecho();
+    nonl();
+    keypad(stdscr, true);
+    nodelay(stdscr, true);
+    typeahead(-1);
+    if (!g_getenv("ESCDELAY")) {
+        set_escdelay(ESCAPE_DELAY_MS);
+    }
+    start_color();
+    use_default_colors();
+    return true;
+}
+
+bool terminal_open(bool mouse, bool ascii, GError **error)
+{
+    if (!isatty(STDOUT_FILENO)) {
+        return error_failed(error, "the screen needs a terminal on standard output");
+    }
+    /* Input that is not the terminal's belongs to a launched command. */
+    terminal.keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+    if (!terminal.keyboard) {
+        return error_system(error, errno, "cannot read keys from /dev/tty");
+    }
+    terminal.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    setlocale(LC_CTYPE, "");
+    /* ncurses leaves alone the signals that have a handler when it starts. */
+    catch_signals(noted_signals, G_N_ELEMENTS(noted_signals), note_signal);
+    provide_crash_stack();
+    catch_signals(crash_signals, G_N_ELEMENTS(crash_signals), crash);
+    if (!start_curses(error)) {
+        terminal_close();
+        return false;
+    }
+    if (mouse) {
+        mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+        mouseinterval(0);
+    }
+    draw_set_ascii(ascii || !has_symbols());
+    return true;
+}
+
+void terminal_close(void)
+{
+    if (terminal.screen) {
+        endwin();
+        delscreen(g_steal_pointer(&terminal.screen));
+    }
+    release_signals(crash_signals, G_N_ELEMENTS(crash_signals));
+    release_signals(noted_signals, G_N_ELEMENTS(noted_signals));
+    close(terminal.wake_fd);
+    if (terminal.keyboard != stdin) {
+        fclose(terminal.keyboard);
+    }
+}
+
+void terminal_fill_fds(struct pollfd fds[TERMINAL_FD_COUNT])
+{
+    fds[0] = (struct pollfd){.fd = fileno(terminal.keyboard), .events = POLLIN};
+    fds[1] = (struct pollfd){.fd = terminal.wake_fd, .events = POLLIN};
+}
+
+static void resize(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0) {
+        resize_term(size.ws_row, size.ws_col);
+    }
+    terminal_invalidate();
+}
+
+static void stop(void)
+{
+    struct sigaction ours;
+    endwin();
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &ours);
+    raise(SIGTSTP);
+    sigaction(SIGTSTP, &ours, NULL);
+}
+
+int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale)
+{
+    if (fds[0].revents & (POLLHUP | POLLERR | POLLNVAL)) {
+        return SIGHUP;
+    }
+    if (fds[1].revents) {
+        eventfd_t count = 0;
+        eventfd_read(terminal.wake_fd, &count);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(noted_signals); i++) {
+        const int number = noted_signals[i];
+        if (!terminal.pending[number]) {
+            continue;
+        }
+        terminal.pending[number] = 0;
+        if (number == SIGTSTP) {
+            stop();
+        } else if (number == SIGCONT && !isendwin()) {
+            /* After SIGSTOP the shell has had the terminal; the next frame sets it up afresh. */
+            endwin();
+        } else if (number != SIGCONT && number != SIGWINCH) {
+            return number;
+        }
+        resize();
+        *stale = true;
+    }
+    return 0;
+}
+
+static gunichar read_mouse(struct input *input)
+{
+    MEVENT event;
+    if (getmouse(&event) != OK) {
+        return KEYCODE_OTHER;
+    }
+    input->x = event.x;
+    input->y = event.y;
+    return event.bstate & BUTTON1_PRESSED   ? KEYCODE_CLICK
+           : event.bstate & BUTTON4_PRESSED ? KEYCODE_WHEEL_UP
+           : event.bstate & BUTTON5_PRESSED ? KEYCODE_WHEEL_DOWN
+                                            : KEYCODE_OTHER;
+}
+
+static gunichar function_key(wint_t code)
+{
+    static const struct {
+        wint_t code;
+        gunichar key;
+    } keys[] = {
+        {KEY_UP, KEYCODE_UP},         {KEY_DOWN, KEYCODE_DOWN},
+        {KEY_LEFT, KEYCODE_LEFT},     {KEY_RIGHT, KEYCODE_RIGHT},
+        {KEY_PPAGE, KEYCODE_PAGE_UP}, {KEY_NPAGE, KEYCODE_PAGE_DOWN},
+        {KEY_HOME, KEYCODE_HOME},     {KEY_END, KEYCODE_END},
+        {KEY_DC, KEYCODE_DELETE},     {KEY_BTAB, KEYCODE_BACK_TAB},
+        {KEY_F(1), KEYCODE_F1},       {KEY_F(10), KEYCODE_F10},
+        {KEY_ENTER, KEYCODE_ENTER},   {KEY_BACKSPACE, KEYCODE_BACKSPACE},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        if (keys[i].code == code) {
+            return keys[i].key;
+        }
+    }
+    return KEYCODE_OTHER;
+}
+
+/* After an Esc, drops the rest of a control sequence that terminfo does not know, whose bytes would
+ * otherwise act as keys. False for an Esc of its own. */
+static bool skip_sequence(void)
+{
+    int byte = getch();
+    if (byte != '[') {
+        if (byte != ERR) {
+            ungetch(byte);
+        }
+        return false;
+    }
+    do {
+        byte = getch();
+    } while (byte >= ' ' && byte < '@');
+    return true;
+}
+
+bool terminal_read(struct input *input)
+{
+    wint_t code = 0;
+    const int kind = get_wch(&code);
+    *input = (struct input){.key = code};
+    if (kind == KEY_CODE_YES) {
+        input->key = code == KEY_MOUSE ? read_mouse(input) : function_key(code);
+    } else if (code == '\n') {
+        input->key = KEYCODE_ENTER;
+    } else if (code == '\b') {
+        input->key = KEYCODE_BACKSPACE;
+    } else if (!g_unichar_validate(code) || (code == KEYCODE_ESCAPE && skip_sequence())) {
+        input->key = KEYCODE_OTHER;
+    }
+    return kind != ERR;
+}
+
+struct area terminal_begin_frame(void)
+{
+    erase();
+    terminal.cursor = (struct area){0};
+    return (struct area){.width = COLS, .height = LINES};
+}
+
+void terminal_place_cursor(struct area area)
+{
+    terminal.cursor = area;
+}
+
+void terminal_end_frame(void)
+{
+    const bool is_hidden = area_is_empty(terminal.cursor);
+    leaveok(stdscr, is_hidden);
+    move(terminal.cursor.y, terminal.cursor.x);
+    refresh();
+    curs_set(!is_hidden);
+}
+
+void terminal_invalidate(void)
+{
+    clearok(curscr, true);
+}
+
+void terminal_suspend(void)
+{
+    /* Before the shell sees any part of the job stop and takes the terminal. */
+    endwin();
+    kill(0, SIGTSTP);
+}

@@ -1,0 +1,32 @@
+/* Takes over the terminal, and gives it back on every way out. */
+#pragma once
+
+#include "tui/terminal/area.h"
+#include "tui/terminal/keys.h"
+
+#include <poll.h>
+
+enum {
+    TERMINAL_FD_COUNT = 2
+};
+
+bool terminal_open(bool mouse, bool ascii, GError **error);
+void terminal_close(void);
+
+/* What to wait for. */
+void terminal_fill_fds(struct pollfd fds[TERMINAL_FD_COUNT]);
+/* Deals with what the wait found. Returns the signal to quit for, which is SIGHUP when the
+ * terminal is gone, or 0. Sets *stale when the screen must be drawn again. */
+int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale);
+/* The next key that is waiting, without its action. */
+bool terminal_read(struct input *input);
+
+/* Clears the frame and returns its area. */
+struct area terminal_begin_frame(void);
+/* Shows the text cursor at the start of `area`, in this frame. */
+void terminal_place_cursor(struct area area);
+void terminal_end_frame(void);
+/* Makes the next frame repaint everything. */
+void terminal_invalidate(void);
+/* Stops the job, as the terminal's own Ctrl-Z would. */
+void terminal_suspend(void);

@@ -1,0 +1,75 @@
+#include "tui/views/value_table.h"
+
+#include "base/number.h"
+
+#include <math.h>
+
+static char **join_names(const char *const *first, const char *const *second)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)first);
+    g_strv_builder_addv(builder, (const char **)second);
+    return g_strv_builder_end(builder);
+}
+
+struct table *value_table_new(const char *const *more)
+{
+    static const char *const columns[] = {"time",   "scope", "id",   "name",     "event",
+                                          "value",  "unit",  "rate", "coverage", "status",
+                                          "domain", "phase", NULL};
+    g_auto(GStrv) all = join_names(columns, more);
+    return table_new((const char *const *)all);
+}
+
+struct cell value_table_position(const struct history *history, uint64_t position)
+{
+    const bool is_time = history_schema(history)->axis == AXIS_TIME;
+    return cell_number((long double)position / (is_time ? NS_PER_SECOND : 1));
+}
+
+static struct cell number_of(const struct value *value)
+{
+    return cell_number(status_has_number(value->status) ? value->number : NAN);
+}
+
+static void add_trust(struct table *table, const struct value *value)
+{
+    table_add(table, cell_number(value->rate));
+    table_add(table, cell_number(value->coverage));
+    table_add(table, cell_text(status_name(value->status)));
+}
+
+void value_table_add(struct table *table, const struct history *history, struct bucket when,
+                     size_t scope, size_t row, const struct value *value)
+{
+    const struct scope *subject = history_scope(history, scope);
+    const struct row *event = schema_row(history_schema(history), row);
+    table_add(table, value_table_position(history, when.end));
+    table_add(table, cell_text(scope_kind_name(subject->kind)));
+    table_add(table, cell_number(subject->id == SCOPE_NO_ID ? NAN : (long double)subject->id));
+    table_add(table, cell_text(subject->name));
+    table_add(table, cell_text(event->name));
+    table_add(table, number_of(value));
+    table_add(table, cell_text(event->unit));
+    add_trust(table, value);
+    table_add(table, cell_text(domain_letters(value->domains)));
+    table_add(table, cell_text(history_phase_name(history, when.phase)));
+}
+
+struct table *value_table_new_latest(const char *const *more)
+{
+    static const char *const columns[] = {"total", "total_rate", "total_coverage", "total_status",
+                                          NULL};
+    g_auto(GStrv) all = join_names(columns, more);
+    return value_table_new((const char *const *)all);
+}
+
+void value_table_add_latest(struct table *table, const struct history *history, size_t scope,
+                            size_t row)
+{
+    const struct value latest = history_latest(history, scope, row);
+    const struct value total = history_total(history, scope, row);
+    value_table_add(table, history, history_span(history), scope, row, &latest);
+    table_add(table, number_of(&total));
+    add_trust(table, &total);
+}
