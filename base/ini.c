@@ -10,7 +10,7 @@
 
 /* inih cuts section names at 49 bytes, says nothing of a section without keys, and does not tell a
  * continuation from a repeated key. Feeding it the lines lets us see all three. */
-struct reading {
+struct ini_parse {
     const char *next, *end;
     int line;
     bool is_ascii, line_is_indented;
@@ -29,7 +29,7 @@ const char *ini_comment_hint(const char *value)
                                                        : "";
 }
 
-static void visit_entry(struct reading *reading, const char *key, const char *value, int line)
+static void visit_entry(struct ini_parse *reading, const char *key, const char *value, int line)
 {
     const struct ini_entry entry = {reading->kind, reading->name, key, value, line};
     if (!reading->error && !reading->visit(&entry, reading->context, &reading->error)) {
@@ -37,7 +37,7 @@ static void visit_entry(struct reading *reading, const char *key, const char *va
     }
 }
 
-static void finish_entry(struct reading *reading)
+static void finish_entry(struct ini_parse *reading)
 {
     if (reading->key_line > 0) {
         visit_entry(reading, reading->key->str, reading->value->str, reading->key_line);
@@ -45,7 +45,7 @@ static void finish_entry(struct reading *reading)
     }
 }
 
-static void refuse_line(struct reading *reading, const char *cause)
+static void refuse_line(struct ini_parse *reading, const char *cause)
 {
     if (!reading->error) {
         error_failed(&reading->error, "%s", cause);
@@ -53,7 +53,7 @@ static void refuse_line(struct reading *reading, const char *cause)
     }
 }
 
-static void start_section(struct reading *reading, const char *header)
+static void start_section(struct ini_parse *reading, const char *header)
 {
     finish_entry(reading);
     const char *close = strchr(header, ']');
@@ -89,7 +89,7 @@ static void copy_with_plain_spaces(char *to, const char *from, size_t length)
 
 static char *read_line(char *line, int size, void *stream)
 {
-    struct reading *reading = stream;
+    struct ini_parse *reading = stream;
     if (reading->next == reading->end || reading->error) {
         return NULL;
     }
@@ -146,7 +146,7 @@ static size_t length_without_comment(const char *key, const char *value)
 static int take_value(void *stream, const char *section, const char *key, const char *value)
 {
     (void)section;
-    struct reading *reading = stream;
+    struct ini_parse *reading = stream;
     if (!reading->kind) {
         refuse_line(reading, "a key comes before the first [section]");
     } else if (reading->line_is_indented && reading->key_line > 0) {
@@ -188,13 +188,13 @@ bool ini_visit_text(const char *path, const char *text, size_t size, ini_visitor
 
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) value = g_string_new(NULL);
-    struct reading reading = {.next = text,
-                              .end = text + size,
-                              .is_ascii = is_ascii(text, size),
-                              .key = key,
-                              .value = value,
-                              .visit = visit,
-                              .context = context};
+    struct ini_parse reading = {.next = text,
+                                .end = text + size,
+                                .is_ascii = is_ascii(text, size),
+                                .key = key,
+                                .value = value,
+                                .visit = visit,
+                                .context = context};
     const int bad_line = ini_parse_stream(read_line, &reading, take_value, &reading);
     finish_entry(&reading);
     if (bad_line != 0) {

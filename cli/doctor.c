@@ -8,20 +8,20 @@
 #include <string.h>
 
 enum {
-    VERDICT_WIDTH = 9,
+    FINDING_WIDTH = 9,
     TEXT_COLUMN = 22,
 };
 
 static void append_finding(GString *out, const struct finding *finding, size_t width, bool colored)
 {
-    static const char *const colors[] = {[VERDICT_OK] = "\033[32m",
-                                         [VERDICT_NOTE] = "\033[36m",
-                                         [VERDICT_LIMITED] = "\033[33m",
-                                         [VERDICT_BLOCKED] = "\033[1;31m"};
+    static const char *const colors[] = {[FINDING_OK] = "\033[32m",
+                                         [FINDING_NOTE] = "\033[36m",
+                                         [FINDING_LIMITED] = "\033[33m",
+                                         [FINDING_BLOCKED] = "\033[1;31m"};
     const char *bold = colored ? "\033[1m" : "", *plain = colored ? "\033[m" : "";
     g_string_append_printf(out, "%s%-*s%s%s%-*s%s", colored ? colors[finding->verdict] : "",
-                           VERDICT_WIDTH, verdict_name(finding->verdict), plain, bold,
-                           TEXT_COLUMN - VERDICT_WIDTH, finding->check, plain);
+                           FINDING_WIDTH, finding_level_name(finding->verdict), plain, bold,
+                           TEXT_COLUMN - FINDING_WIDTH, finding->check, plain);
     text_append_wrapped(out, finding->text, TEXT_COLUMN, width);
     if (finding->fix) {
         g_string_append_printf(out, "\n%*s%s", TEXT_COLUMN + (int)strlen("fix: "), "fix: ", bold);
@@ -49,7 +49,7 @@ static bool print_table(const GPtrArray *findings, const struct options *options
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = findings->pdata[i];
         table_add(table, cell_text(finding->check));
-        table_add(table, cell_text(verdict_name(finding->verdict)));
+        table_add(table, cell_text(finding_level_name(finding->verdict)));
         table_add(table, cell_text(finding->text));
         table_add(table, cell_text(finding->fix));
     }

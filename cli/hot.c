@@ -122,13 +122,13 @@ static void sample_to_end(struct sampler *sampler, const struct launch *launch, 
 
 static bool report(const struct sampler *sampler, struct output *output, GError **error)
 {
-    const struct trigger *trigger = sampler_trigger(sampler);
+    const struct sample_event *event = sampler_event(sampler);
     const uint64_t samples = sampler_counts(sampler).samples;
     g_auto(GStrv) caveats = sampler_caveats(sampler);
     if (samples == 0) {
-        output_message("no samples: the target caused too little of %s", trigger->name);
+        output_message("no samples: the target caused too little of %s", event->name);
     } else if (output->format == FORMAT_TABLE) {
-        output_message("%" PRIu64 " samples of %s", samples, trigger->name);
+        output_message("%" PRIu64 " samples of %s", samples, event->name);
     }
     const bool done = write_ranking(output, sampler_profile(sampler), NULL, error);
     for (char **line = caveats; *line; line++) {

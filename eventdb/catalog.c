@@ -3,11 +3,11 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "eventdb/core_edit.h"
+#include "eventdb/sources/core_index.h"
 #include "eventdb/sources/ini_core.h"
 #include "eventdb/sources/kernel.h"
 #include "eventdb/sources/libpfm.h"
 #include "eventdb/sources/merge.h"
-#include "eventdb/sources/roster.h"
 
 enum {
     MAX_GENERATIONS = 16
@@ -16,14 +16,14 @@ enum {
 /* Nearly every PMU has at least these. */
 #define ASSUMED_COUNTERS "0 1 2 3"
 
-struct entry {
+struct catalog_entry {
     struct core *core;
     const struct header *header;
     bool is_deep;
 };
 
 struct catalog {
-    struct roster *roster;
+    struct core_index *index;
     GHashTable *entries; /* by the core's name */
     struct core *root;   /* or NULL: the built-in presets and metrics that every core starts with */
     GQueue problems;
@@ -31,14 +31,14 @@ struct catalog {
 };
 
 /* A core's header, then its family's, and so on to the root. */
-struct lineage {
+struct family_chain {
     size_t count;
     const struct header *headers[MAX_GENERATIONS];
 };
 
 static void free_entry(void *data)
 {
-    struct entry *entry = data;
+    struct catalog_entry *entry = data;
     core_free(entry->core);
     g_free(entry);
 }
@@ -46,7 +46,7 @@ static void free_entry(void *data)
 struct catalog *catalog_new(void)
 {
     struct catalog *catalog = g_new0(struct catalog, 1);
-    catalog->roster = roster_new(&catalog->problems);
+    catalog->index = core_index_new(&catalog->problems);
     catalog->entries = text_table_new(NULL, free_entry);
     catalog->told = text_table_new(g_free, NULL);
     return catalog;
@@ -57,7 +57,7 @@ void catalog_free(struct catalog *catalog)
     g_hash_table_unref(catalog->entries);
     g_clear_pointer(&catalog->root, core_free);
     g_hash_table_unref(catalog->told);
-    roster_free(catalog->roster);
+    core_index_free(catalog->index);
     g_queue_clear_full(&catalog->problems, g_free);
     g_free(catalog);
 }
@@ -85,26 +85,26 @@ char *catalog_take_problem(struct catalog *catalog)
     return NULL;
 }
 
-static bool lineage_has(const struct lineage *lineage, const struct header *header)
+static bool chain_has(const struct family_chain *chain, const struct header *header)
 {
-    for (size_t i = 0; i < lineage->count; i++) {
-        if (lineage->headers[i] == header) {
+    for (size_t i = 0; i < chain->count; i++) {
+        if (chain->headers[i] == header) {
             return true;
         }
     }
     return false;
 }
 
-static struct lineage trace_lineage(struct catalog *catalog, const struct header *header)
+static struct family_chain trace_chain(struct catalog *catalog, const struct header *header)
 {
-    const struct header *root = roster_find(catalog->roster, "common");
-    struct lineage lineage = {0};
+    const struct header *root = core_index_find(catalog->index, "common");
+    struct family_chain chain = {0};
     while (header != root) {
-        lineage.headers[lineage.count++] = header;
-        const struct header *family = roster_family(catalog->roster, header);
-        const char *fault = !family                         ? "is unknown"
-                            : lineage_has(&lineage, family) ? "inherits from this file"
-                            : lineage.count + 1 == MAX_GENERATIONS && family != root
+        chain.headers[chain.count++] = header;
+        const struct header *family = core_index_family(catalog->index, header);
+        const char *fault = !family                     ? "is unknown"
+                            : chain_has(&chain, family) ? "inherits from this file"
+                            : chain.count + 1 == MAX_GENERATIONS && family != root
                                 ? "is past the limit of 15 files above a core"
                                 : NULL;
         if (fault) {
@@ -115,16 +115,16 @@ static struct lineage trace_lineage(struct catalog *catalog, const struct header
         }
         header = fault ? root : family;
     }
-    lineage.headers[lineage.count++] = root;
-    return lineage;
+    chain.headers[chain.count++] = root;
+    return chain;
 }
 
-#define INHERIT(lineage, field) inherit(lineage, offsetof(struct header, field))
+#define INHERIT(chain, field) inherit(chain, offsetof(struct header, field))
 
-static const char *inherit(const struct lineage *lineage, size_t field)
+static const char *inherit(const struct family_chain *chain, size_t field)
 {
-    for (size_t i = 0; i < lineage->count; i++) {
-        const char *value = G_STRUCT_MEMBER(const char *, lineage->headers[i], field);
+    for (size_t i = 0; i < chain->count; i++) {
+        const char *value = G_STRUCT_MEMBER(const char *, chain->headers[i], field);
         if (value) {
             return value;
         }
@@ -140,28 +140,28 @@ static void add_counters(struct core *core, const char *list)
     }
 }
 
-static struct core *start_core(const struct lineage *lineage)
+static struct core *start_core(const struct family_chain *chain)
 {
-    const struct header *header = lineage->headers[0];
-    const struct lineage own = {1, {header}};
+    const struct header *header = chain->headers[0];
+    const struct family_chain own = {1, {header}};
     struct core *core = core_new(header->name);
     core->title = header->title && *header->title ? core_keep(core, header->title) : core->name;
     core->description = core_keep(core, INHERIT(&own, description));
     core->aliases = core_keep(core, INHERIT(&own, aliases));
     core->pmu = core_keep(core, INHERIT(&own, pmu));
     core->libpfm = core_keep(core, INHERIT(&own, libpfm));
-    core->vendor = core_keep(core, INHERIT(lineage, vendor));
-    core->arch = core_keep(core, INHERIT(lineage, arch));
-    core->registers = core_keep(core, INHERIT(lineage, registers));
-    core->simulated = text_list_has("yes true on 1", INHERIT(lineage, simulated));
+    core->vendor = core_keep(core, INHERIT(chain, vendor));
+    core->arch = core_keep(core, INHERIT(chain, arch));
+    core->registers = core_keep(core, INHERIT(chain, registers));
+    core->simulated = text_list_has("yes true on 1", INHERIT(chain, simulated));
     core->origins = (header->builtin ? ORIGIN_BUILTIN : 0) | (header->user_path ? ORIGIN_USER : 0);
-    add_counters(core, INHERIT(lineage, counters));
+    add_counters(core, INHERIT(chain, counters));
     if (core->counter_count == 0) {
         core->counters_assumed = true;
         add_counters(core, ASSUMED_COUNTERS);
     }
     core->general_count = core->counter_count;
-    add_counters(core, INHERIT(lineage, fixed));
+    add_counters(core, INHERIT(chain, fixed));
     return core;
 }
 
@@ -182,17 +182,17 @@ static void copy_root(struct catalog *catalog, struct core *core, const struct e
     }
 }
 
-static void read_lineage(struct catalog *catalog, struct core *core, const struct lineage *lineage)
+static void read_chain(struct catalog *catalog, struct core *core, const struct family_chain *chain)
 {
     g_autoptr(GError) error = NULL;
     struct ini_core *reader = ini_core_begin(core, &catalog->problems);
-    for (size_t i = lineage->count; i-- > 0;) {
-        const struct header *header = lineage->headers[i];
+    for (size_t i = chain->count; i-- > 0;) {
+        const struct header *header = chain->headers[i];
         const struct embedded_file *file = header->builtin;
         if (header->implements) {
             core_keep_events(core, header->implements);
         }
-        if (file && i + 1 == lineage->count) {
+        if (file && i + 1 == chain->count) {
             copy_root(catalog, core, file);
         } else if (file) {
             ini_core_read(reader, file->name, file->text, file->size, ORIGIN_BUILTIN, &error);
@@ -208,13 +208,13 @@ static void read_lineage(struct catalog *catalog, struct core *core, const struc
 
 static const struct core *load(struct catalog *catalog, const struct header *header)
 {
-    struct entry *entry = g_hash_table_lookup(catalog->entries, header->name);
+    struct catalog_entry *entry = g_hash_table_lookup(catalog->entries, header->name);
     if (!entry) {
-        const struct lineage lineage = trace_lineage(catalog, header);
-        entry = g_new0(struct entry, 1);
+        const struct family_chain chain = trace_chain(catalog, header);
+        entry = g_new0(struct catalog_entry, 1);
         entry->header = header;
-        entry->core = start_core(&lineage);
-        read_lineage(catalog, entry->core, &lineage);
+        entry->core = start_core(&chain);
+        read_chain(catalog, entry->core, &chain);
         g_hash_table_insert(catalog->entries, header->name, entry);
     }
     return entry->core;
@@ -226,13 +226,13 @@ static const struct header *find_as_spoken(struct catalog *catalog, const char *
     g_auto(GStrv) words = text_split_list(name);
     g_autofree char *hyphenated = g_strjoinv("-", words);
     g_autofree char *joined = g_strjoinv("", words);
-    const struct header *header = roster_find(catalog->roster, hyphenated);
-    return header ? header : roster_find(catalog->roster, joined);
+    const struct header *header = core_index_find(catalog->index, hyphenated);
+    return header ? header : core_index_find(catalog->index, joined);
 }
 
 const struct core *catalog_core(struct catalog *catalog, const char *name, GError **error)
 {
-    const struct header *header = roster_find(catalog->roster, name);
+    const struct header *header = core_index_find(catalog->index, name);
     header = header ? header : find_as_spoken(catalog, name);
     if (header && !header->is_abstract) {
         return load(catalog, header);
@@ -249,18 +249,18 @@ const struct core *catalog_core(struct catalog *catalog, const char *name, GErro
 
 const struct core *catalog_core_for_id(struct catalog *catalog, const char *id, const char *pmu)
 {
-    const struct header *header = roster_match(catalog->roster, id, pmu);
+    const struct header *header = core_index_match(catalog->index, id, pmu);
     return header ? load(catalog, header) : catalog_generic(catalog);
 }
 
 const struct core *catalog_generic(struct catalog *catalog)
 {
-    return load(catalog, roster_find(catalog->roster, "generic"));
+    return load(catalog, core_index_find(catalog->index, "generic"));
 }
 
-static void add_imported(struct catalog *catalog, struct entry *entry)
+static void add_imported(struct catalog *catalog, struct catalog_entry *entry)
 {
-    roster_read_imported(catalog->roster);
+    core_index_read_imported(catalog->index);
     const GPtrArray *paths = entry->header->imported_paths;
     for (guint i = 0; i < paths->len; i++) {
         g_autoptr(GError) error = NULL;
@@ -274,7 +274,7 @@ static void add_imported(struct catalog *catalog, struct entry *entry)
 
 bool catalog_deepen(struct catalog *catalog, const struct core *core)
 {
-    struct entry *entry = g_hash_table_lookup(catalog->entries, core->name);
+    struct catalog_entry *entry = g_hash_table_lookup(catalog->entries, core->name);
     if (entry->is_deep) {
         return false;
     }
@@ -292,15 +292,15 @@ bool catalog_deepen(struct catalog *catalog, const struct core *core)
 
 static int compare_by_vendor(const void *a, const void *b, void *catalog)
 {
-    const struct lineage first = trace_lineage(catalog, *(const struct header *const *)a);
-    const struct lineage second = trace_lineage(catalog, *(const struct header *const *)b);
+    const struct family_chain first = trace_chain(catalog, *(const struct header *const *)a);
+    const struct family_chain second = trace_chain(catalog, *(const struct header *const *)b);
     const int order = g_ascii_strcasecmp(INHERIT(&first, vendor), INHERIT(&second, vendor));
     return order != 0 ? order : strverscmp(first.headers[0]->name, second.headers[0]->name);
 }
 
 static char **list_names(struct catalog *catalog, bool files_only)
 {
-    g_autoptr(GPtrArray) headers = roster_list(catalog->roster, files_only);
+    g_autoptr(GPtrArray) headers = core_index_list(catalog->index, files_only);
     g_ptr_array_sort_with_data(headers, compare_by_vendor, catalog);
     char **names = g_new0(char *, headers->len + 1);
     for (guint i = 0; i < headers->len; i++) {
@@ -321,5 +321,5 @@ char **catalog_file_core_names(struct catalog *catalog)
 
 char *catalog_stamp(struct catalog *catalog)
 {
-    return roster_stamp(catalog->roster);
+    return core_index_stamp(catalog->index);
 }

@@ -11,7 +11,9 @@ LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(SOURCES) $(TEST_SOURCES))
 
 lint: $(LINT_STAMPS) ## Check layout, warnings, static analysis, scripts and man pages
 	@clang-format --dry-run --Werror $(SOURCES) $(TEST_SOURCES) $(HEADERS)
-	tools/check-includes
+	tools/check-layout
+	@# All headers at once, so that no two declare the same name.
+	@gcc $(SOURCE_FLAGS) -Werror -fsyntax-only $(addprefix -include ,$(filter-out tests/%,$(HEADERS))) -xc /dev/null
 	@shellcheck $(SHELL_SCRIPTS)
 	@flake8 $(sort $(PYTHON_SCRIPTS))
 	cd man && mandoc -Tlint *

@@ -12,7 +12,7 @@ struct estimate {
     double span;
 };
 
-enum verdict {
+enum change_verdict {
     VERDICT_SAME,
     VERDICT_NOISE,
     VERDICT_HIGHER,
@@ -24,7 +24,7 @@ enum verdict {
 struct change {
     double percent; /* of `before`: infinite from 0, and NaN without two numbers */
     double noise;   /* the largest difference that noise explains at 95 % confidence, or NaN */
-    enum verdict verdict;
+    enum change_verdict verdict;
 };
 
 /* Welch's t-test. */

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum column {
+enum summary_column {
     COLUMN_TIME,
     COLUMN_SCOPE,
     COLUMN_EVENT,
@@ -32,7 +32,7 @@ struct rows_file {
     GHashTable *fractional;
     char separator;
     size_t column_count;
-    enum column columns[MAX_COLUMNS];
+    enum summary_column columns[MAX_COLUMNS];
     uint64_t start, end;
 };
 
@@ -64,7 +64,7 @@ static bool take_header(struct rows_file *file, char *line, GError **error)
         while (column < COLUMN_OTHER && !text_equal_caseless(name, names[column])) {
             column++;
         }
-        file->columns[file->column_count++] = (enum column)column;
+        file->columns[file->column_count++] = (enum summary_column)column;
         seen |= 1U << column;
     }
     for (size_t column = 0; column <= COLUMN_STATUS; column++) {

@@ -3,16 +3,16 @@
 
 #include "backend/doctor/setup.h"
 
-enum verdict {
-    VERDICT_OK,
-    VERDICT_NOTE,    /* worth knowing, and in itself no obstacle */
-    VERDICT_LIMITED, /* keeps hwtop from some things */
-    VERDICT_BLOCKED, /* keeps it from perf_event, or from the hardware's counters */
+enum finding_level {
+    FINDING_OK,
+    FINDING_NOTE,    /* worth knowing, and in itself no obstacle */
+    FINDING_LIMITED, /* keeps hwtop from some things */
+    FINDING_BLOCKED, /* keeps it from perf_event, or from the hardware's counters */
 };
 
 struct finding {
     const char *check;
-    enum verdict verdict;
+    enum finding_level verdict;
     char *text; /* outside text */
     char *fix;  /* or NULL */
 };
@@ -21,4 +21,4 @@ struct finding {
 GPtrArray *doctor_examine(const struct setup *setup);
 
 /* "ok", "note", "limited" or "blocked". */
-const char *verdict_name(enum verdict verdict);
+const char *finding_level_name(enum finding_level verdict);

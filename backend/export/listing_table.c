@@ -9,7 +9,7 @@ static const char *const METRIC_COLUMNS[] = {"core",      "name",       "kind", 
                                              "tags",      "description"};
 
 /* Worked out once for each row, since an aligned table asks for every cell twice. */
-struct verdict {
+struct availability {
     bool is_known, is_available, is_countable;
     char *reason;
 };
@@ -18,7 +18,7 @@ struct listing_table {
     struct table table;
     const struct search *search;
     const struct machine *host;
-    struct verdict *verdicts;
+    struct availability *verdicts;
 };
 
 /* Spares loading a core just to learn that it is not here. */
@@ -28,10 +28,10 @@ static bool may_be_here(const struct machine *host, const char *core)
            g_str_equal(core, catalog_generic(host->catalog)->name);
 }
 
-static const struct verdict *judge(const struct listing_table *list, size_t row,
-                                   const struct listing *item)
+static const struct availability *judge(const struct listing_table *list, size_t row,
+                                        const struct listing *item)
 {
-    struct verdict *verdict = &list->verdicts[row];
+    struct availability *verdict = &list->verdicts[row];
     if (verdict->is_known) {
         return verdict;
     }
@@ -65,7 +65,7 @@ static struct cell make_cell(const struct table *table, size_t row, size_t colum
 {
     const struct listing_table *list = (const struct listing_table *)table;
     const struct listing item = search_hit(list->search, row);
-    const struct verdict *verdict = judge(list, row, &item);
+    const struct availability *verdict = judge(list, row, &item);
     const char *countable = yes_or_no(verdict->is_countable);
     const char *const event_cells[] = {item.core, item.name, item.code,       item.counters,
                                        item.tags, countable, item.description};
@@ -88,7 +88,7 @@ struct table *listing_table_new(const struct search *search, enum search_kind ki
                                          .cell = make_cell},
                                .search = search,
                                .host = host,
-                               .verdicts = g_new0(struct verdict, search_hit_count(search))};
+                               .verdicts = g_new0(struct availability, search_hit_count(search))};
     return &list->table;
 }
 

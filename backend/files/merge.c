@@ -4,7 +4,7 @@
 
 #define NO_COUNTER SIZE_MAX
 
-struct member {
+struct merged_source {
     struct source *source;
     const struct frame *next; /* read and not yet used, or NULL */
     const struct schema *mapped;
@@ -15,7 +15,7 @@ struct member {
 struct merge {
     struct source source;
     GPtrArray *files;
-    struct member *members;
+    struct merged_source *members;
     struct profile *profile;
     GArray *scopes, *readings;
     GString *phase;
@@ -40,7 +40,8 @@ static size_t find_counter(const struct schema *schema, const struct counter *wa
     return NO_COUNTER;
 }
 
-static void map_counters(struct merge *merge, struct member *member, const struct schema *schema)
+static void map_counters(struct merge *merge, struct merged_source *member,
+                         const struct schema *schema)
 {
     const struct schema *merged = merge->source.schema;
     schema_ref(schema);
@@ -58,7 +59,7 @@ static void map_counters(struct merge *merge, struct member *member, const struc
     }
 }
 
-static void add_profile(struct profile *sum, const struct member *member)
+static void add_profile(struct profile *sum, const struct merged_source *member)
 {
     const struct profile *profile = member->source->profile;
     for (size_t i = 0; i < profile_entry_count(profile); i++) {
@@ -102,7 +103,7 @@ static void follow_members(struct merge *merge)
     g_clear_pointer(&merge->profile, profile_free);
     merge->profile = profile_new(merge->source.schema->counters->len);
     for (size_t i = 0; i < merge->files->len; i++) {
-        struct member *member = &merge->members[i];
+        struct merged_source *member = &merge->members[i];
         map_counters(merge, member, member->source->schema);
         if (!member->source->profile) {
             g_clear_pointer(&merge->profile, profile_free);
@@ -113,7 +114,7 @@ static void follow_members(struct merge *merge)
     merge->source.profile = merge->profile;
 }
 
-static bool read_member(struct merge *merge, struct member *member, GError **error)
+static bool read_member(struct merge *merge, struct merged_source *member, GError **error)
 {
     const bool done =
         member->next || member->source->ops->read(member->source, &member->next, error);
@@ -123,7 +124,7 @@ static bool read_member(struct merge *merge, struct member *member, GError **err
     return done;
 }
 
-static void add_frame(struct merge *merge, struct member *member, struct reading *sums)
+static void add_frame(struct merge *merge, struct merged_source *member, struct reading *sums)
 {
     const struct frame *frame = g_steal_pointer(&member->next);
     if (frame->schema != member->mapped) {
@@ -139,7 +140,7 @@ static void add_frame(struct merge *merge, struct member *member, struct reading
 }
 
 /* Takes the member's frames that lie mostly before the end of the merged one, and at least one. */
-static bool add_member(struct merge *merge, struct member *member, GError **error)
+static bool add_member(struct merge *merge, struct merged_source *member, GError **error)
 {
     const guint width = merge->source.schema->counters->len;
     const guint first = merge->readings->len;
@@ -172,7 +173,7 @@ static bool read_merge(struct source *source, const struct frame **frame, GError
     *frame = NULL;
     source->ended = true;
     for (size_t i = 0; i < merge->files->len; i++) {
-        struct member *member = &merge->members[i];
+        struct merged_source *member = &merge->members[i];
         if (!read_member(merge, member, error)) {
             return false;
         }
@@ -256,7 +257,7 @@ struct source *merge_source_new(GPtrArray *files, GError **error)
         .read = read_merge, .select = select_merged, .rewind = rewind_merge, .free = free_merge};
     struct merge *merge = g_new(struct merge, 1);
     *merge = (struct merge){.files = files,
-                            .members = g_new0(struct member, files->len),
+                            .members = g_new0(struct merged_source, files->len),
                             .scopes = g_array_new(false, false, sizeof(struct scope)),
                             .readings = g_array_sized_new(false, true, sizeof(struct reading), 1),
                             .phase = g_string_new(NULL)};
@@ -276,7 +277,8 @@ struct source *merge_source_new(GPtrArray *files, GError **error)
             source_free(&merge->source);
             return NULL;
         }
-        merge->members[i] = (struct member){.source = file, .scope = scope_of_file(facts, i)};
+        merge->members[i] =
+            (struct merged_source){.source = file, .scope = scope_of_file(facts, i)};
     }
     follow_members(merge);
     return &merge->source;

@@ -1,28 +1,29 @@
 #include "backend/model/frame_builder.h"
 
-void sheet_init(struct sheet *sheet)
+void frame_builder_init(struct frame_builder *builder)
 {
-    *sheet = (struct sheet){.scopes = g_array_new(false, false, sizeof(struct scope)),
-                            .readings = g_array_sized_new(false, true, sizeof(struct reading), 1)};
+    *builder = (struct frame_builder){
+        .scopes = g_array_new(false, false, sizeof(struct scope)),
+        .readings = g_array_sized_new(false, true, sizeof(struct reading), 1)};
 }
 
-void sheet_clear(struct sheet *sheet)
+void frame_builder_clear(struct frame_builder *builder)
 {
-    g_array_unref(sheet->scopes);
-    g_array_unref(sheet->readings);
+    g_array_unref(builder->scopes);
+    g_array_unref(builder->readings);
 }
 
-void sheet_start(struct sheet *sheet, size_t width)
+void frame_builder_start(struct frame_builder *builder, size_t width)
 {
-    sheet->width = width;
-    g_array_set_size(sheet->scopes, 0);
-    g_array_set_size(sheet->readings, 0);
-    sheet_add(sheet, &(struct scope){.kind = SCOPE_TOTAL, .id = SCOPE_NO_ID});
+    builder->width = width;
+    g_array_set_size(builder->scopes, 0);
+    g_array_set_size(builder->readings, 0);
+    frame_builder_add(builder, &(struct scope){.kind = SCOPE_TOTAL, .id = SCOPE_NO_ID});
 }
 
-size_t sheet_add(struct sheet *sheet, const struct scope *scope)
+size_t frame_builder_add(struct frame_builder *builder, const struct scope *scope)
 {
-    g_array_append_vals(sheet->scopes, scope, 1);
-    g_array_set_size(sheet->readings, sheet->scopes->len * (guint)sheet->width);
-    return sheet->scopes->len - 1;
+    g_array_append_vals(builder->scopes, scope, 1);
+    g_array_set_size(builder->readings, builder->scopes->len * (guint)builder->width);
+    return builder->scopes->len - 1;
 }

@@ -3,28 +3,29 @@
 
 #include "backend/model/frame.h"
 
-struct sheet {
+struct frame_builder {
     size_t width; /* counters */
     GArray *scopes, *readings;
 };
 
-void sheet_init(struct sheet *sheet);
-void sheet_clear(struct sheet *sheet);
+void frame_builder_init(struct frame_builder *builder);
+void frame_builder_clear(struct frame_builder *builder);
 
 /* Leaves only the total, with readings of 0. */
-void sheet_start(struct sheet *sheet, size_t width);
+void frame_builder_start(struct frame_builder *builder, size_t width);
 /* Appends a scope with readings of 0, and returns its index. Earlier readings may move. */
-size_t sheet_add(struct sheet *sheet, const struct scope *scope);
+size_t frame_builder_add(struct frame_builder *builder, const struct scope *scope);
 
-static inline struct reading *sheet_readings(const struct sheet *sheet, size_t scope)
+static inline struct reading *frame_builder_readings(const struct frame_builder *builder,
+                                                     size_t scope)
 {
-    return &g_array_index(sheet->readings, struct reading, scope * sheet->width);
+    return &g_array_index(builder->readings, struct reading, scope * builder->width);
 }
 
-static inline void sheet_add_readings(const struct sheet *sheet, size_t scope,
-                                      const struct reading *more)
+static inline void frame_builder_add_readings(const struct frame_builder *builder, size_t scope,
+                                              const struct reading *more)
 {
-    for (size_t i = 0; i < sheet->width; i++) {
-        reading_add(&sheet_readings(sheet, scope)[i], &more[i]);
+    for (size_t i = 0; i < builder->width; i++) {
+        reading_add(&frame_builder_readings(builder, scope)[i], &more[i]);
     }
 }

@@ -17,19 +17,19 @@ struct phase {
 
 struct history {
     const struct schema *schema;
-    GPtrArray *tracks;  /* by row */
-    GPtrArray *scopes;  /* struct known_scope */
-    GHashTable *by_key; /* the same */
-    GArray *indexes;    /* size_t: where each scope of the frame being added is */
+    GPtrArray *row_histories; /* by row */
+    GPtrArray *scopes;        /* struct known_scope */
+    GHashTable *by_key;       /* the same */
+    GArray *indexes;          /* size_t: where each scope of the frame being added is */
     size_t ended_count;
     GArray *buckets, *phases;
     uint64_t frame_count;
     struct bucket span;
 };
 
-static struct track *track_at(const struct history *history, size_t row)
+static struct row_history *row_history_at(const struct history *history, size_t row)
 {
-    return g_ptr_array_index(history->tracks, row);
+    return g_ptr_array_index(history->row_histories, row);
 }
 
 static struct known_scope *scope_at(const struct history *history, size_t scope)
@@ -49,11 +49,11 @@ static struct phase *phase_at(const struct history *history, size_t phase)
 
 static void fit_tracks(struct history *history)
 {
-    for (size_t row = 0; row < history->tracks->len; row++) {
-        track_resize(track_at(history, row), TRACK_LATEST, history->scopes->len);
-        track_resize(track_at(history, row), TRACK_TOTALS, history->scopes->len);
-        track_resize(track_at(history, row), TRACK_BUCKETS, history->buckets->len);
-        track_resize(track_at(history, row), TRACK_PHASES, history->phases->len);
+    for (size_t row = 0; row < history->row_histories->len; row++) {
+        row_history_resize(row_history_at(history, row), SUMS_LATEST, history->scopes->len);
+        row_history_resize(row_history_at(history, row), SUMS_TOTALS, history->scopes->len);
+        row_history_resize(row_history_at(history, row), SUMS_BUCKETS, history->buckets->len);
+        row_history_resize(row_history_at(history, row), SUMS_PHASES, history->phases->len);
     }
 }
 
@@ -78,7 +78,7 @@ struct history *history_new(const struct schema *schema)
 {
     struct history *history = g_new(struct history, 1);
     *history = (struct history){
-        .tracks = g_ptr_array_new(),
+        .row_histories = g_ptr_array_new(),
         .scopes = g_ptr_array_new_with_free_func(g_free),
         .by_key = g_hash_table_new(g_int64_hash, g_int64_equal),
         .indexes = g_array_new(false, false, sizeof(size_t)),
@@ -94,9 +94,9 @@ struct history *history_new(const struct schema *schema)
 struct history *history_copy(const struct history *history)
 {
     struct history *copy = history_new(history->schema);
-    for (size_t row = 0; row < history->tracks->len; row++) {
-        track_free(track_at(copy, row));
-        copy->tracks->pdata[row] = track_copy(track_at(history, row));
+    for (size_t row = 0; row < history->row_histories->len; row++) {
+        row_history_free(row_history_at(copy, row));
+        copy->row_histories->pdata[row] = row_history_copy(row_history_at(history, row));
     }
     for (size_t i = 0; i < history->scopes->len; i++) {
         *find_scope(copy, &scope_at(history, i)->scope) = *scope_at(history, i);
@@ -112,12 +112,12 @@ struct history *history_copy(const struct history *history)
     return copy;
 }
 
-static void free_tracks(GPtrArray *tracks)
+static void free_tracks(GPtrArray *row_histories)
 {
-    for (size_t row = 0; row < tracks->len; row++) {
-        g_clear_pointer((struct track **)&tracks->pdata[row], track_free);
+    for (size_t row = 0; row < row_histories->len; row++) {
+        g_clear_pointer((struct row_history **)&row_histories->pdata[row], row_history_free);
     }
-    g_ptr_array_unref(tracks);
+    g_ptr_array_unref(row_histories);
 }
 
 void history_free(struct history *history)
@@ -126,7 +126,7 @@ void history_free(struct history *history)
         return;
     }
     schema_unref(history->schema);
-    free_tracks(history->tracks);
+    free_tracks(history->row_histories);
     g_hash_table_unref(history->by_key);
     g_ptr_array_unref(history->scopes);
     g_array_unref(history->indexes);
@@ -136,19 +136,21 @@ void history_free(struct history *history)
 }
 
 /* `places` has the index of each old row, by name. */
-static struct track *take_track(struct history *history, GHashTable *places, const struct row *row)
+static struct row_history *take_track(struct history *history, GHashTable *places,
+                                      const struct row *row)
 {
     gpointer place = NULL;
     if (row->formula && g_hash_table_lookup_extended(places, row->name, NULL, &place)) {
         const size_t i = GPOINTER_TO_SIZE(place);
         const struct row *old = schema_row(history->schema, i);
-        if (track_at(history, i) && old->formula && old->operand_count == row->operand_count &&
+        if (row_history_at(history, i) && old->formula &&
+            old->operand_count == row->operand_count &&
             g_str_equal(old->definition, row->definition) &&
             formula_equal(old->formula, row->formula) && schema_can_count(history->schema, old)) {
-            return g_steal_pointer(&history->tracks->pdata[i]);
+            return g_steal_pointer(&history->row_histories->pdata[i]);
         }
     }
-    return track_new(row->operand_count);
+    return row_history_new(row->operand_count);
 }
 
 void history_set_schema(struct history *history, const struct schema *schema)
@@ -157,16 +159,16 @@ void history_set_schema(struct history *history, const struct schema *schema)
         return;
     }
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t row = 0; row < history->tracks->len; row++) {
+    for (size_t row = 0; row < history->row_histories->len; row++) {
         g_hash_table_insert(places, schema_row(history->schema, row)->name, GSIZE_TO_POINTER(row));
     }
-    GPtrArray *tracks = g_ptr_array_new();
+    GPtrArray *row_histories = g_ptr_array_new();
     for (size_t row = 0; row < schema->rows->len; row++) {
-        g_ptr_array_add(tracks, take_track(history, places, schema_row(schema, row)));
+        g_ptr_array_add(row_histories, take_track(history, places, schema_row(schema, row)));
     }
-    free_tracks(history->tracks);
+    free_tracks(history->row_histories);
     schema_unref(history->schema);
-    history->tracks = tracks;
+    history->row_histories = row_histories;
     history->schema = schema_ref(schema);
     fit_tracks(history);
 }
@@ -186,8 +188,8 @@ static void remove_ended(struct history *history, size_t count, bool keep)
         g_array_index(g_array_set_size(removed, (guint)i + 1), bool, i) = true;
         const size_t to = keep ? find_scope(history, &rest)->index : 0;
         fit_tracks(history);
-        for (size_t row = 0; keep && row < history->tracks->len; row++) {
-            track_merge(track_at(history, row), TRACK_TOTALS, i, to);
+        for (size_t row = 0; keep && row < history->row_histories->len; row++) {
+            row_history_merge(row_history_at(history, row), SUMS_TOTALS, i, to);
         }
     }
     g_array_set_size(removed, history->scopes->len);
@@ -201,9 +203,9 @@ static void remove_ended(struct history *history, size_t count, bool keep)
             g_free(known);
             continue;
         }
-        for (size_t row = 0; row < history->tracks->len; row++) {
-            track_move(track_at(history, row), TRACK_LATEST, i, kept);
-            track_move(track_at(history, row), TRACK_TOTALS, i, kept);
+        for (size_t row = 0; row < history->row_histories->len; row++) {
+            row_history_move(row_history_at(history, row), SUMS_LATEST, i, kept);
+            row_history_move(row_history_at(history, row), SUMS_TOTALS, i, kept);
         }
         history->ended_count += known->scope.ended;
         known->index = kept;
@@ -239,8 +241,9 @@ static void coarsen(struct history *history)
             *bucket_at(history, kept++) = bucket;
             lead = length;
         }
-        for (size_t row = 0; row < history->tracks->len; row++) {
-            (joins ? track_merge : track_move)(track_at(history, row), TRACK_BUCKETS, i, kept - 1);
+        for (size_t row = 0; row < history->row_histories->len; row++) {
+            (joins ? row_history_merge : row_history_move)(row_history_at(history, row),
+                                                           SUMS_BUCKETS, i, kept - 1);
         }
     }
     g_array_set_size(history->buckets, (guint)kept);
@@ -284,27 +287,28 @@ static void find_scopes(struct history *history, const struct frame *frame)
 
 static void add_to_track(const struct history *history, const struct frame *frame, size_t index)
 {
-    struct track *track = track_at(history, index);
+    struct row_history *row_history = row_history_at(history, index);
     unsigned kinds = 0;
     const struct row *row = schema_row(frame->schema, index);
     const size_t count = row->operand_count;
     for (size_t i = 0; i < frame->scope_count; i++) {
         const size_t scope = g_array_index(history->indexes, size_t, i);
         const struct reading *readings = frame_readings(frame, i);
-        struct tally *latest = track_tally(track, TRACK_LATEST, scope);
-        *latest = (struct tally){frame->end - frame->start, 1};
+        struct reading_sum *latest = row_history_sum(row_history, SUMS_LATEST, scope);
+        *latest = (struct reading_sum){frame->end - frame->start, 1};
         for (size_t operand = 0; operand < count; operand++) {
             latest->operands[operand] = readings[row->operands[operand]];
         }
-        tally_add(track_tally(track, TRACK_TOTALS, scope), latest, count);
+        reading_sum_add(row_history_sum(row_history, SUMS_TOTALS, scope), latest, count);
         kinds |= SCOPE_BIT(frame->scopes[i].kind);
     }
-    for (size_t kind = 0; kind < G_N_ELEMENTS(track->broken_down); kind++) {
-        track->broken_down[kind] += kinds & SCOPE_BIT(kind) ? frame->end - frame->start : 0;
+    for (size_t kind = 0; kind < G_N_ELEMENTS(row_history->broken_down); kind++) {
+        row_history->broken_down[kind] += kinds & SCOPE_BIT(kind) ? frame->end - frame->start : 0;
     }
-    const struct tally *total = track_tally(track, TRACK_LATEST, 0);
-    tally_add(track_tally(track, TRACK_BUCKETS, history->buckets->len - 1), total, count);
-    tally_add(track_tally(track, TRACK_PHASES, history->span.phase), total, count);
+    const struct reading_sum *total = row_history_sum(row_history, SUMS_LATEST, 0);
+    reading_sum_add(row_history_sum(row_history, SUMS_BUCKETS, history->buckets->len - 1), total,
+                    count);
+    reading_sum_add(row_history_sum(row_history, SUMS_PHASES, history->span.phase), total, count);
 }
 
 void history_add(struct history *history, const struct frame *frame)
@@ -325,7 +329,7 @@ void history_add(struct history *history, const struct frame *frame)
     phase_at(history, bucket.phase)->duration += bucket.end - bucket.start;
     g_array_append_val(history->buckets, bucket);
     fit_tracks(history);
-    for (size_t row = 0; row < history->tracks->len; row++) {
+    for (size_t row = 0; row < history->row_histories->len; row++) {
         add_to_track(history, frame, row);
     }
 }
@@ -336,10 +340,10 @@ void history_reset(struct history *history)
     g_array_set_size(history->buckets, 0);
     g_array_set_size(history->phases, 0);
     history->span = (struct bucket){history->span.end, history->span.end, 0};
-    for (size_t row = 0; row < history->tracks->len; row++) {
-        struct track *track = track_at(history, row);
-        track_resize(track, TRACK_TOTALS, 0);
-        memset(track->broken_down, 0, sizeof track->broken_down);
+    for (size_t row = 0; row < history->row_histories->len; row++) {
+        struct row_history *row_history = row_history_at(history, row);
+        row_history_resize(row_history, SUMS_TOTALS, 0);
+        memset(row_history->broken_down, 0, sizeof row_history->broken_down);
     }
     fit_tracks(history);
 }
@@ -356,7 +360,7 @@ struct bucket history_span(const struct history *history)
 
 bool history_has_row(const struct history *history, size_t row)
 {
-    return track_tally(track_at(history, row), TRACK_LATEST, 0)->frames > 0;
+    return row_history_sum(row_history_at(history, row), SUMS_LATEST, 0)->frames > 0;
 }
 
 size_t history_scope_count(const struct history *history)
@@ -369,11 +373,11 @@ const struct scope *history_scope(const struct history *history, size_t scope)
     return &scope_at(history, scope)->scope;
 }
 
-static struct value value_over(const struct history *history, enum track_list list, size_t first,
+static struct value value_over(const struct history *history, enum sum_list list, size_t first,
                                size_t count, size_t row)
 {
-    return track_value(track_at(history, row), list, first, count, history->schema,
-                       schema_row(history->schema, row));
+    return row_history_value(row_history_at(history, row), list, first, count, history->schema,
+                             schema_row(history->schema, row));
 }
 
 struct value history_latest(const struct history *history, size_t scope, size_t row)
@@ -382,27 +386,28 @@ struct value history_latest(const struct history *history, size_t scope, size_t 
     const struct known_scope *known = scope_at(history, scope);
     const bool is_current = known->last_frame == history->frame_count;
     if (!is_current && known->scope.ended && history_has_row(history, row)) {
-        return value_of_operands(history->schema, schema_row(history->schema, row), nothing,
-                                 track_tally(track_at(history, row), TRACK_LATEST, 0)->duration);
+        return value_of_operands(
+            history->schema, schema_row(history->schema, row), nothing,
+            row_history_sum(row_history_at(history, row), SUMS_LATEST, 0)->duration);
     }
-    return value_over(history, TRACK_LATEST, scope, is_current, row);
+    return value_over(history, SUMS_LATEST, scope, is_current, row);
 }
 
 struct value history_total(const struct history *history, size_t scope, size_t row)
 {
-    const struct track *track = track_at(history, row);
-    const struct tally *tally = track_tally(track, TRACK_TOTALS, scope);
-    if (tally->frames == 0) {
-        return value_over(history, TRACK_TOTALS, scope, 0, row);
+    const struct row_history *row_history = row_history_at(history, row);
+    const struct reading_sum *sum = row_history_sum(row_history, SUMS_TOTALS, scope);
+    if (sum->frames == 0) {
+        return value_over(history, SUMS_TOTALS, scope, 0, row);
     }
     /* Over the same time for all of a kind, however short their lives, so that rates add up. */
-    return value_of_operands(history->schema, schema_row(history->schema, row), tally->operands,
-                             track->broken_down[history_scope(history, scope)->kind]);
+    return value_of_operands(history->schema, schema_row(history->schema, row), sum->operands,
+                             row_history->broken_down[history_scope(history, scope)->kind]);
 }
 
 const struct reading *history_total_operands(const struct history *history, size_t row)
 {
-    return track_tally(track_at(history, row), TRACK_TOTALS, 0)->operands;
+    return row_history_sum(row_history_at(history, row), SUMS_TOTALS, 0)->operands;
 }
 
 size_t history_bucket_count(const struct history *history)
@@ -417,7 +422,7 @@ struct bucket history_bucket(const struct history *history, size_t bucket)
 
 struct value history_over(const struct history *history, size_t first, size_t count, size_t row)
 {
-    return value_over(history, TRACK_BUCKETS, first, count, row);
+    return value_over(history, SUMS_BUCKETS, first, count, row);
 }
 
 size_t history_phase_count(const struct history *history)
@@ -437,5 +442,5 @@ uint64_t history_phase_duration(const struct history *history, size_t phase)
 
 struct value history_in_phase(const struct history *history, size_t phase, size_t row)
 {
-    return value_over(history, TRACK_PHASES, phase, 1, row);
+    return value_over(history, SUMS_PHASES, phase, 1, row);
 }

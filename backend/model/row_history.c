@@ -3,62 +3,67 @@
 #include <math.h>
 #include <string.h>
 
-struct track *track_new(size_t operand_count)
+struct row_history *row_history_new(size_t operand_count)
 {
-    struct track *track = g_new0(struct track, 1);
-    track->operand_count = operand_count;
-    for (size_t list = 0; list < TRACK_LIST_COUNT; list++) {
-        track->lists[list] = g_array_new(false, true, (guint)track_tally_size(track));
+    struct row_history *row_history = g_new0(struct row_history, 1);
+    row_history->operand_count = operand_count;
+    for (size_t list = 0; list < SUMS_LIST_COUNT; list++) {
+        row_history->lists[list] =
+            g_array_new(false, true, (guint)row_history_sum_size(row_history));
     }
-    return track;
+    return row_history;
 }
 
-struct track *track_copy(const struct track *track)
+struct row_history *row_history_copy(const struct row_history *row_history)
 {
-    struct track *copy = track_new(track->operand_count);
-    memcpy(copy->broken_down, track->broken_down, sizeof copy->broken_down);
-    for (size_t list = 0; list < TRACK_LIST_COUNT; list++) {
-        g_array_append_vals(copy->lists[list], track->lists[list]->data, track->lists[list]->len);
+    struct row_history *copy = row_history_new(row_history->operand_count);
+    memcpy(copy->broken_down, row_history->broken_down, sizeof copy->broken_down);
+    for (size_t list = 0; list < SUMS_LIST_COUNT; list++) {
+        g_array_append_vals(copy->lists[list], row_history->lists[list]->data,
+                            row_history->lists[list]->len);
     }
     return copy;
 }
 
-void track_free(struct track *track)
+void row_history_free(struct row_history *row_history)
 {
-    for (size_t list = 0; list < TRACK_LIST_COUNT; list++) {
-        g_array_unref(track->lists[list]);
+    for (size_t list = 0; list < SUMS_LIST_COUNT; list++) {
+        g_array_unref(row_history->lists[list]);
     }
-    g_free(track);
+    g_free(row_history);
 }
 
-void track_resize(struct track *track, enum track_list list, size_t count)
+void row_history_resize(struct row_history *row_history, enum sum_list list, size_t count)
 {
-    g_array_set_size(track->lists[list], (guint)count);
+    g_array_set_size(row_history->lists[list], (guint)count);
 }
 
-void track_merge(struct track *track, enum track_list list, size_t from, size_t to)
+void row_history_merge(struct row_history *row_history, enum sum_list list, size_t from, size_t to)
 {
-    tally_add(track_tally(track, list, to), track_tally(track, list, from), track->operand_count);
+    reading_sum_add(row_history_sum(row_history, list, to),
+                    row_history_sum(row_history, list, from), row_history->operand_count);
 }
 
-void track_move(struct track *track, enum track_list list, size_t from, size_t to)
+void row_history_move(struct row_history *row_history, enum sum_list list, size_t from, size_t to)
 {
-    memmove(track_tally(track, list, to), track_tally(track, list, from), track_tally_size(track));
+    memmove(row_history_sum(row_history, list, to), row_history_sum(row_history, list, from),
+            row_history_sum_size(row_history));
 }
 
-struct value track_value(const struct track *track, enum track_list list, size_t first,
-                         size_t count, const struct schema *schema, const struct row *row)
+struct value row_history_value(const struct row_history *row_history, enum sum_list list,
+                               size_t first, size_t count, const struct schema *schema,
+                               const struct row *row)
 {
     struct reading operands[ROW_MAX_OPERANDS];
-    memset(operands, 0, track->operand_count * sizeof *operands);
+    memset(operands, 0, row_history->operand_count * sizeof *operands);
     uint64_t duration = 0;
     uint64_t frames = 0;
     for (size_t index = first; index < first + count; index++) {
-        const struct tally *tally = track_tally(track, list, index);
-        duration += tally->duration;
-        frames += tally->frames;
-        for (size_t i = 0; i < track->operand_count; i++) {
-            reading_add(&operands[i], &tally->operands[i]);
+        const struct reading_sum *sum = row_history_sum(row_history, list, index);
+        duration += sum->duration;
+        frames += sum->frames;
+        for (size_t i = 0; i < row_history->operand_count; i++) {
+            reading_add(&operands[i], &sum->operands[i]);
         }
     }
     if (frames == 0) {

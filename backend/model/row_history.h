@@ -4,51 +4,53 @@
 #include "backend/model/value.h"
 
 /* The row's operands over some frames. */
-struct tally {
+struct reading_sum {
     uint64_t duration, frames;
     struct reading operands[];
 };
 
-enum track_list {
-    TRACK_LATEST, /* by scope */
-    TRACK_TOTALS, /* by scope */
-    TRACK_BUCKETS,
-    TRACK_PHASES,
-    TRACK_LIST_COUNT
+enum sum_list {
+    SUMS_LATEST, /* by scope */
+    SUMS_TOTALS, /* by scope */
+    SUMS_BUCKETS,
+    SUMS_PHASES,
+    SUMS_LIST_COUNT
 };
 
-struct track {
+struct row_history {
     size_t operand_count;
     uint64_t broken_down[SCOPE_CPU + 1]; /* by kind: how long the frames have had such scopes */
-    GArray *lists[TRACK_LIST_COUNT];     /* struct tally, with its operands */
+    GArray *lists[SUMS_LIST_COUNT];      /* struct reading_sum, with its operands */
 };
 
-struct track *track_new(size_t operand_count);
-struct track *track_copy(const struct track *track);
-void track_free(struct track *track);
+struct row_history *row_history_new(size_t operand_count);
+struct row_history *row_history_copy(const struct row_history *row_history);
+void row_history_free(struct row_history *row_history);
 
 /* New tallies are empty. */
-void track_resize(struct track *track, enum track_list list, size_t count);
+void row_history_resize(struct row_history *row_history, enum sum_list list, size_t count);
 /* Adds the tally at `from` to the one at `to`, or replaces that one. */
-void track_merge(struct track *track, enum track_list list, size_t from, size_t to);
-void track_move(struct track *track, enum track_list list, size_t from, size_t to);
+void row_history_merge(struct row_history *row_history, enum sum_list list, size_t from, size_t to);
+void row_history_move(struct row_history *row_history, enum sum_list list, size_t from, size_t to);
 
 /* The value over `count` tallies. If they hold no frame, it is STATUS_UNDEFINED at best. */
-struct value track_value(const struct track *track, enum track_list list, size_t first,
-                         size_t count, const struct schema *schema, const struct row *row);
+struct value row_history_value(const struct row_history *row_history, enum sum_list list,
+                               size_t first, size_t count, const struct schema *schema,
+                               const struct row *row);
 
-static inline size_t track_tally_size(const struct track *track)
+static inline size_t row_history_sum_size(const struct row_history *row_history)
 {
-    return sizeof(struct tally) + track->operand_count * sizeof(struct reading);
+    return sizeof(struct reading_sum) + row_history->operand_count * sizeof(struct reading);
 }
 
-static inline struct tally *track_tally(const struct track *track, enum track_list list,
-                                        size_t index)
+static inline struct reading_sum *row_history_sum(const struct row_history *row_history,
+                                                  enum sum_list list, size_t index)
 {
-    return (void *)(track->lists[list]->data + index * track_tally_size(track));
+    return (void *)(row_history->lists[list]->data + index * row_history_sum_size(row_history));
 }
 
-static inline void tally_add(struct tally *sum, const struct tally *more, size_t operand_count)
+static inline void reading_sum_add(struct reading_sum *sum, const struct reading_sum *more,
+                                   size_t operand_count)
 {
     sum->duration += more->duration;
     sum->frames += more->frames;

@@ -39,26 +39,26 @@ struct root {
     uint64_t sure_after;      /* later children are whole heirs; NEVER while it may be in a clone */
     uint64_t run_ns;          /* its CPU time when it was opened */
     uint64_t grace_ns;        /* for a doubtful heir to end by itself; it grows with each try */
-    GPtrArray *taps;          /* by group; NULL for a refused one */
+    GPtrArray *fds;           /* by group; NULL for a refused one */
 };
 
 struct attach {
-    const struct subject *subject;
+    const struct open_target *target;
     const GArray *others;
     const GPtrArray *groups;
     struct placing placing;
     struct attach_outcome *outcome;
     GHashTable *roots; /* by tid */
     GArray *tasks;
-    struct lineage *lineage; /* or NULL */
-    bool is_blind;           /* the lineage has gaps */
-    bool has_met_end;        /* a listed thread could not be opened */
+    struct fork_log *forks; /* or NULL */
+    bool is_blind;          /* the lineage has gaps */
+    bool has_met_end;       /* a listed thread could not be opened */
 };
 
 static void free_root(void *element)
 {
     struct root *root = element;
-    g_ptr_array_unref(root->taps);
+    g_ptr_array_unref(root->fds);
     g_free(root);
 }
 
@@ -82,34 +82,34 @@ static bool run_short(const struct attach *attach, int number, GError **error)
 }
 
 /* Returns 0, or the errno of a failure that is not one group's alone. */
-static int open_taps(struct attach *attach, struct root *root)
+static int open_on_root(struct attach *attach, struct root *root)
 {
     attach->placing.site = perf_site_of_task(root->task.tid);
     for (guint i = 0; i < attach->groups->len; i++) {
         struct group *group = attach->groups->pdata[i];
-        struct tap *tap = group->refusal ? NULL : tap_open(group, attach->placing);
-        if (!tap && !group->refusal) {
+        struct group_fds *fds = group->refusal ? NULL : group_fds_open(group, attach->placing);
+        if (!fds && !group->refusal) {
             if (errno == ESRCH || errno == EACCES || access_is_shortage(errno)) {
                 return errno;
             }
             group->refusal = errno;
         }
-        g_ptr_array_add(root->taps, tap);
+        g_ptr_array_add(root->fds, fds);
     }
     return 0;
 }
 
 static bool open_root(struct attach *attach, struct root *root, GError **error)
 {
-    g_ptr_array_set_size(root->taps, 0);
+    g_ptr_array_set_size(root->fds, 0);
     root->opening = number_now_ns();
-    const int failure = open_taps(attach, root);
+    const int failure = open_on_root(attach, root);
     root->opened = root->sure_after = number_now_ns();
     if (failure) {
-        g_ptr_array_set_size(root->taps, 0);
+        g_ptr_array_set_size(root->fds, 0);
         root->opening = NEVER;
         attach->has_met_end = true;
-        if (failure == EACCES && subject_names(attach->subject, root->task.pid)) {
+        if (failure == EACCES && open_target_names(attach->target, root->task.pid)) {
             return access_error_task(error, root->task.pid, failure);
         }
         attach->outcome->denied = failure == EACCES ? root->task.pid : attach->outcome->denied;
@@ -133,21 +133,21 @@ static bool add_root(struct attach *attach, struct task task, GError **error)
     struct root *root = g_new(struct root, 1);
     *root = (struct root){.task = task,
                           .grace_ns = FIRST_GRACE_NS,
-                          .taps = g_ptr_array_new_with_free_func((GDestroyNotify)tap_free)};
+                          .fds = g_ptr_array_new_with_free_func((GDestroyNotify)group_fds_free)};
     g_hash_table_insert(attach->roots, GINT_TO_POINTER(task.tid), root);
-    if (attach->lineage && !attach->is_blind) {
+    if (attach->forks && !attach->is_blind) {
         attach->is_blind =
-            !lineage_watch(attach->lineage, task.tid) || !lineage_update(attach->lineage);
+            !fork_log_watch(attach->forks, task.tid) || !fork_log_update(attach->forks);
     }
     return open_root(attach, root, error);
 }
 
 /* The first birth after the opening ends a clone that may have begun before it. */
-static void note_birth(const struct birth *birth, void *context)
+static void note_fork(const struct logged_fork *logged, void *context)
 {
-    struct root *root = find_root(context, birth->creator);
-    if (root && birth->time > root->opened) {
-        root->sure_after = MIN(root->sure_after, birth->time);
+    struct root *root = find_root(context, logged->creator);
+    if (root && logged->time > root->opened) {
+        root->sure_after = MIN(root->sure_after, logged->time);
     }
 }
 
@@ -179,21 +179,21 @@ static bool is_settled(const struct attach *attach)
 static enum cover judge(const struct attach *attach, pid_t tid, struct root **origin)
 {
     uint64_t later = NEVER; /* times that do not fall mean a reused id */
-    for (const struct birth *birth;
-         attach->lineage && (birth = lineage_birth(attach->lineage, tid)) && birth->time < later;
-         tid = birth->creator, later = birth->time) {
-        *origin = find_root(attach, birth->creator);
+    for (const struct logged_fork *logged;
+         attach->forks && (logged = fork_log_find(attach->forks, tid)) && logged->time < later;
+         tid = logged->creator, later = logged->time) {
+        *origin = find_root(attach, logged->creator);
         if (*origin) {
-            return birth->time < (*origin)->opening      ? COVER_NONE
-                   : birth->time > (*origin)->sure_after ? COVER_WHOLE
-                                                         : COVER_DOUBTFUL;
+            return logged->time < (*origin)->opening      ? COVER_NONE
+                   : logged->time > (*origin)->sure_after ? COVER_WHOLE
+                                                          : COVER_DOUBTFUL;
         }
     }
     return COVER_NONE;
 }
 
 /* A thread shows in /proc just before its birth is logged, so it may have been misjudged. */
-static gboolean is_heir(void *tid, void *root, void *context)
+static gboolean has_inherited(void *tid, void *root, void *context)
 {
     struct root *origin = NULL;
     return ((struct root *)root)->opening != NEVER &&
@@ -203,7 +203,7 @@ static gboolean is_heir(void *tid, void *root, void *context)
 static bool list(struct attach *attach, GError **error)
 {
     const guint known = attach->tasks->len;
-    if (subject_list(attach->subject, attach->others, g_array_set_size(attach->tasks, 0))) {
+    if (open_target_list(attach->target, attach->others, g_array_set_size(attach->tasks, 0))) {
         return true;
     }
     const int cause = errno;
@@ -235,7 +235,7 @@ static bool cover_listed(struct attach *attach, bool *is_done, GError **error)
 }
 
 /* Whether the listed threads are all roots. */
-static bool has_no_newcomer(const struct attach *attach)
+static bool has_no_new_thread(const struct attach *attach)
 {
     for (guint i = 0; i < attach->tasks->len; i++) {
         if (!find_root(attach, g_array_index(attach->tasks, struct task, i).tid)) {
@@ -247,7 +247,7 @@ static bool has_no_newcomer(const struct attach *attach)
 
 static bool attach_plainly(struct attach *attach, bool *is_sure, GError **error)
 {
-    struct birth_watch births = birth_watch_open();
+    struct fork_watch fork_watch = fork_watch_open();
     attach->has_met_end = false;
     bool ignored = true;
     bool done = list(attach, error) && cover_listed(attach, &ignored, error);
@@ -257,18 +257,18 @@ static bool attach_plainly(struct attach *attach, bool *is_sure, GError **error)
             g_usleep(PAUSE_US);
         }
         /* Twice, since a listing may pass over a thread when another ends. */
-        const int passes = birth_watch_check(&births) || attach->has_met_end ? 2 : 0;
+        const int passes = fork_watch_check(&fork_watch) || attach->has_met_end ? 2 : 0;
         *is_sure = true;
         for (int pass = 0; pass < passes && done && *is_sure; pass++) {
             done = list(attach, error);
-            *is_sure = has_no_newcomer(attach);
+            *is_sure = has_no_new_thread(attach);
         }
     }
-    birth_watch_close(&births);
+    fork_watch_close(&fork_watch);
     return done;
 }
 
-static bool attach_by_lineage(struct attach *attach, bool *is_sure, GError **error)
+static bool attach_with_fork_log(struct attach *attach, bool *is_sure, GError **error)
 {
     uint64_t deadline = NEVER;
     for (int clean_rounds = 0; !attach->is_blind && number_now_ns() < deadline;) {
@@ -276,8 +276,8 @@ static bool attach_by_lineage(struct attach *attach, bool *is_sure, GError **err
         if (!list(attach, error)) {
             return false;
         }
-        attach->is_blind |= !lineage_update(attach->lineage);
-        is_done &= g_hash_table_foreach_remove(attach->roots, is_heir, attach) == 0;
+        attach->is_blind |= !fork_log_update(attach->forks);
+        is_done &= g_hash_table_foreach_remove(attach->roots, has_inherited, attach) == 0;
         const guint root_count = g_hash_table_size(attach->roots);
         if (!cover_listed(attach, &is_done, error)) {
             return false;
@@ -303,11 +303,11 @@ static bool attach_surely(struct attach *attach, GError **error)
     }
     for (int attempt = 0; !is_sure && attempt < MAX_ATTEMPTS; attempt++) {
         g_hash_table_remove_all(attach->roots);
-        attach->lineage = lineage_new(note_birth, attach);
+        attach->forks = fork_log_new(note_fork, attach);
         attach->is_blind = false;
         /* A failure may come from the lineage's own descriptors; the plain way will tell. */
-        const bool ran = attach->lineage && attach_by_lineage(attach, &is_sure, NULL);
-        g_clear_pointer(&attach->lineage, lineage_free);
+        const bool ran = attach->forks && attach_with_fork_log(attach, &is_sure, NULL);
+        g_clear_pointer(&attach->forks, fork_log_free);
         if (!is_sure) {
             g_hash_table_remove_all(attach->roots);
             if (!attach_plainly(attach, &is_sure, error)) {
@@ -331,30 +331,30 @@ static int compare_openings(const void *a, const void *b)
 
 static void hand_over(const struct attach *attach, struct root *root)
 {
-    for (guint i = 0; i < root->taps->len; i++) {
+    for (guint i = 0; i < root->fds->len; i++) {
         const struct group *group = attach->groups->pdata[i];
         if (!group->refusal) {
-            struct tap *tap = g_steal_pointer(&root->taps->pdata[i]);
-            tap->task = root->task;
-            tap->start = root->start;
-            tap->has_run = true;
-            tap->may_be_shared = !subject_names(attach->subject, root->task.pid);
-            g_ptr_array_add(group->taps, tap);
+            struct group_fds *fds = g_steal_pointer(&root->fds->pdata[i]);
+            fds->task = root->task;
+            fds->start = root->start;
+            fds->has_run = true;
+            fds->may_be_shared = !open_target_names(attach->target, root->task.pid);
+            g_ptr_array_add(group->fds, fds);
         }
     }
 }
 
-bool attach_tasks(const struct subject *subject, const GArray *others, const GPtrArray *groups,
+bool attach_tasks(const struct open_target *target, const GArray *others, const GPtrArray *groups,
                   bool from_exec, struct attach_outcome *outcome, GError **error)
 {
     g_autoptr(GHashTable) roots = g_hash_table_new_full(NULL, NULL, NULL, free_root);
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
     struct attach attach = {
-        .subject = subject,
+        .target = target,
         .others = others,
         .groups = groups,
-        .placing = {.inheritance = subject->target->kind == TARGET_THREADS ? INHERIT_NOTHING
-                                   : subject->target->no_children          ? INHERIT_THREADS
+        .placing = {.inheritance = target->request->kind == TARGET_THREADS ? INHERIT_NOTHING
+                                   : target->request->no_children          ? INHERIT_THREADS
                                                                            : INHERIT_ALL,
                     .from_exec = from_exec},
         .outcome = outcome,
@@ -370,5 +370,5 @@ bool attach_tasks(const struct subject *subject, const GArray *others, const GPt
         has_any |= ((const struct root *)link->data)->opening != NEVER;
         hand_over(&attach, link->data);
     }
-    return has_any || error_failed(error, "%s ended before it could be counted", subject->label);
+    return has_any || error_failed(error, "%s ended before it could be counted", target->label);
 }

@@ -10,6 +10,6 @@ struct attach_outcome {
 };
 
 /* Gives each of `groups`, which have no taps, its taps or a refusal. `others` is as for
- * subject_list. With `from_exec`, the target is a command that has not been started. */
-bool attach_tasks(const struct subject *subject, const GArray *others, const GPtrArray *groups,
+ * open_target_list. With `from_exec`, the target is a command that has not been started. */
+bool attach_tasks(const struct open_target *target, const GArray *others, const GPtrArray *groups,
                   bool from_exec, struct attach_outcome *outcome, GError **error);

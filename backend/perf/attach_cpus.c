@@ -6,58 +6,58 @@
 
 #include <errno.h>
 
-static bool has_tap(const struct group *group, int cpu)
+static bool is_open_on(const struct group *group, int cpu)
 {
-    for (size_t i = 0; i < group->taps->len; i++) {
-        if (tap_of(group, i)->site.cpu == cpu) {
+    for (size_t i = 0; i < group->fds->len; i++) {
+        if (group_fds_at(group, i)->site.cpu == cpu) {
             return true;
         }
     }
     return false;
 }
 
-static bool open_group(const struct subject *subject, struct group *group, GError **error)
+static bool open_group(const struct open_target *target, struct group *group, GError **error)
 {
     group->lacks_cpu = false;
     /* The kernel moves a package's events to another of its CPUs by itself. */
-    if (group->refusal || (group->system_only && group->taps->len > 0)) {
+    if (group->refusal || (group->system_only && group->fds->len > 0)) {
         return true;
     }
-    const bool is_new = group->taps->len == 0;
+    const bool is_new = group->fds->len == 0;
     g_autoptr(GArray) covered = group->cpus ? cpu_list_parse(group->cpus, NULL) : NULL;
-    for (guint i = 0; i < subject->cpus->len; i++) {
-        const int cpu = g_array_index(subject->cpus, int, i);
-        if ((covered && !cpu_list_has(covered, cpu)) || (!is_new && has_tap(group, cpu))) {
+    for (guint i = 0; i < target->cpus->len; i++) {
+        const int cpu = g_array_index(target->cpus, int, i);
+        if ((covered && !cpu_list_has(covered, cpu)) || (!is_new && is_open_on(group, cpu))) {
             continue;
         }
-        struct tap *tap =
-            tap_open(group, (struct placing){.site = perf_site_of_cpu(cpu, subject->cgroup)});
-        if (tap) {
-            g_ptr_array_add(group->taps, tap);
+        struct group_fds *fds =
+            group_fds_open(group, (struct placing){.site = perf_site_of_cpu(cpu, target->cgroup)});
+        if (fds) {
+            g_ptr_array_add(group->fds, fds);
         } else if (access_is_shortage(errno)) {
             return access_error_shortage(error, errno, 0);
         } else if (errno == ENODEV && !group->system_only) {
             group->lacks_cpu = true;
         } else {
             group->refusal = errno;
-            g_ptr_array_set_size(group->taps, 0);
+            g_ptr_array_set_size(group->fds, 0);
             break;
         }
     }
     return true;
 }
 
-bool cpu_taps_open(const struct subject *subject, const GPtrArray *groups, GError **error)
+bool attach_cpus(const struct open_target *target, const GPtrArray *groups, GError **error)
 {
     for (guint i = 0; i < groups->len; i++) {
-        if (!open_group(subject, groups->pdata[i], error)) {
+        if (!open_group(target, groups->pdata[i], error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool update_cpus(struct subject *subject, GString *online)
+static bool update_cpus(struct open_target *target, GString *online)
 {
     char text[SYSFS_VALUE_SIZE];
     if (!sysfs_read(text, sizeof text, "devices/system/cpu/online") ||
@@ -67,11 +67,11 @@ static bool update_cpus(struct subject *subject, GString *online)
     g_string_assign(online, text);
     g_autoptr(GArray) all = cpu_list_parse(text, NULL);
     g_autoptr(GArray) chosen =
-        subject->target->cpus ? cpu_list_parse(subject->target->cpus, NULL) : NULL;
-    g_array_set_size(subject->cpus, 0);
+        target->request->cpus ? cpu_list_parse(target->request->cpus, NULL) : NULL;
+    g_array_set_size(target->cpus, 0);
     for (guint i = 0; all && i < all->len; i++) {
         if (!chosen || cpu_list_has(chosen, g_array_index(all, int, i))) {
-            g_array_append_val(subject->cpus, g_array_index(all, int, i));
+            g_array_append_val(target->cpus, g_array_index(all, int, i));
         }
     }
     return true;
@@ -79,25 +79,25 @@ static bool update_cpus(struct subject *subject, GString *online)
 
 /* A CPU may have been away and come back between two reads. Its clock then stands still; but so
  * does an idle cgroup's, which is why its groups always have a second member to lose. */
-static bool has_ended(const struct subject *subject, const struct tap *tap)
+static bool has_ended(const struct open_target *target, const struct group_fds *fds)
 {
-    return tap->is_broken || !cpu_list_has(subject->cpus, tap->site.cpu) ||
-           (!tap->has_run && !tap->site.is_cgroup);
+    return fds->is_broken || !cpu_list_has(target->cpus, fds->site.cpu) ||
+           (!fds->has_run && !fds->site.is_cgroup);
 }
 
-bool cpu_taps_follow(struct subject *subject, const GPtrArray *groups, GString *online,
-                     GError **error)
+bool attach_follow_cpus(struct open_target *target, const GPtrArray *groups, GString *online,
+                        GError **error)
 {
-    bool has_changed = update_cpus(subject, online);
+    bool has_changed = update_cpus(target, online);
     for (guint i = 0; i < groups->len; i++) {
         const struct group *group = groups->pdata[i];
         has_changed |= group->lacks_cpu;
-        for (guint k = group->taps->len; !group->system_only && k-- > 0;) {
-            if (has_ended(subject, tap_of(group, k))) {
-                g_ptr_array_remove_index(group->taps, k);
+        for (guint k = group->fds->len; !group->system_only && k-- > 0;) {
+            if (has_ended(target, group_fds_at(group, k))) {
+                g_ptr_array_remove_index(group->fds, k);
                 has_changed = true;
             }
         }
     }
-    return !has_changed || cpu_taps_open(subject, groups, error);
+    return !has_changed || attach_cpus(target, groups, error);
 }

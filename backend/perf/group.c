@@ -12,7 +12,7 @@ enum {
 };
 
 /* What a read gives with READ_FORMAT. */
-struct report {
+struct group_read {
     uint64_t count, enabled, running;
     uint64_t values[GROUP_MAX_MEMBERS + 1];
 };
@@ -23,61 +23,61 @@ struct report {
 struct group *group_new(struct group model)
 {
     model.members = g_array_new(false, false, sizeof(struct member));
-    model.taps = g_ptr_array_new_with_free_func((GDestroyNotify)tap_free);
-    model.own_taps = g_ptr_array_new_with_free_func((GDestroyNotify)tap_free);
+    model.fds = g_ptr_array_new_with_free_func((GDestroyNotify)group_fds_free);
+    model.thread_fds = g_ptr_array_new_with_free_func((GDestroyNotify)group_fds_free);
     return g_memdup2(&model, sizeof model);
 }
 
 void group_free(struct group *group)
 {
     if (group) {
-        g_ptr_array_unref(group->taps);
-        g_ptr_array_unref(group->own_taps);
+        g_ptr_array_unref(group->fds);
+        g_ptr_array_unref(group->thread_fds);
         g_array_unref(group->members);
         g_free(group);
     }
 }
 
-static void close_members(struct tap *tap)
+static void close_members(struct group_fds *fds)
 {
     const int cause = errno;
     /* The leader goes last: without it, each member would be scheduled on its own. */
-    while (tap->count > 0) {
-        close(tap->fds[--tap->count]);
+    while (fds->count > 0) {
+        close(fds->members[--fds->count]);
     }
     errno = cause;
 }
 
-void tap_free(struct tap *tap)
+void group_fds_free(struct group_fds *fds)
 {
-    if (tap) {
-        close_members(tap);
-        g_free(tap);
+    if (fds) {
+        close_members(fds);
+        g_free(fds);
     }
 }
 
 /* The leader starts disabled, since a member that joins a running group may not count before the
  * next context switch. */
-static bool open_members(const struct group *group, struct placing placing, struct tap *tap)
+static bool open_members(const struct group *group, struct placing placing, struct group_fds *fds)
 {
     for (size_t i = 0; i < group->members->len; i++) {
-        if (i == tap->implied) {
+        if (i == fds->implied) {
             continue;
         }
         struct perf_event_attr attr = member_of(group, i)->attr;
         attr.read_format = READ_FORMAT;
-        attr.disabled = tap->count == 0;
-        attr.enable_on_exec = tap->count == 0 && placing.from_exec;
+        attr.disabled = fds->count == 0;
+        attr.enable_on_exec = fds->count == 0 && placing.from_exec;
         attr.inherit = placing.inheritance != INHERIT_NOTHING;
         attr.inherit_thread = placing.inheritance == INHERIT_THREADS;
-        const int fd = perf_open(&attr, placing.site, tap->count == 0 ? -1 : tap->fds[0]);
+        const int fd = perf_open(&attr, placing.site, fds->count == 0 ? -1 : fds->members[0]);
         if (fd < 0) {
             return false;
         }
-        tap->fds[tap->count++] = fd;
+        fds->members[fds->count++] = fd;
     }
-    tap->leader = tap->fds[0];
-    return placing.from_exec || ioctl(tap->leader, PERF_EVENT_IOC_ENABLE, 0) == 0;
+    fds->leader = fds->members[0];
+    return placing.from_exec || ioctl(fds->leader, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
 
 /* A thread's task-clock is the very clock that times its groups. To leave it out saves a
@@ -94,20 +94,20 @@ static size_t find_implied(const struct group *group, struct perf_site site)
     return SIZE_MAX;
 }
 
-struct tap *tap_open(const struct group *group, struct placing placing)
+struct group_fds *group_fds_open(const struct group *group, struct placing placing)
 {
     const size_t count = group->members->len;
-    struct tap *tap = g_malloc0(sizeof *tap + count * (sizeof(uint64_t) + sizeof(int)));
-    tap->site = placing.site;
-    tap->implied = find_implied(group, placing.site);
-    tap->fds = (int *)(tap->values + count);
+    struct group_fds *fds = g_malloc0(sizeof *fds + count * (sizeof(uint64_t) + sizeof(int)));
+    fds->site = placing.site;
+    fds->implied = find_implied(group, placing.site);
+    fds->members = (int *)(fds->values + count);
     /* A thread and its new child may trade their events at a context switch, and then the leader
      * takes no more members. They cannot while one event, the anchor, is not inherited. */
     int anchor = -1;
     bool is_open = false;
-    for (int tries = 1; !(is_open = open_members(group, placing, tap)); tries++) {
-        const bool may_have_moved = tap->count > 0 && (errno == EINVAL || errno == ENODEV);
-        close_members(tap);
+    for (int tries = 1; !(is_open = open_members(group, placing, fds)); tries++) {
+        const bool may_have_moved = fds->count > 0 && (errno == EINVAL || errno == ENODEV);
+        close_members(fds);
         if (!may_have_moved || placing.site.cpu >= 0 || tries == MAX_OPEN_TRIES) {
             break;
         }
@@ -121,14 +121,14 @@ struct tap *tap_open(const struct group *group, struct placing placing)
         close(anchor);
     }
     if (!is_open) {
-        g_clear_pointer(&tap, g_free);
+        g_clear_pointer(&fds, g_free);
     }
     errno = cause;
-    return tap;
+    return fds;
 }
 
 /* The kernel refuses to add up a group while one of its heirs is half born or half dead. */
-static ssize_t read_report(int fd, struct report *report)
+static ssize_t read_report(int fd, struct group_read *report)
 {
     for (int tries = 1;; tries++) {
         const ssize_t size = read(fd, report, sizeof *report);
@@ -142,12 +142,12 @@ static ssize_t read_report(int fd, struct report *report)
 }
 
 /* A CPU that goes offline breaks its groups up. Each member still has its last count. */
-static void gather_members(struct tap *tap, struct report *report)
+static void gather_members(struct group_fds *fds, struct group_read *report)
 {
-    tap->is_broken = true;
-    for (size_t i = 1; i < tap->count; i++) {
-        struct report alone;
-        report->values[i] = read_report(tap->fds[i], &alone) > 0 ? alone.values[0] : 0;
+    fds->is_broken = true;
+    for (size_t i = 1; i < fds->count; i++) {
+        struct group_read alone;
+        report->values[i] = read_report(fds->members[i], &alone) > 0 ? alone.values[0] : 0;
     }
 }
 
@@ -167,40 +167,41 @@ static void add_to_all(const struct group *group, struct reading *readings, stru
     }
 }
 
-struct tap_times tap_read(const struct group *group, struct tap *tap, struct reading *readings)
+struct group_times group_fds_read(const struct group *group, struct group_fds *fds,
+                                  struct reading *readings)
 {
-    struct report report;
-    const ssize_t size = read_report(tap->leader, &report);
-    tap->has_run = true;
+    struct group_read report;
+    const ssize_t size = read_report(fds->leader, &report);
+    fds->has_run = true;
     if (size == 0) {
         /* A pinned group that found no counter is off until it is enabled again. */
-        ioctl(tap->leader, PERF_EVENT_IOC_ENABLE, 0);
+        ioctl(fds->leader, PERF_EVENT_IOC_ENABLE, 0);
         add_to_all(group, readings, (struct reading){.missing = STATUS_STARVED});
-        return (struct tap_times){0};
+        return (struct group_times){0};
     }
     /* The counts of a failed read come with the next. A nanosecond that is enabled now and running
      * then keeps this interval from being exact, and leaves the sum so. */
     if (size < 0) {
         add_to_all(group, readings, (struct reading){.enabled = 1});
-        tap->owed_ns++;
-        return (struct tap_times){0};
+        fds->owed_ns++;
+        return (struct group_times){0};
     }
-    if (report.count < tap->count) {
-        gather_members(tap, &report);
+    if (report.count < fds->count) {
+        gather_members(fds, &report);
     }
-    struct tap_times times = {advance(&tap->enabled, report.enabled),
-                              advance(&tap->running, report.running)};
+    struct group_times times = {advance(&fds->enabled, report.enabled),
+                                advance(&fds->running, report.running)};
     /* Software events take no turns, whatever the two clocks say. */
     if (group->resource == PLAN_UNLIMITED && times.running > 0) {
         times.running = times.enabled;
     }
-    const uint64_t running = times.running + tap->owed_ns;
-    tap->owed_ns = 0;
-    tap->has_run = times.enabled > 0;
+    const uint64_t running = times.running + fds->owed_ns;
+    fds->owed_ns = 0;
+    fds->has_run = times.enabled > 0;
     for (size_t i = 0; i < group->members->len; i++) {
-        const size_t slot = i - (i > tap->implied);
+        const size_t slot = i - (i > fds->implied);
         const uint64_t value =
-            i == tap->implied ? times.enabled : advance(&tap->values[slot], report.values[slot]);
+            i == fds->implied ? times.enabled : advance(&fds->values[slot], report.values[slot]);
         const size_t counter = member_of(group, i)->counter;
         if (readings && counter != GROUP_NO_COUNTER) {
             readings[counter].value += value;

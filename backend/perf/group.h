@@ -17,11 +17,11 @@ struct member {
     size_t counter; /* in the schema; GROUP_NO_COUNTER once no row needs it */
 };
 
-struct tap_times {
+struct group_times {
     uint64_t enabled, running;
 };
 
-static inline void tap_times_add(struct tap_times *sum, struct tap_times more)
+static inline void group_times_add(struct group_times *sum, struct group_times more)
 {
     sum->enabled += more.enabled;
     sum->running += more.running;
@@ -32,14 +32,14 @@ struct group {
     size_t core_type;
     const char *cpus; /* as in struct encoding */
     bool system_only;
-    GArray *members;     /* struct member; the first leads */
-    GPtrArray *taps;     /* between them they count the whole target, once */
-    GPtrArray *own_taps; /* each counts one thread again, without its heirs; see crew.h */
-    bool has_crew;
-    bool lacks_cpu;        /* one was listed as online, but was on its way in or out */
-    int refusal;           /* the errno that keeps it from having any, or 0 */
-    struct tap_times last; /* of all taps, in the last bank_read */
-    uint64_t waited_ns;    /* since it last had a turn */
+    GArray *members;       /* struct member; the first leads */
+    GPtrArray *fds;        /* between them they count the whole target, once */
+    GPtrArray *thread_fds; /* each counts one thread again, without its heirs; see crew.h */
+    bool has_thread_fds;
+    bool lacks_cpu;          /* one was listed as online, but was on its way in or out */
+    int refusal;             /* the errno that keeps it from having any, or 0 */
+    struct group_times last; /* of all taps, in the last open_groups_read */
+    uint64_t waited_ns;      /* since it last had a turn */
 };
 
 enum inheritance {
@@ -54,12 +54,12 @@ struct placing {
     bool from_exec;
 };
 
-struct tap {
+struct group_fds {
     struct perf_site site;
     struct task task; /* with `start`, the thread that it was opened on */
     uint64_t start;
-    /* Or NULL: where its counts go, in place of the readings that bank_read is given. */
-    struct reading **outlet;
+    /* Or NULL: where its counts go, in place of the readings that open_groups_read is given. */
+    struct reading **destination;
     bool has_run;       /* between its last two reads */
     bool may_be_shared; /* with a process that is not named */
     bool is_broken;     /* its CPU went offline */
@@ -67,7 +67,7 @@ struct tap {
     uint64_t owed_ns; /* one for each failed read */
     size_t implied;   /* a member that needs no event, or SIZE_MAX */
     size_t count;     /* of the others, which have an fd and a value each */
-    int *fds;
+    int *members;
     uint64_t enabled, running, values[];
 };
 
@@ -82,9 +82,9 @@ static inline bool member_is_task_clock(const struct member *member)
            member->attr.config == PERF_COUNT_SW_TASK_CLOCK;
 }
 
-static inline struct tap *tap_of(const struct group *group, size_t index)
+static inline struct group_fds *group_fds_at(const struct group *group, size_t index)
 {
-    return g_ptr_array_index(group->taps, index);
+    return g_ptr_array_index(group->fds, index);
 }
 
 /* Like `model`, with no members and no taps. */
@@ -92,8 +92,9 @@ struct group *group_new(struct group model);
 void group_free(struct group *group);
 
 /* A tap that counts from now, or from the exec. NULL with errno set. */
-struct tap *tap_open(const struct group *group, struct placing placing);
-void tap_free(struct tap *tap);
+struct group_fds *group_fds_open(const struct group *group, struct placing placing);
+void group_fds_free(struct group_fds *fds);
 
 /* Adds what was counted since the last read to `readings`, by counter, unless that is NULL. */
-struct tap_times tap_read(const struct group *group, struct tap *tap, struct reading *readings);
+struct group_times group_fds_read(const struct group *group, struct group_fds *fds,
+                                  struct reading *readings);

@@ -14,31 +14,31 @@ enum {
 };
 
 /* Tasks are stood in for by hwtop itself. False when the PMU covers none of the target's CPUs. */
-static bool find_site(const struct subject *subject, const char *pmu_cpus, struct perf_site *site)
+static bool find_site(const struct open_target *target, const char *pmu_cpus,
+                      struct perf_site *site)
 {
     *site = perf_site_of_task(0);
-    if (!subject->cpus) {
+    if (!target->cpus) {
         return true;
     }
     g_autoptr(GArray) covered = pmu_cpus ? cpu_list_parse(pmu_cpus, NULL) : NULL;
-    for (guint i = 0; i < subject->cpus->len; i++) {
-        const int cpu = g_array_index(subject->cpus, int, i);
+    for (guint i = 0; i < target->cpus->len; i++) {
+        const int cpu = g_array_index(target->cpus, int, i);
         if (!covered || cpu_list_has(covered, cpu)) {
-            *site = perf_site_of_cpu(cpu, subject->cgroup);
+            *site = perf_site_of_cpu(cpu, target->cgroup);
             return true;
         }
     }
     return false;
 }
 
-bool prober_init(struct prober *prober, const struct subject *subject, GError **error)
+bool prober_init(struct prober *prober, const struct open_target *target, GError **error)
 {
-    *prober = (struct prober){.subject = subject,
-                              .access = access_read(),
-                              .kept = g_array_new(false, false, sizeof(int))};
+    *prober = (struct prober){
+        .target = target, .access = access_read(), .kept = g_array_new(false, false, sizeof(int))};
     int refusal = prober->access.refusal;
     struct perf_site site = {0};
-    if (subject->cpus && !refusal && find_site(subject, NULL, &site)) {
+    if (target->cpus && !refusal && find_site(target, NULL, &site)) {
         const struct perf_event_attr dummy = perf_dummy();
         const int fd = perf_open(&dummy, site, -1);
         if (fd >= 0) {
@@ -50,14 +50,14 @@ bool prober_init(struct prober *prober, const struct subject *subject, GError **
     if (access_is_shortage(refusal)) {
         return access_error_shortage(error, refusal, 0);
     }
-    if (!subject->cpus) {
+    if (!target->cpus) {
         return true;
     }
     g_autofree char *reason =
         site.is_cgroup && !prober->access.refusal && refusal != EACCES && refusal != EPERM
             ? g_strdup("the kernel has no perf_event controller there")
             : access_explain(&prober->access, ACCESS_CPUS, refusal);
-    return error_failed(error, "cannot count %s: %s", subject->label, reason);
+    return error_failed(error, "cannot count %s: %s", target->label, reason);
 }
 
 void prober_release(struct prober *prober)
@@ -276,9 +276,9 @@ static void give_up(struct probe *probe, enum status status, char *reason)
 bool probe_event(struct prober *prober, const struct machine *machine,
                  const struct selected_event *selected, struct probe *probe, GError **error)
 {
-    *probe = (struct probe){.tally = TALLY_NOTHING,
+    *probe = (struct probe){.proc = PROC_NOTHING,
                             .encodings = g_array_new(false, false, sizeof(struct encoding))};
-    const struct subject *subject = prober->subject;
+    const struct open_target *target = prober->target;
     g_autoptr(GError) cause = NULL;
     const enum encode_result result =
         event_encode(machine, selected->core_type, selected->event, probe->encodings, &cause);
@@ -289,8 +289,8 @@ bool probe_event(struct prober *prober, const struct machine *machine,
     }
     const struct encoding *first = &g_array_index(probe->encodings, struct encoding, 0);
     struct perf_site site;
-    const bool has_site = find_site(subject, first->cpus, &site);
-    if (first->system_only && (!subject->cpus || subject->cgroup >= 0 || !has_site)) {
+    const bool has_site = find_site(target, first->cpus, &site);
+    if (first->system_only && (!target->cpus || target->cgroup >= 0 || !has_site)) {
         give_up(probe, STATUS_UNSUPPORTED,
                 g_strdup_printf("its PMU counts for a whole package, from CPU %s; use -a",
                                 first->cpus));
@@ -303,14 +303,13 @@ bool probe_event(struct prober *prober, const struct machine *machine,
     }
     if (refusal) {
         const bool is_kept_back = prober->access.refusal || refusal == EACCES || refusal == EPERM;
-        if (is_kept_back && !prober->is_for_samples && !subject->cpus &&
-            !first->attr.exclude_user) {
-            probe->tally = tally_count_for(&first->attr);
+        if (is_kept_back && !prober->is_for_samples && !target->cpus && !first->attr.exclude_user) {
+            probe->proc = proc_count_for(&first->attr);
         }
         char *reason = NULL;
         const enum status status = probe_explain(prober, &first->attr, refusal, &reason);
         give_up(probe, status, reason);
-        if (probe->tally != TALLY_NOTHING) {
+        if (probe->proc != PROC_NOTHING) {
             probe->status = STATUS_EXACT;
             probe->domains = DOMAIN_ALL;
         }
@@ -353,14 +352,14 @@ bool probe_group(const struct prober *prober, const struct group *group)
 {
     struct perf_site site;
     /* A cgroup may be idle, and then nothing can be learnt from it. */
-    return !find_site(prober->subject, group->cpus, &site) ||
+    return !find_site(prober->target, group->cpus, &site) ||
            try_group(group, site.is_cgroup ? perf_site_of_cpu(site.cpu, -1) : site);
 }
 
 size_t probe_clash(const struct prober *prober, const struct group *group)
 {
     struct perf_site site;
-    const bool has_site = find_site(prober->subject, group->cpus, &site);
+    const bool has_site = find_site(prober->target, group->cpus, &site);
     for (size_t later = 1; has_site && later < group->members->len; later++) {
         for (size_t earlier = 0; earlier < later; earlier++) {
             struct perf_event_attr attr = member_of(group, earlier)->attr;

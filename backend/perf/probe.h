@@ -9,7 +9,7 @@
 
 /* What is known of how to count for one target. */
 struct prober {
-    const struct subject *subject;
+    const struct open_target *target;
     struct access access;
     bool is_for_samples; /* false unless set after prober_init */
     GArray *kept;        /* descriptors; see prober_release */
@@ -19,12 +19,12 @@ struct probe {
     enum status status; /* STATUS_EXACT, or why there is no way */
     char *reason;       /* why perf_event does not count it, or NULL */
     unsigned domains;
-    enum tally_count tally; /* what stands in for it, or TALLY_NOTHING */
-    GArray *encodings;      /* struct encoding, ready to open; empty unless perf_event counts it */
+    enum proc_count proc; /* what stands in for it, or PROC_NOTHING */
+    GArray *encodings;    /* struct encoding, ready to open; empty unless perf_event counts it */
 };
 
 /* Fails when nothing at all can be counted for such a target. Call prober_clear in any case. */
-bool prober_init(struct prober *prober, const struct subject *subject, GError **error);
+bool prober_init(struct prober *prober, const struct open_target *target, GError **error);
 /* Probes stay open until this, since the kernel patches its code for an event's first and last
  * user. */
 void prober_release(struct prober *prober);

@@ -71,7 +71,7 @@ static bool translate(const struct raw_record *raw, struct task_record *record)
     switch (raw->header.type) {
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
-        *record = (struct task_record){.change = raw->header.type == PERF_RECORD_FORK ? TASK_BORN
+        *record = (struct task_record){.change = raw->header.type == PERF_RECORD_FORK ? TASK_FORKED
                                                                                       : TASK_ENDED,
                                        .task = {(pid_t)raw->life.pid, (pid_t)raw->life.tid},
                                        .creator = (pid_t)raw->life.creator_tid,

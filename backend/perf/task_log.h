@@ -5,7 +5,7 @@
 #include "backend/target/tasks.h"
 
 enum task_change {
-    TASK_BORN,
+    TASK_FORKED,
     TASK_ENDED,
     TASK_RENAMED,
     TASK_EXECUTED, /* which makes it the main thread, with a new name */
@@ -15,7 +15,7 @@ enum task_change {
 struct task_record {
     enum task_change change;
     struct task task;
-    pid_t creator; /* with `time`, on CLOCK_MONOTONIC, for TASK_BORN */
+    pid_t creator; /* with `time`, on CLOCK_MONOTONIC, for TASK_FORKED */
     uint64_t time;
     char name[TASK_NAME_SIZE]; /* where it is new */
 };

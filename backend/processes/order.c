@@ -7,7 +7,7 @@ enum {
 };
 
 /* Indexes of lines. */
-struct node {
+struct tree_links {
     int parent, first_child, next_sibling;
     bool kept;
 };
@@ -52,13 +52,13 @@ static bool is_older(const struct process *a, const struct process *b)
 }
 
 /* The node after the lines' own is the root. */
-static struct node *link_nodes(const GArray *lines)
+static struct tree_links *link_nodes(const GArray *lines)
 {
     const int root = (int)lines->len;
-    struct node *nodes = g_new(struct node, root + 1);
+    struct tree_links *nodes = g_new(struct tree_links, root + 1);
     g_autoptr(GHashTable) by_pid = g_hash_table_new(NULL, NULL);
     for (int i = 0; i <= root; i++) {
-        nodes[i] = (struct node){root, NO_LINE, NO_LINE, .kept = i == root};
+        nodes[i] = (struct tree_links){root, NO_LINE, NO_LINE, .kept = i == root};
         if (i < root) {
             g_hash_table_insert(by_pid, GINT_TO_POINTER(line_at(lines, i)->process->pid),
                                 GINT_TO_POINTER(i + 1));
@@ -89,7 +89,7 @@ static struct node *link_nodes(const GArray *lines)
 void processes_make_tree(GArray *lines)
 {
     const int root = (int)lines->len;
-    g_autofree struct node *nodes = link_nodes(lines);
+    g_autofree struct tree_links *nodes = link_nodes(lines);
     g_autoptr(GArray) sorted = g_array_copy(lines);
     g_array_set_size(lines, 0);
     for (int i = nodes[root].first_child; i != NO_LINE;) {

@@ -20,7 +20,7 @@ enum {
     ROUNDS_PER_SWEEP = 16
 };
 
-struct process {
+struct mapped_process {
     pid_t pid, parent; /* 0 when the parent is not known */
     GTree *mappings;
     uint64_t maps_round; /* when /proc was last asked for them */
@@ -40,7 +40,7 @@ struct symbols {
 
 static void free_process(gpointer data)
 {
-    struct process *process = data;
+    struct mapped_process *process = data;
     g_tree_unref(process->mappings);
     g_clear_pointer(&process->jit, jit_map_free);
     g_free(process);
@@ -65,21 +65,21 @@ void symbols_free(struct symbols *symbols)
     g_free(symbols);
 }
 
-static struct process *known_process(const struct symbols *symbols, pid_t pid)
+static struct mapped_process *known_process(const struct symbols *symbols, pid_t pid)
 {
     return g_hash_table_lookup(symbols->processes, GINT_TO_POINTER(pid));
 }
 
-static struct process *renew_process(struct symbols *symbols, pid_t pid, pid_t parent)
+static struct mapped_process *renew_process(struct symbols *symbols, pid_t pid, pid_t parent)
 {
     g_hash_table_remove(symbols->jits, known_process(symbols, pid));
-    struct process *process = g_new(struct process, 1);
-    *process = (struct process){.pid = pid, .parent = parent, .mappings = ranges_new()};
+    struct mapped_process *process = g_new(struct mapped_process, 1);
+    *process = (struct mapped_process){.pid = pid, .parent = parent, .mappings = ranges_new()};
     g_hash_table_insert(symbols->processes, GINT_TO_POINTER(pid), process);
     return process;
 }
 
-static void add_mapping(struct symbols *symbols, struct process *process,
+static void add_mapping(struct symbols *symbols, struct mapped_process *process,
                         const struct mapping *mapping)
 {
     /* A 32-bit process has a vdso of its own kind, whose symbols are not at hand. */
@@ -96,7 +96,7 @@ static void add_mapping(struct symbols *symbols, struct process *process,
 }
 
 /* Through a thread, because the main one shows nothing once it has ended. */
-static bool read_maps_of(struct symbols *symbols, struct process *process, pid_t tid)
+static bool read_maps_of(struct symbols *symbols, struct mapped_process *process, pid_t tid)
 {
     char line[PATH_MAX + PATH_SIZE * 2];
     snprintf(line, sizeof line, "/proc/%d/maps", tid);
@@ -122,7 +122,7 @@ static bool read_maps_of(struct symbols *symbols, struct process *process, pid_t
     return true;
 }
 
-static void read_maps(struct symbols *symbols, struct process *process, pid_t tid)
+static void read_maps(struct symbols *symbols, struct mapped_process *process, pid_t tid)
 {
     process->maps_round = symbols->round;
     if (!read_maps_of(symbols, process, tid) && tid != process->pid) {
@@ -130,9 +130,9 @@ static void read_maps(struct symbols *symbols, struct process *process, pid_t ti
     }
 }
 
-static struct process *meet(struct symbols *symbols, struct task task)
+static struct mapped_process *meet(struct symbols *symbols, struct task task)
 {
-    struct process *process = known_process(symbols, task.pid);
+    struct mapped_process *process = known_process(symbols, task.pid);
     if (!process) {
         struct task_stat stat;
         process = renew_process(symbols, task.pid, task_read_stat(task, &stat) ? stat.parent : 0);
@@ -143,7 +143,7 @@ static struct process *meet(struct symbols *symbols, struct task task)
 
 void symbols_meet(struct symbols *symbols, struct task task)
 {
-    struct process *process = meet(symbols, task);
+    struct mapped_process *process = meet(symbols, task);
     if (g_tree_nnodes(process->mappings) == 0) {
         read_maps(symbols, process, task.tid);
     }
@@ -164,20 +164,20 @@ void symbols_fork(struct symbols *symbols, struct task parent, pid_t child)
 
 void symbols_exec(struct symbols *symbols, pid_t pid)
 {
-    const struct process *old = known_process(symbols, pid);
+    const struct mapped_process *old = known_process(symbols, pid);
     renew_process(symbols, pid, old ? old->parent : 0);
 }
 
 static void update_jit(gpointer data, gpointer unused G_GNUC_UNUSED, gpointer is_complete)
 {
-    const struct process *process = data;
+    const struct mapped_process *process = data;
     jit_map_update(process->jit, process->jit_thread, process->is_gone || is_complete);
 }
 
 /* Not at the first sight, since its last samples may be unread then. */
 static gboolean has_long_gone(gpointer pid G_GNUC_UNUSED, gpointer data, gpointer jits)
 {
-    struct process *process = data;
+    struct mapped_process *process = data;
     const bool was_gone = process->is_gone;
     process->is_gone = getpgid(process->pid) < 0 && errno == ESRCH;
     if (was_gone && process->is_gone) {
@@ -202,7 +202,7 @@ void symbols_finish(struct symbols *symbols)
 
 static void reset_jit(gpointer data, gpointer value G_GNUC_UNUSED, gpointer unused G_GNUC_UNUSED)
 {
-    const struct process *process = data;
+    const struct mapped_process *process = data;
     jit_map_reset(process->jit);
 }
 
@@ -213,8 +213,8 @@ void symbols_reset(struct symbols *symbols)
 }
 
 /* The inode tells whether a place has the right file. */
-static void find_file(const struct symbols *symbols, const struct process *process, pid_t tid,
-                      const struct range *range)
+static void find_file(const struct symbols *symbols, const struct mapped_process *process,
+                      pid_t tid, const struct range *range)
 {
     struct object *object = range->object;
     /* These two reach a deleted file too; the first is for privileged users. */
@@ -238,7 +238,8 @@ static void find_file(const struct symbols *symbols, const struct process *proce
     object_read(object, OWN_ROOT, object->name, OWN_ROOT);
 }
 
-static struct jit_map *jit_of(const struct symbols *symbols, struct process *process, pid_t tid)
+static struct jit_map *jit_of(const struct symbols *symbols, struct mapped_process *process,
+                              pid_t tid)
 {
     process->jit_thread = tid;
     if (!process->jit) {
@@ -252,7 +253,7 @@ static struct jit_map *jit_of(const struct symbols *symbols, struct process *pro
 void symbols_add_sample(struct symbols *symbols, struct task task, uint64_t address,
                         uint64_t events)
 {
-    struct process *process = meet(symbols, task);
+    struct mapped_process *process = meet(symbols, task);
     struct range *range = ranges_find(process->mappings, address);
     /* A thread that is not sampled may have mapped it, or the record was lost. */
     if (!range && process->maps_round != symbols->round) {

@@ -22,7 +22,7 @@ static bool read_if_alive(struct task task, struct task_stat *stat)
            (!task_is_dead(stat) || (!task.tid && stat->threads > 1));
 }
 
-static void watch_end(struct subject *subject, struct named *named)
+static void watch_end(struct open_target *target, struct target_task *named)
 {
     const struct task task = named->task;
     /* The descriptor of a main thread says nothing until the whole process ends. */
@@ -30,15 +30,15 @@ static void watch_end(struct subject *subject, struct named *named)
         named->pidfd = (int)syscall(SYS_pidfd_open, task.tid ? task.tid : task.pid,
                                     task.tid ? PIDFD_OF_THREAD : 0);
     }
-    subject->needs_polling |=
-        named->pidfd < 0 || epoll_ctl(subject->wake_fd, EPOLL_CTL_ADD, named->pidfd,
+    target->needs_polling |=
+        named->pidfd < 0 || epoll_ctl(target->wake_fd, EPOLL_CTL_ADD, named->pidfd,
                                       &(struct epoll_event){.events = EPOLLIN}) != 0;
 }
 
-static bool is_named(const struct subject *subject, struct task task)
+static bool is_named(const struct open_target *target, struct task task)
 {
-    for (size_t i = 0; i < subject->named->len; i++) {
-        const struct task known = subject_named(subject, i)->task;
+    for (size_t i = 0; i < target->named->len; i++) {
+        const struct task known = open_target_task(target, i)->task;
         if (known.pid == task.pid && known.tid == task.tid) {
             return true;
         }
@@ -46,10 +46,10 @@ static bool is_named(const struct subject *subject, struct task task)
     return false;
 }
 
-static bool add_named(struct subject *subject, pid_t id, struct source *source, GError **error)
+static bool add_named(struct open_target *target, pid_t id, struct source *source, GError **error)
 {
-    const bool is_thread = subject->target->kind == TARGET_THREADS;
-    struct named named = {.pidfd = -1, .folder = -1};
+    const bool is_thread = target->request->kind == TARGET_THREADS;
+    struct target_task named = {.pidfd = -1, .folder = -1};
     if (!task_read_identity(id, &named.identity)) {
         return access_is_shortage(errno) ? access_error_shortage(error, errno, 0)
                                          : access_error_task(error, id, ESRCH);
@@ -59,69 +59,69 @@ static bool add_named(struct subject *subject, pid_t id, struct source *source, 
         source_notify(source, "%d is a thread, so its process %d is counted; -t %d counts it alone",
                       id, named.task.pid, id);
     }
-    if (is_named(subject, named.task)) {
+    if (is_named(target, named.task)) {
         return true;
     }
     struct task_stat stat = {0};
-    if (!read_if_alive(named.task, &stat) && !subject->launch) {
+    if (!read_if_alive(named.task, &stat) && !target->launch) {
         return error_failed(error, "%s %d has already ended", is_thread ? "thread" : "process", id);
     }
     named.start = stat.start;
-    watch_end(subject, &named);
+    watch_end(target, &named);
     if (!is_thread) {
         g_autofree char *path = g_strdup_printf("/proc/%d/task", named.task.pid);
         named.folder = open(path, O_PATH | O_CLOEXEC);
     }
-    g_array_append_val(subject->named, named);
-    if (!subject->label) {
-        g_autofree char *name = subject->launch ? g_path_get_basename(subject->target->command[0])
-                                                : g_strdup(stat.name);
-        subject->label = g_strdup_printf("%s %d", name, is_thread ? id : named.task.pid);
+    g_array_append_val(target->named, named);
+    if (!target->label) {
+        g_autofree char *name =
+            target->launch ? g_path_get_basename(target->request->command[0]) : g_strdup(stat.name);
+        target->label = g_strdup_printf("%s %d", name, is_thread ? id : named.task.pid);
     }
     return true;
 }
 
-static bool find_cpus(struct subject *subject, GError **error)
+static bool find_cpus(struct open_target *target, GError **error)
 {
-    const struct target *target = subject->target;
-    subject->label = target->cgroup ? g_strconcat("cgroup ", target->cgroup, NULL)
-                     : target->cpus ? g_strconcat("CPU ", target->cpus, NULL)
+    const struct target *request = target->request;
+    target->label = request->cgroup ? g_strconcat("cgroup ", request->cgroup, NULL)
+                    : request->cpus ? g_strconcat("CPU ", request->cpus, NULL)
                                     : g_strdup("all CPUs");
-    return (subject->cpus = cpu_list_choose(target->cpus, error)) != NULL &&
-           (!target->cgroup || (subject->cgroup = cgroup_open(target->cgroup, error)) >= 0);
+    return (target->cpus = cpu_list_choose(request->cpus, error)) != NULL &&
+           (!request->cgroup || (target->cgroup = cgroup_open(request->cgroup, error)) >= 0);
 }
 
-static bool find(struct subject *subject, bool capture_output, struct source *source,
+static bool find(struct open_target *target, bool capture_output, struct source *source,
                  GError **error)
 {
-    const struct target *target = subject->target;
-    if (subject->wake_fd < 0) {
+    const struct target *request = target->request;
+    if (target->wake_fd < 0) {
         return access_error_shortage(error, errno, 0);
     }
-    if ((target->kind == TARGET_CPUS || target->kind == TARGET_CGROUP) &&
-        !find_cpus(subject, error)) {
+    if ((request->kind == TARGET_CPUS || request->kind == TARGET_CGROUP) &&
+        !find_cpus(target, error)) {
         return false;
     }
-    if (target->command) {
-        subject->launch = launch_new(target->command, capture_output, error);
-        return subject->launch && add_named(subject, launch_pid(subject->launch), source, error);
+    if (request->command) {
+        target->launch = launch_new(request->command, capture_output, error);
+        return target->launch && add_named(target, launch_pid(target->launch), source, error);
     }
-    for (size_t i = 0; i < target->id_count; i++) {
-        if (!add_named(subject, target->ids[i], source, error)) {
+    for (size_t i = 0; i < request->id_count; i++) {
+        if (!add_named(target, request->ids[i], source, error)) {
             return false;
         }
     }
-    if (subject->named->len > 1) {
-        g_autofree char *first = subject->label;
-        subject->label = g_strdup_printf("%s and %u more", first, subject->named->len - 1);
+    if (target->named->len > 1) {
+        g_autofree char *first = target->label;
+        target->label = g_strdup_printf("%s and %u more", first, target->named->len - 1);
     }
     return true;
 }
 
-static void close_named(const struct subject *subject, struct named *named)
+static void close_named(const struct open_target *target, struct target_task *named)
 {
     if (named->pidfd >= 0) {
-        epoll_ctl(subject->wake_fd, EPOLL_CTL_DEL, named->pidfd, NULL);
+        epoll_ctl(target->wake_fd, EPOLL_CTL_DEL, named->pidfd, NULL);
         close(named->pidfd);
     }
     if (named->folder >= 0) {
@@ -130,56 +130,57 @@ static void close_named(const struct subject *subject, struct named *named)
     named->pidfd = named->folder = -1;
 }
 
-struct subject *subject_new(const struct target *target, bool capture_output, struct source *source,
-                            GError **error)
+struct open_target *open_target_new(const struct target *request, bool capture_output,
+                                    struct source *source, GError **error)
 {
-    struct subject *subject = g_new(struct subject, 1);
-    *subject = (struct subject){.target = target,
-                                .named = g_array_new(false, false, sizeof(struct named)),
-                                .cgroup = -1,
-                                .wake_fd = epoll_create1(EPOLL_CLOEXEC)};
-    if (!find(subject, capture_output, source, error)) {
-        subject_free(subject);
+    struct open_target *target = g_new(struct open_target, 1);
+    *target = (struct open_target){.request = request,
+                                   .named = g_array_new(false, false, sizeof(struct target_task)),
+                                   .cgroup = -1,
+                                   .wake_fd = epoll_create1(EPOLL_CLOEXEC)};
+    if (!find(target, capture_output, source, error)) {
+        open_target_free(target);
         return NULL;
     }
-    return subject;
+    return target;
 }
 
-void subject_free(struct subject *subject)
+void open_target_free(struct open_target *target)
 {
-    if (!subject) {
+    if (!target) {
         return;
     }
-    for (size_t i = 0; i < subject->named->len; i++) {
-        close_named(subject, subject_named(subject, i));
+    for (size_t i = 0; i < target->named->len; i++) {
+        close_named(target, open_target_task(target, i));
     }
-    if (subject->cgroup >= 0) {
-        close(subject->cgroup);
+    if (target->cgroup >= 0) {
+        close(target->cgroup);
     }
-    if (subject->wake_fd >= 0) {
-        close(subject->wake_fd);
+    if (target->wake_fd >= 0) {
+        close(target->wake_fd);
     }
-    launch_free(subject->launch);
-    g_clear_pointer(&subject->cpus, g_array_unref);
-    g_array_unref(subject->named);
-    g_free(subject->label);
-    g_free(subject);
+    launch_free(target->launch);
+    g_clear_pointer(&target->cpus, g_array_unref);
+    g_array_unref(target->named);
+    g_free(target->label);
+    g_free(target);
 }
 
-bool subject_names(const struct subject *subject, pid_t pid)
+bool open_target_names(const struct open_target *target, pid_t pid)
 {
-    for (size_t i = 0; i < subject->named->len; i++) {
-        if (subject_named(subject, i)->task.pid == pid && !subject_named(subject, i)->has_ended) {
+    for (size_t i = 0; i < target->named->len; i++) {
+        if (open_target_task(target, i)->task.pid == pid &&
+            !open_target_task(target, i)->has_ended) {
             return true;
         }
     }
     return false;
 }
 
-static bool is_over(const struct subject *subject, const struct named *named)
+static bool is_over(const struct open_target *target, const struct target_task *named)
 {
-    if (subject->launch) {
-        return launch_ended(subject->launch, false, NULL);
+    if (target->launch) {
+        return launch_ended(target->launch, false, NULL);
     }
     if (named->pidfd >= 0) {
         return poll(&(struct pollfd){.fd = named->pidfd, .events = POLLIN}, 1, 0) > 0;
@@ -190,26 +191,26 @@ static bool is_over(const struct subject *subject, const struct named *named)
                                              : !access_is_shortage(errno);
 }
 
-bool subject_check_end(struct subject *subject)
+bool open_target_check_end(struct open_target *target)
 {
-    bool all_ended = subject->named->len > 0;
-    for (size_t i = 0; i < subject->named->len; i++) {
-        struct named *named = subject_named(subject, i);
-        if (!named->has_ended && is_over(subject, named)) {
+    bool all_ended = target->named->len > 0;
+    for (size_t i = 0; i < target->named->len; i++) {
+        struct target_task *named = open_target_task(target, i);
+        if (!named->has_ended && is_over(target, named)) {
             named->has_ended = true;
-            close_named(subject, named);
+            close_named(target, named);
         }
         all_ended &= named->has_ended;
     }
     return all_ended;
 }
 
-bool subject_list(const struct subject *subject, const GArray *others, GArray *tasks)
+bool open_target_list(const struct open_target *target, const GArray *others, GArray *tasks)
 {
     g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
     errno = 0;
-    for (size_t i = 0; i < subject->named->len; i++) {
-        const struct named *named = subject_named(subject, i);
+    for (size_t i = 0; i < target->named->len; i++) {
+        const struct target_task *named = open_target_task(target, i);
         if (task_is_same(named->task, named->start)) {
             g_array_append_vals(named->task.tid ? tasks : pids,
                                 named->task.tid ? (const void *)&named->task : &named->task.pid, 1);
@@ -217,17 +218,17 @@ bool subject_list(const struct subject *subject, const GArray *others, GArray *t
             return false;
         }
     }
-    if (others && subject->target->kind != TARGET_THREADS) {
+    if (others && target->request->kind != TARGET_THREADS) {
         g_array_append_vals(pids, others->data, others->len);
     }
-    return tasks_list(pids, subject_has_descendants(subject), tasks);
+    return tasks_list(pids, open_target_has_descendants(target), tasks);
 }
 
-unsigned subject_thread_count(const struct subject *subject)
+unsigned open_target_thread_count(const struct open_target *target)
 {
     unsigned count = 0;
-    for (size_t i = 0; !subject->cpus && i < subject->named->len; i++) {
-        const struct named *named = subject_named(subject, i);
+    for (size_t i = 0; !target->cpus && i < target->named->len; i++) {
+        const struct target_task *named = open_target_task(target, i);
         struct stat folder;
         if (named->task.tid) {
             count += !named->has_ended;
@@ -239,25 +240,25 @@ unsigned subject_thread_count(const struct subject *subject)
     return count;
 }
 
-uint64_t subject_clock_advance(struct subject *subject)
+uint64_t open_target_clock_advance(struct open_target *target)
 {
     uint64_t advance = 0;
-    for (size_t i = 0; i < subject->named->len; i++) {
-        struct named *named = subject_named(subject, i);
+    for (size_t i = 0; i < target->named->len; i++) {
+        struct target_task *named = open_target_task(target, i);
         const uint64_t before = named->clock;
-        if (subject->cpus || named->task.tid || (named->has_ended && !subject->launch) ||
+        if (target->cpus || named->task.tid || (named->has_ended && !target->launch) ||
             !task_read_process_clock(named->task.pid, &named->clock)) {
             return UINT64_MAX;
         }
         advance += named->clock - before;
     }
-    return subject->named->len > 0 ? advance : UINT64_MAX;
+    return target->named->len > 0 ? advance : UINT64_MAX;
 }
 
-pid_t subject_find_transformed(const struct subject *subject)
+pid_t open_target_find_transformed(const struct open_target *target)
 {
-    for (size_t i = 0; i < subject->named->len; i++) {
-        const struct named *named = subject_named(subject, i);
+    for (size_t i = 0; i < target->named->len; i++) {
+        const struct target_task *named = open_target_task(target, i);
         struct task_identity now;
         if (task_read_identity(named->task.pid, &now) &&
             (now.user != named->identity.user || now.group != named->identity.group ||

@@ -6,19 +6,19 @@
 #include "backend/target/tasks.h"
 
 /* A process or a thread that the user named, or the command. */
-struct named {
+struct target_task {
     struct task task; /* the tid is 0 for a process */
     uint64_t start;
     struct task_identity identity; /* as it was found */
     int pidfd, folder;             /* or -1 */
     bool has_ended;
-    uint64_t clock; /* its CPU time at the last subject_clock_advance */
+    uint64_t clock; /* its CPU time at the last open_target_clock_advance */
 };
 
-struct subject {
-    const struct target *target;
+struct open_target {
+    const struct target *request;
     char *label;
-    GArray *named;         /* struct named */
+    GArray *named;         /* struct target_task */
     GArray *cpus;          /* the online ones that are counted; NULL for a target of tasks */
     int cgroup;            /* or -1 */
     struct launch *launch; /* or NULL; it waits for launch_start */
@@ -29,31 +29,31 @@ struct subject {
 struct source;
 
 /* Gives `source`, if not NULL, its notices. */
-struct subject *subject_new(const struct target *target, bool capture_output, struct source *source,
-                            GError **error);
-void subject_free(struct subject *subject);
+struct open_target *open_target_new(const struct target *request, bool capture_output,
+                                    struct source *source, GError **error);
+void open_target_free(struct open_target *target);
 
-static inline struct named *subject_named(const struct subject *subject, size_t index)
+static inline struct target_task *open_target_task(const struct open_target *target, size_t index)
 {
-    return &g_array_index(subject->named, struct named, index);
+    return &g_array_index(target->named, struct target_task, index);
 }
 
-static inline bool subject_has_descendants(const struct subject *subject)
+static inline bool open_target_has_descendants(const struct open_target *target)
 {
-    return subject->target->kind != TARGET_THREADS && !subject->target->no_children;
+    return target->request->kind != TARGET_THREADS && !target->request->no_children;
 }
 
 /* Whether the process, or a thread of it, is named and has not ended. */
-bool subject_names(const struct subject *subject, pid_t pid);
+bool open_target_names(const struct open_target *target, pid_t pid);
 /* Looks whether everything that is named has ended. False when nothing is named. */
-bool subject_check_end(struct subject *subject);
+bool open_target_check_end(struct open_target *target);
 /* Appends the target's threads as tasks_list does. `others` (pid_t, or NULL) are processes that
  * are known to belong to it, which finds them even when they are orphans. */
-bool subject_list(const struct subject *subject, const GArray *others, GArray *tasks);
+bool open_target_list(const struct open_target *target, const GArray *others, GArray *tasks);
 
 /* The live threads of what is named; 0 for CPUs. */
-unsigned subject_thread_count(const struct subject *subject);
+unsigned open_target_thread_count(const struct open_target *target);
 /* The CPU time that the named processes have taken since the last call; UINT64_MAX if unknown. */
-uint64_t subject_clock_advance(struct subject *subject);
+uint64_t open_target_clock_advance(struct open_target *target);
 /* A named process whose privileges are no longer those that it was found with, or 0. */
-pid_t subject_find_transformed(const struct subject *subject);
+pid_t open_target_find_transformed(const struct open_target *target);

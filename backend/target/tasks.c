@@ -253,21 +253,21 @@ bool tasks_list(const GArray *pids, bool descendants, GArray *tasks)
     return true;
 }
 
-struct birth_watch birth_watch_open(void)
+struct fork_watch fork_watch_open(void)
 {
-    struct birth_watch watch = {.fd = open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC)};
-    birth_watch_check(&watch);
+    struct fork_watch watch = {.fd = open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC)};
+    fork_watch_check(&watch);
     return watch;
 }
 
-void birth_watch_close(struct birth_watch *watch)
+void fork_watch_close(struct fork_watch *watch)
 {
     if (watch->fd >= 0) {
         close(watch->fd);
     }
 }
 
-bool birth_watch_check(struct birth_watch *watch)
+bool fork_watch_check(struct fork_watch *watch)
 {
     char now[sizeof watch->last] = "";
     const bool differs = watch->fd < 0 || pread(watch->fd, now, sizeof now - 1, 0) <= 0 ||

@@ -63,12 +63,12 @@ bool tasks_show_migrations(void);
 bool tasks_list(const GArray *pids, bool descendants, GArray *tasks);
 
 /* Tells cheaply that no task has been created, anywhere. */
-struct birth_watch {
+struct fork_watch {
     int fd;
     char last[16];
 };
 
-struct birth_watch birth_watch_open(void);
-void birth_watch_close(struct birth_watch *watch);
+struct fork_watch fork_watch_open(void);
+void fork_watch_close(struct fork_watch *watch);
 /* Whether one may have been since the last call. */
-bool birth_watch_check(struct birth_watch *watch);
+bool fork_watch_check(struct fork_watch *watch);

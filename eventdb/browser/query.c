@@ -14,21 +14,21 @@ enum node_kind {
     NODE_NOT,
 };
 
-struct node {
+struct query_node {
     enum node_kind kind;
     size_t field; /* of a word: an offset in struct query_subject */
     char *word;
-    struct node *first, *next; /* children, and the next sibling */
+    struct query_node *first, *next; /* children, and the next sibling */
 };
 
 struct query {
     GPtrArray *nodes;
-    struct node *root;
+    struct query_node *root;
     GPtrArray *wanted; /* the words that are neither negated nor for a list */
     char *whole_name;  /* the only such word, between spaces; or NULL */
 };
 
-struct parser {
+struct query_parser {
     struct query *query;
     const char *text, *next;
     unsigned depth;
@@ -46,27 +46,28 @@ static const struct field {
 
 static void free_node(void *data)
 {
-    struct node *node = data;
+    struct query_node *node = data;
     g_free(node->word);
     g_free(node);
 }
 
-static struct node *add_node(struct parser *parser, enum node_kind kind)
+static struct query_node *add_node(struct query_parser *parser, enum node_kind kind)
 {
-    struct node *node = g_new0(struct node, 1);
+    struct query_node *node = g_new0(struct query_node, 1);
     node->kind = kind;
     g_ptr_array_add(parser->query->nodes, node);
     return node;
 }
 
-static struct node *refuse(const struct parser *parser, const char *at, const char *cause)
+static struct query_node *refuse(const struct query_parser *parser, const char *at,
+                                 const char *cause)
 {
     g_autofree char *before = g_utf8_make_valid(parser->text, at - parser->text);
     error_usage(parser->error, "query, column %ld: %s", g_utf8_strlen(before, -1) + 1, cause);
     return NULL;
 }
 
-static char peek(struct parser *parser)
+static char peek(struct query_parser *parser)
 {
     parser->next += strspn(parser->next, SPACES);
     return *parser->next;
@@ -82,7 +83,7 @@ static char *code_word(const char *word)
                : NULL;
 }
 
-static struct node *parse_word(struct parser *parser)
+static struct query_node *parse_word(struct query_parser *parser)
 {
     const struct field *field = FIELDS;
     while (g_ascii_strncasecmp(parser->next, field->prefix, strlen(field->prefix)) != 0) {
@@ -99,7 +100,7 @@ static struct node *parse_word(struct parser *parser)
     }
     parser->next = start + length + (is_quoted ? 2 : 0);
     g_autofree char *word = g_ascii_strdown(start + is_quoted, (gssize)length);
-    struct node *node = add_node(parser, NODE_WORD);
+    struct query_node *node = add_node(parser, NODE_WORD);
     node->field = field->offset;
     if (node->field == FIELD(codes)) {
         node->word = code_word(word);
@@ -113,9 +114,9 @@ static struct node *parse_word(struct parser *parser)
     return node;
 }
 
-static struct node *parse_list(struct parser *parser, enum node_kind kind);
+static struct query_node *parse_list(struct query_parser *parser, enum node_kind kind);
 
-static struct node *parse_operand(struct parser *parser)
+static struct query_node *parse_operand(struct query_parser *parser)
 {
     const char first = peek(parser);
     const char *start = parser->next;
@@ -126,7 +127,7 @@ static struct node *parse_operand(struct parser *parser)
         return refuse(parser, start, "nested more than 100 deep");
     }
     parser->next++;
-    struct node *node = NULL;
+    struct query_node *node = NULL;
     if (first == '!') {
         parser->is_negated = !parser->is_negated;
         node = add_node(parser, NODE_NOT);
@@ -143,10 +144,10 @@ static struct node *parse_operand(struct parser *parser)
     return node;
 }
 
-static struct node *parse_list(struct parser *parser, enum node_kind kind)
+static struct query_node *parse_list(struct query_parser *parser, enum node_kind kind)
 {
-    struct node *list = add_node(parser, kind);
-    for (struct node **end = &list->first;; end = &(*end)->next) {
+    struct query_node *list = add_node(parser, kind);
+    for (struct query_node **end = &list->first;; end = &(*end)->next) {
         *end = kind == NODE_ANY ? parse_list(parser, NODE_ALL) : parse_operand(parser);
         if (!*end) {
             return NULL;
@@ -163,7 +164,7 @@ struct query *query_parse(const char *text, GError **error)
     struct query *query = g_new0(struct query, 1);
     query->nodes = g_ptr_array_new_with_free_func(free_node);
     query->wanted = g_ptr_array_new();
-    struct parser parser = {.query = query, .text = text, .next = text, .error = error};
+    struct query_parser parser = {.query = query, .text = text, .next = text, .error = error};
     if (strlen(text) > QUERY_MAX_LENGTH) {
         error_usage(error, "the query is longer than the limit of %d bytes", QUERY_MAX_LENGTH);
     } else {
@@ -190,7 +191,7 @@ void query_free(struct query *query)
     g_free(query);
 }
 
-static bool holds(const struct node *node, const struct query_subject *subject)
+static bool holds(const struct query_node *node, const struct query_subject *subject)
 {
     if (node->kind == NODE_WORD) {
         return strstr(G_STRUCT_MEMBER(const char *, subject, node->field), node->word) != NULL;
@@ -199,7 +200,7 @@ static bool holds(const struct node *node, const struct query_subject *subject)
         return !holds(node->first, subject);
     }
     const bool decides = node->kind == NODE_ANY;
-    for (const struct node *child = node->first; child; child = child->next) {
+    for (const struct query_node *child = node->first; child; child = child->next) {
         if (holds(child, subject) == decides) {
             return decides;
         }

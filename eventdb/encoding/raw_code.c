@@ -5,12 +5,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct place {
+struct term_bits {
     const char *term, *bits;
 };
 
 /* As in Linux's arch/x86/events. Each layout starts with the event and the unit mask. */
-static const struct place INTEL[] = {
+static const struct term_bits INTEL[] = {
     {"event", "config:0-7"},      {"umask", "config:8-15,40-47"},  {"cmask", "config:24-31"},
     {"inv", "config:23"},         {"edge", "config:18"},           {"any", "config:21"},
     {"pc", "config:19"},          {"in_tx", "config:32"},          {"in_tx_cp", "config:33"},
@@ -18,17 +18,17 @@ static const struct place INTEL[] = {
     {"frontend", "config1:0-23"}, {"snoop_rsp", "config1:0-63"},   {0},
 };
 
-static const struct place AMD[] = {
+static const struct term_bits AMD[] = {
     {"event", "config:0-7,32-35"}, {"umask", "config:8-15"}, {"cmask", "config:24-31"},
     {"inv", "config:23"},          {"edge", "config:18"},    {0},
 };
 
-static const struct place WHOLE[] = {{"event", "config:0-63"}, {0}};
+static const struct term_bits WHOLE[] = {{"event", "config:0-63"}, {0}};
 
 /* The user, kernel, interrupt and enable bits, which the kernel sets by itself. */
 #define X86_CONTROL_BITS UINT64_C(0x530000)
 
-static const struct place *places_of(const struct core *core)
+static const struct term_bits *places_of(const struct core *core)
 {
     if (!text_equal_caseless(core->arch, "x86")) {
         return WHOLE;
@@ -36,7 +36,7 @@ static const struct place *places_of(const struct core *core)
     return text_list_has("AMD Hygon", core->vendor) ? AMD : INTEL;
 }
 
-static bool locate(const struct place *places, const char *name, char *bits, size_t size)
+static bool locate(const struct term_bits *places, const char *name, char *bits, size_t size)
 {
     for (; places->term; places++) {
         if (text_equal_caseless(places->term, name)) {
@@ -64,7 +64,7 @@ static bool locate_whole(const char *pmu G_GNUC_UNUSED, const char *name, char *
 
 term_locator *raw_code_layout(const struct core *core)
 {
-    const struct place *places = places_of(core);
+    const struct term_bits *places = places_of(core);
     return places == INTEL ? locate_intel : places == AMD ? locate_amd : locate_whole;
 }
 
@@ -92,7 +92,7 @@ bool raw_code_of(const struct core *core, const struct event *event, struct conf
     if (event->pmu || !event->has_code || event->kind != EVENT_COUNTED) {
         return false;
     }
-    const struct place *places = places_of(core);
+    const struct term_bits *places = places_of(core);
     return terms_deposit(places[0].bits, event->code, config) &&
            (event->umask == 0 ||
             (places[1].term && terms_deposit(places[1].bits, event->umask, config))) &&
@@ -124,13 +124,13 @@ static const char *extra_register(const struct event *event)
 void raw_code_split(const struct core *core, struct config config, struct event *event,
                     GString *terms)
 {
-    const struct place *places = places_of(core);
+    const struct term_bits *places = places_of(core);
     g_string_truncate(terms, 0);
     event->has_code = true;
     event->code = terms_extract(places[0].bits, &config);
     event->umask = places[1].term ? terms_extract(places[1].bits, &config) : 0;
     config.words[0] &= ~X86_CONTROL_BITS;
-    for (const struct place *place = places + 1;
+    for (const struct term_bits *place = places + 1;
          config.words[0] && place->term && g_str_has_prefix(place->bits, "config:"); place++) {
         const uint64_t value = terms_extract(place->bits, &config);
         if (value) {

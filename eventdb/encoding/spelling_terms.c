@@ -8,7 +8,7 @@
 #include "eventdb/host/pmu.h"
 
 /* The terms of one spelling, with each event's name replaced by its own terms. */
-struct expansion {
+struct expanded_terms {
     const struct spelling *spelling;
     const char *pmu;       /* in sysfs; NULL where this machine lacks it */
     const char *asked_pmu; /* NULL for the core's */
@@ -19,13 +19,13 @@ struct expansion {
     struct term unknown;       /* the last name that neither knows */
 };
 
-static void append_terms(struct expansion *expansion, const char *terms, size_t length)
+static void append_terms(struct expanded_terms *expansion, const char *terms, size_t length)
 {
     g_string_append(expansion->terms, expansion->terms->len > 0 && length > 0 ? "," : "");
     g_string_append_len(expansion->terms, terms, (gssize)length);
 }
 
-static const struct event *find_named(const struct expansion *expansion, const char *name)
+static const struct event *find_named(const struct expanded_terms *expansion, const char *name)
 {
     const struct event *event = core_find_event(spelling_core(expansion->spelling), name);
     if (!event && !expansion->asked_pmu) {
@@ -34,7 +34,7 @@ static const struct event *find_named(const struct expansion *expansion, const c
     return event && event_uses_core_counter(event) == !expansion->asked_pmu ? event : NULL;
 }
 
-static bool is_term(const struct expansion *expansion, const char *name)
+static bool is_term(const struct expanded_terms *expansion, const char *name)
 {
     const struct core *core = spelling_core(expansion->spelling);
     char place[64];
@@ -42,7 +42,7 @@ static bool is_term(const struct expansion *expansion, const char *name)
                           : raw_code_layout(core)(core->name, name, place, sizeof place);
 }
 
-static bool expand_name(struct expansion *expansion, const char *name)
+static bool expand_name(struct expanded_terms *expansion, const char *name)
 {
     const struct core *core = spelling_core(expansion->spelling);
     uint64_t raw = 0;
@@ -68,7 +68,7 @@ static bool expand_name(struct expansion *expansion, const char *name)
     return named != NULL;
 }
 
-static void expand(struct expansion *expansion, const char *terms)
+static void expand(struct expanded_terms *expansion, const char *terms)
 {
     struct term term;
     for (const char *start = terms; term_next(&terms, &term); start = terms) {
@@ -87,7 +87,7 @@ static void expand(struct expansion *expansion, const char *terms)
 }
 
 /* Replaces the error with one that suggests names, where a name was misspelt. */
-static void suggest(const struct expansion *expansion, GError **error)
+static void suggest(const struct expanded_terms *expansion, GError **error)
 {
     if (!*expansion->unknown.name) {
         return;
@@ -108,7 +108,7 @@ static void suggest(const struct expansion *expansion, GError **error)
     }
 }
 
-static const struct event *on_core(const struct expansion *expansion, GError **error)
+static const struct event *on_core(const struct expanded_terms *expansion, GError **error)
 {
     const struct spelling *spelling = expansion->spelling;
     const struct core *core = spelling_core(spelling);
@@ -134,7 +134,7 @@ static const struct event *on_core(const struct expansion *expansion, GError **e
     return spelling_raw(spelling, config, named);
 }
 
-static const struct event *on_other(const struct expansion *expansion, GError **error)
+static const struct event *on_other(const struct expanded_terms *expansion, GError **error)
 {
     struct config config = {0};
     const bool has_fixed_type = text_list_has("software tracepoint", expansion->asked_pmu);
@@ -178,11 +178,11 @@ const struct event *spelling_with_terms(const struct spelling *spelling, const c
     }
     g_auto(GStrv) instances = !is_core && machine->is_host ? pmu_instances(pmu) : g_new0(char *, 1);
     g_autoptr(GString) expanded = g_string_new(NULL);
-    struct expansion expansion = {.spelling = spelling,
-                                  .pmu = is_core ? type->pmu : instances[0],
-                                  .asked_pmu = is_core ? NULL : pmu,
-                                  .terms = expanded,
-                                  .listed = {.scale = 1}};
+    struct expanded_terms expansion = {.spelling = spelling,
+                                       .pmu = is_core ? type->pmu : instances[0],
+                                       .asked_pmu = is_core ? NULL : pmu,
+                                       .terms = expanded,
+                                       .listed = {.scale = 1}};
     expand(&expansion, terms);
     if (expansion.term_count == 0) {
         error_usage(error, "no event between the slashes");

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-struct parser {
+struct formula_parser {
     const char *text, *at;
     struct formula_builder *builder;
     unsigned nesting;
@@ -30,14 +30,14 @@ static const struct function {
     {"strcmp_cpuid_str", FORMULA_MATCHES_ID},
 };
 
-static bool parse_expression(struct parser *parser, unsigned *node);
+static bool parse_expression(struct formula_parser *parser, unsigned *node);
 
-static bool refuse(const struct parser *parser, const char *cause)
+static bool refuse(const struct formula_parser *parser, const char *cause)
 {
     return error_usage(parser->error, "column %td: %s", parser->at - parser->text + 1, cause);
 }
 
-static char peek(struct parser *parser)
+static char peek(struct formula_parser *parser)
 {
     while (g_ascii_isspace(*parser->at)) {
         parser->at++;
@@ -45,7 +45,7 @@ static char peek(struct parser *parser)
     return *parser->at;
 }
 
-static bool take(struct parser *parser, char sign)
+static bool take(struct formula_parser *parser, char sign)
 {
     const bool found = peek(parser) == sign;
     parser->at += found;
@@ -57,7 +57,7 @@ static bool is_word_character(char character)
     return g_ascii_isalnum(character) || (character && strchr("_.:@?", character));
 }
 
-static bool take_keyword(struct parser *parser, const char *keyword)
+static bool take_keyword(struct formula_parser *parser, const char *keyword)
 {
     const size_t length = strlen(keyword);
     peek(parser);
@@ -83,7 +83,7 @@ static const char *scan_word(const char *at, GString *word)
 }
 
 /* Takes in bare hyphens as far as they give a known name, so that page-faults needs no escape. */
-static char *take_word(struct parser *parser)
+static char *take_word(struct formula_parser *parser)
 {
     enum {
         MOST_HYPHENS = 5
@@ -104,7 +104,8 @@ static char *take_word(struct parser *parser)
     return g_string_free(g_string_truncate(word, length), false);
 }
 
-static bool add_named(struct parser *parser, enum formula_op op, const char *name, unsigned *node)
+static bool add_named(struct formula_parser *parser, enum formula_op op, const char *name,
+                      unsigned *node)
 {
     if (!*name) {
         return refuse(parser, *parser->at ? "expected a name, a number or (" : "it ends too soon");
@@ -124,7 +125,7 @@ static bool add_named(struct parser *parser, enum formula_op op, const char *nam
     return true;
 }
 
-static bool parse_arguments(struct parser *parser, enum formula_op op, unsigned *node)
+static bool parse_arguments(struct formula_parser *parser, enum formula_op op, unsigned *node)
 {
     if (formula_arity(op) == 0) {
         g_autofree char *name = take_word(parser);
@@ -141,12 +142,12 @@ static bool parse_arguments(struct parser *parser, enum formula_op op, unsigned 
     return true;
 }
 
-static bool take_closing(struct parser *parser)
+static bool take_closing(struct formula_parser *parser)
 {
     return take(parser, ')') || refuse(parser, "expected )");
 }
 
-static bool parse_word(struct parser *parser, unsigned *node)
+static bool parse_word(struct formula_parser *parser, unsigned *node)
 {
     const char *start = parser->at;
     g_autofree char *word = take_word(parser);
@@ -162,7 +163,7 @@ static bool parse_word(struct parser *parser, unsigned *node)
     return refuse(parser, "unknown function");
 }
 
-static bool parse_primary(struct parser *parser, unsigned *node)
+static bool parse_primary(struct formula_parser *parser, unsigned *node)
 {
     if (take(parser, '(')) {
         return parse_expression(parser, node) && take_closing(parser);
@@ -187,7 +188,7 @@ static bool parse_primary(struct parser *parser, unsigned *node)
     return parse_word(parser, node);
 }
 
-static bool parse_unary(struct parser *parser, unsigned *node)
+static bool parse_unary(struct formula_parser *parser, unsigned *node)
 {
     bool is_negated = false;
     while (take(parser, '-')) {
@@ -203,14 +204,14 @@ static bool parse_unary(struct parser *parser, unsigned *node)
     return true;
 }
 
-static bool check_size(const struct parser *parser)
+static bool check_size(const struct formula_parser *parser)
 {
     return (parser->nesting <= FORMULA_MAX_DEPTH &&
             !formula_builder_is_too_large(parser->builder)) ||
            refuse(parser, "past the limit of 400 levels or 200,000 terms");
 }
 
-static bool parse_infix(struct parser *parser, int least_precedence, unsigned *node)
+static bool parse_infix(struct formula_parser *parser, int least_precedence, unsigned *node)
 {
     if (!parse_unary(parser, node)) {
         return false;
@@ -232,7 +233,7 @@ static bool parse_infix(struct parser *parser, int least_precedence, unsigned *n
     }
 }
 
-static bool parse_expression(struct parser *parser, unsigned *node)
+static bool parse_expression(struct formula_parser *parser, unsigned *node)
 {
     parser->nesting++;
     if (!check_size(parser) || !parse_infix(parser, 1, node)) {
@@ -251,7 +252,7 @@ static bool parse_expression(struct parser *parser, unsigned *node)
     return check_size(parser);
 }
 
-static struct formula *parse_whole(struct parser *parser)
+static struct formula *parse_whole(struct formula_parser *parser)
 {
     parser->at = parser->text;
     parser->builder = formula_builder_new();
@@ -266,13 +267,13 @@ static struct formula *parse_whole(struct parser *parser)
 struct formula *formula_parse(const char *text, formula_name_test *is_name, void *context,
                               GError **error)
 {
-    return parse_whole(
-        &(struct parser){.text = text, .is_name = is_name, .context = context, .error = error});
+    return parse_whole(&(struct formula_parser){
+        .text = text, .is_name = is_name, .context = context, .error = error});
 }
 
 struct formula *formula_parse_flat(const char *text, size_t operand_count, GError **error)
 {
-    return parse_whole(&(struct parser){
+    return parse_whole(&(struct formula_parser){
         .text = text, .is_flat = true, .operand_count = operand_count, .error = error});
 }
 

@@ -19,7 +19,7 @@ enum {
     MAPFILE_LEVELS = 4, /* arch/arm64/arm/cmn/sys is the deepest */
 };
 
-struct walk {
+struct folder_walk {
     struct import import;
     GPtrArray *files;
     size_t entries;
@@ -44,7 +44,7 @@ static const char *why_no_core(const char *path)
     return g_str_has_suffix(path, "/sys") ? "it describes devices of a chip, not a core" : NULL;
 }
 
-static bool gather(struct walk *walk, const char *folder, unsigned depth, GError **error)
+static bool gather(struct folder_walk *walk, const char *folder, unsigned depth, GError **error)
 {
     g_auto(GStrv) names = folder_list(folder);
     if (!names[0] && access(folder, R_OK | X_OK) != 0) {
@@ -180,7 +180,7 @@ static bool load_mapfile(struct mapfile *map, const char *file, GError **error)
            (read_rows(map, error) && (map->is_perfmon || read_shared_events(map, error)));
 }
 
-static void dispatch(struct walk *walk, const json_t *root, bool alone)
+static void dispatch(struct folder_walk *walk, const json_t *root, bool alone)
 {
     struct import *import = &walk->import;
     g_autofree char *whole = g_canonicalize_filename(import->path, NULL);
@@ -202,7 +202,7 @@ static void dispatch(struct walk *walk, const json_t *root, bool alone)
     }
 }
 
-static bool read_files(struct walk *walk, bool alone, GError **error)
+static bool read_files(struct folder_walk *walk, bool alone, GError **error)
 {
     struct import *import = &walk->import;
     for (guint i = 0; i < walk->files->len; i++) {
@@ -239,7 +239,7 @@ static void finish_drafts(struct import *import)
     import->totals.cores = g_hash_table_size(processors);
 }
 
-static bool import_all(struct walk *walk, const char *path, GError **error)
+static bool import_all(struct folder_walk *walk, const char *path, GError **error)
 {
     struct stat file;
     if (stat(path, &file) != 0) {
@@ -273,9 +273,9 @@ bool import_path(const char *path, const struct import_listener *listener,
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     g_autoptr(GHashTable) shared = text_table_new(NULL, release_json);
-    struct walk walk = {.import = {.listener = listener, .drafts = drafts},
-                        .files = files,
-                        .map = {.rows = rows, .shared = shared}};
+    struct folder_walk walk = {.import = {.listener = listener, .drafts = drafts},
+                               .files = files,
+                               .map = {.rows = rows, .shared = shared}};
     const bool done = import_all(&walk, path, error);
     *totals = walk.import.totals;
     g_free(walk.map.folder);

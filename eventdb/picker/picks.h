@@ -21,7 +21,7 @@ struct picks *picks_new(const struct machine *machine, const char *const *items,
                         const struct stored_counts *stored, GError **error);
 void picks_free(struct picks *picks);
 
-enum verdict {
+enum pick_verdict {
     VERDICT_PICKED,
     VERDICT_FITS,        /* it costs the others no coverage */
     VERDICT_MULTIPLEXES, /* it needs another group */
@@ -31,7 +31,7 @@ enum verdict {
 
 /* What picking `name` would do. Unless `words` is NULL, *words gets that as a sentence without a
  * final stop, to free with g_free. */
-enum verdict picks_judge(const struct picks *picks, const char *name, char **words);
+enum pick_verdict picks_judge(const struct picks *picks, const char *name, char **words);
 
 /* Whether one of its rows can have a number on the machine. */
 bool picks_can_count(const struct picks *picks, const struct row *row);

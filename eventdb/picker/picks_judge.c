@@ -59,12 +59,12 @@ static char *explain_turns(const struct picks *before, const struct picks *after
     return words;
 }
 
-static enum verdict judge_room(const struct picks *picks, const char *name, char **words)
+static enum pick_verdict judge_room(const struct picks *picks, const char *name, char **words)
 {
     g_auto(GStrv) items = picks_items_with(picks, name);
     g_autoptr(GError) error = NULL;
     struct picks *after = picks_new(picks->machine, (const char *const *)items, NULL, &error);
-    enum verdict verdict = after ? VERDICT_FITS : VERDICT_IMPOSSIBLE;
+    enum pick_verdict verdict = after ? VERDICT_FITS : VERDICT_IMPOSSIBLE;
     if (after && count_partial_groups(after->plan) > count_partial_groups(picks->plan)) {
         verdict = VERDICT_MULTIPLEXES;
     }
@@ -92,12 +92,12 @@ static char *explain_coverage(const struct picks *picks, const struct row *row)
                : g_strdup_printf("it gets its counters %.0f%% of the time", 100 * coverage);
 }
 
-enum verdict picks_judge(const struct picks *picks, const char *name, char **words)
+enum pick_verdict picks_judge(const struct picks *picks, const char *name, char **words)
 {
     g_autoptr(GError) error = NULL;
     struct selection *own = picks_select(picks, name, &error);
     g_autofree char *reason = g_strdup(own ? find_flaw(own) : error->message);
-    enum verdict verdict = reason ? VERDICT_IMPOSSIBLE : VERDICT_FITS;
+    enum pick_verdict verdict = reason ? VERDICT_IMPOSSIBLE : VERDICT_FITS;
     if (!reason && !picks->stored && picks->machine->is_host) {
         reason = describe_obstacle(picks->machine, name);
         verdict = reason ? VERDICT_NOT_HERE : verdict;

@@ -12,7 +12,7 @@ enum {
 
 #define NO_PLACEMENT SIZE_MAX
 
-struct draft {
+struct plan_draft {
     const struct selection *selection;
     const bool *alone;
     struct pools *pools;
@@ -28,20 +28,20 @@ struct binder {
     size_t *scores;       /* by group; all 0 between uses */
 };
 
-static void start_group(struct draft *draft, struct plan_group group)
+static void start_group(struct plan_draft *draft, struct plan_group group)
 {
     group.first = draft->placements->len;
     g_array_append_val(draft->groups, group);
 }
 
-static void place(struct draft *draft, size_t event, int counter)
+static void place(struct plan_draft *draft, size_t event, int counter)
 {
     const struct placement placement = {event, draft->groups->len - 1, counter};
     g_array_append_val(draft->placements, placement);
     g_array_index(draft->groups, struct plan_group, placement.group).count++;
 }
 
-static void add_unlimited(struct draft *draft)
+static void add_unlimited(struct plan_draft *draft)
 {
     for (int apart = 0; apart < 2; apart++) {
         for (size_t i = 0, members = 0; i < draft->selection->events->len; i++) {
@@ -83,7 +83,7 @@ static int resident_counter(const struct pool *pool, const struct seating *seati
     return PLAN_NO_COUNTER;
 }
 
-static void add_share(struct draft *draft, const struct pool *pool, const struct share *share,
+static void add_share(struct plan_draft *draft, const struct pool *pool, const struct share *share,
                       struct plan_group group)
 {
     const bool is_resident = share->pinned && !share->starved;
@@ -106,7 +106,7 @@ static void add_share(struct draft *draft, const struct pool *pool, const struct
     }
 }
 
-static void add_pool(struct draft *draft, struct pool *pool)
+static void add_pool(struct plan_draft *draft, struct pool *pool)
 {
     g_autoptr(GArray) shares = share_pool(draft->pools, pool, draft->alone);
     if (pool->is_unproven) {
@@ -176,7 +176,7 @@ static size_t *bind_events(const struct binder *binder, const size_t *events, si
     return bound;
 }
 
-static char *explain_split(const struct draft *draft, const GArray *brace)
+static char *explain_split(const struct plan_draft *draft, const GArray *brace)
 {
     const struct pool *seen = NULL;
     bool is_mixed = false;
@@ -219,7 +219,8 @@ static bool is_together(const struct plan *plan, const size_t *bound, size_t cou
     return true;
 }
 
-static void check_brace(const struct draft *draft, const struct binder *binder, const GArray *brace)
+static void check_brace(const struct plan_draft *draft, const struct binder *binder,
+                        const GArray *brace)
 {
     const size_t *events = &g_array_index(brace, size_t, 0);
     g_autofree size_t *bound = bind_events(binder, events, brace->len);
@@ -237,7 +238,7 @@ static void check_brace(const struct draft *draft, const struct binder *binder, 
     }
 }
 
-static void bind_rows(const struct draft *draft, struct plan *plan)
+static void bind_rows(const struct plan_draft *draft, struct plan *plan)
 {
     const struct selection *selection = draft->selection;
     g_autofree size_t *first = g_new(size_t, selection->events->len + 1);
@@ -263,12 +264,12 @@ static void bind_rows(const struct draft *draft, struct plan *plan)
 
 struct plan *plan_new(const struct selection *selection, const struct plan_limits *limits)
 {
-    struct draft draft = {.selection = selection,
-                          .alone = limits ? limits->alone : NULL,
-                          .pools = pools_new(selection, limits),
-                          .groups = g_array_new(false, false, sizeof(struct plan_group)),
-                          .placements = g_array_new(false, false, sizeof(struct placement)),
-                          .warnings = g_ptr_array_new_with_free_func(g_free)};
+    struct plan_draft draft = {.selection = selection,
+                               .alone = limits ? limits->alone : NULL,
+                               .pools = pools_new(selection, limits),
+                               .groups = g_array_new(false, false, sizeof(struct plan_group)),
+                               .placements = g_array_new(false, false, sizeof(struct placement)),
+                               .warnings = g_ptr_array_new_with_free_func(g_free)};
     for (size_t i = 0; i < draft.pools->all->len; i++) {
         add_pool(&draft, g_ptr_array_index(draft.pools->all, i));
     }

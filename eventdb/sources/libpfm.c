@@ -141,7 +141,7 @@ void libpfm_list_cores(GPtrArray *headers)
     }
 }
 
-struct walk {
+struct libpfm_walk {
     struct core *core;
     const pfm_pmu_info_t *pmu;
     pfm_event_info_t event;
@@ -149,7 +149,7 @@ struct walk {
 };
 
 /* On x86 a name can stand for a counter mask or an extra register, which only encoding shows. */
-static bool encode(const struct walk *walk, const char *mask, struct config *config)
+static bool encode(const struct libpfm_walk *walk, const char *mask, struct config *config)
 {
     if (!g_str_equal(ARCH, "x86")) {
         config->words[0] = walk->event.code;
@@ -173,7 +173,7 @@ static bool encode(const struct walk *walk, const char *mask, struct config *con
            (config->words[0] & 0xffff) != 0;
 }
 
-static void add_event(struct walk *walk, const char *mask, const char *description)
+static void add_event(struct libpfm_walk *walk, const char *mask, const char *description)
 {
     g_string_assign(walk->name, walk->event.name);
     if (mask) {
@@ -194,7 +194,7 @@ static void add_event(struct walk *walk, const char *mask, const char *descripti
     }
 }
 
-static void add_with_masks(struct walk *walk)
+static void add_with_masks(struct libpfm_walk *walk)
 {
     add_event(walk, NULL, walk->event.desc);
     for (int i = 0; i < walk->event.nattrs; i++) {
@@ -224,7 +224,7 @@ void libpfm_add_events(struct core *core)
         }
         core->origins |= ORIGIN_LIBPFM;
         for (int next = pmu->first_event; next != -1; next = library.pfm_get_event_next(next)) {
-            struct walk walk = {core, pmu, {.size = sizeof walk.event}, name, terms};
+            struct libpfm_walk walk = {core, pmu, {.size = sizeof walk.event}, name, terms};
             if (library.pfm_get_event_info(next, PFM_OS_NONE, &walk.event) == PFM_SUCCESS) {
                 add_with_masks(&walk);
             }

@@ -36,7 +36,7 @@ static void expect(const struct setup *setup, const char *blamed, const char *wo
     g_autoptr(GString) said = g_string_new(NULL);
     for (guint i = 1; i < findings->len; i++) {
         const struct finding *finding = findings->pdata[i];
-        if (finding->verdict >= VERDICT_LIMITED) {
+        if (finding->verdict >= FINDING_LIMITED) {
             g_string_append_printf(checks, "%s ", finding->check);
             g_string_append_printf(said, "%s; %s\n", finding->text,
                                    finding->fix ? finding->fix : "");

@@ -247,16 +247,16 @@ static void precision_is_for_samples_alone(void **state G_GNUC_UNUSED)
     boot_sapphire_rapids();
     assert_string_equal(count("cycles:pp"), "|0:0");
 
-    struct subject *subject = subject_new(ourselves(), false, model.source, NULL);
+    struct open_target *target = open_target_new(ourselves(), false, model.source, NULL);
     struct prober prober;
-    assert_true(prober_init(&prober, subject, NULL));
+    assert_true(prober_init(&prober, target, NULL));
     prober.is_for_samples = true;
-    struct trigger *trigger = trigger_new(&prober, model.host, "cycles:pp", 0, NULL);
-    assert_non_null(trigger);
-    assert_int_equal(g_array_index(trigger->encodings, struct encoding, 0).attr.precise_ip, 2);
-    trigger_free(trigger);
+    struct sample_event *event = sample_event_new(&prober, model.host, "cycles:pp", 0, NULL);
+    assert_non_null(event);
+    assert_int_equal(g_array_index(event->encodings, struct encoding, 0).attr.precise_ip, 2);
+    sample_event_free(event);
     prober_clear(&prober);
-    subject_free(subject);
+    open_target_free(target);
 }
 
 static void a_pmu_that_guests_own_is_told_to_leave_them_out(void **state G_GNUC_UNUSED)
@@ -303,22 +303,23 @@ static void a_clash_on_power_parts_one_event(void **state G_GNUC_UNUSED)
     assert_null(schema_counter(model.source->schema, 0)->reason);
 }
 
-static struct group *add_group(GPtrArray *bank, struct tap_times last)
+static struct group *add_group(GPtrArray *open_groups, struct group_times last)
 {
     struct group *group = group_new((struct group){.resource = PLAN_CORE, .last = last});
     g_array_append_vals(group->members, (struct member[2]){0}, 2);
-    g_ptr_array_add(bank, group);
+    g_ptr_array_add(open_groups, group);
     return group;
 }
 
 static void a_group_starves_only_if_turns_were_taken(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(GPtrArray) bank = bank_new();
-    struct group *first = add_group(bank, (struct tap_times){NS_PER_SECOND, NS_PER_SECOND});
-    const struct group *second = add_group(bank, (struct tap_times){NS_PER_SECOND, 0});
-    assert_null(bank_find_starved(bank));
+    g_autoptr(GPtrArray) open_groups = open_groups_new();
+    struct group *first =
+        add_group(open_groups, (struct group_times){NS_PER_SECOND, NS_PER_SECOND});
+    const struct group *second = add_group(open_groups, (struct group_times){NS_PER_SECOND, 0});
+    assert_null(open_groups_find_starved(open_groups));
     first->last.running /= 2;
-    assert_ptr_equal(bank_find_starved(bank), second);
+    assert_ptr_equal(open_groups_find_starved(open_groups), second);
 }
 
 int main(void)

@@ -25,7 +25,7 @@ static void start(const char *core, const char *items)
     assert_non_null(picks);
 }
 
-static void expect_verdict(const char *name, enum verdict verdict, const char *part)
+static void expect_verdict(const char *name, enum pick_verdict verdict, const char *part)
 {
     g_autofree char *words = NULL;
     assert_int_equal(picks_judge(picks, name, &words), verdict);

@@ -81,7 +81,7 @@ static void toggle_overlay(struct app *app, enum view_id id)
     }
 }
 
-static void act(struct app *app, const struct input *input)
+static void act(struct app *app, const struct key_input *input)
 {
     struct view *view = app_front(app);
     const struct view_ops *ops = view_table[app->front];
@@ -128,7 +128,7 @@ static void act(struct app *app, const struct input *input)
     }
 }
 
-static bool passes_dialog(const struct dialog *dialog, const struct input *input)
+static bool passes_dialog(const struct dialog *dialog, const struct key_input *input)
 {
     const enum action action = input->action;
     const bool moves = action == ACTION_UP || action == ACTION_DOWN || action == ACTION_PAGE_UP ||
@@ -138,7 +138,7 @@ static bool passes_dialog(const struct dialog *dialog, const struct input *input
            (dialog->lets_view_move && moves && input->key >= KEYCODE_UP);
 }
 
-static void feed_dialog(struct app *app, const struct input *input)
+static void feed_dialog(struct app *app, const struct key_input *input)
 {
     /* Out of the app's hands meanwhile, since its handler may open another. */
     struct dialog *dialog = g_steal_pointer(&app->dialog);
@@ -149,9 +149,9 @@ static void feed_dialog(struct app *app, const struct input *input)
     }
 }
 
-static gunichar key_of_click(const struct app *app, const struct input *input)
+static gunichar key_of_click(const struct app *app, const struct key_input *input)
 {
-    static struct input last;
+    static struct key_input last;
     static uint64_t last_time;
     for (size_t i = 0; i < app->button_count; i++) {
         if (area_contains(app->buttons[i].area, input->x, input->y)) {
@@ -168,7 +168,7 @@ static gunichar key_of_click(const struct app *app, const struct input *input)
     return is_second && is_on_cursor ? KEYCODE_ENTER : KEYCODE_CLICK;
 }
 
-void actions_feed(struct app *app, struct input input)
+void actions_feed(struct app *app, struct key_input input)
 {
     if (input.key == KEYCODE_OTHER) {
         return;

@@ -4,4 +4,4 @@
 #include "tui/app/app.h"
 
 /* Gives a key to the dialog, the view or the app. */
-void actions_feed(struct app *app, struct input input);
+void actions_feed(struct app *app, struct key_input input);

@@ -85,7 +85,7 @@ static bool run_timers(struct loop *loop, GError **error)
 static void read_keys(struct loop *loop)
 {
     struct app *app = loop->app;
-    struct input input;
+    struct key_input input;
     for (size_t i = 0; i < KEYS_PER_FRAME && !app->is_done; i++) {
         const enum view_id front = app->front;
         if (!(loop->has_keys = terminal_read(&input))) {

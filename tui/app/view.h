@@ -30,7 +30,7 @@ struct view_ops {
     /* Draws everything, on a cleared area of any size. */
     void (*draw)(struct view *view, struct area area);
     /* False leaves the input to the app. */
-    bool (*act)(struct view *view, const struct input *input);
+    bool (*act)(struct view *view, const struct key_input *input);
     /* view->query has changed. With this, `/` works. */
     void (*search)(struct view *view);
     /* All rows, as sorted and filtered, from table_new; or NULL. With this, `e` works. */

@@ -7,15 +7,15 @@ static const char *const no_items[] = {NULL};
 
 static void free_draft(void *data)
 {
-    struct draft *draft = data;
+    struct core_picks *draft = data;
     picks_free(draft->picks);
     g_free(draft->set_name);
     g_free(draft);
 }
 
-static struct draft *add_draft(struct picker *picker, struct machine machine)
+static struct core_picks *add_draft(struct picker *picker, struct machine machine)
 {
-    struct draft *draft = g_new0(struct draft, 1);
+    struct core_picks *draft = g_new0(struct core_picks, 1);
     draft->machine = machine;
     draft->picks = picks_new(&draft->machine, no_items, NULL, NULL);
     g_ptr_array_add(picker->drafts, draft);
@@ -121,7 +121,7 @@ static void follow_app(struct picker *picker)
     if (schema) {
         follow_schema(picker, schema);
     }
-    struct draft *home = picker->home;
+    struct core_picks *home = picker->home;
     const struct stored_counts *stored = schema ? &picker->stored : NULL;
     g_auto(GStrv) items = *app->items ? g_strdupv(app->items) : usual_items(picker);
     g_autoptr(GError) error = NULL;
@@ -149,10 +149,10 @@ const struct picks *picker_own_picks(struct picker *picker)
     return picker->home->picks;
 }
 
-static struct draft *find_draft(struct picker *picker, const struct machine *machine)
+static struct core_picks *find_draft(struct picker *picker, const struct machine *machine)
 {
     for (size_t i = 0; i < picker->drafts->len; i++) {
-        struct draft *draft = g_ptr_array_index(picker->drafts, i);
+        struct core_picks *draft = g_ptr_array_index(picker->drafts, i);
         if (draft->machine.is_host == machine->is_host &&
             draft->machine.types[0].core == machine->types[0].core) {
             return draft;
@@ -197,7 +197,7 @@ bool picker_apply(struct picker *picker, char **items)
     g_auto(GStrv) own = items;
     const char *const *list =
         *own ? (const char *const *)own : (const char *[]){PICKS_NOTHING, NULL};
-    struct draft *draft = picker->draft;
+    struct core_picks *draft = picker->draft;
     g_autoptr(GError) error = NULL;
     if (draft == picker->home) {
         app_select(picker->app, list, &error);
@@ -217,7 +217,7 @@ void picker_toggle(struct picker *picker, const char *name)
 {
     const struct picks *picks = picker_picks(picker, NULL);
     g_autofree char *words = NULL;
-    const enum verdict verdict = picks_judge(picks, name, &words);
+    const enum pick_verdict verdict = picks_judge(picks, name, &words);
     if (verdict == VERDICT_IMPOSSIBLE) {
         app_say(picker->app, "%s cannot be picked: %s", name, words);
     } else if (picker_apply(picker, verdict == VERDICT_PICKED ? picks_items_without(picks, name)

@@ -37,4 +37,4 @@ void picker_toggle(struct picker *picker, const char *name);
 bool picker_switch(struct picker *picker, const char *set);
 
 /* Deals with the keys that choose a core, add typed items and save a set. False for others. */
-bool picker_act(struct picker *picker, const struct input *input);
+bool picker_act(struct picker *picker, const struct key_input *input);

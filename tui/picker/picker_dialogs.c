@@ -106,7 +106,7 @@ static void begin_saving(struct picker *picker)
     }
 }
 
-bool picker_act(struct picker *picker, const struct input *input)
+bool picker_act(struct picker *picker, const struct key_input *input)
 {
     switch (input->action) {
     case ACTION_CORE:

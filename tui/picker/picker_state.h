@@ -6,7 +6,7 @@
 #define PICKER_ALL "all"
 #define PICKER_HOST "host"
 
-struct draft {
+struct core_picks {
     struct machine machine;
     struct picks *picks;
     char *set_name; /* or NULL: the set that was last switched to or saved */
@@ -14,9 +14,9 @@ struct draft {
 
 struct picker {
     struct app *app;
-    struct machine *own_host;   /* where the app's machine is not the host */
-    GPtrArray *drafts;          /* struct draft */
-    struct draft *home, *draft; /* the app's, and the one in use */
+    struct machine *own_host;        /* where the app's machine is not the host */
+    GPtrArray *drafts;               /* struct core_picks */
+    struct core_picks *home, *draft; /* the app's, and the one in use */
     bool shows_all;
     unsigned revision;
 

@@ -138,7 +138,7 @@ struct binding {
  * ACTION_NONE. */
 extern const struct binding bindings[];
 
-struct input {
+struct key_input {
     gunichar key;
     enum action action;
     int x, y; /* of the mouse */

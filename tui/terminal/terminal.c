@@ -198,7 +198,7 @@ int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale)
     return 0;
 }
 
-static gunichar read_mouse(struct input *input)
+static gunichar read_mouse(struct key_input *input)
 {
     MEVENT event;
     if (getmouse(&event) != OK) {
@@ -251,11 +251,11 @@ static bool skip_sequence(void)
     return true;
 }
 
-bool terminal_read(struct input *input)
+bool terminal_read(struct key_input *input)
 {
     wint_t code = 0;
     const int kind = get_wch(&code);
-    *input = (struct input){.key = code};
+    *input = (struct key_input){.key = code};
     if (kind == KEY_CODE_YES) {
         input->key = code == KEY_MOUSE ? read_mouse(input) : function_key(code);
     } else if (code == '\n') {

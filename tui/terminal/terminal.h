@@ -19,7 +19,7 @@ void terminal_fill_fds(struct pollfd fds[TERMINAL_FD_COUNT]);
  * terminal is gone, or 0. Sets *stale when the screen must be drawn again. */
 int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale);
 /* The next key that is waiting, without its action. */
-bool terminal_read(struct input *input);
+bool terminal_read(struct key_input *input);
 
 /* Clears the frame and returns its area. */
 struct area terminal_begin_frame(void);

@@ -259,7 +259,7 @@ static void open_hot_spots(struct app *app, const struct row *row)
     }
 }
 
-static bool act(struct view *view, const struct input *input)
+static bool act(struct view *view, const struct key_input *input)
 {
     struct counters *counters = (struct counters *)view;
     update(counters);

@@ -106,7 +106,7 @@ static void add_verdict(struct events *events, const struct listing *item)
         return;
     }
     g_autofree char *words = NULL;
-    const enum verdict verdict = picks_judge(events->picks, item->name, &words);
+    const enum pick_verdict verdict = picks_judge(events->picks, item->name, &words);
     const enum role role =
         verdict >= VERDICT_NOT_HERE ? ROLE_WARNING : events_verdict_role(verdict);
     page_add_paragraph(events->detail, verdict == VERDICT_PICKED ? "Picked" : "If picked",
@@ -253,7 +253,7 @@ static void toggle_zoom(struct events *events, enum zoom zoom)
     page_invalidate(events->panel, true);
 }
 
-static bool scroll(struct events *events, const struct input *input)
+static bool scroll(struct events *events, const struct key_input *input)
 {
     if (events->zoom != ZOOM_NONE) {
         return page_act(events->zoom == ZOOM_DETAIL ? events->detail : events->panel, input);
@@ -263,7 +263,7 @@ static bool scroll(struct events *events, const struct input *input)
            !area_contains(events->rows.list.body, input->x, input->y) && page_act(page, input);
 }
 
-static bool choose_kind(struct events *events, const struct input *input)
+static bool choose_kind(struct events *events, const struct key_input *input)
 {
     for (enum search_kind kind = SEARCH_EVENTS; kind <= SEARCH_METRICS; kind++) {
         if (input->action == ACTION_LEFT || input->action == ACTION_RIGHT
@@ -277,7 +277,7 @@ static bool choose_kind(struct events *events, const struct input *input)
     return false;
 }
 
-static bool act(struct view *view, const struct input *input)
+static bool act(struct view *view, const struct key_input *input)
 {
     struct events *events = (struct events *)view;
     follow_picker(events);

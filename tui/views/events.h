@@ -41,4 +41,4 @@ bool events_list_draw(struct events_list *rows, struct area area, const struct p
 
 /* Whether a listed core is one that the picks are for. */
 bool events_core_is_picked_for(const struct picks *picks, const char *core);
-enum role events_verdict_role(enum verdict verdict);
+enum role events_verdict_role(enum pick_verdict verdict);

@@ -31,7 +31,7 @@ static const struct {
     [VERDICT_IMPOSSIBLE] = {"cannot", "✗", ROLE_DIM},
 };
 
-enum role events_verdict_role(enum verdict verdict)
+enum role events_verdict_role(enum pick_verdict verdict)
 {
     return looks[verdict].role;
 }
@@ -89,7 +89,7 @@ static void draw_row(const struct list *list, size_t row, struct area line, void
     struct events_list *rows = context;
     const struct listing item = search_hit(rows->search, row);
     const struct judgement judgement = judge(rows, row, &item);
-    const enum verdict verdict = judgement.is_known ? judgement.verdict : VERDICT_FITS;
+    const enum pick_verdict verdict = judgement.is_known ? judgement.verdict : VERDICT_FITS;
     const bool is_formula = g_str_equal(item.kind, "preset") || g_str_equal(item.kind, "metric");
     char counters[COUNTERS_SIZE];
     /* Where there is no room for the verdict's word, a mark stands for it. */

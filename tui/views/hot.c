@@ -234,7 +234,7 @@ static void reset(struct hot *hot)
             hot->feed.sampler ? "Samples start again from now" : "There are no samples to reset");
 }
 
-static bool act(struct view *view, const struct input *input)
+static bool act(struct view *view, const struct key_input *input)
 {
     struct hot *hot = (struct hot *)view;
     if (input->action == ACTION_RESET) {

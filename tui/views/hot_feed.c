@@ -130,7 +130,7 @@ char **hot_feed_start(struct hot_feed *feed, const char *name)
     const struct row *row = named_row(feed);
     const char *item = row ? row->item : feed->name;
     g_auto(GStrv) choices = has_profile ? events_of_ratio(feed, row)
-                            : item      ? trigger_choices(feed->app->options->machine, item)
+                            : item      ? sample_event_choices(feed->app->options->machine, item)
                                         : NULL;
     if (choices && choices[0] && !choices[1] && !text_equal_caseless(choices[0], feed->name)) {
         return hot_feed_start(feed, choices[0]);
@@ -157,14 +157,14 @@ void hot_feed_stop(struct hot_feed *feed)
 static void rank_samples(struct hot_feed *feed)
 {
     sampler_read(feed->sampler);
-    const struct trigger *trigger = sampler_trigger(feed->sampler);
+    const struct sample_event *event = sampler_event(feed->sampler);
     const struct sample_counts counts = sampler_counts(feed->sampler);
-    g_autofree char *pace = trigger->period ? g_strdup("every event")
-                                            : g_strdup_printf("%" PRIu64 " Hz", trigger->frequency);
+    g_autofree char *pace = event->period ? g_strdup("every event")
+                                          : g_strdup_printf("%" PRIu64 " Hz", event->frequency);
     feed->ranking = ranking_new(sampler_profile(feed->sampler), NULL);
     feed->caveats = sampler_caveats(feed->sampler);
-    feed->title = g_strdup_printf("%s · %" PRIu64 " samples · %" PRIu64 " lost · %s%s",
-                                  trigger->name, counts.samples, counts.lost,
+    feed->title = g_strdup_printf("%s · %" PRIu64 " samples · %" PRIu64 " lost · %s%s", event->name,
+                                  counts.samples, counts.lost,
                                   sampler_fd(feed->sampler) < 0 ? "ended" : pace, feed->only);
 }
 

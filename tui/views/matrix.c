@@ -102,7 +102,7 @@ static enum list_result sort_by_neighbour(struct matrix *matrix, int direction)
 }
 
 enum list_result matrix_act(struct matrix *matrix, const struct schema *schema,
-                            const struct input *input)
+                            const struct key_input *input)
 {
     set_columns(matrix, schema);
     struct list *list = &matrix->list;

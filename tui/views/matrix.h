@@ -18,7 +18,7 @@ void matrix_init(struct matrix *matrix, const struct column *own, size_t own_cou
                  struct list list);
 void matrix_draw(struct matrix *matrix, const struct schema *schema, struct area area);
 enum list_result matrix_act(struct matrix *matrix, const struct schema *schema,
-                            const struct input *input);
+                            const struct key_input *input);
 
 typedef struct value matrix_value_getter(const struct history *history, size_t subject, size_t row);
 /* Draws the cells of one line that are on screen. */

@@ -14,7 +14,7 @@ enum {
     SIDEWAYS_STEP = 16
 };
 
-struct output {
+struct command_output {
     struct view view;
     struct list list;
     off_t size;
@@ -40,7 +40,7 @@ static char *clean_line(const char *text, const char *end)
     return g_string_free(line, false);
 }
 
-static void split_lines(struct output *output, const char *text, const char *end)
+static void split_lines(struct command_output *output, const char *text, const char *end)
 {
     g_ptr_array_set_size(output->lines, 0);
     while (text < end) {
@@ -56,7 +56,7 @@ static void split_lines(struct output *output, const char *text, const char *end
 /* Someone who has scrolled back is left to read in peace. */
 static void read_tail(struct view *view)
 {
-    struct output *output = (struct output *)view;
+    struct command_output *output = (struct command_output *)view;
     struct list *list = &output->list;
     const bool is_at_end = list->top + (size_t)list->body.height >= list->count;
     const int fd =
@@ -80,14 +80,14 @@ static void read_tail(struct view *view)
 
 static void read_again(struct view *view)
 {
-    ((struct output *)view)->size = -1;
+    ((struct command_output *)view)->size = -1;
     read_tail(view);
 }
 
 static void draw_line(const struct list *list, size_t row, struct area line, void *context)
 {
     (void)list;
-    const struct output *output = context;
+    const struct command_output *output = context;
     const char *text = g_ptr_array_index(output->lines, row);
     for (size_t i = 0; i < output->skipped && *text; i++) {
         text = g_utf8_find_next_char(text, NULL);
@@ -97,7 +97,7 @@ static void draw_line(const struct list *list, size_t row, struct area line, voi
 
 static void draw(struct view *view, struct area area)
 {
-    struct output *output = (struct output *)view;
+    struct command_output *output = (struct command_output *)view;
     draw_rule(area_take_top(&area, area.height > 4),
               output->size > TAIL_SIZE
                   ? "The end of the command's output; all of it is printed on quitting"
@@ -110,9 +110,9 @@ static void draw(struct view *view, struct area area)
     }
 }
 
-static bool act(struct view *view, const struct input *input)
+static bool act(struct view *view, const struct key_input *input)
 {
-    struct output *output = (struct output *)view;
+    struct command_output *output = (struct command_output *)view;
     if (input->action == ACTION_RIGHT) {
         output->skipped += SIDEWAYS_STEP;
     } else if (input->action == ACTION_LEFT) {
@@ -123,7 +123,7 @@ static bool act(struct view *view, const struct input *input)
 
 static void init(struct view *view)
 {
-    struct output *output = (struct output *)view;
+    struct command_output *output = (struct command_output *)view;
     output->lines = g_ptr_array_new_with_free_func(g_free);
     output->list = (struct list){.draw_row = draw_line, .context = output, .cursorless = true};
     view->list = &output->list;
@@ -131,11 +131,11 @@ static void init(struct view *view)
 
 static void clear(struct view *view)
 {
-    g_ptr_array_unref(((struct output *)view)->lines);
+    g_ptr_array_unref(((struct command_output *)view)->lines);
 }
 
 const struct view_ops output_view = {.title = "Output",
-                                     .size = sizeof(struct output),
+                                     .size = sizeof(struct command_output),
                                      .needs_source = true,
                                      .init = init,
                                      .clear = clear,

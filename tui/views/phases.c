@@ -62,7 +62,7 @@ static void draw(struct view *view, struct area area)
     matrix_draw(&phases->matrix, history_schema(history), area);
 }
 
-static bool act(struct view *view, const struct input *input)
+static bool act(struct view *view, const struct key_input *input)
 {
     struct phases *phases = (struct phases *)view;
     const struct schema *schema = history_schema(watch_history(view->app->watch));

@@ -166,7 +166,7 @@ static void attach(struct processes_view *own, const struct process *process)
     }
 }
 
-static bool act(struct view *view, const struct input *input)
+static bool act(struct view *view, const struct key_input *input)
 {
     struct processes_view *own = (struct processes_view *)view;
     if (input->action == ACTION_OPEN && chosen(own)) {

@@ -30,7 +30,7 @@ enum entry_kind {
     ENTRY_ROW /* of what is picked */
 };
 
-struct entry {
+struct set_entry {
     enum entry_kind kind;
     char *name, *item;
     bool is_picked;
@@ -56,7 +56,7 @@ struct sets {
 
 static void clear_entry(void *data)
 {
-    struct entry *entry = data;
+    struct set_entry *entry = data;
     g_free(entry->name);
     g_free(entry->item);
     set_free(entry->set);
@@ -64,18 +64,18 @@ static void clear_entry(void *data)
     g_clear_error(&entry->error);
 }
 
-static struct entry *entry_at(const struct sets *sets, size_t row)
+static struct set_entry *entry_at(const struct sets *sets, size_t row)
 {
-    return &g_array_index(sets->entries, struct entry, row);
+    return &g_array_index(sets->entries, struct set_entry, row);
 }
 
-static struct entry *add_entry(struct sets *sets, enum entry_kind kind, const char *name)
+static struct set_entry *add_entry(struct sets *sets, enum entry_kind kind, const char *name)
 {
-    g_array_append_val(sets->entries, ((struct entry){.kind = kind, .name = g_strdup(name)}));
+    g_array_append_val(sets->entries, ((struct set_entry){.kind = kind, .name = g_strdup(name)}));
     return entry_at(sets, sets->entries->len - 1);
 }
 
-static void write_note(struct entry *entry)
+static void write_note(struct set_entry *entry)
 {
     const struct picks *picks = entry->picks;
     for (size_t i = 0; picks && i < picks->selection->rows->len; i++) {
@@ -110,7 +110,7 @@ static void add_set(struct sets *sets, const struct picks *picked, const char *n
         g_clear_error(&error);
         return;
     }
-    struct entry *entry = add_entry(sets, ENTRY_SET, name);
+    struct set_entry *entry = add_entry(sets, ENTRY_SET, name);
     entry->item = g_strconcat("@", name, NULL);
     entry->is_picked = picks_has_item(picked, entry->item);
     entry->set = set;
@@ -136,7 +136,7 @@ static void load(struct sets *sets)
         const struct row *row = selection_row(picked->selection, i);
         if (!picks_row_is_implied(picked->selection, row) &&
             search_matches(sets->view.query, (const char *[]){row->name, row->title, NULL})) {
-            struct entry *entry = add_entry(sets, ENTRY_ROW, row->name);
+            struct set_entry *entry = add_entry(sets, ENTRY_ROW, row->name);
             entry->item = g_strdup(row->item);
             entry->is_picked = true;
         }
@@ -162,7 +162,7 @@ static bool is_heading(size_t row, void *context)
 
 static void draw_entry(const struct list *list, size_t row, struct area line, void *context)
 {
-    const struct entry *entry = entry_at(context, row);
+    const struct set_entry *entry = entry_at(context, row);
     if (entry->kind == ENTRY_HEADING) {
         draw_text(line, ROLE_HEADING, entry->name);
         return;
@@ -178,7 +178,7 @@ static void draw_entry(const struct list *list, size_t row, struct area line, vo
 
 static void draw_page(struct sets *sets, struct area area, const struct picks *picked)
 {
-    const struct entry *entry = entry_at(sets, sets->list.cursor);
+    const struct set_entry *entry = entry_at(sets, sets->list.cursor);
     const bool is_set = entry->kind == ENTRY_SET;
     if (sets->page_row != sets->list.cursor) {
         sets->page_row = sets->list.cursor;
@@ -226,7 +226,7 @@ static void remove_set(const char *name, void *context)
     }
 }
 
-static void ask_to_remove(struct sets *sets, const struct entry *entry)
+static void ask_to_remove(struct sets *sets, const struct set_entry *entry)
 {
     struct app *app = sets->view.app;
     if (entry->set && entry->set->is_builtin) {
@@ -243,7 +243,7 @@ static void ask_to_remove(struct sets *sets, const struct entry *entry)
 static bool act_on_entry(struct sets *sets, const struct picks *picked, enum action action)
 {
     struct app *app = sets->view.app;
-    const struct entry *entry = entry_at(sets, sets->list.cursor);
+    const struct set_entry *entry = entry_at(sets, sets->list.cursor);
     if (entry->kind == ENTRY_HEADING) {
         return false;
     }
@@ -262,7 +262,7 @@ static bool act_on_entry(struct sets *sets, const struct picks *picked, enum act
     return true;
 }
 
-static bool act(struct view *view, const struct input *input)
+static bool act(struct view *view, const struct key_input *input)
 {
     struct sets *sets = (struct sets *)view;
     const enum action action = input->action;
@@ -305,7 +305,7 @@ static struct table *make_table(struct view *view)
     struct table *table = table_new(
         (const char *[]){"name", "picked", "rows", "countable", "groups", "description", NULL});
     for (size_t i = 0; i < sets->entries->len; i++) {
-        const struct entry *entry = entry_at(sets, i);
+        const struct set_entry *entry = entry_at(sets, i);
         const struct picks *picks = entry->picks;
         const bool is_planned = picks && !picks->stored;
         if (entry->kind != ENTRY_SET) {
@@ -333,7 +333,7 @@ static void init(struct view *view)
     struct sets *sets = (struct sets *)view;
     sets->picker = picker_of(view->app);
     sets->page = page_new();
-    sets->entries = g_array_new(false, false, sizeof(struct entry));
+    sets->entries = g_array_new(false, false, sizeof(struct set_entry));
     g_array_set_clear_func(sets->entries, clear_entry);
     sets->list = (struct list){.draw_row = draw_entry,
                                .is_heading = is_heading,

@@ -23,7 +23,7 @@ static const struct column own_columns[OWN_COUNT] = {
     [SHARE] = {"", 6, 40, ALIGN_LEFT, 3, false},
 };
 
-struct entry {
+struct scope_entry {
     size_t scope;
     uint64_t key;
     double level; /* in the column that is sorted by */
@@ -46,9 +46,9 @@ static const struct history *history_of(const struct threads *threads)
     return watch_history(threads->view.app->watch);
 }
 
-static const struct entry *entry_at(const struct threads *threads, size_t line)
+static const struct scope_entry *entry_at(const struct threads *threads, size_t line)
 {
-    return &g_array_index(threads->entries, struct entry, line);
+    return &g_array_index(threads->entries, struct scope_entry, line);
 }
 
 static matrix_value_getter *getter_of(const struct threads *threads)
@@ -65,8 +65,8 @@ static size_t leading_row(const struct threads *threads)
 static int compare_entries(const void *left, const void *right, void *context)
 {
     const struct threads *threads = context;
-    const struct entry *a = left;
-    const struct entry *b = right;
+    const struct scope_entry *a = left;
+    const struct scope_entry *b = right;
     int order = (a->level > b->level) - (a->level < b->level);
     if (threads->matrix.sort_column >= OWN_COUNT && isnan(a->level) != isnan(b->level)) {
         return isnan(a->level) ? 1 : -1;
@@ -99,8 +99,8 @@ static void collect(struct threads *threads, bool ended)
         if (scope->kind == threads->kind && scope->ended == ended && matches(threads, scope)) {
             const struct value value = getter_of(threads)(history, i, leading_row(threads));
             const bool is_total = threads->shows_totals && status_has_number(value.status);
-            const struct entry entry = {i, scope->key,
-                                        is_total ? (double)value.number : value_level(&value)};
+            const struct scope_entry entry = {
+                i, scope->key, is_total ? (double)value.number : value_level(&value)};
             g_array_append_val(threads->entries, entry);
             threads->peak = fmax(threads->peak, entry.level);
             threads->ended_count += ended;
@@ -132,7 +132,7 @@ static void update(struct threads *threads)
 static void draw_line(const struct list *list, size_t row, struct area line, void *context)
 {
     const struct threads *threads = context;
-    const struct entry *entry = entry_at(threads, row);
+    const struct scope_entry *entry = entry_at(threads, row);
     const struct scope *scope = history_scope(history_of(threads), entry->scope);
     char id[NUMBER_SIZE] = "";
     if (scope->id != SCOPE_NO_ID) {
@@ -244,7 +244,7 @@ static void choose_kind(struct threads *threads, enum scope_kind kind)
     }
 }
 
-static bool act(struct view *view, const struct input *input)
+static bool act(struct view *view, const struct key_input *input)
 {
     struct threads *threads = (struct threads *)view;
     struct list *list = &threads->matrix.list;
@@ -299,7 +299,7 @@ static void init(struct view *view)
 {
     struct threads *threads = (struct threads *)view;
     const struct watch *watch = view->app->watch;
-    threads->entries = g_array_new(false, false, sizeof(struct entry));
+    threads->entries = g_array_new(false, false, sizeof(struct scope_entry));
     threads->kind = watch->scopes == SCOPE_BIT(SCOPE_PROCESS) ? SCOPE_PROCESS
                     : watch->scopes == SCOPE_BIT(SCOPE_CPU)   ? SCOPE_CPU
                                                               : SCOPE_THREAD;

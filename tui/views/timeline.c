@@ -224,7 +224,7 @@ static void zoom(struct timeline *timeline, bool closer)
                     (uint64_t)MAX(window->width - 1 - cursor_column(timeline), 0) * timeline->step;
 }
 
-static bool click(struct timeline *timeline, const struct input *input)
+static bool click(struct timeline *timeline, const struct key_input *input)
 {
     const struct area plot = chart_plot_area(timeline->charts);
     if (!area_contains(timeline->charts, input->x, input->y)) {
@@ -242,7 +242,7 @@ static bool click(struct timeline *timeline, const struct input *input)
     return true;
 }
 
-static bool act(struct view *view, const struct input *input)
+static bool act(struct view *view, const struct key_input *input)
 {
     struct timeline *timeline = (struct timeline *)view;
     place_window(timeline);

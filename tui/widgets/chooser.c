@@ -64,7 +64,7 @@ static void filter_choices(struct chooser *chooser)
     list_set_count(&chooser->list, chooser->shown->len);
 }
 
-static bool feed_chooser(struct dialog *dialog, const struct input *input)
+static bool feed_chooser(struct dialog *dialog, const struct key_input *input)
 {
     struct chooser *chooser = (struct chooser *)dialog;
     const struct dialog_handlers *handlers = &chooser->handlers;

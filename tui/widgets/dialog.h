@@ -17,7 +17,7 @@ struct dialog_handlers {
 struct dialog {
     void (*draw)(struct dialog *dialog, struct area body, struct area footer);
     /* False when it closes. */
-    bool (*feed)(struct dialog *dialog, const struct input *input);
+    bool (*feed)(struct dialog *dialog, const struct key_input *input);
     void (*free)(struct dialog *dialog);
     bool lets_view_move; /* Up, Down and the wheel go to the view behind it */
 };

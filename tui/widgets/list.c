@@ -159,7 +159,7 @@ static enum list_result click(struct list *list, int x, int y)
     return LIST_MOVED;
 }
 
-enum list_result list_act(struct list *list, const struct input *input)
+enum list_result list_act(struct list *list, const struct key_input *input)
 {
     const ptrdiff_t page = MAX(list->body.height - 1, 1);
     switch (input->action) {

@@ -49,4 +49,4 @@ void list_draw_cell(const struct list *list, struct area line, size_t column, en
                     const char *text);
 
 /* Moving, sorting and the mouse. */
-enum list_result list_act(struct list *list, const struct input *input);
+enum list_result list_act(struct list *list, const struct key_input *input);

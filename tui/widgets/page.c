@@ -119,12 +119,12 @@ void page_draw_hint(struct area rule, const char *hint)
     }
 }
 
-bool page_act(struct page *page, const struct input *input)
+bool page_act(struct page *page, const struct key_input *input)
 {
     return input->action != ACTION_CLICK && list_act(&page->list, input) == LIST_MOVED;
 }
 
-bool page_is_under(const struct page *page, const struct input *input)
+bool page_is_under(const struct page *page, const struct key_input *input)
 {
     return area_contains(page->list.body, input->x, input->y);
 }

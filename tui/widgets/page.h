@@ -27,6 +27,6 @@ void page_draw(struct page *page, struct area area);
 /* Names a key at the right end of the rule above a page, where there is room. */
 void page_draw_hint(struct area rule, const char *hint);
 /* Scrolls. False for any other input. */
-bool page_act(struct page *page, const struct input *input);
+bool page_act(struct page *page, const struct key_input *input);
 /* Whether it was last drawn under the mouse. */
-bool page_is_under(const struct page *page, const struct input *input);
+bool page_is_under(const struct page *page, const struct key_input *input);

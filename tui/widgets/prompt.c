@@ -23,7 +23,7 @@ static void draw_prompt(struct dialog *dialog, struct area body, struct area foo
     editor_draw(&prompt->editor, footer, prompt->label, "Ctrl-U Clear  Esc Cancel");
 }
 
-static bool feed_prompt(struct dialog *dialog, const struct input *input)
+static bool feed_prompt(struct dialog *dialog, const struct key_input *input)
 {
     struct prompt *prompt = (struct prompt *)dialog;
     const struct dialog_handlers *handlers = &prompt->handlers;
@@ -64,7 +64,7 @@ static void draw_question(struct dialog *dialog, struct area body, struct area f
     draw_put(&footer, ROLE_KEY, answers);
 }
 
-static bool feed_question(struct dialog *dialog, const struct input *input)
+static bool feed_question(struct dialog *dialog, const struct key_input *input)
 {
     const struct prompt *prompt = (struct prompt *)dialog;
     if (input->key == 'y' || input->key == 'Y') {

@@ -13,29 +13,30 @@ struct dcpi {
     const struct core *core;
     struct dcpi_file file;
     GHashTable *own_filters; /* the user's struct dcpi_filter, by name */
-    GArray *sums;            /* struct sum, by counter */
+    GArray *sums;            /* struct column_sum, by counter */
     GArray *readings;
     bool is_read;
     struct frame frame;
 };
 
 /* The columns that make up a counter. */
-struct sum {
+struct column_sum {
     struct dcpi_filter filter;
     GArray *columns; /* size_t */
 };
 
 static void clear_sum(void *element)
 {
-    g_array_unref(((struct sum *)element)->columns);
+    g_array_unref(((struct column_sum *)element)->columns);
 }
 
-static bool takes_class(const struct sum *sum, uint64_t class)
+static bool takes_class(const struct column_sum *sum, uint64_t class)
 {
     return !sum->filter.by_class || sum->filter.class == class;
 }
 
-static struct row *add_sum(struct dcpi *dcpi, const char *name, struct sum sum, uint64_t duty)
+static struct row *add_sum(struct dcpi *dcpi, const char *name, struct column_sum sum,
+                           uint64_t duty)
 {
     struct reading reading = {.enabled = DCPI_FULL_DUTY, .running = duty};
     for (size_t i = 0; i < sum.columns->len; i++) {
@@ -53,7 +54,7 @@ static struct row *add_sum(struct dcpi *dcpi, const char *name, struct sum sum, 
 static struct row *add_filter(struct dcpi *dcpi, const char *name, const struct dcpi_filter *filter)
 {
     const GArray *columns = dcpi->file.columns;
-    const struct sum sum = {*filter, g_array_new(false, false, sizeof(size_t))};
+    const struct column_sum sum = {*filter, g_array_new(false, false, sizeof(size_t))};
     for (size_t i = 0; i < columns->len; i++) {
         if (dcpi_filter_takes(filter, dcpi_file_column(&dcpi->file, i))) {
             g_array_append_val(sum.columns, i);
@@ -96,7 +97,7 @@ static void add_events(struct dcpi *dcpi)
     for (size_t i = 0; i < dcpi->file.columns->len; i++) {
         const struct dcpi_column *column = dcpi_file_column(&dcpi->file, i);
         if (!column->filter.counter) {
-            const struct sum sum = {.columns = g_array_new(false, false, sizeof i)};
+            const struct column_sum sum = {.columns = g_array_new(false, false, sizeof i)};
             g_array_append_val(sum.columns, i);
             add_sum(dcpi, column->name, sum, column->duty);
         }
@@ -112,12 +113,12 @@ static void add_own_filters(struct dcpi *dcpi)
     }
 }
 
-static const struct sum *sum_at(const struct dcpi *dcpi, size_t counter)
+static const struct column_sum *sum_at(const struct dcpi *dcpi, size_t counter)
 {
-    return &g_array_index(dcpi->sums, struct sum, counter);
+    return &g_array_index(dcpi->sums, struct column_sum, counter);
 }
 
-static bool sums_agree(const struct sum *a, const struct sum *b)
+static bool sums_agree(const struct column_sum *a, const struct column_sum *b)
 {
     const size_t count = a->columns->len;
     if (count == 0 || count != b->columns->len) {
@@ -143,7 +144,7 @@ static struct profile *new_profile(const struct dcpi *dcpi, GPtrArray *distinct)
     return profile_new_packed(dcpi->sums->len, places);
 }
 
-static uint64_t events_of_line(const struct dcpi_file *file, const struct sum *sum,
+static uint64_t events_of_line(const struct dcpi_file *file, const struct column_sum *sum,
                                const uint64_t *line)
 {
     uint64_t events = 0;
@@ -265,7 +266,7 @@ struct reader *dcpi_open(struct reader_setup *setup, GError **error)
     *dcpi = (struct dcpi){.reader = {.ops = &ops, .setup = setup},
                           .core = core,
                           .own_filters = text_table_new(g_free, g_free),
-                          .sums = g_array_new(false, false, sizeof(struct sum)),
+                          .sums = g_array_new(false, false, sizeof(struct column_sum)),
                           .readings = g_array_new(false, false, sizeof(struct reading))};
     g_array_set_clear_func(dcpi->sums, clear_sum);
     const bool opened = dcpi_file_read(&dcpi->file, setup->input, core, &setup->options, error);

@@ -11,7 +11,7 @@ enum {
     MAX_COLUMNS = 4096
 };
 
-struct parser {
+struct dcpi_parser {
     struct dcpi_file *file;
     struct input *input;
     const struct core *core;
@@ -32,7 +32,7 @@ static bool cut_last_number(char *text, uint64_t *number)
     return true;
 }
 
-static bool take_column(struct parser *parser, char *at, GError **error)
+static bool take_column(struct dcpi_parser *parser, char *at, GError **error)
 {
     struct input *input = parser->input;
     struct dcpi_column column = {.line = input->line};
@@ -60,7 +60,7 @@ static bool take_column(struct parser *parser, char *at, GError **error)
     return true;
 }
 
-static bool take_header(struct parser *parser, char *at, GError **error)
+static bool take_header(struct dcpi_parser *parser, char *at, GError **error)
 {
     const char *key = scan_word(&at);
     if (parser->has_data) {
@@ -79,7 +79,7 @@ static bool take_header(struct parser *parser, char *at, GError **error)
     return !text_equal_caseless(key, "event") || take_column(parser, at, error);
 }
 
-static bool classify(struct parser *parser, uint64_t address, enum alpha_class *class,
+static bool classify(struct dcpi_parser *parser, uint64_t address, enum alpha_class *class,
                      GError **error)
 {
     const char *image = parser->options->image;
@@ -91,7 +91,7 @@ static bool classify(struct parser *parser, uint64_t address, enum alpha_class *
            input_fail(parser->input, error, "%s has no instruction at 0x%" PRIx64, image, address);
 }
 
-static bool take_data(struct parser *parser, char *at, GError **error)
+static bool take_data(struct dcpi_parser *parser, char *at, GError **error)
 {
     struct dcpi_file *file = parser->file;
     uint64_t line[DCPI_LINE_SAMPLES + MAX_COLUMNS];
@@ -123,7 +123,7 @@ static bool take_data(struct parser *parser, char *at, GError **error)
     return true;
 }
 
-static bool check_totals(const struct parser *parser, GError **error)
+static bool check_totals(const struct dcpi_parser *parser, GError **error)
 {
     for (size_t i = 0; i < parser->file->columns->len; i++) {
         const struct dcpi_column *column = dcpi_file_column(parser->file, i);
@@ -143,7 +143,7 @@ static bool check_totals(const struct parser *parser, GError **error)
            input_fail(parser->input, error, "the file ends before any event line");
 }
 
-static bool read_lines(struct parser *parser, GError **error)
+static bool read_lines(struct dcpi_parser *parser, GError **error)
 {
     for (char *line = NULL; input_line(parser->input, &line, error);) {
         if (!line) {
@@ -163,7 +163,7 @@ bool dcpi_file_read(struct dcpi_file *file, struct input *input, const struct co
 {
     *file = (struct dcpi_file){.columns = g_array_new(false, false, sizeof(struct dcpi_column)),
                                .lines = g_array_new(false, false, sizeof(uint64_t))};
-    struct parser parser = {.file = file, .input = input, .core = core, .options = options};
+    struct dcpi_parser parser = {.file = file, .input = input, .core = core, .options = options};
     const bool done = read_lines(&parser, error);
     g_clear_pointer(&parser.text, alpha_text_free);
     return done;

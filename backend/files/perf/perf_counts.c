@@ -22,12 +22,12 @@ struct event_name {
     struct event_name *next;  /* what followed it last time */
 };
 
-struct slot {
+struct given_reading {
     struct reading reading;
     bool is_given;
 };
 
-struct place {
+struct perf_scope {
     struct scope scope;
     char *id;
     GArray *slots; /* by event */
@@ -42,7 +42,7 @@ struct perf_counts {
     GHashTable *places;       /* by id */
     uint64_t place_count;
     GPtrArray *active; /* the places of this interval */
-    struct place *last_place;
+    struct perf_scope *last_place;
     struct event_name *last_event;
     uint64_t duration;
     GArray *errors, *scopes, *readings;
@@ -58,7 +58,7 @@ static void free_event(void *element)
 
 static void free_place(void *element)
 {
-    struct place *place = element;
+    struct perf_scope *place = element;
     g_array_unref(place->slots);
     g_free(place->id);
     g_free(place);
@@ -111,17 +111,18 @@ static struct scope scope_of_line(const struct perf_line *line, uint64_t key)
     return scope;
 }
 
-static struct place *find_place(struct perf_counts *counts, const struct perf_line *line)
+static struct perf_scope *find_place(struct perf_counts *counts, const struct perf_line *line)
 {
-    struct place *place = counts->last_place;
+    struct perf_scope *place = counts->last_place;
     if (!place || strcmp(place->id, line->id) != 0) {
         place = g_hash_table_lookup(counts->places, line->id);
     }
     if (!place) {
-        place = g_new(struct place, 1);
-        *place = (struct place){.scope = scope_of_line(line, ++counts->place_count),
+        place = g_new(struct perf_scope, 1);
+        *place =
+            (struct perf_scope){.scope = scope_of_line(line, ++counts->place_count),
                                 .id = g_strdup(line->id),
-                                .slots = g_array_new(false, true, sizeof(struct slot))};
+                                .slots = g_array_new(false, true, sizeof(struct given_reading))};
         g_hash_table_insert(counts->places, place->id, place);
     }
     if (!place->is_active) {
@@ -131,12 +132,12 @@ static struct place *find_place(struct perf_counts *counts, const struct perf_li
     return counts->last_place = place;
 }
 
-static struct slot *slot_of(struct place *place, size_t event)
+static struct given_reading *slot_of(struct perf_scope *place, size_t event)
 {
     if (event >= place->slots->len) {
         g_array_set_size(place->slots, (guint)event + 1);
     }
-    return &g_array_index(place->slots, struct slot, event);
+    return &g_array_index(place->slots, struct given_reading, event);
 }
 
 static struct event_name *add_event(struct perf_counts *counts, const struct perf_line *line)
@@ -155,7 +156,7 @@ static struct event_name *add_event(struct perf_counts *counts, const struct per
     return event;
 }
 
-static struct event_name *find_event(struct perf_counts *counts, struct place *place,
+static struct event_name *find_event(struct perf_counts *counts, struct perf_scope *place,
                                      const struct perf_line *line)
 {
     struct event_name *last = counts->last_event;
@@ -209,14 +210,14 @@ static bool reading_of_line(const struct perf_line *line, const struct event_nam
 bool perf_counts_add(struct perf_counts *counts, const struct perf_line *line, GError **error)
 {
     const struct input *input = counts->reader->setup->input;
-    struct place *place = find_place(counts, line);
+    struct perf_scope *place = find_place(counts, line);
     struct event_name *event = find_event(counts, place, line);
     if (counts->events->len > READER_MAX_COUNTERS ||
         (uint64_t)counts->events->len * counts->active->len > MAX_CELLS) {
         return input_fail(input, error, "more than the limit of %d events, or of %d counts at once",
                           READER_MAX_COUNTERS, MAX_CELLS);
     }
-    struct slot *slot = slot_of(place, event->index);
+    struct given_reading *slot = slot_of(place, event->index);
     slot->is_given = true;
     if (!reading_of_line(line, event, &slot->reading)) {
         return input_fail(input, error, "the value is too large");
@@ -280,16 +281,16 @@ static void make_schema(const struct perf_counts *counts, enum axis axis)
 
 /* perf says "<not counted>" both of a target that slept and of an event that got no turn. The
  * target slept if none of its events was ever enabled. */
-static void fill_gaps(const struct perf_counts *counts, struct place *place)
+static void fill_gaps(const struct perf_counts *counts, struct perf_scope *place)
 {
     uint64_t ran = 0;
     for (size_t i = 0; i < counts->events->len; i++) {
         const struct event_name *event = g_ptr_array_index(counts->events, i);
-        const struct slot *slot = slot_of(place, i);
+        const struct given_reading *slot = slot_of(place, i);
         ran = MAX(ran, event->is_clock ? 0 : slot->reading.enabled);
     }
     for (size_t i = 0; i < counts->events->len; i++) {
-        struct slot *slot = slot_of(place, i);
+        struct given_reading *slot = slot_of(place, i);
         if (slot->is_given && slot->reading.running == 0) {
             slot->reading.enabled = ran;
         }
@@ -302,7 +303,7 @@ static void fill_gaps(const struct perf_counts *counts, struct place *place)
 
 static gboolean is_idle(void *id G_GNUC_UNUSED, void *place, void *context G_GNUC_UNUSED)
 {
-    return !((const struct place *)place)->is_active;
+    return !((const struct perf_scope *)place)->is_active;
 }
 
 void perf_counts_finish(struct perf_counts *counts, enum axis axis, struct frame *frame)
@@ -319,16 +320,16 @@ void perf_counts_finish(struct perf_counts *counts, enum axis axis, struct frame
                      (guint)((counts->active->len + 1) * width));
     struct reading *readings = &g_array_index(counts->readings, struct reading, 0);
     for (size_t p = 0; p < counts->active->len; p++) {
-        struct place *place = g_ptr_array_index(counts->active, p);
+        struct perf_scope *place = g_ptr_array_index(counts->active, p);
         const bool is_part = place->scope.kind != SCOPE_TOTAL;
         fill_gaps(counts, place);
         for (size_t i = 0; i < width; i++) {
-            struct slot *slot = slot_of(place, i);
+            struct given_reading *slot = slot_of(place, i);
             readings[counts->scopes->len * width + i] = slot->reading;
             if (!is_part || !slot->reading.missing) {
                 reading_add(&readings[i], &slot->reading);
             }
-            *slot = (struct slot){0};
+            *slot = (struct given_reading){0};
         }
         g_array_append_vals(counts->scopes, &place->scope, is_part);
         place->is_active = false;

@@ -15,7 +15,7 @@ struct cpu {
 };
 
 struct cpu_rows {
-    const struct subject *subject;
+    const struct open_target *target;
     GArray *cpus; /* struct cpu, by number */
     FILE *stat;   /* or NULL */
 };
@@ -55,12 +55,12 @@ static void read_idle(struct cpu_rows *rows)
     }
 }
 
-struct cpu_rows *cpu_rows_new(const struct subject *subject)
+struct cpu_rows *cpu_rows_new(const struct open_target *target)
 {
     struct cpu_rows *rows = g_new(struct cpu_rows, 1);
-    *rows = (struct cpu_rows){.subject = subject,
+    *rows = (struct cpu_rows){.target = target,
                               .cpus = g_array_new(false, true, sizeof(struct cpu)),
-                              .stat = subject->cgroup < 0 ? fopen("/proc/stat", "re") : NULL};
+                              .stat = target->cgroup < 0 ? fopen("/proc/stat", "re") : NULL};
     if (rows->stat) {
         read_idle(rows);
     }
@@ -110,12 +110,12 @@ static void mark_uncovered(const struct cpu_rows *rows, const struct group *grou
     }
 }
 
-static void correct_each(const struct cpu_rows *rows, const GPtrArray *bank,
+static void correct_each(const struct cpu_rows *rows, const GPtrArray *open_groups,
                          void (*correct)(const struct cpu_rows *, const struct group *,
                                          const struct member *))
 {
-    for (guint i = 0; i < bank->len; i++) {
-        const struct group *group = bank->pdata[i];
+    for (guint i = 0; i < open_groups->len; i++) {
+        const struct group *group = open_groups->pdata[i];
         for (size_t k = 0; k < group->members->len; k++) {
             if (member_of(group, k)->counter != GROUP_NO_COUNTER) {
                 correct(rows, group, member_of(group, k));
@@ -124,47 +124,49 @@ static void correct_each(const struct cpu_rows *rows, const GPtrArray *bank,
     }
 }
 
-static void add_scopes(const struct cpu_rows *rows, struct sheet *sheet)
+static void add_scopes(const struct cpu_rows *rows, struct frame_builder *builder)
 {
-    const GArray *numbers = rows->subject->cpus;
+    const GArray *numbers = rows->target->cpus;
     for (guint i = 0; i < numbers->len; i++) {
         const int number = g_array_index(numbers, int, i);
         struct scope scope = {
             .kind = SCOPE_CPU, .id = number, .key = (uint64_t)number + 1, .name = "cpu"};
         number_print_count(scope.name + strlen(scope.name), (uint64_t)number);
-        sheet_add(sheet, &scope);
+        frame_builder_add(builder, &scope);
     }
     for (guint i = 0; i < rows->cpus->len; i++) {
         cpu_at(rows, (int)i)->readings = NULL;
     }
     for (guint i = 0; i < numbers->len; i++) {
-        cpu_at(rows, g_array_index(numbers, int, i))->readings = sheet_readings(sheet, i + 1);
+        cpu_at(rows, g_array_index(numbers, int, i))->readings =
+            frame_builder_readings(builder, i + 1);
     }
 }
 
-void cpu_rows_fill(struct cpu_rows *rows, const GPtrArray *bank, bool per_cpu, struct sheet *sheet)
+void cpu_rows_fill(struct cpu_rows *rows, const GPtrArray *open_groups, bool per_cpu,
+                   struct frame_builder *builder)
 {
-    add_scopes(rows, sheet);
-    struct reading *total = sheet_readings(sheet, 0);
-    for (guint i = 0; i < bank->len; i++) {
-        struct group *group = bank->pdata[i];
-        group->last = (struct tap_times){0};
-        for (size_t k = 0; k < group->taps->len; k++) {
-            struct tap *tap = tap_of(group, k);
-            struct reading *readings = cpu_at(rows, tap->site.cpu)->readings;
-            tap_times_add(&group->last, tap_read(group, tap, readings ? readings : total));
+    add_scopes(rows, builder);
+    struct reading *total = frame_builder_readings(builder, 0);
+    for (guint i = 0; i < open_groups->len; i++) {
+        struct group *group = open_groups->pdata[i];
+        group->last = (struct group_times){0};
+        for (size_t k = 0; k < group->fds->len; k++) {
+            struct group_fds *fds = group_fds_at(group, k);
+            struct reading *readings = cpu_at(rows, fds->site.cpu)->readings;
+            group_times_add(&group->last, group_fds_read(group, fds, readings ? readings : total));
         }
     }
     if (rows->stat) {
         read_idle(rows);
-        correct_each(rows, bank, take_off_idle);
+        correct_each(rows, open_groups, take_off_idle);
     }
-    for (guint scope = 1; scope < sheet->scopes->len; scope++) {
-        bank_apply_core_times(bank, sheet_readings(sheet, scope), NULL);
-        sheet_add_readings(sheet, 0, sheet_readings(sheet, scope));
+    for (guint scope = 1; scope < builder->scopes->len; scope++) {
+        open_groups_apply_core_times(open_groups, frame_builder_readings(builder, scope), NULL);
+        frame_builder_add_readings(builder, 0, frame_builder_readings(builder, scope));
     }
-    correct_each(rows, bank, mark_uncovered);
+    correct_each(rows, open_groups, mark_uncovered);
     if (!per_cpu) {
-        g_array_set_size(sheet->scopes, 1);
+        g_array_set_size(builder->scopes, 1);
     }
 }

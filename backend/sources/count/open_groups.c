@@ -22,7 +22,7 @@ struct claim {
     size_t counters[];
 };
 
-GPtrArray *bank_new(void)
+GPtrArray *open_groups_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
 }
@@ -60,11 +60,11 @@ static void claim_members(const struct group *open, struct claim *claim, struct 
 }
 
 /* Returns a claim for each open group, and leaves in `wanted` what has to be opened. */
-static GPtrArray *claim_open(const GPtrArray *bank, GPtrArray *wanted)
+static GPtrArray *claim_open(const GPtrArray *open_groups, GPtrArray *wanted)
 {
     GPtrArray *claims = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < bank->len; i++) {
-        const struct group *open = bank->pdata[i];
+    for (guint i = 0; i < open_groups->len; i++) {
+        const struct group *open = open_groups->pdata[i];
         struct claim *claim = g_malloc0(sizeof *claim + open->members->len * sizeof(size_t));
         for (guint k = 0; k < open->members->len; k++) {
             claim->counters[k] = GROUP_NO_COUNTER;
@@ -82,7 +82,7 @@ static GPtrArray *claim_open(const GPtrArray *bank, GPtrArray *wanted)
     return claims;
 }
 
-/* See cpu_taps_follow. */
+/* See attach_follow_cpus. */
 static void add_second_members(const GPtrArray *groups)
 {
     for (guint i = 0; i < groups->len; i++) {
@@ -96,8 +96,8 @@ static void add_second_members(const GPtrArray *groups)
 
 static void drain(const struct group *group, struct reading *readings)
 {
-    for (size_t i = 0; i < group->taps->len; i++) {
-        tap_read(group, tap_of(group, i), readings);
+    for (size_t i = 0; i < group->fds->len; i++) {
+        group_fds_read(group, group_fds_at(group, i), readings);
     }
 }
 
@@ -107,69 +107,72 @@ static int put_core_times_first(const void *a, const void *b)
            ((*(const struct group *const *)a)->resource == PLAN_CORE_TIME);
 }
 
-bool bank_change(GPtrArray *bank, GPtrArray *wanted, const struct subject *subject,
-                 const GArray *others, bool from_exec, struct reading *leftovers,
-                 struct attach_outcome *outcome, GError **error)
+bool open_groups_change(GPtrArray *open_groups, GPtrArray *wanted, const struct open_target *target,
+                        const GArray *others, bool from_exec, struct reading *leftovers,
+                        struct attach_outcome *outcome, GError **error)
 {
-    if (subject->cgroup >= 0) {
+    if (target->cgroup >= 0) {
         add_second_members(wanted);
     }
-    g_autoptr(GPtrArray) claims = claim_open(bank, wanted);
-    for (guint i = 0; i < bank->len; i++) {
-        const struct group *group = bank->pdata[i];
+    g_autoptr(GPtrArray) claims = claim_open(open_groups, wanted);
+    for (guint i = 0; i < open_groups->len; i++) {
+        const struct group *group = open_groups->pdata[i];
         if (group->resource == PLAN_BREAKPOINTS && !((struct claim *)claims->pdata[i])->is_kept) {
-            g_ptr_array_set_size(group->taps, 0);
-            g_ptr_array_set_size(group->own_taps, 0);
+            g_ptr_array_set_size(group->fds, 0);
+            g_ptr_array_set_size(group->thread_fds, 0);
         }
     }
-    if (subject->cpus ? !cpu_taps_open(subject, wanted, error)
-                      : !attach_tasks(subject, others, wanted, from_exec, outcome, error)) {
+    if (target->cpus ? !attach_cpus(target, wanted, error)
+                     : !attach_tasks(target, others, wanted, from_exec, outcome, error)) {
         return false;
     }
     /* The new groups count from the moment at which the old ones are last read. */
     for (guint i = 0; !from_exec && i < wanted->len; i++) {
         drain(wanted->pdata[wanted->len - 1 - i], NULL);
     }
-    for (guint i = 0; i < bank->len; i++) {
+    for (guint i = 0; i < open_groups->len; i++) {
         if (!((struct claim *)claims->pdata[i])->is_kept) {
-            drain(bank->pdata[i], leftovers);
+            drain(open_groups->pdata[i], leftovers);
         }
     }
-    for (guint i = bank->len; i-- > 0;) {
+    for (guint i = open_groups->len; i-- > 0;) {
         const struct claim *claim = claims->pdata[i];
-        const struct group *group = bank->pdata[i];
+        const struct group *group = open_groups->pdata[i];
         for (guint k = 0; k < group->members->len; k++) {
             member_of(group, k)->counter = claim->counters[k];
         }
         if (!claim->is_kept) {
-            g_ptr_array_remove_index(bank, i);
+            g_ptr_array_remove_index(open_groups, i);
         }
     }
     while (wanted->len > 0) {
-        g_ptr_array_add(bank, g_ptr_array_steal_index(wanted, 0));
+        g_ptr_array_add(open_groups, g_ptr_array_steal_index(wanted, 0));
     }
-    g_ptr_array_sort(bank, put_core_times_first);
+    g_ptr_array_sort(open_groups, put_core_times_first);
     return true;
 }
 
-void bank_read(const GPtrArray *bank, struct bank_sweep *sweep, struct reading *readings)
+void open_groups_read(const GPtrArray *open_groups, struct group_sweep *sweep,
+                      struct reading *readings)
 {
     sweep->time_ns = UINT64_MAX;
-    for (guint i = 0; i < bank->len; i++) {
-        struct group *group = bank->pdata[i];
-        struct tap_times sum = {0};
-        for (size_t k = 0; k < group->taps->len; k++) {
-            struct tap *tap = tap_of(group, k);
-            const char *next = (const char *)tap_of(group, MIN(k + 1, group->taps->len - 1));
+    for (guint i = 0; i < open_groups->len; i++) {
+        struct group *group = open_groups->pdata[i];
+        struct group_times sum = {0};
+        for (size_t k = 0; k < group->fds->len; k++) {
+            struct group_fds *fds = group_fds_at(group, k);
+            const char *next = (const char *)group_fds_at(group, MIN(k + 1, group->fds->len - 1));
             for (size_t offset = 0; offset < PREFETCH_SIZE; offset += CACHE_LINE_SIZE) {
                 __builtin_prefetch(next + offset);
             }
-            tap->may_be_shared |= tap->has_run && sweep->had_births;
-            if (!sweep->is_idle || tap->has_run || tap->may_be_shared) {
-                tap_times_add(&sum, tap_read(group, tap, tap->outlet ? *tap->outlet : readings));
+            fds->may_be_shared |= fds->has_run && sweep->had_forks;
+            if (!sweep->is_idle || fds->has_run || fds->may_be_shared) {
+                group_times_add(
+                    &sum,
+                    group_fds_read(group, fds, fds->destination ? *fds->destination : readings));
             }
         }
-        if (group->taps->len > 0 && group->resource != PLAN_CORE_TIME) {
+        if (group->fds->len > 0 && group->resource != PLAN_CORE_TIME) {
             sweep->time_ns =
                 sweep->time_ns == UINT64_MAX ? sum.enabled : MAX(sweep->time_ns, sum.enabled);
         }
@@ -177,31 +180,31 @@ void bank_read(const GPtrArray *bank, struct bank_sweep *sweep, struct reading *
     }
 }
 
-void bank_list_processes(const GPtrArray *bank, GArray *pids)
+void open_groups_list_processes(const GPtrArray *open_groups, GArray *pids)
 {
-    const struct group *group = bank->len > 0 ? bank->pdata[0] : NULL;
-    for (size_t i = 0; group && i < group->taps->len; i++) {
-        const struct tap *tap = tap_of(group, i);
-        if (tap->task.tid == tap->task.pid && task_is_same(tap->task, tap->start)) {
-            g_array_append_val(pids, tap->task.pid);
+    const struct group *group = open_groups->len > 0 ? open_groups->pdata[0] : NULL;
+    for (size_t i = 0; group && i < group->fds->len; i++) {
+        const struct group_fds *fds = group_fds_at(group, i);
+        if (fds->task.tid == fds->task.pid && task_is_same(fds->task, fds->start)) {
+            g_array_append_val(pids, fds->task.pid);
         }
     }
 }
 
-bool bank_is_scarce(const GPtrArray *bank)
+bool open_groups_is_scarce(const GPtrArray *open_groups)
 {
-    for (guint i = 0; i < bank->len; i++) {
-        if (((const struct group *)bank->pdata[i])->resource != PLAN_UNLIMITED) {
+    for (guint i = 0; i < open_groups->len; i++) {
+        if (((const struct group *)open_groups->pdata[i])->resource != PLAN_UNLIMITED) {
             return true;
         }
     }
     return false;
 }
 
-static const struct group *find_core_time(const GPtrArray *bank, const struct group *group)
+static const struct group *find_core_time(const GPtrArray *open_groups, const struct group *group)
 {
-    for (guint i = 0; i < bank->len; i++) {
-        const struct group *clock = bank->pdata[i];
+    for (guint i = 0; i < open_groups->len; i++) {
+        const struct group *clock = open_groups->pdata[i];
         if (clock->resource != PLAN_CORE_TIME) {
             break;
         }
@@ -214,10 +217,10 @@ static const struct group *find_core_time(const GPtrArray *bank, const struct gr
 
 /* Turns change on a timer that threads which run only briefly never meet. A group that waits
  * beside one that has not had to give way lacks a turn, not room. */
-static bool had_no_turns(const GPtrArray *bank, const struct group *waiting, uint64_t wait)
+static bool had_no_turns(const GPtrArray *open_groups, const struct group *waiting, uint64_t wait)
 {
-    for (guint i = 0; i < bank->len; i++) {
-        const struct group *group = bank->pdata[i];
+    for (guint i = 0; i < open_groups->len; i++) {
+        const struct group *group = open_groups->pdata[i];
         if (group != waiting && group->resource == waiting->resource &&
             group->core_type == waiting->core_type && !member_of(group, 0)->attr.pinned &&
             group->last.running > wait - wait / TURN_SKEW_PARTS) {
@@ -227,19 +230,20 @@ static bool had_no_turns(const GPtrArray *bank, const struct group *waiting, uin
     return false;
 }
 
-struct group *bank_find_starved(const GPtrArray *bank)
+struct group *open_groups_find_starved(const GPtrArray *open_groups)
 {
     struct group *starved = NULL;
-    for (guint i = 0; i < bank->len; i++) {
-        struct group *group = bank->pdata[i];
-        const struct group *clock = find_core_time(bank, group);
+    for (guint i = 0; i < open_groups->len; i++) {
+        struct group *group = open_groups->pdata[i];
+        const struct group *clock = find_core_time(open_groups, group);
         const uint64_t wait = clock ? clock->last.running : group->last.enabled;
         if (group->last.running > 0) {
             group->waited_ns = 0;
-        } else if (group->resource != PLAN_CORE || !had_no_turns(bank, group, wait)) {
+        } else if (group->resource != PLAN_CORE || !had_no_turns(open_groups, group, wait)) {
             group->waited_ns += wait;
         }
-        if (!starved && group->members->len > 1 && group->waited_ns > LONGEST_TURN_NS * bank->len) {
+        if (!starved && group->members->len > 1 &&
+            group->waited_ns > LONGEST_TURN_NS * open_groups->len) {
             starved = group;
         }
     }
@@ -257,11 +261,12 @@ static void hold_to(const struct reading *clock, struct reading *reading, int64_
     *slack = MIN(*slack, 0);
 }
 
-void bank_apply_core_times(const GPtrArray *bank, struct reading *readings, int64_t *slack)
+void open_groups_apply_core_times(const GPtrArray *open_groups, struct reading *readings,
+                                  int64_t *slack)
 {
-    for (guint i = bank->len; i-- > 0;) {
-        const struct group *group = bank->pdata[i];
-        const struct group *clock = find_core_time(bank, group);
+    for (guint i = open_groups->len; i-- > 0;) {
+        const struct group *group = open_groups->pdata[i];
+        const struct group *clock = find_core_time(open_groups, group);
         for (size_t k = 0; k < group->members->len; k++) {
             const size_t counter = member_of(group, k)->counter;
             if (counter == GROUP_NO_COUNTER) {

@@ -75,11 +75,11 @@ static bool is_merely_in_other_pass(const struct live_options *options, enum sta
     return options->one_pass && status == STATUS_STARVED;
 }
 
-void notices_explain(struct source *source, GHashTable *said, const struct layout *layout,
+void notices_explain(struct source *source, GHashTable *said, const struct probed_plan *probed,
                      const struct prober *prober, const struct live_options *options,
                      const struct schema *schema)
 {
-    const bool has_pmu = layout->selection->machine->types[0].pmu != NULL;
+    const bool has_pmu = probed->selection->machine->types[0].pmu != NULL;
     const struct access *access = &prober->access;
     g_autofree char *closed =
         access->refusal ? access_explain(access, ACCESS_USER, access->refusal) : NULL;
@@ -101,7 +101,7 @@ void notices_explain(struct source *source, GHashTable *said, const struct layou
         }
     }
     for (size_t i = 0; i < schema->counters->len; i++) {
-        const char *doubt = probe_doubt(layout_probe(layout, i));
+        const char *doubt = probe_doubt(probed_plan_probe(probed, i));
         if (doubt && status_has_number(schema_counter(schema, i)->status)) {
             notices_say(source, said,
                         g_strconcat("a raw code may read 0 whatever happens: ", doubt, NULL));
@@ -111,17 +111,17 @@ void notices_explain(struct source *source, GHashTable *said, const struct layou
         notices_say(source, said, g_strconcat("counting from /proc alone: ", closed, NULL));
         g_array_remove_index(missing, 0);
     }
-    say_each(source, said, missing, prober->subject->target->kind == TARGET_COMMAND);
-    for (guint i = 0; i < layout->plan->warnings->len; i++) {
-        notices_say(source, said, g_strdup(layout->plan->warnings->pdata[i]));
+    say_each(source, said, missing, prober->target->request->kind == TARGET_COMMAND);
+    for (guint i = 0; i < probed->plan->warnings->len; i++) {
+        notices_say(source, said, g_strdup(probed->plan->warnings->pdata[i]));
     }
-    if (layout->had_clash) {
+    if (probed->had_clash) {
         notices_say(
             source, said,
             g_strdup(
                 "the processor cannot count some of these events together, so they take turns"));
     }
-    if (layout->was_split) {
+    if (probed->was_split) {
         notices_say(source, said,
                     g_strdup("a group did not fit beside other users of the counters, so it was "
                              "split and the events take turns"));

@@ -7,6 +7,6 @@
 void notices_say(struct source *source, GHashTable *said, char *line);
 
 /* For a schema that still has its optional rows. */
-void notices_explain(struct source *source, GHashTable *said, const struct layout *layout,
+void notices_explain(struct source *source, GHashTable *said, const struct probed_plan *probed,
                      const struct prober *prober, const struct live_options *options,
                      const struct schema *schema);

@@ -4,47 +4,47 @@
 
 #include <string.h>
 
-struct layout *layout_new(struct prober *prober, const struct machine *host,
-                          const char *const *items, const unsigned *held, GError **error)
+struct probed_plan *probed_plan_new(struct prober *prober, const struct machine *host,
+                                    const char *const *items, const unsigned *held, GError **error)
 {
     struct selection *selection = selection_new(host, items, error);
     if (!selection) {
         return NULL;
     }
     const size_t count = selection->events->len;
-    struct layout *layout = g_new(struct layout, 1);
-    *layout = (struct layout){.selection = selection,
-                              .probes = g_new0(struct probe, count + 1),
-                              .alone = g_new0(bool, count + 1),
-                              .left_out = g_new0(bool, count + 1)};
-    layout->limits = (struct plan_limits){.alone = layout->alone, .left_out = layout->left_out};
+    struct probed_plan *probed = g_new(struct probed_plan, 1);
+    *probed = (struct probed_plan){.selection = selection,
+                                   .probes = g_new0(struct probe, count + 1),
+                                   .alone = g_new0(bool, count + 1),
+                                   .left_out = g_new0(bool, count + 1)};
+    probed->limits = (struct plan_limits){.alone = probed->alone, .left_out = probed->left_out};
     if (held) {
-        memcpy(layout->limits.held, held, sizeof layout->limits.held);
+        memcpy(probed->limits.held, held, sizeof probed->limits.held);
     }
     for (size_t i = 0; i < count; i++) {
-        if (!probe_event(prober, host, selection_event(selection, i), &layout->probes[i], error)) {
-            layout_free(layout);
+        if (!probe_event(prober, host, selection_event(selection, i), &probed->probes[i], error)) {
+            probed_plan_free(probed);
             return NULL;
         }
-        layout->left_out[i] = layout->probes[i].encodings->len == 0;
+        probed->left_out[i] = probed->probes[i].encodings->len == 0;
     }
-    return layout;
+    return probed;
 }
 
-void layout_free(struct layout *layout)
+void probed_plan_free(struct probed_plan *probed)
 {
-    if (!layout) {
+    if (!probed) {
         return;
     }
-    for (size_t i = 0; i < layout->selection->events->len; i++) {
-        probe_clear(&layout->probes[i]);
+    for (size_t i = 0; i < probed->selection->events->len; i++) {
+        probe_clear(&probed->probes[i]);
     }
-    g_clear_pointer(&layout->plan, plan_free);
-    selection_free(layout->selection);
-    g_free(layout->probes);
-    g_free(layout->alone);
-    g_free(layout->left_out);
-    g_free(layout);
+    g_clear_pointer(&probed->plan, plan_free);
+    selection_free(probed->selection);
+    g_free(probed->probes);
+    g_free(probed->alone);
+    g_free(probed->left_out);
+    g_free(probed);
 }
 
 /* Why a planned group is not opened, or NULL. Breakpoints cannot take turns: a slot is taken for
@@ -60,14 +60,14 @@ static const char *find_excuse(const struct plan_group *group, const struct live
 }
 
 /* Adds the groups for one instance of the PMU, and says whether there is such an instance. */
-static bool add_instance(const struct layout *layout, const struct plan_group *planned,
+static bool add_instance(const struct probed_plan *probed, const struct plan_group *planned,
                          size_t instance, GPtrArray *groups)
 {
     /* A breakpoint has a group to itself, so that it can give up its slot alone. */
     const size_t most = planned->resource == PLAN_BREAKPOINTS ? 1 : GROUP_MAX_MEMBERS;
     struct group *group = NULL;
     for (size_t counter = planned->first; counter < planned->first + planned->count; counter++) {
-        const GArray *encodings = layout_probe(layout, counter)->encodings;
+        const GArray *encodings = probed_plan_probe(probed, counter)->encodings;
         if (instance >= encodings->len) {
             continue;
         }
@@ -86,23 +86,23 @@ static bool add_instance(const struct layout *layout, const struct plan_group *p
     return group != NULL;
 }
 
-static GPtrArray *make_groups(const struct layout *layout, const struct live_options *options)
+static GPtrArray *make_groups(const struct probed_plan *probed, const struct live_options *options)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
-    for (size_t i = 0; i < layout->plan->group_count; i++) {
-        const struct plan_group *planned = &layout->plan->groups[i];
+    for (size_t i = 0; i < probed->plan->group_count; i++) {
+        const struct plan_group *planned = &probed->plan->groups[i];
         for (size_t instance = 0;
-             !find_excuse(planned, options) && add_instance(layout, planned, instance, groups);) {
+             !find_excuse(planned, options) && add_instance(probed, planned, instance, groups);) {
             instance++;
         }
     }
     return groups;
 }
 
-static bool hold_one_more(struct layout *layout, const struct group *group)
+static bool hold_one_more(struct probed_plan *probed, const struct group *group)
 {
-    const struct core *core = layout->selection->machine->types[group->core_type].core;
-    unsigned *held = &layout->limits.held[group->core_type];
+    const struct core *core = probed->selection->machine->types[group->core_type].core;
+    unsigned *held = &probed->limits.held[group->core_type];
     if (group->resource != PLAN_CORE || *held + 1 >= core->general_count) {
         return false;
     }
@@ -111,71 +111,72 @@ static bool hold_one_more(struct layout *layout, const struct group *group)
 }
 
 /* False if it was alone already. */
-static bool set_alone(struct layout *layout, const struct member *member)
+static bool set_alone(struct probed_plan *probed, const struct member *member)
 {
     if (member->counter == GROUP_NO_COUNTER) {
         return false;
     }
-    bool *alone = &layout->alone[layout->plan->placements[member->counter].event];
+    bool *alone = &probed->alone[probed->plan->placements[member->counter].event];
     const bool was_alone = *alone;
     *alone = true;
     return !was_alone;
 }
 
-static bool scatter(struct layout *layout, const struct group *group)
+static bool scatter(struct probed_plan *probed, const struct group *group)
 {
     bool has_changed = false;
     for (size_t i = 0; i < group->members->len; i++) {
-        has_changed |= set_alone(layout, member_of(group, i));
+        has_changed |= set_alone(probed, member_of(group, i));
     }
     return has_changed;
 }
 
-bool layout_yield(struct layout *layout, const struct group *group)
+bool probed_plan_ask_less(struct probed_plan *probed, const struct group *group)
 {
     const bool yields =
-        group->members->len > 1 && (hold_one_more(layout, group) || scatter(layout, group));
-    layout->was_split |= yields;
+        group->members->len > 1 && (hold_one_more(probed, group) || scatter(probed, group));
+    probed->was_split |= yields;
     return yields;
 }
 
 /* POWER refuses two events that need the same counter or unit and, before POWER8, two that count in
  * different domains. To plan with fewer counters would break up all the other groups too. */
-static bool part_clash(struct layout *layout, const struct prober *prober,
+static bool part_clash(struct probed_plan *probed, const struct prober *prober,
                        const struct group *group)
 {
-    const char *id = layout->selection->machine->types[group->core_type].id;
+    const char *id = probed->selection->machine->types[group->core_type].id;
     const size_t member = g_str_has_prefix(id, "power-") ? probe_clash(prober, group) : 0;
-    const bool parts = member > 0 && set_alone(layout, member_of(group, member));
-    layout->had_clash |= parts;
+    const bool parts = member > 0 && set_alone(probed, member_of(group, member));
+    probed->had_clash |= parts;
     return parts;
 }
 
 /* Whether the kernel takes all of the groups, or no other plan would do better. */
-static bool pass_trials(struct layout *layout, const struct prober *prober, const GPtrArray *groups)
+static bool pass_trials(struct probed_plan *probed, const struct prober *prober,
+                        const GPtrArray *groups)
 {
     for (guint i = 0; i < groups->len; i++) {
         const struct group *group = groups->pdata[i];
         const bool is_scarce = group->resource == PLAN_CORE || group->resource == PLAN_OTHER_PMU;
         if (is_scarce && group->members->len > 1 && !probe_group(prober, group) &&
-            (part_clash(layout, prober, group) || layout_yield(layout, group))) {
+            (part_clash(probed, prober, group) || probed_plan_ask_less(probed, group))) {
             return false;
         }
     }
     return true;
 }
 
-GPtrArray *layout_plan(struct layout *layout, const struct prober *prober,
-                       const struct live_options *options)
+GPtrArray *probed_plan_make_groups(struct probed_plan *probed, const struct prober *prober,
+                                   const struct live_options *options)
 {
     /* Every pass tries all groups, so that they arrive at one plan. */
     for (bool has_passed = false; !has_passed;) {
-        g_clear_pointer(&layout->plan, plan_free);
-        layout->plan = plan_new(layout->selection, &layout->limits);
-        g_autoptr(GPtrArray) all = make_groups(layout, &(struct live_options){0});
-        has_passed = pass_trials(layout, prober, all);
+        g_clear_pointer(&probed->plan, plan_free);
+        probed->plan = plan_new(probed->selection, &probed->limits);
+        g_autoptr(GPtrArray) all = make_groups(probed, &(struct live_options){0});
+        has_passed = pass_trials(probed, prober, all);
     }
-    return make_groups(layout, options);
+    return make_groups(probed, options);
 }
 
 /* A raw code asks for whatever the PMU reads; a name promises a meaning. */
@@ -190,17 +191,17 @@ static bool is_asked_for_by_code(const struct schema *schema, size_t counter)
     return false;
 }
 
-static void describe_counter(const struct layout *layout, const struct live_options *options,
+static void describe_counter(const struct probed_plan *probed, const struct live_options *options,
                              struct schema *schema, size_t index)
 {
-    const struct probe *probe = layout_probe(layout, index);
-    const struct plan *plan = layout->plan;
+    const struct probe *probe = probed_plan_probe(probed, index);
+    const struct plan *plan = probed->plan;
     const size_t group = plan->placements[index].group;
     struct counter *counter = schema_counter(schema, index);
     counter->domains = probe->domains;
     if (probe->status != STATUS_EXACT) {
         schema_set_missing(schema, index, probe->status, probe->reason);
-    } else if (probe->tally != TALLY_NOTHING) {
+    } else if (probe->proc != PROC_NOTHING) {
         counter->is_scaled = true;
         counter->reason = g_strconcat("/proc forgets it when a thread or a process ends, and ",
                                       probe->reason, NULL);
@@ -213,7 +214,7 @@ static void describe_counter(const struct layout *layout, const struct live_opti
         schema_set_missing(schema, index, STATUS_STARVED,
                            find_excuse(&plan->groups[group], options));
     } else if (plan->groups[group].resource == PLAN_CORE) {
-        const unsigned held = layout->limits.held[plan->groups[group].core_type];
+        const unsigned held = probed->limits.held[plan->groups[group].core_type];
         counter->reason = held == 0 ? NULL
                                     : g_strdup_printf("waiting for a counter: %u or more are held "
                                                       "by another program",
@@ -221,13 +222,13 @@ static void describe_counter(const struct layout *layout, const struct live_opti
     }
 }
 
-struct schema *layout_schema(const struct layout *layout, const struct prober *prober,
-                             const struct live_options *options, const GPtrArray *groups)
+struct schema *probed_plan_schema(const struct probed_plan *probed, const struct prober *prober,
+                                  const struct live_options *options, const GPtrArray *groups)
 {
     struct schema *schema =
-        schema_new_planned(layout->selection, layout->plan, prober->subject->label);
-    for (size_t i = 0; i < layout->plan->placement_count; i++) {
-        describe_counter(layout, options, schema, i);
+        schema_new_planned(probed->selection, probed->plan, prober->target->label);
+    for (size_t i = 0; i < probed->plan->placement_count; i++) {
+        describe_counter(probed, options, schema, i);
     }
     for (guint i = 0; i < groups->len; i++) {
         const struct group *group = groups->pdata[i];
@@ -244,10 +245,10 @@ struct schema *layout_schema(const struct layout *layout, const struct prober *p
     return schema;
 }
 
-bool layout_needs_tally(const struct layout *layout)
+bool probed_plan_needs_proc(const struct probed_plan *probed)
 {
-    for (size_t i = 0; i < layout->selection->events->len; i++) {
-        if (layout->probes[i].tally != TALLY_NOTHING) {
+    for (size_t i = 0; i < probed->selection->events->len; i++) {
+        if (probed->probes[i].proc != PROC_NOTHING) {
             return true;
         }
     }

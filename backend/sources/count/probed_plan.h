@@ -4,7 +4,7 @@
 #include "backend/perf/probe.h"
 #include "backend/sources/live/live.h"
 
-struct layout {
+struct probed_plan {
     struct selection *selection;
     struct probe *probes; /* by event */
     bool *alone, *left_out;
@@ -15,24 +15,25 @@ struct layout {
 };
 
 /* Probes the events. `held` is what is known of plan_limits.held. */
-struct layout *layout_new(struct prober *prober, const struct machine *host,
-                          const char *const *items, const unsigned *held, GError **error);
-void layout_free(struct layout *layout);
+struct probed_plan *probed_plan_new(struct prober *prober, const struct machine *host,
+                                    const char *const *items, const unsigned *held, GError **error);
+void probed_plan_free(struct probed_plan *probed);
 
 /* Plans until the kernel takes every group, and returns them without taps. */
-GPtrArray *layout_plan(struct layout *layout, const struct prober *prober,
-                       const struct live_options *options);
+GPtrArray *probed_plan_make_groups(struct probed_plan *probed, const struct prober *prober,
+                                   const struct live_options *options);
 /* Makes the next plan ask less of the core than `group` did. False if it cannot. */
-bool layout_yield(struct layout *layout, const struct group *group);
+bool probed_plan_ask_less(struct probed_plan *probed, const struct group *group);
 
-static inline const struct probe *layout_probe(const struct layout *layout, size_t counter)
+static inline const struct probe *probed_plan_probe(const struct probed_plan *probed,
+                                                    size_t counter)
 {
-    return &layout->probes[layout->plan->placements[counter].event];
+    return &probed->probes[probed->plan->placements[counter].event];
 }
 
 /* Whether /proc stands in for any event. */
-bool layout_needs_tally(const struct layout *layout);
+bool probed_plan_needs_proc(const struct probed_plan *probed);
 
 /* The schema, with each counter's status, once `groups` have been opened. */
-struct schema *layout_schema(const struct layout *layout, const struct prober *prober,
-                             const struct live_options *options, const GPtrArray *groups);
+struct schema *probed_plan_schema(const struct probed_plan *probed, const struct prober *prober,
+                                  const struct live_options *options, const GPtrArray *groups);

@@ -8,45 +8,45 @@ enum {
     MAX_RATE_FACTOR = 10
 };
 
-static void read_own_taps(const struct crew *crew, bool has_run)
+static void read_thread_fds(const struct thread_tracker *tracker, bool has_run)
 {
-    for (guint i = 0; i < crew->bank->len; i++) {
-        const struct group *group = crew->bank->pdata[i];
-        for (guint k = 0; k < group->own_taps->len; k++) {
-            struct tap *tap = group->own_taps->pdata[k];
-            if (has_run || worker_of_tap(tap)->scope.ended) {
-                tap_read(group, tap, *tap->outlet);
+    for (guint i = 0; i < tracker->open_groups->len; i++) {
+        const struct group *group = tracker->open_groups->pdata[i];
+        for (guint k = 0; k < group->thread_fds->len; k++) {
+            struct group_fds *fds = group->thread_fds->pdata[k];
+            if (has_run || tracked_thread_of_fds(fds)->scope.ended) {
+                group_fds_read(group, fds, *fds->destination);
             }
         }
     }
 }
 
 /* A thread is known to have ended before its last read, never after. */
-static void read_workers(struct crew *crew, bool has_run)
+static void read_threads(struct thread_tracker *tracker, bool has_run)
 {
-    const bool has_tally = layout_needs_tally(crew->layout);
+    const bool has_proc = probed_plan_needs_proc(tracker->probed);
 
-    crew->frames++;
-    for (guint i = 0; i < crew->workers->len; i++) {
-        struct worker *worker = crew_worker(crew, i);
-        if (has_tally && (has_run || worker->scope.ended)) {
-            worker_read_tally(worker, crew->layout);
+    tracker->frames++;
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_thread(tracker, i);
+        if (has_proc && (has_run || thread->scope.ended)) {
+            tracked_thread_read_proc(thread, tracker->probed);
         }
-        if (!worker->log.map && !worker->scope.ended &&
-            (worker->has_run || (crew->frames + i) % FRAMES_PER_LOOK == 0)) {
-            worker_look(worker);
+        if (!thread->log.map && !thread->scope.ended &&
+            (thread->has_run || (tracker->frames + i) % FRAMES_PER_LOOK == 0)) {
+            tracked_thread_read_stat(thread);
         }
     }
-    read_own_taps(crew, has_run);
-    for (guint i = 0; i < crew->workers->len; i++) {
-        struct worker *worker = crew_worker(crew, i);
-        bank_apply_core_times(crew->bank, worker->readings, worker->slack);
+    read_thread_fds(tracker, has_run);
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_thread(tracker, i);
+        open_groups_apply_core_times(tracker->open_groups, thread->readings, thread->slack);
     }
 }
 
-static bool is_in_shared(const struct worker *worker, bool is_tally)
+static bool is_in_shared(const struct tracked_thread *thread, bool is_from_proc)
 {
-    return is_tally || !worker->is_childless;
+    return is_from_proc || !thread->is_childless;
 }
 
 static uint64_t withdraw(int64_t *balance, uint64_t most)
@@ -71,32 +71,32 @@ static void book(struct balance *balance, const struct reading *reading, int sig
 }
 
 /* Returns the rest of a counter that has counted all the time. */
-static struct reading share_counts(struct crew *crew, size_t counter, const struct reading *shared,
-                                   bool is_tally)
+static struct reading share_counts(struct thread_tracker *tracker, size_t counter,
+                                   const struct reading *shared, bool is_from_proc)
 {
-    struct balance *balance = &crew->balances[counter];
+    struct balance *balance = &tracker->balances[counter];
     bool has_claims = false;
     book(balance, shared, 1);
-    for (guint i = 0; i < crew->workers->len; i++) {
-        const struct worker *worker = crew_worker(crew, i);
-        has_claims |= worker->claims != NULL;
-        if (is_in_shared(worker, is_tally)) {
-            book(balance, &worker->readings[counter], -1);
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        const struct tracked_thread *thread = thread_tracker_thread(tracker, i);
+        has_claims |= thread->claims != NULL;
+        if (is_in_shared(thread, is_from_proc)) {
+            book(balance, &thread->readings[counter], -1);
         }
     }
     for (int is_last = 0; has_claims && is_last <= 1; is_last++) {
-        for (guint i = 0; i < crew->workers->len; i++) {
-            const struct worker *worker = crew_worker(crew, i);
-            if (worker->claims && worker->claims_last == is_last) {
-                struct reading granted = withdraw_reading(balance, &worker->claims[counter]);
+        for (guint i = 0; i < tracker->threads->len; i++) {
+            const struct tracked_thread *thread = thread_tracker_thread(tracker, i);
+            if (thread->claims && thread->claims_last == is_last) {
+                struct reading granted = withdraw_reading(balance, &thread->claims[counter]);
                 granted.running = granted.enabled;
-                reading_add(&worker->readings[counter], &granted);
+                reading_add(&thread->readings[counter], &granted);
             }
         }
     }
     const struct reading all = {UINT64_MAX, UINT64_MAX, UINT64_MAX, STATUS_EXACT};
     struct reading rest = withdraw_reading(balance, &all);
-    if (shared->running >= shared->enabled && !is_tally) {
+    if (shared->running >= shared->enabled && !is_from_proc) {
         rest.running = rest.enabled;
     }
     return rest;
@@ -108,21 +108,21 @@ static long double estimate(const struct reading *reading)
 }
 
 /* Returns the rest of a counter whose taps have taken turns: the difference of the estimates. */
-static struct reading share_estimates(struct crew *crew, size_t counter,
+static struct reading share_estimates(struct thread_tracker *tracker, size_t counter,
                                       const struct reading *shared)
 {
     long double count = estimate(shared), time = shared->enabled;
-    for (guint i = 0; i < crew->workers->len; i++) {
-        const struct worker *worker = crew_worker(crew, i);
-        if (worker->claims) {
-            reading_add(&worker->readings[counter], &worker->claims[counter]);
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        const struct tracked_thread *thread = thread_tracker_thread(tracker, i);
+        if (thread->claims) {
+            reading_add(&thread->readings[counter], &thread->claims[counter]);
         }
-        if (!worker->is_childless) {
-            count -= estimate(&worker->readings[counter]);
-            time -= worker->readings[counter].enabled;
+        if (!thread->is_childless) {
+            count -= estimate(&thread->readings[counter]);
+            time -= thread->readings[counter].enabled;
         }
     }
-    crew->balances[counter] = (struct balance){0};
+    tracker->balances[counter] = (struct balance){0};
     if (time < 1) {
         return (struct reading){0};
     }
@@ -134,126 +134,130 @@ static struct reading share_estimates(struct crew *crew, size_t counter,
                             .running = (uint64_t)MIN(time * coverage, time - 1)};
 }
 
-static bool took_turns(const struct crew *crew, size_t counter, const struct reading *shared)
+static bool took_turns(const struct thread_tracker *tracker, size_t counter,
+                       const struct reading *shared)
 {
     bool took = shared->running < shared->enabled;
-    for (guint i = 0; !took && i < crew->workers->len; i++) {
-        const struct worker *worker = crew_worker(crew, i);
-        took = !worker->is_childless &&
-               worker->readings[counter].running < worker->readings[counter].enabled;
+    for (guint i = 0; !took && i < tracker->threads->len; i++) {
+        const struct tracked_thread *thread = thread_tracker_thread(tracker, i);
+        took = !thread->is_childless &&
+               thread->readings[counter].running < thread->readings[counter].enabled;
     }
     return took;
 }
 
 /* Turns *total, what the shared taps counted, into the whole, and returns the rest. */
-static struct reading share(struct crew *crew, size_t counter, struct reading *total)
+static struct reading share(struct thread_tracker *tracker, size_t counter, struct reading *total)
 {
-    const struct plan *plan = crew->layout->plan;
+    const struct plan *plan = tracker->probed->plan;
     const size_t group = plan->placements[counter].group;
-    const bool is_tally = layout_probe(crew->layout, counter)->tally != TALLY_NOTHING;
+    const bool is_from_proc = probed_plan_probe(tracker->probed, counter)->proc != PROC_NOTHING;
     const bool is_estimate = group < plan->group_count &&
                              plan->groups[group].resource != PLAN_UNLIMITED &&
-                             took_turns(crew, counter, total);
-    struct reading rest = is_estimate ? share_estimates(crew, counter, total)
-                                      : share_counts(crew, counter, total, is_tally);
+                             took_turns(tracker, counter, total);
+    struct reading rest = is_estimate ? share_estimates(tracker, counter, total)
+                                      : share_counts(tracker, counter, total, is_from_proc);
     rest.missing = total->missing;
     const struct reading shared = *total;
     *total = is_estimate ? shared : rest;
-    for (guint i = 0; i < crew->workers->len; i++) {
-        const struct worker *worker = crew_worker(crew, i);
-        if (!is_estimate || worker->is_childless) {
-            reading_add(total, &worker->readings[counter]);
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        const struct tracked_thread *thread = thread_tracker_thread(tracker, i);
+        if (!is_estimate || thread->is_childless) {
+            reading_add(total, &thread->readings[counter]);
         }
-        if (worker->lacks[counter]) {
-            worker->readings[counter].missing = STATUS_STARVED;
+        if (thread->lacks[counter]) {
+            thread->readings[counter].missing = STATUS_STARVED;
         }
     }
-    if (is_tally) { /* the whole may be known where a thread's last moments are not */
+    if (is_from_proc) { /* the whole may be known where a thread's last moments are not */
         total->enabled = shared.enabled;
         total->running = shared.running;
     }
     return rest;
 }
 
-static void add_rest(struct crew *crew, enum scope_kind kind, const struct reading *rest,
-                     struct sheet *sheet)
+static void add_rest(struct thread_tracker *tracker, enum scope_kind kind,
+                     const struct reading *rest, struct frame_builder *builder)
 {
-    if (!crew->rest_keys[kind] && crew->had_rest) {
-        crew->rest_keys[kind] = (*crew->next_key)++;
+    if (!tracker->rest_keys[kind] && tracker->had_rest) {
+        tracker->rest_keys[kind] = (*tracker->next_key)++;
     }
-    if (crew->rest_keys[kind]) {
-        const struct scope scope = {kind, SCOPE_NO_ID, crew->rest_keys[kind], false,
+    if (tracker->rest_keys[kind]) {
+        const struct scope scope = {kind, SCOPE_NO_ID, tracker->rest_keys[kind], false,
                                     "(short-lived)"};
-        sheet_add_readings(sheet, sheet_add(sheet, &scope), rest);
+        frame_builder_add_readings(builder, frame_builder_add(builder, &scope), rest);
     }
 }
 
-static void add_processes(struct crew *crew, const struct reading *rest, struct sheet *sheet)
+static void add_processes(struct thread_tracker *tracker, const struct reading *rest,
+                          struct frame_builder *builder)
 {
-    for (guint i = 0; i < crew->households->len; i++) {
-        struct household *household = crew->households->pdata[i];
-        household->place = sheet_add(sheet, &household->scope);
+    for (guint i = 0; i < tracker->processes->len; i++) {
+        struct tracked_process *process = tracker->processes->pdata[i];
+        process->place = frame_builder_add(builder, &process->scope);
     }
-    for (guint i = 0; i < crew->workers->len; i++) {
-        const struct worker *worker = crew_worker(crew, i);
-        sheet_add_readings(sheet, worker->household->place, worker->readings);
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        const struct tracked_thread *thread = thread_tracker_thread(tracker, i);
+        frame_builder_add_readings(builder, thread->process->place, thread->readings);
     }
-    if (crew->households->len == 1 && !crew->has_many_processes) {
-        sheet_add_readings(sheet, sheet->scopes->len - 1, rest);
+    if (tracker->processes->len == 1 && !tracker->has_many_processes) {
+        frame_builder_add_readings(builder, builder->scopes->len - 1, rest);
     } else {
-        add_rest(crew, SCOPE_PROCESS, rest, sheet);
+        add_rest(tracker, SCOPE_PROCESS, rest, builder);
     }
 }
 
 /* Returns whether any thread has ended. */
-static bool update_households(const struct crew *crew)
+static bool update_processes(const struct thread_tracker *tracker)
 {
     bool has_ends = false;
-    for (guint i = 0; i < crew->workers->len; i++) {
-        const struct worker *worker = crew_worker(crew, i);
-        struct household *household = worker->household;
-        if (worker->task.tid == worker->task.pid) {
-            memcpy(household->scope.name, worker->scope.name, sizeof household->scope.name);
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        const struct tracked_thread *thread = thread_tracker_thread(tracker, i);
+        struct tracked_process *process = thread->process;
+        if (thread->task.tid == thread->task.pid) {
+            memcpy(process->scope.name, thread->scope.name, sizeof process->scope.name);
         }
-        if (worker->scope.ended) {
+        if (thread->scope.ended) {
             has_ends = true;
-            household->scope.ended = --household->workers == 0;
+            process->scope.ended = --process->threads == 0;
         }
     }
     return has_ends;
 }
 
-void crew_rows_fill(struct crew *crew, unsigned scopes, bool has_run, struct sheet *sheet)
+void thread_rows_fill(struct thread_tracker *tracker, unsigned scopes, bool has_run,
+                      struct frame_builder *builder)
 {
-    read_workers(crew, has_run);
-    sheet_add_readings(sheet, 0, crew->shared);
-    struct reading *rest = crew->shared;
-    crew->had_rest = false;
-    for (size_t i = 0; i < crew->width; i++) {
-        rest[i] = share(crew, i, &sheet_readings(sheet, 0)[i]);
-        crew->had_rest |= rest[i].value > 0;
+    read_threads(tracker, has_run);
+    frame_builder_add_readings(builder, 0, tracker->shared);
+    struct reading *rest = tracker->shared;
+    tracker->had_rest = false;
+    for (size_t i = 0; i < tracker->width; i++) {
+        rest[i] = share(tracker, i, &frame_builder_readings(builder, 0)[i]);
+        tracker->had_rest |= rest[i].value > 0;
     }
-    const bool has_ends = update_households(crew);
+    const bool has_ends = update_processes(tracker);
     if (scopes & SCOPE_BIT(SCOPE_PROCESS)) {
-        add_processes(crew, rest, sheet);
+        add_processes(tracker, rest, builder);
     }
-    for (guint i = 0; i < crew->workers->len; i++) {
-        struct worker *worker = crew_worker(crew, i);
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_thread(tracker, i);
         if (scopes & SCOPE_BIT(SCOPE_THREAD)) {
-            sheet_add_readings(sheet, sheet_add(sheet, &worker->scope), worker->readings);
+            frame_builder_add_readings(builder, frame_builder_add(builder, &thread->scope),
+                                       thread->readings);
         }
-        worker->has_run = false;
-        for (size_t k = 0; k < crew->width && !worker->has_run; k++) {
-            worker->has_run = worker->readings[k].enabled > 0;
+        thread->has_run = false;
+        for (size_t k = 0; k < tracker->width && !thread->has_run; k++) {
+            thread->has_run = thread->readings[k].enabled > 0;
         }
-        memset(worker->readings, 0, crew->width * sizeof *worker->readings);
-        g_clear_pointer(&worker->claims, g_free);
+        memset(thread->readings, 0, tracker->width * sizeof *thread->readings);
+        g_clear_pointer(&thread->claims, g_free);
     }
     if (scopes & SCOPE_BIT(SCOPE_THREAD)) {
-        add_rest(crew, SCOPE_THREAD, rest, sheet);
+        add_rest(tracker, SCOPE_THREAD, rest, builder);
     }
-    memset(rest, 0, crew->width * sizeof *rest);
+    memset(rest, 0, tracker->width * sizeof *rest);
     if (has_ends) {
-        crew_dismiss(crew);
+        thread_tracker_forget_ended(tracker);
     }
 }

@@ -4,6 +4,7 @@
 #include "backend/model/frame_builder.h"
 #include "backend/sources/count/thread_tracker.h"
 
-/* The sheet has only the total, which holds what bank_read and /proc gave to no thread; it ends up
- * as the whole. `has_run` is false when no tap has anything new. */
-void crew_rows_fill(struct crew *crew, unsigned scopes, bool has_run, struct sheet *sheet);
+/* The sheet has only the total, which holds what open_groups_read and /proc gave to no thread; it
+ * ends up as the whole. `has_run` is false when no tap has anything new. */
+void thread_rows_fill(struct thread_tracker *tracker, unsigned scopes, bool has_run,
+                      struct frame_builder *builder);

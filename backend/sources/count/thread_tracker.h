@@ -14,17 +14,17 @@ struct balance {
     int64_t value, enabled, running;
 };
 
-struct crew {
-    const struct subject *subject;
-    const GPtrArray *bank;
-    const struct layout *layout;
+struct thread_tracker {
+    const struct open_target *target;
+    const GPtrArray *open_groups;
+    const struct probed_plan *probed;
     size_t width;
     uint64_t *next_key;
-    GPtrArray *workers, *households; /* in the order of their rows */
-    GHashTable *by_tid, *by_pid;     /* those that have not ended */
-    struct balance *balances;        /* by counter */
-    struct reading *shared;          /* by counter: read from shared taps between frames */
-    uint64_t rest_keys[SCOPE_CPU];   /* by kind; 0 until there has been a rest */
+    GPtrArray *threads, *processes; /* in the order of their rows */
+    GHashTable *by_tid, *by_pid;    /* those that have not ended */
+    struct balance *balances;       /* by counter */
+    struct reading *shared;         /* by counter: read from shared taps between frames */
+    uint64_t rest_keys[SCOPE_CPU];  /* by kind; 0 until there has been a rest */
     bool has_many_processes;
     bool needs_scan, ran_short;
     bool has_unwatched; /* some thread has had no log */
@@ -34,34 +34,37 @@ struct crew {
     int logs; /* an epoll descriptor */
     bool is_muted;
     uint64_t rested_at; /* when its work will have been paid for */
-    struct birth_watch births;
+    struct fork_watch fork_watch;
 };
 
-static inline struct worker *crew_worker(const struct crew *crew, size_t index)
+static inline struct tracked_thread *thread_tracker_thread(const struct thread_tracker *tracker,
+                                                           size_t index)
 {
-    return g_ptr_array_index(crew->workers, index);
+    return g_ptr_array_index(tracker->threads, index);
 }
 
-/* Borrows all but `others`, which is as for subject_list. New threads make the subject's wake_fd
- * readable. Each scope takes a key from *next_key. */
-struct crew *crew_new(const struct subject *subject, const GPtrArray *bank,
-                      const struct layout *layout, const GArray *others, bool from_exec,
-                      uint64_t *next_key);
-void crew_free(struct crew *crew);
+/* Borrows all but `others`, which is as for open_target_list. New threads make the subject's
+ * wake_fd readable. Each scope takes a key from *next_key. */
+struct thread_tracker *thread_tracker_new(const struct open_target *target,
+                                          const GPtrArray *open_groups,
+                                          const struct probed_plan *probed, const GArray *others,
+                                          bool from_exec, uint64_t *next_key);
+void thread_tracker_free(struct thread_tracker *tracker);
 /* By how much the rows are ahead of the shared taps, which will count that again. */
-static inline uint64_t crew_lead(const struct crew *crew, size_t counter)
+static inline uint64_t thread_tracker_lead(const struct thread_tracker *tracker, size_t counter)
 {
-    return (uint64_t)MAX(-crew->balances[counter].value, 0);
+    return (uint64_t)MAX(-tracker->balances[counter].value, 0);
 }
 
 /* Call it when the bank has changed, just after a frame. `sources` has, for each counter, the old
  * one that it continues, or GROUP_NO_COUNTER. */
-void crew_recount(struct crew *crew, const struct layout *layout, const size_t *sources);
+void thread_tracker_recount(struct thread_tracker *tracker, const struct probed_plan *probed,
+                            const size_t *sources);
 /* Takes in new threads, names and ends. Call it when woken; and with `may_scan`, which lets it
  * search /proc, a few times a second and before the bank is read. */
-void crew_update(struct crew *crew, bool may_scan);
+void thread_tracker_update(struct thread_tracker *tracker, bool may_scan);
 /* Forgets the threads that have ended, once they have had their last frame. */
-void crew_dismiss(struct crew *crew);
+void thread_tracker_forget_ended(struct thread_tracker *tracker);
 
 /* Appends the pid_t of each process that has a live row. */
-void crew_list_processes(const struct crew *crew, GArray *pids);
+void thread_tracker_list_processes(const struct thread_tracker *tracker, GArray *pids);

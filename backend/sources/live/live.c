@@ -17,8 +17,8 @@
 
 #define TICK_NS (50 * NS_PER_MS)
 /* /proc is sampled between frames no more often than this, nor for more than 1% of the time. */
-#define TALLY_PERIOD_NS (150 * NS_PER_MS)
-#define TALLY_COST_FACTOR 100
+#define PROC_PERIOD_NS (150 * NS_PER_MS)
+#define PROC_COST_FACTOR 100
 
 enum {
     FEW_THREADS = 16
@@ -28,29 +28,29 @@ struct live {
     struct source source;
     const struct machine *host;
     struct live_options options;
-    struct subject *subject;
+    struct open_target *target;
     struct prober prober;
-    struct layout *layout;
-    GPtrArray *bank;
-    struct tally *tally; /* or NULL */
-    uint64_t tally_due;
+    struct probed_plan *probed;
+    GPtrArray *open_groups;
+    struct proc_counts *proc; /* or NULL */
+    uint64_t proc_due;
     uint64_t thread_count_due;
-    unsigned told;             /* bits of enum tally_count whose losses the user knows of */
-    struct cpu_rows *cpu_rows; /* for a target of CPUs; else NULL */
-    struct crew *crew;         /* while threads or processes have rows; else NULL */
+    unsigned told;                  /* bits of enum proc_count whose losses the user knows of */
+    struct cpu_rows *cpu_rows;      /* for a target of CPUs; else NULL */
+    struct thread_tracker *tracker; /* while threads or processes have rows; else NULL */
     uint64_t next_key;
     /* By counter: */
     struct reading *leftovers; /* the last counts of groups that were closed */
-    uint64_t *leads;           /* what crew_lead was when the crew went */
-    int64_t *slack;            /* see bank_apply_core_times */
+    uint64_t *leads;           /* what thread_tracker_lead was when the crew went */
+    int64_t *slack;            /* see open_groups_apply_core_times */
     GHashTable *said;
     GString *online;
-    struct birth_watch births;
-    bool had_births, had_run; /* in the last frame */
-    struct cutoff cutoff;
+    struct fork_watch fork_watch;
+    bool had_forks, had_run; /* in the last frame */
+    struct setuid_check setuid;
     int timer; /* or -1 */
     uint64_t origin;
-    struct sheet sheet;
+    struct frame_builder builder;
     struct frame frame; /* holds a reference to its schema */
 };
 
@@ -101,34 +101,36 @@ static size_t *match_counters(const struct schema *old, const struct schema *sch
 static GArray *find_others(const struct live *live)
 {
     GArray *others = g_array_new(false, false, sizeof(pid_t));
-    bank_list_processes(live->bank, others);
-    if (live->crew) {
-        crew_list_processes(live->crew, others);
+    open_groups_list_processes(live->open_groups, others);
+    if (live->tracker) {
+        thread_tracker_list_processes(live->tracker, others);
     }
     return others;
 }
 
 /* Plans `layout`, opens what it needs, and makes it the source's. */
-static bool count_layout(struct live *live, struct layout *layout, GError **error)
+static bool count_plan(struct live *live, struct probed_plan *probed, GError **error)
 {
     const bool is_first = !live->source.schema;
-    g_autoptr(GPtrArray) wanted = layout_plan(layout, &live->prober, &live->options);
+    g_autoptr(GPtrArray) wanted = probed_plan_make_groups(probed, &live->prober, &live->options);
     struct attach_outcome outcome = {0};
     g_autoptr(GArray) others = find_others(live);
-    const bool changed = bank_change(live->bank, wanted, live->subject, others,
-                                     is_first && live->subject->target->kind == TARGET_COMMAND,
-                                     live->leftovers, &outcome, error);
+    const bool changed =
+        open_groups_change(live->open_groups, wanted, live->target, others,
+                           is_first && live->target->request->kind == TARGET_COMMAND,
+                           live->leftovers, &outcome, error);
     prober_release(&live->prober);
     if (!changed) {
         return false;
     }
     report_attach(live, &outcome);
-    if (layout != live->layout) {
-        layout_free(live->layout);
-        live->layout = layout;
+    if (probed != live->probed) {
+        probed_plan_free(live->probed);
+        live->probed = probed;
     }
-    struct schema *schema = layout_schema(layout, &live->prober, &live->options, live->bank);
-    notices_explain(&live->source, live->said, layout, &live->prober, &live->options, schema);
+    struct schema *schema =
+        probed_plan_schema(probed, &live->prober, &live->options, live->open_groups);
+    notices_explain(&live->source, live->said, probed, &live->prober, &live->options, schema);
     schema_drop_optional(schema);
 
     g_autofree struct reading *leftovers = live->leftovers;
@@ -144,21 +146,21 @@ static bool count_layout(struct live *live, struct layout *layout, GError **erro
     g_free(live->leads);
     live->leads = g_new0(uint64_t, schema->counters->len + 1);
     source_set_schema(&live->source, schema);
-    if (!layout_needs_tally(layout)) {
-        g_clear_pointer(&live->tally, tally_free);
-    } else if (!live->tally) {
-        live->tally = tally_new(live->subject);
+    if (!probed_plan_needs_proc(probed)) {
+        g_clear_pointer(&live->proc, proc_counts_free);
+    } else if (!live->proc) {
+        live->proc = proc_counts_new(live->target);
         start_timer(live);
     }
-    if (live->crew) {
-        crew_recount(live->crew, layout, sources);
+    if (live->tracker) {
+        thread_tracker_recount(live->tracker, probed, sources);
     }
     return true;
 }
 
-static bool check_scopes(const struct target *target, unsigned scopes, GError **error)
+static bool check_scopes(const struct target *request, unsigned scopes, GError **error)
 {
-    if (target->kind == TARGET_CPUS || target->kind == TARGET_CGROUP) {
+    if (request->kind == TARGET_CPUS || request->kind == TARGET_CGROUP) {
         return !(scopes & ~SCOPE_BIT(SCOPE_CPU)) ||
                error_usage(error, "CPUs and cgroups are broken down with --per-cpu; for "
                                   "--per-thread or --per-process, count with -p, -t or -- COMMAND");
@@ -170,19 +172,19 @@ static bool check_scopes(const struct target *target, unsigned scopes, GError **
 
 static bool break_down(struct live *live, unsigned scopes, bool from_exec, GError **error)
 {
-    if (!check_scopes(live->subject->target, scopes, error)) {
+    if (!check_scopes(live->target->request, scopes, error)) {
         return false;
     }
     live->options.scopes = scopes;
     if (!(scopes & (SCOPE_BIT(SCOPE_THREAD) | SCOPE_BIT(SCOPE_PROCESS)))) {
-        for (size_t i = 0; live->crew && i < live->crew->width; i++) {
-            live->leads[i] += crew_lead(live->crew, i);
+        for (size_t i = 0; live->tracker && i < live->tracker->width; i++) {
+            live->leads[i] += thread_tracker_lead(live->tracker, i);
         }
-        g_clear_pointer(&live->crew, crew_free);
-    } else if (!live->crew) {
+        g_clear_pointer(&live->tracker, thread_tracker_free);
+    } else if (!live->tracker) {
         g_autoptr(GArray) others = find_others(live);
-        live->crew =
-            crew_new(live->subject, live->bank, live->layout, others, from_exec, &live->next_key);
+        live->tracker = thread_tracker_new(live->target, live->open_groups, live->probed, others,
+                                           from_exec, &live->next_key);
         start_timer(live);
     }
     return true;
@@ -196,34 +198,34 @@ static bool live_break_down(struct source *source, unsigned scopes, GError **err
 static bool live_select(struct source *source, const char *const *items, GError **error)
 {
     struct live *live = (struct live *)source;
-    struct layout *layout = layout_new(&live->prober, live->host, items,
-                                       live->layout ? live->layout->limits.held : NULL, error);
-    if (!layout || !count_layout(live, layout, error)) {
-        layout_free(layout);
+    struct probed_plan *probed = probed_plan_new(
+        &live->prober, live->host, items, live->probed ? live->probed->limits.held : NULL, error);
+    if (!probed || !count_plan(live, probed, error)) {
+        probed_plan_free(probed);
         return false;
     }
     return true;
 }
 
-static void sample_tally(struct live *live)
+static void sample_proc(struct live *live)
 {
     const uint64_t start = number_now_ns();
-    tally_sample(live->tally);
+    proc_counts_sample(live->proc);
     const uint64_t end = number_now_ns();
-    live->tally_due = end + MAX(TALLY_PERIOD_NS, (end - start) * TALLY_COST_FACTOR);
+    live->proc_due = end + MAX(PROC_PERIOD_NS, (end - start) * PROC_COST_FACTOR);
 }
 
-static void add_tally(struct live *live, struct reading *readings)
+static void add_proc_counts(struct live *live, struct reading *readings)
 {
-    struct reading counts[TALLY_NOTHING];
-    sample_tally(live);
-    tally_take(live->tally, counts);
-    for (size_t i = 0; i < live->sheet.width; i++) {
-        const enum tally_count count = layout_probe(live->layout, i)->tally;
-        if (count != TALLY_NOTHING) {
+    struct reading counts[PROC_NOTHING];
+    sample_proc(live);
+    proc_counts_take(live->proc, counts);
+    for (size_t i = 0; i < live->builder.width; i++) {
+        const enum proc_count count = probed_plan_probe(live->probed, i)->proc;
+        if (count != PROC_NOTHING) {
             readings[i] = counts[count];
         }
-        if (count != TALLY_NOTHING && readings[i].missing && !(live->told & 1U << count)) {
+        if (count != PROC_NOTHING && readings[i].missing && !(live->told & 1U << count)) {
             const struct counter *counter = schema_counter(live->source.schema, i);
             source_notify(&live->source, "cannot count all %s: %s", counter->name, counter->reason);
             live->told |= 1U << count;
@@ -231,114 +233,115 @@ static void add_tally(struct live *live, struct reading *readings)
     }
 }
 
-static void deny_cut_off(const struct live *live)
+static void deny_after_setuid(const struct live *live)
 {
-    for (size_t i = 0; i < live->sheet.width; i++) {
-        for (guint scope = 0; scope < live->sheet.scopes->len; scope++) {
-            if (layout_probe(live->layout, i)->encodings->len > 0) {
-                sheet_readings(&live->sheet, scope)[i].missing = STATUS_DENIED;
+    for (size_t i = 0; i < live->builder.width; i++) {
+        for (guint scope = 0; scope < live->builder.scopes->len; scope++) {
+            if (probed_plan_probe(live->probed, i)->encodings->len > 0) {
+                frame_builder_readings(&live->builder, scope)[i].missing = STATUS_DENIED;
             }
         }
     }
 }
 
-static void fill_sheet(struct live *live)
+static void fill_frame(struct live *live)
 {
     const size_t width = live->source.schema->counters->len;
-    sheet_start(&live->sheet, width);
-    struct reading *total = sheet_readings(&live->sheet, 0);
+    frame_builder_start(&live->builder, width);
+    struct reading *total = frame_builder_readings(&live->builder, 0);
     memcpy(total, live->leftovers, width * sizeof *total);
     memset(live->leftovers, 0, width * sizeof *total);
 
     if (live->cpu_rows) {
-        cpu_rows_fill(live->cpu_rows, live->bank, live->options.scopes != 0, &live->sheet);
+        cpu_rows_fill(live->cpu_rows, live->open_groups, live->options.scopes != 0, &live->builder);
         return;
     }
-    if (live->crew) {
-        crew_update(live->crew, true);
+    if (live->tracker) {
+        thread_tracker_update(live->tracker, true);
     }
     /* The clock is a sum over all threads, and tells nothing while many of them are counting. */
     const bool skips_clock =
         live->had_run && live->frame.threads > FEW_THREADS && !live->source.ended;
-    const uint64_t clock_ns = skips_clock ? UINT64_MAX : subject_clock_advance(live->subject);
-    const bool has_births =
-        subject_has_descendants(live->subject) && birth_watch_check(&live->births);
-    struct bank_sweep sweep = {.is_idle = clock_ns == 0 && !live->source.ended,
-                               .had_births = has_births || live->had_births};
-    live->had_births = has_births;
-    bank_read(live->bank, &sweep, total);
-    if (live->tally) {
-        add_tally(live, total);
+    const uint64_t clock_ns = skips_clock ? UINT64_MAX : open_target_clock_advance(live->target);
+    const bool has_forks =
+        open_target_has_descendants(live->target) && fork_watch_check(&live->fork_watch);
+    struct group_sweep sweep = {.is_idle = clock_ns == 0 && !live->source.ended,
+                                .had_forks = has_forks || live->had_forks};
+    live->had_forks = has_forks;
+    open_groups_read(live->open_groups, &sweep, total);
+    if (live->proc) {
+        add_proc_counts(live, total);
     }
     for (size_t i = 0; i < width; i++) {
         total[i].value -= MIN(total[i].value, live->leads[i]);
         live->leads[i] = 0;
     }
-    bank_apply_core_times(live->bank, total, live->slack);
-    if (live->crew) {
-        crew_rows_fill(live->crew, live->options.scopes, sweep.time_ns != 0 || live->source.ended,
-                       &live->sheet);
+    open_groups_apply_core_times(live->open_groups, total, live->slack);
+    if (live->tracker) {
+        thread_rows_fill(live->tracker, live->options.scopes,
+                         sweep.time_ns != 0 || live->source.ended, &live->builder);
     }
     live->had_run = sweep.time_ns != 0;
-    if (cutoff_check(&live->cutoff, live->subject, clock_ns, sweep.time_ns)) {
+    if (setuid_check_update(&live->setuid, live->target, clock_ns, sweep.time_ns)) {
         source_notify(&live->source,
                       "process %d has run a setuid or privileged program, so the kernel has "
                       "stopped counting it; attach again with sudo hwtop -p",
-                      live->cutoff.pid);
+                      live->setuid.pid);
     }
-    if (live->cutoff.pid) {
-        deny_cut_off(live);
+    if (live->setuid.pid) {
+        deny_after_setuid(live);
     }
 }
 
 /* The frame has been made, so what changes here is for the next one. */
 static bool adapt(struct live *live, GError **error)
 {
-    if (live->crew && live->crew->ran_short) {
+    if (live->tracker && live->tracker->ran_short) {
         notices_say(
             &live->source, live->said,
             g_strdup(
                 "too few file descriptors to count each new thread apart, so some have no row; "
                 "count fewer events, or raise the limit with ulimit -Hn as root"));
     }
-    if (live->subject->cpus && !cpu_taps_follow(live->subject, live->bank, live->online, error)) {
+    if (live->target->cpus &&
+        !attach_follow_cpus(live->target, live->open_groups, live->online, error)) {
         return false;
     }
-    struct group *starved = bank_find_starved(live->bank);
+    struct group *starved = open_groups_find_starved(live->open_groups);
     if (!starved || live->options.one_pass) {
         return true;
     }
     starved->waited_ns = 0;
-    return !layout_yield(live->layout, starved) || count_layout(live, live->layout, error);
+    return !probed_plan_ask_less(live->probed, starved) || count_plan(live, live->probed, error);
 }
 
 /* Asking /proc costs as much as several reads, so short intervals share an answer. */
 static unsigned count_threads(struct live *live, uint64_t now)
 {
-    if (live->crew) {
-        return g_hash_table_size(live->crew->by_tid);
+    if (live->tracker) {
+        return g_hash_table_size(live->tracker->by_tid);
     }
     if (now < live->thread_count_due && !live->source.ended) {
         return live->frame.threads;
     }
     live->thread_count_due = now + NS_PER_SECOND / 2;
-    return subject_thread_count(live->subject);
+    return open_target_thread_count(live->target);
 }
 
 static bool live_read(struct source *source, const struct frame **frame, GError **error)
 {
     struct live *live = (struct live *)source;
     const uint64_t now = number_now_ns();
-    fill_sheet(live);
+    fill_frame(live);
     schema_unref(live->frame.schema);
     live->frame = (struct frame){.schema = schema_ref(source->schema),
                                  .start = live->frame.end,
                                  .end = now - live->origin,
                                  .phase = "",
                                  .threads = count_threads(live, now),
-                                 .scope_count = live->sheet.scopes->len,
-                                 .scopes = &g_array_index(live->sheet.scopes, struct scope, 0),
-                                 .readings = sheet_readings(&live->sheet, 0)};
+                                 .scope_count = live->builder.scopes->len,
+                                 .scopes = &g_array_index(live->builder.scopes, struct scope, 0),
+                                 .readings = frame_builder_readings(&live->builder, 0)};
     *frame = &live->frame;
     return source->ended || adapt(live, error);
 }
@@ -348,12 +351,12 @@ static bool live_wake(struct source *source)
     struct live *live = (struct live *)source;
     uint64_t ticks = 0;
     const bool has_ticked = live->timer >= 0 && read(live->timer, &ticks, sizeof ticks) > 0;
-    source->ended = subject_check_end(live->subject);
-    if (has_ticked && !source->ended && live->tally && number_now_ns() >= live->tally_due) {
-        sample_tally(live);
+    source->ended = open_target_check_end(live->target);
+    if (has_ticked && !source->ended && live->proc && number_now_ns() >= live->proc_due) {
+        sample_proc(live);
     }
-    if (live->crew) {
-        crew_update(live->crew, has_ticked);
+    if (live->tracker) {
+        thread_tracker_update(live->tracker, has_ticked);
     }
     return source->ended;
 }
@@ -361,19 +364,19 @@ static bool live_wake(struct source *source)
 static void live_free(struct source *source)
 {
     struct live *live = (struct live *)source;
-    crew_free(live->crew);
+    thread_tracker_free(live->tracker);
     cpu_rows_free(live->cpu_rows);
-    g_ptr_array_unref(live->bank);
-    tally_free(live->tally);
-    layout_free(live->layout);
+    g_ptr_array_unref(live->open_groups);
+    proc_counts_free(live->proc);
+    probed_plan_free(live->probed);
     prober_clear(&live->prober);
-    subject_free(live->subject);
-    birth_watch_close(&live->births);
+    open_target_free(live->target);
+    fork_watch_close(&live->fork_watch);
     if (live->timer >= 0) {
         close(live->timer);
     }
     schema_unref(live->frame.schema);
-    sheet_clear(&live->sheet);
+    frame_builder_clear(&live->builder);
     g_string_free(live->online, true);
     g_hash_table_unref(live->said);
     g_free(live->leftovers);
@@ -382,29 +385,29 @@ static void live_free(struct source *source)
     g_free(live);
 }
 
-static bool start(struct live *live, const struct target *target, int *exec_status, GError **error)
+static bool start(struct live *live, const struct target *request, int *exec_status, GError **error)
 {
     struct source *source = &live->source;
-    if (!check_scopes(target, live->options.scopes, error)) {
+    if (!check_scopes(request, live->options.scopes, error)) {
         return false;
     }
-    live->subject = subject_new(target, live->options.capture_output, source, error);
-    if (!live->subject || !prober_init(&live->prober, live->subject, error)) {
+    live->target = open_target_new(request, live->options.capture_output, source, error);
+    if (!live->target || !prober_init(&live->prober, live->target, error)) {
         return false;
     }
-    source->wake_fd = live->subject->wake_fd;
-    source->launch = live->subject->launch;
+    source->wake_fd = live->target->wake_fd;
+    source->launch = live->target->launch;
     if (!live_select(source, live->options.items, error) ||
         !break_down(live, live->options.scopes, source->launch != NULL, error)) {
         return false;
     }
-    if (live->subject->cpus) {
-        live->cpu_rows = cpu_rows_new(live->subject);
+    if (live->target->cpus) {
+        live->cpu_rows = cpu_rows_new(live->target);
     }
-    if (live->subject->needs_polling) {
+    if (live->target->needs_polling) {
         start_timer(live);
     }
-    subject_clock_advance(live->subject);
+    open_target_clock_advance(live->target);
     live->origin = number_now_ns();
     if (source->launch && !launch_start(source->launch, error)) {
         launch_ended(source->launch, true, exec_status);
@@ -413,7 +416,7 @@ static bool start(struct live *live, const struct target *target, int *exec_stat
     return true;
 }
 
-struct source *live_source_new(const struct machine *host, const struct target *target,
+struct source *live_source_new(const struct machine *host, const struct target *request,
                                const struct live_options *options, int *exec_status, GError **error)
 {
     static const struct source_ops ops = {.read = live_read,
@@ -425,15 +428,15 @@ struct source *live_source_new(const struct machine *host, const struct target *
     struct live *live = g_new(struct live, 1);
     *live = (struct live){.host = host,
                           .options = *options,
-                          .bank = bank_new(),
+                          .open_groups = open_groups_new(),
                           .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                           .online = g_string_new(NULL),
-                          .births = birth_watch_open(),
+                          .fork_watch = fork_watch_open(),
                           .next_key = 1,
                           .timer = -1};
     source_init(&live->source, &ops, SOURCE_POLLED);
-    sheet_init(&live->sheet);
-    if (!start(live, target, exec_status, error)) {
+    frame_builder_init(&live->builder);
+    if (!start(live, request, exec_status, error)) {
         source_free(&live->source);
         return NULL;
     }
@@ -442,5 +445,5 @@ struct source *live_source_new(const struct machine *host, const struct target *
 
 size_t live_source_pass_count(const struct source *source)
 {
-    return ((const struct live *)source)->layout->plan->pass_count;
+    return ((const struct live *)source)->probed->plan->pass_count;
 }

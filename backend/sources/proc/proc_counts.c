@@ -6,7 +6,7 @@
 
 /* What a parent is told of the children that it has waited for comes first. */
 enum {
-    REAPED_COUNTS = TALLY_SWITCHES
+    REAPED_COUNTS = PROC_SWITCHES
 };
 
 enum {
@@ -14,7 +14,7 @@ enum {
 };
 
 /* A process; or a named thread, which is then its own only thread. */
-struct process {
+struct proc_process {
     struct task task;
     uint64_t start;
     pid_t parent;
@@ -28,52 +28,52 @@ struct process {
     uint64_t threads_ns; /* the part of its CPU time that threads were seen to take, or given up */
 };
 
-struct tally {
-    const struct subject *subject;
+struct proc_counts {
+    const struct open_target *target;
     GPtrArray *processes; /* parents first */
     GHashTable *by_id;
-    struct birth_watch births;
+    struct fork_watch fork_watch;
     bool must_list, is_waiting;
     uint64_t sampled_at;
-    /* Since the last tally_take: */
-    uint64_t counts[TALLY_NOTHING], unseen_ns[TALLY_NOTHING];
+    /* Since the last proc_counts_take: */
+    uint64_t counts[PROC_NOTHING], unseen_ns[PROC_NOTHING];
     uint64_t tail_ns; /* the most that processes may have run between a last look and their end */
     /* Since the start: */
-    uint64_t taken[TALLY_NOTHING], owed_ns[TALLY_NOTHING];
-    uint64_t before_start[TALLY_NOTHING];
+    uint64_t taken[PROC_NOTHING], owed_ns[PROC_NOTHING];
+    uint64_t before_start[PROC_NOTHING];
     bool has_strays; /* processes that the command did not wait for */
 };
 
-enum tally_count tally_count_for(const struct perf_event_attr *attr)
+enum proc_count proc_count_for(const struct perf_event_attr *attr)
 {
     switch (attr->type == PERF_TYPE_SOFTWARE ? attr->config : PERF_COUNT_SW_DUMMY) {
     case PERF_COUNT_SW_CPU_CLOCK:
     case PERF_COUNT_SW_TASK_CLOCK:
-        return TALLY_CPU_TIME;
+        return PROC_CPU_TIME;
     case PERF_COUNT_SW_PAGE_FAULTS:
-        return TALLY_FAULTS;
+        return PROC_FAULTS;
     case PERF_COUNT_SW_PAGE_FAULTS_MIN:
-        return TALLY_MINOR_FAULTS;
+        return PROC_MINOR_FAULTS;
     case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
-        return TALLY_MAJOR_FAULTS;
+        return PROC_MAJOR_FAULTS;
     case PERF_COUNT_SW_CONTEXT_SWITCHES:
-        return TALLY_SWITCHES;
+        return PROC_SWITCHES;
     case PERF_COUNT_SW_CPU_MIGRATIONS:
-        return tasks_show_migrations() ? TALLY_MIGRATIONS : TALLY_NOTHING;
+        return tasks_show_migrations() ? PROC_MIGRATIONS : PROC_NOTHING;
     default:
-        return TALLY_NOTHING;
+        return PROC_NOTHING;
     }
 }
 
 static void fill(uint64_t *counts, uint64_t cpu_ns, uint64_t minor, uint64_t major)
 {
-    counts[TALLY_CPU_TIME] = cpu_ns;
-    counts[TALLY_FAULTS] = minor + major;
-    counts[TALLY_MINOR_FAULTS] = minor;
-    counts[TALLY_MAJOR_FAULTS] = major;
+    counts[PROC_CPU_TIME] = cpu_ns;
+    counts[PROC_FAULTS] = minor + major;
+    counts[PROC_MINOR_FAULTS] = minor;
+    counts[PROC_MAJOR_FAULTS] = major;
 }
 
-bool tally_thread(struct task thread, uint64_t counts[TALLY_NOTHING])
+bool proc_counts_of_thread(struct task thread, uint64_t counts[PROC_NOTHING])
 {
     struct task_stat stat;
     struct task_schedule schedule;
@@ -81,8 +81,8 @@ bool tally_thread(struct task thread, uint64_t counts[TALLY_NOTHING])
         return false;
     }
     fill(counts, schedule.run_ns, stat.minor_faults, stat.major_faults);
-    counts[TALLY_SWITCHES] = schedule.switches;
-    counts[TALLY_MIGRATIONS] = schedule.migrations;
+    counts[PROC_SWITCHES] = schedule.switches;
+    counts[PROC_MIGRATIONS] = schedule.migrations;
     return true;
 }
 
@@ -93,33 +93,33 @@ static pid_t id_of(struct task task)
 
 static void free_process(void *element)
 {
-    struct process *process = element;
+    struct proc_process *process = element;
     g_hash_table_unref(process->threads);
     g_free(process);
 }
 
-static struct process *find_process(struct tally *tally, struct task task)
+static struct proc_process *find_process(struct proc_counts *proc, struct task task)
 {
-    struct process *process = g_hash_table_lookup(tally->by_id, GINT_TO_POINTER(id_of(task)));
+    struct proc_process *process = g_hash_table_lookup(proc->by_id, GINT_TO_POINTER(id_of(task)));
     if (!process) {
-        process = g_new0(struct process, 1);
+        process = g_new0(struct proc_process, 1);
         process->task = task;
         process->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-        g_ptr_array_add(tally->processes, process);
-        g_hash_table_insert(tally->by_id, GINT_TO_POINTER(id_of(task)), process);
+        g_ptr_array_add(proc->processes, process);
+        g_hash_table_insert(proc->by_id, GINT_TO_POINTER(id_of(task)), process);
     }
     return process;
 }
 
-static void list(struct tally *tally, const GArray *others)
+static void list(struct proc_counts *proc, const GArray *others)
 {
-    const bool are_threads = tally->subject->target->kind == TARGET_THREADS;
+    const bool are_threads = proc->target->request->kind == TARGET_THREADS;
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
-    subject_list(tally->subject, others, tasks);
+    open_target_list(proc->target, others, tasks);
     for (guint i = 0; i < tasks->len; i++) {
         const struct task task = g_array_index(tasks, struct task, i);
-        struct process *process =
-            find_process(tally, are_threads ? task : (struct task){.pid = task.pid});
+        struct proc_process *process =
+            find_process(proc, are_threads ? task : (struct task){.pid = task.pid});
         if (!g_hash_table_contains(process->threads, GINT_TO_POINTER(task.tid))) {
             g_hash_table_insert(process->threads, GINT_TO_POINTER(task.tid),
                                 g_new0(struct task_schedule, 1));
@@ -127,15 +127,15 @@ static void list(struct tally *tally, const GArray *others)
     }
 }
 
-static void miss_schedule(struct tally *tally, uint64_t nanoseconds)
+static void miss_schedule(struct proc_counts *proc, uint64_t nanoseconds)
 {
-    tally->unseen_ns[TALLY_SWITCHES] += nanoseconds;
-    tally->unseen_ns[TALLY_MIGRATIONS] += nanoseconds;
+    proc->unseen_ns[PROC_SWITCHES] += nanoseconds;
+    proc->unseen_ns[PROC_MIGRATIONS] += nanoseconds;
 }
 
 /* Only a live thread shows its switches. CPU time that no thread accounts for betrays the rest;
  * the process's clock is read first, so that threads that run on cannot fake any. */
-static void read_threads(struct tally *tally, struct process *process)
+static void read_threads(struct proc_counts *proc, struct proc_process *process)
 {
     GHashTableIter each;
     g_hash_table_iter_init(&each, process->threads);
@@ -144,19 +144,19 @@ static void read_threads(struct tally *tally, struct process *process)
         if (!task_read_schedule((struct task){process->task.pid, GPOINTER_TO_INT(tid)}, &now) ||
             now.run_ns < last->run_ns || now.switches < last->switches ||
             now.migrations < last->migrations) {
-            miss_schedule(tally, 1);
+            miss_schedule(proc, 1);
             g_hash_table_iter_remove(&each);
-            tally->must_list = true;
+            proc->must_list = true;
             continue;
         }
-        tally->counts[TALLY_SWITCHES] += now.switches - last->switches;
-        tally->counts[TALLY_MIGRATIONS] += now.migrations - last->migrations;
+        proc->counts[PROC_SWITCHES] += now.switches - last->switches;
+        proc->counts[PROC_MIGRATIONS] += now.migrations - last->migrations;
         process->threads_ns += now.run_ns - last->run_ns;
         *last = now;
     }
-    if (process->own[TALLY_CPU_TIME] > process->threads_ns) {
-        miss_schedule(tally, process->own[TALLY_CPU_TIME] - process->threads_ns);
-        process->threads_ns = process->own[TALLY_CPU_TIME];
+    if (process->own[PROC_CPU_TIME] > process->threads_ns) {
+        miss_schedule(proc, process->own[PROC_CPU_TIME] - process->threads_ns);
+        process->threads_ns = process->own[PROC_CPU_TIME];
     }
 }
 
@@ -172,14 +172,14 @@ static bool read_clock(struct task task, uint64_t *nanoseconds)
 }
 
 /* False when it is gone. */
-static bool read_process(struct tally *tally, struct process *process, bool even_if_idle)
+static bool read_process(struct proc_counts *proc, struct proc_process *process, bool even_if_idle)
 {
     uint64_t clock = 0;
     struct task_stat stat;
     if (!read_clock(process->task, &clock)) {
         return false;
     }
-    if (process->start && clock == process->own[TALLY_CPU_TIME] && !even_if_idle &&
+    if (process->start && clock == process->own[PROC_CPU_TIME] && !even_if_idle &&
         !process->was_dead) {
         return true;
     }
@@ -193,40 +193,41 @@ static bool read_process(struct tally *tally, struct process *process, bool even
     process->was_dead = task_is_dead(&stat) && (process->task.tid || stat.threads == 1);
     uint64_t own[REAPED_COUNTS], reaped[REAPED_COUNTS] = {0};
     fill(own, clock, stat.minor_faults, stat.major_faults);
-    if (subject_has_descendants(tally->subject)) {
+    if (open_target_has_descendants(proc->target)) {
         fill(reaped, stat.reaped_ns, stat.reaped_minor_faults, stat.reaped_major_faults);
     }
     for (size_t i = 0; i < REAPED_COUNTS; i++) {
-        tally->counts[i] += MAX(own[i], process->own[i]) - process->own[i];
+        proc->counts[i] += MAX(own[i], process->own[i]) - process->own[i];
         process->own[i] = MAX(own[i], process->own[i]);
         process->balance[i] += (int64_t)(reaped[i] - process->reaped[i]);
         process->reaped[i] = reaped[i];
     }
-    read_threads(tally, process);
+    read_threads(proc, process);
     return true;
 }
 
 /* Goes over the processes until none has vanished, so that a child is either counted itself or
  * through its parent, and never both. */
-static void read_processes(struct tally *tally, bool even_if_idle)
+static void read_processes(struct proc_counts *proc, bool even_if_idle)
 {
     for (bool has_lost = true; has_lost; even_if_idle = true) {
         has_lost = false;
-        for (guint i = 0; i < tally->processes->len; i++) {
-            struct process *process = tally->processes->pdata[i];
-            if (!process->is_gone && !read_process(tally, process, even_if_idle)) {
+        for (guint i = 0; i < proc->processes->len; i++) {
+            struct proc_process *process = proc->processes->pdata[i];
+            if (!process->is_gone && !read_process(proc, process, even_if_idle)) {
                 has_lost = process->is_gone = true;
             }
         }
     }
 }
 
-static struct process *find_heir(const struct tally *tally, const struct process *process)
+static struct proc_process *find_reaper(const struct proc_counts *proc,
+                                        const struct proc_process *process)
 {
-    for (guint steps = 0; subject_has_descendants(tally->subject) && steps < tally->processes->len;
+    for (guint steps = 0; open_target_has_descendants(proc->target) && steps < proc->processes->len;
          steps++) {
-        struct process *parent =
-            g_hash_table_lookup(tally->by_id, GINT_TO_POINTER(process->parent));
+        struct proc_process *parent =
+            g_hash_table_lookup(proc->by_id, GINT_TO_POINTER(process->parent));
         if (!parent || !parent->is_gone) {
             return parent;
         }
@@ -235,130 +236,131 @@ static struct process *find_heir(const struct tally *tally, const struct process
     return NULL;
 }
 
-static void bury_gone(struct tally *tally, uint64_t since_last_ns)
+static void forget_gone(struct proc_counts *proc, uint64_t since_last_ns)
 {
-    for (guint i = 0; i < tally->processes->len; i++) {
-        const struct process *process = tally->processes->pdata[i];
-        struct process *heir = process->is_gone ? find_heir(tally, process) : NULL;
-        for (size_t count = 0; heir && count < REAPED_COUNTS; count++) {
-            heir->balance[count] -= (int64_t)(process->own[count] + process->reaped[count]);
+    for (guint i = 0; i < proc->processes->len; i++) {
+        const struct proc_process *process = proc->processes->pdata[i];
+        struct proc_process *reaper = process->is_gone ? find_reaper(proc, process) : NULL;
+        for (size_t count = 0; reaper && count < REAPED_COUNTS; count++) {
+            reaper->balance[count] -= (int64_t)(process->own[count] + process->reaped[count]);
         }
         if (process->is_gone && !process->was_dead) {
-            miss_schedule(tally, 1);
+            miss_schedule(proc, 1);
         }
-        if (process->is_gone && !heir && process->start) {
-            tally->has_strays = true;
-            tally->tail_ns += process->was_dead ? 0 : since_last_ns;
+        if (process->is_gone && !reaper && process->start) {
+            proc->has_strays = true;
+            proc->tail_ns += process->was_dead ? 0 : since_last_ns;
         }
     }
-    for (guint i = tally->processes->len; i-- > 0;) {
-        const struct process *process = tally->processes->pdata[i];
+    for (guint i = proc->processes->len; i-- > 0;) {
+        const struct proc_process *process = proc->processes->pdata[i];
         if (process->is_gone) {
-            g_hash_table_remove(tally->by_id, GINT_TO_POINTER(id_of(process->task)));
-            g_ptr_array_remove_index(tally->processes, i);
+            g_hash_table_remove(proc->by_id, GINT_TO_POINTER(id_of(process->task)));
+            g_ptr_array_remove_index(proc->processes, i);
         }
     }
 }
 
-static void settle_balance(struct tally *tally, struct process *process, uint64_t since_last_ns)
+static void settle_balance(struct proc_counts *proc, struct proc_process *process,
+                           uint64_t since_last_ns)
 {
     int64_t *balance = process->balance;
     const bool was_short = process->is_short;
-    process->is_short = balance[TALLY_FAULTS] < 0;
+    process->is_short = balance[PROC_FAULTS] < 0;
     if (process->is_short && was_short) {
         /* A child went without being waited for, or was adopted. */
         process->is_short = false;
-        tally->has_strays = true;
-        tally->tail_ns += since_last_ns;
+        proc->has_strays = true;
+        proc->tail_ns += since_last_ns;
         memset(process->balance, 0, sizeof process->balance);
     }
     if (process->is_short) { /* the next sample will tell */
-        tally->is_waiting = true;
+        proc->is_waiting = true;
         return;
     }
-    if (balance[TALLY_FAULTS] > 0 || balance[TALLY_CPU_TIME] != process->settled_ns) {
+    if (balance[PROC_FAULTS] > 0 || balance[PROC_CPU_TIME] != process->settled_ns) {
         /* The time of reaped children comes in whole clock ticks, and their switches not at all. */
-        tally->unseen_ns[TALLY_CPU_TIME] += 1;
-        miss_schedule(tally, (uint64_t)MAX(balance[TALLY_CPU_TIME], balance[TALLY_FAULTS] > 0));
+        proc->unseen_ns[PROC_CPU_TIME] += 1;
+        miss_schedule(proc, (uint64_t)MAX(balance[PROC_CPU_TIME], balance[PROC_FAULTS] > 0));
     }
     for (size_t i = 0; i < REAPED_COUNTS; i++) {
-        tally->counts[i] += (uint64_t)MAX(balance[i], 0);
+        proc->counts[i] += (uint64_t)MAX(balance[i], 0);
         balance[i] = MIN(balance[i], 0);
     }
-    process->settled_ns = balance[TALLY_CPU_TIME];
+    process->settled_ns = balance[PROC_CPU_TIME];
 }
 
-static void sample(struct tally *tally)
+static void sample(struct proc_counts *proc)
 {
     const uint64_t now = number_now_ns();
     /* An id is reused only after a birth. Those that are known are checked before the listing
      * takes them as the target's. */
-    const bool had_births = birth_watch_check(&tally->births);
-    if (had_births || tally->must_list) {
+    const bool had_forks = fork_watch_check(&proc->fork_watch);
+    if (had_forks || proc->must_list) {
         g_autoptr(GArray) known = g_array_new(false, false, sizeof(pid_t));
-        for (guint i = 0; i < tally->processes->len; i++) {
-            const struct process *process = tally->processes->pdata[i];
+        for (guint i = 0; i < proc->processes->len; i++) {
+            const struct proc_process *process = proc->processes->pdata[i];
             if (task_is_same(process->task, process->start)) {
                 g_array_append_val(known, process->task.pid);
             }
         }
-        tally->must_list = false;
-        list(tally, known);
+        proc->must_list = false;
+        list(proc, known);
     }
-    read_processes(tally, tally->is_waiting);
-    tally->is_waiting = false;
-    bury_gone(tally, now - tally->sampled_at);
-    for (guint i = 0; i < tally->processes->len; i++) {
-        settle_balance(tally, tally->processes->pdata[i], now - tally->sampled_at);
+    read_processes(proc, proc->is_waiting);
+    proc->is_waiting = false;
+    forget_gone(proc, now - proc->sampled_at);
+    for (guint i = 0; i < proc->processes->len; i++) {
+        settle_balance(proc, proc->processes->pdata[i], now - proc->sampled_at);
     }
-    tally->sampled_at = now;
+    proc->sampled_at = now;
 }
 
-void tally_sample(struct tally *tally)
+void proc_counts_sample(struct proc_counts *proc)
 {
-    sample(tally);
-    if (tally->is_waiting) {
+    sample(proc);
+    if (proc->is_waiting) {
         g_usleep(REAPING_US);
-        sample(tally);
+        sample(proc);
     }
 }
 
-struct tally *tally_new(const struct subject *subject)
+struct proc_counts *proc_counts_new(const struct open_target *target)
 {
-    struct tally *tally = g_new(struct tally, 1);
-    *tally = (struct tally){.subject = subject,
-                            .processes = g_ptr_array_new_with_free_func(free_process),
-                            .by_id = g_hash_table_new(NULL, NULL),
-                            .births = birth_watch_open(),
-                            .sampled_at = number_now_ns()};
-    if (subject->launch) {
-        launch_await_child(subject->launch);
+    struct proc_counts *proc = g_new(struct proc_counts, 1);
+    *proc = (struct proc_counts){.target = target,
+                                 .processes = g_ptr_array_new_with_free_func(free_process),
+                                 .by_id = g_hash_table_new(NULL, NULL),
+                                 .fork_watch = fork_watch_open(),
+                                 .sampled_at = number_now_ns()};
+    if (target->launch) {
+        launch_await_child(target->launch);
     }
-    list(tally, NULL);
-    tally_sample(tally);
-    for (guint i = 0; i < tally->processes->len; i++) {
+    list(proc, NULL);
+    proc_counts_sample(proc);
+    for (guint i = 0; i < proc->processes->len; i++) {
         /* This time the clock is read last, so that threads that ran on leave no doubt. */
-        struct process *process = tally->processes->pdata[i];
+        struct proc_process *process = proc->processes->pdata[i];
         uint64_t clock = 0;
         if (read_clock(process->task, &clock)) {
             process->threads_ns = MAX(process->threads_ns, clock);
         }
     }
-    memcpy(tally->before_start, tally->counts, sizeof tally->counts);
-    tally->has_strays = tally->unseen_ns[TALLY_SWITCHES] > 0;
-    tally->tail_ns = 0;
-    memset(tally->counts, 0, sizeof tally->counts);
-    memset(tally->unseen_ns, 0, sizeof tally->unseen_ns);
-    return tally;
+    memcpy(proc->before_start, proc->counts, sizeof proc->counts);
+    proc->has_strays = proc->unseen_ns[PROC_SWITCHES] > 0;
+    proc->tail_ns = 0;
+    memset(proc->counts, 0, sizeof proc->counts);
+    memset(proc->unseen_ns, 0, sizeof proc->unseen_ns);
+    return proc;
 }
 
-void tally_free(struct tally *tally)
+void proc_counts_free(struct proc_counts *proc)
 {
-    if (tally) {
-        birth_watch_close(&tally->births);
-        g_hash_table_unref(tally->by_id);
-        g_ptr_array_unref(tally->processes);
-        g_free(tally);
+    if (proc) {
+        fork_watch_close(&proc->fork_watch);
+        g_hash_table_unref(proc->by_id);
+        g_ptr_array_unref(proc->processes);
+        g_free(proc);
     }
 }
 
@@ -368,63 +370,63 @@ static uint64_t nanoseconds_of(struct timeval time)
 }
 
 /* Whether the command's usage will cover just what the samples have tried to. */
-static bool expects_usage(const struct tally *tally)
+static bool expects_usage(const struct proc_counts *proc)
 {
-    return tally->subject->launch && subject_has_descendants(tally->subject) && !tally->has_strays;
+    return proc->target->launch && open_target_has_descendants(proc->target) && !proc->has_strays;
 }
 
 /* Makes up for all that was missed, so that the sum of the readings is exact. */
-static void make_whole(struct tally *tally, enum tally_count count, uint64_t usage,
+static void make_whole(struct proc_counts *proc, enum proc_count count, uint64_t usage,
                        struct reading *reading)
 {
-    const uint64_t counted = tally->before_start[count] + tally->taken[count];
-    if (tally->owed_ns[count] > 0) {
+    const uint64_t counted = proc->before_start[count] + proc->taken[count];
+    if (proc->owed_ns[count] > 0) {
         reading->value += usage > counted ? usage - counted : 0;
-        reading->running += tally->owed_ns[count];
+        reading->running += proc->owed_ns[count];
         reading->missing = STATUS_EXACT;
-        tally->taken[count] += usage > counted ? usage - counted : 0;
-        tally->owed_ns[count] = 0;
+        proc->taken[count] += usage > counted ? usage - counted : 0;
+        proc->owed_ns[count] = 0;
     }
 }
 
-static struct reading take(struct tally *tally, enum tally_count count)
+static struct reading take(struct proc_counts *proc, enum proc_count count)
 {
-    const uint64_t unseen = tally->unseen_ns[count];
-    const uint64_t time = MAX(tally->counts[TALLY_CPU_TIME], unseen);
+    const uint64_t unseen = proc->unseen_ns[count];
+    const uint64_t time = MAX(proc->counts[PROC_CPU_TIME], unseen);
     struct reading reading = {
-        .value = tally->counts[count], .enabled = time + tally->tail_ns, .running = time - unseen};
-    tally->taken[count] += reading.value;
+        .value = proc->counts[count], .enabled = time + proc->tail_ns, .running = time - unseen};
+    proc->taken[count] += reading.value;
     if (reading.running < reading.enabled) {
         /* No number is better than a 0 that is only what was left to see. */
         reading.running = reading.value ? MAX(reading.running, 1) : 0;
         reading.enabled = MAX(reading.enabled, reading.running + 1);
-        const bool will_be_mended = expects_usage(tally) && count != TALLY_MIGRATIONS;
+        const bool will_be_mended = expects_usage(proc) && count != PROC_MIGRATIONS;
         if (!will_be_mended &&
-            (tally->taken[count] == 0 || (count >= TALLY_SWITCHES && unseen > time / 2))) {
+            (proc->taken[count] == 0 || (count >= PROC_SWITCHES && unseen > time / 2))) {
             reading.missing = STATUS_DENIED;
         }
-        tally->owed_ns[count] += reading.enabled - reading.running;
+        proc->owed_ns[count] += reading.enabled - reading.running;
     }
     return reading;
 }
 
-void tally_take(struct tally *tally, struct reading readings[TALLY_NOTHING])
+void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOTHING])
 {
-    const struct rusage *usage = expects_usage(tally) && subject_named(tally->subject, 0)->has_ended
-                                     ? launch_usage(tally->subject->launch)
+    const struct rusage *usage = expects_usage(proc) && open_target_task(proc->target, 0)->has_ended
+                                     ? launch_usage(proc->target->launch)
                                      : NULL;
-    tally->has_strays |= usage && tally->processes->len > 1;
-    for (enum tally_count count = 0; count < TALLY_NOTHING; count++) {
-        readings[count] = take(tally, count);
+    proc->has_strays |= usage && proc->processes->len > 1;
+    for (enum proc_count count = 0; count < PROC_NOTHING; count++) {
+        readings[count] = take(proc, count);
     }
-    if (usage && !tally->has_strays) {
-        make_whole(tally, TALLY_CPU_TIME,
+    if (usage && !proc->has_strays) {
+        make_whole(proc, PROC_CPU_TIME,
                    nanoseconds_of(usage->ru_utime) + nanoseconds_of(usage->ru_stime),
-                   &readings[TALLY_CPU_TIME]);
-        make_whole(tally, TALLY_SWITCHES, (uint64_t)(usage->ru_nvcsw + usage->ru_nivcsw),
-                   &readings[TALLY_SWITCHES]);
+                   &readings[PROC_CPU_TIME]);
+        make_whole(proc, PROC_SWITCHES, (uint64_t)(usage->ru_nvcsw + usage->ru_nivcsw),
+                   &readings[PROC_SWITCHES]);
     }
-    tally->tail_ns = 0;
-    memset(tally->counts, 0, sizeof tally->counts);
-    memset(tally->unseen_ns, 0, sizeof tally->unseen_ns);
+    proc->tail_ns = 0;
+    memset(proc->counts, 0, sizeof proc->counts);
+    memset(proc->unseen_ns, 0, sizeof proc->unseen_ns);
 }

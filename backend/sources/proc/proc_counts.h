@@ -8,28 +8,28 @@
 
 #include <linux/perf_event.h>
 
-enum tally_count {
-    TALLY_CPU_TIME,
-    TALLY_FAULTS,
-    TALLY_MINOR_FAULTS,
-    TALLY_MAJOR_FAULTS,
-    TALLY_SWITCHES,
-    TALLY_MIGRATIONS,
-    TALLY_NOTHING /* and the number of the others */
+enum proc_count {
+    PROC_CPU_TIME,
+    PROC_FAULTS,
+    PROC_MINOR_FAULTS,
+    PROC_MAJOR_FAULTS,
+    PROC_SWITCHES,
+    PROC_MIGRATIONS,
+    PROC_NOTHING /* and the number of the others */
 };
 
-struct tally;
+struct proc_counts;
 
-/* What /proc has for the event, or TALLY_NOTHING. */
-enum tally_count tally_count_for(const struct perf_event_attr *attr);
+/* What /proc has for the event, or PROC_NOTHING. */
+enum proc_count proc_count_for(const struct perf_event_attr *attr);
 /* One thread's counts since its birth. */
-bool tally_thread(struct task thread, uint64_t counts[TALLY_NOTHING]);
+bool proc_counts_of_thread(struct task thread, uint64_t counts[PROC_NOTHING]);
 
 /* Counts from now. */
-struct tally *tally_new(const struct subject *subject);
-void tally_free(struct tally *tally);
+struct proc_counts *proc_counts_new(const struct open_target *target);
+void proc_counts_free(struct proc_counts *proc);
 
 /* Looks at the target. The more often, the less escapes. */
-void tally_sample(struct tally *tally);
+void proc_counts_sample(struct proc_counts *proc);
 /* Gives what the samples have found since the last call. */
-void tally_take(struct tally *tally, struct reading readings[TALLY_NOTHING]);
+void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOTHING]);

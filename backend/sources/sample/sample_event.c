@@ -66,7 +66,7 @@ static struct selection *select_item(const struct machine *host, const char *ite
     return selection_new(host, (const char *const[]){item, NULL}, error);
 }
 
-char **trigger_choices(const struct machine *host, const char *item)
+char **sample_event_choices(const struct machine *host, const char *item)
 {
     struct selection *selection = select_item(host, item, NULL);
     if (!selection) {
@@ -81,26 +81,26 @@ char **trigger_choices(const struct machine *host, const char *item)
 }
 
 /* What the kernel counts itself comes in bursts, which a frequency follows too slowly. */
-static void choose_pace(struct trigger *trigger, const struct perf_event_attr *attr)
+static void choose_pace(struct sample_event *event, const struct perf_event_attr *attr)
 {
     int64_t limit = FREQUENCY;
-    if (!trigger->period && !probe_is_clock(attr) &&
+    if (!event->period && !probe_is_clock(attr) &&
         (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
          attr->type == PERF_TYPE_BREAKPOINT)) {
-        trigger->period = 1;
-    } else if (!trigger->period) {
+        event->period = 1;
+    } else if (!event->period) {
         file_read_integer("/proc/sys/kernel/perf_event_max_sample_rate", &limit);
-        trigger->frequency = (uint64_t)CLAMP(limit, 1, FREQUENCY);
+        event->frequency = (uint64_t)CLAMP(limit, 1, FREQUENCY);
     }
 }
 
-static void ask_for_samples(struct perf_event_attr *attr, const struct trigger *trigger)
+static void ask_for_samples(struct perf_event_attr *attr, const struct sample_event *event)
 {
     rings_ask_for_records(attr);
-    attr->freq = !trigger->period;
-    attr->sample_period = trigger->period ? trigger->period : trigger->frequency;
+    attr->freq = !event->period;
+    attr->sample_period = event->period ? event->period : event->frequency;
     /* Asked for the period, the kernel would sample each of its own events, whatever was set. */
-    attr->sample_type |= trigger->period <= 1 ? PERF_SAMPLE_PERIOD : 0;
+    attr->sample_type |= event->period <= 1 ? PERF_SAMPLE_PERIOD : 0;
     attr->read_format = PERF_FORMAT_LOST;
 }
 
@@ -116,12 +116,12 @@ static int try_on_self(const struct perf_event_attr *attr)
 }
 
 /* What can be counted cannot always be sampled. */
-static bool add_encoding(struct trigger *trigger, const struct prober *prober,
+static bool add_encoding(struct sample_event *event, const struct prober *prober,
                          struct encoding encoding, GError **error)
 {
     struct perf_event_attr *attr = &encoding.attr;
-    choose_pace(trigger, attr);
-    ask_for_samples(attr, trigger);
+    choose_pace(event, attr);
+    ask_for_samples(attr, event);
     int number = try_on_self(attr);
     if (number == EINVAL) {
         attr->read_format = 0; /* before Linux 6.0 */
@@ -135,28 +135,28 @@ static bool add_encoding(struct trigger *trigger, const struct prober *prober,
         probe_explain(prober, attr, number, &reason);
         return error_failed(error, "%s", reason);
     }
-    g_array_append_val(trigger->encodings, encoding);
+    g_array_append_val(event->encodings, encoding);
     return true;
 }
 
-static bool add_event(struct trigger *trigger, struct prober *prober, const struct machine *host,
+static bool add_event(struct sample_event *event, struct prober *prober, const struct machine *host,
                       const struct selected_event *selected, GError **error)
 {
     struct probe probe;
     bool done = probe_event(prober, host, selected, &probe, error) &&
                 (!probe.reason || error_failed(error, "%s", probe.reason));
     for (guint i = 0; done && i < probe.encodings->len; i++) {
-        done = add_encoding(trigger, prober, g_array_index(probe.encodings, struct encoding, i),
-                            error);
+        done =
+            add_encoding(event, prober, g_array_index(probe.encodings, struct encoding, i), error);
     }
-    if (probe.domains == DOMAIN_USER && !selected->modifiers.domains && !trigger->without_kernel) {
-        trigger->without_kernel = access_explain(&prober->access, ACCESS_KERNEL, EACCES);
+    if (probe.domains == DOMAIN_USER && !selected->modifiers.domains && !event->without_kernel) {
+        event->without_kernel = access_explain(&prober->access, ACCESS_KERNEL, EACCES);
     }
     probe_clear(&probe);
     return done;
 }
 
-static bool add_row(struct trigger *trigger, struct prober *prober,
+static bool add_row(struct sample_event *event, struct prober *prober,
                     const struct selection *selection, const struct row *row, GError **error)
 {
     if (row->unavailable) {
@@ -173,42 +173,42 @@ static bool add_row(struct trigger *trigger, struct prober *prober,
                            formula_unescape(formula), list);
     }
     for (size_t i = 0; i < row->operand_count; i++) {
-        if (!add_event(trigger, prober, selection->machine, operand(selection, row, i), error)) {
+        if (!add_event(event, prober, selection->machine, operand(selection, row, i), error)) {
             return false;
         }
     }
     return true;
 }
 
-struct trigger *trigger_new(struct prober *prober, const struct machine *host, const char *item,
-                            uint64_t period, GError **error)
+struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,
+                                      const char *item, uint64_t period, GError **error)
 {
     if (!item) {
-        struct trigger *cycles = trigger_new(prober, host, "cycles", period, NULL);
-        return cycles ? cycles : trigger_new(prober, host, "cpu-clock", period, error);
+        struct sample_event *cycles = sample_event_new(prober, host, "cycles", period, NULL);
+        return cycles ? cycles : sample_event_new(prober, host, "cpu-clock", period, error);
     }
     struct selection *selection = select_item(host, item, error);
     if (!selection) {
         return NULL;
     }
-    struct trigger *trigger = g_new(struct trigger, 1);
-    *trigger = (struct trigger){.name = g_strdup(item),
-                                .encodings = g_array_new(false, false, sizeof(struct encoding)),
-                                .period = period};
+    struct sample_event *event = g_new(struct sample_event, 1);
+    *event = (struct sample_event){.name = g_strdup(item),
+                                   .encodings = g_array_new(false, false, sizeof(struct encoding)),
+                                   .period = period};
     const struct row *row = only_row(selection);
-    if (!(row ? add_row(trigger, prober, selection, row, error)
+    if (!(row ? add_row(event, prober, selection, row, error)
               : error_usage(error, "samples are taken on one event at a time"))) {
         g_prefix_error(error, "cannot sample %s: ", item);
-        g_clear_pointer(&trigger, trigger_free);
+        g_clear_pointer(&event, sample_event_free);
     }
     selection_free(selection);
-    return trigger;
+    return event;
 }
 
-void trigger_free(struct trigger *trigger)
+void sample_event_free(struct sample_event *event)
 {
-    g_array_unref(trigger->encodings);
-    g_free(trigger->name);
-    g_free(trigger->without_kernel);
-    g_free(trigger);
+    g_array_unref(event->encodings);
+    g_free(event->name);
+    g_free(event->without_kernel);
+    g_free(event);
 }

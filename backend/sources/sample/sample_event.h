@@ -3,7 +3,7 @@
 
 #include "backend/perf/probe.h"
 
-struct trigger {
+struct sample_event {
     char *name;
     GArray *encodings; /* struct encoding, whole and tried: one for each PMU */
     uint64_t period;   /* events per sample, or 0 when the kernel keeps a frequency */
@@ -12,10 +12,10 @@ struct trigger {
 };
 
 /* `item` is as -e takes it; NULL means cycles, or else cpu-clock. `period` is 0 for the default. */
-struct trigger *trigger_new(struct prober *prober, const struct machine *host, const char *item,
-                            uint64_t period, GError **error);
-void trigger_free(struct trigger *trigger);
+struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,
+                                      const char *item, uint64_t period, GError **error);
+void sample_event_free(struct sample_event *event);
 
 /* The events that a derived metric is made of, as items; NULL for anything else. Free with
  * g_strfreev. */
-char **trigger_choices(const struct machine *host, const char *item);
+char **sample_event_choices(const struct machine *host, const char *item);

@@ -26,22 +26,22 @@ enum {
 };
 
 struct sampler {
-    struct subject *subject;
-    struct trigger *trigger;
+    struct open_target *target;
+    struct sample_event *event;
     int wake_fd, timer;
     unsigned quiet_rounds;
     struct rings *rings;
-    struct feeds feeds;
+    struct sample_fds opened;
     struct records records;
     uint64_t lost_before_reset;
     bool was_reset;
     double unseen; /* the share of the events that the samples miss, when it is large; else 0 */
 };
 
-static size_t ring_size(const struct trigger *trigger, size_t cpu_count)
+static size_t ring_size(const struct sample_event *event, size_t cpu_count)
 {
     size_t size = RING_SIZE;
-    while (trigger->period && size < LARGEST_RING_SIZE && size * cpu_count < ALL_RINGS_SIZE) {
+    while (event->period && size < LARGEST_RING_SIZE && size * cpu_count < ALL_RINGS_SIZE) {
         size *= 2;
     }
     return size;
@@ -60,8 +60,7 @@ static bool start_timer(struct sampler *sampler, GError **error)
             (sampler->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) >= 0 &&
             set_round(sampler, QUICK_ROUND_MS) &&
             epoll_ctl(sampler->wake_fd, EPOLL_CTL_ADD, sampler->timer, &readable) == 0 &&
-            epoll_ctl(sampler->wake_fd, EPOLL_CTL_ADD, sampler->subject->wake_fd, &readable) ==
-                0) ||
+            epoll_ctl(sampler->wake_fd, EPOLL_CTL_ADD, sampler->target->wake_fd, &readable) == 0) ||
            error_system(error, errno, "cannot start a timer");
 }
 
@@ -80,13 +79,13 @@ static void meet_running_processes(struct symbols *symbols)
     }
 }
 
-static void meet_processes(struct sampler *sampler, const struct target *target)
+static void meet_processes(struct sampler *sampler, const struct target *request)
 {
     struct records *records = &sampler->records;
-    const GArray *tasks = sampler->feeds.tasks;
-    if (sampler->subject->cpus) {
+    const GArray *tasks = sampler->opened.tasks;
+    if (sampler->target->cpus) {
         meet_running_processes(records->symbols);
-    } else if (target->no_children) {
+    } else if (request->no_children) {
         records->only_pids = g_hash_table_new(NULL, NULL);
     }
     for (guint i = 0; i < tasks->len; i++) {
@@ -100,17 +99,17 @@ static void meet_processes(struct sampler *sampler, const struct target *target)
 
 static bool open_events(struct sampler *sampler, GError **error)
 {
-    const struct subject *subject = sampler->subject;
+    const struct open_target *target = sampler->target;
     g_autoptr(GArray) cpus = cpu_list_online(error);
     if (cpus && start_timer(sampler, error)) {
         sampler->rings =
-            rings_new(cpus, ring_size(sampler->trigger, cpus->len), sampler->wake_fd, error);
+            rings_new(cpus, ring_size(sampler->event, cpus->len), sampler->wake_fd, error);
     }
     return sampler->rings &&
-           feeds_open(&sampler->feeds, subject, sampler->trigger, cpus, sampler->rings, error);
+           sample_fds_open(&sampler->opened, target, sampler->event, cpus, sampler->rings, error);
 }
 
-struct sampler *sampler_new(const struct machine *host, const struct target *target,
+struct sampler *sampler_new(const struct machine *host, const struct target *request,
                             const char *item, uint64_t period, GError **error)
 {
     struct sampler *sampler = g_new(struct sampler, 1);
@@ -120,14 +119,14 @@ struct sampler *sampler_new(const struct machine *host, const struct target *tar
                                 .records = {.profile = profile, .symbols = symbols_new(profile)}};
     access_raise_descriptor_limit();
     struct prober prober = {0};
-    sampler->subject = subject_new(target, false, NULL, error);
-    if (sampler->subject && prober_init(&prober, sampler->subject, error)) {
+    sampler->target = open_target_new(request, false, NULL, error);
+    if (sampler->target && prober_init(&prober, sampler->target, error)) {
         prober.is_for_samples = true;
-        sampler->trigger = trigger_new(&prober, host, item, period, error);
+        sampler->event = sample_event_new(&prober, host, item, period, error);
     }
-    if (sampler->trigger && open_events(sampler, error)) {
-        sampler->records.period = sampler->trigger->period;
-        meet_processes(sampler, target);
+    if (sampler->event && open_events(sampler, error)) {
+        sampler->records.period = sampler->event->period;
+        meet_processes(sampler, request);
     } else {
         g_clear_pointer(&sampler, sampler_free);
     }
@@ -137,7 +136,7 @@ struct sampler *sampler_new(const struct machine *host, const struct target *tar
 
 static void close_events(struct sampler *sampler)
 {
-    feeds_close(&sampler->feeds);
+    sample_fds_close(&sampler->opened);
     g_clear_pointer(&sampler->rings, rings_free);
     if (sampler->timer >= 0) {
         close(sampler->timer);
@@ -152,8 +151,8 @@ void sampler_free(struct sampler *sampler)
 {
     close_events(sampler);
     g_clear_pointer(&sampler->records.only_pids, g_hash_table_unref);
-    g_clear_pointer(&sampler->trigger, trigger_free);
-    subject_free(sampler->subject);
+    g_clear_pointer(&sampler->event, sample_event_free);
+    open_target_free(sampler->target);
     symbols_free(sampler->records.symbols);
     profile_free(sampler->records.profile);
     g_free(sampler);
@@ -167,7 +166,7 @@ int sampler_fd(const struct sampler *sampler)
 bool sampler_read(struct sampler *sampler)
 {
     uint64_t rounds = 0;
-    if (!sampler->rings || subject_check_end(sampler->subject)) {
+    if (!sampler->rings || open_target_check_end(sampler->target)) {
         sampler_finish(sampler);
         return false;
     }
@@ -193,10 +192,10 @@ static double unseen_share(const struct sampler *sampler, uint64_t events)
 {
     const struct sample_counts *counts = &sampler->records.counts;
     const struct perf_event_attr *attr =
-        &g_array_index(sampler->trigger->encodings, struct encoding, 0).attr;
+        &g_array_index(sampler->event->encodings, struct encoding, 0).attr;
     const bool is_clock = probe_is_clock(attr);
-    if (sampler->was_reset || sampler->records.only_pids || sampler->subject->cpus ||
-        counts->lost || counts->throttled || events <= counts->events ||
+    if (sampler->was_reset || sampler->records.only_pids || sampler->target->cpus || counts->lost ||
+        counts->throttled || events <= counts->events ||
         (is_clock && (attr->exclude_kernel || attr->exclude_user))) {
         return 0; /* the count and the samples are of different things */
     }
@@ -215,7 +214,7 @@ void sampler_finish(struct sampler *sampler)
     }
     struct records *records = &sampler->records;
     /* A ring tells of a loss only along with its next record, and there may be none. */
-    const struct feed_totals totals = feeds_stop(&sampler->feeds);
+    const struct sample_totals totals = sample_fds_stop(&sampler->opened);
     symbols_next_round(records->symbols);
     rings_drain(sampler->rings, records_take, records);
     symbols_finish(records->symbols);
@@ -237,12 +236,12 @@ void sampler_reset(struct sampler *sampler)
 
 struct launch *sampler_launch(const struct sampler *sampler)
 {
-    return sampler->subject->launch;
+    return sampler->target->launch;
 }
 
-const struct trigger *sampler_trigger(const struct sampler *sampler)
+const struct sample_event *sampler_event(const struct sampler *sampler)
 {
-    return sampler->trigger;
+    return sampler->event;
 }
 
 const struct profile *sampler_profile(const struct sampler *sampler)
@@ -275,16 +274,16 @@ char **sampler_caveats(const struct sampler *sampler)
         g_ptr_array_add(lines,
                         g_strdup_printf("the samples miss %.0f%% of %s, as when threads end "
                                         "before their first one; try a short --period, or -a",
-                                        100 * sampler->unseen, sampler->trigger->name));
+                                        100 * sampler->unseen, sampler->event->name));
     }
-    if (sampler->feeds.refused) {
+    if (sampler->opened.refused) {
         g_ptr_array_add(lines, g_strdup_printf("%zu privileged threads are left out; run hwtop "
                                                "with sudo to sample them",
-                                               sampler->feeds.refused));
+                                               sampler->opened.refused));
     }
-    if (sampler->trigger->without_kernel) {
+    if (sampler->event->without_kernel) {
         g_ptr_array_add(lines,
-                        g_strconcat("user mode only: ", sampler->trigger->without_kernel, NULL));
+                        g_strconcat("user mode only: ", sampler->event->without_kernel, NULL));
     }
     if (symbols_lack_kernel(sampler->records.symbols)) {
         g_ptr_array_add(lines, g_strdup("the kernel hides its functions' addresses "

@@ -8,9 +8,9 @@
 
 struct sampler;
 
-/* Begins to sample; see trigger_new for `item` and `period`. A command has yet to be started, with
- * launch_start. The target is a loan that outlives the sampler. */
-struct sampler *sampler_new(const struct machine *host, const struct target *target,
+/* Begins to sample; see sample_event_new for `item` and `period`. A command has yet to be started,
+ * with launch_start. The target is a loan that outlives the sampler. */
+struct sampler *sampler_new(const struct machine *host, const struct target *request,
                             const char *item, uint64_t period, GError **error);
 void sampler_free(struct sampler *sampler);
 
@@ -26,7 +26,7 @@ void sampler_reset(struct sampler *sampler);
 
 /* The target's command, or NULL. */
 struct launch *sampler_launch(const struct sampler *sampler);
-const struct trigger *sampler_trigger(const struct sampler *sampler);
+const struct sample_event *sampler_event(const struct sampler *sampler);
 const struct profile *sampler_profile(const struct sampler *sampler);
 struct sample_counts sampler_counts(const struct sampler *sampler);
 /* A line for each thing that the profile leaves out, the gravest first. Free with g_strfreev. */

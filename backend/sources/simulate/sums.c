@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* The total, a process, or a thread by Valgrind's number for it. */
-struct sum {
+struct scope_sum {
     struct scope scope;
     uint64_t pid;
     uint64_t last_block;
@@ -20,18 +20,18 @@ struct simulate_sums {
     struct frame frame;
 };
 
-static struct sum *sum_at(const struct simulate_sums *sums, size_t index)
+static struct scope_sum *sum_at(const struct simulate_sums *sums, size_t index)
 {
-    return &g_array_index(sums->sums, struct sum, index);
+    return &g_array_index(sums->sums, struct scope_sum, index);
 }
 
 struct simulate_sums *simulate_sums_new(void)
 {
     struct simulate_sums *sums = g_new(struct simulate_sums, 1);
-    *sums = (struct simulate_sums){.sums = g_array_new(false, false, sizeof(struct sum)),
+    *sums = (struct simulate_sums){.sums = g_array_new(false, false, sizeof(struct scope_sum)),
                                    .scopes = g_array_new(false, false, sizeof(struct scope)),
                                    .readings = g_array_new(false, false, sizeof(struct reading))};
-    const struct sum total = {.scope = reader_total_scope};
+    const struct scope_sum total = {.scope = reader_total_scope};
     g_array_append_val(sums->sums, total);
     return sums;
 }
@@ -44,7 +44,7 @@ void simulate_sums_free(struct simulate_sums *sums)
     g_free(sums);
 }
 
-static struct sum *add_to(struct sum *sum, const struct callgrind_part *part)
+static struct scope_sum *add_to(struct scope_sum *sum, const struct callgrind_part *part)
 {
     for (size_t i = 0; i < CALLGRIND_MAX_EVENTS; i++) {
         sum->totals[i] += part->totals[i];
@@ -53,22 +53,22 @@ static struct sum *add_to(struct sum *sum, const struct callgrind_part *part)
     return sum;
 }
 
-static struct sum *find_sum(struct simulate_sums *sums, enum scope_kind kind, uint64_t id,
-                            const struct callgrind_part *part)
+static struct scope_sum *find_sum(struct simulate_sums *sums, enum scope_kind kind, uint64_t id,
+                                  const struct callgrind_part *part)
 {
     size_t index = 1;
     for (; index < sums->sums->len; index++) {
-        const struct sum *sum = sum_at(sums, index);
+        const struct scope_sum *sum = sum_at(sums, index);
         if (sum->pid == part->pid && sum->scope.kind == kind && sum->scope.id == (int)id) {
             break;
         }
     }
     if (index == sums->sums->len) {
-        const struct sum added = {.scope = {.kind = kind, .id = (int)id, .key = ++sums->last_key},
-                                  .pid = part->pid};
+        const struct scope_sum added = {
+            .scope = {.kind = kind, .id = (int)id, .key = ++sums->last_key}, .pid = part->pid};
         g_array_append_val(sums->sums, added);
     }
-    struct sum *sum = sum_at(sums, index);
+    struct scope_sum *sum = sum_at(sums, index);
     g_autofree char *program = g_strndup(part->command, strcspn(part->command, " "));
     g_autofree char *name = g_path_get_basename(program);
     g_strlcpy(sum->scope.name, name, sizeof sum->scope.name);
@@ -79,7 +79,7 @@ static struct sum *find_sum(struct simulate_sums *sums, enum scope_kind kind, ui
 void simulate_sums_add(struct simulate_sums *sums, const struct callgrind_part *part)
 {
     add_to(sum_at(sums, 0), part);
-    struct sum *process = add_to(find_sum(sums, SCOPE_PROCESS, part->pid, part), part);
+    struct scope_sum *process = add_to(find_sum(sums, SCOPE_PROCESS, part->pid, part), part);
     sums->position += callgrind_part_length(part, &process->last_block);
     if (part->thread) {
         add_to(find_sum(sums, SCOPE_THREAD, part->thread, part), part);
@@ -101,7 +101,7 @@ size_t simulate_sums_unfinished(const struct simulate_sums *sums)
 }
 
 static void append_scope(struct simulate_sums *sums, const struct schema *schema,
-                         const struct sum *sum)
+                         const struct scope_sum *sum)
 {
     g_array_append_val(sums->scopes, sum->scope);
     for (size_t i = 0; i < schema->counters->len; i++) {
@@ -117,7 +117,7 @@ const struct frame *simulate_sums_take(struct simulate_sums *sums, const struct 
     g_array_set_size(sums->readings, 0);
     guint kept = 0;
     for (size_t i = 0; i < sums->sums->len; i++) {
-        struct sum *sum = sum_at(sums, i);
+        struct scope_sum *sum = sum_at(sums, i);
         if (i == 0 || (sum->is_new && scopes & SCOPE_BIT(sum->scope.kind))) {
             append_scope(sums, schema, sum);
         }

@@ -4,23 +4,23 @@
 
 #include "eventdb/sources/ini_header.h"
 
-struct roster;
+struct core_index;
 
 /* A message about each broken file is appended to `problems` as a new string. */
-struct roster *roster_new(GQueue *problems);
-void roster_free(struct roster *roster);
+struct core_index *core_index_new(GQueue *problems);
+void core_index_free(struct core_index *index);
 
 /* By name, alias, libpfm4's name or Linux's folder; or NULL. */
-const struct header *roster_find(struct roster *roster, const char *name);
+const struct header *core_index_find(struct core_index *index, const char *name);
 /* By processor id and sysfs PMU, which may be NULL; or NULL. */
-const struct header *roster_match(struct roster *roster, const char *id, const char *pmu);
+const struct header *core_index_match(struct core_index *index, const char *id, const char *pmu);
 /* The file that it inherits from; NULL for the root, and for a family that is missing. */
-const struct header *roster_family(struct roster *roster, const struct header *header);
+const struct header *core_index_family(struct core_index *index, const struct header *header);
 
 /* Fills in `imported_paths` of every header. */
-void roster_read_imported(struct roster *roster);
+void core_index_read_imported(struct core_index *index);
 /* Every struct header that has a source of events, the abstract ones left out. */
-GPtrArray *roster_list(struct roster *roster, bool files_only);
+GPtrArray *core_index_list(struct core_index *index, bool files_only);
 
 /* See catalog_stamp. */
-char *roster_stamp(struct roster *roster);
+char *core_index_stamp(struct core_index *index);

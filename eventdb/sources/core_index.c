@@ -1,4 +1,4 @@
-#include "eventdb/sources/roster.h"
+#include "eventdb/sources/core_index.h"
 
 #include "base/datafile.h"
 #include "base/text.h"
@@ -18,39 +18,39 @@ enum stage {
     STAGE_LIBPFM,
 };
 
-struct roster {
+struct core_index {
     GPtrArray *headers;
     GQueue *problems;
     enum stage next_stage;
 };
 
-struct roster *roster_new(GQueue *problems)
+struct core_index *core_index_new(GQueue *problems)
 {
-    struct roster *roster = g_new0(struct roster, 1);
-    roster->headers = g_ptr_array_new_with_free_func((GDestroyNotify)header_free);
-    roster->problems = problems;
-    return roster;
+    struct core_index *index = g_new0(struct core_index, 1);
+    index->headers = g_ptr_array_new_with_free_func((GDestroyNotify)header_free);
+    index->problems = problems;
+    return index;
 }
 
-void roster_free(struct roster *roster)
+void core_index_free(struct core_index *index)
 {
-    g_ptr_array_unref(roster->headers);
-    g_free(roster);
+    g_ptr_array_unref(index->headers);
+    g_free(index);
 }
 
-static void pass_over(struct roster *roster, GError **error)
+static void pass_over(struct core_index *index, GError **error)
 {
     if (*error) {
-        g_queue_push_tail(roster->problems,
+        g_queue_push_tail(index->problems,
                           g_strdup_printf("%s (the file is passed over)", (*error)->message));
         g_clear_error(error);
     }
 }
 
-static struct header *find_by_name(const struct roster *roster, const char *name)
+static struct header *find_by_name(const struct core_index *index, const char *name)
 {
-    for (guint i = 0; i < roster->headers->len; i++) {
-        struct header *header = roster->headers->pdata[i];
+    for (guint i = 0; i < index->headers->len; i++) {
+        struct header *header = index->headers->pdata[i];
         if (text_equal_caseless(header->name, name)) {
             return header;
         }
@@ -74,7 +74,7 @@ static bool check_user_file(const char *path, GError **error)
     return is_sound;
 }
 
-static void read_files(struct roster *roster)
+static void read_files(struct core_index *index)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *folder = datafile_user_folder("cores");
@@ -85,15 +85,15 @@ static void read_files(struct roster *roster)
         const struct embedded_file *builtin = datafile_find_builtin("cores", *name);
         if (builtin) {
             header_read_builtin(header, builtin, &error);
-            pass_over(roster, &error);
+            pass_over(index, &error);
         }
         g_autofree char *path = user_has_files ? datafile_find_user("cores", *name) : NULL;
         if (path && check_user_file(path, &error) && header_read_file(header, path, &error)) {
             header->user_path = g_steal_pointer(&path);
         }
-        pass_over(roster, &error);
+        pass_over(index, &error);
         if (header->builtin || header->user_path) {
-            g_ptr_array_add(roster->headers, header);
+            g_ptr_array_add(index->headers, header);
         } else {
             header_free(header);
         }
@@ -137,12 +137,12 @@ static void fill_gaps(struct header *header, const struct header *other)
 
 /* A core from an index joins those that are the same core, or else stands alone, with the
  * presets that the kernel's generic events give. Takes `found` over. */
-static void merge(struct roster *roster, struct header *found)
+static void merge(struct core_index *index, struct header *found)
 {
     g_autofree char *path = found->file ? imported_path(found->file) : NULL;
     bool is_known = false;
-    for (guint i = 0; i < roster->headers->len; i++) {
-        struct header *header = roster->headers->pdata[i];
+    for (guint i = 0; i < index->headers->len; i++) {
+        struct header *header = index->headers->pdata[i];
         if (is_same_core(header, found)) {
             is_known = true;
             fill_gaps(header, found);
@@ -163,17 +163,17 @@ static void merge(struct roster *roster, struct header *found)
     g_free(found->implements);
     found->family = g_strdup("generic");
     found->implements = g_strdup("-");
-    g_ptr_array_add(roster->headers, found);
+    g_ptr_array_add(index->headers, found);
 }
 
-static bool read_next_stage(struct roster *roster)
+static bool read_next_stage(struct core_index *index)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     const struct embedded_file *known = datafile_find_builtin("index", "cores");
-    switch (roster->next_stage) {
+    switch (index->next_stage) {
     case STAGE_FILES:
-        read_files(roster);
+        read_files(index);
         break;
     case STAGE_KNOWN:
         header_read_index(found, known->name, known->text, known->size, &error);
@@ -187,22 +187,22 @@ static bool read_next_stage(struct roster *roster)
     default:
         return false;
     }
-    roster->next_stage++;
-    pass_over(roster, &error);
+    index->next_stage++;
+    pass_over(index, &error);
     for (guint i = 0; i < found->len; i++) {
-        merge(roster, found->pdata[i]);
+        merge(index, found->pdata[i]);
     }
     return true;
 }
 
-static const struct header *find_so_far(const struct roster *roster, const char *name)
+static const struct header *find_so_far(const struct core_index *index, const char *name)
 {
-    const struct header *best = find_by_name(roster, name);
+    const struct header *best = find_by_name(index, name);
     if (best) {
         return best;
     }
-    for (guint i = 0; i < roster->headers->len; i++) {
-        const struct header *header = roster->headers->pdata[i];
+    for (guint i = 0; i < index->headers->len; i++) {
+        const struct header *header = index->headers->pdata[i];
         if (lists(header->aliases, name)) {
             return header;
         }
@@ -215,10 +215,10 @@ static const struct header *find_so_far(const struct roster *roster, const char 
     return best;
 }
 
-const struct header *roster_find(struct roster *roster, const char *name)
+const struct header *core_index_find(struct core_index *index, const char *name)
 {
     const struct header *header = NULL;
-    while (!(header = find_so_far(roster, name)) && read_next_stage(roster)) {
+    while (!(header = find_so_far(index, name)) && read_next_stage(index)) {
     }
     return header;
 }
@@ -235,14 +235,14 @@ static unsigned rate_type(const struct header *header, const char *pmu)
     return lists(header->pmu, "cpu_atom") ? 1 : 2;
 }
 
-const struct header *roster_match(struct roster *roster, const char *id, const char *pmu)
+const struct header *core_index_match(struct core_index *index, const char *id, const char *pmu)
 {
     const struct header *best = NULL;
     unsigned best_rating = 0;
     guint next = 0;
     do {
-        for (; next < roster->headers->len; next++) {
-            const struct header *header = roster->headers->pdata[next];
+        for (; next < index->headers->len; next++) {
+            const struct header *header = index->headers->pdata[next];
             const unsigned rating = rate_type(header, pmu) * (header->builtin ? 2 : 3);
             if (header->match && !header->is_abstract && rating > best_rating &&
                 cpu_id_matches(id, header->match)) {
@@ -250,32 +250,32 @@ const struct header *roster_match(struct roster *roster, const char *id, const c
                 best_rating = rating;
             }
         }
-    } while (!best && roster->next_stage < STAGE_LIBPFM && read_next_stage(roster));
+    } while (!best && index->next_stage < STAGE_LIBPFM && read_next_stage(index));
     return best;
 }
 
-const struct header *roster_family(struct roster *roster, const struct header *header)
+const struct header *core_index_family(struct core_index *index, const struct header *header)
 {
     if (text_equal_caseless(header->name, "common")) {
         return NULL;
     }
-    return roster_find(roster, header->family && *header->family ? header->family : "common");
+    return core_index_find(index, header->family && *header->family ? header->family : "common");
 }
 
-void roster_read_imported(struct roster *roster)
+void core_index_read_imported(struct core_index *index)
 {
-    while (roster->next_stage <= STAGE_IMPORTED) {
-        read_next_stage(roster);
+    while (index->next_stage <= STAGE_IMPORTED) {
+        read_next_stage(index);
     }
 }
 
-GPtrArray *roster_list(struct roster *roster, bool files_only)
+GPtrArray *core_index_list(struct core_index *index, bool files_only)
 {
-    while ((!files_only || roster->next_stage == STAGE_FILES) && read_next_stage(roster)) {
+    while ((!files_only || index->next_stage == STAGE_FILES) && read_next_stage(index)) {
     }
     GPtrArray *list = g_ptr_array_new();
-    for (guint i = 0; i < roster->headers->len; i++) {
-        struct header *header = roster->headers->pdata[i];
+    for (guint i = 0; i < index->headers->len; i++) {
+        struct header *header = index->headers->pdata[i];
         const bool has_other_source = header->imported_paths->len > 0 || header->is_in_libpfm;
         if (!header->is_abstract &&
             (header->builtin || header->user_path || (has_other_source && !files_only))) {
@@ -295,7 +295,7 @@ static void stamp_file(GChecksum *sum, const char *path)
     }
 }
 
-char *roster_stamp(struct roster *roster)
+char *core_index_stamp(struct core_index *index)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
     stamp_file(sum, "/proc/self/exe");
@@ -306,9 +306,9 @@ char *roster_stamp(struct roster *roster)
         g_autofree char *path = imported_path(*file);
         stamp_file(sum, path);
     }
-    roster_find(roster, "common");
-    for (guint i = 0; i < roster->headers->len; i++) {
-        stamp_file(sum, ((const struct header *)roster->headers->pdata[i])->user_path);
+    core_index_find(index, "common");
+    for (guint i = 0; i < index->headers->len; i++) {
+        stamp_file(sum, ((const struct header *)index->headers->pdata[i])->user_path);
     }
     return g_strdup(g_checksum_get_string(sum));
 }
