@@ -149,10 +149,6 @@ static bool rank_samples(struct invocation *invocation, struct output *output, G
                                                  options->period, error)
                                    : NULL;
     if (!sampler) {
-        if (options->target.kind == TARGET_COMMAND && strstr((*error)->message, ENCODE_NO_PMU)) {
-            g_autoptr(GError) cause = g_steal_pointer(error);
-            error_failed(error, "%s; --simulate estimates them under Callgrind", cause->message);
-        }
         return false;
     }
     struct launch *launch = sampler_launch(sampler);

@@ -125,8 +125,8 @@ void output_message(const char *format, ...)
 
 void output_notices(struct source *source)
 {
-    for (char *notice; (notice = source_take_notice(source)); g_free(notice)) {
-        output_message("%s", notice);
+    for (struct notice *notice; (notice = source_take_notice(source)); notice_free(notice)) {
+        output_message("%s", notice->text);
     }
 }
 

@@ -40,7 +40,7 @@ static bool count_passes(struct invocation *invocation, uint64_t repeat, GPtrArr
         if (repeat == 0 && pass == 0) {
             output_notices(source);
         }
-        g_queue_clear_full(&source->notices, g_free);
+        source_drop_notices(source);
         output_progress("run %" PRIu64 " of %" PRIu64 ", pass %zu of %zu ", repeat + 1,
                         MAX(options->repeat, 1), pass + 1, pass_count);
         struct history *history = rows_sum(source, &session, error);

@@ -54,7 +54,8 @@ static void map_counters(struct merge *merge, struct merged_source *member,
         lacking = member->counters[i] == NO_COUNTER ? schema_counter(merged, i)->name : lacking;
     }
     if (lacking) {
-        source_notify(&merge->source, "%s has no count of %s like that of the first file",
+        source_notify(&merge->source, NOTICE_INCOMPLETE,
+                      "%s has no count of %s like that of the first file",
                       file_source_facts(member->source)->name, lacking);
     }
 }
@@ -118,8 +119,8 @@ static bool read_member(struct merge *merge, struct merged_source *member, GErro
 {
     const bool done =
         member->next || member->source->ops->read(member->source, &member->next, error);
-    for (char *notice; (notice = source_take_notice(member->source)); g_free(notice)) {
-        source_notify(&merge->source, "%s", notice);
+    for (struct notice *notice; (notice = source_take_notice(member->source));) {
+        source_add_notice(&merge->source, notice);
     }
     return done;
 }

@@ -9,13 +9,18 @@ void frame_builder_init(struct frame_builder *builder)
 
 void frame_builder_clear(struct frame_builder *builder)
 {
+    schema_unref(builder->frame.schema);
     g_array_unref(builder->scopes);
     g_array_unref(builder->readings);
 }
 
-void frame_builder_start(struct frame_builder *builder, size_t width)
+void frame_builder_start(struct frame_builder *builder, const struct schema *schema)
 {
-    builder->width = width;
+    if (schema != builder->frame.schema) {
+        schema_unref(builder->frame.schema);
+        builder->frame.schema = schema_ref(schema);
+    }
+    builder->width = schema->counters->len;
     g_array_set_size(builder->scopes, 0);
     g_array_set_size(builder->readings, 0);
     frame_builder_add(builder, &(struct scope){.kind = SCOPE_TOTAL, .id = SCOPE_NO_ID});
@@ -26,4 +31,17 @@ size_t frame_builder_add(struct frame_builder *builder, const struct scope *scop
     g_array_append_vals(builder->scopes, scope, 1);
     g_array_set_size(builder->readings, builder->scopes->len * (guint)builder->width);
     return builder->scopes->len - 1;
+}
+
+struct frame *frame_builder_finish(struct frame_builder *builder, uint64_t end)
+{
+    g_assert(builder->scopes->len > 0);
+    builder->frame = (struct frame){.schema = builder->frame.schema,
+                                    .start = builder->frame.end,
+                                    .end = end,
+                                    .phase = "",
+                                    .scope_count = builder->scopes->len,
+                                    .scopes = &g_array_index(builder->scopes, struct scope, 0),
+                                    .readings = frame_builder_readings(builder, 0)};
+    return &builder->frame;
 }

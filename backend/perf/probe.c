@@ -283,6 +283,7 @@ bool probe_event(struct prober *prober, const struct machine *machine,
     const enum encode_result result =
         event_encode(machine, selected->core_type, selected->event, probe->encodings, &cause);
     if (result != ENCODE_DONE) {
+        probe->lacks_pmu = result == ENCODE_NO_PMU;
         give_up(probe, result == ENCODE_DENIED ? STATUS_DENIED : STATUS_UNSUPPORTED,
                 g_strdup(cause->message));
         return true;

@@ -18,6 +18,7 @@ struct prober {
 struct probe {
     enum status status; /* STATUS_EXACT, or why there is no way */
     char *reason;       /* why perf_event does not count it, or NULL */
+    bool lacks_pmu;     /* that reason is the lack of any hardware counters */
     unsigned domains;
     enum proc_count proc; /* what stands in for it, or PROC_NOTHING */
     GArray *encodings;    /* struct encoding, ready to open; empty unless perf_event counts it */

@@ -27,7 +27,7 @@ struct process_counters {
     const struct machine *host;
     struct live_options options;
     const struct schema *schema;
-    char *notice;
+    struct notice *notice;
     GHashTable *counted; /* by PID */
     GPtrArray *wanted;   /* struct process, the most wanted first */
     uint64_t update;
@@ -81,7 +81,7 @@ struct process_counters *process_counters_new(const struct machine *host, const 
 void process_counters_free(struct process_counters *counters)
 {
     g_clear_pointer(&counters->schema, schema_unref);
-    g_free(counters->notice);
+    notice_free(counters->notice);
     g_hash_table_unref(counters->counted);
     g_ptr_array_unref(counters->wanted);
     g_free(counters);
@@ -94,7 +94,7 @@ const struct schema *process_counters_schema(const struct process_counters *coun
 
 const char *process_counters_notice(const struct process_counters *counters)
 {
-    return counters->notice;
+    return counters->notice ? counters->notice->text : NULL;
 }
 
 static struct counted *find_counted(const struct process_counters *counters,
@@ -132,7 +132,7 @@ static void read_values(const struct process_counters *counters, struct counted 
                                        : (struct value){.status = STATUS_DENIED, .rate = NAN};
         counted->has_values = true;
     }
-    g_queue_clear_full(&counted->source->notices, g_free);
+    source_drop_notices(counted->source);
 }
 
 static void list_wanted(struct process_counters *counters, const struct processes *processes,

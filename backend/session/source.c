@@ -2,7 +2,10 @@
 
 void source_init(struct source *source, const struct source_ops *ops, enum source_pace pace)
 {
-    *source = (struct source){.ops = ops, .pace = pace, .wake_fd = -1};
+    *source = (struct source){.ops = ops,
+                              .pace = pace,
+                              .wake_fd = -1,
+                              .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
 }
 
 void source_set_schema(struct source *source, const struct schema *schema)
@@ -17,20 +20,36 @@ void source_free(struct source *source)
         return;
     }
     const struct schema *schema = source->schema;
-    g_queue_clear_full(&source->notices, g_free);
+    source_drop_notices(source);
+    g_hash_table_unref(source->said);
     source->ops->free(source);
     schema_unref(schema);
 }
 
-void source_notify(struct source *source, const char *format, ...)
+void source_add_notice(struct source *source, struct notice *notice)
+{
+    /* Sampling can start afresh, and its notices then hold for the new samples too. */
+    if (notice->code == NOTICE_SAMPLING || g_hash_table_add(source->said, g_strdup(notice->text))) {
+        g_queue_push_tail(&source->notices, notice);
+    } else {
+        notice_free(notice);
+    }
+}
+
+void source_notify(struct source *source, enum notice_code code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_queue_push_tail(&source->notices, g_strdup_vprintf(format, arguments));
+    source_add_notice(source, notice_new(code, NULL, g_strdup_vprintf(format, arguments)));
     va_end(arguments);
 }
 
-char *source_take_notice(struct source *source)
+struct notice *source_take_notice(struct source *source)
 {
     return g_queue_pop_head(&source->notices);
+}
+
+void source_drop_notices(struct source *source)
+{
+    g_queue_clear_full(&source->notices, (GDestroyNotify)notice_free);
 }

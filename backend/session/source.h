@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/model/frame.h"
+#include "backend/model/notice.h"
 
 enum source_pace {
     SOURCE_POLLED, /* has a frame whenever it is asked, so it is read each interval */
@@ -38,7 +39,8 @@ struct source {
     int wake_fd;                 /* or -1 */
     bool ended;
     struct launch *launch; /* the command that the source started, or NULL */
-    GQueue notices;        /* lines for the user, oldest first */
+    GQueue notices;        /* struct notice, oldest first */
+    GHashTable *said;      /* the text of each notice so far */
     /* Counts by function, or NULL. Its event i is the schema's counter i. `select` may replace it.
      * That of a stored source covers the whole file from the start. */
     const struct profile *profile;
@@ -50,6 +52,10 @@ void source_set_schema(struct source *source, const struct schema *schema);
 /* Calls ops->free, which frees the source's own parts and the struct. */
 void source_free(struct source *source);
 
-void source_notify(struct source *source, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* The oldest line, or NULL. Free with g_free. */
-char *source_take_notice(struct source *source);
+/* Queues a notice, unless the source has said the same before. The first takes it over. */
+void source_add_notice(struct source *source, struct notice *notice);
+void source_notify(struct source *source, enum notice_code code, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+/* The oldest notice, or NULL. Free with notice_free. */
+struct notice *source_take_notice(struct source *source);
+void source_drop_notices(struct source *source);

@@ -56,8 +56,9 @@ static bool add_named(struct open_target *target, pid_t id, struct source *sourc
     }
     named.task = (struct task){named.identity.pid, is_thread ? id : 0};
     if (source && !is_thread && id != named.task.pid) {
-        source_notify(source, "%d is a thread, so its process %d is counted; -t %d counts it alone",
-                      id, named.task.pid, id);
+        source_notify(source, NOTICE_TARGET,
+                      "%d is a thread, so its process %d is counted; -t %d counts it alone", id,
+                      named.task.pid, id);
     }
     if (is_named(target, named.task)) {
         return true;

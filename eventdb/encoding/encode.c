@@ -74,12 +74,9 @@ static bool check_arm_event(const struct core_type *type, uint64_t code, const c
 }
 
 static bool encode_on_core(const struct machine *machine, const struct core_type *type,
-                           const struct event *event, GArray *encodings, GError **error)
+                           uint32_t number, const struct event *event, GArray *encodings,
+                           GError **error)
 {
-    uint32_t number = 0;
-    if (!type->pmu || !pmu_type(type->pmu, &number)) {
-        return error_failed(error, ENCODE_NO_PMU);
-    }
     const struct event *generic = event->pmu ? event : safe_generic(machine, event);
     if (event->kind == EVENT_CORE_TIME) {
         generic = core_find_event(catalog_generic(machine->catalog), "cycles");
@@ -175,7 +172,12 @@ enum encode_result event_encode(const struct machine *machine, size_t type,
     if (event->kind == EVENT_ATTRIBUTE || event->kind == EVENT_TRAP) {
         done = error_failed(error, "it is a filter on samples, and is not counted by itself");
     } else if (event_uses_core_counter(event)) {
-        done = encode_on_core(machine, core_type, event, encodings, error);
+        uint32_t number = 0;
+        if (!core_type->pmu || !pmu_type(core_type->pmu, &number)) {
+            error_failed(error, "this machine has no hardware counters (no PMU)");
+            return ENCODE_NO_PMU;
+        }
+        done = encode_on_core(machine, core_type, number, event, encodings, error);
     } else if (g_str_equal(event->pmu, "tracepoint")) {
         return encode_tracepoint(event, encodings, error);
     } else if (g_str_equal(event->pmu, "software")) {

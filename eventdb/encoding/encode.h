@@ -16,11 +16,9 @@ struct encoding {
 enum encode_result {
     ENCODE_DONE,
     ENCODE_UNSUPPORTED,
+    ENCODE_NO_PMU, /* it is an event of a core whose PMU the kernel does not have */
     ENCODE_DENIED
 };
-
-/* The reason for every event of a core whose PMU the kernel does not have. */
-#define ENCODE_NO_PMU "this machine has no hardware counters (no PMU)"
 
 /* Appends a struct encoding for each instance of the PMU: one, except for uncore boxes, whose
  * counts add up. On failure, *error holds the reason in words. */

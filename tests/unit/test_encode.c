@@ -240,8 +240,9 @@ static void encodes_for_other_pmus(void **state G_GNUC_UNUSED)
     sandbox_pmu("uncore_imc_free_running_0", "type=22", IMC);
     sandbox_sys("kernel/tracing/events", "sched/sched_switch/id=317", "sched/enable=0", NULL);
     boot();
-    expect("cycles", "unsupported: " ENCODE_NO_PMU);
-    expect("cpu/event=0xc4,cmask=1/", "unsupported: " ENCODE_NO_PMU);
+    expect("cycles", "unsupported: this machine has no hardware counters (no PMU)");
+    expect("cpu/event=0xc4,cmask=1/",
+           "unsupported: this machine has no hardware counters (no PMU)");
     expect("cs", "1 0x3");
     expect("software/config=2/", "1 0x2");
     expect("msr/tsc/", "9 0");

@@ -2,47 +2,39 @@
 
 #include "base/number.h"
 
-#include <string.h>
-
 enum {
     SEEK_SLICE_MS = 12,
     SEEK_STEP_FRAMES = 8
 };
 
-static const char *cause_of(const char *notice)
+static gboolean share_reason(gconstpointer first, gconstpointer second)
 {
-    const char *colon = strstr(notice, ": ");
-    return colon ? colon + 2 : notice;
+    const struct notice *a = first, *b = second;
+    return g_str_equal(a->reason, b->reason);
 }
 
-static gboolean share_cause(gconstpointer a, gconstpointer b)
+static bool is_shown_by_a_row(const struct schema *schema, const struct notice *notice)
 {
-    return g_str_has_prefix(cause_of(a), cause_of(b)) || g_str_has_prefix(cause_of(b), cause_of(a));
-}
-
-static bool is_shown_by_a_row(const struct schema *schema, const char *notice)
-{
-    for (size_t i = 0; i < schema->rows->len; i++) {
+    for (size_t i = 0; notice->code == NOTICE_UNCOUNTED && i < schema->rows->len; i++) {
         const struct row *row = schema_row(schema, i);
         const enum status status = schema_row_status(schema, row);
         if (status == STATUS_UNSUPPORTED &&
-            g_str_equal(cause_of(notice), schema_reason(schema, row, status))) {
+            g_str_equal(notice->reason, schema_reason(schema, row, status))) {
             return true;
         }
     }
     return false;
 }
 
-/* A notice replaces an earlier one with the same cause, which was about another selection. */
 static void take_notices(struct watch *watch)
 {
-    for (char *notice; (notice = source_take_notice(watch->source));) {
+    for (struct notice *notice; (notice = source_take_notice(watch->source));) {
         if (is_shown_by_a_row(watch->source->schema, notice)) {
-            g_free(notice);
+            notice_free(notice);
             continue;
         }
         guint earlier = 0;
-        if (g_ptr_array_find_with_equal_func(watch->notices, notice, share_cause, &earlier) ||
+        if (g_ptr_array_find_with_equal_func(watch->notices, notice, share_reason, &earlier) ||
             watch->notices->len == WATCH_MAX_NOTICES) {
             g_ptr_array_remove_index(watch->notices, earlier);
         }
@@ -73,7 +65,7 @@ struct watch *watch_new(struct source *source, const struct target *target, unsi
                             .history = history_new(source->schema),
                             .revision = 1,
                             .scopes = scopes,
-                            .notices = g_ptr_array_new_with_free_func(g_free),
+                            .notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
                             .is_seeking = source->pace == SOURCE_STORED,
                             .goal = UINT64_MAX};
     watch->session = session_new(source, options, consume, watch, error);

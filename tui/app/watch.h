@@ -17,7 +17,7 @@ struct watch {
     uint64_t revision;      /* grows whenever watch_history may have changed */
     unsigned scopes;        /* the SCOPE_BITs that have been asked for */
     unsigned threads, mark_count;
-    GPtrArray *notices; /* the source's latest lines for the user */
+    GPtrArray *notices; /* struct notice: the source's latest */
 
     /* Of a stored source. */
     bool is_playing, is_seeking;

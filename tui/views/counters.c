@@ -105,7 +105,8 @@ static void draw_notices(const struct counters *counters, struct area *area)
     for (guint i = 0; i < notices->len; i++) {
         struct area share = area_rows(room, 0, MAX(room.height / (int)(notices->len - i), 1));
         const int offered = share.height;
-        paragraph_draw(&share, ROLE_WARNING, g_ptr_array_index(notices, i));
+        const struct notice *notice = g_ptr_array_index(notices, i);
+        paragraph_draw(&share, ROLE_WARNING, notice->text);
         area_take_top(&room, offered - share.height);
     }
     area_take_top(area, height - room.height);

@@ -196,8 +196,9 @@ static void notice_gap(const struct counter_log *log)
         const struct benchmark *benchmark = g_ptr_array_index(log->benchmarks, b);
         for (size_t i = 0; i < log->labels->len; i++) {
             if (!values_of(benchmark, i)) {
-                source_notify(log->reader.setup->source, "%s: '%s' has no count of %s",
-                              log->input->name, benchmark->name, (char *)log->labels->pdata[i]);
+                source_notify(log->reader.setup->source, NOTICE_INCOMPLETE,
+                              "%s: '%s' has no count of %s", log->input->name, benchmark->name,
+                              (char *)log->labels->pdata[i]);
                 return;
             }
         }
@@ -216,11 +217,11 @@ static bool check_benchmarks(const struct counter_log *log, GError **error)
     }
     notice_gap(log);
     if (log->input->lacks_line_end) {
-        source_notify(log->reader.setup->source,
+        source_notify(log->reader.setup->source, NOTICE_INCOMPLETE,
                       "%s has no line end after its last line, which may be cut", log->input->name);
     }
     if (log->has_raw_names && !log->reader.setup->options.core) {
-        source_notify(log->reader.setup->source,
+        source_notify(log->reader.setup->source, NOTICE_FILE,
                       "to name the raw events of %s, give --core, such as a53", log->input->name);
     }
     return true;

@@ -141,7 +141,7 @@ static bool make_schema(struct evolve *evolve, const uint64_t *codes, size_t cou
     reader_add_count(schema, "cycles", core_find_event(core, "cycles"));
     reader_add_ratios(schema, setup->catalog);
     if (count > core->general_count && !setup->options.core) {
-        source_notify(setup->source,
+        source_notify(setup->source, NOTICE_FILE,
                       "%s has %zu events, as from an Athlon; their names are the P6's",
                       evolve->input->name, count);
     }

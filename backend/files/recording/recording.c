@@ -196,7 +196,7 @@ static bool read_recording(struct reader *reader, const struct frame **frame, GE
     recording->frame_count += type == RECORD_FRAME;
     if (type == NO_RECORD) {
         reader->setup->facts.is_cut = true;
-        source_notify(reader->setup->source,
+        source_notify(reader->setup->source, NOTICE_INCOMPLETE,
                       "%s is cut short at byte %" PRIu64 ", or is still being written; "
                       "complete intervals read: %" PRIu64,
                       input->name, input->offset + input->size, recording->frame_count);

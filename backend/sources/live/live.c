@@ -35,7 +35,6 @@ struct live {
     struct proc_counts *proc; /* or NULL */
     uint64_t proc_due;
     uint64_t thread_count_due;
-    unsigned told;                  /* bits of enum proc_count whose losses the user knows of */
     struct cpu_rows *cpu_rows;      /* for a target of CPUs; else NULL */
     struct thread_tracker *tracker; /* while threads or processes have rows; else NULL */
     uint64_t next_key;
@@ -43,7 +42,7 @@ struct live {
     struct reading *leftovers; /* the last counts of groups that were closed */
     uint64_t *leads;           /* what thread_tracker_lead was when the crew went */
     int64_t *slack;            /* see open_groups_apply_core_times */
-    GHashTable *said;
+
     GString *online;
     struct fork_watch fork_watch;
     bool had_forks, had_run; /* in the last frame */
@@ -51,7 +50,7 @@ struct live {
     int timer; /* or -1 */
     uint64_t origin;
     struct frame_builder builder;
-    struct frame frame; /* holds a reference to its schema */
+    unsigned threads;
 };
 
 static void start_timer(struct live *live)
@@ -68,14 +67,13 @@ static void start_timer(struct live *live)
 static void report_attach(struct live *live, const struct attach_outcome *outcome)
 {
     if (outcome->is_unsure) {
-        notices_say(&live->source, live->said,
-                    g_strdup("threads were created too fast to follow while attaching, so some may "
-                             "be missing; launch the command under hwtop to count them all"));
+        source_notify(&live->source, NOTICE_TARGET,
+                      "threads were created too fast to follow while attaching, so some may "
+                      "be missing; launch the command under hwtop to count them all");
     }
     g_autoptr(GError) cause = NULL;
     if (outcome->denied && !access_error_task(&cause, outcome->denied, EACCES)) {
-        notices_say(&live->source, live->said,
-                    g_strconcat("a descendant is left out: ", cause->message, NULL));
+        source_notify(&live->source, NOTICE_TARGET, "a descendant is left out: %s", cause->message);
     }
 }
 
@@ -130,7 +128,7 @@ static bool count_plan(struct live *live, struct probed_plan *probed, GError **e
     }
     struct schema *schema =
         probed_plan_schema(probed, &live->prober, &live->options, live->open_groups);
-    notices_explain(&live->source, live->said, probed, &live->prober, &live->options, schema);
+    plan_notices_add(&live->source, probed, &live->prober, &live->options, schema);
     schema_drop_optional(schema);
 
     g_autofree struct reading *leftovers = live->leftovers;
@@ -225,10 +223,12 @@ static void add_proc_counts(struct live *live, struct reading *readings)
         if (count != PROC_NOTHING) {
             readings[i] = counts[count];
         }
-        if (count != PROC_NOTHING && readings[i].missing && !(live->told & 1U << count)) {
+        if (count != PROC_NOTHING && readings[i].missing) {
             const struct counter *counter = schema_counter(live->source.schema, i);
-            source_notify(&live->source, "cannot count all %s: %s", counter->name, counter->reason);
-            live->told |= 1U << count;
+            source_add_notice(&live->source,
+                              notice_new(NOTICE_INCOMPLETE, counter->reason,
+                                         g_strdup_printf("cannot count all %s: %s", counter->name,
+                                                         counter->reason)));
         }
     }
 }
@@ -247,7 +247,7 @@ static void deny_after_setuid(const struct live *live)
 static void fill_frame(struct live *live)
 {
     const size_t width = live->source.schema->counters->len;
-    frame_builder_start(&live->builder, width);
+    frame_builder_start(&live->builder, live->source.schema);
     struct reading *total = frame_builder_readings(&live->builder, 0);
     memcpy(total, live->leftovers, width * sizeof *total);
     memset(live->leftovers, 0, width * sizeof *total);
@@ -260,8 +260,7 @@ static void fill_frame(struct live *live)
         thread_tracker_update(live->tracker, true);
     }
     /* The clock is a sum over all threads, and tells nothing while many of them are counting. */
-    const bool skips_clock =
-        live->had_run && live->frame.threads > FEW_THREADS && !live->source.ended;
+    const bool skips_clock = live->had_run && live->threads > FEW_THREADS && !live->source.ended;
     const uint64_t clock_ns = skips_clock ? UINT64_MAX : open_target_clock_advance(live->target);
     const bool has_forks =
         open_target_has_descendants(live->target) && fork_watch_check(&live->fork_watch);
@@ -283,7 +282,7 @@ static void fill_frame(struct live *live)
     }
     live->had_run = sweep.time_ns != 0;
     if (setuid_check_update(&live->setuid, live->target, clock_ns, sweep.time_ns)) {
-        source_notify(&live->source,
+        source_notify(&live->source, NOTICE_INCOMPLETE,
                       "process %d has run a setuid or privileged program, so the kernel has "
                       "stopped counting it; attach again with sudo hwtop -p",
                       live->setuid.pid);
@@ -297,11 +296,10 @@ static void fill_frame(struct live *live)
 static bool adapt(struct live *live, GError **error)
 {
     if (live->tracker && live->tracker->ran_short) {
-        notices_say(
-            &live->source, live->said,
-            g_strdup(
-                "too few file descriptors to count each new thread apart, so some have no row; "
-                "count fewer events, or raise the limit with ulimit -Hn as root"));
+        source_notify(
+            &live->source, NOTICE_TARGET,
+            "too few file descriptors to count each new thread apart, so some have no row; "
+            "count fewer events, or raise the limit with ulimit -Hn as root");
     }
     if (live->target->cpus &&
         !attach_follow_cpus(live->target, live->open_groups, live->online, error)) {
@@ -322,7 +320,7 @@ static unsigned count_threads(struct live *live, uint64_t now)
         return g_hash_table_size(live->tracker->by_tid);
     }
     if (now < live->thread_count_due && !live->source.ended) {
-        return live->frame.threads;
+        return live->threads;
     }
     live->thread_count_due = now + NS_PER_SECOND / 2;
     return open_target_thread_count(live->target);
@@ -333,16 +331,9 @@ static bool live_read(struct source *source, const struct frame **frame, GError 
     struct live *live = (struct live *)source;
     const uint64_t now = number_now_ns();
     fill_frame(live);
-    schema_unref(live->frame.schema);
-    live->frame = (struct frame){.schema = schema_ref(source->schema),
-                                 .start = live->frame.end,
-                                 .end = now - live->origin,
-                                 .phase = "",
-                                 .threads = count_threads(live, now),
-                                 .scope_count = live->builder.scopes->len,
-                                 .scopes = &g_array_index(live->builder.scopes, struct scope, 0),
-                                 .readings = frame_builder_readings(&live->builder, 0)};
-    *frame = &live->frame;
+    struct frame *made = frame_builder_finish(&live->builder, now - live->origin);
+    made->threads = live->threads = count_threads(live, now);
+    *frame = made;
     return source->ended || adapt(live, error);
 }
 
@@ -375,10 +366,10 @@ static void live_free(struct source *source)
     if (live->timer >= 0) {
         close(live->timer);
     }
-    schema_unref(live->frame.schema);
+
     frame_builder_clear(&live->builder);
     g_string_free(live->online, true);
-    g_hash_table_unref(live->said);
+
     g_free(live->leftovers);
     g_free(live->leads);
     g_free(live->slack);
@@ -429,7 +420,7 @@ struct source *live_source_new(const struct machine *host, const struct target *
     *live = (struct live){.host = host,
                           .options = *options,
                           .open_groups = open_groups_new(),
-                          .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+
                           .online = g_string_new(NULL),
                           .fork_watch = fork_watch_open(),
                           .next_key = 1,

@@ -143,8 +143,13 @@ static bool add_event(struct sample_event *event, struct prober *prober, const s
                       const struct selected_event *selected, GError **error)
 {
     struct probe probe;
-    bool done = probe_event(prober, host, selected, &probe, error) &&
-                (!probe.reason || error_failed(error, "%s", probe.reason));
+    bool done = probe_event(prober, host, selected, &probe, error);
+    if (done && probe.reason) {
+        const bool can_simulate =
+            probe.lacks_pmu && prober->target->request->kind == TARGET_COMMAND;
+        done = error_failed(error, "%s%s", probe.reason,
+                            can_simulate ? "; --simulate estimates them under Callgrind" : "");
+    }
     for (guint i = 0; done && i < probe.encodings->len; i++) {
         done =
             add_encoding(event, prober, g_array_index(probe.encodings, struct encoding, i), error);

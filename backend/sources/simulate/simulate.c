@@ -115,18 +115,18 @@ static void explain_gaps(struct simulation *simulation)
             "%s/" SIMULATE_LOG_PREFIX "%d", simulation->folder->path, launch_pid(source->launch));
         char log[TAIL_SIZE] = "";
         file_read_small(path, log, sizeof log);
-        source_notify(source,
+        source_notify(source, NOTICE_INCOMPLETE,
                       "%s ended without Callgrind's last dump, so its counts are incomplete%s%s",
                       command, *log ? "; Valgrind said: " : "", log);
     } else if (!simulation->target->no_children &&
                (simulate_sums_unfinished(simulation->sums) > 0 ||
                 simulate_folder_is_used(simulation->folder))) {
-        source_notify(source,
+        source_notify(source, NOTICE_INCOMPLETE,
                       "a child of %s was killed or still runs, so its counts are incomplete",
                       command);
     }
     if (simulation->has_lost_dump) {
-        source_notify(source,
+        source_notify(source, NOTICE_INCOMPLETE,
                       "hwtop fell behind Callgrind and lost a dump, so the counts are incomplete");
     }
 }
@@ -183,7 +183,9 @@ static bool select_simulated(struct source *source, const char *const *items, GE
         const struct row *row = schema_row(schema, i);
         const enum status status = schema_row_status(schema, row);
         if (!status_has_number(status)) {
-            source_notify(source, "%s: %s", row->name, schema_reason(schema, row, status));
+            const char *reason = schema_reason(schema, row, status);
+            source_add_notice(source, notice_new(NOTICE_UNCOUNTED, reason,
+                                                 g_strconcat(row->name, ": ", reason, NULL)));
         }
     }
     return true;
