@@ -3,10 +3,10 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "eventdb/host/cpu_list.h"
 #include "eventdb/host/pmu.h"
 #include "eventdb/host/sysfs.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define CPUS "devices/system/cpu"
@@ -96,18 +96,6 @@ static double count_cpu_texts(const char *file)
     return g_hash_table_size(texts);
 }
 
-static double count_online_cpus(void)
-{
-    char list[SYSFS_VALUE_SIZE] = "";
-    sysfs_read(list, sizeof list, CPUS "/online");
-    double count = 0;
-    for (char *next = list; g_ascii_isdigit(*next); next += *next == ',') {
-        const long first = strtol(next, &next, 10);
-        count += (double)((*next == '-' ? strtol(next + 1, &next, 10) : first) - first + 1);
-    }
-    return count;
-}
-
 /* A size of the host, or 0 for another name and where the kernel does not say. */
 static double host_size(const struct core_type *type, const char *name)
 {
@@ -115,7 +103,8 @@ static double host_size(const struct core_type *type, const char *name)
         return count_cpu_texts(NULL);
     }
     if (text_equal_caseless(name, "num_cpus_online")) {
-        return count_online_cpus();
+        g_autoptr(GArray) online = cpu_list_online(NULL);
+        return online ? online->len : 0;
     }
     if (text_equal_caseless(name, "num_cores")) {
         return count_cpu_texts("topology/thread_siblings_list");

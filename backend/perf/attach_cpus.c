@@ -1,7 +1,7 @@
 #include "backend/perf/attach_cpus.h"
 
 #include "backend/perf/access.h"
-#include "backend/target/cpu_list.h"
+#include "eventdb/host/cpu_list.h"
 #include "eventdb/host/sysfs.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "backend/perf/fork_log.h"
 
 #include "backend/perf/task_log.h"
-#include "backend/target/cpu_list.h"
+#include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>

@@ -1,6 +1,6 @@
 #include "backend/perf/probe.h"
 
-#include "backend/target/cpu_list.h"
+#include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
 #include <string.h>

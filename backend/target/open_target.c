@@ -3,7 +3,7 @@
 #include "backend/perf/access.h"
 #include "backend/session/source.h"
 #include "backend/target/cgroup.h"
-#include "backend/target/cpu_list.h"
+#include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "eventdb/host/cpu_list.h"
 #include "eventdb/host/sysfs.h"
 
 #include <stdio.h>
@@ -10,8 +11,7 @@
 #include <string.h>
 
 enum {
-    FIELD_SIZE = sizeof "0x8000000000000007",
-    MAX_ARM_CPU = 4095
+    FIELD_SIZE = sizeof "0x8000000000000007"
 };
 
 #if defined(__x86_64__) || defined(__i386__)
@@ -85,15 +85,12 @@ void cpu_id_from_cpuinfo(char id[CPU_ID_SIZE], const char *text)
 /* Arm's PMUs list their offline CPUs too, and those show no registers. */
 static bool read_midr(const char *cpus, uint64_t *midr)
 {
-    for (char *next = (char *)cpus; g_ascii_isdigit(*next); next += *next == ',') {
-        const long first = strtol(next, &next, 10);
-        const long last = *next == '-' ? strtol(next + 1, &next, 10) : first;
-        for (long cpu = first; cpu <= MIN(last, MAX_ARM_CPU); cpu++) {
-            char text[32];
-            if (sysfs_read(text, sizeof text,
-                           "devices/system/cpu/cpu%ld/regs/identification/midr_el1", cpu)) {
-                return number_parse_count(text, midr);
-            }
+    g_autoptr(GArray) list = cpu_list_parse(cpus, NULL);
+    for (guint i = 0; list && i < list->len; i++) {
+        char text[32];
+        if (sysfs_read(text, sizeof text, "devices/system/cpu/cpu%d/regs/identification/midr_el1",
+                       g_array_index(list, int, i))) {
+            return number_parse_count(text, midr);
         }
     }
     return false;

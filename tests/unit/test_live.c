@@ -4,7 +4,7 @@
 #include "backend/model/value.h"
 #include "backend/perf/access.h"
 #include "backend/sources/live/live.h"
-#include "backend/target/cpu_list.h"
+#include "eventdb/host/cpu_list.h"
 
 #include <poll.h>
 #include <pthread.h>

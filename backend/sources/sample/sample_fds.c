@@ -1,6 +1,6 @@
 #include "backend/sources/sample/sample_fds.h"
 
-#include "backend/target/cpu_list.h"
+#include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>

@@ -2,8 +2,8 @@
 
 #include "backend/perf/access.h"
 #include "backend/sources/sample/sample_fds.h"
-#include "backend/target/cpu_list.h"
 #include "base/number.h"
+#include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
 #include <inttypes.h>

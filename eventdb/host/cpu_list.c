@@ -1,4 +1,4 @@
-#include "backend/target/cpu_list.h"
+#include "eventdb/host/cpu_list.h"
 
 #include "base/number.h"
 #include "base/text.h"
@@ -7,7 +7,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static bool mark_range(const char *range, bool *listed)
+/* Marks the CPUs of "2-5" or "7", and raises `end` to one past the last of them. */
+static bool mark_range(const char *range, bool *listed, int *end)
 {
     g_auto(GStrv) ends = g_strsplit(range, "-", 2);
     uint64_t first = 0, last = 0;
@@ -19,23 +20,25 @@ static bool mark_range(const char *range, bool *listed)
     for (uint64_t cpu = first; cpu <= last; cpu++) {
         listed[cpu] = true;
     }
+    *end = MAX(*end, (int)last + 1);
     return true;
 }
 
 GArray *cpu_list_parse(const char *text, GError **error)
 {
     bool listed[CPU_LIST_LIMIT] = {false};
+    int end = 0;
     g_auto(GStrv) ranges = text_split_list(text);
     bool is_valid = ranges[0] != NULL;
     for (char **range = ranges; is_valid && *range; range++) {
-        is_valid = mark_range(*range, listed);
+        is_valid = mark_range(*range, listed, &end);
     }
     if (!is_valid) {
         error_usage(error, "'%s' is not a list of CPUs, such as 0-3,8", text);
         return NULL;
     }
     GArray *list = g_array_new(false, false, sizeof(int));
-    for (int cpu = 0; cpu < CPU_LIST_LIMIT; cpu++) {
+    for (int cpu = 0; cpu < end; cpu++) {
         if (listed[cpu]) {
             g_array_append_val(list, cpu);
         }
