@@ -75,12 +75,8 @@ static bool refuse_head(const struct input *input, GError **error)
 
 bool file_identify(struct input *input, enum file_kind *kind, GError **error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (!input_need(input, strlen(byte_order_mark), error)) {
+    if (!input_skip_byte_order_mark(input, error)) {
         return false;
-    }
-    if (g_str_has_prefix(input->data, byte_order_mark)) {
-        input_skip(input, strlen(byte_order_mark));
     }
     /* A pipe from a running tool is recognized as soon as it has said enough. */
     while (!match_head(input, kind)) {
@@ -90,10 +86,6 @@ bool file_identify(struct input *input, enum file_kind *kind, GError **error)
         if (!input_need(input, input->size + 1, error)) {
             return false;
         }
-    }
-    const char *first_end = strchr(input->data, '\r');
-    if (first_end && first_end[1] && !strchr(input->data, '\n')) {
-        input->line_end = '\r';
     }
     return true;
 }

@@ -1,8 +1,8 @@
 /* A recording or another tool's file, told apart by content, as a SOURCE_STORED source. */
 #pragma once
 
-#include "backend/files/input.h"
 #include "backend/session/source.h"
+#include "base/input.h"
 
 enum file_kind {
     FILE_RECORDING,

@@ -1,8 +1,8 @@
 /* Callgrind's and Cachegrind's output, part by part. */
 #pragma once
 
-#include "backend/files/input.h"
 #include "backend/model/profile.h"
+#include "base/input.h"
 
 enum {
     CALLGRIND_MAX_EVENTS = 64

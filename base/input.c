@@ -1,24 +1,37 @@
-#include "backend/files/input.h"
+#include "base/input.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
+#define BYTE_ORDER_MARK "\ufeff"
+
 enum {
     FIRST_CAPACITY = 64 << 10
 };
 
-struct input *input_new(int fd, const char *name)
+static struct input *new_with_capacity(int fd, const char *name, size_t capacity)
 {
     struct input *input = g_new(struct input, 1);
-    *input = (struct input){.name = g_strdup(name),
-                            .line_end = '\n',
-                            .fd = fd,
-                            .buffer = g_malloc(FIRST_CAPACITY + 1),
-                            .capacity = FIRST_CAPACITY};
+    *input = (struct input){
+        .name = g_strdup(name), .fd = fd, .buffer = g_malloc(capacity + 1), .capacity = capacity};
     input->data = input->buffer;
     input->data[0] = '\0';
+    return input;
+}
+
+struct input *input_new(int fd, const char *name)
+{
+    return new_with_capacity(fd, name, FIRST_CAPACITY);
+}
+
+struct input *input_new_text(const char *text, size_t size, const char *name)
+{
+    struct input *input = new_with_capacity(-1, name, size);
+    *(char *)mempcpy(input->data, text, size) = '\0';
+    input->size = size;
+    input->at_end = true;
     return input;
 }
 
@@ -37,7 +50,9 @@ struct input *input_open(const char *path, GError **error)
 
 void input_free(struct input *input)
 {
-    close(input->fd);
+    if (input->fd >= 0) {
+        close(input->fd);
+    }
     g_free(input->buffer);
     g_free(input->name);
     g_free(input);
@@ -76,13 +91,38 @@ bool input_need(struct input *input, size_t size, GError **error)
 
 void input_skip(struct input *input, size_t size)
 {
+    g_assert(size <= input->size);
     input->data += size;
     input->size -= size;
     input->offset += size;
 }
 
+const char *input_after_byte_order_mark(const char *text)
+{
+    return g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text;
+}
+
+bool input_skip_byte_order_mark(struct input *input, GError **error)
+{
+    if (!input_need(input, strlen(BYTE_ORDER_MARK), error)) {
+        return false;
+    }
+    if (input->offset == 0) {
+        input_skip(input, (size_t)(input_after_byte_order_mark(input->data) - input->data));
+    }
+    return true;
+}
+
 bool input_line(struct input *input, char **line, GError **error)
 {
+    if (input->line == 0) {
+        if (!input_skip_byte_order_mark(input, error)) {
+            return false;
+        }
+        /* A CR that ends what has arrived so far may be the first half of a CRLF. */
+        const char *cr = strchr(input->data, '\n') ? NULL : strchr(input->data, '\r');
+        input->line_end = cr && cr[1] ? '\r' : '\n';
+    }
     size_t length = 0;
     for (;;) {
         length = (size_t)(strchrnul(input->data + length, input->line_end) - input->data);
