@@ -1,4 +1,4 @@
-/* The layouts that rows and tables are written in. */
+/* The formats that rows and tables are written in. */
 #pragma once
 
 enum format {

@@ -1,4 +1,4 @@
-#include "backend/export/layout.h"
+#include "backend/export/row_format.h"
 
 #include "base/number.h"
 
@@ -11,12 +11,12 @@ static void free_string(void *string)
 
 struct writer *writer_new(enum format format, const char *separator, bool has_spread)
 {
-    static const struct layout *const layouts[] = {
-        [FORMAT_TSV] = &layout_tsv,      [FORMAT_WIDE] = &layout_wide,
-        [FORMAT_TABLE] = &layout_people, [FORMAT_JSON] = &layout_json,
-        [FORMAT_PERF] = &layout_perf,    [FORMAT_PROMETHEUS] = &layout_prometheus};
+    static const struct row_format *const formats[] = {
+        [FORMAT_TSV] = &row_format_tsv,      [FORMAT_WIDE] = &row_format_wide,
+        [FORMAT_TABLE] = &row_format_people, [FORMAT_JSON] = &row_format_json,
+        [FORMAT_PERF] = &row_format_perf,    [FORMAT_PROMETHEUS] = &row_format_prometheus};
     struct writer *writer = g_new(struct writer, 1);
-    *writer = (struct writer){.layout = layouts[format],
+    *writer = (struct writer){.format = formats[format],
                               .separator = separator,
                               .has_spread = has_spread,
                               .labels = g_ptr_array_new_with_free_func(free_string),
@@ -40,10 +40,10 @@ void writer_free(struct writer *writer)
     g_free(writer);
 }
 
-void layout_append_header(struct writer *writer, const GString *header, GString *out)
+void row_format_append_header(struct writer *writer, const GString *header, GString *out)
 {
     if (!g_string_equal(header, writer->header)) {
-        layout_append(out, g_string_assign(writer->header, header->str));
+        row_format_append(out, g_string_assign(writer->header, header->str));
     }
 }
 
@@ -55,24 +55,24 @@ void writer_begin(struct writer *writer, const struct schema *schema, GString *o
     schema_unref(writer->schema);
     writer->schema = schema_ref(schema);
     g_ptr_array_set_size(writer->labels, 0);
-    for (size_t row = 0; writer->layout->label && row < schema->rows->len; row++) {
+    for (size_t row = 0; writer->format->label && row < schema->rows->len; row++) {
         GString *label = g_string_new(NULL);
-        writer->layout->label(schema_row(schema, row), label);
+        writer->format->label(schema_row(schema, row), label);
         g_ptr_array_add(writer->labels, label);
     }
-    if (writer->layout->header) {
-        writer->layout->header(writer, g_string_truncate(writer->prefix, 0));
-        layout_append_header(writer, writer->prefix, out);
+    if (writer->format->header) {
+        writer->format->header(writer, g_string_truncate(writer->prefix, 0));
+        row_format_append_header(writer, writer->prefix, out);
     }
 }
 
 void writer_append(struct writer *writer, const struct report *report, GString *out)
 {
     writer_begin(writer, report->schema, out);
-    writer->layout->rows(writer, report, out);
+    writer->format->rows(writer, report, out);
 }
 
-void layout_append_time(GString *out, const struct report *report)
+void row_format_append_time(GString *out, const struct report *report)
 {
     char text[NUMBER_SIZE];
     if (report->schema->axis == AXIS_TIME) {
@@ -83,7 +83,7 @@ void layout_append_time(GString *out, const struct report *report)
     g_string_append(out, text);
 }
 
-double layout_deviation(const struct report *report, size_t row)
+double row_format_deviation(const struct report *report, size_t row)
 {
     return report->deviations ? report->deviations[row] : NAN;
 }

@@ -4,7 +4,7 @@
 #include "backend/export/writer.h"
 
 struct writer {
-    const struct layout *layout;
+    const struct row_format *format;
     const char *separator;
     bool has_spread;
     const struct schema *schema;
@@ -14,29 +14,29 @@ struct writer {
     GHashTable *sums;         /* Prometheus: by scope key */
 };
 
-struct layout {
+struct row_format {
     /* Each of the first two may be NULL. A label is made once per schema, to keep rows cheap. */
     void (*header)(const struct writer *writer, GString *out);
     void (*label)(const struct row *row, GString *out);
     void (*rows)(struct writer *writer, const struct report *report, GString *out);
 };
 
-extern const struct layout layout_tsv, layout_wide, layout_json, layout_perf, layout_people,
-    layout_prometheus;
+extern const struct row_format row_format_tsv, row_format_wide, row_format_json, row_format_perf,
+    row_format_people, row_format_prometheus;
 
 static inline const GString *writer_label(const struct writer *writer, size_t row)
 {
     return g_ptr_array_index(writer->labels, row);
 }
 
-static inline void layout_append(GString *out, const GString *text)
+static inline void row_format_append(GString *out, const GString *text)
 {
     g_string_append_len(out, text->str, (gssize)text->len);
 }
 
 /* The end of the report: seconds, or a position. */
-void layout_append_time(GString *out, const struct report *report);
+void row_format_append_time(GString *out, const struct report *report);
 /* Appends `header` unless it is the one that was written last. */
-void layout_append_header(struct writer *writer, const GString *header, GString *out);
+void row_format_append_header(struct writer *writer, const GString *header, GString *out);
 /* NaN without a number, and for a single run. */
-double layout_deviation(const struct report *report, size_t row);
+double row_format_deviation(const struct report *report, size_t row);

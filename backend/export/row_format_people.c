@@ -1,5 +1,5 @@
 /* The aligned table that a terminal gets. */
-#include "backend/export/layout.h"
+#include "backend/export/row_format.h"
 
 #include "backend/export/field.h"
 #include "backend/model/topdown.h"
@@ -63,7 +63,8 @@ static void append_measures(const struct writer *writer, const struct report *re
     char text[NUMBER_SIZE] = "";
     append_value(out, row, value);
     if (writer->has_spread) {
-        const double spread = 100 * layout_deviation(report, index) / fabs((double)value->number);
+        const double spread =
+            100 * row_format_deviation(report, index) / fabs((double)value->number);
         if (isfinite(spread)) {
             number_print_short(g_stpcpy(text, "+-"), roundl(spread * 100) / 100, "%");
         }
@@ -124,7 +125,7 @@ static void append_header(struct writer *writer, const struct report *report, si
     append_column(header, "rate", RATE_WIDTH, true);
     append_column(header, "counted", COUNTED_WIDTH, true);
     g_string_append(header, "  domain\n");
-    layout_append_header(writer, header, out);
+    row_format_append_header(writer, header, out);
 }
 
 static void make_prefix(GString *out, const struct report *report, const struct scope *scope)
@@ -177,7 +178,7 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
                     report->ops->scope(report, scope));
         for (size_t row = 0; row < writer->labels->len; row++) {
             const struct value value = report->ops->value(report, scope, row);
-            layout_append(out, writer->prefix);
+            row_format_append(out, writer->prefix);
             append_column(out, writer_label(writer, row)->str, name_width, false);
             append_measures(writer, report, row, &value, out);
             append_column(out, report->is_total ? "" : report->phase, 0, false);
@@ -192,4 +193,4 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
     }
 }
 
-const struct layout layout_people = {NULL, make_label, append_rows};
+const struct row_format row_format_people = {NULL, make_label, append_rows};

@@ -1,5 +1,5 @@
 /* TSV with a row for each value, and its wide form with a column for each. */
-#include "backend/export/layout.h"
+#include "backend/export/row_format.h"
 
 #include "backend/export/field.h"
 #include "backend/export/table_text.h"
@@ -12,7 +12,7 @@
 
 static void append_scope(GString *out, const struct report *report, const struct scope *scope)
 {
-    layout_append_time(out, report);
+    row_format_append_time(out, report);
     g_string_append_c(out, '\t');
     g_string_append(out, scope_kind_name(scope->kind));
     g_string_append_c(out, '\t');
@@ -90,7 +90,8 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
             const struct value value = report->ops->value(report, scope, row);
             append_row(writer, writer_label(writer, row), &value, out);
             if (writer->has_spread) {
-                field_append_number(g_string_append_c(out, '\t'), layout_deviation(report, row));
+                field_append_number(g_string_append_c(out, '\t'),
+                                    row_format_deviation(report, row));
                 field_append_number(g_string_append_c(out, '\t'), report->runs);
             }
             g_string_append_c(out, '\n');
@@ -98,7 +99,7 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
     }
 }
 
-const struct layout layout_tsv = {append_header, make_label, append_rows};
+const struct row_format row_format_tsv = {append_header, make_label, append_rows};
 
 static void append_wide_header(const struct writer *writer, GString *out)
 {
@@ -122,7 +123,8 @@ static void append_wide_rows(struct writer *writer, const struct report *report,
             const struct value value = report->ops->value(report, scope, row);
             field_append_number(out, status_has_number(value.status) ? value.number : NAN);
             if (writer->has_spread) {
-                field_append_number(g_string_append_c(out, '\t'), layout_deviation(report, row));
+                field_append_number(g_string_append_c(out, '\t'),
+                                    row_format_deviation(report, row));
             }
             g_string_append_c(out, '\t');
             if (value.status != STATUS_EXACT) {
@@ -137,4 +139,4 @@ static void append_wide_rows(struct writer *writer, const struct report *report,
     }
 }
 
-const struct layout layout_wide = {append_wide_header, make_label, append_wide_rows};
+const struct row_format row_format_wide = {append_wide_header, make_label, append_wide_rows};

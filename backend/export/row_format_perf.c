@@ -1,6 +1,6 @@
 /* The columns of perf stat -x:
  * [time,][id,]value,unit,event,[variance%,]running_ns,percent,metric,metric_unit */
-#include "backend/export/layout.h"
+#include "backend/export/row_format.h"
 
 #include "backend/export/field.h"
 #include "backend/export/table_text.h"
@@ -46,7 +46,7 @@ static void append_row(const struct writer *writer, const struct report *report,
     const struct row *row = schema_row(report->schema, index);
     const char *separator = writer->separator;
     const bool is_time = g_str_equal(row->unit, "ns");
-    layout_append(out, writer->prefix);
+    row_format_append(out, writer->prefix);
     if (!status_has_number(value->status)) {
         g_string_append(out,
                         value->status >= STATUS_UNSUPPORTED ? "<not supported>" : "<not counted>");
@@ -57,14 +57,14 @@ static void append_row(const struct writer *writer, const struct report *report,
                                                                   : value->number);
     }
     table_text_append_field(g_string_append(out, separator), is_time ? "msec" : row->unit);
-    layout_append(g_string_append(out, separator), writer_label(writer, index));
+    row_format_append(g_string_append(out, separator), writer_label(writer, index));
     if (value->domains == DOMAIN_USER && !strpbrk(row->name, ":/")) {
         g_string_append(out, ":u");
     }
     if (writer->has_spread) {
         /* perf gives the standard error of the mean. */
         const double error =
-            layout_deviation(report, index) / sqrt(report->runs) / (double)value->number;
+            row_format_deviation(report, index) / sqrt(report->runs) / (double)value->number;
         append_fixed(g_string_append(out, separator), isfinite(error) ? 100 * error : 0, 2);
         g_string_append_c(out, '%');
     }
@@ -91,4 +91,4 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
     }
 }
 
-const struct layout layout_perf = {NULL, make_label, append_rows};
+const struct row_format row_format_perf = {NULL, make_label, append_rows};

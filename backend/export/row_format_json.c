@@ -1,5 +1,5 @@
 /* One JSON object a line. Numbers are written here because Jansson's stop at 2^63. */
-#include "backend/export/layout.h"
+#include "backend/export/row_format.h"
 
 #include "backend/export/field.h"
 #include "base/number.h"
@@ -24,7 +24,7 @@ static void make_label(const struct row *row, GString *out)
 
 static void append_scope(GString *out, const struct report *report, const struct scope *scope)
 {
-    layout_append_time(g_string_append(out, "{\"time\":"), report);
+    row_format_append_time(g_string_append(out, "{\"time\":"), report);
     field_append_json(g_string_append(out, ",\"scope\":"), scope_kind_name(scope->kind));
     append_number(out, "id", scope->id == SCOPE_NO_ID ? NAN : (long double)scope->id);
     field_append_json(g_string_append(out, ",\"name\":"), scope->name);
@@ -58,12 +58,12 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
                      report->ops->scope(report, scope));
         for (size_t row = 0; row < writer->labels->len; row++) {
             const struct value value = report->ops->value(report, scope, row);
-            layout_append(out, writer->prefix);
-            layout_append(out, writer_label(writer, row));
+            row_format_append(out, writer->prefix);
+            row_format_append(out, writer_label(writer, row));
             append_value(out, report->schema, schema_row(report->schema, row), &value);
-            layout_append(out, writer->suffix);
+            row_format_append(out, writer->suffix);
             if (writer->has_spread) {
-                append_number(out, "stddev", layout_deviation(report, row));
+                append_number(out, "stddev", row_format_deviation(report, row));
                 append_number(out, "runs", report->runs);
             }
             g_string_append(out, "}\n");
@@ -71,4 +71,4 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
     }
 }
 
-const struct layout layout_json = {NULL, make_label, append_rows};
+const struct row_format row_format_json = {NULL, make_label, append_rows};

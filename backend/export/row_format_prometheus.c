@@ -1,6 +1,6 @@
 /* Prometheus's text format. A counter is the sum of each interval's value, not a scaled total,
  * because a scaled total can fall, and Prometheus takes a fall for a restart. */
-#include "backend/export/layout.h"
+#include "backend/export/row_format.h"
 
 #include "backend/export/field.h"
 #include "base/text.h"
@@ -87,7 +87,7 @@ static void append_sample(GString *const *texts, enum family family, const GStri
 {
     if (!isnan(number)) {
         GString *out = g_string_append(texts[family], families[family].name);
-        layout_append(out, labels);
+        row_format_append(out, labels);
         field_append_number(g_string_append(out, "} "), number);
         g_string_append_c(out, '\n');
     }
@@ -103,7 +103,7 @@ static void append_scope(struct writer *writer, const struct report *report, siz
         const struct row *row = schema_row(report->schema, i);
         const struct value value = report->ops->value(report, index, i);
         GString *labels = g_string_assign(writer->suffix, writer->prefix->str);
-        layout_append(labels, writer_label(writer, i));
+        row_format_append(labels, writer_label(writer, i));
         append_label(labels, "domain", domain_letters(value.domains));
         if (status_has_number(value.status)) {
             append_sample(texts, row->is_count ? EVENTS : METRIC, labels,
@@ -132,10 +132,10 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
         if (texts[family]->len > 0) {
             g_string_append_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, families[family].help,
                                    name, families[family].type);
-            layout_append(out, texts[family]);
+            row_format_append(out, texts[family]);
         }
         g_string_free(texts[family], true);
     }
 }
 
-const struct layout layout_prometheus = {NULL, make_label, append_rows};
+const struct row_format row_format_prometheus = {NULL, make_label, append_rows};
