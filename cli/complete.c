@@ -55,7 +55,7 @@ static void offer_name(struct completion *completion, const char *name, const ch
 
 static void offer_core_contents(struct completion *completion, const struct core *core)
 {
-    catalog_deepen(completion->invocation->catalog, core);
+    catalog_load_fully(completion->invocation->catalog, core);
     for (size_t i = 0; i < core->events->len; i++) {
         const struct event *event = g_ptr_array_index(core->events, i);
         offer_name(completion, event->name, event->aliases, event->description);

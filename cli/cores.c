@@ -43,7 +43,7 @@ bool command_cores(struct invocation *invocation, GError **error)
     g_auto(GStrv) names = catalog_core_names(invocation->catalog);
     for (char **name = names; *name; name++) {
         const struct core *core = catalog_core(invocation->catalog, *name, NULL);
-        catalog_deepen(invocation->catalog, core);
+        catalog_load_fully(invocation->catalog, core);
         add_core(table, host, core);
     }
     const bool done = output_table(invocation->options, table, error);

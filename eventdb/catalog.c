@@ -19,7 +19,7 @@ enum {
 struct catalog_entry {
     struct core *core;
     const struct header *header;
-    bool is_deep;
+    bool is_fully_loaded;
 };
 
 struct catalog {
@@ -27,7 +27,8 @@ struct catalog {
     GHashTable *entries; /* by the core's name */
     struct core *root;   /* or NULL: the built-in presets and metrics that every core starts with */
     GQueue problems;
-    GHashTable *told; /* the problems that were taken: each core of a family may meet the same */
+    GHashTable
+        *reported; /* the problems that were taken: each core of a family may meet the same */
 };
 
 /* A core's header, then its family's, and so on to the root. */
@@ -48,7 +49,7 @@ struct catalog *catalog_new(void)
     struct catalog *catalog = g_new0(struct catalog, 1);
     catalog->index = core_index_new(&catalog->problems);
     catalog->entries = text_table_new(NULL, free_entry);
-    catalog->told = text_table_new(g_free, NULL);
+    catalog->reported = text_table_new(g_free, NULL);
     return catalog;
 }
 
@@ -56,7 +57,7 @@ void catalog_free(struct catalog *catalog)
 {
     g_hash_table_unref(catalog->entries);
     g_clear_pointer(&catalog->root, core_free);
-    g_hash_table_unref(catalog->told);
+    g_hash_table_unref(catalog->reported);
     core_index_free(catalog->index);
     g_queue_clear_full(&catalog->problems, g_free);
     g_free(catalog);
@@ -72,13 +73,13 @@ static void note_problem(struct catalog *catalog, GError **error)
 
 bool catalog_has_met_problem(const struct catalog *catalog)
 {
-    return catalog->problems.length > 0 || g_hash_table_size(catalog->told) > 0;
+    return catalog->problems.length > 0 || g_hash_table_size(catalog->reported) > 0;
 }
 
 char *catalog_take_problem(struct catalog *catalog)
 {
     for (char *problem; (problem = g_queue_pop_head(&catalog->problems));) {
-        if (g_hash_table_add(catalog->told, problem)) {
+        if (g_hash_table_add(catalog->reported, problem)) {
             return g_strdup(problem);
         }
     }
@@ -221,7 +222,7 @@ static const struct core *load(struct catalog *catalog, const struct header *hea
 }
 
 /* People write "Cortex A53" for cortex-a53, and "Ice Lake" for icelake. */
-static const struct header *find_as_spoken(struct catalog *catalog, const char *name)
+static const struct header *find_ignoring_spaces(struct catalog *catalog, const char *name)
 {
     g_auto(GStrv) words = text_split_list(name);
     g_autofree char *hyphenated = g_strjoinv("-", words);
@@ -233,7 +234,7 @@ static const struct header *find_as_spoken(struct catalog *catalog, const char *
 const struct core *catalog_core(struct catalog *catalog, const char *name, GError **error)
 {
     const struct header *header = core_index_find(catalog->index, name);
-    header = header ? header : find_as_spoken(catalog, name);
+    header = header ? header : find_ignoring_spaces(catalog, name);
     if (header && !header->is_abstract) {
         return load(catalog, header);
     }
@@ -272,13 +273,13 @@ static void add_imported(struct catalog *catalog, struct catalog_entry *entry)
     }
 }
 
-bool catalog_deepen(struct catalog *catalog, const struct core *core)
+bool catalog_load_fully(struct catalog *catalog, const struct core *core)
 {
     struct catalog_entry *entry = g_hash_table_lookup(catalog->entries, core->name);
-    if (entry->is_deep) {
+    if (entry->is_fully_loaded) {
         return false;
     }
-    entry->is_deep = true;
+    entry->is_fully_loaded = true;
     add_imported(catalog, entry);
     const guint first_new = core->events->len;
     libpfm_add_events(entry->core);

@@ -24,7 +24,7 @@ const struct core *catalog_generic(struct catalog *catalog);
 /* Adds what libpfm4 and imported data know of the core; to "generic", what the running kernel
  * lists in sysfs and tracefs. Slow, so call it only when a name is missing, or to browse.
  * False when it had been done before. */
-bool catalog_deepen(struct catalog *catalog, const struct core *core);
+bool catalog_load_fully(struct catalog *catalog, const struct core *core);
 
 /* The names of all cores but the abstract ones, by vendor. Free with g_strfreev. */
 char **catalog_core_names(struct catalog *catalog);

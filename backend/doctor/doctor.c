@@ -23,8 +23,8 @@ static void finding_free(void *pointer)
 }
 
 G_GNUC_PRINTF(4, 5)
-static void say(struct finding *finding, enum finding_level verdict, const char *fix,
-                const char *format, ...)
+static void set_finding(struct finding *finding, enum finding_level verdict, const char *fix,
+                        const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -45,19 +45,19 @@ static bool is_due_to_level(const struct access *access, enum access_need need, 
     return refusal == EACCES && !access_permits(access, need);
 }
 
-static void sum_up(const struct setup *setup, struct finding *finding)
+static void check_counting(const struct setup *setup, struct finding *finding)
 {
     if (setup->access.refusal) {
-        say(finding, FINDING_BLOCKED, NULL,
-            "only CPU time, faults and switches, from /proc: perf_event is closed");
+        set_finding(finding, FINDING_BLOCKED, NULL,
+                    "only CPU time, faults and switches, from /proc: perf_event is closed");
         return;
     }
     const bool is_whole = setup->cycles_advance && !setup->kernel_refusal && !setup->cpus_refusal;
-    say(finding, is_whole ? FINDING_OK : FINDING_LIMITED, NULL, "%s, in %s, of %s%s",
-        setup->cycles_advance ? "hardware and software events" : "software events only",
-        setup->kernel_refusal ? "user mode only" : "user and kernel mode",
-        is_privileged(&setup->access) ? "any process" : "your own processes",
-        setup->cpus_refusal ? "" : " and of whole CPUs");
+    set_finding(finding, is_whole ? FINDING_OK : FINDING_LIMITED, NULL, "%s, in %s, of %s%s",
+                setup->cycles_advance ? "hardware and software events" : "software events only",
+                setup->kernel_refusal ? "user mode only" : "user and kernel mode",
+                is_privileged(&setup->access) ? "any process" : "your own processes",
+                setup->cpus_refusal ? "" : " and of whole CPUs");
 }
 
 static void check_kernel(const struct setup *setup, struct finding *finding)
@@ -65,18 +65,21 @@ static void check_kernel(const struct setup *setup, struct finding *finding)
     const struct access *access = &setup->access;
     const int refusal = access->refusal;
     if (!refusal) {
-        say(finding, FINDING_OK, NULL, "has perf_event");
+        set_finding(finding, FINDING_OK, NULL, "has perf_event");
     } else if (refusal == ENOSYS && !access->has_paranoid) {
-        say(finding, FINDING_BLOCKED, "use a kernel that is built with CONFIG_PERF_EVENTS",
-            "has no perf_event");
+        set_finding(finding, FINDING_BLOCKED, "use a kernel that is built with CONFIG_PERF_EVENTS",
+                    "has no perf_event");
     } else if (access->has_seccomp || is_due_to_level(access, ACCESS_USER, refusal)) {
-        say(finding, FINDING_OK, NULL, "has perf_event, which is closed for a reason below");
+        set_finding(finding, FINDING_OK, NULL,
+                    "has perf_event, which is closed for a reason below");
     } else if (refusal == EACCES || refusal == EPERM) {
-        say(finding, FINDING_BLOCKED, "allow perf_event in the policy; sudo dmesg shows the denial",
-            "refuses perf_event_open (%s): a security module such as SELinux forbids it",
-            g_strerror(refusal));
+        set_finding(finding, FINDING_BLOCKED,
+                    "allow perf_event in the policy; sudo dmesg shows the denial",
+                    "refuses perf_event_open (%s): a security module such as SELinux forbids it",
+                    g_strerror(refusal));
     } else {
-        say(finding, FINDING_BLOCKED, NULL, "fails perf_event_open: %s", g_strerror(refusal));
+        set_finding(finding, FINDING_BLOCKED, NULL, "fails perf_event_open: %s",
+                    g_strerror(refusal));
     }
 }
 
@@ -98,12 +101,13 @@ static char *describe_pmus(const struct machine *host)
 
 static void check_pmu(const struct setup *setup, struct finding *finding)
 {
-    static const char offer_one[] =
+    static const char virtual_pmu_fix[] =
         "give the VM a virtual PMU (QEMU: -cpu host) or use a cloud instance type that has one; "
         "meanwhile, --simulate estimates them for a command";
     if (!setup->host->types[0].pmu && !setup->cycles_advance) {
-        say(finding, FINDING_BLOCKED,
-            *setup->hypervisor ? offer_one
+        set_finding(
+            finding, FINDING_BLOCKED,
+            *setup->hypervisor ? virtual_pmu_fix
                                : "look for the driver's message: sudo dmesg | grep -iE 'pmu|perf'",
             "none, so no cycles, instructions or cache events: %s",
             *setup->hypervisor ? "the hypervisor does not pass one on"
@@ -113,24 +117,25 @@ static void check_pmu(const struct setup *setup, struct finding *finding)
     g_autofree char *pmus =
         setup->host->types[0].pmu ? describe_pmus(setup->host) : g_strdup("not listed in sysfs");
     if (setup->cycles_advance || setup->access.refusal) {
-        say(finding, FINDING_OK, NULL, "%s", pmus);
+        set_finding(finding, FINDING_OK, NULL, "%s", pmus);
     } else if (setup->cycles_refusal) {
-        say(finding, FINDING_BLOCKED, NULL, "%s; but cycles cannot be opened: %s", pmus,
-            g_strerror(setup->cycles_refusal));
+        set_finding(finding, FINDING_BLOCKED, NULL, "%s; but cycles cannot be opened: %s", pmus,
+                    g_strerror(setup->cycles_refusal));
     } else {
-        say(finding, FINDING_BLOCKED,
-            *setup->hypervisor ? offer_one : "stop the program that holds the counters",
-            "%s; but cycles open and do not count", pmus);
+        set_finding(finding, FINDING_BLOCKED,
+                    *setup->hypervisor ? virtual_pmu_fix
+                                       : "stop the program that holds the counters",
+                    "%s; but cycles open and do not count", pmus);
     }
 }
 
 static void check_vm(const struct setup *setup, struct finding *finding)
 {
     if (*setup->hypervisor) {
-        say(finding, FINDING_NOTE, NULL, "a virtual machine (%s), whose host decides what counts",
-            setup->hypervisor);
+        set_finding(finding, FINDING_NOTE, NULL,
+                    "a virtual machine (%s), whose host decides what counts", setup->hypervisor);
     } else {
-        say(finding, FINDING_OK, NULL, "no hypervisor is seen");
+        set_finding(finding, FINDING_OK, NULL, "no hypervisor is seen");
     }
 }
 
@@ -145,7 +150,7 @@ static void check_paranoid(const struct setup *setup, struct finding *finding)
                             [ACCESS_USER] = setup->access.refusal};
     const struct access *access = &setup->access;
     if (!access->has_paranoid) {
-        say(finding, FINDING_NOTE, NULL, "kernel.perf_event_paranoid cannot be read");
+        set_finding(finding, FINDING_NOTE, NULL, "kernel.perf_event_paranoid cannot be read");
         return;
     }
     /* Without a distribution's patch, the levels above 2 act as 2, so the kernel has a say. */
@@ -153,31 +158,32 @@ static void check_paranoid(const struct setup *setup, struct finding *finding)
         if (refusals[need] && !access_permits(access, need)) {
             g_autofree char *fix =
                 g_strdup_printf("sudo sysctl kernel.perf_event_paranoid=%d", need);
-            say(finding, need == ACCESS_USER ? FINDING_BLOCKED : FINDING_LIMITED, fix,
-                "level %d forbids %s", access->paranoid, forbidden[need]);
+            set_finding(finding, need == ACCESS_USER ? FINDING_BLOCKED : FINDING_LIMITED, fix,
+                        "level %d forbids %s", access->paranoid, forbidden[need]);
             return;
         }
     }
-    say(finding, FINDING_OK, NULL, "level %d %s", access->paranoid,
-        access->paranoid > ACCESS_CPUS ? "does not bind this process" : "forbids nothing");
+    set_finding(finding, FINDING_OK, NULL, "level %d %s", access->paranoid,
+                access->paranoid > ACCESS_CPUS ? "does not bind this process" : "forbids nothing");
 }
 
 static void check_capabilities(const struct setup *setup, struct finding *finding)
 {
     const struct access *access = &setup->access;
     if (setup->in_user_namespace) {
-        say(finding, FINDING_NOTE, NULL,
+        set_finding(
+            finding, FINDING_NOTE, NULL,
             "none that count: perf_event ignores those of a user namespace, such as a rootless "
             "container's");
     } else if (!is_privileged(access)) {
-        say(finding, FINDING_NOTE, NULL,
-            "no CAP_PERFMON or CAP_SYS_ADMIN, so other users' processes take sudo");
+        set_finding(finding, FINDING_NOTE, NULL,
+                    "no CAP_PERFMON or CAP_SYS_ADMIN, so other users' processes take sudo");
     } else if (access->refusal && !access_permits(access, ACCESS_USER)) {
-        say(finding, FINDING_LIMITED, NULL,
-            "CAP_PERFMON, but a paranoid level above 2 takes CAP_SYS_ADMIN");
+        set_finding(finding, FINDING_LIMITED, NULL,
+                    "CAP_PERFMON, but a paranoid level above 2 takes CAP_SYS_ADMIN");
     } else {
-        say(finding, FINDING_OK, NULL, "%s",
-            access->has_sys_admin ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
+        set_finding(finding, FINDING_OK, NULL, "%s",
+                    access->has_sys_admin ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
     }
 }
 
@@ -185,24 +191,25 @@ static void check_seccomp(const struct setup *setup, struct finding *finding)
 {
     const struct access *access = &setup->access;
     if (!access->has_seccomp) {
-        say(finding, FINDING_OK, NULL, "no filter");
+        set_finding(finding, FINDING_OK, NULL, "no filter");
     } else if (!access->refusal || is_due_to_level(access, ACCESS_USER, access->refusal)) {
-        say(finding, FINDING_OK, NULL, "a filter, which lets perf_event_open through");
+        set_finding(finding, FINDING_OK, NULL, "a filter, which lets perf_event_open through");
     } else {
-        say(finding, FINDING_BLOCKED,
-            "allow that call: docker run --cap-add PERFMON, or in a systemd unit "
-            "SystemCallFilter=perf_event_open",
-            "a filter blocks perf_event_open (%s)", g_strerror(access->refusal));
+        set_finding(finding, FINDING_BLOCKED,
+                    "allow that call: docker run --cap-add PERFMON, or in a systemd unit "
+                    "SystemCallFilter=perf_event_open",
+                    "a filter blocks perf_event_open (%s)", g_strerror(access->refusal));
     }
 }
 
 static void check_watchdog(const struct setup *setup, struct finding *finding)
 {
     if (setup->host->has_watchdog) {
-        say(finding, FINDING_LIMITED, "sudo sysctl kernel.nmi_watchdog=0",
+        set_finding(
+            finding, FINDING_LIMITED, "sudo sysctl kernel.nmi_watchdog=0",
             "the NMI watchdog holds one counter, so a large selection is multiplexed sooner");
     } else {
-        say(finding, FINDING_OK, NULL, "holds no counter");
+        set_finding(finding, FINDING_OK, NULL, "holds no counter");
     }
 }
 
@@ -210,29 +217,30 @@ static void check_descriptors(const struct setup *setup, struct finding *finding
 {
     const uint64_t threads = setup->descriptor_limit / USUAL_EVENT_COUNT;
     const bool is_ample = threads >= AMPLE_THREAD_COUNT;
-    say(finding, is_ample ? FINDING_OK : FINDING_LIMITED,
-        is_ample ? NULL : "for larger targets: sudo prlimit --pid $$ --nofile=:524288",
-        "at most %" PRIu64 ", enough for %d events on about %" PRIu64 " threads",
-        setup->descriptor_limit, USUAL_EVENT_COUNT, threads);
+    set_finding(finding, is_ample ? FINDING_OK : FINDING_LIMITED,
+                is_ample ? NULL : "for larger targets: sudo prlimit --pid $$ --nofile=:524288",
+                "at most %" PRIu64 ", enough for %d events on about %" PRIu64 " threads",
+                setup->descriptor_limit, USUAL_EVENT_COUNT, threads);
 }
 
 static void check_tracefs(const struct setup *setup, struct finding *finding)
 {
     switch (setup->tracefs) {
     case TRACEFS_FOUND:
-        say(finding, FINDING_OK, NULL, "tracepoints can be looked up");
+        set_finding(finding, FINDING_OK, NULL, "tracepoints can be looked up");
         break;
     case TRACEFS_NOT_MOUNTED:
-        say(finding, FINDING_LIMITED, "sudo mount -t tracefs nodev /sys/kernel/tracing",
-            "not mounted, so no tracepoints");
+        set_finding(finding, FINDING_LIMITED, "sudo mount -t tracefs nodev /sys/kernel/tracing",
+                    "not mounted, so no tracepoints");
         break;
     case TRACEFS_CLOSED:
-        say(finding, FINDING_LIMITED, "for tracepoints, run hwtop with sudo",
-            "closed to this user, so no tracepoints");
+        set_finding(finding, FINDING_LIMITED, "for tracepoints, run hwtop with sudo",
+                    "closed to this user, so no tracepoints");
         break;
     case TRACEFS_UNKNOWN:
-        say(finding, FINDING_LIMITED, "use a kernel that is built with CONFIG_EVENT_TRACING",
-            "mounted, but it has no tracepoints");
+        set_finding(finding, FINDING_LIMITED,
+                    "use a kernel that is built with CONFIG_EVENT_TRACING",
+                    "mounted, but it has no tracepoints");
         break;
     }
 }
@@ -240,10 +248,10 @@ static void check_tracefs(const struct setup *setup, struct finding *finding)
 static void check_valgrind(const struct setup *setup, struct finding *finding)
 {
     if (setup->has_valgrind) {
-        say(finding, FINDING_OK, NULL, "installed, so --simulate works");
+        set_finding(finding, FINDING_OK, NULL, "installed, so --simulate works");
     } else {
-        say(finding, setup->cycles_advance ? FINDING_NOTE : FINDING_LIMITED,
-            "sudo apt install valgrind", "not on the PATH, so no --simulate");
+        set_finding(finding, setup->cycles_advance ? FINDING_NOTE : FINDING_LIMITED,
+                    "sudo apt install valgrind", "not on the PATH, so no --simulate");
     }
 }
 
@@ -253,7 +261,7 @@ GPtrArray *doctor_examine(const struct setup *setup)
         const char *name;
         void (*run)(const struct setup *setup, struct finding *finding);
     } checks[] = {
-        {"counting", sum_up},
+        {"counting", check_counting},
         {"kernel", check_kernel},
         {"pmu", check_pmu},
         {"vm", check_vm},

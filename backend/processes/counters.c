@@ -9,7 +9,7 @@
 enum {
     OPENING_TIME_MS = 10,
     /* So that a process on the edge of the busiest is not opened and closed all the time. */
-    LINGERING_UPDATES = 4,
+    UPDATES_BEFORE_CLOSING = 4,
 };
 
 struct counted {
@@ -193,7 +193,7 @@ void process_counters_read(struct process_counters *counters, const struct proce
         struct counted *counted = entry;
         const struct process *process = processes_find(processes, counted->pid);
         if (!process || process->key != counted->key ||
-            counters->update - counted->last_wanted > LINGERING_UPDATES) {
+            counters->update - counted->last_wanted > UPDATES_BEFORE_CLOSING) {
             g_hash_table_iter_remove(&each);
         } else {
             read_values(counters, counted);

@@ -123,7 +123,7 @@ static void forget_ended(struct processes *processes)
     }
 }
 
-static void follow_orphans(const struct processes *processes)
+static void update_parents(const struct processes *processes)
 {
     for (guint i = 0; i < processes->all->len; i++) {
         struct process *process = g_ptr_array_index(processes->all, i);
@@ -153,7 +153,7 @@ bool processes_scan(struct processes *processes, GError **error)
     }
     closedir(proc);
     forget_ended(processes);
-    follow_orphans(processes);
+    update_parents(processes);
     return true;
 }
 

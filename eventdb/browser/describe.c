@@ -212,7 +212,7 @@ GPtrArray *describe(const struct machine *host, const struct core *core, const c
     struct machine other;
     size_t type = 0;
     const struct machine *machine = machine_with(host, core, &other, &type);
-    catalog_deepen(host->catalog, core);
+    catalog_load_fully(host->catalog, core);
     /* For the core "generic", the host would answer with its own event of that meaning. */
     struct meaning meaning = {.event = core_find_event(core, name)};
     if (!meaning.event && !lookup_name(machine, type, name, LOOKUP_EVERYWHERE, &meaning, error)) {

@@ -62,7 +62,7 @@ struct search *search_new(const struct machine *machine, enum search_kind kind)
     for (size_t type = 0; type < machine->type_count; type++) {
         const struct core *core = machine->types[type].core;
         if (g_hash_table_add(added, (void *)core)) {
-            catalog_deepen(machine->catalog, core);
+            catalog_load_fully(machine->catalog, core);
             search_builder_add_core(builder, core, kind, left_out);
             if (kind == SEARCH_EVENTS && machine->types[type].pmu) {
                 add_sysfs_events(builder, machine, type);
@@ -71,7 +71,7 @@ struct search *search_new(const struct machine *machine, enum search_kind kind)
     }
     const struct core *generic = catalog_generic(machine->catalog);
     if (machine->is_host && kind == SEARCH_EVENTS && !g_hash_table_contains(added, generic)) {
-        catalog_deepen(machine->catalog, generic);
+        catalog_load_fully(machine->catalog, generic);
         search_builder_add_core(builder, generic, kind, 0);
     }
     return open_block(search_builder_end(builder, ""), "");
@@ -101,7 +101,7 @@ static GBytes *build_all(struct catalog *catalog, enum search_kind kind, const c
     g_auto(GStrv) names = catalog_core_names(catalog);
     for (char **name = names; *name; name++) {
         const struct core *core = catalog_core(catalog, *name, NULL);
-        catalog_deepen(catalog, core);
+        catalog_load_fully(catalog, core);
         g_async_queue_push(cores, (void *)core);
     }
     g_async_queue_push(cores, &indexer);

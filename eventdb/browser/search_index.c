@@ -137,21 +137,21 @@ static void add_metric(struct search_builder *builder, const struct core *core,
 /* The events in lists that share the part of the name before a dot, each with its base first. */
 static GPtrArray *gather_unit_masks(const struct core *core)
 {
-    GPtrArray *families = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    GPtrArray *by_event = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) by_stem = text_table_new(g_free, NULL);
     for (guint i = 0; i < core->events->len; i++) {
         struct event *event = core->events->pdata[i];
         const size_t length = strcspn(event->name, ".");
         g_autofree char *stem = g_strndup(event->name, length);
-        GPtrArray *family = g_hash_table_lookup(by_stem, stem);
-        if (!family) {
-            family = g_ptr_array_new();
-            g_ptr_array_add(families, family);
-            g_hash_table_insert(by_stem, g_steal_pointer(&stem), family);
+        GPtrArray *variants = g_hash_table_lookup(by_stem, stem);
+        if (!variants) {
+            variants = g_ptr_array_new();
+            g_ptr_array_add(by_event, variants);
+            g_hash_table_insert(by_stem, g_steal_pointer(&stem), variants);
         }
-        g_ptr_array_insert(family, event->name[length] ? -1 : 0, event);
+        g_ptr_array_insert(variants, event->name[length] ? -1 : 0, event);
     }
-    return families;
+    return by_event;
 }
 
 void search_builder_add_core(struct search_builder *builder, const struct core *core,
@@ -163,11 +163,11 @@ void search_builder_add_core(struct search_builder *builder, const struct core *
         }
         return;
     }
-    g_autoptr(GPtrArray) families = gather_unit_masks(core);
-    for (guint i = 0; i < families->len; i++) {
-        const GPtrArray *family = families->pdata[i];
-        for (guint j = 0; j < family->len; j++) {
-            const struct event *event = family->pdata[j];
+    g_autoptr(GPtrArray) by_event = gather_unit_masks(core);
+    for (guint i = 0; i < by_event->len; i++) {
+        const GPtrArray *variants = by_event->pdata[i];
+        for (guint j = 0; j < variants->len; j++) {
+            const struct event *event = variants->pdata[j];
             if (event->origins & ~left_out) {
                 search_builder_add_event(builder, core, event);
             }

@@ -28,8 +28,9 @@ static const struct event *find_event(const struct spelling *spelling, const cha
 {
     const struct core *core = spelling_core(spelling);
     const struct event *event = core_find_event(core, name);
-    return event || !catalog_deepen(spelling->machine->catalog, core) ? event
-                                                                      : core_find_event(core, name);
+    return event || !catalog_load_fully(spelling->machine->catalog, core)
+               ? event
+               : core_find_event(core, name);
 }
 
 static const struct event *refuse_name(const struct core *core, const char *name, GError **error)
@@ -153,7 +154,7 @@ static bool names_an_event(const struct core *core, const char *name)
 static bool another_type_names(const struct machine *machine, const char *name)
 {
     for (size_t i = 0; i < machine->type_count; i++) {
-        catalog_deepen(machine->catalog, machine->types[i].core);
+        catalog_load_fully(machine->catalog, machine->types[i].core);
         if (names_an_event(machine->types[i].core, name)) {
             return true;
         }

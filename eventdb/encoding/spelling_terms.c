@@ -57,7 +57,7 @@ static bool expand_name(struct expanded_terms *expansion, const char *name)
         append_terms(expansion, expansion->listed.terms, strlen(expansion->listed.terms));
         return true;
     }
-    if (!named && catalog_deepen(expansion->spelling->machine->catalog, core)) {
+    if (!named && catalog_load_fully(expansion->spelling->machine->catalog, core)) {
         named = find_named(expansion, name);
     }
     if (named) {

@@ -198,9 +198,9 @@ bool event_json_add(struct import *import, struct draft *draft, const json_t *it
 }
 
 /* The fields of the PERF_METRICS register, which the kernel counts as shares of the slots. */
-static void add_slot_shares(struct import *import, struct draft *draft, GString *fixed)
+static void add_perf_metrics_events(struct import *import, struct draft *draft, GString *fixed)
 {
-    static const char *const SHARES[][2] = {
+    static const char *const FIELDS[][2] = {
         {"RETIRING", "retiring"},          {"BAD_SPECULATION", "bad-spec"},
         {"FRONTEND_BOUND", "fe-bound"},    {"BACKEND_BOUND", "be-bound"},
         {"HEAVY_OPERATIONS", "heavy-ops"}, {"BRANCH_MISPREDICTS", "br-mispredict"},
@@ -208,8 +208,8 @@ static void add_slot_shares(struct import *import, struct draft *draft, GString 
     const bool has_second_level = strstr(draft->text->str, "topdown\\-mem\\-bound") ||
                                   strstr(draft->text->str, "PERF_METRICS.MEMORY_BOUND");
     for (unsigned i = 0; i < (has_second_level ? 8 : 4); i++) {
-        g_autofree char *name = g_strconcat("PERF_METRICS.", SHARES[i][0], NULL);
-        g_autofree char *alias = g_strconcat("topdown-", SHARES[i][1], NULL);
+        g_autofree char *name = g_strconcat("PERF_METRICS.", FIELDS[i][0], NULL);
+        g_autofree char *alias = g_strconcat("topdown-", FIELDS[i][1], NULL);
         g_autofree char *counter = g_strdup_printf("metric%u", i);
         g_string_append_printf(fixed, " %s", counter);
         if (!g_hash_table_contains(draft->events, name)) {
@@ -235,7 +235,7 @@ void event_json_finish(struct import *import, struct draft *draft)
         g_string_append_printf(fixed, "%sfixed%u", i > 0 ? " " : "", i);
     }
     if (draft->fixed_count > 3 && g_hash_table_contains(draft->events, SLOTS)) {
-        add_slot_shares(import, draft, fixed);
+        add_perf_metrics_events(import, draft, fixed);
     }
     if (g_str_equal(header->arch, "arm64")) {
         draft->general_count = draft->general_count ? draft->general_count : 6;

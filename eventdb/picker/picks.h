@@ -31,7 +31,7 @@ enum pick_verdict {
 
 /* What picking `name` would do. Unless `words` is NULL, *words gets that as a sentence without a
  * final stop, to free with g_free. */
-enum pick_verdict picks_judge(const struct picks *picks, const char *name, char **words);
+enum pick_verdict picks_verdict(const struct picks *picks, const char *name, char **words);
 
 /* Whether one of its rows can have a number on the machine. */
 bool picks_can_count(const struct picks *picks, const struct row *row);

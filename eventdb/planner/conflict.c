@@ -8,26 +8,28 @@ enum {
     MOST_NAMED_ROWS = 8
 };
 
-static bool rows_fit_pool(const struct pools *pools, const struct pool *pool, const bool *kept)
+static bool rows_fit_pmu(const struct selection_pmus *pmus, const struct pmu_counters *pmu,
+                         const bool *kept)
 {
-    struct team team = {0};
-    for (size_t i = 0; i < pools->selection->rows->len; i++) {
-        const struct row *row = selection_row(pools->selection, i);
+    struct candidate_group candidate = {0};
+    for (size_t i = 0; i < pmus->selection->rows->len; i++) {
+        const struct row *row = selection_row(pmus->selection, i);
         for (size_t k = 0; kept[i] && k < row->operand_count; k++) {
-            const struct home *home = &pools->homes[row->operands[k]];
-            if (home->pool == pool && !demand_is_core_time(pool_demand(pool, home->demand)) &&
-                !team_add_led(&team, pool, home->demand)) {
+            const struct event_pmu *event_pmu = &pmus->by_event[row->operands[k]];
+            if (event_pmu->pmu == pmu &&
+                !is_core_time(pmu_constraint(pmu, event_pmu->constraint)) &&
+                !candidate_add_with_leader(&candidate, pmu, event_pmu->constraint)) {
                 return false;
             }
         }
     }
-    return team.count == 0 || fit_holds(pool, &team);
+    return candidate.count == 0 || fit_check(pmu, &candidate);
 }
 
-static bool rows_fit(const struct pools *pools, const bool *kept)
+static bool rows_fit(const struct selection_pmus *pmus, const bool *kept)
 {
-    for (size_t i = 0; i < pools->all->len; i++) {
-        if (!rows_fit_pool(pools, g_ptr_array_index(pools->all, i), kept)) {
+    for (size_t i = 0; i < pmus->all->len; i++) {
+        if (!rows_fit_pmu(pmus, g_ptr_array_index(pmus->all, i), kept)) {
             return false;
         }
     }
@@ -35,14 +37,14 @@ static bool rows_fit(const struct pools *pools, const bool *kept)
 }
 
 /* One row, the latest that will do; or else each row that does not fit beside the earlier ones. */
-static GArray *choose_rows(const struct pools *pools)
+static GArray *choose_rows(const struct selection_pmus *pmus)
 {
-    const size_t count = pools->selection->rows->len;
+    const size_t count = pmus->selection->rows->len;
     GArray *dropped = g_array_new(false, false, sizeof(size_t));
     g_autofree bool *kept = g_new0(bool, count + 1);
     for (size_t i = 0; i < count; i++) {
         kept[i] = true;
-        if (!rows_fit(pools, kept)) {
+        if (!rows_fit(pmus, kept)) {
             kept[i] = false;
             g_array_append_val(dropped, i);
         }
@@ -52,7 +54,7 @@ static GArray *choose_rows(const struct pools *pools)
     }
     for (size_t i = count; dropped->len > 1 && i-- > 0;) {
         kept[i] = false;
-        if (rows_fit(pools, kept)) {
+        if (rows_fit(pmus, kept)) {
             g_array_append_val(g_array_set_size(dropped, 0), i);
         }
         kept[i] = true;
@@ -81,40 +83,41 @@ static char *advise(const struct selection *selection, const GArray *rows)
 
 struct conflict *conflict_find(const struct selection *selection)
 {
-    struct pools *pools = pools_new(selection, NULL);
+    struct selection_pmus *pmus = selection_pmus_new(selection, NULL);
     g_autofree size_t *events = g_new(size_t, selection->events->len + 1);
     for (size_t i = 0; i < selection->events->len; i++) {
         events[i] = i;
     }
-    const struct pool *crowded = NULL;
-    struct team smallest = {0};
-    for (size_t i = 0; i < pools->all->len; i++) {
-        const struct pool *pool = g_ptr_array_index(pools->all, i);
-        g_autoptr(GArray) demands = pools_demands(pools, pool, events, selection->events->len);
-        struct team team;
-        if (demands->len == 0 || fit_holds_list(pool, demands, &team)) {
+    const struct pmu_counters *overfull = NULL;
+    struct candidate_group smallest = {0};
+    for (size_t i = 0; i < pmus->all->len; i++) {
+        const struct pmu_counters *pmu = g_ptr_array_index(pmus->all, i);
+        g_autoptr(GArray) constraints =
+            pmu_constraints_of(pmus, pmu, events, selection->events->len);
+        struct candidate_group candidate;
+        if (constraints->len == 0 || fit_check_list(pmu, constraints, &candidate)) {
             continue;
         }
-        team = explain_smallest(pool, demands);
-        if (!crowded || team.count < smallest.count) {
-            crowded = pool;
-            smallest = team;
+        candidate = explain_smallest(pmu, constraints);
+        if (!overfull || candidate.count < smallest.count) {
+            overfull = pmu;
+            smallest = candidate;
         }
     }
 
     struct conflict *conflict = NULL;
-    if (crowded) {
+    if (overfull) {
         conflict = g_new(struct conflict, 1);
         conflict->events = g_array_new(false, false, sizeof(size_t));
         for (unsigned i = 0; i < smallest.count; i++) {
-            const size_t event = pool_demand(crowded, smallest.members[i])->selected;
+            const size_t event = pmu_constraint(overfull, smallest.members[i])->selected;
             g_array_append_val(conflict->events, event);
         }
-        conflict->rows = choose_rows(pools);
-        conflict->reason = explain_in_words(pools, crowded, &smallest);
+        conflict->rows = choose_rows(pmus);
+        conflict->reason = explain_in_words(pmus, overfull, &smallest);
         conflict->advice = advise(selection, conflict->rows);
     }
-    pools_free(pools);
+    selection_pmus_free(pmus);
     return conflict;
 }
 

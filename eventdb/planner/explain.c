@@ -10,17 +10,17 @@ enum {
 };
 
 struct subset_search {
-    const struct pool *pool;
-    GArray *demands; /* those that are alike stand together */
-    struct team team;
+    const struct pmu_counters *pmu;
+    GArray *constraints; /* those that are alike stand together */
+    struct candidate_group candidate;
     long steps;
 };
 
-static int compare_needs(const void *left, const void *right, void *context)
+static int compare_constraints(const void *left, const void *right, void *context)
 {
-    const struct pool *pool = context;
-    const struct demand *a = pool_demand(pool, *(const unsigned *)left);
-    const struct demand *b = pool_demand(pool, *(const unsigned *)right);
+    const struct pmu_counters *pmu = context;
+    const struct constraint *a = pmu_constraint(pmu, *(const unsigned *)left);
+    const struct constraint *b = pmu_constraint(pmu, *(const unsigned *)right);
     const uint64_t own[] = {a->counters, a->alone, a->paired, a->leader, a->registers};
     const uint64_t other[] = {b->counters, b->alone, b->paired, b->leader, b->registers};
     const int order = memcmp(own, other, sizeof own);
@@ -32,56 +32,57 @@ static int compare_needs(const void *left, const void *right, void *context)
 }
 
 /* Adds `missing` more demands, from `next` on, in every way that differs. */
-static bool find_misfit(struct subset_search *search, size_t next, unsigned missing)
+static bool find_unschedulable(struct subset_search *search, size_t next, unsigned missing)
 {
     if (missing == 0) {
         search->steps--;
-        return !fit_holds(search->pool, &search->team);
+        return !fit_check(search->pmu, &search->candidate);
     }
-    const unsigned *demands = &g_array_index(search->demands, unsigned, 0);
-    for (size_t i = next; i + missing <= search->demands->len && search->steps > 0; i++) {
-        if (i > next && compare_needs(&demands[i - 1], &demands[i], (void *)search->pool) == 0) {
+    const unsigned *constraints = &g_array_index(search->constraints, unsigned, 0);
+    for (size_t i = next; i + missing <= search->constraints->len && search->steps > 0; i++) {
+        if (i > next &&
+            compare_constraints(&constraints[i - 1], &constraints[i], (void *)search->pmu) == 0) {
             continue;
         }
-        search->team.members[search->team.count++] = demands[i];
-        if (find_misfit(search, i + 1, missing - 1)) {
+        search->candidate.members[search->candidate.count++] = constraints[i];
+        if (find_unschedulable(search, i + 1, missing - 1)) {
             return true;
         }
-        search->team.count--;
+        search->candidate.count--;
     }
     return false;
 }
 
 /* A misfit from which no member can go. */
-static struct team irreducible(const struct pool *pool, const GArray *demands)
+static struct candidate_group irreducible(const struct pmu_counters *pmu, const GArray *constraints)
 {
-    struct team team = {0};
-    for (size_t i = 0; i < demands->len && fit_holds(pool, &team); i++) {
-        team_add(&team, g_array_index(demands, unsigned, i));
+    struct candidate_group candidate = {0};
+    for (size_t i = 0; i < constraints->len && fit_check(pmu, &candidate); i++) {
+        candidate_add(&candidate, g_array_index(constraints, unsigned, i));
     }
-    for (unsigned i = team.count; i-- > 0;) {
-        struct team fewer = team;
+    for (unsigned i = candidate.count; i-- > 0;) {
+        struct candidate_group fewer = candidate;
         fewer.count--;
-        memmove(&fewer.members[i], &team.members[i + 1], (fewer.count - i) * sizeof(unsigned));
-        if (!fit_holds(pool, &fewer)) {
-            team = fewer;
+        memmove(&fewer.members[i], &candidate.members[i + 1], (fewer.count - i) * sizeof(unsigned));
+        if (!fit_check(pmu, &fewer)) {
+            candidate = fewer;
         }
     }
-    return team;
+    return candidate;
 }
 
-struct team explain_smallest(const struct pool *pool, const GArray *demands)
+struct candidate_group explain_smallest(const struct pmu_counters *pmu, const GArray *constraints)
 {
-    const struct team known = irreducible(pool, demands);
-    g_autoptr(GArray) sorted = g_array_copy((GArray *)demands);
-    g_array_sort_with_data(sorted, compare_needs, (void *)pool);
-    struct subset_search search = {.pool = pool, .demands = sorted, .steps = SEARCH_STEPS};
+    const struct candidate_group known = irreducible(pmu, constraints);
+    g_autoptr(GArray) sorted = g_array_copy((GArray *)constraints);
+    g_array_sort_with_data(sorted, compare_constraints, (void *)pmu);
+    struct subset_search search = {.pmu = pmu, .constraints = sorted, .steps = SEARCH_STEPS};
     for (unsigned size = 1; size < known.count; size++) {
-        if (find_misfit(&search, 0, size)) {
-            struct team ordered = {0};
-            for (size_t i = 0; i < demands->len; i++) {
-                if (team_has(&search.team, g_array_index(demands, unsigned, i))) {
-                    team_add(&ordered, g_array_index(demands, unsigned, i));
+        if (find_unschedulable(&search, 0, size)) {
+            struct candidate_group ordered = {0};
+            for (size_t i = 0; i < constraints->len; i++) {
+                if (candidate_has(&search.candidate, g_array_index(constraints, unsigned, i))) {
+                    candidate_add(&ordered, g_array_index(constraints, unsigned, i));
                 }
             }
             return ordered;
@@ -90,124 +91,127 @@ struct team explain_smallest(const struct pool *pool, const GArray *demands)
     return known;
 }
 
-static const char *demand_name(const struct pools *pools, const struct pool *pool, unsigned demand)
+static const char *constraint_name(const struct selection_pmus *pmus,
+                                   const struct pmu_counters *pmu, unsigned constraint)
 {
-    return selection_event(pools->selection, pool_demand(pool, demand)->selected)->name;
+    return selection_event(pmus->selection, pmu_constraint(pmu, constraint)->selected)->name;
 }
 
-static void append_counters(GString *out, const struct pool *pool, uint64_t counters)
+static void append_counters(GString *out, const struct pmu_counters *pmu, uint64_t counters)
 {
     const int count = __builtin_popcountll(counters);
-    if (pool->resource == PLAN_BREAKPOINTS) {
+    if (pmu->resource == PLAN_BREAKPOINTS) {
         g_string_append_printf(out, "there %s %d breakpoint slot%s", count == 1 ? "is" : "are",
                                count, count == 1 ? "" : "s");
-    } else if (pool->is_guessed) {
+    } else if (pmu->counters_assumed) {
         g_string_append_printf(out, "%s is taken to have %d for them",
-                               pool->core ? "a core without counter data" : pool->pmu, count);
-    } else if ((counters & pool->general) == pool->general) {
-        g_string_append_printf(out, "%s has %d for them", pool->core->title, count);
+                               pmu->core ? "a core without counter data" : pmu->name, count);
+    } else if ((counters & pmu->general) == pmu->general) {
+        g_string_append_printf(out, "%s has %d for them", pmu->core->title, count);
     } else {
-        g_string_append_printf(out, "on %s only counter%s ", pool->core->title,
+        g_string_append_printf(out, "on %s only counter%s ", pmu->core->title,
                                count == 1 ? "" : "s");
         for (int i = 0; counters; counters &= counters - 1, i++) {
             g_string_append(out, text_list_joint(i, count));
-            g_string_append(out, pool->core->counter_names[__builtin_ctzll(counters)]);
+            g_string_append(out, pmu->core->counter_names[__builtin_ctzll(counters)]);
         }
         g_string_append(out, " can count them");
     }
 }
 
-static void append_residents(GString *out, const struct pool *pool, uint64_t counters)
+static void append_always_on(GString *out, const struct pmu_counters *pmu, uint64_t counters)
 {
     unsigned own = 0;
     bool watchdog = false;
-    for (unsigned i = 0; i < pool->residents.count; i++) {
-        const struct demand *resident = pool_demand(pool, pool->residents.members[i]);
-        own += resident->event && resident->counters & counters;
-        watchdog |= i == 0 && pool->has_watchdog && !(resident->counters & ~counters);
+    for (unsigned i = 0; i < pmu->always_on.count; i++) {
+        const struct constraint *holder = pmu_constraint(pmu, pmu->always_on.members[i]);
+        own += holder->event && holder->counters & counters;
+        watchdog |= i == 0 && pmu->has_watchdog && !(holder->counters & ~counters);
     }
     if (watchdog) {
         g_string_append(out, "; the NMI watchdog holds one");
     }
-    if (pool->held > 0 && counters & pool->general) {
-        g_string_append_printf(out, "; another program holds %u", pool->held);
+    if (pmu->held > 0 && counters & pmu->general) {
+        g_string_append_printf(out, "; another program holds %u", pmu->held);
     }
     if (own > 0) {
         g_string_append_printf(out, "; pinned events hold %u", own);
     }
 }
 
-static void append_shortage(GString *out, const struct pool *pool, const struct team *team)
+static void append_shortage(GString *out, const struct pmu_counters *pmu,
+                            const struct candidate_group *candidate)
 {
     uint64_t counters = 0;
     unsigned pairs = 0;
-    for (unsigned i = 0; i < team->count; i++) {
-        const struct demand *demand = pool_demand(pool, team->members[i]);
-        counters |= demand->counters;
-        pairs += demand->paired;
+    for (unsigned i = 0; i < candidate->count; i++) {
+        const struct constraint *constraint = pmu_constraint(pmu, candidate->members[i]);
+        counters |= constraint->counters;
+        pairs += constraint->paired;
     }
-    const unsigned needed = team->count + pairs;
-    if (pool->hardware_group_words > 0 && needed <= (unsigned)__builtin_popcountll(counters) &&
-        pool->residents.count == 0) {
+    const unsigned needed = candidate->count + pairs;
+    if (pmu->hardware_group_words > 0 && needed <= (unsigned)__builtin_popcountll(counters) &&
+        pmu->always_on.count == 0) {
         g_string_append_printf(out,
                                " need the same counter in each hardware group of %s that "
                                "holds them",
-                               pool->core->title);
+                               pmu->core->title);
         return;
     }
-    g_string_append_printf(out, " need%s %u %s%s%s, and ", team->count == 1 ? "s" : "", needed,
-                           pool->resource == PLAN_BREAKPOINTS ? "slot" : "counter",
+    g_string_append_printf(out, " need%s %u %s%s%s, and ", candidate->count == 1 ? "s" : "", needed,
+                           pmu->resource == PLAN_BREAKPOINTS ? "slot" : "counter",
                            needed == 1 ? "" : "s",
                            pairs ? ", as a paired event takes an even one and the next" : "");
-    append_counters(out, pool, counters);
-    append_residents(out, pool, counters);
+    append_counters(out, pmu, counters);
+    append_always_on(out, pmu, counters);
 }
 
-static bool is_in_no_group(const struct pool *pool, const struct demand *demand)
+static bool is_in_no_group(const struct pmu_counters *pmu, const struct constraint *constraint)
 {
-    for (size_t word = 0; demand->hardware_groups && word < pool->hardware_group_words; word++) {
-        if (demand->hardware_groups[word]) {
+    for (size_t word = 0; constraint->hardware_groups && word < pmu->hardware_group_words; word++) {
+        if (constraint->hardware_groups[word]) {
             return false;
         }
     }
-    return demand->hardware_groups != NULL;
+    return constraint->hardware_groups != NULL;
 }
 
-char *explain_in_words(const struct pools *pools, const struct pool *pool, const struct team *team)
+char *explain_in_words(const struct selection_pmus *pmus, const struct pmu_counters *pmu,
+                       const struct candidate_group *candidate)
 {
     GString *out = g_string_new(NULL);
-    const char *loner = NULL;
-    for (unsigned i = 0; i < team->count; i++) {
-        const struct demand *demand = pool_demand(pool, team->members[i]);
-        const char *name = demand_name(pools, pool, team->members[i]);
-        g_string_append_printf(out, "%s%s", text_list_joint(i, team->count), name);
-        loner = !loner && (demand->alone || is_in_no_group(pool, demand)) ? name : loner;
+    const char *alone = NULL;
+    for (unsigned i = 0; i < candidate->count; i++) {
+        const struct constraint *constraint = pmu_constraint(pmu, candidate->members[i]);
+        const char *name = constraint_name(pmus, pmu, candidate->members[i]);
+        g_string_append_printf(out, "%s%s", text_list_joint(i, candidate->count), name);
+        alone = !alone && (constraint->alone || is_in_no_group(pmu, constraint)) ? name : alone;
     }
-    struct seating seating;
-    const enum obstacle obstacle = fit_seat(pool, team, &seating);
-    const char *beside = team->count == 1 ? " and the pinned events" : "";
-    if (obstacle == OBSTACLE_HARDWARE_GROUP && loner) {
+    struct assignment assignment;
+    const enum obstacle obstacle = fit_assign(pmu, candidate, &assignment);
+    const char *beside = candidate->count == 1 ? " and the pinned events" : "";
+    if (obstacle == OBSTACLE_HARDWARE_GROUP && alone) {
         g_string_append_printf(out,
                                "%s cannot run together: %s is in no hardware group of %s, so "
                                "it runs alone",
-                               beside, loner, pool->core->title);
+                               beside, alone, pmu->core->title);
     } else if (obstacle == OBSTACLE_HARDWARE_GROUP) {
-        g_string_append_printf(out, "%s share no hardware group on %s", beside, pool->core->title);
+        g_string_append_printf(out, "%s share no hardware group on %s", beside, pmu->core->title);
     } else if (obstacle == OBSTACLE_ALONE) {
         g_string_append_printf(out,
                                " cannot run together: %s allows no other event on a general "
                                "counter",
-                               loner ? loner : "a pinned event");
+                               alone ? alone : "a pinned event");
     } else if (obstacle == OBSTACLE_REGISTER) {
         g_string_append_printf(out, "%s need different values in the %s register, and %s has %u",
-                               beside, pool->register_names[seating.short_register],
-                               pool->core->title, pool->register_copies[seating.short_register]);
+                               beside, pmu->register_names[assignment.short_register],
+                               pmu->core->title, pmu->register_copies[assignment.short_register]);
     } else if (obstacle == OBSTACLE_LEADERS) {
         g_string_append(out, " need different group leaders");
     } else if (obstacle == OBSTACLE_NONE) {
-        g_string_append_printf(out, " fill a group, which takes %d events", TEAM_MAX_MEMBERS);
+        g_string_append_printf(out, " fill a group, which takes %d events", GROUP_MAX_MEMBERS);
     } else {
-        append_shortage(out, pool, team);
+        append_shortage(out, pmu, candidate);
     }
     return g_string_free(out, false);
 }

@@ -1,18 +1,18 @@
 #include "eventdb/planner/fit.h"
 
 enum {
-    MOST_GUESTS = 2 * TEAM_MAX_MEMBERS
+    MOST_EVENTS = 2 * GROUP_MAX_MEMBERS
 };
 
 #define EVEN_COUNTERS UINT64_C(0x5555555555555555)
 
 /* A bipartite matching of guests, who are the residents and then the team, to counters. */
 struct matching {
-    const struct pool *pool;
+    const struct pmu_counters *pmu;
     unsigned count;
-    const struct demand *guests[MOST_GUESTS];
-    uint64_t allowed[MOST_GUESTS];
-    int seats[MOST_GUESTS];
+    const struct constraint *events[MOST_EVENTS];
+    uint64_t allowed[MOST_EVENTS];
+    int counters[MOST_EVENTS];
     unsigned owners[CORE_MAX_COUNTERS];
     uint64_t taken;
 };
@@ -24,46 +24,46 @@ static uint64_t bit(int counter)
 
 /* A fixed counter first, as the kernel does. Residents then fill from the top, since it is the
  * low counters that some events cannot do without. */
-static int best_counter(const struct matching *matching, unsigned guest, uint64_t vacant)
+static int best_counter(const struct matching *matching, unsigned event, uint64_t vacant)
 {
-    const uint64_t fixed = vacant & ~matching->pool->general;
+    const uint64_t fixed = vacant & ~matching->pmu->general;
     if (fixed) {
         return __builtin_ctzll(fixed);
     }
-    return guest < matching->pool->residents.count ? CORE_MAX_COUNTERS - 1 - __builtin_clzll(vacant)
-                                                   : __builtin_ctzll(vacant);
+    return event < matching->pmu->always_on.count ? CORE_MAX_COUNTERS - 1 - __builtin_clzll(vacant)
+                                                  : __builtin_ctzll(vacant);
 }
 
 /* Finds an augmenting path that avoids the `closed` counters. */
-static bool seat_single(struct matching *matching, unsigned guest, uint64_t *closed)
+static bool assign_single(struct matching *matching, unsigned event, uint64_t *closed)
 {
-    const uint64_t vacant = matching->allowed[guest] & ~matching->taken & ~*closed;
-    int counter = vacant ? best_counter(matching, guest, vacant) : PLAN_NO_COUNTER;
+    const uint64_t vacant = matching->allowed[event] & ~matching->taken & ~*closed;
+    int counter = vacant ? best_counter(matching, event, vacant) : PLAN_NO_COUNTER;
     while (counter == PLAN_NO_COUNTER) {
-        const uint64_t open = matching->allowed[guest] & ~*closed;
+        const uint64_t open = matching->allowed[event] & ~*closed;
         if (!open) {
             return false;
         }
         const int wanted = __builtin_ctzll(open);
         *closed |= bit(wanted);
-        if (seat_single(matching, matching->owners[wanted], closed)) {
+        if (assign_single(matching, matching->owners[wanted], closed)) {
             counter = wanted;
         }
     }
     matching->taken |= bit(counter);
-    matching->owners[counter] = guest;
-    matching->seats[guest] = counter;
+    matching->owners[counter] = event;
+    matching->counters[event] = counter;
     return true;
 }
 
-static bool seat_singles(struct matching *matching, uint64_t pairs)
+static bool assign_singles(struct matching *matching, uint64_t pairs)
 {
     matching->taken = 0;
-    for (unsigned guest = 0; guest < matching->count; guest++) {
+    for (unsigned event = 0; event < matching->count; event++) {
         uint64_t closed = pairs;
-        if (!matching->guests[guest]->counters) {
-            matching->seats[guest] = PLAN_NO_COUNTER;
-        } else if (!matching->guests[guest]->paired && !seat_single(matching, guest, &closed)) {
+        if (!matching->events[event]->counters) {
+            matching->counters[event] = PLAN_NO_COUNTER;
+        } else if (!matching->events[event]->paired && !assign_single(matching, event, &closed)) {
             return false;
         }
     }
@@ -71,50 +71,49 @@ static bool seat_singles(struct matching *matching, uint64_t pairs)
 }
 
 /* Tries each place for the paired events from `guest` on. Equal ones sit in order. */
-static bool seat_pairs(struct matching *matching, unsigned guest, uint64_t pairs, uint64_t passed)
+static bool assign_pairs(struct matching *matching, unsigned event, uint64_t pairs, uint64_t passed)
 {
-    const unsigned previous = guest - 1;
-    while (guest < matching->count && !matching->guests[guest]->paired) {
-        guest++;
+    const unsigned previous = event - 1;
+    while (event < matching->count && !matching->events[event]->paired) {
+        event++;
     }
-    if (guest == matching->count) {
-        return seat_singles(matching, pairs);
+    if (event == matching->count) {
+        return assign_singles(matching, pairs);
     }
-    uint64_t open =
-        matching->allowed[guest] & EVEN_COUNTERS & matching->pool->general >> 1 & ~pairs;
-    if (passed && matching->allowed[previous] == matching->allowed[guest]) {
+    uint64_t open = matching->allowed[event] & EVEN_COUNTERS & matching->pmu->general >> 1 & ~pairs;
+    if (passed && matching->allowed[previous] == matching->allowed[event]) {
         open &= ~passed;
     }
     for (; open; open &= open - 1) {
         const int counter = __builtin_ctzll(open);
-        matching->seats[guest] = counter;
-        if (seat_pairs(matching, guest + 1, pairs | bit(counter) | bit(counter + 1),
-                       bit(counter + 1) - 1)) {
+        matching->counters[event] = counter;
+        if (assign_pairs(matching, event + 1, pairs | bit(counter) | bit(counter + 1),
+                         bit(counter + 1) - 1)) {
             return true;
         }
     }
     return false;
 }
 
-static bool seat_all(struct matching *matching)
+static bool assign_all(struct matching *matching)
 {
     uint64_t reachable = 0;
     int needed = 0;
-    for (unsigned guest = 0; guest < matching->count; guest++) {
-        const struct demand *demand = matching->guests[guest];
+    for (unsigned event = 0; event < matching->count; event++) {
+        const struct constraint *constraint = matching->events[event];
         reachable |=
-            matching->allowed[guest] | (demand->paired ? matching->allowed[guest] << 1 : 0);
-        needed += (demand->counters != 0) + demand->paired;
+            matching->allowed[event] | (constraint->paired ? matching->allowed[event] << 1 : 0);
+        needed += (constraint->counters != 0) + constraint->paired;
     }
-    return needed <= __builtin_popcountll(reachable) && seat_pairs(matching, 0, 0, 0);
+    return needed <= __builtin_popcountll(reachable) && assign_pairs(matching, 0, 0, 0);
 }
 
-static bool has_two_leaders(const struct pool *pool, const struct team *team)
+static bool has_two_leaders(const struct pmu_counters *pmu, const struct candidate_group *candidate)
 {
-    unsigned leader = POOL_NOBODY;
-    for (unsigned i = 0; i < team->count; i++) {
-        const unsigned own = pool_demand(pool, team->members[i])->leader;
-        if (own != POOL_NOBODY && leader != POOL_NOBODY && own != leader) {
+    unsigned leader = NO_INDEX;
+    for (unsigned i = 0; i < candidate->count; i++) {
+        const unsigned own = pmu_constraint(pmu, candidate->members[i])->leader;
+        if (own != NO_INDEX && leader != NO_INDEX && own != leader) {
             return true;
         }
         leader = MIN(leader, own);
@@ -124,20 +123,20 @@ static bool has_two_leaders(const struct pool *pool, const struct team *team)
 
 static bool register_suffices(const struct matching *matching, unsigned index)
 {
-    uint64_t values[MOST_GUESTS];
+    uint64_t values[MOST_EVENTS];
     unsigned count = 0;
-    for (unsigned guest = 0; guest < matching->count; guest++) {
-        const struct demand *demand = matching->guests[guest];
-        if (demand->registers >> index & 1) {
+    for (unsigned event = 0; event < matching->count; event++) {
+        const struct constraint *constraint = matching->events[event];
+        if (constraint->registers >> index & 1) {
             unsigned same = 0;
-            while (same < count && values[same] != demand->register_values[index]) {
+            while (same < count && values[same] != constraint->register_values[index]) {
                 same++;
             }
-            values[same] = demand->register_values[index];
+            values[same] = constraint->register_values[index];
             count += same == count;
         }
     }
-    return count <= matching->pool->register_copies[index];
+    return count <= matching->pmu->register_copies[index];
 }
 
 static uint64_t counters_in_group(const struct hardware_group *group, const struct event *event)
@@ -149,27 +148,28 @@ static uint64_t counters_in_group(const struct hardware_group *group, const stru
     return counters;
 }
 
-static enum obstacle seat_in_hardware_group(struct matching *matching, struct seating *seating)
+static enum obstacle assign_in_hardware_group(struct matching *matching,
+                                              struct assignment *assignment)
 {
-    const struct pool *pool = matching->pool;
+    const struct pmu_counters *pmu = matching->pmu;
     enum obstacle obstacle = OBSTACLE_HARDWARE_GROUP;
-    for (size_t word = 0; word < pool->hardware_group_words; word++) {
+    for (size_t word = 0; word < pmu->hardware_group_words; word++) {
         uint64_t shared = UINT64_MAX;
-        for (unsigned guest = 0; shared && guest < matching->count; guest++) {
-            const uint64_t *groups = matching->guests[guest]->hardware_groups;
+        for (unsigned event = 0; shared && event < matching->count; event++) {
+            const uint64_t *groups = matching->events[event]->hardware_groups;
             shared &= groups ? groups[word] : UINT64_MAX;
         }
         for (; shared; shared &= shared - 1) {
             const struct hardware_group *group =
-                g_ptr_array_index(pool->core->groups, word * 64 + __builtin_ctzll(shared));
-            for (unsigned guest = 0; guest < matching->count; guest++) {
-                if (matching->guests[guest]->hardware_groups) {
-                    matching->allowed[guest] =
-                        counters_in_group(group, matching->guests[guest]->event);
+                g_ptr_array_index(pmu->core->groups, word * 64 + __builtin_ctzll(shared));
+            for (unsigned event = 0; event < matching->count; event++) {
+                if (matching->events[event]->hardware_groups) {
+                    matching->allowed[event] =
+                        counters_in_group(group, matching->events[event]->event);
                 }
             }
-            if (seat_all(matching)) {
-                seating->hardware_group = group;
+            if (assign_all(matching)) {
+                assignment->hardware_group = group;
                 return OBSTACLE_NONE;
             }
             obstacle = OBSTACLE_COUNTERS;
@@ -179,84 +179,87 @@ static enum obstacle seat_in_hardware_group(struct matching *matching, struct se
 }
 
 /* Leaves the other selected events only the fixed counters. */
-static bool seat_beside_loner(struct matching *matching)
+static bool assign_beside_alone(struct matching *matching)
 {
-    for (unsigned loner = 0; loner < matching->count; loner++) {
-        for (unsigned guest = 0; matching->guests[loner]->alone && guest < matching->count;
-             guest++) {
-            const struct demand *demand = matching->guests[guest];
-            if (guest != loner && demand->event && !demand_is_core_time(demand)) {
-                matching->allowed[guest] &= ~matching->pool->general;
+    for (unsigned alone = 0; alone < matching->count; alone++) {
+        for (unsigned event = 0; matching->events[alone]->alone && event < matching->count;
+             event++) {
+            const struct constraint *constraint = matching->events[event];
+            if (event != alone && constraint->event && !is_core_time(constraint)) {
+                matching->allowed[event] &= ~matching->pmu->general;
             }
         }
     }
-    return seat_all(matching);
+    return assign_all(matching);
 }
 
-static enum obstacle match(struct matching *matching, const struct pool *pool,
-                           const struct team *team, struct seating *seating)
+static enum obstacle match(struct matching *matching, const struct pmu_counters *pmu,
+                           const struct candidate_group *candidate, struct assignment *assignment)
 {
-    const unsigned residents = pool->residents.count;
-    matching->pool = pool;
-    matching->count = residents + team->count;
+    const unsigned always_on = pmu->always_on.count;
+    matching->pmu = pmu;
+    matching->count = always_on + candidate->count;
     unsigned grouped = 0;
     unsigned registers = 0;
-    bool has_loner = false;
-    for (unsigned guest = 0; guest < matching->count; guest++) {
-        const struct demand *demand =
-            pool_demand(pool, guest < residents ? pool->residents.members[guest]
-                                                : team->members[guest - residents]);
-        matching->guests[guest] = demand;
-        matching->allowed[guest] = demand->counters;
-        grouped += demand->hardware_groups != NULL;
-        registers |= demand->registers;
-        has_loner |= demand->alone;
+    bool has_alone = false;
+    for (unsigned event = 0; event < matching->count; event++) {
+        const struct constraint *constraint =
+            pmu_constraint(pmu, event < always_on ? pmu->always_on.members[event]
+                                                  : candidate->members[event - always_on]);
+        matching->events[event] = constraint;
+        matching->allowed[event] = constraint->counters;
+        grouped += constraint->hardware_groups != NULL;
+        registers |= constraint->registers;
+        has_alone |= constraint->alone;
     }
 
-    seating->hardware_group = NULL;
+    assignment->hardware_group = NULL;
     for (; registers; registers &= registers - 1) {
-        seating->short_register = __builtin_ctz(registers);
-        if (!register_suffices(matching, seating->short_register)) {
+        assignment->short_register = __builtin_ctz(registers);
+        if (!register_suffices(matching, assignment->short_register)) {
             return OBSTACLE_REGISTER;
         }
     }
     if (grouped > 0) {
-        const enum obstacle obstacle = seat_in_hardware_group(matching, seating);
+        const enum obstacle obstacle = assign_in_hardware_group(matching, assignment);
         if (obstacle != OBSTACLE_HARDWARE_GROUP || grouped > 1) {
             return obstacle;
         }
     }
-    if (has_loner ? !seat_beside_loner(matching) : !seat_all(matching)) {
-        return has_loner && team->count > 1 ? OBSTACLE_ALONE : OBSTACLE_COUNTERS;
+    if (has_alone ? !assign_beside_alone(matching) : !assign_all(matching)) {
+        return has_alone && candidate->count > 1 ? OBSTACLE_ALONE : OBSTACLE_COUNTERS;
     }
-    return has_two_leaders(pool, team) ? OBSTACLE_LEADERS : OBSTACLE_NONE;
+    return has_two_leaders(pmu, candidate) ? OBSTACLE_LEADERS : OBSTACLE_NONE;
 }
 
-enum obstacle fit_seat(const struct pool *pool, const struct team *team, struct seating *seating)
+enum obstacle fit_assign(const struct pmu_counters *pmu, const struct candidate_group *candidate,
+                         struct assignment *assignment)
 {
     struct matching matching = {0};
-    const enum obstacle obstacle = match(&matching, pool, team, seating);
-    const unsigned residents = pool->residents.count;
-    for (unsigned guest = 0; guest < matching.count; guest++) {
-        *(guest < residents ? &seating->residents[guest] : &seating->members[guest - residents]) =
-            obstacle == OBSTACLE_NONE && !pool->is_guessed ? matching.seats[guest]
-                                                           : PLAN_NO_COUNTER;
+    const enum obstacle obstacle = match(&matching, pmu, candidate, assignment);
+    const unsigned always_on = pmu->always_on.count;
+    for (unsigned event = 0; event < matching.count; event++) {
+        *(event < always_on ? &assignment->always_on[event]
+                            : &assignment->members[event - always_on]) =
+            obstacle == OBSTACLE_NONE && !pmu->counters_assumed ? matching.counters[event]
+                                                                : PLAN_NO_COUNTER;
     }
     return obstacle;
 }
 
-bool fit_holds(const struct pool *pool, const struct team *team)
+bool fit_check(const struct pmu_counters *pmu, const struct candidate_group *candidate)
 {
     struct matching matching;
-    struct seating seating;
-    return match(&matching, pool, team, &seating) == OBSTACLE_NONE;
+    struct assignment assignment;
+    return match(&matching, pmu, candidate, &assignment) == OBSTACLE_NONE;
 }
 
-bool fit_holds_list(const struct pool *pool, const GArray *demands, struct team *team)
+bool fit_check_list(const struct pmu_counters *pmu, const GArray *constraints,
+                    struct candidate_group *candidate)
 {
-    team->count = MIN(demands->len, TEAM_MAX_MEMBERS);
-    for (unsigned i = 0; i < team->count; i++) {
-        team->members[i] = g_array_index(demands, unsigned, i);
+    candidate->count = MIN(constraints->len, GROUP_MAX_MEMBERS);
+    for (unsigned i = 0; i < candidate->count; i++) {
+        candidate->members[i] = g_array_index(constraints, unsigned, i);
     }
-    return team->count == demands->len && fit_holds(pool, team);
+    return candidate->count == constraints->len && fit_check(pmu, candidate);
 }

@@ -1,7 +1,7 @@
 /* Whether events can be counted at the same time, and on which counters. */
 #pragma once
 
-#include "eventdb/planner/pool.h"
+#include "eventdb/planner/pmu_counters.h"
 
 enum obstacle {
     OBSTACLE_NONE,
@@ -12,18 +12,20 @@ enum obstacle {
     OBSTACLE_LEADERS,
 };
 
-struct seating {
+struct assignment {
     /* A counter or PLAN_NO_COUNTER for each of the pool's residents and each of the team. */
-    int residents[TEAM_MAX_MEMBERS], members[TEAM_MAX_MEMBERS];
+    int always_on[GROUP_MAX_MEMBERS], members[GROUP_MAX_MEMBERS];
     const struct hardware_group *hardware_group; /* or NULL */
     unsigned short_register;                     /* for OBSTACLE_REGISTER */
 };
 
 /* Seats the team beside the pool's residents. What fits still fits with fewer members. */
-enum obstacle fit_seat(const struct pool *pool, const struct team *team, struct seating *seating);
+enum obstacle fit_assign(const struct pmu_counters *pmu, const struct candidate_group *candidate,
+                         struct assignment *assignment);
 
 /* The same verdict, sooner. */
-bool fit_holds(const struct pool *pool, const struct team *team);
+bool fit_check(const struct pmu_counters *pmu, const struct candidate_group *candidate);
 
 /* Makes a team of a list from pools_demands, and tells whether that fits. */
-bool fit_holds_list(const struct pool *pool, const GArray *demands, struct team *team);
+bool fit_check_list(const struct pmu_counters *pmu, const GArray *constraints,
+                    struct candidate_group *candidate);

@@ -16,14 +16,14 @@ enum {
 };
 
 struct unit {
-    const struct team *team;
+    const struct candidate_group *candidate;
     double weight; /* roughly the share of a group that it takes */
     unsigned bin;  /* in the latest greedy packing */
     unsigned rank; /* of that bin in the next */
 };
 
 struct packer {
-    const struct pool *pool;
+    const struct pmu_counters *pmu;
     GArray *units;       /* struct unit */
     GArray *bins, *best; /* struct team */
     unsigned best_placements;
@@ -33,9 +33,9 @@ struct packer {
     long steps; /* that are left */
 };
 
-static struct team *team_at(const GArray *teams, size_t index)
+static struct candidate_group *candidate_at(const GArray *candidates, size_t index)
 {
-    return &g_array_index(teams, struct team, index);
+    return &g_array_index(candidates, struct candidate_group, index);
 }
 
 static struct unit *unit_at(const struct packer *packer, size_t index)
@@ -43,48 +43,49 @@ static struct unit *unit_at(const struct packer *packer, size_t index)
     return &g_array_index(packer->units, struct unit, index);
 }
 
-static unsigned count_missing(const struct team *bin, const struct team *unit)
+static unsigned count_missing(const struct candidate_group *bin, const struct candidate_group *unit)
 {
     unsigned missing = 0;
     for (unsigned i = 0; i < unit->count; i++) {
-        missing += !team_has(bin, unit->members[i]);
+        missing += !candidate_has(bin, unit->members[i]);
     }
     return missing;
 }
 
 /* Leaves the bin as it was unless the unit fits in. */
-static bool try_join(const struct pool *pool, struct team *bin, const struct team *unit)
+static bool try_join(const struct pmu_counters *pmu, struct candidate_group *bin,
+                     const struct candidate_group *unit)
 {
     const unsigned before = bin->count;
-    if (team_join(bin, unit) && fit_holds(pool, bin)) {
+    if (candidate_join(bin, unit) && fit_check(pmu, bin)) {
         return true;
     }
     bin->count = before;
     return false;
 }
 
-static double demand_weight(const struct pool *pool, const struct demand *demand)
+static double constraint_weight(const struct pmu_counters *pmu, const struct constraint *constraint)
 {
-    if (demand->hardware_groups) {
+    if (constraint->hardware_groups) {
         int groups = 0;
-        for (size_t word = 0; word < pool->hardware_group_words; word++) {
-            groups += __builtin_popcountll(demand->hardware_groups[word]);
+        for (size_t word = 0; word < pmu->hardware_group_words; word++) {
+            groups += __builtin_popcountll(constraint->hardware_groups[word]);
         }
         return 1.0 / (1 + groups);
     }
-    if (demand->alone || !demand->counters) {
-        return demand->alone;
+    if (constraint->alone || !constraint->counters) {
+        return constraint->alone;
     }
-    return (1.0 + demand->paired + (demand->registers != 0)) /
-           __builtin_popcountll(demand->counters);
+    return (1.0 + constraint->paired + (constraint->registers != 0)) /
+           __builtin_popcountll(constraint->counters);
 }
 
 static int compare_weights(const void *left, const void *right)
 {
     const struct unit *a = left;
     const struct unit *b = right;
-    if ((a->team->count > 1) != (b->team->count > 1)) {
-        return a->team->count > 1 ? -1 : 1;
+    if ((a->candidate->count > 1) != (b->candidate->count > 1)) {
+        return a->candidate->count > 1 ? -1 : 1;
     }
     return (a->weight < b->weight) - (a->weight > b->weight);
 }
@@ -99,27 +100,27 @@ static int compare_ranks(const void *left, const void *right)
 /* The events that can only use some set of counters need that many groups at least. */
 static unsigned least_bins(const struct packer *packer)
 {
-    const struct pool *pool = packer->pool;
+    const struct pmu_counters *pmu = packer->pmu;
     uint64_t tried[CORE_MAX_COUNTERS];
     unsigned tried_count = 0;
     unsigned least = 1;
-    for (unsigned i = 0; i < pool->demands->len && tried_count < G_N_ELEMENTS(tried); i++) {
-        const uint64_t counters = pool_demand(pool, i)->counters;
+    for (unsigned i = 0; i < pmu->constraints->len && tried_count < G_N_ELEMENTS(tried); i++) {
+        const uint64_t counters = pmu_constraint(pmu, i)->counters;
         unsigned same = 0;
         while (same < tried_count && tried[same] != counters) {
             same++;
         }
-        if (same < tried_count || pool->hardware_group_words > 0) {
+        if (same < tried_count || pmu->hardware_group_words > 0) {
             continue;
         }
         tried[tried_count++] = counters;
         int room = __builtin_popcountll(counters);
         int needed = 0;
-        for (unsigned k = 0; k < pool->demands->len; k++) {
-            const uint64_t own = pool_demand(pool, k)->counters;
+        for (unsigned k = 0; k < pmu->constraints->len; k++) {
+            const uint64_t own = pmu_constraint(pmu, k)->counters;
             if (own && !(own & ~counters)) {
                 needed += packer->uses[k] > 0;
-                room -= team_has(&pool->residents, k);
+                room -= candidate_has(&pmu->always_on, k);
             }
         }
         least = room > 0 ? MAX(least, (unsigned)((needed + room - 1) / room)) : least;
@@ -131,7 +132,7 @@ static void keep_if_better(struct packer *packer)
 {
     unsigned placements = 0;
     for (size_t i = 0; i < packer->bins->len; i++) {
-        placements += team_at(packer->bins, i)->count;
+        placements += candidate_at(packer->bins, i)->count;
     }
     if (packer->best->len == 0 || packer->bins->len < packer->best->len ||
         (packer->bins->len == packer->best->len && placements < packer->best_placements)) {
@@ -156,19 +157,19 @@ static void pack_greedily(struct packer *packer)
         unsigned least = UINT_MAX;
         unit->bin = bins->len;
         for (unsigned k = 0; k < bins->len && least > 0; k++, packer->steps--) {
-            struct team *bin = team_at(bins, k);
+            struct candidate_group *bin = candidate_at(bins, k);
             const unsigned before = bin->count;
-            const unsigned missing = count_missing(bin, unit->team);
-            if (missing < least && (missing == 0 || try_join(packer->pool, bin, unit->team))) {
+            const unsigned missing = count_missing(bin, unit->candidate);
+            if (missing < least && (missing == 0 || try_join(packer->pmu, bin, unit->candidate))) {
                 bin->count = before;
                 least = missing;
                 unit->bin = k;
             }
         }
         if (unit->bin == bins->len) {
-            g_array_append_vals(bins, unit->team, 1);
+            g_array_append_vals(bins, unit->candidate, 1);
         } else {
-            team_join(team_at(bins, unit->bin), unit->team);
+            candidate_join(candidate_at(bins, unit->bin), unit->candidate);
         }
     }
     keep_if_better(packer);
@@ -196,10 +197,10 @@ static void repack(struct packer *packer)
     g_rand_free(random);
 }
 
-static bool is_covered(const GArray *bins, const struct team *unit, size_t except)
+static bool is_covered(const GArray *bins, const struct candidate_group *unit, size_t except)
 {
     for (size_t i = 0; i < bins->len; i++) {
-        if (i != except && count_missing(team_at(bins, i), unit) == 0) {
+        if (i != except && count_missing(candidate_at(bins, i), unit) == 0) {
             return true;
         }
     }
@@ -210,14 +211,15 @@ static bool is_covered(const GArray *bins, const struct team *unit, size_t excep
 static void search(struct packer *packer, size_t next, bool or_repeats)
 {
     GArray *bins = packer->bins;
-    while (next < packer->units->len && is_covered(bins, unit_at(packer, next)->team, SIZE_MAX)) {
+    while (next < packer->units->len &&
+           is_covered(bins, unit_at(packer, next)->candidate, SIZE_MAX)) {
         next++;
     }
     if (next == packer->units->len) {
         keep_if_better(packer);
         return;
     }
-    const struct team *unit = unit_at(packer, next)->team;
+    const struct candidate_group *unit = unit_at(packer, next)->candidate;
     const unsigned count = bins->len;
     for (unsigned k = 0; k <= count && packer->steps-- > 0; k++) {
         const unsigned needed = MAX(MAX(count, k + 1), packer->least_bins);
@@ -225,16 +227,17 @@ static void search(struct packer *packer, size_t next, bool or_repeats)
             break;
         }
         g_array_set_size(bins, MAX(count, k + 1));
-        const unsigned before = k < count ? team_at(bins, k)->count : 0;
-        team_at(bins, k)->count = before;
-        if (try_join(packer->pool, team_at(bins, k), unit)) {
-            for (unsigned i = before; i < team_at(bins, k)->count; i++) {
-                packer->repeats += packer->uses[team_at(bins, k)->members[i]]++ > 0;
+        const unsigned before = k < count ? candidate_at(bins, k)->count : 0;
+        candidate_at(bins, k)->count = before;
+        if (try_join(packer->pmu, candidate_at(bins, k), unit)) {
+            for (unsigned i = before; i < candidate_at(bins, k)->count; i++) {
+                packer->repeats += packer->uses[candidate_at(bins, k)->members[i]]++ > 0;
             }
             if (!or_repeats || packer->event_count + packer->repeats < packer->best_placements) {
                 search(packer, next + 1, or_repeats);
             }
-            for (struct team *bin = team_at(bins, k); bin->count > before; bin->count--) {
+            for (struct candidate_group *bin = candidate_at(bins, k); bin->count > before;
+                 bin->count--) {
                 packer->repeats -= --packer->uses[bin->members[bin->count - 1]] > 0;
             }
         }
@@ -242,11 +245,12 @@ static void search(struct packer *packer, size_t next, bool or_repeats)
     }
 }
 
-static bool is_needed(const struct packer *packer, size_t bin, unsigned demand)
+static bool is_needed(const struct packer *packer, size_t bin, unsigned constraint)
 {
     for (size_t i = 0; i < packer->units->len; i++) {
-        const struct team *unit = unit_at(packer, i)->team;
-        if (team_has(unit, demand) && count_missing(team_at(packer->best, bin), unit) == 0 &&
+        const struct candidate_group *unit = unit_at(packer, i)->candidate;
+        if (candidate_has(unit, constraint) &&
+            count_missing(candidate_at(packer->best, bin), unit) == 0 &&
             !is_covered(packer->best, unit, bin)) {
             return true;
         }
@@ -258,12 +262,12 @@ static bool is_needed(const struct packer *packer, size_t bin, unsigned demand)
 static void drop_repeats(struct packer *packer)
 {
     for (size_t k = 0; k < packer->best->len; k++) {
-        for (unsigned i = 0; i < team_at(packer->best, k)->count; i++) {
-            packer->uses[team_at(packer->best, k)->members[i]]++;
+        for (unsigned i = 0; i < candidate_at(packer->best, k)->count; i++) {
+            packer->uses[candidate_at(packer->best, k)->members[i]]++;
         }
     }
     for (size_t k = packer->best->len; k-- > 0;) {
-        struct team *bin = team_at(packer->best, k);
+        struct candidate_group *bin = candidate_at(packer->best, k);
         for (unsigned i = bin->count; i-- > 0;) {
             if (packer->uses[bin->members[i]] > 1 && !is_needed(packer, k, bin->members[i])) {
                 packer->uses[bin->members[i]]--;
@@ -279,30 +283,30 @@ static void drop_repeats(struct packer *packer)
 static void weigh_units(struct packer *packer, const GArray *units)
 {
     for (size_t i = 0; i < units->len; i++) {
-        struct unit unit = {.team = team_at(units, i)};
-        for (unsigned k = 0; k < unit.team->count; k++) {
-            const unsigned demand = unit.team->members[k];
-            unit.weight += demand_weight(packer->pool, pool_demand(packer->pool, demand));
-            packer->event_count += packer->uses[demand]++ == 0;
+        struct unit unit = {.candidate = candidate_at(units, i)};
+        for (unsigned k = 0; k < unit.candidate->count; k++) {
+            const unsigned constraint = unit.candidate->members[k];
+            unit.weight += constraint_weight(packer->pmu, pmu_constraint(packer->pmu, constraint));
+            packer->event_count += packer->uses[constraint]++ == 0;
         }
         g_array_append_val(packer->units, unit);
     }
     packer->least_bins = least_bins(packer);
-    for (size_t i = 0; i < packer->pool->demands->len; i++) {
+    for (size_t i = 0; i < packer->pmu->constraints->len; i++) {
         packer->uses[i] = 0;
     }
     g_array_sort(packer->units, compare_weights);
 }
 
-GArray *pack_units(const struct pool *pool, const GArray *units, bool *gave_up)
+GArray *pack_units(const struct pmu_counters *pmu, const GArray *units, bool *gave_up)
 {
     g_autoptr(GArray) weighed = g_array_new(false, false, sizeof(struct unit));
-    g_autoptr(GArray) bins = g_array_new(false, false, sizeof(struct team));
-    g_autofree unsigned *uses = g_new0(unsigned, pool->demands->len + 1);
-    struct packer packer = {.pool = pool,
+    g_autoptr(GArray) bins = g_array_new(false, false, sizeof(struct candidate_group));
+    g_autofree unsigned *uses = g_new0(unsigned, pmu->constraints->len + 1);
+    struct packer packer = {.pmu = pmu,
                             .units = weighed,
                             .bins = bins,
-                            .best = g_array_new(false, false, sizeof(struct team)),
+                            .best = g_array_new(false, false, sizeof(struct candidate_group)),
                             .uses = uses};
     weigh_units(&packer, units);
     pack_greedily(&packer);

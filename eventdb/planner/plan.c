@@ -3,7 +3,7 @@
 
 #include "eventdb/planner/explain.h"
 #include "eventdb/planner/fit.h"
-#include "eventdb/planner/share.h"
+#include "eventdb/planner/grouping.h"
 
 /* The kernel refuses a group whose read would pass 16 KiB. */
 enum {
@@ -15,7 +15,7 @@ enum {
 struct plan_draft {
     const struct selection *selection;
     const bool *alone;
-    struct pools *pools;
+    struct selection_pmus *pmus;
     GArray *groups, *placements;
     GPtrArray *warnings;
 };
@@ -45,9 +45,9 @@ static void add_unlimited(struct plan_draft *draft)
 {
     for (int apart = 0; apart < 2; apart++) {
         for (size_t i = 0, members = 0; i < draft->selection->events->len; i++) {
-            const struct home *home = &draft->pools->homes[i];
+            const struct event_pmu *event_pmu = &draft->pmus->by_event[i];
             const bool pinned = selection_event(draft->selection, i)->modifiers.pinned;
-            if (!home->is_counted || home->pool ||
+            if (!event_pmu->is_counted || event_pmu->pmu ||
                 apart != (pinned || (draft->alone && draft->alone[i]))) {
                 continue;
             }
@@ -61,75 +61,79 @@ static void add_unlimited(struct plan_draft *draft)
     }
 }
 
-static uint64_t resident_counters(const struct pool *pool, const struct seating *seating)
+static uint64_t always_on_counters(const struct pmu_counters *pmu,
+                                   const struct assignment *assignment)
 {
     uint64_t counters = 0;
-    for (unsigned i = 0; i < pool->residents.count; i++) {
-        if (seating->residents[i] != PLAN_NO_COUNTER) {
-            const bool paired = pool_demand(pool, pool->residents.members[i])->paired;
-            counters |= (paired ? UINT64_C(3) : UINT64_C(1)) << seating->residents[i];
+    for (unsigned i = 0; i < pmu->always_on.count; i++) {
+        if (assignment->always_on[i] != PLAN_NO_COUNTER) {
+            const bool paired = pmu_constraint(pmu, pmu->always_on.members[i])->paired;
+            counters |= (paired ? UINT64_C(3) : UINT64_C(1)) << assignment->always_on[i];
         }
     }
     return counters;
 }
 
-static int resident_counter(const struct pool *pool, const struct seating *seating, unsigned demand)
+static int always_on_counter(const struct pmu_counters *pmu, const struct assignment *assignment,
+                             unsigned constraint)
 {
-    for (unsigned i = 0; i < pool->residents.count; i++) {
-        if (pool->residents.members[i] == demand) {
-            return seating->residents[i];
+    for (unsigned i = 0; i < pmu->always_on.count; i++) {
+        if (pmu->always_on.members[i] == constraint) {
+            return assignment->always_on[i];
         }
     }
     return PLAN_NO_COUNTER;
 }
 
-static void add_share(struct plan_draft *draft, const struct pool *pool, const struct share *share,
-                      struct plan_group group)
+static void add_group(struct plan_draft *draft, const struct pmu_counters *pmu,
+                      const struct packed_group *packed, struct plan_group group)
 {
-    const bool is_resident = share->pinned && !share->starved;
-    struct seating seating;
-    fit_seat(pool, is_resident ? &(struct team){0} : &share->team, &seating);
-    group.core_type = pool->core_type;
-    group.pinned = share->pinned;
-    group.hardware_group = seating.hardware_group;
-    group.held = resident_counters(pool, &seating);
-    if (share->starved) {
-        g_autofree char *reason = explain_in_words(draft->pools, pool, &share->team);
+    const bool is_on_counters = packed->pinned && !packed->never_runs;
+    struct assignment assignment;
+    fit_assign(pmu, is_on_counters ? &(struct candidate_group){0} : &packed->candidate,
+               &assignment);
+    group.core_type = pmu->core_type;
+    group.pinned = packed->pinned;
+    group.hardware_group = assignment.hardware_group;
+    group.held = always_on_counters(pmu, &assignment);
+    if (packed->never_runs) {
+        g_autofree char *reason = explain_in_words(draft->pmus, pmu, &packed->candidate);
         g_ptr_array_add(draft->warnings, g_strconcat("no counter is left: ", reason, NULL));
         group.coverage = 0;
     }
     start_group(draft, group);
-    for (unsigned i = 0; i < share->team.count; i++) {
-        const unsigned demand = share->team.members[i];
-        place(draft, pool_demand(pool, demand)->selected,
-              is_resident ? resident_counter(pool, &seating, demand) : seating.members[i]);
+    for (unsigned i = 0; i < packed->candidate.count; i++) {
+        const unsigned constraint = packed->candidate.members[i];
+        place(draft, pmu_constraint(pmu, constraint)->selected,
+              is_on_counters ? always_on_counter(pmu, &assignment, constraint)
+                             : assignment.members[i]);
     }
 }
 
-static void add_pool(struct plan_draft *draft, struct pool *pool)
+static void add_pmu(struct plan_draft *draft, struct pmu_counters *pmu)
 {
-    g_autoptr(GArray) shares = share_pool(draft->pools, pool, draft->alone);
-    if (pool->is_unproven) {
+    g_autoptr(GArray) groups = grouping_make(draft->pmus, pmu, draft->alone);
+    if (pmu->is_unproven) {
         g_ptr_array_add(draft->warnings,
                         g_strdup("fewer groups may be possible: the formulas share their events "
                                  "in too many ways to try them all"));
     }
-    for (unsigned i = 0; i < pool->demands->len; i++) {
-        if (demand_is_core_time(pool_demand(pool, i))) {
-            add_share(draft, pool, &(struct share){.team = {1, {i}}, .pinned = true},
+    for (unsigned i = 0; i < pmu->constraints->len; i++) {
+        if (is_core_time(pmu_constraint(pmu, i))) {
+            add_group(draft, pmu, &(struct packed_group){.candidate = {1, {i}}, .pinned = true},
                       (struct plan_group){.resource = PLAN_CORE_TIME, .coverage = 1});
         }
     }
     size_t turns = 0;
-    for (size_t i = 0; i < shares->len; i++) {
-        const struct share *share = &g_array_index(shares, struct share, i);
-        turns += !share->pinned && !share->starved;
+    for (size_t i = 0; i < groups->len; i++) {
+        const struct packed_group *packed = &g_array_index(groups, struct packed_group, i);
+        turns += !packed->pinned && !packed->never_runs;
     }
-    for (size_t i = 0, pass = 0; i < shares->len; i++) {
-        const struct share *share = &g_array_index(shares, struct share, i);
-        const bool takes_turns = !share->pinned && !share->starved;
-        add_share(draft, pool, share,
-                  (struct plan_group){.resource = pool->resource,
+    for (size_t i = 0, pass = 0; i < groups->len; i++) {
+        const struct packed_group *packed = &g_array_index(groups, struct packed_group, i);
+        const bool takes_turns = !packed->pinned && !packed->never_runs;
+        add_group(draft, pmu, packed,
+                  (struct plan_group){.resource = pmu->resource,
                                       .pass = takes_turns ? pass++ : 0,
                                       .coverage = takes_turns ? 1.0 / (double)turns : 1});
     }
@@ -178,21 +182,21 @@ static size_t *bind_events(const struct binder *binder, const size_t *events, si
 
 static char *explain_split(const struct plan_draft *draft, const GArray *brace)
 {
-    const struct pool *seen = NULL;
+    const struct pmu_counters *seen = NULL;
     bool is_mixed = false;
     for (size_t i = 0; i < brace->len; i++) {
-        const struct home *home = &draft->pools->homes[g_array_index(brace, size_t, i)];
-        is_mixed |= home->is_counted && (!home->pool || (seen && seen != home->pool));
-        if (!home->pool || home->pool == seen) {
+        const struct event_pmu *event_pmu = &draft->pmus->by_event[g_array_index(brace, size_t, i)];
+        is_mixed |= event_pmu->is_counted && (!event_pmu->pmu || (seen && seen != event_pmu->pmu));
+        if (!event_pmu->pmu || event_pmu->pmu == seen) {
             continue;
         }
-        seen = home->pool;
-        g_autoptr(GArray) demands =
-            pools_demands(draft->pools, seen, &g_array_index(brace, size_t, 0), brace->len);
-        struct team team;
-        if (!fit_holds_list(seen, demands, &team)) {
-            team = explain_smallest(seen, demands);
-            return explain_in_words(draft->pools, seen, &team);
+        seen = event_pmu->pmu;
+        g_autoptr(GArray) constraints =
+            pmu_constraints_of(draft->pmus, seen, &g_array_index(brace, size_t, 0), brace->len);
+        struct candidate_group candidate;
+        if (!fit_check_list(seen, constraints, &candidate)) {
+            candidate = explain_smallest(seen, constraints);
+            return explain_in_words(draft->pmus, seen, &candidate);
         }
     }
     return g_strdup(is_mixed && seen ? "its events are on different PMUs"
@@ -266,16 +270,16 @@ struct plan *plan_new(const struct selection *selection, const struct plan_limit
 {
     struct plan_draft draft = {.selection = selection,
                                .alone = limits ? limits->alone : NULL,
-                               .pools = pools_new(selection, limits),
+                               .pmus = selection_pmus_new(selection, limits),
                                .groups = g_array_new(false, false, sizeof(struct plan_group)),
                                .placements = g_array_new(false, false, sizeof(struct placement)),
                                .warnings = g_ptr_array_new_with_free_func(g_free)};
-    for (size_t i = 0; i < draft.pools->all->len; i++) {
-        add_pool(&draft, g_ptr_array_index(draft.pools->all, i));
+    for (size_t i = 0; i < draft.pmus->all->len; i++) {
+        add_pmu(&draft, g_ptr_array_index(draft.pmus->all, i));
     }
     add_unlimited(&draft);
     for (size_t i = 0; i < selection->events->len; i++) {
-        if (!draft.pools->homes[i].is_counted) {
+        if (!draft.pmus->by_event[i].is_counted) {
             const struct placement placement = {i, draft.groups->len, PLAN_NO_COUNTER};
             g_array_append_val(draft.placements, placement);
         }
@@ -294,7 +298,7 @@ struct plan *plan_new(const struct selection *selection, const struct plan_limit
         plan->pass_count = MAX(plan->pass_count, plan->groups[i].pass + 1);
     }
     bind_rows(&draft, plan);
-    pools_free(draft.pools);
+    selection_pmus_free(draft.pmus);
     return plan;
 }
 

@@ -50,9 +50,9 @@ bool lookup_name(const struct machine *machine, size_t type, const char *name,
     if (meaning->event || effort == LOOKUP_LOADED) {
         return true;
     }
-    catalog_deepen(machine->catalog, machine->types[type].core);
+    catalog_load_fully(machine->catalog, machine->types[type].core);
     if (!find_loaded(machine, type, name, meaning) && machine->is_host) {
-        catalog_deepen(machine->catalog, catalog_generic(machine->catalog));
+        catalog_load_fully(machine->catalog, catalog_generic(machine->catalog));
         find_loaded(machine, type, name, meaning);
     }
     return true;
@@ -95,7 +95,7 @@ void lookup_children(const struct machine *machine, size_t type, const char *nod
 {
     const struct core *core = machine->types[type].core;
     if (!add_children(core, node, false, children)) {
-        catalog_deepen(machine->catalog, core);
+        catalog_load_fully(machine->catalog, core);
         add_children(core, node, true, children);
     }
 }

@@ -156,11 +156,11 @@ bool walk_add_for_types(struct walk *walk, struct context context, const char *i
     return true;
 }
 
-static bool deepen(const struct machine *machine)
+static bool load_fully(const struct machine *machine)
 {
     bool has_more = false;
     for (size_t type = 0; type < machine->type_count; type++) {
-        has_more |= catalog_deepen(machine->catalog, machine->types[type].core);
+        has_more |= catalog_load_fully(machine->catalog, machine->types[type].core);
     }
     return has_more;
 }
@@ -180,7 +180,7 @@ bool walk_add_single(struct walk *walk, struct context context, const char *item
                    : walk_add_for_types(walk, context, item, request.types, error);
     }
     /* Imported data may have the formula. An optional row is not worth the time to look. */
-    if (result == EXPAND_UNAVAILABLE && !walk->stored && !context.optional && deepen(machine)) {
+    if (result == EXPAND_UNAVAILABLE && !walk->stored && !context.optional && load_fully(machine)) {
         row_free(row);
         return walk_add_single(walk, context, item, error);
     }

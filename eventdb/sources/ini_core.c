@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "eventdb/core_edit.h"
 #include "eventdb/formula/formula.h"
-#include "eventdb/sources/clash.h"
+#include "eventdb/sources/imported_metric.h"
 #include "eventdb/sources/ini_keys.h"
 #include "eventdb/sources/merge.h"
 
@@ -128,10 +128,10 @@ static void start_event(struct ini_core *reader, const char *name)
 static void start_metric(struct ini_core *reader, const char *name, bool is_preset)
 {
     if (reader->origin == ORIGIN_IMPORTED) {
-        static const enum section SECTIONS[] = {[CLASH_PASS_OVER] = SECTION_SKIPPED,
-                                                [CLASH_TAKE_FORMULA] = SECTION_FORMULA,
-                                                [CLASH_TAKE_ALL] = SECTION_METRIC};
-        reader->section = SECTIONS[clash_settle(reader->core, name, &reader->metric)];
+        static const enum section SECTIONS[] = {[METRIC_IMPORT_NOTHING] = SECTION_SKIPPED,
+                                                [METRIC_IMPORT_FORMULA] = SECTION_FORMULA,
+                                                [METRIC_IMPORT_ALL] = SECTION_METRIC};
+        reader->section = SECTIONS[imported_metric_take(reader->core, name, &reader->metric)];
     } else {
         reader->section = SECTION_METRIC;
         reader->metric = core_take_metric(reader->core, name);

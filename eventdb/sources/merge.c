@@ -22,10 +22,10 @@ static GHashTable *index_by_code(const struct core *core, guint count)
     return by_code;
 }
 
-static struct event *find_twin(const GPtrArray *kin, const struct event *event)
+static struct event *find_same_encoding(const GPtrArray *same_code, const struct event *event)
 {
-    for (guint i = 0; i < kin->len; i++) {
-        struct event *older = kin->pdata[i];
+    for (guint i = 0; i < same_code->len; i++) {
+        struct event *older = same_code->pdata[i];
         if (older->umask == event->umask && text_equal_caseless(older->terms, event->terms)) {
             return older;
         }
@@ -34,26 +34,26 @@ static struct event *find_twin(const GPtrArray *kin, const struct event *event)
 }
 
 /* The kernel constrains most events by their code alone. */
-static void take_constraints(const struct core *core, struct event *event, const GPtrArray *kin,
-                             const struct event *twin)
+static void take_constraints(const struct core *core, struct event *event,
+                             const GPtrArray *same_code, const struct event *equal)
 {
-    if (twin) {
-        event->counters = twin->counters;
-        event->leader = twin->leader;
-        event->alone = twin->alone;
-        event->paired = twin->paired;
+    if (equal) {
+        event->counters = equal->counters;
+        event->leader = equal->leader;
+        event->alone = equal->alone;
+        event->paired = equal->paired;
         return;
     }
-    const struct event *older = kin->pdata[0];
+    const struct event *older = same_code->pdata[0];
     event->paired = older->paired;
-    for (guint i = 0; i < kin->len; i++) {
-        older = kin->pdata[i];
+    for (guint i = 0; i < same_code->len; i++) {
+        older = same_code->pdata[i];
         event->counters |= older->counters & core_general_counters(core);
     }
 }
 
 /* Vendors and libpfm4 give no tags, but their names follow customs: each tag, and its signs. */
-static const char *const SIGNS[][2] = {
+static const char *const TAG_WORDS[][2] = {
     {"cache", "cache l1 l1d l1i l2 l2d l3 l3d llc icache dcache"},
     {"tlb", "tlb dtlb itlb stlb erat walk"},
     {"branch", "br branch branches brn baclears"},
@@ -73,10 +73,10 @@ static GHashTable *tag_bits(void)
     static GHashTable *bits;
     if (!bits) {
         bits = text_table_new(NULL, NULL);
-        for (size_t i = 0; i < G_N_ELEMENTS(SIGNS); i++) {
-            g_autofree char **signs = text_split_list(SIGNS[i][1]);
-            for (char **sign = signs; *sign; sign++) {
-                g_hash_table_insert(bits, *sign, GUINT_TO_POINTER(1U << i));
+        for (size_t i = 0; i < G_N_ELEMENTS(TAG_WORDS); i++) {
+            g_autofree char **words = text_split_list(TAG_WORDS[i][1]);
+            for (char **word = words; *word; word++) {
+                g_hash_table_insert(bits, *word, GUINT_TO_POINTER(1U << i));
             }
         }
     }
@@ -91,9 +91,9 @@ static void guess_tags(struct core *core, struct event *event, GString *scratch)
         found |= GPOINTER_TO_UINT(g_hash_table_lookup(tag_bits(), word));
     }
     g_string_assign(scratch, event->tags);
-    for (size_t i = 0; i < G_N_ELEMENTS(SIGNS); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(TAG_WORDS); i++) {
         if (found >> i & 1) {
-            g_string_append(g_string_append(scratch, scratch->len > 0 ? " " : ""), SIGNS[i][0]);
+            g_string_append(g_string_append(scratch, scratch->len > 0 ? " " : ""), TAG_WORDS[i][0]);
         }
     }
     event->tags = core_keep(core, scratch->str);
@@ -103,25 +103,25 @@ void merge_events(struct core *core, guint first)
 {
     g_autoptr(GHashTable) by_code = index_by_code(core, first);
     g_autoptr(GString) scratch = g_string_new(NULL);
-    const bool keeps_twins = text_equal_caseless(core->arch, "x86");
+    const bool keeps_synonyms = text_equal_caseless(core->arch, "x86");
     for (guint i = core->events->len; i-- > first;) {
         struct event *event = core->events->pdata[i];
         if (event->origins & (ORIGIN_LIBPFM | ORIGIN_IMPORTED)) {
             guess_tags(core, event, scratch);
         }
-        const GPtrArray *kin =
+        const GPtrArray *same_code =
             event->has_code && !event->pmu ? g_hash_table_lookup(by_code, &event->code) : NULL;
-        if (!kin || (keeps_twins && event->counters != 0)) {
+        if (!same_code || (keeps_synonyms && event->counters != 0)) {
             continue;
         }
-        struct event *twin = find_twin(kin, event);
-        if (twin && !keeps_twins && !event->base) {
-            g_autofree char *aliases = g_strconcat(twin->aliases, " ", event->name, NULL);
-            twin->aliases = core_keep(core, g_strchug(aliases));
-            twin->origins |= event->origins;
+        struct event *equal = find_same_encoding(same_code, event);
+        if (equal && !keeps_synonyms && !event->base) {
+            g_autofree char *aliases = g_strconcat(equal->aliases, " ", event->name, NULL);
+            equal->aliases = core_keep(core, g_strchug(aliases));
+            equal->origins |= event->origins;
             core_remove_event(core, i);
-        } else if (keeps_twins) {
-            take_constraints(core, event, kin, twin);
+        } else if (keeps_synonyms) {
+            take_constraints(core, event, same_code, equal);
         }
     }
 }

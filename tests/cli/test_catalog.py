@@ -61,9 +61,9 @@ def test_the_users_libpfm_settings_reach_the_command_alone(monkeypatch):
 def test_a_power_code_names_its_counter():
     user_core("power9", "[core]\narch = powerpc\ncounters = 1 2 3 4\nfixed = 5 6\n")
     rows = tsv(hwtop("plan", "--core", "power9", "-e", "r400f6,r600f4,r4d05e,r500fa").stdout)
-    seats = {row["event"]: (row["group"], row["counter"]) for row in rows}
-    assert [seats[name][1] for name in ("r400f6", "r4d05e", "r500fa", "r600f4")] == list("4456")
-    assert seats["r400f6"][0] != seats["r4d05e"][0]
+    places = {row["event"]: (row["group"], row["counter"]) for row in rows}
+    assert [places[name][1] for name in ("r400f6", "r4d05e", "r500fa", "r600f4")] == list("4456")
+    assert places["r400f6"][0] != places["r4d05e"][0]
 
 
 @pytest.mark.parametrize("core, count", [("a53", 59), ("A57", 84), ("power5", 474), ("970", 215)])

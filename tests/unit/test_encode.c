@@ -157,7 +157,7 @@ static void reads_back_the_perf_string_of_every_event(void **state G_GNUC_UNUSED
 {
     boot_skylake();
     const struct core *core = host->types[0].core;
-    catalog_deepen(catalog, core);
+    catalog_load_fully(catalog, core);
     for (guint i = 0; i < core->events->len; i++) {
         const struct event *event = core->events->pdata[i];
         g_autofree char *spelling = event_syntax_for_perf(core, event);

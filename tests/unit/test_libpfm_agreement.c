@@ -78,7 +78,7 @@ static void encodings_agree(void **state G_GNUC_UNUSED)
     for (char **name = names; *name; name++) {
         const struct core *core = catalog_core(catalog, *name, NULL);
         g_auto(GStrv) pmus = text_split_list(core->libpfm);
-        catalog_deepen(catalog, core);
+        catalog_load_fully(catalog, core);
         for (guint i = 0; pmus[0] && i < core->events->len; i++) {
             compare(core, pmus[0], core->events->pdata[i]);
         }

@@ -28,8 +28,8 @@ static void start(const char *core, const char *items)
 static void expect_verdict(const char *name, enum pick_verdict verdict, const char *part)
 {
     g_autofree char *words = NULL;
-    assert_int_equal(picks_judge(picks, name, &words), verdict);
-    assert_int_equal(picks_judge(picks, name, NULL), verdict);
+    assert_int_equal(picks_verdict(picks, name, &words), verdict);
+    assert_int_equal(picks_verdict(picks, name, NULL), verdict);
     if (!strstr(words, part)) {
         fail_msg("'%s' lacks '%s'", words, part);
     }

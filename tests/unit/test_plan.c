@@ -31,8 +31,8 @@ static uint64_t general_counters(const struct core *core)
 }
 
 /* Tries every counter for every event. The watchdog is the event after the last. */
-static bool can_seat(const struct problem *problem, unsigned subset, uint64_t taken,
-                     const struct hardware_group *group)
+static bool can_assign(const struct problem *problem, unsigned subset, uint64_t taken,
+                       const struct hardware_group *group)
 {
     if (!subset) {
         return true;
@@ -41,11 +41,11 @@ static bool can_seat(const struct problem *problem, unsigned subset, uint64_t ta
     const struct event *event = index < problem->count ? event_at(problem, index)
                                                        : core_find_event(problem->core, "cycles");
     for (unsigned counter = 0; counter < problem->core->counter_count; counter++) {
-        const uint64_t seat = (event->paired ? UINT64_C(3) : UINT64_C(1)) << counter;
+        const uint64_t counters = (event->paired ? UINT64_C(3) : UINT64_C(1)) << counter;
         const bool may = group ? counter < group->event_count && group->events[counter] == event
                                : event->counters >> counter & 1;
-        if (may && !(seat & taken) && !(event->paired && counter % 2) &&
-            can_seat(problem, subset & (subset - 1), taken | seat, group)) {
+        if (may && !(counters & taken) && !(event->paired && counter % 2) &&
+            can_assign(problem, subset & (subset - 1), taken | counters, group)) {
             return true;
         }
     }
@@ -91,7 +91,7 @@ static bool subset_fits(const struct problem *problem, unsigned subset)
     const bool is_single = (subset & (subset - 1)) == 0;
     const unsigned watchdog = (unsigned)problem->selection->machine->has_watchdog << problem->count;
     for (size_t i = 0; i < core->groups->len; i++) {
-        if (can_seat(problem, subset, 0, g_ptr_array_index(core->groups, i))) {
+        if (can_assign(problem, subset, 0, g_ptr_array_index(core->groups, i))) {
             return true;
         }
     }
@@ -102,12 +102,12 @@ static bool subset_fits(const struct problem *problem, unsigned subset)
     for (unsigned i = 0; i < problem->count; i++) {
         leaders |= subset >> i & 1 ? with_leader(problem, i) & ~(1U << i) : 0;
         if (subset >> i & 1 && event_at(problem, i)->alone &&
-            !can_seat(problem, subset & ~(1U << i), general_counters(core), NULL)) {
+            !can_assign(problem, subset & ~(1U << i), general_counters(core), NULL)) {
             return false;
         }
     }
     return __builtin_popcount(leaders) < 2 && registers_suffice(problem, subset) &&
-           can_seat(problem, subset | watchdog, 0, NULL);
+           can_assign(problem, subset | watchdog, 0, NULL);
 }
 
 static unsigned row_subset(const struct problem *problem, const struct row *row)
@@ -183,9 +183,9 @@ static void check_group(const struct problem *problem, const struct plan *plan,
         } else {
             assert_true(event->counters >> placement->counter & 1);
         }
-        const uint64_t seat = (event->paired ? UINT64_C(3) : UINT64_C(1)) << placement->counter;
-        assert_false(taken & seat);
-        taken |= seat;
+        const uint64_t counters = (event->paired ? UINT64_C(3) : UINT64_C(1)) << placement->counter;
+        assert_false(taken & counters);
+        taken |= counters;
         const unsigned leader = with_leader(problem, placement->event) & ~(1U << placement->event);
         assert_true(!leader || leader == 1U << plan->placements[group->first].event);
     }

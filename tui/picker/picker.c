@@ -217,7 +217,7 @@ void picker_toggle(struct picker *picker, const char *name)
 {
     const struct picks *picks = picker_picks(picker, NULL);
     g_autofree char *words = NULL;
-    const enum pick_verdict verdict = picks_judge(picks, name, &words);
+    const enum pick_verdict verdict = picks_verdict(picks, name, &words);
     if (verdict == VERDICT_IMPOSSIBLE) {
         app_say(picker->app, "%s cannot be picked: %s", name, words);
     } else if (picker_apply(picker, verdict == VERDICT_PICKED ? picks_items_without(picks, name)

@@ -106,7 +106,7 @@ static void add_verdict(struct events *events, const struct listing *item)
         return;
     }
     g_autofree char *words = NULL;
-    const enum pick_verdict verdict = picks_judge(events->picks, item->name, &words);
+    const enum pick_verdict verdict = picks_verdict(events->picks, item->name, &words);
     const enum role role =
         verdict >= VERDICT_NOT_HERE ? ROLE_WARNING : events_verdict_role(verdict);
     page_add_paragraph(events->detail, verdict == VERDICT_PICKED ? "Picked" : "If picked",

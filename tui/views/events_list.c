@@ -51,7 +51,7 @@ static struct judgement judge(struct events_list *rows, size_t row, const struct
     } else if (!judgement->is_current) {
         *judgement = (struct judgement){true, true,
                                         events_core_is_picked_for(rows->picks, item->core)
-                                            ? picks_judge(rows->picks, item->name, NULL)
+                                            ? picks_verdict(rows->picks, item->name, NULL)
                                             : VERDICT_NOT_HERE};
     }
     return *judgement;

@@ -1,4 +1,4 @@
-#include "eventdb/sources/clash.h"
+#include "eventdb/sources/imported_metric.h"
 
 #include "eventdb/core_edit.h"
 #include "eventdb/formula/formula.h"
@@ -8,7 +8,7 @@
 #define NODE_PREFIX "tma_"
 #define VENDOR_PREFIX "vendor_"
 
-static bool is_open(const struct metric *metric)
+static bool awaits_formula(const struct metric *metric)
 {
     return !*metric->formula && !*metric->unavailable && !metric->is_preset;
 }
@@ -37,7 +37,7 @@ static struct metric *take_portable_node(struct core *core, const char *name)
     struct metric *node = g_str_has_prefix(name, NODE_PREFIX)
                               ? (struct metric *)core_find_metric(core, name + strlen(NODE_PREFIX))
                               : NULL;
-    if (!node || !is_open(node)) {
+    if (!node || !awaits_formula(node)) {
         return NULL;
     }
     g_autofree char *aliases = g_strconcat(node->aliases, " ", name, NULL);
@@ -45,29 +45,29 @@ static struct metric *take_portable_node(struct core *core, const char *name)
     return node;
 }
 
-enum clash clash_settle(struct core *core, const char *name, struct metric **metric)
+enum metric_import imported_metric_take(struct core *core, const char *name, struct metric **metric)
 {
     struct metric *known = (struct metric *)core_find_metric(core, name);
     known = known ? known : take_portable_node(core, name);
     if (known && known->is_preset) {
         /* Formulas take a preset for a count, which the vendor's need not be. */
         g_autofree char *other = g_strconcat(VENDOR_PREFIX, name, NULL);
-        return clash_settle(core, other, metric);
+        return imported_metric_take(core, other, metric);
     }
     *metric = known ? known : core_take_metric(core, name);
     if (!known) {
-        return CLASH_TAKE_ALL;
+        return METRIC_IMPORT_ALL;
     }
-    if (is_open(known)) {
+    if (awaits_formula(known)) {
         known->origins = 0;
-        return CLASH_TAKE_FORMULA;
+        return METRIC_IMPORT_FORMULA;
     }
     if (!lacks_preset(core, known)) {
-        return CLASH_PASS_OVER;
+        return METRIC_IMPORT_NOTHING;
     }
     /* The vendor may mean another ratio by the name, so nothing of our account stays. */
     const char *own_name = known->name;
     *known = METRIC_BLANK;
     known->name = own_name;
-    return CLASH_TAKE_ALL;
+    return METRIC_IMPORT_ALL;
 }

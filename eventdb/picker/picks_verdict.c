@@ -4,7 +4,7 @@
 #include "eventdb/browser/describe.h"
 #include "eventdb/planner/conflict.h"
 
-static const char *find_event_flaw(const struct selection *selection, size_t index)
+static const char *find_event_obstacle(const struct selection *selection, size_t index)
 {
     const struct selected_event *selected = selection_event(selection, index);
     const struct event *event = selected->event;
@@ -21,20 +21,20 @@ static const char *find_event_flaw(const struct selection *selection, size_t ind
 }
 
 /* On a hybrid machine, it is enough that one core type can give it. */
-static const char *find_flaw(const struct selection *selection)
+static const char *find_obstacle(const struct selection *selection)
 {
-    const char *flaw = "it selects nothing";
-    for (size_t i = 0; flaw && i < selection->rows->len; i++) {
+    const char *obstacle = "it selects nothing";
+    for (size_t i = 0; obstacle && i < selection->rows->len; i++) {
         const struct row *row = selection_row(selection, i);
         if (picks_row_is_implied(selection, row)) {
             continue;
         }
-        flaw = row->unavailable;
-        for (size_t k = 0; !flaw && k < row->operand_count; k++) {
-            flaw = find_event_flaw(selection, row->operands[k]);
+        obstacle = row->unavailable;
+        for (size_t k = 0; !obstacle && k < row->operand_count; k++) {
+            obstacle = find_event_obstacle(selection, row->operands[k]);
         }
     }
-    return flaw;
+    return obstacle;
 }
 
 /* The groups that do not run all the time. */
@@ -59,7 +59,7 @@ static char *explain_turns(const struct picks *before, const struct picks *after
     return words;
 }
 
-static enum pick_verdict judge_room(const struct picks *picks, const char *name, char **words)
+static enum pick_verdict verdict_by_plan(const struct picks *picks, const char *name, char **words)
 {
     g_auto(GStrv) items = picks_items_with(picks, name);
     g_autoptr(GError) error = NULL;
@@ -92,11 +92,11 @@ static char *explain_coverage(const struct picks *picks, const struct row *row)
                : g_strdup_printf("it gets its counters %.0f%% of the time", 100 * coverage);
 }
 
-enum pick_verdict picks_judge(const struct picks *picks, const char *name, char **words)
+enum pick_verdict picks_verdict(const struct picks *picks, const char *name, char **words)
 {
     g_autoptr(GError) error = NULL;
     struct selection *own = picks_select(picks, name, &error);
-    g_autofree char *reason = g_strdup(own ? find_flaw(own) : error->message);
+    g_autofree char *reason = g_strdup(own ? find_obstacle(own) : error->message);
     enum pick_verdict verdict = reason ? VERDICT_IMPOSSIBLE : VERDICT_FITS;
     if (!reason && !picks->stored && picks->machine->is_host) {
         reason = describe_obstacle(picks->machine, name);
@@ -107,7 +107,7 @@ enum pick_verdict picks_judge(const struct picks *picks, const char *name, char 
     const bool is_picked = picked && !(reason && picked->optional);
     selection_free(own);
     if (!reason && !is_picked && !picks->stored) {
-        return judge_room(picks, name, words);
+        return verdict_by_plan(picks, name, words);
     }
     if (words) {
         *words = reason          ? g_steal_pointer(&reason)

@@ -1,0 +1,126 @@
+/* A pool is the counters of one PMU, with what each selected event demands of them. */
+#pragma once
+
+#include "eventdb/planner/plan.h"
+
+#include <limits.h>
+
+#define NO_INDEX UINT_MAX
+
+enum {
+    PMU_MAX_REGISTERS = 8,
+    GROUP_MAX_MEMBERS = CORE_MAX_COUNTERS
+};
+
+struct constraint {
+    unsigned selected;         /* in the selection; POOL_NOBODY for the watchdog and the like */
+    const struct event *event; /* NULL for those */
+    uint64_t counters;         /* 0 for a software event that braces brought along */
+    bool alone, paired;
+    unsigned leader;    /* a demand, or POOL_NOBODY */
+    unsigned registers; /* those that it sets, as bits */
+    uint64_t register_values[PMU_MAX_REGISTERS];
+    uint64_t *hardware_groups; /* those that hold it, as bits; NULL where groups do not matter */
+};
+
+/* Demands that are to be met at the same time. */
+struct candidate_group {
+    unsigned count;
+    unsigned members[GROUP_MAX_MEMBERS];
+};
+
+struct pmu_counters {
+    enum plan_resource resource;
+    size_t core_type;
+    const char *name;        /* for PLAN_OTHER_PMU */
+    const struct core *core; /* for PLAN_CORE */
+    uint64_t general;        /* the general counters, as bits */
+    bool counters_assumed;   /* nothing is known of its counters, so they have no names */
+    size_t hardware_group_words;
+    unsigned register_count;
+    char *register_names[PMU_MAX_REGISTERS];
+    unsigned register_copies[PMU_MAX_REGISTERS];
+    GArray *constraints; /* struct demand */
+    /* What holds a counter whichever group runs. */
+    struct candidate_group always_on;
+    bool has_watchdog;
+    unsigned held;
+    bool is_unproven; /* its few events are shared by too many formulas to try every plan */
+};
+
+/* Where one selected event is counted. */
+struct event_pmu {
+    bool is_counted;
+    struct pmu_counters *pmu; /* NULL where it needs no counter */
+    unsigned constraint;
+};
+
+struct selection_pmus {
+    const struct selection *selection;
+    GPtrArray *all;             /* struct pool */
+    struct event_pmu *by_event; /* by selected event */
+};
+
+/* `limits` may be NULL. */
+struct selection_pmus *selection_pmus_new(const struct selection *selection,
+                                          const struct plan_limits *limits);
+void selection_pmus_free(struct selection_pmus *pmus);
+
+/* The demands, as unsigned, that those of `events` which live in `pool` make. Each comes once, and
+ * after its leader. Time on a core type is left out, being a resident. */
+GArray *pmu_constraints_of(const struct selection_pmus *pmus, const struct pmu_counters *pmu,
+                           const size_t *events, size_t count);
+
+static inline const struct constraint *pmu_constraint(const struct pmu_counters *pmu,
+                                                      unsigned index)
+{
+    return &g_array_index(pmu->constraints, struct constraint, index);
+}
+
+static inline bool is_core_time(const struct constraint *constraint)
+{
+    return constraint->event && constraint->event->kind == EVENT_CORE_TIME;
+}
+
+static inline bool candidate_has(const struct candidate_group *candidate, unsigned constraint)
+{
+    for (unsigned i = 0; i < candidate->count; i++) {
+        if (candidate->members[i] == constraint) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Adds it unless it is there. False when the team is full. */
+static inline bool candidate_add(struct candidate_group *candidate, unsigned constraint)
+{
+    if (candidate_has(candidate, constraint)) {
+        return true;
+    }
+    if (candidate->count == GROUP_MAX_MEMBERS) {
+        return false;
+    }
+    candidate->members[candidate->count++] = constraint;
+    return true;
+}
+
+/* Adds the demand after its leader. */
+static inline bool candidate_add_with_leader(struct candidate_group *candidate,
+                                             const struct pmu_counters *pmu, unsigned constraint)
+{
+    const unsigned leader = pmu_constraint(pmu, constraint)->leader;
+    return (leader == NO_INDEX || candidate_add(candidate, leader)) &&
+           candidate_add(candidate, constraint);
+}
+
+static inline bool candidate_join(struct candidate_group *candidate,
+                                  const struct candidate_group *other)
+{
+    for (unsigned i = 0; i < other->count; i++) {
+        if (!candidate_add(candidate, other->members[i])) {
+            return false;
+        }
+    }
+    return true;
+}
