@@ -1,16 +1,21 @@
 """Runs a program in a private tmux, types keys into it and reads its screen."""
 
+import contextlib
 import os
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
+import termios
 from pathlib import Path
 
-from harness import HWTOP, wait_until
+from harness import HWTOP, state_of, wait_until
 
-# The shell outlives the program, to note its status and the terminal's modes.
-WRAPPER = """trap : INT
+# The shell outlives the program, to note its status and the terminal's modes. It outlives a
+# hang-up too: when it exits, the kernel sends the program SIGCONT, which cancels the SIGSTOP with
+# which LeakSanitizer attaches at exit, so that the leak check would wait for ever.
+WRAPPER = """trap : INT HUP
 stty -g >{folder}/before
 sh -c 'echo $$ >{folder}/pid; exec "$@"' sh "$@"
 status=$?
@@ -22,8 +27,11 @@ exec cat"""
 class Terminal:
     """Use it in a `with` statement: Terminal("-p", pid, size=(80, 24), env={"NO_COLOR": "1"})."""
 
-    def __init__(self, *args, size=(100, 30), env=None, program=HWTOP):
-        self._folder = tempfile.TemporaryDirectory(prefix="hwtop-screen-")
+    def __init__(self, *args, size=(100, 30), env=None, program=HWTOP, timeout=30):
+        self.timeout = timeout
+        self.is_open = True
+        self._folder = tempfile.TemporaryDirectory(prefix="hwtop-screen-",
+                                                   ignore_cleanup_errors=True)
         self.folder = Path(self._folder.name)
         settings = {"TERM": "tmux-256color", "LC_ALL": "C.UTF-8", **(env or {})}
         for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":  # A report on the screen would scroll away.
@@ -31,27 +39,31 @@ class Terminal:
             settings[name] = f"log_path={self.folder}/report:{given}"
         command = ["env", *(f"{name}={value}" for name, value in settings.items()), program, *args]
         script = WRAPPER.format(folder=self.folder)
-        self.tmux("-f", os.devnull, "start-server", ";", "set", "-g", "status", "off", ";",
-                  "set", "-g", "default-shell", "/bin/sh", ";",
-                  "new-session", "-d", "-x", size[0], "-y", size[1], "-c", os.getcwd(),
-                  shlex.join(["exec", "sh", "-c", script, "sh", *map(str, command)]))
+        self._shell, self._tty = self.tmux(
+            "-f", os.devnull, "start-server", ";", "set", "-g", "status", "off", ";",
+            "set", "-g", "default-shell", "/bin/sh", ";",
+            "new-session", "-d", "-x", size[0], "-y", size[1], "-c", os.getcwd(),
+            "-P", "-F", "#{pane_pid} #{pane_tty}",
+            shlex.join(["exec", "sh", "-c", script, "sh", *map(str, command)])).split()
 
     def __enter__(self):
         return self
 
     def __exit__(self, failure, *_):
-        """Quits a program that still runs, so that a sanitizer's report fails the test."""
+        """Quits a program that still runs, so that a sanitizer's report fails the test. A test
+        whose program ends by itself must wait for that."""
         try:
             if not failure and self.is_open and self.status() is None:
                 self.press("C-c")
                 assert self.wait_for_exit() in (0, 130), self.text()
         finally:
             self.close()
+            if self.status() is None:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(int(self._shell), signal.SIGKILL)
             for report in self.folder.glob("report.*"):
                 print(report.read_text())
             self._folder.cleanup()
-
-    is_open = True
 
     def close(self):
         """Takes the terminal away."""
@@ -75,7 +87,7 @@ class Terminal:
         return int(noted) if (noted := self._noted("status")) else None
 
     def wait_for_exit(self):
-        wait_until(lambda: self._noted("status"))
+        wait_until(lambda: self._noted("status"), self.timeout)
         return self.status()
 
     def is_restored(self):
@@ -83,23 +95,38 @@ class Terminal:
         flags = self.tmux("display", "-p", "#{alternate_on}#{cursor_flag}#{mouse_any_flag}")
         return flags.strip() == "010" and self._noted("before") == self._noted("after")
 
+    def _takes_keys(self):
+        """False while the terminal itself would echo keys, edit the line or make signals."""
+        descriptor = os.open(self._tty, os.O_RDONLY | os.O_NOCTTY)
+        try:
+            return not termios.tcgetattr(descriptor)[3] & termios.ICANON
+        finally:
+            os.close(descriptor)
+
+    def _send(self, *args):
+        wait_until(lambda: self._takes_keys() or self.status() is not None, self.timeout)
+        self.tmux("send-keys", *args)
+
     def press(self, *keys):
         """Keys by tmux's names: Enter, Escape, Down, C-u, Space, q."""
-        self.tmux("send-keys", "--", *keys)
+        self._send("--", *keys)
 
     def type(self, text):
-        self.tmux("send-keys", "-H", *(f"{byte:02x}" for byte in text.encode()))
+        data = text if isinstance(text, bytes) else text.encode()
+        self._send("-H", *data.hex(" ").split())
+
+    def mouse_reports(self, x, y, button=0):
+        """What the terminal sends for a press and, but for the wheel, for the release. Buttons 0
+        to 2 are left, middle and right; 64 and 65 are the wheel. The top left cell is 0, 0."""
+        if self.tmux("display", "-p", "#{mouse_sgr_flag}").strip() == "0":
+            reports = [b"\x1b[M" + bytes([32 + code, 33 + x, 33 + y]) for code in (button, 3)]
+        else:
+            reports = [f"\x1b[<{button};{x + 1};{y + 1}{end}".encode() for end in "Mm"]
+        return reports if button < 64 else reports[:1]
 
     def mouse(self, x, y, button=0):
-        """Button 0 is the left one; 64 and 65 are the wheel. The top left cell is 0, 0."""
-        if self.tmux("display", "-p", "#{mouse_sgr_flag}").strip() == "0":
-            for code in (button, 3) if button == 0 else (button,):
-                report = b"\x1b[M" + bytes([32 + code, 33 + x, 33 + y])
-                self.tmux("send-keys", "-H", *report.hex(" ").split())
-            return
-        self.type(f"\x1b[<{button};{x + 1};{y + 1}M")
-        if button == 0:
-            self.type(f"\x1b[<0;{x + 1};{y + 1}m")
+        for report in self.mouse_reports(x, y, button):
+            self.type(report)
 
     def click(self, text):
         lines = self.wait_for(re.escape(text)).string.splitlines()
@@ -113,22 +140,19 @@ class Terminal:
         return self.tmux("capture-pane", "-p", *(["-e", "-N"] if colors else []))
 
     def _is_running(self):
-        try:
-            stat = Path(f"/proc/{self.pid()}/stat").read_bytes()
-        except OSError:
-            return False
-        return stat.rpartition(b")")[2].split()[0] in (b"R", b"D")
+        return state_of(self.pid()) in ("R", "D")
 
     def wait_until(self, condition):
         """Returns the first true result of condition(screen text) on a screen that is not half
-        drawn: one that is still the same after the program has been seen at rest."""
+        drawn: one that is still the same after the program has been seen at rest. So the
+        condition must be quick, and must not type."""
         def settled_result():
             text = self.text()
             result = condition(text)
             return result and not self._is_running() and self.text() == text and result
 
         try:
-            return wait_until(settled_result)
+            return wait_until(settled_result, self.timeout)
         except AssertionError:
             raise AssertionError(f"timed out on this screen:\n{self.text()}") from None
 
@@ -141,9 +165,10 @@ class Terminal:
 
     def export(self, name="export.tsv"):
         """Exports the view to a new file and returns its text."""
+        Path(name).unlink(missing_ok=True)
         self.press("e")
         self.wait_for("Export to")
         self.press("C-u")
         self.type(name + "\r")
-        wait_until(Path(name).exists)
+        wait_until(Path(name).exists, self.timeout)
         return Path(name).read_text()

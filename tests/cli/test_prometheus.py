@@ -25,10 +25,15 @@ def running(*command):
             process.kill()
 
 
-def free_address():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"127.0.0.1:{probe.getsockname()[1]}"
+@pytest.fixture
+def addresses():
+    """Two addresses that stay bound, so that the kernel gives their ports to nobody else. A server
+    may bind them too, as these sockets never listen."""
+    with socket.socket() as first, socket.socket() as second:
+        for holder in first, second:
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            holder.bind(("127.0.0.1", 0))
+        yield [f"127.0.0.1:{holder.getsockname()[1]}" for holder in (first, second)]
 
 
 def query(address, expression):
@@ -53,8 +58,8 @@ def test_promtool_accepts_hostile_names():
     assert not any(line.startswith("hwtop_metric") for line in about_none)
 
 
-def test_a_query_gives_the_workloads_rate():
-    exporter, server = free_address(), free_address()
+def test_a_query_gives_the_workloads_rate(addresses):
+    exporter, server = addresses
     Path("prometheus.yml").write_text(json.dumps({"scrape_configs": [{
         "job_name": "node", "scrape_interval": "500ms",
         "static_configs": [{"targets": [exporter]}]}]}))

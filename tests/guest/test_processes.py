@@ -7,7 +7,7 @@ from terminal import Terminal
 def in_guest(commands):
     guest("true")  # builds and downloads, which may take longer than a screen is waited for
     program, *arguments = guest_command(commands, "--interactive", "--timeout", 120)
-    return Terminal(*arguments, program=program, size=(120, 24))
+    return Terminal(*arguments, program=program, size=(120, 24), timeout=120)
 
 
 def quit_guest(terminal):

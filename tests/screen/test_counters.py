@@ -139,7 +139,6 @@ def test_first_numbers_do_not_wait_for_the_interval():
 
 
 def total_of(terminal):
-    Path("export.tsv").unlink(missing_ok=True)
     return int(tsv(terminal.export())[0]["total"] or 0)
 
 
@@ -153,12 +152,14 @@ def test_pause_freezes_the_display_while_counting_goes_on():
         wait_until(lambda: Path("run.hwtop").stat().st_size > size + 200)
         assert total_of(terminal) == frozen
         terminal.press("p")
-        assert total_of(terminal) > frozen
+        terminal.wait_for_no("paused")
+        wait_until(lambda: total_of(terminal) > frozen)
 
 
 def test_reset_starts_the_totals_again():
-    script = "import os, time\nwhile not os.path.exists('never'): time.sleep(0.05)"
+    script = "import signal; open('ready', 'w'); signal.pause()"
     with Terminal("-I", 50, "-e", "page-faults", "--", sys.executable, "-c", script) as terminal:
+        wait_until(Path("ready").exists)
         wait_until(lambda: total_of(terminal) > 300)
         terminal.wait_for("page-faults +0 /s")
         before = total_of(terminal)

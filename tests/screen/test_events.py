@@ -120,9 +120,9 @@ def test_a_pick_joins_the_running_view_and_the_others_keep_their_totals():
         screen.press("Space")
         screen.wait_for("cpu-migrations +fits")
         screen.press("1")
-        screen.wait_for(r"System(.|\n)*page-faults(.|\n)*Picked.*\n.*major-faults")
-        assert "cpu-migrations" not in screen.text()
-        assert re.search(rf"page-faults .*\b{total[0]}\.\d\d k", screen.text())
+        text = screen.wait_for(r"System(.|\n)*page-faults(.|\n)*Picked.*\n.*major-faults").string
+        assert "cpu-migrations" not in text
+        assert re.search(rf"page-faults .*\b{total[0]}\.\d\d k", text)
 
 
 def test_metrics_are_picked_from_a_file():

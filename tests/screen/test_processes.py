@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import HWTOP, tsv, workload
+from harness import HWTOP, tsv, wait_until, workload
 from terminal import Terminal
 
 SIZE = (130, 24)
@@ -34,7 +34,8 @@ def search(terminal, query):
     terminal.wait_for("Command")
     terminal.press("/")
     terminal.type(query + "\r")
-    terminal.wait_for(r"\d+ of \d+ processes")
+    # The count shows from the first letter on; the footer is back once all are taken.
+    terminal.wait_for(r"\d+ of \d+ processes(.|\n)*q Quit")
 
 
 @contextlib.contextmanager
@@ -51,11 +52,10 @@ def pids(text):
 
 def export_until(terminal, condition):
     """The exported rows by PID, once they meet the condition."""
-    def attempt(_):
-        Path("export.tsv").unlink(missing_ok=True)
+    def attempt():
         rows = {int(row["pid"]): row for row in tsv(terminal.export())}
         return condition(rows) and rows
-    return terminal.wait_until(attempt)
+    return wait_until(attempt)
 
 
 def test_rates_are_live_and_the_busiest_comes_first(start):
@@ -65,12 +65,13 @@ def test_rates_are_live_and_the_busiest_comes_first(start):
         terminal.wait_until(lambda text: pids(text) == [faulting.pid, waking.pid, asleep.pid])
         # Five threads that each wake 50 times a second.
         rows = export_until(terminal, lambda rows: rows[asleep.pid]["context-switches/s"] and
-                            150 < float(rows[waking.pid]["context-switches/s"] or 0) < 300)
+                            150 < float(rows[waking.pid]["context-switches/s"] or 0) < 300 and
+                            float(rows[faulting.pid]["cpus_busy"] or 0) > 0 and
+                            float(rows[faulting.pid]["page-faults/s"] or 0) > 0)
     assert [rows[asleep.pid][name] for name in (
         "cpus_busy", "page-faults/s", "context-switches/s", "threads", "state", "parent")] == [
             "0", "0", "0", "3", "S", str(os.getpid())]
-    assert 0 < float(rows[faulting.pid]["cpus_busy"]) < 1.2
-    assert float(rows[faulting.pid]["page-faults/s"]) > 0
+    assert float(rows[faulting.pid]["cpus_busy"]) < 1.2
 
 
 def test_only_those_on_screen_are_counted_and_the_rest_have_no_number(start):
@@ -110,9 +111,13 @@ def test_the_tree_keeps_the_ancestors_of_a_match(start):
 
 
 def test_enter_attaches_and_escape_comes_back(start):
-    start("first", "threads", 1)
+    first = start("first", "threads", 1)
     second = start("second", "threads", 4)
     with listing() as terminal:
+        # By CPU time, the lines could change places under the click.
+        terminal.click("Command")
+        terminal.wait_until(lambda text: "Command▲" in text and
+                            pids(text) == [first.pid, second.pid])
         terminal.click("second")
         terminal.wait_for(r"/second --wait 4$")
         terminal.press("Enter")

@@ -46,8 +46,7 @@ def test_enter_switches_the_running_view():
     with Terminal("-I", 100, "--", "sleep", 1000) as screen:
         open_sets(screen, "mine")
         screen.press("Enter")
-        screen.wait_for(r"Paging.*\n.*major-faults")
-        assert "context-switches" not in screen.text()
+        assert "context-switches" not in screen.wait_for(r"Paging.*\n.*major-faults").string
 
 
 def test_a_set_is_prepared_for_a_board_and_carried_over():

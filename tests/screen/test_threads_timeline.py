@@ -110,7 +110,7 @@ def test_zoom_changes_what_a_column_holds():
 def test_a_held_cursor_stays_while_counting_goes_on():
     with Terminal("-I", 20, "-e", "page-faults", "--", workload("paced_faults"), 10) as terminal:
         terminal.press("3")
-        terminal.wait_for("00:01 +live")
+        terminal.wait_for(r"(?!00:00)\d\d:\d\d +live")
         terminal.press("Left", "Left")
         match = terminal.wait_for(r"(\d\d:\d\d) +live(?:.*\n)+ (cursor \S+ to \S+)")
         terminal.wait_for_no(match[1] + " +live")
