@@ -47,13 +47,34 @@ def test_signals_and_crashes_restore_the_terminal(name):
 @pytest.mark.parametrize("prefix", ["", "trap '' HUP;"])
 def test_a_vanished_terminal_ends_hwtop(prefix):
     script = f'{prefix} exec "$0" -p {os.getpid()}'
-    # A hang-up brings SIGCONT, which can cancel the SIGSTOP that LeakSanitizer waits for at exit.
-    with Terminal("-c", script, HWTOP, program="sh",
-                  env={"ASAN_OPTIONS": "detect_leaks=0"}) as terminal:
+    with Terminal("-c", script, HWTOP, program="sh") as terminal:
         terminal.wait_for("CPUs busy")
-        pid = terminal.pid()
         terminal.close()
-        wait_until(lambda: state_of(pid) in ("gone", "Z"))
+        assert terminal.wait_for_exit() == 0
+
+
+def test_a_second_hang_up_signal_does_not_cut_the_way_out_short():
+    script = "trap 'kill -HUP $PPID; exit 0' HUP; touch ready; while :; do sleep 0.01; done"
+    with Terminal("--", "sh", "-c", script) as terminal:
+        terminal.wait_for("CPUs busy")
+        wait_until(lambda: os.path.exists("ready"))
+        terminal.close()
+        assert terminal.wait_for_exit() == 0
+
+
+@pytest.mark.parametrize("term", ["tmux-256color", "xterm-256color"])
+def test_counting_goes_on_after_any_mouse_report(term):
+    with Terminal("-I", 10, "-p", os.getpid(), "--record", "run", env={"TERM": term}) as terminal:
+        terminal.wait_for("CPUs busy")
+        for button in 0, 1, 2, 64, 66:
+            for report in terminal.mouse_reports(0, 0, button):
+                terminal.type(report)
+                size = os.path.getsize("run")
+                wait_until(lambda size=size: os.path.getsize("run") > size + 200)
+        # A press counts though its release is already there.
+        column = terminal.wait_for("Timeline").string.splitlines()[1].index("Timeline")
+        terminal.type(b"".join(terminal.mouse_reports(column, 1)))
+        terminal.wait_for("a column")
 
 
 def test_suspend_and_resume():

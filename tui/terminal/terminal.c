@@ -13,6 +13,7 @@
 
 enum {
     ESCAPE_DELAY_MS = 15,
+    MOUSE_BUTTON_COUNT = 5,
     CRASH_STACK_SIZE = 64 << 10
 };
 
@@ -103,6 +104,18 @@ static bool start_curses(GError **error)
     return true;
 }
 
+/* Asks for every report, wanted or not: when ncurses filters one out, such as a button's release,
+ * it blocks until the next key, even in nodelay mode. */
+static void enable_mouse(void)
+{
+    mmask_t mask = REPORT_MOUSE_POSITION;
+    for (int button = 1; button <= MOUSE_BUTTON_COUNT; button++) {
+        mask |= NCURSES_MOUSE_MASK(button, NCURSES_BUTTON_PRESSED | NCURSES_BUTTON_RELEASED);
+    }
+    mousemask(mask, NULL);
+    mouseinterval(0);
+}
+
 bool terminal_open(bool mouse, bool ascii, GError **error)
 {
     if (!isatty(STDOUT_FILENO)) {
@@ -124,8 +137,7 @@ bool terminal_open(bool mouse, bool ascii, GError **error)
         return false;
     }
     if (mouse) {
-        mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
-        mouseinterval(0);
+        enable_mouse();
     }
     draw_set_ascii(ascii || !has_symbols());
     return true;
@@ -169,10 +181,18 @@ static void stop(void)
     sigaction(SIGTSTP, &ours, NULL);
 }
 
+/* The shell and the kernel may each send a further SIGHUP. After terminal_close that would kill
+ * hwtop before it has finished the recording and passed the signal on to a launched command. */
+static int hang_up(void)
+{
+    terminal.old_actions[SIGHUP].sa_handler = SIG_IGN;
+    return SIGHUP;
+}
+
 int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale)
 {
     if (fds[0].revents & (POLLHUP | POLLERR | POLLNVAL)) {
-        return SIGHUP;
+        return hang_up();
     }
     if (fds[1].revents) {
         eventfd_t count = 0;
@@ -184,6 +204,9 @@ int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale)
             continue;
         }
         terminal.pending[number] = 0;
+        if (number == SIGHUP) {
+            return hang_up();
+        }
         if (number == SIGTSTP) {
             stop();
         } else if (number == SIGCONT && !isendwin()) {
@@ -198,18 +221,22 @@ int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale)
     return 0;
 }
 
+/* Reports that arrive together make one KEY_MOUSE, and are queued newest first. The newest click or
+ * turn of the wheel counts. */
 static gunichar read_mouse(struct key_input *input)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK) {
-        return KEYCODE_OTHER;
+    gunichar key = KEYCODE_OTHER;
+    for (MEVENT event; getmouse(&event) == OK;) {
+        if (key == KEYCODE_OTHER) {
+            input->x = event.x;
+            input->y = event.y;
+            key = event.bstate & BUTTON1_PRESSED   ? KEYCODE_CLICK
+                  : event.bstate & BUTTON4_PRESSED ? KEYCODE_WHEEL_UP
+                  : event.bstate & BUTTON5_PRESSED ? KEYCODE_WHEEL_DOWN
+                                                   : KEYCODE_OTHER;
+        }
     }
-    input->x = event.x;
-    input->y = event.y;
-    return event.bstate & BUTTON1_PRESSED   ? KEYCODE_CLICK
-           : event.bstate & BUTTON4_PRESSED ? KEYCODE_WHEEL_UP
-           : event.bstate & BUTTON5_PRESSED ? KEYCODE_WHEEL_DOWN
-                                            : KEYCODE_OTHER;
+    return key;
 }
 
 static gunichar function_key(wint_t code)
