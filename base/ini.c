@@ -1,3 +1,7 @@
+/* inih tells blank lines, comments, keys and continuations apart, and finds syntax errors. Its
+ * limits are fixed when it is compiled: by default it takes 199 bytes of a line and 49 of a section
+ * name, says nothing of a section without keys, and cuts even prose at " ;". So it is given each
+ * line up to its = or :, and values and section names are taken from the whole line. */
 #include "base/ini.h"
 
 #include "base/file.h"
@@ -7,20 +11,25 @@
 #include <string.h>
 
 #define PROSE_KEYS "description title advice unavailable"
+#define SPACES " \t\v\f\r\n"
 
-/* inih cuts section names at 49 bytes, says nothing of a section without keys, and does not tell a
- * continuation from a repeated key. Feeding it the lines lets us see all three. */
-struct ini_parse {
+/* inih's default buffer holds a longer key, so that one which was cut is noticed. */
+enum {
+    MAX_KEY_LENGTH = 190
+};
+
+struct reading {
     const char *next, *end;
-    int line;
-    bool is_ascii, line_is_indented;
+    bool is_ascii;
+    int line;          /* the number of the current line, or of the line that has the error */
+    char *text;        /* the current line */
+    bool may_continue; /* it is indented, and `key` is still open */
     char *kind, *name;
-    GString *key, *value; /* the entry that may still be continued */
-    int key_line;
+    GString *key, *value;
+    int key_line; /* 0 once the entry has been visited */
     ini_visitor *visit;
     void *context;
     GError *error;
-    int error_line;
 };
 
 const char *ini_comment_hint(const char *value)
@@ -29,184 +38,168 @@ const char *ini_comment_hint(const char *value)
                                                        : "";
 }
 
-static void visit_entry(struct ini_parse *reading, const char *key, const char *value, int line)
+static bool visit_entry(struct reading *reading, const char *key, const char *value, int line)
 {
     const struct ini_entry entry = {reading->kind, reading->name, key, value, line};
     if (!reading->error && !reading->visit(&entry, reading->context, &reading->error)) {
-        reading->error_line = line;
+        reading->line = line;
     }
+    return !reading->error;
 }
 
-static void finish_entry(struct ini_parse *reading)
+static bool finish_entry(struct reading *reading)
 {
-    if (reading->key_line > 0) {
-        visit_entry(reading, reading->key->str, reading->value->str, reading->key_line);
-        reading->key_line = 0;
-    }
+    const int line = reading->key_line;
+    reading->key_line = 0;
+    return line == 0 || visit_entry(reading, reading->key->str, reading->value->str, line);
 }
 
-static void refuse_line(struct ini_parse *reading, const char *cause)
+static bool start_section(struct reading *reading, char *title)
 {
-    if (!reading->error) {
-        error_failed(&reading->error, "%s", cause);
-        reading->error_line = reading->line;
-    }
-}
-
-static void start_section(struct ini_parse *reading, const char *header)
-{
-    finish_entry(reading);
-    const char *close = strchr(header, ']');
+    char *close = strchr(title, ']');
     if (!close) {
-        refuse_line(reading, "the section has no closing ]");
-        return;
+        return error_failed(&reading->error, "the section has no closing ]");
     }
-    /* inih ignores the rest of the line. */
-    if (!strchr("#;", close[1 + strspn(close + 1, " \t\r\n")])) {
-        refuse_line(reading, "text follows the ]; give each key a line of its own");
-        return;
+    if (!strchr("#;", close[1 + strspn(close + 1, SPACES)])) {
+        return error_failed(&reading->error, "text follows the ]; give each key a line of its own");
     }
-    g_autofree char *title = g_strstrip(g_strndup(header, (size_t)(close - header)));
-    const size_t kind_length = strcspn(title, " \t");
+    *close = '\0';
+    const size_t kind_length = strcspn(g_strstrip(title), " \t");
     g_free(reading->kind);
     g_free(reading->name);
     reading->kind = g_ascii_strdown(title, (gssize)kind_length);
     reading->name = g_strchug(g_strdup(title + kind_length));
-    visit_entry(reading, NULL, "", reading->line);
+    return visit_entry(reading, NULL, "", reading->line);
 }
 
-/* Text that is pasted from a web page has no-break spaces. */
-static void copy_with_plain_spaces(char *to, const char *from, size_t length)
+static bool take_line(struct reading *reading)
 {
-    static const char no_break[] = "\u00a0";
-    const char *end = from + length;
-    for (const char *at; (at = memmem(from, (size_t)(end - from), no_break, strlen(no_break)));) {
-        to = stpcpy(mempcpy(to, from, (size_t)(at - from)), " ");
-        from = at + strlen(no_break);
-    }
-    *(char *)mempcpy(to, from, (size_t)(end - from)) = '\0';
-}
-
-static char *read_line(char *line, int size, void *stream)
-{
-    struct ini_parse *reading = stream;
-    if (reading->next == reading->end || reading->error) {
-        return NULL;
-    }
-    const size_t left = (size_t)(reading->end - reading->next);
-    const char *newline = memchr(reading->next, '\n', left);
-    const size_t length = newline ? (size_t)(newline - reading->next) + 1 : left;
+    const char *start = reading->next;
+    const char *newline = memchr(start, '\n', (size_t)(reading->end - start));
+    reading->next = newline ? newline + 1 : reading->end;
     reading->line++;
-    if (length >= (size_t)size) {
-        refuse_line(reading, "the line is longer than the limit of 64 KiB");
-        return NULL;
+    const size_t length = (size_t)(reading->next - start);
+    if (length >= INI_MAX_LINE_SIZE) {
+        return error_failed(&reading->error, "the line is longer than the limit of 64 KiB");
     }
-    if (reading->is_ascii) {
-        *(char *)mempcpy(line, reading->next, length) = '\0';
-    } else if (g_utf8_validate_len(reading->next, length, NULL)) {
-        copy_with_plain_spaces(line, reading->next, length);
-    } else {
-        refuse_line(reading, "this is not UTF-8 text; save the file as UTF-8");
-        return NULL;
+    if (!reading->is_ascii && !g_utf8_validate_len(start, length, NULL)) {
+        return error_failed(&reading->error, "this is not UTF-8 text; save the file as UTF-8");
     }
-    reading->next += length;
+    *(char *)mempcpy(reading->text, start, length) = '\0';
+    /* Text that is pasted from a web page has no-break spaces. */
+    if (!reading->is_ascii) {
+        g_auto(GStrv) parts = g_strsplit(reading->text, "\u00a0", -1);
+        g_autofree char *plain = g_strjoinv(" ", parts);
+        g_strlcpy(reading->text, plain, INI_MAX_LINE_SIZE);
+    }
     /* A first line that is a comment would otherwise hide the whole file. */
-    const char *cr = strchr(line, '\r');
-    if (cr && cr[strspn(cr, " \t\r\n")]) {
-        refuse_line(reading, "a line ends in CR alone; save the file with LF or CRLF");
+    const char *cr = strchr(reading->text, '\r');
+    return !cr || !cr[strspn(cr, SPACES)] ||
+           error_failed(&reading->error, "a line ends in CR alone; save the file with LF or CRLF");
+}
+
+static char *read_line_start(char *buffer, int size, void *stream)
+{
+    struct reading *reading = stream;
+    if (reading->next == reading->end || reading->error || !take_line(reading)) {
         return NULL;
     }
-
-    const char *start = reading->line == 1 && g_str_has_prefix(line, "\ufeff") ? line + 3 : line;
-    const size_t indent = strspn(start, " \t\v\f\r");
-    reading->line_is_indented = indent > 0;
-    if (start[indent] == '[' && !(indent > 0 && reading->key_line > 0)) {
-        start_section(reading, start + indent + 1);
+    char *start = reading->text + strspn(reading->text, SPACES);
+    reading->may_continue = start > reading->text && reading->key_line > 0;
+    const bool is_section = *start == '[' && !reading->may_continue;
+    if (is_section && !(finish_entry(reading) && start_section(reading, start + 1))) {
+        return NULL;
     }
-    return line;
+    /* One character stands for any indent. A full buffer would make inih ask for the line's rest.
+     */
+    const char *given = is_section ? "[]" : start - reading->may_continue;
+    const size_t key_length = strcspn(given, "=:");
+    char *separator = mempcpy(buffer, given, MIN(key_length, (size_t)size - 3));
+    separator[0] = given[key_length];
+    separator[1] = '\0';
+    return buffer;
 }
 
-/* inih's own inline comments would cut prose, a formula's #literal and a #rrggbb colour. */
-static size_t length_without_comment(const char *key, const char *value)
+/* A # needs a space after it, to tell it from a formula's #literal and a #rrggbb colour. */
+static void append_without_comment(GString *out, const char *key, const char *value)
 {
-    size_t kept = 0;
-    if (!strpbrk(value, ";#") || text_list_has(PROSE_KEYS, key)) {
-        return strlen(value);
+    const char *end = value + strcspn(value, ";#");
+    while (*end && !((end == value || g_ascii_isspace(end[-1])) &&
+                     (*end == ';' || strchr("#" SPACES, end[1])))) {
+        end += 1 + strcspn(end + 1, ";#");
     }
-    for (size_t i = 0; value[i]; i++) {
-        const bool is_mark = value[i] == ';' || (value[i] == '#' && strchr("# \t", value[i + 1]));
-        if (is_mark && (i == 0 || kept < i)) {
-            break;
-        }
-        kept = g_ascii_isspace(value[i]) ? kept : i + 1;
+    end += *end && text_list_has(PROSE_KEYS, key) ? strlen(end) : 0;
+    while (end > value && strchr(SPACES, end[-1])) {
+        end--;
     }
-    return kept;
+    g_string_append_len(out, value, end - value);
 }
 
-static int take_value(void *stream, const char *section, const char *key, const char *value)
+static int take_value(void *stream, const char *section G_GNUC_UNUSED, const char *key,
+                      const char *cut_value G_GNUC_UNUSED)
 {
-    (void)section;
-    struct ini_parse *reading = stream;
+    struct reading *reading = stream;
+    const char *value = reading->text;
     if (!reading->kind) {
-        refuse_line(reading, "a key comes before the first [section]");
-    } else if (reading->line_is_indented && reading->key_line > 0) {
-        if (reading->value->len > 0) {
-            g_string_append_c(reading->value, '\n');
-        }
-        g_string_append_len(reading->value, value,
-                            (gssize)length_without_comment(reading->key->str, value));
-    } else {
+        error_failed(&reading->error, "a key comes before the first [section]");
+    } else if (!reading->may_continue && strlen(key) > MAX_KEY_LENGTH) {
+        error_failed(&reading->error, "the key is longer than the limit of %d bytes",
+                     MAX_KEY_LENGTH);
+    } else if (!reading->may_continue) {
         finish_entry(reading);
         g_string_ascii_down(g_string_assign(reading->key, key));
-        g_string_append_len(g_string_truncate(reading->value, 0), value,
-                            (gssize)length_without_comment(key, value));
+        g_string_truncate(reading->value, 0);
         reading->key_line = reading->line;
+        value += strcspn(value, "=:") + 1;
+    } else if (reading->value->len > 0) {
+        g_string_append_c(reading->value, '\n');
     }
+    append_without_comment(reading->value, reading->key->str, value + strspn(value, SPACES));
     return 1;
 }
 
-/* Eight bytes at a time: checking the built-in files line by line would be a sixth of start-up. */
+/* Eight bytes at a time: checking the built-in files line by line would be a tenth of start-up. */
 static bool is_ascii(const char *text, size_t size)
 {
-    uint64_t bits = 0;
-    uint64_t word = 0;
-    size_t at = 0;
-    for (; at + sizeof word <= size; at += sizeof word) {
+    uint64_t bits = 0, word = 0;
+    for (size_t at = 0; at + sizeof word <= size; at += sizeof word) {
         memcpy(&word, text + at, sizeof word);
         bits |= word;
     }
-    memcpy(&word, text + at, size - at);
+    memcpy(&word, text + size - size % sizeof word, size % sizeof word);
     return !((bits | word) & UINT64_C(0x8080808080808080)) && !memchr(text, '\0', size);
 }
 
 bool ini_visit_text(const char *path, const char *text, size_t size, ini_visitor *visit,
                     void *context, GError **error)
 {
-    ini_allow_inline_comments = false;
-    ini_stop_on_first_error = true;
-    ini_max_line = INI_MAX_LINE_SIZE;
-
+    g_autofree char *line = g_malloc(INI_MAX_LINE_SIZE);
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) value = g_string_new(NULL);
-    struct ini_parse reading = {.next = text,
-                                .end = text + size,
-                                .is_ascii = is_ascii(text, size),
-                                .key = key,
-                                .value = value,
-                                .visit = visit,
-                                .context = context};
-    const int bad_line = ini_parse_stream(read_line, &reading, take_value, &reading);
-    finish_entry(&reading);
+    const bool has_byte_order_mark = size >= 3 && memcmp(text, "\ufeff", 3) == 0;
+    struct reading reading = {.next = has_byte_order_mark ? text + 3 : text,
+                              .end = text + size,
+                              .is_ascii = is_ascii(text, size),
+                              .text = line,
+                              .key = key,
+                              .value = value,
+                              .visit = visit,
+                              .context = context};
+    /* inih reads on after a syntax error, which may be the cause of any other error. */
+    const int bad_line = ini_parse_stream(read_line_start, &reading, take_value, &reading);
     if (bad_line != 0) {
-        refuse_line(&reading, "expected [section], key = value, or an indented continuation");
+        g_clear_error(&reading.error);
+        error_failed(&reading.error,
+                     "expected [section], key = value, or an indented continuation");
+        reading.line = bad_line;
     }
+    finish_entry(&reading);
     g_free(reading.kind);
     g_free(reading.name);
     if (reading.error) {
-        g_propagate_prefixed_error(error, reading.error, "%s:%d: ", path, reading.error_line);
-        return false;
+        g_propagate_prefixed_error(error, reading.error, "%s:%d: ", path, reading.line);
     }
-    return true;
+    return !reading.error;
 }
 
 bool ini_visit_file(const char *path, ini_visitor *visit, void *context, GError **error)

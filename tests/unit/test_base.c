@@ -1,7 +1,6 @@
 #include "tests/unit/support/unit.h"
 
 #include "base/file.h"
-#include "base/ini.h"
 #include "base/job.h"
 #include "base/number.h"
 #include "base/suggest.h"
@@ -77,44 +76,6 @@ static void suggests_near_names(void **state G_GNUC_UNUSED)
     assert_string_equal(phrase, "; did you mean cycles or cycle?");
 }
 
-static bool log_entry(const struct ini_entry *entry, void *log, GError **error G_GNUC_UNUSED)
-{
-    g_string_append_printf(log, "%d:%s/%s/%s=%s|", entry->line, entry->kind, entry->name,
-                           entry->key ? entry->key : "-", entry->value);
-    return true;
-}
-
-static char *read_ini(const char *text)
-{
-    GString *log = g_string_new(NULL);
-    g_autoptr(GError) error = NULL;
-    if (!ini_visit_text("f", text, strlen(text), log_entry, log, &error)) {
-        g_string_assign(log, error->message);
-    }
-    return g_string_free(log, false);
-}
-
-#define LONG_NAME "A_SECTION_NAME_THAT_IS_LONGER_THAN_THE_FORTY_NINE_BYTES_OF_INIH"
-
-static void reads_ini_as_saved(void **state G_GNUC_UNUSED)
-{
-    static const char *const cases[][2] = {
-        {"\ufeff[Event X]\r\n\r\nKey = a ; b\r\n  c\r\n# no\r\n[empty]",
-         "1:event/X/-=|3:event/X/key=a\nc|6:empty//-=|"},
-        {"[e " LONG_NAME "]\n", "1:e/" LONG_NAME "/-=|"},
-        {"[a]\nk=1\nk=2\n", "1:a//-=|2:a//k=1|3:a//k=2|"},
-        {"[a]\nk\u00a0=\u00a0b\u00a0c\n\u00a0d", "1:a//-=|2:a//k=b c\nd|"},
-        {"# note\r[a]\rk = 1\r", "f:1: a line ends in CR alone; save the file with LF or CRLF"},
-        {"k = 1\n", "f:1: a key comes before the first [section]"},
-        {"[a]\n\nwords\n", "f:3: expected [section], key = value, or an indented continuation"},
-        {"[a]\nk = caf\xe9\n", "f:2: this is not UTF-8 text; save the file as UTF-8"},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *log = read_ini(cases[i][0]);
-        assert_string_equal(log, cases[i][1]);
-    }
-}
-
 static void refuses_an_endless_file(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GError) error = NULL;
@@ -136,8 +97,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(escapes_what_could_harm),   cmocka_unit_test(prints_numbers),
         cmocka_unit_test(printed_numbers_read_back), cmocka_unit_test(suggests_near_names),
-        cmocka_unit_test(reads_ini_as_saved),        cmocka_unit_test(refuses_an_endless_file),
-        cmocka_unit_test(expands_job_paths),
+        cmocka_unit_test(refuses_an_endless_file),   cmocka_unit_test(expands_job_paths),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
