@@ -3,7 +3,7 @@
 PACKAGES_build := gcc libc6-dev make pkg-config libglib2.0-dev libinih-dev libjansson-dev \
 	libncurses-dev libpfm4-dev libdw-dev libiberty-dev zlib1g-dev libbz2-dev
 PACKAGES_test := libcmocka-dev python3-pytest tmux linux-perf valgrind strace procps \
-	ncurses-term
+	ncurses-term xz-utils
 PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mandoc
 PACKAGES_guest := qemu-system-arm cpio device-tree-compiler \
 	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross)

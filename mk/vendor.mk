@@ -7,6 +7,7 @@ LINUX_SOURCE ?= linux-source-6.12
 vendor-events: $(BUILD)/hwtop ## Fetch Linux's event data for 80 cores, and import it for this user
 	@tree=$$(tools/vendor-events $(LINUX_SOURCE)) && $(BUILD)/hwtop import "$$tree"
 
-test-vendor: test-programs ## Check the import of all that data, and its encodings against libpfm4
-	tree=$$(tools/vendor-events $(LINUX_SOURCE)) && \
+# HWTOP_PMU_EVENTS may name the pmu-events folder of another Linux source tree.
+test-vendor: test-programs ## Check the built-in cores against that data, and its import against libpfm4
+	tree=$$(realpath -e "$${HWTOP_PMU_EVENTS:-$$(tools/vendor-events $(LINUX_SOURCE))}") && \
 		HWTOP_PMU_EVENTS=$$tree HWTOP_BUILD=$(BUILD) $(PYTEST) tests/vendor $(TEST_FLAGS)
