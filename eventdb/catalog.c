@@ -153,6 +153,7 @@ static struct core *start_core(const struct family_chain *chain)
     core->libpfm = core_keep(core, INHERIT(&own, libpfm));
     core->vendor = core_keep(core, INHERIT(chain, vendor));
     core->arch = core_keep(core, INHERIT(chain, arch));
+    core->traits = arch_by_name(core->arch, core->vendor);
     core->registers = core_keep(core, INHERIT(chain, registers));
     core->simulated = text_list_has("yes true on 1", INHERIT(chain, simulated));
     core->origins = (header->builtin ? ORIGIN_BUILTIN : 0) | (header->user_path ? ORIGIN_USER : 0);

@@ -57,6 +57,7 @@ struct core *core_new(const char *name)
                                 .description = "",
                                 .vendor = "",
                                 .arch = "",
+                                .traits = arch_by_name("", ""),
                                 .registers = "",
                                 .pmu = "",
                                 .libpfm = "",
@@ -279,8 +280,8 @@ unsigned core_power_counter(uint64_t code)
 uint64_t core_usual_counters(const struct core *core, uint64_t code)
 {
     const unsigned named = core_power_counter(code);
-    return named > 0 && named <= core->counter_count &&
-                   text_list_has("power7 power8 power9 power10", core->name)
+    const char *cores = core->traits->cores_with_counter_in_code;
+    return named > 0 && named <= core->counter_count && cores && text_list_has(cores, core->name)
                ? UINT64_C(1) << (named - 1)
                : core_general_counters(core);
 }

@@ -2,6 +2,8 @@
  * Strings belong to the core, have no line ends, and are "" rather than NULL unless noted. */
 #pragma once
 
+#include "eventdb/arch.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -70,6 +72,7 @@ struct hardware_group {
 struct core {
     const char *name, *aliases, *title, *description, *vendor, *arch;
     const char *registers, *pmu, *libpfm;
+    const struct arch_traits *traits;
     bool simulated;
     bool counters_assumed;                 /* no source says how many there are */
     unsigned general_count, counter_count; /* the fixed counters follow the general ones */

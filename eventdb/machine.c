@@ -11,12 +11,6 @@
 
 #define CPUS "devices/system/cpu"
 
-/* x86 has four debug registers, and Arm's cores have four watchpoints. */
-static unsigned breakpoint_slots(const struct core *core)
-{
-    return text_list_has("powerpc s390", core->arch) ? 1 : 4;
-}
-
 static void find_core_type(struct machine *machine, size_t index, const char *pmu)
 {
     struct core_type *type = &machine->types[index];
@@ -40,12 +34,11 @@ struct machine *machine_new_host(struct catalog *catalog)
     for (size_t i = 1; i < machine->type_count; i++) {
         find_core_type(machine, i, pmus[i]);
     }
-    /* POWER's watchdog runs on a timer, and takes no counter. */
     int64_t watchdog = 0;
-    machine->has_watchdog = pmus[0] && !g_str_has_prefix(machine->types[0].id, "power") &&
+    machine->has_watchdog = pmus[0] && !machine_traits(machine, 0)->watchdog_uses_timer &&
                             file_read_integer("/proc/sys/kernel/nmi_watchdog", &watchdog) &&
                             watchdog > 0;
-    machine->breakpoint_slots = breakpoint_slots(machine->types[0].core);
+    machine->breakpoint_slots = machine->types[0].core->traits->has_one_breakpoint ? 1 : 4;
     return machine;
 }
 
@@ -64,7 +57,7 @@ struct machine machine_of_core(struct catalog *catalog, const struct core *core)
     return (struct machine){.catalog = catalog,
                             .type_count = 1,
                             .types = {{.core = core}},
-                            .breakpoint_slots = breakpoint_slots(core)};
+                            .breakpoint_slots = core->traits->has_one_breakpoint ? 1 : 4};
 }
 
 size_t machine_find_type(const struct machine *machine, const char *core)
@@ -159,7 +152,7 @@ bool machine_matches_id(const struct machine *machine, size_t type, const char *
 {
     const char *own = machine->types[type].id;
     uint64_t midr = 0;
-    if (!g_str_has_prefix(own, "arm-") || !number_parse_count(id, &midr)) {
+    if (arch_by_id(own, NULL)->mapfile_key != MAPFILE_KEY_MIDR || !number_parse_count(id, &midr)) {
         return *own && !strpbrk(id, "{\\") && cpu_id_matches(own, id);
     }
     /* As in perf, a MIDR stands for that revision of the part and all later ones. */

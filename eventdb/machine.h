@@ -43,6 +43,12 @@ bool machine_literal_needs_host(const char *name);
 bool machine_matches_id(const struct machine *machine, size_t type, const char *id);
 unsigned machine_source_count(const struct machine *machine, const struct event *event);
 
+/* The traits of the processor itself, which hold even where its core is unknown. */
+static inline const struct arch_traits *machine_traits(const struct machine *machine, size_t type)
+{
+    return arch_by_id(machine->types[type].id, machine->types[type].pmu);
+}
+
 static inline bool machine_lacks_pmu(const struct machine *machine)
 {
     return machine->is_host && !machine->types[0].pmu;

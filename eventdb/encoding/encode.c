@@ -22,13 +22,6 @@ static struct encoding *append(GArray *encodings, uint32_t type, struct config c
     return &g_array_index(encodings, struct encoding, encodings->len - 1);
 }
 
-/* A cluster that is all offline has a PMU, but no id. */
-static bool is_arm(const struct core_type *type)
-{
-    return g_str_has_prefix(type->id, "arm-") || g_str_has_prefix(type->pmu, "armv8_") ||
-           g_str_has_prefix(type->pmu, "armv9_");
-}
-
 /* `event` is one of the kernel's generic hardware or cache events. */
 static void encode_generic(const struct machine *machine, const struct core_type *type,
                            uint32_t pmu_number, const struct event *event, GArray *encodings)
@@ -38,7 +31,8 @@ static void encode_generic(const struct machine *machine, const struct core_type
     if (machine->type_count > 1) {
         /* Arm's driver takes a PMU in the upper half of config only from Linux 6.6. */
         uint64_t code = 0;
-        const bool is_raw = is_arm(type) && arm_pmu_generic_code(type->pmu, event->name, &code);
+        const bool is_raw = arch_by_id(type->id, type->pmu)->has_common_events &&
+                            arm_pmu_generic_code(type->pmu, event->name, &code);
         config.words[0] = is_raw ? code : event->code | (uint64_t)pmu_number << PERF_PMU_TYPE_SHIFT;
         number = is_raw ? pmu_number : number;
     }
@@ -98,7 +92,8 @@ static bool encode_on_core(const struct machine *machine, const struct core_type
     struct config config = {0};
     const char *doubt = NULL;
     if (!terms_apply(terms, pmu_locate_term, type->pmu, &config, error) ||
-        (is_arm(type) && !check_arm_event(type, config.words[0], &doubt, error))) {
+        (arch_by_id(type->id, type->pmu)->has_common_events &&
+         !check_arm_event(type, config.words[0], &doubt, error))) {
         return false;
     }
     struct encoding *encoding = append(encodings, number, config);

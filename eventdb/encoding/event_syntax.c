@@ -58,11 +58,9 @@ static const struct event *parse_breakpoint(const struct spelling *spelling, GEr
     model.pmu = model.tags = "breakpoint";
     model.has_code = true;
     model.terms = access;
-    /* x86 wants the size of a pointer for an instruction, and the others an instruction's. */
-    const bool is_x86 = text_equal_caseless(spelling_core(spelling)->arch, "x86") ||
-                        g_str_has_prefix(spelling->machine->types[0].id, "GenuineIntel") ||
-                        g_str_has_prefix(spelling->machine->types[0].id, "AuthenticAMD");
-    model.umask = g_str_equal(access, "x") && is_x86 ? sizeof(long) : 4;
+    const bool is_long = spelling_core(spelling)->traits->exec_breakpoint_is_long ||
+                         machine_traits(spelling->machine, 0)->exec_breakpoint_is_long;
+    model.umask = g_str_equal(access, "x") && is_long ? sizeof(long) : 4;
     if (!place[0] || !number_parse_count(place[0], &model.code)) {
         error_usage(error, "expected an address, as in mem:0x601040:w");
     } else if (place[1] && (!number_parse_count(place[1], &model.umask) || model.umask < 1 ||
@@ -134,8 +132,8 @@ char *event_syntax_for_perf(const struct core *core, const struct event *event)
         return g_strndup(event->generic, strcspn(event->generic, " ,"));
     }
     struct config config;
-    const bool is_x86 = text_equal_caseless(core->arch, "x86");
-    if (!is_x86 && raw_code_of(core, event, &config) && !config.words[1] && !config.words[2]) {
+    if (core->traits->code_layout == CODE_LAYOUT_WHOLE && raw_code_of(core, event, &config) &&
+        !config.words[1] && !config.words[2]) {
         return g_strdup_printf("r%02" PRIx64, config.words[0]);
     }
     g_autofree char *terms = raw_code_terms(core, event);

@@ -30,10 +30,9 @@ static const struct term_bits WHOLE[] = {{"event", "config:0-63"}, {0}};
 
 static const struct term_bits *places_of(const struct core *core)
 {
-    if (!text_equal_caseless(core->arch, "x86")) {
-        return WHOLE;
-    }
-    return text_list_has("AMD Hygon", core->vendor) ? AMD : INTEL;
+    static const struct term_bits *const LAYOUTS[] = {
+        [CODE_LAYOUT_WHOLE] = WHOLE, [CODE_LAYOUT_INTEL] = INTEL, [CODE_LAYOUT_AMD] = AMD};
+    return LAYOUTS[core->traits->code_layout];
 }
 
 static bool locate(const struct term_bits *places, const char *name, char *bits, size_t size)

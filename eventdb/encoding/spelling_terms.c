@@ -118,7 +118,7 @@ static const struct event *on_core(const struct expanded_terms *expansion, GErro
         return NULL;
     }
     /* With neither a PMU nor a known core, the terms cannot be checked, and will not be counted. */
-    if (!expansion->pmu && g_str_equal(core->arch, "any")) {
+    if (!expansion->pmu && core->traits->layout_is_unknown) {
         struct event model = EVENT_BLANK;
         model.terms = expansion->terms->str;
         model.counters = core_general_counters(core);

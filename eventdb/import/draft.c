@@ -96,10 +96,8 @@ struct draft *draft_take(struct import *import, const char *name, const char *so
 struct draft *draft_take_type(struct import *import, const char *folder, const char *pmu,
                               const char *source, const char *vendor, const char *arch)
 {
-    const char *suffix = !pmu || g_str_equal(pmu, "cpu_core") ? ""
-                         : g_str_equal(pmu, "cpu_atom")       ? "-e"
-                                                              : "-lp";
-    g_autofree char *name = g_strconcat(folder, suffix, NULL);
+    static const char *const SUFFIXES[] = {[HYBRID_EFFICIENCY] = "-e", [HYBRID_LOW_POWER] = "-lp"};
+    g_autofree char *name = g_strconcat(folder, SUFFIXES[arch_hybrid_type(pmu)], NULL);
     struct draft *draft = draft_take(import, name, source, vendor, arch);
     struct header *header = draft->header;
     header->folders = header->folders ? header->folders : file_word(folder);

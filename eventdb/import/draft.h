@@ -1,6 +1,7 @@
 /* The cores of one import, as the text of their files, and the vendor's file being read. */
 #pragma once
 
+#include "eventdb/arch.h"
 #include "eventdb/import/import.h"
 #include "eventdb/sources/ini_header.h"
 

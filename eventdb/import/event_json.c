@@ -46,7 +46,7 @@ static char *pmu_of(const char *unit)
         {"iMPH-U", "uncore_arb"},     {"UPI LL", "uncore_upi"}, {"CPU-M-SF", "cpum_sf"},
         {"PAI-CRYPTO", "pai_crypto"}, {"PAI-EXT", "pai_ext"},   {"L3PMC", "amd_l3"},
         {"DFPMC", "amd_df"},          {"UMCPMC", "amd_umc"}};
-    if (!unit || !*unit || text_list_has("cpu cpu_core cpu_atom cpu_lowpower CPU-M-CF", unit)) {
+    if (!unit || !*unit || text_list_has("cpu CPU-M-CF", unit) || arch_hybrid_type(unit)) {
         return NULL;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(NAMES); i++) {
@@ -133,10 +133,10 @@ const char *event_json_arm_counters(uint64_t code)
 static void read_counters(struct draft *draft, const char *list, struct draft_event *event,
                           GString *counters)
 {
-    const char *arch = draft->header->arch;
-    if (g_str_equal(arch, "powerpc") && core_power_counter(event->code)) {
+    const struct arch_traits *traits = arch_by_name(draft->header->arch, draft->header->vendor);
+    if (traits->cores_with_counter_in_code && core_power_counter(event->code)) {
         g_string_printf(counters, "%u", core_power_counter(event->code));
-    } else if (g_str_equal(arch, "arm64") && event_json_arm_counters(event->code)) {
+    } else if (traits->has_common_events && event_json_arm_counters(event->code)) {
         g_string_assign(counters, event_json_arm_counters(event->code));
     } else if (list && (g_ascii_strncasecmp(list, "fixed", 5) == 0 || event->code == 0)) {
         place_on_fixed_counter(draft, event, counters);
@@ -230,6 +230,7 @@ static void add_perf_metrics_events(struct import *import, struct draft *draft, 
 void event_json_finish(struct import *import, struct draft *draft)
 {
     struct header *header = draft->header;
+    const struct arch_traits *traits = arch_by_name(header->arch, header->vendor);
     g_autoptr(GString) fixed = g_string_new(NULL);
     for (unsigned i = 0; i < draft->fixed_count; i++) {
         g_string_append_printf(fixed, "%sfixed%u", i > 0 ? " " : "", i);
@@ -237,13 +238,11 @@ void event_json_finish(struct import *import, struct draft *draft)
     if (draft->fixed_count > 3 && g_hash_table_contains(draft->events, SLOTS)) {
         add_perf_metrics_events(import, draft, fixed);
     }
-    if (g_str_equal(header->arch, "arm64")) {
+    if (traits->has_common_events) {
         draft->general_count = draft->general_count ? draft->general_count : 6;
         g_string_assign(fixed, "cycle");
     }
-    if (g_str_equal(header->vendor, "Intel")) {
-        header->registers = g_strdup("offcore_rsp=2 ldlat=1 frontend=1");
-    }
+    header->registers = g_strdup(traits->extra_registers);
     header->counters = draft->general_count ? header_number_counters(draft->general_count) : NULL;
     header->fixed = fixed->len > 0 ? g_strdup(fixed->str) : NULL;
 }

@@ -11,7 +11,8 @@ struct folder {
     struct import *import;
     const struct mapfile *map;
     char *path, *name, *source;
-    const char *arch, *vendor;
+    const struct arch_traits *arch;
+    const char *vendor;
 };
 
 static const char *vendor_of(const struct folder *folder)
@@ -25,21 +26,15 @@ static const char *vendor_of(const struct folder *folder)
             return VENDORS[i];
         }
     }
-    if (g_str_equal(folder->arch, "x86")) {
-        return g_str_has_prefix(folder->name, "amd") ? "AMD" : "Intel";
-    }
-    return text_list_has("powerpc s390", folder->arch) ? "IBM" : "";
+    return folder->arch->has_vendor_folders ? "" : folder->arch->vendor;
 }
 
 /* From the tree's layout; for a folder that was copied out of it, from its name and events. */
 static const char *arch_of(const struct folder *folder, const json_t *root)
 {
-    static const char *const ARCHES[] = {"x86", "arm64", "powerpc", "riscv", "s390"};
     g_autofree char *name = g_path_get_basename(folder->map->folder ? folder->map->folder : "");
-    for (size_t i = 0; i < G_N_ELEMENTS(ARCHES); i++) {
-        if (g_str_equal(name, ARCHES[i])) {
-            return ARCHES[i];
-        }
+    if (arch_by_name(name, "")->mapfile_key != MAPFILE_KEY_NONE) {
+        return arch_by_name(name, "")->name;
     }
     for (size_t i = 0; i < json_array_size(root); i++) {
         if (json_object_get(json_array_get(root, i), "UMask")) {
@@ -50,37 +45,39 @@ static const char *arch_of(const struct folder *folder, const json_t *root)
 }
 
 /* The map's key as a pattern for our processor ids; NULL where hwtop reads none. */
-static char *match_of(const char *arch, const char *key)
+static char *match_of(const struct arch_traits *arch, const char *key)
 {
     uint64_t midr = 0;
-    if (g_str_equal(arch, "arm64") && number_parse_count(key, &midr)) {
+    if (arch->mapfile_key == MAPFILE_KEY_MIDR && number_parse_count(key, &midr)) {
         char id[CPU_ID_SIZE];
         cpu_id_from_midr(id, midr);
         return g_strndup(id, strlen("arm-41-d03"));
     }
     const char *revision = strstr(key, "[[:xdigit:]]{4}");
-    if (g_str_equal(arch, "powerpc") && g_str_has_prefix(key, "0x") && revision) {
-        return g_strdup_printf("power-%.*s", (int)(revision - key - 2), key + 2);
+    if (arch->mapfile_key == MAPFILE_KEY_PVR && g_str_has_prefix(key, "0x") && revision) {
+        return g_strdup_printf("%s%.*s", arch->id_prefix, (int)(revision - key - 2), key + 2);
     }
-    if (g_str_equal(arch, "riscv")) {
-        return g_strconcat("riscv-", key, NULL);
+    if (arch->mapfile_key == MAPFILE_KEY_BARE_ID) {
+        return g_strconcat(arch->id_prefix, key, NULL);
     }
-    if (g_str_equal(arch, "s390") && g_str_has_prefix(key, "^IBM.")) {
+    if (arch->mapfile_key == MAPFILE_KEY_S390_TYPE && g_str_has_prefix(key, "^IBM.")) {
         const char *type = key + strlen("^IBM.");
-        return g_strdup_printf("s390-%.*s", (int)strcspn(type, "."), type);
+        return g_strdup_printf("%s%.*s", arch->id_prefix, (int)strcspn(type, "."), type);
     }
-    return g_str_equal(arch, "x86") ? g_strdup(key) : NULL;
+    return arch->mapfile_key == MAPFILE_KEY_ID ? g_strdup(key) : NULL;
 }
 
 static struct draft *take_draft(const struct folder *folder, const char *unit)
 {
-    const bool is_type = unit && text_list_has("cpu_core cpu_atom cpu_lowpower", unit);
-    struct draft *draft = draft_take_type(folder->import, folder->name, is_type ? unit : NULL,
-                                          folder->source, folder->vendor, folder->arch);
-    if (g_str_equal(draft->header->arch, "any") && !g_str_equal(folder->arch, "any")) {
+    const char *pmu = arch_hybrid_type(unit) ? unit : NULL;
+    struct draft *draft = draft_take_type(folder->import, folder->name, pmu, folder->source,
+                                          folder->vendor, folder->arch->name);
+    /* An earlier file of the folder may have had nothing to tell the architecture by. */
+    if (arch_by_name(draft->header->arch, "")->layout_is_unknown &&
+        !folder->arch->layout_is_unknown) {
         g_free(draft->header->arch);
         g_free(draft->header->vendor);
-        draft->header->arch = g_strdup(folder->arch);
+        draft->header->arch = g_strdup(folder->arch->name);
         draft->header->vendor = g_strdup(folder->vendor);
     }
     for (guint i = 0; draft->text->len == 0 && i < folder->map->rows->len; i++) {
@@ -172,7 +169,7 @@ void linux_events_read(struct import *import, const json_t *root, const struct m
     g_autofree char *file = g_path_get_basename(whole);
     g_autofree char *source = alone ? g_strconcat("linux-", file, NULL) : g_strdup("linux");
     struct folder folder = {import, map, path, name, source, NULL, NULL};
-    folder.arch = arch_of(&folder, root);
+    folder.arch = arch_by_core_name(arch_of(&folder, root), name);
     folder.vendor = vendor_of(&folder);
     for (size_t i = 0; i < json_array_size(root); i++) {
         add_item(&folder, json_array_get(root, i));

@@ -75,8 +75,8 @@ static void set_up_core(struct pmu_counters *pmu, const struct machine *machine,
     pmu->hardware_group_words = (core->groups->len + 63) / 64;
     read_registers(pmu);
 
-    /* The watchdog is a pinned cycles event, but for POWER's, which runs on a timer. */
-    pmu->has_watchdog = machine->has_watchdog && !g_str_equal(core->arch, "powerpc");
+    /* The NMI watchdog is a pinned cycles event of the kernel's own. */
+    pmu->has_watchdog = machine->has_watchdog && !core->traits->watchdog_uses_timer;
     if (pmu->has_watchdog) {
         candidate_add(&pmu->always_on, add_constraint(pmu, NO_INDEX, NULL, cycles_counters(pmu)));
     }

@@ -115,7 +115,8 @@ static bool is_same_core(const struct header *header, const struct header *other
     }
     if (!other->folders) {
         /* Arm's files give one id, under names that Linux may not share. */
-        return header->match && other->match && g_str_has_prefix(other->match, "arm-") &&
+        return header->match && other->match &&
+               arch_by_id(other->match, NULL)->mapfile_key == MAPFILE_KEY_MIDR &&
                cpu_id_matches(other->match, header->match);
     }
     return lists(header->folders, other->folders) &&
@@ -208,7 +209,7 @@ static const struct header *find_so_far(const struct core_index *index, const ch
         }
         /* A hybrid processor's folder means its performance core. */
         if ((lists(header->libpfm, name) || lists(header->folders, name)) &&
-            (!best || lists(best->pmu, "cpu_atom"))) {
+            (!best || arch_hybrid_type(best->pmu) == HYBRID_EFFICIENCY)) {
             best = header;
         }
     }
@@ -229,10 +230,11 @@ static unsigned rate_type(const struct header *header, const char *pmu)
     if (lists(header->pmu, pmu)) {
         return 3;
     }
-    if (header->pmu && lists("cpu_core cpu_atom", pmu)) {
+    const enum hybrid_type type = arch_hybrid_type(pmu);
+    if (header->pmu && (type == HYBRID_PERFORMANCE || type == HYBRID_EFFICIENCY)) {
         return 0;
     }
-    return lists(header->pmu, "cpu_atom") ? 1 : 2;
+    return arch_hybrid_type(header->pmu) == HYBRID_EFFICIENCY ? 1 : 2;
 }
 
 const struct header *core_index_match(struct core_index *index, const char *id, const char *pmu)

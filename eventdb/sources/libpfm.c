@@ -114,27 +114,20 @@ static const GArray *core_pmus(void)
     return pmus;
 }
 
-static const char *vendor_of(const pfm_pmu_info_t *pmu)
-{
-    if (g_str_equal(ARCH, "x86")) {
-        return g_str_has_prefix(pmu->name, "amd") ? "AMD" : "Intel";
-    }
-    return g_str_equal(ARCH, "arm64") ? "Arm" : g_str_equal(ARCH, "any") ? "" : "IBM";
-}
-
 void libpfm_list_cores(GPtrArray *headers)
 {
     const GArray *pmus = core_pmus();
     for (guint i = 0; i < pmus->len; i++) {
         const pfm_pmu_info_t *pmu = &g_array_index(pmus, pfm_pmu_info_t, i);
         struct header *header = header_new(pmu->name);
+        const struct arch_traits *traits = arch_by_core_name(ARCH, pmu->name);
         header->title = g_strdup(pmu->desc);
         header->libpfm = g_strdup(pmu->name);
-        header->vendor = g_strdup(vendor_of(pmu));
+        header->vendor = g_strdup(traits->vendor);
         header->is_in_libpfm = true;
         header->arch = g_strdup(ARCH);
         /* Its totals for Intel add up the counters of both threads of a core. */
-        if (!g_str_equal(header->vendor, "Intel")) {
+        if (traits->code_layout != CODE_LAYOUT_INTEL) {
             header->counters = header_number_counters((unsigned)pmu->num_cntrs);
         }
         g_ptr_array_add(headers, header);
@@ -151,7 +144,7 @@ struct libpfm_walk {
 /* On x86 a name can stand for a counter mask or an extra register, which only encoding shows. */
 static bool encode(const struct libpfm_walk *walk, const char *mask, struct config *config)
 {
-    if (!g_str_equal(ARCH, "x86")) {
+    if (walk->core->traits->code_layout == CODE_LAYOUT_WHOLE) {
         config->words[0] = walk->event.code;
         return !mask;
     }
@@ -169,8 +162,9 @@ static bool encode(const struct libpfm_walk *walk, const char *mask, struct conf
     if (g_str_equal(walk->event.name, "TOPDOWN") && mask && g_str_has_suffix(mask, "_SLOTS")) {
         config->words[0] |= TOPDOWN_CODE;
     }
-    return g_str_has_prefix(walk->pmu->name, "amd") || g_str_equal(walk->pmu->name, "knc") ||
-           (config->words[0] & 0xffff) != 0;
+    /* Event 0 with no unit mask is a real event only on AMD's cores and Knights Corner. */
+    return walk->core->traits->code_layout == CODE_LAYOUT_AMD ||
+           g_str_equal(walk->pmu->name, "knc") || (config->words[0] & 0xffff) != 0;
 }
 
 static void add_event(struct libpfm_walk *walk, const char *mask, const char *description)

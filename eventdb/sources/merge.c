@@ -103,7 +103,7 @@ void merge_events(struct core *core, guint first)
 {
     g_autoptr(GHashTable) by_code = index_by_code(core, first);
     g_autoptr(GString) scratch = g_string_new(NULL);
-    const bool keeps_synonyms = text_equal_caseless(core->arch, "x86");
+    const bool keeps_synonyms = core->traits->has_event_synonyms;
     for (guint i = core->events->len; i-- > first;) {
         struct event *event = core->events->pdata[i];
         if (event->origins & (ORIGIN_LIBPFM | ORIGIN_IMPORTED)) {

@@ -280,7 +280,7 @@ static struct machine *machine_for_log(const struct reader_setup *setup, GError 
     const struct core *core = host->types[0].core;
     machine_free(host);
     return machine_new_for_core(setup->catalog,
-                                g_str_equal(core->arch, "arm64") ? core->name : "generic", error);
+                                core->traits->has_common_events ? core->name : "generic", error);
 }
 
 struct reader *counter_log_open(struct reader_setup *setup, GError **error)

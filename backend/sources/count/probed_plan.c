@@ -145,7 +145,8 @@ static bool part_clash(struct probed_plan *probed, const struct prober *prober,
                        const struct group *group)
 {
     const char *id = probed->selection->machine->types[group->core_type].id;
-    const size_t member = g_str_has_prefix(id, "power-") ? probe_clash(prober, group) : 0;
+    const size_t member =
+        arch_by_id(id, NULL)->kernel_checks_pairs ? probe_clash(prober, group) : 0;
     const bool parts = member > 0 && set_alone(probed, member_of(group, member));
     probed->had_clash |= parts;
     return parts;
