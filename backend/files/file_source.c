@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    HEAD_SIZE = 64 << 10 /* a format shows itself within this */
+    HEAD_SIZE = 64 << 10 /* how much of a file is searched for a format's pattern */
 };
 
 /* In the order in which they are tried: the looser a pattern, the later. */
@@ -32,7 +32,7 @@ struct file_source {
     struct reader *reader;
     char **items;                /* or NULL for the file's own rows */
     const struct schema *stored; /* the reader's schema that the source's was made from */
-    struct frame frame;
+    struct frame frame;          /* the reader's, under the source's schema */
 };
 
 static bool match_head(const struct input *input, enum file_kind *kind)
@@ -78,7 +78,7 @@ bool file_identify(struct input *input, enum file_kind *kind, GError **error)
     if (!input_skip_byte_order_mark(input, error)) {
         return false;
     }
-    /* A pipe from a running tool is recognized as soon as it has said enough. */
+    /* Read no more than is needed, since a pipe from a running tool fills slowly. */
     while (!match_head(input, kind)) {
         if (input->at_end || input->size >= HEAD_SIZE) {
             return refuse_head(input, error);
@@ -163,7 +163,7 @@ static bool select_rows(struct source *source, const char *const *items, GError 
     }
     source->profile = reader->profile;
     if (!follow_reader(file, (const char *const *)own, error)) {
-        /* The old rows, over the counters that `prepare` may have moved. */
+        /* Go back to the old rows. `prepare` may have moved their counters, so bind them again. */
         follow_reader(file, (const char *const *)file->items, NULL);
         return false;
     }
@@ -176,6 +176,7 @@ static bool rewind_file(struct source *source, GError **error)
 {
     struct file_source *file = (struct file_source *)source;
     if (file->reader && file->reader->ops->rewind) {
+        file->setup.frames.frame.end = 0;
         file->reader->ops->rewind(file->reader);
         source->ended = false;
         return true;
@@ -184,6 +185,8 @@ static bool rewind_file(struct source *source, GError **error)
         return false;
     }
     g_clear_pointer(&file->reader, reader_free);
+    frame_builder_clear(&file->setup.frames);
+    frame_builder_init(&file->setup.frames);
     source->ended = !open_reader(file, error);
     return !source->ended;
 }
@@ -193,6 +196,7 @@ static void free_file(struct source *source)
     struct file_source *file = (struct file_source *)source;
     g_clear_pointer(&file->reader, reader_free);
     schema_unref(file->stored);
+    frame_builder_clear(&file->setup.frames);
     input_free(file->setup.input);
     g_free(file->setup.facts.host);
     g_strfreev(file->items);
@@ -211,6 +215,7 @@ struct source *file_source_new(struct input *input, struct catalog *catalog,
                                         .options = *options,
                                         .facts = {.name = input->name, .rank = FILE_NO_RANK},
                                         .source = &file->source};
+    frame_builder_init(&file->setup.frames);
     if (!open_reader(file, error)) {
         source_free(&file->source);
         return NULL;

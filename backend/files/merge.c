@@ -1,6 +1,7 @@
 #include "backend/files/merge.h"
 
-#include "backend/files/reader.h"
+#include "backend/model/frame_builder.h"
+#include "backend/model/profile.h"
 
 #define NO_COUNTER SIZE_MAX
 
@@ -17,9 +18,8 @@ struct merge {
     GPtrArray *files;
     struct merged_source *members;
     struct profile *profile;
-    GArray *scopes, *readings;
+    struct frame_builder frames;
     GString *phase;
-    struct frame frame;
 };
 
 static bool are_alike(const struct counter *a, const struct counter *b)
@@ -28,7 +28,8 @@ static bool are_alike(const struct counter *a, const struct counter *b)
            (a->status == STATUS_SIMULATED) == (b->status == STATUS_SIMULATED);
 }
 
-/* Of two counters with one name, the one in the same place is in the same group. */
+/* An event that is counted in two groups has two counters with one name. The search starts at
+ * `place`, so that files with the same groups are matched group by group. */
 static size_t find_counter(const struct schema *schema, const struct counter *wanted, size_t place)
 {
     for (size_t step = 0; step < schema->counters->len; step++) {
@@ -140,37 +141,33 @@ static void add_frame(struct merge *merge, struct merged_source *member, struct 
     }
 }
 
-/* Takes the member's frames that lie mostly before the end of the merged one, and at least one. */
-static bool add_member(struct merge *merge, struct merged_source *member, GError **error)
+/* Gives the member a scope that sums its next frame, and each later one whose middle is before
+ * `end`. */
+static bool add_member(struct merge *merge, struct merged_source *member, uint64_t end,
+                       GError **error)
 {
-    const guint width = merge->source.schema->counters->len;
-    const guint first = merge->readings->len;
-    g_array_set_size(merge->readings, first + width);
-    struct reading *readings = &g_array_index(merge->readings, struct reading, 0);
-    merge->frame.threads += member->next->threads;
-    if (merge->scopes->len == 1) {
+    const size_t scope = frame_builder_add(&merge->frames, &member->scope);
+    struct reading *readings = frame_builder_readings(&merge->frames, scope);
+    if (scope == 1) {
         g_string_assign(merge->phase, member->next->phase);
     }
     do {
-        add_frame(merge, member, readings + first);
+        add_frame(merge, member, readings);
         if (!read_member(merge, member, error)) {
             return false;
         }
-    } while (member->next && member->next->start + (member->next->end - member->next->start) / 2 <
-                                 merge->frame.end);
-    for (size_t i = 0; i < width; i++) {
-        reading_add(&readings[i], &readings[first + i]);
-    }
-    member->scope.ended = !member->next;
-    g_array_append_val(merge->scopes, member->scope);
+    } while (member->next &&
+             member->next->start + (member->next->end - member->next->start) / 2 < end);
+    frame_builder_add_readings(&merge->frames, 0, readings);
+    g_array_index(merge->frames.scopes, struct scope, scope).ended = !member->next;
     return true;
 }
 
 static bool read_merge(struct source *source, const struct frame **frame, GError **error)
 {
     struct merge *merge = (struct merge *)source;
-    const uint64_t start = merge->frame.end;
-    merge->frame = (struct frame){.schema = source->schema, .start = start, .end = start};
+    uint64_t end = merge->frames.frame.end;
+    unsigned threads = 0;
     *frame = NULL;
     source->ended = true;
     for (size_t i = 0; i < merge->files->len; i++) {
@@ -178,26 +175,25 @@ static bool read_merge(struct source *source, const struct frame **frame, GError
         if (!read_member(merge, member, error)) {
             return false;
         }
-        merge->frame.end = MAX(merge->frame.end, member->next ? member->next->end : 0);
+        end = MAX(end, member->next ? member->next->end : 0);
+        threads += member->next ? member->next->threads : 0;
     }
-    g_array_append_val(g_array_set_size(merge->scopes, 0), reader_total_scope);
-    g_array_set_size(g_array_set_size(merge->readings, 0), source->schema->counters->len);
+    frame_builder_start(&merge->frames, source->schema);
     for (size_t i = 0; i < merge->files->len; i++) {
-        if (merge->members[i].next && !add_member(merge, &merge->members[i], error)) {
+        if (merge->members[i].next && !add_member(merge, &merge->members[i], end, error)) {
             return false;
         }
     }
-    merge->frame.phase = merge->phase->str;
-    merge->frame.scope_count = merge->scopes->len;
-    merge->frame.scopes = &g_array_index(merge->scopes, struct scope, 0);
-    merge->frame.readings = &g_array_index(merge->readings, struct reading, 0);
-    source->ended = merge->scopes->len == 1;
-    *frame = source->ended ? NULL : &merge->frame;
+    struct frame *merged = frame_builder_finish(&merge->frames, end);
+    merged->phase = merge->phase->str;
+    merged->threads = threads;
+    source->ended = merged->scope_count == 1;
+    *frame = source->ended ? NULL : merged;
     return true;
 }
 
-/* The first file gives the rows. The others follow where they can, for the counters that a
- * selection may make. */
+/* The rows are those of the first file, so only its failure is an error. The other files select
+ * too, because a selection can add counters, as a DCPI filter does. */
 static bool select_merged(struct source *source, const char *const *items, GError **error)
 {
     struct merge *merge = (struct merge *)source;
@@ -220,7 +216,7 @@ static bool rewind_merge(struct source *source, GError **error)
             return false;
         }
     }
-    merge->frame.end = 0;
+    merge->frames.frame.end = 0;
     source->ended = false;
     return true;
 }
@@ -235,8 +231,7 @@ static void free_merge(struct source *source)
     g_free(merge->members);
     g_ptr_array_unref(merge->files);
     g_clear_pointer(&merge->profile, profile_free);
-    g_array_unref(merge->scopes);
-    g_array_unref(merge->readings);
+    frame_builder_clear(&merge->frames);
     g_string_free(merge->phase, true);
     g_free(merge);
 }
@@ -259,10 +254,10 @@ struct source *merge_source_new(GPtrArray *files, GError **error)
     struct merge *merge = g_new(struct merge, 1);
     *merge = (struct merge){.files = files,
                             .members = g_new0(struct merged_source, files->len),
-                            .scopes = g_array_new(false, false, sizeof(struct scope)),
-                            .readings = g_array_sized_new(false, true, sizeof(struct reading), 1),
                             .phase = g_string_new(NULL)};
+    frame_builder_init(&merge->frames);
     source_init(&merge->source, &ops, SOURCE_STORED);
+    g_assert(files->len > 0);
     const struct source *first = g_ptr_array_index(files, 0);
     for (size_t i = 0; i < files->len; i++) {
         struct source *file = g_ptr_array_index(files, i);

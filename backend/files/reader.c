@@ -1,7 +1,5 @@
 #include "backend/files/reader.h"
 
-const struct scope reader_total_scope = {.kind = SCOPE_TOTAL, .id = SCOPE_NO_ID};
-
 void reader_free(struct reader *reader)
 {
     if (reader->ops->clear) {
@@ -68,13 +66,4 @@ void reader_add_ratios(struct schema *schema, struct catalog *catalog)
         }
     }
     schema_unref(ratios);
-}
-
-struct frame reader_frame(const struct reader *reader, const struct reading *readings)
-{
-    return (struct frame){.schema = reader->schema,
-                          .phase = "",
-                          .scope_count = 1,
-                          .scopes = &reader_total_scope,
-                          .readings = readings};
 }

@@ -2,19 +2,21 @@
 #pragma once
 
 #include "backend/files/file_source.h"
+#include "backend/model/frame_builder.h"
 #include "backend/model/profile.h"
 
 enum {
     READER_MAX_COUNTERS = SELECTION_MAX_ROWS
 };
 
-/* A loan for as long as the reader lives. */
+/* The file's source owns this, and it outlives the reader. */
 struct reader_setup {
     struct input *input;
     struct catalog *catalog;
     struct file_options options;
-    struct file_facts facts; /* the reader fills in what it learns */
-    struct source *source;   /* takes its notices */
+    struct file_facts facts;     /* the reader fills in what it learns */
+    struct source *source;       /* takes its notices */
+    struct frame_builder frames; /* after a rewind, the next frame starts at 0 again */
 };
 
 struct reader;
@@ -25,7 +27,7 @@ struct reader_ops {
     /* Or NULL. Adds a counter for each item that only this format understands, and puts the
      * counter's name in its place. */
     bool (*prepare)(struct reader *reader, char **items, GError **error);
-    /* Or NULL, where going back means reading the file again. */
+    /* Goes back to the first frame. If NULL, the file is read again by a new reader. */
     void (*rewind)(struct reader *reader);
     /* Or NULL. Frees the format's own parts. */
     void (*clear)(struct reader *reader);
@@ -57,15 +59,10 @@ void reader_set_schema(struct reader *reader, struct schema *schema);
 /* An empty schema whose target is `target`, or the file's name when that is NULL or "". */
 struct schema *reader_new_schema(const struct reader_setup *setup, const struct core *core,
                                  const char *target, enum axis axis);
-/* The core of --core, or else the one named. */
+/* The core of --core, or else the one named `usual`. */
 const struct core *reader_core(const struct reader_setup *setup, const char *usual, GError **error);
 
 /* Adds a counter and the row of its count, which `event` describes unless it is NULL. */
 struct row *reader_add_count(struct schema *schema, const char *name, const struct event *event);
-/* Adds the rows of those usual ratios, such as ipc and the miss rates, that the counters give. */
+/* Adds a row for each usual ratio, such as ipc or a miss rate, whose counters the schema has. */
 void reader_add_ratios(struct schema *schema, struct catalog *catalog);
-
-/* The only scope of a frame that has no breakdown. */
-extern const struct scope reader_total_scope;
-/* Such a frame of the reader's schema, from 0 to 0 and with no phase. */
-struct frame reader_frame(const struct reader *reader, const struct reading *readings);

@@ -14,15 +14,22 @@ void frame_builder_clear(struct frame_builder *builder)
     g_array_unref(builder->readings);
 }
 
-void frame_builder_start(struct frame_builder *builder, const struct schema *schema)
+struct reading *frame_builder_reuse_scopes(struct frame_builder *builder,
+                                           const struct schema *schema)
 {
     if (schema != builder->frame.schema) {
         schema_unref(builder->frame.schema);
         builder->frame.schema = schema_ref(schema);
     }
     builder->width = schema->counters->len;
+    g_array_set_size(builder->readings, builder->scopes->len * (guint)builder->width);
+    return frame_builder_readings(builder, 0);
+}
+
+void frame_builder_start(struct frame_builder *builder, const struct schema *schema)
+{
     g_array_set_size(builder->scopes, 0);
-    g_array_set_size(builder->readings, 0);
+    frame_builder_reuse_scopes(builder, schema);
     frame_builder_add(builder, &(struct scope){.kind = SCOPE_TOTAL, .id = SCOPE_NO_ID});
 }
 

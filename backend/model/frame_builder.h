@@ -14,6 +14,9 @@ void frame_builder_clear(struct frame_builder *builder);
 
 /* Begins a frame that has only the total, with readings of 0. The last frame is no longer valid. */
 void frame_builder_start(struct frame_builder *builder, const struct schema *schema);
+/* Begins a frame with what `scopes` holds, and returns its readings. The caller sets them all. */
+struct reading *frame_builder_reuse_scopes(struct frame_builder *builder,
+                                           const struct schema *schema);
 /* Appends a scope with readings of 0, and returns its index. Earlier readings may move. */
 size_t frame_builder_add(struct frame_builder *builder, const struct scope *scope);
 /* The frame, from where the last one ended to `end`, with no phase and no count of threads. The

@@ -5,10 +5,8 @@
 
 struct callgrind {
     struct reader reader;
-    GArray *ends; /* uint64_t, by part */
-    GArray *readings;
-    size_t next;
-    struct frame frame;
+    GArray *parts; /* uint64_t: for each part, its end and then a total for each counter */
+    size_t next;   /* where the next part starts in `parts` */
 };
 
 static bool make_schema(struct reader *reader, char *const *events, const char *command,
@@ -29,15 +27,6 @@ static bool make_schema(struct reader *reader, char *const *events, const char *
     return true;
 }
 
-static void add_part(struct callgrind *file, const struct callgrind_part *part, uint64_t end)
-{
-    g_array_append_val(file->ends, end);
-    for (size_t i = 0; i < file->reader.schema->counters->len; i++) {
-        const struct reading reading = {.value = part->totals[i]};
-        g_array_append_val(file->readings, reading);
-    }
-}
-
 static bool read_parts(struct callgrind *file, struct callgrind_parser *parser,
                        const struct callgrind_costs *costs, GError **error)
 {
@@ -54,7 +43,8 @@ static bool read_parts(struct callgrind *file, struct callgrind_parser *parser,
         }
         const uint64_t length = callgrind_part_length(part, &last_block);
         end += MIN(length, UINT64_MAX - end);
-        add_part(file, part, end);
+        g_array_append_val(file->parts, end);
+        g_array_append_vals(file->parts, part->totals, reader->schema->counters->len);
     }
     return false;
 }
@@ -64,12 +54,15 @@ static bool read_callgrind(struct reader *reader, const struct frame **frame,
 {
     struct callgrind *file = (struct callgrind *)reader;
     *frame = NULL;
-    if (file->next < file->ends->len) {
-        const size_t first = file->next * reader->schema->counters->len;
-        file->frame = reader_frame(reader, &g_array_index(file->readings, struct reading, first));
-        file->frame.start = file->next ? g_array_index(file->ends, uint64_t, file->next - 1) : 0;
-        file->frame.end = g_array_index(file->ends, uint64_t, file->next++);
-        *frame = &file->frame;
+    if (file->next < file->parts->len) {
+        struct frame_builder *frames = &reader->setup->frames;
+        const uint64_t *part = &g_array_index(file->parts, uint64_t, file->next);
+        frame_builder_start(frames, reader->schema);
+        for (size_t i = 0; i < frames->width; i++) {
+            frame_builder_readings(frames, 0)[i].value = part[1 + i];
+        }
+        *frame = frame_builder_finish(frames, part[0]);
+        file->next += 1 + frames->width;
     }
     return true;
 }
@@ -81,9 +74,7 @@ static void rewind_callgrind(struct reader *reader)
 
 static void clear_callgrind(struct reader *reader)
 {
-    struct callgrind *file = (struct callgrind *)reader;
-    g_array_unref(file->ends);
-    g_array_unref(file->readings);
+    g_array_unref(((struct callgrind *)reader)->parts);
 }
 
 struct reader *callgrind_open(struct reader_setup *setup, GError **error)
@@ -92,8 +83,7 @@ struct reader *callgrind_open(struct reader_setup *setup, GError **error)
         .read = read_callgrind, .rewind = rewind_callgrind, .clear = clear_callgrind};
     struct callgrind *file = g_new(struct callgrind, 1);
     *file = (struct callgrind){.reader = {.ops = &ops, .setup = setup},
-                               .ends = g_array_new(false, false, sizeof(uint64_t)),
-                               .readings = g_array_new(false, false, sizeof(struct reading))};
+                               .parts = g_array_new(false, false, sizeof(uint64_t))};
     struct callgrind_costs costs = {.with_profile = setup->options.with_profile};
     struct callgrind_parser *parser = callgrind_parser_new(setup->input, &costs);
     const bool opened = read_parts(file, parser, &costs, error);

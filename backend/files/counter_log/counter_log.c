@@ -28,8 +28,6 @@ struct counter_log {
     GString *name;
     bool has_raw_names;
     size_t next_benchmark, next_run;
-    struct reading *readings;
-    struct frame frame;
 };
 
 static void free_values(void *values)
@@ -47,7 +45,8 @@ static void free_benchmark(void *element)
     g_free(benchmark);
 }
 
-/* The last word of the line is no argument. */
+/* Takes what follows the ':'. A benchmark is named by its binary and its arguments, which are the
+ * words after the binary except for the last. */
 static void start_run(struct counter_log *log, char *at)
 {
     GString *name = g_string_assign(log->name, scan_word(&at));
@@ -190,7 +189,7 @@ static bool count_runs(const struct counter_log *log, const struct benchmark *be
                                    benchmark->name);
 }
 
-static void notice_gap(const struct counter_log *log)
+static void notify_missing_count(const struct counter_log *log)
 {
     for (size_t b = 0; b < log->benchmarks->len; b++) {
         const struct benchmark *benchmark = g_ptr_array_index(log->benchmarks, b);
@@ -215,7 +214,7 @@ static bool check_benchmarks(const struct counter_log *log, GError **error)
             return false;
         }
     }
-    notice_gap(log);
+    notify_missing_count(log);
     if (log->input->lacks_line_end) {
         source_notify(log->reader.setup->source, NOTICE_INCOMPLETE,
                       "%s has no line end after its last line, which may be cut", log->input->name);
@@ -236,15 +235,16 @@ static bool read_log(struct reader *reader, const struct frame **frame,
         return true;
     }
     const struct benchmark *benchmark = g_ptr_array_index(log->benchmarks, log->next_benchmark);
+    struct frame_builder *frames = &reader->setup->frames;
+    frame_builder_start(frames, reader->schema);
     for (size_t i = 0; i < log->labels->len; i++) {
         const GArray *values = values_of(benchmark, i);
-        log->readings[i] =
+        frame_builder_readings(frames, 0)[i] =
             values ? (struct reading){.value = g_array_index(values, uint64_t, log->next_run)}
                    : (struct reading){.missing = STATUS_UNSUPPORTED};
     }
-    log->frame.start = log->frame.end++;
-    log->frame.phase = benchmark->name;
-    *frame = &log->frame;
+    frame_builder_finish(frames, frames->frame.end + 1)->phase = benchmark->name;
+    *frame = &frames->frame;
     if (++log->next_run == benchmark->runs) {
         log->next_benchmark++;
         log->next_run = 0;
@@ -255,7 +255,7 @@ static bool read_log(struct reader *reader, const struct frame **frame,
 static void rewind_log(struct reader *reader)
 {
     struct counter_log *log = (struct counter_log *)reader;
-    log->next_benchmark = log->next_run = log->frame.end = 0;
+    log->next_benchmark = log->next_run = 0;
 }
 
 static void clear_log(struct reader *reader)
@@ -267,7 +267,6 @@ static void clear_log(struct reader *reader)
     g_ptr_array_unref(log->benchmarks);
     g_string_free(log->name, true);
     machine_free(log->machine);
-    g_free(log->readings);
 }
 
 /* Such logs come from Arm boards, so another host's names for their codes would be wrong. */
@@ -304,8 +303,5 @@ struct reader *counter_log_open(struct reader_setup *setup, GError **error)
         .by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .name = g_string_new(NULL)};
     setup->facts.has_runs = true;
-    const bool opened = read_lines(log, error) && check_benchmarks(log, error);
-    log->readings = g_new(struct reading, log->labels->len);
-    log->frame = reader_frame(&log->reader, log->readings);
-    return reader_if(opened, &log->reader);
+    return reader_if(read_lines(log, error) && check_benchmarks(log, error), &log->reader);
 }

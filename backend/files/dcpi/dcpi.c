@@ -14,15 +14,14 @@ struct dcpi {
     struct dcpi_file file;
     GHashTable *own_filters; /* the user's struct dcpi_filter, by name */
     GArray *sums;            /* struct column_sum, by counter */
-    GArray *readings;
     bool is_read;
-    struct frame frame;
 };
 
 /* The columns that make up a counter. */
 struct column_sum {
     struct dcpi_filter filter;
     GArray *columns; /* size_t */
+    struct reading reading;
 };
 
 static void clear_sum(void *element)
@@ -38,23 +37,24 @@ static bool takes_class(const struct column_sum *sum, uint64_t class)
 static struct row *add_sum(struct dcpi *dcpi, const char *name, struct column_sum sum,
                            uint64_t duty)
 {
-    struct reading reading = {.enabled = DCPI_FULL_DUTY, .running = duty};
+    sum.reading = (struct reading){.enabled = DCPI_FULL_DUTY, .running = duty};
     for (size_t i = 0; i < sum.columns->len; i++) {
         const struct dcpi_column *column =
             dcpi_file_column(&dcpi->file, g_array_index(sum.columns, size_t, i));
         for (size_t kind = 0; kind < ALPHA_CLASS_COUNT; kind++) {
-            reading.value += takes_class(&sum, kind) ? column->samples[kind] * column->period : 0;
+            sum.reading.value +=
+                takes_class(&sum, kind) ? column->samples[kind] * column->period : 0;
         }
     }
     g_array_append_val(dcpi->sums, sum);
-    g_array_append_val(dcpi->readings, reading);
     return reader_add_count(dcpi->reader.schema, name, sum.filter.counter);
 }
 
 static struct row *add_filter(struct dcpi *dcpi, const char *name, const struct dcpi_filter *filter)
 {
     const GArray *columns = dcpi->file.columns;
-    const struct column_sum sum = {*filter, g_array_new(false, false, sizeof(size_t))};
+    const struct column_sum sum = {.filter = *filter,
+                                   .columns = g_array_new(false, false, sizeof(size_t))};
     for (size_t i = 0; i < columns->len; i++) {
         if (dcpi_filter_takes(filter, dcpi_file_column(&dcpi->file, i))) {
             g_array_append_val(sum.columns, i);
@@ -82,8 +82,8 @@ static void add_metrics(struct dcpi *dcpi)
     }
 }
 
-/* The core's events are there for -e and for formulas, with no row; an event that it lacks has no
- * metric, and so gets a row. */
+/* Each of the core's events gets a counter, for -e and formulas, but no row, since its metrics show
+ * it. A column of an event that the core lacks has no metric, so it gets a row of its own. */
 static void add_events(struct dcpi *dcpi)
 {
     struct schema *schema = dcpi->reader.schema;
@@ -128,7 +128,8 @@ static bool sums_agree(const struct column_sum *a, const struct column_sum *b)
            memcmp(a->columns->data, b->columns->data, count * sizeof(size_t)) == 0;
 }
 
-/* Most of the metrics have no column in a given file, or the same ones as another. */
+/* Counters that sum the same columns share one count in each profile entry, which saves memory: in
+ * a given file most metrics have no column. `distinct` gets the sum behind each shared count. */
 static struct profile *new_profile(const struct dcpi *dcpi, GPtrArray *distinct)
 {
     size_t *places = g_new0(size_t, dcpi->sums->len);
@@ -182,7 +183,6 @@ static void make_counters(struct dcpi *dcpi)
     reader_set_schema(reader,
                       reader_new_schema(reader->setup, dcpi->core, dcpi->file.name, AXIS_POSITION));
     g_array_set_size(dcpi->sums, 0);
-    g_array_set_size(dcpi->readings, 0);
     add_metrics(dcpi);
     add_events(dcpi);
     add_own_filters(dcpi);
@@ -233,9 +233,13 @@ static bool read_dcpi(struct reader *reader, const struct frame **frame,
                       GError **error G_GNUC_UNUSED)
 {
     struct dcpi *dcpi = (struct dcpi *)reader;
-    dcpi->frame = reader_frame(reader, &g_array_index(dcpi->readings, struct reading, 0));
-    dcpi->frame.end = 1;
-    *frame = dcpi->is_read ? NULL : &dcpi->frame;
+    struct frame_builder *frames = &reader->setup->frames;
+    frame_builder_start(frames, reader->schema);
+    g_assert(frames->width == dcpi->sums->len);
+    for (size_t i = 0; i < frames->width; i++) {
+        frame_builder_readings(frames, 0)[i] = sum_at(dcpi, i)->reading;
+    }
+    *frame = dcpi->is_read ? NULL : frame_builder_finish(frames, 1);
     dcpi->is_read = true;
     return true;
 }
@@ -251,7 +255,6 @@ static void clear_dcpi(struct reader *reader)
     dcpi_file_clear(&dcpi->file);
     g_hash_table_unref(dcpi->own_filters);
     g_array_unref(dcpi->sums);
-    g_array_unref(dcpi->readings);
 }
 
 struct reader *dcpi_open(struct reader_setup *setup, GError **error)
@@ -266,8 +269,7 @@ struct reader *dcpi_open(struct reader_setup *setup, GError **error)
     *dcpi = (struct dcpi){.reader = {.ops = &ops, .setup = setup},
                           .core = core,
                           .own_filters = text_table_new(g_free, g_free),
-                          .sums = g_array_new(false, false, sizeof(struct column_sum)),
-                          .readings = g_array_new(false, false, sizeof(struct reading))};
+                          .sums = g_array_new(false, false, sizeof(struct column_sum))};
     g_array_set_clear_func(dcpi->sums, clear_sum);
     const bool opened = dcpi_file_read(&dcpi->file, setup->input, core, &setup->options, error);
     if (opened) {

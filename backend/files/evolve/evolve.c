@@ -15,12 +15,10 @@ struct evolve {
     struct reader reader;
     struct input *input;
     size_t field_count;
-    char *held_line;     /* the first record */
-    uint64_t records[2]; /* intervals and collections */
+    char *held_line;     /* the first record, which read_header has read already */
+    uint64_t records[2]; /* how many I (interval) and G (collection) records were read */
     bool ends_with_counts;
-    uint64_t counts[2]; /* what the last line says of them */
-    struct reading readings[MAX_FIELDS];
-    struct frame frame;
+    uint64_t counts[2]; /* how many of each the trace's last line says there are */
 };
 
 /* The number of counts after a record's tag; 0 for any other line. */
@@ -47,7 +45,8 @@ static bool scan_two_integers(const char *at, uint64_t counts[2])
     return at && found == 2;
 }
 
-/* The words of the last line are not known, so it may well start like a record. */
+/* Takes a line that is no record. The trace's last line gives the two numbers of records in words
+ * that are not documented, so any line with just two integers may be it, even after an I or G. */
 static bool pass_line(struct evolve *evolve, const char *line, GError **error)
 {
     evolve->ends_with_counts = scan_two_integers(line, evolve->counts);
@@ -75,16 +74,17 @@ static bool check_end(const struct evolve *evolve, GError **error)
 
 static bool take_record(struct evolve *evolve, bool is_gc, const uint64_t *fields, GError **error)
 {
-    struct frame *frame = &evolve->frame;
-    if (fields[0] < frame->end) {
-        return input_fail(evolve->input, error, "the position goes back from %" PRIu64, frame->end);
+    struct frame_builder *frames = &evolve->reader.setup->frames;
+    if (fields[0] < frames->frame.end) {
+        return input_fail(evolve->input, error, "the position goes back from %" PRIu64,
+                          frames->frame.end);
     }
-    frame->start = frame->end;
-    frame->end = fields[0];
-    frame->phase = is_gc ? "gc" : "interval";
+    g_assert(frames->width == evolve->field_count - 1);
+    struct reading *readings = frame_builder_readings(frames, 0);
     for (size_t i = 1; i < evolve->field_count; i++) {
-        evolve->readings[i - 1] = (struct reading){.value = fields[i]};
+        readings[i - 1].value = fields[i];
     }
+    frame_builder_finish(frames, fields[0])->phase = is_gc ? "gc" : "interval";
     evolve->records[is_gc]++;
     evolve->ends_with_counts = false;
     return true;
@@ -105,7 +105,7 @@ static bool read_evolve(struct reader *reader, const struct frame **frame, GErro
         line = scan_blanks(line);
         uint64_t fields[MAX_FIELDS] = {0};
         if (scan_record(line, fields) == evolve->field_count) {
-            *frame = &evolve->frame;
+            *frame = &reader->setup->frames.frame;
             return take_record(evolve, *line == 'G', fields, error);
         }
         if (*line && !pass_line(evolve, line, error)) {
@@ -146,12 +146,13 @@ static bool make_schema(struct evolve *evolve, const uint64_t *codes, size_t cou
                       evolve->input->name, count);
     }
     evolve->field_count = count + 2;
-    evolve->frame = reader_frame(&evolve->reader, evolve->readings);
+    frame_builder_start(&setup->frames, schema); /* each record overwrites the same readings */
     return true;
 }
 
-/* The codes and the interval are the lines with one number each, from the sixth. An editor may
- * have dropped an empty line above them, so the first record can claim earlier ones. */
+/* After five lines of title come the event codes and then the interval, one number to a line. An
+ * editor may have dropped an empty line of the title, so if the first record has more counts than
+ * there are codes, numbers from within the first five lines are codes too. */
 static bool read_header(struct evolve *evolve, GError **error)
 {
     struct input *input = evolve->input;

@@ -2,6 +2,7 @@
 
 #include "backend/files/scan.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "eventdb/selection/item.h"
 
 #include <math.h>
@@ -17,9 +18,9 @@ struct event_name {
     char *name, *unit;
     size_t index;
     bool is_missing;          /* every line so far said "<not supported>" */
-    bool is_clock;            /* perf works it out, so it has a value even if nothing ran */
+    bool is_clock;            /* such as duration_time, which has a value even if nothing ran */
     struct event_name *again; /* the same name, when one interval has it twice */
-    struct event_name *next;  /* what followed it last time */
+    struct event_name *next;  /* the event that followed it last time, to save a lookup */
 };
 
 struct given_reading {
@@ -45,7 +46,7 @@ struct perf_counts {
     struct perf_scope *last_place;
     struct event_name *last_event;
     uint64_t duration;
-    GArray *errors, *scopes, *readings;
+    GArray *errors; /* double, by event: see struct file_facts */
 };
 
 static void free_event(void *element)
@@ -74,9 +75,7 @@ struct perf_counts *perf_counts_new(struct reader *reader, const struct core *co
         .first_events = g_hash_table_new(g_str_hash, g_str_equal),
         .places = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_place),
         .active = g_ptr_array_new(),
-        .errors = g_array_new(false, true, sizeof(double)),
-        .scopes = g_array_new(false, false, sizeof(struct scope)),
-        .readings = g_array_new(false, true, sizeof(struct reading))};
+        .errors = g_array_new(false, true, sizeof(double))};
     return counts;
 }
 
@@ -88,15 +87,13 @@ void perf_counts_free(struct perf_counts *counts)
     g_hash_table_unref(counts->places);
     g_ptr_array_unref(counts->active);
     g_array_unref(counts->errors);
-    g_array_unref(counts->scopes);
-    g_array_unref(counts->readings);
     g_free(counts);
 }
 
 static struct scope scope_of_line(const struct perf_line *line, uint64_t key)
 {
     if (line->place == PERF_WHOLE) {
-        return reader_total_scope;
+        return (struct scope){.kind = SCOPE_TOTAL};
     }
     struct scope scope = {.kind = line->place == PERF_THREAD ? SCOPE_THREAD : SCOPE_CPU,
                           .key = key};
@@ -192,7 +189,7 @@ static bool reading_of_line(const struct perf_line *line, const struct event_nam
     if (line->missing == STATUS_UNSUPPORTED) {
         reading->missing = STATUS_UNSUPPORTED;
     } else if (line->missing == STATUS_STARVED) {
-        /* At 100 %, it was never enabled. fill_gaps decides what that means. */
+        /* "<not counted>" at 100 % means that it was never enabled; see fill_gaps. */
         *reading = (struct reading){.enabled = line->percent.whole < 100};
     } else if (line->percent.whole < 100) {
         const double share = MAX(decimal_real(line->percent), 0.005) / 100;
@@ -200,7 +197,7 @@ static bool reading_of_line(const struct perf_line *line, const struct event_nam
         const double enabled = MIN(round((double)reading->running / share), 0x1p63);
         reading->enabled = MAX((uint64_t)enabled, reading->running + 1);
     } else if (line->running == 0) {
-        reading->enabled = reading->running = 1; /* it did run */
+        reading->enabled = reading->running = 1; /* it has a value at 100 %, so it did run */
     }
     return !__builtin_mul_overflow(line->value.whole, factor, &reading->value) &&
            !__builtin_add_overflow(reading->value, (line->value.billionths + step / 2) / step,
@@ -249,7 +246,7 @@ static void add_counter(const struct perf_counts *counts, struct schema *schema,
                                 ? g_strdup(event->name)
                                 : g_strdup_printf("%s#%zu", event->name, event->index + 1);
     struct row *row = reader_add_count(schema, name, core_find_event(counts->core, bare));
-    const bool is_time = g_ascii_strcasecmp(event->unit, "msec") == 0;
+    const bool is_time = text_equal_caseless(event->unit, "msec");
     row_set(&row->unit, is_time ? "ns" : event->unit);
     if (is_in_millionths(event->unit) && !is_time) {
         formula_free(row->formula);
@@ -279,8 +276,8 @@ static void make_schema(const struct perf_counts *counts, enum axis axis)
     reader_set_schema(reader, schema);
 }
 
-/* perf says "<not counted>" both of a target that slept and of an event that got no turn. The
- * target slept if none of its events was ever enabled. */
+/* perf says "<not counted>" both of a target that slept and of an event that multiplexing left
+ * out. The target slept if none of its events was ever enabled. */
 static void fill_gaps(const struct perf_counts *counts, struct perf_scope *place)
 {
     uint64_t ran = 0;
@@ -306,7 +303,7 @@ static gboolean is_idle(void *id G_GNUC_UNUSED, void *place, void *context G_GNU
     return !((const struct perf_scope *)place)->is_active;
 }
 
-void perf_counts_finish(struct perf_counts *counts, enum axis axis, struct frame *frame)
+const struct frame *perf_counts_finish(struct perf_counts *counts, enum axis axis, uint64_t end)
 {
     const size_t width = counts->events->len;
     if (!counts->reader->schema || counts->reader->schema->counters->len != width) {
@@ -315,28 +312,26 @@ void perf_counts_finish(struct perf_counts *counts, enum axis axis, struct frame
     if (g_hash_table_size(counts->places) > 2 * counts->active->len + MAX_IDLE_PLACES) {
         g_hash_table_foreach_remove(counts->places, is_idle, NULL);
     }
-    g_array_append_val(g_array_set_size(counts->scopes, 0), reader_total_scope);
-    g_array_set_size(g_array_set_size(counts->readings, 0),
-                     (guint)((counts->active->len + 1) * width));
-    struct reading *readings = &g_array_index(counts->readings, struct reading, 0);
+    struct frame_builder *frames = &counts->reader->setup->frames;
+    frame_builder_start(frames, counts->reader->schema);
     for (size_t p = 0; p < counts->active->len; p++) {
         struct perf_scope *place = g_ptr_array_index(counts->active, p);
         const bool is_part = place->scope.kind != SCOPE_TOTAL;
+        struct reading *own =
+            frame_builder_readings(frames, is_part ? frame_builder_add(frames, &place->scope) : 0);
+        struct reading *total = frame_builder_readings(frames, 0);
+        g_assert(is_part || counts->active->len == 1);
         fill_gaps(counts, place);
         for (size_t i = 0; i < width; i++) {
             struct given_reading *slot = slot_of(place, i);
-            readings[counts->scopes->len * width + i] = slot->reading;
-            if (!is_part || !slot->reading.missing) {
-                reading_add(&readings[i], &slot->reading);
+            own[i] = slot->reading;
+            if (is_part && !slot->reading.missing) {
+                reading_add(&total[i], &slot->reading);
             }
             *slot = (struct given_reading){0};
         }
-        g_array_append_vals(counts->scopes, &place->scope, is_part);
         place->is_active = false;
     }
     g_ptr_array_set_size(counts->active, 0);
-    frame->schema = counts->reader->schema;
-    frame->scope_count = counts->scopes->len;
-    frame->scopes = &g_array_index(counts->scopes, struct scope, 0);
-    frame->readings = readings;
+    return frame_builder_finish(frames, end);
 }

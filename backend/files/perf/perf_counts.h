@@ -13,5 +13,5 @@ void perf_counts_free(struct perf_counts *counts);
 bool perf_counts_add(struct perf_counts *counts, const struct perf_line *line, GError **error);
 /* perf's duration_time among the lines so far, or 0. */
 uint64_t perf_counts_duration(const struct perf_counts *counts);
-/* Gives the frame its schema, scopes and readings, and starts the next interval. */
-void perf_counts_finish(struct perf_counts *counts, enum axis axis, struct frame *frame);
+/* The frame of the lines added since the last one. It is valid until the next call. */
+const struct frame *perf_counts_finish(struct perf_counts *counts, enum axis axis, uint64_t end);

@@ -15,12 +15,12 @@ struct perf_stat {
     bool has_intervals, has_begun;
     enum perf_place place;
     enum axis axis;
-    size_t first_size; /* the lines of the first frame */
-    bool holds_frame;
-    struct frame frame;
+    size_t first_size;        /* the lines of the first frame */
+    const struct frame *held; /* read and not yet given, or NULL */
 };
 
-/* What perf itself says between counts, and a title above them. */
+/* Whether a line is to be passed over: perf's "Events enabled" or "Events disabled", or a title
+ * above the first count. */
 static bool is_remark(const struct perf_stat *perf, const char *text)
 {
     return g_str_has_prefix(text, "Events ") ||
@@ -104,9 +104,9 @@ static bool take_lines(struct perf_stat *perf, size_t *size, GError **error)
 
 static bool read_frame(struct perf_stat *perf, GError **error)
 {
-    struct frame *frame = &perf->frame;
+    const uint64_t start = perf->reader.setup->frames.frame.end;
     const uint64_t time = time_of(&perf->line);
-    if (perf->has_intervals && time < frame->end) {
+    if (perf->has_intervals && time < start) {
         return input_fail(perf->input, error, "the time goes back; a file holds one run of -I");
     }
     size_t size = 0;
@@ -125,21 +125,20 @@ static bool read_frame(struct perf_stat *perf, GError **error)
         const bool has_time = perf->has_intervals || (duration > 0 && !perf->has_line);
         perf->axis = has_time ? AXIS_TIME : AXIS_POSITION;
     }
-    frame->start = frame->end;
-    frame->end = perf->has_intervals ? time : perf->axis == AXIS_TIME ? duration : frame->end + 1;
-    perf_counts_finish(perf->counts, perf->axis, frame);
-    perf->holds_frame = true;
+    const uint64_t end = perf->has_intervals       ? time
+                         : perf->axis == AXIS_TIME ? duration
+                                                   : start + 1;
+    perf->held = perf_counts_finish(perf->counts, perf->axis, end);
     return !perf->has_intervals || perf->line.has_time || pass_summary(perf, error);
 }
 
 static bool read_perf(struct reader *reader, const struct frame **frame, GError **error)
 {
     struct perf_stat *perf = (struct perf_stat *)reader;
-    if (!perf->holds_frame && perf->has_line && !read_frame(perf, error)) {
+    if (!perf->held && perf->has_line && !read_frame(perf, error)) {
         return false;
     }
-    *frame = perf->holds_frame ? &perf->frame : NULL;
-    perf->holds_frame = false;
+    *frame = g_steal_pointer(&perf->held);
     return true;
 }
 
@@ -169,8 +168,7 @@ struct reader *perf_stat_open(struct reader_setup *setup, GError **error)
         return NULL;
     }
     struct perf_stat *perf = g_new(struct perf_stat, 1);
-    *perf = (struct perf_stat){
-        .reader = {.ops = &ops, .setup = setup}, .input = setup->input, .frame.phase = ""};
+    *perf = (struct perf_stat){.reader = {.ops = &ops, .setup = setup}, .input = setup->input};
     perf->counts = perf_counts_new(&perf->reader, core);
     return reader_if(begin(perf, error), &perf->reader);
 }

@@ -18,9 +18,8 @@ struct recording {
     struct reader reader;
     struct input *input;
     uint64_t record_offset, frame_count;
-    GArray *scopes, *readings;
+    struct frame_builder *frames; /* its scopes are those of the last RECORD_SCOPES */
     char *phase;
-    struct frame frame;
 };
 
 static struct wire unread_bytes(const struct input *input)
@@ -36,7 +35,7 @@ static bool refuse_record(const struct recording *recording, const char *cause, 
                         cause);
 }
 
-/* The body lasts until the input is read again. */
+/* *body points into the input's buffer, so it is valid until the input is read again. */
 static bool next_record(struct recording *recording, int *type, struct wire *body, GError **error)
 {
     struct input *input = recording->input;
@@ -115,26 +114,24 @@ static void get_readings(struct reading *readings, size_t count, struct wire *bo
 static void get_frame(struct recording *recording, struct wire *body)
 {
     const struct schema *schema = recording->reader.schema;
-    struct frame *frame = &recording->frame;
-    frame->start = frame->end + wire_number(body);
-    frame->end = frame->start + wire_number_to(body, UINT64_MAX - frame->start);
-    frame->threads = (unsigned)wire_number_to(body, UINT32_MAX);
-    const uint64_t count = schema ? (uint64_t)recording->scopes->len * schema->counters->len : 0;
-    if (!schema || recording->scopes->len == 0 || count > wire_left(body)) {
+    struct frame_builder *frames = recording->frames;
+    const uint64_t start = frames->frame.end + wire_number(body);
+    const uint64_t end = start + wire_number_to(body, UINT64_MAX - start);
+    const unsigned threads = (unsigned)wire_number_to(body, UINT32_MAX);
+    const uint64_t count = schema ? (uint64_t)frames->scopes->len * schema->counters->len : 0;
+    if (!schema || frames->scopes->len == 0 || count > wire_left(body)) {
         body->failed = true;
         return;
     }
-    g_array_set_size(recording->readings, (guint)count + 1);
-    struct reading *readings = &g_array_index(recording->readings, struct reading, 0);
-    get_readings(readings, count, body);
-    frame->schema = schema;
+    get_readings(frame_builder_reuse_scopes(frames, schema), count, body);
+    struct frame *frame = frame_builder_finish(frames, end);
+    frame->start = start;
     frame->phase = recording->phase;
-    frame->scope_count = recording->scopes->len;
-    frame->scopes = &g_array_index(recording->scopes, struct scope, 0);
-    frame->readings = readings;
+    frame->threads = threads;
 }
 
-/* Many rows may share one counter, so a small file could ask for any number of sums. */
+/* History keeps a sum for each operand of each row in each scope. Many rows may share one counter,
+ * so without a limit a small file could take any amount of memory. */
 static bool has_too_many_sums(const struct recording *recording)
 {
     const struct schema *schema = recording->reader.schema;
@@ -142,7 +139,7 @@ static bool has_too_many_sums(const struct recording *recording)
     for (size_t i = 0; schema && i < schema->rows->len; i++) {
         sums += MAX(schema_row(schema, i)->operand_count, 1);
     }
-    return sums * recording->scopes->len > MAX_SUMS;
+    return sums * recording->frames->scopes->len > MAX_SUMS;
 }
 
 static bool take_record(struct recording *recording, int *type, GError **error)
@@ -154,7 +151,7 @@ static bool take_record(struct recording *recording, int *type, GError **error)
     if (*type == RECORD_FRAME) {
         get_frame(recording, &body);
     } else if (*type == RECORD_SCOPES) {
-        get_scopes(recording->scopes, &body);
+        get_scopes(recording->frames->scopes, &body);
     } else if (*type == RECORD_PHASE) {
         g_free(recording->phase);
         recording->phase = wire_text(&body);
@@ -192,7 +189,7 @@ static bool read_recording(struct reader *reader, const struct frame **frame, GE
         }
     } while (type != RECORD_FRAME && type != RECORD_END && type != NO_RECORD);
 
-    *frame = type == RECORD_FRAME ? &recording->frame : NULL;
+    *frame = type == RECORD_FRAME ? &recording->frames->frame : NULL;
     recording->frame_count += type == RECORD_FRAME;
     if (type == NO_RECORD) {
         reader->setup->facts.is_cut = true;
@@ -209,10 +206,7 @@ static bool read_recording(struct reader *reader, const struct frame **frame, GE
 
 static void clear_recording(struct reader *reader)
 {
-    struct recording *recording = (struct recording *)reader;
-    g_array_unref(recording->scopes);
-    g_array_unref(recording->readings);
-    g_free(recording->phase);
+    g_free(((struct recording *)reader)->phase);
 }
 
 static bool read_header(struct recording *recording, GError **error)
@@ -249,8 +243,7 @@ struct reader *recording_open(struct reader_setup *setup, GError **error)
     struct recording *recording = g_new(struct recording, 1);
     *recording = (struct recording){.reader = {.ops = &ops, .setup = setup},
                                     .input = setup->input,
-                                    .scopes = g_array_new(false, false, sizeof(struct scope)),
-                                    .readings = g_array_new(false, false, sizeof(struct reading)),
+                                    .frames = &setup->frames,
                                     .phase = g_strdup("")};
     return reader_if(read_header(recording, error), &recording->reader);
 }

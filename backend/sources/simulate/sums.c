@@ -1,6 +1,6 @@
 #include "backend/sources/simulate/sums.h"
 
-#include "backend/files/reader.h"
+#include "backend/model/frame_builder.h"
 
 #include <string.h>
 
@@ -16,8 +16,7 @@ struct scope_sum {
 struct simulate_sums {
     GArray *sums; /* the total first; an ended one stays until its frame has been taken */
     uint64_t last_key, position;
-    GArray *scopes, *readings;
-    struct frame frame;
+    struct frame_builder frames;
 };
 
 static struct scope_sum *sum_at(const struct simulate_sums *sums, size_t index)
@@ -28,19 +27,16 @@ static struct scope_sum *sum_at(const struct simulate_sums *sums, size_t index)
 struct simulate_sums *simulate_sums_new(void)
 {
     struct simulate_sums *sums = g_new(struct simulate_sums, 1);
-    *sums = (struct simulate_sums){.sums = g_array_new(false, false, sizeof(struct scope_sum)),
-                                   .scopes = g_array_new(false, false, sizeof(struct scope)),
-                                   .readings = g_array_new(false, false, sizeof(struct reading))};
-    const struct scope_sum total = {.scope = reader_total_scope};
-    g_array_append_val(sums->sums, total);
+    *sums = (struct simulate_sums){.sums = g_array_new(false, true, sizeof(struct scope_sum))};
+    g_array_set_size(sums->sums, 1);
+    frame_builder_init(&sums->frames);
     return sums;
 }
 
 void simulate_sums_free(struct simulate_sums *sums)
 {
     g_array_unref(sums->sums);
-    g_array_unref(sums->scopes);
-    g_array_unref(sums->readings);
+    frame_builder_clear(&sums->frames);
     g_free(sums);
 }
 
@@ -100,26 +96,19 @@ size_t simulate_sums_unfinished(const struct simulate_sums *sums)
     return count;
 }
 
-static void append_scope(struct simulate_sums *sums, const struct schema *schema,
-                         const struct scope_sum *sum)
-{
-    g_array_append_val(sums->scopes, sum->scope);
-    for (size_t i = 0; i < schema->counters->len; i++) {
-        const struct reading reading = {.value = i < CALLGRIND_MAX_EVENTS ? sum->totals[i] : 0};
-        g_array_append_val(sums->readings, reading);
-    }
-}
-
 const struct frame *simulate_sums_take(struct simulate_sums *sums, const struct schema *schema,
                                        unsigned scopes)
 {
-    g_array_set_size(sums->scopes, 0);
-    g_array_set_size(sums->readings, 0);
+    struct frame_builder *frames = &sums->frames;
+    frame_builder_start(frames, schema);
     guint kept = 0;
     for (size_t i = 0; i < sums->sums->len; i++) {
         struct scope_sum *sum = sum_at(sums, i);
         if (i == 0 || (sum->is_new && scopes & SCOPE_BIT(sum->scope.kind))) {
-            append_scope(sums, schema, sum);
+            const size_t scope = i == 0 ? 0 : frame_builder_add(frames, &sum->scope);
+            for (size_t event = 0; event < MIN(frames->width, CALLGRIND_MAX_EVENTS); event++) {
+                frame_builder_readings(frames, scope)[event].value = sum->totals[event];
+            }
         }
         sum->is_new = false;
         memset(sum->totals, 0, sizeof sum->totals);
@@ -128,12 +117,5 @@ const struct frame *simulate_sums_take(struct simulate_sums *sums, const struct 
         }
     }
     g_array_set_size(sums->sums, kept);
-    sums->frame = (struct frame){.schema = schema,
-                                 .start = sums->frame.end,
-                                 .end = sums->position,
-                                 .phase = "",
-                                 .scope_count = sums->scopes->len,
-                                 .scopes = &g_array_index(sums->scopes, struct scope, 0),
-                                 .readings = &g_array_index(sums->readings, struct reading, 0)};
-    return &sums->frame;
+    return frame_builder_finish(frames, sums->position);
 }
