@@ -1,6 +1,7 @@
 /* Reads hwtop's own TSV, also as a spreadsheet saves it. */
 #include "backend/compare/summary.h"
 
+#include "base/csv.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "eventdb/selection/item.h"
@@ -30,36 +31,20 @@ struct rows_file {
     struct summary *summary;
     GHashTable *wanted; /* names, or NULL for all */
     GHashTable *fractional;
-    char separator;
+    char separator[2]; /* "" until the header has been read */
     size_t column_count;
     enum summary_column columns[MAX_COLUMNS];
     uint64_t start, end;
 };
 
-/* Ends the field at `*at` with NUL and moves on; `*at` is NULL after the last. */
-static char *take_field(char **at, char separator)
-{
-    char *field = *at, *end = field;
-    if (*field == '"') {
-        end = strchrnul(++field, '"');
-        if (*end) {
-            *end++ = '\0';
-        }
-    }
-    end = strchrnul(end, separator);
-    *at = *end ? end + 1 : NULL;
-    *end = '\0';
-    return field;
-}
-
 static bool take_header(struct rows_file *file, char *line, GError **error)
 {
     static const char *const names[] = {"time", "scope",  "event", "value",  "status", "unit",
                                         "rate", "domain", "phase", "stddev", "runs"};
-    file->separator = line[strcspn(line, "\t,;")];
+    file->separator[0] = line[strcspn(line, "\t,;")];
     unsigned seen = 0;
     while (line && file->column_count < MAX_COLUMNS) {
-        const char *name = g_strstrip(take_field(&line, file->separator));
+        const char *name = g_strstrip(csv_take_field(&line, file->separator).text);
         size_t column = 0;
         while (column < COLUMN_OTHER && !text_equal_caseless(name, names[column])) {
             column++;
@@ -211,10 +196,10 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
 
 static bool take_line(struct rows_file *file, char *line, GError **error)
 {
-    if (!file->separator && g_regex_match_simple(FILE_ROWS_HEADER, line, G_REGEX_RAW, 0)) {
+    if (!*file->separator && g_regex_match_simple(FILE_ROWS_HEADER, line, G_REGEX_RAW, 0)) {
         return take_header(file, line, error);
     }
-    if (!file->separator || !line[strspn(line, "\t,;\"")] || g_str_has_prefix(line, "hwtop: ")) {
+    if (!*file->separator || !line[strspn(line, "\t,;\"")] || g_str_has_prefix(line, "hwtop: ")) {
         return true;
     }
     char none[] = "";
@@ -223,7 +208,7 @@ static bool take_line(struct rows_file *file, char *line, GError **error)
         fields[i] = none;
     }
     for (size_t i = 0; line && i < file->column_count; i++) {
-        fields[file->columns[i]] = g_strstrip(take_field(&line, file->separator));
+        fields[file->columns[i]] = g_strstrip(csv_take_field(&line, file->separator).text);
     }
     return take_row(file, fields, error);
 }

@@ -2,6 +2,7 @@
  * may hold the separator, and so may a number where that is the locale's decimal comma. */
 #include "backend/files/perf/perf_line.h"
 #include "backend/files/scan.h"
+#include "base/csv.h"
 
 #include <string.h>
 
@@ -195,23 +196,22 @@ static bool find_separator(const char *text, struct perf_layout *layout)
 
 void perf_csv_unquote(char *text)
 {
-    static const char separators[] = ",;\t";
-    char *out = strchr(text, '"');
-    if (!out) {
-        return;
-    }
-    for (const char *at = out; *at;) {
-        const bool opens = *at == '"' && (out == text || strchr(separators, out[-1]));
-        const char *end = opens ? strchr(at + 1, '"') : NULL;
-        if (end && strchr(separators, end[1]) && !ends_with_thousands(at + 1, end)) {
-            const size_t size = (size_t)(end - at - 1);
-            out = (char *)memmove(out, at + 1, size) + size;
-            at = end + 1;
-        } else {
-            *out++ = *at++;
+    char *out = text;
+    for (char *at = strchr(text, '"') ? text : NULL; at;) {
+        const struct csv_field field = csv_take_field(&at, ",;\t");
+        const size_t size = strlen(field.text);
+        /* Without its quotes, "1,234" would be read as two fields. With them it is refused. */
+        const bool keeps_quotes =
+            field.is_quoted && ends_with_thousands(field.text, field.text + size);
+        if (keeps_quotes) {
+            *out++ = '"';
         }
+        out = (char *)memmove(out, field.text, size) + size;
+        if (keeps_quotes) {
+            *out++ = '"';
+        }
+        *out++ = field.separator;
     }
-    *out = '\0';
 }
 
 enum perf_line_kind perf_line_of_csv(char *text, struct perf_layout *layout, struct perf_line *line)
