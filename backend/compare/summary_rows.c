@@ -1,6 +1,7 @@
 /* Reads hwtop's own TSV, also as a spreadsheet saves it. */
 #include "backend/compare/summary.h"
 
+#include "backend/export/row_columns.h"
 #include "base/csv.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -9,20 +10,8 @@
 #include <math.h>
 #include <string.h>
 
-enum summary_column {
-    COLUMN_TIME,
-    COLUMN_SCOPE,
-    COLUMN_EVENT,
-    COLUMN_VALUE,
-    COLUMN_STATUS,
-    /* Not required: */
-    COLUMN_UNIT,
-    COLUMN_RATE,
-    COLUMN_DOMAIN,
-    COLUMN_PHASE,
-    COLUMN_STDDEV,
-    COLUMN_RUNS,
-    COLUMN_OTHER,
+enum {
+    COLUMN_OTHER = ROW_COLUMN_COUNT, /* any that hwtop does not write */
     MAX_COLUMNS = 64
 };
 
@@ -33,29 +22,30 @@ struct rows_file {
     GHashTable *fractional;
     char separator[2]; /* "" until the header has been read */
     size_t column_count;
-    enum summary_column columns[MAX_COLUMNS];
+    size_t columns[MAX_COLUMNS]; /* the enum row_column at each place in a line, or COLUMN_OTHER */
     uint64_t start, end;
 };
 
 static bool take_header(struct rows_file *file, char *line, GError **error)
 {
-    static const char *const names[] = {"time", "scope",  "event", "value",  "status", "unit",
-                                        "rate", "domain", "phase", "stddev", "runs"};
+    static const enum row_column required[] = {COLUMN_TIME, COLUMN_SCOPE, COLUMN_EVENT,
+                                               COLUMN_VALUE, COLUMN_STATUS};
     file->separator[0] = line[strcspn(line, "\t,;")];
     unsigned seen = 0;
     while (line && file->column_count < MAX_COLUMNS) {
         const char *name = g_strstrip(csv_take_field(&line, file->separator).text);
         size_t column = 0;
-        while (column < COLUMN_OTHER && !text_equal_caseless(name, names[column])) {
+        while (column < COLUMN_OTHER &&
+               !text_equal_caseless(name, row_column_name((enum row_column)column))) {
             column++;
         }
-        file->columns[file->column_count++] = (enum summary_column)column;
+        file->columns[file->column_count++] = column;
         seen |= 1U << column;
     }
-    for (size_t column = 0; column <= COLUMN_STATUS; column++) {
-        if (!(seen & 1U << column)) {
+    for (size_t i = 0; i < G_N_ELEMENTS(required); i++) {
+        if (!(seen & 1U << required[i])) {
             return input_fail(file->input, error, "no column '%s'; diff reads --format tsv",
-                              names[column]);
+                              row_column_name(required[i]));
         }
     }
     return true;
@@ -139,7 +129,7 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
 {
     enum status status = STATUS_EXACT;
     long double number = 0, deviation = 0, runs = 0;
-    if (text_equal_caseless(fields[COLUMN_STATUS], "status")) {
+    if (text_equal_caseless(fields[COLUMN_STATUS], row_column_name(COLUMN_STATUS))) {
         return input_fail(file->input, error,
                           "a second header; give one run in a file, or repeat with stat -r");
     }

@@ -2,57 +2,72 @@
 #include "backend/export/row_format.h"
 
 #include "backend/export/field.h"
+#include "backend/export/row_columns.h"
 #include "base/number.h"
 
 #include <math.h>
 #include <string.h>
 
-/* No key is longer than "coverage". */
-static void append_number(GString *out, const char *key, long double number)
+enum {
+    KEY_SIZE = sizeof ",\"coverage\":" /* no column has a longer name */
+};
+
+static inline char *print_key(char *at, enum row_column column)
 {
-    char text[sizeof ",\"coverage\":" + NUMBER_SIZE];
-    char *at = stpcpy(stpcpy(stpcpy(text, ",\""), key), "\":");
+    return stpcpy(stpcpy(stpcpy(at, ",\""), row_column_name(column)), "\":");
+}
+
+static void append_number(GString *out, enum row_column column, long double number)
+{
+    char text[KEY_SIZE + NUMBER_SIZE];
+    char *at = print_key(text, column);
     at = isnan(number) ? stpcpy(at, "null") : number_print(at, number);
     g_string_append_len(out, text, at - text);
 }
 
+static void append_text(GString *out, enum row_column column, const char *text)
+{
+    char key[KEY_SIZE];
+    field_append_json(g_string_append_len(out, key, print_key(key, column) - key), text);
+}
+
 static void make_label(const struct row *row, GString *out)
 {
-    field_append_json(g_string_append(out, ",\"event\":"), row->name);
-    field_append_json(g_string_append(out, ",\"unit\":"), row->unit);
+    append_text(out, COLUMN_EVENT, row->name);
+    append_text(out, COLUMN_UNIT, row->unit);
 }
 
 static void append_scope(GString *out, const struct report *report, const struct scope *scope)
 {
-    row_format_append_time(g_string_append(out, "{\"time\":"), report);
-    field_append_json(g_string_append(out, ",\"scope\":"), scope_kind_name(scope->kind));
-    append_number(out, "id", scope->id == SCOPE_NO_ID ? NAN : (long double)scope->id);
-    field_append_json(g_string_append(out, ",\"name\":"), scope->name);
+    g_string_append(g_string_append(g_string_append(out, "{\""), row_column_name(COLUMN_TIME)),
+                    "\":");
+    row_format_append_time(out, report);
+    append_text(out, COLUMN_SCOPE, scope_kind_name(scope->kind));
+    append_number(out, COLUMN_ID, scope->id == SCOPE_NO_ID ? NAN : (long double)scope->id);
+    append_text(out, COLUMN_NAME, scope->name);
 }
 
 static void append_value(GString *out, const struct schema *schema, const struct row *row,
                          const struct value *value)
 {
     const bool was_counted = !isnan(value->coverage);
-    append_number(out, "value", status_has_number(value->status) ? value->number : NAN);
-    append_number(out, "rate", value->rate);
-    append_number(out, "coverage", value->coverage);
-    g_string_append(g_string_append(out, ",\"status\":\""), status_name(value->status));
-    g_string_append(g_string_append(out, "\",\"domain\":\""), domain_letters(value->domains));
-    g_string_append_c(out, '"');
+    append_number(out, COLUMN_VALUE, status_has_number(value->status) ? value->number : NAN);
+    append_number(out, COLUMN_RATE, value->rate);
+    append_number(out, COLUMN_COVERAGE, value->coverage);
+    append_text(out, COLUMN_STATUS, status_name(value->status));
+    append_text(out, COLUMN_DOMAIN, domain_letters(value->domains));
     const bool has_raw = status_has_number(value->status) && row->operand_count == 1;
-    append_number(out, "raw", has_raw ? (long double)value->raw.value : NAN);
-    append_number(out, "enabled", was_counted ? (long double)value->raw.enabled : NAN);
-    append_number(out, "running", was_counted ? (long double)value->raw.running : NAN);
+    append_number(out, COLUMN_RAW, has_raw ? (long double)value->raw.value : NAN);
+    append_number(out, COLUMN_ENABLED, was_counted ? (long double)value->raw.enabled : NAN);
+    append_number(out, COLUMN_RUNNING, was_counted ? (long double)value->raw.running : NAN);
     if (!status_has_number(value->status)) {
-        field_append_json(g_string_append(out, ",\"reason\":"),
-                          schema_reason(schema, row, value->status));
+        append_text(out, COLUMN_REASON, schema_reason(schema, row, value->status));
     }
 }
 
 static void append_rows(struct writer *writer, const struct report *report, GString *out)
 {
-    field_append_json(g_string_assign(writer->suffix, ",\"phase\":"), report->phase);
+    append_text(g_string_truncate(writer->suffix, 0), COLUMN_PHASE, report->phase);
     for (size_t scope = 0; scope < report->scope_count; scope++) {
         append_scope(g_string_truncate(writer->prefix, 0), report,
                      report->ops->scope(report, scope));
@@ -63,8 +78,8 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
             append_value(out, report->schema, schema_row(report->schema, row), &value);
             row_format_append(out, writer->suffix);
             if (writer->has_spread) {
-                append_number(out, "stddev", row_format_deviation(report, row));
-                append_number(out, "runs", report->runs);
+                append_number(out, COLUMN_STDDEV, row_format_deviation(report, row));
+                append_number(out, COLUMN_RUNS, report->runs);
             }
             g_string_append(out, "}\n");
         }

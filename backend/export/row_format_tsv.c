@@ -2,13 +2,20 @@
 #include "backend/export/row_format.h"
 
 #include "backend/export/field.h"
+#include "backend/export/row_columns.h"
 #include "backend/export/table_text.h"
 #include "base/number.h"
 
 #include <math.h>
 #include <string.h>
 
-#define SCOPE_COLUMNS "time\tscope\tid\tname\t"
+/* The names of the columns up to `last`, with tabs between them. */
+static void append_names(GString *out, enum row_column last)
+{
+    for (enum row_column column = 0; column <= last; column++) {
+        g_string_append(g_string_append(out, column > 0 ? "\t" : ""), row_column_name(column));
+    }
+}
 
 static void append_scope(GString *out, const struct report *report, const struct scope *scope)
 {
@@ -34,8 +41,8 @@ static void make_label(const struct row *row, GString *out)
 
 static void append_header(const struct writer *writer, GString *out)
 {
-    g_string_append(out, SCOPE_COLUMNS "event\tvalue\tunit\trate\tcoverage\tstatus\tdomain\tphase");
-    g_string_append(out, writer->has_spread ? "\tstddev\truns\n" : "\n");
+    append_names(out, writer->has_spread ? COLUMN_RUNS : COLUMN_PHASE);
+    g_string_append_c(out, '\n');
 }
 
 static char *put_text(char *at, const char *text)
@@ -103,15 +110,16 @@ const struct row_format row_format_tsv = {append_header, make_label, append_rows
 
 static void append_wide_header(const struct writer *writer, GString *out)
 {
-    g_string_append(out, SCOPE_COLUMNS);
+    append_names(out, COLUMN_NAME);
     for (size_t row = 0; row < writer->labels->len; row++) {
         const char *name = writer_label(writer, row)->str;
-        g_string_append_printf(out, "%s\t", name);
+        g_string_append_printf(out, "\t%s", name);
         if (writer->has_spread) {
-            g_string_append_printf(out, "%s stddev\t", name);
+            g_string_append_printf(out, "\t%s %s", name, row_column_name(COLUMN_STDDEV));
         }
     }
-    g_string_append(out, "status\tphase\n");
+    g_string_append_printf(out, "\t%s\t%s\n", row_column_name(COLUMN_STATUS),
+                           row_column_name(COLUMN_PHASE));
 }
 
 static void append_wide_rows(struct writer *writer, const struct report *report, GString *out)

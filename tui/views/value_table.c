@@ -1,24 +1,25 @@
 #include "tui/views/value_table.h"
 
+#include "backend/export/row_columns.h"
 #include "base/number.h"
 
 #include <math.h>
 
-static char **join_names(const char *const *first, const char *const *second)
+static struct table *new_table(const char *const *totals, const char *const *more)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)first);
-    g_strv_builder_addv(builder, (const char **)second);
-    return g_strv_builder_end(builder);
+    for (enum row_column column = 0; column <= COLUMN_PHASE; column++) {
+        g_strv_builder_add(builder, row_column_name(column));
+    }
+    g_strv_builder_addv(builder, (const char **)totals);
+    g_strv_builder_addv(builder, (const char **)more);
+    g_auto(GStrv) names = g_strv_builder_end(builder);
+    return table_new((const char *const *)names);
 }
 
 struct table *value_table_new(const char *const *more)
 {
-    static const char *const columns[] = {"time",   "scope", "id",   "name",     "event",
-                                          "value",  "unit",  "rate", "coverage", "status",
-                                          "domain", "phase", NULL};
-    g_auto(GStrv) all = join_names(columns, more);
-    return table_new((const char *const *)all);
+    return new_table((const char *[]){NULL}, more);
 }
 
 struct cell value_table_position(const struct history *history, uint64_t position)
@@ -32,7 +33,7 @@ static struct cell number_of(const struct value *value)
     return cell_number(status_has_number(value->status) ? value->number : NAN);
 }
 
-static void add_trust(struct table *table, const struct value *value)
+static void add_rate_coverage_status(struct table *table, const struct value *value)
 {
     table_add(table, cell_number(value->rate));
     table_add(table, cell_number(value->coverage));
@@ -42,16 +43,16 @@ static void add_trust(struct table *table, const struct value *value)
 void value_table_add(struct table *table, const struct history *history, struct bucket when,
                      size_t scope, size_t row, const struct value *value)
 {
-    const struct scope *subject = history_scope(history, scope);
+    const struct scope *own_scope = history_scope(history, scope);
     const struct row *event = schema_row(history_schema(history), row);
     table_add(table, value_table_position(history, when.end));
-    table_add(table, cell_text(scope_kind_name(subject->kind)));
-    table_add(table, cell_number(subject->id == SCOPE_NO_ID ? NAN : (long double)subject->id));
-    table_add(table, cell_text(subject->name));
+    table_add(table, cell_text(scope_kind_name(own_scope->kind)));
+    table_add(table, cell_number(own_scope->id == SCOPE_NO_ID ? NAN : (long double)own_scope->id));
+    table_add(table, cell_text(own_scope->name));
     table_add(table, cell_text(event->name));
     table_add(table, number_of(value));
     table_add(table, cell_text(event->unit));
-    add_trust(table, value);
+    add_rate_coverage_status(table, value);
     table_add(table, cell_text(domain_letters(value->domains)));
     table_add(table, cell_text(history_phase_name(history, when.phase)));
 }
@@ -60,8 +61,7 @@ struct table *value_table_new_latest(const char *const *more)
 {
     static const char *const columns[] = {"total", "total_rate", "total_coverage", "total_status",
                                           NULL};
-    g_auto(GStrv) all = join_names(columns, more);
-    return value_table_new((const char *const *)all);
+    return new_table(columns, more);
 }
 
 void value_table_add_latest(struct table *table, const struct history *history, size_t scope,
@@ -71,5 +71,5 @@ void value_table_add_latest(struct table *table, const struct history *history, 
     const struct value total = history_total(history, scope, row);
     value_table_add(table, history, history_span(history), scope, row, &latest);
     table_add(table, number_of(&total));
-    add_trust(table, &total);
+    add_rate_coverage_status(table, &total);
 }
