@@ -93,6 +93,18 @@ static bool write_in_place(const char *path, const char *data, size_t size, GErr
     return written;
 }
 
+/* GLib's message names its temporary file, which means nothing to the user. So this gives the words
+ * for the errno value behind the error's code, wherever GLib has a code for it. */
+static const char *reason_of(const GError *cause)
+{
+    for (int number = 1; cause->code != G_FILE_ERROR_FAILED && number <= EHWPOISON; number++) {
+        if ((int)g_file_error_from_errno(number) == cause->code) {
+            return g_strerror(number);
+        }
+    }
+    return cause->message;
+}
+
 bool file_replace(const char *path, const char *data, size_t size, GError **error)
 {
     struct stat old;
@@ -105,10 +117,7 @@ bool file_replace(const char *path, const char *data, size_t size, GError **erro
     if (!g_file_set_contents_full(link_target ? link_target : path, data, (gssize)size,
                                   G_FILE_SET_CONTENTS_CONSISTENT,
                                   exists ? (int)(old.st_mode & 0777) : 0666, &cause)) {
-        /* GLib's message is about its temporary file; the reason comes last. */
-        const char *reason = g_strrstr(cause->message, ": ");
-        return error_failed(error, "cannot write to %s: %s", path,
-                            reason ? reason + 2 : cause->message);
+        return error_failed(error, "cannot write to %s: %s", path, reason_of(cause));
     }
     return true;
 }
