@@ -27,10 +27,11 @@ static double noise_between(const struct estimate *before, const struct estimate
     return critical_t((a + b) * (a + b) / spread) * sqrt(a + b);
 }
 
-/* Intervals show how a rate varies, and nothing of how the length of a run does. So they cannot
- * vouch for a difference that is gone once both totals are for the same length. */
-static bool comes_of_length(const struct estimate *before, const struct estimate *after,
-                            double noise)
+/* Whether two totals differ only because one run was longer: scaled to the same length, they are
+ * within noise. The intervals of one run show how its rate varies, but not how the length of a run
+ * varies, so such a difference cannot be called real. */
+static bool is_due_to_length(const struct estimate *before, const struct estimate *after,
+                             double noise)
 {
     if (before->span <= 0 || after->span <= 0) {
         return false;
@@ -53,7 +54,7 @@ struct change change_between(const struct estimate *before, const struct estimat
                                          : (double)(100 * difference / fabsl(before->number));
     if (fabsl(difference) <= change.noise) {
         change.verdict = VERDICT_NOISE;
-    } else if (isnan(change.noise) || comes_of_length(before, after, change.noise)) {
+    } else if (isnan(change.noise) || is_due_to_length(before, after, change.noise)) {
         change.verdict = VERDICT_UNSURE;
     } else {
         change.verdict = difference > 0 ? VERDICT_HIGHER : VERDICT_LOWER;

@@ -39,7 +39,7 @@ static void check_rise(const struct pair *pair, const char *label, struct gate *
 static void check_pair(const struct comparison *comparison, const struct pair *pair,
                        struct gate *gate)
 {
-    /* In rows, a count that has no number looks like a ratio. */
+    /* TSV marks a count by its rate, so a count with no number looks like a ratio. Check it too. */
     const bool lacks_counts =
         MAX(pair->estimates[0].status, pair->estimates[1].status) > STATUS_UNDEFINED;
     if (!gate->rows_are_named && !pair_is_count(pair) && !lacks_counts) {

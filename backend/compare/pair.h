@@ -8,7 +8,7 @@ enum {
 };
 
 struct pair {
-    const struct series *named;         /* either one */
+    const struct series *named;         /* one that is not NULL, for the name and phase */
     const struct series *series[SIDES]; /* NULL where a file lacks the row */
     struct estimate estimates[SIDES];
     struct change change;
@@ -26,11 +26,11 @@ static inline const struct pair *comparison_pair(const struct comparison *compar
 }
 
 bool pair_is_count(const struct pair *pair);
-/* In words. Free with g_free. */
+/* The pair's verdict in words. Free with g_free. */
 char *pair_verdict(const struct pair *pair);
 /* Why the two numbers may not mean the same, or NULL. */
 const char *pair_mismatch(const struct comparison *comparison, const struct pair *pair);
 
-/* To that many digits, as further ones of a spread or a percentage would only be in the way. */
+/* Rounds to `digits` significant digits, for printing a spread or a percentage. */
 long double comparison_round(long double number, int digits);
 void comparison_add_line(GStrvBuilder *lines, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -13,12 +13,14 @@ enum {
     LEAST_INTERVALS = 4,
 };
 
-/* A standard error above this share of the number comes of bursts, which are no noise. */
-#define MOST_UNEVEN 0.25
+/* A standard error above this share of the number means that the counts came in bursts. That says
+ * nothing about noise, so the error is then unknown. */
+#define MAX_RELATIVE_ERROR 0.25
 
 struct batch {
     uint64_t duration;
-    /* Of the finished values that had a number: their length, sum, and sum weighted by length. */
+    /* For series_add_value: of the values that had a number, their length, their sum, and their sum
+     * weighted by length. */
     long double counted, sum, weighted;
     struct reading operands[];
 };
@@ -178,7 +180,8 @@ struct estimate series_estimate(const struct series *series, enum measure measur
         estimate.span = is_total ? (double)series->duration : 0;
         estimate.error = jackknife_error(series) * (is_total ? estimate.span : per_second);
         estimate.freedom = series->batches->len - 1;
-        if (measure != MEASURE_PER_RUN && estimate.error > MOST_UNEVEN * fabsl(estimate.number)) {
+        if (measure != MEASURE_PER_RUN &&
+            estimate.error > MAX_RELATIVE_ERROR * fabsl(estimate.number)) {
             estimate.error = NAN;
         }
     }

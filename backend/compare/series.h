@@ -4,7 +4,7 @@
 #include "backend/compare/change.h"
 #include "backend/model/value.h"
 
-/* What the number of a count is. */
+/* How a count is expressed for comparison. */
 enum measure {
     MEASURE_TOTAL,
     MEASURE_RATE,    /* per second */
@@ -19,19 +19,20 @@ struct series {
     /* Where the file states the spread: the standard error, and its degrees of freedom. Else 0. */
     double stated_error, stated_freedom;
 
-    const struct schema *schema; /* with `row`; NULL for a series of finished values */
+    const struct schema *schema; /* NULL, as is `row`, for a series of values */
     const struct row *row;
-    enum status best, worst; /* of finished values */
+    enum status best, worst; /* in a series of values */
     GArray *batches;
     uint64_t sample_count, batch_size;
 };
 
-/* Of readings, for a row of the schema; with NULL for both, of finished values. */
+/* A series of raw readings for a row of the schema, fed by series_add_frame. With NULL for both, a
+ * series of values already worked out, as hwtop's rows have them, fed by series_add_value. */
 struct series *series_new(const char *phase, const char *name, const struct schema *schema,
                           const struct row *row);
 void series_free(struct series *series);
 
-/* `row` is the frame's own, and has the same formula. */
+/* `row` belongs to the frame's schema, and has the same formula as the series's row. */
 void series_add_frame(struct series *series, const struct frame *frame, const struct row *row);
 void series_add_value(struct series *series, long double number, enum status status,
                       uint64_t duration);

@@ -59,7 +59,7 @@ struct series *summary_add(struct summary *summary, struct series *series)
     return series;
 }
 
-/* For each of the schema's rows, its series; NULL where the name has meant something else. */
+/* For each of the schema's rows, its series; NULL if an earlier row of that name differs. */
 static void find_series(struct summary *summary, const struct schema *schema, const char *phase,
                         GPtrArray *found)
 {

@@ -18,9 +18,9 @@ enum {
 struct rows_file {
     struct input *input;
     struct summary *summary;
-    GHashTable *wanted; /* names, or NULL for all */
-    GHashTable *fractional;
-    char separator[2]; /* "" until the header has been read */
+    GHashTable *wanted;     /* names, or NULL for all */
+    GHashTable *fractional; /* the series that had a fraction or a percentage */
+    char separator[2];      /* "" until the header has been read */
     size_t column_count;
     size_t columns[MAX_COLUMNS]; /* the enum row_column at each place in a line, or COLUMN_OTHER */
     uint64_t start, end;
@@ -116,7 +116,8 @@ static struct series *find_series(struct rows_file *file, char *const *fields)
     return series;
 }
 
-/* In totals by phase, `time` is the length that the rate is for, not the end of an interval. */
+/* Whether a row comes from --per-phase. There `time` is the phase's length, not the end of an
+ * interval, so the rate multiplied by the time gives the value. */
 static bool is_phase_total(const struct rows_file *file, char *const *fields, long double number)
 {
     long double rate = 0;

@@ -21,15 +21,15 @@ struct listing_table {
     struct availability *verdicts;
 };
 
-/* Spares loading a core just to learn that it is not here. */
+/* Whether the host has this core, decided without loading the core. */
 static bool may_be_here(const struct machine *host, const char *core)
 {
     return machine_find_type(host, core) < host->type_count ||
            g_str_equal(core, catalog_generic(host->catalog)->name);
 }
 
-static const struct availability *judge(const struct listing_table *list, size_t row,
-                                        const struct listing *item)
+static const struct availability *find_availability(const struct listing_table *list, size_t row,
+                                                    const struct listing *item)
 {
     struct availability *verdict = &list->verdicts[row];
     if (verdict->is_known) {
@@ -65,7 +65,7 @@ static struct cell make_cell(const struct table *table, size_t row, size_t colum
 {
     const struct listing_table *list = (const struct listing_table *)table;
     const struct listing item = search_hit(list->search, row);
-    const struct availability *verdict = judge(list, row, &item);
+    const struct availability *verdict = find_availability(list, row, &item);
     const char *countable = yes_or_no(verdict->is_countable);
     const char *const event_cells[] = {item.core, item.name, item.code,       item.counters,
                                        item.tags, countable, item.description};

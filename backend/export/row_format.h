@@ -10,8 +10,8 @@ struct writer {
     const struct schema *schema;
     GPtrArray *labels;        /* GString: for each row, what `label` made of it */
     GString *header;          /* the last one written */
-    GString *prefix, *suffix; /* room for what the rows of a scope share */
-    GHashTable *sums;         /* Prometheus: by scope key */
+    GString *prefix, *suffix; /* scratch space for the text that a scope's rows share */
+    GHashTable *sums;         /* for Prometheus: the sums so far, by scope key and row name */
 };
 
 struct row_format {
@@ -38,5 +38,5 @@ static inline void row_format_append(GString *out, const GString *text)
 void row_format_append_time(GString *out, const struct report *report);
 /* Appends `header` unless it is the one that was written last. */
 void row_format_append_header(struct writer *writer, const GString *header, GString *out);
-/* NaN without a number, and for a single run. */
+/* A row's standard deviation over repeated runs; NaN without a number, and for a single run. */
 double row_format_deviation(const struct report *report, size_t row);

@@ -32,7 +32,7 @@ static void make_prefix(const struct writer *writer, const struct report *report
     if (scope->kind == SCOPE_CPU) {
         g_string_append_printf(out, "CPU%d%s", scope->id, writer->separator);
     } else if (scope->kind != SCOPE_TOTAL) {
-        /* perf lets a thread's name shift the columns. */
+        /* A separator within the name would shift the columns, as it does in perf's output. */
         GString *name = g_string_truncate(writer->suffix, 0);
         table_text_append_field(name, scope->name);
         g_string_replace(name, writer->separator, "_", 0);

@@ -52,8 +52,8 @@ static char *put_text(char *at, const char *text)
     return at + 1;
 }
 
-/* Most numbers are small counts, and on x86 passing on a long double costs as much as printing it.
- */
+/* Most numbers are small whole counts. Those skip number_print, because on x86 passing a long
+ * double to a function costs as much as printing the count. */
 static inline char *put_number(char *at, long double number, bool is_there)
 {
     const double real = (double)number;

@@ -20,7 +20,7 @@ void table_text_append_field(GString *out, const char *text)
     text_append_escaped(out, text);
 }
 
-/* Row 0 is the header. */
+/* Line 0 is the header, and line 1 the table's first row. */
 static struct cell cell_at(const struct table *table, size_t line, size_t column)
 {
     return line == 0 ? cell_text(table->columns[column]) : table->cell(table, line - 1, column);

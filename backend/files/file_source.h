@@ -20,7 +20,7 @@ enum file_kind {
 
 /* The strings are loans that outlive the source. */
 struct file_options {
-    const char *core;  /* what names the events of a file that does not say; or NULL */
+    const char *core;  /* the core that names the events, if the file names none; or NULL */
     const char *image; /* the program of a dcpicat file, or NULL */
     bool with_profile; /* keep counts by function or address */
 };
@@ -38,7 +38,7 @@ struct file_facts {
     const double *errors;
 };
 
-/* Looks at the start of the input, and takes only a byte order mark from it. */
+/* Tells the format from the start of the input. It consumes nothing but a byte order mark. */
 bool file_identify(struct input *input, enum file_kind *kind, GError **error);
 
 /* Takes over the input, whatever the result. A fault further on in a file that is streamed is an

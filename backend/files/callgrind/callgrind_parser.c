@@ -11,18 +11,18 @@ struct callgrind_parser {
     struct callgrind_costs *costs;
     GHashTable *functions, *objects; /* names by their number in the file */
     GStringChunk *names;
-    bool is_valgrinds; /* whose parts always end with their totals */
+    bool is_valgrinds; /* Valgrind wrote the file, so a part without totals is cut short */
 
     size_t position_count, column_count, event_count;
-    size_t columns[CALLGRIND_MAX_EVENTS]; /* of each event that is kept */
+    size_t columns[CALLGRIND_MAX_EVENTS]; /* for each event that is kept, its column in a line */
 
     struct callgrind_part part;
     bool is_open, has_costs, has_summary, is_closed;
     uint64_t sums[CALLGRIND_MAX_EVENTS], summary[CALLGRIND_MAX_EVENTS]; /* by column */
-    char *held_line; /* the one that began the next part */
+    char *held_line; /* read already, and the first of the next part; or NULL */
 
     const char *function, *object;
-    struct profile_entry *entry; /* of those two, or NULL until it is needed */
+    struct profile_entry *entry; /* of that function and object, or NULL until it is needed */
     bool is_call;                /* the next costs are those of a callee */
 };
 
@@ -116,7 +116,7 @@ static bool take_costs(struct callgrind_parser *parser, char *at, GError **error
     return true;
 }
 
-/* Callgrind calls a function within itself "name'2". */
+/* Callgrind names the recursive calls of a function "name'2". They count as "name". */
 static char *drop_recursion_level(char *name)
 {
     char *mark = strrchr(name, '\'');
@@ -160,7 +160,7 @@ static bool take_context(struct callgrind_parser *parser, const char *key, char 
                       error)) {
         return false;
     }
-    /* With a letter in front, the key is about where a call or a jump goes. */
+    /* A longer key, such as "cfn" or "cob", names the target of a call or a jump. */
     if (strlen(key) == 2) {
         *(is_function ? &parser->function : &parser->object) = name;
         parser->entry = NULL;
@@ -264,7 +264,7 @@ static bool take_line(struct callgrind_parser *parser, char *line, GError **erro
     if (!*line || *line == '#') {
         return true;
     }
-    /* A line end within an argument continues `cmd:` with any text. */
+    /* An argument of the command may hold a line end, so any text may follow the `cmd:` line. */
     const bool is_free_text = parser->column_count == 0 && *parser->part.command;
     if (scan_is_digit(*line) || *line == '+' || *line == '-' || *line == '*') {
         return is_free_text || take_costs(parser, line, error);

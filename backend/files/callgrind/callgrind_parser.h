@@ -8,12 +8,12 @@ enum {
     CALLGRIND_MAX_EVENTS = 64
 };
 
-/* What several files can share. The caller frees both pointers. */
+/* What the parsers of several dumps of one run share. The caller frees both pointers. */
 struct callgrind_costs {
     /* The events to keep, which every part must have. NULL takes those of the first part. */
     char **events;
     bool with_profile;
-    struct profile *profile; /* made when it is needed, unless it is there */
+    struct profile *profile; /* if NULL, the parser makes it when `with_profile` is set */
 };
 
 /* One dump. */
@@ -26,8 +26,9 @@ struct callgrind_part {
     uint64_t totals[CALLGRIND_MAX_EVENTS];
 };
 
-/* In basic blocks, or 1 where the file does not say. Each thread's part of one dump gives the same
- * range again, so *last_block keeps the end of the process's part before, and a repeat is 0. */
+/* The length of a part in basic blocks, or 1 where the file does not say. A dump has a part for
+ * each thread, all with the same range of blocks. *last_block remembers where the process's
+ * previous part ended, so that only the first of them has a length. */
 uint64_t callgrind_part_length(const struct callgrind_part *part, uint64_t *last_block);
 
 struct callgrind_parser;

@@ -131,7 +131,7 @@ static const struct dcpi_column *column_at(const GArray *columns, size_t index)
     return &g_array_index(columns, struct dcpi_column, index);
 }
 
-/* Modes take turns, so their shares add up. */
+/* DCPI samples in one counter mode at a time, so the modes' shares of the time add up. */
 uint64_t dcpi_filter_duty(const struct dcpi_filter *filter, const GArray *columns)
 {
     uint64_t duties[DCPI_MODE_COUNT + 1] = {0}, sum = 0;
@@ -182,7 +182,8 @@ char *dcpi_filter_obstacle(const struct core *core, const struct dcpi_filter *fi
     if (!has_column) {
         return explain_missing_counter(core, filter->counter);
     }
-    /* No column matches. That means 0 only if the columns tell such samples apart. */
+    /* No column matches. The count is truly 0 only if the columns name every bit that the filter
+     * tests; otherwise it is unknown. */
     const uint64_t unknown = (filter->set | filter->clear | filter->traps) & ~known;
     const struct event *flag =
         unknown ? flag_of_bit(core, (unsigned)__builtin_ctzll(unknown)) : NULL;

@@ -15,8 +15,8 @@ enum {
 struct dcpi_filter {
     const struct event *counter; /* NULL for a column of an event that the core lacks */
     unsigned mode;
-    uint64_t set, clear; /* attributes that hold; attributes and traps that do not */
-    uint64_t traps;      /* any one of them */
+    uint64_t set, clear; /* the bits that a sample must have, and must not have */
+    uint64_t traps;      /* a sample must have one of these, unless there are none */
     bool by_class;
     enum alpha_class class;
 };
@@ -28,8 +28,8 @@ struct dcpi_column {
     uint64_t samples[ALPHA_CLASS_COUNT];
 };
 
-/* Reads ProfileMe's form, in which the counter may be left out for "count". An error gives the
- * bare cause. */
+/* Reads ProfileMe's form, in which the counter may be left out for "count". An error names
+ * no file or line. */
 bool dcpi_filter_parse(const struct core *core, const char *text, struct dcpi_filter *filter,
                        GError **error);
 /* Reads that form, or the name of an aggregate event. */

@@ -17,7 +17,7 @@ struct dcpi_parser {
     const struct core *core;
     const struct file_options *options;
     uint64_t text_start, text_size;
-    uint64_t events; /* of all columns, so that no sum of them can overflow */
+    uint64_t events; /* the sum over all columns; if it fits, so does any smaller sum */
     struct alpha_text *text;
     bool has_data;
 };

@@ -38,7 +38,7 @@ const char *perf_scan_value(const char *at, struct perf_line *line)
 }
 
 /* Past the separator at `at`; NULL if none is there, or if `at` is NULL. */
-static const char *pass(const char *at, const char *separator)
+static const char *skip_text(const char *at, const char *separator)
 {
     for (; at && *separator; separator++) {
         at = *at == *separator ? at + 1 : NULL;
@@ -49,14 +49,15 @@ static const char *pass(const char *at, const char *separator)
 static const char *find(const char *at, const char *separator)
 {
     for (; *at; at++) {
-        if (*at == *separator && pass(at, separator)) {
+        if (*at == *separator && skip_text(at, separator)) {
             return at;
         }
     }
     return NULL;
 }
 
-/* perf never writes three decimals in a count, so these are thousands. */
+/* Whether a number ends like 1,234. perf never writes three decimals in a count, so that comma was
+ * put there by a spreadsheet, to group thousands. */
 static bool ends_with_thousands(const char *start, const char *end)
 {
     return end - start > 4 && end[-4] == ',' &&
@@ -68,15 +69,16 @@ static bool scan_percent(const char *at, const char *separator, struct perf_line
 {
     struct decimal *percent = &line->percent;
     const char *end = perf_scan_decimal(at, percent);
-    if (end && end - at >= 4 && !scan_is_digit(end[-3]) && (!*end || pass(end, separator))) {
+    if (end && end - at >= 4 && !scan_is_digit(end[-3]) && (!*end || skip_text(end, separator))) {
         return true;
     }
     const char *whole_end = scan_decimal(at, &percent->whole);
-    if (pass(whole_end, separator)) {
+    if (skip_text(whole_end, separator)) {
         percent->billionths = 0;
         end = whole_end;
     }
-    return end && percent->whole <= 100 && (pass(end, separator) || (!*end && !line->may_be_cut));
+    return end && percent->whole <= 100 &&
+           (skip_text(end, separator) || (!*end && !line->may_be_cut));
 }
 
 /* Whether the columns that follow an event start at `at`. */
@@ -84,10 +86,10 @@ static bool scan_times(const char *at, const char *separator, struct perf_line *
 {
     const char *end = perf_scan_decimal(at, &line->variance);
     line->has_variance = end && *end == '%';
-    at = line->has_variance ? pass(end + 1, separator) : at;
+    at = line->has_variance ? skip_text(end + 1, separator) : at;
     at = at ? scan_decimal(at, &line->running) : NULL;
-    /* A dataframe writes a column with gaps as reals. */
-    at = pass(pass(at, ".0") ? at + 2 : at, separator);
+    /* pandas writes the integers of a column that has gaps with ".0". */
+    at = skip_text(skip_text(at, ".0") ? at + 2 : at, separator);
     return at && scan_percent(at, separator, line);
 }
 
@@ -96,19 +98,19 @@ static bool scan_count_columns(const char *at, const char *separator, struct per
 {
     const char *value_end = at ? perf_scan_value(at, line) : NULL;
     line->unit =
-        value_end && !ends_with_thousands(at, value_end) ? pass(value_end, separator) : NULL;
+        value_end && !ends_with_thousands(at, value_end) ? skip_text(value_end, separator) : NULL;
     const char *unit_end = line->unit ? find(line->unit, separator) : NULL;
     if (!unit_end || scan_is_digit(*line->unit)) {
         return false;
     }
-    line->event = pass(unit_end, separator);
+    line->event = skip_text(unit_end, separator);
     for (const char *end = find(line->event, separator);
          end && end > line->event && end - line->event < MAX_NAME_SIZE;
          end = find(end + 1, separator)) {
-        if (scan_times(pass(end, separator), separator, line)) {
+        if (scan_times(skip_text(end, separator), separator, line)) {
             /* With -G, an event outside any cgroup has an empty column for it. */
             const size_t size = strlen(separator);
-            end -= end - size > line->event && pass(end - size, separator) ? size : 0;
+            end -= end - size > line->event && skip_text(end - size, separator) ? size : 0;
             *(char *)unit_end = *(char *)end = '\0';
             return true;
         }
@@ -128,7 +130,7 @@ static bool ends_with_thread_id(const char *start, const char *end)
 static enum perf_line_kind scan_after_id(const char *at, const char *separator,
                                          struct perf_line *line)
 {
-    if (pass(pass(pass(at, separator), separator), separator)) {
+    if (skip_text(skip_text(skip_text(at, separator), separator), separator)) {
         return PERF_LINE_METRIC;
     }
     return scan_count_columns(at, separator, line) ? PERF_LINE_COUNT : PERF_LINE_BAD;
@@ -146,19 +148,19 @@ static enum perf_line_kind scan_place(char *at, const char *separator, struct pe
     if (end && line->place == PERF_CPU && g_str_has_prefix(at, "CPU")) {
         line->id += strlen("CPU");
         if (scan_decimal(line->id, &number) == end) {
-            kind = scan_after_id(pass(end, separator), separator, line);
+            kind = scan_after_id(skip_text(end, separator), separator, line);
         }
     } else if (end && line->place == PERF_CPU_GROUP && (*at == 'S' || *at == 'N')) {
         /* The number of its CPUs follows; the line of a metric leaves that empty. */
-        const char *cpus = pass(end, separator);
-        kind = scan_after_id(scan_is_digit(*cpus) ? pass(scan_decimal(cpus, &number), separator)
-                                                  : cpus,
-                             separator, line);
+        const char *cpus = skip_text(end, separator);
+        kind = scan_after_id(
+            scan_is_digit(*cpus) ? skip_text(scan_decimal(cpus, &number), separator) : cpus,
+            separator, line);
     }
     for (; line->place == PERF_THREAD && end && end - at < MAX_NAME_SIZE;
          end = find(end + 1, separator)) {
         if (ends_with_thread_id(at, end) &&
-            (kind = scan_after_id(pass(end, separator), separator, line)) != PERF_LINE_BAD) {
+            (kind = scan_after_id(skip_text(end, separator), separator, line)) != PERF_LINE_BAD) {
             break;
         }
     }
@@ -171,15 +173,16 @@ static enum perf_line_kind scan_place(char *at, const char *separator, struct pe
 static char *scan_time(char *at, const char *separator, struct perf_line *line)
 {
     const char *end = perf_scan_decimal(at, &line->time);
-    const char *next = pass(end, separator);
-    /* A value is followed by its unit, and never by another number. */
+    const char *next = skip_text(end, separator);
+    /* The first number is a time if a value follows it, since a value is followed by its unit. It
+     * is also one if it has a time's nine decimals. */
     line->has_time =
         next && memchr(at, '.', (size_t)(end - at)) && (scan_is_digit(*next) || *next == '<');
     line->has_time |= next && end - at > TIME_PLACES + 1 && !scan_is_digit(end[-TIME_PLACES - 1]);
     if (!line->has_time) {
         end = g_str_has_prefix(at, "summary") ? at + strlen("summary") : NULL;
     }
-    return pass(end, separator) ? (char *)pass(end, separator) : at;
+    return skip_text(end, separator) ? (char *)skip_text(end, separator) : at;
 }
 
 static bool find_separator(const char *text, struct perf_layout *layout)

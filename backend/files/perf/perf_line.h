@@ -4,11 +4,12 @@
 #include "backend/model/frame.h"
 
 /* Finds a line of -x by its running time and percentage. The first group is the separator. A
- * spreadsheet may have quoted them, rounded the one, and dropped the zeros of the other. */
+ * spreadsheet may have quoted them, rounded the time, and dropped the percentage's zeros. */
 #define PERF_CSV_PATTERN                                                                           \
     "([^\\w\\r\\n.<>\"]{1,4}?)\"?\\d+(?:\\.0|[.,]\\d+E\\+\\d+)?\"?\\1\"?"                          \
     "(?:\\d{1,3}[.,]\\d\\d|100|0|\\d{1,3}\\.\\d|\\d\\.\\d+E\\+0\\d)\"?(?:\\1|\\r?$)"
 
+/* What the counts of a line are for. */
 enum perf_place {
     PERF_WHOLE,
     PERF_CPU,
@@ -16,7 +17,7 @@ enum perf_place {
     PERF_THREAD,
 };
 
-/* A number to nine places. */
+/* A number with nine decimal places. */
 struct decimal {
     uint64_t whole;
     uint32_t billionths;
@@ -45,14 +46,14 @@ enum perf_line_kind {
 
 /* What the first line of -x shows about the others. */
 struct perf_layout {
-    char separator[8]; /* "" until then */
+    char separator[8]; /* "" until a line has shown it */
     enum perf_place place;
     bool is_known;
 };
 
 /* Drops the quotes that a spreadsheet puts around fields. */
 void perf_csv_unquote(char *text);
-/* Both change the text. */
+/* Each parses a line, and cuts the text into the strings of `line`. */
 enum perf_line_kind perf_line_of_csv(char *text, struct perf_layout *layout,
                                      struct perf_line *line);
 enum perf_line_kind perf_line_of_json(char *text, struct perf_line *line);

@@ -16,7 +16,7 @@ struct recorder {
     char *path;
     bool failed;
     GString *out; /* the records of one write */
-    /* What the file has said so far. */
+    /* The last of each that was written, so that only changes are written again. */
     const struct schema *schema;
     GArray *scopes;
     GString *phase;

@@ -6,7 +6,7 @@
 
 struct recorder;
 
-/* Creates the file and writes its header and `schema`. `path` is taken as it is. */
+/* Creates the file and writes its header and `schema`. Nothing in `path` is expanded. */
 struct recorder *recorder_new(const char *path, const struct schema *schema, bool overwrite,
                               GError **error);
 /* Appends the frame in one write, with its schema, scopes and phase where those are new. After a

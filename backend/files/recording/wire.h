@@ -51,7 +51,7 @@ static inline uint64_t wire_number(struct wire *wire)
     return 0;
 }
 
-/* A number that fails, and is 0, above `most`. */
+/* Reads a number. One above `most` gives 0 and sets `failed`. */
 uint64_t wire_number_to(struct wire *wire, uint64_t most);
 double wire_real(struct wire *wire);
 struct wire wire_block(struct wire *wire);

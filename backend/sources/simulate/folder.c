@@ -11,7 +11,7 @@
 
 enum {
     EXEC_GAP_US = 2000, /* a process has no command line for a moment within exec */
-    KEEPER_STEP_US = 250000,
+    CLEANER_STEP_US = 250000,
     COMMAND_LINE_HEAD = 8192,
 };
 
@@ -63,8 +63,10 @@ static bool remove_if_unused(const struct simulate_folder *folder)
     return !is_used;
 }
 
-/* It keeps none of hwtop's descriptors, so nobody who reads hwtop's output waits for it. */
-static _Noreturn void keep(const struct simulate_folder *folder, int fd)
+/* The cleaner process waits until hwtop closes its end of the pipe `fd`, and then until the folder
+ * is unused. It closes hwtop's other descriptors, so that a reader of hwtop's output sees the end.
+ */
+static _Noreturn void run_cleaner(const struct simulate_folder *folder, int fd)
 {
     setsid();
     dup2(fd, STDIN_FILENO);
@@ -72,26 +74,26 @@ static _Noreturn void keep(const struct simulate_folder *folder, int fd)
     char byte = 0;
     TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1));
     while (access(folder->path, F_OK) == 0 && !remove_if_unused(folder)) {
-        g_usleep(KEEPER_STEP_US);
+        g_usleep(CLEANER_STEP_US);
     }
     _exit(0);
 }
 
-static bool start_keeper(struct simulate_folder *folder, GError **error)
+static bool start_cleaner(struct simulate_folder *folder, GError **error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) {
         return error_system(error, errno, "cannot make a pipe");
     }
-    folder->keeper_fd = ends[1];
-    folder->keeper = fork();
-    if (folder->keeper == 0) {
+    folder->cleaner_fd = ends[1];
+    folder->cleaner = fork();
+    if (folder->cleaner == 0) {
         close(ends[1]);
-        keep(folder, ends[0]);
+        run_cleaner(folder, ends[0]);
     }
     const int cause = errno;
     close(ends[0]);
-    return folder->keeper > 0 || error_system(error, cause, "cannot start a process");
+    return folder->cleaner > 0 || error_system(error, cause, "cannot start a process");
 }
 
 struct simulate_folder *simulate_folder_new(GError **error)
@@ -105,8 +107,8 @@ struct simulate_folder *simulate_folder_new(GError **error)
         return NULL;
     }
     struct simulate_folder *folder = g_new(struct simulate_folder, 1);
-    *folder = (struct simulate_folder){.path = g_steal_pointer(&path), .keeper_fd = -1};
-    if (!start_keeper(folder, error)) {
+    *folder = (struct simulate_folder){.path = g_steal_pointer(&path), .cleaner_fd = -1};
+    if (!start_cleaner(folder, error)) {
         g_clear_pointer(&folder, simulate_folder_free);
     }
     return folder;
@@ -115,11 +117,11 @@ struct simulate_folder *simulate_folder_new(GError **error)
 void simulate_folder_free(struct simulate_folder *folder)
 {
     const bool is_gone = remove_if_unused(folder);
-    if (folder->keeper_fd >= 0) {
-        close(folder->keeper_fd);
+    if (folder->cleaner_fd >= 0) {
+        close(folder->cleaner_fd);
     }
-    if (is_gone && folder->keeper > 0) {
-        TEMP_FAILURE_RETRY(waitpid(folder->keeper, NULL, 0));
+    if (is_gone && folder->cleaner > 0) {
+        TEMP_FAILURE_RETRY(waitpid(folder->cleaner, NULL, 0));
     }
     g_free(folder->path);
     g_free(folder);

@@ -1,6 +1,6 @@
 /* The temporary folder that Callgrind dumps into.
  * Callgrind ends a program whose dump it cannot write, so the folder must last as long as any
- * simulated process, even if hwtop quits or is killed first. A keeper process sees to that. */
+ * simulated process, even if hwtop quits or is killed first. A child, the cleaner, removes it. */
 #pragma once
 
 #include "base/error.h"
@@ -9,12 +9,12 @@
 
 struct simulate_folder {
     char *path;
-    pid_t keeper;
-    int keeper_fd; /* closing it, or dying, tells the keeper to take over */
+    pid_t cleaner;
+    int cleaner_fd; /* a pipe; when it closes, also at hwtop's death, the cleaner starts */
 };
 
 struct simulate_folder *simulate_folder_new(GError **error);
-/* Removes the folder: at once, or through the keeper when the last simulated process has ended. */
+/* Removes the folder: at once, or through the cleaner when the last simulated process has ended. */
 void simulate_folder_free(struct simulate_folder *folder);
 
 /* Whether any process has the folder on its command line, as all that Valgrind runs do. */

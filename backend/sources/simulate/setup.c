@@ -6,7 +6,8 @@
 #include <inttypes.h>
 
 enum {
-    /* About half of what Callgrind runs with all simulations on, so each interval has a dump. */
+    /* Callgrind dumps after a number of basic blocks, not after a time. This is about half its
+     * speed with all simulations on, so that each interval has a dump. */
     BLOCKS_PER_MS = 4000,
     LEAST_BLOCKS = 100000,
 };
@@ -134,7 +135,7 @@ char **simulate_setup_command(const struct simulate_setup *setup, char *const *c
     static const char *const always[] = {
         "valgrind", "--tool=callgrind", "--quiet", "--vgdb=no", "--trace-children=yes",
         "--dump-line=no", "--combine-dumps=no",
-        /* A child starts with a copy of the counts not yet dumped, and exec throws them away. */
+        /* Dump first: a child would count the undumped costs again, and exec would lose them. */
         "--dump-before=_Fork", "--dump-before=fork", "--dump-before=vfork",
         "--dump-before=posix_spawn*", "--dump-before=execve", "--dump-before=execveat",
         "--dump-before=fexecve", NULL};

@@ -36,7 +36,7 @@ struct simulation {
     unsigned scopes;
     bool by_thread, has_exited, has_last_dump, has_lost_dump;
     uint64_t interval_ns, due;
-    GError *fault; /* met while waking, for the next read */
+    GError *fault; /* an error during `wake`, which the next `read` reports */
 };
 
 static bool is_whole_dump(int fd)
@@ -131,8 +131,9 @@ static void explain_gaps(struct simulation *simulation)
     }
 }
 
-/* The command's end is noted first, so that its last dump is among those taken. */
-static void catch_up(struct simulation *simulation)
+/* Checks for the command's exit before taking dumps. In the other order, a last dump written
+ * between the two steps would be missed. */
+static void poll_dumps(struct simulation *simulation)
 {
     if (simulation->has_exited || simulation->fault) {
         return;
@@ -149,7 +150,7 @@ static bool wake_simulation(struct source *source)
     struct simulation *simulation = (struct simulation *)source;
     uint64_t ticks = 0;
     TEMP_FAILURE_RETRY(read(simulation->timer_fd, &ticks, sizeof ticks));
-    catch_up(simulation);
+    poll_dumps(simulation);
     return simulation->has_exited || simulation->fault ||
            (simulate_sums_are_new(simulation->sums) && number_now_ns() >= simulation->due);
 }

@@ -9,7 +9,7 @@ struct scope_sum {
     struct scope scope;
     uint64_t pid;
     uint64_t last_block;
-    bool is_new;
+    bool is_new; /* a part has been added since the last frame */
     uint64_t totals[CALLGRIND_MAX_EVENTS];
 };
 
