@@ -130,13 +130,12 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
 {
     enum status status = STATUS_EXACT;
     long double number = 0, deviation = 0, runs = 0;
-    if (text_equal_caseless(fields[COLUMN_STATUS], row_column_name(COLUMN_STATUS))) {
-        return input_fail(file->input, error,
-                          "a second header; give one run in a file, or repeat with stat -r");
-    }
     if (!parse_status(fields[COLUMN_STATUS], &status)) {
-        return input_fail(file->input, error, "'%.40s' is no status; is the row whole?",
-                          fields[COLUMN_STATUS]);
+        return text_equal_caseless(fields[COLUMN_STATUS], row_column_name(COLUMN_STATUS))
+                   ? input_fail(file->input, error,
+                                "a second header; give one run in a file, or repeat with stat -r")
+                   : input_fail(file->input, error, "'%.40s' is no status; is the row whole?",
+                                fields[COLUMN_STATUS]);
     }
     enum scope_kind kind = SCOPE_TOTAL;
     if (!parse_scope(fields[COLUMN_SCOPE], &kind)) {

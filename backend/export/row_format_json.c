@@ -17,12 +17,22 @@ static inline char *print_key(char *at, enum row_column column)
     return stpcpy(stpcpy(stpcpy(at, ",\""), row_column_name(column)), "\":");
 }
 
+static inline char *print_number(char *at, enum row_column column, long double number)
+{
+    at = print_key(at, column);
+    return isnan(number) ? stpcpy(at, "null") : number_print(at, number);
+}
+
+/* For hwtop's own short words, which need no escapes. */
+static inline char *print_word(char *at, enum row_column column, const char *word)
+{
+    return stpcpy(stpcpy(stpcpy(print_key(at, column), "\""), word), "\"");
+}
+
 static void append_number(GString *out, enum row_column column, long double number)
 {
     char text[KEY_SIZE + NUMBER_SIZE];
-    char *at = print_key(text, column);
-    at = isnan(number) ? stpcpy(at, "null") : number_print(at, number);
-    g_string_append_len(out, text, at - text);
+    g_string_append_len(out, text, print_number(text, column, number) - text);
 }
 
 static void append_text(GString *out, enum row_column column, const char *text)
@@ -51,16 +61,19 @@ static void append_value(GString *out, const struct schema *schema, const struct
                          const struct value *value)
 {
     const bool was_counted = !isnan(value->coverage);
-    append_number(out, COLUMN_VALUE, status_has_number(value->status) ? value->number : NAN);
-    append_number(out, COLUMN_RATE, value->rate);
-    append_number(out, COLUMN_COVERAGE, value->coverage);
-    append_text(out, COLUMN_STATUS, status_name(value->status));
-    append_text(out, COLUMN_DOMAIN, domain_letters(value->domains));
-    const bool has_raw = status_has_number(value->status) && row->operand_count == 1;
-    append_number(out, COLUMN_RAW, has_raw ? (long double)value->raw.value : NAN);
-    append_number(out, COLUMN_ENABLED, was_counted ? (long double)value->raw.enabled : NAN);
-    append_number(out, COLUMN_RUNNING, was_counted ? (long double)value->raw.running : NAN);
-    if (!status_has_number(value->status)) {
+    const bool has_number = status_has_number(value->status);
+    const bool has_raw = has_number && row->operand_count == 1;
+    char text[ROW_COLUMN_COUNT * (KEY_SIZE + NUMBER_SIZE)];
+    char *at = print_number(text, COLUMN_VALUE, has_number ? value->number : NAN);
+    at = print_number(at, COLUMN_RATE, value->rate);
+    at = print_number(at, COLUMN_COVERAGE, value->coverage);
+    at = print_word(at, COLUMN_STATUS, status_name(value->status));
+    at = print_word(at, COLUMN_DOMAIN, domain_letters(value->domains));
+    at = print_number(at, COLUMN_RAW, has_raw ? (long double)value->raw.value : NAN);
+    at = print_number(at, COLUMN_ENABLED, was_counted ? (long double)value->raw.enabled : NAN);
+    at = print_number(at, COLUMN_RUNNING, was_counted ? (long double)value->raw.running : NAN);
+    g_string_append_len(out, text, at - text);
+    if (!has_number) {
         append_text(out, COLUMN_REASON, schema_reason(schema, row, value->status));
     }
 }
