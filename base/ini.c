@@ -5,6 +5,7 @@
 #include "base/ini.h"
 
 #include "base/file.h"
+#include "base/input.h"
 #include "base/text.h"
 
 #include <ini.h>
@@ -18,8 +19,8 @@ enum {
     MAX_KEY_LENGTH = 190
 };
 
-struct reading {
-    const char *next, *end;
+struct ini_parse {
+    struct input *input;
     bool is_ascii;
     int line;          /* the number of the current line, or of the line that has the error */
     char *text;        /* the current line */
@@ -38,7 +39,7 @@ const char *ini_comment_hint(const char *value)
                                                        : "";
 }
 
-static bool visit_entry(struct reading *reading, const char *key, const char *value, int line)
+static bool visit_entry(struct ini_parse *reading, const char *key, const char *value, int line)
 {
     const struct ini_entry entry = {reading->kind, reading->name, key, value, line};
     if (!reading->error && !reading->visit(&entry, reading->context, &reading->error)) {
@@ -47,14 +48,14 @@ static bool visit_entry(struct reading *reading, const char *key, const char *va
     return !reading->error;
 }
 
-static bool finish_entry(struct reading *reading)
+static bool finish_entry(struct ini_parse *reading)
 {
     const int line = reading->key_line;
     reading->key_line = 0;
     return line == 0 || visit_entry(reading, reading->key->str, reading->value->str, line);
 }
 
-static bool start_section(struct reading *reading, char *title)
+static bool start_section(struct ini_parse *reading, char *title)
 {
     char *close = strchr(title, ']');
     if (!close) {
@@ -72,36 +73,38 @@ static bool start_section(struct reading *reading, char *title)
     return visit_entry(reading, NULL, "", reading->line);
 }
 
-static bool take_line(struct reading *reading)
+/* False after the last line, and on an error. */
+static bool take_line(struct ini_parse *reading)
 {
-    const char *start = reading->next;
-    const char *newline = memchr(start, '\n', (size_t)(reading->end - start));
-    reading->next = newline ? newline + 1 : reading->end;
+    struct input *input = reading->input;
+    const bool is_text = input_line(input, &reading->text, NULL);
+    if (is_text && !reading->text) {
+        return false;
+    }
     reading->line++;
-    const size_t length = (size_t)(reading->next - start);
-    if (length >= INI_MAX_LINE_SIZE) {
+    /* input_line fails only on a NUL byte or a very long line, and leaves that line unread. */
+    const size_t length = is_text ? input->last.size : strcspn(input->data, "\n");
+    if (length + 1 >= INI_MAX_LINE_SIZE) {
         return error_failed(&reading->error, "the line is longer than the limit of 64 KiB");
     }
-    if (!reading->is_ascii && !g_utf8_validate_len(start, length, NULL)) {
+    if (!is_text || (!reading->is_ascii && !g_utf8_validate_len(reading->text, length, NULL))) {
         return error_failed(&reading->error, "this is not UTF-8 text; save the file as UTF-8");
     }
-    *(char *)mempcpy(reading->text, start, length) = '\0';
     /* Text that is pasted from a web page has no-break spaces. */
     if (!reading->is_ascii) {
         g_auto(GStrv) parts = g_strsplit(reading->text, "\u00a0", -1);
         g_autofree char *plain = g_strjoinv(" ", parts);
-        g_strlcpy(reading->text, plain, INI_MAX_LINE_SIZE);
+        g_strlcpy(reading->text, plain, length + 1);
     }
-    /* A first line that is a comment would otherwise hide the whole file. */
-    const char *cr = strchr(reading->text, '\r');
-    return !cr || !cr[strspn(cr, SPACES)] ||
+    /* hwtop edits some INI files, and finds their lines by LF. */
+    return (input->line_end != '\r' && !strchr(reading->text, '\r')) ||
            error_failed(&reading->error, "a line ends in CR alone; save the file with LF or CRLF");
 }
 
 static char *read_line_start(char *buffer, int size, void *stream)
 {
-    struct reading *reading = stream;
-    if (reading->next == reading->end || reading->error || !take_line(reading)) {
+    struct ini_parse *reading = stream;
+    if (reading->error || !take_line(reading)) {
         return NULL;
     }
     char *start = reading->text + strspn(reading->text, SPACES);
@@ -138,7 +141,7 @@ static void append_without_comment(GString *out, const char *key, const char *va
 static int take_value(void *stream, const char *section G_GNUC_UNUSED, const char *key,
                       const char *cut_value G_GNUC_UNUSED)
 {
-    struct reading *reading = stream;
+    struct ini_parse *reading = stream;
     const char *value = reading->text;
     if (!reading->kind) {
         error_failed(&reading->error, "a key comes before the first [section]");
@@ -167,24 +170,20 @@ static bool is_ascii(const char *text, size_t size)
         bits |= word;
     }
     memcpy(&word, text + size - size % sizeof word, size % sizeof word);
-    return !((bits | word) & UINT64_C(0x8080808080808080)) && !memchr(text, '\0', size);
+    return !((bits | word) & UINT64_C(0x8080808080808080));
 }
 
 bool ini_visit_text(const char *path, const char *text, size_t size, ini_visitor *visit,
                     void *context, GError **error)
 {
-    g_autofree char *line = g_malloc(INI_MAX_LINE_SIZE);
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) value = g_string_new(NULL);
-    const bool has_byte_order_mark = size >= 3 && memcmp(text, "\ufeff", 3) == 0;
-    struct reading reading = {.next = has_byte_order_mark ? text + 3 : text,
-                              .end = text + size,
-                              .is_ascii = is_ascii(text, size),
-                              .text = line,
-                              .key = key,
-                              .value = value,
-                              .visit = visit,
-                              .context = context};
+    struct ini_parse reading = {.input = input_new_text(text, size, path),
+                                .is_ascii = is_ascii(text, size),
+                                .key = key,
+                                .value = value,
+                                .visit = visit,
+                                .context = context};
     /* inih reads on after a syntax error, which may be the cause of any other error. */
     const int bad_line = ini_parse_stream(read_line_start, &reading, take_value, &reading);
     if (bad_line != 0) {
@@ -194,6 +193,7 @@ bool ini_visit_text(const char *path, const char *text, size_t size, ini_visitor
         reading.line = bad_line;
     }
     finish_entry(&reading);
+    input_free(reading.input);
     g_free(reading.kind);
     g_free(reading.name);
     if (reading.error) {

@@ -1,7 +1,9 @@
 /* Finds the vendors' files, and gives each to the reader of its layout. */
 #include "eventdb/import/import.h"
 
+#include "base/csv.h"
 #include "base/file.h"
+#include "base/input.h"
 #include "base/text.h"
 #include "eventdb/host/sysfs.h"
 #include "eventdb/import/readers.h"
@@ -13,7 +15,6 @@
 #include <unistd.h>
 
 #define MAPFILE "mapfile.csv"
-#define BYTE_ORDER_MARK "\ufeff"
 
 enum {
     MAPFILE_LEVELS = 4, /* arch/arm64/arm/cmn/sys is the deepest */
@@ -77,11 +78,6 @@ static bool gather(struct folder_walk *walk, const char *folder, unsigned depth,
     return true;
 }
 
-static const char *skip_mark(const char *text)
-{
-    return g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text;
-}
-
 /* Free the result with json_decref, and *text with g_free. */
 static json_t *read_json(const char *path, char **text, GError **error)
 {
@@ -90,7 +86,7 @@ static json_t *read_json(const char *path, char **text, GError **error)
     if (!*text) {
         return NULL;
     }
-    const char *start = skip_mark(*text);
+    const char *start = input_after_byte_order_mark(*text);
     json_error_t fault;
     json_t *root = json_loadb(start, size - (size_t)(start - *text), 0, &fault);
     if (!root) {
@@ -120,18 +116,25 @@ static bool read_rows(struct mapfile *map, GError **error)
     g_autofree char *path = g_build_filename(map->folder, MAPFILE, NULL);
     size_t size = 0;
     g_autofree char *text = file_read(path, IMPORT_MAX_FILE_SIZE / 32, &size, error);
-    g_auto(GStrv) lines = g_strsplit_set(text ? skip_mark(text) : "", "\r\n", -1);
-    for (char **line = lines; *line; line++) {
-        g_auto(GStrv) row = g_strsplit(*line, ",", -1);
-        if (**line != '#' && g_strv_length(row) > MAPFILE_TYPE) {
-            map->is_perfmon |= strstr(*line, ".json") != NULL;
-            for (char **field = row; *field; field++) {
-                g_strstrip(*field);
-            }
+    if (!text) {
+        return false;
+    }
+    struct input *input = input_new_text(text, size, path);
+    bool done = true;
+    for (char *line = NULL; (done = input_line(input, &line, error)) && line;) {
+        const bool is_comment = *line == '#', names_json = strstr(line, ".json");
+        g_autoptr(GStrvBuilder) fields = g_strv_builder_new();
+        while (line) {
+            g_strv_builder_add(fields, g_strstrip(csv_take_field(&line, ",").text));
+        }
+        g_auto(GStrv) row = g_strv_builder_end(fields);
+        if (!is_comment && g_strv_length(row) > MAPFILE_TYPE) {
+            map->is_perfmon |= names_json;
             g_ptr_array_add(map->rows, g_steal_pointer(&row));
         }
     }
-    return text != NULL;
+    input_free(input);
+    return done;
 }
 
 static void release_json(void *json)
