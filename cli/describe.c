@@ -19,7 +19,7 @@ static void append_fact(GString *out, const struct fact *fact, size_t width)
 }
 
 /* The names of the cores that have an event called `name`. */
-static void find_owners(struct catalog *catalog, const char *name, GPtrArray *cores)
+static void find_cores_with_event(struct catalog *catalog, const char *name, GPtrArray *cores)
 {
     struct search *search = search_new_all(catalog, SEARCH_EVENTS);
     for (size_t i = 0; i < search_hit_count(search); i++) {
@@ -60,10 +60,10 @@ bool command_describe(struct invocation *invocation, GError **error)
     }
     g_autoptr(GPtrArray) cores = g_ptr_array_new();
     if (options->core && text_equal_caseless(options->core, "all")) {
-        find_owners(invocation->catalog, name, cores);
+        find_cores_with_event(invocation->catalog, name, cores);
     }
-    const bool has_owners = cores->len > 0;
-    for (size_t type = 0; !has_owners && type < machine->type_count; type++) {
+    const bool is_found = cores->len > 0;
+    for (size_t type = 0; !is_found && type < machine->type_count; type++) {
         if (!g_ptr_array_find(cores, machine->types[type].core, NULL)) {
             g_ptr_array_add(cores, (void *)machine->types[type].core);
         }

@@ -47,7 +47,7 @@ static struct phase *phase_at(const struct history *history, size_t phase)
     return &g_array_index(history->phases, struct phase, phase);
 }
 
-static void fit_tracks(struct history *history)
+static void resize_row_histories(struct history *history)
 {
     for (size_t row = 0; row < history->row_histories->len; row++) {
         row_history_resize(row_history_at(history, row), SUMS_LATEST, history->scopes->len);
@@ -112,7 +112,7 @@ struct history *history_copy(const struct history *history)
     return copy;
 }
 
-static void free_tracks(GPtrArray *row_histories)
+static void free_row_histories(GPtrArray *row_histories)
 {
     for (size_t row = 0; row < row_histories->len; row++) {
         g_clear_pointer((struct row_history **)&row_histories->pdata[row], row_history_free);
@@ -126,7 +126,7 @@ void history_free(struct history *history)
         return;
     }
     schema_unref(history->schema);
-    free_tracks(history->row_histories);
+    free_row_histories(history->row_histories);
     g_hash_table_unref(history->by_key);
     g_ptr_array_unref(history->scopes);
     g_array_unref(history->indexes);
@@ -136,8 +136,8 @@ void history_free(struct history *history)
 }
 
 /* `places` has the index of each old row, by name. */
-static struct row_history *take_track(struct history *history, GHashTable *places,
-                                      const struct row *row)
+static struct row_history *take_row_history(struct history *history, GHashTable *places,
+                                            const struct row *row)
 {
     gpointer place = NULL;
     if (row->formula && g_hash_table_lookup_extended(places, row->name, NULL, &place)) {
@@ -164,13 +164,13 @@ void history_set_schema(struct history *history, const struct schema *schema)
     }
     GPtrArray *row_histories = g_ptr_array_new();
     for (size_t row = 0; row < schema->rows->len; row++) {
-        g_ptr_array_add(row_histories, take_track(history, places, schema_row(schema, row)));
+        g_ptr_array_add(row_histories, take_row_history(history, places, schema_row(schema, row)));
     }
-    free_tracks(history->row_histories);
+    free_row_histories(history->row_histories);
     schema_unref(history->schema);
     history->row_histories = row_histories;
     history->schema = schema_ref(schema);
-    fit_tracks(history);
+    resize_row_histories(history);
 }
 
 /* Removes the `count` oldest ended scopes, whose totals go to one scope for each kind if `keep`. */
@@ -187,7 +187,7 @@ static void remove_ended(struct history *history, size_t count, bool keep)
         count--;
         g_array_index(g_array_set_size(removed, (guint)i + 1), bool, i) = true;
         const size_t to = keep ? find_scope(history, &rest)->index : 0;
-        fit_tracks(history);
+        resize_row_histories(history);
         for (size_t row = 0; keep && row < history->row_histories->len; row++) {
             row_history_merge(row_history_at(history, row), SUMS_TOTALS, i, to);
         }
@@ -212,7 +212,7 @@ static void remove_ended(struct history *history, size_t count, bool keep)
         history->scopes->pdata[kept++] = known;
     }
     g_ptr_array_set_size(history->scopes, (gint)kept);
-    fit_tracks(history);
+    resize_row_histories(history);
 }
 
 /* Merges the old buckets onto a grid whose width doubles, so that they stay alike in length. */
@@ -223,7 +223,7 @@ static void coarsen(struct history *history)
     const uint64_t span = bucket_at(history, old_count - 1)->start - origin;
     const unsigned shift = g_bit_storage(span / (HISTORY_OLD_BUCKETS * 3 / 4));
     size_t kept = 0;
-    uint64_t lead = 0; /* of the merged bucket's phase over the others */
+    uint64_t margin = 0; /* of the merged bucket's phase over the others */
     for (size_t i = 0; i < history->buckets->len; i++) {
         const struct bucket bucket = *bucket_at(history, i);
         const uint64_t length = bucket.end - bucket.start;
@@ -235,11 +235,11 @@ static void coarsen(struct history *history)
         if (joins) {
             const bool agrees = last->phase == bucket.phase;
             last->end = bucket.end;
-            last->phase = length > lead ? bucket.phase : last->phase;
-            lead = agrees ? lead + length : MAX(lead, length) - MIN(lead, length);
+            last->phase = length > margin ? bucket.phase : last->phase;
+            margin = agrees ? margin + length : MAX(margin, length) - MIN(margin, length);
         } else {
             *bucket_at(history, kept++) = bucket;
-            lead = length;
+            margin = length;
         }
         for (size_t row = 0; row < history->row_histories->len; row++) {
             (joins ? row_history_merge : row_history_move)(row_history_at(history, row),
@@ -247,7 +247,7 @@ static void coarsen(struct history *history)
         }
     }
     g_array_set_size(history->buckets, (guint)kept);
-    fit_tracks(history);
+    resize_row_histories(history);
 }
 
 static size_t find_phase(struct history *history, const char *name)
@@ -285,7 +285,7 @@ static void find_scopes(struct history *history, const struct frame *frame)
     scope_at(history, 0)->scope.key = 0;
 }
 
-static void add_to_track(const struct history *history, const struct frame *frame, size_t index)
+static void add_to_row(const struct history *history, const struct frame *frame, size_t index)
 {
     struct row_history *row_history = row_history_at(history, index);
     unsigned kinds = 0;
@@ -302,8 +302,9 @@ static void add_to_track(const struct history *history, const struct frame *fram
         reading_sum_add(row_history_sum(row_history, SUMS_TOTALS, scope), latest, count);
         kinds |= SCOPE_BIT(frame->scopes[i].kind);
     }
-    for (size_t kind = 0; kind < G_N_ELEMENTS(row_history->broken_down); kind++) {
-        row_history->broken_down[kind] += kinds & SCOPE_BIT(kind) ? frame->end - frame->start : 0;
+    for (size_t kind = 0; kind < G_N_ELEMENTS(row_history->kind_durations); kind++) {
+        row_history->kind_durations[kind] +=
+            kinds & SCOPE_BIT(kind) ? frame->end - frame->start : 0;
     }
     const struct reading_sum *total = row_history_sum(row_history, SUMS_LATEST, 0);
     reading_sum_add(row_history_sum(row_history, SUMS_BUCKETS, history->buckets->len - 1), total,
@@ -328,9 +329,9 @@ void history_add(struct history *history, const struct frame *frame)
     history->span = (struct bucket){start, bucket.end, bucket.phase};
     phase_at(history, bucket.phase)->duration += bucket.end - bucket.start;
     g_array_append_val(history->buckets, bucket);
-    fit_tracks(history);
+    resize_row_histories(history);
     for (size_t row = 0; row < history->row_histories->len; row++) {
-        add_to_track(history, frame, row);
+        add_to_row(history, frame, row);
     }
 }
 
@@ -343,9 +344,9 @@ void history_reset(struct history *history)
     for (size_t row = 0; row < history->row_histories->len; row++) {
         struct row_history *row_history = row_history_at(history, row);
         row_history_resize(row_history, SUMS_TOTALS, 0);
-        memset(row_history->broken_down, 0, sizeof row_history->broken_down);
+        memset(row_history->kind_durations, 0, sizeof row_history->kind_durations);
     }
-    fit_tracks(history);
+    resize_row_histories(history);
 }
 
 const struct schema *history_schema(const struct history *history)
@@ -402,7 +403,7 @@ struct value history_total(const struct history *history, size_t scope, size_t r
     }
     /* Over the same time for all of a kind, however short their lives, so that rates add up. */
     return value_of_operands(history->schema, schema_row(history->schema, row), sum->operands,
-                             row_history->broken_down[history_scope(history, scope)->kind]);
+                             row_history->kind_durations[history_scope(history, scope)->kind]);
 }
 
 const struct reading *history_total_operands(const struct history *history, size_t row)

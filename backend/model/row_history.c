@@ -17,7 +17,7 @@ struct row_history *row_history_new(size_t operand_count)
 struct row_history *row_history_copy(const struct row_history *row_history)
 {
     struct row_history *copy = row_history_new(row_history->operand_count);
-    memcpy(copy->broken_down, row_history->broken_down, sizeof copy->broken_down);
+    memcpy(copy->kind_durations, row_history->kind_durations, sizeof copy->kind_durations);
     for (size_t list = 0; list < SUMS_LIST_COUNT; list++) {
         g_array_append_vals(copy->lists[list], row_history->lists[list]->data,
                             row_history->lists[list]->len);

@@ -19,8 +19,8 @@ enum sum_list {
 
 struct row_history {
     size_t operand_count;
-    uint64_t broken_down[SCOPE_CPU + 1]; /* by kind: how long the frames have had such scopes */
-    GArray *lists[SUMS_LIST_COUNT];      /* struct reading_sum, with its operands */
+    uint64_t kind_durations[SCOPE_CPU + 1]; /* by kind: how long the frames have had such scopes */
+    GArray *lists[SUMS_LIST_COUNT];         /* struct reading_sum, with its operands */
 };
 
 struct row_history *row_history_new(size_t operand_count);

@@ -15,8 +15,8 @@
 struct marks {
     char *path, *link_path;
     int reader;
-    int writer;   /* keeps the reader from seeing an end between writers */
-    int lifeline; /* a pipe whose closing tells the drainer that hwtop is gone */
+    int writer;    /* keeps the reader from seeing an end between writers */
+    int exit_pipe; /* a pipe whose closing tells the drainer that hwtop is gone */
     size_t partial_length;
     char partial[MARKS_MAX_NAME + 1], line[MARKS_MAX_NAME + 1];
 };
@@ -39,16 +39,16 @@ static void read_to_end(int fd)
     }
 }
 
-static _Noreturn void drain(const struct marks *marks, int lifeline)
+static _Noreturn void drain(const struct marks *marks, int exit_pipe)
 {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     setsid();
     const int reader = dup2(marks->reader, STDIN_FILENO);
-    const int life = dup2(lifeline, STDOUT_FILENO);
+    const int exit_reader = dup2(exit_pipe, STDOUT_FILENO);
     closefrom(STDERR_FILENO);
-    read_to_end(life);
+    read_to_end(exit_reader);
 
     sigprocmask(SIG_UNBLOCK, &all, NULL);
     replace_with_sink(marks->path, marks->link_path, reader);
@@ -61,21 +61,21 @@ static _Noreturn void drain(const struct marks *marks, int lifeline)
 
 static bool start_drainer(struct marks *marks, GError **error)
 {
-    int lifeline[2];
-    if (pipe2(lifeline, O_CLOEXEC) != 0) {
+    int exit_pipe[2];
+    if (pipe2(exit_pipe, O_CLOEXEC) != 0) {
         return error_system(error, errno, "cannot watch %s", marks->path);
     }
-    marks->lifeline = lifeline[1];
+    marks->exit_pipe = exit_pipe[1];
     const pid_t child = fork();
     if (child == 0) {
         /* A grandchild needs no reaping, and is no descendant for a target to include. */
         if (fork() == 0) {
-            drain(marks, lifeline[0]);
+            drain(marks, exit_pipe[0]);
         }
         _exit(0);
     }
     const int cause = errno;
-    close(lifeline[0]);
+    close(exit_pipe[0]);
     if (child < 0) {
         return error_system(error, cause, "cannot watch %s", marks->path);
     }
@@ -117,7 +117,7 @@ struct marks *marks_new(const char *path, GError **error)
                             .link_path = g_strdup_printf("%s.%d", path, getpid()),
                             .reader = -1,
                             .writer = -1,
-                            .lifeline = -1};
+                            .exit_pipe = -1};
     if (!open_fifo(marks, error) || !start_drainer(marks, error)) {
         g_clear_pointer(&marks, marks_free);
     }
@@ -130,7 +130,7 @@ void marks_free(struct marks *marks)
         return;
     }
     replace_with_sink(marks->path, marks->link_path, marks->reader);
-    const int fds[] = {marks->reader, marks->writer, marks->lifeline};
+    const int fds[] = {marks->reader, marks->writer, marks->exit_pipe};
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
         if (fds[i] >= 0) {
             close(fds[i]);

@@ -17,7 +17,7 @@ static bool is_simulated(const struct schema *schema)
     return false;
 }
 
-static void word_state(const struct app *app, char state[STATE_SIZE])
+static void format_state(const struct app *app, char state[STATE_SIZE])
 {
     const struct watch *watch = app->watch;
     const char *words = app->is_paused ? "paused" : "live";
@@ -45,7 +45,7 @@ static void draw_state(const struct app *app, struct area *line)
     const struct history *history = watch_history(watch);
     const enum axis axis = history_schema(history)->axis;
     char text[STATE_SIZE];
-    word_state(app, text);
+    format_state(app, text);
     put_right(line, watch_is_live(watch) && !app->is_paused ? ROLE_KEY : ROLE_TAB_ACTIVE, text);
     if (is_simulated(history_schema(history))) {
         put_right(line, ROLE_KEY, " simulated ");

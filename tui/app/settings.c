@@ -80,7 +80,7 @@ bool settings_load(struct settings *settings, GError **error)
     return text != NULL;
 }
 
-void settings_blame_theme(const struct settings *settings, GError **error)
+void settings_prefix_theme_error(const struct settings *settings, GError **error)
 {
     g_autofree char *path = datafile_user_folder(FILE_NAME);
     g_prefix_error(error, "%s:%d: ", path, settings->theme_line);

@@ -19,6 +19,6 @@ struct settings {
 /* Without a file, and from a broken file's bad line on, the defaults hold. */
 bool settings_load(struct settings *settings, GError **error);
 /* Starts an error with the file and the line that chose the theme. */
-void settings_blame_theme(const struct settings *settings, GError **error);
+void settings_prefix_theme_error(const struct settings *settings, GError **error);
 /* Changes one key's line and nothing else. A file that cannot be read is left as it is. */
 bool settings_save(const char *key, const char *value, GError **error);

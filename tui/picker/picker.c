@@ -42,7 +42,7 @@ struct picker *picker_of(struct app *app)
     picker->stored_names = g_ptr_array_new_null_terminated(1, NULL, true);
     const struct schema *schema = fixed_schema(app);
     const struct core *core = schema ? catalog_core(machine->catalog, schema->core, NULL) : NULL;
-    picker->draft = picker->home =
+    picker->draft = picker->own =
         add_draft(picker, schema ? machine_of_core(machine->catalog,
                                                    core ? core : catalog_generic(machine->catalog))
                                  : *machine);
@@ -72,7 +72,7 @@ bool picker_shows_all(const struct picker *picker)
 
 bool picker_is_counting(const struct picker *picker)
 {
-    return picker->draft == picker->home && picker->app->watch;
+    return picker->draft == picker->own && picker->app->watch;
 }
 
 static char **items_of_rows(const struct schema *schema)
@@ -121,15 +121,15 @@ static void follow_app(struct picker *picker)
     if (schema) {
         follow_schema(picker, schema);
     }
-    struct core_picks *home = picker->home;
+    struct core_picks *own = picker->own;
     const struct stored_counts *stored = schema ? &picker->stored : NULL;
     g_auto(GStrv) items = *app->items ? g_strdupv(app->items) : usual_items(picker);
     g_autoptr(GError) error = NULL;
-    picks_free(home->picks);
-    home->picks = picks_new(&home->machine, (const char *const *)items, stored, &error);
-    if (!home->picks) {
+    picks_free(own->picks);
+    own->picks = picks_new(&own->machine, (const char *const *)items, stored, &error);
+    if (!own->picks) {
         app_complain(app, error);
-        home->picks = picks_new(&home->machine, no_items, stored, NULL);
+        own->picks = picks_new(&own->machine, no_items, stored, NULL);
     }
     picker->revision++;
 }
@@ -146,7 +146,7 @@ const struct picks *picker_picks(struct picker *picker, unsigned *revision)
 const struct picks *picker_own_picks(struct picker *picker)
 {
     follow_app(picker);
-    return picker->home->picks;
+    return picker->own->picks;
 }
 
 static struct core_picks *find_draft(struct picker *picker, const struct machine *machine)
@@ -167,7 +167,7 @@ void picker_go_to(struct picker *picker, const char *core)
     const struct core *found = catalog_core(host->catalog, core, NULL);
     picker->shows_all = g_str_equal(core, PICKER_ALL);
     if (picker->shows_all) {
-        picker->draft = picker->home;
+        picker->draft = picker->own;
     } else if (g_str_equal(core, PICKER_HOST) || !found) {
         picker->draft = find_draft(picker, host);
     } else {
@@ -199,7 +199,7 @@ bool picker_apply(struct picker *picker, char **items)
         *own ? (const char *const *)own : (const char *[]){PICKS_NOTHING, NULL};
     struct core_picks *draft = picker->draft;
     g_autoptr(GError) error = NULL;
-    if (draft == picker->home) {
+    if (draft == picker->own) {
         app_select(picker->app, list, &error);
     } else {
         struct picks *picks = picks_new(&draft->machine, list, NULL, &error);

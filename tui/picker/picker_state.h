@@ -14,9 +14,9 @@ struct core_picks {
 
 struct picker {
     struct app *app;
-    struct machine *own_host;        /* where the app's machine is not the host */
-    GPtrArray *drafts;               /* struct core_picks */
-    struct core_picks *home, *draft; /* the app's, and the one in use */
+    struct machine *own_host;       /* where the app's machine is not the host */
+    GPtrArray *drafts;              /* struct core_picks */
+    struct core_picks *own, *draft; /* the app's, and the one in use */
     bool shows_all;
     unsigned revision;
 

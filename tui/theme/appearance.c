@@ -19,7 +19,7 @@ bool appearance_load(struct app *app, GError **error)
         if (given) {
             return error_usage(error, "%s", cause->message);
         }
-        settings_blame_theme(&app->settings, &cause);
+        settings_prefix_theme_error(&app->settings, &cause);
     }
     app_complain(app, cause);
     return theme_load_builtin(&app->theme, no_color && *no_color ? COLORLESS : FALLBACK, error);

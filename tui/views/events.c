@@ -85,7 +85,7 @@ static void follow_picker(struct events *events)
         run_query(events);
     }
     if (seen != events->revision) {
-        events_list_doubt(&events->rows);
+        events_list_invalidate(&events->rows);
         page_invalidate(events->detail, false);
         page_invalidate(events->panel, false);
     }

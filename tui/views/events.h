@@ -33,7 +33,7 @@ void events_list_clear(struct events_list *rows);
 void events_list_show(struct events_list *rows, const struct search *search, enum search_kind kind,
                       bool names_cores);
 /* The picks have changed. */
-void events_list_doubt(struct events_list *rows);
+void events_list_invalidate(struct events_list *rows);
 
 /* Judging a row plans a selection, so it stops after a few milliseconds. False when rows on screen
  * are left for the next frame. */

@@ -163,7 +163,7 @@ void events_list_show(struct events_list *rows, const struct search *search, enu
     list_set_count(&rows->list, count);
 }
 
-void events_list_doubt(struct events_list *rows)
+void events_list_invalidate(struct events_list *rows)
 {
     for (size_t i = 0; i < rows->judgements->len; i++) {
         g_array_index(rows->judgements, struct judgement, i).is_current = false;

@@ -23,15 +23,15 @@ static enum role heat_of(double share)
 
 static void draw_legend(struct area line, const struct history *history, size_t row, double scale)
 {
-    const struct row *subject = schema_row(history_schema(history), row);
+    const struct row *shown = schema_row(history_schema(history), row);
     char text[NUMBER_SIZE];
-    draw_put(&line, ROLE_HEADING, subject->title);
+    draw_put(&line, ROLE_HEADING, shown->title);
     draw_put(&line, ROLE_DIM, "  0 ");
     for (int i = 0; i < THEME_HEAT_COUNT; i++) {
         bar_draw_upright(area_take_left(&line, 2), ROLE_HEAT + i, (i + 0.5) / THEME_HEAT_COUNT);
     }
     draw_format(&line, ROLE_DIM, " %s",
-                label_scale(text, subject, scale, !isnan(history_total(history, 0, row).rate)));
+                label_scale(text, shown, scale, !isnan(history_total(history, 0, row).rate)));
 }
 
 /* A wide cell is a numbered bar; narrow ones share the number at the start of their line. */

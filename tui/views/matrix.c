@@ -68,13 +68,13 @@ void matrix_draw(struct matrix *matrix, const struct schema *schema, struct area
 }
 
 void matrix_draw_values(const struct matrix *matrix, struct area line,
-                        const struct history *history, matrix_value_getter *get, size_t subject,
-                        bool as_rates)
+                        const struct history *history, matrix_value_getter *get,
+                        size_t scope_or_phase, bool as_rates)
 {
     for (size_t i = matrix->own_count;
          i < matrix->list.column_count && matrix->list.spans[i].width > 0; i++) {
         const size_t row = i - matrix->own_count + matrix->first_row;
-        const struct value value = get(history, subject, row);
+        const struct value value = get(history, scope_or_phase, row);
         const enum role role = label_role(&value);
         char text[NUMBER_SIZE];
         list_draw_cell(&matrix->list, line, i,

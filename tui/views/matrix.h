@@ -20,8 +20,9 @@ void matrix_draw(struct matrix *matrix, const struct schema *schema, struct area
 enum list_result matrix_act(struct matrix *matrix, const struct schema *schema,
                             const struct key_input *input);
 
-typedef struct value matrix_value_getter(const struct history *history, size_t subject, size_t row);
+typedef struct value matrix_value_getter(const struct history *history, size_t scope_or_phase,
+                                         size_t row);
 /* Draws the cells of one line that are on screen. */
 void matrix_draw_values(const struct matrix *matrix, struct area line,
-                        const struct history *history, matrix_value_getter *get, size_t subject,
-                        bool as_rates);
+                        const struct history *history, matrix_value_getter *get,
+                        size_t scope_or_phase, bool as_rates);

@@ -38,14 +38,14 @@ static void draw_command(struct area cell, const struct process_line *line)
 }
 
 /* The title stands for any unit but these. */
-static const char *word_counted(char *out, const struct row *row, const struct value *value)
+static const char *format_counted(char *out, const struct row *row, const struct value *value)
 {
     struct row bare = *row;
     bare.unit = g_str_equal(row->unit, "%") || g_str_equal(row->unit, "ns") ? row->unit : "";
     return value ? label_cell(out, &bare, value, true) : "";
 }
 
-static const char *word_number(char *out, enum process_field field, double number)
+static const char *format_number(char *out, enum process_field field, double number)
 {
     if (field == FIELD_CPU) {
         g_ascii_formatd(out, NUMBER_SIZE, number < 9.9995 ? "%.1f" : "%.0f", 100 * number);
@@ -73,12 +73,12 @@ static void draw_cell(const struct list *list, struct area area, size_t column,
         bar_draw(list_cell(list, area, column), role_series(0), number > 1 ? 1 : number);
     } else if (field == FIELD_COUNTED) {
         list_draw_cell(list, area, column, role,
-                       word_counted(text, process_table_row(table, column),
-                                    process_table_value(table, line->process, column)));
+                       format_counted(text, process_table_row(table, column),
+                                      process_table_value(table, line->process, column)));
     } else if (cell.kind == CELL_TEXT) {
         list_draw_cell(list, area, column, ROLE_DIM, cell.text);
     } else if (cell.kind == CELL_NUMBER) {
-        list_draw_cell(list, area, column, role, word_number(text, field, number));
+        list_draw_cell(list, area, column, role, format_number(text, field, number));
     }
 }
 

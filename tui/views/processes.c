@@ -9,7 +9,7 @@
 
 enum {
     /* The first finds the busiest and opens their counters, and the second reads those. */
-    HURRIED_TICKS = 2,
+    EARLY_TICKS = 2,
     MAX_SHOWN = 256,
     NOTES_FROM_HEIGHT = 10,
     NOTICE_MAX_LINES = 2,
@@ -20,7 +20,7 @@ struct processes_view {
     struct list list;
     struct process_table table;
     uint64_t followed; /* the key of the process that the cursor stays on; 0: it stays at the top */
-    unsigned hurried_ticks;
+    unsigned early_ticks;
 };
 
 static struct process *chosen(const struct processes_view *own)
@@ -69,7 +69,7 @@ static void tick(struct view *view)
         }
         process_counters_choose(own->table.counters, own->table.processes, shown, count);
     }
-    if (own->hurried_ticks > 0 && --own->hurried_ticks > 0) {
+    if (own->early_ticks > 0 && --own->early_ticks > 0) {
         app_hurry(view->app);
     }
 }
@@ -111,7 +111,7 @@ static void enter(struct view *view)
     }
     scan(own);
     arrange(own);
-    own->hurried_ticks = HURRIED_TICKS;
+    own->early_ticks = EARLY_TICKS;
     app_hurry(view->app);
 }
 

@@ -51,7 +51,7 @@ struct sets {
     GArray *entries;
     struct page *page;
     size_t page_row;
-    bool page_has_keys;
+    bool page_is_zoomed;
 };
 
 static void clear_entry(void *data)
@@ -189,7 +189,7 @@ static void draw_page(struct sets *sets, struct area area, const struct picks *p
     if (!area_is_empty(area) && page_needs_layout(sets->page, area)) {
         sets_page_lay_out(sets->page, entry->set, is_set ? entry->picks : picked, entry->error);
     }
-    page_draw_hint(rule, sets->page_has_keys ? " Esc Back " : "");
+    page_draw_hint(rule, sets->page_is_zoomed ? " Esc Back " : "");
     page_draw(sets->page, area);
 }
 
@@ -197,7 +197,7 @@ static void draw(struct view *view, struct area area)
 {
     struct sets *sets = (struct sets *)view;
     const struct picks *picked = follow_picker(sets);
-    if (sets->page_has_keys) {
+    if (sets->page_is_zoomed) {
         draw_page(sets, area, picked);
         return;
     }
@@ -270,13 +270,13 @@ static bool act(struct view *view, const struct key_input *input)
         return true;
     }
     const bool leaves = action == ACTION_BACK || action == ACTION_LEFT || action == ACTION_SEARCH;
-    if (action == ACTION_RIGHT || action == ACTION_OPEN || (sets->page_has_keys && leaves)) {
-        sets->page_has_keys = !sets->page_has_keys && !leaves;
-        view->list = sets->page_has_keys ? NULL : &sets->list;
+    if (action == ACTION_RIGHT || action == ACTION_OPEN || (sets->page_is_zoomed && leaves)) {
+        sets->page_is_zoomed = !sets->page_is_zoomed && !leaves;
+        view->list = sets->page_is_zoomed ? NULL : &sets->list;
         return action != ACTION_SEARCH;
     }
     const bool is_wheel = action == ACTION_WHEEL_UP || action == ACTION_WHEEL_DOWN;
-    return (sets->page_has_keys || (is_wheel && page_is_under(sets->page, input))) &&
+    return (sets->page_is_zoomed || (is_wheel && page_is_under(sets->page, input))) &&
            page_act(sets->page, input);
 }
 

@@ -48,23 +48,23 @@ static void draw_level(struct area margin, int line, const struct row *row, doub
 
 void chart_draw(const struct chart *chart, struct area area, size_t row, size_t series)
 {
-    const struct row *subject = schema_row(history_schema(chart->history), row);
+    const struct row *shown = schema_row(history_schema(chart->history), row);
     const struct area plot = chart_plot_area(area);
     const struct area margin = area_columns(area, 0, area.width - plot.width);
     double levels[WINDOW_MAX_COLUMNS];
     const double peak = window_levels(chart->window, chart->history, row, levels);
     /* The axis is labelled, so a small share may fill the height. */
-    const double scale = fmin(chart_scale(subject, peak), bar_round_scale(peak));
+    const double scale = fmin(chart_scale(shown, peak), bar_round_scale(peak));
     const bool is_rate = !isnan(history_total(chart->history, 0, row).rate);
 
     draw_fill(area_columns(margin, margin.width - 1, 1), ROLE_BORDER, L'│');
     if (area.height > 1) {
-        draw_level(margin, area.height - 1, subject, 0, is_rate);
+        draw_level(margin, area.height - 1, shown, 0, is_rate);
     }
     if (area.height >= MIDDLE_LABEL_FROM) {
-        draw_level(margin, area.height / 2, subject, scale / 2, is_rate);
+        draw_level(margin, area.height / 2, shown, scale / 2, is_rate);
     }
-    draw_level(margin, 0, subject, scale, is_rate);
+    draw_level(margin, 0, shown, scale, is_rate);
     for (int column = 0; column < chart->window->used; column++) {
         struct area bar = area_columns(plot, column, 1);
         const bool is_cursor = column == chart->cursor;

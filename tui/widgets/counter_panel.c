@@ -10,7 +10,7 @@ enum {
     MOST_CELL_WIDTH = 40,
     TEXT_SIZE = 160,
     /* Those beyond, such as Intel's top-down shares, are shown only when in use. */
-    MOST_VACANT_FIXED = 4,
+    MOST_FREE_FIXED = 4,
 };
 
 /* Cells of equal width, which flow over as many lines as a group needs. */
@@ -73,8 +73,8 @@ static const struct selected_event *placed_event(const struct picks *picks, size
 }
 
 /* What sits on the counter, counting the second half of a pair; or NULL. */
-static const struct selected_event *find_occupant(const struct picks *picks,
-                                                  const struct plan_group *group, int counter)
+static const struct selected_event *event_on_counter(const struct picks *picks,
+                                                     const struct plan_group *group, int counter)
 {
     for (size_t i = group->first; i < group->first + group->count; i++) {
         const int own = picks->plan->placements[i].counter;
@@ -87,8 +87,8 @@ static const struct selected_event *find_occupant(const struct picks *picks,
 }
 
 /* In a hardware group, a vacant counter can take just one event. */
-static void add_vacancy(struct grid *grid, const char *name, const struct hardware_group *group,
-                        size_t counter)
+static void add_free_counter(struct grid *grid, const char *name,
+                             const struct hardware_group *group, size_t counter)
 {
     const struct event *offer =
         group && counter < group->event_count ? group->events[counter] : NULL;
@@ -105,15 +105,15 @@ static void add_counters(struct grid *grid, const struct plan_group *group)
     const int count = (int)(is_core ? core->counter_count : machine->breakpoint_slots);
     const int general = is_core ? (int)core->general_count : count;
     for (int counter = 0; counter < count; counter++) {
-        const struct selected_event *occupant = find_occupant(grid->picks, group, counter);
+        const struct selected_event *placed = event_on_counter(grid->picks, group, counter);
         const bool is_held = group->held >> counter & 1;
         g_autofree char *name = plan_counter_name(grid->picks->selection, group, counter);
-        if (occupant) {
-            add_event(grid, name, occupant);
+        if (placed) {
+            add_event(grid, name, placed);
         } else if (!group->pinned && is_held) {
             add_cell(grid, name, ROLE_DIM, "held");
-        } else if (!group->pinned && counter < general + MOST_VACANT_FIXED) {
-            add_vacancy(grid, name, group->hardware_group, (size_t)counter);
+        } else if (!group->pinned && counter < general + MOST_FREE_FIXED) {
+            add_free_counter(grid, name, group->hardware_group, (size_t)counter);
         }
     }
 }

@@ -15,7 +15,7 @@ static size_t last_top(const struct list *list)
 }
 
 /* To the nearest row that is no heading, looking first in `direction`. */
-static void settle(struct list *list, ptrdiff_t row, int direction)
+static void place_cursor(struct list *list, ptrdiff_t row, int direction)
 {
     const ptrdiff_t count = (ptrdiff_t)list->count;
     row = CLAMP(row, 0, MAX(count - 1, 0));
@@ -32,7 +32,7 @@ static void settle(struct list *list, ptrdiff_t row, int direction)
 
 void list_move_to(struct list *list, size_t row)
 {
-    settle(list, (ptrdiff_t)MIN(row, list->count), 1);
+    place_cursor(list, (ptrdiff_t)MIN(row, list->count), 1);
 }
 
 void list_set_count(struct list *list, size_t count)
@@ -119,7 +119,7 @@ static enum list_result move_by(struct list *list, ptrdiff_t rows, bool scrolls)
         const ptrdiff_t top = (ptrdiff_t)list->top + rows;
         list->top = (size_t)CLAMP(top, 0, (ptrdiff_t)last_top(list));
     }
-    settle(list, (ptrdiff_t)list->cursor + rows, rows < 0 ? -1 : 1);
+    place_cursor(list, (ptrdiff_t)list->cursor + rows, rows < 0 ? -1 : 1);
     return LIST_MOVED;
 }
 
