@@ -19,7 +19,7 @@ bool command_browse(struct invocation *invocation, GError **error)
     const struct tui_options screen = {.start = TUI_BROWSER,
                                        .machine = invocation->machine,
                                        .items = options_items(options),
-                                       .core = options->core,
+                                       .all_cores = options->all_cores,
                                        .query = *query ? query : NULL,
                                        .theme = options->theme};
     int signal = 0;

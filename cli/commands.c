@@ -47,7 +47,7 @@ const struct machine *invocation_machine(struct invocation *invocation, GError *
 {
     const char *core = invocation->options->core;
     if (!invocation->machine) {
-        invocation->machine = !core || text_equal_caseless(core, "all")
+        invocation->machine = !core || invocation->options->all_cores
                                   ? machine_new_host(invocation->catalog)
                                   : machine_new_for_core(invocation->catalog, core, error);
     }

@@ -9,7 +9,7 @@ struct invocation {
     const struct options *options;
     struct catalog *catalog;
     struct machine *machine; /* see invocation_machine */
-    /* What to exit with. Left at 0 by a command that fails, it is the error's code. */
+    /* If a command fails and leaves this at 0, hwtop exits with the error's code. */
     int exit_status;
 };
 

@@ -1,6 +1,6 @@
 /* hwtop complete -- WORD...: what the last word of a command line may become. The first line is
  * "words", and candidates follow, each with a tab and its description; or "files"; or "command N",
- * when the words from the Nth on are another program's. completions/ has the shells' sides. */
+ * when the words from the Nth on are another program's. The shells' scripts are in completions/. */
 #include "base/datafile.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -13,7 +13,7 @@ struct completion {
     const struct command *command;
     const char *core; /* from --core, or NULL */
     const char *word; /* the whole word that is being completed */
-    const char *stem; /* its end, which a candidate must start with */
+    const char *stem; /* the last part of the word, which a candidate must start with */
     GHashTable *offered;
     GString *out;
 };
@@ -43,7 +43,7 @@ static void offer_each(struct completion *completion, char **names, const char *
     g_strfreev(names);
 }
 
-/* Aliases would double the full list, so they wait for a first letter. */
+/* Aliases are offered only once a letter is typed, as they would double the full list. */
 static void offer_name(struct completion *completion, const char *name, const char *aliases,
                        const char *description)
 {

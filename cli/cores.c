@@ -46,7 +46,5 @@ bool command_cores(struct invocation *invocation, GError **error)
         catalog_load_fully(invocation->catalog, core);
         add_core(table, host, core);
     }
-    const bool done = output_table(invocation->options, table, error);
-    table_free(table);
-    return done;
+    return output_and_free_table(invocation->options, table, error);
 }

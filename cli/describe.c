@@ -18,7 +18,7 @@ static void append_fact(GString *out, const struct fact *fact, size_t width)
     g_string_append_c(out, '\n');
 }
 
-/* The names of the cores that have an event called `name`. */
+/* Adds to `cores` each core that has an event called `name`. */
 static void find_cores_with_event(struct catalog *catalog, const char *name, GPtrArray *cores)
 {
     struct search *search = search_new_all(catalog, SEARCH_EVENTS);
@@ -31,7 +31,7 @@ static void find_cores_with_event(struct catalog *catalog, const char *name, GPt
     search_free(search);
 }
 
-/* The last error stands only if no core knows the name. */
+/* Fails, with the last core's error, only if no core knows the name. */
 static bool append_descriptions(GString *out, const struct machine *host, const GPtrArray *cores,
                                 const char *name, size_t width, GError **error)
 {
@@ -59,7 +59,7 @@ bool command_describe(struct invocation *invocation, GError **error)
         return false;
     }
     g_autoptr(GPtrArray) cores = g_ptr_array_new();
-    if (options->core && text_equal_caseless(options->core, "all")) {
+    if (options->all_cores) {
         find_cores_with_event(invocation->catalog, name, cores);
     }
     const bool is_found = cores->len > 0;

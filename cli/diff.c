@@ -29,7 +29,7 @@ static struct summary *summarize(const struct invocation *invocation, const char
     return summary;
 }
 
-/* Returns how many there were. */
+/* Frees the lines, and returns how many there were. */
 static size_t print_lines(char **lines)
 {
     size_t count = 0;
@@ -54,10 +54,7 @@ static bool check_limit(const struct options *options, const struct comparison *
 static bool report(const struct options *options, const struct comparison *comparison,
                    GError **error)
 {
-    struct table *table = comparison_table(comparison);
-    const bool printed = output_table(options, table, error);
-    table_free(table);
-    if (!printed) {
+    if (!output_and_free_table(options, comparison_table(comparison), error)) {
         return false;
     }
     print_lines(comparison_warnings(comparison));

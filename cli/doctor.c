@@ -53,9 +53,7 @@ static bool print_table(const GPtrArray *findings, const struct options *options
         table_add(table, cell_text(finding->text));
         table_add(table, cell_text(finding->fix));
     }
-    const bool printed = output_table(options, table, error);
-    table_free(table);
-    return printed;
+    return output_and_free_table(options, table, error);
 }
 
 bool command_doctor(struct invocation *invocation, GError **error)

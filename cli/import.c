@@ -30,7 +30,7 @@ bool command_import(struct invocation *invocation, GError **error)
         g_prefix_error(error, "nothing was imported: ");
         return false;
     }
-    /* So that the first search does not wait for it. */
+    /* Builds the search index now, so that the first search does not wait for it. */
     output_progress("indexing");
     search_free(search_new_all(invocation->catalog, SEARCH_EVENTS));
     output_progress("%s", "");

@@ -18,7 +18,8 @@ static void die(int unused G_GNUC_UNUSED)
     raise(last_signal);
 }
 
-/* Whoever types Ctrl-C may be reading in a pager, and can type it again. */
+/* After SIGTERM or SIGHUP, a write that blocks for long ends hwtop. Not after Ctrl-C: the user may
+ * be reading in a pager, and can type it again. */
 static void time_write(void)
 {
     if (last_signal && last_signal != SIGINT) {
@@ -68,7 +69,7 @@ bool interrupt_take(const struct launch *launch)
     if (!launch || caught_count > 1) {
         return true;
     }
-    /* The terminal has already sent it to the command too. */
+    /* The terminal sends a typed Ctrl-C to the command as well. */
     if (!was_typed) {
         launch_signal(launch, last_signal);
     }

@@ -1,4 +1,4 @@
-/* Ctrl-C and its kin, for the commands that print rows: counting ends in good order. */
+/* Lets the commands that print rows finish their output after Ctrl-C or a signal to end. */
 #pragma once
 
 #include "backend/target/launch.h"
@@ -7,7 +7,7 @@
  * A third signal ends hwtop at once. */
 int interrupt_watch(void);
 
-/* Call when that descriptor is readable. Whether to stop counting now. A launched command gets
+/* Call when that descriptor is readable. True to stop counting now. A launched command gets
  * the first signal and is counted to its end; `launch` may be NULL. */
 bool interrupt_take(const struct launch *launch);
 

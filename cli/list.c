@@ -3,25 +3,18 @@
 
 #include "backend/export/listing_table.h"
 #include "base/datafile.h"
-#include "base/text.h"
 #include "cli/output.h"
 #include "eventdb/selection/set.h"
 
-static char *join_items(const struct set *set)
-{
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; i < set->items->len; i++) {
-        const struct set_item *item = set->items->pdata[i];
-        g_string_append_printf(text, "%s%s", i > 0 ? "," : "", item->text);
-    }
-    return g_string_free(text, false);
-}
-
 static void add_set(struct table *table, const struct set *set, const struct query *query)
 {
-    g_autofree char *items = join_items(set);
-    g_autofree char *words = g_strjoin(" ", set->name, set->title, set->description, items, NULL);
-    g_autofree char *text = g_ascii_strdown(words, -1);
+    g_autoptr(GString) words = g_string_new(NULL);
+    g_string_printf(words, "%s %s %s ", set->name, set->title, set->description);
+    for (guint i = 0; i < set->items->len; i++) {
+        const struct set_item *item = set->items->pdata[i];
+        g_string_append_printf(words, "%s%s", i > 0 ? "," : "", item->text);
+    }
+    const char *text = g_string_ascii_down(words)->str;
     g_autofree char *name = g_ascii_strdown(set->name, -1);
     if (query_rank(query, &(struct query_subject){name, text, "", "", "", ""}) != QUERY_NO_MATCH) {
         table_add(table, cell_text(set->name));
@@ -48,9 +41,7 @@ static bool list_sets(const struct options *options, const struct query *query, 
             output_message("%s", problem->message);
         }
     }
-    const bool done = output_table(options, table, error);
-    table_free(table);
-    return done;
+    return output_and_free_table(options, table, error);
 }
 
 static bool list_hits(struct invocation *invocation, const struct query *query, GError **error)
@@ -61,9 +52,8 @@ static bool list_hits(struct invocation *invocation, const struct query *query, 
         return false;
     }
     const enum search_kind kind = options->metrics ? SEARCH_METRICS : SEARCH_EVENTS;
-    struct search *search = options->core && text_equal_caseless(options->core, "all")
-                                ? search_new_all(invocation->catalog, kind)
-                                : search_new(machine, kind);
+    struct search *search =
+        options->all_cores ? search_new_all(invocation->catalog, kind) : search_new(machine, kind);
     search_run(search, query);
     struct machine *host = machine->is_host ? NULL : machine_new_host(invocation->catalog);
     struct table *table = listing_table_new(search, kind, host ? host : machine);

@@ -4,9 +4,8 @@
 
 #include <signal.h>
 
-static void do_nothing(int signal)
+static void do_nothing(int signal G_GNUC_UNUSED)
 {
-    (void)signal;
 }
 
 /* A closed pipe or a file size limit becomes a failed write, which is reported. A handler is used

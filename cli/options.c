@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "cli/commands.h"
 
 #include <getopt.h>
@@ -8,7 +9,7 @@
 
 enum {
     OPERAND = 1,      /* what getopt returns for a word that is no option */
-    FIRST_LONG = 256, /* and from here, for an entry of the table by its long name */
+    FIRST_LONG = 256, /* for a long option, it returns this plus the index in option_specs */
 };
 
 static void describe_for_getopt(GString *letters, GArray *long_options)
@@ -95,16 +96,11 @@ static bool take_rest(struct options *options, char **words, GError **error)
     return true;
 }
 
-static GPtrArray *string_list_new(GDestroyNotify free_string)
-{
-    return g_ptr_array_new_null_terminated(1, free_string, true);
-}
-
 bool options_parse(struct options *options, int argc, char **argv, GError **error)
 {
     *options = (struct options){.command = commands,
-                                .operands = string_list_new(NULL),
-                                .items = string_list_new(g_free),
+                                .operands = g_ptr_array_new_null_terminated(1, NULL, true),
+                                .items = g_ptr_array_new_null_terminated(1, g_free, true),
                                 .ids = g_array_new(false, false, sizeof(pid_t))};
     g_autoptr(GString) letters = g_string_new("-:");
     g_autoptr(GArray) long_options = g_array_new(true, true, sizeof(struct option));
@@ -136,6 +132,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
             g_ptr_array_add(options->operands, optarg);
         }
     }
+    options->all_cores = options->core && text_equal_caseless(options->core, "all");
     return options->help || options->version ||
            (take_rest(options, argv + optind, error) &&
             check_against_command(options, given, error));

@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-/* As bits, so that an option can name those that take it. */
+/* As bits, so that an option can list the commands that take it. */
 enum command_id {
     COMMAND_WATCH = 1 << 0,
     COMMAND_STAT = 1 << 1,
@@ -30,12 +30,13 @@ struct options {
     const struct command *command;
     GPtrArray *operands; /* const char *, NULL-terminated */
     GPtrArray *items;    /* from -e, and from -s as "@set"; NULL-terminated */
-    GArray *ids;         /* behind target.ids */
+    GArray *ids;         /* the storage of target.ids */
     struct target target;
     unsigned scopes;
     uint64_t interval_ns, interval_count;
     bool batch, simulate;
     const char *core, *theme;
+    bool all_cores; /* --core all */
     const char *output, *separator;
     enum format format;
     bool format_given;
@@ -52,16 +53,13 @@ struct options {
     bool help, version;
 };
 
-struct option_spec;
-typedef bool option_setter(const struct option_spec *spec, const char *value,
-                           struct options *options, GError **error);
-
 struct option_spec {
     const char *name;
     char letter;          /* or 0 */
     const char *argument; /* its name in the help, or NULL */
     unsigned commands;
-    option_setter *set;
+    bool (*set)(const struct option_spec *spec, const char *value, struct options *options,
+                GError **error);
     size_t field; /* for the setters that serve many options: an offset in struct options */
     const char *help;
 };

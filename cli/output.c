@@ -100,6 +100,13 @@ bool output_table(const struct options *options, const struct table *table, GErr
     return output_close(&output, error);
 }
 
+bool output_and_free_table(const struct options *options, struct table *table, GError **error)
+{
+    const bool done = output_table(options, table, error);
+    table_free(table);
+    return done;
+}
+
 bool output_print(const GString *text, GError **error)
 {
     return file_write_all(STDOUT_FILENO, "standard output", text->str, text->len, error);

@@ -10,7 +10,7 @@ struct output {
     char *name; /* the path, or words for a standard stream */
     enum format format;
     size_t width;      /* of a terminal, or 0 */
-    bool has_old_text; /* kept until the first write, so that a mistake loses nothing */
+    bool has_old_text; /* the file is emptied only at the first write, so an error spares it */
 };
 
 /* Opens -o. Without it, results go to stdout, or to stderr when a command is launched. Unless
@@ -20,17 +20,18 @@ bool output_write(struct output *output, const GString *text, GError **error);
 /* Call it whatever happened. Leaves an earlier error as it is; true when there is none. */
 bool output_close(struct output *output, GError **error);
 
-/* The same for a table, which not every format can hold. */
+/* Like output_open and output_write, but a format that cannot hold a table is an error. */
 bool output_open_table(struct output *output, const struct options *options, GError **error);
 bool output_write_table(struct output *output, const struct table *table, GError **error);
 /* Opens, writes and closes. */
 bool output_table(const struct options *options, const struct table *table, GError **error);
+bool output_and_free_table(const struct options *options, struct table *table, GError **error);
 /* Prints on stdout. */
 bool output_print(const GString *text, GError **error);
 
 /* One line on stderr after "hwtop: ", with outside text escaped. */
 void output_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
-/* Prints the source's waiting notices in that way. */
+/* Prints each of the source's waiting notices as a message. */
 void output_notices(struct source *source);
 /* A line on stderr that the next one replaces; nothing unless that is a terminal. "" clears it. */
 void output_progress(const char *format, ...) G_GNUC_PRINTF(1, 2);

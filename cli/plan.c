@@ -1,6 +1,5 @@
 /* hwtop plan: how a selection falls into groups. */
 #include "backend/export/plan_table.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "eventdb/planner/conflict.h"
@@ -54,19 +53,14 @@ static bool show_plan(const struct options *options, const struct selection *sel
     if (options->strict && (uncountable > 0 || plan->warnings->len > 0)) {
         return error_failed(error, "the selection cannot be counted as it is written");
     }
-    if (options->perf) {
-        return show_perf_command(options, selection, error);
-    }
-    struct table *table = plan_table_new(selection, plan);
-    const bool shown = output_table(options, table, error);
-    table_free(table);
-    return shown;
+    return options->perf ? show_perf_command(options, selection, error)
+                         : output_and_free_table(options, plan_table_new(selection, plan), error);
 }
 
 bool command_plan(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
-    if (options->core && text_equal_caseless(options->core, "all")) {
+    if (options->all_cores) {
         return error_usage(error, "a plan is for one core; hwtop cores lists them");
     }
     struct selection *selection = invocation_selection(invocation, error);

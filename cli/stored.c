@@ -52,7 +52,7 @@ struct source *stored_open_input(const struct invocation *invocation, struct inp
 struct source *stored_open(const struct invocation *invocation, enum file_kind *kind,
                            GError **error)
 {
-    /* The files of all ranks are open at once. */
+    /* An MPI job has a file for each rank, and all are open at once. */
     access_raise_descriptor_limit();
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
     for (const char *const *path = options_operands(invocation->options); *path; path++) {

@@ -4,12 +4,12 @@
 #include "backend/files/file_source.h"
 #include "cli/commands.h"
 
-/* Fails if -o would overwrite one of them. */
+/* Fails if -o would overwrite one of the operands. */
 bool stored_check_output(const struct options *options, GError **error);
 
 /* One file, with the rows of -e and -s. Takes over the input. */
 struct source *stored_open_input(const struct invocation *invocation, struct input *input,
                                  GError **error);
-/* All operands, side by side if there are several. *kind is that of the first. */
+/* All operands, merged into one source if there are several. *kind is that of the first. */
 struct source *stored_open(const struct invocation *invocation, enum file_kind *kind,
                            GError **error);

@@ -7,7 +7,7 @@
 struct known_scope {
     struct scope scope;
     size_t index;
-    uint64_t last_frame; /* the number of the last one that had it */
+    uint64_t last_frame; /* the number of the latest frame that had this scope */
 };
 
 struct phase {
@@ -19,8 +19,8 @@ struct history {
     const struct schema *schema;
     GPtrArray *row_histories; /* by row */
     GPtrArray *scopes;        /* struct known_scope */
-    GHashTable *by_key;       /* the same */
-    GArray *indexes;          /* size_t: where each scope of the frame being added is */
+    GHashTable *by_key;       /* the same scopes, by their keys */
+    GArray *indexes; /* size_t: for each scope of the latest frame, its index in `scopes` */
     size_t ended_count;
     GArray *buckets, *phases;
     uint64_t frame_count;
@@ -112,21 +112,13 @@ struct history *history_copy(const struct history *history)
     return copy;
 }
 
-static void free_row_histories(GPtrArray *row_histories)
-{
-    for (size_t row = 0; row < row_histories->len; row++) {
-        g_clear_pointer((struct row_history **)&row_histories->pdata[row], row_history_free);
-    }
-    g_ptr_array_unref(row_histories);
-}
-
 void history_free(struct history *history)
 {
     if (!history) {
         return;
     }
     schema_unref(history->schema);
-    free_row_histories(history->row_histories);
+    g_ptr_array_unref(history->row_histories);
     g_hash_table_unref(history->by_key);
     g_ptr_array_unref(history->scopes);
     g_array_unref(history->indexes);
@@ -135,7 +127,8 @@ void history_free(struct history *history)
     g_free(history);
 }
 
-/* `places` has the index of each old row, by name. */
+/* Takes over the sums of the old schema's row of that name, if it counts the same; or else starts
+ * empty ones. `places` maps each old row's name to its index. */
 static struct row_history *take_row_history(struct history *history, GHashTable *places,
                                             const struct row *row)
 {
@@ -162,18 +155,19 @@ void history_set_schema(struct history *history, const struct schema *schema)
     for (size_t row = 0; row < history->row_histories->len; row++) {
         g_hash_table_insert(places, schema_row(history->schema, row)->name, GSIZE_TO_POINTER(row));
     }
-    GPtrArray *row_histories = g_ptr_array_new();
+    GPtrArray *row_histories = g_ptr_array_new_with_free_func((GDestroyNotify)row_history_free);
     for (size_t row = 0; row < schema->rows->len; row++) {
         g_ptr_array_add(row_histories, take_row_history(history, places, schema_row(schema, row)));
     }
-    free_row_histories(history->row_histories);
+    g_ptr_array_unref(history->row_histories);
     schema_unref(history->schema);
     history->row_histories = row_histories;
     history->schema = schema_ref(schema);
     resize_row_histories(history);
 }
 
-/* Removes the `count` oldest ended scopes, whose totals go to one scope for each kind if `keep`. */
+/* Removes the `count` oldest ended scopes. With `keep`, their totals are added to a scope named
+ * "(ended)", of which each kind has one. */
 static void remove_ended(struct history *history, size_t count, bool keep)
 {
     g_autoptr(GArray) removed = g_array_new(false, true, sizeof(bool));
@@ -223,12 +217,12 @@ static void coarsen(struct history *history)
     const uint64_t span = bucket_at(history, old_count - 1)->start - origin;
     const unsigned shift = g_bit_storage(span / (HISTORY_OLD_BUCKETS * 3 / 4));
     size_t kept = 0;
-    uint64_t margin = 0; /* of the merged bucket's phase over the others */
+    uint64_t margin = 0; /* the time in the merged bucket's phase, less that in other phases */
     for (size_t i = 0; i < history->buckets->len; i++) {
         const struct bucket bucket = *bucket_at(history, i);
         const uint64_t length = bucket.end - bucket.start;
         struct bucket *last = bucket_at(history, kept > 0 ? kept - 1 : 0);
-        /* A source whose frames go back in time must not defeat the limit. */
+        /* Frames that go back in time fit no grid, so past the limit all old buckets join. */
         const bool joins = kept > 0 && i < old_count &&
                            ((bucket.start - origin) >> shift == (last->start - origin) >> shift ||
                             kept > HISTORY_OLD_BUCKETS * 3 / 4);
@@ -246,6 +240,7 @@ static void coarsen(struct history *history)
                                                            SUMS_BUCKETS, i, kept - 1);
         }
     }
+    g_assert(kept < history->buckets->len);
     g_array_set_size(history->buckets, (guint)kept);
     resize_row_histories(history);
 }
@@ -401,7 +396,7 @@ struct value history_total(const struct history *history, size_t scope, size_t r
     if (sum->frames == 0) {
         return value_over(history, SUMS_TOTALS, scope, 0, row);
     }
-    /* Over the same time for all of a kind, however short their lives, so that rates add up. */
+    /* All scopes of a kind share one duration, however long each lived, so their rates add up. */
     return value_of_operands(history->schema, schema_row(history->schema, row), sum->operands,
                              row_history->kind_durations[history_scope(history, scope)->kind]);
 }

@@ -14,10 +14,10 @@ enum {
 
 struct history;
 
-/* A stretch of the axis. */
+/* A range of time, or of position, that holds one or more frames. */
 struct bucket {
     uint64_t start, end;
-    size_t phase; /* the one that took most of it */
+    size_t phase; /* the phase that most of the range was in */
 };
 
 struct history *history_new(const struct schema *schema);
@@ -43,15 +43,15 @@ size_t history_scope_count(const struct history *history);
 const struct scope *history_scope(const struct history *history, size_t scope);
 struct value history_latest(const struct history *history, size_t scope, size_t row);
 struct value history_total(const struct history *history, size_t scope, size_t row);
-/* The sums behind the total of scope 0, one for each of the row's operands. */
+/* The summed readings of scope 0, one for each of the row's operands. */
 const struct reading *history_total_operands(const struct history *history, size_t row);
 
-/* Buckets are of the total, oldest first. The value is over `count` of them from `first`. */
+/* Buckets hold only scope 0, oldest first. history_over sums `count` of them from `first`. */
 size_t history_bucket_count(const struct history *history);
 struct bucket history_bucket(const struct history *history, size_t bucket);
 struct value history_over(const struct history *history, size_t first, size_t count, size_t row);
 
-/* Phases are of the total, by name, in order of first appearance; "" is the unnamed one. Past the
+/* Phases hold only scope 0, by name, in order of first appearance; "" is the unnamed one. Past the
  * limit, new names share the phase "(other)". */
 size_t history_phase_count(const struct history *history);
 const char *history_phase_name(const struct history *history, size_t phase);

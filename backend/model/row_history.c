@@ -16,18 +16,16 @@ struct row_history *row_history_new(size_t operand_count)
 
 struct row_history *row_history_copy(const struct row_history *row_history)
 {
-    struct row_history *copy = row_history_new(row_history->operand_count);
-    memcpy(copy->kind_durations, row_history->kind_durations, sizeof copy->kind_durations);
+    struct row_history *copy = g_memdup2(row_history, sizeof *row_history);
     for (size_t list = 0; list < SUMS_LIST_COUNT; list++) {
-        g_array_append_vals(copy->lists[list], row_history->lists[list]->data,
-                            row_history->lists[list]->len);
+        copy->lists[list] = g_array_copy(row_history->lists[list]);
     }
     return copy;
 }
 
 void row_history_free(struct row_history *row_history)
 {
-    for (size_t list = 0; list < SUMS_LIST_COUNT; list++) {
+    for (size_t list = 0; row_history && list < SUMS_LIST_COUNT; list++) {
         g_array_unref(row_history->lists[list]);
     }
     g_free(row_history);

@@ -19,7 +19,7 @@ enum sum_list {
 
 struct row_history {
     size_t operand_count;
-    uint64_t kind_durations[SCOPE_CPU + 1]; /* by kind: how long the frames have had such scopes */
+    uint64_t kind_durations[SCOPE_CPU + 1]; /* how long scopes of each kind were counted */
     GArray *lists[SUMS_LIST_COUNT];         /* struct reading_sum, with its operands */
 };
 
@@ -27,13 +27,13 @@ struct row_history *row_history_new(size_t operand_count);
 struct row_history *row_history_copy(const struct row_history *row_history);
 void row_history_free(struct row_history *row_history);
 
-/* New tallies are empty. */
+/* New sums are empty. */
 void row_history_resize(struct row_history *row_history, enum sum_list list, size_t count);
-/* Adds the tally at `from` to the one at `to`, or replaces that one. */
+/* Merging adds the sum at `from` to the one at `to`; moving replaces that one. */
 void row_history_merge(struct row_history *row_history, enum sum_list list, size_t from, size_t to);
 void row_history_move(struct row_history *row_history, enum sum_list list, size_t from, size_t to);
 
-/* The value over `count` tallies. If they hold no frame, it is STATUS_UNDEFINED at best. */
+/* The value over `count` sums. If they hold no frame, it is STATUS_UNDEFINED at best. */
 struct value row_history_value(const struct row_history *row_history, enum sum_list list,
                                size_t first, size_t count, const struct schema *schema,
                                const struct row *row);

@@ -177,10 +177,12 @@ bool schema_can_count(const struct schema *schema, const struct row *row)
 
 size_t schema_find_row(const struct schema *schema, const char *name)
 {
+    size_t found = SCHEMA_NO_ROW;
     for (size_t i = 0; i < schema->rows->len; i++) {
-        if (text_equal_caseless(schema_row(schema, i)->name, name)) {
+        if (g_str_equal(schema_row(schema, i)->name, name)) {
             return i;
         }
+        found = text_equal_caseless(schema_row(schema, i)->name, name) ? MIN(found, i) : found;
     }
-    return SCHEMA_NO_ROW;
+    return found;
 }

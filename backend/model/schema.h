@@ -14,10 +14,10 @@ enum axis {
 
 struct counter {
     char *name;       /* as in struct selected_event; two counters may share a name */
-    unsigned domains; /* what was counted; 0 when that is not known */
+    unsigned domains; /* the DOMAIN_ bits that were counted; 0 when that is not known */
     /* STATUS_EXACT, STATUS_SIMULATED, or why no frame has a number for it. */
     enum status status;
-    char *reason;   /* or NULL: why there is no number, or why it may starve */
+    char *reason;   /* or NULL: why there is no number, or why it may not be scheduled */
     bool is_scaled; /* its values are already estimates of the whole, as perf prints them */
 };
 
@@ -52,10 +52,10 @@ void schema_drop_optional(struct schema *schema);
 enum status schema_row_status(const struct schema *schema, const struct row *row);
 /* Whether that status is one with a number. */
 bool schema_can_count(const struct schema *schema, const struct row *row);
-/* The index of the row of that name, in any letter case, or SCHEMA_NO_ROW. */
+/* The index of the row of exactly that name, or else in another letter case, or SCHEMA_NO_ROW. */
 size_t schema_find_row(const struct schema *schema, const char *name);
 
-/* Why a row's value with that status has no number, in words; on loan from the schema. */
+/* Why a row's value with that status has no number, in words; valid as long as the schema. */
 const char *schema_reason(const struct schema *schema, const struct row *row, enum status status);
 
 static inline struct counter *schema_counter(const struct schema *schema, size_t index)

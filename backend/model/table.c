@@ -37,6 +37,7 @@ struct table *table_new(const char *const *columns)
 
 void table_add(struct table *table, struct cell cell)
 {
+    g_assert(table->cell == held_cell);
     struct held_table *held = (struct held_table *)table;
     if (cell.kind == CELL_TEXT) {
         cell.text = g_string_chunk_insert(held->texts, cell.text);
@@ -49,6 +50,7 @@ void table_free(struct table *table)
 {
     struct held_table *held = (struct held_table *)table;
     if (held) {
+        g_assert(table->cell == held_cell);
         g_strfreev((char **)table->columns);
         g_array_unref(held->cells);
         g_string_chunk_free(held->texts);

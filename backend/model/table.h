@@ -13,18 +13,15 @@ enum cell_kind {
 
 struct cell {
     enum cell_kind kind;
-    const char *text; /* outside text, not yet escaped; on loan until the next cell is made */
+    const char *text; /* outside text, not yet escaped; valid until the next cell is made */
     long double number;
 };
-
-struct table;
-typedef struct cell table_cell_maker(const struct table *table, size_t row, size_t column);
 
 /* Embed it as the first member of a struct that has what `cell` needs. */
 struct table {
     size_t column_count, row_count;
     const char *const *columns; /* their names */
-    table_cell_maker *cell;
+    struct cell (*cell)(const struct table *table, size_t row, size_t column);
 };
 
 /* Empty for NULL, and for NaN. */
@@ -35,5 +32,5 @@ struct cell cell_number(long double number);
 struct table *table_new(const char *const *columns);
 void table_add(struct table *table, struct cell cell);
 void table_free(struct table *table);
-/* A table that holds what any table has now. */
+/* A table as from table_new, with the cells that `table` gives now. */
 struct table *table_copy(const struct table *table);

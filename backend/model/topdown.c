@@ -19,7 +19,8 @@ static bool is_useful_work(const struct row *row)
     return g_str_equal(row->parent, ROOT) && strcasestr(row->name, "retiring");
 }
 
-/* The largest loss under `parent`. False if there is none, or if the shares cannot be compared. */
+/* Finds the child of `parent` with the largest share, other than useful work. False if there is
+ * none, or if a child has no number or too little coverage. */
 static bool find_largest(const struct schema *schema, const struct value *values,
                          const char *parent, const char *heading, size_t *largest)
 {

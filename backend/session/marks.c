@@ -15,7 +15,7 @@
 struct marks {
     char *path, *link_path;
     int reader;
-    int writer;    /* keeps the reader from seeing an end between writers */
+    int writer;    /* held open, so that the reader gets no end of file between writers */
     int exit_pipe; /* a pipe whose closing tells the drainer that hwtop is gone */
     size_t partial_length;
     char partial[MARKS_MAX_NAME + 1], line[MARKS_MAX_NAME + 1];
@@ -52,7 +52,7 @@ static _Noreturn void drain(const struct marks *marks, int exit_pipe)
 
     sigprocmask(SIG_UNBLOCK, &all, NULL);
     replace_with_sink(marks->path, marks->link_path, reader);
-    /* A writer that found the FIFO just before it went has yet to open it. */
+    /* Gives a writer that looked the FIFO up just before it was replaced time to open it. */
     g_usleep(G_USEC_PER_SEC / 10);
     fcntl(reader, F_SETFL, 0);
     read_to_end(reader);
@@ -68,7 +68,7 @@ static bool start_drainer(struct marks *marks, GError **error)
     marks->exit_pipe = exit_pipe[1];
     const pid_t child = fork();
     if (child == 0) {
-        /* A grandchild needs no reaping, and is no descendant for a target to include. */
+        /* An orphaned grandchild needs no reaping, and is not counted as hwtop's descendant. */
         if (fork() == 0) {
             drain(marks, exit_pipe[0]);
         }

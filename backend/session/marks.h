@@ -11,7 +11,7 @@ enum {
 
 struct marks;
 
-/* Makes the FIFO, unless it is there. Any other file at `path` is an error, but for that link. */
+/* Makes the FIFO, unless it is there. It replaces a link to /dev/null, and no other file. */
 struct marks *marks_new(const char *path, GError **error);
 void marks_free(struct marks *marks);
 

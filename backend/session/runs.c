@@ -33,14 +33,9 @@ void runs_free(struct runs *runs)
 
 static bool find_row(const struct history *pass, const struct row *row, size_t *index)
 {
-    const struct schema *schema = history_schema(pass);
-    for (*index = 0; *index < schema->rows->len; ++*index) {
-        const struct row *other = schema_row(schema, *index);
-        if (g_str_equal(other->name, row->name) && other->operand_count == row->operand_count) {
-            return true;
-        }
-    }
-    return false;
+    *index = schema_find_row(history_schema(pass), row->name);
+    return *index != SCHEMA_NO_ROW &&
+           schema_row(history_schema(pass), *index)->operand_count == row->operand_count;
 }
 
 static uint64_t mean_duration(const GPtrArray *passes)
@@ -143,6 +138,7 @@ static struct value mean_value(const struct report *report, size_t scope G_GNUC_
 struct report runs_report(struct runs *runs)
 {
     static const struct report_ops ops = {total_scope, mean_value};
+    g_assert(runs->count > 0);
     for (size_t row = 0; row < runs->schema->rows->len; row++) {
         struct value *mean = &runs->means[row];
         *mean = runs->rows[row].mean;

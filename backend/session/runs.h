@@ -9,8 +9,9 @@ struct runs *runs_new(void);
 void runs_free(struct runs *runs);
 
 /* Adds one repeat, from the struct history of each of its passes. A row is taken from the first
- * pass that counted all of it. One that no pass did is put together, and marked as scaled. */
+ * pass that counted all of it. Otherwise its operands come from several passes, and it is marked
+ * as scaled. */
 void runs_add(struct runs *runs, const GPtrArray *passes);
 
-/* The mean of each row, with its spread. Needs a repeat; on loan until the next call. */
+/* The mean of each row, with its spread. Call runs_add first. Valid until the next call. */
 struct report runs_report(struct runs *runs);

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from counting_harness import needs_perf
 from harness import HWTOP, hwtop, tsv, wait_until, workload
 
 PAGES = 5000
@@ -123,6 +124,12 @@ def test_repeats_give_mean_and_spread():
     script = f"read n <n; n=$((n + 100)); echo $n >n; exec {workload('watched_writes')} $n"
     [row] = tsv(hwtop("stat", "-r", 3, "-e", "mem:0x10000000:w:u", "--", "sh", "-c", script).stderr)
     assert (row["value"], row["stddev"], row["runs"]) == ("200", "100", "3")
+
+
+@needs_perf
+def test_repeats_tell_apart_rows_that_differ_only_in_letter_case():
+    rows = tsv(hwtop("stat", "-r", 2, "-e", "faults:Hu,faults:hu", *TOUCH).stderr)
+    assert [row["domain"] for row in rows] == ["u", "uh"]
 
 
 def test_passes_count_more_breakpoints_than_slots():

@@ -44,9 +44,7 @@ static void go_back(struct app *app)
 
 static void go_to_tab(struct app *app, enum view_id id)
 {
-    if (id == VIEW_COUNTERS && !app->watch && app->views[VIEW_PROCESSES]) {
-        id = VIEW_PROCESSES;
-    }
+    id = app_view_of_tab(app, id);
     if (app_has_view(app, id)) {
         app->focus = 0;
         app_show(app, id);
@@ -65,7 +63,7 @@ static void cycle_tabs(struct app *app, unsigned step)
                                                  : VIEW_COUNTERS;
     for (size_t tries = 0; tries < VIEW_TAB_COUNT; tries++) {
         id = (id + step) % VIEW_TAB_COUNT;
-        if (app_has_view(app, id) || (id == VIEW_COUNTERS && app->views[VIEW_PROCESSES])) {
+        if (app_has_view(app, app_view_of_tab(app, id))) {
             go_to_tab(app, id);
             return;
         }
@@ -140,7 +138,7 @@ static bool passes_dialog(const struct dialog *dialog, const struct key_input *i
 
 static void feed_dialog(struct app *app, const struct key_input *input)
 {
-    /* Out of the app's hands meanwhile, since its handler may open another. */
+    /* Taken from the app during the call, or a handler that opens another dialog would free it. */
     struct dialog *dialog = g_steal_pointer(&app->dialog);
     if (dialog->feed(dialog, input) && !app->dialog) {
         app->dialog = dialog;

@@ -1,4 +1,4 @@
-/* What keys do, where the view in front does not say. */
+/* What the keys do that the front view does not handle itself. */
 #pragma once
 
 #include "tui/app/app.h"

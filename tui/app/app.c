@@ -13,13 +13,13 @@ enum {
 void app_init(struct app *app, const struct tui_options *options)
 {
     *app = (struct app){.options = options,
-                        .items = options->items ? g_strdupv((char **)options->items) : NULL,
+                        .items = g_strdupv((char **)options->items),
                         .front = VIEW_COUNT,
                         .working = VIEW_COUNT,
                         .behind = VIEW_COUNT,
                         .message = g_string_new(NULL),
                         .is_stale = true};
-    app->items = app->items ? app->items : g_new0(char *, 1);
+    g_assert(app->items);
     g_autoptr(GError) error = NULL;
     if (!settings_load(&app->settings, &error)) {
         app_complain(app, error);
@@ -117,6 +117,11 @@ bool app_has_view(const struct app *app, enum view_id id)
     return id != VIEW_PHASES || app->front == id || watch_has_phases(app->watch);
 }
 
+enum view_id app_view_of_tab(const struct app *app, enum view_id tab)
+{
+    return tab == VIEW_COUNTERS && !app->watch && app->views[VIEW_PROCESSES] ? VIEW_PROCESSES : tab;
+}
+
 void app_show(struct app *app, enum view_id id)
 {
     id = app_has_view(app, id) ? id : VIEW_HELP;
@@ -173,7 +178,7 @@ unsigned app_situation(const struct app *app, enum view_id id)
         return situation | WHEN_TICKING;
     }
     const struct launch *launch = watch->source->launch;
-    return situation | WHEN_COUNTING | (watch_is_live(watch) ? WHEN_LIVE : 0) |
+    return situation | (watch_is_live(watch) ? WHEN_LIVE : 0) |
            (watch_is_stored(watch) ? WHEN_STORED | WHEN_TICKING : 0) |
            (watch_is_live(watch) && watch->source->pace == SOURCE_POLLED ? WHEN_TICKING : 0) |
            (launch && launch_output_path(launch) ? WHEN_CAPTURED : 0);
@@ -209,6 +214,7 @@ bool app_select(struct app *app, const char *const *items, GError **error)
 
 bool app_watch(struct app *app, struct source *source, const struct target *target, GError **error)
 {
+    g_assert(!app->watch);
     struct session_options options = app->options->session;
     options.interval_ns = app->interval_ns;
     app->watch = watch_new(source, target, app->options->scopes, &options, error);

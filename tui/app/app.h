@@ -20,7 +20,7 @@ struct button {
 struct app {
     const struct tui_options *options; /* has the machine, --core and the first query */
     struct watch *watch;               /* NULL while nothing is counted */
-    char **items;                      /* the selection for options->machine; none: the overview */
+    char **items;                      /* what is selected; empty for the overview */
     uint64_t interval_ns;
     bool is_paused;
     char *hot_row; /* or NULL: the name of a row for Hot spots, which takes it on entering */
@@ -34,7 +34,7 @@ struct app {
     uint64_t focus;        /* the key of the scope that Counters shows */
     struct picker *picker; /* or NULL */
     struct dialog *dialog;
-    struct table *export; /* or NULL: what the prompt is for */
+    struct table *export; /* or NULL: what to write once the user has named a file */
     GString *message;
     enum role message_role;
     uint64_t message_deadline; /* 0: until the next key */
@@ -54,13 +54,15 @@ struct app {
 void app_init(struct app *app, const struct tui_options *options);
 void app_clear(struct app *app);
 
-/* A line above the footer, for a few seconds; and one that stays until the next key. */
+/* Each shows a line above the footer: a message for a few seconds, an error until the next key. */
 void app_say(struct app *app, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void app_complain(struct app *app, const GError *error);
 /* Takes the dialog over. */
 void app_open_dialog(struct app *app, struct dialog *dialog);
 
 bool app_has_view(const struct app *app, enum view_id id);
+/* The first tab is the process list while no process is attached from it. */
+enum view_id app_view_of_tab(const struct app *app, enum view_id tab);
 void app_show(struct app *app, enum view_id id);
 /* Shows a view from which Esc comes back to this one. */
 void app_visit(struct app *app, enum view_id id);

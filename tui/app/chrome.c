@@ -6,7 +6,7 @@
 
 enum {
     MESSAGE_MAX_LINES = 4,
-    /* The screen heights from which there is room for each. */
+    /* The least height of a screen that shows each part. */
     FOOTER_FROM = 3,
     HEADLINE_FROM = 4,
     TABS_FROM = 6
@@ -25,21 +25,16 @@ static void put_button(struct app *app, struct area *line, gunichar key, const c
     }
 }
 
-static enum view_id view_of_tab(const struct app *app, enum view_id tab)
-{
-    return tab == VIEW_COUNTERS && !app->watch && app->views[VIEW_PROCESSES] ? VIEW_PROCESSES : tab;
-}
-
 static void draw_tabs(struct app *app, struct area line)
 {
     int needed = 0;
     for (enum view_id tab = 0; tab < VIEW_TAB_COUNT; tab++) {
-        const enum view_id id = view_of_tab(app, tab);
+        const enum view_id id = app_view_of_tab(app, tab);
         needed += app_has_view(app, id) ? draw_width(view_table[id]->title) + 4 : 0;
     }
     const bool is_roomy = needed <= line.width;
     for (enum view_id tab = 0; tab < VIEW_TAB_COUNT; tab++) {
-        const enum view_id id = view_of_tab(app, tab);
+        const enum view_id id = app_view_of_tab(app, tab);
         const bool is_front = id == app->front;
         const char number[] = {(char)('1' + tab), '\0'};
         if (app_has_view(app, id)) {

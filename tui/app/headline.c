@@ -102,7 +102,7 @@ static void draw_facts(const struct app *app, struct area *line)
     const char *core = g_str_equal(schema->core, "generic")                    ? ""
                        : g_str_equal(schema->core, host->name) && *host->title ? host->title
                                                                                : schema->core;
-    /* In the order of their claim to the room. Each is shown whole or not at all. */
+    /* The most important first, for when room is short. Each is shown whole or not at all. */
     const char *const facts[] = {phase, domain_words(schema), interval, threads, core};
     static const size_t shown_order[] = {3, 4, 1, 2, 0};
     bool fits[G_N_ELEMENTS(facts)];

@@ -19,7 +19,7 @@ static bool step_interval(struct app *app, bool longer, GError **error)
             if (app->watch) {
                 session_set_interval(app->watch->session, app->interval_ns);
             }
-            /* The speed of a replay is no setting. */
+            /* The interval of a replay is only its speed, so it is not saved. */
             char text[NUMBER_SIZE];
             number_print_count(text, ms);
             return (app->watch && watch_is_stored(app->watch)) ||

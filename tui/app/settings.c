@@ -22,7 +22,7 @@ struct settings_reading {
     int section_line, key_line;
 };
 
-/* Other sections and keys pass, so that a later release's file serves this one too. */
+/* Unknown sections and keys are ignored, so that a later release's file can be read. */
 static bool read_entry(const struct ini_entry *entry, void *context, GError **error)
 {
     struct settings_reading *reading = context;

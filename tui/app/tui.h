@@ -10,7 +10,7 @@ enum tui_start {
     TUI_BROWSER,   /* `hwtop browse` */
 };
 
-/* Everything here is a loan. */
+/* The caller keeps ownership of everything here. */
 struct tui_options {
     enum tui_start start;
     const struct machine *machine;  /* the host, or --core */
@@ -19,7 +19,7 @@ struct tui_options {
     const char *const *items;       /* from -e and -s; may be empty */
     unsigned scopes;                /* --per-thread and its like, as SCOPE_BITs */
     struct session_options session; /* an interval of 0 means the user's setting */
-    const char *core;               /* --core as given, which may be "all"; or NULL */
+    bool all_cores;                 /* --core all */
     const char *query;              /* or NULL */
     const char *theme;              /* or NULL */
 };

@@ -1,6 +1,5 @@
 #include "tui/picker/picker.h"
 
-#include "base/text.h"
 #include "tui/picker/picker_state.h"
 
 static const char *const no_items[] = {NULL};
@@ -22,7 +21,7 @@ static struct core_picks *add_draft(struct picker *picker, struct machine machin
     return draft;
 }
 
-/* The schema of a source whose counts are given, so that rows can only be derived from them. */
+/* The schema of a file or a simulation, whose counters cannot be changed; else NULL. */
 static const struct schema *fixed_schema(const struct app *app)
 {
     return app->watch && app->watch->source->pace != SOURCE_POLLED ? app->watch->source->schema
@@ -46,7 +45,7 @@ struct picker *picker_of(struct app *app)
         add_draft(picker, schema ? machine_of_core(machine->catalog,
                                                    core ? core : catalog_generic(machine->catalog))
                                  : *machine);
-    picker->shows_all = app->options->core && text_equal_caseless(app->options->core, PICKER_ALL);
+    picker->shows_all = app->options->all_cores;
     return picker;
 }
 
@@ -106,7 +105,7 @@ static void follow_schema(struct picker *picker, const struct schema *schema)
         (struct stored_counts){(const char *const *)picker->stored_names->pdata, schema->rows};
 }
 
-/* Other views change the selection too. */
+/* Makes the picks anew if app->items or the schema has changed, as other views can do that. */
 static void follow_app(struct picker *picker)
 {
     struct app *app = picker->app;

@@ -59,7 +59,7 @@ static void save(const char *name, void *context)
         app_complain(picker->app, error);
         ask_for_name(picker, name);
     } else {
-        /* Once counting has ended the rows cannot change, and need not. */
+        /* After counting has ended a switch would fail, and the set has the same rows anyway. */
         if (!picker_is_counting(picker) || watch_is_live(picker->app->watch)) {
             picker_switch(picker, name);
         }

@@ -16,11 +16,11 @@ struct picker {
     struct app *app;
     struct machine *own_host;       /* where the app's machine is not the host */
     GPtrArray *drafts;              /* struct core_picks */
-    struct core_picks *own, *draft; /* the app's, and the one in use */
+    struct core_picks *own, *draft; /* for the app's machine, and for the chosen core */
     bool shows_all;
     unsigned revision;
 
-    /* What the home picks were made from. */
+    /* What the picks in `own` were made from. */
     char **followed_items;
     const struct schema *schema; /* of a file or a simulation; else NULL */
     GPtrArray *stored_names;

@@ -38,7 +38,7 @@ static int shown_as(wchar_t *character)
     if (*character < 0x80) {
         return 1;
     }
-    /* Terminals disagree on the width of what these join or restyle. */
+    /* Joiners and the emoji selector are dropped: terminals disagree on the resulting width. */
     if (*character == EMOJI_SELECTOR || g_unichar_type((gunichar)*character) == G_UNICODE_FORMAT) {
         return -1;
     }
@@ -91,7 +91,7 @@ int draw_width(const char *text)
     return line.width;
 }
 
-static int draw_line(struct area area, enum align align, enum role role, const char *text)
+int draw_aligned(struct area area, enum align align, enum role role, const char *text)
 {
     if (area_is_empty(area)) {
         return 0;
@@ -109,17 +109,12 @@ static int draw_line(struct area area, enum align align, enum role role, const c
 
 void draw_text(struct area area, enum role role, const char *text)
 {
-    draw_line(area, ALIGN_LEFT, role, text);
-}
-
-void draw_aligned(struct area area, enum align align, enum role role, const char *text)
-{
-    draw_line(area, align, role, text);
+    draw_aligned(area, ALIGN_LEFT, role, text);
 }
 
 void draw_put(struct area *line, enum role role, const char *text)
 {
-    area_take_left(line, draw_line(*line, ALIGN_LEFT, role, text));
+    area_take_left(line, draw_aligned(*line, ALIGN_LEFT, role, text));
 }
 
 void draw_format(struct area *line, enum role role, const char *format, ...)

@@ -14,9 +14,9 @@ enum align {
 void draw_set_ascii(bool ascii);
 int draw_width(const char *text);
 
-/* Text that is too long ends in "…". */
+/* Text that is too long ends in "…". draw_aligned returns the columns that it took. */
 void draw_text(struct area area, enum role role, const char *text);
-void draw_aligned(struct area area, enum align align, enum role role, const char *text);
+int draw_aligned(struct area area, enum align align, enum role role, const char *text);
 
 /* These draw at the left of *line, and cut that part off it. */
 void draw_put(struct area *line, enum role role, const char *text);

@@ -67,7 +67,7 @@ const struct binding bindings[] = {
     {ACTION_MARK, MEASURING, WHEN_LIVE, {'m'}, "Mark the start of a phase", "Mark", NULL},
     {ACTION_LONGER, MEASURING | PROCESSES, WHEN_TICKING, {'+', '='}, "Lengthen the interval", "Interval", "+-"},
     {ACTION_SHORTER, MEASURING | PROCESSES, WHEN_TICKING, {'-'}, "Shorten the interval", NULL, NULL},
-    {ACTION_BASELINE, COUNTERS, WHEN_COUNTING, {'b'}, "Freeze a baseline to compare with, or drop it", "Baseline", NULL},
+    {ACTION_BASELINE, COUNTERS, 0, {'b'}, "Freeze a baseline to compare with, or drop it", "Baseline", NULL},
     {ACTION_RESET, MEASURING, WHEN_LIVE, {'r'}, "Reset totals and history", "Reset", NULL},
 
     /* Events and Sets, where the footer has room */
@@ -105,11 +105,6 @@ const struct binding bindings[] = {
 };
 /* clang-format on */
 
-static bool binding_applies(const struct binding *binding, enum view_id view, unsigned situation)
-{
-    return (binding->views & VIEW_BIT(view)) && (binding->needs & ~situation) == 0;
-}
-
 static void append_key_name(gunichar key, char name[KEY_NAME_SIZE])
 {
     static const char *const special[] = {"Up",   "Down", "Left",  "Right",    "PgUp",
@@ -120,6 +115,8 @@ static void append_key_name(gunichar key, char name[KEY_NAME_SIZE])
                                         [KEYCODE_ESCAPE] = "Esc",
                                         [' '] = "Space",
                                         [KEYCODE_BACKSPACE] = "Backspace"};
+    G_STATIC_ASSERT(G_N_ELEMENTS(special) == KEYCODE_OTHER - KEYCODE_UP);
+    g_assert(key >= KEYCODE_UP || key < G_N_ELEMENTS(plain));
     if (key >= KEYCODE_UP) {
         g_strlcat(name, special[key - KEYCODE_UP], KEY_NAME_SIZE);
     } else if (plain[key]) {
@@ -144,7 +141,8 @@ const struct binding *keys_binding(gunichar key, enum view_id view, unsigned sit
 {
     for (const struct binding *binding = bindings; binding->action; binding++) {
         for (size_t i = 0; i < BINDING_MAX_KEYS && binding->keys[i]; i++) {
-            if (binding->keys[i] == key && binding_applies(binding, view, situation)) {
+            if (binding->keys[i] == key && (binding->views & VIEW_BIT(view)) &&
+                (binding->needs & ~situation) == 0) {
                 return binding;
             }
         }

@@ -109,14 +109,13 @@ enum action {
 
 /* What holds at the moment, as bits. */
 enum situation {
-    WHEN_COUNTING = 1, /* there is a source */
-    WHEN_LIVE = 2,     /* it is not stored, and has not ended */
-    WHEN_STORED = 4,
-    WHEN_CAPTURED = 8, /* a launched command's output is kept */
-    WHEN_NESTED = 16,  /* Esc leads somewhere */
-    WHEN_TICKING = 32, /* the interval matters */
-    WHEN_SEARCHABLE = 64,
-    WHEN_EXPORTABLE = 128,
+    WHEN_LIVE = 1, /* the source is not stored, and has not ended */
+    WHEN_STORED = 2,
+    WHEN_CAPTURED = 4, /* a launched command's output is kept */
+    WHEN_NESTED = 8,   /* Esc leads somewhere */
+    WHEN_TICKING = 16, /* the interval matters */
+    WHEN_SEARCHABLE = 32,
+    WHEN_EXPORTABLE = 64,
 };
 
 enum {

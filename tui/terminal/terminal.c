@@ -38,7 +38,7 @@ static void note_signal(int number)
     errno = cause;
 }
 
-/* endwin is not safe in a handler, but the process is lost anyway, and the terminal need not be. */
+/* endwin is not safe in a signal handler, but the process is crashing, so it is worth trying. */
 static void crash(int number)
 {
     sigaction(number, &terminal.old_actions[number], NULL);
@@ -64,7 +64,7 @@ static void release_signals(const int *numbers, size_t count)
     }
 }
 
-/* So that the handler also runs after a stack overflow. */
+/* So that the crash handler also runs after a stack overflow. */
 static void provide_crash_stack(void)
 {
     static char memory[CRASH_STACK_SIZE];
@@ -323,7 +323,7 @@ void terminal_invalidate(void)
 
 void terminal_suspend(void)
 {
-    /* Before the shell sees any part of the job stop and takes the terminal. */
+    /* Restore the terminal first: the shell takes it as soon as any process of the job stops. */
     endwin();
     kill(0, SIGTSTP);
 }

@@ -71,8 +71,7 @@ int color_for_terminal(struct color color, int count)
     }
     const uint32_t rgb = color.kind == COLOR_RGB ? color.value : rgb_of_index(color.value);
     if (is_direct) {
-        /* Direct-colour terminals take the lowest numbers as indexes; a trace of green avoids them.
-         */
+        /* These terminals read low numbers as indexes, so pure blues get a trace of green. */
         return (int)(rgb < INDEX_COUNT ? rgb + INDEX_COUNT : rgb);
     }
     return count >= INDEX_COUNT ? nearest_indexed(rgb) : nearest_basic(rgb);

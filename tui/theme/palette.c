@@ -64,7 +64,7 @@ static void derive_styles(size_t series)
     const struct style style = styles[role_series(series)];
     styles[role_solid(series)] = style;
     styles[role_solid(series)].attributes ^= STYLE_REVERSE;
-    /* Among 256 colours, a fade would be bands of other hues. */
+    /* Only direct colour fades: rounding the steps to 256 colours would change their hue. */
     const double step = COLORS >= COLOR_DIRECT_COUNT ? FADE_STEP : 0;
     for (int fade = 0; fade < THEME_FADE_COUNT; fade++) {
         struct style *faded = &styles[role_faded(series, fade)];

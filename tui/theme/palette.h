@@ -6,5 +6,5 @@
 /* Whether the terminal can show colours. */
 bool palette_has_colors(void);
 void palette_apply(const struct theme *theme);
-/* Makes what is drawn next look so. `backdrop` is ROLE_TEXT, ROLE_SELECTED or a ROLE_PHASE. */
+/* Sets the style of what is drawn next. `backdrop` is ROLE_TEXT, ROLE_SELECTED or a ROLE_PHASE. */
 void palette_use(enum role role, enum role backdrop);

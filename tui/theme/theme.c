@@ -37,15 +37,6 @@ static int find_name(const char *const *names, const char *name)
     return -1;
 }
 
-static char *suggest_among(const char *const *names, const char *wrong)
-{
-    struct suggestions suggestions = {.wrong = wrong};
-    for (; *names; names++) {
-        suggest_consider(&suggestions, *names);
-    }
-    return suggest_phrase(&suggestions);
-}
-
 static bool parse_color(const char *word, struct color *color)
 {
     const int named = find_name(color_names, word);
@@ -124,7 +115,11 @@ static bool read_entry(const struct ini_entry *entry, void *context, GError **er
     }
     const int role = find_name(role_names, entry->key);
     if (role < 0) {
-        g_autofree char *hint = suggest_among(role_names, entry->key);
+        struct suggestions near = {.wrong = entry->key};
+        for (size_t i = 0; i < ROLE_COUNT; i++) {
+            suggest_consider(&near, role_names[i]);
+        }
+        g_autofree char *hint = suggest_phrase(&near);
         return error_failed(error, "unknown role '%s'%s", entry->key, hint);
     }
     struct style style;
@@ -165,7 +160,7 @@ static bool read_user(struct theme *theme, const char *path, GError **error)
     }
     theme->title[0] = '\0';
     g_autoptr(GError) cause = NULL;
-    /* Whatever is wrong in a file, it is not the command line. */
+    /* An unknown name after `inherits` is a fault in the file, and must not be a usage error. */
     return ini_visit_file(path, read_entry, &reading, &cause) ||
            error_failed(error, "%s", cause->message);
 }

@@ -27,7 +27,7 @@ enum role {
     ROLE_BRAND,
     ROLE_PANEL, /* the top and bottom lines */
     ROLE_PANEL_DIM,
-    ROLE_KEY, /* a key's name there */
+    ROLE_KEY, /* a key's name in those lines */
     ROLE_TAB_ACTIVE,
     /* From here on, roles colour shapes, which reverse video would turn inside out. */
     ROLE_TRACK,                                   /* the empty part of a bar */

@@ -64,7 +64,7 @@ static void rebuild(struct counters *counters, const struct schema *old)
     counters_fit_columns(counters);
 }
 
-/* Catches up with the history. */
+/* Brings the lines, the shown scope and the latest values up to date with the history. */
 static void update(struct counters *counters)
 {
     struct app *app = counters->view.app;
@@ -133,7 +133,7 @@ static void draw_verdicts(const struct counters *counters, struct area *area)
             schema_can_count(schema, schema_row(schema, line->row))) {
             g_autofree char *verdict =
                 topdown_verdict(schema, counters_latest(counters, 0), line->row);
-            /* Two lines, whatever it says, so that the rows do not jump. */
+            /* The verdict always takes two lines, so that the rows do not jump. */
             struct area room = area_inset(area_take_top(area, 2), 1);
             paragraph_draw(&room, ROLE_ACCENT, verdict ? verdict : "");
         }
@@ -157,7 +157,7 @@ static void draw_explanation(const struct counters *counters, struct area area, 
     char formula[EXPLANATION_SIZE / 8];
     g_strlcpy(formula, row->definition, sizeof formula);
     const size_t length = strlen(formula_unescape(formula));
-    /* A long one would crowd out the words, so it follows them. */
+    /* A long formula comes after the description, so that it is the one to be cut off. */
     if (draw_width(row->name) + (int)length + 4 <= area.width) {
         g_snprintf(text, sizeof text, "%s%s%s. %s", row->name, length ? " = " : "", formula,
                    row->description);

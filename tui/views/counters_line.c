@@ -120,7 +120,7 @@ static double draw_history(const struct counters *counters, struct area line,
         levels[i] = value_level(&value);
         peak = fmax(peak, levels[i]);
     }
-    /* To its own peak, so that the shape shows even where the bar is short. */
+    /* The sparkline is scaled to its own peak, so that it shows even where the bar is short. */
     bar_draw_sparkline(area, role_series(entry->color), levels, count, peak > 0 ? peak : 1);
     return chart_scale(schema_row(counters->schema, entry->row), fmax(peak, 0));
 }
@@ -137,7 +137,7 @@ static void draw_name(const struct counters *counters, struct area line,
     draw_text(name, ROLE_TEXT, row->title);
 }
 
-/* From after the number up to `end`, a column or COUNTERS_COLUMN_COUNT. */
+/* From after the "now" column up to the column `end`; COUNTERS_COLUMN_COUNT means the edge. */
 static struct area room_for_reason(const struct list *list, struct area line, size_t end)
 {
     const struct span now = list->spans[COUNTERS_NOW];
@@ -207,9 +207,9 @@ static void draw_stack(const struct counters *counters, struct area line, size_t
     }
 }
 
-void counters_draw_line(const struct list *list, size_t row, struct area line, void *context)
+void counters_draw_line(const struct list *list G_GNUC_UNUSED, size_t row, struct area line,
+                        void *context)
 {
-    (void)list;
     const struct counters *counters = context;
     const struct outline_line *entry = counters_line(counters, row);
     if (entry->kind == LINE_HEADING) {

@@ -11,13 +11,13 @@ enum {
     KIND_COUNT = 2,
     LABEL_WIDTH = 16,
     SIDE_BY_SIDE_FROM = 140,
-    /* The heights from which there is room for each. */
+    /* The least height of a view that shows each part. */
     HEADER_FROM = 3,
     PANEL_TITLE_FROM = 5,
     DETAIL_FROM = 12,
 };
 
-/* What has the whole view. */
+/* The part that is enlarged to fill the view. */
 enum zoom {
     ZOOM_NONE,
     ZOOM_DETAIL,
@@ -37,7 +37,6 @@ struct events {
     GError *query_error;
     struct events_list rows;
     struct page *detail, *panel;
-    size_t detail_row;
     enum zoom zoom;
 };
 
@@ -141,10 +140,7 @@ static void draw_detail(struct events *events, struct area area)
 {
     struct listing item = {.name = ""};
     const bool has_item = find_current(events, &item);
-    if (events->detail_row != events->rows.list.cursor) {
-        events->detail_row = events->rows.list.cursor;
-        page_invalidate(events->detail, true);
-    }
+    page_follow_cursor(events->detail, &events->rows.list);
     const struct area rule = area_take_top(&area, 1);
     draw_rule(rule, item.name);
     if (!area_is_empty(area) && page_needs_layout(events->detail, area) && has_item) {
@@ -321,9 +317,8 @@ static struct table *make_table(struct view *view)
     return table;
 }
 
-static void put_title(struct view *view, struct area *line)
+static void put_title(struct view *view G_GNUC_UNUSED, struct area *line)
 {
-    (void)view;
     draw_put(line, ROLE_PANEL, "What each core can count");
 }
 

@@ -32,11 +32,11 @@ void events_list_clear(struct events_list *rows);
 /* Shows the search's latest hits, from the top. */
 void events_list_show(struct events_list *rows, const struct search *search, enum search_kind kind,
                       bool names_cores);
-/* The picks have changed. */
+/* Has every row judged again, as the picks have changed. */
 void events_list_invalidate(struct events_list *rows);
 
-/* Judging a row plans a selection, so it stops after a few milliseconds. False when rows on screen
- * are left for the next frame. */
+/* Judging a row runs the planner, so judging stops after a few milliseconds. False when some rows
+ * on screen still lack a current verdict, and need another frame. */
 bool events_list_draw(struct events_list *rows, struct area area, const struct picks *picks);
 
 /* Whether a listed core is one that the picks are for. */

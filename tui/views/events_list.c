@@ -57,7 +57,7 @@ static struct judgement judge(struct events_list *rows, size_t row, const struct
     return *judgement;
 }
 
-/* A unit mask has its event's name dimmed, so that the masks of one event read as a family. */
+/* A unit mask has its event's name dimmed, so that the masks of one event stand out. */
 static void draw_name(struct area cell, const struct listing *item, enum role role)
 {
     const size_t shared = g_str_has_prefix(item->name, item->base) ? strlen(item->base) : 0;
@@ -154,9 +154,7 @@ void events_list_show(struct events_list *rows, const struct search *search, enu
         [EVENTS_COUNTERS] = {has_events ? "counters" : "unit", counters, .drop = 4},
         [EVENTS_DESCRIPTION] = {"description", 26, 400, .drop = 2},
     };
-    for (size_t i = 0; i < EVENTS_COLUMN_COUNT; i++) {
-        rows->columns[i] = columns[i];
-    }
+    memcpy(rows->columns, columns, sizeof rows->columns);
     rows->search = search;
     g_array_set_size(g_array_set_size(rows->judgements, 0), count);
     rows->list.cursor = rows->list.top = 0;

@@ -71,7 +71,7 @@ void heat_map_draw(struct area *area, const struct history *history, size_t row,
     while (width > 1 && room / width * most_lines < count) {
         width = width > 2 * LABEL_WIDTH + 1 ? width - 1 : MIN(width - 1, 3);
     }
-    /* A row's natural maximum is that of all CPUs together. */
+    /* Not chart_scale: a row's maximum is for all CPUs together, and this scale is for one. */
     const double scale = bar_round_scale(peak);
     draw_legend(area_inset(area_take_top(area, 1), 1), history, row, scale);
     struct area line = {0};

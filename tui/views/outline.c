@@ -1,6 +1,5 @@
 #include "tui/views/outline.h"
 
-#include "base/text.h"
 #include "eventdb/picker/picks.h"
 #include "eventdb/selection/lookup.h"
 #include "tui/widgets/search.h"
@@ -38,11 +37,6 @@ static bool has_children(const struct machine *machine, const struct row *row)
     return children->len > 0;
 }
 
-static const struct outline_line *last_line(const GArray *lines)
-{
-    return lines->len > 0 ? &g_array_index(lines, struct outline_line, lines->len - 1) : NULL;
-}
-
 static void append(struct building *building, struct outline_line line, enum line_kind kind)
 {
     line.kind = kind;
@@ -59,7 +53,9 @@ static void add_row(struct building *building, struct outline_line line)
     }
     line.can_open = line.is_open || (*row->parent && has_children(building->machine, row));
     if (search_matches_row(building->query, row)) {
-        const struct outline_line *last = last_line(building->lines);
+        const GArray *lines = building->lines;
+        const struct outline_line *last =
+            lines->len > 0 ? &g_array_index(lines, struct outline_line, lines->len - 1) : NULL;
         const bool is_first = !last || !g_str_equal(last->heading, line.heading);
         const bool follows_tree = !is_first && *schema_row(building->schema, last->row)->parent;
         if (last && is_first) {

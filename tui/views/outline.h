@@ -20,7 +20,7 @@ struct outline_line {
     bool is_open, can_open;
 };
 
-/* Replaces the lines. The first heading gets none: it goes among the column titles. */
+/* Replaces the lines. The first heading gets no line, as it is drawn among the column titles. */
 void outline_build(GArray *lines, const struct schema *schema, const struct machine *machine,
                    const char *query);
 bool outline_is_tree_top(const struct row *row);

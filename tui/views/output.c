@@ -53,7 +53,7 @@ static void split_lines(struct command_output *output, const char *text, const c
     }
 }
 
-/* Someone who has scrolled back is left to read in peace. */
+/* Reads new output, but not while the user has scrolled back, as that would move the text. */
 static void read_tail(struct view *view)
 {
     struct command_output *output = (struct command_output *)view;
@@ -84,9 +84,9 @@ static void read_again(struct view *view)
     read_tail(view);
 }
 
-static void draw_line(const struct list *list, size_t row, struct area line, void *context)
+static void draw_line(const struct list *list G_GNUC_UNUSED, size_t row, struct area line,
+                      void *context)
 {
-    (void)list;
     const struct command_output *output = context;
     const char *text = g_ptr_array_index(output->lines, row);
     for (size_t i = 0; i < output->skipped && *text; i++) {

@@ -37,7 +37,7 @@ static void draw_command(struct area cell, const struct process_line *line)
     draw_text(cell, ROLE_DIM, after_name(process_command(process), process->stat.name));
 }
 
-/* The title stands for any unit but these. */
+/* Only percentages and times show their unit; the column's title implies any other. */
 static const char *format_counted(char *out, const struct row *row, const struct value *value)
 {
     struct row bare = *row;

@@ -51,6 +51,7 @@ enum process_field process_table_field(const struct process_table *table, size_t
 
 const struct row *process_table_row(const struct process_table *table, size_t column)
 {
+    g_assert(process_table_field(table, column) == FIELD_COUNTED);
     return schema_row(process_counters_schema(table->counters), column - FIELD_COUNTED);
 }
 

@@ -42,7 +42,7 @@ const struct value *process_table_value(const struct process_table *table,
 struct cell process_table_cell(const struct process_table *table, struct process *process,
                                size_t column);
 
-/* Makes the lines anew. A scan leaves the old ones dangling. */
+/* Makes the lines anew. Call it after each scan, which may free the processes they point to. */
 void process_table_arrange(struct process_table *table, const char *query, size_t sort_column,
                            bool descending);
 struct table *process_table_export(const struct process_table *table);

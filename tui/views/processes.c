@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum {
-    /* The first finds the busiest and opens their counters, and the second reads those. */
+    /* The first tick opens counters for the busiest processes, and the second reads them. */
     EARLY_TICKS = 2,
     MAX_SHOWN = 256,
     NOTES_FROM_HEIGHT = 10,
@@ -56,7 +56,7 @@ static void tick(struct view *view)
     const struct list *list = &own->list;
     scan(own);
     if (own->table.counters) {
-        /* The order may rest on the counts, and what is counted rests on the order. */
+        /* Read before sorting, which may be by count; the lines then on screen are counted next. */
         process_counters_read(own->table.counters, own->table.processes);
     }
     arrange(own);

@@ -34,7 +34,7 @@ struct set_entry {
     enum entry_kind kind;
     char *name, *item;
     bool is_picked;
-    /* Of a set. Where one of these is NULL, the error says why. */
+    /* For ENTRY_SET. Where `set` or `picks` is NULL, `error` says why. */
     struct set *set;
     struct picks *picks;
     GError *error;
@@ -50,7 +50,6 @@ struct sets {
     struct list list;
     GArray *entries;
     struct page *page;
-    size_t page_row;
     bool page_is_zoomed;
 };
 
@@ -180,10 +179,7 @@ static void draw_page(struct sets *sets, struct area area, const struct picks *p
 {
     const struct set_entry *entry = entry_at(sets, sets->list.cursor);
     const bool is_set = entry->kind == ENTRY_SET;
-    if (sets->page_row != sets->list.cursor) {
-        sets->page_row = sets->list.cursor;
-        page_invalidate(sets->page, true);
-    }
+    page_follow_cursor(sets->page, &sets->list);
     const struct area rule = area_take_top(&area, 1);
     draw_rule(rule, entry->set ? entry->set->title : is_set ? entry->name : "What is picked");
     if (!area_is_empty(area) && page_needs_layout(sets->page, area)) {
@@ -322,9 +318,8 @@ static struct table *make_table(struct view *view)
     return table;
 }
 
-static void put_title(struct view *view, struct area *line)
+static void put_title(struct view *view G_GNUC_UNUSED, struct area *line)
 {
-    (void)view;
     draw_put(line, ROLE_PANEL, "Named lists of events and metrics");
 }
 

@@ -38,6 +38,7 @@ void sets_page_lay_out(struct page *page, const struct set *set, const struct pi
         page_add_paragraph(page, "Core", LABEL_WIDTH, ROLE_TEXT, set->core);
     }
     if (!picks) {
+        g_assert(error);
         page_add_paragraph(page, NULL, 0, ROLE_WARNING, error->message);
         return;
     }

@@ -111,7 +111,7 @@ static void collect(struct threads *threads, bool ended)
 static void update(struct threads *threads)
 {
     struct list *list = &threads->matrix.list;
-    /* The cursor keeps to its thread, but at the top it keeps to the busiest. */
+    /* The cursor follows its thread as the order changes, unless it is on the first line. */
     const uint64_t chosen = list->cursor > 0 ? entry_at(threads, list->cursor)->key : 0;
     if (leading_row(threads) >= history_schema(history_of(threads))->rows->len) {
         threads->matrix.sort_column = OWN_COUNT;
@@ -222,7 +222,7 @@ static bool is_offered(const struct watch *watch, enum scope_kind kind)
             is_by_cpu == (kind == SCOPE_CPU));
 }
 
-/* Takes the first kind on offer from `kind` on, and has it counted. */
+/* Shows `kind`, or the next kind of scope that is available, and has the source count by it. */
 static void choose_kind(struct threads *threads, enum scope_kind kind)
 {
     struct app *app = threads->view.app;

@@ -8,7 +8,7 @@
 
 enum {
     CHART_LEAST = 3, /* lines, with its title */
-    FINEST_SHARE = 8 /* of the latest bucket that a column may be */
+    FINEST_SHARE = 8 /* zooming in stops when a bucket is this many columns wide */
 };
 
 struct timeline {
@@ -18,7 +18,8 @@ struct timeline {
     size_t chosen, top;
     bool is_single;
     uint64_t step; /* 0 to choose it by the history */
-    /* Unless it follows the latest frame: a time in the cursor's column, and one in the last. */
+    /* A held cursor does not follow the latest frame. Then `cursor` is a time in its column, and
+     * `end` one in the window's last column. */
     bool is_held;
     uint64_t cursor, end;
     /* As last drawn. */
@@ -138,7 +139,7 @@ static bool has_chart(const struct timeline *timeline, size_t index)
                             schema_row(timeline->schema, line_at(timeline, index)->row));
 }
 
-/* Cuts a shown row's part off what the rows before it left. One with no chart has only a title. */
+/* Cuts a row's lines off *area: one for a row without a chart, else an equal share of the rest. */
 static struct area take_part(const struct timeline *timeline, struct area *area, size_t index)
 {
     int charts = 1;
@@ -188,7 +189,7 @@ static void draw(struct view *view, struct area area)
     chart_draw_axis(&chart, axis);
 }
 
-/* Puts the cursor that many columns from the window's first; past the end, it follows again. */
+/* Puts the cursor that many columns from the window's first; past the end, it is not held. */
 static void move_cursor(struct timeline *timeline, int column)
 {
     const struct window *window = &timeline->window;

@@ -53,7 +53,7 @@ void chart_draw(const struct chart *chart, struct area area, size_t row, size_t 
     const struct area margin = area_columns(area, 0, area.width - plot.width);
     double levels[WINDOW_MAX_COLUMNS];
     const double peak = window_levels(chart->window, chart->history, row, levels);
-    /* The axis is labelled, so a small share may fill the height. */
+    /* Unlike a bar, a chart has a labelled axis, so its scale may be below the row's maximum. */
     const double scale = fmin(chart_scale(shown, peak), bar_round_scale(peak));
     const bool is_rate = !isnan(history_total(chart->history, 0, row).rate);
 

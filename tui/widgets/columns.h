@@ -12,7 +12,7 @@ struct column {
     int width; /* the least that is of use; 0 hides it */
     int most;  /* spare room widens it up to this; 0 for a fixed width */
     enum align align;
-    int drop;        /* when room is short, the highest goes first, from the right; 0 never goes */
+    int drop;        /* if room is short, the rightmost with the highest is hidden; 0: never */
     bool descending; /* the order that sorting by it starts with */
 };
 

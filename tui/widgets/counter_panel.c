@@ -9,7 +9,7 @@ enum {
     LEAST_CELL_WIDTH = 17,
     MOST_CELL_WIDTH = 40,
     TEXT_SIZE = 160,
-    /* Those beyond, such as Intel's top-down shares, are shown only when in use. */
+    /* Further fixed counters, such as Intel's top-down shares, are shown only when in use. */
     MOST_FREE_FIXED = 4,
 };
 
@@ -72,7 +72,7 @@ static const struct selected_event *placed_event(const struct picks *picks, size
     return selection_event(picks->selection, picks->plan->placements[placement].event);
 }
 
-/* What sits on the counter, counting the second half of a pair; or NULL. */
+/* The event on that counter, or NULL. A paired event also takes the counter after its own. */
 static const struct selected_event *event_on_counter(const struct picks *picks,
                                                      const struct plan_group *group, int counter)
 {
@@ -86,7 +86,7 @@ static const struct selected_event *event_on_counter(const struct picks *picks,
     return NULL;
 }
 
-/* In a hardware group, a vacant counter can take just one event. */
+/* In a hardware group a free counter can take just one event, which is named in brackets. */
 static void add_free_counter(struct grid *grid, const char *name,
                              const struct hardware_group *group, size_t counter)
 {

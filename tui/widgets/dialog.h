@@ -4,7 +4,7 @@
 #include "tui/terminal/area.h"
 #include "tui/terminal/keys.h"
 
-/* `text` is on loan for the call. The handler of an answer may open the next dialog. */
+/* `text` is valid only during the call. An `accept` handler may open the next dialog. */
 typedef void dialog_handler(const char *text, void *context);
 
 struct dialog_handlers {

@@ -91,7 +91,7 @@ void editor_draw(const struct editor *editor, struct area line, const char *labe
     draw_format(&line, ROLE_KEY, " %s: ", label);
     char head[EDITOR_SIZE];
     g_strlcpy(head, editor->text, editor->cursor + 1);
-    /* As much as fits before the cursor, found from there so that a long text costs no more. */
+    /* Walks back from the cursor while the text fits, so a long text takes no longer to draw. */
     size_t start = editor->cursor;
     while (start > 0 && draw_width(head + before(editor, start)) < line.width) {
         start = before(editor, start);

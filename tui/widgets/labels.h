@@ -1,5 +1,4 @@
-/* Values and times as the screen words them. `out` has NUMBER_SIZE bytes, and is returned.
- */
+/* Values and times as the screen shows them. `out` has NUMBER_SIZE bytes, and is returned. */
 #pragma once
 
 #include "backend/model/value.h"

@@ -14,7 +14,7 @@ static size_t last_top(const struct list *list)
     return list->count - MIN(list->count, (size_t)list->body.height);
 }
 
-/* To the nearest row that is no heading, looking first in `direction`. */
+/* Puts the cursor on the nearest row that is not a heading, looking first in `direction`. */
 static void place_cursor(struct list *list, ptrdiff_t row, int direction)
 {
     const ptrdiff_t count = (ptrdiff_t)list->count;
@@ -73,7 +73,7 @@ static void draw_titles(const struct list *list)
             const struct area cell = list_cell(list, list->titles, i);
             const int title_width = draw_width(column->title);
             const int end = column->align == ALIGN_LEFT ? MIN(title_width, cell.width) : cell.width;
-            /* In the gap or the margin, so that the title stays in line with its cells. */
+            /* The arrow goes after the title's cell, so that the title does not move. */
             const struct area mark = {cell.x + end, cell.y, end < list->body.width, cell.height,
                                       ROLE_TEXT};
             draw_fill(mark, ROLE_ACCENT, list->descending ? L'▼' : L'▲');
@@ -95,6 +95,7 @@ static void draw_scroll_bar(const struct list *list)
 
 void list_draw(struct list *list, struct area area)
 {
+    g_assert(list->column_count <= LIST_MAX_COLUMNS);
     const int margin = area.width > 2;
     const bool has_titles = list->column_count > 0 && !list->untitled && area.height > 1;
     list->titles = area_inset(area_take_top(&area, has_titles), margin);

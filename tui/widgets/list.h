@@ -21,7 +21,7 @@ struct list {
     size_t column_count;
     bool untitled;   /* no line of column titles */
     bool cursorless; /* keys scroll it */
-    bool sortable;   /* the owner sorts, by these two: */
+    bool sortable;   /* the owner then sorts by the next two fields */
     size_t sort_column;
     bool descending;
 

@@ -16,6 +16,7 @@ struct piece {
 struct page {
     struct list list;
     int width;
+    size_t cursor;  /* of the list whose row it describes */
     GArray *pieces; /* struct piece */
     GArray *starts; /* guint: each line's first piece */
     GStringChunk *texts;
@@ -70,6 +71,14 @@ void page_invalidate(struct page *page, bool rewinds)
     page->list.top = rewinds ? 0 : page->list.top;
 }
 
+void page_follow_cursor(struct page *page, const struct list *list)
+{
+    if (page->cursor != list->cursor) {
+        page->cursor = list->cursor;
+        page_invalidate(page, true);
+    }
+}
+
 int page_width(const struct page *page)
 {
     return page->width;
@@ -87,6 +96,7 @@ void page_add_line(struct page *page)
 
 void page_put(struct page *page, int x, int width, enum role role, const char *text)
 {
+    g_assert(page->starts->len > 0);
     const struct piece piece = {x, width, role, g_string_chunk_insert(page->texts, text)};
     g_array_append_val(page->pieces, piece);
 }

@@ -8,10 +8,12 @@ struct page;
 struct page *page_new(void);
 void page_free(struct page *page);
 
-/* True when the owner must lay the page out for this area, which it then finds empty. */
+/* True when the page has been emptied, and its owner must lay it out for this area. */
 bool page_needs_layout(struct page *page, struct area area);
-/* Makes that so. It keeps its place unless `rewinds`. */
+/* Makes the page need a layout. It keeps its scroll position unless `rewinds`. */
 void page_invalidate(struct page *page, bool rewinds);
+/* For a page about a list's chosen row: invalidates and rewinds it if the cursor has moved. */
+void page_follow_cursor(struct page *page, const struct list *list);
 
 int page_width(const struct page *page);
 int page_height(const struct page *page);

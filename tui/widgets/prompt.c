@@ -16,9 +16,8 @@ static void free_prompt(struct dialog *dialog)
     g_free(prompt);
 }
 
-static void draw_prompt(struct dialog *dialog, struct area body, struct area footer)
+static void draw_prompt(struct dialog *dialog, struct area body G_GNUC_UNUSED, struct area footer)
 {
-    (void)body;
     const struct prompt *prompt = (struct prompt *)dialog;
     editor_draw(&prompt->editor, footer, prompt->label, "Ctrl-U Clear  Esc Cancel");
 }
@@ -52,9 +51,8 @@ struct dialog *prompt_new(const char *label, const char *text, struct dialog_han
     return &prompt->dialog;
 }
 
-static void draw_question(struct dialog *dialog, struct area body, struct area footer)
+static void draw_question(struct dialog *dialog, struct area body G_GNUC_UNUSED, struct area footer)
 {
-    (void)body;
     static const char answers[] = " (y/n) ";
     const struct prompt *prompt = (struct prompt *)dialog;
     draw_fill(footer, ROLE_PANEL, ' ');
@@ -70,7 +68,7 @@ static bool feed_question(struct dialog *dialog, const struct key_input *input)
     if (input->key == 'y' || input->key == 'Y') {
         dialog_call(prompt->handlers.accept, prompt->initial, prompt->handlers.context);
     }
-    return input->key == KEYCODE_OTHER;
+    return false;
 }
 
 struct dialog *question_new(const char *question, const char *subject,

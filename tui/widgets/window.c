@@ -23,7 +23,7 @@ uint64_t window_fitting_step(const struct history *history, int width, uint64_t 
     if (!coarsest) {
         return step;
     }
-    /* A history that grows keeps its step for a while, and a whole number of columns a frame. */
+    /* Only halves of `coarsest`, so the step seldom changes and a frame fills whole columns. */
     uint64_t steady = coarsest;
     for (int halvings = 0; halvings < 3 && steady / 2 >= step; halvings++) {
         steady /= 2;
@@ -42,6 +42,7 @@ void window_place(struct window *window, const struct history *history, int widt
 {
     const struct bucket span = history_span(history);
     const size_t count = history_bucket_count(history);
+    g_assert(step > 0);
     const uint64_t columns = (uint64_t)CLAMP(width, 0, WINDOW_MAX_COLUMNS);
     const uint64_t last = (MAX(end, 1) - 1) / step;
     window->start = MAX(last + 1 - MIN(last + 1, columns), span.start / step) * step;
@@ -78,14 +79,11 @@ double window_levels(const struct window *window, const struct history *history,
     double peak = 0;
     for (int column = 0; column < window->width; column++) {
         const struct slot slot = window->slots[column];
-        levels[column] = NAN;
-        if (slot.count > 0) {
-            const struct value value = history_over(history, slot.first, slot.count, row);
-            levels[column] = value_level(&value);
-            /* A count without a rate is shown per bucket, however many a column holds. */
-            if (isnan(value.rate) && schema_row(history_schema(history), row)->is_count) {
-                levels[column] /= (double)slot.count;
-            }
+        const struct value value = history_over(history, slot.first, slot.count, row);
+        levels[column] = value_level(&value);
+        /* A count without a rate is shown per bucket, however many a column holds. */
+        if (isnan(value.rate) && schema_row(history_schema(history), row)->is_count) {
+            levels[column] /= (double)MAX(slot.count, 1);
         }
         peak = fmax(peak, levels[column]);
     }

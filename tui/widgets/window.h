@@ -23,7 +23,7 @@ uint64_t window_round_step(uint64_t length);
 /* The step that shows the whole history, but no coarser than `coarsest` unless that is 0. */
 uint64_t window_fitting_step(const struct history *history, int width, uint64_t coarsest);
 
-/* The last column holds `end`, unless the history starts too late to fill the width so. Columns
+/* The last column holds `end`, unless the history is too short to fill the width. Columns
  * lie on a fixed grid, so that they do not change as the window moves. */
 void window_place(struct window *window, const struct history *history, int width, uint64_t step,
                   uint64_t end);
