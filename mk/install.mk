@@ -22,6 +22,9 @@ ZSH_COMPLETIONS ?= $(SHARE)/zsh/site-functions
 # The linker warns of GLib's user look-ups, which it makes only where HOME is not set.
 STATIC_VARIABLES := LINKAGE=-static PKG_CONFIG_FLAGS=--static
 
+# The map tells whose code is in the program.
+$(BUILD)/hwtop: private LINK += -Wl,-Map=$@.map
+
 .PHONY: install uninstall deb static static-arm64 test-install
 
 install: $(BUILD)/hwtop ## Install under PREFIX (/usr/local), staged in DESTDIR if that is set
@@ -39,12 +42,14 @@ deb: | $(AFTER_DEPS) ## Build a Debian package in build/
 		PREFIX=/usr ZSH_COMPLETIONS=/usr/share/zsh/vendor-completions install
 	@packaging/make-deb $(VERSION) $(BUILD)/deb $(BUILD)
 
-static: | $(AFTER_DEPS) ## Build build/static/hwtop, one file that needs no library
+static: | $(AFTER_DEPS) ## Build build/static/hwtop, one file that needs no library, and its terms beside it
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/static CPPFLAGS='-DHWTOP_STATIC $(CPPFLAGS)' \
 		$(STATIC_VARIABLES) all
+	@packaging/make-copyright static $(BUILD)/static/hwtop.map $(CROSS_ROOT) >$(BUILD)/static/copyright
 
 static-arm64: | $(AFTER_DEPS) ## The same for arm64, as build/arm64/static/hwtop
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/arm64 $(ARM64_VARIABLES) static
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/arm64 $(ARM64_VARIABLES) \
+		CROSS_ROOT=$(arm64_root) static
 
 test-install: all workloads static static-arm64 ## Test installing, the package, and the other builds
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/clang CC=clang all
