@@ -91,7 +91,7 @@ static bool encode_on_core(const struct machine *machine, const struct core_type
     g_autofree char *terms = raw_code_terms(type->core, event);
     struct config config = {0};
     const char *doubt = NULL;
-    if (!terms_apply(terms, pmu_locate_term, type->pmu, &config, error) ||
+    if (!terms_apply(terms, (struct term_layout){.pmu = type->pmu}, &config, error) ||
         (arch_by_id(type->id, type->pmu)->has_common_events &&
          !check_arm_event(type, config.words[0], &doubt, error))) {
         return false;
@@ -110,7 +110,7 @@ static bool encode_on_instance(const char *pmu, const char *terms, GArray *encod
     if (!pmu_type(pmu, &number)) {
         return error_failed(error, "the type of the PMU %s cannot be read", pmu);
     }
-    if (!terms_apply(terms, pmu_locate_term, pmu, &config, error)) {
+    if (!terms_apply(terms, (struct term_layout){.pmu = pmu}, &config, error)) {
         return false;
     }
     struct encoding *encoding = append(encodings, number, config);

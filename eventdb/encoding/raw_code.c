@@ -5,10 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct term_bits {
-    const char *term, *bits;
-};
-
 /* As in Linux's arch/x86/events. Each layout starts with the event and the unit mask. */
 static const struct term_bits INTEL[] = {
     {"event", "config:0-7"},      {"umask", "config:8-15,40-47"},  {"cmask", "config:24-31"},
@@ -35,36 +31,9 @@ static const struct term_bits *places_of(const struct core *core)
     return LAYOUTS[core->traits->code_layout];
 }
 
-static bool locate(const struct term_bits *places, const char *name, char *bits, size_t size)
+struct term_layout raw_code_layout(const struct core *core)
 {
-    for (; places->term; places++) {
-        if (text_equal_caseless(places->term, name)) {
-            g_strlcpy(bits, places->bits, size);
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool locate_intel(const char *pmu G_GNUC_UNUSED, const char *name, char *bits, size_t size)
-{
-    return locate(INTEL, name, bits, size);
-}
-
-static bool locate_amd(const char *pmu G_GNUC_UNUSED, const char *name, char *bits, size_t size)
-{
-    return locate(AMD, name, bits, size);
-}
-
-static bool locate_whole(const char *pmu G_GNUC_UNUSED, const char *name, char *bits, size_t size)
-{
-    return locate(WHOLE, name, bits, size);
-}
-
-term_locator *raw_code_layout(const struct core *core)
-{
-    const struct term_bits *places = places_of(core);
-    return places == INTEL ? locate_intel : places == AMD ? locate_amd : locate_whole;
+    return (struct term_layout){core->name, places_of(core)};
 }
 
 char *raw_code_terms(const struct core *core, const struct event *event)
@@ -95,7 +64,7 @@ bool raw_code_of(const struct core *core, const struct event *event, struct conf
     return terms_deposit(places[0].bits, event->code, config) &&
            (event->umask == 0 ||
             (places[1].term && terms_deposit(places[1].bits, event->umask, config))) &&
-           terms_apply(event->terms, raw_code_layout(core), core->name, config, NULL);
+           terms_apply(event->terms, raw_code_layout(core), config, NULL);
 }
 
 /* Intel's extra registers all take config1; the event says which one is meant. */

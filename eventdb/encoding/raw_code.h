@@ -4,8 +4,8 @@
 #include "eventdb/core.h"
 #include "eventdb/encoding/terms.h"
 
-/* Where the core's PMU has its terms; give it the core's name for `pmu`. */
-term_locator *raw_code_layout(const struct core *core);
+/* Where the core's PMU has its terms. */
+struct term_layout raw_code_layout(const struct core *core);
 
 /* The event's code, unit mask and terms as one list of terms. Free with g_free. */
 char *raw_code_terms(const struct core *core, const struct event *event);

@@ -89,7 +89,7 @@ static const struct event *combine(const struct spelling *spelling, char **parts
             return NULL;
         }
     }
-    return terms_apply(terms->str, raw_code_layout(core), core->name, &config, error)
+    return terms_apply(terms->str, raw_code_layout(core), &config, error)
                ? spelling_raw(spelling, config, first)
                : NULL;
 }

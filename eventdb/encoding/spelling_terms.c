@@ -34,12 +34,11 @@ static const struct event *find_named(const struct expanded_terms *expansion, co
     return event && event_uses_core_counter(event) == !expansion->asked_pmu ? event : NULL;
 }
 
-static bool is_term(const struct expanded_terms *expansion, const char *name)
+/* The kernel's layout where this machine has the PMU, and else the core's. */
+static struct term_layout layout_of(const struct expanded_terms *expansion)
 {
-    const struct core *core = spelling_core(expansion->spelling);
-    char place[64];
-    return expansion->pmu ? pmu_locate_term(expansion->pmu, name, place, sizeof place)
-                          : raw_code_layout(core)(core->name, name, place, sizeof place);
+    return expansion->pmu ? (struct term_layout){.pmu = expansion->pmu}
+                          : raw_code_layout(spelling_core(expansion->spelling));
 }
 
 static bool expand_name(struct expanded_terms *expansion, const char *name)
@@ -77,7 +76,9 @@ static void expand(struct expanded_terms *expansion, const char *terms)
             continue;
         }
         expansion->term_count++;
-        const bool is_name = !term.text && !is_term(expansion, term.name);
+        char place[64];
+        const bool is_name =
+            !term.text && !terms_locate(layout_of(expansion), term.name, place, sizeof place);
         if (!is_name || !expand_name(expansion, term.name)) {
             expansion->unknown = is_name ? term : expansion->unknown;
             start += strspn(start, ", \t");
@@ -125,9 +126,7 @@ static const struct event *on_core(const struct expanded_terms *expansion, GErro
         return core_add_spelled(core_edit(core), spelling->text, &model);
     }
     struct config config = {0};
-    if (!terms_apply(expansion->terms->str,
-                     expansion->pmu ? pmu_locate_term : raw_code_layout(core),
-                     expansion->pmu ? expansion->pmu : core->name, &config, error)) {
+    if (!terms_apply(expansion->terms->str, layout_of(expansion), &config, error)) {
         suggest(expansion, error);
         return NULL;
     }
@@ -139,7 +138,8 @@ static const struct event *on_other(const struct expanded_terms *expansion, GErr
     struct config config = {0};
     const bool has_fixed_type = text_list_has("software tracepoint", expansion->asked_pmu);
     const char *checker = has_fixed_type ? expansion->asked_pmu : expansion->pmu;
-    if (checker && !terms_apply(expansion->terms->str, pmu_locate_term, checker, &config, error)) {
+    if (checker &&
+        !terms_apply(expansion->terms->str, (struct term_layout){.pmu = checker}, &config, error)) {
         suggest(expansion, error);
         return NULL;
     }

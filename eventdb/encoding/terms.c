@@ -1,6 +1,8 @@
 #include "eventdb/encoding/terms.h"
 
 #include "base/number.h"
+#include "base/text.h"
+#include "eventdb/host/pmu.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -67,14 +69,24 @@ bool terms_deposit(const char *place, uint64_t value, struct config *config)
     return value == 0;
 }
 
-static bool apply_term(const struct term *term, term_locator *locate, const char *pmu,
-                       struct config *config, GError **error)
+bool terms_locate(struct term_layout layout, const char *name, char *place, size_t size)
+{
+    for (const struct term_bits *known = layout.places; known && known->term; known++) {
+        if (text_equal_caseless(known->term, name)) {
+            return g_strlcpy(place, known->bits, size) < size;
+        }
+    }
+    return !layout.places && pmu_locate_term(layout.pmu, name, place, size);
+}
+
+static bool apply_term(const struct term *term, struct term_layout layout, struct config *config,
+                       GError **error)
 {
     size_t word = 0;
     char place[64];
     const bool is_word = read_word(term->name, strlen(term->name), &word);
-    if (!is_word && !locate(pmu, term->name, place, sizeof place)) {
-        return error_usage(error, "%s has no term or event '%s'", pmu, term->name);
+    if (!is_word && !terms_locate(layout, term->name, place, sizeof place)) {
+        return error_usage(error, "%s has no term or event '%s'", layout.pmu, term->name);
     }
     if (!term->has_number) {
         return error_usage(error, "the term '%s' needs a whole number, such as 17 or 0x11",
@@ -86,14 +98,14 @@ static bool apply_term(const struct term *term, term_locator *locate, const char
     }
     return terms_deposit(place, term->number, config) ||
            error_usage(error, "%s=%#" PRIx64 " does not fit the bits that %s has for it (%s)",
-                       term->name, term->number, pmu, place);
+                       term->name, term->number, layout.pmu, place);
 }
 
-bool terms_apply(const char *terms, term_locator *locate, const char *pmu, struct config *config,
+bool terms_apply(const char *terms, struct term_layout layout, struct config *config,
                  GError **error)
 {
     for (struct term term; term_next(&terms, &term);) {
-        if (!apply_term(&term, locate, pmu, config, error)) {
+        if (!apply_term(&term, layout, config, error)) {
             return false;
         }
     }

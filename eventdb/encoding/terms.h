@@ -20,12 +20,23 @@ struct term {
 /* Reads the next term and moves *terms past it. False at the end. */
 bool term_next(const char **terms, struct term *term);
 
-/* Gives a term's place in sysfs notation, such as "config:0-7,32-35". False for an unknown one. */
-typedef bool term_locator(const char *pmu, const char *name, char *place, size_t size);
+/* A term's place in sysfs notation, such as "config:0-7,32-35". */
+struct term_bits {
+    const char *term, *bits;
+};
+
+/* Where a PMU puts its terms. */
+struct term_layout {
+    const char *pmu;
+    const struct term_bits *places; /* up to a NULL term; NULL to read the PMU's format in sysfs */
+};
+
+/* Copies a term's place to `place`. False for an unknown term. */
+bool terms_locate(struct term_layout layout, const char *name, char *place, size_t size);
 
 /* Sets each term's bits, a later one in place of an earlier. "config", "config1" and "config2" are
  * known to every PMU, and add their bits. A usage error names the term that is wrong. */
-bool terms_apply(const char *terms, term_locator *locate, const char *pmu, struct config *config,
+bool terms_apply(const char *terms, struct term_layout layout, struct config *config,
                  GError **error);
 
 /* Puts `value` in a place; false if it does not fit. */

@@ -1,5 +1,6 @@
 #include "eventdb/host/arm_pmu.h"
 
+#include "eventdb/encoding/terms.h"
 #include "eventdb/host/pmu.h"
 #include "eventdb/host/sysfs.h"
 
@@ -27,7 +28,7 @@ static bool find_code(const char *pmu, const char *name, uint64_t *code)
     struct pmu_event event;
     struct config config = {0};
     const bool found = pmu_find_event(pmu, name, &event) &&
-                       terms_apply(event.terms, pmu_locate_term, pmu, &config, NULL);
+                       terms_apply(event.terms, (struct term_layout){.pmu = pmu}, &config, NULL);
     *code = config.words[0];
     return found;
 }

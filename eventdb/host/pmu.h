@@ -1,7 +1,9 @@
 /* The PMUs that the running kernel lists in sysfs. Free each list with g_strfreev. */
 #pragma once
 
-#include "eventdb/encoding/terms.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 char **pmu_names(void);
 /* Those that count on the cores, in the order of their first CPUs. */
@@ -14,7 +16,8 @@ size_t pmu_stem_length(const char *name);
 /* Reads a file of the PMU, such as "cpumask" or "caps/slots". */
 bool pmu_read(const char *pmu, const char *file, char *buffer, size_t size);
 bool pmu_type(const char *pmu, uint32_t *type);
-term_locator pmu_locate_term;
+/* Reads the bits of a term from the PMU's "format" folder. */
+bool pmu_locate_term(const char *pmu, const char *name, char *place, size_t size);
 
 struct pmu_event {
     char terms[256];
