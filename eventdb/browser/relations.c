@@ -39,8 +39,8 @@ static bool is_used_by(struct use *use, const struct metric *metric, unsigned de
     g_hash_table_insert(use->verdicts, (void *)metric, NULL);
     struct formula *formula = formula_parse(metric->formula, NULL, NULL, NULL);
     bool is_used = false;
-    for (size_t i = 0; formula && !is_used && i < formula_node_count(formula); i++) {
-        const struct formula_node *node = formula_node(formula, i);
+    for (size_t i = 0; formula && !is_used && i < formula->count; i++) {
+        const struct formula_node *node = &formula->nodes[i];
         if (node->op == FORMULA_NAME) {
             g_autofree char *name = g_strndup(node->name, strcspn(node->name, ":"));
             const struct event *event = core_find_event(use->core, name);

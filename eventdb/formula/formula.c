@@ -2,12 +2,6 @@
 
 #include <math.h>
 
-struct formula {
-    size_t count;
-    struct formula_node *nodes;
-    long double *results; /* room to evaluate in */
-};
-
 struct built_node {
     struct formula_node node;
     unsigned depth, terms;
@@ -148,16 +142,6 @@ void formula_free(struct formula *formula)
     g_free(formula->nodes);
     g_free(formula->results);
     g_free(formula);
-}
-
-size_t formula_node_count(const struct formula *formula)
-{
-    return formula->count;
-}
-
-const struct formula_node *formula_node(const struct formula *formula, size_t index)
-{
-    return &formula->nodes[index];
 }
 
 static void clear_built_node(void *element)

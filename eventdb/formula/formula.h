@@ -46,7 +46,11 @@ struct formula_node {
 };
 
 /* Nodes in an order in which they can be evaluated; the last is the result. */
-struct formula;
+struct formula {
+    size_t count;
+    struct formula_node *nodes;
+    long double *results; /* one for each node, so that evaluating allocates nothing */
+};
 
 /* Tells whether a word with bare hyphens, such as page-faults, is one name. */
 typedef bool formula_name_test(const char *word, void *context);
@@ -58,9 +62,6 @@ struct formula *formula_parse(const char *text, formula_name_test *is_name, void
 char *formula_unescape(char *text);
 struct formula *formula_copy(const struct formula *formula);
 void formula_free(struct formula *formula);
-
-size_t formula_node_count(const struct formula *formula);
-const struct formula_node *formula_node(const struct formula *formula, size_t index);
 
 /* A flat formula names its operands e0, e1, ... Reading one fails if it has any other name, or
  * an operand from `operand_count` up. Free the text with g_free. */

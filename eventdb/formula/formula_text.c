@@ -13,7 +13,7 @@ static const struct formula_operator *find_operator(enum formula_op op)
 /* Brackets the node unless it binds at least as tightly as `precedence`. */
 static void append_node(GString *out, const struct formula *formula, size_t index, int precedence)
 {
-    const struct formula_node *node = formula_node(formula, index);
+    const struct formula_node *node = &formula->nodes[index];
     const struct formula_operator *infix = find_operator(node->op);
     const bool is_bracketed =
         (infix->sign || node->op == FORMULA_IF) && infix->precedence < precedence;
@@ -48,7 +48,7 @@ static void append_node(GString *out, const struct formula *formula, size_t inde
 char *formula_flat_text(const struct formula *formula)
 {
     GString *out = g_string_new(NULL);
-    append_node(out, formula, formula_node_count(formula) - 1, 0);
+    append_node(out, formula, formula->count - 1, 0);
     return g_string_free(out, false);
 }
 

@@ -86,7 +86,8 @@ struct draft *draft_take(struct import *import, const char *name, const char *so
                             .source = g_steal_pointer(&origin),
                             .text = g_string_new(NULL),
                             .events = text_table_new(g_free, NULL),
-                            .metrics = text_table_new(g_free, NULL)};
+                            .metrics = text_table_new(g_free, NULL),
+                            .patterns = text_table_new(g_free, NULL)};
     draft->header->vendor = g_strdup(vendor);
     draft->header->arch = g_strdup(arch);
     g_ptr_array_add(import->drafts, draft);
@@ -112,16 +113,15 @@ void draft_free(struct draft *draft)
     g_string_free(draft->text, true);
     g_hash_table_unref(draft->events);
     g_hash_table_unref(draft->metrics);
+    g_hash_table_unref(draft->patterns);
     g_free(draft);
 }
 
 void draft_add_match(struct draft *draft, const char *pattern)
 {
     const char *old = draft->header->match;
-    g_autofree char *bounded = g_strconcat("|", old ? old : "", "|", NULL);
-    g_autofree char *wanted = g_strconcat("|", pattern, "|", NULL);
     g_autofree char *match = old ? g_strconcat(old, "|", pattern, NULL) : g_strdup(pattern);
-    if (!strstr(bounded, wanted) && header_check_match(match, NULL)) {
+    if (g_hash_table_add(draft->patterns, g_strdup(pattern)) && header_check_match(match, NULL)) {
         g_free(draft->header->match);
         draft->header->match = g_steal_pointer(&match);
     }
@@ -216,6 +216,11 @@ bool draft_add_metric(struct import *import, struct draft *draft, const struct d
     struct formula *formula = formula_parse(metric->formula, NULL, NULL, &error);
     if (!formula) {
         return import_skip(import, metric->name, "its formula, %s", error->message);
+    }
+    for (size_t i = 0; i < formula->count; i++) {
+        const char *name = formula->nodes[i].name;
+        draft->uses_topdown_level2 |= name && (strstr(name, "topdown-mem-bound") ||
+                                               strstr(name, "PERF_METRICS.MEMORY_BOUND"));
     }
     formula_free(formula);
     g_autoptr(GString) lines = g_string_new(NULL);

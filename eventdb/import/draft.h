@@ -13,6 +13,8 @@ struct draft {
     char *source; /* a word for where it came from */
     GString *text;
     GHashTable *events, *metrics; /* their names */
+    GHashTable *patterns;         /* those in the header's `match` */
+    bool uses_topdown_level2;     /* a formula reads the second level of Intel's PERF_METRICS */
     unsigned general_count, fixed_count;
 };
 

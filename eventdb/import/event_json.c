@@ -205,9 +205,7 @@ static void add_perf_metrics_events(struct import *import, struct draft *draft, 
         {"FRONTEND_BOUND", "fe-bound"},    {"BACKEND_BOUND", "be-bound"},
         {"HEAVY_OPERATIONS", "heavy-ops"}, {"BRANCH_MISPREDICTS", "br-mispredict"},
         {"FETCH_LATENCY", "fetch-lat"},    {"MEMORY_BOUND", "mem-bound"}};
-    const bool has_second_level = strstr(draft->text->str, "topdown\\-mem\\-bound") ||
-                                  strstr(draft->text->str, "PERF_METRICS.MEMORY_BOUND");
-    for (unsigned i = 0; i < (has_second_level ? 8 : 4); i++) {
+    for (unsigned i = 0; i < (draft->uses_topdown_level2 ? 8 : 4); i++) {
         g_autofree char *name = g_strconcat("PERF_METRICS.", FIELDS[i][0], NULL);
         g_autofree char *alias = g_strconcat("topdown-", FIELDS[i][1], NULL);
         g_autofree char *counter = g_strdup_printf("metric%u", i);

@@ -17,13 +17,12 @@ static char *file_prefix(const struct draft *draft)
     return g_strdup_printf("%s.%s.", draft->header->name, draft->source);
 }
 
-static bool write_draft(const struct draft *draft, GString *index, GError **error)
+static bool write_draft(const struct draft *draft, GError **error)
 {
     g_string_prepend(draft->text, NOTICE);
     g_autofree char *prefix = file_prefix(draft);
     g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_MD5, draft->text->str, -1);
     draft->header->file = g_strdup_printf("%s%.8s.ini", prefix, sum);
-    header_append(index, draft->header);
     g_autofree char *path = imported_path(draft->header->file);
     return file_replace(path, draft->text->str, draft->text->len, error);
 }
@@ -39,12 +38,19 @@ static bool is_replaced(const struct header *old, const GPtrArray *drafts)
     return false;
 }
 
-static void remove_unless_listed(const char *file, const char *index)
+/* Deletes the files of the headers in `unwanted`, but for those that `wanted` has too. */
+static void remove_files(const GPtrArray *unwanted, const GPtrArray *wanted)
 {
-    g_autofree char *line = g_strconcat("\nfile = ", file, "\n", NULL);
-    if (file && !strchr(file, '/') && !strstr(index, line)) {
-        g_autofree char *path = imported_path(file);
-        unlink(path);
+    for (guint i = 0; i < unwanted->len; i++) {
+        const char *file = ((const struct header *)unwanted->pdata[i])->file;
+        bool stays = !file || strchr(file, '/');
+        for (guint k = 0; !stays && k < wanted->len; k++) {
+            stays = g_strcmp0(((const struct header *)wanted->pdata[k])->file, file) == 0;
+        }
+        if (!stays) {
+            g_autofree char *path = imported_path(file);
+            unlink(path);
+        }
     }
 }
 
@@ -54,27 +60,24 @@ static bool store_locked(const GPtrArray *drafts, GError **error)
     if (!imported_read_index(old, error)) {
         return false;
     }
-    g_autoptr(GString) index = g_string_new(NOTICE);
-    g_autoptr(GString) old_index = g_string_new(NULL);
+    g_autoptr(GPtrArray) headers = g_ptr_array_new();
     bool done = true;
     for (guint i = 0; done && i < drafts->len; i++) {
-        done = write_draft(drafts->pdata[i], index, error);
+        done = write_draft(drafts->pdata[i], error);
+        g_ptr_array_add(headers, ((const struct draft *)drafts->pdata[i])->header);
     }
     for (guint i = 0; i < old->len; i++) {
-        header_append(old_index, old->pdata[i]);
         if (!is_replaced(old->pdata[i], drafts)) {
-            header_append(index, old->pdata[i]);
+            g_ptr_array_add(headers, old->pdata[i]);
         }
+    }
+    g_autoptr(GString) index = g_string_new(NOTICE);
+    for (guint i = 0; i < headers->len; i++) {
+        header_append(index, headers->pdata[i]);
     }
     g_autofree char *path = imported_path(IMPORTED_INDEX);
     done = done && file_replace(path, index->str, index->len, error);
-    for (guint i = 0; done && i < old->len; i++) {
-        remove_unless_listed(((const struct header *)old->pdata[i])->file, index->str);
-    }
-    for (guint i = 0; !done && i < drafts->len; i++) {
-        remove_unless_listed(((const struct draft *)drafts->pdata[i])->header->file,
-                             old_index->str);
-    }
+    remove_files(done ? old : headers, done ? headers : old);
     return done;
 }
 

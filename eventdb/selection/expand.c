@@ -92,7 +92,7 @@ bool expansion_add_node(struct expansion *expansion, const struct site *site,
                         const struct formula *formula, size_t index, const struct row *stored_row,
                         unsigned *node)
 {
-    struct formula_node copy = *formula_node(formula, index);
+    struct formula_node copy = formula->nodes[index];
     if (copy.op == FORMULA_NAME) {
         return expansion_add_name(expansion, site, copy.name, node);
     }
@@ -132,8 +132,7 @@ bool expansion_add_text(struct expansion *expansion, const struct site *site, co
         g_prefix_error(&fault, "formula '%.60s', ", text);
         return expansion_pass_on_fault(expansion, site, fault);
     }
-    const bool done =
-        expansion_add_node(expansion, site, formula, formula_node_count(formula) - 1, NULL, node);
+    const bool done = expansion_add_node(expansion, site, formula, formula->count - 1, NULL, node);
     formula_free(formula);
     return done;
 }

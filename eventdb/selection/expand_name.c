@@ -242,7 +242,7 @@ static bool expand_new_name(struct expansion *expansion, struct site *site, cons
     size_t index = 0;
     if (stored_row) {
         return expansion_add_node(expansion, site, stored_row->formula,
-                                  formula_node_count(stored_row->formula) - 1, stored_row, node);
+                                  stored_row->formula->count - 1, stored_row, node);
     }
     if (find_stored_count(stored, full_name, &index)) {
         const struct event *event = selection_event(expansion->request->selection, index)->event;

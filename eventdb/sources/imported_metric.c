@@ -20,8 +20,8 @@ static bool lacks_preset(const struct core *core, const struct metric *metric)
                                   ? formula_parse(metric->formula, NULL, NULL, NULL)
                                   : NULL;
     bool lacks = false;
-    for (size_t i = 0; formula && !lacks && i < formula_node_count(formula); i++) {
-        const struct formula_node *node = formula_node(formula, i);
+    for (size_t i = 0; formula && !lacks && i < formula->count; i++) {
+        const struct formula_node *node = &formula->nodes[i];
         const struct metric *used = node->op == FORMULA_NAME && !core_find_event(core, node->name)
                                         ? core_find_metric(core, node->name)
                                         : NULL;

@@ -82,7 +82,7 @@ static void reads_names(void **state G_GNUC_UNUSED)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         struct formula *formula = formula_parse(cases[i][0], is_page_faults, NULL, NULL);
-        assert_string_equal(formula_node(formula, 0)->name, cases[i][1]);
+        assert_string_equal(formula->nodes[0].name, cases[i][1]);
         formula_free(formula);
     }
 }

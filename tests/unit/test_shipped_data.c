@@ -228,8 +228,8 @@ static bool knows_leaf(const struct machine *machine, const struct formula_node 
 static bool knows_formula(const struct machine *machine, const struct formula *formula)
 {
     bool known = true;
-    for (size_t i = 0; known && i < formula_node_count(formula); i++) {
-        known = knows_leaf(machine, formula_node(formula, i));
+    for (size_t i = 0; known && i < formula->count; i++) {
+        known = knows_leaf(machine, &formula->nodes[i]);
     }
     return known;
 }
@@ -289,8 +289,8 @@ static bool leads_back(const struct machine *machine, const struct metric *metri
     struct formula *formula = formula_parse(metric->formula, NULL, NULL, NULL);
     bool found = false;
     g_hash_table_add(path, (gpointer)metric);
-    for (size_t i = 0; formula && !found && i < formula_node_count(formula); i++) {
-        const struct formula_node *node = formula_node(formula, i);
+    for (size_t i = 0; formula && !found && i < formula->count; i++) {
+        const struct formula_node *node = &formula->nodes[i];
         struct meaning meaning = {0};
         if (node->op == FORMULA_NAME) {
             lookup_name(machine, 0, node->name, LOOKUP_LOADED, &meaning, NULL);
