@@ -71,6 +71,13 @@ void suggest_consider(struct suggestions *suggestions, const char *known)
     }
 }
 
+void suggest_consider_all(struct suggestions *suggestions, const char *const *known)
+{
+    for (; known && *known; known++) {
+        suggest_consider(suggestions, *known);
+    }
+}
+
 char *suggest_phrase(const struct suggestions *suggestions)
 {
     GString *phrase = g_string_new(NULL);
@@ -81,4 +88,11 @@ char *suggest_phrase(const struct suggestions *suggestions)
                                suggestions->names[i], is_last ? "?" : "");
     }
     return g_string_free(phrase, false);
+}
+
+bool suggest_refuse(const struct suggestions *suggestions, const char *kind, const char *advice,
+                    GError **error)
+{
+    g_autofree char *hint = suggest_phrase(suggestions);
+    return error_usage(error, "unknown %s '%s'%s", kind, suggestions->wrong, *hint ? hint : advice);
 }

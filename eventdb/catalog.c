@@ -241,11 +241,8 @@ const struct core *catalog_core(struct catalog *catalog, const char *name, GErro
     }
     g_auto(GStrv) names = catalog_core_names(catalog);
     struct suggestions near = {.wrong = name};
-    for (char **known = names; *known; known++) {
-        suggest_consider(&near, *known);
-    }
-    g_autofree char *hint = suggest_phrase(&near);
-    error_usage(error, "unknown core '%s'%s", name, *hint ? hint : "; hwtop cores lists them");
+    suggest_consider_all(&near, (const char *const *)names);
+    suggest_refuse(&near, "core", "; hwtop cores lists them", error);
     return NULL;
 }
 

@@ -262,14 +262,13 @@ char *core_counter_list(const struct core *core, const struct event *event)
     return g_string_free(list, false);
 }
 
-bool hardware_group_has(const struct hardware_group *group, const struct event *event)
+uint64_t hardware_group_counters(const struct hardware_group *group, const struct event *event)
 {
+    uint64_t counters = 0;
     for (size_t i = 0; i < group->event_count; i++) {
-        if (group->events[i] == event) {
-            return true;
-        }
+        counters |= (uint64_t)(group->events[i] == event) << MIN(i, CORE_MAX_COUNTERS - 1);
     }
-    return false;
+    return counters;
 }
 
 unsigned core_power_counter(uint64_t code)

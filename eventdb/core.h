@@ -99,7 +99,8 @@ unsigned core_power_counter(uint64_t code);
 /* For an event that lists no counters: the general ones, or the one that its code names. */
 uint64_t core_usual_counters(const struct core *core, uint64_t code);
 
-bool hardware_group_has(const struct hardware_group *group, const struct event *event);
+/* The counters on which the group has the event, as bits; 0 if it lacks it. */
+uint64_t hardware_group_counters(const struct hardware_group *group, const struct event *event);
 
 /* Whether the event needs one of the core's counters. */
 static inline bool event_uses_core_counter(const struct event *event)

@@ -25,13 +25,6 @@ static char *find_encoding_obstacle(const struct selection *selection, const str
     return obstacle;
 }
 
-/* Whether the row is what was asked for, rather than the time on a core type. */
-static bool is_asked_for(const struct selection *selection, const struct row *row)
-{
-    return row->operand_count != 1 ||
-           selection_event(selection, row->operands[0])->event->kind != EVENT_CORE_TIME;
-}
-
 char *describe_obstacle(const struct machine *machine, const char *name)
 {
     g_autoptr(GError) error = NULL;
@@ -43,7 +36,7 @@ char *describe_obstacle(const struct machine *machine, const char *name)
     char *obstacle = NULL;
     for (size_t i = 0; i < selection->rows->len && (i == 0 || obstacle); i++) {
         const struct row *row = selection_row(selection, i);
-        if (is_asked_for(selection, row)) {
+        if (!selection_row_is_implied(selection, row)) {
             g_free(obstacle);
             obstacle = row->unavailable   ? g_strdup(row->unavailable)
                        : machine->is_host ? find_encoding_obstacle(selection, row)

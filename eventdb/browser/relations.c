@@ -73,7 +73,7 @@ char *relations_groups(const struct core *core, const struct event *event)
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < core->groups->len; i++) {
         const struct hardware_group *group = core->groups->pdata[i];
-        if (hardware_group_has(group, event)) {
+        if (hardware_group_counters(group, event)) {
             g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "", group->id);
             if (*group->title) {
                 g_string_append_printf(text, " (%s)", group->title);
@@ -116,8 +116,7 @@ char *relations_children(const struct core *core, const struct metric *metric)
 static const struct event *preset_event(const struct core *core, const struct metric *preset)
 {
     for (unsigned step = 0; preset && step < core->metrics->len; step++) {
-        g_auto(GStrv) pieces = g_strsplit(preset->formula, "\\", -1);
-        g_autofree char *name = g_strjoinv("", pieces);
+        g_autofree char *name = formula_unescape(g_strdup(preset->formula));
         const struct event *event = core_find_event(core, name);
         if (event) {
             return event;

@@ -29,10 +29,11 @@ struct search_builder *search_builder_new(void)
     return builder;
 }
 
+/* NULL is stored as "", which is the last byte of the stamp. */
 static void add_string(struct search_builder *builder, const char *text)
 {
-    uint32_t offset =
-        *text ? GPOINTER_TO_UINT(g_hash_table_lookup(builder->known, text)) : STAMP_SIZE - 1;
+    uint32_t offset = text && *text ? GPOINTER_TO_UINT(g_hash_table_lookup(builder->known, text))
+                                    : STAMP_SIZE - 1;
     if (offset == 0) {
         offset = (uint32_t)builder->strings->len;
         g_string_append_len(builder->strings, text, (gssize)strlen(text) + 1);
@@ -82,7 +83,7 @@ static char *group_list(const struct core *core, const struct event *event)
     g_autoptr(GString) groups = g_string_new(NULL);
     for (guint i = 0; i < core->groups->len; i++) {
         const struct hardware_group *group = core->groups->pdata[i];
-        if (hardware_group_has(group, event)) {
+        if (hardware_group_counters(group, event)) {
             g_string_append_printf(groups, "%s %s ", group->id,
                                    strchr(group->title, ' ') ? "" : group->title);
         }
@@ -110,10 +111,9 @@ void search_builder_add_event(struct search_builder *builder, const struct core 
                                     .description = event->description,
                                     .code = code,
                                     .counters = counters,
-                                    .base = event->base ? event->base->name : "",
+                                    .base = event->base ? event->base->name : NULL,
                                     .kind = KINDS[event->kind],
-                                    .unit = event->unit,
-                                    .formula = ""};
+                                    .unit = event->unit};
     add_item(builder, &listing, names, "", codes, groups);
 }
 
@@ -125,9 +125,6 @@ static void add_metric(struct search_builder *builder, const struct core *core,
                                     .name = metric->name,
                                     .tags = metric->tags,
                                     .description = metric->description,
-                                    .code = "",
-                                    .counters = "",
-                                    .base = "",
                                     .kind = metric->is_preset ? "preset" : "metric",
                                     .unit = metric->unit,
                                     .formula = metric->formula};

@@ -94,18 +94,15 @@ static void suggest(const struct expanded_terms *expansion, GError **error)
         return;
     }
     struct suggestions near = {.wrong = expansion->unknown.name};
-    g_auto(GStrv) listed = expansion->pmu ? pmu_event_names(expansion->pmu) : g_new0(char *, 1);
-    for (char **name = listed; *name; name++) {
-        suggest_consider(&near, *name);
-    }
+    g_auto(GStrv) listed = expansion->pmu ? pmu_event_names(expansion->pmu) : NULL;
+    suggest_consider_all(&near, (const char *const *)listed);
     const GPtrArray *events = spelling_core(expansion->spelling)->events;
     for (guint i = 0; !expansion->asked_pmu && i < events->len; i++) {
         suggest_consider(&near, ((const struct event *)events->pdata[i])->name);
     }
-    g_autofree char *hint = suggest_phrase(&near);
-    if (*hint) {
+    if (near.count > 0) {
         g_clear_error(error);
-        error_usage(error, "unknown event '%s'%s", near.wrong, hint);
+        suggest_refuse(&near, "event", "", error);
     }
 }
 

@@ -43,13 +43,6 @@ void picks_free(struct picks *picks)
     g_free(picks);
 }
 
-bool picks_row_is_implied(const struct selection *selection, const struct row *row)
-{
-    const struct event *event =
-        row->operand_count == 1 ? selection_event(selection, row->operands[0])->event : NULL;
-    return event && event->kind == EVENT_CORE_TIME;
-}
-
 static bool rows_are_same(const struct selection *own, const struct row *row,
                           const struct selection *theirs, const struct row *other)
 {
@@ -66,7 +59,7 @@ static bool rows_are_same(const struct selection *own, const struct row *row,
 bool picks_has_row(const struct selection *selection, const struct selection *theirs,
                    const struct row *row)
 {
-    for (size_t i = 0; !picks_row_is_implied(theirs, row) && i < selection->rows->len; i++) {
+    for (size_t i = 0; !selection_row_is_implied(theirs, row) && i < selection->rows->len; i++) {
         if (rows_are_same(selection, selection_row(selection, i), theirs, row)) {
             return true;
         }

@@ -47,6 +47,3 @@ char **picks_items_of(struct set *list);
 
 /* The items as a set of that name, which does not include itself. */
 struct set *picks_to_set(const struct picks *picks, const char *name);
-
-/* Whether hwtop adds the row by itself, so that it cannot be picked or dropped. */
-bool picks_row_is_implied(const struct selection *selection, const struct row *row);

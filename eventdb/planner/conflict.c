@@ -8,28 +8,23 @@ enum {
     MOST_NAMED_ROWS = 8
 };
 
-static bool rows_fit_pmu(const struct selection_pmus *pmus, const struct pmu_counters *pmu,
-                         const bool *kept)
-{
-    struct candidate_group candidate = {0};
-    for (size_t i = 0; i < pmus->selection->rows->len; i++) {
-        const struct row *row = selection_row(pmus->selection, i);
-        for (size_t k = 0; kept[i] && k < row->operand_count; k++) {
-            const struct event_pmu *event_pmu = &pmus->by_event[row->operands[k]];
-            if (event_pmu->pmu == pmu &&
-                !is_core_time(pmu_constraint(pmu, event_pmu->constraint)) &&
-                !candidate_add_with_leader(&candidate, pmu, event_pmu->constraint)) {
-                return false;
-            }
-        }
-    }
-    return candidate.count == 0 || fit_check(pmu, &candidate);
-}
-
+/* Whether the events of the `kept` rows can all be counted at the same time. */
 static bool rows_fit(const struct selection_pmus *pmus, const bool *kept)
 {
-    for (size_t i = 0; i < pmus->all->len; i++) {
-        if (!rows_fit_pmu(pmus, g_ptr_array_index(pmus->all, i), kept)) {
+    for (size_t p = 0; p < pmus->all->len; p++) {
+        const struct pmu_counters *pmu = g_ptr_array_index(pmus->all, p);
+        struct candidate_group candidate = {0};
+        for (size_t i = 0; i < pmus->selection->rows->len; i++) {
+            const struct row *row = selection_row(pmus->selection, i);
+            for (size_t k = 0; kept[i] && k < row->operand_count; k++) {
+                const struct event_pmu *on = &pmus->by_event[row->operands[k]];
+                if (on->pmu == pmu && !is_core_time(pmu_constraint(pmu, on->constraint)) &&
+                    !candidate_add_with_leader(&candidate, pmu, on->constraint)) {
+                    return false;
+                }
+            }
+        }
+        if (candidate.count > 0 && !fit_check(pmu, &candidate)) {
             return false;
         }
     }
@@ -92,8 +87,7 @@ struct conflict *conflict_find(const struct selection *selection)
     struct candidate_group smallest = {0};
     for (size_t i = 0; i < pmus->all->len; i++) {
         const struct pmu_counters *pmu = g_ptr_array_index(pmus->all, i);
-        g_autoptr(GArray) constraints =
-            pmu_constraints_of(pmus, pmu, events, selection->events->len);
+        g_autoptr(GArray) constraints = pmu_constraints_of(pmu, events, selection->events->len);
         struct candidate_group candidate;
         if (constraints->len == 0 || fit_check_list(pmu, constraints, &candidate)) {
             continue;
@@ -114,7 +108,7 @@ struct conflict *conflict_find(const struct selection *selection)
             g_array_append_val(conflict->events, event);
         }
         conflict->rows = choose_rows(pmus);
-        conflict->reason = explain_in_words(pmus, overfull, &smallest);
+        conflict->reason = explain_in_words(overfull, &smallest);
         conflict->advice = advise(selection, conflict->rows);
     }
     selection_pmus_free(pmus);

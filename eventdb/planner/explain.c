@@ -91,12 +91,6 @@ struct candidate_group explain_smallest(const struct pmu_counters *pmu, const GA
     return known;
 }
 
-static const char *constraint_name(const struct selection_pmus *pmus,
-                                   const struct pmu_counters *pmu, unsigned constraint)
-{
-    return selection_event(pmus->selection, pmu_constraint(pmu, constraint)->selected)->name;
-}
-
 static void append_counters(GString *out, const struct pmu_counters *pmu, uint64_t counters)
 {
     const int count = __builtin_popcountll(counters);
@@ -176,14 +170,13 @@ static bool is_in_no_group(const struct pmu_counters *pmu, const struct constrai
     return constraint->hardware_groups != NULL;
 }
 
-char *explain_in_words(const struct selection_pmus *pmus, const struct pmu_counters *pmu,
-                       const struct candidate_group *candidate)
+char *explain_in_words(const struct pmu_counters *pmu, const struct candidate_group *candidate)
 {
     GString *out = g_string_new(NULL);
     const char *alone = NULL;
     for (unsigned i = 0; i < candidate->count; i++) {
         const struct constraint *constraint = pmu_constraint(pmu, candidate->members[i]);
-        const char *name = constraint_name(pmus, pmu, candidate->members[i]);
+        const char *name = pmu_selected(pmu, candidate->members[i])->name;
         g_string_append_printf(out, "%s%s", text_list_joint(i, candidate->count), name);
         alone = !alone && (constraint->alone || is_in_no_group(pmu, constraint)) ? name : alone;
     }

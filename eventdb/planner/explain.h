@@ -8,5 +8,4 @@ struct candidate_group explain_smallest(const struct pmu_counters *pmu, const GA
 
 /* A sentence without a final stop that names such a team's events and the cause. Free with
  * g_free. */
-char *explain_in_words(const struct selection_pmus *pmus, const struct pmu_counters *pmu,
-                       const struct candidate_group *candidate);
+char *explain_in_words(const struct pmu_counters *pmu, const struct candidate_group *candidate);

@@ -139,15 +139,6 @@ static bool register_suffices(const struct matching *matching, unsigned index)
     return count <= matching->pmu->register_copies[index];
 }
 
-static uint64_t counters_in_group(const struct hardware_group *group, const struct event *event)
-{
-    uint64_t counters = 0;
-    for (size_t i = 0; i < MIN(group->event_count, CORE_MAX_COUNTERS); i++) {
-        counters |= (uint64_t)(group->events[i] == event) << i;
-    }
-    return counters;
-}
-
 static enum obstacle assign_in_hardware_group(struct matching *matching,
                                               struct assignment *assignment)
 {
@@ -165,7 +156,7 @@ static enum obstacle assign_in_hardware_group(struct matching *matching,
             for (unsigned event = 0; event < matching->count; event++) {
                 if (matching->events[event]->hardware_groups) {
                     matching->allowed[event] =
-                        counters_in_group(group, matching->events[event]->event);
+                        hardware_group_counters(group, matching->events[event]->event);
                 }
             }
             if (assign_all(matching)) {
@@ -237,12 +228,9 @@ enum obstacle fit_assign(const struct pmu_counters *pmu, const struct candidate_
 {
     struct matching matching = {0};
     const enum obstacle obstacle = match(&matching, pmu, candidate, assignment);
-    const unsigned always_on = pmu->always_on.count;
+    const bool has_counters = obstacle == OBSTACLE_NONE && !pmu->counters_assumed;
     for (unsigned event = 0; event < matching.count; event++) {
-        *(event < always_on ? &assignment->always_on[event]
-                            : &assignment->members[event - always_on]) =
-            obstacle == OBSTACLE_NONE && !pmu->counters_assumed ? matching.counters[event]
-                                                                : PLAN_NO_COUNTER;
+        assignment->counters[event] = has_counters ? matching.counters[event] : PLAN_NO_COUNTER;
     }
     return obstacle;
 }

@@ -14,7 +14,7 @@ enum obstacle {
 
 struct assignment {
     /* A counter or PLAN_NO_COUNTER for each of the pool's residents and each of the team. */
-    int always_on[GROUP_MAX_MEMBERS], members[GROUP_MAX_MEMBERS];
+    int counters[2 * GROUP_MAX_MEMBERS];
     const struct hardware_group *hardware_group; /* or NULL */
     unsigned short_register;                     /* for OBSTACLE_REGISTER */
 };

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 struct grouping {
-    const struct selection_pmus *pmus;
+    const struct selection *selection;
     struct pmu_counters *pmu;
     GArray *groups;
     bool *has_group;      /* by demand: it has its group, and takes no part in the packing */
@@ -15,18 +15,13 @@ struct grouping {
     bool *brace_is_taken; /* by a pinned group */
 };
 
-static bool is_pinned(const struct grouping *grouping, unsigned constraint)
-{
-    const unsigned selected = pmu_constraint(grouping->pmu, constraint)->selected;
-    return selection_event(grouping->pmus->selection, selected)->modifiers.pinned;
-}
-
 /* Whether it is a selected event that needs a group of this pool. */
 static bool is_wanted(const struct grouping *grouping, unsigned index)
 {
     const struct constraint *constraint = pmu_constraint(grouping->pmu, index);
     return constraint->event && !is_core_time(constraint) &&
-           grouping->pmus->by_event[constraint->selected].is_counted && !grouping->has_group[index];
+           grouping->pmu->owner->by_event[constraint->selected].is_counted &&
+           !grouping->has_group[index];
 }
 
 static struct candidate_group single(const struct pmu_counters *pmu, unsigned constraint)
@@ -38,9 +33,8 @@ static struct candidate_group single(const struct pmu_counters *pmu, unsigned co
 
 static GArray *brace_constraints(const struct grouping *grouping, size_t index)
 {
-    const GArray *brace = g_ptr_array_index(grouping->pmus->selection->braces, index);
-    return pmu_constraints_of(grouping->pmus, grouping->pmu, &g_array_index(brace, size_t, 0),
-                              brace->len);
+    const GArray *brace = g_ptr_array_index(grouping->selection->braces, index);
+    return pmu_constraints_of(grouping->pmu, &g_array_index(brace, size_t, 0), brace->len);
 }
 
 static void add_unpacked(struct grouping *grouping, const struct candidate_group *candidate,
@@ -65,11 +59,11 @@ static void add_unpacked(struct grouping *grouping, const struct candidate_group
 static void add_pinned_groups(struct grouping *grouping)
 {
     const struct pmu_counters *pmu = grouping->pmu;
-    for (size_t i = 0; i < grouping->pmus->selection->braces->len; i++) {
+    for (size_t i = 0; i < grouping->selection->braces->len; i++) {
         g_autoptr(GArray) constraints = brace_constraints(grouping, i);
         bool pinned = false;
         for (size_t k = 0; k < constraints->len; k++) {
-            pinned |= is_pinned(grouping, g_array_index(constraints, unsigned, k));
+            pinned |= pmu_selected(pmu, g_array_index(constraints, unsigned, k))->modifiers.pinned;
         }
         struct candidate_group candidate;
         if (pinned && fit_check_list(pmu, constraints, &candidate)) {
@@ -78,7 +72,7 @@ static void add_pinned_groups(struct grouping *grouping)
         }
     }
     for (unsigned i = 0; i < pmu->constraints->len; i++) {
-        if (!is_wanted(grouping, i) || !is_pinned(grouping, i)) {
+        if (!is_wanted(grouping, i) || !pmu_selected(pmu, i)->modifiers.pinned) {
             continue;
         }
         struct candidate_group candidate = single(pmu, i);
@@ -115,7 +109,7 @@ static void add_unit(struct grouping *grouping, GArray *list, bool keeps_pinned)
         const unsigned constraint = g_array_index(constraints, unsigned, i);
         const struct candidate_group own = single(pmu, constraint);
         if (is_wanted(grouping, constraint) ||
-            (keeps_pinned && !is_pinned(grouping, constraint) &&
+            (keeps_pinned && !pmu_selected(pmu, constraint)->modifiers.pinned &&
              candidate_has(&pmu->always_on, constraint) && fit_check(pmu, &own))) {
             g_array_append_val(singles, own);
             is_whole &= candidate_join(&unit, &own);
@@ -134,7 +128,7 @@ static void add_unit(struct grouping *grouping, GArray *list, bool keeps_pinned)
 
 static void collect_units(struct grouping *grouping)
 {
-    const struct selection *selection = grouping->pmus->selection;
+    const struct selection *selection = grouping->selection;
     for (size_t i = 0; i < selection->braces->len; i++) {
         if (!grouping->brace_is_taken[i]) {
             add_unit(grouping, brace_constraints(grouping, i), true);
@@ -143,9 +137,7 @@ static void collect_units(struct grouping *grouping)
     for (size_t i = 0; i < selection->rows->len; i++) {
         const struct row *row = selection_row(selection, i);
         if (row->operand_count > 1) {
-            add_unit(grouping,
-                     pmu_constraints_of(grouping->pmus, grouping->pmu, row->operands,
-                                        row->operand_count),
+            add_unit(grouping, pmu_constraints_of(grouping->pmu, row->operands, row->operand_count),
                      false);
         }
     }
@@ -202,14 +194,15 @@ static int compare_groups(const void *left, const void *right)
 }
 
 /* The kernel wants a required leader first, and takes "pinned" from the first. */
-static void put_leader_first(const struct grouping *grouping, struct candidate_group *candidate)
+static void put_leader_first(const struct pmu_counters *pmu, struct candidate_group *candidate)
 {
     unsigned leader = NO_INDEX;
     for (unsigned i = 0; leader == NO_INDEX && i < candidate->count; i++) {
-        leader = pmu_constraint(grouping->pmu, candidate->members[i])->leader;
+        leader = pmu_constraint(pmu, candidate->members[i])->leader;
     }
     for (unsigned i = 0; leader == NO_INDEX && i < candidate->count; i++) {
-        leader = is_pinned(grouping, candidate->members[i]) ? candidate->members[i] : NO_INDEX;
+        leader = pmu_selected(pmu, candidate->members[i])->modifiers.pinned ? candidate->members[i]
+                                                                            : NO_INDEX;
     }
     if (leader != NO_INDEX) {
         struct candidate_group ordered = {1, {leader}};
@@ -218,15 +211,15 @@ static void put_leader_first(const struct grouping *grouping, struct candidate_g
     }
 }
 
-GArray *grouping_make(const struct selection_pmus *pmus, struct pmu_counters *pmu,
-                      const bool *alone)
+GArray *grouping_make(struct pmu_counters *pmu, const bool *alone)
 {
+    const struct selection *selection = pmu->owner->selection;
     g_autofree bool *has_group = g_new0(bool, pmu->constraints->len + 1);
-    g_autofree bool *brace_is_taken = g_new0(bool, pmus->selection->braces->len + 1);
+    g_autofree bool *brace_is_taken = g_new0(bool, selection->braces->len + 1);
     g_autoptr(GArray) units = g_array_new(false, false, sizeof(struct candidate_group));
     g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(struct candidate_group));
     GArray *groups = g_array_new(false, false, sizeof(struct packed_group));
-    struct grouping grouping = {pmus, pmu, groups, has_group, units, pieces, brace_is_taken};
+    struct grouping grouping = {selection, pmu, groups, has_group, units, pieces, brace_is_taken};
     add_pinned_groups(&grouping);
     add_single_groups(&grouping, alone);
     collect_units(&grouping);
@@ -240,7 +233,7 @@ GArray *grouping_make(const struct selection_pmus *pmus, struct pmu_counters *pm
     }
     g_array_sort(groups, compare_groups);
     for (size_t i = 0; i < groups->len; i++) {
-        put_leader_first(&grouping, &g_array_index(groups, struct packed_group, i).candidate);
+        put_leader_first(pmu, &g_array_index(groups, struct packed_group, i).candidate);
     }
     return groups;
 }

@@ -11,5 +11,4 @@ struct packed_group {
 
 /* The groups, as struct share, in the order of their events. Pinned ones come first, and those that
  * do not starve have become residents of the pool. `alone` is as in struct plan_limits. */
-GArray *grouping_make(const struct selection_pmus *pmus, struct pmu_counters *pmu,
-                      const bool *alone);
+GArray *grouping_make(struct pmu_counters *pmu, const bool *alone);

@@ -61,58 +61,42 @@ static void add_unlimited(struct plan_draft *draft)
     }
 }
 
-static uint64_t always_on_counters(const struct pmu_counters *pmu,
-                                   const struct assignment *assignment)
-{
-    uint64_t counters = 0;
-    for (unsigned i = 0; i < pmu->always_on.count; i++) {
-        if (assignment->always_on[i] != PLAN_NO_COUNTER) {
-            const bool paired = pmu_constraint(pmu, pmu->always_on.members[i])->paired;
-            counters |= (paired ? UINT64_C(3) : UINT64_C(1)) << assignment->always_on[i];
-        }
-    }
-    return counters;
-}
-
-static int always_on_counter(const struct pmu_counters *pmu, const struct assignment *assignment,
-                             unsigned constraint)
-{
-    for (unsigned i = 0; i < pmu->always_on.count; i++) {
-        if (pmu->always_on.members[i] == constraint) {
-            return assignment->always_on[i];
-        }
-    }
-    return PLAN_NO_COUNTER;
-}
-
 static void add_group(struct plan_draft *draft, const struct pmu_counters *pmu,
                       const struct packed_group *packed, struct plan_group group)
 {
-    const bool is_on_counters = packed->pinned && !packed->never_runs;
+    /* A pinned group that runs is among the PMU's `always_on` already. */
+    const bool is_always_on = packed->pinned && !packed->never_runs;
+    const struct candidate_group *always_on = &pmu->always_on;
     struct assignment assignment;
-    fit_assign(pmu, is_on_counters ? &(struct candidate_group){0} : &packed->candidate,
-               &assignment);
+    fit_assign(pmu, is_always_on ? &(struct candidate_group){0} : &packed->candidate, &assignment);
     group.core_type = pmu->core_type;
     group.pinned = packed->pinned;
     group.hardware_group = assignment.hardware_group;
-    group.held = always_on_counters(pmu, &assignment);
+    for (unsigned i = 0; i < always_on->count; i++) {
+        if (assignment.counters[i] != PLAN_NO_COUNTER) {
+            const uint64_t bits = pmu_constraint(pmu, always_on->members[i])->paired ? 3 : 1;
+            group.held |= bits << assignment.counters[i];
+        }
+    }
     if (packed->never_runs) {
-        g_autofree char *reason = explain_in_words(draft->pmus, pmu, &packed->candidate);
+        g_autofree char *reason = explain_in_words(pmu, &packed->candidate);
         g_ptr_array_add(draft->warnings, g_strconcat("no counter is left: ", reason, NULL));
         group.coverage = 0;
     }
     start_group(draft, group);
     for (unsigned i = 0; i < packed->candidate.count; i++) {
         const unsigned constraint = packed->candidate.members[i];
-        place(draft, pmu_constraint(pmu, constraint)->selected,
-              is_on_counters ? always_on_counter(pmu, &assignment, constraint)
-                             : assignment.members[i]);
+        int counter = is_always_on ? PLAN_NO_COUNTER : assignment.counters[always_on->count + i];
+        for (unsigned k = always_on->count; is_always_on && k-- > 0;) {
+            counter = always_on->members[k] == constraint ? assignment.counters[k] : counter;
+        }
+        place(draft, pmu_constraint(pmu, constraint)->selected, counter);
     }
 }
 
 static void add_pmu(struct plan_draft *draft, struct pmu_counters *pmu)
 {
-    g_autoptr(GArray) groups = grouping_make(draft->pmus, pmu, draft->alone);
+    g_autoptr(GArray) groups = grouping_make(pmu, draft->alone);
     if (pmu->is_unproven) {
         g_ptr_array_add(draft->warnings,
                         g_strdup("fewer groups may be possible: the formulas share their events "
@@ -192,11 +176,11 @@ static char *explain_split(const struct plan_draft *draft, const GArray *brace)
         }
         seen = event_pmu->pmu;
         g_autoptr(GArray) constraints =
-            pmu_constraints_of(draft->pmus, seen, &g_array_index(brace, size_t, 0), brace->len);
+            pmu_constraints_of(seen, &g_array_index(brace, size_t, 0), brace->len);
         struct candidate_group candidate;
         if (!fit_check_list(seen, constraints, &candidate)) {
             candidate = explain_smallest(seen, constraints);
-            return explain_in_words(draft->pmus, seen, &candidate);
+            return explain_in_words(seen, &candidate);
         }
     }
     return g_strdup(is_mixed && seen ? "its events are on different PMUs"

@@ -106,6 +106,7 @@ static struct pmu_counters *find_pmu(struct selection_pmus *pmus, struct pmu_cou
     }
     const struct machine *machine = pmus->selection->machine;
     struct pmu_counters *pmu = g_memdup2(&wanted, sizeof wanted);
+    pmu->owner = pmus;
     pmu->constraints = g_array_new(false, false, sizeof(struct constraint));
     if (pmu->resource == PLAN_CORE) {
         set_up_core(pmu, machine, limits);
@@ -141,11 +142,8 @@ static void fill_core_constraint(const struct pmu_counters *pmu, struct constrai
     }
     constraint->hardware_groups = g_new0(uint64_t, pmu->hardware_group_words);
     for (size_t i = 0; i < pmu->core->groups->len; i++) {
-        const struct hardware_group *group = g_ptr_array_index(pmu->core->groups, i);
-        for (size_t counter = 0; counter < group->event_count; counter++) {
-            constraint->hardware_groups[i / 64] |= (uint64_t)(group->events[counter] == event)
-                                                   << i % 64;
-        }
+        const bool is_member = hardware_group_counters(pmu->core->groups->pdata[i], event) != 0;
+        constraint->hardware_groups[i / 64] |= (uint64_t)is_member << i % 64;
     }
 }
 
@@ -276,12 +274,11 @@ static void append_once(GArray *constraints, unsigned constraint)
     g_array_append_val(constraints, constraint);
 }
 
-GArray *pmu_constraints_of(const struct selection_pmus *pmus, const struct pmu_counters *pmu,
-                           const size_t *events, size_t count)
+GArray *pmu_constraints_of(const struct pmu_counters *pmu, const size_t *events, size_t count)
 {
     GArray *constraints = g_array_new(false, false, sizeof(unsigned));
     for (size_t i = 0; i < count; i++) {
-        const struct event_pmu *event_pmu = &pmus->by_event[events[i]];
+        const struct event_pmu *event_pmu = &pmu->owner->by_event[events[i]];
         if (event_pmu->pmu != pmu || is_core_time(pmu_constraint(pmu, event_pmu->constraint))) {
             continue;
         }

@@ -30,6 +30,7 @@ struct candidate_group {
 };
 
 struct pmu_counters {
+    const struct selection_pmus *owner;
     enum plan_resource resource;
     size_t core_type;
     const char *name;        /* for PLAN_OTHER_PMU */
@@ -68,13 +69,18 @@ void selection_pmus_free(struct selection_pmus *pmus);
 
 /* The demands, as unsigned, that those of `events` which live in `pool` make. Each comes once, and
  * after its leader. Time on a core type is left out, being a resident. */
-GArray *pmu_constraints_of(const struct selection_pmus *pmus, const struct pmu_counters *pmu,
-                           const size_t *events, size_t count);
+GArray *pmu_constraints_of(const struct pmu_counters *pmu, const size_t *events, size_t count);
 
 static inline const struct constraint *pmu_constraint(const struct pmu_counters *pmu,
                                                       unsigned index)
 {
     return &g_array_index(pmu->constraints, struct constraint, index);
+}
+
+static inline const struct selected_event *pmu_selected(const struct pmu_counters *pmu,
+                                                        unsigned index)
+{
+    return selection_event(pmu->owner->selection, pmu_constraint(pmu, index)->selected);
 }
 
 static inline bool is_core_time(const struct constraint *constraint)

@@ -104,9 +104,7 @@ static void consider_list(struct suggestions *near, const char *list, GPtrArray 
 {
     char **words = text_split_list(list);
     g_ptr_array_add(keep, words);
-    for (; *words; words++) {
-        suggest_consider(near, *words);
-    }
+    suggest_consider_all(near, (const char *const *)words);
 }
 
 static void consider_core(struct suggestions *near, const struct core *core, GPtrArray *keep)
@@ -128,14 +126,10 @@ bool lookup_refuse(const struct machine *machine, const char *name, const char *
 {
     g_autoptr(GPtrArray) keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     struct suggestions near = {.wrong = name};
-    for (; more_names && *more_names; more_names++) {
-        suggest_consider(&near, *more_names);
-    }
+    suggest_consider_all(&near, more_names);
     consider_core(&near, catalog_generic(machine->catalog), keep);
     for (size_t type = 0; type < machine->type_count; type++) {
         consider_core(&near, machine->types[type].core, keep);
     }
-    g_autofree char *hint = suggest_phrase(&near);
-    return error_usage(error, "unknown event or metric '%s'%s", name,
-                       *hint ? hint : "; hwtop list WORD searches them");
+    return suggest_refuse(&near, "event or metric", "; hwtop list WORD searches them", error);
 }

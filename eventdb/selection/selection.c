@@ -221,6 +221,13 @@ struct selection *selection_new(const struct machine *machine, const char *const
     return selection_new_stored(machine, items, NULL, error);
 }
 
+bool selection_row_is_implied(const struct selection *selection, const struct row *row)
+{
+    const struct event *event =
+        row->operand_count == 1 ? selection_event(selection, row->operands[0])->event : NULL;
+    return event && event->kind == EVENT_CORE_TIME;
+}
+
 void selection_free(struct selection *selection)
 {
     if (!selection) {

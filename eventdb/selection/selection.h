@@ -62,6 +62,9 @@ struct selection *selection_new_stored(const struct machine *machine, const char
                                        const struct stored_counts *stored, GError **error);
 void selection_free(struct selection *selection);
 
+/* Whether the row is a time on a core type, which hwtop adds by itself on hybrid machines. */
+bool selection_row_is_implied(const struct selection *selection, const struct row *row);
+
 static inline const struct row *selection_row(const struct selection *selection, size_t index)
 {
     return g_ptr_array_index(selection->rows, index);

@@ -85,11 +85,8 @@ static void refuse_name(const char *name, GError **error)
 {
     g_auto(GStrv) names = datafile_names(SET_FOLDER);
     struct suggestions near = {.wrong = name};
-    for (char **known = names; *known; known++) {
-        suggest_consider(&near, *known);
-    }
-    g_autofree char *hint = suggest_phrase(&near);
-    error_usage(error, "unknown set '%s'%s", name, *hint ? hint : "; see hwtop list --sets");
+    suggest_consider_all(&near, (const char *const *)names);
+    suggest_refuse(&near, "set", "; see hwtop list --sets", error);
 }
 
 bool set_is_path(const char *name)
