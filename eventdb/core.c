@@ -12,15 +12,7 @@ struct store {
     GHashTable *groups, *literals;
 };
 
-const struct event EVENT_BLANK = {.name = "",
-                                  .aliases = "",
-                                  .tags = "",
-                                  .description = "",
-                                  .terms = "",
-                                  .generic = "",
-                                  .leader = "",
-                                  .unit = "",
-                                  .scale = 1};
+const struct event EVENT_BLANK = {EVENT_DEFAULTS, .name = "", .description = "", .unit = ""};
 
 const struct metric METRIC_BLANK = {.aliases = "",
                                     .tags = "",
@@ -53,14 +45,7 @@ struct core *core_new(const char *name)
 {
     struct store *store = g_new(struct store, 1);
     *store =
-        (struct store){.core = {.aliases = "",
-                                .description = "",
-                                .vendor = "",
-                                .arch = "",
-                                .traits = arch_by_name("", ""),
-                                .registers = "",
-                                .pmu = "",
-                                .libpfm = "",
+        (struct store){.core = {.traits = arch_by_name("", ""),
                                 .events = g_ptr_array_new_with_free_func(g_free),
                                 .metrics = g_ptr_array_new_with_free_func(g_free),
                                 .groups = g_ptr_array_new_with_free_func(free_group)},

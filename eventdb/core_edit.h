@@ -3,6 +3,7 @@
 
 #include "eventdb/core.h"
 
+/* Of its texts, only the name and title are set: the catalog fills in the rest. */
 struct core *core_new(const char *name);
 void core_free(struct core *core);
 
@@ -15,7 +16,9 @@ static inline struct core *core_edit(const struct core *core)
 /* A copy of `text`, with spaces for its line ends, that lives as long as the core. */
 const char *core_keep(struct core *core, const char *text);
 
-/* An event with no name, code or words. */
+/* An event with no name, code or words, and the initializers that make one. */
+#define EVENT_DEFAULTS                                                                             \
+    .aliases = "", .tags = "", .terms = "", .generic = "", .leader = "", .scale = 1
 extern const struct event EVENT_BLANK;
 extern const struct metric METRIC_BLANK;
 

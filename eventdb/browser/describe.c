@@ -15,10 +15,10 @@ static char *find_event_obstacle(const struct machine *host, size_t type, const 
     return reason ? g_strdup(reason->message) : NULL;
 }
 
-static char *find_encoding_obstacle(const struct selection *selection, const struct row *row)
+static char *find_row_obstacle(const struct selection *selection, const struct row *row)
 {
-    char *obstacle = NULL;
-    for (size_t i = 0; !obstacle && i < row->operand_count; i++) {
+    char *obstacle = g_strdup(row->unavailable);
+    for (size_t i = 0; !obstacle && selection->machine->is_host && i < row->operand_count; i++) {
         const struct selected_event *operand = selection_event(selection, row->operands[i]);
         obstacle = find_event_obstacle(selection->machine, operand->core_type, operand->event);
     }
@@ -38,9 +38,7 @@ char *describe_obstacle(const struct machine *machine, const char *name)
         const struct row *row = selection_row(selection, i);
         if (!selection_row_is_implied(selection, row)) {
             g_free(obstacle);
-            obstacle = row->unavailable   ? g_strdup(row->unavailable)
-                       : machine->is_host ? find_encoding_obstacle(selection, row)
-                                          : NULL;
+            obstacle = find_row_obstacle(selection, row);
         }
     }
     selection_free(selection);

@@ -7,11 +7,6 @@ struct built_node {
     unsigned depth, terms;
 };
 
-struct formula_builder {
-    GArray *nodes; /* struct built_node */
-    bool is_too_large;
-};
-
 const struct formula_operator formula_operators[] = {
     {'|', FORMULA_OR, 1},
     {'^', FORMULA_XOR, 2},
@@ -212,11 +207,6 @@ unsigned formula_builder_join(struct formula_builder *builder, enum formula_op o
 {
     return formula_builder_add(builder,
                                (struct formula_node){.op = op, .arguments = {left, right}});
-}
-
-bool formula_builder_is_too_large(const struct formula_builder *builder)
-{
-    return builder->is_too_large;
 }
 
 struct formula *formula_builder_finish(const struct formula_builder *builder, unsigned root)

@@ -3,7 +3,10 @@
 
 #include "eventdb/formula/formula.h"
 
-struct formula_builder;
+struct formula_builder {
+    GArray *nodes;     /* private */
+    bool is_too_large; /* a node has passed FORMULA_MAX_DEPTH, or FORMULA_MAX_TERMS written out */
+};
 
 struct formula_builder *formula_builder_new(void);
 void formula_builder_free(struct formula_builder *builder);
@@ -15,9 +18,6 @@ unsigned formula_builder_join(struct formula_builder *builder, enum formula_op o
                               unsigned right);
 bool formula_builder_is_constant(const struct formula_builder *builder, unsigned node,
                                  double *number);
-/* Whether a node has passed FORMULA_MAX_DEPTH, or FORMULA_MAX_TERMS when written out. */
-bool formula_builder_is_too_large(const struct formula_builder *builder);
-
 /* The formula of `root` alone. */
 struct formula *formula_builder_finish(const struct formula_builder *builder, unsigned root);
 

@@ -206,8 +206,7 @@ static bool parse_unary(struct formula_parser *parser, unsigned *node)
 
 static bool check_size(const struct formula_parser *parser)
 {
-    return (parser->nesting <= FORMULA_MAX_DEPTH &&
-            !formula_builder_is_too_large(parser->builder)) ||
+    return (parser->nesting <= FORMULA_MAX_DEPTH && !parser->builder->is_too_large) ||
            refuse(parser, "past the limit of 400 levels or 200,000 terms");
 }
 

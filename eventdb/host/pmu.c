@@ -112,7 +112,8 @@ static bool is_event_file(const char *name, const char *context G_GNUC_UNUSED)
 
 char **pmu_event_names(const char *pmu)
 {
-    return filter(sysfs_list(DEVICES "/%s/events", pmu), is_event_file, NULL);
+    g_autofree char *folder = g_strconcat(DEVICES "/", pmu, "/events", NULL);
+    return filter(sysfs_list(folder), is_event_file, NULL);
 }
 
 static bool read_event(const char *pmu, const char *name, struct pmu_event *event)

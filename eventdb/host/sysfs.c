@@ -11,27 +11,19 @@ const char *sysfs_root(void)
     return root && *root ? root : "/sys";
 }
 
-G_GNUC_PRINTF(1, 0) static char *make_path(const char *format, va_list arguments)
-{
-    g_autofree char *below = g_strdup_vprintf(format, arguments);
-    return g_strconcat(sysfs_root(), "/", below, NULL);
-}
-
 bool sysfs_read(char *buffer, size_t size, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *path = make_path(format, arguments);
+    g_autofree char *below = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    g_autofree char *path = g_strconcat(sysfs_root(), "/", below, NULL);
     return file_read_small(path, buffer, size);
 }
 
-char **sysfs_list(const char *format, ...)
+char **sysfs_list(const char *folder)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *path = make_path(format, arguments);
-    va_end(arguments);
+    g_autofree char *path = g_strconcat(sysfs_root(), "/", folder, NULL);
     return folder_list(path);
 }
 

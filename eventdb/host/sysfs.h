@@ -10,10 +10,10 @@ enum {
 
 const char *sysfs_root(void);
 
-/* The formats give a path below the root, such as "devices/system/cpu/online". */
+/* These take a path below the root, such as "devices/system/cpu/online". */
 bool sysfs_read(char *buffer, size_t size, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* The sorted names in a folder; none if it cannot be read. Free with g_strfreev. */
-char **sysfs_list(const char *format, ...) G_GNUC_PRINTF(1, 2);
+char **sysfs_list(const char *folder);
 
 /* The same for a whole path. */
 char **folder_list(const char *path);

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <mntent.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 static bool holds_events(const char *root)

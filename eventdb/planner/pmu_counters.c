@@ -23,7 +23,7 @@ static void read_registers(struct pmu_counters *pmu)
     for (char **word = words; *word && pmu->register_count < PMU_MAX_REGISTERS; word++) {
         struct term term;
         if (term_next(&(const char *){*word}, &term)) {
-            pmu->register_names[pmu->register_count] = g_strdup(term.name);
+            pmu->register_names[pmu->register_count] = g_intern_string(term.name);
             pmu->register_copies[pmu->register_count++] = CLAMP(term.number, 1, GROUP_MAX_MEMBERS);
         }
     }
@@ -230,9 +230,6 @@ static void pmu_counters_free(struct pmu_counters *pmu)
 {
     for (unsigned i = 0; i < pmu->constraints->len; i++) {
         g_free(pmu_constraint(pmu, i)->hardware_groups);
-    }
-    for (unsigned i = 0; i < pmu->register_count; i++) {
-        g_free(pmu->register_names[i]);
     }
     g_array_unref(pmu->constraints);
     g_free(pmu);

@@ -39,7 +39,7 @@ struct pmu_counters {
     bool counters_assumed;   /* nothing is known of its counters, so they have no names */
     size_t hardware_group_words;
     unsigned register_count;
-    char *register_names[PMU_MAX_REGISTERS];
+    const char *register_names[PMU_MAX_REGISTERS];
     unsigned register_copies[PMU_MAX_REGISTERS];
     GArray *constraints; /* struct demand */
     /* What holds a counter whichever group runs. */

@@ -118,7 +118,7 @@ bool expansion_add_node(struct expansion *expansion, const struct site *site,
         }
     }
     *node = formula_builder_add(expansion->builder, copy);
-    return !formula_builder_is_too_large(expansion->builder) ||
+    return !expansion->builder->is_too_large ||
            expansion_give_up(expansion,
                              "its formula is past the limit of 400 levels or 200,000 terms");
 }

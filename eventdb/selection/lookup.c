@@ -2,21 +2,14 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "eventdb/core_edit.h"
 #include "eventdb/encoding/event_syntax.h"
 
 #include <string.h>
 
-static const struct event core_time = {.name = LOOKUP_CORE_TIME,
-                                       .aliases = "",
-                                       .tags = "",
-                                       .description =
-                                           "The time that the target ran on cores of this type.",
-                                       .kind = EVENT_CORE_TIME,
-                                       .terms = "",
-                                       .generic = "",
-                                       .leader = "",
-                                       .unit = "ns",
-                                       .scale = 1};
+static const struct event core_time = {
+    EVENT_DEFAULTS, .name = LOOKUP_CORE_TIME, .kind = EVENT_CORE_TIME, .unit = "ns",
+    .description = "The time that the target ran on cores of this type."};
 
 static bool find_loaded(const struct machine *machine, size_t type, const char *name,
                         struct meaning *meaning)

@@ -1,7 +1,6 @@
 #include "eventdb/sources/ini_core.h"
 
 #include "base/file.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "eventdb/core_edit.h"
 #include "eventdb/formula/formula.h"

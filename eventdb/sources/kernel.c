@@ -4,8 +4,6 @@
 #include "eventdb/host/pmu.h"
 #include "eventdb/host/tracefs.h"
 
-#include <string.h>
-
 static void add_pmu_events(struct core *generic, const char *instance)
 {
     g_autofree char *stem = g_strndup(instance, pmu_stem_length(instance));
