@@ -8,7 +8,7 @@
 static const uint64_t powers_of_ten[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                          1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
-/* Each division waits for the one before, so one gives two digits. */
+/* Prints two digits for each division, since each division has to wait for the one before. */
 static char *print_digits(char *out, uint64_t number, int digits)
 {
     char *at = out + digits;

@@ -13,7 +13,7 @@ enum {
     MAX_GENERATIONS = 16
 };
 
-/* Nearly every PMU has at least these. */
+/* For a core whose counters no source gives. Nearly every PMU has at least four. */
 #define ASSUMED_COUNTERS "0 1 2 3"
 
 struct catalog_entry {
@@ -27,8 +27,7 @@ struct catalog {
     GHashTable *entries; /* by the core's name */
     struct core *root;   /* or NULL: the built-in presets and metrics that every core starts with */
     GQueue problems;
-    GHashTable
-        *reported; /* the problems that were taken: each core of a family may meet the same */
+    GHashTable *reported; /* problems already given out: the cores of a family may each meet one */
 };
 
 /* A core's header, then its family's, and so on to the root. */
@@ -167,7 +166,7 @@ static struct core *start_core(const struct family_chain *chain)
     return core;
 }
 
-/* The root's file is the largest, so it is read once. Cores borrow its strings. */
+/* The file 'common' is the largest, so it is read once. Cores borrow its strings. */
 static void copy_root(struct catalog *catalog, struct core *core, const struct embedded_file *file)
 {
     if (!catalog->root) {
@@ -274,6 +273,7 @@ static void add_imported(struct catalog *catalog, struct catalog_entry *entry)
 bool catalog_load_fully(struct catalog *catalog, const struct core *core)
 {
     struct catalog_entry *entry = g_hash_table_lookup(catalog->entries, core->name);
+    g_assert(entry && entry->core == core);
     if (entry->is_fully_loaded) {
         return false;
     }

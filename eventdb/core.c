@@ -135,7 +135,7 @@ void core_remove_event(struct core *core, guint index)
 
 void core_keep_events(struct core *core, const char *list)
 {
-    /* Backwards, so that a unit mask is judged while its base is still there. */
+    /* Backwards, so that a unit mask is checked before its base event is removed. */
     for (guint i = core->events->len; i-- > 0;) {
         const struct event *event = core->events->pdata[i];
         if (!text_list_has(list, event->name) &&

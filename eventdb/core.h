@@ -77,7 +77,7 @@ struct core {
     bool counters_assumed;                 /* no source says how many there are */
     unsigned general_count, counter_count; /* the fixed counters follow the general ones */
     const char *counter_names[CORE_MAX_COUNTERS];
-    /* Deepening a core appends to these; what they point at never moves. */
+    /* catalog_load_fully appends to these; what they point at never moves. */
     GPtrArray *events;  /* struct event */
     GPtrArray *metrics; /* struct metric */
     GPtrArray *groups;  /* struct hardware_group */

@@ -7,7 +7,7 @@
 struct core *core_new(const char *name);
 void core_free(struct core *core);
 
-/* The core behind a loan from the catalog. */
+/* Makes a core from the catalog writable, to add a spelled-out event to it. */
 static inline struct core *core_edit(const struct core *core)
 {
     return (struct core *)core;

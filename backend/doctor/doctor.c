@@ -153,7 +153,7 @@ static void check_paranoid(const struct setup *setup, struct finding *finding)
         set_finding(finding, FINDING_NOTE, NULL, "kernel.perf_event_paranoid cannot be read");
         return;
     }
-    /* Without a distribution's patch, the levels above 2 act as 2, so the kernel has a say. */
+    /* Unpatched kernels treat levels above 2 as 2, so a level is blamed only if an open failed. */
     for (int need = ACCESS_USER; need >= ACCESS_CPUS; need--) {
         if (refusals[need] && !access_permits(access, need)) {
             g_autofree char *fix =

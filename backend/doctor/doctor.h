@@ -17,7 +17,7 @@ struct finding {
     char *fix;  /* or NULL */
 };
 
-/* Of struct finding: the sum of it all, then one for each possible cause. */
+/* Of struct finding: a summary, then one for each possible cause. */
 GPtrArray *doctor_examine(const struct setup *setup);
 
 /* "ok", "note", "limited" or "blocked". */

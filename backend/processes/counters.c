@@ -8,7 +8,7 @@
 
 enum {
     OPENING_TIME_MS = 10,
-    /* So that a process on the edge of the busiest is not opened and closed all the time. */
+    /* So that a process that is only sometimes among the busiest is not reopened all the time. */
     UPDATES_BEFORE_CLOSING = 4,
 };
 
@@ -66,7 +66,7 @@ struct process_counters *process_counters_new(const struct machine *host, const 
     counters->counted = g_hash_table_new_full(NULL, NULL, NULL, counted_free);
     counters->wanted = g_ptr_array_new();
 
-    /* What hwtop can count of itself is the most that it can count of others. */
+    /* hwtop's own process gives the columns: it can count no more of any other process. */
     struct counted *self = counted_new(counters, getpid(), error);
     if (self->source) {
         counters->schema = schema_ref(self->source->schema);

@@ -51,7 +51,7 @@ static bool is_older(const struct process *a, const struct process *b)
     return a->stat.start != b->stat.start ? a->stat.start < b->stat.start : a->pid < b->pid;
 }
 
-/* The node after the lines' own is the root. */
+/* Gives links for each line, and one more entry at the end for the root of the tree. */
 static struct tree_links *link_nodes(const GArray *lines)
 {
     const int root = (int)lines->len;

@@ -12,7 +12,7 @@ struct process {
     /* Between the last two scans; NaN until both have seen the process. */
     double cpus_busy, faults_per_second;
 
-    /* The scan's own. */
+    /* Private to processes.c. */
     uint64_t cpu_ns, scan;
     char *command;
 };

@@ -19,7 +19,7 @@ GPtrArray *describe(const struct machine *host, const struct core *core, const c
  * whether this user may open them. Free with g_free. */
 char *describe_obstacle(const struct machine *machine, const char *name);
 
-/* The same for something that is known on `core`: "known" is not "countable here". */
+/* The same for a name of `core`, which need not be one of the host's. */
 char *describe_obstacle_here(const struct machine *host, const struct core *core, const char *name);
 
 /* The sources, as "built-in libpfm4". Free with g_free. */

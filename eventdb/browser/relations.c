@@ -26,7 +26,7 @@ static char *join_names(GPtrArray *names)
 struct use {
     const struct core *core;
     const struct event *event;
-    GHashTable *verdicts; /* by metric; false while it is being judged, which ends a cycle */
+    GHashTable *verdicts; /* by metric; false while its formula is visited, which ends a cycle */
 };
 
 static bool is_used_by(struct use *use, const struct metric *metric, unsigned depth)
@@ -112,7 +112,7 @@ char *relations_children(const struct core *core, const struct metric *metric)
     return join_names(names);
 }
 
-/* The event that a preset is, through other presets too; NULL if it is more than one. */
+/* The one event that a preset stands for, through other presets too; NULL for a formula. */
 static const struct event *preset_event(const struct core *core, const struct metric *preset)
 {
     for (unsigned step = 0; preset && step < core->metrics->len; step++) {
@@ -156,7 +156,7 @@ static const char *find_counterpart(const struct core *core, const GPtrArray *po
         if (event) {
             return event->name;
         }
-        /* A bare name that is no event of the core is a generic one, which says nothing of it. */
+        /* A formula without a space is a generic event, which says nothing about this core. */
         if (preset && strchr(preset->formula, ' ')) {
             return preset->formula;
         }

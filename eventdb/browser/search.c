@@ -37,7 +37,7 @@ static struct search *open_block(GBytes *block, const char *stamp)
     return search;
 }
 
-/* Those that the kernel names for the core's PMU, and no other source does. */
+/* Adds the events that sysfs lists for the core's PMU and that no other source has. */
 static void add_sysfs_events(struct search_builder *builder, const struct machine *machine,
                              size_t type)
 {
@@ -80,7 +80,7 @@ struct search *search_new(const struct machine *machine, enum search_kind kind)
 struct indexer {
     struct search_builder *builder;
     enum search_kind kind;
-    GAsyncQueue *cores; /* whole ones, and then the indexer itself */
+    GAsyncQueue *cores; /* loaded cores; a pointer to the indexer ends the queue */
 };
 
 static void *index_cores(void *data)
@@ -127,7 +127,8 @@ struct search *search_new_all(struct catalog *catalog, enum search_kind kind)
     GBytes *block = build_all(catalog, kind, stamp);
     size_t size = 0;
     const char *data = g_bytes_get_data(block, &size);
-    /* Without a cache it is only slower. A broken file is to be reported each time. */
+    /* A failed write only costs time. With a broken core file nothing is cached, so that each run
+     * reports it. */
     if (!catalog_has_met_problem(catalog) && g_mkdir_with_parents(folder, 0700) == 0) {
         g_file_set_contents_full(path, data, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
                                  NULL);
@@ -187,6 +188,7 @@ size_t search_hit_count(const struct search *search)
 
 struct listing search_hit(const struct search *search, size_t index)
 {
+    g_assert(index < search->hit_count);
     return search_index_item(&search->index, search->hits[index]).listing;
 }
 

@@ -21,7 +21,7 @@ struct listing {
 
 struct search;
 
-/* Deepens the machine's cores. On the host, the events include those of the core "generic":
+/* Loads the machine's cores fully. On the host, the events include those of the core "generic":
  * generic, software, sysfs and tracepoint events. Every item is a hit to begin with. */
 struct search *search_new(const struct machine *machine, enum search_kind kind);
 /* The same for every core, without what only the running kernel lists. Building it reads every
@@ -29,7 +29,7 @@ struct search *search_new(const struct machine *machine, enum search_kind kind);
 struct search *search_new_all(struct catalog *catalog, enum search_kind kind);
 void search_free(struct search *search);
 
-/* For a search of the host: from the next run on, what it can count leads among equal matches. */
+/* From the next run on, what `host` can count comes first among equal matches. */
 void search_put_countable_first(struct search *search, const struct machine *host);
 
 /* Replaces the hits. Matches in the name come first; otherwise the order is by core, then the

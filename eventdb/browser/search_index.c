@@ -131,7 +131,7 @@ static void add_metric(struct search_builder *builder, const struct core *core,
     add_item(builder, &listing, names, metric->title, "", "");
 }
 
-/* The events in lists that share the part of the name before a dot, each with its base first. */
+/* A list for each event: the event itself, then its unit masks, which are named EVENT.MASK. */
 static GPtrArray *gather_unit_masks(const struct core *core)
 {
     GPtrArray *by_event = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);

@@ -39,8 +39,9 @@ static void encode_generic(const struct machine *machine, const struct core_type
     append(encodings, number, config)->cpus = type->cpus;
 }
 
-/* Only cycles and instructions mean the same event in every release of every driver; for them the
- * kernel knows best, as when a fixed counter has an encoding of its own. */
+/* The generic event to open in place of the core's own, or NULL. That is for an event without a
+ * code, and for cycles and instructions: only those mean the same in every driver, and the kernel
+ * knows when a fixed counter has its own encoding. */
 static const struct event *safe_generic(const struct machine *machine, const struct event *event)
 {
     g_auto(GStrv) names = text_split_list(event->generic);
@@ -82,7 +83,7 @@ static bool encode_on_core(const struct machine *machine, const struct core_type
     if (!event->has_code) {
         return error_failed(error, "it has no code of its own; if it has unit masks, choose one");
     }
-    /* Without the register behind them, their codes may open all the same, and count nothing. */
+    /* Without the PERF_METRICS register, top-down events may still open, and count nothing. */
     if (*event->leader && event->code == 0 &&
         !pmu_find_event(type->pmu, "topdown-retiring", &(struct pmu_event){0})) {
         return error_failed(error, "the kernel offers no topdown events here; most hypervisors "
@@ -162,6 +163,7 @@ static enum encode_result encode_tracepoint(const struct event *event, GArray *e
 enum encode_result event_encode(const struct machine *machine, size_t type,
                                 const struct event *event, GArray *encodings, GError **error)
 {
+    g_assert(type < machine->type_count);
     const struct core_type *core_type = &machine->types[type];
     bool done = true;
     if (event->kind == EVENT_ATTRIBUTE || event->kind == EVENT_TRAP) {

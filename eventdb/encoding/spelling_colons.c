@@ -44,7 +44,7 @@ static const struct event *refuse_name(const struct core *core, const char *name
     return NULL;
 }
 
-/* Unit masks add their bits to each other; an extra register's values do not. */
+/* Adds a further unit mask's bits. Values for an extra register cannot be combined that way. */
 static bool add_mask(const struct core *core, const struct event *mask, struct config *config,
                      GError **error)
 {
@@ -94,7 +94,8 @@ static const struct event *combine(const struct spelling *spelling, char **parts
                : NULL;
 }
 
-/* An event of a core that this machine lacks is checked there, and is never counted here. */
+/* Checks an event of a core that this machine lacks, and gives it a PMU name that will not be
+ * found, so that it is never counted here. */
 static const struct event *on_absent_core(const struct spelling *spelling, const struct core *core,
                                           const char *prefix, char **parts, GError **error)
 {

@@ -38,7 +38,7 @@ static bool read_word(const char *name, size_t length, size_t *word)
     return false;
 }
 
-/* The bits of a place; 0 if it is not one. */
+/* The mask and the word of a place such as "config:0-7"; 0 if the text is not one. */
 static uint64_t read_place(const char *place, size_t *word)
 {
     const char *next = place + strcspn(place, ":");

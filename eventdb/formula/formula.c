@@ -86,6 +86,7 @@ long double formula_evaluate(const struct formula *formula, const long double *o
 
 bool formula_is_count(const struct formula *formula)
 {
+    /* The power of counts or time in each node: 1 for a sum, 0 for a ratio. */
     g_autofree int *degrees = g_new0(int, formula->count);
     for (size_t i = 0; i < formula->count; i++) {
         const struct formula_node *node = &formula->nodes[i];
@@ -186,6 +187,7 @@ unsigned formula_builder_add(struct formula_builder *builder, struct formula_nod
     struct built_node built = {.node = node, .depth = 1, .terms = 1};
     built.node.name = g_strdup(node.name);
     for (unsigned i = 0; i < arity; i++) {
+        g_assert(node.arguments[i] < builder->nodes->len);
         const struct built_node *argument = built_at(builder, node.arguments[i]);
         built.depth = MAX(built.depth, argument->depth + 1);
         built.terms = MIN(built.terms + argument->terms, FORMULA_MAX_TERMS + 1);
@@ -197,7 +199,7 @@ unsigned formula_builder_add(struct formula_builder *builder, struct formula_nod
 
 unsigned formula_builder_number(struct formula_builder *builder, double number)
 {
-    /* The sum turns -0, which no formula's text can say, into 0. */
+    /* Adding 0.0 turns -0, which no formula's text can say, into 0. */
     return formula_builder_add(builder,
                                (struct formula_node){.op = FORMULA_NUMBER, .number = number + 0.0});
 }

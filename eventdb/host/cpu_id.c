@@ -82,7 +82,7 @@ void cpu_id_from_cpuinfo(char id[CPU_ID_SIZE], const char *text)
     }
 }
 
-/* Arm's PMUs list their offline CPUs too, and those show no registers. */
+/* Reads the first online CPU's MIDR. An Arm PMU lists offline CPUs too, which have no such file. */
 static bool read_midr(const char *cpus, uint64_t *midr)
 {
     g_autoptr(GArray) list = cpu_list_parse(cpus, NULL);
@@ -110,8 +110,8 @@ void cpu_id_read(char id[CPU_ID_SIZE], const char *cpus, size_t type)
     }
 }
 
-/* Spares compiling the pattern, which would be most of the time that finding the host's core takes.
- */
+/* Rules out a pattern by its literal start. Compiling each would be most of the time to find a
+ * core. */
 static bool may_match(const char *id, const char *pattern)
 {
     const size_t plain = strcspn(pattern, "^.[()|*+?{\\");

@@ -19,7 +19,8 @@ bool pmu_read(const char *pmu, const char *file, char *buffer, size_t size)
     return sysfs_read(buffer, size, DEVICES "/%s/%s", pmu, file);
 }
 
-/* -1 for a PMU that is not a core's, or whose CPUs are all offline. */
+/* -1 for a PMU that is not a core's, or whose CPUs are all offline. A core PMU without a "cpus"
+ * file covers every CPU. */
 static long first_cpu(const char *pmu)
 {
     char cpus[32];

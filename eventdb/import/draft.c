@@ -12,7 +12,7 @@ enum {
     MAX_NAME_LENGTH = 200,
     MAX_TEXT_LENGTH = 8000, /* four times as much, after escaping, still fits a line */
     LINE_WIDTH = 1000,
-    MAX_LINES_FOUND = 200, /* each is a search through the file */
+    MAX_LINES_FOUND = 200, /* messages with a line number: each searches the file */
 };
 
 const char *json_text(const json_t *object, const char *key)
@@ -127,7 +127,7 @@ void draft_add_match(struct draft *draft, const char *pattern)
     }
 }
 
-/* With single spaces, and in lines that the reader takes. */
+/* Appends a key with runs of spaces made single, in lines short enough for the INI reader. */
 static void append_value(GString *out, const char *key, const char *text, size_t limit)
 {
     if (!text || !*text) {

@@ -197,7 +197,7 @@ bool event_json_add(struct import *import, struct draft *draft, const json_t *it
     return is_added;
 }
 
-/* The fields of the PERF_METRICS register, which the kernel counts as shares of the slots. */
+/* Adds an event for each field of the PERF_METRICS register, which the kernel reports in slots. */
 static void add_perf_metrics_events(struct import *import, struct draft *draft, GString *fixed)
 {
     static const char *const FIELDS[][2] = {

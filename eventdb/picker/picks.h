@@ -35,7 +35,7 @@ enum pick_verdict picks_verdict(const struct picks *picks, const char *name, cha
 
 /* Whether one of its rows can have a number on the machine. */
 bool picks_can_count(const struct picks *picks, const struct row *row);
-/* Whether the item, such as "@cache", stands among the items in so many words. */
+/* Whether the item, such as "@cache", is itself one of the items, not just covered by them. */
 bool picks_has_item(const struct picks *picks, const char *item);
 
 /* These give the items after an edit, to free with g_strfreev. Dropping a row takes apart the set

@@ -69,7 +69,7 @@ static struct set *open_set(const struct set_item *item)
     return set;
 }
 
-/* What is left of braces, or of an item that stands for several rows. */
+/* For braces or an item with several rows: adds its rows to `kept`, but for the unwanted ones. */
 static void keep_other_rows(const struct set_item *item, const struct selection *own,
                             const struct selection *unwanted, struct set *kept)
 {
@@ -112,7 +112,7 @@ static void keep_others(const struct picks *picks, const struct set *list,
     }
 }
 
-/* Whether any was there. */
+/* Removes each item with that text. False if there was none. */
 static bool remove_item(struct set *list, const char *text)
 {
     const guint before = list->items->len;

@@ -102,7 +102,7 @@ enum pick_verdict picks_verdict(const struct picks *picks, const char *name, cha
         reason = describe_obstacle(picks->machine, name);
         verdict = reason ? VERDICT_NOT_HERE : verdict;
     }
-    /* An optional row that cannot be counted is not shown, so it does not pass for picked. */
+    /* An optional row that cannot be counted is not shown, so it is not reported as picked. */
     const struct row *picked = own ? picks_find_shared_row(picks->selection, own) : NULL;
     const bool is_picked = picked && !(reason && picked->optional);
     selection_free(own);

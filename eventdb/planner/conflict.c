@@ -31,7 +31,8 @@ static bool rows_fit(const struct selection_pmus *pmus, const bool *kept)
     return true;
 }
 
-/* One row, the latest that will do; or else each row that does not fit beside the earlier ones. */
+/* The rows to drop: the last one that is enough by itself, or else each that does not fit beside
+ * the earlier ones. */
 static GArray *choose_rows(const struct selection_pmus *pmus)
 {
     const size_t count = pmus->selection->rows->len;

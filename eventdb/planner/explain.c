@@ -11,7 +11,7 @@ enum {
 
 struct subset_search {
     const struct pmu_counters *pmu;
-    GArray *constraints; /* those that are alike stand together */
+    GArray *constraints; /* sorted, so that equal ones are neighbours */
     struct candidate_group candidate;
     long steps;
 };
@@ -31,7 +31,7 @@ static int compare_constraints(const void *left, const void *right, void *contex
                  : memcmp(a->register_values, b->register_values, sizeof a->register_values);
 }
 
-/* Adds `missing` more demands, from `next` on, in every way that differs. */
+/* Tries each distinct way to add `missing` constraints from `next` on, until one does not fit. */
 static bool find_unschedulable(struct subset_search *search, size_t next, unsigned missing)
 {
     if (missing == 0) {
@@ -53,7 +53,7 @@ static bool find_unschedulable(struct subset_search *search, size_t next, unsign
     return false;
 }
 
-/* A misfit from which no member can go. */
+/* A set that does not fit, but would without any one member. A smaller one may exist. */
 static struct candidate_group irreducible(const struct pmu_counters *pmu, const GArray *constraints)
 {
     struct candidate_group candidate = {0};

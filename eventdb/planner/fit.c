@@ -6,7 +6,7 @@ enum {
 
 #define EVEN_COUNTERS UINT64_C(0x5555555555555555)
 
-/* A bipartite matching of guests, who are the residents and then the team, to counters. */
+/* A bipartite matching of events to counters: first the PMU's `always_on`, then the candidate's. */
 struct matching {
     const struct pmu_counters *pmu;
     unsigned count;
@@ -22,8 +22,8 @@ static uint64_t bit(int counter)
     return UINT64_C(1) << counter;
 }
 
-/* A fixed counter first, as the kernel does. Residents then fill from the top, since it is the
- * low counters that some events cannot do without. */
+/* A fixed counter first, as the kernel does. Events that are always on take the highest general
+ * one, since some other events can only use the low ones. */
 static int best_counter(const struct matching *matching, unsigned event, uint64_t vacant)
 {
     const uint64_t fixed = vacant & ~matching->pmu->general;
@@ -70,7 +70,8 @@ static bool assign_singles(struct matching *matching, uint64_t pairs)
     return true;
 }
 
-/* Tries each place for the paired events from `guest` on. Equal ones sit in order. */
+/* Tries each even counter for the paired events from `event` on. `pairs` is what earlier ones took.
+ * Events with equal constraints go in rising order, above `passed`, so no order is tried twice. */
 static bool assign_pairs(struct matching *matching, unsigned event, uint64_t pairs, uint64_t passed)
 {
     const unsigned previous = event - 1;
@@ -169,7 +170,7 @@ static enum obstacle assign_in_hardware_group(struct matching *matching,
     return obstacle;
 }
 
-/* Leaves the other selected events only the fixed counters. */
+/* Beside an event that must be alone, the other selected events may use only fixed counters. */
 static bool assign_beside_alone(struct matching *matching)
 {
     for (unsigned alone = 0; alone < matching->count; alone++) {
@@ -188,6 +189,7 @@ static enum obstacle match(struct matching *matching, const struct pmu_counters 
                            const struct candidate_group *candidate, struct assignment *assignment)
 {
     const unsigned always_on = pmu->always_on.count;
+    g_assert(always_on <= GROUP_MAX_MEMBERS && candidate->count <= GROUP_MAX_MEMBERS);
     matching->pmu = pmu;
     matching->count = always_on + candidate->count;
     unsigned grouped = 0;

@@ -13,19 +13,20 @@ enum obstacle {
 };
 
 struct assignment {
-    /* A counter or PLAN_NO_COUNTER for each of the pool's residents and each of the team. */
+    /* A counter or PLAN_NO_COUNTER for each of the PMU's `always_on`, then for each member. */
     int counters[2 * GROUP_MAX_MEMBERS];
     const struct hardware_group *hardware_group; /* or NULL */
     unsigned short_register;                     /* for OBSTACLE_REGISTER */
 };
 
-/* Seats the team beside the pool's residents. What fits still fits with fewer members. */
+/* Gives each member a counter beside the PMU's `always_on`. What fits still fits with fewer
+ * members. */
 enum obstacle fit_assign(const struct pmu_counters *pmu, const struct candidate_group *candidate,
                          struct assignment *assignment);
 
-/* The same verdict, sooner. */
+/* Whether fit_assign would succeed. Faster, since it reports no counters. */
 bool fit_check(const struct pmu_counters *pmu, const struct candidate_group *candidate);
 
-/* Makes a team of a list from pools_demands, and tells whether that fits. */
+/* Fills `candidate` from a list of pmu_constraints_of, and tells whether all of that fits. */
 bool fit_check_list(const struct pmu_counters *pmu, const GArray *constraints,
                     struct candidate_group *candidate);

@@ -9,13 +9,13 @@ struct grouping {
     const struct selection *selection;
     struct pmu_counters *pmu;
     GArray *groups;
-    bool *has_group;      /* by demand: it has its group, and takes no part in the packing */
-    GArray *units;        /* struct team: what must stay together */
-    GArray *pieces;       /* struct team: the parts of what is too large to stay together */
-    bool *brace_is_taken; /* by a pinned group */
+    bool *has_group;      /* by constraint: it takes no part in the packing */
+    GArray *units;        /* candidate groups whose members must stay together */
+    GArray *pieces;       /* the parts of a row or braces too large for one group */
+    bool *brace_is_taken; /* by brace: it has become a pinned group */
 };
 
-/* Whether it is a selected event that needs a group of this pool. */
+/* Whether it is a selected event that still needs a group. */
 static bool is_wanted(const struct grouping *grouping, unsigned index)
 {
     const struct constraint *constraint = pmu_constraint(grouping->pmu, index);
@@ -97,7 +97,8 @@ static void add_single_groups(struct grouping *grouping, const bool *alone)
     }
 }
 
-/* Takes the list. */
+/* Keeps the events of a row or braces together, or else in a few pieces. Frees `list`. With
+ * `keeps_pinned`, it also repeats events that are only pinned through other braces. */
 static void add_unit(struct grouping *grouping, GArray *list, bool keeps_pinned)
 {
     const struct pmu_counters *pmu = grouping->pmu;
@@ -157,7 +158,7 @@ static void collect_units(struct grouping *grouping)
     }
 }
 
-/* What is too large for a group stays in its few pieces, unless that would cost a group. */
+/* Packs the units; and the pieces too, unless keeping those whole would take one more group. */
 static GArray *pack(struct grouping *grouping)
 {
     GArray *bins = pack_units(grouping->pmu, grouping->units, &grouping->pmu->is_unproven);
@@ -193,7 +194,7 @@ static int compare_groups(const void *left, const void *right)
     return 0;
 }
 
-/* The kernel wants a required leader first, and takes "pinned" from the first. */
+/* The kernel needs a required leader first, and reads "pinned" from the first event only. */
 static void put_leader_first(const struct pmu_counters *pmu, struct candidate_group *candidate)
 {
     unsigned leader = NO_INDEX;

@@ -1,4 +1,4 @@
-/* Shares out one pool's events among groups. */
+/* Splits the events of one PMU into groups. */
 #pragma once
 
 #include "eventdb/planner/pmu_counters.h"
@@ -6,9 +6,9 @@
 struct packed_group {
     struct candidate_group candidate; /* its leader first */
     bool pinned;
-    bool never_runs; /* the pool's residents leave it no room */
+    bool never_runs; /* the PMU's `always_on` leave it no counters */
 };
 
-/* The groups, as struct share, in the order of their events. Pinned ones come first, and those that
- * do not starve have become residents of the pool. `alone` is as in struct plan_limits. */
+/* The groups, as struct packed_group, in the order of their events. Pinned ones come first, and
+ * those that can run are added to the PMU's `always_on`. `alone` is as in struct plan_limits. */
 GArray *grouping_make(struct pmu_counters *pmu, const bool *alone);

@@ -25,12 +25,12 @@ struct unit {
 struct packer {
     const struct pmu_counters *pmu;
     GArray *units;       /* struct unit */
-    GArray *bins, *best; /* struct team */
+    GArray *bins, *best; /* struct candidate_group */
     unsigned best_placements;
     unsigned event_count, least_bins;
-    unsigned *uses; /* by demand: the bins that hold it */
+    unsigned *uses; /* by constraint: how many bins hold it */
     unsigned repeats;
-    long steps; /* that are left */
+    long steps; /* the budget that is left */
 };
 
 static struct candidate_group *candidate_at(const GArray *candidates, size_t index)
@@ -97,7 +97,8 @@ static int compare_ranks(const void *left, const void *right)
     return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-/* The events that can only use some set of counters need that many groups at least. */
+/* A lower bound: the events that are confined to a set of counters need their number divided by its
+ * size. */
 static unsigned least_bins(const struct packer *packer)
 {
     const struct pmu_counters *pmu = packer->pmu;
@@ -148,7 +149,7 @@ static bool is_ideal(const struct packer *packer)
            packer->best_placements == packer->event_count;
 }
 
-/* Each unit goes to the first of the bins that it adds least to. */
+/* Each unit goes to the first of the bins that already hold most of its events. */
 static void pack_greedily(struct packer *packer)
 {
     GArray *bins = g_array_set_size(packer->bins, 0);
@@ -258,7 +259,7 @@ static bool is_needed(const struct packer *packer, size_t bin, unsigned constrai
     return false;
 }
 
-/* Takes out each repeat that no unit depends on. */
+/* Takes an event that is in several bins out of each one in which no unit needs it. */
 static void drop_repeats(struct packer *packer)
 {
     for (size_t k = 0; k < packer->best->len; k++) {

@@ -1,8 +1,10 @@
-/* Bin packing in which the items overlap: few groups, such that each unit lies within one. */
+/* Bin packing with overlap. A unit is events that must share a group; an event may be in several.
+ */
 #pragma once
 
 #include "eventdb/planner/pmu_counters.h"
 
-/* `units` and the result hold struct team. Each unit must fit by itself. Sets *gave_up, unless that
- * is NULL, if there are up to 12 events and still no proof that the groups are the fewest. */
+/* `units` and the result hold struct candidate_group. Each unit must fit by itself. Sets *gave_up,
+ * unless that is NULL, if there are up to 12 events and still no proof that the groups are the
+ * fewest. */
 GArray *pack_units(const struct pmu_counters *pmu, const GArray *units, bool *gave_up);

@@ -1,4 +1,4 @@
-/* Turns each pool's shares into the plan's groups, and binds the rows to them. */
+/* Collects the groups of each PMU into a plan, and finds the placements that each row reads. */
 #include "eventdb/planner/plan.h"
 
 #include "eventdb/planner/explain.h"
@@ -20,10 +20,10 @@ struct plan_draft {
     GPtrArray *warnings;
 };
 
-/* What binding needs to know of a finished plan. */
+/* For finding the placements to read a row's events from, in a finished plan. */
 struct binder {
     const struct plan *plan;
-    size_t *first, *next; /* chains of an event's placements: by event, and by placement */
+    size_t *first, *next; /* linked lists of placements: by event, by placement */
     bool *is_braced;      /* by placement */
     size_t *scores;       /* by group; all 0 between uses */
 };
@@ -36,6 +36,7 @@ static void start_group(struct plan_draft *draft, struct plan_group group)
 
 static void place(struct plan_draft *draft, size_t event, int counter)
 {
+    g_assert(draft->groups->len > 0 && event < draft->selection->events->len);
     const struct placement placement = {event, draft->groups->len - 1, counter};
     g_array_append_val(draft->placements, placement);
     g_array_index(draft->groups, struct plan_group, placement.group).count++;
@@ -123,7 +124,8 @@ static void add_pmu(struct plan_draft *draft, struct pmu_counters *pmu)
     }
 }
 
-/* The group that holds most of the events that are not yet bound; among equals, that of braces. */
+/* The group with most of the unbound events; among equals, the one that has them in braces. The
+ * second pass sets the scores back to 0. */
 static size_t best_group(const struct binder *binder, const size_t *events, size_t count,
                          const size_t *bound)
 {

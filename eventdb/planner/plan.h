@@ -26,20 +26,20 @@ struct plan_group {
     const struct hardware_group *hardware_group; /* or NULL */
     size_t first, count;                         /* its placements; the first one leads */
     size_t pass;     /* groups with the same pass run at the same time; see plan_group_in_pass */
-    double coverage; /* expected: 1 over the number of groups that take turns; 0 if it starves */
-    bool pinned;     /* it takes no turns. The kernel accepts "pinned" on the leader only. */
+    double coverage; /* expected: 1 over the number of multiplexed groups; 0 if it never runs */
+    bool pinned;     /* never multiplexed. The kernel accepts "pinned" on the leader only. */
     uint64_t held;   /* the counters of the watchdog, other programs and pinned groups, as bits */
 };
 
-/* What takes no turns has pass 0 and runs in every pass. */
+/* A group that is never multiplexed has pass 0 and runs in every pass. */
 static inline bool plan_group_in_pass(const struct plan_group *group, size_t pass)
 {
     return group->pass == pass || group->pinned || group->resource == PLAN_UNLIMITED;
 }
 
-/* What the kernel has taught the live source. Zeroes mean no further limit. */
+/* Limits found by trying to open groups. Zeroes mean no further limit. */
 struct plan_limits {
-    unsigned held[MACHINE_MAX_CORE_TYPES]; /* general counters that are not to be had */
+    unsigned held[MACHINE_MAX_CORE_TYPES]; /* general counters that other programs use */
     unsigned breakpoint_slots;             /* in place of the machine's */
     const bool *alone;                     /* by event, or NULL: gets a group of its own */
     const bool *left_out; /* by event, or NULL: cannot be opened, takes no counter */
@@ -53,7 +53,7 @@ struct plan {
     struct placement *placements;
     size_t row_count;
     size_t **bindings; /* [row][operand]: the placement that the operand is read from */
-    /* To tell the user: braces that are not honoured, groups that will starve, no proof. */
+    /* For the user: split braces, groups that will never run, a search that gave up. */
     GPtrArray *warnings; /* char * */
 };
 

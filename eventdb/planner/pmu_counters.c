@@ -87,7 +87,7 @@ static void set_up_core(struct pmu_counters *pmu, const struct machine *machine,
     }
 }
 
-/* MSRs, energy and free-running counters are always there to be read. */
+/* False for MSRs, energy and free-running counters, where each event has a register of its own. */
 static bool has_few_counters(const char *pmu)
 {
     return (g_str_has_prefix(pmu, "uncore_") && !strstr(pmu, "free_running")) ||
@@ -203,8 +203,8 @@ static void link_leader(struct selection_pmus *pmus, size_t index)
     }
 }
 
-/* Software events follow their braces into a hardware group, unless they would then count on only
- * one core type or only system-wide. */
+/* A software event in braces joins the group of the hardware events there, unless it would then
+ * count on only one core type, or only system-wide. */
 static void add_braced_software_events(struct selection_pmus *pmus, const GArray *brace)
 {
     struct pmu_counters *hardware = NULL;

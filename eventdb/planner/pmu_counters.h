@@ -1,4 +1,4 @@
-/* A pool is the counters of one PMU, with what each selected event demands of them. */
+/* The counters of each PMU that a selection uses, and which of them each event may run on. */
 #pragma once
 
 #include "eventdb/planner/plan.h"
@@ -13,17 +13,17 @@ enum {
 };
 
 struct constraint {
-    unsigned selected;         /* in the selection; POOL_NOBODY for the watchdog and the like */
-    const struct event *event; /* NULL for those */
-    uint64_t counters;         /* 0 for a software event that braces brought along */
+    unsigned selected;         /* in the selection, or NO_INDEX if not hwtop's */
+    const struct event *event; /* NULL for the NMI watchdog and other programs */
+    uint64_t counters;         /* as bits; 0 for a software event in braces */
     bool alone, paired;
-    unsigned leader;    /* a demand, or POOL_NOBODY */
-    unsigned registers; /* those that it sets, as bits */
+    unsigned leader;    /* its leader's constraint, or NO_INDEX */
+    unsigned registers; /* the extra registers that it sets, as bits */
     uint64_t register_values[PMU_MAX_REGISTERS];
-    uint64_t *hardware_groups; /* those that hold it, as bits; NULL where groups do not matter */
+    uint64_t *hardware_groups; /* that have it, as bits; NULL if none is needed */
 };
 
-/* Demands that are to be met at the same time. */
+/* Events that might form one group, as indexes into a PMU's `constraints`. */
 struct candidate_group {
     unsigned count;
     unsigned members[GROUP_MAX_MEMBERS];
@@ -41,12 +41,12 @@ struct pmu_counters {
     unsigned register_count;
     const char *register_names[PMU_MAX_REGISTERS];
     unsigned register_copies[PMU_MAX_REGISTERS];
-    GArray *constraints; /* struct demand */
-    /* What holds a counter whichever group runs. */
+    GArray *constraints; /* struct constraint */
+    /* What holds a counter whichever group runs: the watchdog, other programs, pinned events. */
     struct candidate_group always_on;
     bool has_watchdog;
-    unsigned held;
-    bool is_unproven; /* its few events are shared by too many formulas to try every plan */
+    unsigned held;    /* general counters that other programs use */
+    bool is_unproven; /* the search for the fewest groups ran out of steps */
 };
 
 /* Where one selected event is counted. */
@@ -58,8 +58,8 @@ struct event_pmu {
 
 struct selection_pmus {
     const struct selection *selection;
-    GPtrArray *all;             /* struct pool */
-    struct event_pmu *by_event; /* by selected event */
+    GPtrArray *all; /* struct pmu_counters */
+    struct event_pmu *by_event;
 };
 
 /* `limits` may be NULL. */
@@ -67,8 +67,8 @@ struct selection_pmus *selection_pmus_new(const struct selection *selection,
                                           const struct plan_limits *limits);
 void selection_pmus_free(struct selection_pmus *pmus);
 
-/* The demands, as unsigned, that those of `events` which live in `pool` make. Each comes once, and
- * after its leader. Time on a core type is left out, being a resident. */
+/* The indexes, as unsigned, of the constraints of those `events` that count on `pmu`. Each comes
+ * once, and after its leader's. Time on a core type is left out, since it is in `always_on`. */
 GArray *pmu_constraints_of(const struct pmu_counters *pmu, const size_t *events, size_t count);
 
 static inline const struct constraint *pmu_constraint(const struct pmu_counters *pmu,
@@ -98,7 +98,7 @@ static inline bool candidate_has(const struct candidate_group *candidate, unsign
     return false;
 }
 
-/* Adds it unless it is there. False when the team is full. */
+/* Adds it unless it is there. False when the group is full. */
 static inline bool candidate_add(struct candidate_group *candidate, unsigned constraint)
 {
     if (candidate_has(candidate, constraint)) {
@@ -111,7 +111,6 @@ static inline bool candidate_add(struct candidate_group *candidate, unsigned con
     return true;
 }
 
-/* Adds the demand after its leader. */
 static inline bool candidate_add_with_leader(struct candidate_group *candidate,
                                              const struct pmu_counters *pmu, unsigned constraint)
 {

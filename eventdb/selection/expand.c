@@ -13,7 +13,8 @@ bool expansion_give_up(struct expansion *expansion, const char *format, ...)
     return false;
 }
 
-/* A fault in what the user typed is their mistake; one in a core's data costs only the row. */
+/* An error in what the user typed fails the selection; one in a core's formula only makes the row
+ * unavailable. */
 bool expansion_pass_on_fault(struct expansion *expansion, const struct site *site, GError *fault)
 {
     if (site->within) {
@@ -51,7 +52,7 @@ static bool find_constant(struct expansion *expansion, size_t type, const struct
         if (machine_literal(machine, type, leaf->name, number)) {
             return true;
         }
-        /* Where a core is only browsed or planned for, nothing is evaluated. */
+        /* Off the host nothing is evaluated, so 1 can stand in for a value that only a host has. */
         *number = 1;
         return !machine->is_host && !expansion->request->stored &&
                !machine->types[type].core->simulated && machine_literal_needs_host(leaf->name);

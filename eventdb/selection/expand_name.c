@@ -135,7 +135,8 @@ static bool is_count(const struct meaning *meaning)
                            : meaning->event && event_uses_core_counter(meaning->event);
 }
 
-/* Counts are summed over the core types, and a metric that they share is taken of those sums. */
+/* Sums a count over the core types. A metric with the same formula on all of them is computed from
+ * such sums. */
 static bool expand_meanings(struct expansion *expansion, const struct site *site,
                             const struct meaning *meanings, bool is_whole_row, unsigned *node)
 {
@@ -212,7 +213,7 @@ static bool expand_bare_name(struct expansion *expansion, const struct site *sit
                                      site_core(expansion, site)->title, name);
         }
         if (!fault && !expansion->error) {
-            /* Finding suggestions is slow, and nobody would read them. */
+            /* The caller wants no message, and finding suggestions is slow. */
             expansion->result = EXPAND_WRONG;
             return false;
         }

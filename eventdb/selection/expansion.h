@@ -1,4 +1,4 @@
-/* An expansion under way. A function that is false has set its result. */
+/* The state of one expansion. A function that returns false has set `result`. */
 #pragma once
 
 #include "eventdb/formula/formula_builder.h"
@@ -13,7 +13,7 @@ struct operand {
     struct modifiers modifiers;
 };
 
-/* Where a name is met. */
+/* Where a name occurs: for which core types, with which modifiers, inside which metrics. */
 struct site {
     unsigned types;
     struct modifiers modifiers;
@@ -27,9 +27,9 @@ struct expansion {
     const struct machine *machine;
     struct formula_builder *builder;
     GArray *operands;  /* struct operand */
-    GHashTable *nodes; /* for each name at each kind of site, so that it is expanded once */
+    GHashTable *nodes; /* by name, core types and modifiers: each is expanded once */
     struct row *row;
-    bool describes; /* the next meaning found is the row's own */
+    bool describes; /* the next name gives the row its title, unit and the like */
     enum expand_result result;
     GError **error;
 };
@@ -53,5 +53,6 @@ const struct row *expansion_find_stored_row(const struct stored_counts *stored, 
 
 static inline size_t first_type(unsigned types)
 {
+    g_assert(types != 0);
     return (size_t)ffs((int)types) - 1;
 }

@@ -69,7 +69,7 @@ char **item_split(const char *list)
 
 static bool add_modifiers(const char *letters, struct modifiers *modifiers)
 {
-    /* libpfm4 writes u=1 and k=0. What is not switched on is off, once anything is. */
+    /* libpfm4 writes u=1 and k=0. Naming one domain excludes the others, so k=0 means u. */
     const bool has_value = *letters && strchr("ukh", *letters) && letters[1] == '=';
     if (has_value && (g_str_equal(letters + 2, "0") || g_str_equal(letters + 2, "1"))) {
         const char letter[] = {letters[0], '\0'};

@@ -14,7 +14,7 @@ struct meaning {
 
 enum lookup_effort {
     LOOKUP_LOADED,    /* in what the catalog has read so far */
-    LOOKUP_EVERYWHERE /* deepens the core if the name is missing */
+    LOOKUP_EVERYWHERE /* loads the core fully if the name is missing */
 };
 
 /* Tries the core's events, the kernel's generic events, presets and metrics, and then spelled-out

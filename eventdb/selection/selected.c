@@ -46,7 +46,8 @@ size_t selected_add(struct selection *selection, const struct event *event, size
                                                       core_type, *modifiers});
 
     const struct event *leader = *event->leader ? core_find_event(type->core, event->leader) : NULL;
-    /* A chain of leaders stops at the limit, and the selection is then refused. */
+    /* A core file may chain leaders without bound. This stops at the limit, and the selection is
+     * then refused. */
     if (leader && index < SELECTION_MAX_EVENTS) {
         selected_add(selection, leader, core_type, modifiers);
     }

@@ -114,7 +114,7 @@ static bool is_same_core(const struct header *header, const struct header *other
         return lists(header->libpfm, other->name);
     }
     if (!other->folders) {
-        /* Arm's files give one id, under names that Linux may not share. */
+        /* Arm's own files may name a core otherwise than Linux does, so compare the ids. */
         return header->match && other->match &&
                arch_by_id(other->match, NULL)->mapfile_key == MAPFILE_KEY_MIDR &&
                cpu_id_matches(other->match, header->match);
@@ -136,8 +136,8 @@ static void fill_gaps(struct header *header, const struct header *other)
     }
 }
 
-/* A core from an index joins those that are the same core, or else stands alone, with the
- * presets that the kernel's generic events give. Takes `found` over. */
+/* Adds what an index says of a core to each header of that same core. If there is none, the core is
+ * new, and gets the presets of "generic". Takes `found` over. */
 static void merge(struct core_index *index, struct header *found)
 {
     g_autofree char *path = found->file ? imported_path(found->file) : NULL;
@@ -224,7 +224,7 @@ const struct header *core_index_find(struct core_index *index, const char *name)
     return header;
 }
 
-/* 0 for a core of the other type. */
+/* How well a core suits a sysfs PMU: higher is better, and 0 is for the other hybrid core type. */
 static unsigned rate_type(const struct header *header, const char *pmu)
 {
     if (lists(header->pmu, pmu)) {

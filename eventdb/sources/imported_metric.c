@@ -31,7 +31,7 @@ static bool lacks_preset(const struct core *core, const struct metric *metric)
     return lacks;
 }
 
-/* Intel's top-down nodes are the portable ones of the same name. */
+/* Intel's top-down node tma_NAME supplies the formula of the built-in metric NAME. */
 static struct metric *take_portable_node(struct core *core, const char *name)
 {
     struct metric *node = g_str_has_prefix(name, NODE_PREFIX)
@@ -50,7 +50,8 @@ enum metric_import imported_metric_take(struct core *core, const char *name, str
     struct metric *known = (struct metric *)core_find_metric(core, name);
     known = known ? known : take_portable_node(core, name);
     if (known && known->is_preset) {
-        /* Formulas take a preset for a count, which the vendor's need not be. */
+        /* Formulas rely on a preset being a count, which the vendor's metric need not be: rename
+         * it. */
         g_autofree char *other = g_strconcat(VENDOR_PREFIX, name, NULL);
         return imported_metric_take(core, other, metric);
     }
@@ -65,7 +66,7 @@ enum metric_import imported_metric_take(struct core *core, const char *name, str
     if (!lacks_preset(core, known)) {
         return METRIC_IMPORT_NOTHING;
     }
-    /* The vendor may mean another ratio by the name, so nothing of our account stays. */
+    /* The vendor may mean another ratio by the name, so the built-in texts are dropped too. */
     const char *own_name = known->name;
     *known = METRIC_BLANK;
     known->name = own_name;

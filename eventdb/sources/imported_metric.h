@@ -4,9 +4,9 @@
 #include "eventdb/core.h"
 
 enum metric_import {
-    METRIC_IMPORT_NOTHING, /* the core's own stands */
-    METRIC_IMPORT_FORMULA, /* the core has described it, and has no formula */
-    METRIC_IMPORT_ALL,     /* the metric is blank */
+    METRIC_IMPORT_NOTHING, /* the core's own metric stays as it is */
+    METRIC_IMPORT_FORMULA, /* the core's metric has a description, but no formula */
+    METRIC_IMPORT_ALL,     /* the metric is new, or has been cleared */
 };
 
 /* Sets *metric to the one that the imported keys are for. */

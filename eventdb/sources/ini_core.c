@@ -180,7 +180,7 @@ static const struct ini_key *store(struct ini_core *reader, const struct ini_key
     return key && ini_key_store(key, entry, item, error) ? key : NULL;
 }
 
-/* A family or a vendor may name counters that this core lacks; only the user is told. */
+/* A file may name counters that this core lacks. That is reported only for the user's own files. */
 static void set_counters(struct ini_core *reader, const struct ini_entry *entry)
 {
     const struct core *core = reader->core;
@@ -285,7 +285,8 @@ static bool visit(const struct ini_entry *entry, void *context, GError **error)
     case SECTION_EVENT:
         return set_event_key(reader, entry, error);
     case SECTION_FORMULA:
-        /* A formula without a unit is a fraction, as ours are. The scale follows the unit. */
+        /* Built-in percentages scale a fraction by 100. A formula with its own unit needs no scale.
+         */
         if (g_str_equal(entry->key, "unit")) {
             reader->metric->scale = 1;
         }

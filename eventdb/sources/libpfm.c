@@ -126,7 +126,7 @@ void libpfm_list_cores(GPtrArray *headers)
         header->vendor = g_strdup(traits->vendor);
         header->is_in_libpfm = true;
         header->arch = g_strdup(ARCH);
-        /* Its totals for Intel add up the counters of both threads of a core. */
+        /* For Intel, libpfm4's number adds up the counters of both threads of a core. */
         if (traits->code_layout != CODE_LAYOUT_INTEL) {
             header->counters = header_number_counters((unsigned)pmu->num_cntrs);
         }
@@ -158,7 +158,7 @@ static bool encode(const struct libpfm_walk *walk, const char *mask, struct conf
         library.pfm_get_os_event_encoding(spelling, PFM_PLM3, PFM_OS_NONE, &codes) != PFM_SUCCESS) {
         return false;
     }
-    /* Release 4.13 loses the event number of some, which would then count something else. */
+    /* libpfm 4.13 leaves the event number out of these, which would then count something else. */
     if (g_str_equal(walk->event.name, "TOPDOWN") && mask && g_str_has_suffix(mask, "_SLOTS")) {
         config->words[0] |= TOPDOWN_CODE;
     }

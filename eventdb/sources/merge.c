@@ -52,7 +52,7 @@ static void take_constraints(const struct core *core, struct event *event,
     }
 }
 
-/* Vendors and libpfm4 give no tags, but their names follow customs: each tag, and its signs. */
+/* Vendors and libpfm4 give no tags. Each row is a tag, and the words in a name that suggest it. */
 static const char *const TAG_WORDS[][2] = {
     {"cache", "cache l1 l1d l1i l2 l2d l3 l3d llc icache dcache"},
     {"tlb", "tlb dtlb itlb stlb erat walk"},
@@ -67,7 +67,7 @@ static const char *const TAG_WORDS[][2] = {
     {"cycle", "cycles cyc clk clockticks"},
     {"prefetch", "prefetch pf"}};
 
-/* Maps each sign to a bit for its tag. */
+/* Maps each such word to a bit for its tag. */
 static GHashTable *tag_bits(void)
 {
     static GHashTable *bits;
