@@ -225,24 +225,16 @@ static void check_descriptors(const struct setup *setup, struct finding *finding
 
 static void check_tracefs(const struct setup *setup, struct finding *finding)
 {
-    switch (setup->tracefs) {
-    case TRACEFS_FOUND:
-        set_finding(finding, FINDING_OK, NULL, "tracepoints can be looked up");
-        break;
-    case TRACEFS_NOT_MOUNTED:
-        set_finding(finding, FINDING_LIMITED, "sudo mount -t tracefs nodev /sys/kernel/tracing",
-                    "not mounted, so no tracepoints");
-        break;
-    case TRACEFS_CLOSED:
-        set_finding(finding, FINDING_LIMITED, "for tracepoints, run hwtop with sudo",
-                    "closed to this user, so no tracepoints");
-        break;
-    case TRACEFS_UNKNOWN:
-        set_finding(finding, FINDING_LIMITED,
-                    "use a kernel that is built with CONFIG_EVENT_TRACING",
-                    "mounted, but it has no tracepoints");
-        break;
-    }
+    static const char *const texts[] = {[TRACEFS_FOUND] = "tracepoints can be looked up",
+                                        [TRACEFS_NOT_MOUNTED] = "not mounted, so no tracepoints",
+                                        [TRACEFS_CLOSED] = "closed to this user, so no tracepoints",
+                                        [TRACEFS_UNKNOWN] = "mounted, but it has no tracepoints"};
+    static const char *const fixes[] = {
+        [TRACEFS_NOT_MOUNTED] = "sudo mount -t tracefs nodev /sys/kernel/tracing",
+        [TRACEFS_CLOSED] = "for tracepoints, run hwtop with sudo",
+        [TRACEFS_UNKNOWN] = "use a kernel that is built with CONFIG_EVENT_TRACING"};
+    const char *fix = fixes[setup->tracefs];
+    set_finding(finding, fix ? FINDING_LIMITED : FINDING_OK, fix, "%s", texts[setup->tracefs]);
 }
 
 static void check_valgrind(const struct setup *setup, struct finding *finding)

@@ -204,8 +204,7 @@ GPtrArray *describe(const struct machine *host, const struct core *core, const c
     size_t type = 0;
     const struct machine *machine = machine_with(host, core, &other, &type);
     catalog_load_fully(host->catalog, core);
-    /* The core's own event first: for "generic", lookup_name would give the host core's equivalent.
-     */
+    /* For "generic", lookup_name would give the equivalent event of the host's core. */
     struct meaning meaning = {.event = core_find_event(core, name)};
     if (!meaning.event && !lookup_name(machine, type, name, LOOKUP_EVERYWHERE, &meaning, error)) {
         return NULL;

@@ -22,7 +22,7 @@ struct query_node {
 };
 
 struct query {
-    GPtrArray *nodes;
+    GPtrArray *owned; /* the nodes and their words */
     struct query_node *root;
     GPtrArray *wanted; /* the words that are neither negated nor for a list */
     char *whole_name;  /* the only such word, between spaces; or NULL */
@@ -44,18 +44,11 @@ static const struct field {
 } FIELDS[] = {{"name:", FIELD(names)},       {"tag:", FIELD(tags)},     {"code:", FIELD(codes)},
               {"counter:", FIELD(counters)}, {"group:", FIELD(groups)}, {"", FIELD(text)}};
 
-static void free_node(void *data)
-{
-    struct query_node *node = data;
-    g_free(node->word);
-    g_free(node);
-}
-
 static struct query_node *add_node(struct query_parser *parser, enum node_kind kind)
 {
     struct query_node *node = g_new0(struct query_node, 1);
     node->kind = kind;
-    g_ptr_array_add(parser->query->nodes, node);
+    g_ptr_array_add(parser->query->owned, node);
     return node;
 }
 
@@ -104,10 +97,12 @@ static struct query_node *parse_word(struct query_parser *parser)
     node->field = field->offset;
     if (node->field == FIELD(codes)) {
         node->word = code_word(word);
+        g_ptr_array_add(parser->query->owned, node->word);
         return node->word ? node : refuse(parser, start, "expected a code, such as 0x3c");
     }
     const bool is_list = node->field != FIELD(text) && node->field != FIELD(names);
     node->word = is_list ? g_strconcat(" ", word, " ", NULL) : g_steal_pointer(&word);
+    g_ptr_array_add(parser->query->owned, node->word);
     if (!is_list && !parser->is_negated) {
         g_ptr_array_add(parser->query->wanted, node->word);
     }
@@ -162,7 +157,7 @@ static struct query_node *parse_list(struct query_parser *parser, enum node_kind
 struct query *query_parse(const char *text, GError **error)
 {
     struct query *query = g_new0(struct query, 1);
-    query->nodes = g_ptr_array_new_with_free_func(free_node);
+    query->owned = g_ptr_array_new_with_free_func(g_free);
     query->wanted = g_ptr_array_new();
     struct query_parser parser = {.query = query, .text = text, .next = text, .error = error};
     if (strlen(text) > QUERY_MAX_LENGTH) {
@@ -185,7 +180,7 @@ struct query *query_parse(const char *text, GError **error)
 
 void query_free(struct query *query)
 {
-    g_ptr_array_unref(query->nodes);
+    g_ptr_array_unref(query->owned);
     g_ptr_array_unref(query->wanted);
     g_free(query->whole_name);
     g_free(query);

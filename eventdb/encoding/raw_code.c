@@ -24,23 +24,19 @@ static const struct term_bits WHOLE[] = {{"event", "config:0-63"}, {0}};
 /* The user, kernel, interrupt and enable bits, which the kernel sets by itself. */
 #define X86_CONTROL_BITS UINT64_C(0x530000)
 
-static const struct term_bits *places_of(const struct core *core)
-{
-    static const struct term_bits *const LAYOUTS[] = {
-        [CODE_LAYOUT_WHOLE] = WHOLE, [CODE_LAYOUT_INTEL] = INTEL, [CODE_LAYOUT_AMD] = AMD};
-    return LAYOUTS[core->traits->code_layout];
-}
+static const struct term_bits *const LAYOUTS[] = {
+    [CODE_LAYOUT_WHOLE] = WHOLE, [CODE_LAYOUT_INTEL] = INTEL, [CODE_LAYOUT_AMD] = AMD};
 
 struct term_layout raw_code_layout(const struct core *core)
 {
-    return (struct term_layout){core->name, places_of(core)};
+    return (struct term_layout){core->name, LAYOUTS[core->traits->code_layout]};
 }
 
 char *raw_code_terms(const struct core *core, const struct event *event)
 {
     const bool is_whole = event->pmu
                               ? text_list_has("hardware hw_cache software tracepoint", event->pmu)
-                              : places_of(core) == WHOLE;
+                              : raw_code_layout(core).places == WHOLE;
     GString *terms = g_string_new(NULL);
     if (event->has_code) {
         g_string_printf(terms, "%s=0x%" PRIx64, is_whole ? "config" : "event", event->code);
@@ -60,7 +56,7 @@ bool raw_code_of(const struct core *core, const struct event *event, struct conf
     if (event->pmu || !event->has_code || event->kind != EVENT_COUNTED) {
         return false;
     }
-    const struct term_bits *places = places_of(core);
+    const struct term_bits *places = raw_code_layout(core).places;
     return terms_deposit(places[0].bits, event->code, config) &&
            (event->umask == 0 ||
             (places[1].term && terms_deposit(places[1].bits, event->umask, config))) &&
@@ -70,29 +66,17 @@ bool raw_code_of(const struct core *core, const struct event *event, struct conf
 /* Intel's extra registers all take config1; the event says which one is meant. */
 static const char *extra_register(const struct event *event)
 {
-    switch (event->code) {
-    case 0x2a:
-    case 0x2b:
-    case 0xb7:
-    case 0xbb:
-        return "offcore_rsp";
-    case 0x0b:
-    case 0xcd:
-    case 0xd0:
-        return "ldlat";
-    case 0xad:
-    case 0xc2:
-    case 0xc6:
-        return "frontend";
-    default:
-        return "config1";
-    }
+    const uint64_t code = event->code;
+    return code == 0x2a || code == 0x2b || code == 0xb7 || code == 0xbb ? "offcore_rsp"
+           : code == 0x0b || code == 0xcd || code == 0xd0               ? "ldlat"
+           : code == 0xad || code == 0xc2 || code == 0xc6               ? "frontend"
+                                                                        : "config1";
 }
 
 void raw_code_split(const struct core *core, struct config config, struct event *event,
                     GString *terms)
 {
-    const struct term_bits *places = places_of(core);
+    const struct term_bits *places = raw_code_layout(core).places;
     g_string_truncate(terms, 0);
     event->has_code = true;
     event->code = terms_extract(places[0].bits, &config);
@@ -117,9 +101,9 @@ void raw_code_split(const struct core *core, struct config config, struct event 
 
 const struct event *raw_code_find(const struct core *core, struct config config)
 {
-    config.words[0] &= places_of(core) == WHOLE ? UINT64_MAX : ~X86_CONTROL_BITS;
+    config.words[0] &= raw_code_layout(core).places == WHOLE ? UINT64_MAX : ~X86_CONTROL_BITS;
     struct config rest = config;
-    const uint64_t code = terms_extract(places_of(core)->bits, &rest);
+    const uint64_t code = terms_extract(raw_code_layout(core).places->bits, &rest);
     for (guint i = 0; i < core->events->len; i++) {
         const struct event *event = core->events->pdata[i];
         struct config own;

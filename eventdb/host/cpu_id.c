@@ -110,8 +110,7 @@ void cpu_id_read(char id[CPU_ID_SIZE], const char *cpus, size_t type)
     }
 }
 
-/* Rules out a pattern by its literal start. Compiling each would be most of the time to find a
- * core. */
+/* Rules out a pattern by its literal start, since compiling each one would dominate start-up. */
 static bool may_match(const char *id, const char *pattern)
 {
     const size_t plain = strcspn(pattern, "^.[()|*+?{\\");

@@ -163,13 +163,8 @@ static void append_unit(GString *out, const char *unit, double scale)
 static bool start_section(struct import *import, struct draft *draft, GHashTable *names,
                           const char *name)
 {
-    g_autofree char *tight = g_strdup(name);
-    char *end = tight;
-    for (const char *at = name; *at; at++) {
-        *end = *at;
-        end += *at != ' ';
-    }
-    *end = '\0';
+    g_auto(GStrv) words = g_strsplit(name, " ", -1);
+    g_autofree char *tight = g_strjoinv("", words);
     g_autofree char *safe = text_escape(tight);
     if (!*tight || strlen(tight) > MAX_NAME_LENGTH || strpbrk(safe, ",[]\\")) {
         return import_skip(import, name, "this cannot be a name");

@@ -1,23 +1,16 @@
 #include "eventdb/picker/picks_rows.h"
 
-static struct selection *select_items(const struct picks *picks, const char *const *items,
-                                      GError **error)
-{
-    return selection_new_stored(picks->machine,
-                                *items ? items : (const char *[]){PICKS_NOTHING, NULL},
-                                picks->stored, error);
-}
-
 struct selection *picks_select(const struct picks *picks, const char *item, GError **error)
 {
-    return select_items(picks, (const char *[]){item, NULL}, error);
+    return selection_new_stored(picks->machine, (const char *[]){item, NULL}, picks->stored, error);
 }
 
 struct picks *picks_new(const struct machine *machine, const char *const *items,
                         const struct stored_counts *stored, GError **error)
 {
     struct picks picks = {.machine = machine, .stored = stored};
-    picks.selection = select_items(&picks, items, error);
+    picks.selection = selection_new_stored(
+        machine, *items ? items : (const char *[]){PICKS_NOTHING, NULL}, stored, error);
     if (!picks.selection) {
         return NULL;
     }

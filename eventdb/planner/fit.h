@@ -19,8 +19,7 @@ struct assignment {
     unsigned short_register;                     /* for OBSTACLE_REGISTER */
 };
 
-/* Gives each member a counter beside the PMU's `always_on`. What fits still fits with fewer
- * members. */
+/* Gives each member a counter beside the PMU's `always_on`. Any part of what fits also fits. */
 enum obstacle fit_assign(const struct pmu_counters *pmu, const struct candidate_group *candidate,
                          struct assignment *assignment);
 

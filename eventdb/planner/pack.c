@@ -97,8 +97,7 @@ static int compare_ranks(const void *left, const void *right)
     return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-/* A lower bound: the events that are confined to a set of counters need their number divided by its
- * size. */
+/* A lower bound on the bins: N events that are confined to K counters need N / K of them. */
 static unsigned least_bins(const struct packer *packer)
 {
     const struct pmu_counters *pmu = packer->pmu;

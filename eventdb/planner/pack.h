@@ -1,5 +1,4 @@
-/* Bin packing with overlap. A unit is events that must share a group; an event may be in several.
- */
+/* Bin packing with overlap: a unit is events that must share a group, and units share events. */
 #pragma once
 
 #include "eventdb/planner/pmu_counters.h"

@@ -47,17 +47,6 @@ static void pass_over(struct core_index *index, GError **error)
     }
 }
 
-static struct header *find_by_name(const struct core_index *index, const char *name)
-{
-    for (guint i = 0; i < index->headers->len; i++) {
-        struct header *header = index->headers->pdata[i];
-        if (text_equal_caseless(header->name, name)) {
-            return header;
-        }
-    }
-    return NULL;
-}
-
 /* A trial reading, so that a broken file changes nothing. */
 static bool check_user_file(const char *path, GError **error)
 {
@@ -198,10 +187,13 @@ static bool read_next_stage(struct core_index *index)
 
 static const struct header *find_so_far(const struct core_index *index, const char *name)
 {
-    const struct header *best = find_by_name(index, name);
-    if (best) {
-        return best;
+    for (guint i = 0; i < index->headers->len; i++) {
+        const struct header *header = index->headers->pdata[i];
+        if (text_equal_caseless(header->name, name)) {
+            return header;
+        }
     }
+    const struct header *best = NULL;
     for (guint i = 0; i < index->headers->len; i++) {
         const struct header *header = index->headers->pdata[i];
         if (lists(header->aliases, name)) {

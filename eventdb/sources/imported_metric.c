@@ -50,8 +50,7 @@ enum metric_import imported_metric_take(struct core *core, const char *name, str
     struct metric *known = (struct metric *)core_find_metric(core, name);
     known = known ? known : take_portable_node(core, name);
     if (known && known->is_preset) {
-        /* Formulas rely on a preset being a count, which the vendor's metric need not be: rename
-         * it. */
+        /* Formulas rely on a preset being a count, and the vendor's metric may not be one. */
         g_autofree char *other = g_strconcat(VENDOR_PREFIX, name, NULL);
         return imported_metric_take(core, other, metric);
     }

@@ -285,8 +285,7 @@ static bool visit(const struct ini_entry *entry, void *context, GError **error)
     case SECTION_EVENT:
         return set_event_key(reader, entry, error);
     case SECTION_FORMULA:
-        /* Built-in percentages scale a fraction by 100. A formula with its own unit needs no scale.
-         */
+        /* The built-in scale of 100 is for a fraction, not for a formula with its own unit. */
         if (g_str_equal(entry->key, "unit")) {
             reader->metric->scale = 1;
         }
