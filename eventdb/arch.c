@@ -32,14 +32,15 @@ const struct arch_traits *arch_by_name(const char *name, const char *vendor)
 
 const struct arch_traits *arch_by_id(const char *id, const char *pmu)
 {
-    for (const struct arch_traits *row = TRAITS; row->id_prefix; row++) {
-        if (g_str_has_prefix(id, row->id_prefix)) {
-            return row;
-        }
+    /* An Arm cluster whose CPUs are all offline has a PMU, but no id of its own to read. */
+    if (pmu && (g_str_has_prefix(pmu, "armv8_") || g_str_has_prefix(pmu, "armv9_"))) {
+        return arch_by_name("arm64", "");
     }
-    /* An Arm cluster whose CPUs are all offline has a PMU, but no id to read. */
-    const bool is_arm = pmu && (g_str_has_prefix(pmu, "armv8_") || g_str_has_prefix(pmu, "armv9_"));
-    return arch_by_name(is_arm ? "arm64" : "", "");
+    const struct arch_traits *row = TRAITS;
+    while (*row->name && !(row->id_prefix && g_str_has_prefix(id, row->id_prefix))) {
+        row++;
+    }
+    return row;
 }
 
 const struct arch_traits *arch_by_core_name(const char *name, const char *core)

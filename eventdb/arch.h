@@ -42,7 +42,7 @@ struct arch_traits {
 
 /* By a core's `arch` and `vendor`. An unknown architecture has no special traits. */
 const struct arch_traits *arch_by_name(const char *name, const char *vendor);
-/* By a processor id, or else by the name of its sysfs PMU, which may be NULL. */
+/* By the name of a sysfs PMU, which may be NULL, or else by a processor id. */
 const struct arch_traits *arch_by_id(const char *id, const char *pmu);
 /* By the name that libpfm4 or Linux's event data gives a core of that architecture. */
 const struct arch_traits *arch_by_core_name(const char *name, const char *core);
