@@ -39,83 +39,83 @@ const char *ini_comment_hint(const char *value)
                                                        : "";
 }
 
-static bool visit_entry(struct ini_parse *reading, const char *key, const char *value, int line)
+static bool visit_entry(struct ini_parse *parse, const char *key, const char *value, int line)
 {
-    const struct ini_entry entry = {reading->kind, reading->name, key, value, line};
-    if (!reading->error && !reading->visit(&entry, reading->context, &reading->error)) {
-        reading->line = line;
+    const struct ini_entry entry = {parse->kind, parse->name, key, value, line};
+    if (!parse->error && !parse->visit(&entry, parse->context, &parse->error)) {
+        parse->line = line;
     }
-    return !reading->error;
+    return !parse->error;
 }
 
-static bool finish_entry(struct ini_parse *reading)
+static bool finish_entry(struct ini_parse *parse)
 {
-    const int line = reading->key_line;
-    reading->key_line = 0;
-    return line == 0 || visit_entry(reading, reading->key->str, reading->value->str, line);
+    const int line = parse->key_line;
+    parse->key_line = 0;
+    return line == 0 || visit_entry(parse, parse->key->str, parse->value->str, line);
 }
 
-static bool start_section(struct ini_parse *reading, char *title)
+static bool start_section(struct ini_parse *parse, char *title)
 {
     char *close = strchr(title, ']');
     if (!close) {
-        return error_failed(&reading->error, "the section has no closing ]");
+        return error_failed(&parse->error, "the section has no closing ]");
     }
     if (!strchr("#;", close[1 + strspn(close + 1, SPACES)])) {
-        return error_failed(&reading->error, "text follows the ]; give each key a line of its own");
+        return error_failed(&parse->error, "text follows the ]; give each key a line of its own");
     }
     *close = '\0';
     const size_t kind_length = strcspn(g_strstrip(title), " \t");
-    g_free(reading->kind);
-    g_free(reading->name);
-    reading->kind = g_ascii_strdown(title, (gssize)kind_length);
-    reading->name = g_strchug(g_strdup(title + kind_length));
-    return visit_entry(reading, NULL, "", reading->line);
+    g_free(parse->kind);
+    g_free(parse->name);
+    parse->kind = g_ascii_strdown(title, (gssize)kind_length);
+    parse->name = g_strchug(g_strdup(title + kind_length));
+    return visit_entry(parse, NULL, "", parse->line);
 }
 
 /* False after the last line, and on an error. */
-static bool take_line(struct ini_parse *reading)
+static bool take_line(struct ini_parse *parse)
 {
-    struct input *input = reading->input;
-    const bool is_text = input_line(input, &reading->text, NULL);
-    if (is_text && !reading->text) {
+    struct input *input = parse->input;
+    const bool is_text = input_line(input, &parse->text, NULL);
+    if (is_text && !parse->text) {
         return false;
     }
-    reading->line++;
+    parse->line++;
     /* input_line fails only on a NUL byte or a very long line, and leaves that line unread. */
     const size_t length = is_text ? input->last.size : strcspn(input->data, "\n");
     if (length + 1 >= INI_MAX_LINE_SIZE) {
-        return error_failed(&reading->error, "the line is longer than the limit of 64 KiB");
+        return error_failed(&parse->error, "the line is longer than the limit of 64 KiB");
     }
-    if (!is_text || (!reading->is_ascii && !g_utf8_validate_len(reading->text, length, NULL))) {
-        return error_failed(&reading->error, "this is not UTF-8 text; save the file as UTF-8");
+    if (!is_text || (!parse->is_ascii && !g_utf8_validate_len(parse->text, length, NULL))) {
+        return error_failed(&parse->error, "this is not UTF-8 text; save the file as UTF-8");
     }
     /* Text that is pasted from a web page has no-break spaces. */
-    if (!reading->is_ascii) {
-        g_auto(GStrv) parts = g_strsplit(reading->text, "\u00a0", -1);
+    if (!parse->is_ascii) {
+        g_auto(GStrv) parts = g_strsplit(parse->text, "\u00a0", -1);
         g_autofree char *plain = g_strjoinv(" ", parts);
-        g_strlcpy(reading->text, plain, length + 1);
+        g_strlcpy(parse->text, plain, length + 1);
     }
     /* hwtop edits some INI files, and finds their lines by LF. */
-    return (input->line_end != '\r' && !strchr(reading->text, '\r')) ||
-           error_failed(&reading->error, "a line ends in CR alone; save the file with LF or CRLF");
+    return (input->line_end != '\r' && !strchr(parse->text, '\r')) ||
+           error_failed(&parse->error, "a line ends in CR alone; save the file with LF or CRLF");
 }
 
 static char *read_line_start(char *buffer, int size, void *stream)
 {
-    struct ini_parse *reading = stream;
-    if (reading->error || !take_line(reading)) {
+    struct ini_parse *parse = stream;
+    if (parse->error || !take_line(parse)) {
         return NULL;
     }
-    char *start = reading->text + strspn(reading->text, SPACES);
-    reading->may_continue = start > reading->text && reading->key_line > 0;
-    const bool is_section = *start == '[' && !reading->may_continue;
-    if (is_section && !(finish_entry(reading) && start_section(reading, start + 1))) {
+    char *start = parse->text + strspn(parse->text, SPACES);
+    parse->may_continue = start > parse->text && parse->key_line > 0;
+    const bool is_section = *start == '[' && !parse->may_continue;
+    if (is_section && !(finish_entry(parse) && start_section(parse, start + 1))) {
         return NULL;
     }
     /* One character stands for any indent. A full buffer would make inih ask for the line's rest.
      */
-    const char *given = is_section ? "[]" : start - reading->may_continue;
+    const char *given = is_section ? "[]" : start - parse->may_continue;
     const size_t key_length = strcspn(given, "=:");
     char *separator = mempcpy(buffer, given, MIN(key_length, (size_t)size - 3));
     separator[0] = given[key_length];
@@ -141,23 +141,22 @@ static void append_without_comment(GString *out, const char *key, const char *va
 static int take_value(void *stream, const char *section G_GNUC_UNUSED, const char *key,
                       const char *cut_value G_GNUC_UNUSED)
 {
-    struct ini_parse *reading = stream;
-    const char *value = reading->text;
-    if (!reading->kind) {
-        error_failed(&reading->error, "a key comes before the first [section]");
-    } else if (!reading->may_continue && strlen(key) > MAX_KEY_LENGTH) {
-        error_failed(&reading->error, "the key is longer than the limit of %d bytes",
-                     MAX_KEY_LENGTH);
-    } else if (!reading->may_continue) {
-        finish_entry(reading);
-        g_string_ascii_down(g_string_assign(reading->key, key));
-        g_string_truncate(reading->value, 0);
-        reading->key_line = reading->line;
+    struct ini_parse *parse = stream;
+    const char *value = parse->text;
+    if (!parse->kind) {
+        error_failed(&parse->error, "a key comes before the first [section]");
+    } else if (!parse->may_continue && strlen(key) > MAX_KEY_LENGTH) {
+        error_failed(&parse->error, "the key is longer than the limit of %d bytes", MAX_KEY_LENGTH);
+    } else if (!parse->may_continue) {
+        finish_entry(parse);
+        g_string_ascii_down(g_string_assign(parse->key, key));
+        g_string_truncate(parse->value, 0);
+        parse->key_line = parse->line;
         value += strcspn(value, "=:") + 1;
-    } else if (reading->value->len > 0) {
-        g_string_append_c(reading->value, '\n');
+    } else if (parse->value->len > 0) {
+        g_string_append_c(parse->value, '\n');
     }
-    append_without_comment(reading->value, reading->key->str, value + strspn(value, SPACES));
+    append_without_comment(parse->value, parse->key->str, value + strspn(value, SPACES));
     return 1;
 }
 
@@ -178,28 +177,27 @@ bool ini_visit_text(const char *path, const char *text, size_t size, ini_visitor
 {
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) value = g_string_new(NULL);
-    struct ini_parse reading = {.input = input_new_text(text, size, path),
-                                .is_ascii = is_ascii(text, size),
-                                .key = key,
-                                .value = value,
-                                .visit = visit,
-                                .context = context};
+    struct ini_parse parse = {.input = input_new_text(text, size, path),
+                              .is_ascii = is_ascii(text, size),
+                              .key = key,
+                              .value = value,
+                              .visit = visit,
+                              .context = context};
     /* inih reads on after a syntax error, which may be the cause of any other error. */
-    const int bad_line = ini_parse_stream(read_line_start, &reading, take_value, &reading);
+    const int bad_line = ini_parse_stream(read_line_start, &parse, take_value, &parse);
     if (bad_line != 0) {
-        g_clear_error(&reading.error);
-        error_failed(&reading.error,
-                     "expected [section], key = value, or an indented continuation");
-        reading.line = bad_line;
+        g_clear_error(&parse.error);
+        error_failed(&parse.error, "expected [section], key = value, or an indented continuation");
+        parse.line = bad_line;
     }
-    finish_entry(&reading);
-    input_free(reading.input);
-    g_free(reading.kind);
-    g_free(reading.name);
-    if (reading.error) {
-        g_propagate_prefixed_error(error, reading.error, "%s:%d: ", path, reading.line);
+    finish_entry(&parse);
+    input_free(parse.input);
+    g_free(parse.kind);
+    g_free(parse.name);
+    if (parse.error) {
+        g_propagate_prefixed_error(error, parse.error, "%s:%d: ", path, parse.line);
     }
-    return !reading.error;
+    return !parse.error;
 }
 
 bool ini_visit_file(const char *path, ini_visitor *visit, void *context, GError **error)
