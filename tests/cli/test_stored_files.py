@@ -30,7 +30,7 @@ def rows(*args):
     return tsv(done.stdout)
 
 
-@pytest.mark.parametrize("name", ["threads", "cpus", "simulated"])
+@pytest.mark.parametrize("name", ["threads", "processes", "cpus", "simulated"])
 def test_a_recording_gives_the_rows_that_it_gave(name):
     expected = tsv(Path(f"recordings/{name}.tsv").read_text())
     converted = tsv(hwtop("convert", f"recordings/{name}.hwtop").stdout)
