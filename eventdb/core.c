@@ -251,7 +251,9 @@ uint64_t hardware_group_counters(const struct hardware_group *group, const struc
 {
     uint64_t counters = 0;
     for (size_t i = 0; i < group->event_count; i++) {
-        counters |= (uint64_t)(group->events[i] == event) << MIN(i, CORE_MAX_COUNTERS - 1);
+        if (group->events[i] == event) {
+            counters |= UINT64_C(1) << MIN(i, CORE_MAX_COUNTERS - 1);
+        }
     }
     return counters;
 }
