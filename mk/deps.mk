@@ -5,7 +5,7 @@ PACKAGES_build := gcc libc6-dev make pkg-config libglib2.0-dev libinih-dev libja
 PACKAGES_test := libcmocka-dev python3-pytest tmux linux-perf valgrind strace procps \
 	ncurses-term xz-utils
 PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mandoc
-PACKAGES_guest := qemu-system-arm cpio device-tree-compiler \
+PACKAGES_guest := qemu-system-arm cpio device-tree-compiler python3-pytest-xdist \
 	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 PACKAGES_bench := linux-perf htop time
 PACKAGES_fuzz := clang libclang-rt-dev llvm

@@ -18,4 +18,4 @@ arm64: | $(AFTER_DEPS) ## Cross-build hwtop and the workloads into build/arm64
 	@ln -sfn $(arm64_root) $(BUILD)/arm64/root
 
 test-guest: arm64 test-programs ## Run the tests that need a PMU, on Debian's arm64 kernel in QEMU
-	HWTOP_BUILD=$(BUILD) $(PYTEST) tests/guest $(TEST_FLAGS)
+	HWTOP_BUILD=$(BUILD) $(PYTEST) -n auto --maxprocesses 4 tests/guest $(TEST_FLAGS)

@@ -8,11 +8,14 @@ from harness import ROOT
 RUN = ROOT / "tests/guest/run"
 # Taken before conftest redirects it: the downloads are in the user's real cache.
 CACHE = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+# In the host's seconds. It only ends a hang: a busy host makes the guest many times slower.
+TIMEOUT = 1200
 
 
 def guest_command(commands, *options):
     """The command line, for a test that starts it in a terminal."""
-    return ["env", f"XDG_CACHE_HOME={CACHE}", str(RUN), *map(str, options), commands]
+    return ["env", f"XDG_CACHE_HOME={CACHE}", str(RUN), "--timeout", str(TIMEOUT),
+            *map(str, options), commands]
 
 
 def guest(commands, *options, status=0):

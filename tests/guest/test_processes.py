@@ -6,8 +6,8 @@ from terminal import Terminal
 
 def in_guest(commands):
     guest("true")  # builds and downloads, which may take longer than a screen is waited for
-    program, *arguments = guest_command(commands, "--interactive", "--timeout", 120)
-    return Terminal(*arguments, program=program, size=(120, 24), timeout=120)
+    program, *arguments = guest_command(commands, "--interactive")
+    return Terminal(*arguments, program=program, size=(120, 24), timeout=300)
 
 
 def quit_guest(terminal):
