@@ -7,6 +7,8 @@
 
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
+/* Later than any time of number_now_ns. */
+#define TIME_NEVER UINT64_MAX
 
 /* Room for any number that these functions print, and its NUL. */
 enum {

@@ -1,6 +1,6 @@
 /* hwtop convert: files as rows. */
 #include "backend/files/counter_log/benchmark_table.h"
-#include "backend/model/profile.h"
+#include "backend/model/ranking.h"
 #include "cli/rows.h"
 #include "cli/stored.h"
 

@@ -3,6 +3,7 @@
 #include "backend/sources/simulate/simulate.h"
 #include "backend/target/launch.h"
 #include "base/job.h"
+#include "cli/interrupt.h"
 #include "cli/output.h"
 
 #include <errno.h>
@@ -74,6 +75,11 @@ struct source *counting_start(struct invocation *invocation, struct live_options
     if (!counting_check_target(options, error)) {
         return NULL;
     }
+    /* From the moment that a command starts, a signal must be passed on to it. The screen has its
+     * own handlers. */
+    if (options->target.command && !live.capture_output) {
+        interrupt_watch();
+    }
     if (options->simulate) {
         return simulate_source_new(invocation->catalog, &options->target, &live,
                                    options->interval_ns ? options->interval_ns
@@ -97,8 +103,8 @@ static bool await_end(struct launch *launch, bool is_ending, int signal, int *st
     return launch_ended(launch, is_ending, status);
 }
 
-void counting_leave_command(struct invocation *invocation, struct launch *launch, bool is_ending,
-                            int signal, GError **error)
+static void leave_command(struct invocation *invocation, struct launch *launch, bool is_ending,
+                          int signal, GError **error)
 {
     int status = 0;
     if (launch) {
@@ -124,7 +130,7 @@ void counting_leave_command(struct invocation *invocation, struct launch *launch
 
 bool counting_end(struct invocation *invocation, struct source *source, int signal, GError **error)
 {
-    counting_leave_command(invocation, source->launch, source->ended, signal, error);
+    leave_command(invocation, source->launch, source->ended, signal, error);
     source_free(source);
     return !*error;
 }

@@ -19,8 +19,8 @@ void counting_clear(struct counting *counting);
 
 /* Whether the options name a target that suits them. */
 bool counting_check_target(const struct options *options, GError **error);
-/* The live or simulated source that the options ask for. `live` gives capture_output and the
- * pass; the rest of it is filled in. */
+/* The live or simulated source that the options ask for. `live` gives capture_output, the pass and
+ * the sampling; the rest of it is filled in. */
 struct source *counting_start(struct invocation *invocation, struct live_options live,
                               GError **error);
 
@@ -28,6 +28,3 @@ struct source *counting_start(struct invocation *invocation, struct live_options
  * hwtop's; one that still runs is left to run, and the user is told. `signal` is one that the
  * command has just been sent, or 0. Leaves an earlier error as it is; true when there is none. */
 bool counting_end(struct invocation *invocation, struct source *source, int signal, GError **error);
-/* The same for a command, or NULL, that no source holds. With `is_ending`, it is waited for. */
-void counting_leave_command(struct invocation *invocation, struct launch *launch, bool is_ending,
-                            int signal, GError **error);

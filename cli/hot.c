@@ -1,6 +1,6 @@
 /* hwtop hot: functions by share of samples, at the end. */
-#include "backend/sources/sample/sampler.h"
-#include "base/number.h"
+#include "backend/model/ranking.h"
+
 #include "cli/counting.h"
 #include "cli/interrupt.h"
 #include "cli/rows.h"
@@ -95,46 +95,21 @@ static bool rank_simulation(struct invocation *invocation, struct output *output
     return counting_end(invocation, source, interrupt_signal(), error);
 }
 
-/* UINT64_MAX without -n. */
-static uint64_t deadline_of(const struct options *options)
+static void report(const struct profile *profile, const char *event, struct output *output,
+                   GError **error)
 {
-    const uint64_t interval =
-        options->interval_ns ? options->interval_ns : SESSION_DEFAULT_INTERVAL_NS;
-    const uint64_t now = number_now_ns();
-    return options->interval_count && options->interval_count < (UINT64_MAX - now) / interval
-               ? now + options->interval_count * interval
-               : UINT64_MAX;
-}
-
-static void sample_to_end(struct sampler *sampler, const struct launch *launch, uint64_t deadline)
-{
-    struct pollfd fds[] = {{.fd = interrupt_watch(), .events = POLLIN},
-                           {.fd = sampler_fd(sampler), .events = POLLIN}};
-    for (uint64_t now; sampler_read(sampler) && (now = number_now_ns()) < deadline;) {
-        const int timeout_ms = (int)(MIN(deadline - now, NS_PER_SECOND) / NS_PER_MS) + 1;
-        if (poll(fds, G_N_ELEMENTS(fds), timeout_ms) > 0 && fds[0].revents &&
-            interrupt_take(launch)) {
-            break;
-        }
-    }
-    sampler_finish(sampler);
-}
-
-static bool report(const struct sampler *sampler, struct output *output, GError **error)
-{
-    const struct sample_event *event = sampler_event(sampler);
-    const uint64_t samples = sampler_counts(sampler).samples;
-    g_auto(GStrv) caveats = sampler_caveats(sampler);
+    const uint64_t samples = profile_totals(profile)->samples;
     if (samples == 0) {
-        output_message("no samples: the target caused too little of %s", event->name);
+        output_message("no samples: the target caused too little of %s", event);
     } else if (output->format == FORMAT_TABLE) {
-        output_message("%" PRIu64 " samples of %s", samples, event->name);
+        output_message("%" PRIu64 " samples of %s", samples, event);
     }
-    const bool done = write_ranking(output, sampler_profile(sampler), NULL, error);
-    for (char **line = caveats; *line; line++) {
-        output_message("%s", *line);
+    write_ranking(output, profile, NULL, error);
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
+    profile_add_notices(profile, notices);
+    for (guint i = 0; i < notices->len; i++) {
+        output_message("%s", ((const struct notice *)notices->pdata[i])->text);
     }
-    return done;
 }
 
 static bool rank_samples(struct invocation *invocation, struct output *output, GError **error)
@@ -143,25 +118,21 @@ static bool rank_samples(struct invocation *invocation, struct output *output, G
     if (options->period > INT64_MAX) {
         return error_usage(error, "--period takes %" PRId64 " at most", INT64_MAX);
     }
-    const struct machine *host =
-        counting_check_target(options, error) ? invocation_machine(invocation, error) : NULL;
-    struct sampler *sampler = host ? sampler_new(host, &options->target, options_items(options)[0],
-                                                 options->period, error)
-                                   : NULL;
-    if (!sampler) {
+    const struct sample_request request = {.item = options_items(options)[0],
+                                           .period = options->period};
+    struct source *source =
+        counting_start(invocation, (struct live_options){.sampling = &request}, error);
+    if (!source) {
         return false;
     }
-    struct launch *launch = sampler_launch(sampler);
-    interrupt_watch();
-    if (launch && !launch_start(launch, error)) {
-        launch_ended(launch, true, &invocation->exit_status);
-    } else {
-        sample_to_end(sampler, launch, deadline_of(options));
-        report(sampler, output, error);
-        counting_leave_command(invocation, launch, false, interrupt_signal(), error);
+    const struct session_options session = {.interval_ns = options->interval_ns,
+                                            .interval_count = options->interval_count};
+    struct profile *profile = rows_profile(source, &session, error);
+    if (profile) {
+        report(profile, source->sampling->event, output, error);
+        profile_free(profile);
     }
-    sampler_free(sampler);
-    return !*error;
+    return counting_end(invocation, source, interrupt_signal(), error);
 }
 
 static bool rank(struct invocation *invocation, struct output *output, GError **error)

@@ -12,6 +12,7 @@ struct run {
     struct source *source;
     struct rows *rows;
     struct history *history;
+    struct profile *profile;
 };
 
 bool rows_open(struct rows *rows, const struct options *options, GError **error)
@@ -144,4 +145,20 @@ struct history *rows_sum(struct source *source, const struct session_options *se
         g_clear_pointer(&run.history, history_free);
     }
     return run.history;
+}
+
+static bool add_samples(const struct frame *frame, void *context, GError **error G_GNUC_UNUSED)
+{
+    profile_add_frame(((const struct run *)context)->profile, frame);
+    return true;
+}
+
+struct profile *rows_profile(struct source *source, const struct session_options *session,
+                             GError **error)
+{
+    struct run run = {.source = source, .profile = profile_new_sampled()};
+    if (!run_source(&run, session, add_samples, error)) {
+        g_clear_pointer(&run.profile, profile_free);
+    }
+    return run.profile;
 }

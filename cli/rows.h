@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/export/writer.h"
+#include "backend/model/profile.h"
 #include "backend/session/session.h"
 #include "cli/output.h"
 
@@ -26,3 +27,6 @@ bool rows_stream(struct rows *rows, struct source *source, const struct session_
 /* The sums of all frames, or NULL on error. */
 struct history *rows_sum(struct source *source, const struct session_options *session,
                          GError **error);
+/* The samples of all frames, or NULL on error. */
+struct profile *rows_profile(struct source *source, const struct session_options *session,
+                             GError **error);

@@ -1,6 +1,7 @@
-/* The readings of one interval. */
+/* The readings and the samples of one interval. */
 #pragma once
 
+#include "backend/model/sample.h"
 #include "backend/model/schema.h"
 
 enum scope_kind {
@@ -37,6 +38,7 @@ struct frame {
     const struct scope *scopes;
     /* For each scope, one reading per counter: what was counted since the last frame. */
     const struct reading *readings;
+    const struct sample_batch *samples; /* NULL unless the source samples */
 };
 
 static inline const struct reading *frame_readings(const struct frame *frame, size_t scope)

@@ -28,6 +28,7 @@ struct reading *frame_builder_reuse_scopes(struct frame_builder *builder,
 
 void frame_builder_start(struct frame_builder *builder, const struct schema *schema)
 {
+    builder->samples = NULL;
     g_array_set_size(builder->scopes, 0);
     frame_builder_reuse_scopes(builder, schema);
     frame_builder_add(builder, &(struct scope){.kind = SCOPE_TOTAL, .id = SCOPE_NO_ID});
@@ -47,6 +48,7 @@ struct frame *frame_builder_finish(struct frame_builder *builder, uint64_t end)
                                     .start = builder->frame.end,
                                     .end = end,
                                     .phase = "",
+                                    .samples = builder->samples,
                                     .scope_count = builder->scopes->len,
                                     .scopes = &g_array_index(builder->scopes, struct scope, 0),
                                     .readings = frame_builder_readings(builder, 0)};

@@ -7,6 +7,7 @@ struct frame_builder {
     struct frame frame; /* holds a reference to its schema */
     size_t width;       /* the number of that schema's counters */
     GArray *scopes, *readings;
+    const struct sample_batch *samples; /* or NULL; a loan from whoever sets it, after the start */
 };
 
 void frame_builder_init(struct frame_builder *builder);

@@ -1,8 +1,7 @@
 /* Where in the code events happened: counts by function or address. */
 #pragma once
 
-#include "backend/model/schema.h"
-#include "backend/model/table.h"
+#include "backend/model/frame.h"
 
 #include <stdint.h>
 
@@ -11,14 +10,25 @@ struct profile;
 
 struct profile_entry {
     const char *symbol, *object; /* outside text, not yet escaped; "" when not known */
-    uint64_t counts[];           /* one per event, or per place in a packed profile */
+    uint64_t counts[];           /* one per event, or per slot in a packed profile */
+};
+
+/* The events of a sampled profile: the weights of an entry's samples, and their number. */
+enum {
+    SAMPLED_EVENTS,
+    SAMPLED_SAMPLES,
+    SAMPLED_COUNTS
+};
+
+/* Of a sampled profile; see struct sample_batch. */
+struct profile_totals {
+    uint64_t samples, lost, throttled;
 };
 
 struct profile *profile_new(size_t event_count);
-/* For many events of which few differ: event i is kept in counts[places[i]]. It takes `places`. */
-struct profile *profile_new_packed(size_t event_count, size_t *places);
-/* For samples of one event, each of which stands for some number of events. Add to its entries
- * with profile_add_sample. */
+/* For many events of which few differ: event i is kept in counts[slots[i]]. It takes `slots`. */
+struct profile *profile_new_packed(size_t event_count, size_t *slots);
+/* One that consumes the samples of frames, as a history consumes their readings. */
 struct profile *profile_new_sampled(void);
 void profile_free(struct profile *profile);
 
@@ -27,11 +37,14 @@ void profile_free(struct profile *profile);
 struct profile_entry *profile_find(struct profile *profile, const char *symbol, const char *object);
 /* The same, and faster, for a caller who knows that the entry is new. */
 struct profile_entry *profile_add(struct profile *profile, const char *symbol, const char *object);
-void profile_add_sample(struct profile_entry *entry, uint64_t events);
-void profile_move_samples(struct profile_entry *from, struct profile_entry *to, uint64_t events,
-                          uint64_t samples);
-/* Sets every count to 0. */
-void profile_reset(struct profile *profile);
+
+/* For a sampled profile. All frames must be from one stretch of sampling; one without samples adds
+ * nothing. */
+void profile_add_frame(struct profile *profile, const struct frame *frame);
+/* NULL unless it is a sampled one. */
+const struct profile_totals *profile_totals(const struct profile *profile);
+/* Appends a struct notice for each kind of loss that skews a sampled profile's shares. */
+void profile_add_notices(const struct profile *profile, GPtrArray *notices);
 
 size_t profile_event_count(const struct profile *profile);
 size_t profile_entry_count(const struct profile *profile);
@@ -41,24 +54,3 @@ uint64_t profile_count(const struct profile *profile, const struct profile_entry
 
 /* Its object without the folder. */
 const char *profile_short_object(const struct profile_entry *entry);
-
-struct ranked_entry {
-    const struct profile_entry *entry;
-    long double count;
-    long double samples; /* the count, unless the profile is a sampled one */
-};
-
-/* The entries that have a count, largest first. It borrows them from the profile. */
-struct ranking {
-    struct table table; /* share (0 to 1), samples, symbol, object; NULL ends the names */
-    long double total;
-    struct ranked_entry *entries; /* table.row_count of them */
-};
-
-/* Whether a row has shares: it is a count with a formula, not a ratio. */
-bool ranking_takes_row(const struct row *row);
-/* The first such row that has numbers. If the user chose the rows, there must be just that one. */
-const struct row *ranking_choose_row(const struct schema *schema, bool is_chosen, GError **error);
-/* Ranks by such a row, whose operands index the profile's events; with NULL, by the first event. */
-struct ranking *ranking_new(const struct profile *profile, const struct row *row);
-void ranking_free(struct ranking *ranking);

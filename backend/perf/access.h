@@ -18,7 +18,7 @@ struct access {
     int paranoid;
     bool has_perfmon, has_sys_admin; /* effective capabilities */
     bool has_seccomp;                /* a filter is in force, whatever it forbids */
-    /* 0, or the errno with which the kernel refused the most modest event. */
+    /* 0, or the errno with which the kernel refused even perf_dummy on hwtop itself. */
     int refusal;
 };
 

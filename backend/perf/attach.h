@@ -1,15 +1,35 @@
-/* Opens groups on a target's threads so that each thread, present or future, is counted once. */
+/* Opens groups on a target, to count or to sample, so that all of it is covered exactly once: each
+ * of its CPUs, or each of its threads, present or future. */
 #pragma once
 
 #include "backend/perf/group.h"
+#include "backend/session/source.h"
 #include "backend/target/open_target.h"
 
-struct attach_outcome {
-    bool is_unsure; /* threads came so fast that one may be missing */
-    pid_t denied;   /* a descendant that may not be counted, or 0 */
+struct attach_request {
+    const struct open_target *target;
+    const GArray *others;    /* as for open_target_list */
+    const GPtrArray *groups; /* not yet open anywhere */
+    /* Gets a notice with that code for each part of the target that may be missing. */
+    struct source *source;
+    enum notice_code code;
 };
 
-/* Gives each of `groups`, which have no taps, its taps or a refusal. `others` is as for
- * open_target_list. With `from_exec`, the target is a command that has not been started. */
-bool attach_tasks(const struct open_target *target, const GArray *others, const GPtrArray *groups,
-                  bool from_exec, struct attach_outcome *outcome, GError **error);
+/* Gives each group its `fds`, or a `refusal`. They count from now, or from the exec of a command
+ * that has not been started. A thread may be covered twice for a while before these return, so
+ * discard what has been counted or sampled by then. */
+bool attach_threads(const struct attach_request *request, GError **error);
+/* It can be called again, and then opens the groups only on CPUs where they are not open. */
+bool attach_cpus(const struct open_target *target, const GPtrArray *groups, GError **error);
+
+static inline bool attach_groups(const struct attach_request *request, GError **error)
+{
+    return request->target->cpus ? attach_cpus(request->target, request->groups, error)
+                                 : attach_threads(request, error);
+}
+
+/* Follows CPUs offline and back; call it once the groups have been read. Updates target->cpus,
+ * closes what the kernel has ended, and opens what is missing. `online` keeps the kernel's list
+ * between calls. */
+bool attach_follow_cpus(struct open_target *target, const GPtrArray *groups, GString *online,
+                        GError **error);

@@ -1,4 +1,4 @@
-#include "backend/perf/attach_cpus.h"
+#include "backend/perf/attach.h"
 
 #include "backend/perf/access.h"
 #include "eventdb/host/cpu_list.h"
@@ -25,13 +25,13 @@ static bool open_group(const struct open_target *target, struct group *group, GE
     }
     const bool is_new = group->fds->len == 0;
     g_autoptr(GArray) covered = group->cpus ? cpu_list_parse(group->cpus, NULL) : NULL;
-    for (guint i = 0; i < target->cpus->len; i++) {
-        const int cpu = g_array_index(target->cpus, int, i);
+    for (guint i = 0; i < (group->ring ? 1 : target->cpus->len); i++) {
+        const int cpu = group->ring ? group->ring_cpu : g_array_index(target->cpus, int, i);
         if ((covered && !cpu_list_has(covered, cpu)) || (!is_new && is_open_on(group, cpu))) {
             continue;
         }
-        struct group_fds *fds =
-            group_fds_open(group, (struct placing){.site = perf_site_of_cpu(cpu, target->cgroup)});
+        struct group_fds *fds = group_fds_open(
+            group, (struct group_opening){.site = perf_site_of_cpu(cpu, target->cgroup)});
         if (fds) {
             g_ptr_array_add(group->fds, fds);
         } else if (access_is_shortage(errno)) {
@@ -77,8 +77,10 @@ static bool update_cpus(struct open_target *target, GString *online)
     return true;
 }
 
-/* A CPU may have been away and come back between two reads. Its clock then stands still; but so
- * does an idle cgroup's, which is why its groups always have a second member to lose. */
+/* The kernel stops a CPU's events for good when it goes offline, even if it is back by the next
+ * read. That shows as a time enabled that stands still. An idle cgroup's stands still too, so there
+ * the sign is that the kernel has broken the group up; for that, its groups have two members at
+ * least. */
 static bool has_ended(const struct open_target *target, const struct group_fds *fds)
 {
     return fds->is_broken || !cpu_list_has(target->cpus, fds->site.cpu) ||

@@ -38,6 +38,11 @@ void group_free(struct group *group)
     }
 }
 
+GPtrArray *group_list_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
+}
+
 static void close_members(struct group_fds *fds)
 {
     const int cause = errno;
@@ -58,26 +63,28 @@ void group_fds_free(struct group_fds *fds)
 
 /* The leader starts disabled, since a member that joins a running group may not count before the
  * next context switch. */
-static bool open_members(const struct group *group, struct placing placing, struct group_fds *fds)
+static bool open_members(const struct group *group, struct group_opening opening,
+                         struct group_fds *fds)
 {
     for (size_t i = 0; i < group->members->len; i++) {
         if (i == fds->implied) {
             continue;
         }
         struct perf_event_attr attr = member_of(group, i)->attr;
-        attr.read_format = READ_FORMAT;
+        attr.read_format = group->ring ? attr.read_format : READ_FORMAT;
         attr.disabled = fds->count == 0;
-        attr.enable_on_exec = fds->count == 0 && placing.from_exec;
-        attr.inherit = placing.inheritance != INHERIT_NOTHING;
-        attr.inherit_thread = placing.inheritance == INHERIT_THREADS;
-        const int fd = perf_open(&attr, placing.site, fds->count == 0 ? -1 : fds->members[0]);
+        attr.enable_on_exec = fds->count == 0 && opening.from_exec;
+        attr.inherit = opening.inheritance != INHERIT_NOTHING;
+        attr.inherit_thread = opening.inheritance == INHERIT_THREADS;
+        const int fd = perf_open(&attr, opening.site, fds->count == 0 ? -1 : fds->members[0]);
         if (fd < 0) {
             return false;
         }
         fds->members[fds->count++] = fd;
     }
     fds->leader = fds->members[0];
-    return placing.from_exec || ioctl(fds->leader, PERF_EVENT_IOC_ENABLE, 0) == 0;
+    return (!group->ring || ioctl(fds->leader, PERF_EVENT_IOC_SET_OUTPUT, group->ring->fd) == 0) &&
+           (opening.from_exec || ioctl(fds->leader, PERF_EVENT_IOC_ENABLE, 0) == 0);
 }
 
 /* A thread's task-clock is the very clock that times its groups. To leave it out saves a
@@ -94,31 +101,35 @@ static size_t find_implied(const struct group *group, struct perf_site site)
     return SIZE_MAX;
 }
 
-struct group_fds *group_fds_open(const struct group *group, struct placing placing)
+struct group_fds *group_fds_open(const struct group *group, struct group_opening opening)
 {
     const size_t count = group->members->len;
+    g_assert(count > 0 && count <= GROUP_MAX_MEMBERS && (!group->ring || count == 1));
+    opening.site.cpu = group->ring ? group->ring_cpu : opening.site.cpu;
     struct group_fds *fds = g_malloc0(sizeof *fds + count * (sizeof(uint64_t) + sizeof(int)));
-    fds->site = placing.site;
-    fds->implied = find_implied(group, placing.site);
+    fds->site = opening.site;
+    fds->implied = find_implied(group, opening.site);
     fds->members = (int *)(fds->values + count);
-    /* A thread and its new child may trade their events at a context switch, and then the leader
-     * takes no more members. They cannot while one event, the anchor, is not inherited. */
-    int anchor = -1;
+    /* To save work at a context switch, the kernel may swap the events of a thread and its child if
+     * all were inherited. The leader is then on the child, and refuses members that name the
+     * thread. One event that is not inherited rules such swaps out, so a second try opens one
+     * first. */
+    int uninherited = -1;
     bool is_open = false;
-    for (int tries = 1; !(is_open = open_members(group, placing, fds)); tries++) {
+    for (int tries = 1; !(is_open = open_members(group, opening, fds)); tries++) {
         const bool may_have_moved = fds->count > 0 && (errno == EINVAL || errno == ENODEV);
         close_members(fds);
-        if (!may_have_moved || placing.site.cpu >= 0 || tries == MAX_OPEN_TRIES) {
+        if (!may_have_moved || opening.site.cpu >= 0 || tries == MAX_OPEN_TRIES) {
             break;
         }
-        if (anchor < 0) {
+        if (uninherited < 0) {
             const struct perf_event_attr dummy = perf_dummy();
-            anchor = perf_open(&dummy, placing.site, -1);
+            uninherited = perf_open(&dummy, opening.site, -1);
         }
     }
     const int cause = errno;
-    if (anchor >= 0) {
-        close(anchor);
+    if (uninherited >= 0) {
+        close(uninherited);
     }
     if (!is_open) {
         g_clear_pointer(&fds, g_free);
@@ -127,7 +138,8 @@ struct group_fds *group_fds_open(const struct group *group, struct placing placi
     return fds;
 }
 
-/* The kernel refuses to add up a group while one of its heirs is half born or half dead. */
+/* Reading fails with ECHILD while a child has only some of the group's members, as it has for a
+ * moment during its fork and its exit. */
 static ssize_t read_report(int fd, struct group_read *report)
 {
     for (int tries = 1;; tries++) {
@@ -170,6 +182,7 @@ static void add_to_all(const struct group *group, struct reading *readings, stru
 struct group_times group_fds_read(const struct group *group, struct group_fds *fds,
                                   struct reading *readings)
 {
+    g_assert(!group->ring);
     struct group_read report;
     const ssize_t size = read_report(fds->leader, &report);
     fds->has_run = true;
@@ -179,8 +192,9 @@ struct group_times group_fds_read(const struct group *group, struct group_fds *f
         add_to_all(group, readings, (struct reading){.missing = STATUS_STARVED});
         return (struct group_times){0};
     }
-    /* The counts of a failed read come with the next. A nanosecond that is enabled now and running
-     * then keeps this interval from being exact, and leaves the sum so. */
+    /* The counts of a failed read come with the next one. So this interval gets a nanosecond of
+     * time enabled and the next one the time running for it: this one is not exact, but their sum
+     * is. */
     if (size < 0) {
         add_to_all(group, readings, (struct reading){.enabled = 1});
         fds->owed_ns++;
@@ -191,7 +205,7 @@ struct group_times group_fds_read(const struct group *group, struct group_fds *f
     }
     struct group_times times = {advance(&fds->enabled, report.enabled),
                                 advance(&fds->running, report.running)};
-    /* Software events take no turns, whatever the two clocks say. */
+    /* Software events are never multiplexed, though the two times may be read a little apart. */
     if (group->resource == PLAN_UNLIMITED && times.running > 0) {
         times.running = times.enabled;
     }

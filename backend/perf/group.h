@@ -1,9 +1,9 @@
-/* Events that the kernel runs and reads together, and the taps: a group opened in one place. */
+/* A group is events that the kernel schedules and reads together. It is opened once for each thread
+ * or CPU of the target, and each opening is a struct group_fds. */
 #pragma once
 
 #include "backend/model/reading.h"
-#include "backend/perf/open.h"
-#include "backend/target/tasks.h"
+#include "backend/perf/ring.h"
 #include "eventdb/planner/plan.h"
 
 #define GROUP_NO_COUNTER SIZE_MAX
@@ -14,7 +14,7 @@ enum {
 
 struct member {
     struct perf_event_attr attr;
-    size_t counter; /* in the schema; GROUP_NO_COUNTER once no row needs it */
+    size_t counter; /* in the schema; GROUP_NO_COUNTER when no row needs it */
 };
 
 struct group_times {
@@ -32,14 +32,21 @@ struct group {
     size_t core_type;
     const char *cpus; /* as in struct encoding */
     bool system_only;
-    GArray *members;       /* struct member; the first leads */
-    GPtrArray *fds;        /* between them they count the whole target, once */
-    GPtrArray *thread_fds; /* each counts one thread again, without its heirs; see crew.h */
-    bool has_thread_fds;
-    bool lacks_cpu;          /* one was listed as online, but was on its way in or out */
-    int refusal;             /* the errno that keeps it from having any, or 0 */
-    struct group_times last; /* of all taps, in the last open_groups_read */
-    uint64_t waited_ns;      /* since it last had a turn */
+    /* For a sampling event, which is alone in its group: the ring that it writes into, and the one
+     * CPU that it is bound to. NULL for a group that counts. */
+    const struct ring *ring;
+    int ring_cpu;
+
+    GArray *members; /* struct member; the first is the leader */
+    GPtrArray *fds;  /* struct group_fds; between them they cover the whole target, once */
+    int refusal;     /* the errno that keeps it from having any, or 0 */
+    bool lacks_cpu;  /* a CPU was listed as online, but was on its way in or out */
+
+    /* Further openings, which are not inherited and so count one thread alone: thread_groups.h. */
+    GPtrArray *thread_fds;
+    bool has_thread_fds;     /* each tracked thread that needs such an opening has been given one */
+    struct group_times last; /* added up over `fds`, for the last frame */
+    uint64_t waited_ns;      /* time enabled since it last ran */
 };
 
 enum inheritance {
@@ -48,27 +55,29 @@ enum inheritance {
     INHERIT_ALL
 };
 
-struct placing {
+/* Where a group is opened, and how. */
+struct group_opening {
     struct perf_site site;
     enum inheritance inheritance;
-    bool from_exec;
+    bool from_exec; /* it begins to count at the thread's exec, not at once */
 };
+
+struct tracked_thread;
 
 struct group_fds {
     struct perf_site site;
     struct task task; /* with `start`, the thread that it was opened on */
     uint64_t start;
-    /* Or NULL: where its counts go, in place of the readings that open_groups_read is given. */
-    struct reading **destination;
-    bool has_run;       /* between its last two reads */
-    bool may_be_shared; /* with a process that is not named */
-    bool is_broken;     /* its CPU went offline */
+    struct tracked_thread *thread; /* the one thread that its counts belong to, or NULL */
+    bool has_run;                  /* it was enabled for some time between its last two reads */
+    bool may_have_children;        /* a process that the user did not name may have inherited it */
+    bool is_broken;                /* its CPU went offline */
     int leader;
-    uint64_t owed_ns; /* one for each failed read */
-    size_t implied;   /* a member that needs no event, or SIZE_MAX */
-    size_t count;     /* of the others, which have an fd and a value each */
+    uint64_t owed_ns; /* one for each read that has failed since the last good one */
+    size_t implied;   /* a member whose count is the time enabled and needs no event, or SIZE_MAX */
+    size_t count;     /* of the other members, which have a descriptor and a value each */
     int *members;
-    uint64_t enabled, running, values[];
+    uint64_t enabled, running, values[]; /* as of the last read */
 };
 
 static inline struct member *member_of(const struct group *group, size_t index)
@@ -87,14 +96,17 @@ static inline struct group_fds *group_fds_at(const struct group *group, size_t i
     return g_ptr_array_index(group->fds, index);
 }
 
-/* Like `model`, with no members and no taps. */
+/* Like `model`, with no members, and not open anywhere. */
 struct group *group_new(struct group model);
 void group_free(struct group *group);
+/* An empty array that owns its struct group. */
+GPtrArray *group_list_new(void);
 
-/* A tap that counts from now, or from the exec. NULL with errno set. */
-struct group_fds *group_fds_open(const struct group *group, struct placing placing);
+/* NULL with errno set. */
+struct group_fds *group_fds_open(const struct group *group, struct group_opening opening);
 void group_fds_free(struct group_fds *fds);
 
-/* Adds what was counted since the last read to `readings`, by counter, unless that is NULL. */
+/* Adds what was counted since the last read to `readings`, by counter, unless that is NULL. Not for
+ * a sampling event. */
 struct group_times group_fds_read(const struct group *group, struct group_fds *fds,
                                   struct reading *readings);

@@ -10,7 +10,8 @@ enum {
     SPARE_DESCRIPTORS = 4
 };
 
-/* Without a descriptor for /proc a thread would seem to be gone, and nothing could be exported. */
+/* Keeps the last few descriptors free. Without one for /proc a live thread would seem to be gone,
+ * and without one for a file nothing could be exported. */
 static int leave_spare(int fd)
 {
     struct rlimit limit;

@@ -13,7 +13,8 @@ enum {
     TRIAL_PERIOD = 1 << 20
 };
 
-/* Tasks are stood in for by hwtop itself. False when the PMU covers none of the target's CPUs. */
+/* Where to try an event: on one of the target's CPUs, or on hwtop itself for a target of threads.
+ * False when the PMU covers none of the target's CPUs. */
 static bool find_site(const struct open_target *target, const char *pmu_cpus,
                       struct perf_site *site)
 {
@@ -138,7 +139,7 @@ enum status probe_explain(const struct prober *prober, const struct perf_event_a
     return STATUS_UNSUPPORTED;
 }
 
-/* Whether it happens in the kernel by nature, so that to exclude the kernel would give 0. The
+/* Whether the event always happens in the kernel, so that to exclude the kernel would give 0. The
  * tracepoints of system calls are the exception: they fire with the user's registers. */
 static bool is_kernel_side(const struct event *event, const struct perf_event_attr *attr)
 {
@@ -188,7 +189,7 @@ static int try_event(struct prober *prober, const struct perf_event_attr *event,
     attr.sample_period = attr.precise_ip ? TRIAL_PERIOD : 0;
     const int fd = perf_open(&attr, trial.site, trial.leader);
     if (fd < 0) {
-        /* Slots are for the plan to share out, and hwtop itself may hold these. */
+        /* That all slots are taken says nothing of this event: hwtop itself may be holding them. */
         return attr.type == PERF_TYPE_BREAKPOINT && errno == ENOSPC ? 0 : errno;
     }
     if (attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_SOFTWARE) {
@@ -253,7 +254,7 @@ static int try_selected(struct prober *prober, const struct machine *machine,
 {
     const struct trial trial = {site, open_leader(machine, selected, site)};
     int refusal = try_domains(prober, selected, selected->modifiers, trial, probe);
-    /* Some PMUs, such as Apple's, cannot count guests, and want to be told not to. */
+    /* Some PMUs, such as Apple's, refuse an event unless it excludes guests. */
     if (refusal == EOPNOTSUPP && !selected->modifiers.guest) {
         struct modifiers on_host = selected->modifiers;
         on_host.host = true;
@@ -340,7 +341,8 @@ static bool try_group(const struct group *group, struct perf_site site)
     bool runs = access_is_shortage(errno); /* which the real opening will report */
     if (count > 0 && count == group->members->len) {
         uint64_t value = 0;
-        /* One that is pinned anyway may be open already, and in its own way. */
+        /* If the user pinned this group, hwtop may have it open already, and that copy would take
+         * the counters that the trial needs. */
         runs = member_of(group, 0)->attr.pinned || read(fds[0], &value, sizeof value) > 0;
     }
     while (count > 0) {
@@ -357,7 +359,7 @@ bool probe_group(const struct prober *prober, const struct group *group)
            try_group(group, site.is_cgroup ? perf_site_of_cpu(site.cpu, -1) : site);
 }
 
-size_t probe_clash(const struct prober *prober, const struct group *group)
+size_t probe_refused_pair(const struct prober *prober, const struct group *group)
 {
     struct perf_site site;
     const bool has_site = find_site(prober->target, group->cpus, &site);

@@ -7,7 +7,7 @@
 #include "backend/target/open_target.h"
 #include "eventdb/encoding/encode.h"
 
-/* What is known of how to count for one target. */
+/* What the probes for one target share. */
 struct prober {
     const struct open_target *target;
     struct access access;
@@ -20,14 +20,15 @@ struct probe {
     char *reason;       /* why perf_event does not count it, or NULL */
     bool lacks_pmu;     /* that reason is the lack of any hardware counters */
     unsigned domains;
-    enum proc_count proc; /* what stands in for it, or PROC_NOTHING */
+    enum proc_count proc; /* the count of /proc that is used in its place, or PROC_NOTHING */
     GArray *encodings;    /* struct encoding, ready to open; empty unless perf_event counts it */
 };
 
 /* Fails when nothing at all can be counted for such a target. Call prober_clear in any case. */
 bool prober_init(struct prober *prober, const struct open_target *target, GError **error);
-/* Probes stay open until this, since the kernel patches its code for an event's first and last
- * user. */
+/* Closes the software events and tracepoints that were opened as probes. Call it after the real
+ * events are open: the kernel patches its own code for such an event's first and last user, which
+ * takes milliseconds. */
 void prober_release(struct prober *prober);
 void prober_clear(struct prober *prober);
 
@@ -50,7 +51,7 @@ bool probe_is_clock(const struct perf_event_attr *attr);
 bool probe_group(const struct prober *prober, const struct group *group);
 
 /* The first member that the kernel refuses in a pair with an earlier one, or 0. */
-size_t probe_clash(const struct prober *prober, const struct group *group);
+size_t probe_refused_pair(const struct prober *prober, const struct group *group);
 
 /* The status for an event that the kernel refused with errno `number`. Free *reason with g_free. */
 enum status probe_explain(const struct prober *prober, const struct perf_event_attr *attr,

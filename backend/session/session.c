@@ -5,8 +5,6 @@
 
 #include <errno.h>
 
-#define NEVER UINT64_MAX
-
 struct session {
     struct source *source;
     struct session_options options;
@@ -107,8 +105,28 @@ bool session_flush(struct session *session, GError **error)
     return true;
 }
 
+/* The next frame then has the last samples. False if none were being taken. */
+static bool stop_sampling(struct source *source)
+{
+    return source->sampling && !source->sampling->has_ended &&
+           source->ops->sample(source, NULL, NULL);
+}
+
+bool session_sample(struct session *session, const struct sample_request *request, GError **error)
+{
+    struct source *source = session->source;
+    if (stop_sampling(source) && !session_flush(session, error)) {
+        return false;
+    }
+    if (request && (!source->ops->sample || session->has_ended)) {
+        return error_failed(error, "only a running target can be sampled");
+    }
+    return !request || source->ops->sample(source, request, error);
+}
+
 bool session_finish(struct session *session, GError **error)
 {
+    stop_sampling(session->source);
     return session_flush(session, error) && end(session, error);
 }
 
@@ -172,7 +190,7 @@ static uint64_t next_tick(const struct session *session)
 {
     const enum source_pace pace = session->source->pace;
     const bool ticks = pace == SOURCE_POLLED || (pace == SOURCE_STORED && session->is_playing);
-    return ticks && !session->has_ended ? session->next_tick : NEVER;
+    return ticks && !session->has_ended ? session->next_tick : TIME_NEVER;
 }
 
 static bool tick(struct session *session, uint64_t now, GError **error)
@@ -180,6 +198,9 @@ static bool tick(struct session *session, uint64_t now, GError **error)
     /* Ticks stay on their grid; those missed, as when suspended, become one long interval. */
     const uint64_t interval = session->options.interval_ns;
     session->next_tick += ((now - session->next_tick) / interval + 1) * interval;
+    if (session->ticks + 1 == session->options.interval_count) {
+        stop_sampling(session->source);
+    }
     bool had_frame = false;
     return pass_frame(session, &had_frame, error) && count_interval(session, error);
 }
@@ -192,6 +213,7 @@ bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, 
         MARKS,
         CALLERS
     };
+    g_assert(fd_count <= SESSION_MAX_WAIT_FDS);
     struct source *source = session->source;
     struct marks *marks = session->options.marks;
     struct pollfd all[CALLERS + SESSION_MAX_WAIT_FDS] = {
@@ -202,11 +224,13 @@ bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, 
     }
 
     uint64_t now = number_now_ns();
+    const uint64_t wake_time = session->has_ended ? TIME_NEVER : source->wake_time;
     const uint64_t deadline =
-        MIN(next_tick(session), timeout_ms < 0 ? NEVER : now + (uint64_t)timeout_ms * NS_PER_MS);
+        MIN(MIN(next_tick(session), wake_time),
+            timeout_ms < 0 ? TIME_NEVER : now + (uint64_t)timeout_ms * NS_PER_MS);
     const uint64_t left = deadline > now ? deadline - now : 0;
     const struct timespec timeout = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
-    if (ppoll(all, CALLERS + fd_count, deadline == NEVER ? NULL : &timeout, NULL) < 0 &&
+    if (ppoll(all, CALLERS + fd_count, deadline == TIME_NEVER ? NULL : &timeout, NULL) < 0 &&
         errno != EINTR) {
         return error_system(error, errno, "cannot wait");
     }
@@ -216,8 +240,8 @@ bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, 
 
     const char *phase = all[MARKS].revents ? marks_read(marks) : NULL;
     if ((phase && !session_mark(session, phase, error)) ||
-        (all[SOURCE].revents && !session->has_ended && source->ops->wake(source) &&
-         !session_flush(session, error))) {
+        ((all[SOURCE].revents || number_now_ns() >= wake_time) && !session->has_ended &&
+         source->ops->wake(source) && !session_flush(session, error))) {
         return false;
     }
     now = number_now_ns();

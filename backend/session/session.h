@@ -43,6 +43,9 @@ bool session_mark(struct session *session, const char *phase, GError **error);
 bool session_select(struct session *session, const char *const *items, GError **error);
 bool session_break_down(struct session *session, unsigned scopes, GError **error);
 
+/* See source_ops.sample. The consumer first gets the last of any earlier samples. */
+bool session_sample(struct session *session, const struct sample_request *request, GError **error);
+
 void session_set_interval(struct session *session, uint64_t interval_ns);
 
 /* For a stored source. While it plays, session_wait consumes one frame each interval. */

@@ -1,10 +1,13 @@
 #include "backend/session/source.h"
 
+#include "base/number.h"
+
 void source_init(struct source *source, const struct source_ops *ops, enum source_pace pace)
 {
     *source = (struct source){.ops = ops,
                               .pace = pace,
                               .wake_fd = -1,
+                              .wake_time = TIME_NEVER,
                               .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
 }
 

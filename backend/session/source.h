@@ -10,6 +10,20 @@ enum source_pace {
     SOURCE_STORED, /* has all of its frames at once */
 };
 
+/* What to sample. */
+struct sample_request {
+    const char *item;         /* as -e takes it; NULL means cycles, or else cpu-clock */
+    uint64_t period;          /* events per sample, or 0 for the event's default */
+    const struct scope *only; /* a thread, process or CPU of the target; NULL for all of it */
+};
+
+/* What a source samples, or did last. */
+struct sampling {
+    const char *event;
+    uint64_t period, frequency; /* one of them is 0 */
+    bool has_ended;
+};
+
 struct source;
 
 /* An operation that a source lacks is NULL; every source has `read` and `free`. */
@@ -17,12 +31,16 @@ struct source_ops {
     /* Gives the next frame, or NULL when there is none now. Sets `ended` no later than the call
      * that gives NULL after the last frame; a polled source sets it with the last frame. */
     bool (*read)(struct source *source, const struct frame **frame, GError **error);
-    /* Called when `wake_fd` is readable. True when `read` should be called now. */
+    /* Called when `wake_fd` is readable, or `wake_time` has come. True when `read` should be called
+     * now. */
     bool (*wake)(struct source *source);
     /* Changes the rows; see selection_new. A failure changes nothing. */
     bool (*select)(struct source *source, const char *const *items, GError **error);
     /* Changes which kinds of scope the frames have beside the total, as SCOPE_BITs. */
     bool (*break_down)(struct source *source, unsigned scopes, GError **error);
+    /* Puts samples into the frames from now on, in place of any earlier ones; a failure leaves
+     * none. With NULL it stops, and the next frame has the last samples. */
+    bool (*sample)(struct source *source, const struct sample_request *request, GError **error);
     /* Goes back to before the first frame. */
     bool (*rewind)(struct source *source, GError **error);
     void (*free)(struct source *source);
@@ -35,14 +53,17 @@ struct profile;
 struct source {
     const struct source_ops *ops;
     enum source_pace pace;
-    const struct schema *schema; /* one reference; that of the next frame, as far as is known */
-    int wake_fd;                 /* or -1 */
+    const struct schema *schema;     /* one reference; that of the next frame, as far as is known */
+    int wake_fd;                     /* or -1 */
+    uint64_t wake_time;              /* as number_now_ns gives it, or TIME_NEVER */
+    const struct sampling *sampling; /* or NULL */
     bool ended;
     struct launch *launch; /* the command that the source started, or NULL */
     GQueue notices;        /* struct notice, oldest first */
     GHashTable *said;      /* the text of each notice so far */
-    /* Counts by function, or NULL. Its event i is the schema's counter i. `select` may replace it.
-     * That of a stored source covers the whole file from the start. */
+    /* Counts by function from a tool that takes no samples, or NULL. Its event i is the schema's
+     * counter i. `select` may replace it. That of a stored source covers the whole file from the
+     * start. */
     const struct profile *profile;
 };
 

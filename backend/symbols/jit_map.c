@@ -12,18 +12,18 @@ enum {
     BLOCK_SIZE = 16 << 10, /* a longer line is passed over */
     TAIL_SIZE = 64,
     MAX_FILE_SIZE = 256 << 20,
-    MAX_WAITING = 1 << 16
+    /* Places that wait for a name: of one process, and of all. */
+    MAX_WAITING = 1 << 16,
+    MAX_ALL_WAITING = 1 << 18
 };
 
-/* The samples at an address that has no name yet: many JITs write their list late. */
 struct waiting {
     uint64_t address; /* first, as it is the key */
-    uint64_t events, samples;
-    struct profile_entry *unnamed;
+    struct place *place;
 };
 
 struct jit_map {
-    struct profile *profile;
+    struct places *places;
     char path[sizeof "/tmp/perf-2147483647.map"];
     uid_t user;
     bool is_contained; /* its PID is of another namespace, so hwtop's /tmp is not its own */
@@ -33,17 +33,17 @@ struct jit_map {
     char tail[TAIL_SIZE]; /* what comes before `done` */
     GTree *code;
     GStringChunk *names;
-    GHashTable *waiting;
+    GHashTable *waiting; /* a set of struct waiting */
 };
 
-struct jit_map *jit_map_new(pid_t pid, struct profile *profile)
+struct jit_map *jit_map_new(pid_t pid, struct places *places)
 {
     struct task_identity identity;
     if (!task_read_identity(pid, &identity)) {
         identity = (struct task_identity){.inner_pid = pid, .user = geteuid()};
     }
     struct jit_map *map = g_new(struct jit_map, 1);
-    *map = (struct jit_map){.profile = profile,
+    *map = (struct jit_map){.places = places,
                             .user = (uid_t)identity.user,
                             .is_contained = identity.inner_pid != pid,
                             .fd = -1,
@@ -87,7 +87,7 @@ static void reopen(struct jit_map *map, pid_t task)
     }
 }
 
-/* False when it differs from the last time. */
+/* Reads the bytes before `done` again. False when they have changed, so the file is a new one. */
 static bool read_tail(struct jit_map *map)
 {
     char tail[TAIL_SIZE] = "";
@@ -135,20 +135,21 @@ static bool read_block(struct jit_map *map, bool is_complete)
     return line > block;
 }
 
-static struct profile_entry *find(const struct jit_map *map, uint64_t address)
+static const struct place *find(const struct jit_map *map, uint64_t address)
 {
     const struct range *range = ranges_find(map->code, address);
-    return range ? profile_find(map->profile, range->name, "[jit]") : NULL;
+    return range ? places_find(map->places, range->name, "[jit]") : NULL;
 }
 
-static gboolean move_if_named(gpointer key, gpointer value G_GNUC_UNUSED, gpointer map)
+static gboolean rename_if_listed(gpointer key, gpointer value G_GNUC_UNUSED, gpointer context)
 {
+    const struct jit_map *map = context;
     const struct waiting *waiting = key;
-    struct profile_entry *entry = find(map, waiting->address);
-    if (entry) {
-        profile_move_samples(waiting->unnamed, entry, waiting->events, waiting->samples);
+    const struct place *named = find(map, waiting->address);
+    if (named) {
+        places_rename(map->places, waiting->place, named);
     }
-    return entry != NULL;
+    return named != NULL;
 }
 
 void jit_map_update(struct jit_map *map, pid_t task, bool is_complete)
@@ -167,28 +168,23 @@ void jit_map_update(struct jit_map *map, pid_t task, bool is_complete)
     }
     read_tail(map);
     if (map->done > before) {
-        g_hash_table_foreach_remove(map->waiting, move_if_named, map);
+        g_hash_table_foreach_remove(map->waiting, rename_if_listed, map);
     }
 }
 
-void jit_map_add_sample(struct jit_map *map, uint64_t address, uint64_t events,
-                        struct profile_entry *unnamed)
+const struct place *jit_map_find(struct jit_map *map, uint64_t address, const struct place *unknown)
 {
-    struct profile_entry *entry = find(map, address);
-    profile_add_sample(entry ? entry : unnamed, events);
-    struct waiting *waiting = entry ? NULL : g_hash_table_lookup(map->waiting, &address);
-    if (!entry && !waiting && g_hash_table_size(map->waiting) < MAX_WAITING) {
+    const struct place *named = find(map, address);
+    if (named) {
+        return named;
+    }
+    struct waiting *waiting = g_hash_table_lookup(map->waiting, &address);
+    if (!waiting && g_hash_table_size(map->waiting) < MAX_WAITING &&
+        map->places->unnamed_count < MAX_ALL_WAITING) {
         waiting = g_new(struct waiting, 1);
-        *waiting = (struct waiting){.address = address, .unnamed = unnamed};
+        *waiting = (struct waiting){address, places_add_unnamed(map->places, unknown)};
         g_hash_table_add(map->waiting, waiting);
     }
-    if (waiting && waiting->unnamed == unnamed) {
-        waiting->events += events;
-        waiting->samples++;
-    }
-}
-
-void jit_map_reset(struct jit_map *map)
-{
-    g_hash_table_remove_all(map->waiting);
+    /* Another object may have been mapped at the address since. */
+    return waiting && waiting->place->object == unknown->object ? waiting->place : unknown;
 }

@@ -23,7 +23,7 @@ static void free_object(gpointer data)
 {
     struct object *object = data;
     g_clear_pointer(&object->table, symbol_table_free);
-    g_clear_pointer(&object->entries, g_hash_table_unref);
+    g_clear_pointer(&object->places, g_hash_table_unref);
     g_free(object->name);
     g_free(object);
 }
@@ -84,32 +84,32 @@ bool object_read(struct object *object, pid_t task, const char *path, pid_t debu
         return is_same;
     }
     g_clear_pointer(&object->table, symbol_table_free);
-    g_clear_pointer(&object->entries, g_hash_table_unref);
+    g_clear_pointer(&object->places, g_hash_table_unref);
     object->table = elf_symbols_read(fd, object->name, debug_task);
     object->file = file;
     return true;
 }
 
-static struct profile_entry *find_entry(const struct object *object, const char *name,
-                                        struct profile *profile)
+static const struct place *find_place(const struct object *object, const char *name,
+                                      struct places *places)
 {
     /* A library's symbol may end in "@VERSION", and the kernel's in a tab and its module. */
     const size_t length = strcspn(name, object->kind == OBJECT_KERNEL ? "\t" : "@");
     g_autofree char *bare = g_strndup(name, length);
     g_autofree char *function = demangle(bare);
-    return profile_find(profile, function, name[length] == '\t' ? name + length + 1 : object->name);
+    return places_find(places, function, name[length] == '\t' ? name + length + 1 : object->name);
 }
 
-struct profile_entry *object_entry(struct object *object, uint64_t offset, struct profile *profile)
+const struct place *object_place(struct object *object, uint64_t offset, struct places *places)
 {
     const char *name = object->table ? symbol_table_find(object->table, offset) : NULL;
-    if (!object->entries) {
-        object->entries = g_hash_table_new(NULL, NULL);
+    if (!object->places) {
+        object->places = g_hash_table_new(NULL, NULL);
     }
-    struct profile_entry *entry = g_hash_table_lookup(object->entries, name);
-    if (!entry) {
-        entry = find_entry(object, name ? name : UNKNOWN_NAME, profile);
-        g_hash_table_insert(object->entries, (char *)name, entry);
+    const struct place *place = g_hash_table_lookup(object->places, name);
+    if (!place) {
+        place = find_place(object, name ? name : UNKNOWN_NAME, places);
+        g_hash_table_insert(object->places, (char *)name, (void *)place);
     }
-    return entry;
+    return place;
 }

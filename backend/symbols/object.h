@@ -1,12 +1,10 @@
 /* Something that holds code: a file, the vdso, anonymous memory or the kernel. */
 #pragma once
 
-#include "backend/model/profile.h"
+#include "backend/model/sample.h"
 #include "backend/symbols/symbol_table.h"
 
 #include <sys/stat.h>
-
-#define UNKNOWN_NAME "[unknown]"
 
 enum object_kind {
     OBJECT_FILE,
@@ -21,7 +19,7 @@ struct object {
     uint64_t inode;
     struct symbol_table *table; /* NULL until it has been read */
     struct stat file;           /* that `table` was read from */
-    GHashTable *entries;        /* the profile's, by the address of a name in `table` */
+    GHashTable *places;         /* struct place, by the address of a name in `table` */
 };
 
 /* A set of objects. Free with g_hash_table_unref. */
@@ -32,5 +30,5 @@ struct object *objects_find(GHashTable *objects, const char *name, uint64_t inod
 /* Reads the symbols from `path` as `task` sees it, unless they are current. False when that is not
  * the file which was mapped. */
 bool object_read(struct object *object, pid_t task, const char *path, pid_t debug_task);
-/* The entry for the function at an offset in the file, or at an address in the kernel. */
-struct profile_entry *object_entry(struct object *object, uint64_t offset, struct profile *profile);
+/* The place of the function at an offset in the file, or at an address in the kernel. */
+const struct place *object_place(struct object *object, uint64_t offset, struct places *places);

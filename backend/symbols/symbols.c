@@ -30,7 +30,7 @@ struct mapped_process {
 };
 
 struct symbols {
-    struct profile *profile;
+    struct places *places;
     GHashTable *processes; /* by PID */
     GHashTable *jits;      /* a set of the processes that have a `jit` */
     GHashTable *objects;
@@ -46,10 +46,10 @@ static void free_process(gpointer data)
     g_free(process);
 }
 
-struct symbols *symbols_new(struct profile *profile)
+struct symbols *symbols_new(struct places *places)
 {
     struct symbols *symbols = g_new(struct symbols, 1);
-    *symbols = (struct symbols){.profile = profile,
+    *symbols = (struct symbols){.places = places,
                                 .processes = g_hash_table_new_full(NULL, NULL, NULL, free_process),
                                 .jits = g_hash_table_new(NULL, NULL),
                                 .objects = objects_new(),
@@ -130,7 +130,7 @@ static void read_maps(struct symbols *symbols, struct mapped_process *process, p
     }
 }
 
-static struct mapped_process *meet(struct symbols *symbols, struct task task)
+static struct mapped_process *find_process(struct symbols *symbols, struct task task)
 {
     struct mapped_process *process = known_process(symbols, task.pid);
     if (!process) {
@@ -141,9 +141,9 @@ static struct mapped_process *meet(struct symbols *symbols, struct task task)
     return process;
 }
 
-void symbols_meet(struct symbols *symbols, struct task task)
+void symbols_read_process(struct symbols *symbols, struct task task)
 {
-    struct mapped_process *process = meet(symbols, task);
+    struct mapped_process *process = find_process(symbols, task);
     if (g_tree_nnodes(process->mappings) == 0) {
         read_maps(symbols, process, task.tid);
     }
@@ -151,13 +151,13 @@ void symbols_meet(struct symbols *symbols, struct task task)
 
 void symbols_map(struct symbols *symbols, struct task task, const struct mapping *mapping)
 {
-    add_mapping(symbols, meet(symbols, task), mapping);
+    add_mapping(symbols, find_process(symbols, task), mapping);
 }
 
 void symbols_fork(struct symbols *symbols, struct task parent, pid_t child)
 {
     if (child != parent.pid) {
-        GTree *inherited = meet(symbols, parent)->mappings;
+        GTree *inherited = find_process(symbols, parent)->mappings;
         ranges_add_all(renew_process(symbols, child, parent.pid)->mappings, inherited);
     }
 }
@@ -174,7 +174,7 @@ static void update_jit(gpointer data, gpointer unused G_GNUC_UNUSED, gpointer is
     jit_map_update(process->jit, process->jit_thread, process->is_gone || is_complete);
 }
 
-/* Not at the first sight, since its last samples may be unread then. */
+/* A process must be missing in two sweeps, since its last samples may be unread at the first. */
 static gboolean has_long_gone(gpointer pid G_GNUC_UNUSED, gpointer data, gpointer jits)
 {
     struct mapped_process *process = data;
@@ -200,19 +200,7 @@ void symbols_finish(struct symbols *symbols)
     g_hash_table_foreach(symbols->jits, update_jit, GINT_TO_POINTER(true));
 }
 
-static void reset_jit(gpointer data, gpointer value G_GNUC_UNUSED, gpointer unused G_GNUC_UNUSED)
-{
-    const struct mapped_process *process = data;
-    jit_map_reset(process->jit);
-}
-
-void symbols_reset(struct symbols *symbols)
-{
-    g_hash_table_foreach(symbols->jits, reset_jit, NULL);
-    profile_reset(symbols->profile);
-}
-
-/* The inode tells whether a place has the right file. */
+/* Tries each way to reach the file that was mapped, until one has the mapping's inode. */
 static void find_file(const struct symbols *symbols, const struct mapped_process *process,
                       pid_t tid, const struct range *range)
 {
@@ -243,17 +231,16 @@ static struct jit_map *jit_of(const struct symbols *symbols, struct mapped_proce
 {
     process->jit_thread = tid;
     if (!process->jit) {
-        process->jit = jit_map_new(process->pid, symbols->profile);
+        process->jit = jit_map_new(process->pid, symbols->places);
         g_hash_table_add(symbols->jits, process);
         jit_map_update(process->jit, tid, false);
     }
     return process->jit;
 }
 
-void symbols_add_sample(struct symbols *symbols, struct task task, uint64_t address,
-                        uint64_t events)
+const struct place *symbols_find(struct symbols *symbols, struct task task, uint64_t address)
 {
-    struct mapped_process *process = meet(symbols, task);
+    struct mapped_process *process = find_process(symbols, task);
     struct range *range = ranges_find(process->mappings, address);
     /* A thread that is not sampled may have mapped it, or the record was lost. */
     if (!range && process->maps_round != symbols->round) {
@@ -261,8 +248,7 @@ void symbols_add_sample(struct symbols *symbols, struct task task, uint64_t addr
         range = ranges_find(process->mappings, address);
     }
     if (!range) {
-        profile_add_sample(profile_find(symbols->profile, UNKNOWN_NAME, UNKNOWN_NAME), events);
-        return;
+        return places_find(symbols->places, UNKNOWN_NAME, UNKNOWN_NAME);
     }
     struct object *object = range->object;
     if (object->kind == OBJECT_FILE && !range->is_checked) {
@@ -271,23 +257,21 @@ void symbols_add_sample(struct symbols *symbols, struct task task, uint64_t addr
     } else if (object->kind == OBJECT_VDSO && !object->table) {
         object->table = elf_symbols_read_vdso();
     }
-    struct profile_entry *entry =
-        object_entry(object, address - range->file_base, symbols->profile);
+    const struct place *place = object_place(object, address - range->file_base, symbols->places);
     /* Some JITs map their code twice, from a memfd, so that it is never writable where it runs. */
     if (object->kind == OBJECT_ANONYMOUS || g_str_has_prefix(object->name, "/memfd:")) {
-        jit_map_add_sample(jit_of(symbols, process, task.tid), address, events, entry);
-    } else {
-        profile_add_sample(entry, events);
+        return jit_map_find(jit_of(symbols, process, task.tid), address, place);
     }
+    return place;
 }
 
-void symbols_add_kernel_sample(struct symbols *symbols, uint64_t address, uint64_t events)
+const struct place *symbols_find_in_kernel(struct symbols *symbols, uint64_t address)
 {
     if (!symbols->kernel) {
         symbols->kernel = objects_find(symbols->objects, "[kernel]", 0);
         symbols->kernel->table = kernel_symbols_read("/proc/kallsyms");
     }
-    profile_add_sample(object_entry(symbols->kernel, address, symbols->profile), events);
+    return object_place(symbols->kernel, address, symbols->places);
 }
 
 bool symbols_lack_kernel(const struct symbols *symbols)

@@ -22,7 +22,9 @@ enum {
 struct launch {
     char *program;
     pid_t pid;
-    int gate; /* a byte comes, one lets the child go, and an errno may come; then -1 */
+    /* A socket to the child, or -1 once it has started. The child sends a byte when it is ready,
+     * waits for one in return, and sends an errno if its exec fails. */
+    int gate;
     bool is_ready;
     bool has_ended;
     int status;
@@ -175,6 +177,11 @@ void launch_free(struct launch *launch)
     g_free(launch->output_path);
     g_free(launch->program);
     g_free(launch);
+}
+
+bool launch_has_started(const struct launch *launch)
+{
+    return launch->gate < 0;
 }
 
 pid_t launch_pid(const struct launch *launch)

@@ -19,6 +19,8 @@ bool launch_start(struct launch *launch, GError **error);
 /* A child that was never started ends without running. A running one goes on. */
 void launch_free(struct launch *launch);
 
+/* False until launch_start. */
+bool launch_has_started(const struct launch *launch);
 pid_t launch_pid(const struct launch *launch);
 /* Passes on a signal that the user sent, unless the command has ended. */
 void launch_signal(const struct launch *launch, int signal);

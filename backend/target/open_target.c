@@ -256,7 +256,7 @@ uint64_t open_target_clock_advance(struct open_target *target)
     return target->named->len > 0 ? advance : UINT64_MAX;
 }
 
-pid_t open_target_find_transformed(const struct open_target *target)
+pid_t open_target_find_setuid(const struct open_target *target)
 {
     for (size_t i = 0; i < target->named->len; i++) {
         const struct target_task *named = open_target_task(target, i);

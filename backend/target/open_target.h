@@ -10,7 +10,8 @@ struct target_task {
     struct task task; /* the tid is 0 for a process */
     uint64_t start;
     struct task_identity identity; /* as it was found */
-    int pidfd, folder;             /* or -1 */
+    int pidfd;                     /* or -1 */
+    int folder; /* /proc/PID/task, whose link count tells the number of threads; or -1 */
     bool has_ended;
     uint64_t clock; /* its CPU time at the last open_target_clock_advance */
 };
@@ -28,7 +29,7 @@ struct open_target {
 
 struct source;
 
-/* Gives `source`, if not NULL, its notices. */
+/* Forks a command, but does not start it. Gives `source`, if not NULL, its notices. */
 struct open_target *open_target_new(const struct target *request, bool capture_output,
                                     struct source *source, GError **error);
 void open_target_free(struct open_target *target);
@@ -41,6 +42,12 @@ static inline struct target_task *open_target_task(const struct open_target *tar
 static inline bool open_target_has_descendants(const struct open_target *target)
 {
     return target->request->kind != TARGET_THREADS && !target->request->no_children;
+}
+
+/* Whether it is a command that has yet to be started. */
+static inline bool open_target_awaits_exec(const struct open_target *target)
+{
+    return target->request->kind == TARGET_COMMAND && !launch_has_started(target->launch);
 }
 
 /* Whether the process, or a thread of it, is named and has not ended. */
@@ -56,4 +63,4 @@ unsigned open_target_thread_count(const struct open_target *target);
 /* The CPU time that the named processes have taken since the last call; UINT64_MAX if unknown. */
 uint64_t open_target_clock_advance(struct open_target *target);
 /* A named process whose privileges are no longer those that it was found with, or 0. */
-pid_t open_target_find_transformed(const struct open_target *target);
+pid_t open_target_find_setuid(const struct open_target *target);

@@ -15,6 +15,12 @@ struct task {
     pid_t tid; /* 0 stands for the whole process */
 };
 
+/* Executable memory of a process. */
+struct mapping {
+    uint64_t start, size, offset, inode;
+    const char *name; /* a file's path, or the kernel's word for other memory */
+};
+
 struct task_stat {
     char name[TASK_NAME_SIZE]; /* outside text */
     char state;
@@ -62,7 +68,8 @@ bool tasks_show_migrations(void);
  * pass over a thread. False, with errno set, when descriptors ran out. */
 bool tasks_list(const GArray *pids, bool descendants, GArray *tasks);
 
-/* Tells cheaply that no task has been created, anywhere. */
+/* Tells in one read that no task has been created on the whole machine, so that a listing of
+ * threads can be skipped. It compares the last PID that the kernel has given out. */
 struct fork_watch {
     int fd;
     char last[16];

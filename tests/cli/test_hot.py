@@ -76,6 +76,14 @@ def test_attaching(option):
         assert split_samples(attached(target, "-e", "faults", option, target.pid)) == (300, 100)
 
 
+@pytest.mark.parametrize("period_us, shape", [(200, 0), (200, 1), (30, 2)])
+def test_threads_born_during_the_attach_are_sampled_exactly_once(period_us, shape):
+    for _ in range(int(os.environ.get("HWTOP_ATTACH_ROUNDS", 4))):
+        with waiting(workload("latecomers"), "--wait", period_us, shape) as target:
+            rows = attached(target, "-e", "mem:0x10000000:w:u", "-p", target.pid)
+            assert sum(int(row["samples"]) for row in rows) == int(target.stdout.read())
+
+
 @pytest.mark.parametrize("options, expected", [((), (600, 200)), (("--no-children",), (0, 0))])
 def test_children_present_and_future(options, expected):
     script = '"$0" --wait 10 1 10; "$0" 10 1 10; true'

@@ -6,7 +6,7 @@
 #include "backend/files/counter_log/benchmark_table.h"
 #include "backend/files/merge.h"
 #include "backend/files/recording/recording.h"
-#include "backend/model/profile.h"
+#include "backend/model/ranking.h"
 #include "backend/symbols/jit_map.h"
 
 #include <fcntl.h>
@@ -180,15 +180,23 @@ void fuzz_jit_map(const char *data, size_t size)
     unlink(path);
     const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     struct profile *profile = profile_new_sampled();
-    struct jit_map *map = jit_map_new(getpid(), profile);
+    struct places *places = places_new();
+    struct jit_map *map = jit_map_new(getpid(), places);
     g_assert_true(write(fd, data, size / 2) >= 0);
     jit_map_update(map, getpid(), false);
     uint64_t samples = 0;
     for (const char *line = data; line && *line; line = strchr(line + 1, '\n'), samples++) {
-        jit_map_add_sample(map, g_ascii_strtoull(line, NULL, 16), 1, profile_find(profile, "", ""));
+        const struct sample sample = {.weight = 1,
+                                      .place = jit_map_find(map, g_ascii_strtoull(line, NULL, 16),
+                                                            places_find(places, "", ""))};
+        profile_add_frame(profile,
+                          &(struct frame){.samples = &(struct sample_batch){
+                                              .samples = &sample, .count = 1, .places = places}});
     }
     g_assert_true(write(fd, data + size / 2, size - size / 2) >= 0);
     jit_map_update(map, getpid(), true);
+    profile_add_frame(profile,
+                      &(struct frame){.samples = &(struct sample_batch){.places = places}});
     unlink(path);
     close(fd);
     struct ranking *ranking = ranking_new(profile, NULL);
@@ -196,5 +204,6 @@ void fuzz_jit_map(const char *data, size_t size)
     fuzz_print_table(&ranking->table);
     ranking_free(ranking);
     jit_map_free(map);
+    places_free(places);
     profile_free(profile);
 }

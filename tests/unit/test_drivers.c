@@ -313,7 +313,7 @@ static struct group *add_group(GPtrArray *open_groups, struct group_times last)
 
 static void a_group_starves_only_if_turns_were_taken(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(GPtrArray) open_groups = open_groups_new();
+    g_autoptr(GPtrArray) open_groups = group_list_new();
     struct group *first =
         add_group(open_groups, (struct group_times){NS_PER_SECOND, NS_PER_SECOND});
     const struct group *second = add_group(open_groups, (struct group_times){NS_PER_SECOND, 0});

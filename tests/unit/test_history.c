@@ -36,7 +36,7 @@ static void add_second(struct history *history, const struct schema *schema, con
     const uint64_t start = history_span(history).end;
     const struct reading readings[] = {{a, 10, 10, STATUS_EXACT}, {b, 10, 10, STATUS_EXACT}};
     history_add(history, &(struct frame){schema, start, start + NS_PER_SECOND, phase, 1, 1, &total,
-                                         readings});
+                                         readings, NULL});
 }
 
 static void readings_become_values(void **state G_GNUC_UNUSED)
@@ -136,7 +136,7 @@ static void ended_threads_stay_bounded_and_add_up(void **state G_GNUC_UNUSED)
     for (uint64_t i = 0; i < THREADS; i++) {
         const struct scope scopes[] = {total, {SCOPE_THREAD, 7, i + 1, true, "reused id"}};
         const struct reading readings[] = {{.value = 5}, {0}, {.value = 5}, {0}};
-        history_add(history, &(struct frame){schema, i, i + 1, "", 1, 2, scopes, readings});
+        history_add(history, &(struct frame){schema, i, i + 1, "", 1, 2, scopes, readings, NULL});
     }
     assert_true(history_scope_count(history) <= HISTORY_MAX_ENDED_SCOPES + 2);
     long double sum = 0;

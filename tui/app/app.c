@@ -137,7 +137,7 @@ void app_show(struct app *app, enum view_id id)
     app->is_stale = true;
     if (!app->views[id]) {
         app->views[id] = g_malloc0(ops->size);
-        *app->views[id] = (struct view){.app = app, .query = g_strdup(""), .wake_fd = -1};
+        *app->views[id] = (struct view){.app = app, .query = g_strdup("")};
         if (ops->init) {
             ops->init(app->views[id]);
         }

@@ -8,14 +8,10 @@
 
 #include <errno.h>
 
-#define NEVER UINT64_MAX
-
 enum {
     /* New numbers are drawn no more often than this; a key is answered at once. */
     FRAME_MS = 50,
-    KEYS_PER_FRAME = 64,
-    VIEW_FD = TERMINAL_FD_COUNT,
-    FD_COUNT
+    KEYS_PER_FRAME = 64
 };
 
 struct loop {
@@ -41,25 +37,25 @@ static void draw_if_due(struct loop *loop)
 
 static uint64_t tick_time(const struct app *app)
 {
-    return view_table[app->front]->tick && !app->is_paused ? app->next_tick : NEVER;
+    return view_table[app->front]->tick && !app->is_paused ? app->next_tick : TIME_NEVER;
 }
 
 static uint64_t message_time(const struct app *app)
 {
-    return app->message->len > 0 && app->message_deadline ? app->message_deadline : NEVER;
+    return app->message->len > 0 && app->message_deadline ? app->message_deadline : TIME_NEVER;
 }
 
 static int timeout_ms(const struct loop *loop)
 {
     const struct app *app = loop->app;
     uint64_t deadline = MIN(tick_time(app), message_time(app));
-    deadline = MIN(deadline, app->early_frame_time ? app->early_frame_time : NEVER);
-    deadline = MIN(deadline, loop->has_news ? loop->next_frame_time : NEVER);
+    deadline = MIN(deadline, app->early_frame_time ? app->early_frame_time : TIME_NEVER);
+    deadline = MIN(deadline, loop->has_news ? loop->next_frame_time : TIME_NEVER);
     const uint64_t now = number_now_ns();
     if (loop->has_keys || app->is_stale || deadline <= now) {
         return 0;
     }
-    return deadline == NEVER ? -1 : (int)MIN((deadline - now) / NS_PER_MS + 1, G_MAXINT);
+    return deadline == TIME_NEVER ? -1 : (int)MIN((deadline - now) / NS_PER_MS + 1, G_MAXINT);
 }
 
 static bool run_timers(struct loop *loop, GError **error)
@@ -102,26 +98,23 @@ static void read_keys(struct loop *loop)
 static bool wait_and_act(struct loop *loop, GError **error)
 {
     struct app *app = loop->app;
-    struct view *working = app->views[app->working];
-    struct pollfd fds[FD_COUNT] = {[VIEW_FD] = {.fd = working->wake_fd, .events = POLLIN}};
+    struct pollfd fds[TERMINAL_FD_COUNT];
     terminal_fill_fds(fds);
     if (app->watch) {
-        if (!watch_wait(app->watch, fds, FD_COUNT, timeout_ms(loop), error)) {
+        if (!watch_wait(app->watch, fds, TERMINAL_FD_COUNT, timeout_ms(loop), error)) {
             return false;
         }
         /* As with top, -n ends the screen. */
         app->is_done = session_ended(app->watch->session) && !app->watch->source->ended &&
                        !watch_is_stored(app->watch);
-    } else if (poll(fds, FD_COUNT, timeout_ms(loop)) < 0 && errno != EINTR) {
+    } else if (poll(fds, TERMINAL_FD_COUNT, timeout_ms(loop)) < 0 && errno != EINTR) {
         return error_system(error, errno, "cannot wait");
     }
     if ((app->signal = terminal_handle(fds, &app->is_stale))) {
         app->is_done = true;
         return true;
     }
-    if (fds[VIEW_FD].revents) {
-        view_table[app->working]->wake(working);
-    }
+
     if (fds[0].revents || loop->has_keys) {
         read_keys(loop);
     }

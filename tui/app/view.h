@@ -13,7 +13,6 @@ struct view {
     char *query; /* the search; "" for none */
     /* Set by the view. */
     struct list *list; /* or NULL: gets the moves and clicks that `act` leaves */
-    int wake_fd;       /* -1, or a descriptor to wait for between `enter` and `leave` */
 };
 
 /* Only `title`, `size` and `draw` are needed. A view is made when it is first shown. */
@@ -24,7 +23,7 @@ struct view_ops {
     void (*init)(struct view *view);
     void (*clear)(struct view *view);
     /* It comes to the front; it goes from there, also before `clear`. The help and the output only
-     * cover a view, which goes on working; they themselves get no `leave` or `wake`. */
+     * cover a view, which goes on working; they themselves get no `leave`. */
     void (*enter)(struct view *view);
     void (*leave)(struct view *view);
     /* Draws everything, on a cleared area of any size. */
@@ -35,9 +34,9 @@ struct view_ops {
     void (*search)(struct view *view);
     /* All rows, as sorted and filtered, from table_new; or NULL. With this, `e` works. */
     struct table *(*table)(struct view *view);
-    /* An interval has passed while it is in front and not paused; wake_fd is readable. */
+    /* An interval has passed while it is in front and not paused. */
     void (*tick)(struct view *view);
-    void (*wake)(struct view *view);
+
     /* Says in the top line what is shown, where there is no source; see draw_put. */
     void (*describe)(struct view *view, struct area *line);
 };

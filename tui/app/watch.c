@@ -29,6 +29,10 @@ static bool is_shown_by_a_row(const struct schema *schema, const struct notice *
 static void take_notices(struct watch *watch)
 {
     for (struct notice *notice; (notice = source_take_notice(watch->source));) {
+        if (notice->code == NOTICE_SAMPLING) {
+            g_ptr_array_add(watch->sample_notices, notice);
+            continue;
+        }
         if (is_shown_by_a_row(watch->source->schema, notice)) {
             notice_free(notice);
             continue;
@@ -48,6 +52,9 @@ static bool consume(const struct frame *frame, void *context, GError **error)
     (void)error;
     struct watch *watch = context;
     history_add(watch->history, frame);
+    if (watch->profile) {
+        profile_add_frame(watch->profile, frame);
+    }
     watch->length = MAX(watch->length, frame->end);
     if (!watch->frozen) {
         watch->threads = frame->threads;
@@ -66,6 +73,8 @@ struct watch *watch_new(struct source *source, const struct target *target, unsi
                             .revision = 1,
                             .scopes = scopes,
                             .notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
+                            .sample_notices =
+                                g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
                             .is_seeking = source->pace == SOURCE_STORED,
                             .goal = UINT64_MAX};
     watch->session = session_new(source, options, consume, watch, error);
@@ -83,6 +92,8 @@ void watch_free(struct watch *watch)
     history_free(watch->history);
     history_free(watch->frozen);
     g_ptr_array_unref(watch->notices);
+    g_clear_pointer(&watch->profile, profile_free);
+    g_ptr_array_unref(watch->sample_notices);
     g_free(watch);
 }
 
@@ -200,6 +211,28 @@ bool watch_break_down(struct watch *watch, unsigned scopes, GError **error)
     watch->scopes = scopes;
     take_notices(watch);
     return true;
+}
+
+bool watch_sample(struct watch *watch, const struct sample_request *request, GError **error)
+{
+    bool done = session_sample(watch->session, NULL, error);
+    take_notices(watch);
+    if (done && request) {
+        g_clear_pointer(&watch->profile, profile_free);
+        g_ptr_array_set_size(watch->sample_notices, 0);
+        done = session_sample(watch->session, request, error);
+        watch->profile = done ? profile_new_sampled() : NULL;
+        take_notices(watch);
+    }
+    return done;
+}
+
+bool watch_reset_profile(struct watch *watch, GError **error)
+{
+    const bool done = session_flush(watch->session, error);
+    profile_free(watch->profile);
+    watch->profile = profile_new_sampled();
+    return done;
 }
 
 bool watch_reset(struct watch *watch, GError **error)

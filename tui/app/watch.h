@@ -1,7 +1,9 @@
-/* A source as the screen sees it: its session, and the history that the views read. */
+/* A source as the screen sees it: its session, and the history and the profile that the views read.
+ */
 #pragma once
 
 #include "backend/model/history.h"
+#include "backend/model/profile.h"
 #include "tui/app/tui.h"
 
 enum {
@@ -18,6 +20,10 @@ struct watch {
     unsigned scopes;        /* the SCOPE_BITs that have been asked for */
     unsigned threads, mark_count;
     GPtrArray *notices; /* struct notice: the source's latest */
+
+    /* Since sampling last began, or was reset. It grows even while the display is paused. */
+    struct profile *profile;   /* or NULL */
+    GPtrArray *sample_notices; /* struct notice, with the code NOTICE_SAMPLING */
 
     /* Of a stored source. */
     bool is_playing, is_seeking;
@@ -51,7 +57,11 @@ void watch_set_frozen(struct watch *watch, bool frozen);
 bool watch_select(struct watch *watch, const char *const *items, GError **error);
 /* Adds to the kinds of scope that are counted. */
 bool watch_break_down(struct watch *watch, unsigned scopes, GError **error);
+/* See session_sample. A request starts a new profile, and NULL keeps the one that there is. */
+bool watch_sample(struct watch *watch, const struct sample_request *request, GError **error);
+/* The first forgets the counts so far, and the second the samples. */
 bool watch_reset(struct watch *watch, GError **error);
+bool watch_reset_profile(struct watch *watch, GError **error);
 
 /* For a stored source. A seek ends with the first frame that ends at `position` or later. */
 bool watch_seek(struct watch *watch, uint64_t position, GError **error);

@@ -1,6 +1,6 @@
 /* Hot spots: the functions that cause an event, by share. */
 #include "base/number.h"
-#include "tui/views/hot_feed.h"
+#include "tui/views/hot_ranking.h"
 #include "tui/widgets/bar.h"
 #include "tui/widgets/paragraph.h"
 #include "tui/widgets/search.h"
@@ -19,10 +19,8 @@ enum {
 enum {
     /* The heights from which there is room for each. */
     TITLE_FROM = 3,
-    CAVEATS_FROM = 5,
-    DETAIL_FROM = 12,
-    /* Before an interval is over, the list is renewed when the samples have grown so many times. */
-    EARLY_GROWTH = 4
+    NOTICES_FROM = 5,
+    DETAIL_FROM = 12
 };
 
 static const struct column columns[COLUMN_COUNT] = {
@@ -36,10 +34,9 @@ static const struct column columns[COLUMN_COUNT] = {
 struct hot {
     struct view view;
     struct list list;
-    struct hot_feed feed;
-    GPtrArray *shown;  /* struct ranked_entry, on loan from feed.ranking */
+    struct hot_ranking current;
+    GPtrArray *shown;  /* struct ranked_entry, on loan from current.ranking */
     uint64_t revision; /* the watch's when that was made */
-    uint64_t samples;
 };
 
 static const struct ranked_entry *shown_entry(const struct hot *hot, size_t row)
@@ -49,7 +46,7 @@ static const struct ranked_entry *shown_entry(const struct hot *hot, size_t row)
 
 static double share_of(const struct hot *hot, const struct ranked_entry *ranked)
 {
-    return (double)(ranked->count / hot->feed.ranking->total);
+    return (double)(ranked->count / hot->current.ranking->total);
 }
 
 static int compare(gconstpointer first, gconstpointer second, gpointer context)
@@ -65,10 +62,11 @@ static int compare(gconstpointer first, gconstpointer second, gpointer context)
     return list->descending ? -order : order;
 }
 
-/* The cursor follows `kept`, which is compared but never read. */
+/* Filters and sorts. The cursor goes to `kept`, which may have been freed, so only its address is
+ * used. */
 static void arrange(struct hot *hot, const struct profile_entry *kept)
 {
-    const struct ranking *ranking = hot->feed.ranking;
+    const struct ranking *ranking = hot->current.ranking;
     g_ptr_array_set_size(hot->shown, 0);
     for (size_t i = 0; ranking && i < ranking->table.row_count; i++) {
         const struct profile_entry *entry = ranking->entries[i].entry;
@@ -90,19 +88,18 @@ static void renew(struct hot *hot)
     const size_t cursor = hot->list.cursor;
     const struct profile_entry *kept =
         cursor > 0 && cursor < hot->shown->len ? shown_entry(hot, cursor)->entry : NULL;
-    hot_feed_rank(&hot->feed);
-    hot->view.wake_fd = hot->feed.sampler ? sampler_fd(hot->feed.sampler) : -1;
+    hot_ranking_update(&hot->current);
+
     hot->revision = hot->view.app->watch->revision;
-    hot->samples = hot->feed.sampler ? sampler_counts(hot->feed.sampler).samples : 0;
+
     arrange(hot, kept);
 }
 
-/* The source's frames set the pace for samples too, so that one redraw serves both. Call it before
- * reading an entry. */
+/* Takes in what new frames have brought. Call it before reading an entry. */
 static void follow_source(struct hot *hot)
 {
     const struct app *app = hot->view.app;
-    if (app->watch->revision != hot->revision && !(hot->feed.sampler && app->is_paused)) {
+    if (app->watch->revision != hot->revision && !(hot->current.is_sampled && app->is_paused)) {
         renew(hot);
     }
 }
@@ -131,12 +128,21 @@ static void draw_below(struct area *area, enum role role, const char *text, int 
     paragraph_draw(&place, role, text);
 }
 
+static void draw_notices(const GPtrArray *notices, struct area *area, bool is_roomy)
+{
+    for (guint i = 0; i < notices->len && area->height >= NOTICES_FROM; i++) {
+        const char *text = ((const struct notice *)notices->pdata[i])->text;
+        draw_below(area, ROLE_WARNING, text,
+                   is_roomy ? MIN(paragraph_height(text, area->width - 2), 2) : 1);
+    }
+}
+
 static void draw_notes(const struct hot *hot, struct area *area)
 {
     const bool is_roomy = area->height >= DETAIL_FROM;
-    for (char **line = hot->feed.caveats; line && *line && area->height >= CAVEATS_FROM; line++) {
-        const int lines = paragraph_height(*line, area->width - 2);
-        draw_below(area, ROLE_WARNING, *line, is_roomy ? MIN(lines, 2) : 1);
+    if (hot->current.is_sampled) {
+        draw_notices(hot->current.losses, area, is_roomy);
+        draw_notices(hot->view.app->watch->sample_notices, area, is_roomy);
     }
     if (is_roomy && hot->shown->len > 0) {
         const struct profile_entry *entry = shown_entry(hot, hot->list.cursor)->entry;
@@ -151,17 +157,17 @@ static void draw(struct view *view, struct area area)
 {
     struct hot *hot = (struct hot *)view;
     follow_source(hot);
-    const struct hot_feed *feed = &hot->feed;
-    if (!feed->ranking) {
-        paragraph_draw_centered(area, ROLE_TEXT, feed->problem ? feed->problem : "");
+    const struct hot_ranking *current = &hot->current;
+    if (!current->ranking) {
+        paragraph_draw_centered(area, ROLE_TEXT, current->problem ? current->problem : "");
         return;
     }
-    draw_rule(area_take_top(&area, area.height >= TITLE_FROM), feed->title);
+    draw_rule(area_take_top(&area, area.height >= TITLE_FROM), current->title);
     draw_notes(hot, &area);
     list_draw(&hot->list, area);
     if (hot->shown->len == 0) {
         paragraph_draw_centered(hot->list.body, ROLE_DIM,
-                                feed->ranking->total > 0 ? "No function matches the search."
+                                current->ranking->total > 0 ? "No function matches the search."
                                 : watch_is_live(view->app->watch)
                                     ? "Nothing yet: waiting for the target to cause this event."
                                     : "No function caused this event.");
@@ -172,7 +178,7 @@ static void start(const char *name, void *context);
 
 static void offer(struct hot *hot, const char *title, char *const *events)
 {
-    struct dialog *chooser = chooser_new(title, hot->feed.name ? hot->feed.name : "",
+    struct dialog *chooser = chooser_new(title, hot->current.name ? hot->current.name : "",
                                          (struct dialog_handlers){start, NULL, hot});
     for (; *events; events++) {
         chooser_add(chooser, *events, "");
@@ -184,11 +190,11 @@ static void start(const char *name, void *context)
 {
     struct hot *hot = context;
     g_ptr_array_set_size(hot->shown, 0);
-    g_auto(GStrv) choices = hot_feed_start(&hot->feed, name);
+    g_auto(GStrv) choices = hot_ranking_start(&hot->current, name);
     renew(hot);
     list_move_to(&hot->list, 0);
     if (choices && name) {
-        g_autofree char *title = g_strdup_printf("Which event of %s?", hot->feed.name);
+        g_autofree char *title = g_strdup_printf("Which event of %s?", hot->current.name);
         offer(hot, title, choices);
     }
 }
@@ -201,19 +207,9 @@ static void enter(struct view *view)
 
 static void leave(struct view *view)
 {
-    hot_feed_stop(&((struct hot *)view)->feed);
-    view->wake_fd = -1;
-}
-
-static void wake(struct view *view)
-{
-    struct hot *hot = (struct hot *)view;
-    sampler_read(hot->feed.sampler);
-    view->wake_fd = sampler_fd(hot->feed.sampler);
-    if (!view->app->is_paused && (view->wake_fd < 0 || sampler_counts(hot->feed.sampler).samples >
-                                                           EARLY_GROWTH * hot->samples)) {
-        renew(hot);
-        view->app->is_stale = true;
+    g_autoptr(GError) error = NULL;
+    if (!watch_sample(view->app->watch, NULL, &error)) {
+        app_complain(view->app, error);
     }
 }
 
@@ -226,12 +222,19 @@ static void search(struct view *view)
 
 static void reset(struct hot *hot)
 {
-    if (hot->feed.sampler) {
-        sampler_reset(hot->feed.sampler);
-        renew(hot);
+    struct app *app = hot->view.app;
+    g_autoptr(GError) error = NULL;
+    if (!hot->current.is_sampled) {
+        app_say(app, "There are no samples to reset");
+        return;
     }
-    app_say(hot->view.app,
-            hot->feed.sampler ? "Samples start again from now" : "There are no samples to reset");
+    g_ptr_array_set_size(hot->shown, 0);
+    if (watch_reset_profile(app->watch, &error)) {
+        app_say(app, "Samples start again from now");
+    } else {
+        app_complain(app, error);
+    }
+    renew(hot);
 }
 
 static bool act(struct view *view, const struct key_input *input)
@@ -242,7 +245,7 @@ static bool act(struct view *view, const struct key_input *input)
         return true;
     }
     if (input->action == ACTION_OPEN) {
-        g_auto(GStrv) events = hot_feed_events(&hot->feed);
+        g_auto(GStrv) events = hot_ranking_events(&hot->current);
         if (events[0]) {
             offer(hot, "Rank functions by", events);
         }
@@ -259,7 +262,7 @@ static struct table *table(struct view *view)
 {
     struct hot *hot = (struct hot *)view;
     follow_source(hot);
-    const struct ranking *ranking = hot->feed.ranking;
+    const struct ranking *ranking = hot->current.ranking;
     if (!ranking) {
         return NULL;
     }
@@ -277,7 +280,7 @@ static struct table *table(struct view *view)
 static void init(struct view *view)
 {
     struct hot *hot = (struct hot *)view;
-    hot->feed.app = view->app;
+    hot->current.app = view->app;
     hot->shown = g_ptr_array_new();
     hot->list = (struct list){.draw_row = draw_row,
                               .context = hot,
@@ -291,7 +294,7 @@ static void init(struct view *view)
 static void clear(struct view *view)
 {
     struct hot *hot = (struct hot *)view;
-    hot_feed_clear(&hot->feed);
+    hot_ranking_clear(&hot->current);
     g_ptr_array_unref(hot->shown);
 }
 
@@ -305,5 +308,4 @@ const struct view_ops hot_view = {.title = "Hot spots",
                                   .draw = draw,
                                   .act = act,
                                   .search = search,
-                                  .table = table,
-                                  .wake = wake};
+                                  .table = table};

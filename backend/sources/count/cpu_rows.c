@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 struct cpu {
-    struct reading *readings; /* in the sheet, or NULL */
+    struct reading *readings; /* in the frame that is being made, or NULL */
     uint64_t idle_ns;         /* since boot */
     uint64_t new_idle_ns;     /* since the last frame */
-    uint64_t excess_ns;       /* idle time that was more than its frame could hold */
+    uint64_t excess_ns; /* idle time beyond the last frame's task-clock, which the next one gets */
 };
 
 struct cpu_rows {
@@ -92,12 +92,13 @@ static void take_off_idle(const struct cpu_rows *rows, const struct group *group
             const uint64_t idle_ns = MIN(reading->value, cpu->new_idle_ns);
             cpu->excess_ns = cpu->new_idle_ns - idle_ns;
             reading->value -= idle_ns;
-            reading->running--;
+            reading->running--; /* one nanosecond short, so that it is not called exact */
         }
     }
 }
 
-/* A package's count is on one of its CPUs; the others have no 0 to show for it. */
+/* An uncore event counts for a whole package, on one of its CPUs. The others get no number, not 0.
+ */
 static void mark_uncovered(const struct cpu_rows *rows, const struct group *group,
                            const struct member *member)
 {

@@ -9,6 +9,6 @@ struct cpu_rows;
 struct cpu_rows *cpu_rows_new(const struct open_target *target);
 void cpu_rows_free(struct cpu_rows *rows);
 
-/* Adds to the total of a sheet that has no other scope, and with `per_cpu`, a scope for each. */
+/* Adds to the total of a frame that has no other scope, and with `per_cpu`, a scope for each. */
 void cpu_rows_fill(struct cpu_rows *rows, const GPtrArray *open_groups, bool per_cpu,
                    struct frame_builder *builder);

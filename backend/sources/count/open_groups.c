@@ -1,45 +1,40 @@
 #include "backend/sources/count/open_groups.h"
 
-#include "backend/perf/attach_cpus.h"
+#include "backend/sources/live/thread_tracker.h"
 #include "base/number.h"
 
 #include <string.h>
 
-/* Groups take turns every 1 to 10 ms. */
+/* The kernel rotates multiplexed groups every 1 to 10 ms. */
 #define LONGEST_TURN_NS (20 * NS_PER_MS)
 /* Two groups are not read at one instant, so their times may differ by one part in this many. */
 #define TURN_SKEW_PARTS 50
 
-/* The next tap is fetched while the kernel reads this one. */
+/* The next struct group_fds is fetched into the cache while the kernel reads this one. */
 enum {
     CACHE_LINE_SIZE = 64,
     PREFETCH_SIZE = 3 * CACHE_LINE_SIZE
 };
 
-/* The counters that the members of an open group are to have. */
-struct claim {
+/* Whether an open group serves the new plan, and which counters its members then are. */
+struct reuse {
     bool is_kept;
     size_t counters[];
 };
-
-GPtrArray *open_groups_new(void)
-{
-    return g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
-}
 
 static bool is_same_event(const struct member *a, const struct member *b)
 {
     return memcmp(&a->attr, &b->attr, sizeof a->attr) == 0;
 }
 
-/* Moves to `open` those members of `wanted` that it can count. Events that take no turns may be
- * in any group; other groups must match as a whole. */
-static void claim_members(const struct group *open, struct claim *claim, struct group *wanted)
+/* Takes out of `wanted` those members that `open` counts already. Software events may stay in any
+ * group, as they are never multiplexed; other groups must match as a whole. */
+static void reuse_members(const struct group *open, struct reuse *reuse, struct group *wanted)
 {
     const bool is_whole = wanted->resource != PLAN_UNLIMITED;
     if (open->refusal || open->resource != wanted->resource ||
         g_strcmp0(open->cpus, wanted->cpus) != 0 ||
-        (is_whole && (claim->is_kept || open->members->len != wanted->members->len))) {
+        (is_whole && (reuse->is_kept || open->members->len != wanted->members->len))) {
         return;
     }
     for (guint i = 0; is_whole && i < open->members->len; i++) {
@@ -48,10 +43,10 @@ static void claim_members(const struct group *open, struct claim *claim, struct 
         }
     }
     for (guint i = 0; i < open->members->len; i++) {
-        for (guint k = 0; claim->counters[i] == GROUP_NO_COUNTER && k < wanted->members->len; k++) {
+        for (guint k = 0; reuse->counters[i] == GROUP_NO_COUNTER && k < wanted->members->len; k++) {
             if (is_same_event(member_of(open, i), member_of(wanted, k))) {
-                claim->counters[i] = member_of(wanted, k)->counter;
-                claim->is_kept = true;
+                reuse->counters[i] = member_of(wanted, k)->counter;
+                reuse->is_kept = true;
                 g_array_remove_index(wanted->members, k);
                 break;
             }
@@ -59,30 +54,31 @@ static void claim_members(const struct group *open, struct claim *claim, struct 
     }
 }
 
-/* Returns a claim for each open group, and leaves in `wanted` what has to be opened. */
-static GPtrArray *claim_open(const GPtrArray *open_groups, GPtrArray *wanted)
+/* Returns a struct reuse for each open group, and leaves in `wanted` what has to be opened. */
+static GPtrArray *reuse_open(const GPtrArray *open_groups, GPtrArray *wanted)
 {
-    GPtrArray *claims = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *reuses = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < open_groups->len; i++) {
         const struct group *open = open_groups->pdata[i];
-        struct claim *claim = g_malloc0(sizeof *claim + open->members->len * sizeof(size_t));
+        struct reuse *reuse = g_malloc0(sizeof *reuse + open->members->len * sizeof(size_t));
         for (guint k = 0; k < open->members->len; k++) {
-            claim->counters[k] = GROUP_NO_COUNTER;
+            reuse->counters[k] = GROUP_NO_COUNTER;
         }
         for (guint k = 0; k < wanted->len; k++) {
-            claim_members(open, claim, wanted->pdata[k]);
+            reuse_members(open, reuse, wanted->pdata[k]);
         }
-        g_ptr_array_add(claims, claim);
+        g_ptr_array_add(reuses, reuse);
     }
     for (guint i = wanted->len; i-- > 0;) {
         if (((const struct group *)wanted->pdata[i])->members->len == 0) {
             g_ptr_array_remove_index(wanted, i);
         }
     }
-    return claims;
+    return reuses;
 }
 
-/* See attach_follow_cpus. */
+/* A cgroup's groups need two members, to show when their CPU has been offline: see attach_cpus.c.
+ */
 static void add_second_members(const GPtrArray *groups)
 {
     for (guint i = 0; i < groups->len; i++) {
@@ -94,7 +90,7 @@ static void add_second_members(const GPtrArray *groups)
     }
 }
 
-static void drain(const struct group *group, struct reading *readings)
+static void read_all(const struct group *group, struct reading *readings)
 {
     for (size_t i = 0; i < group->fds->len; i++) {
         group_fds_read(group, group_fds_at(group, i), readings);
@@ -107,41 +103,41 @@ static int put_core_times_first(const void *a, const void *b)
            ((*(const struct group *const *)a)->resource == PLAN_CORE_TIME);
 }
 
-bool open_groups_change(GPtrArray *open_groups, GPtrArray *wanted, const struct open_target *target,
-                        const GArray *others, bool from_exec, struct reading *leftovers,
-                        struct attach_outcome *outcome, GError **error)
+bool open_groups_change(GPtrArray *open_groups, GPtrArray *wanted,
+                        const struct attach_request *request, struct reading *pending,
+                        GError **error)
 {
-    if (target->cgroup >= 0) {
+    g_assert(request->groups == wanted);
+    if (request->target->cgroup >= 0) {
         add_second_members(wanted);
     }
-    g_autoptr(GPtrArray) claims = claim_open(open_groups, wanted);
+    g_autoptr(GPtrArray) reuses = reuse_open(open_groups, wanted);
     for (guint i = 0; i < open_groups->len; i++) {
         const struct group *group = open_groups->pdata[i];
-        if (group->resource == PLAN_BREAKPOINTS && !((struct claim *)claims->pdata[i])->is_kept) {
+        if (group->resource == PLAN_BREAKPOINTS && !((struct reuse *)reuses->pdata[i])->is_kept) {
             g_ptr_array_set_size(group->fds, 0);
             g_ptr_array_set_size(group->thread_fds, 0);
         }
     }
-    if (target->cpus ? !attach_cpus(target, wanted, error)
-                     : !attach_tasks(target, others, wanted, from_exec, outcome, error)) {
+    if (!attach_groups(request, error)) {
         return false;
     }
     /* The new groups count from the moment at which the old ones are last read. */
-    for (guint i = 0; !from_exec && i < wanted->len; i++) {
-        drain(wanted->pdata[wanted->len - 1 - i], NULL);
+    for (guint i = 0; !open_target_awaits_exec(request->target) && i < wanted->len; i++) {
+        read_all(wanted->pdata[wanted->len - 1 - i], NULL);
     }
     for (guint i = 0; i < open_groups->len; i++) {
-        if (!((struct claim *)claims->pdata[i])->is_kept) {
-            drain(open_groups->pdata[i], leftovers);
+        if (!((struct reuse *)reuses->pdata[i])->is_kept) {
+            read_all(open_groups->pdata[i], pending);
         }
     }
     for (guint i = open_groups->len; i-- > 0;) {
-        const struct claim *claim = claims->pdata[i];
+        const struct reuse *reuse = reuses->pdata[i];
         const struct group *group = open_groups->pdata[i];
         for (guint k = 0; k < group->members->len; k++) {
-            member_of(group, k)->counter = claim->counters[k];
+            member_of(group, k)->counter = reuse->counters[k];
         }
-        if (!claim->is_kept) {
+        if (!reuse->is_kept) {
             g_ptr_array_remove_index(open_groups, i);
         }
     }
@@ -152,10 +148,10 @@ bool open_groups_change(GPtrArray *open_groups, GPtrArray *wanted, const struct 
     return true;
 }
 
-void open_groups_read(const GPtrArray *open_groups, struct group_sweep *sweep,
-                      struct reading *readings)
+uint64_t open_groups_read(const GPtrArray *open_groups, struct group_sweep sweep,
+                          struct reading *readings)
 {
-    sweep->time_ns = UINT64_MAX;
+    uint64_t time_ns = UINT64_MAX;
     for (guint i = 0; i < open_groups->len; i++) {
         struct group *group = open_groups->pdata[i];
         struct group_times sum = {0};
@@ -165,30 +161,19 @@ void open_groups_read(const GPtrArray *open_groups, struct group_sweep *sweep,
             for (size_t offset = 0; offset < PREFETCH_SIZE; offset += CACHE_LINE_SIZE) {
                 __builtin_prefetch(next + offset);
             }
-            fds->may_be_shared |= fds->has_run && sweep->had_forks;
-            if (!sweep->is_idle || fds->has_run || fds->may_be_shared) {
+            fds->may_have_children |= fds->has_run && sweep.had_forks;
+            if (!sweep.is_idle || fds->has_run || fds->may_have_children) {
                 group_times_add(
                     &sum,
-                    group_fds_read(group, fds, fds->destination ? *fds->destination : readings));
+                    group_fds_read(group, fds, fds->thread ? fds->thread->readings : readings));
             }
         }
         if (group->fds->len > 0 && group->resource != PLAN_CORE_TIME) {
-            sweep->time_ns =
-                sweep->time_ns == UINT64_MAX ? sum.enabled : MAX(sweep->time_ns, sum.enabled);
+            time_ns = time_ns == UINT64_MAX ? sum.enabled : MAX(time_ns, sum.enabled);
         }
         group->last = sum;
     }
-}
-
-void open_groups_list_processes(const GPtrArray *open_groups, GArray *pids)
-{
-    const struct group *group = open_groups->len > 0 ? open_groups->pdata[0] : NULL;
-    for (size_t i = 0; group && i < group->fds->len; i++) {
-        const struct group_fds *fds = group_fds_at(group, i);
-        if (fds->task.tid == fds->task.pid && task_is_same(fds->task, fds->start)) {
-            g_array_append_val(pids, fds->task.pid);
-        }
-    }
+    return time_ns;
 }
 
 bool open_groups_is_scarce(const GPtrArray *open_groups)
@@ -215,9 +200,11 @@ static const struct group *find_core_time(const GPtrArray *open_groups, const st
     return NULL;
 }
 
-/* Turns change on a timer that threads which run only briefly never meet. A group that waits
- * beside one that has not had to give way lacks a turn, not room. */
-static bool had_no_turns(const GPtrArray *open_groups, const struct group *waiting, uint64_t wait)
+/* The kernel rotates groups on a timer, which may never fire in a thread that runs only for
+ * moments. So if another group has run all the time that this one waited, there was no rotation,
+ * and a smaller group would wait just the same. */
+static bool had_no_rotation(const GPtrArray *open_groups, const struct group *waiting,
+                            uint64_t wait)
 {
     for (guint i = 0; i < open_groups->len; i++) {
         const struct group *group = open_groups->pdata[i];
@@ -239,7 +226,7 @@ struct group *open_groups_find_starved(const GPtrArray *open_groups)
         const uint64_t wait = clock ? clock->last.running : group->last.enabled;
         if (group->last.running > 0) {
             group->waited_ns = 0;
-        } else if (group->resource != PLAN_CORE || !had_no_turns(open_groups, group, wait)) {
+        } else if (group->resource != PLAN_CORE || !had_no_rotation(open_groups, group, wait)) {
             group->waited_ns += wait;
         }
         if (!starved && group->members->len > 1 &&
@@ -250,9 +237,10 @@ struct group *open_groups_find_starved(const GPtrArray *open_groups)
     return starved;
 }
 
-/* Core times are read first, so skew makes the time that was missed look too short, never too
- * long, and a group that always ran stays exact. */
-static void hold_to(const struct reading *clock, struct reading *reading, int64_t *slack)
+/* Cuts a reading's time enabled down to the core time. That is read a moment before the counter, so
+ * the counter may seem to have run for longer; `slack` carries the excess to the next frame, where
+ * it seems to have run for less. A group that always ran thus stays exact. */
+static void limit_to_core_time(const struct reading *clock, struct reading *reading, int64_t *slack)
 {
     *slack += (int64_t)clock->running - (int64_t)reading->running;
     const uint64_t most = reading->enabled - MIN(reading->enabled, reading->running);
@@ -273,8 +261,8 @@ void open_groups_apply_core_times(const GPtrArray *open_groups, struct reading *
                 continue;
             }
             if (slack && clock && !clock->refusal) {
-                hold_to(&readings[member_of(clock, 0)->counter], &readings[counter],
-                        &slack[counter]);
+                limit_to_core_time(&readings[member_of(clock, 0)->counter], &readings[counter],
+                                   &slack[counter]);
             } else if (group->resource == PLAN_CORE_TIME) {
                 readings[counter].value = readings[counter].enabled = readings[counter].running;
             }

@@ -6,7 +6,7 @@
 
 /* Start with zeroes. */
 struct setuid_check {
-    pid_t pid; /* the process that has been cut off, or 0 */
+    pid_t pid; /* the process that is no longer counted, or 0 */
     bool has_counted;
     uint64_t counted_ns; /* since the last reading of the clock */
     uint64_t unseen_ns;  /* on the clock, since anything was counted */

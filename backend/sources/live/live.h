@@ -1,4 +1,4 @@
-/* Counts a running target through perf_event, or through /proc where that is closed. */
+/* Counts and samples a running target. backend.h tells how it is put together. */
 #pragma once
 
 #include "backend/session/source.h"
@@ -12,6 +12,8 @@ struct live_options {
      * and so the order of counters, is the same in every pass. */
     bool one_pass;
     size_t pass;
+    /* Or NULL. With it, the source takes these samples from the start, and counts nothing. */
+    const struct sample_request *sampling;
 };
 
 /* A SOURCE_POLLED source that has begun to count. An event that cannot be counted is no error: its

@@ -4,13 +4,14 @@
 
 #include <string.h>
 
-/* What a parent is told of the children that it has waited for comes first. */
+/* When a parent waits for a child, /proc adds some of the child's counts to the parent's "reaped"
+ * ones. Those are the first so many of enum proc_count. */
 enum {
     REAPED_COUNTS = PROC_SWITCHES
 };
 
 enum {
-    REAPING_US = 2000
+    REAPING_US = 2000 /* time for a parent to get the counts of a child that has just gone */
 };
 
 /* A process; or a named thread, which is then its own only thread. */
@@ -19,13 +20,14 @@ struct proc_process {
     uint64_t start;
     pid_t parent;
     bool is_gone, was_dead;
-    bool is_short; /* of a child that is gone, which it may be about to be told of */
+    bool lacks_reaped; /* a child has gone whose counts it has not got, or not yet */
     uint64_t own[REAPED_COUNTS], reaped[REAPED_COUNTS];
     /* What has been reaped, less what had been counted of those children while they lived. */
     int64_t balance[REAPED_COUNTS];
     int64_t settled_ns;  /* the balance of CPU time that the last sample left */
     GHashTable *threads; /* struct task_schedule, by tid */
-    uint64_t threads_ns; /* the part of its CPU time that threads were seen to take, or given up */
+    uint64_t threads_ns; /* the part of its CPU time that a thread was seen to take, or that is
+                            known to be unseen */
 };
 
 struct proc_counts {
@@ -39,9 +41,10 @@ struct proc_counts {
     uint64_t counts[PROC_NOTHING], unseen_ns[PROC_NOTHING];
     uint64_t tail_ns; /* the most that processes may have run between a last look and their end */
     /* Since the start: */
-    uint64_t taken[PROC_NOTHING], owed_ns[PROC_NOTHING];
+    uint64_t taken[PROC_NOTHING];
+    uint64_t owed_ns[PROC_NOTHING]; /* time enabled less time running, over all readings */
     uint64_t before_start[PROC_NOTHING];
-    bool has_strays; /* processes that the command did not wait for */
+    bool has_unreaped; /* processes that the command did not wait for */
 };
 
 enum proc_count proc_count_for(const struct perf_event_attr *attr)
@@ -133,8 +136,10 @@ static void miss_schedule(struct proc_counts *proc, uint64_t nanoseconds)
     proc->unseen_ns[PROC_MIGRATIONS] += nanoseconds;
 }
 
-/* Only a live thread shows its switches. CPU time that no thread accounts for betrays the rest;
- * the process's clock is read first, so that threads that run on cannot fake any. */
+/* Only a live thread shows its switches. If the process has taken more CPU time than its threads
+ * account for, some have ended unseen, and their switches are lost. The process's clock has been
+ * read before the threads, so a thread that merely runs on meanwhile does not look like such a
+ * loss. */
 static void read_threads(struct proc_counts *proc, struct proc_process *process)
 {
     GHashTableIter each;
@@ -221,6 +226,7 @@ static void read_processes(struct proc_counts *proc, bool even_if_idle)
     }
 }
 
+/* The nearest ancestor that is still there, and so gets the counts of a process that has gone. */
 static struct proc_process *find_reaper(const struct proc_counts *proc,
                                         const struct proc_process *process)
 {
@@ -248,7 +254,7 @@ static void forget_gone(struct proc_counts *proc, uint64_t since_last_ns)
             miss_schedule(proc, 1);
         }
         if (process->is_gone && !reaper && process->start) {
-            proc->has_strays = true;
+            proc->has_unreaped = true;
             proc->tail_ns += process->was_dead ? 0 : since_last_ns;
         }
     }
@@ -261,20 +267,21 @@ static void forget_gone(struct proc_counts *proc, uint64_t since_last_ns)
     }
 }
 
+/* Counts what the process has reaped beyond what was seen of those children while they lived. */
 static void settle_balance(struct proc_counts *proc, struct proc_process *process,
                            uint64_t since_last_ns)
 {
     int64_t *balance = process->balance;
-    const bool was_short = process->is_short;
-    process->is_short = balance[PROC_FAULTS] < 0;
-    if (process->is_short && was_short) {
+    const bool lacked_reaped = process->lacks_reaped;
+    process->lacks_reaped = balance[PROC_FAULTS] < 0;
+    if (process->lacks_reaped && lacked_reaped) {
         /* A child went without being waited for, or was adopted. */
-        process->is_short = false;
-        proc->has_strays = true;
+        process->lacks_reaped = false;
+        proc->has_unreaped = true;
         proc->tail_ns += since_last_ns;
         memset(process->balance, 0, sizeof process->balance);
     }
-    if (process->is_short) { /* the next sample will tell */
+    if (process->lacks_reaped) { /* the next sample will tell */
         proc->is_waiting = true;
         return;
     }
@@ -293,8 +300,8 @@ static void settle_balance(struct proc_counts *proc, struct proc_process *proces
 static void sample(struct proc_counts *proc)
 {
     const uint64_t now = number_now_ns();
-    /* An id is reused only after a birth. Those that are known are checked before the listing
-     * takes them as the target's. */
+    /* After a fork anywhere, the id of a known process may belong to a stranger. So each is checked
+     * before the listing takes it as the target's. */
     const bool had_forks = fork_watch_check(&proc->fork_watch);
     if (had_forks || proc->must_list) {
         g_autoptr(GArray) known = g_array_new(false, false, sizeof(pid_t));
@@ -339,7 +346,8 @@ struct proc_counts *proc_counts_new(const struct open_target *target)
     list(proc, NULL);
     proc_counts_sample(proc);
     for (guint i = 0; i < proc->processes->len; i++) {
-        /* This time the clock is read last, so that threads that ran on leave no doubt. */
+        /* The clock is read again after the threads, so that CPU time from before the start is
+         * never taken for that of an unseen thread. */
         struct proc_process *process = proc->processes->pdata[i];
         uint64_t clock = 0;
         if (read_clock(process->task, &clock)) {
@@ -347,7 +355,7 @@ struct proc_counts *proc_counts_new(const struct open_target *target)
         }
     }
     memcpy(proc->before_start, proc->counts, sizeof proc->counts);
-    proc->has_strays = proc->unseen_ns[PROC_SWITCHES] > 0;
+    proc->has_unreaped = proc->unseen_ns[PROC_SWITCHES] > 0;
     proc->tail_ns = 0;
     memset(proc->counts, 0, sizeof proc->counts);
     memset(proc->unseen_ns, 0, sizeof proc->unseen_ns);
@@ -369,13 +377,15 @@ static uint64_t nanoseconds_of(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
 }
 
-/* Whether the command's usage will cover just what the samples have tried to. */
+/* Whether the resource usage of the command, at its end, will cover the same processes as the
+ * samples. */
 static bool expects_usage(const struct proc_counts *proc)
 {
-    return proc->target->launch && open_target_has_descendants(proc->target) && !proc->has_strays;
+    return proc->target->launch && open_target_has_descendants(proc->target) && !proc->has_unreaped;
 }
 
-/* Makes up for all that was missed, so that the sum of the readings is exact. */
+/* Adds to the last reading all that the samples have missed of `usage`, so that the sum of the
+ * readings is exact. */
 static void make_whole(struct proc_counts *proc, enum proc_count count, uint64_t usage,
                        struct reading *reading)
 {
@@ -397,11 +407,12 @@ static struct reading take(struct proc_counts *proc, enum proc_count count)
         .value = proc->counts[count], .enabled = time + proc->tail_ns, .running = time - unseen};
     proc->taken[count] += reading.value;
     if (reading.running < reading.enabled) {
-        /* No number is better than a 0 that is only what was left to see. */
+        /* Where some counts were lost and none were seen, the reading has no number rather than 0.
+         */
         reading.running = reading.value ? MAX(reading.running, 1) : 0;
         reading.enabled = MAX(reading.enabled, reading.running + 1);
-        const bool will_be_mended = expects_usage(proc) && count != PROC_MIGRATIONS;
-        if (!will_be_mended &&
+        const bool usage_will_tell = expects_usage(proc) && count != PROC_MIGRATIONS;
+        if (!usage_will_tell &&
             (proc->taken[count] == 0 || (count >= PROC_SWITCHES && unseen > time / 2))) {
             reading.missing = STATUS_DENIED;
         }
@@ -415,11 +426,11 @@ void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOT
     const struct rusage *usage = expects_usage(proc) && open_target_task(proc->target, 0)->has_ended
                                      ? launch_usage(proc->target->launch)
                                      : NULL;
-    proc->has_strays |= usage && proc->processes->len > 1;
+    proc->has_unreaped |= usage && proc->processes->len > 1;
     for (enum proc_count count = 0; count < PROC_NOTHING; count++) {
         readings[count] = take(proc, count);
     }
-    if (usage && !proc->has_strays) {
+    if (usage && !proc->has_unreaped) {
         make_whole(proc, PROC_CPU_TIME,
                    nanoseconds_of(usage->ru_utime) + nanoseconds_of(usage->ru_stime),
                    &readings[PROC_CPU_TIME]);

@@ -1,13 +1,12 @@
 #include "backend/sources/sample/sample_event.h"
 
-#include "backend/perf/rings.h"
 #include "base/file.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 enum {
-    FREQUENCY = 1999 /* a prime, so as not to beat with the target's timers */
+    FREQUENCY = 1999 /* a prime, so that samples do not fall in step with the target's timers */
 };
 
 static const struct selected_event *operand(const struct selection *selection,
@@ -80,7 +79,8 @@ char **sample_event_choices(const struct machine *host, const char *item)
     return choices;
 }
 
-/* What the kernel counts itself comes in bursts, which a frequency follows too slowly. */
+/* Faults, tracepoints and breakpoints come in bursts, and at a frequency the kernel adapts the
+ * period too slowly for that. So each of those is sampled. */
 static void choose_pace(struct sample_event *event, const struct perf_event_attr *attr)
 {
     int64_t limit = FREQUENCY;
@@ -94,12 +94,18 @@ static void choose_pace(struct sample_event *event, const struct perf_event_attr
     }
 }
 
+void sample_event_request_records(struct perf_event_attr *attr)
+{
+    perf_record_request(attr);
+    attr->disabled = attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = 1;
+}
+
 static void ask_for_samples(struct perf_event_attr *attr, const struct sample_event *event)
 {
-    rings_ask_for_records(attr);
+    sample_event_request_records(attr);
     attr->freq = !event->period;
     attr->sample_period = event->period ? event->period : event->frequency;
-    /* Asked for the period, the kernel would sample each of its own events, whatever was set. */
+    /* With PERF_SAMPLE_PERIOD the kernel samples every software event, whatever the period is. */
     attr->sample_type |= event->period <= 1 ? PERF_SAMPLE_PERIOD : 0;
     attr->read_format = PERF_FORMAT_LOST;
 }

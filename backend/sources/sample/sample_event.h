@@ -5,7 +5,7 @@
 
 struct sample_event {
     char *name;
-    GArray *encodings; /* struct encoding, whole and tried: one for each PMU */
+    GArray *encodings; /* struct encoding, ready to open: one for each PMU */
     uint64_t period;   /* events per sample, or 0 when the kernel keeps a frequency */
     uint64_t frequency;
     char *without_kernel; /* why the kernel is left out against the user's wish, or NULL */
@@ -15,6 +15,9 @@ struct sample_event {
 struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,
                                       const char *item, uint64_t period, GError **error);
 void sample_event_free(struct sample_event *event);
+
+/* Makes a disabled event tell of all that symbols need: mappings, forks and execs. */
+void sample_event_request_records(struct perf_event_attr *attr);
 
 /* The events that a derived metric is made of, as items; NULL for anything else. Free with
  * g_strfreev. */

@@ -1,294 +1,305 @@
 #include "backend/sources/sample/sampler.h"
 
-#include "backend/perf/access.h"
-#include "backend/sources/sample/sample_fds.h"
+#include "backend/sources/sample/sample_event.h"
+#include "backend/sources/sample/sample_groups.h"
+#include "backend/symbols/symbols.h"
 #include "base/number.h"
-#include "eventdb/host/cpu_list.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <sys/epoll.h>
-#include <sys/timerfd.h>
-#include <unistd.h>
+/* The rings are read in rounds. These are quick while processes come and go, since their files and
+ * mappings can be looked up only while they are there. */
+#define QUICK_ROUND_NS (100 * NS_PER_MS)
+#define SLOW_ROUND_NS (500 * NS_PER_MS)
 
 enum {
-    /* Rounds are quick while processes come and go, so as to find most of them still there. */
-    QUICK_ROUND_MS = 100,
-    SLOW_ROUND_MS = 500,
-    QUICK_ROUNDS = 10,
-    /* Four seconds at the usual frequency. A fixed period has no such bound, and gets more. */
-    RING_SIZE = 256 << 10,
-    LARGEST_RING_SIZE = 4 << 20,
-    ALL_RINGS_SIZE = 32 << 20,
+    QUICK_ROUNDS = 10, /* after the last such change */
+    /* A frame is asked for before its time when this many samples wait, which bounds their memory;
+     * and when they make all samples so many times more, so that a first ranking comes soon. */
+    MAX_WAITING_SAMPLES = 16384,
+    EARLY_GROWTH = 4,
     /* Events that no sample stands for are told of above this share, and these many periods. */
     UNSEEN_PERCENT = 20,
     UNSEEN_PERIODS = 50
 };
 
 struct sampler {
-    struct open_target *target;
+    struct backend backend;
+    struct sampling sampling;
     struct sample_event *event;
-    int wake_fd, timer;
+    /* Where only one scope is sampled: that scope as a target, with what it points to. */
+    struct open_target *part;
+    struct target part_request;
+    pid_t part_id;
+    char part_cpu[NUMBER_SIZE];
+
+    struct sample_groups groups; /* closed once sampling has ended */
+    uint64_t start;              /* earlier samples are from during the attach */
     unsigned quiet_rounds;
-    struct rings *rings;
-    struct sample_fds opened;
-    struct records records;
-    uint64_t lost_before_reset;
-    bool was_reset;
-    double unseen; /* the share of the events that the samples miss, when it is large; else 0 */
+    struct places *places;
+    struct symbols *symbols;
+    bool told_of_kernel;
+
+    GArray *samples;                                    /* struct sample, for the next frame */
+    struct sample_batch batch;                          /* of the last frame */
+    uint64_t weight, lost, throttled;                   /* since the start */
+    uint64_t sample_count, given_lost, given_throttled; /* what the frames have had */
 };
 
-static size_t ring_size(const struct sample_event *event, size_t cpu_count)
+static struct open_target *target_of(const struct sampler *sampler)
 {
-    size_t size = RING_SIZE;
-    while (event->period && size < LARGEST_RING_SIZE && size * cpu_count < ALL_RINGS_SIZE) {
-        size *= 2;
-    }
-    return size;
+    return sampler->part ? sampler->part : sampler->backend.live->target;
 }
 
-static bool set_round(const struct sampler *sampler, long milliseconds)
+static const struct place *find_place(const struct sampler *sampler,
+                                      const struct perf_record *record)
 {
-    const struct timespec round = {.tv_nsec = milliseconds * (long)NS_PER_MS};
-    return timerfd_settime(sampler->timer, 0, &(struct itimerspec){round, round}, NULL) == 0;
-}
-
-static bool start_timer(struct sampler *sampler, GError **error)
-{
-    struct epoll_event readable = {.events = EPOLLIN};
-    return ((sampler->wake_fd = epoll_create1(EPOLL_CLOEXEC)) >= 0 &&
-            (sampler->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) >= 0 &&
-            set_round(sampler, QUICK_ROUND_MS) &&
-            epoll_ctl(sampler->wake_fd, EPOLL_CTL_ADD, sampler->timer, &readable) == 0 &&
-            epoll_ctl(sampler->wake_fd, EPOLL_CTL_ADD, sampler->target->wake_fd, &readable) == 0) ||
-           error_system(error, errno, "cannot start a timer");
-}
-
-/* The others are met at their first sample, but one that runs now may end before that is read. */
-static void meet_running_processes(struct symbols *symbols)
-{
-    g_autoptr(GArray) init = g_array_new(false, false, sizeof(pid_t));
-    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
-    tasks_list(g_array_append_vals(init, &(pid_t){1}, 1), true, tasks);
-    for (guint i = 0; i < tasks->len; i++) {
-        const struct task task = g_array_index(tasks, struct task, i);
-        struct task_stat stat;
-        if (task_read_stat(task, &stat) && stat.state == 'R') {
-            symbols_meet(symbols, task);
-        }
+    switch (record->sample.mode) {
+    case PERF_RECORD_MISC_USER:
+        return symbols_find(sampler->symbols, record->task, record->sample.address);
+    case PERF_RECORD_MISC_KERNEL:
+        return symbols_find_in_kernel(sampler->symbols, record->sample.address);
+    case PERF_RECORD_MISC_HYPERVISOR:
+        return places_find(sampler->places, UNKNOWN_NAME, "[hypervisor]");
+    case PERF_RECORD_MISC_CPUMODE_UNKNOWN:
+        return places_find(sampler->places, UNKNOWN_NAME, UNKNOWN_NAME);
+    default:
+        return places_find(sampler->places, UNKNOWN_NAME, "[guest]");
     }
 }
 
-static void meet_processes(struct sampler *sampler, const struct target *request)
+static void take_record(const struct perf_record *record, int cpu, void *context)
 {
-    struct records *records = &sampler->records;
-    const GArray *tasks = sampler->opened.tasks;
-    if (sampler->target->cpus) {
-        meet_running_processes(records->symbols);
-    } else if (request->no_children) {
-        records->only_pids = g_hash_table_new(NULL, NULL);
-    }
-    for (guint i = 0; i < tasks->len; i++) {
-        const struct task task = g_array_index(tasks, struct task, i);
-        symbols_meet(records->symbols, task);
-        if (records->only_pids) {
-            g_hash_table_add(records->only_pids, GINT_TO_POINTER(task.pid));
-        }
-    }
-}
-
-static bool open_events(struct sampler *sampler, GError **error)
-{
-    const struct open_target *target = sampler->target;
-    g_autoptr(GArray) cpus = cpu_list_online(error);
-    if (cpus && start_timer(sampler, error)) {
-        sampler->rings =
-            rings_new(cpus, ring_size(sampler->event, cpus->len), sampler->wake_fd, error);
-    }
-    return sampler->rings &&
-           sample_fds_open(&sampler->opened, target, sampler->event, cpus, sampler->rings, error);
-}
-
-struct sampler *sampler_new(const struct machine *host, const struct target *request,
-                            const char *item, uint64_t period, GError **error)
-{
-    struct sampler *sampler = g_new(struct sampler, 1);
-    struct profile *profile = profile_new_sampled();
-    *sampler = (struct sampler){.wake_fd = -1,
-                                .timer = -1,
-                                .records = {.profile = profile, .symbols = symbols_new(profile)}};
-    access_raise_descriptor_limit();
-    struct prober prober = {0};
-    sampler->target = open_target_new(request, false, NULL, error);
-    if (sampler->target && prober_init(&prober, sampler->target, error)) {
-        prober.is_for_samples = true;
-        sampler->event = sample_event_new(&prober, host, item, period, error);
-    }
-    if (sampler->event && open_events(sampler, error)) {
-        sampler->records.period = sampler->event->period;
-        meet_processes(sampler, request);
-    } else {
-        g_clear_pointer(&sampler, sampler_free);
-    }
-    prober_clear(&prober);
-    return sampler;
-}
-
-static void close_events(struct sampler *sampler)
-{
-    sample_fds_close(&sampler->opened);
-    g_clear_pointer(&sampler->rings, rings_free);
-    if (sampler->timer >= 0) {
-        close(sampler->timer);
-    }
-    if (sampler->wake_fd >= 0) {
-        close(sampler->wake_fd);
-    }
-    sampler->timer = sampler->wake_fd = -1;
-}
-
-void sampler_free(struct sampler *sampler)
-{
-    close_events(sampler);
-    g_clear_pointer(&sampler->records.only_pids, g_hash_table_unref);
-    g_clear_pointer(&sampler->event, sample_event_free);
-    open_target_free(sampler->target);
-    symbols_free(sampler->records.symbols);
-    profile_free(sampler->records.profile);
-    g_free(sampler);
-}
-
-int sampler_fd(const struct sampler *sampler)
-{
-    return sampler->wake_fd;
-}
-
-bool sampler_read(struct sampler *sampler)
-{
-    uint64_t rounds = 0;
-    if (!sampler->rings || open_target_check_end(sampler->target)) {
-        sampler_finish(sampler);
-        return false;
-    }
-    if (read(sampler->timer, &rounds, sizeof rounds) > 0) {
-        symbols_next_round(sampler->records.symbols);
-        if (++sampler->quiet_rounds == QUICK_ROUNDS) {
-            set_round(sampler, SLOW_ROUND_MS);
-        }
-    }
-    rings_drain(sampler->rings, records_take, &sampler->records);
-    if (sampler->records.has_changes) {
-        if (sampler->quiet_rounds >= QUICK_ROUNDS) {
-            set_round(sampler, QUICK_ROUND_MS);
-        }
-        sampler->records.has_changes = false;
+    struct sampler *sampler = context;
+    const uint64_t origin = sampler->backend.live->origin;
+    if (record->kind == RECORD_OF_SAMPLE && record->time >= sampler->start) {
+        const struct sample sample = {.time = MAX(record->time, origin) - origin,
+                                      .address = record->sample.address,
+                                      .weight = record->sample.period ? record->sample.period
+                                                                      : sampler->event->period,
+                                      .place = find_place(sampler, record),
+                                      .pid = record->task.pid,
+                                      .tid = record->task.tid,
+                                      .cpu = cpu};
+        g_array_append_val(sampler->samples, sample);
+        sampler->weight += sample.weight;
+    } else if (record->kind == RECORD_OF_MAPPING) {
         sampler->quiet_rounds = 0;
+        symbols_map(sampler->symbols, record->task, &record->mapping);
+    } else if (record->kind == RECORD_OF_FORK && record->task.pid != record->parent.pid) {
+        sampler->quiet_rounds = 0;
+        symbols_fork(sampler->symbols, record->parent, record->task.pid);
+    } else if (record->kind == RECORD_OF_EXEC) {
+        symbols_exec(sampler->symbols, record->task.pid);
+    } else if (record->kind == RECORD_OF_LOSS) {
+        sampler->lost += record->lost;
+    } else if (record->kind == RECORD_OF_THROTTLE) {
+        sampler->throttled++;
     }
-    return true;
 }
 
-/* Each new thread begins a period of its own, and takes no sample if it ends within that. */
-static double unseen_share(const struct sampler *sampler, uint64_t events)
+static void drain(struct sampler *sampler)
 {
-    const struct sample_counts *counts = &sampler->records.counts;
+    cpu_rings_drain(sampler->groups.rings, take_record, sampler);
+    if (!sampler->told_of_kernel && symbols_lack_kernel(sampler->symbols)) {
+        sampler->told_of_kernel = true;
+        source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
+                      "the kernel hides its functions' addresses (kernel.kptr_restrict); run hwtop "
+                      "with sudo");
+    }
+}
+
+/* Each new thread begins a period of its own, and takes no sample if it ends within that. This
+ * tells the user when the samples stand for far fewer than all `events`. */
+static void check_unseen(const struct sampler *sampler, uint64_t events)
+{
     const struct perf_event_attr *attr =
         &g_array_index(sampler->event->encodings, struct encoding, 0).attr;
     const bool is_clock = probe_is_clock(attr);
-    if (sampler->was_reset || sampler->records.only_pids || sampler->target->cpus || counts->lost ||
-        counts->throttled || events <= counts->events ||
-        (is_clock && (attr->exclude_kernel || attr->exclude_user))) {
-        return 0; /* the count and the samples are of different things */
-    }
-    const uint64_t period = !attr->freq ? attr->sample_period
-                            : is_clock  ? NS_PER_SECOND / attr->sample_freq
-                                        : counts->events / MAX(counts->samples, 1) + 1;
-    const uint64_t unseen = events - counts->events;
-    const double share = (double)unseen / (double)events;
-    return unseen / period > UNSEEN_PERIODS && share * 100 > UNSEEN_PERCENT ? share : 0;
-}
-
-void sampler_finish(struct sampler *sampler)
-{
-    if (!sampler->rings) {
+    /* A clock counts in all domains, and takes samples only in those that were asked for. */
+    if (target_of(sampler)->cpus || sampler->lost || sampler->throttled ||
+        events <= sampler->weight || (is_clock && (attr->exclude_kernel || attr->exclude_user))) {
         return;
     }
-    struct records *records = &sampler->records;
-    /* A ring tells of a loss only along with its next record, and there may be none. */
-    const struct sample_totals totals = sample_fds_stop(&sampler->opened);
-    symbols_next_round(records->symbols);
-    rings_drain(sampler->rings, records_take, records);
-    symbols_finish(records->symbols);
-    if (totals.lost > records->counts.lost + sampler->lost_before_reset) {
-        records->counts.lost = totals.lost - sampler->lost_before_reset;
+    const uint64_t count = sampler->sample_count + sampler->samples->len;
+    const uint64_t period = !attr->freq ? attr->sample_period
+                            : is_clock  ? NS_PER_SECOND / attr->sample_freq
+                                        : sampler->weight / MAX(count, 1) + 1;
+    const uint64_t unseen = events - sampler->weight;
+    const double percent = 100 * (double)unseen / (double)events;
+    if (unseen / period > UNSEEN_PERIODS && percent > UNSEEN_PERCENT) {
+        source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
+                      "the samples miss %.0f%% of %s, as when threads end "
+                      "before their first one; try a short --period, or -a",
+                      percent, sampler->event->name);
     }
-    sampler->unseen = unseen_share(sampler, totals.events);
-    close_events(sampler);
 }
 
-void sampler_reset(struct sampler *sampler)
+void sampler_stop(struct backend *backend)
 {
-    sampler_read(sampler);
-    sampler->was_reset = true;
-    sampler->lost_before_reset += sampler->records.counts.lost;
-    sampler->records.counts = (struct sample_counts){0};
-    symbols_reset(sampler->records.symbols);
+    struct sampler *sampler = (struct sampler *)backend;
+    if (sampler->sampling.has_ended) {
+        return;
+    }
+    const struct sample_totals totals = sample_groups_stop(&sampler->groups);
+    symbols_next_round(sampler->symbols);
+    drain(sampler);
+    symbols_finish(sampler->symbols);
+    /* A ring tells of a loss only along with its next record, and there may have been none. */
+    sampler->lost = MAX(sampler->lost, totals.lost);
+    check_unseen(sampler, totals.events);
+    sample_groups_close(&sampler->groups);
+    sampler->sampling.has_ended = true;
+    backend->wake_time = TIME_NEVER;
 }
 
-struct launch *sampler_launch(const struct sampler *sampler)
+static bool wake_sampler(struct backend *backend)
 {
-    return sampler->target->launch;
+    struct sampler *sampler = (struct sampler *)backend;
+    if (sampler->sampling.has_ended) {
+        return false;
+    }
+    const uint64_t now = number_now_ns();
+    const bool is_round = now >= backend->wake_time;
+    if (is_round && sampler->part && open_target_check_end(sampler->part)) {
+        sampler_stop(backend);
+        return true;
+    }
+    if (is_round) {
+        symbols_next_round(sampler->symbols);
+        sampler->quiet_rounds++;
+        backend->wake_time = now + SLOW_ROUND_NS;
+    }
+    drain(sampler);
+    if (sampler->quiet_rounds < QUICK_ROUNDS) {
+        backend->wake_time = MIN(backend->wake_time, now + QUICK_ROUND_NS);
+    }
+    return sampler->samples->len >= MAX_WAITING_SAMPLES ||
+           (is_round && sampler->samples->len > (EARLY_GROWTH - 1) * sampler->sample_count);
 }
 
-const struct sample_event *sampler_event(const struct sampler *sampler)
+static void read_sampler(struct backend *backend)
 {
-    return sampler->event;
+    struct sampler *sampler = (struct sampler *)backend;
+    if (backend->live->source.ended) {
+        sampler_stop(backend);
+    } else if (!sampler->sampling.has_ended) {
+        drain(sampler);
+    }
+    sampler->batch =
+        (struct sample_batch){.samples = (const struct sample *)sampler->samples->data,
+                              .count = sampler->samples->len,
+                              .places = sampler->places,
+                              .lost = sampler->lost - sampler->given_lost,
+                              .throttled = sampler->throttled - sampler->given_throttled};
+    backend->live->builder.samples = &sampler->batch;
+    sampler->sample_count += sampler->samples->len;
+    sampler->given_lost = sampler->lost;
+    sampler->given_throttled = sampler->throttled;
+    /* The array keeps its memory, so the frame has the samples until the next call to the source.
+     */
+    g_array_set_size(sampler->samples, 0);
 }
 
-const struct profile *sampler_profile(const struct sampler *sampler)
+static void free_sampler(struct backend *backend)
 {
-    return sampler->records.profile;
+    struct sampler *sampler = (struct sampler *)backend;
+    backend->live->source.sampling = NULL;
+    sample_groups_close(&sampler->groups);
+    g_clear_pointer(&sampler->event, sample_event_free);
+    open_target_free(sampler->part);
+    symbols_free(sampler->symbols);
+    places_free(sampler->places);
+    g_array_unref(sampler->samples);
+    g_free(sampler);
 }
 
-struct sample_counts sampler_counts(const struct sampler *sampler)
+static bool open_part(struct sampler *sampler, const struct scope *scope, GError **error)
 {
-    return sampler->records.counts;
+    struct target *part = &sampler->part_request;
+    if (scope->kind == SCOPE_CPU) {
+        *part = *sampler->backend.live->target->request;
+        part->command = NULL;
+        part->cpus = sampler->part_cpu;
+        number_print_count(sampler->part_cpu, (uint64_t)scope->id);
+    } else {
+        sampler->part_id = scope->id;
+        *part =
+            (struct target){.kind = scope->kind == SCOPE_THREAD ? TARGET_THREADS : TARGET_PROCESSES,
+                            .ids = &sampler->part_id,
+                            .id_count = 1,
+                            .no_children = scope->kind == SCOPE_PROCESS};
+    }
+    return (sampler->part = open_target_new(part, false, NULL, error)) != NULL;
 }
 
-char **sampler_caveats(const struct sampler *sampler)
+/* A process's mappings are otherwise read at its first sample, and it may have ended by the time
+ * that is taken from the ring. On whole CPUs, only those that run now are worth the cost. */
+static void read_processes(const struct sampler *sampler, const GArray *others)
 {
-    const struct sample_counts *counts = &sampler->records.counts;
-    GPtrArray *lines = g_ptr_array_new();
-    if (counts->lost) {
-        g_ptr_array_add(lines, g_strdup_printf("%" PRIu64 " samples were lost, so shares may be "
-                                               "off; take fewer with hwtop hot --period N",
-                                               counts->lost));
+    const struct open_target *target = target_of(sampler);
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
+    if (target->cpus) {
+        g_autoptr(GArray) init = g_array_new(false, false, sizeof(pid_t));
+        tasks_list(g_array_append_vals(init, &(pid_t){1}, 1), true, tasks);
+    } else {
+        open_target_list(target, others, tasks);
     }
-    if (counts->throttled) {
-        g_ptr_array_add(lines,
-                        g_strdup_printf("the kernel throttled sampling %" PRIu64 " times, so "
-                                        "shares may be off; take fewer samples with hwtop "
-                                        "hot --period N",
-                                        counts->throttled));
+    for (guint i = 0; i < tasks->len; i++) {
+        const struct task task = g_array_index(tasks, struct task, i);
+        struct task_stat stat;
+        if (!target->cpus || (task_read_stat(task, &stat) && stat.state == 'R')) {
+            symbols_read_process(sampler->symbols, task);
+        }
     }
-    if (sampler->unseen > 0) {
-        g_ptr_array_add(lines,
-                        g_strdup_printf("the samples miss %.0f%% of %s, as when threads end "
-                                        "before their first one; try a short --period, or -a",
-                                        100 * sampler->unseen, sampler->event->name));
+}
+
+static bool start(struct sampler *sampler, const struct sample_request *request, GError **error)
+{
+    struct live *live = sampler->backend.live;
+    if (request->only && !open_part(sampler, request->only, error)) {
+        return false;
     }
-    if (sampler->opened.refused) {
-        g_ptr_array_add(lines, g_strdup_printf("%zu privileged threads are left out; run hwtop "
-                                               "with sudo to sample them",
-                                               sampler->opened.refused));
+    struct prober prober = {0};
+    if (prober_init(&prober, target_of(sampler), error)) {
+        prober.is_for_samples = true;
+        sampler->event =
+            sample_event_new(&prober, live->host, request->item, request->period, error);
     }
-    if (sampler->event->without_kernel) {
-        g_ptr_array_add(lines,
-                        g_strconcat("user mode only: ", sampler->event->without_kernel, NULL));
+    g_autoptr(GArray) others = sampler->part ? NULL : live_list_processes(live);
+    const struct attach_request attach = {.target = target_of(sampler),
+                                          .others = others,
+                                          .source = &live->source,
+                                          .code = NOTICE_SAMPLING};
+    const bool is_open = sampler->event && sample_groups_open(&sampler->groups, sampler->event,
+                                                              attach, live->source.wake_fd, error);
+    sampler->start = number_now_ns();
+    prober_clear(&prober);
+    if (is_open) {
+        read_processes(sampler, others);
     }
-    if (symbols_lack_kernel(sampler->records.symbols)) {
-        g_ptr_array_add(lines, g_strdup("the kernel hides its functions' addresses "
-                                        "(kernel.kptr_restrict); run hwtop with sudo"));
+    return is_open;
+}
+
+struct backend *sampler_new(struct live *live, const struct sample_request *request, GError **error)
+{
+    static const struct backend_ops ops = {
+        .wake = wake_sampler, .read = read_sampler, .free = free_sampler};
+    struct sampler *sampler = g_new(struct sampler, 1);
+    struct places *places = places_new();
+    *sampler =
+        (struct sampler){.backend = {&ops, live, number_now_ns() + QUICK_ROUND_NS},
+                         .places = places,
+                         .symbols = symbols_new(places),
+                         .samples = g_array_sized_new(false, false, sizeof(struct sample), 1)};
+    if (!start(sampler, request, error)) {
+        free_sampler(&sampler->backend);
+        return NULL;
     }
-    g_ptr_array_add(lines, NULL);
-    return (char **)g_ptr_array_free(lines, false);
+    const struct sample_event *event = sampler->event;
+    sampler->sampling = (struct sampling){
+        .event = event->name, .period = event->period, .frequency = event->frequency};
+    live->source.sampling = &sampler->sampling;
+    if (event->without_kernel) {
+        source_notify(&live->source, NOTICE_SAMPLING, "user mode only: %s", event->without_kernel);
+    }
+    return &sampler->backend;
 }

@@ -1,4 +1,4 @@
-#include "backend/sources/count/probed_plan.h"
+#include "backend/sources/live/probed_plan.h"
 
 #include "eventdb/selection/item.h"
 
@@ -49,7 +49,8 @@ void probed_plan_free(struct probed_plan *probed)
 
 /* Why a planned group is not opened, or NULL. Breakpoints cannot take turns: a slot is taken for
  * as long as one is open. */
-static const char *find_excuse(const struct plan_group *group, const struct live_options *options)
+static const char *why_not_opened(const struct plan_group *group,
+                                  const struct live_options *options)
 {
     if (options->one_pass) {
         return plan_group_in_pass(group, options->pass) ? NULL : "it is counted in another pass";
@@ -86,20 +87,20 @@ static bool add_instance(const struct probed_plan *probed, const struct plan_gro
     return group != NULL;
 }
 
-static GPtrArray *make_groups(const struct probed_plan *probed, const struct live_options *options)
+GPtrArray *probed_plan_groups(const struct probed_plan *probed, const struct live_options *options)
 {
-    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
+    GPtrArray *groups = group_list_new();
     for (size_t i = 0; i < probed->plan->group_count; i++) {
         const struct plan_group *planned = &probed->plan->groups[i];
-        for (size_t instance = 0;
-             !find_excuse(planned, options) && add_instance(probed, planned, instance, groups);) {
+        for (size_t instance = 0; !why_not_opened(planned, options) &&
+                                  add_instance(probed, planned, instance, groups);) {
             instance++;
         }
     }
     return groups;
 }
 
-static bool hold_one_more(struct probed_plan *probed, const struct group *group)
+static bool assume_one_more_held(struct probed_plan *probed, const struct group *group)
 {
     const struct core *core = probed->selection->machine->types[group->core_type].core;
     unsigned *held = &probed->limits.held[group->core_type];
@@ -110,7 +111,7 @@ static bool hold_one_more(struct probed_plan *probed, const struct group *group)
     return true;
 }
 
-/* False if it was alone already. */
+/* Gives the event a group of its own in the next plan. False if it had one already. */
 static bool set_alone(struct probed_plan *probed, const struct member *member)
 {
     if (member->counter == GROUP_NO_COUNTER) {
@@ -122,7 +123,7 @@ static bool set_alone(struct probed_plan *probed, const struct member *member)
     return !was_alone;
 }
 
-static bool scatter(struct probed_plan *probed, const struct group *group)
+static bool set_all_alone(struct probed_plan *probed, const struct group *group)
 {
     bool has_changed = false;
     for (size_t i = 0; i < group->members->len; i++) {
@@ -133,23 +134,23 @@ static bool scatter(struct probed_plan *probed, const struct group *group)
 
 bool probed_plan_ask_less(struct probed_plan *probed, const struct group *group)
 {
-    const bool yields =
-        group->members->len > 1 && (hold_one_more(probed, group) || scatter(probed, group));
-    probed->was_split |= yields;
-    return yields;
+    const bool has_changed = group->members->len > 1 &&
+                             (assume_one_more_held(probed, group) || set_all_alone(probed, group));
+    probed->was_split |= has_changed;
+    return has_changed;
 }
 
 /* POWER refuses two events that need the same counter or unit and, before POWER8, two that count in
  * different domains. To plan with fewer counters would break up all the other groups too. */
-static bool part_clash(struct probed_plan *probed, const struct prober *prober,
-                       const struct group *group)
+static bool separate_refused_pair(struct probed_plan *probed, const struct prober *prober,
+                                  const struct group *group)
 {
     const char *id = probed->selection->machine->types[group->core_type].id;
     const size_t member =
-        arch_by_id(id, NULL)->kernel_checks_pairs ? probe_clash(prober, group) : 0;
-    const bool parts = member > 0 && set_alone(probed, member_of(group, member));
-    probed->had_clash |= parts;
-    return parts;
+        arch_by_id(id, NULL)->kernel_checks_pairs ? probe_refused_pair(prober, group) : 0;
+    const bool has_changed = member > 0 && set_alone(probed, member_of(group, member));
+    probed->had_refused_pair |= has_changed;
+    return has_changed;
 }
 
 /* Whether the kernel takes all of the groups, or no other plan would do better. */
@@ -160,27 +161,27 @@ static bool pass_trials(struct probed_plan *probed, const struct prober *prober,
         const struct group *group = groups->pdata[i];
         const bool is_scarce = group->resource == PLAN_CORE || group->resource == PLAN_OTHER_PMU;
         if (is_scarce && group->members->len > 1 && !probe_group(prober, group) &&
-            (part_clash(probed, prober, group) || probed_plan_ask_less(probed, group))) {
+            (separate_refused_pair(probed, prober, group) || probed_plan_ask_less(probed, group))) {
             return false;
         }
     }
     return true;
 }
 
-GPtrArray *probed_plan_make_groups(struct probed_plan *probed, const struct prober *prober,
-                                   const struct live_options *options)
+void probed_plan_make(struct probed_plan *probed, const struct prober *prober)
 {
-    /* Every pass tries all groups, so that they arrive at one plan. */
+    /* The groups of every pass of --passes are tried, so that all passes arrive at the same plan.
+     */
     for (bool has_passed = false; !has_passed;) {
         g_clear_pointer(&probed->plan, plan_free);
         probed->plan = plan_new(probed->selection, &probed->limits);
-        g_autoptr(GPtrArray) all = make_groups(probed, &(struct live_options){0});
+        g_autoptr(GPtrArray) all = probed_plan_groups(probed, &(struct live_options){0});
         has_passed = pass_trials(probed, prober, all);
     }
-    return make_groups(probed, options);
 }
 
-/* A raw code asks for whatever the PMU reads; a name promises a meaning. */
+/* An event that the PMU may not have is still counted if the user gave its raw code. Under its
+ * name, a count of 0 would be taken as true. */
 static bool is_asked_for_by_code(const struct schema *schema, size_t counter)
 {
     for (size_t i = 0; i < schema->rows->len; i++) {
@@ -203,17 +204,15 @@ static void describe_counter(const struct probed_plan *probed, const struct live
     if (probe->status != STATUS_EXACT) {
         schema_set_missing(schema, index, probe->status, probe->reason);
     } else if (probe->proc != PROC_NOTHING) {
-        counter->is_scaled = true;
-        counter->reason = g_strconcat("/proc forgets it when a thread or a process ends, and ",
-                                      probe->reason, NULL);
+        return; /* the plan is for perf_event alone */
     } else if (probe_doubt(probe) && !is_asked_for_by_code(schema, index)) {
         schema_set_missing(schema, index, STATUS_UNSUPPORTED, probe_doubt(probe));
     } else if (group == plan->group_count) {
         schema_set_missing(schema, index, STATUS_UNSUPPORTED,
                            "no counter of this core can take it");
-    } else if (find_excuse(&plan->groups[group], options)) {
+    } else if (why_not_opened(&plan->groups[group], options)) {
         schema_set_missing(schema, index, STATUS_STARVED,
-                           find_excuse(&plan->groups[group], options));
+                           why_not_opened(&plan->groups[group], options));
     } else if (plan->groups[group].resource == PLAN_CORE) {
         const unsigned held = probed->limits.held[plan->groups[group].core_type];
         counter->reason = held == 0 ? NULL
@@ -223,35 +222,12 @@ static void describe_counter(const struct probed_plan *probed, const struct live
     }
 }
 
-struct schema *probed_plan_schema(const struct probed_plan *probed, const struct prober *prober,
-                                  const struct live_options *options, const GPtrArray *groups)
+struct schema *probed_plan_schema(const struct probed_plan *probed, const char *target,
+                                  const struct live_options *options)
 {
-    struct schema *schema =
-        schema_new_planned(probed->selection, probed->plan, prober->target->label);
+    struct schema *schema = schema_new_planned(probed->selection, probed->plan, target);
     for (size_t i = 0; i < probed->plan->placement_count; i++) {
         describe_counter(probed, options, schema, i);
     }
-    for (guint i = 0; i < groups->len; i++) {
-        const struct group *group = groups->pdata[i];
-        for (size_t k = 0; group->refusal && k < group->members->len; k++) {
-            const struct member *member = member_of(group, k);
-            g_autofree char *reason = NULL;
-            const enum status status =
-                probe_explain(prober, &member->attr, group->refusal, &reason);
-            if (member->counter != GROUP_NO_COUNTER) {
-                schema_set_missing(schema, member->counter, status, reason);
-            }
-        }
-    }
     return schema;
-}
-
-bool probed_plan_needs_proc(const struct probed_plan *probed)
-{
-    for (size_t i = 0; i < probed->selection->events->len; i++) {
-        if (probed->probes[i].proc != PROC_NOTHING) {
-            return true;
-        }
-    }
-    return false;
 }

@@ -1,4 +1,4 @@
-#include "backend/sources/count/plan_notices.h"
+#include "backend/sources/live/plan_notices.h"
 
 enum {
     MAX_NAMES = 6
@@ -123,7 +123,7 @@ void plan_notices_add(struct source *source, const struct probed_plan *probed,
     for (guint i = 0; i < probed->plan->warnings->len; i++) {
         source_notify(source, NOTICE_METHOD, "%s", (const char *)probed->plan->warnings->pdata[i]);
     }
-    if (probed->had_clash) {
+    if (probed->had_refused_pair) {
         source_notify(
             source, NOTICE_METHOD,
             "the processor cannot count some of these events together, so they take turns");

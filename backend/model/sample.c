@@ -1,0 +1,64 @@
+#include "backend/model/sample.h"
+
+static guint hash_place(gconstpointer key)
+{
+    const struct place *place = key;
+    return g_str_hash(place->symbol) * 31 + g_str_hash(place->object);
+}
+
+static gboolean same_place(gconstpointer first, gconstpointer second)
+{
+    const struct place *a = first, *b = second;
+    return g_str_equal(a->symbol, b->symbol) && g_str_equal(a->object, b->object);
+}
+
+struct places *places_new(void)
+{
+    struct places *places = g_new(struct places, 1);
+    *places = (struct places){.all = g_ptr_array_new_with_free_func(g_free),
+                              .by_name = g_hash_table_new(hash_place, same_place),
+                              .names = g_string_chunk_new(4096)};
+    return places;
+}
+
+void places_free(struct places *places)
+{
+    g_hash_table_unref(places->by_name);
+    g_ptr_array_unref(places->all);
+    g_string_chunk_free(places->names);
+    g_free(places);
+}
+
+static struct place *add(struct places *places, const char *symbol, const char *object)
+{
+    struct place *place = g_new(struct place, 1);
+    *place = (struct place){symbol, object, places->all->len};
+    g_ptr_array_add(places->all, place);
+    return place;
+}
+
+const struct place *places_find(struct places *places, const char *symbol, const char *object)
+{
+    struct place *place = g_hash_table_lookup(places->by_name, &(struct place){symbol, object, 0});
+    if (!place) {
+        place = add(places, g_string_chunk_insert(places->names, symbol),
+                    g_string_chunk_insert_const(places->names, object));
+        g_hash_table_add(places->by_name, place);
+    }
+    return place;
+}
+
+struct place *places_add_unnamed(struct places *places, const struct place *unknown)
+{
+    places->unnamed_count++;
+    return add(places, unknown->symbol, unknown->object);
+}
+
+void places_rename(struct places *places, struct place *unnamed, const struct place *named)
+{
+    g_assert(places->unnamed_count > 0);
+    places->unnamed_count--;
+    places->rename_count++;
+    unnamed->symbol = named->symbol;
+    unnamed->object = named->object;
+}

@@ -1,0 +1,137 @@
+#include "backend/perf/cpu_rings.h"
+
+#include "backend/perf/access.h"
+#include "eventdb/host/cpu_list.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum {
+    ALL_RINGS_SIZE = 32 << 20,
+    /* A ring shrinks below this for want of locked memory alone. */
+    USUAL_RING_SIZE = 256 << 10
+};
+
+struct waiting_record {
+    uint64_t time;
+    uint32_t ring;
+    uint32_t position; /* the low bits, which are all that a ring's size leaves of it */
+};
+
+static void close_all(const struct cpu_rings *rings)
+{
+    for (guint i = 0; i < rings->cpus->len; i++) {
+        ring_close(&rings->rings[i]);
+    }
+}
+
+/* An idle event on hwtop itself owns each ring, so that it outlives any of the target's threads.
+ * Returns 0 or an errno value. */
+static int open_all(const struct cpu_rings *rings, size_t size)
+{
+    struct perf_event_attr attr = perf_dummy();
+    perf_record_request(&attr);
+    attr.disabled = attr.watermark = 1;
+    attr.wakeup_watermark = (uint32_t)(size / 4);
+    for (guint i = 0; i < rings->cpus->len; i++) {
+        const struct perf_site site = {.cpu = g_array_index(rings->cpus, int, i)};
+        if (!ring_open(&rings->rings[i], &attr, site, size)) {
+            const int cause = errno;
+            close_all(rings);
+            return cause;
+        }
+    }
+    return 0;
+}
+
+struct cpu_rings *cpu_rings_new(size_t size, GError **error)
+{
+    GArray *cpus = cpu_list_online(error);
+    if (!cpus) {
+        return NULL;
+    }
+    struct cpu_rings *rings = g_new(struct cpu_rings, 1);
+    *rings = (struct cpu_rings){cpus, g_new0(struct ring, cpus->len),
+                                g_array_new(false, false, sizeof(struct waiting_record))};
+    while (size > USUAL_RING_SIZE && size * cpus->len > ALL_RINGS_SIZE) {
+        size /= 2;
+    }
+    int cause = open_all(rings, size);
+    while ((cause == EPERM || cause == ENOMEM) && size > (size_t)getpagesize()) {
+        cause = open_all(rings, size /= 2);
+    }
+    if (cause == 0) {
+        return rings;
+    }
+    if (cause == EPERM) {
+        error_failed(error, "no locked memory is left for samples; end other profilers, "
+                            "or raise ulimit -l or kernel.perf_event_mlock_kb");
+    } else if (access_is_shortage(cause)) {
+        access_error_shortage(error, cause, cpus->len);
+    } else {
+        error_system(error, cause, "cannot make a buffer for samples");
+    }
+    cpu_rings_free(rings);
+    return NULL;
+}
+
+void cpu_rings_free(struct cpu_rings *rings)
+{
+    if (rings) {
+        close_all(rings);
+        g_array_unref(rings->waiting);
+        g_array_unref(rings->cpus);
+        g_free(rings->rings);
+        g_free(rings);
+    }
+}
+
+/* Lists a ring's new records, but none after the time `limit`. Returns the latest time. */
+static uint64_t list_records(const struct cpu_rings *rings, uint32_t index, uint64_t limit)
+{
+    struct ring *ring = &rings->rings[index];
+    uint64_t latest = 0;
+    for (const uint64_t head = ring_head(ring); ring->position < head;) {
+        const struct perf_event_header *header = ring_record(ring, ring->position);
+        const struct waiting_record waiting = {perf_record_time(header), index,
+                                               (uint32_t)ring->position};
+        if (waiting.time > limit) {
+            break;
+        }
+        g_array_append_val(rings->waiting, waiting);
+        latest = MAX(latest, waiting.time);
+        ring->position += header->size;
+    }
+    return latest;
+}
+
+static int by_time(gconstpointer first, gconstpointer second)
+{
+    const struct waiting_record *a = first, *b = second;
+    return (a->time > b->time) - (a->time < b->time);
+}
+
+void cpu_rings_drain(struct cpu_rings *rings, perf_record_visitor *visit, void *context)
+{
+    uint64_t latest = 0;
+    for (guint i = 0; i < rings->cpus->len; i++) {
+        const uint64_t time = list_records(rings, i, UINT64_MAX);
+        latest = MAX(latest, time);
+    }
+    /* A ring that was read early may since have got the mapping that a later one's sample needs. */
+    for (guint i = 0; i < rings->cpus->len; i++) {
+        list_records(rings, i, latest);
+    }
+    g_array_sort(rings->waiting, by_time);
+    for (guint i = 0; i < rings->waiting->len; i++) {
+        const struct waiting_record *waiting =
+            &g_array_index(rings->waiting, struct waiting_record, i);
+        const struct perf_record record =
+            perf_record_parse(ring_record(&rings->rings[waiting->ring], waiting->position));
+        visit(&record, g_array_index(rings->cpus, int, waiting->ring), context);
+    }
+    g_array_set_size(rings->waiting, 0);
+    for (guint i = 0; i < rings->cpus->len; i++) {
+        ring_release(&rings->rings[i]);
+    }
+}

@@ -1,0 +1,22 @@
+/* A ring for each online CPU. The kernel gives an inherited event a ring only if the event is bound
+ * to one CPU, so such events are opened for each CPU and all write into that CPU's ring. */
+#pragma once
+
+#include "backend/perf/ring.h"
+#include "base/error.h"
+
+struct cpu_rings {
+    GArray *cpus;       /* int, ascending */
+    struct ring *rings; /* one for each of those */
+    GArray *waiting;    /* room for sorting records */
+};
+
+/* Each ring has `size` bytes, a power of two, but less where all would take more than 32 MiB or
+ * locked memory is short. A ring's descriptor is readable when it is a quarter full. */
+struct cpu_rings *cpu_rings_new(size_t size, GError **error);
+void cpu_rings_free(struct cpu_rings *rings);
+
+/* The record is on loan for the call. */
+typedef void perf_record_visitor(const struct perf_record *record, int cpu, void *context);
+/* Takes the waiting records of all rings, in the order of time. */
+void cpu_rings_drain(struct cpu_rings *rings, perf_record_visitor *visit, void *context);

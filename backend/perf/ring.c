@@ -1,0 +1,77 @@
+#include "backend/perf/ring.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+bool ring_open(struct ring *ring, const struct perf_event_attr *attr, struct perf_site site,
+               size_t size)
+{
+    g_assert(size >= (size_t)getpagesize() && (size & (size - 1)) == 0);
+    *ring = (struct ring){.fd = perf_open(attr, site, -1)};
+    if (ring->fd < 0) {
+        return false;
+    }
+    void *memory =
+        mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+    if (memory == MAP_FAILED) {
+        const int cause = errno;
+        close(ring->fd);
+        errno = cause;
+        return false;
+    }
+    ring->control = memory;
+    return true;
+}
+
+void ring_close(struct ring *ring)
+{
+    if (ring->control) {
+        munmap(ring->control, ring->control->data_offset + ring->control->data_size);
+        close(ring->fd);
+        ring->control = NULL;
+    }
+}
+
+uint64_t ring_head(const struct ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+const struct perf_event_header *ring_record(const struct ring *ring, uint64_t position)
+{
+    static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
+    const char *data = (const char *)ring->control + ring->control->data_offset;
+    const size_t offset = position & (ring->control->data_size - 1);
+    const size_t room = ring->control->data_size - offset;
+    /* Records are multiples of 8 bytes long, so a header itself never wraps. */
+    const struct perf_event_header *header = (const void *)(data + offset);
+    g_assert(header->size >= sizeof *header);
+    if (header->size <= room) {
+        return header;
+    }
+    memcpy(joined, header, room);
+    memcpy((char *)joined + room, data, header->size - room);
+    return (const void *)joined;
+}
+
+void ring_release(const struct ring *ring)
+{
+    __atomic_store_n(&ring->control->data_tail, ring->position, __ATOMIC_RELEASE);
+}
+
+bool ring_next(struct ring *ring, struct perf_record *record)
+{
+    if (!ring->control) {
+        return false;
+    }
+    if (ring->position == ring_head(ring)) {
+        ring_release(ring);
+        return false;
+    }
+    const struct perf_event_header *header = ring_record(ring, ring->position);
+    ring->position += header->size;
+    *record = perf_record_parse(header);
+    return true;
+}

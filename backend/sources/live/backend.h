@@ -1,0 +1,92 @@
+/* A live source gets its numbers from back ends: perf_event's counters, /proc, and the sampler. The
+ * source owns the target, the plan, the list of threads and the frame. Each back end fills in its
+ * own part of the frame: the counters that the plan gives to it, or the samples. */
+#pragma once
+
+#include "backend/model/frame_builder.h"
+#include "backend/sources/live/probed_plan.h"
+
+struct live;
+struct thread_tracker;
+struct tracked_thread;
+
+/* The first member of each back end's own struct. */
+struct backend {
+    const struct backend_ops *ops;
+    struct live *live;
+    uint64_t wake_time; /* when `wake` is to be called at the latest, or TIME_NEVER */
+};
+
+/* An operation that a back end lacks is NULL; each has `read` and `free`. */
+struct backend_ops {
+    /* Begins to count those counters of `probed` that are its own, and stops counting others. It
+     * notes in `schema` what becomes of them. live->probed and the source's schema are still the
+     * old ones, or NULL. A failure changes nothing. */
+    bool (*select)(struct backend *backend, const struct probed_plan *probed, struct schema *schema,
+                   GError **error);
+    /* Called whenever the source is woken. True asks for a frame now. */
+    bool (*wake)(struct backend *backend);
+    /* Adds what has happened since the last frame to live->builder, and to the `readings` of each
+     * tracked thread. The total must be read first, and include the threads. */
+    void (*read)(struct backend *backend);
+    /* Called after each frame but the last, to make changes that hold from the next one. */
+    bool (*adapt)(struct backend *backend, GError **error);
+    /* Appends the pid_t of processes that it knows to be the target's, even if they are orphans. */
+    void (*list_processes)(const struct backend *backend, GArray *pids);
+
+    /* The rest is for rows of threads. live->tracker has been made, has new counters, or has gone.
+     */
+    void (*follow_threads)(struct backend *backend);
+    /* Begins to count a thread that was created later. False keeps it from having a row. */
+    bool (*add_thread)(struct backend *backend, struct tracked_thread *thread);
+    /* A tracked thread has created another. */
+    void (*note_fork)(struct backend *backend, struct tracked_thread *parent);
+    /* Lets go of the threads whose scope has ended, since they are about to be freed. */
+    void (*drop_ended_threads)(struct backend *backend);
+
+    void (*free)(struct backend *backend);
+};
+
+/* In the order in which they are read. /proc may find that a thread has ended, and perf_event must
+ * read that thread after this is known, or its last counts would be left out. */
+enum backend_kind {
+    BACKEND_PROC,
+    BACKEND_PERF,
+    BACKEND_SAMPLER,
+    BACKEND_COUNT
+};
+
+struct live {
+    struct source source;
+    const struct machine *host;
+    struct live_options options;
+    struct open_target *target;
+    struct prober prober;
+    struct probed_plan *probed;              /* NULL when nothing is counted */
+    struct backend *backends[BACKEND_COUNT]; /* NULL for one that is not in use */
+    struct thread_tracker *tracker;          /* while threads or processes have rows; else NULL */
+    uint64_t next_key;                       /* for a new scope */
+    /* By counter: what the rows of a tracker that has gone had counted ahead of the total. */
+    uint64_t *leads;
+    uint64_t origin; /* the time at which the frames' axis starts */
+    unsigned threads;
+    uint64_t thread_count_due;
+    struct frame_builder builder;
+};
+
+/* Runs the next statement for each back end that has the operation, as `*backend`. */
+#define FOR_EACH_BACKEND(live, backend, operation)                                                 \
+    for (struct backend *const *backend = (live)->backends;                                        \
+         (backend) < (live)->backends + BACKEND_COUNT; (backend)++)                                \
+        if (*(backend) && (*(backend))->ops->operation)
+
+struct backend *perf_backend_new(struct live *live);
+struct backend *proc_backend_new(struct live *live);
+
+/* Plans `probed`, has the back ends count it, and makes it the source's. It may be live->probed. */
+bool live_count(struct live *live, struct probed_plan *probed, GError **error);
+/* The `others` for open_target_list. */
+GArray *live_list_processes(const struct live *live);
+/* For each counter of `schema`, the one of that name in the source's schema, or GROUP_NO_COUNTER.
+ * Free with g_free. */
+size_t *live_match_counters(const struct live *live, const struct schema *schema);

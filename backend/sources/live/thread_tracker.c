@@ -1,0 +1,428 @@
+#include "backend/sources/live/thread_tracker.h"
+
+#include "base/number.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+/* Following threads may take one part in BUDGET_PARTS of a CPU, after a burst of BURST_NS. */
+#define BUDGET_PARTS 100
+#define BURST_NS (50 * NS_PER_MS)
+/* However much one piece of work has cost, new threads are not ignored for longer than this. */
+#define LONGEST_PAUSE_NS NS_PER_SECOND
+#define SCAN_PERIOD_NS (50 * NS_PER_MS)
+
+enum {
+    EVENTS_AT_ONCE = 64,
+    FRAMES_PER_STAT = 16 /* how often /proc is asked about a sleeping thread that has no log */
+};
+
+struct tracked_thread *thread_tracker_find(const struct thread_tracker *tracker, pid_t tid)
+{
+    struct tracked_thread *thread = g_hash_table_lookup(tracker->by_tid, GINT_TO_POINTER(tid));
+    return thread && !thread->scope.ended ? thread : NULL;
+}
+
+static void free_counters(struct tracked_thread *thread)
+{
+    g_free(thread->readings);
+    g_clear_pointer(&thread->claims, g_free);
+    g_free(thread->slack);
+    g_free(thread->lacks);
+}
+
+static void reset_counters(struct tracked_thread *thread, size_t width)
+{
+    free_counters(thread);
+    thread->readings = g_new0(struct reading, width + 1);
+    thread->slack = g_new0(int64_t, width + 1);
+    thread->lacks = g_new0(bool, width + 1);
+}
+
+/* NULL when the thread has ended. */
+static struct tracked_thread *new_thread(const struct thread_tracker *tracker, struct task task)
+{
+    struct task_stat stat;
+    if (!task_read_stat(task, &stat) || task_is_dead(&stat)) {
+        return NULL;
+    }
+    struct tracked_thread *thread = g_new(struct tracked_thread, 1);
+    *thread = (struct tracked_thread){
+        .scope = {.kind = SCOPE_THREAD, .id = task.tid, .key = tracker->live->next_key++},
+        .task = task,
+        .start = stat.start};
+    g_strlcpy(thread->scope.name, stat.name, sizeof thread->scope.name);
+    reset_counters(thread, tracker->width);
+    return thread;
+}
+
+static void free_thread(void *element)
+{
+    struct tracked_thread *thread = element;
+    ring_close(&thread->log);
+    free_counters(thread);
+    g_free(thread);
+}
+
+/* Takes its name, and whether it has ended, from /proc. */
+static void read_stat(struct tracked_thread *thread)
+{
+    struct task_stat stat;
+    errno = 0;
+    if (task_read_stat(thread->task, &stat) && stat.start == thread->start) {
+        g_strlcpy(thread->scope.name, stat.name, sizeof thread->scope.name);
+        thread->scope.ended |= task_is_dead(&stat);
+    } else {
+        thread->scope.ended |= !access_is_shortage(errno);
+    }
+}
+
+static void join_process(struct thread_tracker *tracker, struct tracked_thread *thread)
+{
+    const pid_t pid = thread->task.pid;
+    struct tracked_process *process = g_hash_table_lookup(tracker->by_pid, GINT_TO_POINTER(pid));
+    /* A main thread that comes later is that of another process with the same id. */
+    if (!process || thread->task.tid == pid) {
+        process = g_new0(struct tracked_process, 1);
+        process->scope =
+            (struct scope){.kind = SCOPE_PROCESS, .id = pid, .key = tracker->live->next_key++};
+        struct task_stat stat;
+        g_strlcpy(process->scope.name,
+                  task_read_stat((struct task){pid, pid}, &stat) ? stat.name : thread->scope.name,
+                  sizeof process->scope.name);
+        tracker->has_many_processes |= tracker->processes->len > 0;
+        g_ptr_array_add(tracker->processes, process);
+        g_hash_table_insert(tracker->by_pid, GINT_TO_POINTER(pid), process);
+    }
+    process->threads++;
+    thread->process = process;
+}
+
+static void open_log(const struct thread_tracker *tracker, struct tracked_thread *thread)
+{
+    struct perf_event_attr attr = perf_dummy();
+    perf_record_request(&attr);
+    attr.comm = attr.watermark = 1;
+    attr.wakeup_watermark = 1;
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = thread};
+    if (ring_open(&thread->log, &attr, perf_site_of_task(thread->task.tid),
+                  (size_t)getpagesize()) &&
+        epoll_ctl(tracker->logs, EPOLL_CTL_ADD, thread->log.fd, &event) != 0) {
+        ring_close(&thread->log);
+    }
+}
+
+static void track(struct thread_tracker *tracker, struct tracked_thread *thread)
+{
+    open_log(tracker, thread);
+    tracker->has_unlogged |= !thread->log.control;
+    read_stat(thread); /* it may have been renamed before the log was there */
+    join_process(tracker, thread);
+    g_ptr_array_add(tracker->threads, thread);
+    g_hash_table_insert(tracker->by_tid, GINT_TO_POINTER(thread->task.tid), thread);
+}
+
+static void add_later_thread(struct thread_tracker *tracker, struct task task)
+{
+    struct tracked_thread *thread =
+        thread_tracker_find(tracker, task.tid) ? NULL : new_thread(tracker, task);
+    if (!thread) {
+        return;
+    }
+    thread->claims = g_new0(struct reading, tracker->width + 1);
+    FOR_EACH_BACKEND (tracker->live, backend, add_thread) {
+        if (!(*backend)->ops->add_thread(*backend, thread)) {
+            free_thread(thread);
+            return;
+        }
+    }
+    track(tracker, thread);
+    tracker->needs_scan = true; /* for what it has created before it had a log */
+}
+
+static GArray *list_tasks(const struct live *live)
+{
+    g_autoptr(GArray) others = live_list_processes(live);
+    GArray *tasks = g_array_new(false, false, sizeof(struct task));
+    open_target_list(live->target, others, tasks);
+    return tasks;
+}
+
+static bool has_untracked_thread(const struct thread_tracker *tracker)
+{
+    g_autoptr(GArray) tasks = list_tasks(tracker->live);
+    for (guint i = 0; i < tasks->len; i++) {
+        const struct task task = g_array_index(tasks, struct task, i);
+        struct task_stat stat;
+        if (!thread_tracker_find(tracker, task.tid) && task_read_stat(task, &stat) &&
+            !task_is_dead(&stat)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+struct thread_tracker *thread_tracker_new(struct live *live)
+{
+    const size_t width = live->source.schema->counters->len;
+    struct thread_tracker *tracker = g_new(struct thread_tracker, 1);
+    *tracker = (struct thread_tracker){.live = live,
+                                       .width = width,
+                                       .is_new = true,
+                                       .threads = g_ptr_array_new_with_free_func(free_thread),
+                                       .processes = g_ptr_array_new_with_free_func(g_free),
+                                       .by_tid = g_hash_table_new(NULL, NULL),
+                                       .by_pid = g_hash_table_new(NULL, NULL),
+                                       .balances = g_new0(struct balance, width + 1),
+                                       .logs = epoll_create1(EPOLL_CLOEXEC),
+                                       .scan_time = number_now_ns() + SCAN_PERIOD_NS,
+                                       .forks = fork_watch_open()};
+    epoll_ctl(live->target->wake_fd, EPOLL_CTL_ADD, tracker->logs,
+              &(struct epoll_event){.events = EPOLLIN});
+    g_autoptr(GArray) tasks = list_tasks(live);
+    for (guint i = 0; i < tasks->len; i++) {
+        struct tracked_thread *thread = new_thread(tracker, g_array_index(tasks, struct task, i));
+        if (thread) {
+            track(tracker, thread);
+        }
+    }
+    tracker->needs_scan = tracker->had_untracked = has_untracked_thread(tracker);
+    return tracker;
+}
+
+void thread_tracker_free(struct thread_tracker *tracker)
+{
+    if (!tracker) {
+        return;
+    }
+    g_ptr_array_unref(tracker->threads);
+    g_ptr_array_unref(tracker->processes);
+    g_hash_table_unref(tracker->by_tid);
+    g_hash_table_unref(tracker->by_pid);
+    if (tracker->logs >= 0) {
+        close(tracker->logs);
+    }
+    fork_watch_close(&tracker->forks);
+    g_free(tracker->balances);
+    g_free(tracker);
+}
+
+void thread_tracker_change_counters(struct thread_tracker *tracker, const size_t *matches)
+{
+    tracker->width = tracker->live->source.schema->counters->len;
+    g_autofree struct balance *old = tracker->balances;
+    tracker->balances = g_new0(struct balance, tracker->width + 1);
+    for (size_t i = 0; i < tracker->width; i++) {
+        if (matches[i] != GROUP_NO_COUNTER) {
+            tracker->balances[i] = old[matches[i]];
+        }
+    }
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        reset_counters(thread_tracker_at(tracker, i), tracker->width);
+    }
+}
+
+static bool is_within_budget(const struct thread_tracker *tracker)
+{
+    return tracker->budget_time < number_now_ns() + BURST_NS * BUDGET_PARTS;
+}
+
+static uint64_t own_cpu_ns(void)
+{
+    struct timespec time = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* Takes the CPU time since `start`, which is from own_cpu_ns, out of the budget. */
+static void charge(struct thread_tracker *tracker, uint64_t start)
+{
+    const uint64_t now = number_now_ns();
+    tracker->budget_time = MAX(tracker->budget_time, now) + (own_cpu_ns() - start) * BUDGET_PARTS;
+    tracker->budget_time =
+        MIN(tracker->budget_time, now + BURST_NS * BUDGET_PARTS + LONGEST_PAUSE_NS);
+}
+
+static void take_fork(struct thread_tracker *tracker, struct tracked_thread *parent,
+                      struct task child, bool may_add)
+{
+    const struct open_target *target = tracker->live->target;
+    const bool is_process = child.pid != parent->task.pid;
+    if (target->request->kind == TARGET_THREADS ||
+        (is_process && !open_target_has_descendants(target))) {
+        return;
+    }
+    tracker->has_many_processes |= is_process;
+    FOR_EACH_BACKEND (tracker->live, backend, note_fork) {
+        (*backend)->ops->note_fork(*backend, parent);
+    }
+    if (may_add && is_within_budget(tracker)) {
+        const uint64_t start = own_cpu_ns();
+        add_later_thread(tracker, child);
+        charge(tracker, start);
+    } else {
+        tracker->needs_scan = true;
+    }
+}
+
+static void take_record(struct thread_tracker *tracker, struct tracked_thread *thread,
+                        const struct perf_record *record, bool may_add)
+{
+    /* A thread that calls exec takes over the id of its process's main thread. */
+    if (record->kind == RECORD_OF_EXEC && thread->task.tid != record->task.tid) {
+        g_hash_table_remove(tracker->by_tid, GINT_TO_POINTER(thread->task.tid));
+        thread->task = record->task;
+        g_hash_table_insert(tracker->by_tid, GINT_TO_POINTER(thread->task.tid), thread);
+    }
+    /* One thread can rename another. */
+    struct tracked_thread *named =
+        g_hash_table_lookup(tracker->by_tid, GINT_TO_POINTER(record->task.tid));
+    if (record->kind == RECORD_OF_FORK) {
+        take_fork(tracker, thread, record->task, may_add);
+    } else if (record->kind == RECORD_OF_EXIT) {
+        thread->scope.ended = true;
+    } else if (named && (record->kind == RECORD_OF_RENAME || record->kind == RECORD_OF_EXEC)) {
+        g_strlcpy(named->scope.name, record->name, sizeof named->scope.name);
+    } else if (record->kind == RECORD_OF_LOSS) {
+        read_stat(thread);
+        tracker->needs_scan = true;
+    }
+}
+
+/* Without `may_add`, new threads are left for a scan to find. */
+static void read_logs(struct thread_tracker *tracker, bool may_add)
+{
+    struct epoll_event events[EVENTS_AT_ONCE];
+    const int count = epoll_wait(tracker->logs, events, EVENTS_AT_ONCE, 0);
+    for (int i = 0; i < count; i++) {
+        ((struct tracked_thread *)events[i].data.ptr)->scope.ended |=
+            (events[i].events & EPOLLHUP) != 0;
+    }
+    /* A ring says that it is readable to one poll only, which may have been that of the source's
+     * wake_fd. So every log is looked into. */
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        for (struct perf_record record; ring_next(&thread->log, &record);) {
+            take_record(tracker, thread, &record, may_add);
+        }
+        if (thread->scope.ended) {
+            ring_close(&thread->log);
+        }
+    }
+}
+
+static void scan_if_needed(struct thread_tracker *tracker)
+{
+    tracker->scan_time = number_now_ns() + SCAN_PERIOD_NS;
+    if (tracker->has_unlogged || tracker->had_rest) {
+        tracker->needs_scan |= fork_watch_check(&tracker->forks);
+    }
+    if (!tracker->needs_scan || !is_within_budget(tracker)) {
+        return;
+    }
+    /* Where threads come and go quickly, those in the logs would use up the budget that the scan
+     * needs to find the ones that last. */
+    read_logs(tracker, false);
+    const uint64_t start = own_cpu_ns();
+    g_autoptr(GArray) others = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
+    thread_tracker_list_processes(tracker, others);
+    open_target_list(tracker->live->target, others, tasks);
+    tracker->needs_scan = false;
+    for (guint i = 0; i < tasks->len; i++) {
+        add_later_thread(tracker, g_array_index(tasks, struct task, i));
+    }
+    charge(tracker, start);
+}
+
+void thread_tracker_update(struct thread_tracker *tracker)
+{
+    if (number_now_ns() >= tracker->scan_time) {
+        scan_if_needed(tracker);
+    }
+    read_logs(tracker, true);
+    if (tracker->logs_are_muted == is_within_budget(tracker)) {
+        tracker->logs_are_muted = !tracker->logs_are_muted;
+        epoll_ctl(tracker->live->target->wake_fd, EPOLL_CTL_MOD, tracker->logs,
+                  &(struct epoll_event){.events = tracker->logs_are_muted ? 0 : EPOLLIN});
+    }
+}
+
+void thread_tracker_begin_frame(struct thread_tracker *tracker)
+{
+    tracker->scan_time = 0;
+    thread_tracker_update(tracker);
+    tracker->frames++;
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        if (!thread->log.control && !thread->scope.ended &&
+            (thread->has_run || (tracker->frames + i) % FRAMES_PER_STAT == 0)) {
+            read_stat(thread);
+        }
+    }
+}
+
+/* The id may have passed to a later thread or process, which then keeps its entry. */
+static void forget(GHashTable *table, pid_t id, const void *element)
+{
+    if (g_hash_table_lookup(table, GINT_TO_POINTER(id)) == element) {
+        g_hash_table_remove(table, GINT_TO_POINTER(id));
+    }
+}
+
+static void forget_ended(struct thread_tracker *tracker)
+{
+    const uint64_t start = own_cpu_ns();
+    FOR_EACH_BACKEND (tracker->live, backend, drop_ended_threads) {
+        (*backend)->ops->drop_ended_threads(*backend);
+    }
+    for (guint i = tracker->threads->len; i-- > 0;) {
+        const struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        if (thread->scope.ended) {
+            forget(tracker->by_tid, thread->task.tid, thread);
+            g_ptr_array_remove_index(tracker->threads, i);
+        }
+    }
+    for (guint i = tracker->processes->len; i-- > 0;) {
+        const struct tracked_process *process = tracker->processes->pdata[i];
+        if (process->scope.ended) {
+            g_assert(process->threads == 0);
+            forget(tracker->by_pid, process->scope.id, process);
+            g_ptr_array_remove_index(tracker->processes, i);
+        }
+    }
+    charge(tracker, start);
+}
+
+void thread_tracker_end_frame(struct thread_tracker *tracker)
+{
+    bool has_ended = false;
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        has_ended |= thread->scope.ended;
+        thread->has_run = false;
+        for (size_t k = 0; k < tracker->width && !thread->has_run; k++) {
+            thread->has_run = thread->readings[k].enabled > 0;
+        }
+        memset(thread->readings, 0, tracker->width * sizeof *thread->readings);
+        g_clear_pointer(&thread->claims, g_free);
+    }
+    if (has_ended) {
+        forget_ended(tracker);
+    }
+}
+
+void thread_tracker_list_processes(const struct thread_tracker *tracker, GArray *pids)
+{
+    const struct tracked_process *last = NULL;
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        const struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        if (thread->process != last && !thread->scope.ended &&
+            (thread->log.control || task_is_same(thread->task, thread->start))) {
+            g_array_append_val(pids, thread->task.pid);
+            last = thread->process;
+        }
+    }
+}

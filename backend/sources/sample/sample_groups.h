@@ -1,0 +1,28 @@
+/* A sampling event, open on a target. It is a group for each CPU, since an inherited event can have
+ * a ring only if it is bound to one; so each thread takes a descriptor for each CPU. */
+#pragma once
+
+#include "backend/perf/attach.h"
+#include "backend/perf/cpu_rings.h"
+#include "backend/sources/sample/sample_event.h"
+
+/* In the order of the events' read format. */
+struct sample_totals {
+    uint64_t events;
+    uint64_t
+        lost; /* records that the kernel has dropped; 0 before Linux 6.0, which does not tell */
+};
+
+struct sample_groups {
+    struct cpu_rings *rings;
+    GPtrArray *groups;
+    uint64_t events_before; /* counted during the attach */
+};
+
+/* Attaches as `request` says, but for its groups. A ring that is a quarter full makes the epoll
+ * descriptor `wake_fd` readable. Call sample_groups_close whatever the result. */
+bool sample_groups_open(struct sample_groups *open, const struct sample_event *event,
+                        struct attach_request request, int wake_fd, GError **error);
+/* Ends the sampling, and leaves the rings to be read. */
+struct sample_totals sample_groups_stop(const struct sample_groups *open);
+void sample_groups_close(struct sample_groups *open);
