@@ -193,6 +193,9 @@ static void read_chain(struct catalog *catalog, struct core *core, const struct 
         if (header->implements) {
             core_keep_events(core, header->implements);
         }
+        if (header->lacks) {
+            core_drop_events(core, header->lacks);
+        }
         if (file && i + 1 == chain->count) {
             copy_root(catalog, core, file);
         } else if (file) {

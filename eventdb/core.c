@@ -133,16 +133,26 @@ void core_remove_event(struct core *core, guint index)
     g_free(event);
 }
 
-void core_keep_events(struct core *core, const char *list)
+static void remove_events(struct core *core, const char *list, bool listed)
 {
     /* Backwards, so that a unit mask is checked before its base event is removed. */
     for (guint i = core->events->len; i-- > 0;) {
         const struct event *event = core->events->pdata[i];
-        if (!text_list_has(list, event->name) &&
-            !(event->base && text_list_has(list, event->base->name))) {
+        if (listed == (text_list_has(list, event->name) ||
+                       (event->base && text_list_has(list, event->base->name)))) {
             core_remove_event(core, i);
         }
     }
+}
+
+void core_keep_events(struct core *core, const char *list)
+{
+    remove_events(core, list, false);
+}
+
+void core_drop_events(struct core *core, const char *list)
+{
+    remove_events(core, list, true);
 }
 
 struct metric *core_take_metric(struct core *core, const char *name)

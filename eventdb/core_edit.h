@@ -33,6 +33,8 @@ const struct event *core_add_spelled(struct core *core, const char *name,
 void core_remove_event(struct core *core, guint index);
 /* Drops the events that `list` names neither themselves nor through their base. */
 void core_keep_events(struct core *core, const char *list);
+/* Drops those that it names in either way. */
+void core_drop_events(struct core *core, const char *list);
 
 /* Each adds the item if the core has none of that name. */
 struct metric *core_take_metric(struct core *core, const char *name);

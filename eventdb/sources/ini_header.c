@@ -15,6 +15,7 @@ static const struct ini_key KEYS[] = {
     {"family", INI_KEY_TEXT, FIELD(family)},
     {"abstract", INI_KEY_FLAG, FIELD(is_abstract)},
     {"implements", INI_KEY_TEXT, FIELD(implements)},
+    {"lacks", INI_KEY_TEXT, FIELD(lacks)},
     {"match", INI_KEY_TEXT, FIELD(match)},
     {"pmu", INI_KEY_TEXT, FIELD(pmu)},
     {"libpfm", INI_KEY_TEXT, FIELD(libpfm)},

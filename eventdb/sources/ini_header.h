@@ -7,8 +7,8 @@
 /* It owns its strings, which are NULL where no file gives them. */
 struct header {
     char *name;
-    char *title, *description, *aliases, *family, *implements, *match, *pmu, *libpfm, *folders;
-    char *vendor, *arch, *counters, *fixed, *registers, *simulated;
+    char *title, *description, *aliases, *family, *implements, *lacks, *match, *pmu, *libpfm;
+    char *folders, *vendor, *arch, *counters, *fixed, *registers, *simulated;
     char *file; /* in an index: the name of the file that has the events */
     bool is_abstract, is_in_libpfm;
     const struct embedded_file *builtin;
