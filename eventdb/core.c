@@ -138,7 +138,8 @@ static void remove_events(struct core *core, const char *list, bool listed)
     /* Backwards, so that a unit mask is checked before its base event is removed. */
     for (guint i = core->events->len; i-- > 0;) {
         const struct event *event = core->events->pdata[i];
-        if (listed == (text_list_has(list, event->name) ||
+        g_autofree char *stem = g_strndup(event->name, strcspn(event->name, "."));
+        if (listed == (text_list_has(list, event->name) || text_list_has(list, stem) ||
                        (event->base && text_list_has(list, event->base->name)))) {
             core_remove_event(core, i);
         }

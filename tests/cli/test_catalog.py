@@ -40,8 +40,8 @@ def test_cores_lists_each_once_and_marks_the_host(skylake):
 @needs_x86
 def test_libpfm_adds_events_and_cores():
     cores = {row["core"]: row["source"] for row in tsv(hwtop("cores").stdout)}
-    assert (cores["skylake"], cores["haswell"]) == ("built-in libpfm4", "libpfm4")
-    event = facts("--core", "hsw", "CYCLE_ACTIVITY.STALLS_L2_PENDING")
+    assert (cores["skylake"], cores["ivybridge"]) == ("built-in libpfm4", "libpfm4")
+    event = facts("--core", "ivb", "CYCLE_ACTIVITY.STALLS_L2_PENDING")
     assert event["For perf"] == "cpu/event=0xa3,umask=0x5,cmask=5/"
     assert event["Unit mask of"] == "CYCLE_ACTIVITY"
 
@@ -49,13 +49,13 @@ def test_libpfm_adds_events_and_cores():
 @needs_x86
 def test_the_users_libpfm_settings_reach_the_command_alone(monkeypatch):
     settings = {"LIBPFM_FORCE_PMU": "snb", "LIBPFM_VERBOSE": "1", "LIBPFM_DEBUG_STDOUT": "1",
-                "LIBPFM_DISABLED_PMUS": "hsw"}
-    for name, value in {**settings, "HWTOP_CPUID": "GenuineIntel-6-3C-3"}.items():
+                "LIBPFM_DISABLED_PMUS": "ivb"}
+    for name, value in {**settings, "HWTOP_CPUID": "GenuineIntel-6-3A-9"}.items():
         monkeypatch.setenv(name, value)
     lines = hwtop("stat", "-e", "faults,CYCLE_ACTIVITY.STALLS_L2_PENDING", "--", "env").stdout
     pairs = [line.partition("=") for line in lines.splitlines()]
     assert {name: value for name, _, value in pairs if name.startswith("LIBPFM")} == settings
-    assert "hsw::" not in lines
+    assert "ivb::" not in lines
 
 
 def test_a_power_code_names_its_counter():
