@@ -1,4 +1,4 @@
-# Cross-building for arm64, and the tests that run there on an emulated PMU.
+# The guests, which have Linux's PMU drivers in QEMU, and the tests that run there.
 
 arm64_root = $(eval arm64_root := $(or \
 	$(shell tools/arm64-root $(filter lib%-dev,$(PACKAGES_build)) libc-bin busybox-static ncurses-base), \
@@ -11,11 +11,15 @@ ARM64_VARIABLES = CC=aarch64-linux-gnu-gcc CPPFLAGS='--sysroot=$(arm64_root)' \
 	PKG_CONFIG='env PKG_CONFIG_SYSROOT_DIR=$(arm64_root) \
 		PKG_CONFIG_LIBDIR=$(arm64_libraries)/pkgconfig:$(arm64_root)/usr/share/pkgconfig pkg-config'
 
-.PHONY: arm64 test-guest
+.PHONY: arm64 x86-guest test-guest
 
 arm64: | $(AFTER_DEPS) ## Cross-build hwtop and the workloads into build/arm64
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/arm64 $(ARM64_VARIABLES) all workloads
 	@ln -sfn $(arm64_root) $(BUILD)/arm64/root
 
-test-guest: arm64 test-programs ## Run the tests that need a PMU, on Debian's arm64 kernel in QEMU
+x86-guest: | $(AFTER_DEPS) ## Build the x86 guest's kernel and perf, into the user's cache
+	@tests/guest/pretend_pmu/build kernel
+	@tests/guest/pretend_pmu/build perf
+
+test-guest: arm64 x86-guest test-programs ## Run the tests that need a PMU, on Linux's drivers in QEMU
 	HWTOP_BUILD=$(BUILD) $(PYTEST) -n auto --maxprocesses 4 tests/guest $(TEST_FLAGS)

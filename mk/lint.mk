@@ -5,7 +5,9 @@ HEADERS := $(sort $(shell find $(LAYERS) tests -name '*.h'))
 SHELL_SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci packaging tests tools) \
 	completions/hwtop.bash
 PYTHON_SCRIPTS = $(shell find tests -name '*.py'; grep -rlE '^\#!.*python' tests tools)
-LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(SOURCES) $(TEST_SOURCES))
+# The guests' kernel code compiles only within Linux, whose build checks it.
+LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(SOURCES) \
+	$(filter-out tests/guest/pretend_pmu/%,$(TEST_SOURCES)))
 
 .PHONY: lint format
 

@@ -1,4 +1,4 @@
-"""Runs commands in the emulated Arm guest, for tests/guest/test_*.py."""
+"""Runs commands in an emulated guest, for tests/guest/test_*.py."""
 
 import os
 import subprocess
