@@ -21,7 +21,7 @@ def entry_name(entry):
 
 def load(tree, folder, unit=None):
     """A core's events and its metrics, each by lower-case name."""
-    path, = [*tree.glob(f"arch/x86/{folder}"), *tree.glob(f"arch/arm64/arm/{folder}")]
+    path, = [*tree.glob(f"arch/x86/{folder}"), *tree.glob(f"arch/arm64/*/{folder}")]
     standard = {entry_name(entry): entry for entry in entries(tree / "arch/arm64")}
     events, metrics = {}, {}
     for entry in entries(path):

@@ -65,6 +65,10 @@ static bool check_arm_event(const struct core_type *type, uint64_t code, const c
     if (support == ARM_EMULATED) {
         *doubt = "this PMU looks emulated, and does not list the event";
     }
+    if (support == ARM_SILENT) {
+        return error_failed(error, "the kernel does not list the event, and it counted nothing in "
+                                   "a trial; a hypervisor may filter it");
+    }
     return support != ARM_LACKS || error_failed(error, "this PMU does not implement the event");
 }
 

@@ -4,10 +4,20 @@
 #include "eventdb/host/pmu.h"
 #include "eventdb/host/sysfs.h"
 
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 enum {
     L1D_CACHE = 0x04,
     CPU_CYCLES = 0x11,
     CHAIN = 0x1e,
+    STALL = 0x3c,
+    STALL_SLOT_BACKEND = 0x3d,
+    STALL_SLOT = 0x3f,
+    TRIAL_ROUNDS = 16,
+    TRIAL_DIVISIONS = 64,
 };
 
 /* Whether Linux, from 5.9, lists the event wherever the PMU has it. */
@@ -33,8 +43,9 @@ static bool find_code(const char *pmu, const char *name, uint64_t *code)
     return found;
 }
 
-/* The codes that the PMU lists, as a set. Read once, since they never change. */
-static GHashTable *listed_codes(const char *pmu)
+/* The enum arm_support of each code that the PMU lists or that had a trial. Neither ever changes.
+ */
+static GHashTable *known_codes(const char *pmu)
 {
     static GData *by_path;
     g_autofree char *path = g_strconcat(sysfs_root(), pmu, NULL);
@@ -45,7 +56,7 @@ static GHashTable *listed_codes(const char *pmu)
         uint64_t code = 0;
         for (char **name = names; *name; name++) {
             if (find_code(pmu, *name, &code)) {
-                g_hash_table_add(codes, GSIZE_TO_POINTER(code));
+                g_hash_table_insert(codes, GSIZE_TO_POINTER(code), GINT_TO_POINTER(ARM_MAY_COUNT));
             }
         }
         g_datalist_set_data(&by_path, path, codes);
@@ -53,15 +64,59 @@ static GHashTable *listed_codes(const char *pmu)
     return codes;
 }
 
+/* A return from the kernel stalls the front end, and a chain of divisions the back end. */
+static void stall_both_ends(void)
+{
+    volatile uint64_t quotient = UINT64_MAX, divisor = 1;
+    for (unsigned round = 0; round < TRIAL_ROUNDS; round++) {
+        getppid();
+        for (unsigned i = 0; i < TRIAL_DIVISIONS; i++) {
+            quotient = quotient / divisor;
+        }
+    }
+}
+
+/* Counts a stall event on this thread for some microseconds. */
+static enum arm_support try_stall_event(const char *pmu, uint64_t code)
+{
+    struct perf_event_attr attr = {
+        .size = sizeof attr, .config = code, .exclude_kernel = 1, .exclude_hv = 1};
+    if (!pmu_type(pmu, &attr.type)) {
+        return ARM_SILENT;
+    }
+    const int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0) {
+        /* No opening needs fewer rights, so the real one will fail too, and give the reason. */
+        return errno == EACCES || errno == EPERM ? ARM_MAY_COUNT : ARM_SILENT;
+    }
+    stall_both_ends();
+    uint64_t count = 0;
+    const bool counts = read(fd, &count, sizeof count) == sizeof count && count > 0;
+    close(fd);
+    return counts ? ARM_MAY_COUNT : ARM_SILENT;
+}
+
 enum arm_support arm_pmu_support(const char *pmu, uint64_t code)
 {
-    GHashTable *codes = listed_codes(pmu);
-    if (g_hash_table_contains(codes, GSIZE_TO_POINTER(code)) ||
-        !g_hash_table_contains(codes, GSIZE_TO_POINTER(CPU_CYCLES))) {
+    GHashTable *codes = known_codes(pmu);
+    void *known = NULL;
+    if (g_hash_table_lookup_extended(codes, GSIZE_TO_POINTER(code), NULL, &known)) {
+        return (enum arm_support)GPOINTER_TO_INT(known);
+    }
+    if (!g_hash_table_contains(codes, GSIZE_TO_POINTER(CPU_CYCLES))) {
         return ARM_MAY_COUNT;
     }
     if (!g_hash_table_contains(codes, GSIZE_TO_POINTER(L1D_CACHE))) {
         return ARM_EMULATED;
+    }
+    /* KVM hides the three slot events from a guest, since it makes PMMIR, which has the number of
+     * slots, read as 0. It still counts them, unless its event filter forbids them: that looks the
+     * same in sysfs, and reads 0. Only a trial tells. STALL came with them, and is not hidden. */
+    if (code >= STALL_SLOT_BACKEND && code <= STALL_SLOT &&
+        g_hash_table_contains(codes, GSIZE_TO_POINTER(STALL))) {
+        const enum arm_support support = try_stall_event(pmu, code);
+        g_hash_table_insert(codes, GSIZE_TO_POINTER(code), GINT_TO_POINTER(support));
+        return support;
     }
     return would_be_listed(code) ? ARM_LACKS : ARM_MAY_COUNT;
 }

@@ -5,8 +5,9 @@
 #include <stdint.h>
 
 enum arm_support {
-    ARM_MAY_COUNT, /* listed, or not an event that sysfs would list */
+    ARM_MAY_COUNT, /* listed, seen to count, or not an event that sysfs would list */
     ARM_LACKS,
+    ARM_SILENT,   /* a hypervisor may have hidden it, but it counted nothing in a trial */
     ARM_EMULATED, /* not listed, but nor are events that every real core has */
 };
 

@@ -1,19 +1,7 @@
 """The metrics of AMD's and Arm's built-in cores, on counts with known answers."""
 
-from pathlib import Path
-
 import pytest
-from database import facts
-from harness import hwtop, tsv
-
-
-def values(core, items, counts):
-    """The items' values for one second with these counts."""
-    Path("stat.csv").write_text("1000000000,ns,duration_time,1000000000,100.00,,\n" + "".join(
-        f"{count},,{event},1000000000,100.00,,\n" for event, count in counts.items()))
-    rows = tsv(hwtop("convert", "stat.csv", "--core", core, "-e", items).stdout)
-    return [float(row["value"]) for row in rows]
-
+from database import facts, values, write
 
 L2_PREFETCHES = {"l2_pf_miss_l2_l3.l2_hwpf": 900}
 
@@ -31,3 +19,33 @@ def test_miss_bandwidth_includes_prefetches(core, lines):
 @pytest.mark.parametrize("core", ["zen+", "power5", "ppc970"])
 def test_no_miss_bandwidth_without_prefetches(core):
     assert "Unavailable" in facts("--core", core, "llc_miss_bandwidth")
+
+
+# 1,000 cycles of a core with 5 slots. Half the slots are used, and a fifth of that work is wasted.
+FIVE_SLOTS = {"CPU_CYCLES": 1000, "STALL_SLOT": 2500, "STALL_SLOT_FRONTEND": 1000,
+              "STALL_SLOT_BACKEND": 1500, "OP_SPEC": 2500, "OP_RETIRED": 2000,
+              "STALL_FRONTEND_FLUSH": 50, "STALL_FRONTEND": 150, "STALL_BACKEND": 200,
+              "STALL_BACKEND_MEMBOUND": 150, "STALL_BACKEND_MEM": 50}
+TREE = "retiring,bad_speculation,frontend_bound,backend_bound,fetch_latency,memory_bound"
+
+
+@pytest.mark.parametrize("core", ["neoverse-n3", "cortex-a720", "cortex-a520"])
+def test_a_flush_counts_as_bad_speculation(core):
+    if core != "neoverse-n3":
+        write(f"config/hwtop/cores/{core}.ini", "[literals]\nslots = 5\n")
+    assert values(core, TREE, FIVE_SLOTS) == pytest.approx([40, 15, 15, 30, 10, 22.5])
+
+
+def test_neoverse_v3_has_ten_slots():
+    assert values("v3", "backend_bound", FIVE_SLOTS) == pytest.approx([15])
+
+
+@pytest.mark.parametrize("core", ["a78", "x1", "a710"])
+def test_shares_of_cycles(core):
+    assert values(core, "frontend_bound,backend_bound,memory_bound,core_bound",
+                  FIVE_SLOTS) == pytest.approx([15, 20, 5, 15])
+
+
+def test_neoverse_n3_adds_code_to_its_level_2_misses():
+    counts = {"L2D_CACHE": 70, "L2I_CACHE": 30, "L2D_CACHE_REFILL": 5, "L2I_CACHE_REFILL": 20}
+    assert values("n3", "l2_miss_rate", counts) == [25]

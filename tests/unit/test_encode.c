@@ -5,9 +5,12 @@
 #include "eventdb/encoding/encode.h"
 #include "eventdb/encoding/event_syntax.h"
 #include "eventdb/selection/lookup.h"
+#include "tests/unit/support/interpose.h"
 #include "tests/unit/support/sandbox.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #define ARM_FILES                                                                                  \
     "format/event=config:0-15", "format/long=config1:0", "events/cpu_cycles=event=0x0011",         \
@@ -307,6 +310,45 @@ static void never_opens_what_an_arm_core_lacks(void **state G_GNUC_UNUSED)
     expect("armv8_pmuv3_0/l1d_cache,long/", "8 0x4 0x1");
 }
 
+/* STALL_SLOT counts, STALL_SLOT_FRONTEND reads 0, and STALL_SLOT_BACKEND does not open. */
+static int filter_as_a_hypervisor(struct perf_event_attr *attr, int leader G_GNUC_UNUSED)
+{
+    const uint64_t code = attr->config;
+    attr->type = PERF_TYPE_SOFTWARE;
+    attr->config = code == 0x3f ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY;
+    return code == 0x3d ? EINVAL : 0;
+}
+
+static void tries_the_slot_events_that_kvm_hides(void **state G_GNUC_UNUSED)
+{
+    const struct perf_event_attr dummy = perf_dummy();
+    const int fd = perf_open(&dummy, (struct perf_site){.cpu = -1}, -1);
+    if (fd < 0) {
+        skip();
+    }
+    close(fd);
+    interpose_perf_open(filter_as_a_hypervisor, NULL);
+    sandbox_new_machine("arm-41-d4f-00");
+    sandbox_pmu("armv8_pmuv3_0", "type=8", "cpus=0-1", ARM_FILES, ARM_CACHE_EVENTS,
+                "events/stall=event=0x003c", "caps/slots=0x00000000");
+    boot();
+    expect("STALL_SLOT", "8 0x3f");
+    expect("STALL_SLOT_FRONTEND", "unsupported: *counted nothing in a trial*");
+    expect("STALL_SLOT_BACKEND", "unsupported: *counted nothing in a trial*");
+    expect("OP_SPEC", "unsupported: *does not implement*");
+    double slots = 0;
+    assert_true(machine_literal(host, 0, "slots", &slots) && slots == 8);
+
+    /* A core without STALL has no slot events to hide, and PMMIR's 0 is no number of slots. */
+    sandbox_new_machine("arm-41-d81-00");
+    sandbox_pmu("armv8_pmuv3_0", "type=8", "cpus=0-1", ARM_FILES, ARM_CACHE_EVENTS,
+                "caps/slots=0x00000000");
+    boot();
+    expect("STALL_SLOT", "unsupported: *does not implement*");
+    assert_false(machine_literal(host, 0, "slots", &slots));
+    interpose_perf_open(NULL, NULL);
+}
+
 static void opens_raw_codes_on_big_little(void **state G_GNUC_UNUSED)
 {
     sandbox_new_machine(NULL);
@@ -405,6 +447,7 @@ int main(void)
         TEST(reads_ids_from_cpuinfo),
         TEST(says_when_tracefs_is_not_mounted),
         TEST(never_opens_what_an_arm_core_lacks),
+        TEST(tries_the_slot_events_that_kvm_hides),
         TEST(opens_raw_codes_on_big_little),
         TEST(knows_a_cluster_with_cpus_offline),
         TEST(recognises_processors),
