@@ -1,6 +1,5 @@
 #include "backend/processes/counters.h"
 
-#include "backend/sources/live/live.h"
 #include "base/number.h"
 
 #include <math.h>
@@ -21,17 +20,6 @@ struct counted {
     uint64_t last_wanted;
     bool has_values;
     struct value values[]; /* for each row */
-};
-
-struct process_counters {
-    const struct machine *host;
-    struct live_options options;
-    const struct schema *schema;
-    struct notice *notice;
-    GHashTable *counted; /* by PID */
-    GPtrArray *wanted;   /* struct process, the most wanted first */
-    uint64_t update;
-    unsigned threads;
 };
 
 static void counted_free(void *pointer)
@@ -87,16 +75,6 @@ void process_counters_free(struct process_counters *counters)
     g_free(counters);
 }
 
-const struct schema *process_counters_schema(const struct process_counters *counters)
-{
-    return counters->schema;
-}
-
-const char *process_counters_notice(const struct process_counters *counters)
-{
-    return counters->notice ? counters->notice->text : NULL;
-}
-
 static struct counted *find_counted(const struct process_counters *counters,
                                     const struct process *process)
 {
@@ -139,7 +117,7 @@ static void list_wanted(struct process_counters *counters, const struct processe
                         const pid_t *shown, size_t shown_count)
 {
     GPtrArray *wanted = counters->wanted;
-    const GPtrArray *all = processes_all(processes);
+    const GPtrArray *all = processes->all;
     g_ptr_array_set_size(wanted, 0);
     for (size_t i = 0; i < all->len; i++) {
         struct process *process = g_ptr_array_index(all, i);

@@ -3,24 +3,29 @@
 
 #include "backend/model/value.h"
 #include "backend/processes/processes.h"
+#include "backend/sources/live/live.h"
 
 enum {
     PROCESS_COUNTERS_BUSIEST = 16,
     PROCESS_COUNTERS_MAX_THREADS = 2048, /* of all counted processes together */
 };
 
-struct process_counters;
+struct process_counters {
+    const struct machine *host;
+    struct live_options options;
+    const struct schema *schema; /* its rows are what is counted */
+    struct notice *notice;       /* why some of them are not counted on this machine, or NULL */
+    GHashTable *counted;         /* by PID */
+    GPtrArray *wanted;           /* struct process, the most wanted first */
+    uint64_t update;
+    unsigned threads;
+};
 
 /* `items` is a loan; see selection_new. Without any, it counts IPC and miss rates where it can,
  * and context switches. */
 struct process_counters *process_counters_new(const struct machine *host, const char *const *items,
                                               GError **error);
 void process_counters_free(struct process_counters *counters);
-
-/* Its rows are what is counted. */
-const struct schema *process_counters_schema(const struct process_counters *counters);
-/* Why some of what was asked for is not counted on this machine, or NULL. */
-const char *process_counters_notice(const struct process_counters *counters);
 
 /* After each scan: reads the counters, and closes those of processes that have ended or have not
  * been chosen lately. */

@@ -34,17 +34,6 @@ void processes_sort(GArray *lines, bool descending)
     g_array_sort_with_data(lines, compare_lines, GINT_TO_POINTER(descending));
 }
 
-void processes_keep_matches(GArray *lines)
-{
-    int count = 0;
-    for (int i = 0; i < (int)lines->len; i++) {
-        if (line_at(lines, i)->matches) {
-            *line_at(lines, count++) = *line_at(lines, i);
-        }
-    }
-    g_array_set_size(lines, count);
-}
-
 /* A parent is older than its child, so a PID that was reused during a scan makes no cycle. */
 static bool is_older(const struct process *a, const struct process *b)
 {

@@ -21,8 +21,6 @@ struct process_line {
 
 /* Each takes an array of struct process_line. Ties go by PID. */
 void processes_sort(GArray *lines, bool descending);
-/* Drops the lines that do not match. */
-void processes_keep_matches(GArray *lines);
 /* Moves each line under its parent, keeping the order among siblings, and drops the lines that
  * neither match nor have a descendant that does. */
 void processes_make_tree(GArray *lines);

@@ -15,13 +15,6 @@ enum {
     COMMAND_SIZE = 4096
 };
 
-struct processes {
-    GPtrArray *all;
-    GHashTable *by_pid;
-    GHashTable *user_names;
-    uint64_t scan, scanned_at, last_key;
-};
-
 static void process_free(struct process *process)
 {
     g_free(process->command);
@@ -43,11 +36,6 @@ void processes_free(struct processes *processes)
     g_hash_table_unref(processes->by_pid);
     g_hash_table_unref(processes->user_names);
     g_free(processes);
-}
-
-const GPtrArray *processes_all(const struct processes *processes)
-{
-    return processes->all;
 }
 
 struct process *processes_find(const struct processes *processes, pid_t pid)

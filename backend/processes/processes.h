@@ -17,7 +17,12 @@ struct process {
     char *command;
 };
 
-struct processes;
+struct processes {
+    GPtrArray *all; /* struct process, in no order */
+    GHashTable *by_pid;
+    GHashTable *user_names;
+    uint64_t scan, scanned_at, last_key;
+};
 
 struct processes *processes_new(void);
 void processes_free(struct processes *processes);
@@ -26,8 +31,6 @@ void processes_free(struct processes *processes);
  * call. This frees those that have ended, so remember a process by its PID and key. */
 bool processes_scan(struct processes *processes, GError **error);
 
-/* Of struct process, in no order. */
-const GPtrArray *processes_all(const struct processes *processes);
 /* NULL when there is none. */
 struct process *processes_find(const struct processes *processes, pid_t pid);
 

@@ -131,6 +131,8 @@ void headline_draw(const struct app *app, struct area line)
     area_take_left(&line, 1);
     if (app->watch) {
         draw_facts(app, &line);
+    } else if (view_table[app->front]->subtitle) {
+        draw_put(&line, ROLE_PANEL, view_table[app->front]->subtitle);
     } else if (view_table[app->front]->describe) {
         view_table[app->front]->describe(app_front(app), &line);
     }

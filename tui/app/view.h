@@ -37,7 +37,8 @@ struct view_ops {
     /* An interval has passed while it is in front and not paused. */
     void (*tick)(struct view *view);
 
-    /* Says in the top line what is shown, where there is no source; see draw_put. */
+    /* What the top line says where there is no source: a fixed text, or else see draw_put. */
+    const char *subtitle;
     void (*describe)(struct view *view, struct area *line);
 };
 

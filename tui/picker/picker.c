@@ -1,7 +1,5 @@
 #include "tui/picker/picker.h"
 
-#include "tui/picker/picker_state.h"
-
 static const char *const no_items[] = {NULL};
 
 static void free_draft(void *data)
@@ -62,11 +60,6 @@ void picker_free(struct picker *picker)
 const struct machine *picker_host(const struct picker *picker)
 {
     return picker->own_host ? picker->own_host : picker->app->options->machine;
-}
-
-bool picker_shows_all(const struct picker *picker)
-{
-    return picker->shows_all;
 }
 
 bool picker_is_counting(const struct picker *picker)

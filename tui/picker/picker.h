@@ -5,15 +5,35 @@
 #include "eventdb/picker/picks.h"
 #include "tui/app/app.h"
 
-struct picker;
+#define PICKER_ALL "all"
+#define PICKER_HOST "host"
+
+struct core_picks {
+    struct machine machine;
+    struct picks *picks;
+    char *set_name; /* or NULL: the set that was last switched to or saved */
+};
+
+struct picker {
+    struct app *app;
+    struct machine *own_host;       /* where the app's machine is not the host */
+    GPtrArray *drafts;              /* struct core_picks */
+    struct core_picks *own, *draft; /* for the app's machine, and for the chosen core */
+    bool shows_all;                 /* every core is searched; the picks are then those of `own` */
+    unsigned revision;
+
+    /* What the picks in `own` were made from. */
+    char **followed_items;
+    const struct schema *schema; /* of a file or a simulation; else NULL */
+    GPtrArray *stored_names;
+    struct stored_counts stored;
+};
 
 /* The app's picker, which is made on first use. */
 struct picker *picker_of(struct app *app);
 void picker_free(struct picker *picker);
 
 const struct machine *picker_host(const struct picker *picker);
-/* Whether every core is to be searched. The picks are then those of the app's own machine. */
-bool picker_shows_all(const struct picker *picker);
 
 /* Whether the picks are those of a source that the app shows. */
 bool picker_is_counting(const struct picker *picker);

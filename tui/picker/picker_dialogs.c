@@ -1,5 +1,5 @@
 /* Choosing a core, adding typed items, and saving a set. */
-#include "tui/picker/picker_state.h"
+#include "tui/picker/picker.h"
 
 #include "base/datafile.h"
 

@@ -116,9 +116,7 @@ static bool read_entry(const struct ini_entry *entry, void *context, GError **er
     const int role = find_name(role_names, entry->key);
     if (role < 0) {
         struct suggestions near = {.wrong = entry->key};
-        for (size_t i = 0; i < ROLE_COUNT; i++) {
-            suggest_consider(&near, role_names[i]);
-        }
+        suggest_consider_all(&near, role_names);
         g_autofree char *hint = suggest_phrase(&near);
         return error_failed(error, "unknown role '%s'%s", entry->key, hint);
     }

@@ -70,7 +70,7 @@ static void follow_picker(struct events *events)
     events->picks = picker_picks(events->picker, &events->revision);
     const struct machine *machine = events->picks->machine;
     struct catalog *catalog = machine->catalog;
-    const struct machine *wanted = picker_shows_all(events->picker) ? NULL : machine;
+    const struct machine *wanted = events->picker->shows_all ? NULL : machine;
     if (!events->searches[0] || wanted != events->searched) {
         events->searched = wanted;
         for (enum search_kind kind = SEARCH_EVENTS; kind <= SEARCH_METRICS; kind++) {
@@ -130,7 +130,7 @@ static void lay_out_detail(struct events *events, const struct listing *item)
 static void draw_page(const struct events *events, struct page *page, struct area rule,
                       struct area area, const char *hint)
 {
-    if (events->zoom != ZOOM_NONE || page_height(page) > area.height) {
+    if (events->zoom != ZOOM_NONE || (int)page->starts->len > area.height) {
         page_draw_hint(rule, events->zoom == ZOOM_NONE ? hint : " Esc Back ");
     }
     page_draw(page, area);
@@ -155,7 +155,7 @@ static void draw_panel(struct events *events, struct area *area, int most)
     if (page_needs_layout(events->panel, *area)) {
         counter_panel_lay_out(events->panel, events->picks);
     }
-    const int height = events->zoom == ZOOM_PANEL ? most : page_height(events->panel) + 1;
+    const int height = events->zoom == ZOOM_PANEL ? most : (int)events->panel->starts->len + 1;
     struct area own = area_take_bottom(area, MIN(height, most));
     const struct area rule = area_take_top(&own, 1);
     counter_panel_draw_title(rule, events->picks);
@@ -317,11 +317,6 @@ static struct table *make_table(struct view *view)
     return table;
 }
 
-static void put_title(struct view *view G_GNUC_UNUSED, struct area *line)
-{
-    draw_put(line, ROLE_PANEL, "What each core can count");
-}
-
 static void init(struct view *view)
 {
     struct events *events = (struct events *)view;
@@ -352,4 +347,4 @@ const struct view_ops events_view = {.title = "Events",
                                      .act = act,
                                      .search = search,
                                      .table = make_table,
-                                     .describe = put_title};
+                                     .subtitle = "What each core can count"};

@@ -52,7 +52,7 @@ enum process_field process_table_field(const struct process_table *table, size_t
 const struct row *process_table_row(const struct process_table *table, size_t column)
 {
     g_assert(process_table_field(table, column) == FIELD_COUNTED);
-    return schema_row(process_counters_schema(table->counters), column - FIELD_COUNTED);
+    return schema_row(table->counters->schema, column - FIELD_COUNTED);
 }
 
 const struct value *process_table_value(const struct process_table *table,
@@ -78,7 +78,7 @@ void process_table_set_counters(struct process_table *table, struct process_coun
 {
     g_clear_pointer(&table->counters, process_counters_free);
     table->counters = counters;
-    table->counted_count = counters ? process_counters_schema(counters)->rows->len : 0;
+    table->counted_count = counters ? counters->schema->rows->len : 0;
     table->counted_count = MIN(table->counted_count, LIST_MAX_COLUMNS - FIELD_COUNT);
     table->column_count = FIELD_COUNT - 1 + table->counted_count;
     for (size_t i = 0; i < table->column_count; i++) {
@@ -133,7 +133,7 @@ void process_table_arrange(struct process_table *table, const char *query, size_
                            bool descending)
 {
     const bool is_by_state = process_table_field(table, sort_column) == FIELD_STATE;
-    const GPtrArray *all = processes_all(table->processes);
+    const GPtrArray *all = table->processes->all;
     g_array_set_size(table->lines, 0);
     for (guint i = 0; i < all->len; i++) {
         struct process *process = all->pdata[i];
@@ -147,10 +147,9 @@ void process_table_arrange(struct process_table *table, const char *query, size_
                                           .number =
                                               key.kind == CELL_NUMBER ? (double)key.number : NAN,
                                           .text = key.kind == CELL_TEXT ? key.text : NULL};
-        g_array_append_val(table->lines, line);
-    }
-    if (!table->is_tree) {
-        processes_keep_matches(table->lines);
+        if (line.matches || table->is_tree) {
+            g_array_append_val(table->lines, line);
+        }
     }
     processes_sort(table->lines, descending);
     if (table->is_tree) {

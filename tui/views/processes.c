@@ -124,7 +124,7 @@ static void leave(struct view *view)
 static void draw_notes(struct processes_view *own, struct area *area)
 {
     const struct process_counters *counters = own->table.counters;
-    const char *notice = counters ? process_counters_notice(counters) : NULL;
+    const char *notice = counters && counters->notice ? counters->notice->text : NULL;
     if (notice) {
         const int height = MIN(paragraph_height(notice, area->width - 2), NOTICE_MAX_LINES);
         struct area lines = area_inset(area_take_top(area, height), 1);
@@ -205,7 +205,7 @@ static struct table *export(struct view *view)
 static void describe(struct view *view, struct area *line)
 {
     const struct processes_view *own = (struct processes_view *)view;
-    const GPtrArray *all = processes_all(own->table.processes);
+    const GPtrArray *all = own->table.processes->all;
     unsigned count = 0;
     double busy = NAN;
     for (guint i = 0; i < all->len; i++) {

@@ -318,11 +318,6 @@ static struct table *make_table(struct view *view)
     return table;
 }
 
-static void put_title(struct view *view G_GNUC_UNUSED, struct area *line)
-{
-    draw_put(line, ROLE_PANEL, "Named lists of events and metrics");
-}
-
 static void init(struct view *view)
 {
     struct sets *sets = (struct sets *)view;
@@ -355,4 +350,4 @@ const struct view_ops sets_view = {.title = "Sets",
                                    .act = act,
                                    .search = search,
                                    .table = make_table,
-                                   .describe = put_title};
+                                   .subtitle = "Named lists of events and metrics"};

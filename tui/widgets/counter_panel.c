@@ -141,7 +141,7 @@ static void add_remark(struct grid *grid, const struct plan_group *group)
     }
     if (*remark) {
         const int x = take_cell(grid, draw_width(remark));
-        page_put(grid->page, x, page_width(grid->page) - x, ROLE_DIM, remark);
+        page_put(grid->page, x, grid->page->width - x, ROLE_DIM, remark);
     }
 }
 
@@ -182,7 +182,7 @@ static struct grid make_grid(struct page *page, const struct picks *picks)
         const int width = draw_width(name);
         wanted = MAX(wanted, MIN(width + (int)sizeof "0 ", MOST_CELL_WIDTH));
     }
-    const int room = MAX(page_width(page) - MARGIN + 1, 1);
+    const int room = MAX(page->width - MARGIN + 1, 1);
     const int whole = MAX(room / wanted, 1);
     /* To save a line in each group, it is worth cutting the end off the longest names. */
     const int counters = (int)picks->machine->types[0].core->counter_count;

@@ -1,8 +1,8 @@
 /* Prompts, questions and choosers: each takes the keys until it closes. See app_open_dialog. */
 #pragma once
 
-#include "tui/terminal/area.h"
 #include "tui/terminal/keys.h"
+#include "tui/widgets/editor.h"
 
 /* `text` is valid only during the call. An `accept` handler may open the next dialog. */
 typedef void dialog_handler(const char *text, void *context);
@@ -20,6 +20,9 @@ struct dialog {
     bool (*feed)(struct dialog *dialog, const struct key_input *input);
     void (*free)(struct dialog *dialog);
     bool lets_view_move; /* Up, Down and the wheel go to the view behind it */
+    struct dialog_handlers handlers;
+    char *label, *initial;
+    struct editor editor;
 };
 
 /* A line of text in the footer. */

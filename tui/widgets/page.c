@@ -13,15 +13,6 @@ struct piece {
     const char *text;
 };
 
-struct page {
-    struct list list;
-    int width;
-    size_t cursor;  /* of the list whose row it describes */
-    GArray *pieces; /* struct piece */
-    GArray *starts; /* guint: each line's first piece */
-    GStringChunk *texts;
-};
-
 static void draw_page_line(const struct list *list, size_t row, struct area line, void *context)
 {
     const struct page *page = context;
@@ -77,16 +68,6 @@ void page_follow_cursor(struct page *page, const struct list *list)
         page->cursor = list->cursor;
         page_invalidate(page, true);
     }
-}
-
-int page_width(const struct page *page)
-{
-    return page->width;
-}
-
-int page_height(const struct page *page)
-{
-    return (int)page->starts->len;
 }
 
 void page_add_line(struct page *page)

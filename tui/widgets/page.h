@@ -3,7 +3,14 @@
 
 #include "tui/widgets/list.h"
 
-struct page;
+struct page {
+    struct list list;
+    int width;
+    size_t cursor;  /* of the list whose row it describes */
+    GArray *pieces; /* struct piece */
+    GArray *starts; /* guint: for each line, its first piece */
+    GStringChunk *texts;
+};
 
 struct page *page_new(void);
 void page_free(struct page *page);
@@ -14,9 +21,6 @@ bool page_needs_layout(struct page *page, struct area area);
 void page_invalidate(struct page *page, bool rewinds);
 /* For a page about a list's chosen row: invalidates and rewinds it if the cursor has moved. */
 void page_follow_cursor(struct page *page, const struct list *list);
-
-int page_width(const struct page *page);
-int page_height(const struct page *page);
 
 void page_add_line(struct page *page);
 /* Puts text on the last line, in at most `width` columns from `x`. */

@@ -1,30 +1,19 @@
 #include "tui/widgets/dialog.h"
-#include "tui/widgets/editor.h"
 
-struct prompt {
-    struct dialog dialog;
-    struct dialog_handlers handlers;
-    char *label, *initial;
-    struct editor editor;
-};
-
-static void free_prompt(struct dialog *dialog)
+static void free_prompt(struct dialog *prompt)
 {
-    struct prompt *prompt = (struct prompt *)dialog;
     g_free(prompt->label);
     g_free(prompt->initial);
     g_free(prompt);
 }
 
-static void draw_prompt(struct dialog *dialog, struct area body G_GNUC_UNUSED, struct area footer)
+static void draw_prompt(struct dialog *prompt, struct area body G_GNUC_UNUSED, struct area footer)
 {
-    const struct prompt *prompt = (struct prompt *)dialog;
     editor_draw(&prompt->editor, footer, prompt->label, "Ctrl-U Clear  Esc Cancel");
 }
 
-static bool feed_prompt(struct dialog *dialog, const struct key_input *input)
+static bool feed_prompt(struct dialog *prompt, const struct key_input *input)
 {
-    struct prompt *prompt = (struct prompt *)dialog;
     const struct dialog_handlers *handlers = &prompt->handlers;
     if (input->key == KEYCODE_ENTER) {
         dialog_call(handlers->accept, prompt->editor.text, handlers->context);
@@ -42,19 +31,20 @@ static bool feed_prompt(struct dialog *dialog, const struct key_input *input)
 
 struct dialog *prompt_new(const char *label, const char *text, struct dialog_handlers handlers)
 {
-    struct prompt *prompt = g_new0(struct prompt, 1);
-    prompt->dialog = (struct dialog){draw_prompt, feed_prompt, free_prompt, false};
-    prompt->handlers = handlers;
-    prompt->label = g_strdup(label);
-    prompt->initial = g_strdup(text);
+    struct dialog *prompt = g_new(struct dialog, 1);
+    *prompt = (struct dialog){draw_prompt,
+                              feed_prompt,
+                              free_prompt,
+                              .handlers = handlers,
+                              .label = g_strdup(label),
+                              .initial = g_strdup(text)};
     editor_set(&prompt->editor, text);
-    return &prompt->dialog;
+    return prompt;
 }
 
-static void draw_question(struct dialog *dialog, struct area body G_GNUC_UNUSED, struct area footer)
+static void draw_question(struct dialog *prompt, struct area body G_GNUC_UNUSED, struct area footer)
 {
     static const char answers[] = " (y/n) ";
-    const struct prompt *prompt = (struct prompt *)dialog;
     draw_fill(footer, ROLE_PANEL, ' ');
     const int width = draw_width(prompt->label) + 1;
     struct area question = area_take_left(&footer, MIN(width, footer.width - (int)sizeof answers));
@@ -62,9 +52,8 @@ static void draw_question(struct dialog *dialog, struct area body G_GNUC_UNUSED,
     draw_put(&footer, ROLE_KEY, answers);
 }
 
-static bool feed_question(struct dialog *dialog, const struct key_input *input)
+static bool feed_question(struct dialog *prompt, const struct key_input *input)
 {
-    const struct prompt *prompt = (struct prompt *)dialog;
     if (input->key == 'y' || input->key == 'Y') {
         dialog_call(prompt->handlers.accept, prompt->initial, prompt->handlers.context);
     }
