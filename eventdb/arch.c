@@ -13,6 +13,7 @@ static const struct arch_traits TRAITS[] = {
      .has_common_events = true},
     {"powerpc", "IBM", "power-", MAPFILE_KEY_PVR,
      .cores_with_counter_in_code = "power7 power8 power9 power10", .kernel_checks_pairs = true,
+     .cores_with_shared_domains = "ppc970 ppc970mp power5 power5p power6 power7",
      .watchdog_uses_timer = true, .has_one_breakpoint = true},
     {"s390", "IBM", "s390-", MAPFILE_KEY_S390_TYPE, .has_one_breakpoint = true},
     {"riscv", "", "riscv-", MAPFILE_KEY_BARE_ID, .has_vendor_folders = true},

@@ -32,6 +32,8 @@ struct arch_traits {
     const char *extra_registers; /* as `registers` in a core's file, or NULL */
     /* The cores whose event codes name a counter in bits 16 to 19, or NULL. */
     const char *cores_with_counter_in_code;
+    /* The cores that count all their events in the same domains at any one time, or NULL. */
+    const char *cores_with_shared_domains;
     bool has_common_events;       /* all cores share Arm's event numbers and its cycle counter */
     bool has_event_synonyms;      /* the vendor gives one encoding several names on purpose */
     bool kernel_checks_pairs;     /* it refuses some pairs of events though counters are free */

@@ -173,8 +173,11 @@ struct hardware_group *core_take_group(struct core *core, const char *id)
     struct hardware_group *group = g_hash_table_lookup(store_of(core)->groups, id);
     if (!group) {
         group = g_new(struct hardware_group, 1);
-        *group = (struct hardware_group){
-            .id = core_keep(core, id), .title = "", .description = "", .options = ""};
+        *group = (struct hardware_group){.id = core_keep(core, id),
+                                         .title = "",
+                                         .description = "",
+                                         .options = "",
+                                         .linux_refuses = ""};
         g_ptr_array_add(core->groups, group);
         g_hash_table_insert(store_of(core)->groups, (char *)group->id, group);
     }

@@ -67,6 +67,8 @@ struct hardware_group {
     const char *id, *title, *description, *options;
     size_t event_count;
     const struct event **events; /* by counter; NULL for an unused one */
+    const char *linux_refuses;   /* a list of its events that Linux will not count all at once */
+    uint64_t refused_counters;   /* theirs, as bits */
 };
 
 struct core {
@@ -101,6 +103,12 @@ uint64_t core_usual_counters(const struct core *core, uint64_t code);
 
 /* The counters on which the group has the event, as bits; 0 if it lacks it. */
 uint64_t hardware_group_counters(const struct hardware_group *group, const struct event *event);
+
+/* Whether Linux refuses the group's events on those counters. */
+static inline bool hardware_group_is_refused(const struct hardware_group *group, uint64_t counters)
+{
+    return group->refused_counters && !(group->refused_counters & ~counters);
+}
 
 /* Whether the event needs one of the core's counters. */
 static inline bool event_uses_core_counter(const struct event *event)

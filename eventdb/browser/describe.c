@@ -142,6 +142,14 @@ static void add_event(GPtrArray *facts, const struct machine *machine, const str
     add(facts, "Constraint", event->paired ? "it takes an even counter and the next one" : "");
     add(facts, "Group leader", event->leader);
     add_made(facts, "Groups", relations_groups(owner, event));
+    for (guint i = 0; i < owner->groups->len; i++) {
+        const struct hardware_group *group = owner->groups->pdata[i];
+        if (hardware_group_counters(group, event) & group->refused_counters) {
+            add_made(facts, "Linux refuses",
+                     g_strdup_printf("%s all at once, though group %s holds them",
+                                     group->linux_refuses, group->id));
+        }
+    }
     add(facts, "Unit mask of", event->base ? event->base->name : "");
     add_made(facts, "Unit masks", relations_unit_masks(owner, event));
     add_unit(facts, event->unit, event->scale);

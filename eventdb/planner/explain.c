@@ -21,8 +21,9 @@ static int compare_constraints(const void *left, const void *right, void *contex
     const struct pmu_counters *pmu = context;
     const struct constraint *a = pmu_constraint(pmu, *(const unsigned *)left);
     const struct constraint *b = pmu_constraint(pmu, *(const unsigned *)right);
-    const uint64_t own[] = {a->counters, a->alone, a->paired, a->leader, a->registers};
-    const uint64_t other[] = {b->counters, b->alone, b->paired, b->leader, b->registers};
+    const uint64_t own[] = {a->counters, a->alone, a->paired, a->leader, a->registers, a->domains};
+    const uint64_t other[] = {b->counters, b->alone,     b->paired,
+                              b->leader,   b->registers, b->domains};
     const int order = memcmp(own, other, sizeof own);
     if (order == 0 && a->hardware_groups) {
         return strcmp(a->event->name, b->event->name);
@@ -190,6 +191,14 @@ char *explain_in_words(const struct pmu_counters *pmu, const struct candidate_gr
                                beside, alone, pmu->core->title);
     } else if (obstacle == OBSTACLE_HARDWARE_GROUP) {
         g_string_append_printf(out, "%s share no hardware group on %s", beside, pmu->core->title);
+    } else if (obstacle == OBSTACLE_LINUX) {
+        g_string_append_printf(
+            out, "%s are in hardware group %s of %s, but Linux refuses to count them all at once",
+            beside, assignment.hardware_group->id, pmu->core->title);
+    } else if (obstacle == OBSTACLE_DOMAINS) {
+        g_string_append_printf(
+            out, "%s differ in :u, :k or :h, which %s sets for all its counters at once", beside,
+            pmu->core->title);
     } else if (obstacle == OBSTACLE_ALONE) {
         g_string_append_printf(out,
                                " cannot run together: %s allows no other event on a general "

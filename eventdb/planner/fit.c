@@ -154,17 +154,21 @@ static enum obstacle assign_in_hardware_group(struct matching *matching,
         for (; shared; shared &= shared - 1) {
             const struct hardware_group *group =
                 g_ptr_array_index(pmu->core->groups, word * 64 + __builtin_ctzll(shared));
+            uint64_t used = 0;
             for (unsigned event = 0; event < matching->count; event++) {
                 if (matching->events[event]->hardware_groups) {
                     matching->allowed[event] =
                         hardware_group_counters(group, matching->events[event]->event);
+                    used |= matching->allowed[event];
                 }
             }
-            if (assign_all(matching)) {
-                assignment->hardware_group = group;
-                return OBSTACLE_NONE;
+            if (!assign_all(matching)) {
+                obstacle = OBSTACLE_COUNTERS;
+                continue;
             }
-            obstacle = OBSTACLE_COUNTERS;
+            assignment->hardware_group = group;
+            /* Linux sees events and not groups, so another group with them would fare no better. */
+            return hardware_group_is_refused(group, used) ? OBSTACLE_LINUX : OBSTACLE_NONE;
         }
     }
     return obstacle;
@@ -194,7 +198,8 @@ static enum obstacle match(struct matching *matching, const struct pmu_counters 
     matching->count = always_on + candidate->count;
     unsigned grouped = 0;
     unsigned registers = 0;
-    bool has_alone = false;
+    unsigned domains = 0;
+    bool has_alone = false, mixes_domains = false;
     for (unsigned event = 0; event < matching->count; event++) {
         const struct constraint *constraint =
             pmu_constraint(pmu, event < always_on ? pmu->always_on.members[event]
@@ -204,9 +209,14 @@ static enum obstacle match(struct matching *matching, const struct pmu_counters 
         grouped += constraint->hardware_groups != NULL;
         registers |= constraint->registers;
         has_alone |= constraint->alone;
+        domains = domains ? domains : constraint->domains;
+        mixes_domains |= constraint->domains && constraint->domains != domains;
     }
 
     assignment->hardware_group = NULL;
+    if (mixes_domains) {
+        return OBSTACLE_DOMAINS;
+    }
     for (; registers; registers &= registers - 1) {
         assignment->short_register = __builtin_ctz(registers);
         if (!register_suffices(matching, assignment->short_register)) {

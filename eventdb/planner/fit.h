@@ -9,13 +9,15 @@ enum obstacle {
     OBSTACLE_ALONE,
     OBSTACLE_REGISTER,
     OBSTACLE_HARDWARE_GROUP,
+    OBSTACLE_LINUX, /* it refuses what a hardware group holds */
+    OBSTACLE_DOMAINS,
     OBSTACLE_LEADERS,
 };
 
 struct assignment {
     /* A counter or PLAN_NO_COUNTER for each of the PMU's `always_on`, then for each member. */
     int counters[2 * GROUP_MAX_MEMBERS];
-    const struct hardware_group *hardware_group; /* or NULL */
+    const struct hardware_group *hardware_group; /* or NULL; also for OBSTACLE_LINUX */
     unsigned short_register;                     /* for OBSTACLE_REGISTER */
 };
 

@@ -95,8 +95,31 @@ static void add_group(struct plan_draft *draft, const struct pmu_counters *pmu,
     }
 }
 
+/* Says why selected events take turns although a hardware group holds them. */
+static void warn_of_refusals(struct plan_draft *draft, const struct pmu_counters *pmu)
+{
+    for (size_t i = 0; pmu->core && i < pmu->core->groups->len; i++) {
+        const struct hardware_group *group = pmu->core->groups->pdata[i];
+        struct candidate_group candidate = {0};
+        uint64_t used = 0;
+        for (unsigned k = 0; group->refused_counters && k < pmu->constraints->len; k++) {
+            const struct event *event = pmu_constraint(pmu, k)->event;
+            const uint64_t counters = event ? hardware_group_counters(group, event) : 0;
+            if (counters & group->refused_counters & ~used) {
+                candidate_add(&candidate, k);
+                used |= counters;
+            }
+        }
+        if (hardware_group_is_refused(group, used) &&
+            fit_assign(pmu, &candidate, &(struct assignment){0}) == OBSTACLE_LINUX) {
+            g_ptr_array_add(draft->warnings, explain_in_words(pmu, &candidate));
+        }
+    }
+}
+
 static void add_pmu(struct plan_draft *draft, struct pmu_counters *pmu)
 {
+    warn_of_refusals(draft, pmu);
     g_autoptr(GArray) groups = grouping_make(pmu, draft->alone);
     if (pmu->is_unproven) {
         g_ptr_array_add(draft->warnings,

@@ -53,7 +53,8 @@ struct plan {
     struct placement *placements;
     size_t row_count;
     size_t **bindings; /* [row][operand]: the placement that the operand is read from */
-    /* For the user: split braces, groups that will never run, a search that gave up. */
+    /* For the user: split braces, groups that never run or that Linux refuses, a search that gave
+     * up. */
     GPtrArray *warnings; /* char * */
 };
 

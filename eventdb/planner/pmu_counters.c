@@ -128,6 +128,12 @@ static void fill_core_constraint(const struct pmu_counters *pmu, struct constrai
     constraint->counters = core_counters(pmu, event);
     constraint->alone = event->alone;
     constraint->paired = event->paired;
+    const char *sharing = pmu->core->traits->cores_with_shared_domains;
+    if (sharing && text_list_has(sharing, pmu->core->name)) {
+        const unsigned domains =
+            selection_event(pmu->owner->selection, constraint->selected)->modifiers.domains;
+        constraint->domains = domains ? domains : DOMAIN_ALL;
+    }
     struct term term;
     for (const char *terms = event->terms; term_next(&terms, &term);) {
         for (unsigned i = 0; i < pmu->register_count; i++) {

@@ -17,6 +17,7 @@ struct constraint {
     const struct event *event; /* NULL for the NMI watchdog and other programs */
     uint64_t counters;         /* as bits; 0 for a software event in braces */
     bool alone, paired;
+    unsigned domains;   /* where all counters share them; else 0 */
     unsigned leader;    /* its leader's constraint, or NO_INDEX */
     unsigned registers; /* the extra registers that it sets, as bits */
     uint64_t register_values[PMU_MAX_REGISTERS];

@@ -51,6 +51,7 @@ static const struct ini_key METRIC_KEYS[] = {
 
 static const struct ini_key GROUP_KEYS[] = {
     {"events", INI_KEY_OTHER, GROUP(events)},
+    {"linux_refuses", INI_KEY_TEXT, GROUP(linux_refuses)},
     {"title", INI_KEY_TEXT, GROUP(title)},
     {"description", INI_KEY_TEXT, GROUP(description)},
     {"options", INI_KEY_TEXT, GROUP(options)},
@@ -340,6 +341,26 @@ static void fill_group(struct ini_core *reader, struct hardware_group *group,
     }
 }
 
+static void find_refused_counters(struct ini_core *reader, struct hardware_group *group)
+{
+    g_auto(GStrv) names = text_split_list(group->linux_refuses);
+    group->refused_counters = 0;
+    for (char **name = names; *name; name++) {
+        const struct event *event = core_find_event(reader->core, *name);
+        const uint64_t counters = event ? hardware_group_counters(group, event) : 0;
+        if (!counters) {
+            g_queue_push_tail(
+                reader->problems,
+                g_strdup_printf("linux_refuses names '%s', which is not in group %s of %s", *name,
+                                group->id, reader->core->name));
+            group->linux_refuses = "";
+            group->refused_counters = 0;
+            return;
+        }
+        group->refused_counters |= counters;
+    }
+}
+
 void ini_core_end(struct ini_core *reader)
 {
     merge_events(reader->core, reader->first_new);
@@ -350,6 +371,7 @@ void ini_core_end(struct ini_core *reader)
         if (members) {
             fill_group(reader, group, members);
         }
+        find_refused_counters(reader, group);
     }
     g_hash_table_unref(reader->members);
     g_free(reader);

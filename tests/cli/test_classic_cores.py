@@ -56,6 +56,8 @@ def test_every_event_has_tags_and_a_description_of_its_own(core):
     ("power5", "PM_CYC", 0xf, "1 2 3 4"),
     ("power5", "PM_INST_CMPL", 0x100009, "1 2 5"),
     ("power5", "PM_RUN_CYC", 0x100005, "1 6"),
+    ("power5", "PM_GCT_FULL_CYC", 0x40001f, "4"),
+    ("power5", "PM_BR_PRED_TA", 0x223087, "2"),
     ("power5", "PM_LD_MISS_L1", 0x3c1088, "3"),
     ("power5", "PM_L2SC_ST_HIT", 0x733e2, "3 4"),
     ("ppc970", "PM_CYC", 0x7, "1 2 3 4 5 6 7 8"),
@@ -88,14 +90,14 @@ def test_generic_names_and_old_spellings(core, name, event):
     assert hwtop("describe", "--core", core, name).stdout.split()[:2] == ["Name", event]
 
 
-@pytest.mark.parametrize("core, count, ungrouped", [("power5", 145, 30), ("ppc970", 42, 60)])
+@pytest.mark.parametrize("core, count, ungrouped", [("power5", 145, 31), ("ppc970", 42, 60)])
 def test_power_groups_put_each_event_on_a_counter_that_takes_it(core, count, ungrouped):
     events, members = listed(core), [group["events"].split() for group in groups(core).values()]
     assert len(members) == count
     assert len(set(events).difference(*members)) == ungrouped
     for names in members:
         for counter, name in enumerate(names, 1):
-            assert str(counter) in events[name]["counters"].split(), name
+            assert name == "-" or str(counter) in events[name]["counters"].split(), name
 
 
 def test_a_970_code_that_names_a_counter_names_the_listed_one():

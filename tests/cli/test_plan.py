@@ -35,6 +35,38 @@ def perf_command(core, events):
     return hwtop("plan", "--perf", "--core", core, "-e", events).stdout
 
 
+REFUSED_970 = "PM_LD_MISS_L1,PM_BR_ISSUED,PM_ST_MISS_L1,PM_ST_REF_L1,PM_LD_REF_L1"
+
+
+def test_what_linux_refuses_of_a_hardware_group_takes_turns_with_a_reason():
+    reason = ("hwtop: PM_LD_MISS_L1, PM_BR_ISSUED, PM_ST_MISS_L1, PM_ST_REF_L1 and PM_LD_REF_L1 "
+              "are in hardware group 25 of PowerPC 970, but Linux refuses to count them all "
+              "at once")
+    done = hwtop("plan", "--core", "ppc970", "-e", REFUSED_970)
+    assert (done.stderr, len(groups(tsv(done.stdout)))) == (reason + "\n", 2)
+    assert refusal("ppc970", REFUSED_970).startswith(reason + "; drop ")
+    described = " ".join(hwtop("describe", "--core", "ppc970", "PM_ST_REF_L1").stdout.split())
+    assert (f"Linux refuses {REFUSED_970.replace(',', ' ')} all at once, though group 25 holds them"
+            in described)
+    assert "Linux refuses" not in hwtop("describe", "--core", "ppc970", "PM_CYC").stdout
+
+
+def test_a_refusal_of_an_event_outside_its_group_is_reported(tmp_path):
+    path = tmp_path / "config/hwtop/cores/ppc970.ini"
+    path.parent.mkdir(parents=True)
+    path.write_text("[group 25]\nlinux_refuses = PM_LD_MISS_L1 PM_INST_FROM_L1\n")
+    assert "linux_refuses names 'PM_INST_FROM_L1', which is not in group 25 of ppc970" in hwtop(
+        "plan", "--core", "ppc970", "-e", "PM_CYC", status=None).stderr
+
+
+def test_old_power_cores_count_in_one_set_of_domains_at_a_time():
+    assert groups(plan("power5", "PM_CYC:u,PM_INST_CMPL:k,PM_RUN_CYC:u")) == [
+        ["PM_CYC:u", "PM_RUN_CYC:u"], ["PM_INST_CMPL:k"]]
+    assert len(groups(plan("power5", "PM_CYC:ukh,PM_INST_CMPL"))) == 1
+    assert "differ in :u, :k or :h, which POWER5 sets for all its counters at once" in refusal(
+        "power5", "PM_CYC:u,PM_INST_CMPL")
+
+
 def test_970_has_no_group_for_both_fetch_sources():
     assert refusal("ppc970", "PM_CYC,PM_INST_FROM_L1,PM_INST_FROM_L2") == (
         "hwtop: PM_INST_FROM_L1 and PM_INST_FROM_L2 share no hardware group on PowerPC 970; "

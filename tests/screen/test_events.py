@@ -100,6 +100,15 @@ def test_each_core_keeps_its_own_picks():
         screen.wait_for(r"PowerPC 970(.|\n)*\d PM_INST_FROM_L1")
 
 
+def test_the_picker_says_what_linux_refuses_of_a_hardware_group():
+    picked = "PM_LD_MISS_L1,PM_BR_ISSUED,PM_ST_MISS_L1,PM_BR_MPRED_CR"
+    with browse("--core", "ppc970", "-e", picked, "PM_BR_MPRED_TA") as screen:
+        screen.wait_for(r"PM_BR_MPRED_TA +multiplex(.|\n)*but\s+Linux\s+refuses")
+        screen.wait_for(r"8 Linux refuses")
+        screen.press("Space")
+        screen.wait_for(r"2 groups take turns(.|\n)*Warning(.|\n)*hardware\s+group\s+24")
+
+
 def test_picking_among_all_cores_goes_to_that_core():
     with browse("--core", "all", "name:pm.retdelay") as screen:
         screen.wait_for(r"Every core(.|\n)*alpha-ev67 +pm.retdelay")

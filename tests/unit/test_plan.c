@@ -1,4 +1,5 @@
 /* The planner against a brute force that shares no code with it, and its known answers. */
+#include "base/text.h"
 #include "eventdb/planner/conflict.h"
 #include "eventdb/planner/plan.h"
 #include "tests/unit/support/unit.h"
@@ -85,13 +86,33 @@ static unsigned with_leader(const struct problem *problem, size_t index)
     return subset;
 }
 
+/* The POWER cores that have groups also have one setting of the domains for all counters. */
+static bool linux_takes(const struct problem *problem, unsigned subset,
+                        const struct hardware_group *group)
+{
+    const struct selected_event *first = selection_event(problem->selection, __builtin_ctz(subset));
+    g_auto(GStrv) refused = text_split_list(group->linux_refuses);
+    unsigned found = 0;
+    for (unsigned rest = subset; rest; rest &= rest - 1) {
+        const struct selected_event *selected =
+            selection_event(problem->selection, __builtin_ctz(rest));
+        if (g_str_equal(problem->core->arch, "powerpc") &&
+            selected->modifiers.domains != first->modifiers.domains) {
+            return false;
+        }
+        found += text_list_has(group->linux_refuses, selected->event->name);
+    }
+    return !*refused || found < g_strv_length(refused);
+}
+
 static bool subset_fits(const struct problem *problem, unsigned subset)
 {
     const struct core *core = problem->core;
     const bool is_single = (subset & (subset - 1)) == 0;
     const unsigned watchdog = (unsigned)problem->selection->machine->has_watchdog << problem->count;
     for (size_t i = 0; i < core->groups->len; i++) {
-        if (can_assign(problem, subset, 0, g_ptr_array_index(core->groups, i))) {
+        const struct hardware_group *group = g_ptr_array_index(core->groups, i);
+        if (can_assign(problem, subset, 0, group) && linux_takes(problem, subset, group)) {
             return true;
         }
     }

@@ -88,8 +88,12 @@ static const struct selected_event *event_on_counter(const struct picks *picks,
 
 /* In a hardware group a free counter can take just one event, which is named in brackets. */
 static void add_free_counter(struct grid *grid, const char *name,
-                             const struct hardware_group *group, size_t counter)
+                             const struct hardware_group *group, size_t counter, uint64_t used)
 {
+    if (group && hardware_group_is_refused(group, used | UINT64_C(1) << counter)) {
+        add_cell(grid, name, ROLE_WARNING, "Linux refuses");
+        return;
+    }
     const struct event *offer =
         group && counter < group->event_count ? group->events[counter] : NULL;
     g_autofree char *text =
@@ -104,6 +108,10 @@ static void add_counters(struct grid *grid, const struct plan_group *group)
     const bool is_core = group->resource != PLAN_BREAKPOINTS;
     const int count = (int)(is_core ? core->counter_count : machine->breakpoint_slots);
     const int general = is_core ? (int)core->general_count : count;
+    uint64_t used = group->held;
+    for (int counter = 0; counter < count; counter++) {
+        used |= (uint64_t)(event_on_counter(grid->picks, group, counter) != NULL) << counter;
+    }
     for (int counter = 0; counter < count; counter++) {
         const struct selected_event *placed = event_on_counter(grid->picks, group, counter);
         const bool is_held = group->held >> counter & 1;
@@ -113,7 +121,7 @@ static void add_counters(struct grid *grid, const struct plan_group *group)
         } else if (!group->pinned && is_held) {
             add_cell(grid, name, ROLE_DIM, "held");
         } else if (!group->pinned && counter < general + MOST_FREE_FIXED) {
-            add_free_counter(grid, name, group->hardware_group, (size_t)counter);
+            add_free_counter(grid, name, group->hardware_group, (size_t)counter, used);
         }
     }
 }
