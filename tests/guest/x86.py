@@ -1,4 +1,4 @@
-"""The x86 guest: Linux 6.12's Intel and AMD drivers over pretend_pmu/, with this machine's hwtop."""
+"""The x86 guest: Linux 6.12's own drivers over pretend_pmu/, with this machine's hwtop."""
 
 import platform
 from pathlib import Path
@@ -97,11 +97,11 @@ def system(job):
 
 
 def qemu_command(job, _scratch):
-    """The command, and the kernel's parameters. Those about time save measuring it at each boot."""
+    """The command, and the kernel's parameters. The last four shorten the boot."""
     model = MODELS[job.cpu]
     cpu = (f"Nehalem,level=0x23,hypervisor=off,vendor={model.vendor},family={model.family},"
            f"model={model.model},stepping={model.stepping}")
     return (["qemu-system-x86_64", "-cpu", cpu, "-smp", f"{job.cpus},threads={1 + job.smt}",
              "-vga", "none", "-kernel", built("kernel"), *image.QEMU_OPTIONS],
-            f"pretend_pmu={model.pmu} watchdog_thresh=60 tsc=reliable tsc_early_khz=1000000"
-            " no_timer_check")
+            f"pretend_pmu={model.pmu} watchdog_thresh=60 tsc=reliable"
+            " no_timer_check noreplace-smp pty.legacy_count=0 pci=off")

@@ -12,6 +12,7 @@
 #include <linux/irq_work.h>
 #include <linux/proc_fs.h>
 
+#include <asm/apic.h>
 #include <asm/cmdline.h>
 #include <asm/irq_regs.h>
 
@@ -85,6 +86,12 @@ static DEFINE_PER_CPU(struct irq_work, timer_start) = IRQ_WORK_INIT_HARD(start_t
 
 /* The model */
 
+/* The emulator's TSC and APIC timer tick once a nanosecond. Measuring that is most of a boot. */
+static unsigned long clock_khz(void)
+{
+    return USEC_PER_SEC;
+}
+
 /* CPUID is asked long before the kernel parses its parameters, or frees boot_command_line. */
 static void __ref read_model(void)
 {
@@ -94,6 +101,8 @@ static void __ref read_model(void)
     if (model.known || cmdline_find_option(boot_command_line, "pretend_pmu", text, sizeof text) < 0)
         return;
     model.known = true;
+    x86_platform.calibrate_cpu = x86_platform.calibrate_tsc = clock_khz;
+    lapic_timer_period = NSEC_PER_SEC / HZ;
     model.amd = !strcmp(text, "amd");
     sscanf(text, "%u,%x,%x,%u,%x,%x,%u", &model.version, &types[0].general_mask,
            &types[0].fixed_mask, &types[0].slots_per_cycle, &types[1].general_mask,
@@ -300,7 +309,6 @@ static enum hrtimer_restart interrupt(struct hrtimer *timer)
     return HRTIMER_NORESTART;
 }
 
-/* The emulator's TSC ticks once a nanosecond. */
 static void start_timer(struct irq_work *work)
 {
     struct pretend_pmu *pmu = this_cpu_ptr(&pretend_pmu);
