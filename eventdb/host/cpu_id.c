@@ -110,12 +110,37 @@ void cpu_id_read(char id[CPU_ID_SIZE], const char *cpus, size_t type)
     }
 }
 
-/* Rules out a pattern by its literal start, since compiling each one would dominate start-up. */
+/* The length of a pattern's literal start, if the id starts with it too; else -1. */
+static ptrdiff_t match_literal_start(const char *id, const char *pattern)
+{
+    size_t length = strcspn(pattern, "^$.[()|*+?{\\");
+    if (length > 0 && pattern[length] && strchr("*?{", pattern[length])) {
+        length--; /* the last character is optional */
+    }
+    return g_ascii_strncasecmp(id, pattern, length) == 0 ? (ptrdiff_t)length : -1;
+}
+
+/* Rules out a pattern by its literal start, and by those of the alternatives in a final group, as
+ * in "GenuineIntel-6-(4E|5E)". Compiling each pattern would dominate start-up. */
 static bool may_match(const char *id, const char *pattern)
 {
-    const size_t plain = strcspn(pattern, "^.[()|*+?{\\");
-    return plain == 0 || g_ascii_strncasecmp(id, pattern, plain - 1) == 0 ||
-           strchr(pattern, '|') != NULL;
+    const char *group = strchr(pattern, '(');
+    const char *bar = strchr(pattern, '|');
+    const bool has_final_group = group && (!bar || bar > group) && !strpbrk(group + 1, "(?") &&
+                                 g_strcmp0(strchr(group, ')'), ")") == 0;
+    if (bar && !has_final_group) {
+        return true;
+    }
+    const ptrdiff_t length = match_literal_start(id, pattern);
+    if (length < 0 || !has_final_group || pattern + length != group) {
+        return length >= 0;
+    }
+    for (const char *before = group; before; before = strchr(before + 1, '|')) {
+        if (match_literal_start(id + length, before + 1) >= 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool cpu_id_matches(const char *id, const char *pattern)

@@ -63,6 +63,22 @@ static bool check_user_file(const char *path, GError **error)
     return is_sound;
 }
 
+/* A built-in file's [core] section is read on first use, since a start needs only a few. */
+static const struct header *with_keys(struct core_index *index, struct header *header)
+{
+    g_autoptr(GError) error = NULL;
+    header_read_builtin(header, &error);
+    pass_over(index, &error);
+    return header;
+}
+
+static void read_all_keys(struct core_index *index)
+{
+    for (guint i = 0; i < index->headers->len; i++) {
+        with_keys(index, index->headers->pdata[i]);
+    }
+}
+
 static void read_files(struct core_index *index)
 {
     g_autoptr(GError) error = NULL;
@@ -71,12 +87,11 @@ static void read_files(struct core_index *index)
     g_auto(GStrv) names = datafile_names("cores");
     for (char **name = names; *name; name++) {
         struct header *header = header_new(*name);
-        const struct embedded_file *builtin = datafile_find_builtin("cores", *name);
-        if (builtin) {
-            header_read_builtin(header, builtin, &error);
-            pass_over(index, &error);
-        }
+        header->builtin = datafile_find_builtin("cores", *name);
         g_autofree char *path = user_has_files ? datafile_find_user("cores", *name) : NULL;
+        if (path) {
+            with_keys(index, header);
+        }
         if (path && check_user_file(path, &error) && header_read_file(header, path, &error)) {
             header->user_path = g_steal_pointer(&path);
         }
@@ -177,6 +192,10 @@ static bool read_next_stage(struct core_index *index)
     default:
         return false;
     }
+    /* The built-in index names no core that has a built-in file. */
+    if (index->next_stage > STAGE_KNOWN && found->len > 0) {
+        read_all_keys(index);
+    }
     index->next_stage++;
     pass_over(index, &error);
     for (guint i = 0; i < found->len; i++) {
@@ -185,14 +204,15 @@ static bool read_next_stage(struct core_index *index)
     return true;
 }
 
-static const struct header *find_so_far(const struct core_index *index, const char *name)
+static const struct header *find_so_far(struct core_index *index, const char *name)
 {
     for (guint i = 0; i < index->headers->len; i++) {
-        const struct header *header = index->headers->pdata[i];
+        struct header *header = index->headers->pdata[i];
         if (text_equal_caseless(header->name, name)) {
-            return header;
+            return with_keys(index, header);
         }
     }
+    read_all_keys(index);
     const struct header *best = NULL;
     for (guint i = 0; i < index->headers->len; i++) {
         const struct header *header = index->headers->pdata[i];
@@ -236,10 +256,14 @@ const struct header *core_index_match(struct core_index *index, const char *id, 
     guint next = 0;
     do {
         for (; next < index->headers->len; next++) {
-            const struct header *header = index->headers->pdata[next];
+            struct header *header = index->headers->pdata[next];
+            g_autofree char *pattern = header_match_pattern(header);
+            if (!pattern || !cpu_id_matches(id, pattern)) {
+                continue;
+            }
+            with_keys(index, header);
             const unsigned rating = rate_type(header, pmu) * (header->builtin ? 2 : 3);
-            if (header->match && !header->is_abstract && rating > best_rating &&
-                cpu_id_matches(id, header->match)) {
+            if (!header->is_abstract && rating > best_rating) {
                 best = header;
                 best_rating = rating;
             }
@@ -267,6 +291,7 @@ GPtrArray *core_index_list(struct core_index *index, bool files_only)
 {
     while ((!files_only || index->next_stage == STAGE_FILES) && read_next_stage(index)) {
     }
+    read_all_keys(index);
     GPtrArray *list = g_ptr_array_new();
     for (guint i = 0; i < index->headers->len; i++) {
         struct header *header = index->headers->pdata[i];

@@ -110,13 +110,34 @@ static bool visit_builtin(const struct ini_entry *entry, void *header, GError **
     return !entry->key || set_key(header, entry, error);
 }
 
-bool header_read_builtin(struct header *header, const struct embedded_file *file, GError **error)
+/* The length of a built-in file up to the end of its [core] section. */
+static size_t header_length(const struct embedded_file *file)
 {
     const char *start = strstr(file->text, "[core]");
     const char *end = start ? strstr(start, "\n[") : NULL;
-    header->builtin = file;
-    return ini_visit_text(file->name, file->text, end ? (size_t)(end - file->text) : file->size,
-                          visit_builtin, header, error);
+    return end ? (size_t)(end - file->text) : file->size;
+}
+
+bool header_read_builtin(struct header *header, GError **error)
+{
+    const struct embedded_file *file = header->builtin;
+    if (!file || header->is_builtin_read) {
+        return true;
+    }
+    header->is_builtin_read = true;
+    return ini_visit_text(file->name, file->text, header_length(file), visit_builtin, header,
+                          error);
+}
+
+char *header_match_pattern(const struct header *header)
+{
+    static const char KEY[] = "\nmatch = ";
+    const struct embedded_file *file = header->builtin;
+    if (!file || header->is_builtin_read) {
+        return g_strdup(header->match);
+    }
+    const char *line = memmem(file->text, header_length(file), KEY, strlen(KEY));
+    return line ? g_strndup(line + strlen(KEY), strcspn(line + strlen(KEY), "\n")) : NULL;
 }
 
 bool header_read_file(struct header *header, const char *path, GError **error)
