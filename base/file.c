@@ -66,6 +66,56 @@ char *file_read(const char *path, size_t limit, size_t *size, GError **error)
     return g_string_free(g_steal_pointer(&text), false);
 }
 
+static bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Where a file that does not exist would be created: past any links, in its real folder. */
+static char *path_to_create(const char *path, int links_left)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *link = links_left > 0 ? g_file_read_link(path, NULL) : NULL;
+    if (link) {
+        g_autofree char *next = g_build_filename(*link == '/' ? "/" : folder, link, NULL);
+        return path_to_create(next, links_left - 1);
+    }
+    g_autofree char *real_folder = realpath(folder, NULL);
+    g_autofree char *name = g_path_get_basename(path);
+    return g_build_filename(real_folder ? real_folder : folder, name, NULL);
+}
+
+bool file_is_same(const char *a, const char *b)
+{
+    enum {
+        MOST_LINKS = 40 /* as in the kernel */
+    };
+    struct stat first, second;
+    if (stat(a, &first) == 0) {
+        return stat(b, &second) == 0 && is_same_inode(&first, &second);
+    }
+    g_autofree char *path_a = path_to_create(a, MOST_LINKS);
+    g_autofree char *path_b = path_to_create(b, MOST_LINKS);
+    return g_str_equal(path_a, path_b);
+}
+
+int file_find_stream(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    gint64 named = -1;
+    g_ascii_string_to_signed(name, 10, 0, G_MAXINT, &named, NULL);
+    const int fds[] = {(int)named, STDOUT_FILENO, STDERR_FILENO};
+    struct stat file, open_file;
+    const bool exists = stat(path, &file) == 0;
+    for (size_t i = 0; exists && i < G_N_ELEMENTS(fds); i++) {
+        if (fds[i] >= 0 && fstat(fds[i], &open_file) == 0 && is_same_inode(&file, &open_file) &&
+            (fcntl(fds[i], F_GETFL) & O_ACCMODE) != O_RDONLY) {
+            return fds[i];
+        }
+    }
+    return -1;
+}
+
 bool file_write_all(int fd, const char *name, const char *data, size_t size, GError **error)
 {
     while (size > 0) {

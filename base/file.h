@@ -14,6 +14,12 @@ bool file_read_integer(const char *path, int64_t *number);
 /* Reads a file of at most `limit` bytes, and ends it with NUL. NULL on error; free with g_free. */
 char *file_read(const char *path, size_t limit, size_t *size, GError **error);
 
+/* Whether two paths lead to one file, or would once it is created. */
+bool file_is_same(const char *a, const char *b);
+/* The descriptor through which hwtop already writes to `path`: standard output or error, or N for
+ * /dev/fd/N; or -1. To open such a file afresh would write over what the descriptor has written. */
+int file_find_stream(const char *path);
+
 /* Writes all of `data`. `name` stands for the descriptor in the error. */
 bool file_write_all(int fd, const char *name, const char *data, size_t size, GError **error);
 /* Replaces the file in one step, keeping its mode and a link to it. A failure leaves it whole. */

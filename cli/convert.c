@@ -60,8 +60,7 @@ bool command_convert(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
     enum file_kind kind = FILE_RECORDING;
-    struct source *source =
-        stored_check_output(options, error) ? stored_open(invocation, &kind, error) : NULL;
+    struct source *source = stored_open(invocation, &kind, error);
     if (!source) {
         return false;
     }

@@ -33,9 +33,6 @@ bool counting_prepare(struct counting *counting, const struct options *options, 
     *counting = (struct counting){.session = {.interval_ns = options->interval_ns,
                                               .interval_count = options->interval_count,
                                               .overwrite = true}};
-    if (options->record && options->output && g_str_equal(options->record, options->output)) {
-        return error_usage(error, "-o and --record name the same file");
-    }
     if (options->record) {
         counting->session.record_path = counting->record_path =
             job_expand_path(options->record, error);
@@ -58,9 +55,6 @@ void counting_clear(struct counting *counting)
 
 bool counting_check_target(const struct options *options, GError **error)
 {
-    if (options->simulate && options->target.kind != TARGET_COMMAND) {
-        return error_usage(error, "--simulate runs a command: hwtop --simulate -- COMMAND");
-    }
     return options->target.kind != TARGET_NONE ||
            error_usage(error, "nothing to count; give -p PID, -t TID, -a, -C CPUS, -G CGROUP, or "
                               "-- COMMAND");

@@ -65,8 +65,7 @@ bool command_diff(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
     const char *const *paths = options_operands(options);
-    struct summary *a =
-        stored_check_output(options, error) ? summarize(invocation, paths[0], error) : NULL;
+    struct summary *a = summarize(invocation, paths[0], error);
     struct summary *b = a ? summarize(invocation, paths[1], error) : NULL;
     struct comparison *comparison = b ? comparison_new(a, b, options->rates, error) : NULL;
     const bool done = comparison && report(options, comparison, error);

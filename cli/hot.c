@@ -69,9 +69,6 @@ static bool check_simulated_row(struct invocation *invocation, GError **error)
 static bool rank_simulation(struct invocation *invocation, struct output *output, GError **error)
 {
     const struct options *options = invocation->options;
-    if (options->period) {
-        return error_usage(error, "--simulate counts every event, so it takes no --period");
-    }
     if (options->items->len == 0) {
         g_ptr_array_add(options->items, g_strdup("instructions"));
     }
@@ -135,20 +132,12 @@ static bool rank_samples(struct invocation *invocation, struct output *output, G
     return counting_end(invocation, source, interrupt_signal(), error);
 }
 
-static bool rank(struct invocation *invocation, struct output *output, GError **error)
-{
-    const struct options *options = invocation->options;
-    if (options->items->len > 1) {
-        return error_usage(error, "hot ranks by one event; give -e once");
-    }
-    return (options->simulate ? rank_simulation : rank_samples)(invocation, output, error);
-}
-
 bool command_hot(struct invocation *invocation, GError **error)
 {
     struct output output;
-    if (output_open_table(&output, invocation->options, error)) {
-        rank(invocation, &output, error);
+    if (output_open(&output, invocation->options, error)) {
+        (invocation->options->simulate ? rank_simulation : rank_samples)(invocation, &output,
+                                                                         error);
     }
     return output_close(&output, error);
 }

@@ -67,9 +67,6 @@ static bool list_hits(struct invocation *invocation, const struct query *query, 
 bool command_list(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
-    if (options->metrics && options->sets) {
-        return error_usage(error, "give --metrics or --sets, not both");
-    }
     g_autofree char *text = g_strjoinv(" ", (char **)options_operands(options));
     struct query *query = query_parse(text, error);
     if (!query) {

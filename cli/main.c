@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "cli/overwrite.h"
 
 #include <signal.h>
 
@@ -25,13 +26,14 @@ static bool run(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
     if (!options->help && !options->version) {
-        return options->command->run(invocation, error);
+        return overwrite_check(options, error) && options->command->run(invocation, error);
     }
     g_autoptr(GString) text = g_string_new(NULL);
+    if (options->version) {
+        g_string_append(text, "hwtop " HWTOP_VERSION "\n");
+    }
     if (options->help) {
         help_append(text, options->command);
-    } else {
-        g_string_append(text, "hwtop " HWTOP_VERSION "\n");
     }
     return output_print(text, error);
 }

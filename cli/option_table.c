@@ -1,4 +1,4 @@
-/* Each option, and how its value is read. */
+/* Each option, and how its value is read. option_rules.c says which of them go together. */
 #include "cli/options.h"
 
 #include "backend/model/frame.h"
@@ -13,12 +13,13 @@
 enum {
     COUNTS = COMMAND_WATCH | COMMAND_STAT,
     TARGETS = COUNTS | COMMAND_HOT,
-    READS = COMMAND_REPLAY | COMMAND_CONVERT | COMMAND_DIFF,
+    READS = COMMANDS_READING,
     SHOWS = COMMAND_WATCH | COMMAND_BROWSE | COMMAND_REPLAY,
     LOOKS_UP = COMMAND_BROWSE | COMMAND_LIST | COMMAND_DESCRIBE | COMMAND_PLAN,
     PRINTS = TARGETS | COMMAND_CORES | COMMAND_LIST | COMMAND_PLAN | COMMAND_CONVERT |
              COMMAND_DIFF | COMMAND_DOCTOR,
-    EVERY_COMMAND = INT_MAX,
+    SELECTS = COUNTS | READS | COMMAND_BROWSE | COMMAND_PLAN,
+    ONCE = 0,
 };
 
 static bool set_flag(const struct option_spec *spec, const char *value G_GNUC_UNUSED,
@@ -43,15 +44,6 @@ static bool set_count(const struct option_spec *spec, const char *value, struct 
            error_usage(error, "--%s takes a whole number from 1 up, not '%s'", spec->name, value);
 }
 
-static bool set_target_kind(struct options *options, enum target_kind kind, GError **error)
-{
-    if (options->target.kind != TARGET_NONE && options->target.kind != kind) {
-        return error_usage(error, "give one kind of target: -p, -t, -a or -C, or -G");
-    }
-    options->target.kind = kind;
-    return true;
-}
-
 static bool add_ids(const struct option_spec *spec, const char *value, struct options *options,
                     GError **error)
 {
@@ -67,24 +59,23 @@ static bool add_ids(const struct option_spec *spec, const char *value, struct op
     }
     options->target.ids = &g_array_index(options->ids, pid_t, 0);
     options->target.id_count = options->ids->len;
-    return set_target_kind(options, spec->letter == 'p' ? TARGET_PROCESSES : TARGET_THREADS, error);
+    options->target.kind = spec->letter == 'p' ? TARGET_PROCESSES : TARGET_THREADS;
+    return true;
 }
 
 static bool set_cpus(const struct option_spec *spec, const char *value, struct options *options,
                      GError **error)
 {
-    return (!value || set_text(spec, value, options, error)) &&
-           (options->target.kind == TARGET_CGROUP || set_target_kind(options, TARGET_CPUS, error));
+    /* As in perf, -a and -C say on which CPUs to count a cgroup. */
+    options->target.kind = options->target.cgroup ? TARGET_CGROUP : TARGET_CPUS;
+    return !value || set_text(spec, value, options, error);
 }
 
 static bool set_cgroup(const struct option_spec *spec, const char *value, struct options *options,
                        GError **error)
 {
-    /* As in perf, -a and -C say on which CPUs to count the cgroup. */
-    if (options->target.kind == TARGET_CPUS) {
-        options->target.kind = TARGET_NONE;
-    }
-    return set_text(spec, value, options, error) && set_target_kind(options, TARGET_CGROUP, error);
+    options->target.kind = TARGET_CGROUP;
+    return set_text(spec, value, options, error);
 }
 
 static bool add_events(const struct option_spec *spec G_GNUC_UNUSED, const char *value,
@@ -156,6 +147,7 @@ static bool set_separator(const struct option_spec *spec, const char *value,
 static bool set_headers(const struct option_spec *spec, const char *value, struct options *options,
                         GError **error)
 {
+    options->headers = value;
     options->describe_headers = text_equal_caseless(value, "description");
     return options->describe_headers || text_equal_caseless(value, "name") ||
            error_usage(error, "--%s takes name or description, not '%s'", spec->name, value);
@@ -172,45 +164,45 @@ static bool set_limit(const struct option_spec *spec, const char *value, struct 
 
 /* clang-format off */
 const struct option_spec option_specs[] = {
-    {"pid", 'p', "PID,...", TARGETS, add_ids, 0, "processes, with their threads and descendants"},
-    {"tid", 't', "TID,...", TARGETS, add_ids, 0, "threads"},
-    {"all-cpus", 'a', NULL, TARGETS, set_cpus, 0, "every CPU"},
-    {"cpu", 'C', "CPUS", TARGETS, set_cpus, FIELD(target.cpus), "some CPUs, such as 0-3,8"},
-    {"cgroup", 'G', "CGROUP", TARGETS, set_cgroup, FIELD(target.cgroup), "a cgroup, such as a container's"},
-    {"no-children", 0, NULL, TARGETS, set_flag, FIELD(target.no_children), "leave out descendant processes"},
-    {"event", 'e', "LIST", TARGETS | READS | COMMAND_BROWSE | COMMAND_PLAN, add_events, 0, "events, presets, metrics or name=formula"},
-    {"set", 's', "SET", COUNTS | READS | COMMAND_BROWSE | COMMAND_PLAN, add_sets, 0, "a named set, such as cache"},
-    {"interval", 'I', "MS", COUNTS | COMMAND_HOT | COMMAND_REPLAY, set_interval, 0, "milliseconds between readings (1000)"},
-    {"count", 'n', "COUNT", TARGETS, set_count, FIELD(interval_count), "stop after so many intervals"},
-    {"period", 0, "N", COMMAND_HOT, set_count, FIELD(period), "take a sample every N events"},
-    {"per-thread", 0, NULL, COUNTS, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
-    {"per-process", 0, NULL, COUNTS, add_scope, SCOPE_PROCESS, "rows for each process"},
-    {"per-cpu", 0, NULL, COUNTS, add_scope, SCOPE_CPU, "rows for each CPU"},
-    {"per-phase", 0, NULL, COMMAND_STAT | COMMAND_CONVERT | COMMAND_DIFF, set_flag, FIELD(per_phase), "totals for each phase"},
-    {"totals", 0, NULL, COMMAND_CONVERT, set_flag, FIELD(totals), "totals in place of intervals"},
-    {"profile", 0, NULL, COMMAND_CONVERT, set_flag, FIELD(profile), "cost by function or address"},
-    {"headers", 0, "KIND", COMMAND_CONVERT, set_headers, 0, "head a counter log's columns by name or description"},
-    {"image", 0, "FILE", READS, set_text, FIELD(image), "the program of a dcpicat file"},
-    {"rates", 0, NULL, COMMAND_DIFF, set_flag, FIELD(rates), "compare counts per second, not in total"},
-    {"fail-above", 0, "PERCENT", COMMAND_DIFF, set_limit, 0, "exit 1 if a count rose by more, or is missing"},
-    {"batch", 'b', NULL, COMMAND_WATCH, set_flag, FIELD(batch), "print rows in place of the screen"},
-    {"output", 'o', "FILE", PRINTS, set_text, FIELD(output), "write to a file"},
-    {"format", 0, "FORMAT", PRINTS, set_format, 0, "tsv, wide, table, json or prometheus"},
-    {"separator", 'x', "SEP", COUNTS | COMMAND_CONVERT, set_separator, FIELD(separator), "the layout of perf stat -x"},
-    {"record", 0, "FILE", COUNTS, set_text, FIELD(record), "keep a recording too"},
-    {"force", 'f', NULL, COUNTS, set_flag, FIELD(force), "overwrite an existing recording"},
-    {"marks", 0, "FIFO", COUNTS, set_text, FIELD(marks), "each line written there starts a phase"},
-    {"simulate", 0, NULL, TARGETS, set_flag, FIELD(simulate), "count the command under Callgrind"},
-    {"passes", 0, NULL, COMMAND_STAT, set_flag, FIELD(passes), "run the command once per group"},
-    {"repeat", 'r', "N", COMMAND_STAT, set_count, FIELD(repeat), "run it N times; give mean and spread"},
-    {"core", 0, "NAME", LOOKS_UP | READS, set_text, FIELD(core), "another core than this machine's, or all"},
-    {"metrics", 0, NULL, COMMAND_LIST, set_flag, FIELD(metrics), "list presets and metrics"},
-    {"sets", 0, NULL, COMMAND_LIST, set_flag, FIELD(sets), "list sets"},
-    {"strict", 0, NULL, COMMAND_PLAN, set_flag, FIELD(strict), "fail unless it fits one group"},
-    {"perf", 0, NULL, COMMAND_PLAN, set_flag, FIELD(perf), "print the equivalent perf stat command"},
-    {"theme", 0, "NAME", SHOWS, set_text, FIELD(theme), "colours"},
-    {"help", 'h', NULL, EVERY_COMMAND, set_flag, FIELD(help), "show this help"},
-    {"version", 'V', NULL, EVERY_COMMAND, set_flag, FIELD(version), "show the version"},
+    {"pid", 'p', "PID,...", TARGETS, TARGETS, add_ids, 0, "processes, with their threads and descendants"},
+    {"tid", 't', "TID,...", TARGETS, TARGETS, add_ids, 0, "threads"},
+    {"all-cpus", 'a', NULL, TARGETS, ONCE, set_cpus, 0, "every CPU"},
+    {"cpu", 'C', "CPUS", TARGETS, ONCE, set_cpus, FIELD(target.cpus), "some CPUs, such as 0-3,8"},
+    {"cgroup", 'G', "CGROUP", TARGETS, ONCE, set_cgroup, FIELD(target.cgroup), "a cgroup, such as a container's"},
+    {"no-children", 0, NULL, TARGETS, ONCE, set_flag, FIELD(target.no_children), "leave out descendant processes"},
+    {"event", 'e', "LIST", SELECTS | COMMAND_HOT, SELECTS, add_events, 0, "events, presets, metrics or name=formula"},
+    {"set", 's', "SET", SELECTS, SELECTS, add_sets, 0, "a named set, such as cache"},
+    {"interval", 'I', "MS", COUNTS | COMMAND_HOT | COMMAND_REPLAY, ONCE, set_interval, 0, "milliseconds between readings (1000)"},
+    {"count", 'n', "COUNT", TARGETS, ONCE, set_count, FIELD(interval_count), "stop after so many intervals"},
+    {"period", 0, "N", COMMAND_HOT, ONCE, set_count, FIELD(period), "take a sample every N events"},
+    {"per-thread", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
+    {"per-process", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_PROCESS, "rows for each process"},
+    {"per-cpu", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_CPU, "rows for each CPU"},
+    {"per-phase", 0, NULL, COMMAND_STAT | COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_flag, FIELD(per_phase), "totals for each phase"},
+    {"totals", 0, NULL, COMMAND_CONVERT, ONCE, set_flag, FIELD(totals), "totals in place of intervals"},
+    {"profile", 0, NULL, COMMAND_CONVERT, ONCE, set_flag, FIELD(profile), "cost by function or address"},
+    {"headers", 0, "KIND", COMMAND_CONVERT, ONCE, set_headers, 0, "head a counter log's columns by name or description"},
+    {"image", 0, "FILE", READS, ONCE, set_text, FIELD(image), "the program of a dcpicat file"},
+    {"rates", 0, NULL, COMMAND_DIFF, ONCE, set_flag, FIELD(rates), "compare counts per second, not in total"},
+    {"fail-above", 0, "PERCENT", COMMAND_DIFF, ONCE, set_limit, 0, "exit 1 if a count rose by more, or is missing"},
+    {"batch", 'b', NULL, COMMAND_WATCH, ONCE, set_flag, FIELD(batch), "print rows in place of the screen"},
+    {"output", 'o', "FILE", PRINTS, ONCE, set_text, FIELD(output), "write to a file"},
+    {"format", 0, "FORMAT", PRINTS, ONCE, set_format, 0, "tsv, wide, table, json or prometheus"},
+    {"separator", 'x', "SEP", COUNTS | COMMAND_CONVERT, ONCE, set_separator, FIELD(separator), "the layout of perf stat -x"},
+    {"record", 0, "FILE", COUNTS, ONCE, set_text, FIELD(record), "keep a recording too"},
+    {"force", 'f', NULL, PRINTS, ONCE, set_flag, FIELD(force), "overwrite an existing recording"},
+    {"marks", 0, "FIFO", COUNTS, ONCE, set_text, FIELD(marks), "each line written there starts a phase"},
+    {"simulate", 0, NULL, TARGETS, ONCE, set_flag, FIELD(simulate), "count the command under Callgrind"},
+    {"passes", 0, NULL, COMMAND_STAT, ONCE, set_flag, FIELD(passes), "run the command once per group"},
+    {"repeat", 'r', "N", COMMAND_STAT, ONCE, set_count, FIELD(repeat), "run it N times; give mean and spread"},
+    {"core", 0, "NAME", LOOKS_UP | READS, ONCE, set_text, FIELD(core), "another core than this machine's, or all"},
+    {"metrics", 0, NULL, COMMAND_LIST, ONCE, set_flag, FIELD(metrics), "list presets and metrics"},
+    {"sets", 0, NULL, COMMAND_LIST, ONCE, set_flag, FIELD(sets), "list sets"},
+    {"strict", 0, NULL, COMMAND_PLAN, ONCE, set_flag, FIELD(strict), "fail unless it fits one group"},
+    {"perf", 0, NULL, COMMAND_PLAN, ONCE, set_flag, FIELD(perf), "print the equivalent perf stat command"},
+    {"theme", 0, "NAME", SHOWS, ONCE, set_text, FIELD(theme), "colours"},
+    {"help", 'h', NULL, COMMANDS_ALL, ONCE, set_flag, FIELD(help), "show this help"},
+    {"version", 'V', NULL, COMMANDS_ALL, ONCE, set_flag, FIELD(version), "show the version"},
     {0},
 };
 /* clang-format on */

@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/option_rules.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -55,45 +56,21 @@ static bool refuse_option(const char *word, GError **error)
     return error_usage(error, "unknown option --%s%s", name, *hint ? hint : "; see hwtop --help");
 }
 
-static bool take_command_line(struct options *options, char **words, GError **error)
-{
-    if (options->target.kind == TARGET_PROCESSES || options->target.kind == TARGET_THREADS) {
-        return error_usage(error, "give -p or -t, or a command, not both; to stop after a while, "
-                                  "use -n COUNT");
-    }
-    if (options->target.kind == TARGET_NONE) {
-        options->target.kind = TARGET_COMMAND;
-    }
-    options->target.command = words;
-    return true;
-}
-
-static bool check_against_command(const struct options *options, const GPtrArray *given,
-                                  GError **error)
-{
-    const struct command *command = options->command;
-    for (size_t i = 0; i < given->len; i++) {
-        const struct option_spec *spec = g_ptr_array_index(given, i);
-        if (!(spec->commands & command->id)) {
-            return error_usage(error, "--%s does not apply to %s; see hwtop %s%s--help", spec->name,
-                               *command->name ? command->name : "a live view", command->name,
-                               *command->name ? " " : "");
-        }
-    }
-    const size_t count = options->operands->len;
-    return (count >= command->least_operands && count <= command->most_operands) ||
-           error_usage(error, "usage: hwtop %s %s", command->name, command->usage);
-}
-
 static bool take_rest(struct options *options, char **words, GError **error)
 {
-    if (*words && options->command->takes_target) {
-        return take_command_line(options, words, error);
+    const struct command *command = options->command;
+    struct target *target = &options->target;
+    if (*words && command->takes_target) {
+        target->kind = target->kind == TARGET_NONE ? TARGET_COMMAND : target->kind;
+        target->command = words;
+        return true;
     }
     for (; *words; words++) {
         g_ptr_array_add(options->operands, *words);
     }
-    return true;
+    const size_t count = options->operands->len;
+    return (count >= command->least_operands && count <= command->most_operands) ||
+           error_usage(error, "usage: hwtop %s %s", command->name, command->usage);
 }
 
 bool options_parse(struct options *options, int argc, char **argv, GError **error)
@@ -104,7 +81,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
                                 .ids = g_array_new(false, false, sizeof(pid_t))};
     g_autoptr(GString) letters = g_string_new("-:");
     g_autoptr(GArray) long_options = g_array_new(true, true, sizeof(struct option));
-    g_autoptr(GPtrArray) given = g_ptr_array_new();
+    g_autoptr(GArray) given = g_array_new(false, false, sizeof(struct given_option));
     describe_for_getopt(letters, long_options);
 
     optind = 0;
@@ -113,8 +90,9 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
                              &g_array_index(long_options, struct option, 0), NULL)) >= 0;) {
         const struct option_spec *spec = find_spec(code);
         if (spec) {
-            g_ptr_array_add(given, (gpointer)spec);
-            if (!spec->set(spec, spec->argument ? optarg : NULL, options, error)) {
+            const struct given_option use = {spec, spec->argument ? optarg : NULL};
+            g_array_append_val(given, use);
+            if (!spec->set(spec, use.value, options, error)) {
                 return false;
             }
         } else if (code != OPERAND) {
@@ -134,8 +112,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
     }
     options->all_cores = options->core && text_equal_caseless(options->core, "all");
     return options->help || options->version ||
-           (take_rest(options, argv + optind, error) &&
-            check_against_command(options, given, error));
+           (take_rest(options, argv + optind, error) && option_rules_check(options, given, error));
 }
 
 void options_clear(struct options *options)

@@ -23,6 +23,9 @@ enum command_id {
     COMMAND_DIFF = 1 << 11,
     COMMAND_DOCTOR = 1 << 12,
     COMMAND_COMPLETE = 1 << 13,
+
+    COMMANDS_READING = COMMAND_REPLAY | COMMAND_CONVERT | COMMAND_DIFF, /* operands are files */
+    COMMANDS_ALL = INT32_MAX,
 };
 
 /* What was not given is 0, false or NULL. */
@@ -46,7 +49,7 @@ struct options {
     uint64_t repeat, period;
     bool strict, perf;
     bool metrics, sets;
-    const char *image;
+    const char *image, *headers;
     bool totals, profile, describe_headers;
     bool rates, has_limit;
     double limit; /* of --fail-above */
@@ -58,6 +61,7 @@ struct option_spec {
     char letter;          /* or 0 */
     const char *argument; /* its name in the help, or NULL */
     unsigned commands;
+    unsigned adds_up; /* the commands where each use adds; others refuse a second value */
     bool (*set)(const struct option_spec *spec, const char *value, struct options *options,
                 GError **error);
     size_t field; /* for the setters that serve many options: an offset in struct options */

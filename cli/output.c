@@ -14,25 +14,40 @@
 
 static bool progress_is_shown;
 
-bool output_open(struct output *output, const struct options *options, GError **error)
+int output_stream(const struct options *options)
 {
-    const bool launches = options->target.command != NULL;
-    *output =
-        (struct output){.fd = launches ? STDERR_FILENO : STDOUT_FILENO, .format = options->format};
-    if (!options->output || g_str_equal(options->output, "-")) {
-        output->fd = options->output ? STDOUT_FILENO : output->fd;
-        output->name = g_strdup(output->fd == STDOUT_FILENO ? "standard output" : "standard error");
+    if (options->output) {
+        return g_str_equal(options->output, "-") ? STDOUT_FILENO : -1;
+    }
+    return options->target.command ? STDERR_FILENO : STDOUT_FILENO;
+}
+
+const char *output_stream_name(int fd)
+{
+    return fd == STDOUT_FILENO ? "standard output" : "standard error";
+}
+
+static bool open_file(struct output *output, GError **error)
+{
+    const int stream = file_find_stream(output->name);
+    if (stream >= 0) {
+        output->fd = fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    } else if (output->format == FORMAT_PROMETHEUS) {
+        return true;
     } else {
-        output->name = job_expand_path(options->output, error);
-        output->fd = -1;
-        if (!output->name || output->format == FORMAT_PROMETHEUS) {
-            return output->name != NULL;
-        }
         output->has_old_text = g_file_test(output->name, G_FILE_TEST_IS_REGULAR);
         output->fd = open(output->name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-        if (output->fd < 0) {
-            return error_system(error, errno, "cannot write to %s", output->name);
-        }
+    }
+    return output->fd >= 0 || error_system(error, errno, "cannot write to %s", output->name);
+}
+
+bool output_open(struct output *output, const struct options *options, GError **error)
+{
+    *output = (struct output){.fd = output_stream(options), .format = options->format};
+    output->name = output->fd < 0 ? job_expand_path(options->output, error)
+                                  : g_strdup(output_stream_name(output->fd));
+    if (!output->name || (output->fd < 0 && !open_file(output, error))) {
+        return false;
     }
     struct winsize size;
     if (ioctl(output->fd, TIOCGWINSZ, &size) == 0) {
@@ -75,15 +90,6 @@ bool output_close(struct output *output, GError **error)
     return !*error;
 }
 
-bool output_open_table(struct output *output, const struct options *options, GError **error)
-{
-    if (options->format == FORMAT_PROMETHEUS || options->format == FORMAT_PERF) {
-        *output = (struct output){.fd = -1};
-        return error_usage(error, "this result is a table; use --format tsv, table or json");
-    }
-    return output_open(output, options, error);
-}
-
 bool output_write_table(struct output *output, const struct table *table, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -93,8 +99,11 @@ bool output_write_table(struct output *output, const struct table *table, GError
 
 bool output_table(const struct options *options, const struct table *table, GError **error)
 {
+    if (options->format == FORMAT_PROMETHEUS || options->format == FORMAT_PERF) {
+        return error_usage(error, "this result is a table; use --format tsv, table or json");
+    }
     struct output output;
-    if (output_open_table(&output, options, error)) {
+    if (output_open(&output, options, error)) {
         output_write_table(&output, table, error);
     }
     return output_close(&output, error);

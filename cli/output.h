@@ -13,17 +13,20 @@ struct output {
     bool has_old_text; /* the file is emptied only at the first write, so an error spares it */
 };
 
-/* Opens -o. Without it, results go to stdout, or to stderr when a command is launched. Unless
- * --format says otherwise, a terminal gets a table and anything else TSV. */
+/* The descriptor that results go to: stdout, or stderr when a command is launched; or -1 when -o
+ * names a file. */
+int output_stream(const struct options *options);
+const char *output_stream_name(int fd);
+
+/* Opens where results go. Unless --format says otherwise, a terminal gets a table and anything else
+ * TSV. */
 bool output_open(struct output *output, const struct options *options, GError **error);
 bool output_write(struct output *output, const GString *text, GError **error);
 /* Call it whatever happened. Leaves an earlier error as it is; true when there is none. */
 bool output_close(struct output *output, GError **error);
 
-/* Like output_open and output_write, but a format that cannot hold a table is an error. */
-bool output_open_table(struct output *output, const struct options *options, GError **error);
 bool output_write_table(struct output *output, const struct table *table, GError **error);
-/* Opens, writes and closes. */
+/* Opens, writes and closes. A format that cannot hold a table is an error. */
 bool output_table(const struct options *options, const struct table *table, GError **error);
 bool output_and_free_table(const struct options *options, struct table *table, GError **error);
 /* Prints on stdout. */

@@ -60,9 +60,6 @@ static bool show_plan(const struct options *options, const struct selection *sel
 bool command_plan(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
-    if (options->all_cores) {
-        return error_usage(error, "a plan is for one core; hwtop cores lists them");
-    }
     struct selection *selection = invocation_selection(invocation, error);
     if (!selection) {
         return false;

@@ -21,6 +21,7 @@ bool command_replay(struct invocation *invocation, GError **error)
                                        .machine =
                                            machine ? machine : invocation_machine(invocation, NULL),
                                        .source = source,
+                                       .files = options_operands(options),
                                        .items = options_items(options),
                                        .session.interval_ns = options->interval_ns,
                                        .theme = options->theme};

@@ -1,6 +1,9 @@
 #include "cli/rows.h"
 
+#include "base/file.h"
 #include "cli/interrupt.h"
+
+#include <unistd.h>
 
 enum {
     /* Rows of a stored source are written in blocks of this size. */
@@ -42,26 +45,33 @@ static bool append(struct rows *rows, const struct report *report, size_t block_
     return rows->text->len < block_size || flush(rows, error);
 }
 
+/* Totals cannot be counted again, so those that a file will not take go to standard error. */
+static bool flush_totals(struct rows *rows, GError **error)
+{
+    const int fd = rows->output.fd;
+    const bool written = output_write(&rows->output, rows->text, error);
+    if (!written && fd != STDOUT_FILENO && fd != STDERR_FILENO) {
+        file_write_all(STDERR_FILENO, "", rows->text->str, rows->text->len, NULL);
+    }
+    g_string_truncate(rows->text, 0);
+    return written;
+}
+
 bool rows_write(struct rows *rows, const struct report *report, GError **error)
 {
-    return append(rows, report, 0, error);
+    writer_append(rows->writer, report, rows->text);
+    return flush_totals(rows, error);
 }
 
 bool rows_write_totals(struct rows *rows, const struct history *history, bool by_phase,
                        GError **error)
 {
-    if (by_phase &&
-        (rows->output.format == FORMAT_PERF || rows->output.format == FORMAT_PROMETHEUS)) {
-        return error_usage(error, "that format has no place for phases");
-    }
     for (size_t i = 0; i < (by_phase ? history_phase_count(history) : 1); i++) {
         const struct report report =
             by_phase ? report_of_phase(history, i) : report_of_totals(history);
-        if (!rows_write(rows, &report, error)) {
-            return false;
-        }
+        writer_append(rows->writer, &report, rows->text);
     }
-    return true;
+    return flush_totals(rows, error);
 }
 
 bool rows_close(struct rows *rows, GError **error)

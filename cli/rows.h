@@ -14,6 +14,7 @@ struct rows {
 
 /* Call rows_close whatever the result; it is true when *error is not set. */
 bool rows_open(struct rows *rows, const struct options *options, GError **error);
+/* Writes a report of totals. */
 bool rows_write(struct rows *rows, const struct report *report, GError **error);
 /* The totals; with `by_phase`, those of each phase in their place. */
 bool rows_write_totals(struct rows *rows, const struct history *history, bool by_phase,

@@ -76,24 +76,10 @@ static bool count_runs(struct invocation *invocation, struct rows *rows, GError 
     return !*error;
 }
 
-static bool check_runs(const struct options *options, GError **error)
-{
-    if (!options->target.command) {
-        return error_usage(error,
-                           "--passes and -r run a command again: hwtop stat -r 5 -- COMMAND");
-    }
-    return !(options->scopes || options->record || options->marks || options->interval_count) ||
-           error_usage(error, "--passes and -r give totals of whole runs, so they take no --per-*, "
-                              "--record, --marks or -n");
-}
-
 bool command_stat(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
     const bool runs_again = options->passes || options->repeat > 0;
-    if (runs_again && !check_runs(options, error)) {
-        return false;
-    }
     struct counting counting;
     if (counting_prepare(&counting, options, error)) {
         struct rows rows;

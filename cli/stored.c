@@ -2,24 +2,32 @@
 
 #include "backend/files/merge.h"
 #include "backend/perf/access.h"
+#include "cli/output.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
+#define KIND(kind) (1U << (kind))
 
-bool stored_check_output(const struct options *options, GError **error)
+/* An option that only some kinds of file have a use for. */
+struct file_option {
+    const char *value; /* or NULL */
+    unsigned kinds;
+    const char *use;
+};
+
+/* The use of an option that was given, and that none of the kinds of file has; or NULL. */
+static const char *find_unused_option(const struct options *options, unsigned kinds)
 {
-    struct stat output, input;
-    if (!options->output || stat(options->output, &output) != 0 || !S_ISREG(output.st_mode)) {
-        return true;
-    }
-    for (const char *const *path = options_operands(options); *path; path++) {
-        if ((g_str_equal(*path, "-") ? fstat(STDIN_FILENO, &input) : stat(*path, &input)) == 0 &&
-            input.st_dev == output.st_dev && input.st_ino == output.st_ino) {
-            return error_usage(error, "-o would overwrite %s, which is to be read",
-                               options->output);
+    const struct file_option all[] = {
+        {options->image, KIND(FILE_DCPI), "--image is for dcpicat files"},
+        {options->headers, KIND(FILE_COUNTER_LOG), "--headers is for counter logs"},
+        {options->core, KIND(FILE_COUNTER_LOG) | KIND(FILE_EVOLVE) | KIND(FILE_PERF_STAT),
+         "--core is for files that do not tell their core"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
+        if (all[i].value && !(all[i].kinds & kinds)) {
+            return all[i].use;
         }
     }
-    return true;
+    return NULL;
 }
 
 static struct source *open_file(const struct invocation *invocation, struct input *input,
@@ -46,7 +54,14 @@ static struct source *with_rows(struct source *source, const struct options *opt
 struct source *stored_open_input(const struct invocation *invocation, struct input *input,
                                  GError **error)
 {
-    return with_rows(open_file(invocation, input, error), invocation->options, error);
+    struct source *source = open_file(invocation, input, error);
+    const struct file_facts *facts = source ? file_source_facts(source) : NULL;
+    const char *use = facts ? find_unused_option(invocation->options, KIND(facts->kind)) : NULL;
+    if (use) {
+        /* No error, as another of the command's files may need it. */
+        output_message("%s, so it does not apply to %s", use, facts->name);
+    }
+    return with_rows(source, invocation->options, error);
 }
 
 struct source *stored_open(const struct invocation *invocation, enum file_kind *kind,
@@ -55,12 +70,20 @@ struct source *stored_open(const struct invocation *invocation, enum file_kind *
     /* An MPI job has a file for each rank, and all are open at once. */
     access_raise_descriptor_limit();
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
+    unsigned kinds = 0;
     for (const char *const *path = options_operands(invocation->options); *path; path++) {
         struct source *file = open_file(invocation, input_open(*path, error), error);
         if (!file) {
             return NULL;
         }
         g_ptr_array_add(files, file);
+        kinds |= KIND(file_source_facts(file)->kind);
+    }
+    const char *use = find_unused_option(invocation->options, kinds);
+    if (use) {
+        error_usage(error, "%s, so it does not apply to %s", use,
+                    options_operands(invocation->options)[0]);
+        return NULL;
     }
     *kind = file_source_facts(g_ptr_array_index(files, 0))->kind;
     struct source *source = files->len == 1 ? g_ptr_array_steal_index(files, 0)

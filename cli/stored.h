@@ -4,9 +4,6 @@
 #include "backend/files/file_source.h"
 #include "cli/commands.h"
 
-/* Fails if -o would overwrite one of the operands. */
-bool stored_check_output(const struct options *options, GError **error);
-
 /* One file, with the rows of -e and -s. Takes over the input. */
 struct source *stored_open_input(const struct invocation *invocation, struct input *input,
                                  GError **error);

@@ -33,9 +33,7 @@ static bool show_screen(struct invocation *invocation, const struct counting *co
                                  .theme = options->theme};
     int signal = 0;
     if (options->target.kind == TARGET_NONE && !options->simulate) {
-        return (!options->record ||
-                error_usage(error, "--record needs a target, such as -p PID or -- COMMAND")) &&
-               tui_run(&screen, &signal, error);
+        return tui_run(&screen, &signal, error);
     }
     screen.start = TUI_COUNTERS;
     screen.target = &options->target;

@@ -95,10 +95,14 @@ bool set_is_path(const char *name)
     return !own && (strchr(name, '/') || g_str_has_suffix(name, ".ini"));
 }
 
+char *set_find_file(const char *name)
+{
+    return set_is_path(name) ? g_strdup(name) : datafile_find_user(SET_FOLDER, name);
+}
+
 struct set *set_load(const char *name, GError **error)
 {
-    g_autofree char *path =
-        set_is_path(name) ? g_strdup(name) : datafile_find_user(SET_FOLDER, name);
+    g_autofree char *path = set_find_file(name);
     const struct embedded_file *file = path ? NULL : datafile_find_builtin(SET_FOLDER, name);
     if (!path && !file) {
         refuse_name(name, error);

@@ -26,6 +26,8 @@ bool set_is_path(const char *name);
 /* The user's set of that name, or else the built-in one. An unknown name is a usage error.
  * datafile_names(SET_FOLDER) lists them. */
 struct set *set_load(const char *name, GError **error);
+/* The file that set_load would read; NULL for a built-in or unknown set. Free with g_free. */
+char *set_find_file(const char *name);
 /* Writes it among the user's sets, in one step. */
 bool set_save(const struct set *set, GError **error);
 /* Deletes the user's set of that name. */

@@ -1,6 +1,7 @@
 #include "tui/app/export.h"
 
 #include "backend/export/table_text.h"
+#include "backend/files/recording/recorder.h"
 #include "base/file.h"
 
 static void ask_for_name(struct app *app, const char *name);
@@ -18,7 +19,9 @@ static void write_file(const char *name, void *context)
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
     table_text_append(text, app->export, FORMAT_TSV, 0);
-    if (file_replace(path, text->str, text->len, &error)) {
+    const int stream = file_find_stream(path);
+    if (stream >= 0 ? file_write_all(stream, name, text->str, text->len, &error)
+                    : file_replace(path, text->str, text->len, &error)) {
         const size_t rows = app->export->row_count;
         app_say(app, "Exported %zu row%s to %s", rows, rows == 1 ? "" : "s", name);
         g_clear_pointer(&app->export, table_free);
@@ -28,12 +31,29 @@ static void write_file(const char *name, void *context)
     }
 }
 
+/* What the file is, if an export must never replace it; else NULL. */
+static const char *find_obstacle(const struct app *app, const char *path)
+{
+    for (const char *const *file = app->options->files; file && *file; file++) {
+        if (file_is_same(path, *file)) {
+            return "being replayed";
+        }
+    }
+    return recorder_is_recording(path) ? "a recording" : NULL;
+}
+
 static void take_name(const char *name, void *context)
 {
     g_autofree char *path = path_of(name);
+    const char *obstacle = find_obstacle(context, path);
     if (!*name) {
         app_say(context, "Nothing was exported: the name is empty");
-    } else if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+    } else if (obstacle) {
+        g_autoptr(GError) error = NULL;
+        error_failed(&error, "%s is %s; give the export another name", name, obstacle);
+        app_complain(context, error);
+        ask_for_name(context, name);
+    } else if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && file_find_stream(path) < 0) {
         g_autofree char *question = g_strdup_printf("Overwrite %s? It exists.", name);
         app_open_dialog(context, question_new(question, name,
                                               (struct dialog_handlers){write_file, NULL, context}));

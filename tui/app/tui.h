@@ -16,6 +16,7 @@ struct tui_options {
     const struct machine *machine;  /* the host, or --core */
     struct source *source;          /* for TUI_COUNTERS; else NULL */
     const struct target *target;    /* that of a live source, or NULL */
+    const char *const *files;       /* that a stored source reads, or NULL */
     const char *const *items;       /* from -e and -s; may be empty */
     unsigned scopes;                /* --per-thread and its like, as SCOPE_BITs */
     struct session_options session; /* an interval of 0 means the user's setting */

@@ -140,6 +140,14 @@ static bool flush(struct recorder *recorder, GError **error)
     return !recorder->failed;
 }
 
+bool recorder_is_recording(const char *path)
+{
+    /* The byte after the magic is the version, which is no white space. */
+    char head[RECORDING_MAGIC_SIZE + 2];
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) && file_read_small(path, head, sizeof head) &&
+           g_str_has_prefix(head, RECORDING_MAGIC);
+}
+
 static int create(const char *path, bool overwrite, GError **error)
 {
     /* Writing to a pipe or a device destroys nothing. */

@@ -6,6 +6,9 @@
 
 struct recorder;
 
+/* Whether `path` is a regular file that starts as a recording does. */
+bool recorder_is_recording(const char *path);
+
 /* Creates the file and writes its header and `schema`. Nothing in `path` is expanded. */
 struct recorder *recorder_new(const char *path, const struct schema *schema, bool overwrite,
                               GError **error);

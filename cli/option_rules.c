@@ -1,0 +1,175 @@
+#include "cli/option_rules.h"
+
+#include "cli/commands.h"
+
+#include <string.h>
+
+#define LAUNCH "COMMAND"
+#define WHOLE_CPUS "all-cpus cpu cgroup"
+#define BREAKDOWNS "per-thread per-process per-cpu"
+
+enum {
+    ALL = COMMANDS_ALL,
+    TABLES =
+        COMMAND_HOT | COMMAND_CORES | COMMAND_LIST | COMMAND_PLAN | COMMAND_DIFF | COMMAND_DOCTOR,
+};
+
+/* clang-format off */
+const struct option_rule option_rules[] = {
+    /* Targets */
+    {ALL, "pid tid", OPTION_EXCLUDES, "pid tid " WHOLE_CPUS, "give one kind of target"},
+    {ALL, "pid tid", OPTION_EXCLUDES, LAUNCH, "give one target; to stop after a while, use -n COUNT"},
+    {ALL, "all-cpus", OPTION_EXCLUDES, "cpu", "count every CPU, or some"},
+    {ALL, "no-children per-thread per-process", OPTION_EXCLUDES, WHOLE_CPUS, "CPUs and cgroups are counted whoever runs there; for processes, count with -p or -- COMMAND"},
+    {ALL, "per-cpu", OPTION_NEEDS, WHOLE_CPUS, "processes are broken down with --per-thread or --per-process"},
+    {ALL, "no-children", OPTION_NEEDS, "pid tid " LAUNCH, "it narrows a target"},
+    {ALL, "record", OPTION_NEEDS, "pid tid " WHOLE_CPUS " " LAUNCH, "a recording is of one target"},
+    /* Ways to count */
+    {ALL, "simulate", OPTION_EXCLUDES, "pid tid " WHOLE_CPUS, "Callgrind counts only the command that it runs"},
+    {ALL, "simulate", OPTION_EXCLUDES, "period passes", "a simulation counts every event, in one run"},
+    {ALL, "simulate", OPTION_EXCLUDES, "marks", "Callgrind gives its counts in batches, which do not end at the marks"},
+    {ALL, "simulate", OPTION_NEEDS, LAUNCH, "Callgrind counts only the command that it runs"},
+    {ALL, "passes repeat", OPTION_NEEDS, LAUNCH, "it is to run a command again"},
+    {ALL, "passes repeat", OPTION_EXCLUDES, BREAKDOWNS " per-phase record marks count", "several runs give only totals of whole runs"},
+    /* Results */
+    {ALL, "per-phase", OPTION_EXCLUDES, BREAKDOWNS, "phases are totalled for the whole target; -b gives each interval's rows with their phase"},
+    {ALL, "per-phase", OPTION_EXCLUDES, "separator format=prometheus", "that format has no place for phases"},
+    {ALL, "separator", OPTION_EXCLUDES, "format", "each chooses the format"},
+    {ALL, "theme", OPTION_EXCLUDES, "batch output format separator", "rows are printed in place of the screen, without colours"},
+    {ALL, "force", OPTION_NEEDS, "output record", "there is no file to overwrite"},
+    {TABLES, "format=wide format=prometheus", OPTION_REFUSED, "", "the result is a table; use --format tsv, table or json"},
+    {ALL, "profile", OPTION_EXCLUDES, "separator format=wide format=prometheus", "a profile is a table; use --format tsv, table or json"},
+    {ALL, "profile", OPTION_EXCLUDES, "totals per-phase headers", "a profile has a row for each function, over the whole file"},
+    {ALL, "headers", OPTION_EXCLUDES, "totals per-phase separator format=prometheus", "only the table of a counter log's runs has such columns"},
+    {ALL, "perf", OPTION_EXCLUDES, "format", "the result is a command line"},
+    /* The database */
+    {ALL, "metrics", OPTION_EXCLUDES, "sets", "list one or the other"},
+    {ALL, "sets", OPTION_EXCLUDES, "core", "the same sets are listed for every core"},
+    {COMMAND_PLAN | COMMANDS_READING, "core=all", OPTION_REFUSED, "", "it is for one core; hwtop cores lists them"},
+    {0},
+};
+/* clang-format on */
+
+static const struct option_spec *find_option(const char *word)
+{
+    const size_t length = strcspn(word, "=");
+    const struct option_spec *spec = option_specs;
+    while (spec->name && (strncmp(spec->name, word, length) != 0 || spec->name[length])) {
+        spec++;
+    }
+    return spec->name ? spec : NULL;
+}
+
+/* A rule's word as the user would type it. */
+static char *spell(const char *word)
+{
+    const struct option_spec *spec = find_option(word);
+    g_assert(spec || g_str_equal(word, LAUNCH));
+    return !spec          ? g_strdup("-- " LAUNCH)
+           : spec->letter ? g_strdup_printf("-%c%s", spec->letter, word + strlen(spec->name))
+                          : g_strdelimit(g_strconcat("--", word, NULL), "=", ' ');
+}
+
+/* Gives "a, b or c", and empties the builder. */
+static char *join_choices(GStrvBuilder *builder)
+{
+    g_auto(GStrv) choices = g_strv_builder_end(builder);
+    GString *text = g_string_new(NULL);
+    for (char **choice = choices; *choice; choice++) {
+        g_string_append(text, choice == choices ? "" : choice[1] ? ", " : " or ");
+        g_string_append(text, *choice);
+    }
+    return g_string_free(text, false);
+}
+
+static bool refuse_for_command(const struct option_spec *spec, const struct command *wrong,
+                               GError **error)
+{
+    static const char live_view[] = "a live view";
+    g_autoptr(GStrvBuilder) takers = g_strv_builder_new();
+    for (const struct command *command = commands; command->name; command++) {
+        if (spec->commands & command->id) {
+            g_strv_builder_add(takers, *command->name ? command->name : live_view);
+        }
+    }
+    g_autofree char *list = join_choices(takers);
+    g_autofree char *name = spell(spec->name);
+    return error_usage(error, "%s does not apply to %s, only to %s", name,
+                       *wrong->name ? wrong->name : live_view, list);
+}
+
+static bool check_use(const struct command *command, const struct given_option *use,
+                      const struct given_option *earlier, GError **error)
+{
+    if (!(use->spec->commands & command->id)) {
+        return refuse_for_command(use->spec, command, error);
+    }
+    if (!earlier || (use->spec->adds_up & command->id) ||
+        g_strcmp0(earlier->value, use->value) == 0) {
+        return true;
+    }
+    g_autofree char *name = spell(use->spec->name);
+    return error_usage(error, "'%s' would replace '%s'; give %s once%s", use->value, earlier->value,
+                       name, g_str_equal(use->spec->argument, "CPUS") ? ", with a list" : "");
+}
+
+/* `words` has each option that was given as a rule may name it, in lower case. */
+static bool check_rule(const struct option_rule *rule, const char *word, GHashTable *words,
+                       GError **error)
+{
+    g_autofree char *name = spell(word);
+    g_auto(GStrv) others = g_strsplit(rule->others, " ", -1);
+    g_autoptr(GStrvBuilder) choices = g_strv_builder_new();
+    for (char **other = others; *other; other++) {
+        g_autofree char *other_name = spell(*other);
+        if (g_hash_table_contains(words, *other) && !g_str_equal(*other, word)) {
+            return rule->relation == OPTION_NEEDS ||
+                   error_usage(error, "%s does not go with %s: %s", name, other_name, rule->reason);
+        }
+        const struct option_spec *spec = find_option(*other);
+        if (!spec || (spec->commands & rule->commands)) {
+            g_strv_builder_add(choices, other_name);
+        }
+    }
+    g_autofree char *list = join_choices(choices);
+    return rule->relation == OPTION_EXCLUDES ||
+           error_usage(error, "%s %s%s: %s", name,
+                       rule->relation == OPTION_NEEDS ? "needs " : "does not apply", list,
+                       rule->reason);
+}
+
+static bool check_rules(const struct command *command, GHashTable *words, GError **error)
+{
+    for (const struct option_rule *each = option_rules; each->options; each++) {
+        struct option_rule rule = *each;
+        rule.commands &= command->id;
+        g_auto(GStrv) subjects = g_strsplit(rule.options, " ", -1);
+        for (char **word = subjects; rule.commands && *word; word++) {
+            if (g_hash_table_contains(words, *word) && !check_rule(&rule, *word, words, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool option_rules_check(const struct options *options, const GArray *given, GError **error)
+{
+    /* From each word to the latest use of its option. */
+    g_autoptr(GHashTable) words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < given->len; i++) {
+        struct given_option *use = &g_array_index(given, struct given_option, i);
+        if (!check_use(options->command, use, g_hash_table_lookup(words, use->spec->name), error)) {
+            return false;
+        }
+        g_hash_table_insert(words, g_strdup(use->spec->name), use);
+        if (use->value) {
+            g_autofree char *value = g_ascii_strdown(use->value, -1);
+            g_hash_table_insert(words, g_strconcat(use->spec->name, "=", value, NULL), use);
+        }
+    }
+    if (options->target.command) {
+        g_hash_table_insert(words, g_strdup(LAUNCH), NULL);
+    }
+    return check_rules(options->command, words, error);
+}

@@ -1,0 +1,37 @@
+"""Refusals as the user reads them. tests/unit/test_options.c goes through every pair."""
+
+import os
+from pathlib import Path
+
+import pytest
+from harness import hwtop, tsv
+from recording_format import recording
+
+
+@pytest.mark.parametrize("line, message", [
+    ("stat -C 0 -C 1", "'1' would replace '0'; give -C once, with a list"),
+    ("stat -C 0 -a", "-a does not go with -C: count every CPU, or some"),
+    ("stat -G a -G b", "'b' would replace 'a'; give -G once"),
+    ("stat -r 2 --per-phase -- true", "-r does not go with --per-phase: several runs"),
+    ("stat -a --no-children", "--no-children does not go with -a: CPUs and cgroups"),
+    ("stat -x, --format json -- true", "-x does not go with --format: each chooses the format"),
+    ("stat --per-phase --format Prometheus -a", "with --format prometheus: that format has no"),
+    ("stat -p 1 -- true", "-p does not go with -- COMMAND"),
+    ("stat --per-cpu -- true", "--per-cpu needs -a, -C or -G: "),
+    ("convert -f run", "-f needs -o: there is no file"),
+    ("-r 2 -- true", "-r does not apply to a live view, only to stat"),
+    ("list --format wide", "--format wide does not apply: the result is a table"),
+    ("convert --core a53 run", "--core is for files that do not tell their core"),
+    ("convert --image x run", "--image is for dcpicat files, so it does not apply to run"),
+    ("convert --headers name run", "--headers is for counter logs"),
+])
+def test_a_refusal_gives_its_reason(line, message):
+    Path("run").write_bytes(recording(["faults"], [[7]]))
+    assert message in hwtop(*line.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("option", ["-p", "-t"])
+def test_a_task_that_is_named_twice_is_counted_once(option):
+    rows = tsv(hwtop("stat", option, os.getpid(), option, os.getpid(), "--per-thread", "-e", "cs",
+                     "-I", 1, "-n", 1).stdout)
+    assert [row["id"] for row in rows].count(str(os.getpid())) == 1

@@ -1,0 +1,236 @@
+/* Every pair of options, for every command: both take effect, or the pair is refused with a reason.
+ */
+#include "tests/unit/support/unit.h"
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/option_rules.h"
+
+#include <string.h>
+
+/* An option is reviewed against each one before it in the option table. */
+struct review {
+    const char *name;
+    const char *value, *other_value;
+    const char *needs;      /* options, one of which makes it valid */
+    const char *works_with; /* the earlier options, beside which the commands do use it */
+};
+
+#define PROCESSES "pid tid "
+#define CPUS "all-cpus cpu cgroup "
+#define TARGETS PROCESSES CPUS "no-children "
+#define ITEMS "event set "
+#define PACE "interval count "
+#define BREAKDOWNS "per-thread per-process per-cpu "
+#define FILES "per-phase totals profile headers image rates fail-above "
+#define UP_TO_BATCH TARGETS ITEMS PACE "period " BREAKDOWNS FILES "batch "
+#define RESULTS "output format separator "
+
+static const struct review reviews[] = {
+    {"pid", "1", "2", "", ""},
+    {"tid", "1", "2", "", ""},
+    {"all-cpus", NULL, NULL, "", ""},
+    {"cpu", "0", "1", "", ""},
+    {"cgroup", "a", "b", "", "all-cpus cpu"},
+    {"no-children", NULL, NULL, "", PROCESSES},
+    {"event", "cs", "faults", "", TARGETS},
+    {"set", "cache", "tlb", "", TARGETS "event"},
+    {"interval", "5", "6", "", TARGETS ITEMS},
+    {"count", "5", "6", "", TARGETS ITEMS "interval"},
+    {"period", "5", "6", "", TARGETS "event " PACE},
+    {"per-thread", NULL, NULL, "", PROCESSES "no-children " ITEMS PACE},
+    {"per-process", NULL, NULL, "", PROCESSES "no-children per-thread " ITEMS PACE},
+    {"per-cpu", NULL, NULL, "--cgroup=a", CPUS ITEMS PACE},
+    {"per-phase", NULL, NULL, "", TARGETS ITEMS PACE},
+    {"totals", NULL, NULL, "", ITEMS "per-phase"},
+    {"profile", NULL, NULL, "", ITEMS},
+    {"headers", "description", "name", "", ITEMS},
+    {"image", "a", "b", "", ITEMS "interval per-phase totals profile headers"},
+    {"rates", NULL, NULL, "", ITEMS "per-phase image"},
+    {"fail-above", "5", "6", "", ITEMS "per-phase image rates"},
+    {"batch", NULL, NULL, "", TARGETS ITEMS PACE BREAKDOWNS},
+    {"output", "a", "b", "", UP_TO_BATCH},
+    {"format", "json", "table", "", UP_TO_BATCH "output"},
+    {"separator", ",", ";", "", TARGETS ITEMS PACE BREAKDOWNS "totals image batch output"},
+    {"record", "c", "d", "", TARGETS ITEMS PACE BREAKDOWNS "per-phase batch " RESULTS},
+    {"force", NULL, NULL, "--output=a --record=c", UP_TO_BATCH RESULTS "record"},
+    {"marks", "e", "f", "", TARGETS ITEMS PACE BREAKDOWNS "per-phase batch record force " RESULTS},
+    {"simulate", NULL, NULL, "",
+     "no-children per-thread per-process per-phase batch record force " ITEMS PACE RESULTS},
+    {"passes", NULL, NULL, "", CPUS "no-children interval force " ITEMS RESULTS},
+    {"repeat", "5", "6", "", CPUS "no-children interval force simulate passes " ITEMS RESULTS},
+    {"core", "a53", "a57", "", ITEMS FILES RESULTS "interval force"},
+    {"metrics", NULL, NULL, "", "output format force core"},
+    {"sets", NULL, NULL, "", "output format force"},
+    {"strict", NULL, NULL, "", ITEMS "output format force core"},
+    {"perf", NULL, NULL, "", ITEMS "output force core strict"},
+    {"theme", "a", "b", "", TARGETS ITEMS PACE BREAKDOWNS "image record force marks simulate core"},
+};
+
+static const struct review *review_of(const struct option_spec *spec)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(reviews); i++) {
+        if (g_str_equal(reviews[i].name, spec->name)) {
+            return &reviews[i];
+        }
+    }
+    fail_msg("--%s has no review: list the options that it works with, and give the others a rule",
+             spec->name);
+    return reviews;
+}
+
+/* These two print their text in place of running any command. */
+static bool is_help(const struct option_spec *spec)
+{
+    return spec->commands == COMMANDS_ALL;
+}
+
+static char *word_of(const struct option_spec *spec, bool with_other_value)
+{
+    const struct review *review = review_of(spec);
+    return g_strconcat("--", spec->name, review->value ? "=" : NULL,
+                       with_other_value ? review->other_value : review->value, NULL);
+}
+
+/* Whether the line is accepted; if not, *error is set. */
+static bool accepts(const struct command *command, const char *words, bool launches,
+                    struct options *options, GStrv *argv, GError **error)
+{
+    g_autofree char *line =
+        g_strjoin(" ", "hwtop", command->name, words, command->least_operands > 0 ? "x" : "",
+                  command->least_operands > 1 ? "y" : "", launches ? "-- true" : "", NULL);
+    int argc = 0;
+    assert_true(g_shell_parse_argv(line, &argc, argv, NULL));
+    return options_parse(options, argc, *argv, error);
+}
+
+/* NULL if the words are accepted with a command to launch or without; else the refusal. */
+static char *refusal_of(const struct command *command, const char *words)
+{
+    char *message = NULL;
+    for (int launches = 0; launches <= command->takes_target; launches++) {
+        struct options options;
+        g_auto(GStrv) argv = NULL;
+        g_autoptr(GError) error = NULL;
+        const bool accepted = accepts(command, words, launches, &options, &argv, &error);
+        options_clear(&options);
+        g_clear_pointer(&message, g_free);
+        if (accepted) {
+            break;
+        }
+        assert_int_equal(error->code, HWTOP_ERROR_USAGE);
+        message = g_strdup(error->message);
+    }
+    return message;
+}
+
+/* NULL if the words are accepted alone, or beside one or two of the `extras`. */
+static char *refusal_with_any(const struct command *command, const char *words, const char *extras)
+{
+    g_auto(GStrv) list = text_split_list(extras);
+    const size_t count = g_strv_length(list);
+    char *refusal = refusal_of(command, words);
+    for (size_t i = 0; i < count * count; i++) {
+        g_autofree char *more = g_strjoin(" ", words, list[i / count], list[i % count], NULL);
+        g_autofree char *other = refusal_of(command, more);
+        if (!other) {
+            g_clear_pointer(&refusal, g_free);
+        }
+    }
+    return refusal;
+}
+
+static void check_pair(const struct command *command, const struct option_spec *earlier,
+                       const struct option_spec *later)
+{
+    g_autofree char *a = word_of(earlier, false), *b = word_of(later, false);
+    const bool works = text_list_has(review_of(later)->works_with, earlier->name);
+    for (int swapped = 0; swapped < 2; swapped++) {
+        g_autofree char *pair = g_strjoin(" ", swapped ? b : a, swapped ? a : b, NULL);
+        g_autofree char *needs =
+            g_strjoin(" ", review_of(earlier)->needs, review_of(later)->needs, NULL);
+        g_autofree char *refusal = refusal_with_any(command, pair, needs);
+        if (works == (refusal != NULL)) {
+            fail_msg("hwtop %s %s: %s", command->name, pair,
+                     refusal ? refusal : "accepted, but not reviewed as working");
+        }
+        assert_true(!refusal || strstr(refusal, ": "));
+    }
+}
+
+static void every_pair_works_or_is_refused(void **state G_GNUC_UNUSED)
+{
+    for (const struct command *command = commands; command->name; command++) {
+        for (const struct option_spec *later = option_specs; later->name; later++) {
+            for (const struct option_spec *earlier = option_specs; earlier < later; earlier++) {
+                if ((earlier->commands & later->commands & command->id) && !is_help(earlier) &&
+                    !is_help(later)) {
+                    check_pair(command, earlier, later);
+                }
+            }
+        }
+    }
+}
+
+static void check_twice(const struct command *command, const struct option_spec *spec)
+{
+    g_autofree char *first = word_of(spec, false), *second = word_of(spec, true);
+    g_autofree char *same = g_strjoin(" ", first, first, NULL);
+    g_autofree char *different = g_strjoin(" ", first, second, NULL);
+    g_autofree char *refusal = refusal_with_any(command, same, review_of(spec)->needs);
+    if (!(spec->commands & command->id)) {
+        assert_non_null(strstr(refusal, "does not apply to"));
+        return;
+    }
+    assert_null(refusal);
+    if (spec->argument) {
+        struct options options;
+        g_auto(GStrv) argv = NULL;
+        g_autoptr(GError) error = NULL;
+        if (accepts(command, different, false, &options, &argv, &error)) {
+            assert_int_equal(options.ids->len + options.items->len, 2);
+        } else {
+            assert_non_null(strstr(error->message, "once"));
+        }
+        options_clear(&options);
+    }
+}
+
+static void a_second_use_adds_or_is_refused(void **state G_GNUC_UNUSED)
+{
+    for (const struct command *command = commands; command->name; command++) {
+        for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+            if (!is_help(spec)) {
+                check_twice(command, spec);
+            }
+        }
+    }
+}
+
+static void rules_name_only_options(void **state G_GNUC_UNUSED)
+{
+    for (const struct option_rule *rule = option_rules; rule->options; rule++) {
+        g_autofree char *list = g_strjoin(" ", rule->options, rule->others, NULL);
+        g_auto(GStrv) words = text_split_list(list);
+        for (char **word = words; *word; word++) {
+            (*word)[strcspn(*word, "=")] = '\0';
+            const struct option_spec *spec = option_specs;
+            while (spec->name && !g_str_equal(spec->name, *word)) {
+                spec++;
+            }
+            if (!spec->name && !g_str_equal(*word, "COMMAND")) {
+                fail_msg("a rule names --%s, which is no option", *word);
+            }
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_pair_works_or_is_refused),
+        cmocka_unit_test(a_second_use_adds_or_is_refused),
+        cmocka_unit_test(rules_name_only_options),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
