@@ -36,3 +36,5 @@ bool number_parse_real(const char *text, double *number);
 
 /* CLOCK_MONOTONIC. */
 uint64_t number_now_ns(void);
+/* The CPU time that hwtop has taken. */
+uint64_t number_own_cpu_ns(void);

@@ -22,7 +22,8 @@ struct reading {
     uint64_t value;
     uint64_t enabled; /* nanoseconds that the target ran where this counter applies */
     uint64_t running; /* the part of those that was counted */
-    /* STATUS_EXACT, or why this scope alone has no number. */
+    /* STATUS_EXACT; STATUS_SCALED where counts may be missing or belong elsewhere; or why this
+     * scope alone has no number. */
     enum status missing;
 };
 

@@ -18,7 +18,8 @@ struct counter {
     /* STATUS_EXACT, STATUS_SIMULATED, or why no frame has a number for it. */
     enum status status;
     char *reason;   /* or NULL: why there is no number, or why it may not be scheduled */
-    bool is_scaled; /* its values are already estimates of the whole, as perf prints them */
+    bool is_scaled; /* its values are not scaled up: they are estimates already, or just what was
+                       seen */
 };
 
 /* Built by a source, then never changed: a source that counts something else makes a new one. */

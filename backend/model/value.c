@@ -4,15 +4,21 @@
 
 #include <math.h>
 
+#define LEAST_COVERAGE_OF_ZERO 0.99
+
 /* Returns the estimate of the whole count, and notes in `value` how far it can be trusted. */
 static long double take_operand(struct value *value, const struct counter *counter,
                                 const struct reading *reading, bool is_first)
 {
     const bool is_whole = reading->running >= reading->enabled;
     const double coverage = is_whole ? 1 : (double)reading->running / (double)reading->enabled;
-    const enum status status = is_whole           ? STATUS_EXACT
-                               : reading->running ? STATUS_SCALED
-                                                  : STATUS_STARVED;
+    /* Such a counter's value is only what was seen. Where counts may be elsewhere, a 0 is given
+     * only if it holds for nearly all of the time. */
+    const bool is_unseen = counter->is_scaled && reading->missing == STATUS_SCALED &&
+                           reading->value == 0 && coverage < LEAST_COVERAGE_OF_ZERO;
+    const enum status status = is_whole                         ? STATUS_EXACT
+                               : reading->running && !is_unseen ? STATUS_SCALED
+                                                                : STATUS_STARVED;
     value->status = MAX(MAX(value->status, status), MAX(counter->status, reading->missing));
     value->domains |= counter->domains;
     if (is_first || coverage < value->coverage) {

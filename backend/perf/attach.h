@@ -13,6 +13,10 @@ struct attach_request {
     /* Gets a notice with that code for each part of the target that may be missing. */
     struct source *source;
     enum notice_code code;
+    /* The groups are to replace others, and stay disabled until the caller enables them. Such an
+     * attach is quick: it fails without an error where threads come too fast, and may miss one that
+     * is being created just then. */
+    bool is_replacement;
 };
 
 /* Gives each group its `fds`, or a `refusal`. They count from now, or from the exec of a command

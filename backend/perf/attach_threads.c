@@ -13,7 +13,7 @@
 #include "backend/perf/attach.h"
 
 #include "backend/perf/access.h"
-#include "backend/perf/fork_log.h"
+#include "backend/perf/task_log.h"
 #include "base/number.h"
 
 #include <errno.h>
@@ -25,8 +25,10 @@
 #define FIRST_REOPEN_DELAY_NS NS_PER_MS
 /* How long to go on with the fork log, beyond the first pass over the threads. */
 #define TIME_LIMIT_NS (3 * NS_PER_SECOND)
+#define REPLACEMENT_TIME_LIMIT_NS (20 * NS_PER_MS)
 
 enum {
+    LOG_RING_SIZE = 256 << 10,
     PAUSE_US = 200,
     MAX_ATTEMPTS = 4
 };
@@ -35,6 +37,11 @@ enum inherited {
     INHERITED_NONE,
     INHERITED_UNKNOWN,
     INHERITED_ALL
+};
+
+struct logged_fork {
+    pid_t parent;  /* the thread that called clone or fork */
+    uint64_t time; /* near the end of that call */
 };
 
 struct root {
@@ -54,9 +61,10 @@ struct root {
 struct attach {
     const struct attach_request *request;
     struct group_opening opening;
-    GHashTable *roots;      /* by tid */
-    GArray *tasks;          /* the last listing */
-    struct fork_log *forks; /* or NULL */
+    GHashTable *roots;    /* by tid */
+    GArray *tasks;        /* the last listing */
+    struct task_log *log; /* or NULL */
+    GHashTable *forks;    /* struct logged_fork from that log, by the new thread's id */
     bool log_has_gaps;
     bool had_failed_root; /* a listed thread could not be opened */
     pid_t denied;         /* a descendant that this user may not watch, or 0 */
@@ -128,13 +136,31 @@ static bool open_root(struct attach *attach, struct root *root, GError **error)
     struct task_schedule schedule;
     if (task_read_stat(root->task, &stat)) {
         root->start = stat.start;
-        if (attach->opening.from_exec || !may_be_in_clone(&stat)) {
+        if (attach->opening.start != START_NOW || !may_be_in_clone(&stat)) {
             return true;
         }
     }
     root->run_ns = task_read_schedule(root->task, &schedule) ? schedule.run_ns : 0;
     root->sure_after = TIME_NEVER;
     return true;
+}
+
+static void take_record(const struct perf_record *record, int cpu G_GNUC_UNUSED, void *context)
+{
+    struct attach *attach = context;
+    attach->log_has_gaps |= record->kind == RECORD_OF_LOSS;
+    if (record->kind != RECORD_OF_FORK) {
+        return;
+    }
+    const struct logged_fork logged = {record->parent.tid, record->time};
+    g_hash_table_insert(attach->forks, GINT_TO_POINTER(record->task.tid),
+                        g_memdup2(&logged, sizeof logged));
+    /* A fork that is logged after the opening ends the one clone call that may have begun before
+     * it. */
+    struct root *root = find_root(attach, logged.parent);
+    if (root && logged.time > root->opened) {
+        root->sure_after = MIN(root->sure_after, logged.time);
+    }
 }
 
 static bool add_root(struct attach *attach, struct task task, GError **error)
@@ -144,20 +170,11 @@ static bool add_root(struct attach *attach, struct task task, GError **error)
                           .reopen_delay_ns = FIRST_REOPEN_DELAY_NS,
                           .fds = g_ptr_array_new_with_free_func((GDestroyNotify)group_fds_free)};
     g_hash_table_insert(attach->roots, GINT_TO_POINTER(task.tid), root);
-    if (attach->forks && !attach->log_has_gaps) {
-        attach->log_has_gaps =
-            !fork_log_watch(attach->forks, task.tid) || !fork_log_update(attach->forks);
+    if (attach->log && !attach->log_has_gaps) {
+        attach->log_has_gaps = !task_log_watch(attach->log, task.tid, false);
+        cpu_rings_drain(attach->log->rings, take_record, attach);
     }
     return open_root(attach, root, error);
-}
-
-/* A fork that is logged after the opening ends the one clone call that may have begun before it. */
-static void note_fork(const struct logged_fork *logged, void *context)
-{
-    struct root *root = find_root(context, logged->parent);
-    if (root && logged->time > root->opened) {
-        root->sure_after = MIN(root->sure_after, logged->time);
-    }
 }
 
 /* Whether every root has left any clone call that it was in when it was opened. The child of such a
@@ -191,7 +208,8 @@ static enum inherited find_inherited(const struct attach *attach, pid_t tid, str
     /* An ancestor that was forked after its child is another thread with a reused id. */
     uint64_t child_time = TIME_NEVER;
     for (const struct logged_fork *logged;
-         attach->forks && (logged = fork_log_find(attach->forks, tid)) && logged->time < child_time;
+         (logged = g_hash_table_lookup(attach->forks, GINT_TO_POINTER(tid))) &&
+         logged->time < child_time;
          tid = logged->parent, child_time = logged->time) {
         *origin = find_root(attach, logged->parent);
         if (*origin) {
@@ -263,7 +281,8 @@ static bool attach_without_log(struct attach *attach, bool *is_sure, GError **er
     attach->had_failed_root = false;
     bool ignored = true;
     bool done = list_threads(attach, error) && cover_listed(attach, &ignored, error);
-    *is_sure = attach->opening.from_exec || attach->opening.inheritance == INHERIT_NOTHING;
+    *is_sure =
+        attach->opening.start == START_AT_EXEC || attach->opening.inheritance == INHERIT_NOTHING;
     if (done && !*is_sure) {
         while (!clones_have_ended(attach)) {
             g_usleep(PAUSE_US);
@@ -288,7 +307,7 @@ static bool attach_with_log(struct attach *attach, bool *is_sure, GError **error
         if (!list_threads(attach, error)) {
             return false;
         }
-        attach->log_has_gaps |= !fork_log_update(attach->forks);
+        cpu_rings_drain(attach->log->rings, take_record, attach);
         is_done &= g_hash_table_foreach_remove(attach->roots, is_false_root, attach) == 0;
         const guint root_count = g_hash_table_size(attach->roots);
         if (!cover_listed(attach, &is_done, error)) {
@@ -299,7 +318,9 @@ static bool attach_with_log(struct attach *attach, bool *is_sure, GError **error
             *is_sure = !attach->log_has_gaps;
             break;
         }
-        deadline = MIN(deadline, number_now_ns() + TIME_LIMIT_NS);
+        deadline = MIN(deadline, number_now_ns() + (attach->request->is_replacement
+                                                        ? REPLACEMENT_TIME_LIMIT_NS
+                                                        : TIME_LIMIT_NS));
         if (g_hash_table_size(attach->roots) == root_count) {
             g_usleep(PAUSE_US);
         }
@@ -315,12 +336,16 @@ static bool open_roots(struct attach *attach, bool *is_sure, GError **error)
     }
     for (int attempt = 0; !*is_sure && attempt < MAX_ATTEMPTS; attempt++) {
         g_hash_table_remove_all(attach->roots);
-        attach->forks = fork_log_new(note_fork, attach);
+        attach->log = task_log_new(LOG_RING_SIZE);
         attach->log_has_gaps = false;
         /* Its error is dropped, since the log's own descriptors may be what ran out. If the cause
          * is another, the attach without the log meets it too. */
-        const bool ran = attach->forks && attach_with_log(attach, is_sure, NULL);
-        g_clear_pointer(&attach->forks, fork_log_free);
+        const bool ran = attach->log && attach_with_log(attach, is_sure, NULL);
+        g_clear_pointer(&attach->log, task_log_free);
+        g_hash_table_remove_all(attach->forks);
+        if (attach->request->is_replacement) {
+            break;
+        }
         if (!*is_sure) {
             g_hash_table_remove_all(attach->roots);
             if (!attach_without_log(attach, is_sure, error)) {
@@ -380,16 +405,20 @@ bool attach_threads(const struct attach_request *request, GError **error)
     const struct open_target *target = request->target;
     g_autoptr(GHashTable) roots = g_hash_table_new_full(NULL, NULL, NULL, free_root);
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
+    g_autoptr(GHashTable) forks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct attach attach = {
         .request = request,
         .opening = {.inheritance = target->request->kind == TARGET_THREADS ? INHERIT_NOTHING
                                    : target->request->no_children          ? INHERIT_THREADS
                                                                            : INHERIT_ALL,
-                    .from_exec = open_target_awaits_exec(target)},
+                    .start = request->is_replacement           ? START_WHEN_ENABLED
+                             : open_target_awaits_exec(target) ? START_AT_EXEC
+                                                               : START_NOW},
         .roots = roots,
+        .forks = forks,
         .tasks = tasks};
     bool is_sure = false, has_any = false;
-    if (!open_roots(&attach, &is_sure, error)) {
+    if (!open_roots(&attach, &is_sure, error) || (request->is_replacement && !is_sure)) {
         return false;
     }
     /* Reads in the order of opening go through the kernel's memory in order, which is faster. */

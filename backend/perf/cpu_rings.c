@@ -4,6 +4,7 @@
 #include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 enum {
@@ -35,7 +36,7 @@ static int open_all(const struct cpu_rings *rings, size_t size)
     attr.wakeup_watermark = (uint32_t)(size / 4);
     for (guint i = 0; i < rings->cpus->len; i++) {
         const struct perf_site site = {.cpu = g_array_index(rings->cpus, int, i)};
-        if (!ring_open(&rings->rings[i], &attr, site, size)) {
+        if (!ring_open(&rings->rings[i], &attr, site, size, RING_LOSES_NEW)) {
             const int cause = errno;
             close_all(rings);
             return cause;
@@ -84,6 +85,17 @@ void cpu_rings_free(struct cpu_rings *rings)
         g_free(rings->rings);
         g_free(rings);
     }
+}
+
+bool cpu_rings_add_to_epoll(const struct cpu_rings *rings, int epoll)
+{
+    for (guint i = 0; i < rings->cpus->len; i++) {
+        if (epoll_ctl(epoll, EPOLL_CTL_ADD, rings->rings[i].fd,
+                      &(struct epoll_event){.events = EPOLLIN}) != 0) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* Lists a ring's new records, but none after the time `limit`. Returns the latest time. */

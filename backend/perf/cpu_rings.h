@@ -16,6 +16,9 @@ struct cpu_rings {
 struct cpu_rings *cpu_rings_new(size_t size, GError **error);
 void cpu_rings_free(struct cpu_rings *rings);
 
+/* Adds the rings to an epoll descriptor. False with errno set. */
+bool cpu_rings_add_to_epoll(const struct cpu_rings *rings, int epoll);
+
 /* The record is on loan for the call. */
 typedef void perf_record_visitor(const struct perf_record *record, int cpu, void *context);
 /* Takes the waiting records of all rings, in the order of time. */

@@ -22,6 +22,7 @@ struct group_read {
 
 struct group *group_new(struct group model)
 {
+    model.timing = TIMING_NONE;
     model.members = g_array_new(false, false, sizeof(struct member));
     model.fds = g_ptr_array_new_with_free_func((GDestroyNotify)group_fds_free);
     model.thread_fds = g_ptr_array_new_with_free_func((GDestroyNotify)group_fds_free);
@@ -73,7 +74,7 @@ static bool open_members(const struct group *group, struct group_opening opening
         struct perf_event_attr attr = member_of(group, i)->attr;
         attr.read_format = group->ring ? attr.read_format : READ_FORMAT;
         attr.disabled = fds->count == 0;
-        attr.enable_on_exec = fds->count == 0 && opening.from_exec;
+        attr.enable_on_exec = fds->count == 0 && opening.start == START_AT_EXEC;
         attr.inherit = opening.inheritance != INHERIT_NOTHING;
         attr.inherit_thread = opening.inheritance == INHERIT_THREADS;
         const int fd = perf_open(&attr, opening.site, fds->count == 0 ? -1 : fds->members[0]);
@@ -84,7 +85,7 @@ static bool open_members(const struct group *group, struct group_opening opening
     }
     fds->leader = fds->members[0];
     return (!group->ring || ioctl(fds->leader, PERF_EVENT_IOC_SET_OUTPUT, group->ring->fd) == 0) &&
-           (opening.from_exec || ioctl(fds->leader, PERF_EVENT_IOC_ENABLE, 0) == 0);
+           (opening.start != START_NOW || ioctl(fds->leader, PERF_EVENT_IOC_ENABLE, 0) == 0);
 }
 
 /* A thread's task-clock is the very clock that times its groups. To leave it out saves a
@@ -170,17 +171,27 @@ static uint64_t advance(uint64_t *last, uint64_t now)
     return step;
 }
 
-static void add_to_all(const struct group *group, struct reading *readings, struct reading more)
+static inline void add_to_member(const struct member *member, struct reading *readings,
+                                 struct reading *also, struct reading more)
 {
-    for (size_t i = 0; readings && i < group->members->len; i++) {
-        if (member_of(group, i)->counter != GROUP_NO_COUNTER) {
-            reading_add(&readings[member_of(group, i)->counter], &more);
-        }
+    if (readings && member->counter != GROUP_NO_COUNTER) {
+        reading_add(&readings[member->counter], &more);
+    }
+    if (also && member->counter != GROUP_NO_COUNTER) {
+        reading_add(&also[member->counter], &more);
+    }
+}
+
+static void add_to_all(const struct group *group, struct reading *readings, struct reading *also,
+                       struct reading more)
+{
+    for (size_t i = 0; i < group->members->len; i++) {
+        add_to_member(member_of(group, i), readings, also, more);
     }
 }
 
 struct group_times group_fds_read(const struct group *group, struct group_fds *fds,
-                                  struct reading *readings)
+                                  struct reading *readings, struct reading *also)
 {
     g_assert(!group->ring);
     struct group_read report;
@@ -189,14 +200,14 @@ struct group_times group_fds_read(const struct group *group, struct group_fds *f
     if (size == 0) {
         /* A pinned group that found no counter is off until it is enabled again. */
         ioctl(fds->leader, PERF_EVENT_IOC_ENABLE, 0);
-        add_to_all(group, readings, (struct reading){.missing = STATUS_STARVED});
+        add_to_all(group, readings, also, (struct reading){.missing = STATUS_STARVED});
         return (struct group_times){0};
     }
     /* The counts of a failed read come with the next one. So this interval gets a nanosecond of
      * time enabled and the next one the time running for it: this one is not exact, but their sum
      * is. */
     if (size < 0) {
-        add_to_all(group, readings, (struct reading){.enabled = 1});
+        add_to_all(group, readings, also, (struct reading){.enabled = 1});
         fds->owed_ns++;
         return (struct group_times){0};
     }
@@ -216,12 +227,8 @@ struct group_times group_fds_read(const struct group *group, struct group_fds *f
         const size_t slot = i - (i > fds->implied);
         const uint64_t value =
             i == fds->implied ? times.enabled : advance(&fds->values[slot], report.values[slot]);
-        const size_t counter = member_of(group, i)->counter;
-        if (readings && counter != GROUP_NO_COUNTER) {
-            readings[counter].value += value;
-            readings[counter].enabled += times.enabled;
-            readings[counter].running += running;
-        }
+        add_to_member(member_of(group, i), readings, also,
+                      (struct reading){value, times.enabled, running, STATUS_EXACT});
     }
     return times;
 }

@@ -27,6 +27,13 @@ static inline void group_times_add(struct group_times *sum, struct group_times m
     sum->running += more.running;
 }
 
+/* Two groups stand for all in telling how long a thread was counted: see thread_counters.h. */
+enum group_timing {
+    TIMING_CLOCK,
+    TIMING_COUNTERS,
+    TIMING_NONE
+};
+
 struct group {
     enum plan_resource resource;
     size_t core_type;
@@ -44,9 +51,11 @@ struct group {
 
     /* Further openings, which are not inherited and so count one thread alone: thread_groups.h. */
     GPtrArray *thread_fds;
-    bool has_thread_fds;     /* each tracked thread that needs such an opening has been given one */
+    bool has_thread_fds; /* each tracked thread that needs such an opening has been given one */
+    enum group_timing timing;
     struct group_times last; /* added up over `fds`, for the last frame */
     uint64_t waited_ns;      /* time enabled since it last ran */
+    uint64_t enabled_ns;     /* added up over `fds` and all reads */
 };
 
 enum inheritance {
@@ -55,11 +64,17 @@ enum inheritance {
     INHERIT_ALL
 };
 
+enum group_start {
+    START_NOW,
+    START_AT_EXEC,
+    START_WHEN_ENABLED
+};
+
 /* Where a group is opened, and how. */
 struct group_opening {
     struct perf_site site;
     enum inheritance inheritance;
-    bool from_exec; /* it begins to count at the thread's exec, not at once */
+    enum group_start start;
 };
 
 struct tracked_thread;
@@ -91,6 +106,12 @@ static inline bool member_is_task_clock(const struct member *member)
            member->attr.config == PERF_COUNT_SW_TASK_CLOCK;
 }
 
+/* Whether it takes counters of a PMU, which the kernel multiplexes where they are too few. */
+static inline bool group_takes_counters(const struct group *group)
+{
+    return group->resource != PLAN_UNLIMITED && group->resource != PLAN_BREAKPOINTS;
+}
+
 static inline struct group_fds *group_fds_at(const struct group *group, size_t index)
 {
     return g_ptr_array_index(group->fds, index);
@@ -106,7 +127,7 @@ GPtrArray *group_list_new(void);
 struct group_fds *group_fds_open(const struct group *group, struct group_opening opening);
 void group_fds_free(struct group_fds *fds);
 
-/* Adds what was counted since the last read to `readings`, by counter, unless that is NULL. Not for
- * a sampling event. */
+/* Adds what was counted since the last read to `readings` and to `also`, by counter, unless they
+ * are NULL. Not for a sampling event. */
 struct group_times group_fds_read(const struct group *group, struct group_fds *fds,
-                                  struct reading *readings);
+                                  struct reading *readings, struct reading *also);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 bool ring_open(struct ring *ring, const struct perf_event_attr *attr, struct perf_site site,
-               size_t size)
+               size_t size, enum ring_mode mode)
 {
     g_assert(size >= (size_t)getpagesize() && (size & (size - 1)) == 0);
     *ring = (struct ring){.fd = perf_open(attr, site, -1)};
@@ -14,7 +14,8 @@ bool ring_open(struct ring *ring, const struct perf_event_attr *attr, struct per
         return false;
     }
     void *memory =
-        mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+        mmap(NULL, (size_t)getpagesize() + size,
+             PROT_READ | (mode == RING_OVERWRITES ? 0 : PROT_WRITE), MAP_SHARED, ring->fd, 0);
     if (memory == MAP_FAILED) {
         const int cause = errno;
         close(ring->fd);

@@ -11,10 +11,16 @@ struct ring {
     uint64_t position;                    /* of the first record that has not been taken */
 };
 
+/* What the kernel does when the ring is full. */
+enum ring_mode {
+    RING_LOSES_NEW,
+    RING_OVERWRITES /* such a ring is not for ring_release or ring_next */
+};
+
 /* Opens the event and maps `size` bytes for its records: a power of two, and a page at least.
  * False with errno set. */
 bool ring_open(struct ring *ring, const struct perf_event_attr *attr, struct perf_site site,
-               size_t size);
+               size_t size, enum ring_mode mode);
 void ring_close(struct ring *ring);
 
 /* The position after the last record that is whole. */

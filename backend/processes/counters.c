@@ -51,6 +51,7 @@ struct process_counters *process_counters_new(const struct machine *host, const 
     struct process_counters *counters = g_new0(struct process_counters, 1);
     counters->host = host;
     counters->options.items = items && *items ? items : usual;
+    counters->options.is_never_woken = true;
     counters->counted = g_hash_table_new_full(NULL, NULL, NULL, counted_free);
     counters->wanted = g_ptr_array_new();
 

@@ -82,6 +82,35 @@ def test_a_setuid_exec_is_denied_rather_than_zero(public, through_shell):
     assert tsv(done.stderr)[0]["status"] == "denied" and "setuid" in done.stderr
 
 
+@needs_paranoid_2
+@pytest.mark.parametrize("script, status",
+                         [(None, "denied"), ('exec "$@"', "denied"), ('"$@"; true', "scaled")])
+@pytest.mark.parametrize("mode", [0o4755, 0o711])
+def test_a_short_privileged_program_is_never_exact(public, script, status, mode):
+    program = public / "privileged"
+    shutil.copy(public / "touch_pages", program)
+    program.chmod(mode)
+    if os.statvfs(program).f_flag & os.ST_NOSUID:
+        pytest.skip("mounted nosuid")
+    shell = ["sh", "-c", script, "-"] if script else []
+    done = run(*NOBODY, public / "hwtop", "stat", "-e", "faults", "--", *shell, program, 1)
+    row, = tsv(done.stderr)
+    assert row["status"] == status and "setuid or privileged" in done.stderr
+    assert status == "denied" or float(row["coverage"]) < 1
+
+
+@needs_paranoid_2
+def test_an_ordinary_users_thread_keeps_its_switches_when_it_ends():
+    with public_copies(HWTOP, workload("late_threads")) as folder:
+        done = run(*NOBODY, folder / "hwtop", "stat", "--per-thread", "-e", "cs,migrations", "--",
+                   folder / "late_threads", 1, 0, 9000)
+    switches, migrations = [row for row in tsv(done.stderr) if row["name"] == "late"]
+    # A sleep may be over before the thread has left its CPU, and others may take the CPU from it.
+    assert 8900 < int(switches["value"]) <= total(tsv(done.stderr), "cs")
+    assert int(switches["value"]) > 0.99 * total(tsv(done.stderr), "cs")
+    assert migrations["status"] != "exact"
+
+
 def test_closed_a_command_is_exact_through_threads_and_children():
     script = f"{workload('ping_pong')} 10000; {workload('churn')} 20 5000; true"
     done = run(*CLOSED, HWTOP, "stat", "-e", "faults,cs,task-clock,alignment-faults", "--",

@@ -62,6 +62,32 @@ def test_the_total_stays_exact_to_the_count_with_rows():
 
 
 @needs_perf
+@pytest.mark.parametrize("others", [[], ["-e", "mem:0x10000008:w,mem:0x10000010:w"]])
+def test_a_row_that_was_opened_late_or_shared_is_never_exact_and_wrong(others):
+    """With three breakpoints there are no slots to count the main thread twice."""
+    done = hwtop("stat", "--per-thread", "-e", WORD, *others, "--",
+                 workload("late_threads"), 40, 50, 20)
+    rows = [row for row in tsv(done.stderr) if row["event"] == WORD]
+    assert total(rows, WORD) == 2000 == sum(sums(rows, WORD, "thread").values())
+    main, *later = [row for row in rows if row["id"]]
+    for row, right in (main, 0), *((row, 50) for row in later):
+        if row["status"] == "exact":
+            assert int(row["value"]) == right
+        else:
+            assert row["status"] in ("scaled", "starved") and float(row["coverage"]) < 1
+            assert row["value"] != "0" or float(row["coverage"]) > 0.99 or right == 0
+    assert others or (main["value"], main["status"]) == ("0", "exact")
+
+
+@needs_perf
+def test_a_process_whose_threads_have_no_rows_is_not_exact_and_wrong():
+    script = f"{workload('churn')} 3000 10; true"
+    rows = tsv(hwtop("stat", "-e", "faults", "--per-process", "--", "sh", "-c", script).stderr)
+    row, = [row for row in rows if row["name"] == "churn"]
+    assert row["status"] != "exact" or int(row["value"]) >= 30000
+
+
+@needs_perf
 def test_the_processes_of_a_command_are_named_after_their_exec():
     script = f"{workload('touch_pages')} 50000; {workload('churn')} 2 40000; true"
     rows = tsv(hwtop("stat", "-e", "faults", "--per-process", "--", "sh", "-c", script).stderr)

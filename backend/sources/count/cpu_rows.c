@@ -155,7 +155,8 @@ void cpu_rows_fill(struct cpu_rows *rows, const GPtrArray *open_groups, bool per
         for (size_t k = 0; k < group->fds->len; k++) {
             struct group_fds *fds = group_fds_at(group, k);
             struct reading *readings = cpu_at(rows, fds->site.cpu)->readings;
-            group_times_add(&group->last, group_fds_read(group, fds, readings ? readings : total));
+            group_times_add(&group->last,
+                            group_fds_read(group, fds, readings ? readings : total, NULL));
         }
     }
     if (rows->stat) {

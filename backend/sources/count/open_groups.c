@@ -93,14 +93,23 @@ static void add_second_members(const GPtrArray *groups)
 static void read_all(const struct group *group, struct reading *readings)
 {
     for (size_t i = 0; i < group->fds->len; i++) {
-        group_fds_read(group, group_fds_at(group, i), readings);
+        group_fds_read(group, group_fds_at(group, i), readings, NULL);
     }
 }
 
-static int put_core_times_first(const void *a, const void *b)
+static int rank_of(const struct group *group)
 {
-    return ((*(const struct group *const *)b)->resource == PLAN_CORE_TIME) -
-           ((*(const struct group *const *)a)->resource == PLAN_CORE_TIME);
+    return group->resource == PLAN_CORE_TIME ? 0 : group->resource == PLAN_UNLIMITED ? 1 : 2;
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    return rank_of(*(const struct group *const *)a) - rank_of(*(const struct group *const *)b);
+}
+
+void open_groups_sort(GPtrArray *open_groups)
+{
+    g_ptr_array_sort(open_groups, by_rank);
 }
 
 bool open_groups_change(GPtrArray *open_groups, GPtrArray *wanted,
@@ -144,8 +153,21 @@ bool open_groups_change(GPtrArray *open_groups, GPtrArray *wanted,
     while (wanted->len > 0) {
         g_ptr_array_add(open_groups, g_ptr_array_steal_index(wanted, 0));
     }
-    g_ptr_array_sort(open_groups, put_core_times_first);
+    open_groups_sort(open_groups);
     return true;
+}
+
+struct group_times open_groups_read_fds(struct group *group, struct group_fds *fds,
+                                        struct reading *total)
+{
+    struct tracked_thread *thread = fds->thread;
+    const struct group_times times =
+        group_fds_read(group, fds, total, thread ? thread->readings : NULL);
+    group->enabled_ns += total ? times.enabled : 0;
+    if (thread && group->timing != TIMING_NONE) {
+        thread->enabled_ns[group->timing] += times.enabled;
+    }
+    return times;
 }
 
 uint64_t open_groups_read(const GPtrArray *open_groups, struct group_sweep sweep,
@@ -163,9 +185,7 @@ uint64_t open_groups_read(const GPtrArray *open_groups, struct group_sweep sweep
             }
             fds->may_have_children |= fds->has_run && sweep.had_forks;
             if (!sweep.is_idle || fds->has_run || fds->may_have_children) {
-                group_times_add(
-                    &sum,
-                    group_fds_read(group, fds, fds->thread ? fds->thread->readings : readings));
+                group_times_add(&sum, open_groups_read_fds(group, fds, readings));
             }
         }
         if (group->fds->len > 0 && group->resource != PLAN_CORE_TIME) {
@@ -174,16 +194,6 @@ uint64_t open_groups_read(const GPtrArray *open_groups, struct group_sweep sweep
         group->last = sum;
     }
     return time_ns;
-}
-
-bool open_groups_is_scarce(const GPtrArray *open_groups)
-{
-    for (guint i = 0; i < open_groups->len; i++) {
-        if (((const struct group *)open_groups->pdata[i])->resource != PLAN_UNLIMITED) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static const struct group *find_core_time(const GPtrArray *open_groups, const struct group *group)

@@ -1,5 +1,5 @@
-/* The groups that are open on a target to count it: a list of struct group, those of PLAN_CORE_TIME
- * first. */
+/* The groups that are open on a target to count it: a list of struct group, in the order of
+ * reading. */
 #pragma once
 
 #include "backend/model/schema.h"
@@ -13,19 +13,25 @@ bool open_groups_change(GPtrArray *open_groups, GPtrArray *wanted,
                         const struct attach_request *request, struct reading *pending,
                         GError **error);
 
+/* Puts core times first, then software events, then the others: what measures time is read before
+ * what it measures. */
+void open_groups_sort(GPtrArray *open_groups);
+
+/* Reads one opening into the readings of its thread, if it has one, and into `total`, which is NULL
+ * for thread_fds. */
+struct group_times open_groups_read_fds(struct group *group, struct group_fds *fds,
+                                        struct reading *total);
+
 /* What is known before a read, which may show that some fds can have counted nothing. */
 struct group_sweep {
     bool is_idle;   /* no process that the user named has run since the last read */
     bool had_forks; /* a task may have been created since the read before last */
 };
 
-/* Adds the counts of each of the groups' fds to the readings of its thread, if it has one, or else
- * to `readings`. Returns how long the target has run; UINT64_MAX when no group tells. */
+/* Reads all `fds` in that way. Returns how long the target has run; UINT64_MAX when no group tells.
+ */
 uint64_t open_groups_read(const GPtrArray *open_groups, struct group_sweep sweep,
                           struct reading *readings);
-
-/* Whether any group takes counters or breakpoint slots. */
-bool open_groups_is_scarce(const GPtrArray *open_groups);
 
 /* A group that has waited for counters much longer than multiplexing explains, or NULL. */
 struct group *open_groups_find_starved(const GPtrArray *open_groups);

@@ -1,6 +1,5 @@
 /* The back end that counts through perf_event. */
-#include "backend/sources/count/cpu_rows.h"
-#include "backend/sources/count/setuid_check.h"
+#include "backend/sources/count/thread_counters.h"
 #include "backend/sources/count/thread_groups.h"
 #include "base/number.h"
 
@@ -10,29 +9,22 @@ enum {
     FEW_THREADS = 16
 };
 
-struct perf_backend {
-    struct backend backend;
-    GPtrArray *groups;         /* see open_groups.h */
-    struct cpu_rows *cpu_rows; /* for a target of CPUs; else NULL */
-    GString *online;           /* see attach_follow_cpus */
-    /* By counter: */
-    struct reading *pending; /* read between frames, as from groups that were then closed */
-    int64_t *slack;          /* see open_groups_apply_core_times */
-    struct fork_watch forks;
-    bool had_forks, had_run; /* in the last frame */
-    struct setuid_check setuid;
-};
-
-static void note_refusals(const struct perf_backend *perf, struct schema *schema)
+static void describe_counters(const struct perf_backend *perf, struct schema *schema)
 {
     for (guint i = 0; i < perf->groups->len; i++) {
         const struct group *group = perf->groups->pdata[i];
-        for (size_t k = 0; group->refusal && k < group->members->len; k++) {
+        for (size_t k = 0; k < group->members->len; k++) {
             const struct member *member = member_of(group, k);
-            g_autofree char *reason = NULL;
-            const enum status status =
-                probe_explain(&perf->backend.live->prober, &member->attr, group->refusal, &reason);
-            if (member->counter != GROUP_NO_COUNTER) {
+            if (member->counter == GROUP_NO_COUNTER) {
+                continue;
+            }
+            /* What is never multiplexed comes in bursts, so a part that was missed is not
+             * estimated. */
+            schema_counter(schema, member->counter)->is_scaled = !group_takes_counters(group);
+            if (group->refusal) {
+                g_autofree char *reason = NULL;
+                const enum status status = probe_explain(&perf->backend.live->prober, &member->attr,
+                                                         group->refusal, &reason);
                 schema_set_missing(schema, member->counter, status, reason);
             }
         }
@@ -46,12 +38,13 @@ static bool select_perf(struct backend *backend, const struct probed_plan *probe
     struct live *live = backend->live;
     g_autoptr(GPtrArray) wanted = probed_plan_groups(probed, &live->options);
     g_autoptr(GArray) others = live_list_processes(live);
-    const struct attach_request request = {live->target, others, wanted, &live->source,
-                                           NOTICE_TARGET};
+    const struct attach_request request = {live->target,  others,        wanted,
+                                           &live->source, NOTICE_TARGET, false};
     if (!open_groups_change(perf->groups, wanted, &request, perf->pending, error)) {
         return false;
     }
-    note_refusals(perf, schema);
+    describe_counters(perf, schema);
+    perf->timing[TIMING_CLOCK] = perf->timing[TIMING_COUNTERS] = NULL;
 
     g_autofree struct reading *pending = perf->pending;
     g_autofree size_t *matches = live_match_counters(live, schema);
@@ -65,25 +58,48 @@ static bool select_perf(struct backend *backend, const struct probed_plan *probe
     perf->slack = g_new0(int64_t, schema->counters->len + 1);
     if (live->target->cpus && !perf->cpu_rows) {
         perf->cpu_rows = cpu_rows_new(live->target);
+    } else if (!live->target->cpus && !perf->setuid.target) {
+        setuid_check_start(&perf->setuid, live->target, &live->source,
+                           !live->options.is_never_woken && !live->prober.access.refusal);
     }
     return true;
 }
 
-static void deny_after_setuid(const struct live *live, struct reading *total)
+static bool wake_perf(struct backend *backend)
 {
+    struct perf_backend *perf = (struct perf_backend *)backend;
+    setuid_check_read_log(&perf->setuid);
+    if (number_now_ns() >= backend->wake_time) {
+        thread_counters_reopen(perf);
+    }
+    return false;
+}
+
+static void mark_setuid(const struct perf_backend *perf, uint64_t uncounted_ns)
+{
+    const struct live *live = perf->backend.live;
     for (size_t i = 0; i < live->builder.width; i++) {
-        if (probed_plan_probe(live->probed, i)->encodings->len > 0) {
-            total[i].missing = STATUS_DENIED;
-            for (guint k = 0; live->tracker && k < live->tracker->threads->len; k++) {
-                thread_tracker_at(live->tracker, k)->readings[i].missing = STATUS_DENIED;
-            }
+        if (probed_plan_probe(live->probed, i)->encodings->len == 0) {
+            continue;
+        }
+        reading_add(
+            &perf->pending[i],
+            &(struct reading){.enabled = uncounted_ns,
+                              .missing = perf->setuid.named ? STATUS_DENIED : STATUS_SCALED});
+        for (guint k = 0; perf->setuid.named && live->tracker && k < live->tracker->threads->len;
+             k++) {
+            thread_tracker_at(live->tracker, k)->readings[i].missing = STATUS_DENIED;
         }
     }
 }
 
-static void read_threads(struct perf_backend *perf, struct reading *total)
+static void read_perf(struct backend *backend)
 {
-    struct live *live = perf->backend.live;
+    struct perf_backend *perf = (struct perf_backend *)backend;
+    struct live *live = backend->live;
+    if (perf->cpu_rows) {
+        return;
+    }
     const bool is_last = live->source.ended;
     /* The process's clock tells whether anything has run, so that sleeping threads need not be
      * read. But the kernel adds it up over all threads, which is wasted while many of them are
@@ -94,34 +110,53 @@ static void read_threads(struct perf_backend *perf, struct reading *total)
         open_target_has_descendants(live->target) && fork_watch_check(&perf->forks);
     const struct group_sweep sweep = {.is_idle = clock_ns == 0 && !is_last,
                                       .had_forks = has_forks || perf->had_forks};
-    const uint64_t counted_ns = open_groups_read(perf->groups, sweep, total);
+    const uint64_t counted_ns = open_groups_read(perf->groups, sweep, perf->pending);
     perf->had_forks = has_forks;
     perf->had_run = counted_ns != 0;
-    open_groups_apply_core_times(perf->groups, total, perf->slack);
-    if (live->tracker) {
-        thread_groups_read(live->tracker, perf->groups, perf->had_run || is_last, total);
-    }
-    if (setuid_check_update(&perf->setuid, live->target, clock_ns, counted_ns)) {
-        source_notify(&live->source, NOTICE_INCOMPLETE,
-                      "process %d has run a setuid or privileged program, so the kernel has "
-                      "stopped counting it; attach again with sudo hwtop -p",
-                      perf->setuid.pid);
-    }
-    if (perf->setuid.pid) {
-        deny_after_setuid(live, total);
+    const uint64_t uncounted_ns = setuid_check_frame(&perf->setuid, clock_ns, counted_ns);
+    if (uncounted_ns > 0 || perf->setuid.named) {
+        mark_setuid(perf, uncounted_ns);
     }
 }
 
-static void read_perf(struct backend *backend)
+static void read_threads(const struct perf_backend *perf)
+{
+    const struct live *live = perf->backend.live;
+    /* A fork or a reopening reads some of the total between frames. */
+    bool has_run = perf->had_run || live->source.ended;
+    for (size_t i = 0; i < live->builder.width; i++) {
+        has_run |= perf->pending[i].enabled > 0;
+    }
+    for (guint i = 0; i < perf->groups->len; i++) {
+        struct group *group = perf->groups->pdata[i];
+        for (guint k = 0; k < group->thread_fds->len; k++) {
+            struct group_fds *fds = group->thread_fds->pdata[k];
+            if (has_run || fds->thread->scope.ended) {
+                open_groups_read_fds(group, fds, NULL);
+            }
+        }
+    }
+    for (guint i = 0; i < live->tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_at(live->tracker, i);
+        open_groups_apply_core_times(perf->groups, thread->readings, thread->slack);
+    }
+}
+
+static void finish_perf(struct backend *backend)
 {
     struct perf_backend *perf = (struct perf_backend *)backend;
-    struct frame_builder *builder = &backend->live->builder;
-    frame_builder_add_readings(builder, 0, perf->pending);
-    memset(perf->pending, 0, builder->width * sizeof *perf->pending);
+    struct live *live = backend->live;
+    if (live->tracker) {
+        read_threads(perf);
+    }
+    if (!perf->cpu_rows) {
+        open_groups_apply_core_times(perf->groups, perf->pending, perf->slack);
+        thread_counters_add_gaps(perf, perf->pending);
+    }
+    frame_builder_add_readings(&live->builder, 0, perf->pending);
+    memset(perf->pending, 0, live->builder.width * sizeof *perf->pending);
     if (perf->cpu_rows) {
-        cpu_rows_fill(perf->cpu_rows, perf->groups, backend->live->options.scopes != 0, builder);
-    } else {
-        read_threads(perf, frame_builder_readings(builder, 0));
+        cpu_rows_fill(perf->cpu_rows, perf->groups, live->options.scopes != 0, &live->builder);
     }
 }
 
@@ -157,30 +192,49 @@ static void list_processes(const struct backend *backend, GArray *pids)
 
 static void follow_threads(struct backend *backend)
 {
-    const struct perf_backend *perf = (struct perf_backend *)backend;
-    thread_groups_follow(backend->live, perf->groups, perf->pending);
+    struct perf_backend *perf = (struct perf_backend *)backend;
+    if (backend->live->tracker) {
+        thread_counters_choose_clock(perf);
+        thread_groups_follow(perf);
+        thread_counters_follow(perf);
+        return;
+    }
+    backend->wake_time = TIME_NEVER;
+    for (guint i = 0; i < perf->groups->len; i++) {
+        const struct group *group = perf->groups->pdata[i];
+        g_ptr_array_set_size(group->thread_fds, 0);
+        for (size_t k = 0; k < group->fds->len; k++) {
+            group_fds_at(group, k)->thread = NULL;
+        }
+    }
 }
 
 static bool add_thread(struct backend *backend, struct tracked_thread *thread)
 {
-    return thread_groups_add(backend->live, ((struct perf_backend *)backend)->groups, thread);
+    struct perf_backend *perf = (struct perf_backend *)backend;
+    if (!thread_groups_add(perf, thread)) {
+        return false;
+    }
+    thread_counters_add(perf, thread);
+    return true;
 }
 
-static void note_fork(struct backend *backend, struct tracked_thread *parent)
+static void note_fork(struct backend *backend, struct tracked_thread *parent, uint64_t time)
 {
-    const struct perf_backend *perf = (struct perf_backend *)backend;
-    thread_groups_note_fork(backend->live, perf->groups, parent, perf->pending);
+    thread_groups_note_fork((struct perf_backend *)backend, parent, time);
+    thread_counters_note_fork((struct perf_backend *)backend, parent);
 }
 
 static void drop_ended_threads(struct backend *backend)
 {
-    thread_groups_drop_ended(((struct perf_backend *)backend)->groups);
+    thread_groups_drop_ended((struct perf_backend *)backend);
 }
 
 static void free_perf(struct backend *backend)
 {
     struct perf_backend *perf = (struct perf_backend *)backend;
     cpu_rows_free(perf->cpu_rows);
+    setuid_check_clear(&perf->setuid);
     g_ptr_array_unref(perf->groups);
     fork_watch_close(&perf->forks);
     g_string_free(perf->online, true);
@@ -192,7 +246,9 @@ static void free_perf(struct backend *backend)
 struct backend *perf_backend_new(struct live *live)
 {
     static const struct backend_ops ops = {.select = select_perf,
+                                           .wake = wake_perf,
                                            .read = read_perf,
+                                           .finish_read = finish_perf,
                                            .adapt = adapt_perf,
                                            .list_processes = list_processes,
                                            .follow_threads = follow_threads,

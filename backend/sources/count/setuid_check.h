@@ -1,18 +1,41 @@
-/* The kernel takes the counters from a process that gains privileges by an exec, and says nothing.
- * It shows as CPU time that no counter has seen. */
+/* The kernel takes the counters from a process that gains privileges by an exec, or that runs a
+ * file which the user may not read, and says nothing. There are two signs of it.
+ *
+ * In a log of the target's tasks, the exec is followed by an exit with no code mapped in between.
+ * That is certain, and covers descendants. But the log makes each fork dearer by an event for each
+ * CPU, so it is only on the main thread of each named process, and is closed if forks come too
+ * fast.
+ *
+ * Without the log, a named process still shows CPU time that no counter has seen. */
 #pragma once
 
+#include "backend/perf/task_log.h"
+#include "backend/session/source.h"
 #include "backend/target/open_target.h"
 
 /* Start with zeroes. */
 struct setuid_check {
-    pid_t pid; /* the process that is no longer counted, or 0 */
+    pid_t named; /* a named process that is no longer counted, or 0 */
+
+    struct source *source; /* gets the notices */
+    const struct open_target *target;
+    struct task_log *log; /* or NULL */
+    GHashTable
+        *in_exec; /* the name of each process that has mapped nothing since its exec, by PID */
+    uint64_t log_start, forks;
+    GArray *descendants; /* those that are no longer counted, and may still run */
+
     bool has_counted;
     uint64_t counted_ns; /* since the last reading of the clock */
     uint64_t unseen_ns;  /* on the clock, since anything was counted */
 };
 
+void setuid_check_start(struct setuid_check *check, const struct open_target *target,
+                        struct source *source, bool with_log);
+void setuid_check_clear(struct setuid_check *check);
+
+/* Call it whenever the source is woken. */
+void setuid_check_read_log(struct setuid_check *check);
 /* Takes in what open_target_clock_advance and the counters gave for a frame, each UINT64_MAX if it
- * is not known. True the one time that it sets `pid`. */
-bool setuid_check_update(struct setuid_check *setuid, const struct open_target *target,
-                         uint64_t clock_ns, uint64_t counted_ns);
+ * is not known. Returns how long descendants have run without being counted. */
+uint64_t setuid_check_frame(struct setuid_check *check, uint64_t clock_ns, uint64_t counted_ns);

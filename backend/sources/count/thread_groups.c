@@ -1,29 +1,38 @@
 #include "backend/sources/count/thread_groups.h"
 
+#include "base/number.h"
+
 #include <errno.h>
+#include <string.h>
+
+/* The CPU time in /proc of a thread that is running lags by up to one scheduler tick. */
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
 
 enum {
-    /* Up to so many threads get thread_fds before they need them, where that takes no counters.
-     * Then not even the first moments of a thread's first child are taken for its own. */
-    MAX_EAGER_THREADS = 16
+    /* Up to so many threads get thread_fds before they need them. Then not even the first moments
+     * of a thread's first child are taken for its own. */
+    MAX_EAGER_THREADS = 16,
+    MAX_EAGER_BREAKPOINTS = 2 /* most processors have four slots, and each would take two */
 };
 
-/* False when the thread has ended, or descriptors have run out. */
-static bool open_group(struct live *live, struct group *group, struct tracked_thread *thread)
+bool thread_groups_open(const struct perf_backend *perf, struct group *group,
+                        struct tracked_thread *thread)
 {
+    struct live *live = perf->backend.live;
     if (group->refusal) {
         return true;
     }
-    struct group_fds *fds = group_fds_open(
-        group, (struct group_opening){.site = perf_site_of_task(thread->task.tid),
-                                      .from_exec = open_target_awaits_exec(live->target)});
+    const struct group_opening opening = {
+        .site = perf_site_of_task(thread->task.tid),
+        .start = open_target_awaits_exec(live->target) ? START_AT_EXEC : START_NOW};
+    struct group_fds *fds = group_fds_open(group, opening);
     if (fds) {
         fds->thread = thread;
         g_ptr_array_add(group->thread_fds, fds);
         return true;
     }
     const int cause = errno;
-    for (size_t i = 0; i < group->members->len; i++) {
+    for (size_t i = 0; cause != ESRCH && i < group->members->len; i++) {
         if (member_of(group, i)->counter != GROUP_NO_COUNTER) {
             thread->lacks[member_of(group, i)->counter] = true;
         }
@@ -33,6 +42,11 @@ static bool open_group(struct live *live, struct group *group, struct tracked_th
             &live->source, NOTICE_TARGET,
             "too few file descriptors to count each new thread apart, so some have no row; "
             "count fewer events, or raise the limit with ulimit -Hn as root");
+    } else if (cause == ENOSPC) {
+        source_notify(
+            &live->source, NOTICE_TARGET,
+            "a new thread needs a second slot for each breakpoint, so some of its rows have "
+            "no number; count fewer breakpoints");
     }
     errno = cause;
     return cause != ESRCH && cause != EACCES && !access_is_shortage(cause);
@@ -46,52 +60,104 @@ static struct group_fds *find_newest(const struct group *group, const struct tra
     return fds && fds->thread == thread ? fds : NULL;
 }
 
-/* Opens every group on the thread, or none. False with errno set. */
-static bool open_all(struct live *live, const GPtrArray *groups, struct tracked_thread *thread)
+/* Opens every group without counters on the thread, or none. */
+static bool open_all(const struct perf_backend *perf, struct tracked_thread *thread)
 {
-    guint left = groups->len;
-    /* Core times go last, so that they never cover more than the counters that they measure. */
-    while (left > 0 && open_group(live, groups->pdata[left - 1], thread)) {
-        left--;
+    bool is_open = true;
+    for (guint i = 0; is_open && i < perf->groups->len; i++) {
+        struct group *group = perf->groups->pdata[i];
+        is_open = group_takes_counters(group) || thread_groups_open(perf, group, thread);
     }
-    const int cause = errno;
-    for (guint i = 0; left > 0 && i < groups->len; i++) {
-        const struct group *group = groups->pdata[i];
-        if (find_newest(group, thread)) {
+    for (guint i = 0; !is_open && i < perf->groups->len; i++) {
+        const struct group *group = perf->groups->pdata[i];
+        if (!group_takes_counters(group) && find_newest(group, thread)) {
             g_ptr_array_remove_index(group->thread_fds, group->thread_fds->len - 1);
         }
     }
-    errno = cause;
-    return left == 0;
+    return is_open;
 }
 
-/* What the inherited fds on the parent have counted since the last frame is its own, but for what
- * its children claim. */
-void thread_groups_note_fork(struct live *live, const GPtrArray *groups,
-                             struct tracked_thread *parent, struct reading *pending)
+void thread_groups_read(struct group *group, const struct tracked_thread *only)
 {
-    if (!parent->is_childless || (!open_all(live, groups, parent) && errno != ESRCH)) {
-        return;
-    }
-    const size_t width = live->tracker->width;
-    parent->is_childless = false;
-    parent->claims_last = true;
-    parent->claims = g_new0(struct reading, width + 1);
-    for (guint i = 0; i < groups->len; i++) {
-        const struct group *group = groups->pdata[i];
-        for (size_t k = 0; k < group->fds->len; k++) {
-            struct group_fds *fds = group_fds_at(group, k);
-            if (fds->thread == parent) {
-                group_fds_read(group, fds, parent->claims);
-                fds->thread = NULL;
-            }
+    for (guint i = 0; i < group->thread_fds->len; i++) {
+        struct group_fds *fds = group->thread_fds->pdata[i];
+        if (!only || fds->thread == only) {
+            open_groups_read_fds(group, fds, NULL);
         }
     }
-    for (size_t i = 0; i < width; i++) {
-        reading_add(&pending[i], &parent->claims[i]);
-        parent->lacks[i] &= !parent->scope.ended;
+}
+
+void thread_groups_take_fds(const struct perf_backend *perf, struct group *group,
+                            const struct tracked_thread *thread)
+{
+    for (size_t i = 0; i < group->fds->len; i++) {
+        struct group_fds *fds = group_fds_at(group, i);
+        if (fds->thread == thread) {
+            open_groups_read_fds(group, fds, perf->pending);
+            fds->thread = NULL;
+        }
     }
-    open_groups_apply_core_times(groups, parent->claims, parent->slack);
+}
+
+/* What /proc counts in the place of a member's event, or PROC_NOTHING. */
+static enum proc_count proc_count_of(const struct member *member)
+{
+    return member->attr.exclude_user ? PROC_NOTHING : proc_count_for(&member->attr);
+}
+
+/* The parent's readings hold what its children have done since the fork too, for up to `shared_ns`.
+ * They become its claims, so that it gets what is left when the children have had theirs. */
+static void claim_shared(const struct group *group, struct tracked_thread *parent,
+                         uint64_t shared_ns, bool is_apart)
+{
+    for (size_t i = 0; i < group->members->len; i++) {
+        const struct member *member = member_of(group, i);
+        if (member->counter == GROUP_NO_COUNTER) {
+            continue;
+        }
+        struct reading *claim = &parent->claims[member->counter];
+        *claim = parent->readings[member->counter];
+        parent->readings[member->counter] = (struct reading){0};
+        claim->running -= MIN(claim->running, shared_ns);
+        /* Where the children can claim nothing, a count that may be mostly theirs is not given at
+         * all. */
+        if (proc_count_of(member) == PROC_NOTHING && claim->running < claim->enabled / 2) {
+            claim->value = claim->running = 0;
+        } else {
+            claim->running = MAX(claim->running, claim->enabled > 1);
+        }
+        claim->missing =
+            MAX(claim->missing, claim->running < claim->enabled ? STATUS_SCALED : STATUS_EXACT);
+        parent->lacks[member->counter] |= !is_apart;
+    }
+}
+
+/* `time` is that of its first fork, or TIME_NEVER if it has had none. */
+void thread_groups_note_fork(struct perf_backend *perf, struct tracked_thread *parent,
+                             uint64_t time)
+{
+    if (!parent->is_childless) {
+        return;
+    }
+    const bool is_apart = open_all(perf, parent) || errno == ESRCH;
+    const size_t width = perf->backend.live->tracker->width;
+    if (!is_apart && time == TIME_NEVER) {
+        memset(parent->lacks, 0, width * sizeof *parent->lacks);
+        return;
+    }
+    const uint64_t shared_ns = time == TIME_NEVER ? 0 : number_now_ns() - time;
+    parent->is_childless = false;
+    parent->claims_last = true;
+    parent->claims = parent->claims ? parent->claims : g_new0(struct reading, width + 1);
+    for (guint i = 0; i < perf->groups->len; i++) {
+        struct group *group = perf->groups->pdata[i];
+        if (!group_takes_counters(group)) {
+            thread_groups_take_fds(perf, group, parent);
+            claim_shared(group, parent, shared_ns, is_apart);
+        }
+    }
+    /* Its clock has seen the children run too. */
+    parent->enabled_ns[TIMING_CLOCK] -= MIN(parent->enabled_ns[TIMING_CLOCK], shared_ns);
 }
 
 /* Gives each of the group's fds to the childless thread that it was opened on. Returns how many. */
@@ -100,20 +166,18 @@ static size_t assign_fds(const struct thread_tracker *tracker, const struct grou
     size_t count = 0;
     for (size_t i = 0; i < group->fds->len; i++) {
         struct group_fds *fds = group_fds_at(group, i);
-        struct tracked_thread *thread =
-            tracker ? thread_tracker_find(tracker, fds->task.tid) : NULL;
+        struct tracked_thread *thread = thread_tracker_find(tracker, fds->task.tid);
         if (thread && thread->is_childless && thread->start == fds->start) {
             fds->thread = thread;
             count++;
-        } else if (!tracker) {
-            fds->thread = NULL;
         }
     }
     return count;
 }
 
-static void begin_following(struct live *live, const GPtrArray *groups, struct reading *pending)
+static void begin_following(struct perf_backend *perf)
 {
+    const struct live *live = perf->backend.live;
     const struct thread_tracker *tracker = live->tracker;
     for (guint i = 0; i < tracker->threads->len; i++) {
         thread_tracker_at(tracker, i)->is_childless = true;
@@ -121,41 +185,49 @@ static void begin_following(struct live *live, const GPtrArray *groups, struct r
     /* A thread that has no fds of its own has inherited another's, and nothing tells whose. So then
      * no thread can be taken to be childless. */
     bool any_inherited = tracker->had_untracked;
-    for (guint i = 0; i < groups->len; i++) {
-        struct group *group = groups->pdata[i];
+    unsigned breakpoints = 0;
+    for (guint i = 0; i < perf->groups->len; i++) {
+        struct group *group = perf->groups->pdata[i];
         group->has_thread_fds = true;
-        any_inherited |= !group->refusal && assign_fds(tracker, group) < tracker->threads->len;
+        breakpoints += group->resource == PLAN_BREAKPOINTS;
+        any_inherited |= !group_takes_counters(group) && !group->refusal &&
+                         assign_fds(tracker, group) < tracker->threads->len;
     }
-    const bool is_eager =
-        tracker->threads->len <= MAX_EAGER_THREADS && !open_groups_is_scarce(groups);
+    /* Once counting is under way, the user may yet want the free slots for something else. */
+    const bool is_eager = tracker->threads->len <= MAX_EAGER_THREADS &&
+                          breakpoints <= (live->origin ? 0 : MAX_EAGER_BREAKPOINTS);
     for (guint i = 0; live->target->request->kind != TARGET_THREADS && i < tracker->threads->len;
          i++) {
         struct tracked_thread *thread = thread_tracker_at(tracker, i);
         if (any_inherited || is_eager || !thread->log.control) {
-            thread_groups_note_fork(live, groups, thread, pending);
+            thread_groups_note_fork(perf, thread, any_inherited ? 0 : TIME_NEVER);
+        }
+        if (any_inherited) {
+            /* What its fds counted since the last frame may be anyone's, so its row starts now. */
+            g_clear_pointer(&thread->claims, g_free);
         }
     }
 }
 
-void thread_groups_follow(struct live *live, const GPtrArray *groups, struct reading *pending)
+void thread_groups_follow(struct perf_backend *perf)
 {
-    const struct thread_tracker *tracker = live->tracker;
-    if (tracker && tracker->is_new) {
-        begin_following(live, groups, pending);
+    const struct thread_tracker *tracker = perf->backend.live->tracker;
+    if (tracker->is_new) {
+        begin_following(perf);
         return;
     }
-    for (guint i = 0; i < groups->len; i++) {
-        struct group *group = groups->pdata[i];
-        for (guint k = 0; tracker && !group->has_thread_fds && k < tracker->threads->len; k++) {
+    for (guint i = 0; i < perf->groups->len; i++) {
+        struct group *group = perf->groups->pdata[i];
+        if (group_takes_counters(group)) {
+            continue;
+        }
+        for (guint k = 0; !group->has_thread_fds && k < tracker->threads->len; k++) {
             if (!thread_tracker_at(tracker, k)->is_childless) {
-                open_group(live, group, thread_tracker_at(tracker, k));
+                thread_groups_open(perf, group, thread_tracker_at(tracker, k));
             }
         }
-        group->has_thread_fds = tracker != NULL;
+        group->has_thread_fds = true;
         assign_fds(tracker, group);
-        if (!tracker) {
-            g_ptr_array_set_size(group->thread_fds, 0);
-        }
     }
 }
 
@@ -164,53 +236,69 @@ static uint64_t excess(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
-/* /proc knows what the thread did before its fds were opened, for some of the software events. */
-static void claim_past(const struct live *live, const GPtrArray *groups,
-                       struct tracked_thread *thread)
+/* How long a thread had run before its fds were opened. `counts` is from /proc, and `counted_ns` is
+ * how long the fds had seen it run just after that. */
+static uint64_t find_unseen_ns(const struct tracked_thread *thread, const uint64_t *counts,
+                               uint64_t counted_ns)
 {
-    uint64_t counts[PROC_NOTHING];
-    if (groups->len == 0 || !proc_counts_of_thread(thread->task, counts)) {
-        return;
+    uint64_t run_ns = counts[PROC_CPU_TIME];
+    if (counted_ns == 0) {
+        return run_ns;
     }
-    for (guint i = 0; i < groups->len; i++) {
-        struct group_fds *fds = find_newest(groups->pdata[i], thread);
-        if (fds) {
-            group_fds_read(groups->pdata[i], fds, thread->readings);
-        }
+    /* It is running, so /proc lags. If it has never left its CPU, it has run for about all of its
+     * life. */
+    if (counts[PROC_SWITCHES] == 0 && thread->fork_time) {
+        run_ns = CLAMP(number_now_ns() - thread->fork_time, run_ns, run_ns + LONGEST_TICK_NS);
     }
-    for (size_t i = 0; i < live->tracker->width; i++) {
-        const GArray *encodings = probed_plan_probe(live->probed, i)->encodings;
-        const struct perf_event_attr *attr =
-            encodings->len > 0 ? &g_array_index(encodings, struct encoding, 0).attr : NULL;
-        const enum proc_count count =
-            attr && !attr->exclude_user ? proc_count_for(attr) : PROC_NOTHING;
-        if (count != PROC_NOTHING) {
-            const uint64_t time = excess(counts[PROC_CPU_TIME], thread->readings[i].enabled);
-            thread->claims[i] =
-                (struct reading){.value = excess(counts[count], thread->readings[i].value),
-                                 .enabled = time,
-                                 .running = time};
-        }
-    }
+    return MAX(excess(run_ns, counted_ns), 2);
 }
 
-bool thread_groups_add(struct live *live, const GPtrArray *groups, struct tracked_thread *thread)
+bool thread_groups_add(struct perf_backend *perf, struct tracked_thread *thread)
 {
-    if (!open_all(live, groups, thread)) {
+    uint64_t counts[PROC_NOTHING];
+    if (!open_all(perf, thread)) {
         return false;
     }
-    /* /proc has no hardware counts. Beside those, a claim would make the ratios between the two
-     * wrong. */
-    if (!open_groups_is_scarce(groups)) {
-        claim_past(live, groups, thread);
+    /* If it has ended just now, all that is known is that it has run. */
+    const bool is_known = perf->groups->len > 0 && proc_counts_of_thread(thread->task, counts);
+    uint64_t counted_ns = 0;
+    for (guint i = 0; i < perf->groups->len; i++) {
+        struct group *group = perf->groups->pdata[i];
+        struct group_fds *fds = find_newest(group, thread);
+        const uint64_t enabled = fds ? open_groups_read_fds(group, fds, NULL).enabled : 0;
+        counted_ns = MAX(counted_ns, enabled);
+    }
+    const uint64_t unseen_ns =
+        is_known ? find_unseen_ns(thread, counts, counted_ns) : LONGEST_TICK_NS;
+    thread->gap_ns = unseen_ns;
+    for (guint i = 0; unseen_ns > 0 && i < perf->groups->len; i++) {
+        const struct group *group = perf->groups->pdata[i];
+        for (size_t k = 0; !group_takes_counters(group) && k < group->members->len; k++) {
+            const size_t counter = member_of(group, k)->counter;
+            const enum proc_count count =
+                is_known ? proc_count_of(member_of(group, k)) : PROC_NOTHING;
+            if (counter == GROUP_NO_COUNTER) {
+                continue;
+            }
+            /* /proc has some counts for that time, but was not read at the instant of the opening.
+             */
+            thread->claims[counter] = (struct reading){
+                .value = count == PROC_NOTHING ? 0
+                         : count == PROC_CPU_TIME
+                             ? unseen_ns
+                             : excess(counts[count], thread->readings[counter].value),
+                .enabled = unseen_ns,
+                .running = count == PROC_NOTHING ? 0 : unseen_ns - 1,
+                .missing = STATUS_SCALED};
+        }
     }
     return true;
 }
 
-void thread_groups_drop_ended(const GPtrArray *groups)
+void thread_groups_drop_ended(const struct perf_backend *perf)
 {
-    for (guint i = 0; i < groups->len; i++) {
-        const struct group *group = groups->pdata[i];
+    for (guint i = 0; i < perf->groups->len; i++) {
+        const struct group *group = perf->groups->pdata[i];
         for (guint k = group->thread_fds->len; k-- > 0;) {
             if (((const struct group_fds *)group->thread_fds->pdata[k])->thread->scope.ended) {
                 g_ptr_array_remove_index_fast(group->thread_fds, k);
@@ -220,29 +308,6 @@ void thread_groups_drop_ended(const GPtrArray *groups)
             struct group_fds *fds = group_fds_at(group, k);
             if (fds->thread && fds->thread->scope.ended) {
                 fds->thread = NULL;
-            }
-        }
-    }
-}
-
-void thread_groups_read(const struct thread_tracker *tracker, const GPtrArray *groups, bool has_run,
-                        struct reading *total)
-{
-    for (guint i = 0; i < groups->len; i++) {
-        const struct group *group = groups->pdata[i];
-        for (guint k = 0; k < group->thread_fds->len; k++) {
-            struct group_fds *fds = group->thread_fds->pdata[k];
-            if (has_run || fds->thread->scope.ended) {
-                group_fds_read(group, fds, fds->thread->readings);
-            }
-        }
-    }
-    for (guint i = 0; i < tracker->threads->len; i++) {
-        struct tracked_thread *thread = thread_tracker_at(tracker, i);
-        open_groups_apply_core_times(groups, thread->readings, thread->slack);
-        for (size_t k = 0; thread->is_childless && k < tracker->width; k++) {
-            if (probed_plan_probe(tracker->live->probed, k)->proc == PROC_NOTHING) {
-                reading_add(&total[k], &thread->readings[k]);
             }
         }
     }

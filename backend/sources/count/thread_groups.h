@@ -1,23 +1,26 @@
-/* Counts each tracked thread on its own, through perf_event.
+/* Counts the software events and breakpoints of each tracked thread on its own.
  *
  * The groups' `fds` are inherited, so each counts a thread together with all that it creates. They
  * stay open and keep the total exact. While a thread is childless, the fds that were opened on it
  * count it alone, and serve its row too. A thread that is created later, or that creates one, gets
- * `thread_fds`, which are not inherited. */
+ * `thread_fds`, which are not inherited. A row is not exact for the time before those were open. */
 #pragma once
 
-#include "backend/sources/count/open_groups.h"
-#include "backend/sources/live/thread_tracker.h"
+#include "backend/sources/count/perf_backend.h"
 
-/* These are the back end's operations for threads; see struct backend_ops. `pending` gets, by
- * counter, counts that belong to the next frame's total. */
-void thread_groups_follow(struct live *live, const GPtrArray *groups, struct reading *pending);
-bool thread_groups_add(struct live *live, const GPtrArray *groups, struct tracked_thread *thread);
-void thread_groups_note_fork(struct live *live, const GPtrArray *groups,
-                             struct tracked_thread *parent, struct reading *pending);
-void thread_groups_drop_ended(const GPtrArray *groups);
+/* Its part of the back end's operations for threads; see struct backend_ops. */
+void thread_groups_follow(struct perf_backend *perf);
+bool thread_groups_add(struct perf_backend *perf, struct tracked_thread *thread);
+void thread_groups_note_fork(struct perf_backend *perf, struct tracked_thread *parent,
+                             uint64_t time);
+void thread_groups_drop_ended(const struct perf_backend *perf);
 
-/* Call it after open_groups_read. Completes the threads' readings, and adds those of the childless
- * ones to `total`. `has_run` is false when the whole target has counted nothing new. */
-void thread_groups_read(const struct thread_tracker *tracker, const GPtrArray *groups, bool has_run,
-                        struct reading *total);
+/* Gives any group thread_fds on a thread. False when that has ended, or descriptors have run out.
+ */
+bool thread_groups_open(const struct perf_backend *perf, struct group *group,
+                        struct tracked_thread *thread);
+/* Reads a group's thread_fds: those of one thread, or of all for NULL. */
+void thread_groups_read(struct group *group, const struct tracked_thread *only);
+/* Reads the group's inherited fds that serve a thread, and ends that. */
+void thread_groups_take_fds(const struct perf_backend *perf, struct group *group,
+                            const struct tracked_thread *thread);

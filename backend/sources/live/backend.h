@@ -26,9 +26,12 @@ struct backend_ops {
                    GError **error);
     /* Called whenever the source is woken. True asks for a frame now. */
     bool (*wake)(struct backend *backend);
-    /* Adds what has happened since the last frame to live->builder, and to the `readings` of each
-     * tracked thread. The total must be read first, and include the threads. */
+    /* These two add what has happened since the last frame to live->builder, and to the `readings`
+     * of each tracked thread. The first reads the whole target. Then the tracker looks for new
+     * threads, so that it knows all that may have a part in the total. The second reads single
+     * threads. */
     void (*read)(struct backend *backend);
+    void (*finish_read)(struct backend *backend);
     /* Called after each frame but the last, to make changes that hold from the next one. */
     bool (*adapt)(struct backend *backend, GError **error);
     /* Appends the pid_t of processes that it knows to be the target's, even if they are orphans. */
@@ -39,16 +42,14 @@ struct backend_ops {
     void (*follow_threads)(struct backend *backend);
     /* Begins to count a thread that was created later. False keeps it from having a row. */
     bool (*add_thread)(struct backend *backend, struct tracked_thread *thread);
-    /* A tracked thread has created another. */
-    void (*note_fork)(struct backend *backend, struct tracked_thread *parent);
+    /* A tracked thread has created another, at that time. */
+    void (*note_fork)(struct backend *backend, struct tracked_thread *parent, uint64_t time);
     /* Lets go of the threads whose scope has ended, since they are about to be freed. */
     void (*drop_ended_threads)(struct backend *backend);
 
     void (*free)(struct backend *backend);
 };
 
-/* In the order in which they are read. /proc may find that a thread has ended, and perf_event must
- * read that thread after this is known, or its last counts would be left out. */
 enum backend_kind {
     BACKEND_PROC,
     BACKEND_PERF,

@@ -186,6 +186,12 @@ static bool live_read(struct source *source, const struct frame **frame, GError 
     FOR_EACH_BACKEND (live, backend, read) {
         (*backend)->ops->read(*backend);
     }
+    if (live->tracker) {
+        thread_tracker_catch_up(live->tracker);
+    }
+    FOR_EACH_BACKEND (live, backend, finish_read) {
+        (*backend)->ops->finish_read(*backend);
+    }
     struct reading *total = frame_builder_readings(&live->builder, 0);
     for (size_t i = 0; i < live->builder.width; i++) {
         total[i].value -= MIN(total[i].value, live->leads[i]);

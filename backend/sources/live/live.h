@@ -14,6 +14,8 @@ struct live_options {
     size_t pass;
     /* Or NULL. With it, the source takes these samples from the start, and counts nothing. */
     const struct sample_request *sampling;
+    /* It is one of many, and is read but never woken. So it logs no execs: see setuid_check.h. */
+    bool is_never_woken;
 };
 
 /* A SOURCE_POLLED source that has begun to count. An event that cannot be counted is no error: its

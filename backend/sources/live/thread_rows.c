@@ -8,55 +8,58 @@ enum {
     MAX_RATE_FACTOR = 10
 };
 
-/* Takes up to `most` out of a balance, and returns what it took. */
-static uint64_t withdraw(int64_t *balance, uint64_t most)
+/* Gives the thread as much of its claim as the balance has. */
+static void meet_claim(struct tracked_thread *thread, size_t counter, int64_t *balance)
 {
-    const uint64_t sum = MIN((uint64_t)MAX(*balance, 0), most);
-    *balance -= (int64_t)sum;
-    return sum;
+    struct reading *claim = &thread->claims[counter];
+    struct reading granted = *claim;
+    granted.value = MIN((uint64_t)MAX(*balance, 0), claim->value);
+    /* What it cannot have has gone to the rest in earlier frames, so that part of its time is not
+     * covered. */
+    if (granted.value < claim->value && !thread->claims_last && !thread->claims_wait) {
+        granted.running =
+            (uint64_t)((double)claim->running * (double)granted.value / (double)claim->value);
+        granted.enabled = MAX(granted.enabled, granted.running + 1);
+        granted.missing = MAX(granted.missing, STATUS_SCALED);
+    }
+    /* If the total has nothing left over, then a count of 0 has most likely missed nothing. */
+    if (*balance <= 0 && claim->value == 0 && thread->fork_time && !thread->claims_wait) {
+        granted.missing = STATUS_EXACT;
+    }
+    *balance -= (int64_t)granted.value;
+    reading_add(&thread->readings[counter], &granted);
+    *claim = (struct reading){.value = claim->value - granted.value};
 }
 
-static struct reading withdraw_reading(struct balance *balance, const struct reading *most)
-{
-    return (struct reading){.value = withdraw(&balance->value, most->value),
-                            .enabled = withdraw(&balance->enabled, most->enabled),
-                            .running = withdraw(&balance->running, most->running)};
-}
-
-static void add_to_balance(struct balance *balance, const struct reading *reading, int sign)
-{
-    balance->value += sign * (int64_t)reading->value;
-    balance->enabled += sign * (int64_t)reading->enabled;
-    balance->running += sign * (int64_t)reading->running;
-}
-
-/* For a counter that was not multiplexed: meets the threads' claims, and returns the rest. */
+/* For a counter whose readings are not scaled: meets the threads' claims, and returns the rest. */
 static struct reading share_counts(struct thread_tracker *tracker, size_t counter,
                                    const struct reading *total)
 {
-    struct balance *balance = &tracker->balances[counter];
+    int64_t *balance = &tracker->balances[counter];
     bool has_claims = false;
-    add_to_balance(balance, total, 1);
+    *balance += (int64_t)total->value;
     for (guint i = 0; i < tracker->threads->len; i++) {
         const struct tracked_thread *thread = thread_tracker_at(tracker, i);
         has_claims |= thread->claims != NULL;
-        add_to_balance(balance, &thread->readings[counter], -1);
+        *balance -= (int64_t)thread->readings[counter].value;
     }
     for (int is_last = 0; has_claims && is_last <= 1; is_last++) {
         for (guint i = 0; i < tracker->threads->len; i++) {
-            const struct tracked_thread *thread = thread_tracker_at(tracker, i);
+            struct tracked_thread *thread = thread_tracker_at(tracker, i);
             if (thread->claims && thread->claims_last == is_last) {
-                struct reading granted = withdraw_reading(balance, &thread->claims[counter]);
-                granted.running = granted.enabled;
-                reading_add(&thread->readings[counter], &granted);
+                meet_claim(thread, counter, balance);
             }
         }
     }
-    const struct reading all = {UINT64_MAX, UINT64_MAX, UINT64_MAX, STATUS_EXACT};
-    struct reading rest = withdraw_reading(balance, &all);
-    if (total->running >= total->enabled) {
-        rest.running = rest.enabled;
+    uint64_t time = total->running;
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        time -= MIN(time, thread_tracker_at(tracker, i)->readings[counter].running);
     }
+    /* Whatever the total itself has missed, the rest has missed too. */
+    struct reading rest = {.value = (uint64_t)MAX(*balance, 0)};
+    rest.running = MAX(time, rest.value > 0);
+    rest.enabled = rest.running + total->enabled - MIN(total->enabled, total->running);
+    *balance -= (int64_t)rest.value;
     return rest;
 }
 
@@ -72,15 +75,17 @@ static struct reading share_estimates(struct thread_tracker *tracker, size_t cou
     long double count = estimate(total), time = total->enabled;
     for (guint i = 0; i < tracker->threads->len; i++) {
         const struct tracked_thread *thread = thread_tracker_at(tracker, i);
-        if (thread->claims) {
-            reading_add(&thread->readings[counter], &thread->claims[counter]);
-        }
+
         count -= estimate(&thread->readings[counter]);
         time -= thread->readings[counter].enabled;
     }
-    tracker->balances[counter] = (struct balance){0};
+    tracker->balances[counter] = 0;
     if (time < 1) {
         return (struct reading){0};
+    }
+    if (count < 1 && total->value > 0) {
+        return (struct reading){.enabled =
+                                    (uint64_t)time}; /* lost in the estimates' errors, not 0 */
     }
     /* The estimates' errors must not pass for the work of threads that took next to no time. */
     const long double coverage = (long double)total->running / total->enabled;
@@ -104,10 +109,7 @@ static bool was_multiplexed(const struct thread_tracker *tracker, size_t counter
 /* Returns the rest of a counter, and makes *total the sum of that and the threads. */
 static struct reading share(struct thread_tracker *tracker, size_t counter, struct reading *total)
 {
-    const struct plan *plan = tracker->live->probed->plan;
-    const size_t group = plan->placements[counter].group;
-    const bool is_estimate = group < plan->group_count &&
-                             plan->groups[group].resource != PLAN_UNLIMITED &&
+    const bool is_estimate = !schema_counter(tracker->live->source.schema, counter)->is_scaled &&
                              was_multiplexed(tracker, counter, total);
     struct reading rest = (is_estimate ? share_estimates : share_counts)(tracker, counter, total);
     rest.missing = total->missing;
@@ -136,22 +138,37 @@ static void add_rest(struct thread_tracker *tracker, enum scope_kind kind,
     }
 }
 
+/* A process whose threads do not all have a row lacks some of the rest, and at most all of it. */
+static void mark_unseen(const struct frame_builder *builder, size_t scope,
+                        const struct reading *rest)
+{
+    for (size_t i = 0; i < builder->width; i++) {
+        if (rest[i].value > 0) {
+            reading_add(&frame_builder_readings(builder, scope)[i],
+                        &(struct reading){.enabled = rest[i].enabled, .missing = STATUS_SCALED});
+        }
+    }
+}
+
 static void add_processes(struct thread_tracker *tracker, const struct reading *rest,
                           struct frame_builder *builder)
 {
     for (guint i = 0; i < tracker->processes->len; i++) {
         struct tracked_process *process = tracker->processes->pdata[i];
         process->place = frame_builder_add(builder, &process->scope);
+        if (!tracker->has_many_processes) {
+            frame_builder_add_readings(builder, process->place, frame_builder_readings(builder, 0));
+            return;
+        }
+        if (process->had_unseen) {
+            mark_unseen(builder, process->place, rest);
+        }
     }
     for (guint i = 0; i < tracker->threads->len; i++) {
         const struct tracked_thread *thread = thread_tracker_at(tracker, i);
         frame_builder_add_readings(builder, thread->process->place, thread->readings);
     }
-    if (tracker->processes->len == 1 && !tracker->has_many_processes) {
-        frame_builder_add_readings(builder, builder->scopes->len - 1, rest);
-    } else {
-        add_rest(tracker, SCOPE_PROCESS, rest, builder);
-    }
+    add_rest(tracker, SCOPE_PROCESS, rest, builder);
 }
 
 /* A process has the name of its main thread, and ends with its last thread. */
@@ -196,6 +213,6 @@ void thread_rows_add(struct thread_tracker *tracker, unsigned scopes, struct fra
 void thread_rows_add_leads(const struct thread_tracker *tracker, uint64_t *leads)
 {
     for (size_t i = 0; i < tracker->width; i++) {
-        leads[i] += (uint64_t)MAX(-tracker->balances[i].value, 0);
+        leads[i] += (uint64_t)MAX(-tracker->balances[i], 0);
     }
 }

@@ -22,7 +22,7 @@ enum {
 struct tracked_thread *thread_tracker_find(const struct thread_tracker *tracker, pid_t tid)
 {
     struct tracked_thread *thread = g_hash_table_lookup(tracker->by_tid, GINT_TO_POINTER(tid));
-    return thread && !thread->scope.ended ? thread : NULL;
+    return thread && !thread->has_exited ? thread : NULL;
 }
 
 static void free_counters(struct tracked_thread *thread)
@@ -62,6 +62,7 @@ static void free_thread(void *element)
 {
     struct tracked_thread *thread = element;
     ring_close(&thread->log);
+    ring_close(&thread->switches);
     free_counters(thread);
     g_free(thread);
 }
@@ -73,9 +74,9 @@ static void read_stat(struct tracked_thread *thread)
     errno = 0;
     if (task_read_stat(thread->task, &stat) && stat.start == thread->start) {
         g_strlcpy(thread->scope.name, stat.name, sizeof thread->scope.name);
-        thread->scope.ended |= task_is_dead(&stat);
+        thread->has_exited |= task_is_dead(&stat);
     } else {
-        thread->scope.ended |= !access_is_shortage(errno);
+        thread->has_exited |= !access_is_shortage(errno);
     }
 }
 
@@ -107,8 +108,8 @@ static void open_log(const struct thread_tracker *tracker, struct tracked_thread
     attr.comm = attr.watermark = 1;
     attr.wakeup_watermark = 1;
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = thread};
-    if (ring_open(&thread->log, &attr, perf_site_of_task(thread->task.tid),
-                  (size_t)getpagesize()) &&
+    if (ring_open(&thread->log, &attr, perf_site_of_task(thread->task.tid), (size_t)getpagesize(),
+                  RING_LOSES_NEW) &&
         epoll_ctl(tracker->logs, EPOLL_CTL_ADD, thread->log.fd, &event) != 0) {
         ring_close(&thread->log);
     }
@@ -124,22 +125,27 @@ static void track(struct thread_tracker *tracker, struct tracked_thread *thread)
     g_hash_table_insert(tracker->by_tid, GINT_TO_POINTER(thread->task.tid), thread);
 }
 
-static void add_later_thread(struct thread_tracker *tracker, struct task task)
+/* False if it gets no row. */
+static bool add_later_thread(struct thread_tracker *tracker, struct task task, uint64_t fork_time)
 {
-    struct tracked_thread *thread =
-        thread_tracker_find(tracker, task.tid) ? NULL : new_thread(tracker, task);
-    if (!thread) {
-        return;
+    if (thread_tracker_find(tracker, task.tid)) {
+        return true;
     }
+    struct tracked_thread *thread = new_thread(tracker, task);
+    if (!thread) {
+        return false;
+    }
+    thread->fork_time = fork_time;
     thread->claims = g_new0(struct reading, tracker->width + 1);
     FOR_EACH_BACKEND (tracker->live, backend, add_thread) {
         if (!(*backend)->ops->add_thread(*backend, thread)) {
             free_thread(thread);
-            return;
+            return false;
         }
     }
     track(tracker, thread);
     tracker->needs_scan = true; /* for what it has created before it had a log */
+    return true;
 }
 
 static GArray *list_tasks(const struct live *live)
@@ -175,10 +181,11 @@ struct thread_tracker *thread_tracker_new(struct live *live)
                                        .processes = g_ptr_array_new_with_free_func(g_free),
                                        .by_tid = g_hash_table_new(NULL, NULL),
                                        .by_pid = g_hash_table_new(NULL, NULL),
-                                       .balances = g_new0(struct balance, width + 1),
+                                       .balances = g_new0(int64_t, width + 1),
                                        .logs = epoll_create1(EPOLL_CLOEXEC),
                                        .scan_time = number_now_ns() + SCAN_PERIOD_NS,
-                                       .forks = fork_watch_open()};
+                                       .forks = fork_watch_open(),
+                                       .frame_forks = fork_watch_open()};
     epoll_ctl(live->target->wake_fd, EPOLL_CTL_ADD, tracker->logs,
               &(struct epoll_event){.events = EPOLLIN});
     g_autoptr(GArray) tasks = list_tasks(live);
@@ -205,6 +212,7 @@ void thread_tracker_free(struct thread_tracker *tracker)
         close(tracker->logs);
     }
     fork_watch_close(&tracker->forks);
+    fork_watch_close(&tracker->frame_forks);
     g_free(tracker->balances);
     g_free(tracker);
 }
@@ -212,8 +220,8 @@ void thread_tracker_free(struct thread_tracker *tracker)
 void thread_tracker_change_counters(struct thread_tracker *tracker, const size_t *matches)
 {
     tracker->width = tracker->live->source.schema->counters->len;
-    g_autofree struct balance *old = tracker->balances;
-    tracker->balances = g_new0(struct balance, tracker->width + 1);
+    g_autofree int64_t *old = tracker->balances;
+    tracker->balances = g_new0(int64_t, tracker->width + 1);
     for (size_t i = 0; i < tracker->width; i++) {
         if (matches[i] != GROUP_NO_COUNTER) {
             tracker->balances[i] = old[matches[i]];
@@ -229,41 +237,39 @@ static bool is_within_budget(const struct thread_tracker *tracker)
     return tracker->budget_time < number_now_ns() + BURST_NS * BUDGET_PARTS;
 }
 
-static uint64_t own_cpu_ns(void)
-{
-    struct timespec time = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
-/* Takes the CPU time since `start`, which is from own_cpu_ns, out of the budget. */
+/* Takes the CPU time since `start`, which is from number_own_cpu_ns, out of the budget. */
 static void charge(struct thread_tracker *tracker, uint64_t start)
 {
     const uint64_t now = number_now_ns();
-    tracker->budget_time = MAX(tracker->budget_time, now) + (own_cpu_ns() - start) * BUDGET_PARTS;
+    tracker->budget_time =
+        MAX(tracker->budget_time, now) + (number_own_cpu_ns() - start) * BUDGET_PARTS;
     tracker->budget_time =
         MIN(tracker->budget_time, now + BURST_NS * BUDGET_PARTS + LONGEST_PAUSE_NS);
 }
 
 static void take_fork(struct thread_tracker *tracker, struct tracked_thread *parent,
-                      struct task child, bool may_add)
+                      const struct perf_record *record, bool may_add)
 {
     const struct open_target *target = tracker->live->target;
-    const bool is_process = child.pid != parent->task.pid;
+    const bool is_process = record->task.pid != parent->task.pid;
     if (target->request->kind == TARGET_THREADS ||
         (is_process && !open_target_has_descendants(target))) {
         return;
     }
     tracker->has_many_processes |= is_process;
     FOR_EACH_BACKEND (tracker->live, backend, note_fork) {
-        (*backend)->ops->note_fork(*backend, parent);
+        (*backend)->ops->note_fork(*backend, parent, record->time);
     }
+    bool is_added = false;
     if (may_add && is_within_budget(tracker)) {
-        const uint64_t start = own_cpu_ns();
-        add_later_thread(tracker, child);
+        const uint64_t start = number_own_cpu_ns();
+        is_added = add_later_thread(tracker, record->task, record->time);
         charge(tracker, start);
-    } else {
+    }
+    if (!is_added) {
         tracker->needs_scan = true;
+        parent->process->has_unseen |= !is_process;
+        parent->process->had_unseen |= !is_process;
     }
 }
 
@@ -280,14 +286,15 @@ static void take_record(struct thread_tracker *tracker, struct tracked_thread *t
     struct tracked_thread *named =
         g_hash_table_lookup(tracker->by_tid, GINT_TO_POINTER(record->task.tid));
     if (record->kind == RECORD_OF_FORK) {
-        take_fork(tracker, thread, record->task, may_add);
+        take_fork(tracker, thread, record, may_add);
     } else if (record->kind == RECORD_OF_EXIT) {
-        thread->scope.ended = true;
+        thread->has_exited = true;
     } else if (named && (record->kind == RECORD_OF_RENAME || record->kind == RECORD_OF_EXEC)) {
         g_strlcpy(named->scope.name, record->name, sizeof named->scope.name);
     } else if (record->kind == RECORD_OF_LOSS) {
         read_stat(thread);
-        tracker->needs_scan = true;
+        /* The lost records were most likely of forks. */
+        take_fork(tracker, thread, &(struct perf_record){.task = thread->task}, false);
     }
 }
 
@@ -297,7 +304,7 @@ static void read_logs(struct thread_tracker *tracker, bool may_add)
     struct epoll_event events[EVENTS_AT_ONCE];
     const int count = epoll_wait(tracker->logs, events, EVENTS_AT_ONCE, 0);
     for (int i = 0; i < count; i++) {
-        ((struct tracked_thread *)events[i].data.ptr)->scope.ended |=
+        ((struct tracked_thread *)events[i].data.ptr)->has_exited |=
             (events[i].events & EPOLLHUP) != 0;
     }
     /* A ring says that it is readable to one poll only, which may have been that of the source's
@@ -307,7 +314,7 @@ static void read_logs(struct thread_tracker *tracker, bool may_add)
         for (struct perf_record record; ring_next(&thread->log, &record);) {
             take_record(tracker, thread, &record, may_add);
         }
-        if (thread->scope.ended) {
+        if (thread->has_exited) {
             ring_close(&thread->log);
         }
     }
@@ -325,14 +332,22 @@ static void scan_if_needed(struct thread_tracker *tracker)
     /* Where threads come and go quickly, those in the logs would use up the budget that the scan
      * needs to find the ones that last. */
     read_logs(tracker, false);
-    const uint64_t start = own_cpu_ns();
+    const uint64_t start = number_own_cpu_ns();
     g_autoptr(GArray) others = g_array_new(false, false, sizeof(pid_t));
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
     thread_tracker_list_processes(tracker, others);
     open_target_list(tracker->live->target, others, tasks);
     tracker->needs_scan = false;
+    for (guint i = 0; i < tracker->processes->len; i++) {
+        ((struct tracked_process *)tracker->processes->pdata[i])->has_unseen = false;
+    }
     for (guint i = 0; i < tasks->len; i++) {
-        add_later_thread(tracker, g_array_index(tasks, struct task, i));
+        const struct task task = g_array_index(tasks, struct task, i);
+        struct tracked_process *process =
+            g_hash_table_lookup(tracker->by_pid, GINT_TO_POINTER(task.pid));
+        if (!add_later_thread(tracker, task, 0) && process && task.tid != task.pid) {
+            process->has_unseen = process->had_unseen = true;
+        }
     }
     charge(tracker, start);
 }
@@ -352,15 +367,28 @@ void thread_tracker_update(struct thread_tracker *tracker)
 
 void thread_tracker_begin_frame(struct thread_tracker *tracker)
 {
-    tracker->scan_time = 0;
     thread_tracker_update(tracker);
     tracker->frames++;
     for (guint i = 0; i < tracker->threads->len; i++) {
         struct tracked_thread *thread = thread_tracker_at(tracker, i);
-        if (!thread->log.control && !thread->scope.ended &&
+        if (!thread->log.control && !thread->has_exited &&
             (thread->has_run || (tracker->frames + i) % FRAMES_PER_STAT == 0)) {
             read_stat(thread);
         }
+        thread->scope.ended = thread->has_exited;
+    }
+}
+
+void thread_tracker_catch_up(struct thread_tracker *tracker)
+{
+    if (!fork_watch_check(&tracker->frame_forks) && !tracker->needs_scan) {
+        return;
+    }
+    const guint known = tracker->threads->len;
+    tracker->scan_time = 0;
+    thread_tracker_update(tracker);
+    for (guint i = known; i < tracker->threads->len; i++) {
+        thread_tracker_at(tracker, i)->claims_wait = true;
     }
 }
 
@@ -374,7 +402,7 @@ static void forget(GHashTable *table, pid_t id, const void *element)
 
 static void forget_ended(struct thread_tracker *tracker)
 {
-    const uint64_t start = own_cpu_ns();
+    const uint64_t start = number_own_cpu_ns();
     FOR_EACH_BACKEND (tracker->live, backend, drop_ended_threads) {
         (*backend)->ops->drop_ended_threads(*backend);
     }
@@ -407,7 +435,14 @@ void thread_tracker_end_frame(struct thread_tracker *tracker)
             thread->has_run = thread->readings[k].enabled > 0;
         }
         memset(thread->readings, 0, tracker->width * sizeof *thread->readings);
-        g_clear_pointer(&thread->claims, g_free);
+        if (!thread->claims_wait) {
+            g_clear_pointer(&thread->claims, g_free);
+        }
+        thread->claims_wait = false;
+    }
+    for (guint i = 0; i < tracker->processes->len; i++) {
+        struct tracked_process *process = tracker->processes->pdata[i];
+        process->had_unseen = process->has_unseen;
     }
     if (has_ended) {
         forget_ended(tracker);
@@ -419,7 +454,7 @@ void thread_tracker_list_processes(const struct thread_tracker *tracker, GArray 
     const struct tracked_process *last = NULL;
     for (guint i = 0; i < tracker->threads->len; i++) {
         const struct tracked_thread *thread = thread_tracker_at(tracker, i);
-        if (thread->process != last && !thread->scope.ended &&
+        if (thread->process != last && !thread->has_exited &&
             (thread->log.control || task_is_same(thread->task, thread->start))) {
             g_array_append_val(pids, thread->task.pid);
             last = thread->process;

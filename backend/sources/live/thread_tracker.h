@@ -11,35 +11,45 @@ struct tracked_process {
     struct scope scope;
     unsigned threads; /* that have not had their last frame */
     size_t place;     /* among the scopes of the frame that is being made */
+    /* It may have threads without a row: now, or at some time in this frame. */
+    bool has_unseen, had_unseen;
 };
 
 struct tracked_thread {
-    struct scope scope; /* `ended` is set before the thread's last read, never after it */
+    struct scope
+        scope; /* `ended` is set only at the start of a frame, so that a last read follows it */
+    bool has_exited;
     struct task task;
     uint64_t start;
+    uint64_t fork_time; /* or 0 if that was not seen */
     struct tracked_process *process;
     struct ring log;
     bool has_run; /* in the last frame */
 
     /* By counter: */
     struct reading *readings; /* for the next frame */
-    /* Or NULL: the most that it may have done before it was counted on its own. It gets as much of
-     * this as the total has left over when all `readings` have been taken from it. */
+    /* Or NULL: the time that it ran before it was counted on its own, and the most that it may have
+     * done then. It gets as much of that as the total has left when all `readings` have been taken
+     * from it. */
     struct reading *claims;
     bool claims_last; /* its claims include what its children did, so theirs are met first */
+    bool claims_wait; /* they are newer than the total's last read, so they hold for two frames */
     bool *lacks;      /* the kernel refused to count it on its own */
 
-    /* For the perf_event back end: see thread_groups.h. */
+    /* For the perf_event back end: see thread_groups.h and thread_counters.h. */
     bool is_childless;
-    int64_t *slack; /* see open_groups_apply_core_times */
-    /* For the /proc back end: its counts at the last read. */
-    uint64_t proc[PROC_NOTHING];
-};
-
-/* What the total has counted and no row has had yet. It is negative for a while when the threads,
- * which are read after the total, have counted more. */
-struct balance {
-    int64_t value, enabled, running;
+    enum thread_counters {
+        COUNTERS_SHARED, /* it has the same inherited counters as other threads */
+        COUNTERS_OWN,    /* no other thread has inherited those that were opened on it */
+        COUNTERS_TWICE   /* it has thread_fds beside the inherited ones */
+    } counters;
+    uint64_t enabled_ns[TIMING_NONE];
+    uint64_t gap_ns; /* time that it ran without counters of its own, for the next frame */
+    int64_t *slack;  /* see open_groups_apply_core_times */
+    /* For the /proc back end. */
+    uint64_t proc[PROC_NOTHING]; /* its counts at the last read */
+    struct ring switches;        /* see switch_log.h */
+    uint64_t logged_switches;    /* at the last read */
 };
 
 struct thread_tracker {
@@ -55,15 +65,17 @@ struct thread_tracker {
     bool logs_are_muted; /* it does not wake the source just now */
     unsigned frames;
 
-    bool needs_scan;    /* /proc may have threads that are not tracked */
-    uint64_t scan_time; /* when to see about that next */
-    struct fork_watch forks;
+    bool needs_scan;                      /* /proc may have threads that are not tracked */
+    uint64_t scan_time;                   /* when to see about that next */
+    struct fork_watch forks, frame_forks; /* since the last scan, and since the last frame */
     /* Following threads has a budget of CPU time. The work done so far is within that budget from
      * this time on, which may lie in the future. */
     uint64_t budget_time;
 
     /* For thread_rows.c: */
-    struct balance *balances;      /* by counter */
+    /* By counter, what the total has counted and no row has had yet. It is negative for a while
+     * when the threads, which are read after the total, have counted more. */
+    int64_t *balances;
     uint64_t rest_keys[SCOPE_CPU]; /* by kind, of the row "(short-lived)"; 0 until there is one */
     bool had_rest;                 /* that row had a count in the last frame */
 };
@@ -88,7 +100,9 @@ void thread_tracker_list_processes(const struct thread_tracker *tracker, GArray 
 void thread_tracker_change_counters(struct thread_tracker *tracker, const size_t *matches);
 /* Takes in new threads, names and exits. Call it whenever the source is woken. */
 void thread_tracker_update(struct thread_tracker *tracker);
-/* Call the first before the back ends are read. The second empties the threads' readings once the
- * frame has them, and forgets the threads that have ended. */
+/* For each frame, call the first before backend_ops.read, and the second before finish_read. The
+ * third empties the threads' readings once the frame has them, and forgets the threads that have
+ * ended. */
 void thread_tracker_begin_frame(struct thread_tracker *tracker);
+void thread_tracker_catch_up(struct thread_tracker *tracker);
 void thread_tracker_end_frame(struct thread_tracker *tracker);

@@ -1,5 +1,6 @@
 /* The back end that counts from /proc what perf_event withholds. */
 #include "backend/sources/live/thread_tracker.h"
+#include "backend/sources/proc/switch_log.h"
 #include "base/number.h"
 
 #include <string.h>
@@ -8,10 +9,17 @@
 #define SAMPLE_PERIOD_NS (150 * NS_PER_MS)
 #define SAMPLE_COST_FACTOR 100
 
+enum {
+    /* Only so many threads at once get a switch log, since each takes locked memory. */
+    MAX_SWITCH_LOGS = 64
+};
+
 struct proc_backend {
     struct backend backend;
     struct proc_counts *counts; /* NULL while no counter needs /proc */
     bool knows_threads;         /* each tracked thread has its `proc` */
+    bool wants_switches;        /* they are counted here, and perf_event can log them */
+    uint64_t cpu_ns;            /* the target's, in the frame that is being made */
 };
 
 static enum proc_count count_of(const struct backend *backend, size_t counter)
@@ -24,8 +32,11 @@ static bool select_proc(struct backend *backend, const struct probed_plan *probe
 {
     struct proc_backend *proc = (struct proc_backend *)backend;
     bool is_needed = false;
+    proc->wants_switches = false;
     for (size_t i = 0; i < schema->counters->len; i++) {
         const struct probe *probe = probed_plan_probe(probed, i);
+        proc->wants_switches |=
+            probe->proc == PROC_SWITCHES && !backend->live->prober.access.refusal;
         if (probe->proc != PROC_NOTHING) {
             is_needed = schema_counter(schema, i)->is_scaled = true;
             schema_counter(schema, i)->reason = g_strconcat(
@@ -58,37 +69,6 @@ static bool wake_proc(struct backend *backend)
     return false;
 }
 
-/* What a thread has done from `before` to `now`, for each counter of this back end. */
-static void add_difference(const struct backend *backend, const uint64_t *before,
-                           const uint64_t *now, struct reading *readings)
-{
-    const uint64_t time = now[PROC_CPU_TIME] - before[PROC_CPU_TIME];
-    for (size_t i = 0; i < backend->live->tracker->width; i++) {
-        const enum proc_count count = count_of(backend, i);
-        if (count != PROC_NOTHING) {
-            reading_add(&readings[i],
-                        &(struct reading){MAX(now[count], before[count]) - before[count], time,
-                                          time, STATUS_EXACT});
-        }
-    }
-}
-
-static void read_thread(const struct backend *backend, struct tracked_thread *thread)
-{
-    uint64_t now[PROC_NOTHING];
-    if (proc_counts_of_thread(thread->task, now) &&
-        now[PROC_CPU_TIME] >= thread->proc[PROC_CPU_TIME]) {
-        add_difference(backend, thread->proc, now, thread->readings);
-        memcpy(thread->proc, now, sizeof now);
-        return;
-    }
-    /* It has gone, and its last counts with it. A nanosecond that was not counted says so. */
-    thread->scope.ended = true;
-    for (size_t i = 0; i < backend->live->tracker->width; i++) {
-        thread->readings[i].enabled += count_of(backend, i) != PROC_NOTHING;
-    }
-}
-
 static void read_proc(struct backend *backend)
 {
     struct proc_backend *proc = (struct proc_backend *)backend;
@@ -112,13 +92,89 @@ static void read_proc(struct backend *backend)
                                                          counter->reason)));
         }
     }
-    const bool has_run = counts[PROC_CPU_TIME].enabled > 0 || live->source.ended;
-    for (guint i = 0; live->tracker && i < live->tracker->threads->len; i++) {
-        struct tracked_thread *thread = thread_tracker_at(live->tracker, i);
-        if (has_run || thread->scope.ended) {
-            read_thread(backend, thread);
+    proc->cpu_ns = counts[PROC_CPU_TIME].enabled;
+}
+
+static uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+/* Returns the thread's CPU time since the last read; or UINT64_MAX if it has gone, and /proc has
+ * forgotten what it did last. */
+static uint64_t read_thread(const struct backend *backend, struct tracked_thread *thread)
+{
+    uint64_t now[PROC_NOTHING];
+    const bool is_there = proc_counts_of_thread(thread->task, now) &&
+                          now[PROC_CPU_TIME] >= thread->proc[PROC_CPU_TIME];
+    const uint64_t time = is_there ? now[PROC_CPU_TIME] - thread->proc[PROC_CPU_TIME] : 0;
+    const uint64_t logged = thread->switches.control ? switch_log_count(&thread->switches) : 0;
+    for (size_t i = 0; i < backend->live->tracker->width; i++) {
+        const enum proc_count count = count_of(backend, i);
+        if (count == PROC_SWITCHES && thread->switches.control) {
+            reading_add(&thread->readings[i],
+                        &(struct reading){excess(logged, thread->logged_switches), time, time,
+                                          STATUS_EXACT});
+        } else if (count != PROC_NOTHING && is_there) {
+            reading_add(&thread->readings[i],
+                        &(struct reading){excess(now[count], thread->proc[count]), time, time,
+                                          STATUS_EXACT});
         }
     }
+    thread->logged_switches = MAX(logged, thread->logged_switches);
+    if (is_there) {
+        memcpy(thread->proc, now, sizeof now);
+    }
+    return is_there ? time : UINT64_MAX;
+}
+
+static void read_threads(struct backend *backend)
+{
+    const struct proc_backend *proc = (struct proc_backend *)backend;
+    const struct thread_tracker *tracker = backend->live->tracker;
+    if (!proc->counts || !tracker) {
+        return;
+    }
+    g_autoptr(GPtrArray) gone = g_ptr_array_new();
+    uint64_t unexplained_ns = proc->cpu_ns;
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        const bool may_have_run =
+            proc->cpu_ns > 0 || thread->scope.ended || backend->live->source.ended;
+        const uint64_t time = may_have_run ? read_thread(backend, thread) : 0;
+        if (time == UINT64_MAX) {
+            thread->has_exited = true;
+            g_ptr_array_add(gone, thread);
+        } else {
+            unexplained_ns = excess(unexplained_ns, time);
+        }
+    }
+    /* The target's CPU time that no live thread accounts for is taken to be that of the ones that
+     * have gone. Their counts lack it, unless they come from a log. */
+    for (guint i = 0; i < gone->len; i++) {
+        const struct tracked_thread *thread = gone->pdata[i];
+        const uint64_t time = MAX(unexplained_ns / gone->len, 1);
+        for (size_t k = 0; k < tracker->width; k++) {
+            const enum proc_count count = count_of(backend, k);
+            const bool is_logged = count == PROC_SWITCHES && thread->switches.control;
+            if (count != PROC_NOTHING) {
+                reading_add(&thread->readings[k],
+                            &(struct reading){0, time, is_logged ? time : 0,
+                                              is_logged ? STATUS_EXACT : STATUS_SCALED});
+            }
+        }
+    }
+}
+
+static void begin_thread(const struct proc_backend *proc, struct tracked_thread *thread,
+                         size_t index)
+{
+    const struct live *live = proc->backend.live;
+    if (proc->wants_switches && index < MAX_SWITCH_LOGS && !thread->switches.control) {
+        switch_log_open(&thread->switches, thread->task.tid, open_target_awaits_exec(live->target));
+    }
+    proc_counts_of_thread(thread->task, thread->proc);
+    thread->logged_switches = thread->switches.control ? switch_log_count(&thread->switches) : 0;
 }
 
 static void follow_threads(struct backend *backend)
@@ -126,17 +182,25 @@ static void follow_threads(struct backend *backend)
     struct proc_backend *proc = (struct proc_backend *)backend;
     const struct thread_tracker *tracker = proc->counts ? backend->live->tracker : NULL;
     for (guint i = 0; tracker && !proc->knows_threads && i < tracker->threads->len; i++) {
-        struct tracked_thread *thread = thread_tracker_at(tracker, i);
-        proc_counts_of_thread(thread->task, thread->proc);
+        begin_thread(proc, thread_tracker_at(tracker, i), i);
     }
     proc->knows_threads = tracker != NULL;
 }
 
+/* /proc has a thread's counts since its birth, so it claims them all. */
 static bool add_thread(struct backend *backend, struct tracked_thread *thread)
 {
-    if (((struct proc_backend *)backend)->counts &&
-        proc_counts_of_thread(thread->task, thread->proc)) {
-        add_difference(backend, (const uint64_t[PROC_NOTHING]){0}, thread->proc, thread->claims);
+    const struct proc_backend *proc = (struct proc_backend *)backend;
+    const struct thread_tracker *tracker = backend->live->tracker;
+    if (proc->counts) {
+        begin_thread(proc, thread, tracker->threads->len);
+    }
+    const uint64_t time = thread->proc[PROC_CPU_TIME];
+    for (size_t i = 0; i < tracker->width; i++) {
+        const enum proc_count count = count_of(backend, i);
+        if (count != PROC_NOTHING) {
+            thread->claims[i] = (struct reading){thread->proc[count], time, time, STATUS_EXACT};
+        }
     }
     return true;
 }
@@ -152,6 +216,7 @@ struct backend *proc_backend_new(struct live *live)
     static const struct backend_ops ops = {.select = select_proc,
                                            .wake = wake_proc,
                                            .read = read_proc,
+                                           .finish_read = read_threads,
                                            .follow_threads = follow_threads,
                                            .add_thread = add_thread,
                                            .free = free_proc};

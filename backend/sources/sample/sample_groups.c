@@ -3,7 +3,6 @@
 #include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -84,11 +83,8 @@ bool sample_groups_open(struct sample_groups *open, const struct sample_event *e
     if (!open->rings) {
         return false;
     }
-    for (guint i = 0; i < open->rings->cpus->len; i++) {
-        if (epoll_ctl(wake_fd, EPOLL_CTL_ADD, open->rings->rings[i].fd,
-                      &(struct epoll_event){.events = EPOLLIN}) != 0) {
-            return error_system(error, errno, "cannot wait for samples");
-        }
+    if (!cpu_rings_add_to_epoll(open->rings, wake_fd)) {
+        return error_system(error, errno, "cannot wait for samples");
     }
     if (!add_groups(open, event, request.target)) {
         return error_failed(error, "none of those CPUs has the event %s", event->name);

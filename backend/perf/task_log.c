@@ -1,0 +1,46 @@
+#include "backend/perf/task_log.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+struct task_log *task_log_new(size_t ring_size)
+{
+    struct cpu_rings *rings = cpu_rings_new(ring_size, NULL);
+    if (!rings) {
+        return NULL;
+    }
+    struct task_log *log = g_new(struct task_log, 1);
+    *log = (struct task_log){rings, g_array_new(false, false, sizeof(int))};
+    return log;
+}
+
+void task_log_free(struct task_log *log)
+{
+    for (guint i = 0; i < log->fds->len; i++) {
+        close(g_array_index(log->fds, int, i));
+    }
+    cpu_rings_free(log->rings);
+    g_array_unref(log->fds);
+    g_free(log);
+}
+
+bool task_log_watch(struct task_log *log, pid_t tid, bool with_execs)
+{
+    struct perf_event_attr attr = perf_dummy();
+    perf_record_request(&attr);
+    attr.inherit = 1;
+    attr.comm = attr.mmap = attr.mmap2 = with_execs;
+    for (guint i = 0; i < log->rings->cpus->len; i++) {
+        const struct perf_site site = {.task = tid, .cpu = g_array_index(log->rings->cpus, int, i)};
+        const int fd = perf_open(&attr, site, -1);
+        if (fd < 0) {
+            return errno == ESRCH || errno == EACCES;
+        }
+        g_array_append_val(log->fds, fd);
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, log->rings->rings[i].fd) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
