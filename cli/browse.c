@@ -22,6 +22,6 @@ bool command_browse(struct invocation *invocation, GError **error)
                                        .all_cores = options->all_cores,
                                        .query = *query ? query : NULL,
                                        .theme = options->theme};
-    int signal = 0;
-    return tui_run(&screen, &signal, error);
+    struct tui_end end;
+    return tui_run(&screen, &end, error);
 }

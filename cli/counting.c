@@ -97,34 +97,32 @@ static bool await_end(struct launch *launch, bool is_ending, int signal, int *st
     return launch_ended(launch, is_ending, status);
 }
 
-static void leave_command(struct invocation *invocation, struct launch *launch, bool is_ending,
-                          int signal, GError **error)
+void counting_leave_command(struct invocation *invocation, struct launch *launch, bool is_ending,
+                            int signal)
 {
+    const char *name = invocation->options->target.command[0];
     int status = 0;
-    if (launch) {
-        const bool has_ended = await_end(launch, is_ending, signal, &status);
-        const char *path = launch_output_path(launch);
-        if (launch_output_is_full(launch)) {
-            output_message("the disk is full, so the command's output in %s may be cut short; "
-                           "set TMPDIR to a folder with room",
-                           path);
-        }
-        if (path) {
-            launch_replay_output(launch, STDOUT_FILENO, *error ? NULL : error);
-        }
-        if (!has_ended) {
-            output_message("%s goes on as PID %d%s%s", invocation->options->target.command[0],
-                           launch_pid(launch), path ? "; its output goes to " : "",
-                           path ? path : "");
-        } else if (status != 0) {
-            invocation->exit_status = status;
-        }
+    const bool has_ended = await_end(launch, is_ending, signal, &status);
+    if (launch_scrollback(launch)) {
+        launch_show_output(launch, true);
+    }
+    if (launch_is_lost(launch)) {
+        output_message("the supervisor of %s was killed, so counting ended there, and its status "
+                       "is unknown",
+                       name);
+    } else if (!has_ended) {
+        output_message("%s goes on as PID %d", name, launch_pid(launch));
+    }
+    if (status != 0) {
+        invocation->exit_status = status;
     }
 }
 
 bool counting_end(struct invocation *invocation, struct source *source, int signal, GError **error)
 {
-    leave_command(invocation, source->launch, source->ended, signal, error);
+    if (source->launch) {
+        counting_leave_command(invocation, source->launch, source->ended, signal);
+    }
     source_free(source);
     return !*error;
 }

@@ -24,7 +24,9 @@ bool counting_check_target(const struct options *options, GError **error);
 struct source *counting_start(struct invocation *invocation, struct live_options live,
                               GError **error);
 
-/* Frees the source. A launched command's captured output is printed, and its status becomes
- * hwtop's; one that still runs is left to run, and the user is told. `signal` is one that the
- * command has just been sent, or 0. Leaves an earlier error as it is; true when there is none. */
+/* The command's status becomes hwtop's; one that still runs is left to run, and the user is told.
+ * It is waited for if it `is_ending`, and for a moment if it has just been sent a `signal`. */
+void counting_leave_command(struct invocation *invocation, struct launch *launch, bool is_ending,
+                            int signal);
+/* Does that for a launched command, and frees the source. True when there has been no error. */
 bool counting_end(struct invocation *invocation, struct source *source, int signal, GError **error);

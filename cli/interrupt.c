@@ -10,7 +10,7 @@ enum {
 };
 
 static int wake_fd = -1;
-static volatile sig_atomic_t caught_count, last_signal, was_typed, is_writing;
+static volatile sig_atomic_t caught_count, last_signal, is_writing;
 
 static void die(int unused G_GNUC_UNUSED)
 {
@@ -34,11 +34,10 @@ void interrupt_set_writing(bool writing)
     time_write();
 }
 
-static void catch_signal(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
+static void catch_signal(int number)
 {
     const int saved = errno;
     last_signal = number;
-    was_typed = info->si_code == SI_KERNEL;
     if (++caught_count >= 3) {
         die(number);
     }
@@ -51,7 +50,7 @@ int interrupt_watch(void)
 {
     if (wake_fd < 0) {
         wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-        const struct sigaction action = {.sa_sigaction = catch_signal, .sa_flags = SA_SIGINFO};
+        const struct sigaction action = {.sa_handler = catch_signal};
         struct sigaction hangup;
         sigaction(SIGINT, &action, NULL);
         sigaction(SIGTERM, &action, NULL);
@@ -62,17 +61,14 @@ int interrupt_watch(void)
     return wake_fd;
 }
 
-bool interrupt_take(const struct launch *launch)
+bool interrupt_take(struct launch *launch)
 {
     eventfd_t count = 0;
     eventfd_read(wake_fd, &count);
     if (!launch || caught_count > 1) {
         return true;
     }
-    /* The terminal sends a typed Ctrl-C to the command as well. */
-    if (!was_typed) {
-        launch_signal(launch, last_signal);
-    }
+    launch_signal(launch, last_signal);
     return false;
 }
 

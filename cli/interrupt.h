@@ -9,7 +9,7 @@ int interrupt_watch(void);
 
 /* Call when that descriptor is readable. True to stop counting now. A launched command gets
  * the first signal and is counted to its end; `launch` may be NULL. */
-bool interrupt_take(const struct launch *launch);
+bool interrupt_take(struct launch *launch);
 
 /* The last signal caught, or 0. */
 int interrupt_signal(void);

@@ -25,10 +25,10 @@ bool command_replay(struct invocation *invocation, GError **error)
                                        .items = options_items(options),
                                        .session.interval_ns = options->interval_ns,
                                        .theme = options->theme};
-    int signal = 0;
+    struct tui_end end;
     const bool done =
         isatty(STDOUT_FILENO)
-            ? tui_run(&screen, &signal, error)
+            ? tui_run(&screen, &end, error)
             : error_usage(error, "replay needs a terminal; hwtop convert prints rows");
     source_free(source);
     g_clear_pointer(&machine, machine_free);

@@ -4,8 +4,8 @@
 #include "cli/interrupt.h"
 #include "cli/rows.h"
 #include "tui/app/tui.h"
+#include "tui/terminal/terminal.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 static bool print_rows(struct invocation *invocation, const struct counting *counting,
@@ -21,8 +21,9 @@ static bool print_rows(struct invocation *invocation, const struct counting *cou
     return rows_close(&rows, error);
 }
 
+/* Sets *launch to a reference to the command, if there is one. */
 static bool show_screen(struct invocation *invocation, const struct counting *counting,
-                        GError **error)
+                        struct launch **launch, struct tui_end *end, GError **error)
 {
     const struct options *options = invocation->options;
     struct tui_options screen = {.start = TUI_PROCESSES,
@@ -31,22 +32,37 @@ static bool show_screen(struct invocation *invocation, const struct counting *co
                                  .scopes = options->scopes,
                                  .session = counting->session,
                                  .theme = options->theme};
-    int signal = 0;
     if (options->target.kind == TARGET_NONE && !options->simulate) {
-        return tui_run(&screen, &signal, error);
+        return tui_run(&screen, end, error);
     }
     screen.start = TUI_COUNTERS;
     screen.target = &options->target;
-    screen.source =
-        counting_start(invocation, (struct live_options){.capture_output = true}, error);
+    screen.source = counting_start(
+        invocation, (struct live_options){.capture_output = true, .awaits_descendants = true},
+        error);
     if (!screen.source) {
         return false;
     }
-    tui_run(&screen, &signal, error);
-    if (signal && screen.source->launch) {
-        launch_signal(screen.source->launch, signal);
+    const bool done = tui_run(&screen, end, error);
+    *launch = screen.source->launch ? launch_ref(screen.source->launch) : NULL;
+    source_free(screen.source);
+    return done;
+}
+
+/* After a key has ended the screen, the command runs to its end as it would in a shell. */
+static void finish_command(struct invocation *invocation, struct launch *launch, struct tui_end end)
+{
+    if (end.by_key) {
+        if (end.signal) {
+            launch_signal(launch, end.signal);
+        }
+        end.signal = terminal_lend_to_end(launch);
     }
-    return counting_end(invocation, screen.source, signal, error);
+    if (end.signal) {
+        launch_signal(launch, end.signal);
+    }
+    counting_leave_command(invocation, launch, false, end.signal);
+    launch_free(launch);
 }
 
 bool command_watch(struct invocation *invocation, GError **error)
@@ -55,8 +71,15 @@ bool command_watch(struct invocation *invocation, GError **error)
     const bool wants_rows =
         options->batch || options->output || options->format_given || !isatty(STDOUT_FILENO);
     struct counting counting;
+    struct launch *launch = NULL;
+    struct tui_end end = {0};
     const bool done = counting_prepare(&counting, options, error) &&
-                      (wants_rows ? print_rows : show_screen)(invocation, &counting, error);
+                      (wants_rows ? print_rows(invocation, &counting, error)
+                                  : show_screen(invocation, &counting, &launch, &end, error));
+    /* This comes first, as the command must not block on marks that are no longer read. */
     counting_clear(&counting);
+    if (launch) {
+        finish_command(invocation, launch, end);
+    }
     return done;
 }

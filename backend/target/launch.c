@@ -1,37 +1,40 @@
 #include "backend/target/launch.h"
 
-#include "base/file.h"
+#include "backend/target/supervisor.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/statvfs.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
 enum {
     STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127,
-    STATUS_SIGNAL_BASE = 128
+    STATUS_NOT_FOUND = 127
 };
 
 struct launch {
+    grefcount references;
     char *program;
-    pid_t pid;
+    pid_t supervisor;
+    int socket; /* to the supervisor */
+    struct supervisor_state *state;
+    size_t state_size;
+    unsigned questions; /* the state's answers catch up with this */
+    bool is_lost;
     /* A socket to the child, or -1 once it has started. The child sends a byte when it is ready,
      * waits for one in return, and sends an errno if its exec fails. */
     int gate;
     bool is_ready;
-    bool has_ended;
-    int status;
-    struct rusage usage;
-    char *output_path;
-    int output;
-    off_t replayed;
+    int master; /* of its own terminal, or -1 */
+};
+
+struct waiting_child {
+    char *const *command;
+    int gate;
 };
 
 static struct {
@@ -52,77 +55,111 @@ __attribute__((constructor)) static void remember_start(void)
     getrlimit(RLIMIT_NOFILE, &at_start.descriptors);
 }
 
-static void keep_off_terminal(int output)
+G_GNUC_NORETURN static void run_child(const void *context)
 {
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (isatty(fd)) {
-            dup2(output, fd);
-        }
-    }
-    if (isatty(STDIN_FILENO) && !freopen("/dev/null", "r", stdin)) {
-        _exit(STATUS_CANNOT_RUN);
-    }
-}
-
-G_GNUC_NORETURN static void run_child(char *const *command, int gate, int output)
-{
+    const struct waiting_child *child = context;
     for (int number = 1; number < NSIG; number++) {
         signal(number, sigismember(&at_start.ignored, number) == 1 ? SIG_IGN : SIG_DFL);
     }
     sigprocmask(SIG_SETMASK, &at_start.blocked, NULL);
-    if (output >= 0) {
-        keep_off_terminal(output);
-    }
     setrlimit(RLIMIT_NOFILE, &at_start.descriptors);
     char go = 0;
-    if (send(gate, &go, 1, MSG_NOSIGNAL) != 1 || TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1) {
+    if (send(child->gate, &go, 1, MSG_NOSIGNAL) != 1 ||
+        TEMP_FAILURE_RETRY(read(child->gate, &go, 1)) != 1) {
         _exit(STATUS_CANNOT_RUN);
     }
-    execvp(command[0], command);
+    execvp(child->command[0], child->command);
     const int cause = errno;
-    send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
+    send(child->gate, &cause, sizeof cause, MSG_NOSIGNAL);
     _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-static bool open_output(struct launch *launch, GError **error)
+/* Takes the bytes by which the supervisor tells of a change in its state. */
+static void take_news(struct launch *launch, bool wait)
 {
-    launch->output_path = g_build_filename(g_get_tmp_dir(), "hwtop-output-XXXXXX", NULL);
-    launch->output = g_mkstemp_full(launch->output_path, O_RDWR | O_APPEND | O_CLOEXEC, 0600);
-    return launch->output >= 0 ||
-           error_system(error, errno, "cannot keep the command's output in %s", g_get_tmp_dir());
+    char bytes[256];
+    const ssize_t length = recv(launch->socket, bytes, sizeof bytes, wait ? 0 : MSG_DONTWAIT);
+    launch->is_lost |= length == 0 || (length < 0 && errno != EAGAIN && errno != EINTR);
 }
 
-static bool fork_child(struct launch *launch, char *const *command, GError **error)
+static void await_answer(struct launch *launch)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        return error_system(error, errno, "cannot start %s", command[0]);
+    launch->questions++;
+    while (!launch->is_lost && launch->state->answers != launch->questions) {
+        take_news(launch, true);
     }
-    /* An ignored SIGCHLD would discard the command's status. */
-    if (sigismember(&at_start.ignored, SIGCHLD) == 1) {
-        signal(SIGCHLD, SIG_DFL);
+}
+
+static void ask(struct launch *launch, enum supervisor_action action, int signal)
+{
+    const struct supervisor_request request = {action, signal};
+    TEMP_FAILURE_RETRY(send(launch->socket, &request, sizeof request, MSG_NOSIGNAL));
+    await_answer(launch);
+}
+
+static void close_if_open(int fd)
+{
+    if (fd >= 0) {
+        close(fd);
     }
-    /* None of hwtop's handlers may run in the child. */
+}
+
+/* Returns an errno, or 0. */
+static int fork_supervisor(struct launch *launch, char *const *command, struct pty pty)
+{
+    int gate[2] = {-1, -1}, requests[2] = {-1, -1};
+    const bool has_sockets = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0 &&
+                             socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, requests) == 0;
+    /* None of hwtop's handlers may run in the new processes. */
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    launch->pid = fork();
+    launch->supervisor = has_sockets ? fork() : -1;
     const int cause = errno;
-    if (launch->pid == 0) {
-        close(ends[0]);
-        run_child(command, ends[1], launch->output);
+    if (launch->supervisor == 0) {
+        close(gate[0]);
+        close(requests[0]);
+        supervisor_run(&(struct supervisor_setup){launch->state, requests[1], pty, run_child,
+                                                  &(struct waiting_child){command, gate[1]}});
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
-    close(ends[1]);
-    launch->gate = ends[0];
-    return launch->pid > 0 || error_system(error, cause, "cannot start %s", command[0]);
+    close_if_open(gate[1]);
+    close_if_open(requests[1]);
+    launch->gate = gate[0];
+    launch->socket = requests[0];
+    if (launch->supervisor < 0) {
+        return cause;
+    }
+    await_answer(launch);
+    return launch->state->pid == 0 ? ECHILD : launch->state->fork_error;
 }
 
-struct launch *launch_new(char *const *command, bool capture, GError **error)
+struct launch *launch_new(char *const *command, bool own_terminal, GError **error)
 {
+    const size_t size = own_terminal ? sizeof(struct supervisor_state)
+                                     : offsetof(struct supervisor_state, scrollback);
+    void *state = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (state == MAP_FAILED) {
+        error_set_system(error, errno, "cannot start %s", command[0]);
+        return NULL;
+    }
     struct launch *launch = g_new(struct launch, 1);
-    *launch = (struct launch){.program = g_strdup(command[0]), .gate = -1, .output = -1};
-    if ((capture && !open_output(launch, error)) || !fork_child(launch, command, error)) {
+    *launch = (struct launch){.program = g_strdup(command[0]),
+                              .socket = -1,
+                              .state = state,
+                              .state_size = size,
+                              .gate = -1};
+    g_ref_count_init(&launch->references);
+    struct pty pty = {-1, -1};
+    bool is_forked = !own_terminal || pty_open(&pty, error);
+    if (is_forked) {
+        const int cause = fork_supervisor(launch, command, pty);
+        is_forked = cause == 0 || error_system(error, cause, "cannot start %s", command[0]);
+    }
+    launch->master = pty.master;
+    close_if_open(pty.slave);
+    if (!is_forked) {
+        launch->is_lost = true;
         launch_free(launch);
         return NULL;
     }
@@ -154,9 +191,15 @@ bool launch_start(struct launch *launch, GError **error)
                : error_system(error, cause, "cannot run %s", launch->program);
 }
 
+struct launch *launch_ref(struct launch *launch)
+{
+    g_ref_count_inc(&launch->references);
+    return launch;
+}
+
 void launch_free(struct launch *launch)
 {
-    if (!launch) {
+    if (!launch || !g_ref_count_dec(&launch->references)) {
         return;
     }
     const bool never_started = launch->gate >= 0;
@@ -164,17 +207,21 @@ void launch_free(struct launch *launch)
         shutdown(launch->gate, SHUT_RDWR);
         close(launch->gate);
     }
-    const bool has_ended = launch->pid <= 0 || launch_ended(launch, never_started, NULL);
-    if (launch->pid > 0 && has_ended) {
-        waitpid(launch->pid, NULL, 0);
+    const bool has_ended = launch_ended(launch, never_started, NULL);
+    if (launch->master >= 0) {
+        launch_show_output(launch, true);
+        close(launch->master);
     }
-    if (launch->output >= 0) {
-        if (has_ended && lseek(launch->output, 0, SEEK_END) <= launch->replayed) {
-            unlink(launch->output_path);
-        }
-        close(launch->output);
+    const bool supervisor_stays =
+        launch->master >= 0 && (!has_ended || launch_has_descendants(launch));
+    if (launch->socket >= 0) {
+        shutdown(launch->socket, SHUT_RDWR);
+        close(launch->socket);
     }
-    g_free(launch->output_path);
+    if (launch->supervisor > 0 && !supervisor_stays) {
+        TEMP_FAILURE_RETRY(waitpid(launch->supervisor, NULL, 0));
+    }
+    munmap(launch->state, launch->state_size);
     g_free(launch->program);
     g_free(launch);
 }
@@ -186,68 +233,94 @@ bool launch_has_started(const struct launch *launch)
 
 pid_t launch_pid(const struct launch *launch)
 {
-    return launch->pid;
+    return launch->state->pid;
 }
 
-void launch_signal(const struct launch *launch, int signal)
+pid_t launch_supervisor(const struct launch *launch)
 {
-    if (!launch->has_ended) {
-        kill(launch->pid, signal);
+    return launch->supervisor;
+}
+
+void launch_signal(struct launch *launch, int signal)
+{
+    if (!launch->state->has_ended) {
+        ask(launch, SUPERVISOR_SIGNAL, signal);
     }
 }
 
 bool launch_ended(struct launch *launch, bool wait, int *status)
 {
-    siginfo_t info = {0};
-    /* Only the bare system call gives the usage and leaves the zombie. */
-    if (!launch->has_ended &&
-        TEMP_FAILURE_RETRY(syscall(SYS_waitid, P_PID, launch->pid, &info,
-                                   WEXITED | WNOWAIT | (wait ? 0 : WNOHANG), &launch->usage)) ==
-            0 &&
-        info.si_pid == launch->pid) {
-        launch->has_ended = true;
-        launch->status = info.si_status + (info.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL_BASE);
+    const struct supervisor_state *state = launch->state;
+    take_news(launch, false);
+    while (wait && !state->has_ended && !launch->is_lost) {
+        take_news(launch, true);
     }
-    if (launch->has_ended && status) {
-        *status = launch->status;
+    const bool has_ended = state->has_ended || launch->is_lost;
+    if (has_ended && status) {
+        *status = state->has_ended ? state->status : HWTOP_ERROR_FAILED;
     }
-    return launch->has_ended;
+    return has_ended;
+}
+
+bool launch_is_lost(const struct launch *launch)
+{
+    return launch->is_lost && !launch->state->has_ended;
 }
 
 const struct rusage *launch_usage(struct launch *launch)
 {
-    return launch_ended(launch, false, NULL) ? &launch->usage : NULL;
+    return launch->state->has_ended ? &launch->state->usage : NULL;
 }
 
-const char *launch_output_path(const struct launch *launch)
+bool launch_has_descendants(struct launch *launch)
 {
-    return launch->output_path;
+    return launch_ended(launch, false, NULL) && !launch->is_lost && launch->state->has_descendants;
 }
 
-bool launch_output_is_full(const struct launch *launch)
+unsigned launch_ended_orphans(const struct launch *launch)
 {
-    struct statvfs disk;
-    return launch->output >= 0 && fstatvfs(launch->output, &disk) == 0 && disk.f_blocks > 0 &&
-           (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) == 0;
+    return launch->state->ended_orphans;
 }
 
-bool launch_replay_output(struct launch *launch, int fd, GError **error)
+const struct scrollback *launch_scrollback(const struct launch *launch)
 {
-    if (launch->output < 0) {
-        return true;
-    }
-    /* A command that still runs could write faster than this copies. */
-    const off_t end = lseek(launch->output, 0, SEEK_END);
-    char block[32768];
-    while (launch->replayed < end) {
-        const ssize_t length = pread(launch->output, block, sizeof block, launch->replayed);
-        if (length <= 0) {
-            return length == 0 || error_system(error, errno, "cannot read %s", launch->output_path);
-        }
-        if (!file_write_all(fd, "the terminal", block, (size_t)length, error)) {
-            return false;
-        }
-        launch->replayed += length;
-    }
-    return true;
+    return launch->master >= 0 ? &launch->state->scrollback : NULL;
+}
+
+void launch_show_output(struct launch *launch, bool show)
+{
+    ask(launch, show ? SUPERVISOR_SHOW_OUTPUT : SUPERVISOR_HIDE_OUTPUT, 0);
+}
+
+size_t launch_type(const struct launch *launch, const char *keys, size_t size)
+{
+    const ssize_t length = write(launch->master, keys, size);
+    return (size_t)MAX(length, 0);
+}
+
+void launch_copy_size(const struct launch *launch)
+{
+    pty_copy_size(launch->master);
+}
+
+bool launch_awaits_secret(const struct launch *launch)
+{
+    struct termios modes;
+    return !launch->state->has_ended && tcgetattr(launch->master, &modes) == 0 &&
+           (modes.c_lflag & (ICANON | ECHO)) == ICANON;
+}
+
+bool launch_is_suspended(const struct launch *launch)
+{
+    return launch->state->is_suspended && !launch->is_lost;
+}
+
+void launch_resume(struct launch *launch)
+{
+    ask(launch, SUPERVISOR_RESUME, 0);
+}
+
+int launch_wake_fd(const struct launch *launch)
+{
+    return launch->socket;
 }

@@ -119,6 +119,18 @@ static bool find(struct open_target *target, bool capture_output, struct source 
     return true;
 }
 
+static struct descendants *watch_descendants(const struct open_target *target)
+{
+    if (target->launch) {
+        return descendants_of_launch(target->launch);
+    }
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    for (size_t i = 0; i < target->named->len; i++) {
+        g_array_append_val(pids, open_target_task(target, i)->task.pid);
+    }
+    return descendants_of_processes(pids);
+}
+
 static void close_named(const struct open_target *target, struct target_task *named)
 {
     if (named->pidfd >= 0) {
@@ -137,11 +149,15 @@ struct open_target *open_target_new(const struct target *request, bool capture_o
     struct open_target *target = g_new(struct open_target, 1);
     *target = (struct open_target){.request = request,
                                    .named = g_array_new(false, false, sizeof(struct target_task)),
+                                   .remaining = g_array_new(false, false, sizeof(pid_t)),
                                    .cgroup = -1,
                                    .wake_fd = epoll_create1(EPOLL_CLOEXEC)};
     if (!find(target, capture_output, source, error)) {
         open_target_free(target);
         return NULL;
+    }
+    if (source && !target->cpus && open_target_has_descendants(target)) {
+        target->descendants = watch_descendants(target);
     }
     return target;
 }
@@ -160,6 +176,8 @@ void open_target_free(struct open_target *target)
     if (target->wake_fd >= 0) {
         close(target->wake_fd);
     }
+    descendants_free(target->descendants);
+    g_array_unref(target->remaining);
     launch_free(target->launch);
     g_clear_pointer(&target->cpus, g_array_unref);
     g_array_unref(target->named);
@@ -180,11 +198,13 @@ bool open_target_names(const struct open_target *target, pid_t pid)
 
 static bool is_over(const struct open_target *target, const struct target_task *named)
 {
+    const bool has_exited =
+        named->pidfd >= 0 && poll(&(struct pollfd){.fd = named->pidfd, .events = POLLIN}, 1, 0) > 0;
     if (target->launch) {
-        return launch_ended(target->launch, false, NULL);
+        return launch_ended(target->launch, has_exited, NULL);
     }
     if (named->pidfd >= 0) {
-        return poll(&(struct pollfd){.fd = named->pidfd, .events = POLLIN}, 1, 0) > 0;
+        return has_exited;
     }
     struct task_stat stat;
     errno = 0;
@@ -206,6 +226,36 @@ bool open_target_check_end(struct open_target *target)
     return all_ended;
 }
 
+bool open_target_check_remaining(struct open_target *target, bool still_counted,
+                                 struct source *source)
+{
+    if (!target->descendants || !descendants_live(target->descendants)) {
+        g_array_set_size(target->remaining, 0);
+        return false;
+    }
+    if (target->remaining->len == 0) {
+        g_autofree char *names = descendants_name(target->descendants, target->remaining);
+        source_notify(source, still_counted ? NOTICE_TARGET : NOTICE_INCOMPLETE,
+                      still_counted
+                          ? "%s has ended; counting goes on while its descendants live: %s"
+                          : "%s has ended, and counting with it, but its descendants live on: %s",
+                      target->label, names);
+    }
+    target->needs_polling = true;
+    return true;
+}
+
+/* The supervisor is listed for the sake of its children. It has one thread. */
+static void drop_supervisor(GArray *tasks, pid_t supervisor)
+{
+    for (guint i = 0; i < tasks->len; i++) {
+        if (g_array_index(tasks, struct task, i).pid == supervisor) {
+            g_array_remove_index(tasks, i);
+            return;
+        }
+    }
+}
+
 bool open_target_list(const struct open_target *target, const GArray *others, GArray *tasks)
 {
     g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
@@ -222,7 +272,11 @@ bool open_target_list(const struct open_target *target, const GArray *others, GA
     if (others && target->request->kind != TARGET_THREADS) {
         g_array_append_vals(pids, others->data, others->len);
     }
-    return tasks_list(pids, open_target_has_descendants(target), tasks);
+    const pid_t supervisor = target->launch ? launch_supervisor(target->launch) : 0;
+    g_array_append_vals(pids, &supervisor, supervisor && open_target_has_descendants(target));
+    const bool is_listed = tasks_list(pids, open_target_has_descendants(target), tasks);
+    drop_supervisor(tasks, supervisor);
+    return is_listed;
 }
 
 unsigned open_target_thread_count(const struct open_target *target)

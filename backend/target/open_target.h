@@ -1,7 +1,7 @@
 /* A target once it has been found: its tasks or CPUs, and whether it still runs. */
 #pragma once
 
-#include "backend/target/launch.h"
+#include "backend/target/descendants.h"
 #include "backend/target/target.h"
 #include "backend/target/tasks.h"
 
@@ -24,7 +24,11 @@ struct open_target {
     int cgroup;            /* or -1 */
     struct launch *launch; /* or NULL; it waits for launch_start */
     int wake_fd; /* an epoll descriptor that is readable when something named may have ended */
-    bool needs_polling; /* wake_fd does not cover all that is named */
+    bool needs_polling;              /* wake_fd does not cover all that is named */
+    struct descendants *descendants; /* or NULL where they are not counted */
+    /* The processes (pid_t) that lived on when all that is named had ended, as descendants_name
+     * gives them. Empty until then, and once they have ended too. */
+    GArray *remaining;
 };
 
 struct source;
@@ -54,6 +58,10 @@ static inline bool open_target_awaits_exec(const struct open_target *target)
 bool open_target_names(const struct open_target *target, pid_t pid);
 /* Looks whether everything that is named has ended. False when nothing is named. */
 bool open_target_check_end(struct open_target *target);
+/* Call it once that is true. Looks whether descendants live on, and names them in a notice that
+ * says whether they are `still_counted`. */
+bool open_target_check_remaining(struct open_target *target, bool still_counted,
+                                 struct source *source);
 /* Appends the target's threads as tasks_list does. `others` (pid_t, or NULL) are processes that
  * are known to belong to it, which finds them even when they are orphans. */
 bool open_target_list(const struct open_target *target, const GArray *others, GArray *tasks);

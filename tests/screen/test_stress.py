@@ -66,9 +66,9 @@ def test_a_recording_without_room_says_so():
         terminal.wait_for("space left")
 
 
-def test_output_that_cannot_be_kept_is_told_of():
-    with without_room("--", "echo", "lost", env={"TMPDIR": "disk"}) as terminal:
-        terminal.wait_for("(?i)ended|exited")
+def test_a_commands_output_needs_no_room_on_disk():
+    with without_room("--", "echo", "kept", env={"TMPDIR": "disk"}) as terminal:
+        terminal.wait_for("exit status 0")
         terminal.press("q")
-        terminal.wait_for_exit()
-        terminal.wait_for("disk is full")
+        assert terminal.wait_for_exit() == 0
+        terminal.wait_for("^kept$")

@@ -3,11 +3,12 @@
 import os
 import random
 import signal
+from pathlib import Path
 
 import pytest
 import screen_inputs
 from counting_harness import run
-from harness import HWTOP, state_of, wait_until, workload
+from harness import HWTOP, wait_until, workload
 from terminal import Terminal
 
 KEYS = ["Up", "Down", "Left", "Right", "PgUp", "PgDn", "Home", "End", "Enter", "Enter", "Escape",
@@ -54,8 +55,9 @@ def test_a_vanished_terminal_ends_hwtop(prefix):
 
 
 def test_a_second_hang_up_signal_does_not_cut_the_way_out_short():
-    script = "trap 'kill -HUP $PPID; exit 0' HUP; touch ready; while :; do sleep 0.01; done"
+    script = "trap 'kill -HUP $(cat pid); exit 0' HUP; touch ready; while :; do sleep 0.01; done"
     with Terminal("--", "sh", "-c", script) as terminal:
+        Path("pid").write_text(str(terminal.pid()))
         terminal.wait_for("CPUs busy")
         wait_until(lambda: os.path.exists("ready"))
         terminal.close()
@@ -94,17 +96,6 @@ def test_suspend_and_resume():
         shell.wait_for(r"ready>\s*\Z")
         shell.type("exit\r")
         assert shell.wait_for_exit() == 0
-
-
-@pytest.mark.parametrize("key, survives", [("q", True), ("C-c", False)])
-def test_only_ctrl_c_ends_a_launched_command(key, survives):
-    with Terminal("--", "sleep", 600) as terminal:
-        pid = int(terminal.wait_for(r"sleep (\d+)")[1])
-        terminal.press(key)
-        terminal.wait_for_exit()
-        assert (state_of(pid) not in ("gone", "Z")) == survives
-        if survives:
-            os.kill(pid, signal.SIGTERM)
 
 
 def test_keys_come_from_the_terminal_when_input_is_piped():

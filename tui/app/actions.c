@@ -110,6 +110,9 @@ static void act(struct app *app, const struct key_input *input)
     case ACTION_OUTPUT:
         toggle_overlay(app, input->action == ACTION_HELP ? VIEW_HELP : VIEW_OUTPUT);
         break;
+    case ACTION_TERMINAL:
+        terminal_lend();
+        break;
     case ACTION_REDRAW:
         terminal_invalidate();
         break;
@@ -118,7 +121,8 @@ static void act(struct app *app, const struct key_input *input)
         break;
     case ACTION_INTERRUPT:
     case ACTION_QUIT:
-        app->signal = input->action == ACTION_INTERRUPT ? SIGINT : 0;
+        app->end = (struct tui_end){.by_key = true,
+                                    .signal = input->action == ACTION_INTERRUPT ? SIGINT : 0};
         app->is_done = true;
         break;
     default:

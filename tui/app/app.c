@@ -7,7 +7,8 @@
 
 enum {
     MESSAGE_SECONDS = 4,
-    EARLY_FRAME_MS = 100
+    EARLY_FRAME_MS = 100,
+    OUTPUT_TICK_MS = 200
 };
 
 void app_init(struct app *app, const struct tui_options *options)
@@ -133,7 +134,7 @@ void app_show(struct app *app, enum view_id id)
     }
     app->behind = VIEW_COUNT;
     app->front = id;
-    app->next_tick = number_now_ns() + app->interval_ns;
+    app->next_tick = number_now_ns() + app_tick_ns(app);
     app->is_stale = true;
     if (!app->views[id]) {
         app->views[id] = g_malloc0(ops->size);
@@ -177,11 +178,17 @@ unsigned app_situation(const struct app *app, enum view_id id)
     if (!watch) {
         return situation | WHEN_TICKING;
     }
-    const struct launch *launch = watch->source->launch;
+    struct launch *launch = watch->source->launch;
     return situation | (watch_is_live(watch) ? WHEN_LIVE : 0) |
            (watch_is_stored(watch) ? WHEN_STORED | WHEN_TICKING : 0) |
            (watch_is_live(watch) && watch->source->pace == SOURCE_POLLED ? WHEN_TICKING : 0) |
-           (launch && launch_output_path(launch) ? WHEN_CAPTURED : 0);
+           (launch ? WHEN_CAPTURED : 0) |
+           (launch && !launch_ended(launch, false, NULL) ? WHEN_RUNNING : 0);
+}
+
+uint64_t app_tick_ns(const struct app *app)
+{
+    return app->front == VIEW_OUTPUT ? OUTPUT_TICK_MS * NS_PER_MS : app->interval_ns;
 }
 
 void app_hurry(struct app *app)
@@ -233,7 +240,8 @@ bool app_attach(struct app *app, pid_t pid, GError **error)
     app->attached =
         (struct target){.kind = TARGET_PROCESSES, .ids = &app->attached_pid, .id_count = 1};
     const struct live_options options = {.items = (const char *const *)app->items,
-                                         .scopes = app->options->scopes};
+                                         .scopes = app->options->scopes,
+                                         .awaits_descendants = true};
     struct source *source =
         live_source_new(app->options->machine, &app->attached, &options, NULL, error);
     if (source && app_watch(app, source, &app->attached, error)) {

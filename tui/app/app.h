@@ -44,7 +44,7 @@ struct app {
     uint64_t next_tick;
     bool is_stale; /* a view that sets it while drawing is drawn again at once */
     bool is_done;
-    int signal;
+    struct tui_end end;
 
     /* Of a process that was attached from the list. */
     pid_t attached_pid;
@@ -72,6 +72,8 @@ unsigned app_situation(const struct app *app, enum view_id id);
 
 /* Changes app->items, and what is being counted. A failure changes nothing. */
 bool app_select(struct app *app, const char *const *items, GError **error);
+/* The time between ticks of the view in front. */
+uint64_t app_tick_ns(const struct app *app);
 /* Brings the next frame or tick forward, so that new rows get their numbers soon. */
 void app_hurry(struct app *app);
 

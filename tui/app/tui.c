@@ -21,13 +21,25 @@ struct loop {
     bool has_keys; /* that ncurses may hold, where poll does not see them */
 };
 
+/* A prompt for a password is not on the screen, so the command would seem to hang. */
+static void tell_of_prompt(struct app *app)
+{
+    const struct launch *launch = app->watch ? app->watch->source->launch : NULL;
+    if (launch && app->message->len == 0 && launch_awaits_secret(launch)) {
+        app_say(app, "The command seems to ask for a password; i switches to its terminal");
+    }
+}
+
 static void draw_if_due(struct loop *loop)
 {
     struct app *app = loop->app;
     const uint64_t revision = app->watch ? app->watch->revision : 0;
     const uint64_t now = number_now_ns();
     loop->has_news |= revision != loop->drawn_revision;
-    if (app->is_stale || (loop->has_news && now >= loop->next_frame_time)) {
+    if (terminal_is_lent()) {
+        app->is_stale = loop->has_news = loop->has_keys = false;
+    } else if (app->is_stale || (loop->has_news && now >= loop->next_frame_time)) {
+        tell_of_prompt(app);
         app->is_stale = loop->has_news = false;
         chrome_draw(app);
         loop->drawn_revision = revision;
@@ -37,7 +49,8 @@ static void draw_if_due(struct loop *loop)
 
 static uint64_t tick_time(const struct app *app)
 {
-    return view_table[app->front]->tick && !app->is_paused ? app->next_tick : TIME_NEVER;
+    const bool ticks = view_table[app->front]->tick && !app->is_paused && !terminal_is_lent();
+    return ticks ? app->next_tick : TIME_NEVER;
 }
 
 static uint64_t message_time(const struct app *app)
@@ -45,13 +58,14 @@ static uint64_t message_time(const struct app *app)
     return app->message->len > 0 && app->message_deadline ? app->message_deadline : TIME_NEVER;
 }
 
-static int timeout_ms(const struct loop *loop)
+static int timeout_ms(const struct loop *loop, int most_ms)
 {
     const struct app *app = loop->app;
     uint64_t deadline = MIN(tick_time(app), message_time(app));
     deadline = MIN(deadline, app->early_frame_time ? app->early_frame_time : TIME_NEVER);
     deadline = MIN(deadline, loop->has_news ? loop->next_frame_time : TIME_NEVER);
     const uint64_t now = number_now_ns();
+    deadline = MIN(deadline, most_ms < 0 ? TIME_NEVER : now + (uint64_t)most_ms * NS_PER_MS);
     if (loop->has_keys || app->is_stale || deadline <= now) {
         return 0;
     }
@@ -67,7 +81,7 @@ static bool run_timers(struct loop *loop, GError **error)
         app->is_stale = true;
     }
     if (now >= tick_time(app)) {
-        app->next_tick = now + MAX(app->interval_ns, FRAME_MS * NS_PER_MS);
+        app->next_tick = now + MAX(app_tick_ns(app), FRAME_MS * NS_PER_MS);
         view_table[app->front]->tick(app_front(app));
         loop->has_news = true;
     }
@@ -82,7 +96,7 @@ static void read_keys(struct loop *loop)
 {
     struct app *app = loop->app;
     struct key_input input;
-    for (size_t i = 0; i < KEYS_PER_FRAME && !app->is_done; i++) {
+    for (size_t i = 0; i < KEYS_PER_FRAME && !app->is_done && !terminal_is_lent(); i++) {
         const enum view_id front = app->front;
         if (!(loop->has_keys = terminal_read(&input))) {
             return;
@@ -99,23 +113,24 @@ static bool wait_and_act(struct loop *loop, GError **error)
 {
     struct app *app = loop->app;
     struct pollfd fds[TERMINAL_FD_COUNT];
-    terminal_fill_fds(fds);
+    const int timeout = timeout_ms(loop, terminal_fill_fds(fds));
+    const bool was_lent = terminal_is_lent();
     if (app->watch) {
-        if (!watch_wait(app->watch, fds, TERMINAL_FD_COUNT, timeout_ms(loop), error)) {
+        if (!watch_wait(app->watch, fds, TERMINAL_FD_COUNT, timeout, error)) {
             return false;
         }
         /* As with top, -n ends the screen. */
         app->is_done = session_ended(app->watch->session) && !app->watch->source->ended &&
                        !watch_is_stored(app->watch);
-    } else if (poll(fds, TERMINAL_FD_COUNT, timeout_ms(loop)) < 0 && errno != EINTR) {
+    } else if (poll(fds, TERMINAL_FD_COUNT, timeout) < 0 && errno != EINTR) {
         return error_system(error, errno, "cannot wait");
     }
-    if ((app->signal = terminal_handle(fds, &app->is_stale))) {
+    if ((app->end.signal = terminal_handle(fds, &app->is_stale))) {
         app->is_done = true;
         return true;
     }
 
-    if (fds[0].revents || loop->has_keys) {
+    if (!was_lent && (fds[0].revents || loop->has_keys)) {
         read_keys(loop);
     }
     return run_timers(loop, error);
@@ -136,7 +151,9 @@ static bool start(struct app *app, GError **error)
 
 static bool run(struct app *app, GError **error)
 {
-    if (!terminal_open(app->settings.mouse, app->settings.ascii, error)) {
+    const struct source *source = app->options->source;
+    if (!terminal_open(app->settings.mouse, app->settings.ascii, source ? source->launch : NULL,
+                       error)) {
         return false;
     }
     appearance_apply(app);
@@ -150,12 +167,12 @@ static bool run(struct app *app, GError **error)
     return is_well && (!app->watch || session_finish(app->watch->session, error));
 }
 
-bool tui_run(const struct tui_options *options, int *signal, GError **error)
+bool tui_run(const struct tui_options *options, struct tui_end *end, GError **error)
 {
     struct app app;
     app_init(&app, options);
     const bool done = appearance_load(&app, error) && run(&app, error);
-    *signal = app.signal;
+    *end = app.end;
     app_clear(&app);
     return done;
 }

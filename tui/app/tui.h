@@ -25,6 +25,12 @@ struct tui_options {
     const char *theme;              /* or NULL */
 };
 
-/* Runs until the user quits, and restores the terminal on every way out. Sets *signal to the
- * signal that ended it (SIGINT for Ctrl-C), or 0. The caller deals with a launched command. */
-bool tui_run(const struct tui_options *options, int *signal, GError **error);
+/* Why the screen has ended. Neither field is set after -n or an error. */
+struct tui_end {
+    bool by_key;
+    int signal; /* SIGINT for Ctrl-C; or 0 */
+};
+
+/* Runs until the user quits, and restores the terminal on every way out. A launched command must
+ * have a terminal of its own, and the caller deals with it afterwards. */
+bool tui_run(const struct tui_options *options, struct tui_end *end, GError **error);

@@ -64,6 +64,7 @@ const struct binding bindings[] = {
     {ACTION_STEP_ON, MEASURING, WHEN_STORED, {'.'}, "Step on one interval", NULL, NULL},
     {ACTION_PAUSE, MEASURING | PROCESSES, 0, {'p'}, "Freeze the display while counting goes on", "Pause", NULL},
     {ACTION_OUTPUT, ANY, WHEN_CAPTURED, {'o'}, "Read the command's output", "Output", NULL},
+    {ACTION_TERMINAL, ANY, WHEN_RUNNING, {'i'}, "Type in the command's terminal; Ctrl-] returns", "Terminal", NULL},
     {ACTION_MARK, MEASURING, WHEN_LIVE, {'m'}, "Mark the start of a phase", "Mark", NULL},
     {ACTION_LONGER, MEASURING | PROCESSES, WHEN_TICKING, {'+', '='}, "Lengthen the interval", "Interval", "+-"},
     {ACTION_SHORTER, MEASURING | PROCESSES, WHEN_TICKING, {'-'}, "Shorten the interval", NULL, NULL},
@@ -100,7 +101,7 @@ const struct binding bindings[] = {
     {ACTION_REDRAW, ANY, 0, {KEYCODE_CONTROL('L')}, "Redraw the screen", NULL, NULL},
     {ACTION_SUSPEND, ANY, 0, {KEYCODE_CONTROL('Z')}, "Suspend", NULL, NULL},
     {ACTION_INTERRUPT, ANY, 0, {KEYCODE_CONTROL('C')}, "Quit, and interrupt a launched command", NULL, NULL},
-    {ACTION_QUIT, ANY, 0, {'q', KEYCODE_F10}, "Quit; the target runs on", "Quit", NULL},
+    {ACTION_QUIT, ANY, 0, {'q', KEYCODE_F10}, "Quit; a launched command runs on to its end", "Quit", NULL},
     {0},
 };
 /* clang-format on */

@@ -75,6 +75,7 @@ enum action {
     ACTION_THEME,
     ACTION_HELP,
     ACTION_OUTPUT,
+    ACTION_TERMINAL,
     ACTION_REDRAW,
     ACTION_SUSPEND,
     ACTION_INTERRUPT,
@@ -116,6 +117,7 @@ enum situation {
     WHEN_TICKING = 16, /* the interval matters */
     WHEN_SEARCHABLE = 32,
     WHEN_EXPORTABLE = 64,
+    WHEN_RUNNING = 128, /* a launched command can be typed to */
 };
 
 enum {

@@ -1,6 +1,7 @@
 #include "tui/terminal/terminal.h"
 
 #include "tui/terminal/draw.h"
+#include "tui/terminal/relay.h"
 
 #include <curses.h>
 #include <errno.h>
@@ -25,6 +26,9 @@ static struct {
     SCREEN *screen;
     FILE *keyboard;
     int wake_fd;
+    struct launch *launch; /* or NULL */
+    struct relay *relay;   /* while the terminal is lent to the command; else NULL */
+    bool was_lent;
     struct area cursor;
     struct sigaction old_actions[NSIG];
     volatile sig_atomic_t pending[NSIG];
@@ -38,11 +42,18 @@ static void note_signal(int number)
     errno = cause;
 }
 
+static void leave_screen(void)
+{
+    if (terminal.screen && !isendwin()) {
+        endwin();
+    }
+}
+
 /* endwin is not safe in a signal handler, but the process is crashing, so it is worth trying. */
 static void crash(int number)
 {
     sigaction(number, &terminal.old_actions[number], NULL);
-    endwin();
+    leave_screen();
     raise(number);
 }
 
@@ -116,22 +127,31 @@ static void enable_mouse(void)
     mouseinterval(0);
 }
 
-bool terminal_open(bool mouse, bool ascii, GError **error)
+static bool open_keyboard_and_signals(struct launch *launch, GError **error)
 {
-    if (!isatty(STDOUT_FILENO)) {
-        return error_failed(error, "the screen needs a terminal on standard output");
-    }
     /* Input that is not the terminal's belongs to a launched command. */
     terminal.keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
     if (!terminal.keyboard) {
         return error_system(error, errno, "cannot read keys from /dev/tty");
     }
     terminal.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    setlocale(LC_CTYPE, "");
-    /* ncurses leaves alone the signals that have a handler when it starts. */
+    terminal.launch = launch;
     catch_signals(noted_signals, G_N_ELEMENTS(noted_signals), note_signal);
     provide_crash_stack();
     catch_signals(crash_signals, G_N_ELEMENTS(crash_signals), crash);
+    return true;
+}
+
+bool terminal_open(bool mouse, bool ascii, struct launch *launch, GError **error)
+{
+    if (!isatty(STDOUT_FILENO)) {
+        return error_failed(error, "the screen needs a terminal on standard output");
+    }
+    setlocale(LC_CTYPE, "");
+    /* ncurses leaves alone the signals that have a handler when it starts. */
+    if (!open_keyboard_and_signals(launch, error)) {
+        return false;
+    }
     if (!start_curses(error)) {
         terminal_close();
         return false;
@@ -145,8 +165,9 @@ bool terminal_open(bool mouse, bool ascii, GError **error)
 
 void terminal_close(void)
 {
+    g_clear_pointer(&terminal.relay, relay_free);
     if (terminal.screen) {
-        endwin();
+        leave_screen();
         delscreen(g_steal_pointer(&terminal.screen));
     }
     release_signals(crash_signals, G_N_ELEMENTS(crash_signals));
@@ -157,14 +178,45 @@ void terminal_close(void)
     }
 }
 
-void terminal_fill_fds(struct pollfd fds[TERMINAL_FD_COUNT])
+void terminal_lend(void)
 {
-    fds[0] = (struct pollfd){.fd = fileno(terminal.keyboard), .events = POLLIN};
+    leave_screen();
+    if (!terminal.was_lent) {
+        fputs("hwtop: this is the command's terminal; Ctrl-] returns to the screen\n", stdout);
+        fflush(stdout);
+    }
+    terminal.was_lent = true;
+    terminal.relay = relay_new(terminal.launch, fileno(terminal.keyboard));
+}
+
+bool terminal_is_lent(void)
+{
+    return terminal.relay != NULL;
+}
+
+int terminal_fill_fds(struct pollfd fds[TERMINAL_FD_COUNT])
+{
+    struct relay *relay = terminal.relay;
+    fds[0] = (struct pollfd){.fd = fileno(terminal.keyboard),
+                             .events = !relay || relay_take_keyboard(relay) ? POLLIN : 0};
     fds[1] = (struct pollfd){.fd = terminal.wake_fd, .events = POLLIN};
+    fds[2] = (struct pollfd){.fd = relay ? launch_wake_fd(terminal.launch) : -1, .events = POLLIN};
+    if (!relay) {
+        return -1;
+    }
+    const bool has_news =
+        launch_ended(terminal.launch, false, NULL) || launch_is_suspended(terminal.launch);
+    return has_news ? 0 : relay_timeout_ms(relay);
 }
 
 static void resize(void)
 {
+    if (terminal.launch) {
+        launch_copy_size(terminal.launch);
+    }
+    if (!terminal.screen) {
+        return;
+    }
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0) {
         resize_term(size.ws_row, size.ws_col);
@@ -172,13 +224,46 @@ static void resize(void)
     terminal_invalidate();
 }
 
+static void give_back(void)
+{
+    leave_screen();
+    if (terminal.relay) {
+        relay_release_keyboard(terminal.relay);
+    }
+}
+
 static void stop(void)
 {
+    if (terminal.launch && !launch_is_suspended(terminal.launch)) {
+        launch_signal(terminal.launch, SIGTSTP);
+    }
+    give_back();
     struct sigaction ours;
-    endwin();
     sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &ours);
     raise(SIGTSTP);
     sigaction(SIGTSTP, &ours, NULL);
+    if (terminal.launch) {
+        launch_resume(terminal.launch);
+    }
+}
+
+static void serve_relay(bool *stale)
+{
+    const int escape = terminal.screen ? KEYCODE_CONTROL(']') : -1;
+    if (relay_pass_keys(terminal.relay, escape) || launch_ended(terminal.launch, false, NULL)) {
+        g_clear_pointer(&terminal.relay, relay_free);
+        if (terminal.screen) {
+            launch_show_output(terminal.launch, false);
+            resize();
+            *stale = true;
+        }
+    } else if (launch_is_suspended(terminal.launch)) {
+        /* Ctrl-Z has stopped the command's job, but the user's shell sees only hwtop's. */
+        terminal_suspend();
+        if (!terminal.pending[SIGTSTP]) {
+            launch_resume(terminal.launch);
+        }
+    }
 }
 
 /* The shell and the kernel may each send a further SIGHUP. After terminal_close that would kill
@@ -193,6 +278,9 @@ int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale)
 {
     if (fds[0].revents & (POLLHUP | POLLERR | POLLNVAL)) {
         return hang_up();
+    }
+    if (terminal.relay) {
+        serve_relay(stale);
     }
     if (fds[1].revents) {
         eventfd_t count = 0;
@@ -209,16 +297,33 @@ int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale)
         }
         if (number == SIGTSTP) {
             stop();
-        } else if (number == SIGCONT && !isendwin()) {
+        } else if (number == SIGCONT) {
             /* After SIGSTOP the shell has had the terminal; the next frame sets it up afresh. */
-            endwin();
-        } else if (number != SIGCONT && number != SIGWINCH) {
+            leave_screen();
+        } else if (number != SIGWINCH) {
             return number;
         }
         resize();
         *stale = true;
     }
     return 0;
+}
+
+int terminal_lend_to_end(struct launch *launch)
+{
+    if (!open_keyboard_and_signals(launch, NULL)) {
+        return 0;
+    }
+    terminal.relay = relay_new(launch, fileno(terminal.keyboard));
+    int signal = 0;
+    for (bool stale = false; terminal.relay && !signal;) {
+        struct pollfd fds[TERMINAL_FD_COUNT];
+        const int timeout_ms = terminal_fill_fds(fds);
+        poll(fds, TERMINAL_FD_COUNT, timeout_ms);
+        signal = terminal_handle(fds, &stale);
+    }
+    terminal_close();
+    return signal;
 }
 
 /* Reports that arrive together make one KEY_MOUSE, and are queued newest first. The newest click or
@@ -324,6 +429,6 @@ void terminal_invalidate(void)
 void terminal_suspend(void)
 {
     /* Restore the terminal first: the shell takes it as soon as any process of the job stops. */
-    endwin();
+    give_back();
     kill(0, SIGTSTP);
 }

@@ -1,20 +1,31 @@
 /* Takes over the terminal, and gives it back on every way out. */
 #pragma once
 
+#include "backend/target/launch.h"
 #include "tui/terminal/area.h"
 #include "tui/terminal/keys.h"
 
 #include <poll.h>
 
 enum {
-    TERMINAL_FD_COUNT = 2
+    TERMINAL_FD_COUNT = 3
 };
 
-bool terminal_open(bool mouse, bool ascii, GError **error);
+/* `launch` is a command with a terminal of its own, or NULL. It follows this terminal's size, and
+ * is suspended and resumed with hwtop. */
+bool terminal_open(bool mouse, bool ascii, struct launch *launch, GError **error);
 void terminal_close(void);
 
-/* What to wait for. */
-void terminal_fill_fds(struct pollfd fds[TERMINAL_FD_COUNT]);
+/* Leaves the screen, and lends the terminal to the command until it ends or Ctrl-] is typed.
+ * Meanwhile, nothing may be drawn and no key read. */
+void terminal_lend(void);
+bool terminal_is_lent(void);
+/* Without a screen, lends the terminal until the command ends. Returns 0, or a signal that came
+ * first as terminal_handle does. */
+int terminal_lend_to_end(struct launch *launch);
+
+/* What to wait for. Returns the longest that the wait may take, in ms, or -1. */
+int terminal_fill_fds(struct pollfd fds[TERMINAL_FD_COUNT]);
 /* Deals with what the wait found. Returns the signal to quit for, which is SIGHUP when the
  * terminal is gone, or 0. Sets *stale when the screen must be drawn again. */
 int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale);

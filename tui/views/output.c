@@ -4,9 +4,7 @@
 #include "tui/widgets/paragraph.h"
 #include "tui/widgets/search.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     TAIL_SIZE = 256 << 10,
@@ -17,24 +15,50 @@ enum {
 struct command_output {
     struct view view;
     struct list list;
-    off_t size;
+    uint64_t start, end; /* the part of the scrollback that `lines` is of */
     GPtrArray *lines;
     size_t skipped; /* characters to the left of the screen */
 };
 
-/* Keeps what a terminal would end up showing, without its colours. */
+/* Returns the last byte of the control sequence that starts with the Esc at `text`. */
+static const char *skip_sequence(const char *text, const char *end)
+{
+    const char kind = text[1];
+    const char *next = MIN(text + 2, end);
+    if (kind == '[') {
+        while (next < end && *next >= ' ' && *next < '@') {
+            next++;
+        }
+    } else if (kind == ']') { /* a title or a link, up to a bell or to Esc and a backslash */
+        while (next < end && *next != '\a' && !(next[-1] == '\033' && *next == '\\')) {
+            next++;
+        }
+    } else if (kind < ' ' || kind >= '0') {
+        next--;
+    }
+    return next;
+}
+
+/* Keeps what a terminal would end up showing of a line that is redrawn, without its colours. */
 static char *clean_line(const char *text, const char *end)
 {
     GString *line = g_string_new(NULL);
-    for (; text < end; text++) {
-        if (*text == '\033' && text[1] == '[') {
-            text += 2 + strspn(text + 2, "0123456789;:?");
+    for (bool has_returned = false; text < end; text++) {
+        if (*text == '\033') {
+            text = skip_sequence(text, end);
         } else if (*text == '\r') {
-            g_string_truncate(line, text + 1 < end ? 0 : line->len);
-        } else if (*text == '\t') {
-            g_string_append_printf(line, "%*s", (int)(TAB_WIDTH - line->len % TAB_WIDTH), "");
-        } else if (*text) {
-            g_string_append_c(line, *text);
+            has_returned = true;
+        } else if (*text == '\b') {
+            const char *last = g_utf8_find_prev_char(line->str, line->str + line->len);
+            g_string_truncate(line, last ? (size_t)(last - line->str) : 0);
+        } else if (*text && *text != '\a') {
+            g_string_truncate(line, has_returned ? 0 : line->len);
+            has_returned = false;
+            if (*text == '\t') {
+                g_string_append_printf(line, "%*s", (int)(TAB_WIDTH - line->len % TAB_WIDTH), "");
+            } else {
+                g_string_append_c(line, *text);
+            }
         }
     }
     return g_string_free(line, false);
@@ -53,35 +77,44 @@ static void split_lines(struct command_output *output, const char *text, const c
     }
 }
 
-/* Reads new output, but not while the user has scrolled back, as that would move the text. */
+static const struct scrollback *scrollback_of(const struct view *view)
+{
+    return launch_scrollback(view->app->watch->source->launch);
+}
+
 static void read_tail(struct view *view)
 {
     struct command_output *output = (struct command_output *)view;
-    struct list *list = &output->list;
-    const bool is_at_end = list->top + (size_t)list->body.height >= list->count;
-    const int fd =
-        is_at_end || output->size < 0
-            ? open(launch_output_path(view->app->watch->source->launch), O_RDONLY | O_CLOEXEC)
-            : -1;
-    if (fd < 0) {
-        return;
-    }
-    const off_t size = lseek(fd, 0, SEEK_END);
-    if (size != output->size) {
-        g_autofree char *text = g_malloc0(TAIL_SIZE + 1);
-        const ssize_t length = pread(fd, text, TAIL_SIZE, MAX(size - TAIL_SIZE, 0));
-        split_lines(output, text, text + MAX(length, 0));
-        list_set_count(list, output->lines->len);
-        list->top = list->count;
-        output->size = size;
-    }
-    close(fd);
+    const uint64_t end = scrollback_of(view)->end;
+    g_autoptr(GString) text = g_string_new(NULL);
+    output->start = scrollback_copy(scrollback_of(view), end - MIN(end, TAIL_SIZE), text);
+    output->end = output->start + text->len;
+    split_lines(output, text->str, text->str + text->len);
+    list_set_count(&output->list, output->lines->len);
+    output->list.top = output->list.count;
 }
 
-static void read_again(struct view *view)
+/* Reads new output, but not while the user has scrolled back, as that would move the text. */
+static void follow(struct view *view)
 {
-    ((struct command_output *)view)->size = -1;
-    read_tail(view);
+    const struct command_output *output = (struct command_output *)view;
+    const struct list *list = &output->list;
+    if (list->top + (size_t)list->body.height >= list->count &&
+        scrollback_of(view)->end != output->end) {
+        read_tail(view);
+    }
+}
+
+static char *title_of(const struct command_output *output)
+{
+    if (output->start == 0) {
+        return g_strdup("The command's output");
+    }
+    const uint64_t dropped = output->end - MIN(output->end, SCROLLBACK_SIZE);
+    g_autofree char *size = g_format_size_full(dropped, G_FORMAT_SIZE_IEC_UNITS);
+    return dropped ? g_strdup_printf("The end of the output; %s dropped, the last %d MiB kept",
+                                     size, SCROLLBACK_SIZE >> 20)
+                   : g_strdup("The end of the output; its terminal has all of it");
 }
 
 static void draw_line(const struct list *list G_GNUC_UNUSED, size_t row, struct area line,
@@ -98,10 +131,8 @@ static void draw_line(const struct list *list G_GNUC_UNUSED, size_t row, struct 
 static void draw(struct view *view, struct area area)
 {
     struct command_output *output = (struct command_output *)view;
-    draw_rule(area_take_top(&area, area.height > 4),
-              output->size > TAIL_SIZE
-                  ? "The end of the command's output; all of it is printed on quitting"
-                  : "The command's output");
+    g_autofree char *title = title_of(output);
+    draw_rule(area_take_top(&area, area.height > 4), title);
     list_draw(&output->list, area);
     if (output->list.count == 0) {
         paragraph_draw_centered(area, ROLE_DIM,
@@ -139,8 +170,8 @@ const struct view_ops output_view = {.title = "Output",
                                      .needs_source = true,
                                      .init = init,
                                      .clear = clear,
-                                     .enter = read_again,
+                                     .enter = read_tail,
                                      .draw = draw,
                                      .act = act,
-                                     .search = read_again,
-                                     .tick = read_tail};
+                                     .search = read_tail,
+                                     .tick = follow};

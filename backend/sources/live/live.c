@@ -216,7 +216,10 @@ static bool live_read(struct source *source, const struct frame **frame, GError 
 static bool live_wake(struct source *source)
 {
     struct live *live = (struct live *)source;
-    bool wants_frame = source->ended = open_target_check_end(live->target);
+    const bool awaits = live->options.awaits_descendants;
+    bool wants_frame = source->ended =
+        open_target_check_end(live->target) &&
+        !(open_target_check_remaining(live->target, awaits, source) && awaits);
     if (live->tracker) {
         thread_tracker_update(live->tracker);
     }

@@ -8,6 +8,7 @@ struct live_options {
     const char *const *items; /* see selection_new */
     unsigned scopes;          /* SCOPE_BITs */
     bool capture_output;      /* see launch_new */
+    bool awaits_descendants;  /* counting goes on while any live, and not just what was named */
     /* Opens only the groups of `pass`, and reads the others' counters as STATUS_STARVED. The plan,
      * and so the order of counters, is the same in every pass. */
     bool one_pass;

@@ -44,7 +44,8 @@ struct proc_counts {
     uint64_t taken[PROC_NOTHING];
     uint64_t owed_ns[PROC_NOTHING]; /* time enabled less time running, over all readings */
     uint64_t before_start[PROC_NOTHING];
-    bool has_unreaped; /* processes that the command did not wait for */
+    bool has_unreaped;      /* processes that the command did not wait for */
+    unsigned ended_orphans; /* see launch_ended_orphans */
 };
 
 enum proc_count proc_count_for(const struct perf_event_attr *attr)
@@ -297,6 +298,24 @@ static void settle_balance(struct proc_counts *proc, struct proc_process *proces
     process->settled_ns = balance[PROC_CPU_TIME];
 }
 
+/* Whether an orphan has ended since the last call, or lives where no listing finds it. */
+static bool has_missed_orphan(struct proc_counts *proc)
+{
+    const struct open_target *target = proc->target;
+    const unsigned before = proc->ended_orphans;
+    if (target->launch) {
+        proc->ended_orphans = target->descendants ? launch_ended_orphans(target->launch) : 0;
+        return proc->ended_orphans != before;
+    }
+    for (guint i = 0; i < target->remaining->len; i++) {
+        const pid_t pid = g_array_index(target->remaining, pid_t, i);
+        if (!g_hash_table_contains(proc->by_id, GINT_TO_POINTER(pid))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void sample(struct proc_counts *proc)
 {
     const uint64_t now = number_now_ns();
@@ -319,6 +338,10 @@ static void sample(struct proc_counts *proc)
     forget_gone(proc, now - proc->sampled_at);
     for (guint i = 0; i < proc->processes->len; i++) {
         settle_balance(proc, proc->processes->pdata[i], now - proc->sampled_at);
+    }
+    if (has_missed_orphan(proc)) {
+        proc->has_unreaped = true;
+        proc->tail_ns = MAX(proc->tail_ns, now - proc->sampled_at);
     }
     proc->sampled_at = now;
 }
