@@ -1,5 +1,7 @@
 #include "eventdb/sources/libpfm.h"
 
+#include "base/datafile.h"
+#include "base/ini.h"
 #include "base/text.h"
 #include "eventdb/core_edit.h"
 #include "eventdb/encoding/raw_code.h"
@@ -19,8 +21,6 @@
 #else
 #define ARCH "any"
 #endif
-
-#define TOPDOWN_CODE 0xa4
 
 #define FUNCTIONS(each)                                                                            \
     each(pfm_initialize) each(pfm_get_pmu_info) each(pfm_get_event_next) each(pfm_get_event_info)  \
@@ -134,8 +134,35 @@ void libpfm_list_cores(GPtrArray *headers)
     }
 }
 
+struct corrections {
+    const char *core;
+    GHashTable *terms; /* by the event's name */
+};
+
+static bool take_correction(const struct ini_entry *entry, void *context,
+                            GError **error G_GNUC_UNUSED)
+{
+    const struct corrections *corrections = context;
+    if (entry->key && text_list_has(entry->name, corrections->core)) {
+        g_hash_table_insert(corrections->terms, g_strdup(entry->key), g_strdup(entry->value));
+    }
+    return true;
+}
+
+/* The right terms of the core's events that libpfm4 encodes otherwise than their vendor. */
+static GHashTable *read_corrections(const struct core *core)
+{
+    const struct embedded_file *file = datafile_find_builtin("sources", "libpfm_corrections");
+    struct corrections corrections = {core->name, text_table_new(g_free, g_free)};
+    const bool is_read =
+        ini_visit_text(file->name, file->text, file->size, take_correction, &corrections, NULL);
+    g_assert(is_read);
+    return corrections.terms;
+}
+
 struct libpfm_walk {
     struct core *core;
+    GHashTable *corrections;
     const pfm_pmu_info_t *pmu;
     pfm_event_info_t event;
     GString *name, *terms;
@@ -158,10 +185,6 @@ static bool encode(const struct libpfm_walk *walk, const char *mask, struct conf
         library.pfm_get_os_event_encoding(spelling, PFM_PLM3, PFM_OS_NONE, &codes) != PFM_SUCCESS) {
         return false;
     }
-    /* libpfm 4.13 leaves the event number out of these, which would then count something else. */
-    if (g_str_equal(walk->event.name, "TOPDOWN") && mask && g_str_has_suffix(mask, "_SLOTS")) {
-        config->words[0] |= TOPDOWN_CODE;
-    }
     /* Event 0 with no unit mask is a real event only on AMD's cores and Knights Corner. */
     return walk->core->traits->code_layout == CODE_LAYOUT_AMD ||
            g_str_equal(walk->pmu->name, "knc") || (config->words[0] & 0xffff) != 0;
@@ -182,7 +205,9 @@ static void add_event(struct libpfm_walk *walk, const char *mask, const char *de
     event->origins = ORIGIN_LIBPFM;
     event->description = core_keep(walk->core, description ? description : "");
     struct config config = {0};
-    if (encode(walk, mask, &config)) {
+    const char *correction = g_hash_table_lookup(walk->corrections, event->name);
+    if (correction ? terms_apply(correction, raw_code_layout(walk->core), &config, NULL)
+                   : encode(walk, mask, &config)) {
         raw_code_split(walk->core, config, event, walk->terms);
         event->terms = core_keep(walk->core, event->terms);
     }
@@ -210,6 +235,7 @@ void libpfm_add_events(struct core *core)
     }
     g_autoptr(GString) name = g_string_new(NULL);
     g_autoptr(GString) terms = g_string_new(NULL);
+    g_autoptr(GHashTable) corrections = read_corrections(core);
     const GArray *pmus = core_pmus();
     for (guint i = 0; i < pmus->len; i++) {
         const pfm_pmu_info_t *pmu = &g_array_index(pmus, pfm_pmu_info_t, i);
@@ -218,7 +244,8 @@ void libpfm_add_events(struct core *core)
         }
         core->origins |= ORIGIN_LIBPFM;
         for (int next = pmu->first_event; next != -1; next = library.pfm_get_event_next(next)) {
-            struct libpfm_walk walk = {core, pmu, {.size = sizeof walk.event}, name, terms};
+            struct libpfm_walk walk = {core, corrections, pmu, {.size = sizeof walk.event},
+                                       name, terms};
             if (library.pfm_get_event_info(next, PFM_OS_NONE, &walk.event) == PFM_SUCCESS) {
                 add_with_masks(&walk);
             }
