@@ -6,6 +6,7 @@
 #include "eventdb/sources/core_index.h"
 #include "eventdb/sources/ini_core.h"
 #include "eventdb/sources/kernel.h"
+#include "eventdb/sources/kernel_topdown.h"
 #include "eventdb/sources/libpfm.h"
 #include "eventdb/sources/merge.h"
 
@@ -250,8 +251,24 @@ const struct core *catalog_core(struct catalog *catalog, const char *name, GErro
 
 const struct core *catalog_core_for_id(struct catalog *catalog, const char *id, const char *pmu)
 {
+    /* "generic" serves every core type, so it cannot take the top-down events of one. */
+    static const char *const UNKNOWN_INTEL[] = {[HYBRID_NONE] = "intel-unknown",
+                                                [HYBRID_PERFORMANCE] = "intel-unknown-p",
+                                                [HYBRID_EFFICIENCY] = "intel-unknown-e",
+                                                [HYBRID_LOW_POWER] = "intel-unknown-lp"};
+    const bool is_intel = pmu && arch_by_id(id, pmu)->code_layout == CODE_LAYOUT_INTEL;
     const struct header *header = core_index_match(catalog->index, id, pmu);
-    return header ? load(catalog, header) : catalog_generic(catalog);
+    if (!header && is_intel && kernel_lists_topdown(pmu)) {
+        header = core_index_find(catalog->index, UNKNOWN_INTEL[arch_hybrid_type(pmu)]);
+    }
+    if (!header) {
+        return catalog_generic(catalog);
+    }
+    const struct core *core = load(catalog, header);
+    if (is_intel && core != catalog_generic(catalog)) {
+        kernel_add_topdown(core_edit(core), pmu);
+    }
+    return core;
 }
 
 const struct core *catalog_generic(struct catalog *catalog)

@@ -14,8 +14,9 @@ void catalog_free(struct catalog *catalog);
  * counting needs. The catalog owns it. An unknown name is a usage error with suggestions. */
 const struct core *catalog_core(struct catalog *catalog, const char *name, GError **error);
 
-/* The core for a processor id (host/cpu_id.h) and its sysfs PMU, which may be NULL. "generic"
- * when none matches. */
+/* The core for a processor id (host/cpu_id.h) and its sysfs PMU, which may be NULL. An Intel core
+ * without top-down metrics gets them from what that PMU lists. When none matches it is "generic",
+ * or one named "intel-unknown..." that adds only those. */
 const struct core *catalog_core_for_id(struct catalog *catalog, const char *id, const char *pmu);
 
 /* The core "generic": the kernel's generic hardware, cache and software events. */

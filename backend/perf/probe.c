@@ -90,8 +90,7 @@ static const char *explain_invalid(const struct perf_event_attr *attr)
                "the kind of access (x86 cannot watch reads alone)";
     }
     if (attr->type == PERF_TYPE_RAW && (attr->config & ~TOPDOWN_CLASS_BITS) == TOPDOWN_CONFIG) {
-        return "a topdown event needs slots to lead it; to teach hwtop that about this core, give "
-               "Intel's event files to hwtop import";
+        return "a topdown event needs slots to lead it, and the kernel gives no such counter here";
     }
     if (attr->precise_ip) {
         return "it cannot be sampled that precisely here; try fewer modifiers p";
