@@ -52,9 +52,7 @@ struct series *series_new(const char *phase, const char *name, const struct sche
                               .row = row,
                               .best = STATUS_DENIED,
                               .batch_size = 1};
-    for (size_t i = 0; schema && i < operand_count(series); i++) {
-        series->domains |= schema_counter(schema, row->operands[i])->domains;
-    }
+    series->domains = schema && row ? schema_row_domains(schema, row) : 0;
     series->batches = g_array_new(false, true, (guint)batch_bytes(series));
     return series;
 }

@@ -1,6 +1,9 @@
 #include "backend/model/schema.h"
 
 #include "base/text.h"
+#include "eventdb/selection/lookup.h"
+
+#include <string.h>
 
 static void free_counter(void *element)
 {
@@ -27,6 +30,7 @@ struct schema *schema_new_planned(const struct selection *selection, const struc
     for (size_t i = 0; i < plan->placement_count; i++) {
         schema_add_counter(schema, selection_event(selection, plan->placements[i].event)->name);
     }
+    schema_find_core_types(schema);
     for (size_t i = 0; i < selection->rows->len; i++) {
         struct row *row = row_copy(selection_row(selection, i));
         for (size_t operand = 0; operand < row->operand_count; operand++) {
@@ -121,6 +125,37 @@ void schema_set_missing(struct schema *schema, size_t counter, enum status statu
     row_set(&schema_counter(schema, counter)->reason, reason);
 }
 
+/* Each type has a counter PMU/core_time/, and the names of its other counters start alike. */
+void schema_find_core_types(struct schema *schema)
+{
+    unsigned types = 0;
+    for (size_t i = 0; i < schema->counters->len && types < MACHINE_MAX_CORE_TYPES; i++) {
+        const struct counter *time = schema_counter(schema, i);
+        const size_t length = strcspn(time->name, "/");
+        if (time->core_type_bit || !g_str_equal(time->name + length, "/" LOOKUP_CORE_TIME "/")) {
+            continue;
+        }
+        for (size_t k = 0; k < schema->counters->len; k++) {
+            if (strncmp(schema_counter(schema, k)->name, time->name, length + 1) == 0) {
+                schema_counter(schema, k)->core_type_bit = 1U << types;
+            }
+        }
+        types++;
+    }
+}
+
+unsigned schema_row_domains(const struct schema *schema, const struct row *row)
+{
+    unsigned shared = DOMAIN_ALL;
+    unsigned known = 0;
+    for (size_t i = 0; i < row->operand_count; i++) {
+        const unsigned domains = schema_counter(schema, row->operands[i])->domains;
+        shared &= domains ? domains : DOMAIN_ALL;
+        known |= domains;
+    }
+    return shared & known;
+}
+
 enum status schema_row_status(const struct schema *schema, const struct row *row)
 {
     enum status status = row->unavailable ? STATUS_UNSUPPORTED : STATUS_EXACT;
@@ -148,8 +183,9 @@ const char *schema_reason(const struct schema *schema, const struct row *row, en
     const char *reason = NULL;
     for (size_t i = 0; status > STATUS_UNDEFINED && i < row->operand_count; i++) {
         const struct counter *counter = schema_counter(schema, row->operands[i]);
-        if (counter->reason &&
-            (counter->status == status || (!reason && status_has_number(counter->status)))) {
+        const bool may_explain = status_has_number(counter->status) &&
+                                 (!counter->doubts_zero || status == STATUS_UNSUPPORTED);
+        if (counter->reason && (counter->status == status || (!reason && may_explain))) {
             reason = counter->reason;
         }
     }

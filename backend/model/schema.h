@@ -20,6 +20,9 @@ struct counter {
     char *reason;   /* or NULL: why there is no number, or why it may not be scheduled */
     bool is_scaled; /* its values are not scaled up: they are estimates already, or just what was
                        seen */
+    /* It may read 0 whatever happens, for `reason`, so such a count is STATUS_UNSUPPORTED. */
+    bool doubts_zero;
+    unsigned core_type_bit; /* a bit for its type of core, where there are several; else 0 */
 };
 
 /* Built by a source, then never changed: a source that counts something else makes a new one. */
@@ -46,6 +49,8 @@ struct counter *schema_add_counter(struct schema *schema, const char *name);
 struct counter *schema_copy_counter(struct schema *schema, const struct counter *counter);
 void schema_set_missing(struct schema *schema, size_t counter, enum status status,
                         const char *reason);
+/* Sets each counter's `core_type_bit`, by its name. Call it once all counters are there. */
+void schema_find_core_types(struct schema *schema);
 /* Drops the optional rows that can have no number. Call it once the statuses are set. */
 void schema_drop_optional(struct schema *schema);
 
@@ -53,6 +58,8 @@ void schema_drop_optional(struct schema *schema);
 enum status schema_row_status(const struct schema *schema, const struct row *row);
 /* Whether that status is one with a number. */
 bool schema_can_count(const struct schema *schema, const struct row *row);
+/* The domains that all of its operands were counted in, leaving out those that do not say. */
+unsigned schema_row_domains(const struct schema *schema, const struct row *row);
 /* The index of the row of exactly that name, or else in another letter case, or SCHEMA_NO_ROW. */
 size_t schema_find_row(const struct schema *schema, const char *name);
 

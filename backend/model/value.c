@@ -1,50 +1,186 @@
 #include "backend/model/value.h"
 
 #include "base/number.h"
+#include "eventdb/formula/formula_builder.h"
 
 #include <math.h>
 
 #define LEAST_COVERAGE_OF_ZERO 0.99
 
-/* Returns the estimate of the whole count, and notes in `value` how far it can be trusted. */
-static long double take_operand(struct value *value, const struct counter *counter,
-                                const struct reading *reading, bool is_first)
+/* A type of core on which the events never had a turn is estimated at the rate of the other types,
+ * if it had at most one part in this many of the time. Types differ too much to allow more. */
+enum {
+    UNCOUNTED_TYPE_PARTS = 10
+};
+
+/* A row's operands over one span of time. */
+struct operands {
+    const struct schema *schema;
+    const struct row *row;
+    const struct reading *readings;
+    const size_t *places; /* operand i is readings[places[i]], or readings[i] without it */
+};
+
+static const struct counter *counter_of(const struct operands *operands, size_t index)
 {
-    const bool is_whole = reading->running >= reading->enabled;
-    const double coverage = is_whole ? 1 : (double)reading->running / (double)reading->enabled;
+    return schema_counter(operands->schema, operands->row->operands[index]);
+}
+
+static const struct reading *reading_of(const struct operands *operands, size_t index)
+{
+    return &operands->readings[operands->places ? operands->places[index] : index];
+}
+
+static double coverage_of(const struct reading *reading)
+{
+    return reading->running >= reading->enabled
+               ? 1
+               : (double)reading->running / (double)reading->enabled;
+}
+
+static enum status status_of(const struct counter *counter, const struct reading *reading)
+{
+    if (reading->running >= reading->enabled) {
+        return STATUS_EXACT;
+    }
     /* Such a counter's value is only what was seen. Where counts may be elsewhere, a 0 is given
      * only if it holds for nearly all of the time. */
     const bool is_unseen = counter->is_scaled && reading->missing == STATUS_SCALED &&
-                           reading->value == 0 && coverage < LEAST_COVERAGE_OF_ZERO;
-    const enum status status = is_whole                         ? STATUS_EXACT
-                               : reading->running && !is_unseen ? STATUS_SCALED
-                                                                : STATUS_STARVED;
-    value->status = MAX(MAX(value->status, status), MAX(counter->status, reading->missing));
-    value->domains |= counter->domains;
-    if (is_first || coverage < value->coverage) {
-        value->coverage = coverage;
-        value->raw = *reading;
-    }
-    if (status != STATUS_SCALED || counter->is_scaled) {
+                           reading->value == 0 && coverage_of(reading) < LEAST_COVERAGE_OF_ZERO;
+    return reading->running && !is_unseen ? STATUS_SCALED : STATUS_STARVED;
+}
+
+/* The estimate of the whole count. */
+static long double estimate(const struct counter *counter, const struct reading *reading)
+{
+    if (status_of(counter, reading) != STATUS_SCALED || counter->is_scaled) {
         return reading->value;
     }
     return roundl((long double)reading->value * reading->enabled / reading->running);
 }
 
-/* Operand i is readings[places[i]], or readings[i] without `places`. */
+/* Notes in `value` how much of the time a reading covers. */
+static void take_coverage(struct value *value, const struct reading *reading)
+{
+    if (coverage_of(reading) < value->coverage) {
+        value->coverage = coverage_of(reading);
+        value->raw = *reading;
+    }
+}
+
+/* Whether counts of different core types meet in the formula only by being added up. */
+static bool adds_up_types(const struct operands *operands)
+{
+    const struct formula *formula = operands->row->formula;
+    g_autofree unsigned *types = g_new0(unsigned, formula->count);
+    for (size_t i = 0; i < formula->count; i++) {
+        const struct formula_node *node = &formula->nodes[i];
+        if (node->op == FORMULA_OPERAND) {
+            types[i] = counter_of(operands, (size_t)node->number)->core_type_bit;
+        }
+        for (unsigned k = 0; k < formula_arity(node->op); k++) {
+            const unsigned more = types[node->arguments[k]];
+            if (types[i] && more && types[i] != more &&
+                (node->op != FORMULA_ADD || types[i] & more)) {
+                return false;
+            }
+            types[i] |= more;
+        }
+    }
+    return true;
+}
+
+/* For a formula over sums of core types: each type weighs as much as the time spent on it, so a
+ * short visit to one type does not spoil what was counted on another. */
+static void weigh_types(struct value *value, const struct operands *operands, long double *counts)
+{
+    struct reading sum = {0};
+    uint64_t uncounted_ns = 0;
+    unsigned uncounted_types = 0;
+    for (unsigned bit = 1; bit < 1U << MACHINE_MAX_CORE_TYPES; bit <<= 1) {
+        const struct reading *least = NULL;
+        for (size_t i = 0; i < operands->row->operand_count; i++) {
+            const struct counter *counter = counter_of(operands, i);
+            const struct reading *reading = reading_of(operands, i);
+            if (counter->core_type_bit == bit) {
+                least = !least || coverage_of(reading) < coverage_of(least) ? reading : least;
+                uncounted_types |= status_of(counter, reading) == STATUS_STARVED ? bit : 0;
+            }
+        }
+        if (least) {
+            reading_add(&sum, least);
+            uncounted_ns += uncounted_types & bit ? least->enabled : 0;
+        }
+    }
+    take_coverage(value, &sum);
+    value->status =
+        MAX(value->status,
+            uncounted_ns > sum.enabled / UNCOUNTED_TYPE_PARTS ? STATUS_STARVED : STATUS_SCALED);
+    for (size_t i = 0; value->status < STATUS_STARVED && i < operands->row->operand_count; i++) {
+        const unsigned bit = counter_of(operands, i)->core_type_bit;
+        if (bit & uncounted_types) {
+            counts[i] = 0;
+        } else if (bit && uncounted_types && !counter_of(operands, i)->is_scaled) {
+            counts[i] = roundl(counts[i] * sum.enabled / (sum.enabled - uncounted_ns));
+        }
+    }
+}
+
+/* Fills `counts`, and returns a value that lacks only its number and rate. */
+static struct value take_operands(const struct operands *operands, long double *counts)
+{
+    const struct row *row = operands->row;
+    struct value value = {.rate = NAN,
+                          .coverage = 1,
+                          .status = row->unavailable ? STATUS_UNSUPPORTED : STATUS_EXACT,
+                          .domains = schema_row_domains(operands->schema, row)};
+    bool is_weighed = false;
+    for (size_t i = 0; i < row->operand_count; i++) {
+        const struct counter *counter = counter_of(operands, i);
+        const struct reading *reading = reading_of(operands, i);
+        counts[i] = estimate(counter, reading);
+        value.status = MAX(value.status, MAX(counter->status, reading->missing));
+        value.raw = i == 0 ? *reading : value.raw;
+        is_weighed |= counter->core_type_bit && reading->running < reading->enabled;
+    }
+    is_weighed = is_weighed && row->formula && adds_up_types(operands);
+    for (size_t i = 0; i < row->operand_count; i++) {
+        if (!is_weighed || !counter_of(operands, i)->core_type_bit) {
+            value.status =
+                MAX(value.status, status_of(counter_of(operands, i), reading_of(operands, i)));
+            take_coverage(&value, reading_of(operands, i));
+        }
+    }
+    if (is_weighed) {
+        weigh_types(&value, operands, counts);
+    }
+    return value;
+}
+
+static bool has_doubtful_zero(const struct operands *operands)
+{
+    for (size_t i = 0; i < operands->row->operand_count; i++) {
+        if (counter_of(operands, i)->doubts_zero && reading_of(operands, i)->value == 0 &&
+            reading_of(operands, i)->running > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static struct value derive(const struct schema *schema, const struct row *row,
                            const struct reading *readings, const size_t *places, uint64_t duration)
 {
-    struct value value = {
-        .rate = NAN, .coverage = 1, .status = row->unavailable ? STATUS_UNSUPPORTED : STATUS_EXACT};
+    const struct operands operands = {schema, row, readings, places};
     long double counts[ROW_MAX_OPERANDS];
-    for (size_t i = 0; i < row->operand_count; i++) {
-        counts[i] = take_operand(&value, schema_counter(schema, row->operands[i]),
-                                 &readings[places ? places[i] : i], i == 0);
-    }
+    struct value value = take_operands(&operands, counts);
     if (!status_has_number(value.status)) {
         value.coverage = value.status >= STATUS_UNSUPPORTED ? NAN : 0;
         value.domains = value.status >= STATUS_UNSUPPORTED ? 0 : value.domains;
+        return value;
+    }
+    if (has_doubtful_zero(&operands)) {
+        value.status = STATUS_UNSUPPORTED;
         return value;
     }
     /* A simulation's wall time says nothing of the program's. */

@@ -8,8 +8,8 @@ struct value {
     double rate;        /* per second of wall time; NaN for a ratio, or without a time axis */
     double coverage;    /* 0 to 1, of the least covered operand; NaN if nothing could be counted */
     enum status status;
-    unsigned domains;
-    struct reading raw; /* of the least covered operand */
+    unsigned domains;   /* see schema_row_domains */
+    struct reading raw; /* of the least covered operand; that of each core type, added up */
 };
 
 /* `operands` has a reading for each of the row's operands, over `duration` on the schema's axis. */

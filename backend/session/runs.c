@@ -65,10 +65,10 @@ static struct value piece_together(const struct row *row, const GPtrArray *passe
             if (find_row(pass, row, &index)) {
                 const struct counter *counter =
                     schema_counter(schema, schema_row(schema, index)->operands[i]);
-                *piece = (struct counter){.name = piece->name,
-                                          .domains = counter->domains,
-                                          .status = counter->status,
-                                          .is_scaled = counter->is_scaled};
+                char *name = piece->name;
+                *piece = *counter;
+                piece->name = name;
+                piece->reason = NULL;
                 operands[i] = history_total_operands(pass, index)[i];
             }
         }

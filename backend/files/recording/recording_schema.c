@@ -3,6 +3,7 @@
 
 enum {
     COUNTER_IS_SCALED = 1,
+    COUNTER_DOUBTS_ZERO = 2,
     ROW_IS_COUNT = 1,
     ROW_IS_OPTIONAL = 2,
     MAX_COUNTERS = 1 << 16,
@@ -24,7 +25,8 @@ static void put_counter(GString *out, const struct counter *counter)
     wire_put_number(out, counter->domains);
     wire_put_number(out, counter->status);
     wire_put_text(out, counter->reason ? counter->reason : "");
-    wire_put_number(out, counter->is_scaled ? COUNTER_IS_SCALED : 0);
+    wire_put_number(out, (counter->is_scaled ? COUNTER_IS_SCALED : 0) |
+                             (counter->doubts_zero ? COUNTER_DOUBTS_ZERO : 0));
     wire_close_block(out, start);
 }
 
@@ -76,7 +78,9 @@ static bool get_counter(struct wire wire, struct schema *schema)
     counter->domains = (unsigned)wire_number_to(&wire, DOMAIN_ALL);
     counter->status = (enum status)wire_number_to(&wire, STATUS_DENIED);
     counter->reason = get_text_or_null(&wire);
-    counter->is_scaled = wire_number(&wire) & COUNTER_IS_SCALED;
+    const uint64_t flags = wire_number(&wire);
+    counter->is_scaled = flags & COUNTER_IS_SCALED;
+    counter->doubts_zero = flags & COUNTER_DOUBTS_ZERO;
     return !wire.failed;
 }
 
@@ -121,5 +125,6 @@ struct schema *recording_get_schema(struct wire *wire)
         schema_unref(schema);
         return NULL;
     }
+    schema_find_core_types(schema);
     return schema;
 }
