@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "backend/perf/pmu_trial.h"
 #include "base/suggest.h"
 #include "base/text.h"
 
@@ -50,6 +51,9 @@ const struct machine *invocation_machine(struct invocation *invocation, GError *
         invocation->machine = !core || invocation->options->all_cores
                                   ? machine_new_host(invocation->catalog)
                                   : machine_new_for_core(invocation->catalog, core, error);
+        if (invocation->machine) {
+            pmu_trial_find_counters(invocation->machine);
+        }
     }
     return invocation->machine;
 }

@@ -39,6 +39,8 @@ struct arch_traits {
     bool kernel_checks_pairs;     /* it refuses some pairs of events though counters are free */
     bool watchdog_uses_timer;     /* so the NMI watchdog holds no counter */
     bool exec_breakpoint_is_long; /* its length must be sizeof(long), not an instruction's 4 */
+    bool has_hypervisor_mode;     /* which its cores can count apart from the kernel's */
+    bool ignores_guest_mode;      /* its driver takes the modifiers G and H, to no effect */
     bool has_one_breakpoint;      /* the others have four */
 };
 

@@ -8,11 +8,18 @@ enum {
     MACHINE_MAX_CORE_TYPES = 4
 };
 
+/* What the kernel says of a core that has no data on its counters. */
+struct found_counters {
+    unsigned general;                  /* 0 when that is not known */
+    bool has_cycles, has_instructions; /* on a further counter of their own */
+};
+
 struct core_type {
     const struct core *core;
     const char *pmu;      /* its sysfs PMU; NULL off the host, and where the kernel has no PMU */
     const char *cpus;     /* the list of its CPUs where there are several types; else NULL */
     char id[CPU_ID_SIZE]; /* "" off the host */
+    struct found_counters found;
 };
 
 struct machine {
@@ -47,6 +54,12 @@ unsigned machine_source_count(const struct machine *machine, const struct event 
 static inline const struct arch_traits *machine_traits(const struct machine *machine, size_t type)
 {
     return arch_by_id(machine->types[type].id, machine->types[type].pmu);
+}
+
+static inline unsigned machine_general_counters(const struct machine *machine, size_t type)
+{
+    const struct core_type *own = &machine->types[type];
+    return own->found.general ? own->found.general : own->core->general_count;
 }
 
 static inline bool machine_lacks_pmu(const struct machine *machine)

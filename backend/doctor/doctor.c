@@ -83,17 +83,32 @@ static void check_kernel(const struct setup *setup, struct finding *finding)
     }
 }
 
+/* The planner takes each field of Intel's PERF_METRICS register for a fixed counter, but they only
+ * divide up the count of slots. */
+static unsigned count_fixed(const struct core_type *type)
+{
+    unsigned count = type->found.has_cycles + type->found.has_instructions;
+    for (unsigned i = type->core->general_count; i < type->core->counter_count; i++) {
+        count += !g_str_has_prefix(type->core->counter_names[i], "metric");
+    }
+    return count;
+}
+
 static char *describe_pmus(const struct machine *host)
 {
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < host->type_count; i++) {
         const struct core_type *type = &host->types[i];
-        g_string_append_printf(text, "%s%s: ", i ? "; " : "", type->pmu);
-        if (type->core == catalog_generic(host->catalog)) {
-            g_string_append(text, "an unknown core, with the generic events");
-        } else {
-            g_string_append_printf(text, "%s, %u counters", type->core->title,
-                                   type->core->counter_count);
+        g_string_append_printf(text, "%s%s: %s", i ? "; " : "", type->pmu,
+                               type->core == catalog_generic(host->catalog)
+                                   ? "an unknown core, with the generic events"
+                                   : type->core->title);
+        if (type->core->counters_assumed && !type->found.general) {
+            continue;
+        }
+        g_string_append_printf(text, ", %u counters", machine_general_counters(host, i));
+        if (count_fixed(type) > 0) {
+            g_string_append_printf(text, " and %u fixed", count_fixed(type));
         }
     }
     return g_string_free(text, false);
@@ -247,6 +262,17 @@ static void check_valgrind(const struct setup *setup, struct finding *finding)
     }
 }
 
+static void check_libpfm(const struct setup *setup, struct finding *finding)
+{
+    if (setup->has_libpfm) {
+        set_finding(finding, FINDING_OK, NULL, "installed, so its event names work");
+    } else {
+        set_finding(
+            finding, FINDING_LIMITED, "sudo apt install libpfm4",
+            "libpfm4 is missing, so only built-in, imported and the kernel's events have names");
+    }
+}
+
 GPtrArray *doctor_examine(const struct setup *setup)
 {
     static const struct {
@@ -264,6 +290,7 @@ GPtrArray *doctor_examine(const struct setup *setup)
         {"descriptors", check_descriptors},
         {"tracefs", check_tracefs},
         {"valgrind", check_valgrind},
+        {"libpfm", check_libpfm},
     };
     GPtrArray *findings = g_ptr_array_new_with_free_func(finding_free);
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {

@@ -1,9 +1,10 @@
 #include "backend/doctor/setup.h"
 
 #include "backend/perf/open.h"
+#include "backend/perf/pmu_trial.h"
 #include "base/file.h"
-#include "base/number.h"
 #include "eventdb/host/sysfs.h"
+#include "eventdb/sources/libpfm.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -66,26 +67,6 @@ static int refusal_of(const struct perf_event_attr *attr, struct perf_site site)
     return refusal;
 }
 
-/* Some hypervisors offer counters that open and never move. */
-static void try_cycles(struct setup *setup)
-{
-    struct perf_event_attr attr = perf_dummy();
-    attr.type = PERF_TYPE_HARDWARE;
-    attr.config = PERF_COUNT_HW_CPU_CYCLES;
-    const int fd = perf_open(&attr, perf_site_of_task(0), -1);
-    if (fd < 0) {
-        setup->cycles_refusal = errno;
-        return;
-    }
-    const uint64_t deadline = number_now_ns() + 50 * NS_PER_MS;
-    uint64_t cycles = 0;
-    while (read(fd, &cycles, sizeof cycles) > 0 && cycles == 0 && number_now_ns() < deadline) {
-    }
-    close(fd);
-    /* With two core types, the event is of one, and hwtop may be running on the other. */
-    setup->cycles_advance = cycles > 0 || setup->host->type_count > 1;
-}
-
 struct setup setup_probe(const struct machine *host)
 {
     uint64_t id = 0;
@@ -95,7 +76,8 @@ struct setup setup_probe(const struct machine *host)
                           .access = access_read(),
                           .in_user_namespace = is_in_user_namespace(),
                           .tracefs = tracefs_id("sched:sched_switch", &id, NULL),
-                          .has_valgrind = valgrind != NULL};
+                          .has_valgrind = valgrind != NULL,
+                          .has_libpfm = libpfm_is_available()};
     if (setup.in_user_namespace) {
         setup.access.has_perfmon = setup.access.has_sys_admin = false;
     }
@@ -103,7 +85,11 @@ struct setup setup_probe(const struct machine *host)
     setup.cpus_refusal = refusal_of(&attr, perf_site_of_cpu(sched_getcpu(), -1));
     attr.exclude_kernel = 0;
     setup.kernel_refusal = refusal_of(&attr, perf_site_of_task(0));
-    try_cycles(&setup);
+    /* With two core types, the event is of one, and hwtop may be running on the other. */
+    const bool is_hybrid = host->type_count > 1;
+    const enum cycles_trial cycles = pmu_trial_cycles(!is_hybrid, &setup.cycles_refusal);
+    setup.cycles_advance = cycles == CYCLES_ADVANCE ||
+                           (is_hybrid && cycles == CYCLES_NOT_COUNTED && !setup.cycles_refusal);
     name_hypervisor(setup.hypervisor, sizeof setup.hypervisor);
     return setup;
 }

@@ -15,7 +15,7 @@ struct setup {
     char hypervisor[64]; /* "" when none is seen */
     uint64_t descriptor_limit;
     enum tracefs_result tracefs;
-    bool has_valgrind;
+    bool has_valgrind, has_libpfm;
 };
 
 struct setup setup_probe(const struct machine *host);

@@ -2,6 +2,7 @@
 
 #include "backend/perf/access.h"
 #include "eventdb/host/cpu_list.h"
+#include "eventdb/host/pmu.h"
 #include "eventdb/host/sysfs.h"
 
 #include <errno.h>
@@ -16,6 +17,15 @@ static bool is_open_on(const struct group *group, int cpu)
     return false;
 }
 
+/* Intel's hybrid PMUs list only those of their CPUs that are online, so the list is read anew. */
+static GArray *covered_cpus(const struct group *group)
+{
+    char now[SYSFS_VALUE_SIZE];
+    const bool is_read = group->core_pmu && pmu_read(group->core_pmu, "cpus", now, sizeof now);
+    GArray *covered = cpu_list_parse(is_read ? now : group->cpus, NULL);
+    return covered ? covered : g_array_new(false, false, sizeof(int));
+}
+
 static bool open_group(const struct open_target *target, struct group *group, GError **error)
 {
     group->lacks_cpu = false;
@@ -24,7 +34,7 @@ static bool open_group(const struct open_target *target, struct group *group, GE
         return true;
     }
     const bool is_new = group->fds->len == 0;
-    g_autoptr(GArray) covered = group->cpus ? cpu_list_parse(group->cpus, NULL) : NULL;
+    g_autoptr(GArray) covered = group->cpus ? covered_cpus(group) : NULL;
     for (guint i = 0; i < (group->ring ? 1 : target->cpus->len); i++) {
         const int cpu = group->ring ? group->ring_cpu : g_array_index(target->cpus, int, i);
         if ((covered && !cpu_list_has(covered, cpu)) || (!is_new && is_open_on(group, cpu))) {

@@ -37,7 +37,8 @@ enum group_timing {
 struct group {
     enum plan_resource resource;
     size_t core_type;
-    const char *cpus; /* as in struct encoding */
+    const char *cpus;     /* as in struct encoding */
+    const char *core_pmu; /* or NULL: the hybrid PMU whose list of CPUs takes the place of `cpus` */
     bool system_only;
     /* For a sampling event, which is alone in its group: the ring that it writes into, and the one
      * CPU that it is bound to. NULL for a group that counts. */

@@ -1,5 +1,6 @@
 #include "backend/perf/probe.h"
 
+#include "backend/perf/modifiers.h"
 #include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
@@ -13,10 +14,7 @@ enum {
     TRIAL_PERIOD = 1 << 20
 };
 
-/* Where to try an event: on one of the target's CPUs, or on hwtop itself for a target of threads.
- * False when the PMU covers none of the target's CPUs. */
-static bool find_site(const struct open_target *target, const char *pmu_cpus,
-                      struct perf_site *site)
+bool probe_find_site(const struct open_target *target, const char *pmu_cpus, struct perf_site *site)
 {
     *site = perf_site_of_task(0);
     if (!target->cpus) {
@@ -25,7 +23,7 @@ static bool find_site(const struct open_target *target, const char *pmu_cpus,
     g_autoptr(GArray) covered = pmu_cpus ? cpu_list_parse(pmu_cpus, NULL) : NULL;
     for (guint i = 0; i < target->cpus->len; i++) {
         const int cpu = g_array_index(target->cpus, int, i);
-        if (!covered || cpu_list_has(covered, cpu)) {
+        if (!pmu_cpus || (covered && cpu_list_has(covered, cpu))) {
             *site = perf_site_of_cpu(cpu, target->cgroup);
             return true;
         }
@@ -39,7 +37,7 @@ bool prober_init(struct prober *prober, const struct open_target *target, GError
         .target = target, .access = access_read(), .kept = g_array_new(false, false, sizeof(int))};
     int refusal = prober->access.refusal;
     struct perf_site site = {0};
-    if (target->cpus && !refusal && find_site(target, NULL, &site)) {
+    if (target->cpus && !refusal && probe_find_site(target, NULL, &site)) {
         const struct perf_event_attr dummy = perf_dummy();
         const int fd = perf_open(&dummy, site, -1);
         if (fd >= 0) {
@@ -80,7 +78,8 @@ void prober_clear(struct prober *prober)
 /* Where an event is tried. */
 struct trial {
     struct perf_site site;
-    int leader; /* or -1 */
+    bool has_site; /* a type of core that none of the target's CPUs has needs no trial */
+    int leader;    /* or -1 */
 };
 
 static const char *explain_invalid(const struct perf_event_attr *attr)
@@ -138,26 +137,8 @@ enum status probe_explain(const struct prober *prober, const struct perf_event_a
     return STATUS_UNSUPPORTED;
 }
 
-/* Whether the event always happens in the kernel, so that to exclude the kernel would give 0. The
- * tracepoints of system calls are the exception: they fire with the user's registers. */
-static bool is_kernel_side(const struct event *event, const struct perf_event_attr *attr)
-{
-    if (attr->type == PERF_TYPE_TRACEPOINT) {
-        return g_ascii_strncasecmp(event->name, "syscalls:", strlen("syscalls:")) != 0;
-    }
-    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                                                attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
-}
-
-bool probe_is_clock(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
-}
-
 static void set_domains(struct probe *probe, unsigned domains)
 {
-    probe->domains = domains;
     for (guint i = 0; i < probe->encodings->len; i++) {
         struct perf_event_attr *attr = &g_array_index(probe->encodings, struct encoding, i).attr;
         attr->exclude_user = !(domains & DOMAIN_USER);
@@ -199,26 +180,28 @@ static int try_event(struct prober *prober, const struct perf_event_attr *event,
     return 0;
 }
 
-static int try_domains(struct prober *prober, const struct selected_event *selected,
+static int try_domains(struct prober *prober, const struct event_use *use,
                        struct modifiers modifiers, struct trial trial, struct probe *probe)
 {
-    const struct perf_event_attr *attr = &g_array_index(probe->encodings, struct encoding, 0).attr;
-    const bool needs_kernel = is_kernel_side(selected->event, attr);
-    /* The clocks count on in a domain that is excluded, though they take no samples there. */
-    const bool is_everywhere = probe_is_clock(attr) && !prober->is_for_samples;
-    const unsigned asked = needs_kernel || is_everywhere ? 0 : modifiers.domains;
+    const struct perf_event_attr *attr = use->attr;
+    const enum event_domains kind = modifiers_domains(use);
+    const bool is_everywhere = kind == DOMAINS_NOT_APART;
     /* Precision changes no count, and x86 refuses it to an event that takes no samples. */
-    modifiers.precise = prober->is_for_samples ? modifiers.precise : 0;
+    modifiers.precise = use->is_for_samples ? modifiers.precise : 0;
+    /* A thread is never the idle task, and Arm refuses to leave that out. */
+    modifiers.not_idle &= use->is_on_cpus;
     set_modifiers(probe, &modifiers);
-    set_domains(probe, asked ? asked : DOMAIN_ALL);
-    const int refusal = try_event(prober, attr, trial);
-    if ((refusal != EACCES && refusal != EPERM) || asked || needs_kernel) {
+    const bool is_narrowed = modifiers.domains && !is_everywhere && kind != DOMAINS_ALL_KERNEL;
+    set_domains(probe, is_narrowed ? modifiers.domains : DOMAIN_ALL);
+    probe->domains = modifiers.domains ? modifiers.domains : DOMAIN_ALL;
+    const int refusal = trial.has_site ? try_event(prober, attr, trial) : 0;
+    if ((refusal != EACCES && refusal != EPERM) || is_narrowed || kind == DOMAINS_ALL_KERNEL) {
         return refusal;
     }
     set_domains(probe, DOMAIN_USER);
     const int second = try_event(prober, attr, trial);
     if (second == 0) {
-        probe->domains = is_everywhere ? DOMAIN_ALL : DOMAIN_USER;
+        probe->domains = is_everywhere ? probe->domains : DOMAIN_USER;
         return 0;
     }
     /* A PMU that cannot tell domains apart needs the permission that was lacking at first. */
@@ -248,16 +231,16 @@ static int open_leader(const struct machine *machine, const struct selected_even
 
 /* Returns 0 or an errno. */
 static int try_selected(struct prober *prober, const struct machine *machine,
-                        const struct selected_event *selected, struct perf_site site,
-                        struct probe *probe)
+                        const struct event_use *use, struct trial trial, struct probe *probe)
 {
-    const struct trial trial = {site, open_leader(machine, selected, site)};
-    int refusal = try_domains(prober, selected, selected->modifiers, trial, probe);
+    const struct selected_event *selected = use->selected;
+    trial.leader = trial.has_site ? open_leader(machine, selected, trial.site) : -1;
+    int refusal = try_domains(prober, use, selected->modifiers, trial, probe);
     /* Some PMUs, such as Apple's, refuse an event unless it excludes guests. */
     if (refusal == EOPNOTSUPP && !selected->modifiers.guest) {
         struct modifiers on_host = selected->modifiers;
         on_host.host = true;
-        refusal = try_domains(prober, selected, on_host, trial, probe);
+        refusal = try_domains(prober, use, on_host, trial, probe);
     }
     if (trial.leader >= 0) {
         close(trial.leader);
@@ -271,6 +254,23 @@ static void give_up(struct probe *probe, enum status status, char *reason)
     probe->reason = reason;
     probe->domains = 0;
     g_array_set_size(probe->encodings, 0);
+}
+
+static const char *doubt_zero(struct prober *prober, const struct event_use *use,
+                              const struct encoding *encoding)
+{
+    if (encoding->doubt || modifiers_domains(use) != DOMAINS_OF_CORE) {
+        return encoding->doubt;
+    }
+    if (prober->cycles == CYCLES_UNTRIED) {
+        prober->cycles = pmu_trial_cycles(false, &(int){0});
+    }
+    if (prober->cycles == CYCLES_STAND_STILL) {
+        return "this PMU accepts events, but not even cycles advance; see hwtop doctor";
+    }
+    return use->selected->modifiers.domains == DOMAIN_HYPERVISOR
+               ? "Linux does not say whether it can count in a hypervisor here"
+               : NULL;
 }
 
 bool probe_event(struct prober *prober, const struct machine *machine,
@@ -289,16 +289,22 @@ bool probe_event(struct prober *prober, const struct machine *machine,
         return true;
     }
     const struct encoding *first = &g_array_index(probe->encodings, struct encoding, 0);
-    struct perf_site site;
-    const bool has_site = find_site(target, first->cpus, &site);
-    if (first->system_only && (!target->cpus || target->cgroup >= 0 || !has_site)) {
+    const struct event_use use = {selected, &first->attr,
+                                  machine_traits(machine, selected->core_type),
+                                  prober->is_for_samples, target->cpus != NULL};
+    if (modifiers_refusal(&use)) {
+        give_up(probe, STATUS_UNSUPPORTED, g_strdup(modifiers_refusal(&use)));
+        return true;
+    }
+    struct trial trial = {0};
+    trial.has_site = probe_find_site(target, first->cpus, &trial.site);
+    if (first->system_only && (!target->cpus || target->cgroup >= 0 || !trial.has_site)) {
         give_up(probe, STATUS_UNSUPPORTED,
                 g_strdup_printf("its PMU counts for a whole package, from CPU %s; use -a",
                                 first->cpus));
         return true;
     }
-    /* A type of core that none of the target's CPUs has adds nothing, and needs no trial. */
-    const int refusal = has_site ? try_selected(prober, machine, selected, site, probe) : 0;
+    const int refusal = try_selected(prober, machine, &use, trial, probe);
     if (access_is_shortage(refusal)) {
         return access_error_shortage(error, refusal, 0);
     }
@@ -312,8 +318,10 @@ bool probe_event(struct prober *prober, const struct machine *machine,
         give_up(probe, status, reason);
         if (probe->proc != PROC_NOTHING) {
             probe->status = STATUS_EXACT;
-            probe->domains = DOMAIN_ALL;
+            probe->domains = selected->modifiers.domains ? selected->modifiers.domains : DOMAIN_ALL;
         }
+    } else {
+        probe->zero_doubt = doubt_zero(prober, &use, first);
     }
     return true;
 }
@@ -354,14 +362,14 @@ bool probe_group(const struct prober *prober, const struct group *group)
 {
     struct perf_site site;
     /* A cgroup may be idle, and then nothing can be learnt from it. */
-    return !find_site(prober->target, group->cpus, &site) ||
+    return !probe_find_site(prober->target, group->cpus, &site) ||
            try_group(group, site.is_cgroup ? perf_site_of_cpu(site.cpu, -1) : site);
 }
 
 size_t probe_refused_pair(const struct prober *prober, const struct group *group)
 {
     struct perf_site site;
-    const bool has_site = find_site(prober->target, group->cpus, &site);
+    const bool has_site = probe_find_site(prober->target, group->cpus, &site);
     for (size_t later = 1; has_site && later < group->members->len; later++) {
         for (size_t earlier = 0; earlier < later; earlier++) {
             struct perf_event_attr attr = member_of(group, earlier)->attr;

@@ -3,6 +3,7 @@
 
 #include "backend/perf/access.h"
 #include "backend/perf/group.h"
+#include "backend/perf/pmu_trial.h"
 #include "backend/sources/proc/proc_counts.h"
 #include "backend/target/open_target.h"
 #include "eventdb/encoding/encode.h"
@@ -13,12 +14,14 @@ struct prober {
     struct access access;
     bool is_for_samples; /* false unless set after prober_init */
     GArray *kept;        /* descriptors; see prober_release */
+    enum cycles_trial cycles;
 };
 
 struct probe {
-    enum status status; /* STATUS_EXACT, or why there is no way */
-    char *reason;       /* why perf_event does not count it, or NULL */
-    bool lacks_pmu;     /* that reason is the lack of any hardware counters */
+    enum status status;     /* STATUS_EXACT, or why there is no way */
+    char *reason;           /* why perf_event does not count it, or NULL */
+    bool lacks_pmu;         /* that reason is the lack of any hardware counters */
+    const char *zero_doubt; /* or NULL: why it may read 0 whatever happens */
     unsigned domains;
     enum proc_count proc; /* the count of /proc that is used in its place, or PROC_NOTHING */
     GArray *encodings;    /* struct encoding, ready to open; empty unless perf_event counts it */
@@ -37,15 +40,17 @@ bool probe_event(struct prober *prober, const struct machine *machine,
                  const struct selected_event *selected, struct probe *probe, GError **error);
 void probe_clear(struct probe *probe);
 
-/* Why the event's count may mean nothing although it opens, or NULL. */
+/* Why the PMU may not have the event although it opens, or NULL. */
 static inline const char *probe_doubt(const struct probe *probe)
 {
     return probe->encodings->len > 0 ? g_array_index(probe->encodings, struct encoding, 0).doubt
                                      : NULL;
 }
 
-/* Whether it is cpu-clock or task-clock. */
-bool probe_is_clock(const struct perf_event_attr *attr);
+/* Where to try an event: on one of the target's CPUs, or on hwtop itself for a target of threads.
+ * False when `pmu_cpus`, as in struct encoding, has none of the target's CPUs. */
+bool probe_find_site(const struct open_target *target, const char *pmu_cpus,
+                     struct perf_site *site);
 
 /* Whether a group of events that passed their probes fits, beside what others have pinned. */
 bool probe_group(const struct prober *prober, const struct group *group);

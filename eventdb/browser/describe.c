@@ -36,7 +36,7 @@ char *describe_obstacle(const struct machine *machine, const char *name)
     char *obstacle = NULL;
     for (size_t i = 0; i < selection->rows->len && (i == 0 || obstacle); i++) {
         const struct row *row = selection_row(selection, i);
-        if (!selection_row_is_implied(selection, row)) {
+        if (!row_is_implied(row)) {
             g_free(obstacle);
             obstacle = find_row_obstacle(selection, row);
         }

@@ -52,7 +52,7 @@ static bool rows_are_same(const struct selection *own, const struct row *row,
 bool picks_has_row(const struct selection *selection, const struct selection *theirs,
                    const struct row *row)
 {
-    for (size_t i = 0; !selection_row_is_implied(theirs, row) && i < selection->rows->len; i++) {
+    for (size_t i = 0; !row_is_implied(row) && i < selection->rows->len; i++) {
         if (rows_are_same(selection, selection_row(selection, i), theirs, row)) {
             return true;
         }

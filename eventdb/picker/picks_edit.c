@@ -44,7 +44,7 @@ char **picks_items_with(const struct picks *picks, const char *item)
     bool has_headings = false;
     for (size_t i = 0; i < picks->selection->rows->len; i++) {
         const struct row *row = selection_row(picks->selection, i);
-        has_headings |= *row->heading && !selection_row_is_implied(picks->selection, row);
+        has_headings |= *row->heading && !row_is_implied(row);
     }
     struct set *list = list_items(picks);
     set_add(list, has_headings ? ADDED_HEADING : "", item);
@@ -77,7 +77,7 @@ static void keep_other_rows(const struct set_item *item, const struct selection 
     g_autoptr(GString) members = g_string_new(NULL);
     for (size_t i = 0; i < own->rows->len; i++) {
         const struct row *row = selection_row(own, i);
-        if (selection_row_is_implied(own, row) || picks_has_row(unwanted, own, row)) {
+        if (row_is_implied(row) || picks_has_row(unwanted, own, row)) {
             continue;
         }
         g_autofree char *text = g_strconcat(row->optional ? "?" : "", row->item, NULL);

@@ -26,7 +26,7 @@ static const char *find_obstacle(const struct selection *selection)
     const char *obstacle = "it selects nothing";
     for (size_t i = 0; obstacle && i < selection->rows->len; i++) {
         const struct row *row = selection_row(selection, i);
-        if (selection_row_is_implied(selection, row)) {
+        if (row_is_implied(row)) {
             continue;
         }
         obstacle = row->unavailable;

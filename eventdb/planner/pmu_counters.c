@@ -29,24 +29,29 @@ static void read_registers(struct pmu_counters *pmu)
     }
 }
 
-/* Where the counters are assumed, cycles and instructions each get one more: the cores of the last
- * decade have either fixed counters for them, or six general ones. */
+/* Where the counters are assumed, cycles and instructions each get one more, unless the kernel has
+ * said otherwise: the cores of the last decade have fixed counters for them, or six general ones.
+ */
 static uint64_t core_counters(const struct pmu_counters *pmu, const struct event *event)
 {
     const struct core *core = pmu->core;
+    const struct found_counters *found =
+        &pmu->owner->selection->machine->types[pmu->core_type].found;
     const uint64_t counters =
-        event && !event->pmu && event->counters ? event->counters : pmu->general;
+        event && !event->pmu && event->counters && !found->general ? event->counters : pmu->general;
     if (!pmu->counters_assumed) {
         return counters;
     }
     const bool is_generic = event && g_strcmp0(event->pmu, "hardware") == 0;
     if (!event || event == core_find_event(core, "cycles") ||
         (is_generic && event->code == PERF_COUNT_HW_CPU_CYCLES)) {
-        return counters | UINT64_C(1) << (CORE_MAX_COUNTERS - 2);
+        return counters | (uint64_t)(found->has_cycles || !found->general)
+                              << (CORE_MAX_COUNTERS - 2);
     }
     if (event == core_find_event(core, "instructions") ||
         (is_generic && event->code == PERF_COUNT_HW_INSTRUCTIONS)) {
-        return counters | UINT64_C(1) << (CORE_MAX_COUNTERS - 1);
+        return counters | (uint64_t)(found->has_instructions || !found->general)
+                              << (CORE_MAX_COUNTERS - 1);
     }
     return counters;
 }
@@ -71,7 +76,7 @@ static void set_up_core(struct pmu_counters *pmu, const struct machine *machine,
     const struct core *core = machine->types[pmu->core_type].core;
     pmu->core = core;
     pmu->counters_assumed = core->counters_assumed;
-    pmu->general = first_bits(core->general_count);
+    pmu->general = first_bits(machine_general_counters(machine, pmu->core_type));
     pmu->hardware_group_words = (core->groups->len + 63) / 64;
     read_registers(pmu);
 

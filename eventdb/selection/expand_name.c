@@ -6,6 +6,7 @@
 #include "eventdb/selection/item.h"
 #include "eventdb/selection/lookup.h"
 #include "eventdb/selection/selected.h"
+#include "eventdb/selection/walk.h"
 
 static const struct core *site_core(const struct expansion *expansion, const struct site *site)
 {
@@ -41,10 +42,38 @@ static void describe_metric(const struct expansion *expansion, size_t type,
     }
 }
 
+static const char *find_refusal(const struct expansion *expansion, const struct operand *operand)
+{
+    GHashTable *refusals = expansion->request->selection->limits.refusals;
+    if (!refusals) {
+        return NULL;
+    }
+    g_autofree char *name =
+        selected_name(expansion->machine, operand->event, operand->place, &operand->modifiers);
+    return g_hash_table_lookup(refusals, name);
+}
+
+/* Whether the event is wanted for one core type, but the kernel would count it on others too. */
+static bool spans_other_types(const struct expansion *expansion, const struct site *site,
+                              const struct event *event)
+{
+    return walk_present_types(expansion->request->selection) & ~site->types && event->pmu &&
+           text_list_has("software tracepoint breakpoint", event->pmu);
+}
+
 static bool expand_event(struct expansion *expansion, const struct site *site,
                          const struct event *event, bool is_whole_row, unsigned *node)
 {
     const struct core *core = site_core(expansion, site);
+    if (spans_other_types(expansion, site, event)) {
+        struct meaning time = {0};
+        if (!g_str_equal(event->name, "task-clock")) {
+            return expansion_give_up(expansion, "%s is not counted by type of core", event->name);
+        }
+        lookup_name(expansion->machine, first_type(site->types), LOOKUP_CORE_TIME, LOOKUP_LOADED,
+                    &time, NULL);
+        event = time.event;
+    }
     struct operand operand = {event, event_uses_core_counter(event) ? first_type(site->types) : 0,
                               site->modifiers};
     if (event->kind == EVENT_ATTRIBUTE || event->kind == EVENT_TRAP) {
@@ -53,6 +82,10 @@ static bool expand_event(struct expansion *expansion, const struct site *site,
     }
     if (core->simulated && core_find_event(core, event->name) != event) {
         return expansion_give_up(expansion, "%s does not simulate %s", core->title, event->name);
+    }
+    const char *refusal = find_refusal(expansion, &operand);
+    if (refusal) {
+        return expansion_give_up(expansion, "%s", refusal);
     }
     if (expansion->request->stored) {
         operand.event = NULL;

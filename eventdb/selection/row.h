@@ -3,6 +3,8 @@
 
 #include "eventdb/formula/formula.h"
 
+#define ROW_IMPLIED_HEADING "Time on each core type"
+
 enum {
     ROW_MAX_OPERANDS = 512
 };
@@ -34,6 +36,12 @@ struct row *row_new(const char *name);
 struct row *row_new_count(const char *name, size_t operand);
 struct row *row_copy(const struct row *row);
 void row_free(struct row *row);
+
+/* Whether it is a time on a core type that nobody asked for, as a hybrid machine adds them. */
+static inline bool row_is_implied(const struct row *row)
+{
+    return g_str_equal(row->heading, ROW_IMPLIED_HEADING);
+}
 
 /* Replaces one of a row's strings with a copy of `text`. */
 void row_set(char **field, const char *text);

@@ -30,6 +30,17 @@ static size_t append(struct selection *selection, struct selected_event selected
     return selection->events->len - 1;
 }
 
+char *selected_name(const struct machine *machine, const struct event *event, size_t core_type,
+                    const struct modifiers *modifiers)
+{
+    const char *pmu = machine->types[core_type].pmu;
+    const bool needs_pmu = machine->type_count > 1 && pmu && event_uses_core_counter(event) &&
+                           !strchr(event->name, '/');
+    g_autofree char *name =
+        needs_pmu ? g_strdup_printf("%s/%s/", pmu, event->name) : g_strdup(event->name);
+    return item_with_modifiers(name, modifiers);
+}
+
 size_t selected_add(struct selection *selection, const struct event *event, size_t core_type,
                     const struct modifiers *modifiers)
 {
@@ -38,12 +49,9 @@ size_t selected_add(struct selection *selection, const struct event *event, size
         return index;
     }
     const struct core_type *type = &selection->machine->types[core_type];
-    const bool needs_pmu = selection->machine->type_count > 1 && type->pmu &&
-                           event_uses_core_counter(event) && !strchr(event->name, '/');
-    g_autofree char *name =
-        needs_pmu ? g_strdup_printf("%s/%s/", type->pmu, event->name) : g_strdup(event->name);
-    index = append(selection, (struct selected_event){item_with_modifiers(name, modifiers), event,
-                                                      core_type, *modifiers});
+    index = append(selection, (struct selected_event){
+                                  selected_name(selection->machine, event, core_type, modifiers),
+                                  event, core_type, *modifiers});
 
     const struct event *leader = *event->leader ? core_find_event(type->core, event->leader) : NULL;
     /* A core file may chain leaders without bound. This stops at the limit, and the selection is

@@ -3,6 +3,10 @@
 
 #include "eventdb/selection/selection.h"
 
+/* The name that it has in a selection. Free with g_free. */
+char *selected_name(const struct machine *machine, const struct event *event, size_t core_type,
+                    const struct modifiers *modifiers);
+
 /* The index of the event, which is added, with its leader, unless it is there. */
 size_t selected_add(struct selection *selection, const struct event *event, size_t core_type,
                     const struct modifiers *modifiers);

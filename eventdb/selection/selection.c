@@ -183,17 +183,19 @@ static bool add_core_times(struct walk *walk, GError **error)
         uses_cores |= event_uses_core_counter(selection_event(selection, i)->event);
     }
     return !uses_cores ||
-           walk_add_for_types(walk, (struct context){.heading = "Time on each core type"},
+           walk_add_for_types(walk, (struct context){.heading = ROW_IMPLIED_HEADING},
                               LOOKUP_CORE_TIME, walk_all_types(selection->machine), error);
 }
 
-struct selection *selection_new_stored(const struct machine *machine, const char *const *items,
-                                       const struct stored_counts *stored, GError **error)
+static struct selection *select_items(const struct machine *machine, const char *const *items,
+                                      const struct stored_counts *stored,
+                                      struct selection_limits limits, GError **error)
 {
     static const char *const overview[] = {"@overview", NULL};
     struct selection *selection = g_new(struct selection, 1);
     *selection =
         (struct selection){.machine = machine,
+                           .limits = limits,
                            .rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free),
                            .events = g_ptr_array_new_with_free_func((GDestroyNotify)selected_free),
                            .braces = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
@@ -221,11 +223,33 @@ struct selection *selection_new(const struct machine *machine, const char *const
     return selection_new_stored(machine, items, NULL, error);
 }
 
-bool selection_row_is_implied(const struct selection *selection, const struct row *row)
+struct selection *selection_new_limited(const struct machine *machine, const char *const *items,
+                                        struct selection_limits limits, GError **error)
 {
-    const struct event *event =
-        row->operand_count == 1 ? selection_event(selection, row->operands[0])->event : NULL;
-    return event && event->kind == EVENT_CORE_TIME;
+    return select_items(machine, items, NULL, limits, error);
+}
+
+struct selection *selection_new_stored(const struct machine *machine, const char *const *items,
+                                       const struct stored_counts *stored, GError **error)
+{
+    return select_items(machine, items, stored, (struct selection_limits){0}, error);
+}
+
+bool event_is_clock(const struct event *event)
+{
+    return event->kind == EVENT_CORE_TIME || text_list_has("task-clock cpu-clock", event->name);
+}
+
+bool selection_row_needs_kernel(const struct selection *selection, const struct row *row)
+{
+    bool has_clock = false;
+    bool has_core_event = false;
+    for (size_t i = 0; i < row->operand_count; i++) {
+        const struct event *event = selection_event(selection, row->operands[i])->event;
+        has_clock |= event && event_is_clock(event);
+        has_core_event |= event && !event_is_clock(event) && event_uses_core_counter(event);
+    }
+    return has_clock && has_core_event;
 }
 
 void selection_free(struct selection *selection)

@@ -35,9 +35,16 @@ struct selected_event {
     struct modifiers modifiers;
 };
 
+/* What the kernel and the target rule out on a hybrid machine. */
+struct selection_limits {
+    unsigned absent_types; /* the core types that the target cannot run on, as bits */
+    GHashTable *refusals;  /* or NULL: why an event is unsupported, by its selected_event name */
+};
+
 struct selection {
     const struct machine *machine;
-    GPtrArray *rows;   /* struct row */
+    struct selection_limits limits; /* while it is being made */
+    GPtrArray *rows;                /* struct row */
     GPtrArray *events; /* struct selected_event, each once; leaders that events need are here too */
     GPtrArray *braces; /* for each {a,b}: a GArray of size_t, indexes into `events` */
 };
@@ -47,9 +54,15 @@ struct selection {
  * A whole item in square brackets is the heading of those after it.
  * An unknown name is a usage error with suggestions; a known one that the core cannot give is a
  * row with a reason. On a hybrid machine a count is the sum over the core types, what differs
- * between them gets a row for each, and each type gets a row of EVENT_CORE_TIME. */
+ * between them, or is lacking on one, gets a row for each, and each type gets a row of
+ * EVENT_CORE_TIME. */
 struct selection *selection_new(const struct machine *machine, const char *const *items,
                                 GError **error);
+
+/* The same, but an event that is refused counts as one that the core lacks. A row that only absent
+ * types lack keeps its name. */
+struct selection *selection_new_limited(const struct machine *machine, const char *const *items,
+                                        struct selection_limits limits, GError **error);
 
 /* What a file holds. Its names win over the core's. */
 struct stored_counts {
@@ -62,8 +75,11 @@ struct selection *selection_new_stored(const struct machine *machine, const char
                                        const struct stored_counts *stored, GError **error);
 void selection_free(struct selection *selection);
 
-/* Whether the row is a time on a core type, which hwtop adds by itself on hybrid machines. */
-bool selection_row_is_implied(const struct selection *selection, const struct row *row);
+/* Whether it is task-clock, cpu-clock or the time on a core type. These run in every domain. */
+bool event_is_clock(const struct event *event);
+/* Whether the row sets a clock against events of the cores, as a clock rate does. It is then true
+ * only if those are counted in the kernel too. */
+bool selection_row_needs_kernel(const struct selection *selection, const struct row *row);
 
 static inline const struct row *selection_row(const struct selection *selection, size_t index)
 {

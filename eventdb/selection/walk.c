@@ -98,7 +98,14 @@ static void retry_in_user_domain(struct expand_request request, const char *item
 {
     request.modifiers.domains = DOMAIN_USER;
     struct row *retried = NULL;
-    if (expand_item(&request, item, &retried, NULL) == EXPAND_DONE) {
+    if (expand_item(&request, item, &retried, NULL) != EXPAND_DONE) {
+        row_free(retried);
+        return;
+    }
+    if (selection_row_needs_kernel(request.selection, retried)) {
+        row_set(&(*row)->unavailable,
+                "the file's counts leave out the kernel, and its CPU time does not");
+    } else {
         row_set(&retried->name, (*row)->name);
         row_set(&retried->item, (*row)->item);
         row_free(*row);
@@ -165,6 +172,38 @@ static bool load_fully(const struct machine *machine)
     return has_more;
 }
 
+/* The row for those core types alone, or NULL. */
+static struct row *expand_on(struct expand_request request, unsigned types, const char *item)
+{
+    request.types = types;
+    struct row *row = NULL;
+    if (expand_item(&request, item, &row, NULL) != EXPAND_DONE) {
+        g_clear_pointer(&row, row_free);
+    }
+    return row;
+}
+
+/* Takes `lacking`, the row of an item that some core type cannot give, and adds what others can. */
+static bool add_where_available(struct walk *walk, struct context context,
+                                const struct expand_request *request, const char *item,
+                                struct row *lacking, GError **error)
+{
+    const unsigned present = walk_present_types(walk->selection);
+    struct row *row = present != request->types ? expand_on(*request, present, item) : NULL;
+    if (row) {
+        row_free(lacking);
+        return keep_row(walk, &context, row, error);
+    }
+    for (unsigned type = 1; type <= present; type <<= 1) {
+        if (type & present && (row = expand_on(*request, type, item))) {
+            row_free(row);
+            row_free(lacking);
+            return walk_add_for_types(walk, context, item, present, error);
+        }
+    }
+    return keep_row(walk, &context, lacking, error);
+}
+
 bool walk_add_single(struct walk *walk, struct context context, const char *item, GError **error)
 {
     const struct machine *machine = walk->selection->machine;
@@ -186,6 +225,8 @@ bool walk_add_single(struct walk *walk, struct context context, const char *item
     }
     if (result == EXPAND_UNAVAILABLE && walk->stored) {
         retry_in_user_domain(request, item, &row);
+    } else if (result == EXPAND_UNAVAILABLE && machine->type_count > 1) {
+        return add_where_available(walk, context, &request, item, row, error);
     }
     return keep_row(walk, &context, row, error);
 }

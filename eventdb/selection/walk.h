@@ -24,7 +24,14 @@ static inline unsigned walk_all_types(const struct machine *machine)
     return (1U << machine->type_count) - 1;
 }
 
-/* `item` is a name or a formula. It makes one row, or one for each core type where they differ. */
+/* The core types that the target may run on. */
+static inline unsigned walk_present_types(const struct selection *selection)
+{
+    return walk_all_types(selection->machine) & ~selection->limits.absent_types;
+}
+
+/* `item` is a name or a formula. It makes one row, or one for each core type where they differ or
+ * only some have it. */
 bool walk_add_single(struct walk *walk, struct context context, const char *item, GError **error);
 /* Adds a row for each of the core types that knows the item. */
 bool walk_add_for_types(struct walk *walk, struct context context, const char *item, unsigned types,

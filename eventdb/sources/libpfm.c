@@ -56,6 +56,11 @@ static bool load(void)
 }
 #endif
 
+bool libpfm_is_available(void)
+{
+    return load();
+}
+
 const char *libpfm_path(void)
 {
     load();

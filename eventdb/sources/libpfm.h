@@ -10,5 +10,6 @@ void libpfm_list_cores(GPtrArray *headers);
 /* Adds the events of the core's `libpfm` PMUs that the core lacks. */
 void libpfm_add_events(struct core *core);
 
+bool libpfm_is_available(void);
 /* The library's file, or NULL where it is missing or part of the program. */
 const char *libpfm_path(void);

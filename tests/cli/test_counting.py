@@ -153,9 +153,22 @@ def test_the_fifth_breakpoint_is_starved_and_passes_count_it():
     assert [total(rows, event) for event in events] == [1000] * 5
 
 
-def test_switches_are_never_a_false_zero_in_user_mode():
-    rows = stat("cs:u", workload("ping_pong"), 5000)
-    assert total(rows, "cs:u") == pytest.approx(10000, rel=0.02) and "k" in rows[0]["domain"]
+def test_switches_are_the_kernels():
+    rows = stat("cs:k,cs:u", workload("ping_pong"), 5000)
+    assert total(rows, "cs:k") == pytest.approx(10000, rel=0.02) and rows[0]["domain"] == "k"
+    assert (rows[1]["status"], rows[1]["value"]) == ("unsupported", "")
+
+
+@pytest.mark.parametrize("event", ["faults:h", "faults:G", "mem:0x10000000:w:h", "migrations:uh",
+                                   "task-clock:u", "cpu-clock:k", "task-clock:H", "cs:G"])
+def test_a_modifier_that_the_kernel_ignores_gives_no_number(event):
+    done = hwtop("stat", "-e", f"{event},faults:HI", "--", "true")
+    assert [row["status"] for row in tsv(done.stderr)] == ["unsupported", "exact"]
+    assert f"cannot count {event}: " in done.stderr
+
+
+def test_a_formula_has_the_domains_that_its_events_share():
+    assert stat("x=faults:u/task-clock", "true")[0]["domain"] == "u"
 
 
 @pytest.mark.skipif(HAS_PMU, reason="this machine has a PMU")

@@ -16,7 +16,8 @@ static struct setup healthy(void)
                           .cycles_advance = true,
                           .descriptor_limit = 524288,
                           .tracefs = TRACEFS_FOUND,
-                          .has_valgrind = true};
+                          .has_valgrind = true,
+                          .has_libpfm = true};
 }
 
 static struct setup refused(int number)
@@ -112,6 +113,19 @@ static void test_names_the_lesser_limits(void **state G_GNUC_UNUSED)
     setup.descriptor_limit = 1024;
     setup.tracefs = TRACEFS_NOT_MOUNTED;
     expect(&setup, "descriptors tracefs", "128 threads");
+    setup = healthy();
+    setup.has_libpfm = false;
+    expect(&setup, "libpfm", "install libpfm4");
+}
+
+static void test_counts_only_real_counters(void **state G_GNUC_UNUSED)
+{
+    struct setup setup = healthy();
+    struct machine server = machine;
+    server.types[0].core = catalog_core(machine.catalog, "sapphirerapids", NULL);
+    setup.host = &server;
+    setup.cycles_advance = false;
+    expect(&setup, "pmu", ", 8 counters and 4 fixed;");
 }
 
 int main(void)
@@ -125,6 +139,7 @@ int main(void)
         cmocka_unit_test(test_a_filter_does_not_hide_the_level_behind_it),
         cmocka_unit_test(test_level_3_acts_as_2_on_a_plain_kernel),
         cmocka_unit_test(test_names_the_lesser_limits),
+        cmocka_unit_test(test_counts_only_real_counters),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     catalog_free(machine.catalog);

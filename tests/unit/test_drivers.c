@@ -30,7 +30,7 @@ struct opened {
 
 static struct model {
     unsigned counters;
-    bool has_fixed, is_paranoid, needs_host, is_power;
+    bool has_fixed, is_paranoid, needs_host, is_power, stands_still, is_precise_on_cpus_only;
     struct opened by_fd[MAX_FD], last;
     int last_leader;
     GString *log; /* "type:config" and flags of each event that is opened for good */
@@ -90,6 +90,7 @@ static int judge(const struct perf_event_attr *attr, const struct opened *leader
     }
     const bool is_wrong =
         (attr->precise_ip && !attr->sample_period) ||
+        (attr->precise_ip && model.is_precise_on_cpus_only && interpose_site().task >= 0) ||
         (is_metric(attr) && (attr->sample_period || !leader || leader->attr.config != SLOTS)) ||
         (leader && is_hardware(&leader->attr) && pmu_of(&leader->attr) != pmu_of(attr)) ||
         (leader && leader->named & named_counter(attr)) ||
@@ -104,7 +105,7 @@ static int filter(struct perf_event_attr *attr, int leader)
     model.last_leader = leader;
     if (is_hardware(attr)) {
         attr->type = PERF_TYPE_SOFTWARE;
-        attr->config = PERF_COUNT_SW_TASK_CLOCK;
+        attr->config = model.stands_still ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_TASK_CLOCK;
         attr->precise_ip = 0;
         attr->exclude_kernel = 1;
     }
@@ -242,21 +243,28 @@ static void a_virtual_machine_has_fewer_counters_and_no_topdown(void **state G_G
     expect_reason("topdown-retiring", "hypervisors");
 }
 
+/* The event for samples, or NULL. */
+static struct sample_event *choose_sampled(const struct target *request, const char *item)
+{
+    struct open_target *target = open_target_new(request, false, model.source, NULL);
+    struct prober prober;
+    assert_true(prober_init(&prober, target, NULL));
+    prober.is_for_samples = true;
+    struct sample_event *event = sample_event_new(&prober, model.host, item, 0, NULL);
+    prober_clear(&prober);
+    open_target_free(target);
+    return event;
+}
+
 static void precision_is_for_samples_alone(void **state G_GNUC_UNUSED)
 {
     boot_sapphire_rapids();
     assert_string_equal(count("cycles:pp"), "|0:0");
 
-    struct open_target *target = open_target_new(ourselves(), false, model.source, NULL);
-    struct prober prober;
-    assert_true(prober_init(&prober, target, NULL));
-    prober.is_for_samples = true;
-    struct sample_event *event = sample_event_new(&prober, model.host, "cycles:pp", 0, NULL);
+    struct sample_event *event = choose_sampled(ourselves(), "cycles:pp");
     assert_non_null(event);
     assert_int_equal(g_array_index(event->encodings, struct encoding, 0).attr.precise_ip, 2);
     sample_event_free(event);
-    prober_clear(&prober);
-    open_target_free(target);
 }
 
 static void a_pmu_that_guests_own_is_told_to_leave_them_out(void **state G_GNUC_UNUSED)
@@ -284,6 +292,61 @@ static void amd_has_six_counters_and_wide_codes(void **state G_GNUC_UNUSED)
     boot(6, false);
     assert_string_equal(count("de_no_dispatch_per_slot.backend_stalls:u"), "|4:100001ea0u");
     expect_all_counted("@overview @topdown2 @cache @fp");
+}
+
+static void amd_before_linux_6_2_samples_precisely_on_cpus(void **state G_GNUC_UNUSED)
+{
+    const struct access access = access_read();
+    if (!access_permits(&access, ACCESS_CPUS)) {
+        skip();
+    }
+    sandbox_new_machine("AuthenticAMD-25-11-1");
+    sandbox_pmu("cpu", "type=4", X86_FORMATS, "format/event=config:0-7,32-35");
+    sandbox_sys("devices/system/cpu", "online=0", NULL);
+    boot(6, false);
+    model.is_precise_on_cpus_only = true;
+    count("cycles");
+    assert_null(choose_sampled(ourselves(), "cycles:p"));
+    struct sample_event *event = choose_sampled(&(struct target){.kind = TARGET_CPUS}, "cycles:p");
+    assert_non_null(event);
+    sample_event_free(event);
+}
+
+static void a_hybrid_cpu_that_comes_online_is_counted(void **state G_GNUC_UNUSED)
+{
+    const struct access access = access_read();
+    if (!access_permits(&access, ACCESS_CPUS) || sysconf(_SC_NPROCESSORS_ONLN) < 2) {
+        skip();
+    }
+    sandbox_new_machine("GenuineIntel-6-97-2");
+    sandbox_pmu("cpu_core", "type=4", "cpus=0", INTEL_FORMATS);
+    sandbox_pmu("cpu_atom", "type=10", "cpus=16", INTEL_FORMATS);
+    sandbox_sys("devices/system/cpu", "online=0", NULL);
+    boot(6, true);
+    static const struct target all = {.kind = TARGET_CPUS};
+    const struct live_options options = {.items = (const char *[]){"instructions:u", NULL}};
+    model.source = live_source_new(model.host, &all, &options, NULL, NULL);
+    assert_non_null(model.source);
+    assert_null(strstr(model.log->str, "10:c0"));
+    sandbox_pmu("cpu_atom", "cpus=1,16");
+    sandbox_sys("devices/system/cpu", "online=0-1", NULL);
+    const struct frame *frame = NULL;
+    assert_true(model.source->ops->read(model.source, &frame, NULL));
+    assert_non_null(strstr(model.log->str, "10:c0u"));
+}
+
+static void counters_that_stand_still_give_no_zero(void **state G_GNUC_UNUSED)
+{
+    boot_sapphire_rapids();
+    model.stands_still = true;
+    count("instructions");
+    const struct frame *frame = NULL;
+    assert_true(model.source->ops->read(model.source, &frame, NULL));
+    assert_int_equal(value_in_frame(frame, 0, 0).status, STATUS_UNSUPPORTED);
+    expect_reason("instructions", "not even cycles advance");
+    struct sample_event *event = choose_sampled(ourselves(), NULL);
+    assert_string_equal(event->name, "cpu-clock");
+    sample_event_free(event);
 }
 
 static void boot_power9(void)
@@ -333,6 +396,9 @@ int main(void)
         cmocka_unit_test_teardown(a_pmu_that_guests_own_is_told_to_leave_them_out, shut_down),
         cmocka_unit_test_teardown(hybrid_intel_has_groups_and_a_clock_on_each_type, shut_down),
         cmocka_unit_test_teardown(amd_has_six_counters_and_wide_codes, shut_down),
+        cmocka_unit_test_teardown(amd_before_linux_6_2_samples_precisely_on_cpus, shut_down),
+        cmocka_unit_test_teardown(a_hybrid_cpu_that_comes_online_is_counted, shut_down),
+        cmocka_unit_test_teardown(counters_that_stand_still_give_no_zero, shut_down),
         cmocka_unit_test_teardown(a_clash_on_power_parts_one_event, shut_down),
         cmocka_unit_test(a_group_starves_only_if_turns_were_taken),
     };

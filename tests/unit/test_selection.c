@@ -85,6 +85,8 @@ static void adds_up_core_types(void **state)
         {"big/cycles/u", "big/cycles/u=e0 big/CPU_CYCLES/u;"},
         {"L1D_CACHE_RD", "big/L1D_CACHE_RD/=e0"},
         {"cs", "cs=e0 context-switches"},
+        {"big/clock_rate/", "big/clock_rate/=1000000000 * e0 / e1 big/CPU_CYCLES/ big/core_time/;"},
+        {"big/cs/", "big/cs/=context-switches is not counted by type of core"},
     };
     const struct machine machine = {
         .catalog = *state,
@@ -105,6 +107,10 @@ static void finds_metrics_in_stored_counts(void **state)
     assert_int_equal(schema_row(schema, 0)->operands[1], 0);
     assert_string_equal(schema_row(schema, 1)->unavailable,
                         "the file has no count of L1D_CACHE_REFILL");
+    schema_unref(schema);
+    schema_add_counter(stored, "task-clock:u");
+    schema = schema_new_reselected(stored, *state, (const char *[]){"clock_rate", NULL}, NULL);
+    assert_non_null(strstr(schema_row(schema, 0)->unavailable, "leave out the kernel"));
     schema_unref(schema);
     schema_unref(stored);
 }

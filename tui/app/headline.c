@@ -1,7 +1,10 @@
 #include "tui/app/headline.h"
 
 #include "backend/target/launch.h"
+#include "eventdb/selection/lookup.h"
 #include "tui/widgets/labels.h"
+
+#include <string.h>
 
 enum {
     STATE_SIZE = 3 * NUMBER_SIZE
@@ -76,6 +79,50 @@ static const char *domain_words(const struct schema *schema)
                : words[domains & (DOMAIN_USER | DOMAIN_KERNEL)];
 }
 
+static void append_core_type(GString *text, const char *row_name)
+{
+    static const char *const names[] = {[HYBRID_EFFICIENCY] = "E-cores",
+                                        [HYBRID_PERFORMANCE] = "P-cores",
+                                        [HYBRID_LOW_POWER] = "LP-cores"};
+    g_autofree char *pmu = g_strndup(row_name, strcspn(row_name, "/"));
+    const char *name = names[arch_hybrid_type(pmu)];
+    const char *after_prefix = g_str_has_prefix(pmu, "armv") ? strchr(pmu, '_') : NULL;
+    g_string_append(text, name ? name : after_prefix ? after_prefix + 1 : pmu);
+}
+
+/* The time on a core type: in the last interval while there are more to come, else overall. */
+static double core_time(const struct watch *watch, size_t row)
+{
+    const struct history *history = watch_history(watch);
+    const struct row *time = schema_row(history_schema(history), row);
+    if (time->operand_count != 1 || !g_str_has_suffix(time->name, "/" LOOKUP_CORE_TIME "/")) {
+        return 0;
+    }
+    const struct value value = watch->is_playing || watch_is_live(watch)
+                                   ? history_latest(history, 0, row)
+                                   : history_total(history, 0, row);
+    return status_has_number(value.status) ? (double)value.number : 0;
+}
+
+/* "P-cores 97% E-cores 3%", or "". Free with g_free. */
+static char *core_type_shares(const struct watch *watch)
+{
+    const struct schema *schema = history_schema(watch_history(watch));
+    double sum = 0;
+    for (size_t row = 0; row < schema->rows->len; row++) {
+        sum += core_time(watch, row);
+    }
+    GString *text = g_string_new(NULL);
+    for (size_t row = 0; sum > 0 && row < schema->rows->len; row++) {
+        if (core_time(watch, row) > 0) {
+            g_string_append(text, text->len > 0 ? " " : "");
+            append_core_type(text, schema_row(schema, row)->name);
+            g_string_append_printf(text, " %.0f%%", 100 * core_time(watch, row) / sum);
+        }
+    }
+    return g_string_free(text, false);
+}
+
 static void draw_facts(const struct app *app, struct area *line)
 {
     const struct watch *watch = app->watch;
@@ -102,9 +149,10 @@ static void draw_facts(const struct app *app, struct area *line)
     const char *core = g_str_equal(schema->core, "generic")                    ? ""
                        : g_str_equal(schema->core, host->name) && *host->title ? host->title
                                                                                : schema->core;
+    g_autofree char *shares = core_type_shares(watch);
     /* The most important first, for when room is short. Each is shown whole or not at all. */
-    const char *const facts[] = {phase, domain_words(schema), interval, threads, core};
-    static const size_t shown_order[] = {3, 4, 1, 2, 0};
+    const char *const facts[] = {phase, shares, domain_words(schema), interval, threads, core};
+    static const size_t shown_order[] = {4, 5, 1, 2, 3, 0};
     bool fits[G_N_ELEMENTS(facts)];
     int room = line->width;
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {

@@ -87,6 +87,7 @@ void outline_build(GArray *lines, const struct schema *schema, const struct mach
     size_t color = 0;
     for (size_t i = 0; i < count; i++) {
         parents[i] = find_parent(schema, i);
+        is_placed[i] = row_is_implied(schema_row(schema, i)); /* the headline shows those */
     }
     /* The second round takes the rows whose parents go round in a circle. */
     for (int round = 0; round < 2; round++) {

@@ -79,7 +79,7 @@ static void write_note(struct set_entry *entry)
     const struct picks *picks = entry->picks;
     for (size_t i = 0; picks && i < picks->selection->rows->len; i++) {
         const struct row *row = selection_row(picks->selection, i);
-        if (!selection_row_is_implied(picks->selection, row)) {
+        if (!row_is_implied(row)) {
             entry->rows++;
             entry->countable += picks_can_count(picks, row);
         }
@@ -133,7 +133,7 @@ static void load(struct sets *sets)
     add_entry(sets, ENTRY_HEADING, picked->selection->rows->len ? "Picked" : "Nothing is picked");
     for (size_t i = 0; i < picked->selection->rows->len; i++) {
         const struct row *row = selection_row(picked->selection, i);
-        if (!selection_row_is_implied(picked->selection, row) &&
+        if (!row_is_implied(row) &&
             search_matches(sets->view.query, (const char *[]){row->name, row->title, NULL})) {
             struct set_entry *entry = add_entry(sets, ENTRY_ROW, row->name);
             entry->item = g_strdup(row->item);

@@ -235,7 +235,8 @@ void counter_panel_draw_title(struct area line, const struct picks *picks)
         draw_put(&line, ROLE_DIM, "· no PMU, so no hardware events ");
     } else if (machine->has_watchdog) {
         draw_put(&line, ROLE_DIM, "· the NMI watchdog holds one ");
-    } else if (machine->types[0].core->counters_assumed && !machine->types[0].core->simulated) {
+    } else if (machine->types[0].core->counters_assumed && !machine->types[0].core->simulated &&
+               !machine->types[0].found.general) {
         draw_put(&line, ROLE_DIM, "· their number is assumed ");
     }
 }

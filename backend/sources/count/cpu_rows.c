@@ -78,14 +78,14 @@ void cpu_rows_free(struct cpu_rows *rows)
     }
 }
 
-/* On a whole CPU, the kernel's task-clock runs for the idle task too, so every CPU would look busy.
- * Idle time is known only in clock ticks, so what is left is not exact. */
-static void take_off_idle(const struct cpu_rows *rows, const struct group *group G_GNUC_UNUSED,
+/* On a whole CPU, task-clock and a core time run for the idle task too, so every CPU would look
+ * busy. Idle time is known only in clock ticks, so what is left is not exact. */
+static void take_off_idle(const struct cpu_rows *rows, const struct group *group,
                           const struct member *member)
 {
     const size_t counter = member->counter;
-
-    for (guint i = 0; member_is_task_clock(member) && i < rows->cpus->len; i++) {
+    const bool is_cpu_time = member_is_task_clock(member) || group->resource == PLAN_CORE_TIME;
+    for (guint i = 0; is_cpu_time && i < rows->cpus->len; i++) {
         struct cpu *cpu = cpu_at(rows, (int)i);
         if (cpu->readings && cpu->readings[counter].running > 1) {
             struct reading *reading = &cpu->readings[counter];
@@ -159,12 +159,14 @@ void cpu_rows_fill(struct cpu_rows *rows, const GPtrArray *open_groups, bool per
                             group_fds_read(group, fds, readings ? readings : total, NULL));
         }
     }
+    for (guint scope = 1; scope < builder->scopes->len; scope++) {
+        open_groups_apply_core_times(open_groups, frame_builder_readings(builder, scope), NULL);
+    }
     if (rows->stat) {
         read_idle(rows);
         correct_each(rows, open_groups, take_off_idle);
     }
     for (guint scope = 1; scope < builder->scopes->len; scope++) {
-        open_groups_apply_core_times(open_groups, frame_builder_readings(builder, scope), NULL);
         frame_builder_add_readings(builder, 0, frame_builder_readings(builder, scope));
     }
     correct_each(rows, open_groups, mark_uncovered);

@@ -66,7 +66,18 @@ static bool lacks_pmu(const struct probed_plan *probed, const struct schema *sch
     return false;
 }
 
-/* An optional row is named only where the user can do something about it. */
+static bool is_denied_for_clock(const struct probed_plan *probed, const struct row *row)
+{
+    for (size_t i = 0; i < row->operand_count; i++) {
+        if (probed->plan->placements[row->operands[i]].event >= probed->first_for_clocks) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* An optional row is named only where the user can do something about it, and not where all that
+ * lacks is the kernel's part, which the domains of the other rows show. */
 static void list_missing(const struct probed_plan *probed, const struct live_options *options,
                          const struct schema *schema, GArray *all)
 {
@@ -79,7 +90,8 @@ static void list_missing(const struct probed_plan *probed, const struct live_opt
         }
         const char *reason = schema_reason(schema, row, status);
         const bool no_pmu = lacks_pmu(probed, schema, row, reason);
-        const bool is_named = !row->optional || status != STATUS_UNSUPPORTED;
+        const bool is_named =
+            !row->optional || (status != STATUS_UNSUPPORTED && !is_denied_for_clock(probed, row));
         if (is_named || no_pmu) {
             struct missing_rows *missing = find_missing(all, reason);
             missing->lacks_pmu = no_pmu;
@@ -104,10 +116,10 @@ void plan_notices_add(struct source *source, const struct probed_plan *probed,
     }
     list_missing(probed, options, schema, missing);
     for (size_t i = 0; i < schema->counters->len; i++) {
-        const char *doubt = probe_doubt(probed_plan_probe(probed, i));
-        if (doubt && status_has_number(schema_counter(schema, i)->status)) {
-            source_notify(source, NOTICE_METHOD, "a raw code may read 0 whatever happens: %s",
-                          doubt);
+        const struct counter *counter = schema_counter(schema, i);
+        if (counter->doubts_zero) {
+            source_notify(source, NOTICE_METHOD, "a count of 0 is given as unsupported: %s",
+                          counter->reason);
         }
     }
     if (closed && find_missing(missing, closed)->names->len == 0) {

@@ -1,32 +1,168 @@
 #include "backend/sources/live/probed_plan.h"
 
+#include "eventdb/host/pmu.h"
+#include "eventdb/host/sysfs.h"
 #include "eventdb/selection/item.h"
+#include "eventdb/selection/selected.h"
 
 #include <string.h>
+
+/* An Intel core type whose CPUs are all offline is not in the host, as the kernel opens no event
+ * for it. But a target of all CPUs gets them when they come online. */
+static void add_offline_types(struct machine *machine)
+{
+    if (arch_hybrid_type(machine->types[0].pmu) == HYBRID_NONE) {
+        return;
+    }
+    g_auto(GStrv) pmus = pmu_names();
+    for (char **pmu = pmus; *pmu; pmu++) {
+        char cpus[SYSFS_VALUE_SIZE];
+        if (arch_hybrid_type(*pmu) == HYBRID_NONE || !pmu_read(*pmu, "cpus", cpus, sizeof cpus)) {
+            continue;
+        }
+        size_t index = 0;
+        while (index < machine->type_count && !g_str_equal(machine->types[index].pmu, *pmu)) {
+            index++;
+        }
+        g_assert(index < MACHINE_MAX_CORE_TYPES);
+        struct core_type *type = &machine->types[index];
+        if (index == machine->type_count) {
+            machine->type_count++;
+            g_strlcpy(type->id, machine->types[0].id, sizeof type->id);
+            type->pmu = g_intern_string(*pmu);
+            type->core = catalog_core_for_id(machine->catalog, type->id, *pmu);
+        }
+        type->cpus = g_intern_string(cpus);
+    }
+}
+
+/* The core types that none of the CPUs of -C has. */
+static unsigned find_absent_types(const struct open_target *target, const struct machine *machine)
+{
+    unsigned absent = 0;
+    for (size_t i = 0; target->request->cpus && i < machine->type_count; i++) {
+        const bool has_cpu =
+            probe_find_site(target, machine->types[i].cpus, &(struct perf_site){0});
+        absent |= has_cpu ? 0 : 1U << i;
+    }
+    return absent == (1U << machine->type_count) - 1 ? 0 : absent;
+}
+
+static void clear_selection(struct probed_plan *probed)
+{
+    for (size_t i = 0; i < probed->probe_count; i++) {
+        probe_clear(&probed->probes[i]);
+    }
+    probed->probe_count = 0;
+    g_clear_pointer(&probed->selection, selection_free);
+}
+
+/* Probes the events that have not been probed yet. */
+static bool probe_events(struct probed_plan *probed, struct prober *prober, GError **error)
+{
+    const struct selection *selection = probed->selection;
+    probed->probes = g_renew(struct probe, probed->probes, selection->events->len + 1);
+    while (probed->probe_count < selection->events->len) {
+        const size_t i = probed->probe_count++;
+        if (!probe_event(prober, selection->machine, selection_event(selection, i),
+                         &probed->probes[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void note_refusals(const struct probed_plan *probed, GHashTable *refusals)
+{
+    for (size_t i = 0; probed->machine.type_count > 1 && i < probed->probe_count; i++) {
+        const struct selected_event *selected = selection_event(probed->selection, i);
+        if (probed->probes[i].status == STATUS_UNSUPPORTED &&
+            event_uses_core_counter(selected->event) && !event_is_clock(selected->event)) {
+            g_hash_table_insert(refusals, g_strdup(selected->name),
+                                g_strdup(probed->probes[i].reason));
+        }
+    }
+}
+
+/* Where the kernel refuses an event on one core type, the items are selected again, so that the
+ * other types get rows of their own. */
+static bool select_and_probe(struct probed_plan *probed, struct prober *prober,
+                             const char *const *items, GError **error)
+{
+    g_autoptr(GHashTable) refusals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    struct selection_limits limits = {find_absent_types(prober->target, &probed->machine), NULL};
+    guint known = 0;
+    do {
+        known = g_hash_table_size(refusals);
+        limits.refusals = known > 0 ? refusals : NULL;
+        clear_selection(probed);
+        probed->selection = selection_new_limited(&probed->machine, items, limits, error);
+        if (!probed->selection || !probe_events(probed, prober, error)) {
+            return false;
+        }
+        note_refusals(probed, refusals);
+    } while (g_hash_table_size(refusals) > known);
+    return true;
+}
+
+/* An event that may be counted in user mode alone does not do for a row that needs the kernel too.
+ * The row asks for it in full, and so is denied with the way to get that. */
+static void insist_on_kernel(struct probed_plan *probed, struct row *row)
+{
+    for (size_t i = 0; i < row->operand_count; i++) {
+        const struct selected_event *selected =
+            selection_event(probed->selection, row->operands[i]);
+        struct modifiers modifiers = selected->modifiers;
+        if (!modifiers.domains && event_uses_core_counter(selected->event) &&
+            probed->probes[row->operands[i]].domains == DOMAIN_USER) {
+            modifiers.domains = DOMAIN_ALL;
+            row->operands[i] =
+                selected_add(probed->selection, selected->event, selected->core_type, &modifiers);
+        }
+    }
+}
+
+static bool probe_for_clocks(struct probed_plan *probed, struct prober *prober, GError **error)
+{
+    probed->first_for_clocks = probed->probe_count;
+    for (size_t i = 0; i < probed->selection->rows->len; i++) {
+        struct row *row = g_ptr_array_index(probed->selection->rows, i);
+        if (selection_row_needs_kernel(probed->selection, row)) {
+            insist_on_kernel(probed, row);
+        }
+    }
+    if (!probe_events(probed, prober, error)) {
+        return false;
+    }
+    for (size_t i = probed->first_for_clocks; i < probed->probe_count; i++) {
+        g_autofree char *cause = probed->probes[i].reason;
+        probed->probes[i].reason =
+            cause ? g_strconcat("CPU time includes the kernel's, and ", cause, NULL) : NULL;
+    }
+    return true;
+}
 
 struct probed_plan *probed_plan_new(struct prober *prober, const struct machine *host,
                                     const char *const *items, const unsigned *held, GError **error)
 {
-    struct selection *selection = selection_new(host, items, error);
-    if (!selection) {
+    struct probed_plan *probed = g_new(struct probed_plan, 1);
+    *probed = (struct probed_plan){.machine = *host};
+    if (prober->target->cpus && !prober->target->request->cpus) {
+        add_offline_types(&probed->machine);
+    }
+    if (!select_and_probe(probed, prober, items, error) ||
+        !probe_for_clocks(probed, prober, error)) {
+        probed_plan_free(probed);
         return NULL;
     }
-    const size_t count = selection->events->len;
-    struct probed_plan *probed = g_new(struct probed_plan, 1);
-    *probed = (struct probed_plan){.selection = selection,
-                                   .probes = g_new0(struct probe, count + 1),
-                                   .alone = g_new0(bool, count + 1),
-                                   .left_out = g_new0(bool, count + 1)};
+    probed->alone = g_new0(bool, probed->probe_count + 1);
+    probed->left_out = g_new0(bool, probed->probe_count + 1);
+    for (size_t i = 0; i < probed->probe_count; i++) {
+        probed->left_out[i] = probed->probes[i].encodings->len == 0;
+    }
     probed->limits = (struct plan_limits){.alone = probed->alone, .left_out = probed->left_out};
     if (held) {
         memcpy(probed->limits.held, held, sizeof probed->limits.held);
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (!probe_event(prober, host, selection_event(selection, i), &probed->probes[i], error)) {
-            probed_plan_free(probed);
-            return NULL;
-        }
-        probed->left_out[i] = probed->probes[i].encodings->len == 0;
     }
     return probed;
 }
@@ -36,11 +172,8 @@ void probed_plan_free(struct probed_plan *probed)
     if (!probed) {
         return;
     }
-    for (size_t i = 0; i < probed->selection->events->len; i++) {
-        probe_clear(&probed->probes[i]);
-    }
     g_clear_pointer(&probed->plan, plan_free);
-    selection_free(probed->selection);
+    clear_selection(probed);
     g_free(probed->probes);
     g_free(probed->alone);
     g_free(probed->left_out);
@@ -75,10 +208,13 @@ static bool add_instance(const struct probed_plan *probed, const struct plan_gro
         const struct encoding *encoding = &g_array_index(encodings, struct encoding, instance);
         struct member member = {.attr = encoding->attr, .counter = counter};
         if (!group || group->members->len == most) {
-            group = group_new((struct group){.resource = planned->resource,
-                                             .core_type = planned->core_type,
-                                             .cpus = encoding->cpus,
-                                             .system_only = encoding->system_only});
+            group = group_new((struct group){
+                .resource = planned->resource,
+                .core_type = planned->core_type,
+                .cpus = encoding->cpus,
+                .core_pmu =
+                    encoding->system_only ? NULL : probed->machine.types[planned->core_type].pmu,
+                .system_only = encoding->system_only});
             g_ptr_array_add(groups, group);
             member.attr.pinned = planned->pinned || planned->resource == PLAN_CORE_TIME;
         }
@@ -102,9 +238,9 @@ GPtrArray *probed_plan_groups(const struct probed_plan *probed, const struct liv
 
 static bool assume_one_more_held(struct probed_plan *probed, const struct group *group)
 {
-    const struct core *core = probed->selection->machine->types[group->core_type].core;
     unsigned *held = &probed->limits.held[group->core_type];
-    if (group->resource != PLAN_CORE || *held + 1 >= core->general_count) {
+    if (group->resource != PLAN_CORE ||
+        *held + 1 >= machine_general_counters(&probed->machine, group->core_type)) {
         return false;
     }
     ++*held;
@@ -180,8 +316,7 @@ void probed_plan_make(struct probed_plan *probed, const struct prober *prober)
     }
 }
 
-/* An event that the PMU may not have is still counted if the user gave its raw code. Under its
- * name, a count of 0 would be taken as true. */
+/* An event that the PMU may not have is still counted if the user gave its raw code. */
 static bool is_asked_for_by_code(const struct schema *schema, size_t counter)
 {
     for (size_t i = 0; i < schema->rows->len; i++) {
@@ -213,6 +348,9 @@ static void describe_counter(const struct probed_plan *probed, const struct live
     } else if (why_not_opened(&plan->groups[group], options)) {
         schema_set_missing(schema, index, STATUS_STARVED,
                            why_not_opened(&plan->groups[group], options));
+    } else if (probe->zero_doubt) {
+        counter->doubts_zero = true;
+        counter->reason = g_strdup(probe->zero_doubt);
     } else if (plan->groups[group].resource == PLAN_CORE) {
         const unsigned held = probed->limits.held[plan->groups[group].core_type];
         counter->reason = held == 0 ? NULL

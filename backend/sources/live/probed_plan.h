@@ -6,7 +6,11 @@
 #include "backend/sources/live/live.h"
 
 struct probed_plan {
+    struct machine machine; /* the host, with the core types that the target may yet get */
     struct selection *selection;
+    size_t probe_count;
+    size_t
+        first_for_clocks;   /* the events from here on were added: see selection_row_needs_kernel */
     struct probe *probes;   /* by event */
     bool *alone, *left_out; /* by event, for `limits` */
     struct plan_limits limits;

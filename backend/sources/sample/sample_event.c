@@ -1,5 +1,6 @@
 #include "backend/sources/sample/sample_event.h"
 
+#include "backend/perf/modifiers.h"
 #include "base/file.h"
 
 #include <errno.h>
@@ -24,9 +25,7 @@ static const struct row *only_row(const struct selection *selection)
     const struct row *first = selection_row(selection, 0);
     for (size_t i = 1; i < selection->rows->len; i++) {
         const struct row *row = selection_row(selection, i);
-        const bool is_added =
-            row->operand_count == 1 && operand(selection, row, 0)->event->kind == EVENT_CORE_TIME;
-        if (!is_added && !g_str_equal(row->item, first->item)) {
+        if (!row_is_implied(row) && !g_str_equal(row->item, first->item)) {
             return NULL;
         }
     }
@@ -84,7 +83,7 @@ char **sample_event_choices(const struct machine *host, const char *item)
 static void choose_pace(struct sample_event *event, const struct perf_event_attr *attr)
 {
     int64_t limit = FREQUENCY;
-    if (!event->period && !probe_is_clock(attr) &&
+    if (!event->period && !attr_is_clock(attr) &&
         (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
          attr->type == PERF_TYPE_BREAKPOINT)) {
         event->period = 1;
@@ -110,10 +109,15 @@ static void ask_for_samples(struct perf_event_attr *attr, const struct sample_ev
     attr->read_format = PERF_FORMAT_LOST;
 }
 
-/* Returns 0 or an errno value. */
-static int try_on_self(const struct perf_event_attr *attr)
+/* Returns 0 or an errno value. It is tried where it will be opened, since some PMUs sample only
+ * whole CPUs, as AMD's precise one does before Linux 6.2. */
+static int try_encoding(const struct prober *prober, const struct encoding *encoding)
 {
-    const int fd = perf_open(attr, perf_site_of_task(0), -1);
+    struct perf_site site;
+    if (!probe_find_site(prober->target, encoding->cpus, &site)) {
+        return 0;
+    }
+    const int fd = perf_open(&encoding->attr, site, -1);
     if (fd < 0) {
         return errno;
     }
@@ -128,10 +132,10 @@ static bool add_encoding(struct sample_event *event, const struct prober *prober
     struct perf_event_attr *attr = &encoding.attr;
     choose_pace(event, attr);
     ask_for_samples(attr, event);
-    int number = try_on_self(attr);
+    int number = try_encoding(prober, &encoding);
     if (number == EINVAL) {
         attr->read_format = 0; /* before Linux 6.0 */
-        number = try_on_self(attr);
+        number = try_encoding(prober, &encoding);
     }
     if (encoding.system_only || number == EINVAL || number == EOPNOTSUPP) {
         return error_failed(error, "its PMU counts, but takes no samples; try cpu-clock");
@@ -155,6 +159,9 @@ static bool add_event(struct sample_event *event, struct prober *prober, const s
             probe.lacks_pmu && prober->target->request->kind == TARGET_COMMAND;
         done = error_failed(error, "%s%s", probe.reason,
                             can_simulate ? "; --simulate estimates them under Callgrind" : "");
+    }
+    if (done && probe.zero_doubt && prober->cycles == CYCLES_STAND_STILL) {
+        done = error_failed(error, "%s", probe.zero_doubt);
     }
     for (guint i = 0; done && i < probe.encodings->len; i++) {
         done =

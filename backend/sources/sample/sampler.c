@@ -1,5 +1,6 @@
 #include "backend/sources/sample/sampler.h"
 
+#include "backend/perf/modifiers.h"
 #include "backend/sources/sample/sample_event.h"
 #include "backend/sources/sample/sample_groups.h"
 #include "backend/symbols/symbols.h"
@@ -113,7 +114,7 @@ static void check_unseen(const struct sampler *sampler, uint64_t events)
 {
     const struct perf_event_attr *attr =
         &g_array_index(sampler->event->encodings, struct encoding, 0).attr;
-    const bool is_clock = probe_is_clock(attr);
+    const bool is_clock = attr_is_clock(attr);
     /* A clock counts in all domains, and takes samples only in those that were asked for. */
     if (target_of(sampler)->cpus || sampler->lost || sampler->throttled ||
         events <= sampler->weight || (is_clock && (attr->exclude_kernel || attr->exclude_user))) {

@@ -12,6 +12,12 @@ enum {
 
 static open_filter *the_filter;
 static open_listener *the_listener;
+static struct perf_site the_site;
+
+struct perf_site interpose_site(void)
+{
+    return the_site;
+}
 
 void interpose_perf_open(open_filter *filter, open_listener *listener)
 {
@@ -35,6 +41,9 @@ __attribute__((no_sanitize("address"))) long syscall(long number, ...)
     }
     va_end(list);
     const bool is_open = number == SYS_perf_event_open;
+    if (is_open) {
+        the_site = (struct perf_site){.task = (pid_t)rest[0], .cpu = (int)rest[1]};
+    }
     const int refusal = is_open && the_filter ? the_filter(first, (int)rest[2]) : 0;
     if (refusal) {
         errno = refusal;

@@ -1,0 +1,17 @@
+/* What hwtop learns of the cores' PMUs by trying events on itself. */
+#pragma once
+
+#include "eventdb/machine.h"
+
+enum cycles_trial {
+    CYCLES_UNTRIED,
+    CYCLES_ADVANCE,
+    CYCLES_STAND_STILL, /* some hypervisors offer counters that open and never move */
+    CYCLES_NOT_COUNTED, /* the event was refused, or got no counter */
+};
+
+/* Sets *refusal to an errno or 0. Without `waits`, it gives up at once if no counter is free. */
+enum cycles_trial pmu_trial_cycles(bool waits, int *refusal);
+
+/* Sets `found` in each core type that has no data on its counters, if the kernel tells. */
+void pmu_trial_find_counters(struct machine *host);

@@ -1,0 +1,104 @@
+"""Core types, domains and unknown cores, on Linux's x86 drivers. Odd CPUs are E-cores."""
+
+import pytest
+from counting_harness import notices, sums, total
+from guest_harness import guest
+from harness import tsv
+
+ALDER_LAKE = "--cpu", "alderlake"
+MANY = ",".join(f"r{code:x}c4" for code in range(1, 19))
+ONLINE = "/sys/devices/system/cpu/cpu1/online"
+
+
+def busy(cpu, milliseconds):
+    return f'taskset -c {cpu} sh -c "echo {milliseconds} >/proc/busy"'
+
+
+def outputs(commands, *options):
+    return guest("; echo ==; ".join(commands), *options).split("==\n")
+
+
+def by_event(output):
+    return {row["event"]: row for row in tsv(output)}
+
+
+def test_a_short_visit_to_an_e_core_starves_no_row():
+    # The command starts on the E-core, and leaves it before the groups there have taken turns.
+    live, stored = map(by_event, outputs([
+        f"taskset -c 1 hwtop stat --record r -e instructions,{MANY} -- {busy(0, 900)}",
+        "hwtop convert --total r"], *ALDER_LAKE))
+    times = [int(live.pop(f"{pmu}/core_time/")["value"]) for pmu in ("cpu_core", "cpu_atom")]
+    assert 0 < times[1] < times[0] / 100
+    assert {row["status"] for row in live.values()} == {"scaled"}
+    assert all(0.2 < float(row["coverage"]) < 0.55 for row in live.values())
+    assert int(live["instructions"]["value"]) == pytest.approx(1.5 * times[0], rel=0.02)
+    assert all(stored[event]["value"] == row["value"] for event, row in live.items())
+
+
+def test_what_one_type_lacks_is_given_for_the_other():
+    # The core's file lacks the first three for E-cores, and the kernel refuses the last.
+    events = ["flops", "l1d_miss_rate", "dtlb_mpki", "node-loads"]
+    stat = f"hwtop stat -e {','.join(events)}"
+    task, p_core, e_core, default = map(by_event, outputs([
+        f"{stat} -- {busy(0, 200)}", f"{stat} -C 0 -- {busy(0, 200)}",
+        f"{stat} -C 1 -- {busy(1, 200)}", f"hwtop stat -- {busy(0, 200)}"], *ALDER_LAKE))
+    for event in events:
+        assert event not in task and task[f"cpu_atom/{event}/"]["status"] == "unsupported"
+        assert float(task[f"cpu_core/{event}/"]["value"]) > 0
+        assert float(p_core[event]["value"]) == pytest.approx(
+            float(task[f"cpu_core/{event}/"]["value"]), rel=0.15)
+        assert e_core[event]["status"] == "unsupported"
+    assert [event for event in default if "l1d" in event] == ["cpu_core/l1d_miss_rate/"]
+
+
+def test_a_metric_of_one_type_takes_the_time_on_that_type():
+    stat = "hwtop stat -e cpu_core/clock_rate/,cpu_core/faults/"
+    task, cpus = map(by_event, outputs([
+        f"{stat} -- sh -c '{busy(0, 100)}; {busy(1, 300)}'", f"{stat} -a -- {busy(1, 500)}"],
+        *ALDER_LAKE))
+    assert float(task["cpu_core/clock_rate/"]["value"]) == pytest.approx(1e9, rel=0.02)
+    assert task["cpu_core/faults/"]["status"] == "unsupported"
+    assert int(cpus["cpu_atom/core_time/"]["value"]) == pytest.approx(5e8, rel=0.1)
+    assert int(cpus["cpu_core/core_time/"]["value"]) < 1e8
+
+
+def test_a_core_type_that_was_offline_at_the_start_is_counted():
+    rows = tsv(guest(f"echo 0 >{ONLINE}; hwtop -b -a --per-cpu -e instructions:u,cycles -I 100 -- "
+                     f"sh -c 'echo 1 >{ONLINE}; sleep 0.3; {busy(1, 300)}'", *ALDER_LAKE))
+    cycles = sums(rows, "cycles", "cpu", "id")["1"]
+    assert cycles >= 3e8
+    assert sums(rows, "instructions:u", "cpu", "id")["1"] == pytest.approx(
+        0.5 * 0.75 * cycles, rel=0.02)
+
+
+def test_a_clock_rate_is_never_user_cycles_over_all_cpu_time():
+    stat = "hwtop stat -e clock_rate,own=cycles/task-clock,ipc,cpus_busy -- loop 1000000"
+    root, user, default = outputs(
+        [stat, f"su user -c '{stat}'", "su user -c 'hwtop stat -- loop 1000000'"],
+        "--cpu", "amdzen4")
+    assert float(by_event(root)["clock_rate"]["value"]) == pytest.approx(1e9, rel=0.02)
+    assert [(row["status"], row["domain"]) for row in tsv(user)] == [
+        ("denied", ""), ("denied", ""), ("exact", "u"), ("exact", "ukh")]
+    assert "CPU time includes the kernel's" in user and "paranoid=1" in user
+    assert "clock_rate" not in default and "ipc" in default
+
+
+def test_a_modifier_that_the_driver_ignores_gives_no_number():
+    task, cpus = map(tsv, outputs(["hwtop stat -e cycles:h,cycles:uh,cycles:I -- loop 1000000",
+                                   "hwtop stat -a -e cycles:I -- true"], "--cpu", "skylake"))
+    assert [row["status"] for row in task + cpus] == [
+        "unsupported", "exact", "exact", "unsupported"]
+
+
+@pytest.mark.parametrize("cpu, cpu_id, general, words", [
+    ("amdzen4", "AuthenticAMD-99-1-0", 6, "6 counters"),
+    ("sapphirerapids", "CentaurHauls-99-1-0", 8, "8 counters and 2 fixed")])
+def test_an_unknown_core_has_the_counters_that_the_kernel_finds(cpu, cpu_id, general, words):
+    codes = MANY.split(",")
+    doctor, fitting, more = outputs([
+        f"echo 0 >/proc/sys/kernel/nmi_watchdog; export HWTOP_CPUID={cpu_id}; hwtop doctor",
+        f"hwtop stat -e {','.join(codes[:general])} -- {busy(0, 100)}",
+        f"hwtop stat -e {','.join(codes[:general + 1])} -- {busy(0, 100)}"], "--cpu", cpu)
+    assert f"an unknown core, with the generic events, {words}\t" in doctor
+    assert all(total(tsv(fitting), code) > 0 for code in codes[:general])
+    assert {row["status"] for row in tsv(more)} == {"scaled"} and not notices(more)
