@@ -68,10 +68,13 @@ void thread_counters_choose_clock(struct perf_backend *perf)
     perf->timing[TIMING_CLOCK] = counters ? find_group(perf, false) : NULL;
     for (guint i = 0; i < perf->groups->len; i++) {
         struct group *group = perf->groups->pdata[i];
-        group->timing = group == counters                     ? TIMING_COUNTERS
-                        : group == perf->timing[TIMING_CLOCK] ? TIMING_CLOCK
-                                                              : TIMING_NONE;
+        group->timing = TIMING_NONE;
         group->enabled_ns = 0;
+    }
+    for (enum group_timing timing = 0; timing < TIMING_NONE; timing++) {
+        if (perf->timing[timing]) {
+            perf->timing[timing]->timing = timing;
+        }
     }
 }
 
@@ -376,7 +379,7 @@ void thread_counters_add_gaps(struct perf_backend *perf, struct reading *total)
     }
     /* A reopening may miss a thread, such as an orphan that hwtop never saw. The clock alone counts
      * it then. */
-    if (perf->reopen_time && clock && clock->enabled_ns > counters->enabled_ns) {
+    if (perf->reopen_time && clock && counters && clock->enabled_ns > counters->enabled_ns) {
         const uint64_t lead = clock->enabled_ns - counters->enabled_ns;
         perf->gap_ns += lead > clock->last.enabled / DRIFT_PARTS ? lead : 0;
         counters->enabled_ns = clock->enabled_ns;

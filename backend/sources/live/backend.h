@@ -77,7 +77,7 @@ struct live {
 
 /* Runs the next statement for each back end that has the operation, as `*backend`. */
 #define FOR_EACH_BACKEND(live, backend, operation)                                                 \
-    for (struct backend *const *backend = (live)->backends;                                        \
+    for (struct backend *const *(backend) = (live)->backends;                                      \
          (backend) < (live)->backends + BACKEND_COUNT; (backend)++)                                \
         if (*(backend) && (*(backend))->ops->operation)
 

@@ -22,7 +22,7 @@ struct live_options {
 /* A SOURCE_POLLED source that has begun to count. An event that cannot be counted is no error: its
  * counter has a status and a reason, and the source has one notice for each reason. When a
  * command cannot be run, *exec_status (if not NULL) is 126 or 127. */
-struct source *live_source_new(const struct machine *host, const struct target *request,
+struct source *live_source_new(const struct machine *host, const struct target *target,
                                const struct live_options *options, int *exec_status,
                                GError **error);
 

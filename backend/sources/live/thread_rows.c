@@ -190,7 +190,7 @@ static void update_processes(const struct thread_tracker *tracker)
 void thread_rows_add(struct thread_tracker *tracker, unsigned scopes, struct frame_builder *builder)
 {
     g_assert(builder->scopes->len == 1 && builder->width == tracker->width);
-    g_autofree struct reading *rest = g_new(struct reading, tracker->width + 1);
+    g_autofree struct reading *rest = g_new0(struct reading, tracker->width + 1);
     tracker->had_rest = false;
     for (size_t i = 0; i < tracker->width; i++) {
         rest[i] = share(tracker, i, &frame_builder_readings(builder, 0)[i]);
