@@ -107,9 +107,7 @@ void counting_leave_command(struct invocation *invocation, struct launch *launch
         launch_show_output(launch, true);
     }
     if (launch_is_lost(launch)) {
-        output_message("the supervisor of %s was killed, so counting ended there, and its status "
-                       "is unknown",
-                       name);
+        output_message("the supervisor of %s was killed, so its status is unknown", name);
     } else if (!has_ended) {
         output_message("%s goes on as PID %d", name, launch_pid(launch));
     }

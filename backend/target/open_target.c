@@ -200,7 +200,7 @@ static bool is_over(const struct open_target *target, const struct target_task *
 {
     const bool has_exited =
         named->pidfd >= 0 && poll(&(struct pollfd){.fd = named->pidfd, .events = POLLIN}, 1, 0) > 0;
-    if (target->launch) {
+    if (target->launch && (has_exited || named->pidfd < 0)) {
         return launch_ended(target->launch, has_exited, NULL);
     }
     if (named->pidfd >= 0) {

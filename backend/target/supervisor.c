@@ -5,6 +5,7 @@
 #include "base/number.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -214,14 +215,20 @@ static bool answer(struct supervisor *supervisor)
 }
 
 /* Without hwtop nobody can type, so a reader of lines gets the end of input, not an endless wait.
- * One such character ends only one read. */
+ * One such character ends only one read, so another follows whenever it has been taken. */
 static void end_input(const struct supervisor *supervisor)
 {
+    const int master = supervisor->pty.master;
+    struct pollfd slave = {.fd = ioctl(master, TIOCGPTPEER, O_RDONLY | O_NOCTTY), .events = POLLIN};
     struct termios modes;
-    if (tcgetattr(supervisor->pty.master, &modes) == 0 && (modes.c_lflag & ICANON) &&
-        modes.c_cc[VEOF] != _POSIX_VDISABLE) {
-        (void)!write(supervisor->pty.master, &modes.c_cc[VEOF], 1);
+    if (slave.fd < 0) {
+        return;
     }
+    if (poll(&slave, 1, 0) == 0 && tcgetattr(master, &modes) == 0 && (modes.c_lflag & ICANON) &&
+        modes.c_cc[VEOF] != _POSIX_VDISABLE) {
+        (void)!write(master, &modes.c_cc[VEOF], 1);
+    }
+    close(slave.fd);
 }
 
 /* False when the supervisor's work is over. */

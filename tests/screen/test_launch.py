@@ -218,6 +218,37 @@ def test_a_child_outlives_hwtop_without_a_hang_up_and_its_late_output_is_shown()
         wait_until(lambda: has_ended(noted("parent")))
 
 
+def test_a_child_that_has_let_go_of_the_terminal_gets_no_hang_up():
+    script = "(await late; echo yes >survived) >/dev/null 2>&1 & echo $PPID >parent"
+    with launched(script) as terminal:
+        terminal.wait_for("descendants live")
+        terminal.press("q")
+        assert terminal.wait_for_exit() == 0
+        wait_until(lambda: has_ended(noted("parent")))
+        Path("late").touch()
+        assert noted("survived") == "yes"
+
+
+def test_a_count_of_intervals_leaves_the_command_running():
+    with launched("echo $$ >pid; await late; echo late", "-n", 2) as terminal:
+        assert terminal.wait_for_exit() == 0
+        terminal.wait_for(f"goes on as PID {noted('pid')}")
+        Path("late").touch()
+        terminal.wait_for("^late$")
+
+
+def test_a_suspended_command_goes_on_when_hwtop_is_killed():
+    with in_a_shell("echo $$ >pid; await go; echo yes >survived") as shell:
+        shell.wait_for("i Terminal")
+        pid = noted("pid")
+        shell.press("C-z")
+        shell.wait_for(r"Stopped.*\nready>\s*\Z")
+        wait_until(lambda: state_of(pid) in ("T", "D"))
+        shell.type("kill -KILL %1; touch go\r")
+        assert noted("survived") == "yes"
+        shell.press("Enter")
+
+
 @pytest.mark.parametrize("terminal_stays", [True, False])
 def test_the_command_survives_a_killed_hwtop(terminal_stays):
     script = """echo $PPID >parent; await killed; set -e; seq 200000; cat; read -r </dev/tty || :
