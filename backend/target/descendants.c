@@ -18,6 +18,7 @@ enum {
 struct known_process {
     pid_t pid;
     uint64_t start;
+    bool is_inferred;
 };
 
 /* An event that a thread hands down to all that it creates. */
@@ -34,6 +35,8 @@ struct descendants {
     uint64_t since; /* the start, in the unit of task_stat.start */
     struct marker markers[MAX_MARKERS];
     size_t marker_count;
+    /* The names of the target's processes, if some thread has no marker; else NULL. */
+    GHashTable *unmarked_names;
 };
 
 struct descendants *descendants_of_launch(struct launch *launch)
@@ -87,13 +90,19 @@ struct descendants *descendants_of_processes(const GArray *pids)
     tasks_list(pids, true, tasks);
     add_markers(descendants, tasks, true);
     add_markers(descendants, tasks, false);
+    if (descendants->marker_count < tasks->len) {
+        descendants->unmarked_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    }
     for (guint i = 0; i < tasks->len; i++) {
         const struct task task = g_array_index(tasks, struct task, i);
         struct task_stat stat;
         /* hwtop may itself descend from its target, as with -p $$. */
         if (task.tid == task.pid && task.pid != getpid() && read_living(task.pid, &stat)) {
-            const struct known_process known = {task.pid, stat.start};
+            const struct known_process known = {.pid = task.pid, .start = stat.start};
             g_array_append_val(descendants->known, known);
+            if (descendants->unmarked_names) {
+                g_hash_table_add(descendants->unmarked_names, g_strdup(stat.name));
+            }
         }
     }
     struct task_identity identity = {0};
@@ -118,6 +127,7 @@ void descendants_free(struct descendants *descendants)
     }
     g_clear_pointer(&descendants->known, g_array_unref);
     g_clear_pointer(&descendants->ancestors, g_hash_table_unref);
+    g_clear_pointer(&descendants->unmarked_names, g_hash_table_unref);
     g_free(descendants);
 }
 
@@ -142,19 +152,6 @@ static bool is_living(struct known_process known)
     return read_living(known.pid, &stat) && stat.start == known.start;
 }
 
-bool descendants_live(struct descendants *descendants)
-{
-    if (descendants->launch) {
-        return launch_has_descendants(descendants->launch);
-    }
-    GArray *known = descendants->known;
-    while (known->len > 0 &&
-           !is_living(g_array_index(known, struct known_process, known->len - 1))) {
-        g_array_set_size(known, known->len - 1);
-    }
-    return known->len > 0 || has_marked(descendants);
-}
-
 /* A process of the same user, begun since the start, that an ancestor of the target seems to have
  * adopted. What another ancestor than init starts itself is mostly in that ancestor's session. */
 static bool seems_orphan(const struct descendants *descendants, pid_t pid)
@@ -176,6 +173,38 @@ static void find_orphans(const struct descendants *descendants, GArray *roots)
             g_array_append_val(roots, pid);
         }
     }
+}
+
+/* Where no marker vouches for an orphan, its name must: a daemon that only forks keeps it. */
+static void add_namesakes(struct descendants *descendants)
+{
+    g_autoptr(GHashTable) names = g_steal_pointer(&descendants->unmarked_names);
+    g_autoptr(GArray) orphans = g_array_new(false, false, sizeof(pid_t));
+    find_orphans(descendants, orphans);
+    for (guint i = 0; i < orphans->len; i++) {
+        const pid_t pid = g_array_index(orphans, pid_t, i);
+        struct task_stat stat;
+        if (read_living(pid, &stat) && g_hash_table_contains(names, stat.name)) {
+            const struct known_process known = {pid, stat.start, true};
+            g_array_append_val(descendants->known, known);
+        }
+    }
+}
+
+bool descendants_live(struct descendants *descendants)
+{
+    if (descendants->launch) {
+        return launch_has_descendants(descendants->launch);
+    }
+    if (descendants->unmarked_names) {
+        add_namesakes(descendants);
+    }
+    GArray *known = descendants->known;
+    while (known->len > 0 &&
+           !is_living(g_array_index(known, struct known_process, known->len - 1))) {
+        g_array_set_size(known, known->len - 1);
+    }
+    return known->len > 0 || has_marked(descendants);
 }
 
 /* Appends the living processes from `roots` down, but for `unnamed`, to `pids` and to `words`. */
@@ -206,16 +235,17 @@ char *descendants_name(struct descendants *descendants, GArray *pids)
         g_array_append_val(roots, supervisor);
         name_from(roots, supervisor, "", pids, words);
     } else {
+        g_autoptr(GArray) inferred = g_array_new(false, false, sizeof(pid_t));
         for (guint i = 0; i < descendants->known->len; i++) {
             const struct known_process known =
                 g_array_index(descendants->known, struct known_process, i);
-            g_array_append_vals(roots, &known.pid, is_living(known));
+            g_array_append_vals(known.is_inferred ? inferred : roots, &known.pid, is_living(known));
+        }
+        if (has_marked(descendants)) {
+            find_orphans(descendants, inferred);
         }
         name_from(roots, getpid(), "", pids, words);
-        if (has_marked(descendants)) {
-            find_orphans(descendants, g_array_set_size(roots, 0));
-            name_from(roots, getpid(), "probably ", pids, words);
-        }
+        name_from(inferred, getpid(), "probably ", pids, words);
     }
     if (pids->len > MAX_NAMES) {
         g_string_append_printf(words, " and %u more", pids->len - MAX_NAMES);

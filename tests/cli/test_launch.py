@@ -1,6 +1,7 @@
 """Signals, descendants and input of a command that stat or -b launches."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -116,6 +117,20 @@ def test_a_strangers_daemon_is_not_named(daemon):
         target.stdin.close()
         watch.finish()
         assert daemon() and "descendants" not in watch.notices
+
+
+def test_without_perf_event_a_daemon_is_known_by_its_name(daemon):
+    os.symlink(shutil.which("bash"), "forker")
+    os.mkfifo("never")
+    script = "echo; read -r; read -r <>never >&- 2>&- & echo $! >daemon"
+    with started("./forker", "-c", script, start_new_session=True) as target:
+        target.stdout.readline()
+        with watching("-I", 60000, "-e", "faults", "-p", target.pid,
+                      prefix=[workload("without_perf")]) as watch:
+            target.stdin.close()
+            rows = watch.finish()
+            assert f"probably forker {daemon()}" in watch.notices
+            assert rows[-1]["status"] != "exact" or int(rows[-1]["value"]) > 0
 
 
 def faults_from_proc(script):

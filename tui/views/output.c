@@ -42,7 +42,7 @@ static const char *skip_sequence(const char *text, const char *end)
 /* Keeps what a terminal would end up showing of a line that is redrawn, without its colours. */
 static char *clean_line(const char *text, const char *end)
 {
-    GString *line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(NULL);
     for (bool has_returned = false; text < end; text++) {
         if (*text == '\033') {
             text = skip_sequence(text, end);
@@ -61,7 +61,7 @@ static char *clean_line(const char *text, const char *end)
             }
         }
     }
-    return g_string_free(line, false);
+    return g_strdup(line->str); /* without the spare room, as lines may be many and short */
 }
 
 static void split_lines(struct command_output *output, const char *text, const char *end)
@@ -112,7 +112,7 @@ static char *title_of(const struct command_output *output)
     }
     const uint64_t dropped = output->end - MIN(output->end, SCROLLBACK_SIZE);
     g_autofree char *size = g_format_size_full(dropped, G_FORMAT_SIZE_IEC_UNITS);
-    return dropped ? g_strdup_printf("The end of the output; %s dropped, the last %d MiB kept",
+    return dropped ? g_strdup_printf("%s dropped; the last %d MiB are kept, and this is their end",
                                      size, SCROLLBACK_SIZE >> 20)
                    : g_strdup("The end of the output; its terminal has all of it");
 }
