@@ -20,19 +20,35 @@ static bool reserve_recording(struct counting *counting, bool force, GError **er
         close(fd);
         return true;
     }
-    if (errno != EEXIST) {
+    if (errno != EEXIST || (access(path, W_OK) != 0 && errno != ENOENT)) {
         return error_system(error, errno, "cannot write to %s", path);
+    }
+    if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        return error_system(error, EISDIR, "cannot write to %s", path);
     }
     return force || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
            error_failed(error, "%s exists; choose another name, or overwrite it with --force",
                         path);
 }
 
+static bool prepare_marks(struct counting *counting, const struct options *options, GError **error)
+{
+    struct marks *marks = counting->session.marks = marks_new(options->marks, error);
+    for (size_t i = 0; marks && i < options->target.id_count; i++) {
+        marks_add_writer(marks, options->target.ids[i]);
+    }
+    if (marks && options->command->id == COMMAND_STAT && !options->per_phase && !options->record) {
+        output_message("the marks will not show in these totals; --per-phase totals each phase, "
+                       "and --record keeps them");
+    }
+    return marks != NULL;
+}
+
 bool counting_prepare(struct counting *counting, const struct options *options, GError **error)
 {
     *counting = (struct counting){.session = {.interval_ns = options->interval_ns,
                                               .interval_count = options->interval_count,
-                                              .overwrite = true}};
+                                              .recording_failed = &counting->recording_failed}};
     if (options->record) {
         counting->session.record_path = counting->record_path =
             job_expand_path(options->record, error);
@@ -40,17 +56,21 @@ bool counting_prepare(struct counting *counting, const struct options *options, 
             return false;
         }
     }
-    return !options->marks || (counting->session.marks = marks_new(options->marks, error)) != NULL;
+    return !options->marks || prepare_marks(counting, options, error);
 }
 
-void counting_clear(struct counting *counting)
+bool counting_clear(struct counting *counting, GError **error)
 {
+    if (counting->recording_failed && !*error) {
+        error_failed(error, "the recording %s is cut short", counting->record_path);
+    }
     struct stat file;
     if (counting->record_is_new && stat(counting->record_path, &file) == 0 && file.st_size == 0) {
         unlink(counting->record_path);
     }
     g_free(counting->record_path);
     marks_free(counting->session.marks);
+    return !*error;
 }
 
 bool counting_check_target(const struct options *options, GError **error)

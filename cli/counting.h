@@ -9,13 +9,15 @@
 struct counting {
     struct session_options session;
     char *record_path;
-    bool record_is_new;
+    bool record_is_new, recording_failed;
 };
 
 /* Gets the recording's file and the FIFO ready, so that nothing is launched in vain. Call
  * counting_clear whatever the result. */
 bool counting_prepare(struct counting *counting, const struct options *options, GError **error);
-void counting_clear(struct counting *counting);
+/* A recording that was cut short becomes the error, unless there is one; true when there is none.
+ */
+bool counting_clear(struct counting *counting, GError **error);
 
 /* Whether the options name a target that suits them. */
 bool counting_check_target(const struct options *options, GError **error);

@@ -104,13 +104,13 @@ static bool run_source(struct run *run, const struct session_options *options,
     struct source *source = run->source;
     const bool is_stored = source->pace == SOURCE_STORED;
     struct session *session =
-        session_new(source, options ? options : &(struct session_options){0}, consume, run, error);
-    bool done = session != NULL;
-    if (done && !is_stored) {
+        session_new(source, options ? options : &(struct session_options){0}, consume, run);
+    bool done = true;
+    if (!is_stored) {
         interrupt_watch();
     }
     output_notices(source);
-    if (done && run->rows && run->rows->output.format != FORMAT_PROMETHEUS) {
+    if (run->rows && run->rows->output.format != FORMAT_PROMETHEUS) {
         writer_begin(run->rows->writer, source->schema, run->rows->text);
         done = is_stored || flush(run->rows, error);
     }
@@ -129,6 +129,11 @@ static bool run_source(struct run *run, const struct session_options *options,
 static bool print_frame(const struct frame *frame, void *context, GError **error)
 {
     const struct run *run = context;
+    /* The frame of a phase that had no length would hide the last interval's metrics and scopes. */
+    if (run->rows->output.format == FORMAT_PROMETHEUS && frame->schema->axis == AXIS_TIME &&
+        frame->start == frame->end && frame->start > 0) {
+        return true;
+    }
     const struct report report = report_of_frame(frame);
     return append(run->rows, &report, run->source->pace == SOURCE_STORED ? STORED_BLOCK_SIZE : 0,
                   error);

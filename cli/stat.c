@@ -143,6 +143,5 @@ bool command_stat(struct invocation *invocation, GError **error)
         }
         rows_close(&rows, error);
     }
-    counting_clear(&counting);
-    return !*error;
+    return counting_clear(&counting, error);
 }

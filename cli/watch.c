@@ -77,9 +77,9 @@ bool command_watch(struct invocation *invocation, GError **error)
                       (wants_rows ? print_rows(invocation, &counting, error)
                                   : show_screen(invocation, &counting, &launch, &end, error));
     /* This comes first, as the command must not block on marks that are no longer read. */
-    counting_clear(&counting);
+    const bool is_recorded = counting_clear(&counting, error);
     if (launch) {
         finish_command(invocation, launch, end);
     }
-    return done;
+    return done && is_recorded;
 }

@@ -97,11 +97,13 @@ static struct batch *take_sample(struct series *series, uint64_t duration)
     return batch;
 }
 
-void series_add_frame(struct series *series, const struct frame *frame, const struct row *row)
+void series_add_frame(struct series *series, const struct frame *frame, const struct row *row,
+                      bool is_one_phase)
 {
     struct batch *batch = take_sample(series, frame->end - frame->start);
     for (size_t i = 0; i < row->operand_count; i++) {
         reading_add(&batch->operands[i], &frame->readings[row->operands[i]]);
+        batch->operands[i].slip_us *= is_one_phase;
     }
 }
 

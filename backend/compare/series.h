@@ -33,7 +33,8 @@ struct series *series_new(const char *phase, const char *name, const struct sche
 void series_free(struct series *series);
 
 /* `row` belongs to the frame's schema, and has the same formula as the series's row. */
-void series_add_frame(struct series *series, const struct frame *frame, const struct row *row);
+void series_add_frame(struct series *series, const struct frame *frame, const struct row *row,
+                      bool is_one_phase);
 void series_add_value(struct series *series, long double number, enum status status,
                       uint64_t duration);
 

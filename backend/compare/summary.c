@@ -122,7 +122,7 @@ static bool add_frames(struct summary *summary, struct source *file, GError **er
         for (size_t i = 0; i < found->len; i++) {
             struct series *series = g_ptr_array_index(found, i);
             if (series) {
-                series_add_frame(series, frame, schema_row(schema, i));
+                series_add_frame(series, frame, schema_row(schema, i), summary->by_phase);
             }
             if (series && facts->errors && !facts->has_runs && summary->duration == 0) {
                 state_error(series, frame, facts->errors);

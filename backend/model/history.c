@@ -294,7 +294,11 @@ static void add_to_row(const struct history *history, const struct frame *frame,
         for (size_t operand = 0; operand < count; operand++) {
             latest->operands[operand] = readings[row->operands[operand]];
         }
-        reading_sum_add(row_history_sum(row_history, SUMS_TOTALS, scope), latest, count);
+        struct reading_sum *whole = row_history_sum(row_history, SUMS_TOTALS, scope);
+        reading_sum_add(whole, latest, count);
+        for (size_t operand = 0; operand < count; operand++) {
+            whole->operands[operand].slip_us = 0;
+        }
         kinds |= SCOPE_BIT(frame->scopes[i].kind);
     }
     for (size_t kind = 0; kind < G_N_ELEMENTS(row_history->kind_durations); kind++) {

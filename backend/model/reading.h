@@ -25,6 +25,13 @@ struct reading {
     /* STATUS_EXACT; STATUS_SCALED where counts may be missing or belong elsewhere; or why this
      * scope alone has no number. */
     enum status missing;
+    /* The running time, in microseconds, whose counts may be on the wrong side of a mark; at least
+     * 1 if any may. It says nothing against a sum over all phases, which should clear it. */
+    uint32_t slip_us;
+};
+
+enum {
+    READING_NS_PER_US = 1000
 };
 
 static inline bool status_has_number(enum status status)
@@ -32,11 +39,17 @@ static inline bool status_has_number(enum status status)
     return status < STATUS_UNDEFINED;
 }
 
+static inline void reading_add_slip(struct reading *sum, uint32_t slip_us)
+{
+    sum->slip_us = slip_us > UINT32_MAX - sum->slip_us ? UINT32_MAX : sum->slip_us + slip_us;
+}
+
 static inline void reading_add(struct reading *sum, const struct reading *more)
 {
     sum->value += more->value;
     sum->enabled += more->enabled;
     sum->running += more->running;
+    reading_add_slip(sum, more->slip_us);
     if (more->missing > sum->missing) {
         sum->missing = more->missing;
     }

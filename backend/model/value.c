@@ -50,6 +50,21 @@ static enum status status_of(const struct counter *counter, const struct reading
     return reading->running && !is_unseen ? STATUS_SCALED : STATUS_STARVED;
 }
 
+/* Running time whose counts may belong to another phase is not covered, but is not scaled for. */
+static void note_slips(struct value *value, const struct operands *operands)
+{
+    double share = 1;
+    for (size_t i = 0; i < operands->row->operand_count; i++) {
+        const struct reading *reading = reading_of(operands, i);
+        if (reading->slip_us) {
+            const double slip = (double)reading->slip_us * READING_NS_PER_US;
+            share = fmin(share, 1 - slip / fmax((double)reading->enabled, slip));
+            value->status = MAX(value->status, STATUS_SCALED);
+        }
+    }
+    value->coverage *= share;
+}
+
 /* The estimate of the whole count. */
 static long double estimate(const struct counter *counter, const struct reading *reading)
 {
@@ -154,6 +169,7 @@ static struct value take_operands(const struct operands *operands, long double *
     if (is_weighed) {
         weigh_types(&value, operands, counts);
     }
+    note_slips(&value, operands);
     return value;
 }
 

@@ -1,124 +1,79 @@
 #include "backend/session/marks.h"
 
+#include "backend/session/marks_drainer.h"
+#include "base/file.h"
+#include "base/number.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
-#include <string.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#define SINK "/dev/null"
-
-struct marks {
-    char *path, *link_path;
-    int reader;
-    int writer;    /* held open, so that the reader gets no end of file between writers */
-    int exit_pipe; /* a pipe whose closing tells the drainer that hwtop is gone */
-    size_t partial_length;
-    char partial[MARKS_MAX_NAME + 1], line[MARKS_MAX_NAME + 1];
+enum {
+    PIPE_SIZE = 65536, /* unless a writer has changed it */
+    LOCK_TRIES = 500,
+    LOCK_PAUSE_US = 1000
 };
 
-static void replace_with_sink(const char *path, const char *link_path, int reader)
-{
-    struct stat ours;
-    struct stat there;
-    if (fstat(reader, &ours) == 0 && stat(path, &there) == 0 && ours.st_dev == there.st_dev &&
-        ours.st_ino == there.st_ino && symlink(SINK, link_path) == 0 &&
-        rename(link_path, path) != 0) {
-        unlink(link_path);
-    }
-}
+struct marks {
+    struct marks_fifo fifo;
+    int writer;  /* held open, so that the reader gets no end of file between writers */
+    int drainer; /* see marks_drainer_start */
+    uint64_t empty_time;
+    GString *line;
+};
 
-static void read_to_end(int fd)
+/* The drainer of an earlier hwtop takes the lock for moments. */
+static bool lock(int reader)
 {
-    char block[4096];
-    while (read(fd, block, sizeof block) > 0) {
-    }
-}
-
-static _Noreturn void drain(const struct marks *marks, int exit_pipe)
-{
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, NULL);
-    setsid();
-    const int reader = dup2(marks->reader, STDIN_FILENO);
-    const int exit_reader = dup2(exit_pipe, STDOUT_FILENO);
-    closefrom(STDERR_FILENO);
-    read_to_end(exit_reader);
-
-    sigprocmask(SIG_UNBLOCK, &all, NULL);
-    replace_with_sink(marks->path, marks->link_path, reader);
-    /* Gives a writer that looked the FIFO up just before it was replaced time to open it. */
-    g_usleep(G_USEC_PER_SEC / 10);
-    fcntl(reader, F_SETFL, 0);
-    read_to_end(reader);
-    _exit(0);
-}
-
-static bool start_drainer(struct marks *marks, GError **error)
-{
-    int exit_pipe[2];
-    if (pipe2(exit_pipe, O_CLOEXEC) != 0) {
-        return error_system(error, errno, "cannot watch %s", marks->path);
-    }
-    marks->exit_pipe = exit_pipe[1];
-    const pid_t child = fork();
-    if (child == 0) {
-        /* An orphaned grandchild needs no reaping, and is not counted as hwtop's descendant. */
-        if (fork() == 0) {
-            drain(marks, exit_pipe[0]);
+    for (int i = 0; i < LOCK_TRIES; i++) {
+        if (flock(reader, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
+            return true;
         }
-        _exit(0);
+        g_usleep(LOCK_PAUSE_US);
     }
-    const int cause = errno;
-    close(exit_pipe[0]);
-    if (child < 0) {
-        return error_system(error, cause, "cannot watch %s", marks->path);
-    }
-    waitpid(child, NULL, 0);
-    return true;
+    return false;
 }
 
 static bool open_fifo(struct marks *marks, GError **error)
 {
-    g_autofree char *link_target = g_file_read_link(marks->path, NULL);
-    if (g_strcmp0(link_target, SINK) == 0) {
-        unlink(marks->path);
+    const char *path = marks->fifo.path;
+    g_autofree char *link_target = g_file_read_link(path, NULL);
+    if (g_strcmp0(link_target, MARKS_SINK) == 0) {
+        unlink(path);
     }
+    const bool is_new = mkfifo(path, 0666) == 0;
     struct stat file;
-    if ((mkfifo(marks->path, 0666) != 0 && errno != EEXIST) || stat(marks->path, &file) != 0) {
-        return error_system(error, errno, "cannot make the FIFO %s", marks->path);
+    if ((!is_new && errno != EEXIST) || stat(path, &file) != 0) {
+        return error_system(error, errno, "cannot make the FIFO %s", path);
     }
     if (!S_ISFIFO(file.st_mode)) {
-        return error_failed(error, "%s exists and is no FIFO; give --marks another name",
-                            marks->path);
+        return error_failed(error, "%s exists and is no FIFO; give --marks another name", path);
     }
-    const int reader = open(marks->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (reader < 0) {
-        return error_system(error, errno, "cannot open %s", marks->path);
+    marks->fifo.reader = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (marks->fifo.reader < 0) {
+        return error_system(error, errno, "cannot open %s", path);
     }
-    if (flock(reader, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        close(reader);
-        return error_failed(error, "another hwtop reads its marks from %s", marks->path);
+    if (!lock(marks->fifo.reader)) {
+        return error_failed(error, "another hwtop reads its marks from %s", path);
     }
-    marks->reader = reader;
-    marks->writer = open(marks->path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    return marks->writer >= 0 || error_system(error, errno, "cannot open %s", marks->path);
+    marks->fifo.link_path = is_new ? g_strdup_printf("%s.%d", path, getpid()) : NULL;
+    marks->writer = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    return marks->writer >= 0 || error_system(error, errno, "cannot open %s", path);
 }
 
 struct marks *marks_new(const char *path, GError **error)
 {
     struct marks *marks = g_new(struct marks, 1);
-    *marks = (struct marks){.path = g_strdup(path),
-                            .link_path = g_strdup_printf("%s.%d", path, getpid()),
-                            .reader = -1,
+    *marks = (struct marks){.fifo = {.path = g_strdup(path), .reader = -1},
                             .writer = -1,
-                            .exit_pipe = -1};
-    if (!open_fifo(marks, error) || !start_drainer(marks, error)) {
+                            .drainer = -1,
+                            .empty_time = number_now_ns(),
+                            .line = g_string_new(NULL)};
+    if (!open_fifo(marks, error) ||
+        (marks->drainer = marks_drainer_start(&marks->fifo, error)) < 0) {
         g_clear_pointer(&marks, marks_free);
     }
     return marks;
@@ -129,37 +84,59 @@ void marks_free(struct marks *marks)
     if (!marks) {
         return;
     }
-    replace_with_sink(marks->path, marks->link_path, marks->reader);
-    const int fds[] = {marks->reader, marks->writer, marks->exit_pipe};
+    marks_fifo_release(&marks->fifo);
+    const int fds[] = {marks->fifo.reader, marks->writer, marks->drainer};
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
         if (fds[i] >= 0) {
             close(fds[i]);
         }
     }
-    g_free(marks->path);
-    g_free(marks->link_path);
+    g_free(marks->fifo.path);
+    g_free(marks->fifo.link_path);
+    g_string_free(marks->line, true);
     g_free(marks);
+}
+
+void marks_add_writer(struct marks *marks, pid_t pid)
+{
+    file_write_all(marks->drainer, "", (const char *)&pid, sizeof pid, NULL);
 }
 
 int marks_fd(const struct marks *marks)
 {
-    return marks->reader;
+    return marks->fifo.reader;
 }
 
-const char *marks_read(struct marks *marks)
+void marks_read(struct marks *marks, GPtrArray *names)
 {
-    char block[4096];
-    const ssize_t length = read(marks->reader, block, sizeof block);
-    const char *line = NULL;
+    char block[PIPE_SIZE];
+    const uint64_t now = number_now_ns();
+    const ssize_t length = read(marks->fifo.reader, block, sizeof block);
+    marks->empty_time = length < PIPE_SIZE ? now : marks->empty_time;
     for (ssize_t i = 0; i < length; i++) {
         if (block[i] == '\n') {
-            memcpy(marks->line, marks->partial, marks->partial_length);
-            marks->line[marks->partial_length] = '\0';
-            marks->partial_length = 0;
-            line = g_strstrip(marks->line);
-        } else if (marks->partial_length < MARKS_MAX_NAME) {
-            marks->partial[marks->partial_length++] = block[i];
+            g_ptr_array_add(names, g_strstrip(g_strdup(marks->line->str)));
+            g_string_truncate(marks->line, 0);
+        } else if (marks->line->len < MARKS_MAX_NAME) {
+            g_string_append_c(marks->line, block[i]);
         }
     }
-    return line;
+}
+
+bool marks_are_waiting(struct marks *marks)
+{
+    const uint64_t now = number_now_ns();
+    const bool is_empty = poll(&(struct pollfd){marks->fifo.reader, POLLIN, 0}, 1, 0) == 0;
+    marks->empty_time = is_empty ? now : marks->empty_time;
+    return !is_empty;
+}
+
+uint64_t marks_empty_time(const struct marks *marks)
+{
+    return marks->empty_time;
+}
+
+const char *marks_unfinished(const struct marks *marks)
+{
+    return marks->line->str;
 }

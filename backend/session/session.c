@@ -1,9 +1,20 @@
 #include "backend/session/session.h"
 
 #include "backend/files/recording/recorder.h"
+#include "backend/session/slips.h"
+#include "backend/target/launch.h"
 #include "base/number.h"
 
 #include <errno.h>
+
+/* The FIFO tells no time of writing, so a mark is only known to be later than the last look at it.
+ * Looks are a hundredth of the phase's age apart, within these bounds. */
+#define LEAST_LOOK_NS NS_PER_MS
+#define MOST_LOOK_NS (10 * NS_PER_MS)
+
+enum {
+    LOOKS_PER_PHASE = 100
+};
 
 struct session {
     struct source *source;
@@ -12,39 +23,65 @@ struct session {
     void *context;
     struct recorder *recorder;
     char phase[MARKS_MAX_NAME + 1];
+    uint64_t phase_time;    /* when it began */
+    bool phase_lacks_frame; /* it came from the FIFO, and nothing has been consumed since */
+    struct slips *slips;
     uint64_t next_tick, ticks;
     uint64_t position; /* the end of the last frame */
     bool is_playing, has_ended;
 };
 
-struct session *session_new(struct source *source, const struct session_options *options,
-                            frame_consumer *consume, void *context, GError **error)
+/* Counting goes on without the recording, so that a full disk costs no results. Frees `cause`. */
+static void stop_recording(struct session *session, GError *cause)
 {
-    struct recorder *recorder = NULL;
-    if (options->record_path && !(recorder = recorder_new(options->record_path, source->schema,
-                                                          options->overwrite, error))) {
-        return NULL;
+    source_notify(session->source, NOTICE_INCOMPLETE, "%s; the recording stops here%s",
+                  cause->message, session->has_ended ? "" : ", and counting goes on");
+    g_error_free(cause);
+    if (session->recorder) {
+        recorder_close(g_steal_pointer(&session->recorder), NULL);
     }
+    if (session->options.recording_failed) {
+        *session->options.recording_failed = true;
+    }
+}
+
+static void close_recording(struct session *session)
+{
+    GError *cause = NULL;
+    if (session->recorder && !recorder_close(g_steal_pointer(&session->recorder), &cause)) {
+        stop_recording(session, cause);
+    }
+}
+
+struct session *session_new(struct source *source, const struct session_options *options,
+                            frame_consumer *consume, void *context)
+{
+    g_assert(!options->marks || source->pace == SOURCE_POLLED);
     struct session *session = g_new(struct session, 1);
     *session = (struct session){.source = source,
                                 .options = *options,
                                 .consume = consume,
                                 .context = context,
-                                .recorder = recorder};
+                                .phase_time = number_now_ns(),
+                                .slips = slips_new()};
+    GError *cause = NULL;
+    if (options->record_path &&
+        !(session->recorder = recorder_new(options->record_path, source->schema, &cause))) {
+        stop_recording(session, cause);
+    }
+    if (options->marks && source->launch) {
+        marks_add_writer(options->marks, launch_pid(source->launch));
+    }
     session_set_interval(session, options->interval_ns);
     return session;
-}
-
-static bool end(struct session *session, GError **error)
-{
-    session->has_ended = true;
-    return !session->recorder || recorder_close(g_steal_pointer(&session->recorder), error);
 }
 
 void session_free(struct session *session)
 {
     if (session) {
-        end(session, NULL);
+        session->has_ended = true;
+        close_recording(session);
+        slips_free(session->slips);
         g_free(session);
     }
 }
@@ -66,23 +103,101 @@ void session_set_playing(struct session *session, bool playing)
     session_set_interval(session, session->options.interval_ns);
 }
 
+static bool deliver(struct session *session, struct frame frame, GError **error)
+{
+    frame.phase = session->source->pace == SOURCE_STORED ? frame.phase : session->phase;
+    session->position = frame.end;
+    session->phase_lacks_frame = false;
+    GError *cause = NULL;
+    if (session->recorder && !recorder_add(session->recorder, &frame, &cause)) {
+        stop_recording(session, cause);
+    }
+    return session->consume(&frame, session->context, error);
+}
+
+/* No phase is left out of the results, however short it was. */
+static bool end_phase(struct session *session, GError **error)
+{
+    return !session->phase_lacks_frame ||
+           deliver(session, slips_empty_frame(session->slips), error);
+}
+
+static void begin_phase(struct session *session, const char *name)
+{
+    g_strlcpy(session->phase, name, sizeof session->phase);
+    session->phase_time = number_now_ns();
+}
+
+static bool begin_marked_phases(struct session *session, const GPtrArray *names, GError **error)
+{
+    for (guint i = 0; i < names->len; i++) {
+        if (!end_phase(session, error)) {
+            return false;
+        }
+        begin_phase(session, names->pdata[i]);
+        session->phase_lacks_frame = true;
+    }
+    return true;
+}
+
+static GPtrArray *read_marks(const struct session *session)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    marks_read(session->options.marks, names);
+    return names;
+}
+
+/* A mark that arrived while the last frame was read may have begun a phase within that frame. */
+static bool end_marks(struct session *session, GError **error)
+{
+    g_autoptr(GPtrArray) names = read_marks(session);
+    const char *unfinished = marks_unfinished(session->options.marks);
+    if (*unfinished) {
+        source_notify(session->source, NOTICE_INCOMPLETE,
+                      "the mark '%s' began no phase, as no newline ended it", unfinished);
+    }
+    return begin_marked_phases(session, names, error) && end_phase(session, error);
+}
+
+static bool end(struct session *session, GError **error)
+{
+    const bool has_marks = session->options.marks && !session->has_ended;
+    session->has_ended = true;
+    const bool ended = !has_marks || end_marks(session, error);
+    close_recording(session);
+    return ended;
+}
+
+/* Marks are read before the counters, so all that their phases counted earlier is in this frame or
+ * a late one before it. The FIFO is looked at again afterwards, for those that came between. */
+static bool pass_marked_frame(struct session *session, GError **error)
+{
+    struct marks *marks = session->options.marks;
+    const uint64_t earliest = marks_empty_time(marks);
+    g_autoptr(GPtrArray) names = read_marks(session);
+    const struct frame *frame = NULL;
+    if (!session->source->ops->read(session->source, &frame, error)) {
+        return false;
+    }
+    struct mark_timing timing = {.has_marks_after = marks_are_waiting(marks)};
+    if (names->len > 0 || timing.has_marks_after) {
+        timing.delay_ns = MAX(number_now_ns() - earliest, 1);
+    }
+    struct frame marked = *frame;
+    marked.readings = slips_apply(session->slips, frame, timing);
+    return deliver(session, marked, error) && begin_marked_phases(session, names, error);
+}
+
 static bool pass_frame(struct session *session, bool *had_frame, GError **error)
 {
     struct source *source = session->source;
     const struct frame *frame = NULL;
-    if (!source->ops->read(source, &frame, error)) {
+    if (session->options.marks ? !pass_marked_frame(session, error)
+                               : !source->ops->read(source, &frame, error) ||
+                                     (frame && !deliver(session, *frame, error))) {
         return false;
     }
-    *had_frame = frame != NULL;
-    if (frame) {
-        struct frame named = *frame;
-        named.phase = source->pace == SOURCE_STORED ? frame->phase : session->phase;
-        session->position = frame->end;
-        if ((session->recorder && !recorder_add(session->recorder, &named, error)) ||
-            !session->consume(&named, session->context, error)) {
-            return false;
-        }
-    }
+    *had_frame = frame || source->pace == SOURCE_POLLED;
     return !(source->ended && (!frame || source->pace == SOURCE_POLLED)) || end(session, error);
 }
 
@@ -132,8 +247,8 @@ bool session_finish(struct session *session, GError **error)
 
 bool session_mark(struct session *session, const char *phase, GError **error)
 {
-    const bool flushed = session_flush(session, error);
-    g_strlcpy(session->phase, phase, sizeof session->phase);
+    const bool flushed = session_flush(session, error) && end_phase(session, error);
+    begin_phase(session, phase);
     return flushed;
 }
 
@@ -205,6 +320,25 @@ static bool tick(struct session *session, uint64_t now, GError **error)
     return pass_frame(session, &had_frame, error) && count_interval(session, error);
 }
 
+static uint64_t next_look(const struct session *session, uint64_t now)
+{
+    const uint64_t step = (now - session->phase_time) / LOOKS_PER_PHASE;
+    return session->options.marks && !session->has_ended
+               ? now + CLAMP(step, LEAST_LOOK_NS, MOST_LOOK_NS)
+               : TIME_NEVER;
+}
+
+static bool look_at_marks(struct session *session, GError **error)
+{
+    if (!session->options.marks || !marks_are_waiting(session->options.marks)) {
+        return true;
+    }
+    if (session->has_ended) {
+        g_ptr_array_unref(read_marks(session)); /* so that no writer blocks */
+    }
+    return session_flush(session, error);
+}
+
 bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, int timeout_ms,
                   GError **error)
 {
@@ -226,7 +360,7 @@ bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, 
     uint64_t now = number_now_ns();
     const uint64_t wake_time = session->has_ended ? TIME_NEVER : source->wake_time;
     const uint64_t deadline =
-        MIN(MIN(next_tick(session), wake_time),
+        MIN(MIN(MIN(next_tick(session), next_look(session, now)), wake_time),
             timeout_ms < 0 ? TIME_NEVER : now + (uint64_t)timeout_ms * NS_PER_MS);
     const uint64_t left = deadline > now ? deadline - now : 0;
     const struct timespec timeout = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
@@ -238,8 +372,7 @@ bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, 
         fds[i].revents = all[CALLERS + i].revents;
     }
 
-    const char *phase = all[MARKS].revents ? marks_read(marks) : NULL;
-    if ((phase && !session_mark(session, phase, error)) ||
+    if (!look_at_marks(session, error) ||
         ((all[SOURCE].revents || number_now_ns() >= wake_time) && !session->has_ended &&
          source->ops->wake(source) && !session_flush(session, error))) {
         return false;

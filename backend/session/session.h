@@ -17,20 +17,23 @@ typedef bool frame_consumer(const struct frame *frame, void *context, GError **e
 struct session_options {
     uint64_t interval_ns;    /* 0 for the default */
     uint64_t interval_count; /* end after so many; 0 for no limit */
-    struct marks *marks;     /* a loan, or NULL */
-    const char *record_path; /* or NULL */
-    bool overwrite;          /* an existing recording */
+    struct marks *marks;     /* a loan, or NULL; only for a polled source */
+    const char *record_path; /* or NULL; it is overwritten */
+    /* Or NULL. Set when a write to the recording fails; the source then has a notice of it, and the
+     * session goes on. */
+    bool *recording_failed;
 };
 
 struct session;
 
 /* Borrows the source. A stored source starts paused. */
 struct session *session_new(struct source *source, const struct session_options *options,
-                            frame_consumer *consume, void *context, GError **error);
+                            frame_consumer *consume, void *context);
 void session_free(struct session *session);
 
 /* Sleeps until a frame has been consumed, one of the caller's `fds` is ready, a signal comes, or
- * `timeout_ms` has passed (-1 for never). After the end, it only waits for the caller. */
+ * `timeout_ms` has passed (-1 for never); with marks, for 10 ms at most. After the end, it only
+ * waits for the caller. */
 bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, int timeout_ms,
                   GError **error);
 /* Whether the last frame has been consumed. */
@@ -39,6 +42,7 @@ bool session_ended(const struct session *session);
 /* Each of these first gives the consumer what a live source has counted so far. */
 bool session_flush(struct session *session, GError **error);
 bool session_finish(struct session *session, GError **error);
+/* The phase begins at that reading, so nothing slips if its writer waits for the return. */
 bool session_mark(struct session *session, const char *phase, GError **error);
 bool session_select(struct session *session, const char *const *items, GError **error);
 bool session_break_down(struct session *session, unsigned scopes, GError **error);

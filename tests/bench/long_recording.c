@@ -25,13 +25,13 @@ int main(int argc, char **argv)
     struct frame frame = {
         .schema = schema, .phase = "", .scope_count = 1, .scopes = &total, .readings = readings};
     GError *error = NULL;
-    struct recorder *recorder = recorder_new(argv[1], schema, true, &error);
+    struct recorder *recorder = recorder_new(argv[1], schema, &error);
     g_random_set_seed(1);
     for (uint64_t second = 0; !error && second < seconds; second++) {
         const uint64_t ran = g_random_int() % NS_PER_SECOND + 1;
         for (size_t event = 0; event < EVENT_COUNT; event++) {
             readings[event] =
-                (struct reading){g_random_int() >> (3 * event), ran, ran, STATUS_EXACT};
+                (struct reading){g_random_int() >> (3 * event), ran, ran, STATUS_EXACT, 0};
         }
         frame.start = frame.end;
         frame.end += NS_PER_SECOND;

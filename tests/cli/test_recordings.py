@@ -114,12 +114,23 @@ def test_after_kill_9():
     assert done.stdout.startswith(Path("live").read_text()) and "cut short" in done.stderr
 
 
+def with_room_for(size, *args):
+    return hwtop(*args, "-I", 1, "-e", "cs", "-p", os.getpid(), "--record", "run", status=1,
+                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)))
+
+
 def test_when_the_disk_fills():
-    live = hwtop("-b", "-I", 1, "-e", "cs", "-p", os.getpid(), "--record", "run", status=1,
-                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
-    assert "cannot write to run" in live.stderr
+    live = with_room_for(1000, "-b", "-n", 200)
+    assert "cannot write to run" in live.stderr and len(tsv(live.stdout)) == 200
     done = hwtop("convert", "run")
-    assert done.stdout == live.stdout and len(tsv(done.stdout)) > 5 and "cut short" in done.stderr
+    assert live.stdout.startswith(done.stdout)
+    assert len(tsv(done.stdout)) > 5 and "cut short" in done.stderr
+
+
+@pytest.mark.parametrize("size", [0, 1000])
+def test_a_full_disk_costs_stat_no_totals(size):
+    done = with_room_for(size, "stat", "-n", 200)
+    assert "counting goes on" in done.stderr and float(tsv(done.stdout)[0]["time"]) >= 0.2
 
 
 def test_the_rank_is_kept():

@@ -71,8 +71,7 @@ static int record(void **state)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     const int fd = memfd_create("recording", 0);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    assert_null(recorder_new(path, fixture->schemas[0], false, NULL));
-    struct recorder *recorder = recorder_new(path, fixture->schemas[0], true, NULL);
+    struct recorder *recorder = recorder_new(path, fixture->schemas[0], NULL);
     for (size_t i = 0; i < FRAMES; i++) {
         make_frame(fixture, i, random);
         assert_true(recorder_add(recorder, &fixture->frames[i], NULL));

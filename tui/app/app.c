@@ -219,19 +219,15 @@ bool app_select(struct app *app, const char *const *items, GError **error)
     return true;
 }
 
-bool app_watch(struct app *app, struct source *source, const struct target *target, GError **error)
+void app_watch(struct app *app, struct source *source, const struct target *target)
 {
     g_assert(!app->watch);
     struct session_options options = app->options->session;
     options.interval_ns = app->interval_ns;
-    app->watch = watch_new(source, target, app->options->scopes, &options, error);
-    if (!app->watch) {
-        return false;
-    }
+    app->watch = watch_new(source, target, app->options->scopes, &options);
     app->is_paused = false;
     app_hurry(app);
     app_show(app, VIEW_COUNTERS);
-    return true;
 }
 
 bool app_attach(struct app *app, pid_t pid, GError **error)
@@ -244,10 +240,10 @@ bool app_attach(struct app *app, pid_t pid, GError **error)
                                          .awaits_descendants = true};
     struct source *source =
         live_source_new(app->options->machine, &app->attached, &options, NULL, error);
-    if (source && app_watch(app, source, &app->attached, error)) {
+    if (source) {
+        app_watch(app, source, &app->attached);
         return true;
     }
-    g_clear_pointer(&source, source_free);
     app->attached_pid = 0;
     return false;
 }

@@ -77,7 +77,7 @@ uint64_t app_tick_ns(const struct app *app);
 /* Brings the next frame or tick forward, so that new rows get their numbers soon. */
 void app_hurry(struct app *app);
 
-bool app_watch(struct app *app, struct source *source, const struct target *target, GError **error);
+void app_watch(struct app *app, struct source *source, const struct target *target);
 /* Counts a process and shows its counters; Esc detaches and comes back to the process list. */
 bool app_attach(struct app *app, pid_t pid, GError **error);
 void app_detach(struct app *app);

@@ -136,17 +136,17 @@ static bool wait_and_act(struct loop *loop, GError **error)
     return run_timers(loop, error);
 }
 
-static bool start(struct app *app, GError **error)
+static void start(struct app *app)
 {
     const struct tui_options *options = app->options;
     if (options->start == TUI_COUNTERS) {
-        return app_watch(app, options->source, options->target, error);
+        app_watch(app, options->source, options->target);
+        return;
     }
     app_show(app, options->start == TUI_BROWSER ? VIEW_EVENTS : VIEW_PROCESSES);
     if (options->query) {
         app_set_query(app, options->query);
     }
-    return true;
 }
 
 static bool run(struct app *app, GError **error)
@@ -158,7 +158,8 @@ static bool run(struct app *app, GError **error)
     }
     appearance_apply(app);
     struct loop loop = {.app = app};
-    bool is_well = start(app, error);
+    start(app);
+    bool is_well = true;
     while (is_well && !app->is_done) {
         draw_if_due(&loop);
         is_well = wait_and_act(&loop, error);

@@ -64,7 +64,7 @@ static bool consume(const struct frame *frame, void *context, GError **error)
 }
 
 struct watch *watch_new(struct source *source, const struct target *target, unsigned scopes,
-                        const struct session_options *options, GError **error)
+                        const struct session_options *options)
 {
     struct watch *watch = g_new(struct watch, 1);
     *watch = (struct watch){.source = source,
@@ -77,11 +77,7 @@ struct watch *watch_new(struct source *source, const struct target *target, unsi
                                 g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
                             .is_seeking = source->pace == SOURCE_STORED,
                             .goal = UINT64_MAX};
-    watch->session = session_new(source, options, consume, watch, error);
-    if (!watch->session) {
-        watch_free(watch);
-        return NULL;
-    }
+    watch->session = session_new(source, options, consume, watch);
     take_notices(watch);
     return watch;
 }

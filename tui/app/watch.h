@@ -33,7 +33,7 @@ struct watch {
 
 /* Borrows the source and the target. A stored source starts seeking its end. */
 struct watch *watch_new(struct source *source, const struct target *target, unsigned scopes,
-                        const struct session_options *options, GError **error);
+                        const struct session_options *options);
 void watch_free(struct watch *watch);
 
 /* What to show. */

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -108,6 +107,21 @@ static char *print_reading(char *out, const struct reading *reading, const struc
     return has_running ? wire_print_number(out, reading->running) : out;
 }
 
+static void put_slips(GString *out, const struct reading *readings, size_t count)
+{
+    while (count > 0 && readings[count - 1].slip_us == 0) {
+        count--;
+    }
+    if (count > 0) {
+        g_string_append_c(out, FRAME_PART_SLIPS);
+        const size_t start = out->len;
+        for (size_t i = 0; i < count; i++) {
+            wire_put_number(out, readings[i].slip_us);
+        }
+        wire_close_block(out, start);
+    }
+}
+
 static void put_frame(struct recorder *recorder, const struct frame *frame)
 {
     GString *out = recorder->out;
@@ -126,6 +140,7 @@ static void put_frame(struct recorder *recorder, const struct frame *frame)
         at = print_reading(at, &frame->readings[i], i ? &frame->readings[i - 1] : &none);
     }
     g_string_truncate(out, (size_t)(at - out->str));
+    put_slips(out, frame->readings, count);
     close_record(out, start);
 }
 
@@ -148,26 +163,11 @@ bool recorder_is_recording(const char *path)
            g_str_has_prefix(head, RECORDING_MAGIC);
 }
 
-static int create(const char *path, bool overwrite, GError **error)
+struct recorder *recorder_new(const char *path, const struct schema *schema, GError **error)
 {
-    /* Writing to a pipe or a device destroys nothing. */
-    struct stat old;
-    const bool is_stream = stat(path, &old) == 0 && (S_ISFIFO(old.st_mode) || S_ISCHR(old.st_mode));
-    const int fd = open(
-        path, O_WRONLY | O_CREAT | O_CLOEXEC | (overwrite || is_stream ? O_TRUNC : O_EXCL), 0666);
-    if (fd < 0 && errno == EEXIST) {
-        error_failed(error, "%s exists; give another name, or --force to overwrite it", path);
-    } else if (fd < 0) {
-        error_system(error, errno, "cannot write to %s", path);
-    }
-    return fd;
-}
-
-struct recorder *recorder_new(const char *path, const struct schema *schema, bool overwrite,
-                              GError **error)
-{
-    const int fd = create(path, overwrite, error);
+    const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0) {
+        error_system(error, errno, "cannot write to %s", path);
         return NULL;
     }
     struct recorder *recorder = g_new(struct recorder, 1);

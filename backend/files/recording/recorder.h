@@ -9,9 +9,9 @@ struct recorder;
 /* Whether `path` is a regular file that starts as a recording does. */
 bool recorder_is_recording(const char *path);
 
-/* Creates the file and writes its header and `schema`. Nothing in `path` is expanded. */
-struct recorder *recorder_new(const char *path, const struct schema *schema, bool overwrite,
-                              GError **error);
+/* Creates or empties the file, and writes its header and `schema`. Nothing in `path` is expanded.
+ */
+struct recorder *recorder_new(const char *path, const struct schema *schema, GError **error);
 /* Appends the frame in one write, with its schema, scopes and phase where those are new. After a
  * failure, the file keeps every earlier frame and takes no more. */
 bool recorder_add(struct recorder *recorder, const struct frame *frame, GError **error);

@@ -109,6 +109,14 @@ static void get_readings(struct reading *readings, size_t count, struct wire *bo
         }
         readings[i] = reading;
     }
+    if (wire_left(body) > 0 && *body->at == FRAME_PART_SLIPS) {
+        body->at++;
+        struct wire slips = wire_block(body);
+        for (size_t i = 0; i < count && !slips.failed && wire_left(&slips) > 0; i++) {
+            readings[i].slip_us = (uint32_t)wire_number_to(&slips, UINT32_MAX);
+        }
+        body->failed |= slips.failed;
+    }
 }
 
 static void get_frame(struct recording *recording, struct wire *body)

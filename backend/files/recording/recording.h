@@ -32,6 +32,11 @@ enum {
     READING_HAS_RUNNING = 32,
 };
 
+/* The byte before a block that may follow a frame's readings. */
+enum {
+    FRAME_PART_SLIPS = 's'
+};
+
 /* Files hold these enums' numbers, so a new member goes at the end. */
 G_STATIC_ASSERT(STATUS_SIMULATED == 2 && STATUS_STARVED == 4 && STATUS_DENIED == 6);
 G_STATIC_ASSERT(SCOPE_PROCESS == 1 && SCOPE_CPU == 3 && AXIS_POSITION == 1);

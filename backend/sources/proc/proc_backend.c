@@ -114,11 +114,11 @@ static uint64_t read_thread(const struct backend *backend, struct tracked_thread
         if (count == PROC_SWITCHES && thread->switches.control) {
             reading_add(&thread->readings[i],
                         &(struct reading){excess(logged, thread->logged_switches), time, time,
-                                          STATUS_EXACT});
+                                          STATUS_EXACT, 0});
         } else if (count != PROC_NOTHING && is_there) {
             reading_add(&thread->readings[i],
                         &(struct reading){excess(now[count], thread->proc[count]), time, time,
-                                          STATUS_EXACT});
+                                          STATUS_EXACT, 0});
         }
     }
     thread->logged_switches = MAX(logged, thread->logged_switches);
@@ -160,7 +160,7 @@ static void read_threads(struct backend *backend)
             if (count != PROC_NOTHING) {
                 reading_add(&thread->readings[k],
                             &(struct reading){0, time, is_logged ? time : 0,
-                                              is_logged ? STATUS_EXACT : STATUS_SCALED});
+                                              is_logged ? STATUS_EXACT : STATUS_SCALED, 0});
             }
         }
     }
@@ -199,7 +199,7 @@ static bool add_thread(struct backend *backend, struct tracked_thread *thread)
     for (size_t i = 0; i < tracker->width; i++) {
         const enum proc_count count = count_of(backend, i);
         if (count != PROC_NOTHING) {
-            thread->claims[i] = (struct reading){thread->proc[count], time, time, STATUS_EXACT};
+            thread->claims[i] = (struct reading){thread->proc[count], time, time, STATUS_EXACT, 0};
         }
     }
     return true;
