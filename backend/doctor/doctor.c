@@ -118,7 +118,7 @@ static void check_pmu(const struct setup *setup, struct finding *finding)
 {
     static const char virtual_pmu_fix[] =
         "give the VM a virtual PMU (QEMU: -cpu host) or use a cloud instance type that has one; "
-        "meanwhile, --simulate estimates them for a command";
+        "meanwhile, --simulate estimates a command's instructions and misses";
     if (!setup->host->types[0].pmu && !setup->cycles_advance) {
         set_finding(
             finding, FINDING_BLOCKED,

@@ -302,6 +302,9 @@ static void add_to_row(const struct history *history, const struct frame *frame,
         kinds |= SCOPE_BIT(frame->scopes[i].kind);
     }
     for (size_t kind = 0; kind < G_N_ELEMENTS(row_history->kind_durations); kind++) {
+        if (row_history->kind_durations[kind] == 0) {
+            row_history->kind_starts[kind] = frame->start;
+        }
         row_history->kind_durations[kind] +=
             kinds & SCOPE_BIT(kind) ? frame->end - frame->start : 0;
     }
@@ -403,6 +406,12 @@ struct value history_total(const struct history *history, size_t scope, size_t r
     /* All scopes of a kind share one duration, however long each lived, so their rates add up. */
     return value_of_operands(history->schema, schema_row(history->schema, row), sum->operands,
                              row_history->kind_durations[history_scope(history, scope)->kind]);
+}
+
+uint64_t history_total_start(const struct history *history, enum scope_kind kind, size_t row)
+{
+    const struct row_history *row_history = row_history_at(history, row);
+    return row_history->kind_durations[kind] ? row_history->kind_starts[kind] : history->span.end;
 }
 
 const struct reading *history_total_operands(const struct history *history, size_t row)

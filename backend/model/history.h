@@ -43,6 +43,9 @@ size_t history_scope_count(const struct history *history);
 const struct scope *history_scope(const struct history *history, size_t scope);
 struct value history_latest(const struct history *history, size_t scope, size_t row);
 struct value history_total(const struct history *history, size_t scope, size_t row);
+/* From when the row's totals count, in scopes of that kind. It is later than the span's start if
+ * the row or the breakdown was added on the way. */
+uint64_t history_total_start(const struct history *history, enum scope_kind kind, size_t row);
 /* The summed readings of scope 0, one for each of the row's operands. */
 const struct reading *history_total_operands(const struct history *history, size_t row);
 

@@ -14,9 +14,11 @@ static struct set *list_items(const struct picks *picks)
     struct set *list = set_new("");
     g_autoptr(GString) heading = g_string_new(NULL);
     for (char **item = picks->items; *item; item++) {
-        g_auto(GStrv) parts = item_read_heading(*item, heading) ? NULL : item_split(*item);
-        for (char **part = parts; part && *part; part++) {
-            set_add(list, heading->str, *part);
+        g_auto(GStrv) parts = item_split(*item);
+        for (char **part = parts; *part; part++) {
+            if (!item_read_heading(*part, heading)) {
+                set_add(list, heading->str, *part);
+            }
         }
     }
     return list;

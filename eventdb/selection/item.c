@@ -31,8 +31,24 @@ static const char *find_brace_end(const char *at)
     return at + (*at == '}') + strcspn(at + (*at == '}'), ",\n");
 }
 
+/* Past the first "]" that ends an item, so that a heading may hold commas; or NULL. */
+static const char *find_heading_end(const char *at)
+{
+    while ((at = strchr(at, ']'))) {
+        at++;
+        if (strchr(",\n", at[strspn(at, " \t\r")])) {
+            return at;
+        }
+    }
+    return NULL;
+}
+
 static const char *find_item_end(const char *item)
 {
+    if (*item == '[') {
+        const char *end = find_heading_end(item);
+        return end ? end : item + strlen(item);
+    }
     if (*item == '{') {
         return find_brace_end(item);
     }

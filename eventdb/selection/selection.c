@@ -19,6 +19,8 @@ enum {
 };
 
 static bool add_list(struct walk *walk, struct context context, const char *list, GError **error);
+static bool add_headed_list(struct walk *walk, struct context context, const char *list,
+                            GString *heading, GError **error);
 
 /* Appends the metrics under `node`, which may itself end in the suffix for children. */
 static bool find_children(const struct machine *machine, size_t type, const char *node,
@@ -73,9 +75,9 @@ static bool add_children(struct walk *walk, struct context context, const char *
     if (found > 0 || !text_equal_caseless(node, "topdown")) {
         return true;
     }
-    g_autofree char *reason =
-        g_strdup_printf("no top-down metrics are known for %s; hwtop import adds the vendor's",
-                        machine->types[0].core->title);
+    g_autofree char *reason = g_strdup_printf(
+        "no top-down metrics are known for %s; hwtop import adds any that its vendor publishes",
+        machine->types[0].core->title);
     return walk_add_unavailable(walk, &context, node, item, reason, error);
 }
 
@@ -130,11 +132,15 @@ static bool add_set(struct walk *walk, struct context context, const char *name,
     }
     struct set *set = set_load(name, error);
     bool added = set && (set->items->len > 0 || error_usage(error, "it has no items"));
+    g_autoptr(GString) heading = g_string_new(context.heading);
+    const char *section = "";
     for (size_t i = 0; added && i < set->items->len; i++) {
         const struct set_item *item = g_ptr_array_index(set->items, i);
-        struct context inner = context;
-        inner.heading = *item->heading ? item->heading : context.heading;
-        added = add_list(walk, inner, item->text, error);
+        if (!g_str_equal(item->heading, section)) {
+            section = item->heading;
+            g_string_assign(heading, *section ? section : context.heading);
+        }
+        added = add_headed_list(walk, context, item->text, heading, error);
     }
     if (!added && set && (context.set_depth == 1 || set->items->len == 0)) {
         g_prefix_error(error, "set %s%s%s: ", set->name, *set->core ? ", which is for " : "",
@@ -164,15 +170,24 @@ static bool add_item(struct walk *walk, struct context context, const char *item
                                                    : walk_add_single(walk, context, item, error);
 }
 
-static bool add_list(struct walk *walk, struct context context, const char *list, GError **error)
+/* `heading` is that of the first item, and is left as that of whatever follows the list. */
+static bool add_headed_list(struct walk *walk, struct context context, const char *list,
+                            GString *heading, GError **error)
 {
     g_auto(GStrv) items = item_split(list);
     for (char **item = items; *item; item++) {
-        if (!add_item(walk, context, *item, error)) {
+        context.heading = heading->str;
+        if (!item_read_heading(*item, heading) && !add_item(walk, context, *item, error)) {
             return false;
         }
     }
     return items[0] || error_usage(error, "an event list is empty");
+}
+
+static bool add_list(struct walk *walk, struct context context, const char *list, GError **error)
+{
+    g_autoptr(GString) heading = g_string_new(context.heading);
+    return add_headed_list(walk, context, list, heading, error);
 }
 
 static bool add_core_times(struct walk *walk, GError **error)
@@ -208,8 +223,7 @@ static struct selection *select_items(const struct machine *machine, const char 
     bool added = true;
     g_autoptr(GString) heading = g_string_new(NULL);
     for (items = items && *items ? items : overview; added && *items; items++) {
-        added = item_read_heading(*items, heading) ||
-                add_list(&walk, (struct context){.heading = heading->str}, *items, error);
+        added = add_headed_list(&walk, (struct context){0}, *items, heading, error);
     }
     if (!added || (!stored && !add_core_times(&walk, error))) {
         g_clear_pointer(&selection, selection_free);

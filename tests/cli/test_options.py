@@ -1,9 +1,12 @@
 """Refusals as the user reads them. tests/unit/test_options.c goes through every pair."""
 
 import os
+import re
+import shutil
 from pathlib import Path
 
 import pytest
+from counting_harness import HAS_PMU
 from harness import hwtop, tsv
 from recording_format import recording
 
@@ -35,3 +38,17 @@ def test_a_task_that_is_named_twice_is_counted_once(option):
     rows = tsv(hwtop("stat", option, os.getpid(), option, os.getpid(), "--per-thread", "-e", "cs",
                      "-I", 1, "-n", 1).stdout)
     assert [row["id"] for row in rows].count(str(os.getpid())) == 1
+
+
+@pytest.mark.skipif(HAS_PMU or not shutil.which("valgrind"), reason="needs Valgrind, and no PMU")
+def test_a_simulation_is_offered_for_just_what_it_gives():
+    events = "ipc,instructions,cycles,branch-misses,cache-misses,branches"
+    said = hwtop("stat", "-e", events, "--", "true").stderr
+    offered = {name for names in re.findall("--simulate estimates (.*)", said)
+               for name in names.split(", ")}
+    given = {row["event"] for row in tsv(hwtop("stat", "--simulate", "-e", events, "--",
+                                               "true").stderr) if row["status"] == "simulated"}
+    assert offered == given and "instructions" in given
+    assert "--simulate" not in hwtop("stat", "-e", "ipc", "--", "true").stderr
+    assert "--simulate" not in hwtop("hot", "-e", "cycles", "--", "true", status=1).stderr
+    assert "--simulate" in hwtop("hot", "-e", "instructions", "--", "true", status=1).stderr

@@ -199,7 +199,7 @@ def test_the_lack_of_a_pmu_takes_one_line():
         text = terminal.wait_for(r"page-faults +\d").string
         if "no PMU" not in text:
             pytest.skip("needs a machine without a PMU")
-        assert re.fullmatch(r" this machine has no hardware .*(estimates them|software events)",
+        assert re.fullmatch(r" this machine has no hardware .*(estimates some|software events)",
                             text.splitlines()[2])
 
 
@@ -210,3 +210,26 @@ def test_help_lists_the_keys_of_the_view():
         assert re.search("q F10 +Quit", text) and "baseline" not in text
         terminal.press("Escape")
         terminal.wait_for("a column")
+
+
+def test_export_never_replaces_a_recording_or_the_file_on_screen():
+    kept = screen_inputs.ramp()
+    Path("perf.csv").write_text("7,,faults,1000,100.00,,\n")
+    with replay("perf.csv") as terminal:
+        terminal.type(f"e\x15./{kept}\r")
+        terminal.wait_for("is a recording")
+        terminal.type("\x15./perf.csv\r")
+        terminal.wait_for("is being replayed")
+
+
+def test_a_heading_stands_anywhere_in_a_list():
+    Path("mine.ini").write_text("[set]\nitems = [Time], task-clock, cpu-clock\n")
+    with faulting("-e", "[Memory, in short],faults,[Rest]", "-e", "cs", "-s", "mine.ini") as terminal:
+        terminal.wait_for(r"Memory, in short.*\n +faults.*\n +Rest.*\n +cs.*\n +Time.*\n"
+                          r" +task-clock.*\n +cpu-clock")
+
+
+def test_counting_goes_on_when_the_recording_cannot():
+    with faulting("-e", "faults", "--record", "/dev/full") as terminal:
+        terminal.wait_for("No space left on device; the recording stops here")
+        terminal.wait_for(r"faults +\d")

@@ -66,7 +66,8 @@ def test_enter_on_a_counter_samples_it_until_the_target_ends():
 
 
 @needs_samples
-def test_one_threads_counter_leads_to_that_threads_functions():
+@pytest.mark.parametrize("keys", [["Enter"], ["Enter", "1", "4"]])
+def test_one_threads_counter_leads_to_that_threads_functions(keys):
     with waiting(SPLIT, "--wait", 10, 1, 10) as one, waiting(SPLIT, "--wait", 20, 1, 10) as other, \
             Terminal("-p", f"{one.pid},{other.pid}", "-e", "faults") as screen:
         screen.wait_for("faults")
@@ -76,7 +77,7 @@ def test_one_threads_counter_leads_to_that_threads_functions():
         screen.wait_for_no(rf"{one.pid} +split")
         screen.press("Home", "Enter")
         screen.wait_for(f"Only thread {other.pid}")
-        screen.press("Enter")
+        screen.press(*keys)
         screen.wait_for(f"0 samples.* only thread {other.pid}")
         one.stdin.close()
         one.wait()

@@ -122,3 +122,20 @@ def test_a_row_that_is_not_counted_takes_one_line_of_the_timeline():
         terminal.wait_for("Quit")
         terminal.press("3")
         terminal.wait_for(r"■ Branch miss rate +– .*\n ■ page-faults")
+
+
+def test_totals_that_began_late_say_since_when():
+    with Terminal("-I", 50, "-e", "faults", "--", workload("threads"), 4, 10) as terminal:
+        terminal.wait_for("4 threads")
+        assert "since" not in terminal.wait_for(r"\b00:0[1-9]").string
+        terminal.press("2")
+        terminal.wait_for("worker-3")
+        terminal.type("/worker-3\r\r")
+        since = terminal.wait_for(r"Only thread \d+ worker-3 · overall: since (\d\d:\d\d\.\d)")[1]
+        assert since >= "00:01"
+        terminal.press("2")
+        terminal.wait_for("Showing the whole target again")
+        terminal.press("t")
+        terminal.wait_for(f"totals since {since}")
+        terminal.type("5acs\r1")
+        terminal.wait_for(r"^ overall: cs since \d\d:\d\d")

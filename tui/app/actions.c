@@ -46,7 +46,11 @@ static void go_to_tab(struct app *app, enum view_id id)
 {
     id = app_view_of_tab(app, id);
     if (app_has_view(app, id)) {
-        app->focus = 0;
+        /* Counters and Hot spots alone can show one scope, and pass it to each other. */
+        if (app->focus && id != VIEW_HOT && !(id == VIEW_COUNTERS && app->front == VIEW_HOT)) {
+            app->focus = 0;
+            app_say(app, "Showing the whole target again");
+        }
         app_show(app, id);
     } else if (app->watch) {
         app_say(app, "There are no phases yet; m marks one");

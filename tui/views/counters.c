@@ -3,6 +3,7 @@
 
 #include "backend/model/topdown.h"
 #include "tui/picker/picker.h"
+#include "tui/views/late_totals.h"
 #include "tui/views/value_table.h"
 #include "tui/widgets/chart.h"
 #include "tui/widgets/labels.h"
@@ -112,16 +113,24 @@ static void draw_notices(const struct counters *counters, struct area *area)
     area_take_top(area, height - room.height);
 }
 
-static void draw_focus(const struct counters *counters, struct area line)
+/* What the numbers are limited to: one scope, or a part of the time. */
+static void draw_limits(const struct counters *counters, struct area *area)
 {
     const struct scope *scope = history_scope(counters->history, counters->scope);
-    line = area_inset(line, 1);
-    draw_format(&line, ROLE_ACCENT, "Only %s ", scope_kind_name(scope->kind));
-    if (scope->id != SCOPE_NO_ID) {
-        draw_format(&line, ROLE_ACCENT, "%d ", scope->id);
+    g_autofree char *since = late_totals_describe(counters->history, scope->kind, false);
+    struct area line =
+        area_inset(area_take_top(area, (counters->scope > 0 || *since) && area->height > 2), 1);
+    if (counters->scope > 0) {
+        draw_format(&line, ROLE_ACCENT, "Only %s ", scope_kind_name(scope->kind));
+        if (scope->id != SCOPE_NO_ID) {
+            draw_format(&line, ROLE_ACCENT, "%d ", scope->id);
+        }
+        draw_put(&line, ROLE_VALUE, scope->name);
+        draw_put(&line, ROLE_DIM, scope->ended ? " (ended)" : "");
+        draw_put(&line, ROLE_DIM, *since ? " · " : "");
     }
-    draw_put(&line, ROLE_VALUE, scope->name);
-    draw_put(&line, ROLE_DIM, scope->ended ? " (ended)" : "");
+    draw_put(&line, ROLE_ACCENT, *since ? "overall: " : "");
+    draw_put(&line, ROLE_ACCENT, since);
 }
 
 static void draw_verdicts(const struct counters *counters, struct area *area)
@@ -200,7 +209,7 @@ static void draw(struct view *view, struct area area)
         counters->width = area.width;
         counters_fit_columns(counters);
     }
-    draw_focus(counters, area_take_top(&area, counters->scope > 0 && area.height > 2));
+    draw_limits(counters, &area);
     draw_notices(counters, &area);
     const struct outline_line *chosen = chosen_line(counters);
     if (!chosen) {

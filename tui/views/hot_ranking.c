@@ -68,7 +68,7 @@ static const struct scope *find_focus(const struct app *app)
     const struct history *history = app->watch->history;
     for (size_t i = 1; i < history_scope_count(history); i++) {
         const struct scope *scope = history_scope(history, i);
-        if (scope->key == app->focus && scope->id != SCOPE_NO_ID && !scope->ended) {
+        if (scope->key == app->focus) {
             return scope;
         }
     }
@@ -78,6 +78,12 @@ static const struct scope *find_focus(const struct app *app)
 static void start_sampling(struct hot_ranking *hot, const char *item)
 {
     const struct scope *only = find_focus(hot->app);
+    if (only && (only->ended || only->id == SCOPE_NO_ID)) {
+        hot->problem = g_strdup_printf("%s has ended, so it cannot be sampled. For the whole "
+                                       "target, press 2 and then 4.",
+                                       only->name);
+        return;
+    }
     *hot->only = '\0';
     if (only) {
         g_snprintf(hot->only, sizeof hot->only, " · only %s %d", scope_kind_name(only->kind),
@@ -184,8 +190,9 @@ void hot_ranking_update(struct hot_ranking *hot)
         const bool is_simulated = schema_row_status(source->schema, row) == STATUS_SIMULATED;
         hot->ranking = ranking_new(source->profile, row);
         hot->title = g_strdup_printf(
-            "%s · %.0Lf in the whole %s%s", row->title, hot->ranking->total,
-            source->pace == SOURCE_STORED ? "file" : "run", is_simulated ? " · simulated" : "");
+            "%s · %.0Lf in the whole %s%s%s", row->title, hot->ranking->total,
+            source->pace == SOURCE_STORED ? "file" : "run", is_simulated ? " · simulated" : "",
+            hot->app->focus ? " · all threads together" : "");
         row_free(row);
     } else if (hot->is_sampled) {
         rank_samples(hot);

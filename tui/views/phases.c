@@ -1,5 +1,6 @@
 /* Totals and metrics for each phase. */
 #include "tui/app/app.h"
+#include "tui/views/late_totals.h"
 #include "tui/views/matrix.h"
 #include "tui/views/value_table.h"
 #include "tui/widgets/bar.h"
@@ -58,6 +59,9 @@ static void draw(struct view *view, struct area area)
     struct area title = area_inset(area_take_top(&area, area.height > 7), 1);
     draw_put(&title, ROLE_HEADING, "Phases");
     draw_put(&title, ROLE_DIM, phases->shows_rates ? "  rates within each" : "  totals of each");
+    g_autofree char *since = late_totals_describe(history, SCOPE_TOTAL, false);
+    draw_put(&title, ROLE_DIM, *since ? " · " : "");
+    draw_put(&title, ROLE_ACCENT, since);
     list_set_count(view->list, history_phase_count(history) + 1);
     matrix_draw(&phases->matrix, history_schema(history), area);
 }

@@ -1,6 +1,7 @@
 /* A line for each thread, process or CPU, and a column for each row. */
 #include "tui/app/app.h"
 #include "tui/views/heat_map.h"
+#include "tui/views/late_totals.h"
 #include "tui/views/matrix.h"
 #include "tui/views/value_table.h"
 #include "tui/widgets/bar.h"
@@ -37,8 +38,7 @@ struct threads {
     GArray *entries;
     double peak;
     size_t ended_count;
-    char *problem;                 /* or NULL: why there is no such breakdown */
-    uint64_t since[SCOPE_CPU + 1]; /* when each breakdown began */
+    char *problem; /* or NULL: why there is no such breakdown */
 };
 
 static const struct history *history_of(const struct threads *threads)
@@ -154,7 +154,6 @@ static void draw_summary(const struct threads *threads, struct area line)
     static const char *const nouns[] = {
         [SCOPE_PROCESS] = "Processes", [SCOPE_THREAD] = "Threads", [SCOPE_CPU] = "CPUs"};
     const struct history *history = history_of(threads);
-    char since[NUMBER_SIZE];
     line = area_inset(line, 1);
     draw_put(&line, ROLE_HEADING, nouns[threads->kind]);
     draw_format(&line, ROLE_DIM, "  %u row%s", threads->entries->len,
@@ -162,10 +161,9 @@ static void draw_summary(const struct threads *threads, struct area line)
     if (threads->ended_count > 0) {
         draw_format(&line, ROLE_DIM, ", %zu ended", threads->ended_count);
     }
-    label_position(since, history_schema(history)->axis,
-                   MAX(threads->since[threads->kind], history_span(history).start), 0);
-    draw_format(&line, ROLE_DIM,
-                threads->shows_totals ? " · totals since %s" : " · latest interval%.0s", since);
+    g_autofree char *since = late_totals_describe(history, threads->kind, true);
+    draw_put(&line, ROLE_DIM, threads->shows_totals ? " · totals " : " · latest interval");
+    draw_put(&line, ROLE_DIM, threads->shows_totals ? since : "");
 }
 
 static void draw(struct view *view, struct area area)
@@ -195,8 +193,8 @@ static void draw(struct view *view, struct area area)
     struct area line = total;
     line.y -= area.height;
     list_draw_cell(&threads->matrix.list, line, NAME, ROLE_HEADING,
-                   threads->shows_totals &&
-                           threads->since[threads->kind] > history_span(history).start
+                   threads->shows_totals && late_totals_first_start(history, threads->kind) >
+                                                history_span(history).start
                        ? "whole run"
                        : "total");
     matrix_draw_values(&threads->matrix, line, history, getter_of(threads), 0,
@@ -237,7 +235,6 @@ static void choose_kind(struct threads *threads, enum scope_kind kind)
     }
     g_autoptr(GError) error = NULL;
     if (watch_break_down(app->watch, SCOPE_BIT(kind), &error)) {
-        threads->since[kind] = history_span(app->watch->history).end;
         app_hurry(app);
     } else {
         threads->problem = g_strdup(error->message);

@@ -1,5 +1,7 @@
 #include "backend/sources/live/plan_notices.h"
 
+#include "backend/sources/simulate/setup.h"
+
 enum {
     MAX_NAMES = 6
 };
@@ -9,11 +11,13 @@ struct missing_rows {
     const char *reason;
     bool lacks_pmu;
     GPtrArray *names;
+    GPtrArray *items; /* of the rows that are named */
 };
 
 static void clear_missing(void *element)
 {
     g_ptr_array_unref(((struct missing_rows *)element)->names);
+    g_ptr_array_unref(((struct missing_rows *)element)->items);
 }
 
 /* The element of `all` for that reason, added if it is new. */
@@ -25,14 +29,34 @@ static struct missing_rows *find_missing(GArray *all, const char *reason)
         i++;
     }
     if (i == all->len) {
-        const struct missing_rows added = {.reason = reason, .names = g_ptr_array_new()};
+        const struct missing_rows added = {
+            .reason = reason, .names = g_ptr_array_new(), .items = g_ptr_array_new()};
         g_array_append_val(all, added);
     }
     return &g_array_index(all, struct missing_rows, i);
 }
 
+/* Offers --simulate for those of the rows in the message that it can give. False for none. */
+static bool offer_simulation(GString *line, const struct missing_rows *missing,
+                             struct catalog *catalog)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    guint count = 0;
+    for (guint i = 0; i < MIN(missing->items->len, MAX_NAMES); i++) {
+        if (simulate_can_count(catalog, missing->items->pdata[i])) {
+            g_string_append_printf(names, "%s%s", count++ ? ", " : "",
+                                   (const char *)missing->names->pdata[i]);
+        }
+    }
+    if (count > 0) {
+        g_string_append_printf(line, "; --simulate estimates %s", names->str);
+    }
+    return count > 0;
+}
+
+/* `catalog` is NULL where nothing can be simulated. */
 static void say_missing(struct source *source, const struct missing_rows *missing,
-                        bool can_simulate)
+                        struct catalog *catalog)
 {
     const guint count = missing->names->len;
     GString *line = g_string_new(NULL);
@@ -44,11 +68,11 @@ static void say_missing(struct source *source, const struct missing_rows *missin
         g_string_append_printf(line, " and %u more", count - MAX_NAMES);
     }
     g_string_append_printf(line, "%s%s", count ? ": " : "", missing->reason);
-    const bool has_advice = missing->lacks_pmu && (can_simulate || count == 0);
-    if (has_advice) {
+    const bool has_advice =
+        missing->lacks_pmu && (count == 0 || (catalog && offer_simulation(line, missing, catalog)));
+    if (has_advice && count == 0) {
         /* Without names, it must fit on one line of 80 columns. */
-        g_string_append(line,
-                        can_simulate ? "; --simulate estimates them" : ", only software events");
+        g_string_append(line, catalog ? "; --simulate estimates some" : ", only software events");
     }
     source_add_notice(source, notice_new(has_advice ? NOTICE_NO_PMU : NOTICE_UNCOUNTED,
                                          missing->reason, g_string_free(line, false)));
@@ -97,6 +121,7 @@ static void list_missing(const struct probed_plan *probed, const struct live_opt
             missing->lacks_pmu = no_pmu;
             if (is_named) {
                 g_ptr_array_add(missing->names, row->name);
+                g_ptr_array_add(missing->items, row->item);
             }
         }
     }
@@ -130,7 +155,9 @@ void plan_notices_add(struct source *source, const struct probed_plan *probed,
     }
     for (guint i = 0; i < missing->len; i++) {
         say_missing(source, &g_array_index(missing, struct missing_rows, i),
-                    prober->target->request->kind == TARGET_COMMAND);
+                    prober->target->request->kind == TARGET_COMMAND
+                        ? probed->selection->machine->catalog
+                        : NULL);
     }
     for (guint i = 0; i < probed->plan->warnings->len; i++) {
         source_notify(source, NOTICE_METHOD, "%s", (const char *)probed->plan->warnings->pdata[i]);

@@ -1,6 +1,7 @@
 #include "backend/sources/sample/sample_event.h"
 
 #include "backend/perf/modifiers.h"
+#include "backend/sources/simulate/setup.h"
 #include "base/file.h"
 
 #include <errno.h>
@@ -150,15 +151,16 @@ static bool add_encoding(struct sample_event *event, const struct prober *prober
 }
 
 static bool add_event(struct sample_event *event, struct prober *prober, const struct machine *host,
-                      const struct selected_event *selected, GError **error)
+                      const struct selected_event *selected, const char *item, GError **error)
 {
     struct probe probe;
     bool done = probe_event(prober, host, selected, &probe, error);
     if (done && probe.reason) {
-        const bool can_simulate =
-            probe.lacks_pmu && prober->target->request->kind == TARGET_COMMAND;
+        const bool can_simulate = probe.lacks_pmu &&
+                                  prober->target->request->kind == TARGET_COMMAND &&
+                                  simulate_can_count(host->catalog, item);
         done = error_failed(error, "%s%s", probe.reason,
-                            can_simulate ? "; --simulate estimates them under Callgrind" : "");
+                            can_simulate ? "; --simulate estimates it under Callgrind" : "");
     }
     if (done && probe.zero_doubt && prober->cycles == CYCLES_STAND_STILL) {
         done = error_failed(error, "%s", probe.zero_doubt);
@@ -191,7 +193,8 @@ static bool add_row(struct sample_event *event, struct prober *prober,
                            formula_unescape(formula), list);
     }
     for (size_t i = 0; i < row->operand_count; i++) {
-        if (!add_event(event, prober, selection->machine, operand(selection, row, i), error)) {
+        if (!add_event(event, prober, selection->machine, operand(selection, row, i), row->item,
+                       error)) {
             return false;
         }
     }

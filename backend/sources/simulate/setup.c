@@ -129,6 +129,20 @@ struct schema *simulate_setup_schema(const struct simulate_setup *setup, struct 
     return schema_new_reselected(setup->counts, catalog, or_default(items), error);
 }
 
+bool simulate_can_count(struct catalog *catalog, const char *item)
+{
+    const char *const items[] = {item, NULL};
+    struct simulate_setup setup;
+    struct schema *schema = simulate_setup_choose(&setup, catalog, items, "", NULL)
+                                ? simulate_setup_schema(&setup, catalog, items, NULL)
+                                : NULL;
+    const bool can =
+        schema && schema->rows->len > 0 && schema_can_count(schema, schema_row(schema, 0));
+    schema_unref(schema);
+    simulate_setup_clear(&setup);
+    return can;
+}
+
 char **simulate_setup_command(const struct simulate_setup *setup, char *const *command,
                               const char *folder, uint64_t interval_ns, bool by_thread)
 {

@@ -20,6 +20,9 @@ void simulate_setup_clear(struct simulate_setup *setup);
 struct schema *simulate_setup_schema(const struct simulate_setup *setup, struct catalog *catalog,
                                      const char *const *items, GError **error);
 
+/* Whether --simulate gives a number for the item. */
+bool simulate_can_count(struct catalog *catalog, const char *item);
+
 /* Free with g_strfreev. */
 char **simulate_setup_command(const struct simulate_setup *setup, char *const *command,
                               const char *folder, uint64_t interval_ns, bool by_thread);
