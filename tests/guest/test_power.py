@@ -90,7 +90,7 @@ def test_a_hardware_group_is_split_only_where_linux_refuses_it(core):
 def test_linux_takes_every_event_preset_and_set_and_random_selections(core):
     events = [row["name"] for row in listed(core)]
     metrics = ["?" + row["name"] for row in listed(core, "--metrics")]
-    sets = ["?@" + row["name"] for row in listed(core, "--sets")]
+    sets = ["?@" + row["name"] for row in tsv(hwtop("list", "--sets").stdout)]
     selections = [events, metrics, *([name] for name in sets)]
     draw = random.Random(core)
     groups = hardware_groups(core)
