@@ -16,6 +16,13 @@ static bool find_loaded(const struct machine *machine, size_t type, const char *
 {
     const struct core *core = machine->types[type].core;
     *meaning = (struct meaning){.event = core_find_event(core, name)};
+    /* libpfm4's event MACHINE_CLEARS must not hide the core's own metric machine_clears. */
+    const unsigned own = ORIGIN_BUILTIN | ORIGIN_USER;
+    if (meaning->event && !(meaning->event->origins & own)) {
+        const struct metric *metric = core_find_metric(core, name);
+        meaning->event =
+            metric && metric->origins & own && *metric->formula ? NULL : meaning->event;
+    }
     if (!meaning->event && machine->type_count > 1 && text_equal_caseless(name, core_time.name)) {
         meaning->event = &core_time;
     }

@@ -47,6 +47,15 @@ def test_libpfm_adds_events_and_cores():
 
 
 @needs_x86
+def test_libpfm_events_are_corrected_and_hide_no_metric():
+    event = facts("--core", "spr", "UOPS_RETIRED.MS")
+    assert event["For perf"] == "cpu/event=0xc2,umask=0x4,frontend=8/"
+    # The first name is only libpfm4's, which also has an event MACHINE_CLEARS.
+    rows = tsv(hwtop("plan", "--core", "skl", "-e", "BACLEARS.ANY,machine_clears").stdout)
+    assert "UOPS_ISSUED.ANY" in {row["event"] for row in rows}
+
+
+@needs_x86
 def test_the_users_libpfm_settings_reach_the_command_alone(monkeypatch):
     settings = {"LIBPFM_FORCE_PMU": "snb", "LIBPFM_VERBOSE": "1", "LIBPFM_DEBUG_STDOUT": "1",
                 "LIBPFM_DISABLED_PMUS": "ivb"}
