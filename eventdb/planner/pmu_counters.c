@@ -42,6 +42,10 @@ static uint64_t core_counters(const struct pmu_counters *pmu, const struct event
     if (!pmu->counters_assumed) {
         return counters;
     }
+    if (found->general && event && !event->pmu && event->counters >> core->general_count) {
+        /* Intel's top-down events keep their fixed counters, which follow the general ones. */
+        return event->counters >> core->general_count << found->general;
+    }
     const bool is_generic = event && g_strcmp0(event->pmu, "hardware") == 0;
     if (!event || event == core_find_event(core, "cycles") ||
         (is_generic && event->code == PERF_COUNT_HW_CPU_CYCLES)) {
