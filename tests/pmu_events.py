@@ -6,7 +6,10 @@ import re
 NAME = re.compile(r"\w+@[^@]*@|#\w+|(?<![\w.])[a-z_](?:[\w.]|\\.)*", re.IGNORECASE)
 KEYWORDS = {"if", "else", "min", "max", "d_ratio", "strcmp_cpuid_str"}
 # Where each field goes in an x86 event select register.
-SHIFTS = {"UMask": 8, "EdgeDetect": 18, "AnyThread": 21, "Invert": 23, "CounterMask": 24}
+SHIFTS = {"UMask": 8, "EdgeDetect": 18, "AnyThread": 21, "Invert": 23, "CounterMask": 24,
+          "UMaskExt": 40}
+# The kernel gives Intel's fixed counters to these codes, whatever code the vendor's data has.
+FIXED_CODES = {"fixed0": 0xc0, "fixed1": 0x3c, "fixed4": 0x73, "fixed5": 0x19c, "fixed6": 0x2c2}
 
 
 def entries(folder):
@@ -40,6 +43,17 @@ def x86_config(event):
     code = number(event, "EventCode")
     return code & 0xff | code >> 8 << 32 | sum(number(event, key) << shift
                                                for key, shift in SHIFTS.items())
+
+
+def intel_expectation(event, general):
+    """The config that Linux takes for an Intel event, and the names of its counters."""
+    config = x86_config(event)
+    # Some files number the fixed counters from 32.
+    counters = {f"fixed{int(name) - 32}" if name.isdigit() and int(name) >= 32 else name
+                for name in event["Counter"].replace("Fixed counter ", "fixed").split(",")}
+    for fixed in counters & FIXED_CODES.keys():
+        return config & ~0xffff | FIXED_CODES[fixed], counters | general
+    return config, counters
 
 
 def plain_name(token):
