@@ -11,6 +11,7 @@ static const struct arch_traits TRAITS[] = {
      .extra_registers = "offcore_rsp=2 ldlat=1 frontend=1"},
     {"arm64", "Arm", "arm-", MAPFILE_KEY_MIDR, .has_vendor_folders = true,
      .has_common_events = true, .has_hypervisor_mode = true},
+    {"arm", "Arm", .has_common_events = true}, /* 32 bits; only imports bring such cores */
     {"powerpc", "IBM", "power-", MAPFILE_KEY_PVR,
      .cores_with_counter_in_code = "power7 power8 power9 power10", .kernel_checks_pairs = true,
      .cores_with_shared_domains = "ppc970 ppc970mp power5 power5p power6 power7",

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "eventdb/core_edit.h"
 #include "eventdb/sources/core_index.h"
+#include "eventdb/sources/imported_event.h"
+#include "eventdb/sources/imported_preset.h"
 #include "eventdb/sources/ini_core.h"
 #include "eventdb/sources/kernel.h"
 #include "eventdb/sources/kernel_topdown.h"
@@ -16,6 +18,8 @@ enum {
 
 /* For a core whose counters no source gives. Nearly every PMU has at least four. */
 #define ASSUMED_COUNTERS "0 1 2 3"
+/* Its presets hold on any core that has their events, which the architecture defines. */
+#define COMMON_EVENTS_FAMILY "armv8-sve"
 
 struct catalog_entry {
     struct core *core;
@@ -211,6 +215,63 @@ static void read_chain(struct catalog *catalog, struct core *core, const struct 
     ini_core_end(reader);
 }
 
+static void add_imported(struct catalog *catalog, struct catalog_entry *entry)
+{
+    core_index_read_imported(catalog->index);
+    const GPtrArray *paths = entry->header->imported_paths;
+    const guint first_new = entry->core->events->len;
+    for (guint i = 0; i < paths->len; i++) {
+        g_autoptr(GError) error = NULL;
+        struct ini_core *reader = ini_core_begin(entry->core, &catalog->problems);
+        ini_core_read_file(reader, paths->pdata[i], ORIGIN_IMPORTED, &error);
+        ini_core_end(reader);
+        note_problem(catalog, &error);
+        entry->core->origins |= ORIGIN_IMPORTED;
+    }
+    if (paths->len > 0) {
+        imported_events_correct(entry->core, first_new);
+        core_finish(entry->core);
+    }
+}
+
+static const struct core *load(struct catalog *catalog, const struct header *header);
+
+/* The built-in core or family whose presets suit a core without a file best, or NULL. */
+static const struct core *find_relative(struct catalog *catalog, const struct core *core)
+{
+    if (core->traits->has_common_events) {
+        return load(catalog, core_index_find(catalog->index, COMMON_EVENTS_FAMILY));
+    }
+    const struct core *best = NULL;
+    g_autoptr(GPtrArray) headers = core_index_list(catalog->index, true);
+    for (guint i = 0; i < headers->len; i++) {
+        const struct header *header = headers->pdata[i];
+        const struct family_chain chain = trace_chain(catalog, header);
+        if (header->builtin && text_equal_caseless(INHERIT(&chain, vendor), core->vendor) &&
+            text_equal_caseless(INHERIT(&chain, arch), core->arch) &&
+            imported_presets_prefer(core, load(catalog, header), best)) {
+            best = load(catalog, header);
+        }
+    }
+    return best;
+}
+
+static bool has_own_file(const struct header *header)
+{
+    return header->builtin || header->user_path;
+}
+
+/* What a preset means on such a core depends on its imported events, so they cannot wait. */
+static void complete_core_without_file(struct catalog *catalog, struct catalog_entry *entry)
+{
+    add_imported(catalog, entry);
+    const struct core *relative =
+        entry->core->events->len > 0 ? find_relative(catalog, entry->core) : NULL;
+    if (relative) {
+        imported_presets_take(entry->core, relative, catalog_generic(catalog));
+    }
+}
+
 static const struct core *load(struct catalog *catalog, const struct header *header)
 {
     struct catalog_entry *entry = g_hash_table_lookup(catalog->entries, header->name);
@@ -221,6 +282,9 @@ static const struct core *load(struct catalog *catalog, const struct header *hea
         entry->core = start_core(&chain);
         read_chain(catalog, entry->core, &chain);
         g_hash_table_insert(catalog->entries, header->name, entry);
+        if (!has_own_file(header)) {
+            complete_core_without_file(catalog, entry);
+        }
     }
     return entry->core;
 }
@@ -241,6 +305,11 @@ const struct core *catalog_core(struct catalog *catalog, const char *name, GErro
     header = header ? header : find_ignoring_spaces(catalog, name);
     if (header && !header->is_abstract) {
         return load(catalog, header);
+    }
+    const char *fault = core_index_fault(catalog->index, name);
+    if (fault) {
+        error_usage(error, "cannot use the core '%s': %s", name, fault);
+        return NULL;
     }
     g_auto(GStrv) names = catalog_core_names(catalog);
     struct suggestions near = {.wrong = name};
@@ -276,20 +345,6 @@ const struct core *catalog_generic(struct catalog *catalog)
     return load(catalog, core_index_find(catalog->index, "generic"));
 }
 
-static void add_imported(struct catalog *catalog, struct catalog_entry *entry)
-{
-    core_index_read_imported(catalog->index);
-    const GPtrArray *paths = entry->header->imported_paths;
-    for (guint i = 0; i < paths->len; i++) {
-        g_autoptr(GError) error = NULL;
-        struct ini_core *reader = ini_core_begin(entry->core, &catalog->problems);
-        ini_core_read_file(reader, paths->pdata[i], ORIGIN_IMPORTED, &error);
-        ini_core_end(reader);
-        note_problem(catalog, &error);
-        entry->core->origins |= ORIGIN_IMPORTED;
-    }
-}
-
 bool catalog_load_fully(struct catalog *catalog, const struct core *core)
 {
     struct catalog_entry *entry = g_hash_table_lookup(catalog->entries, core->name);
@@ -298,7 +353,9 @@ bool catalog_load_fully(struct catalog *catalog, const struct core *core)
         return false;
     }
     entry->is_fully_loaded = true;
-    add_imported(catalog, entry);
+    if (has_own_file(entry->header)) {
+        add_imported(catalog, entry);
+    }
     const guint first_new = core->events->len;
     libpfm_add_events(entry->core);
     if (core == catalog_generic(catalog)) {

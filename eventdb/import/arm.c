@@ -57,17 +57,6 @@ static bool lists(const json_t *names, const char *name)
     return false;
 }
 
-static const char *find_parent(const json_t *tree, const char *name)
-{
-    const json_t *nodes = json_object_get(tree, "metrics");
-    for (size_t i = 0; i < json_array_size(nodes); i++) {
-        if (lists(json_object_get(json_array_get(nodes, i), "next_items"), name)) {
-            return json_text(json_array_get(nodes, i), "name");
-        }
-    }
-    return lists(json_object_get(tree, "root_nodes"), name) ? "topdown" : NULL;
-}
-
 void arm_telemetry_read(struct import *import, const json_t *root)
 {
     const json_t *product = json_object_get(root, "product_configuration");
@@ -90,12 +79,15 @@ void arm_telemetry_read(struct import *import, const json_t *root)
     }
     json_object_foreach (json_object_get(root, "metrics"), name, item) {
         const char *formula = json_text(item, "formula");
+        /* Arm's deeper nodes are shares of their parent, and ours of the whole, so they stay out of
+         * the tree. */
+        const bool is_top = lists(json_object_get(tree, "root_nodes"), name);
         draft_add_metric(import, draft,
                          &(struct draft_metric){.name = name,
                                                 .title = json_text(item, "title"),
                                                 .description = json_text(item, "description"),
                                                 .formula = formula ? formula : "",
                                                 .unit = json_text(item, "units"),
-                                                .parent = find_parent(tree, name)});
+                                                .parent = is_top ? "topdown" : NULL});
     }
 }

@@ -12,7 +12,6 @@ enum {
     MAX_NAME_LENGTH = 200,
     MAX_TEXT_LENGTH = 8000, /* four times as much, after escaping, still fits a line */
     LINE_WIDTH = 1000,
-    MAX_LINES_FOUND = 200, /* messages with a line number: each searches the file */
 };
 
 const char *json_text(const json_t *object, const char *key)
@@ -34,12 +33,10 @@ bool json_count(const json_t *object, const char *key, uint64_t *count)
 }
 
 /* Jansson keeps no positions, so this is where the name first stands. 0 if it does not. */
-static size_t find_line(struct import *import, const char *name)
+static size_t find_line(const struct import *import, const char *name)
 {
     g_autofree char *quoted = g_strconcat("\"", name, "\"", NULL);
-    const char *found = import->text && import->lines_found++ < MAX_LINES_FOUND
-                            ? strstr(import->text, quoted)
-                            : NULL;
+    const char *found = import->text ? strstr(import->text, quoted) : NULL;
     size_t line = found ? 1 : 0;
     for (const char *at = import->text; found && at < found; at++) {
         line += *at == '\n';
@@ -49,7 +46,15 @@ static size_t find_line(struct import *import, const char *name)
 
 bool import_skip(struct import *import, const char *name, const char *format, ...)
 {
-    g_autoptr(GString) message = g_string_new(import->path);
+    import->totals.skipped++;
+    for (guint i = 0; i < import->skips->len; i++) {
+        struct skip_kind *kind = &g_array_index(import->skips, struct skip_kind, i);
+        if (g_str_equal(kind->format, format)) {
+            kind->count++;
+            return false;
+        }
+    }
+    GString *message = g_string_new(import->path);
     const size_t line = name ? find_line(import, name) : 0;
     if (line > 0) {
         g_string_append_printf(message, ":%zu", line);
@@ -59,9 +64,22 @@ bool import_skip(struct import *import, const char *name, const char *format, ..
     va_start(arguments, format);
     g_string_append_vprintf(message, format, arguments);
     va_end(arguments);
-    import->totals.skipped++;
-    import->listener->skipped(message->str);
+    const struct skip_kind kind = {format, g_string_free(message, false), 1};
+    g_array_append_val(import->skips, kind);
     return false;
+}
+
+void import_report_skips(struct import *import)
+{
+    for (guint i = 0; i < import->skips->len; i++) {
+        const struct skip_kind *kind = &g_array_index(import->skips, struct skip_kind, i);
+        g_autofree char *message = kind->count == 1 ? g_strdup(kind->first)
+                                                    : g_strdup_printf("%s (and %zu more like it)",
+                                                                      kind->first, kind->count - 1);
+        import->listener->skipped(message);
+        g_free(kind->first);
+    }
+    g_array_set_size(import->skips, 0);
 }
 
 static char *file_word(const char *text)
@@ -205,7 +223,18 @@ bool draft_add_event(struct import *import, struct draft *draft, const struct dr
     return true;
 }
 
-bool draft_add_metric(struct import *import, struct draft *draft, const struct draft_metric *metric)
+static void note_perf_metrics(struct draft *draft, const char *name)
+{
+    for (unsigned i = 0; name && i < PERF_METRICS_FIELDS; i++) {
+        const bool by_register = strstr(name, PERF_METRICS_NAMES[i].intel);
+        draft->uses_perf_metrics |= by_register;
+        draft->uses_topdown_level2 |= i >= PERF_METRICS_FIELDS_IN_LEVEL &&
+                                      (by_register || strstr(name, PERF_METRICS_NAMES[i].kernel));
+    }
+}
+
+static bool append_formula(struct import *import, struct draft *draft,
+                           const struct draft_metric *metric, GString *lines)
 {
     g_autoptr(GError) error = NULL;
     struct formula *formula = formula_parse(metric->formula, NULL, NULL, &error);
@@ -213,17 +242,24 @@ bool draft_add_metric(struct import *import, struct draft *draft, const struct d
         return import_skip(import, metric->name, "its formula, %s", error->message);
     }
     for (size_t i = 0; i < formula->count; i++) {
-        const char *name = formula->nodes[i].name;
-        draft->uses_topdown_level2 |= name && (strstr(name, "topdown-mem-bound") ||
-                                               strstr(name, "PERF_METRICS.MEMORY_BOUND"));
+        note_perf_metrics(draft, formula->nodes[i].name);
     }
     formula_free(formula);
-    g_autoptr(GString) lines = g_string_new(NULL);
     append_value(lines, "formula", metric->formula, SIZE_MAX);
     for (const char *line = lines->str; *line; line = strchr(line, '\n') + 1) {
         if (strcspn(line, "\n") + 2 >= INI_MAX_LINE_SIZE) {
             return import_skip(import, metric->name, "its formula has 64 KiB without a space");
         }
+    }
+    return true;
+}
+
+bool draft_add_metric(struct import *import, struct draft *draft, const struct draft_metric *metric)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    append_text(lines, "unavailable", metric->unavailable);
+    if (!metric->unavailable && !append_formula(import, draft, metric, lines)) {
+        return false;
     }
     if (!start_section(import, draft, draft->metrics, metric->name)) {
         return false;

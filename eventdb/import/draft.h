@@ -3,6 +3,7 @@
 
 #include "eventdb/arch.h"
 #include "eventdb/import/import.h"
+#include "eventdb/sources/imported_event.h"
 #include "eventdb/sources/ini_header.h"
 
 #include <jansson.h>
@@ -14,8 +15,16 @@ struct draft {
     GString *text;
     GHashTable *events, *metrics; /* their names */
     GHashTable *patterns;         /* those in the header's `match` */
-    bool uses_topdown_level2;     /* a formula reads the second level of Intel's PERF_METRICS */
+    bool uses_perf_metrics;       /* a formula names Intel's PERF_METRICS register */
+    bool uses_topdown_level2;     /* a formula reads its second level, by either name */
     unsigned general_count, fixed_count;
+};
+
+/* What was left out for one reason. */
+struct skip_kind {
+    const char *format; /* of the reason */
+    char *first;        /* the message about the first case */
+    size_t count;
 };
 
 struct import {
@@ -23,7 +32,7 @@ struct import {
     struct import_totals totals;
     GPtrArray *drafts;
     const char *path, *text; /* the file being read */
-    size_t lines_found;
+    GArray *skips;           /* struct skip_kind */
 };
 
 /* Texts may be NULL. */
@@ -39,7 +48,8 @@ struct draft_event {
 struct draft_metric {
     const char *name, *title, *description, *tags, *aliases;
     const char *formula, *unit, *parent;
-    double scale; /* 0 for none */
+    const char *unavailable; /* why it has no formula */
+    double scale;            /* 0 for none */
 };
 
 /* The draft of that name and source, new if need be. `name` is made fit for a file's. */
@@ -57,9 +67,11 @@ bool draft_add_event(struct import *import, struct draft *draft, const struct dr
 bool draft_add_metric(struct import *import, struct draft *draft,
                       const struct draft_metric *metric);
 
-/* Reports something in the current file: the item `name`, or with NULL the whole file. False. */
+/* Leaves out something in the current file: the item `name`, or with NULL the whole file. False. */
 bool import_skip(struct import *import, const char *name, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+/* Tells the listener of them all, and forgets them. */
+void import_report_skips(struct import *import);
 
 /* A member that is a string, or NULL. */
 const char *json_text(const json_t *object, const char *key);

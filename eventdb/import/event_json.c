@@ -14,6 +14,7 @@
 enum {
     ARM_CPU_CYCLES = 0x11,
     UNCORE_FIXED = 0xff,
+    SLOTS_COUNTER = 3, /* among the fixed ones */
 };
 
 char *event_json_description(const json_t *item)
@@ -100,8 +101,9 @@ static void read_terms(struct fields *fields, GString *terms)
              field(fields, "MSRValue"));
 }
 
-/* The vendor numbers fixed counters from 0 or from 1, and gives their events no usable code. The
- * kernel knows them as event 0 with the counter's number plus 1, or by their general codes. */
+/* The vendor numbers fixed counters from 0 or from 1, and gives their events no usable code. Here
+ * they get their general codes, or else event 0 with the counter's number plus 1, which
+ * imported_events_correct takes further. */
 static void place_on_fixed_counter(struct draft *draft, struct draft_event *event,
                                    GString *counters)
 {
@@ -200,14 +202,10 @@ bool event_json_add(struct import *import, struct draft *draft, const json_t *it
 /* Adds an event for each field of the PERF_METRICS register, which the kernel reports in slots. */
 static void add_perf_metrics_events(struct import *import, struct draft *draft, GString *fixed)
 {
-    static const char *const FIELDS[][2] = {
-        {"RETIRING", "retiring"},          {"BAD_SPECULATION", "bad-spec"},
-        {"FRONTEND_BOUND", "fe-bound"},    {"BACKEND_BOUND", "be-bound"},
-        {"HEAVY_OPERATIONS", "heavy-ops"}, {"BRANCH_MISPREDICTS", "br-mispredict"},
-        {"FETCH_LATENCY", "fetch-lat"},    {"MEMORY_BOUND", "mem-bound"}};
-    for (unsigned i = 0; i < (draft->uses_topdown_level2 ? 8 : 4); i++) {
-        g_autofree char *name = g_strconcat("PERF_METRICS.", FIELDS[i][0], NULL);
-        g_autofree char *alias = g_strconcat("topdown-", FIELDS[i][1], NULL);
+    const unsigned count =
+        draft->uses_topdown_level2 ? PERF_METRICS_FIELDS : PERF_METRICS_FIELDS_IN_LEVEL;
+    for (unsigned i = 0; i < count; i++) {
+        const char *name = PERF_METRICS_NAMES[i].intel, *alias = PERF_METRICS_NAMES[i].kernel;
         g_autofree char *counter = g_strdup_printf("metric%u", i);
         g_string_append_printf(fixed, " %s", counter);
         if (!g_hash_table_contains(draft->events, name)) {
@@ -230,10 +228,15 @@ void event_json_finish(struct import *import, struct draft *draft)
     struct header *header = draft->header;
     const struct arch_traits *traits = arch_by_name(header->arch, header->vendor);
     g_autoptr(GString) fixed = g_string_new(NULL);
+    /* Intel's metrics come in a file of their own, which only shows the register by its use. */
+    const bool has_perf_metrics =
+        draft->uses_perf_metrics ||
+        (draft->fixed_count > SLOTS_COUNTER && g_hash_table_contains(draft->events, SLOTS));
+    draft->fixed_count = MAX(draft->fixed_count, has_perf_metrics ? SLOTS_COUNTER + 1U : 0);
     for (unsigned i = 0; i < draft->fixed_count; i++) {
         g_string_append_printf(fixed, "%sfixed%u", i > 0 ? " " : "", i);
     }
-    if (draft->fixed_count > 3 && g_hash_table_contains(draft->events, SLOTS)) {
+    if (has_perf_metrics) {
         add_perf_metrics_events(import, draft, fixed);
     }
     if (traits->has_common_events) {

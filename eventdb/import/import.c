@@ -1,7 +1,6 @@
 /* Finds the vendors' files, and gives each to the reader of its layout. */
 #include "eventdb/import/import.h"
 
-#include "base/csv.h"
 #include "base/file.h"
 #include "base/input.h"
 #include "base/text.h"
@@ -13,8 +12,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define MAPFILE "mapfile.csv"
 
 enum {
     MAPFILE_LEVELS = 4, /* arch/arm64/arm/cmn/sys is the deepest */
@@ -67,10 +64,11 @@ static bool gather(struct folder_walk *walk, const char *folder, unsigned depth,
             g_ptr_array_add(walk->files, g_steal_pointer(&path));
         } else if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
             continue;
-        } else if (why_no_core(path) || depth == IMPORT_MAX_DEPTH) {
-            import_skip(&walk->import, NULL, "%s",
-                        why_no_core(path) ? why_no_core(path)
-                                          : "it lies past the limit of 8 folders deep");
+        } else if (why_no_core(path)) {
+            import_skip(&walk->import, NULL, "%s", why_no_core(path));
+        } else if (depth == IMPORT_MAX_DEPTH) {
+            import_skip(&walk->import, NULL, "it lies past the limit of %d folders deep",
+                        IMPORT_MAX_DEPTH);
         } else if (!gather(walk, path, depth + 1, error)) {
             return false;
         }
@@ -109,32 +107,6 @@ static char *find_mapfile_folder(const char *file)
         }
     }
     return NULL;
-}
-
-static bool read_rows(struct mapfile *map, GError **error)
-{
-    g_autofree char *path = g_build_filename(map->folder, MAPFILE, NULL);
-    size_t size = 0;
-    g_autofree char *text = file_read(path, IMPORT_MAX_FILE_SIZE / 32, &size, error);
-    if (!text) {
-        return false;
-    }
-    struct input *input = input_new_text(text, size, path);
-    bool done = true;
-    for (char *line = NULL; (done = input_line(input, &line, error)) && line;) {
-        const bool is_comment = *line == '#', names_json = strstr(line, ".json");
-        g_autoptr(GStrvBuilder) fields = g_strv_builder_new();
-        while (line) {
-            g_strv_builder_add(fields, g_strstrip(csv_take_field(&line, ",").text));
-        }
-        g_auto(GStrv) row = g_strv_builder_end(fields);
-        if (!is_comment && g_strv_length(row) > MAPFILE_TYPE) {
-            map->is_perfmon |= names_json;
-            g_ptr_array_add(map->rows, g_steal_pointer(&row));
-        }
-    }
-    input_free(input);
-    return done;
 }
 
 static void release_json(void *json)
@@ -180,7 +152,7 @@ static bool load_mapfile(struct mapfile *map, const char *file, GError **error)
     g_ptr_array_set_size(map->rows, 0);
     g_hash_table_remove_all(map->shared);
     return !map->folder ||
-           (read_rows(map, error) && (map->is_perfmon || read_shared_events(map, error)));
+           (mapfile_read_rows(map, error) && (map->is_perfmon || read_shared_events(map, error)));
 }
 
 static void dispatch(struct folder_walk *walk, const json_t *root, bool alone)
@@ -276,10 +248,12 @@ bool import_path(const char *path, const struct import_listener *listener,
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     g_autoptr(GHashTable) shared = text_table_new(NULL, release_json);
-    struct folder_walk walk = {.import = {.listener = listener, .drafts = drafts},
+    g_autoptr(GArray) skips = g_array_new(false, false, sizeof(struct skip_kind));
+    struct folder_walk walk = {.import = {.listener = listener, .drafts = drafts, .skips = skips},
                                .files = files,
                                .map = {.rows = rows, .shared = shared}};
     const bool done = import_all(&walk, path, error);
+    import_report_skips(&walk.import);
     *totals = walk.import.totals;
     g_free(walk.map.folder);
     return done;

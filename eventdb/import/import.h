@@ -13,7 +13,8 @@ enum {
 
 struct import_listener {
     void (*reading)(const char *path, size_t number, size_t count);
-    /* Something that is left out, with its file, line and the reason. */
+    /* At the end, once for each reason to leave something out: the first case, with its file and
+     * line, and how many more there were. */
     void (*skipped)(const char *message);
 };
 

@@ -2,21 +2,7 @@
 #pragma once
 
 #include "eventdb/import/draft.h"
-
-/* The mapfile.csv nearest above a file, and the shared events beside it. */
-struct mapfile {
-    char *folder;    /* NULL where there is none */
-    GPtrArray *rows; /* each a NULL-terminated list of at least four fields */
-    bool is_perfmon;
-    GHashTable *shared; /* json_t by name, for ArchStdEvent */
-};
-
-enum mapfile_field {
-    MAPFILE_ID,
-    MAPFILE_PATH = 2,
-    MAPFILE_TYPE,
-    MAPFILE_ROLE = 6,
-};
+#include "eventdb/import/mapfile.h"
 
 /* `alone` is true for a file that is imported without the rest of its folder. */
 void linux_events_read(struct import *import, const json_t *root, const struct mapfile *map,

@@ -21,6 +21,7 @@ enum stage {
 struct core_index {
     GPtrArray *headers;
     GQueue *problems;
+    GHashTable *faults; /* by the name of a core: what is wrong with the user's file */
     enum stage next_stage;
 };
 
@@ -29,12 +30,14 @@ struct core_index *core_index_new(GQueue *problems)
     struct core_index *index = g_new0(struct core_index, 1);
     index->headers = g_ptr_array_new_with_free_func((GDestroyNotify)header_free);
     index->problems = problems;
+    index->faults = text_table_new(g_free, g_free);
     return index;
 }
 
 void core_index_free(struct core_index *index)
 {
     g_ptr_array_unref(index->headers);
+    g_hash_table_unref(index->faults);
     g_free(index);
 }
 
@@ -94,6 +97,8 @@ static void read_files(struct core_index *index)
         }
         if (path && check_user_file(path, &error) && header_read_file(header, path, &error)) {
             header->user_path = g_steal_pointer(&path);
+        } else if (error) {
+            g_hash_table_insert(index->faults, g_strdup(*name), g_strdup(error->message));
         }
         pass_over(index, &error);
         if (header->builtin || header->user_path) {
@@ -127,16 +132,20 @@ static bool is_same_core(const struct header *header, const struct header *other
            (!other->pmu || g_strcmp0(header->pmu, other->pmu) == 0);
 }
 
-/* One source may know a core's counters, and another only its metrics. */
+static void keep_longer(char **list, const char *other)
+{
+    if (other && (!*list || strlen(other) > strlen(*list))) {
+        g_free(*list);
+        *list = g_strdup(other);
+    }
+}
+
+/* One source may know a core's general counters, and another those of its top-down metrics. */
 static void fill_gaps(struct header *header, const struct header *other)
 {
-    const bool knows_more = other->counters && (!header->counters ||
-                                                strlen(other->counters) > strlen(header->counters));
-    if (header->file && knows_more) {
-        g_free(header->counters);
-        g_free(header->fixed);
-        header->counters = g_strdup(other->counters);
-        header->fixed = g_strdup(other->fixed);
+    if (header->file) {
+        keep_longer(&header->counters, other->counters);
+        keep_longer(&header->fixed, other->fixed);
     }
 }
 
@@ -234,6 +243,11 @@ const struct header *core_index_find(struct core_index *index, const char *name)
     while (!(header = find_so_far(index, name)) && read_next_stage(index)) {
     }
     return header;
+}
+
+const char *core_index_fault(const struct core_index *index, const char *name)
+{
+    return g_hash_table_lookup(index->faults, name);
 }
 
 /* How well a core suits a sysfs PMU: higher is better, and 0 is for the other hybrid core type. */

@@ -12,6 +12,8 @@ void core_index_free(struct core_index *index);
 
 /* By name, alias, libpfm4's name or Linux's folder; or NULL. */
 const struct header *core_index_find(struct core_index *index, const char *name);
+/* After core_index_find: why the user's file of that name was passed over, or NULL. */
+const char *core_index_fault(const struct core_index *index, const char *name);
 /* By processor id and sysfs PMU, which may be NULL; or NULL. */
 const struct header *core_index_match(struct core_index *index, const char *id, const char *pmu);
 /* The file that it inherits from; NULL for the root, and for a family that is missing. */

@@ -290,7 +290,7 @@ static bool visit(const struct ini_entry *entry, void *context, GError **error)
         if (g_str_equal(entry->key, "unit")) {
             reader->metric->scale = 1;
         }
-        return !text_list_has("formula unit scale parent", entry->key) ||
+        return !text_list_has("formula unavailable unit scale parent", entry->key) ||
                set_metric_key(reader, entry, error);
     case SECTION_METRIC:
         return set_metric_key(reader, entry, error);

@@ -154,9 +154,10 @@ def test_perfmon(monkeypatch):
               "Constants": [{"Name": "HYPERTHREADING_ON", "Alias": "smt_on"}]}
     write("perfmon/MUD/metrics/mudlake_metrics.json", {"Metrics": [
         metric, {**metric, "MetricName": "Late", "Events": [{"Name": "X:latency", "Alias": "a"}]}]})
-    assert "skipped Late: perf_event has nothing for X:latency" in hwtop("import", "perfmon").stderr
+    assert hwtop("import", "perfmon").stderr == ""
     monkeypatch.setenv("HWTOP_CPUID", "GenuineIntel-6-F0-0")
     assert facts("QUEUE.EMPTY")["Code"] == "0x2000180015e" and "Constraint" in facts("QUEUE.EMPTY")
+    assert "perf_event has nothing for X:latency" in facts("Late")["Unavailable"]
     node = facts("Idle_Queue")
     assert node["Formula"] == "(100 * cpu@QUEUE.EMPTY,cmask=4@k / ( 1e3 * #smt_on )) / 100"
     assert (node["Name"], node["Scale"], node["Unit"]) == ("tma_idle_queue", "100", "%")
