@@ -76,6 +76,25 @@ static void add_ancestors(struct descendants *descendants, pid_t pid)
     }
 }
 
+/* hwtop may descend from its target, as with -p $$, and must not wait for itself or its children.
+ */
+static void drop_own_tasks(GArray *tasks)
+{
+    g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) self = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) own_tasks = g_array_new(false, false, sizeof(struct task));
+    g_array_append_vals(self, &(pid_t){getpid()}, 1);
+    tasks_list(self, true, own_tasks);
+    for (guint i = 0; i < own_tasks->len; i++) {
+        g_hash_table_add(own, GINT_TO_POINTER(g_array_index(own_tasks, struct task, i).pid));
+    }
+    for (guint i = tasks->len; i-- > 0;) {
+        if (g_hash_table_contains(own, GINT_TO_POINTER(g_array_index(tasks, struct task, i).pid))) {
+            g_array_remove_index(tasks, i);
+        }
+    }
+}
+
 struct descendants *descendants_of_processes(const GArray *pids)
 {
     struct timespec now;
@@ -88,6 +107,7 @@ struct descendants *descendants_of_processes(const GArray *pids)
                  (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK))};
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
     tasks_list(pids, true, tasks);
+    drop_own_tasks(tasks);
     add_markers(descendants, tasks, true);
     add_markers(descendants, tasks, false);
     if (descendants->marker_count < tasks->len) {
@@ -96,8 +116,7 @@ struct descendants *descendants_of_processes(const GArray *pids)
     for (guint i = 0; i < tasks->len; i++) {
         const struct task task = g_array_index(tasks, struct task, i);
         struct task_stat stat;
-        /* hwtop may itself descend from its target, as with -p $$. */
-        if (task.tid == task.pid && task.pid != getpid() && read_living(task.pid, &stat)) {
+        if (task.tid == task.pid && read_living(task.pid, &stat)) {
             const struct known_process known = {.pid = task.pid, .start = stat.start};
             g_array_append_val(descendants->known, known);
             if (descendants->unmarked_names) {

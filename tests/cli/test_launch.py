@@ -110,6 +110,14 @@ def test_a_child_from_before_the_attach_is_named(daemon):
             assert f"live on: sleep {daemon()}" in watch.notices
 
 
+def test_hwtop_does_not_take_itself_for_a_descendant_that_remains():
+    script = '"$0" -b -e faults --marks fifo -p $$ & read -r line'
+    with started("sh", "-c", script, HWTOP) as target:
+        assert target.stdout.readline().startswith("time")
+        target.stdin.close()
+        assert "descendants" not in target.stderr.read()
+
+
 def test_a_strangers_daemon_is_not_named(daemon):
     with started("sh", "-c", "read -r line; /bin/true") as target, \
             watching("-e", "faults", "-p", target.pid) as watch:
