@@ -85,11 +85,11 @@ static void check_kernel(const struct setup *setup, struct finding *finding)
 
 /* The planner takes each field of Intel's PERF_METRICS register for a fixed counter, but they only
  * divide up the count of slots. */
-static unsigned count_fixed(const struct core_type *type)
+static unsigned count_fixed(const struct core *core)
 {
-    unsigned count = type->found.has_cycles + type->found.has_instructions;
-    for (unsigned i = type->core->general_count; i < type->core->counter_count; i++) {
-        count += !g_str_has_prefix(type->core->counter_names[i], "metric");
+    unsigned count = 0;
+    for (unsigned i = core->general_count; i < core->counter_count; i++) {
+        count += !g_str_has_prefix(core->counter_names[i], "metric");
     }
     return count;
 }
@@ -107,8 +107,8 @@ static char *describe_pmus(const struct machine *host)
             continue;
         }
         g_string_append_printf(text, ", %u counters", machine_general_counters(host, i));
-        if (count_fixed(type) > 0) {
-            g_string_append_printf(text, " and %u fixed", count_fixed(type));
+        if (!type->core->counters_assumed && count_fixed(type->core) > 0) {
+            g_string_append_printf(text, " and %u fixed", count_fixed(type->core));
         }
     }
     return g_string_free(text, false);

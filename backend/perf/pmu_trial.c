@@ -86,9 +86,9 @@ void pmu_trial_find_counters(struct machine *host)
     for (size_t i = 0; i < host->type_count; i++) {
         struct core_type *type = &host->types[i];
         if (type->pmu && type->core->counters_assumed) {
-            type->found = fill_group(host, i, "branch-misses");
-            /* An emulated Arm core has no branch events. */
-            type->found = type->found.general ? type->found : fill_group(host, i, "instructions");
+            /* Every Arm core has instructions, and takes them on its general counters. */
+            const bool is_arm = machine_traits(host, i)->has_common_events;
+            type->found = fill_group(host, i, is_arm ? "instructions" : "branch-misses");
         }
     }
 }

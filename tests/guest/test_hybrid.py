@@ -1,9 +1,10 @@
 """Core types, domains and unknown cores, on Linux's x86 drivers. Odd CPUs are E-cores."""
 
 import pytest
-from counting_harness import notices, sums, total
-from guest_harness import guest
+from counting_harness import notices, sums
+from guest_harness import guest, guest_command
 from harness import tsv
+from terminal import Terminal
 
 ALDER_LAKE = "--cpu", "alderlake"
 MANY = ",".join(f"r{code:x}c4" for code in range(1, 19))
@@ -90,15 +91,26 @@ def test_a_modifier_that_the_driver_ignores_gives_no_number():
         "unsupported", "exact", "exact", "unsupported"]
 
 
-@pytest.mark.parametrize("cpu, cpu_id, general, words", [
-    ("amdzen4", "AuthenticAMD-99-1-0", 6, "6 counters"),
-    ("sapphirerapids", "CentaurHauls-99-1-0", 8, "8 counters and 2 fixed")])
-def test_an_unknown_core_has_the_counters_that_the_kernel_finds(cpu, cpu_id, general, words):
+@pytest.mark.parametrize("cpu, cpu_id, general, others", [
+    ("amdzen4", "AuthenticAMD-99-1-0", 6, ""),
+    ("sapphirerapids", "GenuineIntel-19-1-0", 8, "cycles,instructions,@topdown2,")])
+def test_an_unknown_core_has_the_counters_that_the_kernel_finds(cpu, cpu_id, general, others):
     codes = MANY.split(",")
     doctor, fitting, more = outputs([
         f"echo 0 >/proc/sys/kernel/nmi_watchdog; export HWTOP_CPUID={cpu_id}; hwtop doctor",
-        f"hwtop stat -e {','.join(codes[:general])} -- {busy(0, 100)}",
-        f"hwtop stat -e {','.join(codes[:general + 1])} -- {busy(0, 100)}"], "--cpu", cpu)
-    assert f"an unknown core, with the generic events, {words}\t" in doctor
-    assert all(total(tsv(fitting), code) > 0 for code in codes[:general])
+        f"hwtop stat -e {others}{','.join(codes[:general])} -- {busy(0, 100)}",
+        f"hwtop stat -e {','.join(codes[:general])},{codes[general] if others else 'cycles'} -- "
+        f"{busy(0, 100)}"], "--cpu", cpu)
+    assert f", {general} counters\t" in doctor
+    assert {row["status"] for row in tsv(fitting)} == {"exact"}
     assert {row["status"] for row in tsv(more)} == {"scaled"} and not notices(more)
+
+
+def test_the_screen_has_shares_of_time_in_place_of_rows():
+    guest("true", *ALDER_LAKE)  # builds, which may take longer than a screen is waited for
+    program, *arguments = guest_command(
+        f"hwtop -I 200 -- sh -c '{busy(0, 600)}; {busy(1, 200)}'", *ALDER_LAKE, "--interactive")
+    with Terminal(*arguments, program=program, size=(100, 30), timeout=300) as terminal:
+        terminal.wait_for(r"P-cores 7\d% E-cores 2\d%.* ended")
+        screen = terminal.text()
+        assert "(cpu_core)" in screen and "core_time" not in screen
