@@ -5,6 +5,7 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -201,6 +202,19 @@ static bool add_row(struct sample_event *event, struct prober *prober,
     return true;
 }
 
+static bool refuse_rows(const struct selection *selection, const char *item, GError **error)
+{
+    const bool is_one_name = selection->machine->type_count > 1 && !strpbrk(item, ",/@{*");
+    for (size_t i = 0; is_one_name && i < selection->rows->len; i++) {
+        const struct row *row = selection_row(selection, i);
+        if (!row->unavailable && !row_is_implied(row)) {
+            return error_usage(error, "the types of core differ in it; give -e one, such as %s",
+                               row->item);
+        }
+    }
+    return error_usage(error, "samples are taken on one event at a time");
+}
+
 struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,
                                       const char *item, uint64_t period, GError **error)
 {
@@ -218,7 +232,7 @@ struct sample_event *sample_event_new(struct prober *prober, const struct machin
                                    .period = period};
     const struct row *row = only_row(selection);
     if (!(row ? add_row(event, prober, selection, row, error)
-              : error_usage(error, "samples are taken on one event at a time"))) {
+              : refuse_rows(selection, item, error))) {
         g_prefix_error(error, "cannot sample %s: ", item);
         g_clear_pointer(&event, sample_event_free);
     }
