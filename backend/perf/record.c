@@ -11,8 +11,16 @@ struct raw_sample {
 struct raw_mapping {
     uint32_t pid, tid;
     uint64_t start, size, offset;
-    uint32_t major, minor;
-    uint64_t inode, generation;
+    union {
+        struct {
+            uint32_t major, minor;
+            uint64_t inode, generation;
+        };
+        struct {
+            uint8_t build_id_size, reserved[3];
+            unsigned char build_id[20];
+        };
+    };
     uint32_t protection, flags;
     char name[];
 };
@@ -65,8 +73,13 @@ struct perf_record perf_record_parse(const struct perf_event_header *header)
         const struct raw_mapping *raw = body;
         record.kind = RECORD_OF_MAPPING;
         record.task = task_of(raw->pid, raw->tid);
-        record.mapping =
-            (struct mapping){raw->start, raw->size, raw->offset, raw->inode, raw->name};
+        record.mapping = (struct mapping){raw->start, raw->size, raw->offset, .name = raw->name};
+        if (header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+            record.mapping.build_id = raw->build_id;
+            record.mapping.build_id_size = MIN(raw->build_id_size, sizeof raw->build_id);
+        } else {
+            record.mapping.inode = raw->inode;
+        }
     } else if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) {
         const struct raw_fork *raw = body;
         record.kind = header->type == PERF_RECORD_FORK ? RECORD_OF_FORK : RECORD_OF_EXIT;

@@ -23,7 +23,7 @@ struct identity {
 
 static bool has_identity(int fd, const struct identity *identity)
 {
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    Elf *elf = elf_begin(fd, identity->build_id_size > 0 ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
     bool matches = false;
     if (elf && identity->build_id_size > 0) {
         const void *id = NULL;
@@ -36,6 +36,36 @@ static bool has_identity(int fd, const struct identity *identity)
     }
     elf_end(elf);
     return matches;
+}
+
+bool elf_symbols_has_build_id(int fd, GBytes *build_id)
+{
+    elf_version(EV_CURRENT);
+    return has_identity(fd, &(struct identity){.build_id = g_bytes_get_data(build_id, NULL),
+                                               .build_id_size = (int)g_bytes_get_size(build_id)});
+}
+
+/* What libdw's callbacks need to know of a module. */
+struct module_file {
+    int fd; /* -1 once libdw has taken it */
+    const char *path;
+    pid_t task;
+};
+
+/* libdw would map the file, and hwtop would get SIGBUS if it were then overwritten. */
+static int open_program(Dwfl_Module *module G_GNUC_UNUSED, void **context,
+                        const char *name G_GNUC_UNUSED, Dwarf_Addr base G_GNUC_UNUSED, char **path,
+                        Elf **elf)
+{
+    struct module_file *file = *context;
+    *elf = elf_begin(file->fd, ELF_C_READ, NULL);
+    if (!*elf) {
+        return -1;
+    }
+    *path = strdup(file->path);
+    const int fd = file->fd;
+    file->fd = -1;
+    return fd;
 }
 
 static GPtrArray *debug_paths(const struct identity *identity, const char *path, const char *link)
@@ -58,7 +88,7 @@ static GPtrArray *debug_paths(const struct identity *identity, const char *path,
 }
 
 /* In place of libdw's own search, which knows no containers and would ask debuginfod. */
-static int find_debug_file(Dwfl_Module *module, void **task, const char *name G_GNUC_UNUSED,
+static int find_debug_file(Dwfl_Module *module, void **context, const char *name G_GNUC_UNUSED,
                            Dwarf_Addr base G_GNUC_UNUSED, const char *path, const char *link,
                            GElf_Word checksum, char **found_path G_GNUC_UNUSED)
 {
@@ -66,7 +96,7 @@ static int find_debug_file(Dwfl_Module *module, void **task, const char *name G_
     GElf_Addr address = 0;
     identity.build_id_size = dwfl_module_build_id(module, &identity.build_id, &address);
     g_autoptr(GPtrArray) paths = debug_paths(&identity, path, link);
-    const pid_t roots[] = {GPOINTER_TO_INT(*task), OWN_ROOT};
+    const pid_t roots[] = {((const struct module_file *)*context)->task, OWN_ROOT};
     for (size_t root = 0; root < G_N_ELEMENTS(roots); root++) {
         for (guint i = 0; i < paths->len; i++) {
             struct stat status;
@@ -160,20 +190,23 @@ static void add_stubs(struct program *program)
 
 struct symbol_table *elf_symbols_read(int fd, const char *path, pid_t task)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file,
+    static const Dwfl_Callbacks callbacks = {.find_elf = open_program,
+                                             .find_debuginfo = find_debug_file,
                                              .section_address = dwfl_offline_section_address};
     g_autoptr(GArray) code = g_array_new(false, false, sizeof(GElf_Phdr));
     struct program program = {.code = code, .table = symbol_table_new()};
     Dwfl *dwfl = dwfl_begin(&callbacks);
-    Dwfl_Module *module = dwfl ? dwfl_report_elf(dwfl, path, path, fd, 0, true) : NULL;
+    struct module_file file = {fd, path, task};
+    Dwfl_Module *module = dwfl ? dwfl_report_module(dwfl, path, 0, UINT64_MAX) : NULL;
     if (module) {
-        void **module_task = NULL;
+        void **context = NULL;
         dwfl_report_end(dwfl, NULL, NULL);
-        dwfl_module_info(module, &module_task, NULL, NULL, NULL, NULL, NULL, NULL);
-        *module_task = GINT_TO_POINTER(task);
+        dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+        *context = &file;
         program.elf = dwfl_module_getelf(module, &program.bias);
-    } else {
-        close(fd);
+    }
+    if (file.fd >= 0) {
+        close(file.fd);
     }
     if (program.elf) {
         list_code(&program);

@@ -3,11 +3,14 @@
 
 #include "backend/symbols/symbol_table.h"
 
+#include <glib.h>
 #include <sys/types.h>
 
 /* A table by offset in the file, which is empty if that is no ELF file. A separate debug file is
  * looked for by build id and by `path`, in the root of `task` and then in hwtop's. Closes `fd`. */
 struct symbol_table *elf_symbols_read(int fd, const char *path, pid_t task);
+
+bool elf_symbols_has_build_id(int fd, GBytes *build_id);
 
 /* Those of the vdso, which is the same in every process of hwtop's word size. */
 struct symbol_table *elf_symbols_read_vdso(void);

@@ -3,6 +3,7 @@
 #include "backend/symbols/ranges.h"
 #include "backend/symbols/target_file.h"
 #include "backend/target/tasks.h"
+#include "base/number.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,8 @@ struct jit_map {
     bool is_contained; /* its PID is of another namespace, so hwtop's /tmp is not its own */
     int fd; /* held, so that the last lines can be read when the container is gone; or -1 */
     off_t done;
+    uint64_t read_time;  /* when the last update began */
+    uint64_t write_time; /* by when the lines that are being read were written */
     bool is_in_long_line;
     char tail[TAIL_SIZE]; /* what comes before `done` */
     GTree *code;
@@ -98,15 +101,27 @@ static bool read_tail(struct jit_map *map)
     return is_same;
 }
 
+/* When the address held other code before, a sample from before the new line could be of either. */
+static uint64_t find_since(const struct jit_map *map, const struct range *added)
+{
+    uint64_t since = 0;
+    for (const struct range *old = ranges_next(map->code, added->start);
+         old && old->start < added->end; old = ranges_next(map->code, old->end)) {
+        since = MAX(since, old->name == added->name ? old->since : map->write_time);
+    }
+    return since;
+}
+
 static void add_line(struct jit_map *map, char *line)
 {
     char *size_text = NULL, *name = NULL;
     const uint64_t start = strtoull(line, &size_text, 16), size = strtoull(size_text, &name, 16);
     if (!map->is_in_long_line && g_ascii_isspace(*name) && *g_strstrip(name)) {
-        ranges_add(map->code,
-                   (struct range){.start = start,
-                                  .end = start + size,
-                                  .name = g_string_chunk_insert_const(map->names, name)});
+        struct range added = {.start = start,
+                              .end = start + size,
+                              .name = g_string_chunk_insert_const(map->names, name)};
+        added.since = find_since(map, &added);
+        ranges_add(map->code, added);
     }
     map->is_in_long_line = false;
 }
@@ -122,6 +137,11 @@ static bool read_block(struct jit_map *map, bool is_complete)
     if (size < BLOCK_SIZE && is_complete && block[size - 1] != '\n') {
         block[size++] = '\n';
     }
+    struct stat file;
+    const uint64_t written =
+        fstat(map->fd, &file) == 0 ? target_file_stamp_span(file.st_ctim).latest : 0;
+    const uint64_t now = number_now_ns();
+    map->write_time = written > 0 ? MIN(written, now) : now;
     char *line = block;
     for (char *end; (end = memchr(line, '\n', (size_t)(block + size - line))); line = end + 1) {
         *end = '\0';
@@ -135,25 +155,28 @@ static bool read_block(struct jit_map *map, bool is_complete)
     return line > block;
 }
 
-static const struct place *find(const struct jit_map *map, uint64_t address)
+static const struct place *place_of(const struct jit_map *map, const struct range *range)
 {
-    const struct range *range = ranges_find(map->code, address);
-    return range ? places_find(map->places, range->name, "[jit]") : NULL;
+    return places_find(map->places, range->name, "[jit]");
 }
 
 static gboolean rename_if_listed(gpointer key, gpointer value G_GNUC_UNUSED, gpointer context)
 {
     const struct jit_map *map = context;
     const struct waiting *waiting = key;
-    const struct place *named = find(map, waiting->address);
-    if (named) {
-        places_rename(map->places, waiting->place, named);
+    const struct range *range = ranges_find(map->code, waiting->address);
+    if (range) {
+        const struct place *unknown =
+            places_find(map->places, waiting->place->symbol, waiting->place->object);
+        places_rename(map->places, waiting->place,
+                      range->since == 0 ? place_of(map, range) : unknown);
     }
-    return named != NULL;
+    return range != NULL;
 }
 
 void jit_map_update(struct jit_map *map, pid_t task, bool is_complete)
 {
+    map->read_time = number_now_ns();
     reopen(map, task);
     if (map->fd < 0) {
         return;
@@ -172,11 +195,17 @@ void jit_map_update(struct jit_map *map, pid_t task, bool is_complete)
     }
 }
 
-const struct place *jit_map_find(struct jit_map *map, uint64_t address, const struct place *unknown)
+bool jit_map_covers(const struct jit_map *map, uint64_t time)
 {
-    const struct place *named = find(map, address);
-    if (named) {
-        return named;
+    return time < map->read_time;
+}
+
+const struct place *jit_map_find(struct jit_map *map, uint64_t address, uint64_t time,
+                                 const struct place *unknown)
+{
+    const struct range *range = ranges_find(map->code, address);
+    if (range) {
+        return time >= range->since ? place_of(map, range) : unknown;
     }
     struct waiting *waiting = g_hash_table_lookup(map->waiting, &address);
     if (!waiting && g_hash_table_size(map->waiting) < MAX_WAITING &&

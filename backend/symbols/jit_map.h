@@ -13,7 +13,11 @@ void jit_map_free(struct jit_map *map);
  * of the process. A last line without its end counts only when the file `is_complete`. */
 void jit_map_update(struct jit_map *map, pid_t task, bool is_complete);
 
-/* The function that was last listed at the address. Many JITs write their list late, so where there
- * is none, it is a place that looks like `unknown` until a later line names it. */
-const struct place *jit_map_find(struct jit_map *map, uint64_t address,
+/* Whether the last update came after that time, which is as number_now_ns gives it. */
+bool jit_map_covers(const struct jit_map *map, uint64_t time);
+
+/* The function at the address at that time; `unknown` if two were listed there and it could be
+ * either. Many JITs write their list late, so where there is none, it is a place that looks like
+ * `unknown` until a later line names it. */
+const struct place *jit_map_find(struct jit_map *map, uint64_t address, uint64_t time,
                                  const struct place *unknown);

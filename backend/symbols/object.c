@@ -10,13 +10,16 @@
 static guint hash_object(gconstpointer key)
 {
     const struct object *object = key;
-    return g_str_hash(object->name) ^ (guint)object->inode;
+    return g_str_hash(object->name) ^
+           (object->build_id ? g_bytes_hash(object->build_id) : (guint)object->inode);
 }
 
 static gboolean same_object(gconstpointer first, gconstpointer second)
 {
     const struct object *a = first, *b = second;
-    return a->inode == b->inode && g_str_equal(a->name, b->name);
+    return a->inode == b->inode && g_str_equal(a->name, b->name) &&
+           (a->build_id && b->build_id ? g_bytes_equal(a->build_id, b->build_id)
+                                       : a->build_id == b->build_id);
 }
 
 static void free_object(gpointer data)
@@ -24,6 +27,7 @@ static void free_object(gpointer data)
     struct object *object = data;
     g_clear_pointer(&object->table, symbol_table_free);
     g_clear_pointer(&object->places, g_hash_table_unref);
+    g_bytes_unref(object->build_id);
     g_free(object->name);
     g_free(object);
 }
@@ -48,25 +52,62 @@ static enum object_kind kind_of(const char *name)
                                            : OBJECT_ANONYMOUS;
 }
 
-struct object *objects_find(GHashTable *objects, const char *name, uint64_t inode)
+struct object *objects_find(GHashTable *objects, const struct mapping *mapping)
 {
+    const char *name = mapping->name;
     const enum object_kind kind = kind_of(name);
+    g_autoptr(GBytes) build_id = kind == OBJECT_FILE && mapping->build_id_size > 0
+                                     ? g_bytes_new(mapping->build_id, mapping->build_id_size)
+                                     : NULL;
     struct object wanted = {.kind = kind,
                             .name = kind == OBJECT_ANONYMOUS ? "[anonymous]" : (char *)name,
-                            .inode = kind == OBJECT_FILE ? inode : 0};
+                            .inode = kind == OBJECT_FILE ? mapping->inode : 0,
+                            .build_id = build_id};
     struct object *object = g_hash_table_lookup(objects, &wanted);
     if (!object) {
         wanted.name = g_strdup(wanted.name);
+        wanted.build_id = g_steal_pointer(&build_id);
         object = g_memdup2(&wanted, sizeof wanted);
         g_hash_table_add(objects, object);
     }
     return object;
 }
 
+static bool is_same_time(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+/* cp -p sets the time of modification, but nothing can set that of the last change. */
 static bool is_unchanged(const struct stat *a, const struct stat *b)
 {
-    return a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
-           a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+    return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           is_same_time(a->st_mtim, b->st_mtim) &&
+           (a->st_nlink == 0 || is_same_time(a->st_ctim, b->st_ctim));
+}
+
+static bool is_file_of(const struct object *object, int fd, const struct stat *file)
+{
+    /* Overlayfs and Btrfs give stat another device than the mapping has, and the former may put
+     * its layer in the inode's upper bits. */
+    return object->build_id ? elf_symbols_has_build_id(fd, object->build_id)
+                            : (uint32_t)file->st_ino == (uint32_t)object->inode;
+}
+
+static bool read_table(struct object *object, int fd, const struct stat *file, pid_t debug_task)
+{
+    struct symbol_table *table = elf_symbols_read(dup(fd), object->name, debug_task);
+    struct stat after;
+    if (fstat(fd, &after) != 0 || !is_unchanged(&after, file)) {
+        symbol_table_free(table);
+        return false;
+    }
+    g_clear_pointer(&object->table, symbol_table_free);
+    g_clear_pointer(&object->places, g_hash_table_unref);
+    object->table = table;
+    object->file = *file;
+    object->version++;
+    return true;
 }
 
 bool object_read(struct object *object, pid_t task, const char *path, pid_t debug_task)
@@ -76,18 +117,11 @@ bool object_read(struct object *object, pid_t task, const char *path, pid_t debu
     if (fd < 0) {
         return false;
     }
-    /* Overlayfs and Btrfs give stat another device than the mapping has, and the former may put
-     * its layer in the inode's upper bits. */
-    const bool is_same = (uint32_t)file.st_ino == (uint32_t)object->inode;
-    if (!is_same || (object->table && is_unchanged(&file, &object->file))) {
-        close(fd);
-        return is_same;
-    }
-    g_clear_pointer(&object->table, symbol_table_free);
-    g_clear_pointer(&object->places, g_hash_table_unref);
-    object->table = elf_symbols_read(fd, object->name, debug_task);
-    object->file = file;
-    return true;
+    const bool is_read =
+        (object->table && is_unchanged(&file, &object->file)) ||
+        (is_file_of(object, fd, &file) && read_table(object, fd, &file, debug_task));
+    close(fd);
+    return is_read;
 }
 
 static const struct place *find_place(const struct object *object, const char *name,
@@ -100,9 +134,10 @@ static const struct place *find_place(const struct object *object, const char *n
     return places_find(places, function, name[length] == '\t' ? name + length + 1 : object->name);
 }
 
-const struct place *object_place(struct object *object, uint64_t offset, struct places *places)
+/* `name` is in the object's table, or NULL. */
+static const struct place *place_named(struct object *object, const char *name,
+                                       struct places *places)
 {
-    const char *name = object->table ? symbol_table_find(object->table, offset) : NULL;
     if (!object->places) {
         object->places = g_hash_table_new(NULL, NULL);
     }
@@ -112,4 +147,15 @@ const struct place *object_place(struct object *object, uint64_t offset, struct 
         g_hash_table_insert(object->places, (char *)name, (void *)place);
     }
     return place;
+}
+
+const struct place *object_place(struct object *object, uint64_t offset, struct places *places)
+{
+    return place_named(object, object->table ? symbol_table_find(object->table, offset) : NULL,
+                       places);
+}
+
+const struct place *object_unknown_place(struct object *object, struct places *places)
+{
+    return place_named(object, NULL, places);
 }

@@ -11,7 +11,7 @@ GTree *ranges_new(void)
     return g_tree_new_full(by_end, NULL, g_free, NULL);
 }
 
-static struct range *first_ending_after(GTree *ranges, uint64_t address)
+struct range *ranges_next(GTree *ranges, uint64_t address)
 {
     GTreeNode *node = g_tree_upper_bound(ranges, &(struct range){.end = address});
     return node ? g_tree_node_key(node) : NULL;
@@ -27,8 +27,7 @@ void ranges_add(GTree *ranges, struct range range)
     if (range.start >= range.end) {
         return;
     }
-    for (struct range *old;
-         (old = first_ending_after(ranges, range.start)) && old->start < range.end;) {
+    for (struct range *old; (old = ranges_next(ranges, range.start)) && old->start < range.end;) {
         struct range head = *old;
         head.end = range.start;
         if (old->end > range.end) {
@@ -52,6 +51,6 @@ void ranges_add_all(GTree *ranges, GTree *others)
 
 struct range *ranges_find(GTree *ranges, uint64_t address)
 {
-    struct range *range = first_ending_after(ranges, address);
+    struct range *range = ranges_next(ranges, address);
     return range && range->start <= address ? range : NULL;
 }

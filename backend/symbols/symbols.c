@@ -6,6 +6,7 @@
 #include "backend/symbols/object.h"
 #include "backend/symbols/ranges.h"
 #include "backend/symbols/target_file.h"
+#include "base/number.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -80,17 +81,18 @@ static struct mapped_process *renew_process(struct symbols *symbols, pid_t pid, 
 }
 
 static void add_mapping(struct symbols *symbols, struct mapped_process *process,
-                        const struct mapping *mapping)
+                        const struct mapping *mapping, uint64_t time)
 {
     /* A 32-bit process has a vdso of its own kind, whose symbols are not at hand. */
     const bool is_foreign_vdso = sizeof(void *) > sizeof(uint32_t) &&
                                  mapping->start <= UINT32_MAX &&
                                  g_str_equal(mapping->name, "[vdso]");
     struct object *object =
-        objects_find(symbols->objects, is_foreign_vdso ? "" : mapping->name, mapping->inode);
+        objects_find(symbols->objects, is_foreign_vdso ? &(struct mapping){.name = ""} : mapping);
     const uint64_t offset = object->kind == OBJECT_FILE ? mapping->offset : 0;
     ranges_add(process->mappings, (struct range){.start = mapping->start,
                                                  .end = mapping->start + mapping->size,
+                                                 .since = time,
                                                  .object = object,
                                                  .file_base = mapping->start - offset});
 }
@@ -115,7 +117,7 @@ static bool read_maps_of(struct symbols *symbols, struct mapped_process *process
             executable == 'x') {
             mapping.size = end - mapping.start;
             mapping.name = g_strchomp(line + name);
-            add_mapping(symbols, process, &mapping);
+            add_mapping(symbols, process, &mapping, number_now_ns());
         }
     }
     fclose(file);
@@ -149,9 +151,10 @@ void symbols_read_process(struct symbols *symbols, struct task task)
     }
 }
 
-void symbols_map(struct symbols *symbols, struct task task, const struct mapping *mapping)
+void symbols_map(struct symbols *symbols, struct task task, const struct mapping *mapping,
+                 uint64_t time)
 {
-    add_mapping(symbols, find_process(symbols, task), mapping);
+    add_mapping(symbols, find_process(symbols, task), mapping, time);
 }
 
 void symbols_fork(struct symbols *symbols, struct task parent, pid_t child)
@@ -200,45 +203,84 @@ void symbols_finish(struct symbols *symbols)
     g_hash_table_foreach(symbols->jits, update_jit, GINT_TO_POINTER(true));
 }
 
-/* Tries each way to reach the file that was mapped, until one has the mapping's inode. */
-static void find_file(const struct symbols *symbols, const struct mapped_process *process,
+static void print_mapped_path(char path[PATH_SIZE], pid_t tid, const struct range *range)
+{
+    snprintf(path, PATH_SIZE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, range->start,
+             range->end);
+}
+
+/* Tries each way to reach the file that was mapped, until one has its build id or inode. */
+static bool find_file(const struct symbols *symbols, const struct mapped_process *process,
                       pid_t tid, const struct range *range)
 {
     struct object *object = range->object;
     /* These two reach a deleted file too; the first is for privileged users. */
     char mapped[PATH_SIZE], program[PATH_SIZE];
-    snprintf(mapped, sizeof mapped, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, range->start,
-             range->end);
+    print_mapped_path(mapped, tid, range);
     snprintf(program, sizeof program, "/proc/%d/exe", tid);
     if (object_read(object, tid, object->name, tid) || object_read(object, OWN_ROOT, mapped, tid) ||
         object_read(object, OWN_ROOT, program, tid)) {
-        return;
+        return true;
     }
     /* The task has ended, but an ancestor may live on in its container. */
     pid_t pid = process->pid;
     for (int i = 0; pid > 0 && i < MAX_ANCESTORS; i++) {
         if (object_read(object, pid, object->name, pid)) {
-            return;
+            return true;
         }
         process = known_process(symbols, pid);
         pid = process ? process->parent : 0;
     }
-    object_read(object, OWN_ROOT, object->name, OWN_ROOT);
+    return object_read(object, OWN_ROOT, object->name, OWN_ROOT);
+}
+
+/* Whether the object's symbols, just found current, are from before the range was mapped. Where the
+ * stamp is too coarse to tell, they are if the mapping still stands. */
+static bool is_as_mapped(const struct range *range, pid_t tid)
+{
+    const struct stat *file = &range->object->file;
+    /* Deleting a file counts as a change to it. */
+    const struct stamp_span changed =
+        target_file_stamp_span(file->st_nlink > 0 ? file->st_ctim : file->st_mtim);
+    char mapped[PATH_SIZE];
+    struct stat link;
+    print_mapped_path(mapped, tid, range);
+    return changed.latest < range->since ||
+           (changed.earliest <= range->since && lstat(mapped, &link) == 0);
+}
+
+/* Whether the object has the symbols of what the range maps. One inode can hold one program after
+ * another, so without a build id each mapping is checked against the file's stamp. */
+static bool has_symbols(const struct symbols *symbols, const struct mapped_process *process,
+                        pid_t tid, struct range *range)
+{
+    const struct object *object = range->object;
+    if (!range->is_checked) {
+        range->is_checked = true;
+        if (find_file(symbols, process, tid, range) && !object->build_id &&
+            is_as_mapped(range, tid)) {
+            range->version = object->version;
+        }
+    }
+    return object->build_id || (range->version > 0 && range->version == object->version);
 }
 
 static struct jit_map *jit_of(const struct symbols *symbols, struct mapped_process *process,
-                              pid_t tid)
+                              pid_t tid, uint64_t time)
 {
     process->jit_thread = tid;
     if (!process->jit) {
         process->jit = jit_map_new(process->pid, symbols->places);
         g_hash_table_add(symbols->jits, process);
+    }
+    if (!jit_map_covers(process->jit, time)) {
         jit_map_update(process->jit, tid, false);
     }
     return process->jit;
 }
 
-const struct place *symbols_find(struct symbols *symbols, struct task task, uint64_t address)
+const struct place *symbols_find(struct symbols *symbols, struct task task, uint64_t address,
+                                 uint64_t time)
 {
     struct mapped_process *process = find_process(symbols, task);
     struct range *range = ranges_find(process->mappings, address);
@@ -251,16 +293,16 @@ const struct place *symbols_find(struct symbols *symbols, struct task task, uint
         return places_find(symbols->places, UNKNOWN_NAME, UNKNOWN_NAME);
     }
     struct object *object = range->object;
-    if (object->kind == OBJECT_FILE && !range->is_checked) {
-        range->is_checked = true;
-        find_file(symbols, process, task.tid, range);
-    } else if (object->kind == OBJECT_VDSO && !object->table) {
+    if (object->kind == OBJECT_VDSO && !object->table) {
         object->table = elf_symbols_read_vdso();
     }
-    const struct place *place = object_place(object, address - range->file_base, symbols->places);
+    const struct place *place =
+        object->kind != OBJECT_FILE || has_symbols(symbols, process, task.tid, range)
+            ? object_place(object, address - range->file_base, symbols->places)
+            : object_unknown_place(object, symbols->places);
     /* Some JITs map their code twice, from a memfd, so that it is never writable where it runs. */
     if (object->kind == OBJECT_ANONYMOUS || g_str_has_prefix(object->name, "/memfd:")) {
-        return jit_map_find(jit_of(symbols, process, task.tid), address, place);
+        return jit_map_find(jit_of(symbols, process, task.tid, time), address, time, place);
     }
     return place;
 }
@@ -268,7 +310,7 @@ const struct place *symbols_find(struct symbols *symbols, struct task task, uint
 const struct place *symbols_find_in_kernel(struct symbols *symbols, uint64_t address)
 {
     if (!symbols->kernel) {
-        symbols->kernel = objects_find(symbols->objects, "[kernel]", 0);
+        symbols->kernel = objects_find(symbols->objects, &(struct mapping){.name = "[kernel]"});
         symbols->kernel->table = kernel_symbols_read("/proc/kallsyms");
     }
     return object_place(symbols->kernel, address, symbols->places);

@@ -1,5 +1,6 @@
 /* Follows what each process has mapped, and finds the place in the code for an address. Tell it
- * what happened in the order of time; what it was not told, it reads from /proc. */
+ * what happened in the order of time; what it was not told, it reads from /proc. Times are
+ * as number_now_ns gives them. */
 #pragma once
 
 #include "backend/model/sample.h"
@@ -13,17 +14,19 @@ void symbols_free(struct symbols *symbols);
 
 /* Reads a process's mappings now, in case it ends before its samples are read. */
 void symbols_read_process(struct symbols *symbols, struct task task);
-void symbols_map(struct symbols *symbols, struct task task, const struct mapping *mapping);
+void symbols_map(struct symbols *symbols, struct task task, const struct mapping *mapping,
+                 uint64_t time);
 void symbols_fork(struct symbols *symbols, struct task parent, pid_t child);
 void symbols_exec(struct symbols *symbols, pid_t pid);
-/* Call it a few times a second. In each round, what may have changed without a record is read once
- * at most: a JIT's list of names, and the mappings of a process. Processes that have gone are
+/* Call it a few times a second. In each round, JITs' lists of names are read, and the mappings of a
+ * process once at most. Processes that have gone are
  * forgotten. */
 void symbols_next_round(struct symbols *symbols);
 /* Call it after the last sample, to name what JITs have listed last. */
 void symbols_finish(struct symbols *symbols);
 
-const struct place *symbols_find(struct symbols *symbols, struct task task, uint64_t address);
+const struct place *symbols_find(struct symbols *symbols, struct task task, uint64_t address,
+                                 uint64_t time);
 const struct place *symbols_find_in_kernel(struct symbols *symbols, uint64_t address);
 /* Whether the kernel's functions were wanted, and are hidden from this user. */
 bool symbols_lack_kernel(const struct symbols *symbols);

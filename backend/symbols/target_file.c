@@ -1,11 +1,15 @@
 #include "backend/symbols/target_file.h"
 
+#include "base/number.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -48,4 +52,20 @@ int target_file_open(pid_t task, const char *path, struct stat *status)
     }
     close(place);
     return fd;
+}
+
+struct stamp_span target_file_stamp_span(struct timespec stamp)
+{
+    struct timespec today, tick;
+    clock_gettime(CLOCK_REALTIME, &today);
+    clock_getres(CLOCK_REALTIME_COARSE, &tick);
+    const double now = (double)number_now_ns();
+    const double age = difftime(today.tv_sec, stamp.tv_sec) * NS_PER_SECOND +
+                       (double)(today.tv_nsec - stamp.tv_nsec);
+    if (age < 0 || age > now) {
+        return (struct stamp_span){0, 0};
+    }
+    /* A tick can come late, and some file systems keep only whole or even seconds. */
+    const double width = 2 * (stamp.tv_nsec == 0 ? (double)NS_PER_SECOND : (double)tick.tv_nsec);
+    return (struct stamp_span){(uint64_t)(now - age), (uint64_t)(now - age + width)};
 }

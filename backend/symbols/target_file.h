@@ -1,6 +1,7 @@
 /* Opens the files that a target names, which may be anything, and in another root. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 
@@ -9,3 +10,12 @@
 
 /* A descriptor for reading `path` as `task` sees it, or -1. Only a regular file is ever opened. */
 int target_file_open(pid_t task, const char *path, struct stat *status);
+
+/* A file's timestamps are coarse, so each stands for a span, here as number_now_ns gives times. */
+struct stamp_span {
+    uint64_t earliest, latest;
+};
+
+/* Both are 0 for a stamp from before the machine started, and for one that lies in the future and
+ * so is of another clock. */
+struct stamp_span target_file_stamp_span(struct timespec stamp);

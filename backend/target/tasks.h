@@ -19,6 +19,10 @@ struct task {
 struct mapping {
     uint64_t start, size, offset, inode;
     const char *name; /* a file's path, or the kernel's word for other memory */
+    /* The kernel gives a file's build id in place of its inode, where it can. Else the size is 0.
+     */
+    const unsigned char *build_id;
+    size_t build_id_size;
 };
 
 struct task_stat {

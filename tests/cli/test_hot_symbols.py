@@ -81,6 +81,25 @@ def test_a_library_that_is_loaded_where_another_was():
     assert (found(rows, first), found(rows, second)) == ({"one": 1}, {"two": 1})
 
 
+@pytest.mark.parametrize("copy", ["cp", "cp -p", "install"])
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_program_that_is_overwritten(copy, build_id):
+    for name, calls in ("old", "old();"), ("new", "new(); new();"):
+        build(name, f"FAULTING({name}) int main(void) {{ {calls} }}", f"-Wl,--build-id={build_id}")
+    rows = faults("sh", "-c", f"{copy} old prog; ./prog; {copy} new prog; sleep 0.05; ./prog")
+    names = found(rows, Path("prog").resolve())
+    assert names in ({"old": 1, "new": 2}, {"[unknown]": 1, "new": 2})
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_program_that_is_overwritten_and_deleted_gets_no_older_names(build_id):
+    for name, calls in ("old", "old(); usleep(400000);"), ("new", "new(); new();"):
+        build(name, f"FAULTING({name}) int main(void) {{ {calls} }}", f"-Wl,--build-id={build_id}")
+    rows = faults("sh", "-c", "cp old prog; ./prog; cp new prog; ./prog; rm prog")
+    names = found(rows, Path("prog").resolve())
+    assert names.get("old", 1) == 1 and names.get("new", 2) == 2 and sum(names.values()) == 3
+
+
 def test_threads_fork_and_exec_at_the_same_addresses():
     second = build("second", PLAIN, "-no-pie")
     first = build("first", """
@@ -196,6 +215,7 @@ JIT = r"""
         for (int i = 0; i < 50; i++)
             ((void (*)(char *))(code + 64 * slot))(pages + i * getpagesize());
     }
+    static void settle(void) { usleep(50000); } /* past the tick of the map's timestamp */
     static void touch(char *page) { *page = 1; }
     int main(void) {
         sprintf(path, "/tmp/perf-%d.map", getpid());
@@ -217,7 +237,7 @@ def jit(steps):
      r'list("a", "%lx 40 late\n", 1); call(1)', {"JS:*early a.js:1": 1, "late": 1}),
     (r'call(0); call(1); usleep(250000); list("w", "0x%lx 0x40 at exit", 1)', {"at exit": 1}),
     (r'list("w", "%lx c0 old\n", 0); list("a", "junk\r\n\r\n%lx 40 new\r\n", 1);'
-     r'call(0); call(1); call(2)', {"old": 2, "new": 1}),
+     r'settle(); call(0); call(1); call(2)', {"old": 2, "new": 1}),
     (r'list("w", "%lx 40 first\n", 0); call(0); usleep(250000); call(1);'
      r'list("w", "%lx 40 written anew\n%1$lx 0 -\n", 1)', {"written anew": 1}),
     (r'mkfifo(path, 0600); call(0)', {}),
@@ -229,6 +249,16 @@ def test_a_jits_map(steps, expected):
     names = found(tsv(done.stderr), "[jit]")
     names.pop("first", None)
     assert names == expected
+
+
+def test_a_jit_that_reuses_an_address():
+    steps = (r'list("w", "%lx 40 one\n", 0); call(0); list("a", "%lx 40 two\n", 0); settle();'
+             r'call(0); call(0)')
+    done = hwtop("hot", "-e", "faults", "--", "sh", "-c", 'echo $$; exec "$0"', jit(steps))
+    os.remove(f"/tmp/perf-{int(done.stdout)}.map")
+    names = {row["symbol"]: int(row["samples"]) for row in tsv(done.stderr)
+             if row["object"] == "[jit]"}
+    assert names.pop("two") == 2 * PAGES and names.pop("one", 0) <= PAGES and not names
 
 
 def test_a_jit_in_a_container_has_its_own_pid_and_tmp():

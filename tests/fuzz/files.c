@@ -187,8 +187,9 @@ void fuzz_jit_map(const char *data, size_t size)
     uint64_t samples = 0;
     for (const char *line = data; line && *line; line = strchr(line + 1, '\n'), samples++) {
         const struct sample sample = {.weight = 1,
-                                      .place = jit_map_find(map, g_ascii_strtoull(line, NULL, 16),
-                                                            places_find(places, "", ""))};
+                                      .place =
+                                          jit_map_find(map, g_ascii_strtoull(line, NULL, 16),
+                                                       UINT64_MAX, places_find(places, "", ""))};
         profile_add_frame(profile,
                           &(struct frame){.samples = &(struct sample_batch){
                                               .samples = &sample, .count = 1, .places = places}});

@@ -109,6 +109,7 @@ static void ask_for_samples(struct perf_event_attr *attr, const struct sample_ev
     /* With PERF_SAMPLE_PERIOD the kernel samples every software event, whatever the period is. */
     attr->sample_type |= event->period <= 1 ? PERF_SAMPLE_PERIOD : 0;
     attr->read_format = PERF_FORMAT_LOST;
+    attr->build_id = 1;
 }
 
 /* Returns 0 or an errno value. It is tried where it will be opened, since some PMUs sample only
@@ -137,6 +138,10 @@ static bool add_encoding(struct sample_event *event, const struct prober *prober
     int number = try_encoding(prober, &encoding);
     if (number == EINVAL) {
         attr->read_format = 0; /* before Linux 6.0 */
+        number = try_encoding(prober, &encoding);
+    }
+    if (number == EINVAL) {
+        attr->build_id = 0; /* before Linux 5.12 */
         number = try_encoding(prober, &encoding);
     }
     if (encoding.system_only || number == EINVAL || number == EOPNOTSUPP) {

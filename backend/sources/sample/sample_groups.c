@@ -46,6 +46,7 @@ static bool add_groups(const struct sample_groups *open, const struct sample_eve
      */
     struct perf_event_attr dummy = perf_dummy();
     sample_event_request_records(&dummy);
+    dummy.build_id = has_event && g_array_index(event->encodings, struct encoding, 0).attr.build_id;
     for (size_t ring = 0; ring < cpus->len; ring++) {
         if (!is_sampled[ring]) {
             add_group(open, ring, &dummy);

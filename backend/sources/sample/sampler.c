@@ -55,7 +55,7 @@ static const struct place *find_place(const struct sampler *sampler,
 {
     switch (record->sample.mode) {
     case PERF_RECORD_MISC_USER:
-        return symbols_find(sampler->symbols, record->task, record->sample.address);
+        return symbols_find(sampler->symbols, record->task, record->sample.address, record->time);
     case PERF_RECORD_MISC_KERNEL:
         return symbols_find_in_kernel(sampler->symbols, record->sample.address);
     case PERF_RECORD_MISC_HYPERVISOR:
@@ -84,7 +84,7 @@ static void take_record(const struct perf_record *record, int cpu, void *context
         sampler->weight += sample.weight;
     } else if (record->kind == RECORD_OF_MAPPING) {
         sampler->quiet_rounds = 0;
-        symbols_map(sampler->symbols, record->task, &record->mapping);
+        symbols_map(sampler->symbols, record->task, &record->mapping, record->time);
     } else if (record->kind == RECORD_OF_FORK && record->task.pid != record->parent.pid) {
         sampler->quiet_rounds = 0;
         symbols_fork(sampler->symbols, record->parent, record->task.pid);
