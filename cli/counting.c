@@ -80,8 +80,8 @@ bool counting_check_target(const struct options *options, GError **error)
                               "-- COMMAND");
 }
 
-struct source *counting_start(struct invocation *invocation, struct live_options live,
-                              GError **error)
+static struct source *start_source(struct invocation *invocation, struct live_options live,
+                                   GError **error)
 {
     const struct options *options = invocation->options;
     live.items = options_items(options);
@@ -103,6 +103,22 @@ struct source *counting_start(struct invocation *invocation, struct live_options
     const struct machine *host = invocation_machine(invocation, error);
     return host ? live_source_new(host, &options->target, &live, &invocation->exit_status, error)
                 : NULL;
+}
+
+struct source *counting_start(struct invocation *invocation, struct live_options live,
+                              GError **error)
+{
+    const struct options *options = invocation->options;
+    struct source *source = start_source(invocation, live, error);
+    /* After a command that could not start, an earlier recording would be taken for its own. */
+    if (options->record && options->force && options->target.command &&
+        g_error_matches(*error, HWTOP_ERROR, HWTOP_ERROR_FAILED)) {
+        g_autofree char *path = job_expand_path(options->record, NULL);
+        if (path && g_file_test(path, G_FILE_TEST_IS_REGULAR) && truncate(path, 0) != 0) {
+            output_message("%s still holds an earlier recording", path);
+        }
+    }
+    return source;
 }
 
 static bool await_end(struct launch *launch, bool is_ending, int signal, int *status)

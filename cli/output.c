@@ -43,7 +43,9 @@ static bool open_file(struct output *output, GError **error)
 
 bool output_open(struct output *output, const struct options *options, GError **error)
 {
-    *output = (struct output){.fd = output_stream(options), .format = options->format};
+    *output = (struct output){.fd = output_stream(options),
+                              .format = options->format,
+                              .is_of_command = options->target.command != NULL};
     output->name = output->fd < 0 ? job_expand_path(options->output, error)
                                   : g_strdup(output_stream_name(output->fd));
     if (!output->name || (output->fd < 0 && !open_file(output, error))) {
@@ -83,6 +85,11 @@ bool output_write(struct output *output, const GString *text, GError **error)
 
 bool output_close(struct output *output, GError **error)
 {
+    /* After a run that failed, an earlier result would be taken for its own. */
+    if (output->has_old_text && output->is_of_command &&
+        g_error_matches(*error, HWTOP_ERROR, HWTOP_ERROR_FAILED) && ftruncate(output->fd, 0) != 0) {
+        output_message("%s still holds an earlier result", output->name);
+    }
     if (output->fd > STDERR_FILENO && close(output->fd) != 0 && !*error) {
         error_system(error, errno, "cannot write to %s", output->name);
     }

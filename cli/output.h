@@ -10,7 +10,8 @@ struct output {
     char *name; /* the path, or words for a standard stream */
     enum format format;
     size_t width;      /* of a terminal, or 0 */
-    bool has_old_text; /* the file is emptied only at the first write, so an error spares it */
+    bool has_old_text; /* the file is emptied only at the first write, so a mistake spares it */
+    bool is_of_command; /* the results are of a command that hwtop launches */
 };
 
 /* The descriptor that results go to: stdout, or stderr when a command is launched; or -1 when -o

@@ -42,19 +42,26 @@ static bool is_due_to_length(const struct estimate *before, const struct estimat
 
 struct change change_between(const struct estimate *before, const struct estimate *after)
 {
-    if (!status_has_number(before->status) || !status_has_number(after->status)) {
-        return (struct change){NAN, NAN, VERDICT_MISSING};
+    if (MAX(before->status, after->status) >= STATUS_INCOMPLETE) {
+        return (struct change){NAN, NAN, VERDICT_MISSING, false};
     }
     const long double difference = after->number - before->number;
-    struct change change = {0, noise_between(before, after), VERDICT_SAME};
+    const double spread = noise_between(before, after);
+    const double stray = MAX(before->stray, after->stray);
+    struct change change = {.noise = stray > 0 ? fmax(spread, stray) : spread,
+                            .verdict = VERDICT_SAME};
     if (difference == 0) {
         return change;
     }
     change.percent = before->number == 0 ? copysign(INFINITY, (double)difference)
                                          : (double)(100 * difference / fabsl(before->number));
-    if (fabsl(difference) <= change.noise) {
+    if (fabsl(difference) <= stray) {
         change.verdict = VERDICT_NOISE;
-    } else if (isnan(change.noise) || is_due_to_length(before, after, change.noise)) {
+    } else if (fabsl(difference) <= spread) {
+        /* A total is the same however its counts are spread over the intervals of its run. */
+        change.verdict = before->span > 0 || after->span > 0 ? VERDICT_UNSURE : VERDICT_NOISE;
+        change.is_doubtful = before->is_one_run || after->is_one_run;
+    } else if (isnan(spread) || is_due_to_length(before, after, spread)) {
         change.verdict = VERDICT_UNSURE;
     } else {
         change.verdict = difference > 0 ? VERDICT_HIGHER : VERDICT_LOWER;

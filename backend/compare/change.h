@@ -10,6 +10,8 @@ struct estimate {
     double freedom; /* the degrees of freedom of `error` */
     /* For a total whose error comes from the intervals of one run, that run's length; else 0. */
     double span;
+    bool is_one_run; /* `error` comes from its intervals, and so from its phases too */
+    double stray;    /* how much of the number the kernel may have added by chance; see strays.h */
 };
 
 enum change_verdict {
@@ -17,15 +19,17 @@ enum change_verdict {
     VERDICT_NOISE,
     VERDICT_HIGHER,
     VERDICT_LOWER,
-    VERDICT_UNSURE, /* too little data to tell */
-    VERDICT_MISSING,
+    VERDICT_UNSURE,       /* too little data to tell */
+    VERDICT_MISSING,      /* a side has no number, or an incomplete one */
+    VERDICT_OTHER_CACHES, /* simulated with different ones, so no change can be told */
 };
 
 struct change {
     double percent; /* of `before`: infinite from 0, and NaN without two numbers */
     double noise;   /* the largest difference that noise explains at 95 % confidence, or NaN */
     enum change_verdict verdict;
+    bool is_doubtful; /* VERDICT_NOISE rests on the intervals of one run */
 };
 
-/* Welch's t-test. */
+/* Welch's t-test, for a difference that is more than stray events explain. */
 struct change change_between(const struct estimate *before, const struct estimate *after);

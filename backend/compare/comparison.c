@@ -1,5 +1,6 @@
 #include "backend/compare/pair.h"
 
+#include "backend/compare/strays.h"
 #include "base/number.h"
 
 #include <math.h>
@@ -15,8 +16,16 @@ static void add_pair(struct comparison *comparison, const struct series *named)
         pair.series[side] = summary_find(summary, named->phase, named->name);
         pair.estimates[side] = pair.series[side] ? series_estimate(pair.series[side], measure)
                                                  : (struct estimate){.status = STATUS_UNSUPPORTED};
+        if (pair.series[side] && !status_is_simulated(pair.estimates[side].status)) {
+            pair.estimates[side].stray = strays_in(summary, pair.series[side], measure);
+        }
     }
     pair.change = change_between(&pair.estimates[0], &pair.estimates[1]);
+    if (pair.estimates[0].status == STATUS_SIMULATED &&
+        pair.estimates[1].status == STATUS_SIMULATED && pair.series[0] && pair.series[1] &&
+        !g_str_equal(pair.series[0]->caches, pair.series[1]->caches)) {
+        pair.change = (struct change){NAN, NAN, VERDICT_OTHER_CACHES, false};
+    }
     g_array_append_val(comparison->pairs, pair);
 }
 
@@ -69,7 +78,8 @@ char *pair_verdict(const struct pair *pair)
                                         [VERDICT_NOISE] = "within noise",
                                         [VERDICT_HIGHER] = "higher",
                                         [VERDICT_LOWER] = "lower",
-                                        [VERDICT_UNSURE] = "too little data"};
+                                        [VERDICT_UNSURE] = "too little data",
+                                        [VERDICT_OTHER_CACHES] = "other caches"};
     if (pair->change.verdict != VERDICT_MISSING) {
         return g_strdup(words[pair->change.verdict]);
     }
@@ -131,8 +141,14 @@ const char *pair_mismatch(const struct comparison *comparison, const struct pair
     if (pair->change.verdict == VERDICT_MISSING) {
         return NULL;
     }
-    if ((pair->estimates[0].status == STATUS_SIMULATED) !=
-        (pair->estimates[1].status == STATUS_SIMULATED)) {
+    if (pair->change.verdict == VERDICT_OTHER_CACHES) {
+        return *pair->series[0]->caches && *pair->series[1]->caches
+                   ? "was simulated with other caches in each file"
+                   : "was simulated with caches that one file does not name; simulate that one "
+                     "again";
+    }
+    if (status_is_simulated(pair->estimates[0].status) !=
+        status_is_simulated(pair->estimates[1].status)) {
         return "is simulated in one file and measured in the other";
     }
     const struct series *a = pair->series[0], *b = pair->series[1];

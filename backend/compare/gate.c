@@ -1,6 +1,7 @@
 /* The check of --fail-above. */
 #include "backend/compare/pair.h"
 
+#include "backend/compare/strays.h"
 #include "base/number.h"
 
 #include <math.h>
@@ -14,25 +15,27 @@ struct gate {
 
 static void check_rise(const struct pair *pair, const char *label, struct gate *gate)
 {
-    static const char *const doubts[] = {
-        [VERDICT_NOISE] = ", but that is within its noise, so it passes",
-        [VERDICT_UNSURE] = ", with too little data to rule out noise",
-        [VERDICT_HIGHER] = ""};
-    gate->checked++;
+    const bool is_exempt = !gate->rows_are_named && strays_are_all_of(pair->named);
+    gate->checked += !is_exempt;
     if (pair->change.percent <= gate->percent || pair->change.percent <= 0) {
         return;
     }
+    const bool is_noise = pair->change.verdict == VERDICT_NOISE && !pair->change.is_doubtful;
+    const char *doubt =
+        is_noise    ? ", but that is within its noise, so it passes"
+        : is_exempt ? ", but the scheduler decides that, so it passes unless -e names it"
+        : pair->change.verdict == VERDICT_HIGHER ? ""
+                                                 : ", with too little data to rule out noise";
+    GStrvBuilder *lines = is_noise || is_exempt ? gate->remarks : gate->failures;
     char rise[NUMBER_SIZE], before[NUMBER_SIZE], after[NUMBER_SIZE];
     number_print_short(before, pair->estimates[0].number, pair->named->unit);
     number_print_short(after, pair->estimates[1].number, pair->named->unit);
-    GStrvBuilder *lines = pair->change.verdict == VERDICT_NOISE ? gate->remarks : gate->failures;
     if (isinf(pair->change.percent)) {
-        comparison_add_line(lines, "%s rose from 0 to %s%s", label, after,
-                            doubts[pair->change.verdict]);
+        comparison_add_line(lines, "%s rose from 0 to %s%s", label, after, doubt);
     } else {
         number_print(rise, comparison_round(pair->change.percent, 4));
         comparison_add_line(lines, "%s rose by %s %%, from %s to %s%s", label, rise, before, after,
-                            doubts[pair->change.verdict]);
+                            doubt);
     }
 }
 
@@ -55,8 +58,10 @@ static void check_pair(const struct comparison *comparison, const struct pair *p
     if (is_uncountable && !gate->rows_are_named) {
         comparison_add_line(gate->remarks, "%s is not checked: it is %s", label, verdict);
     } else if (pair->change.verdict == VERDICT_MISSING) {
-        comparison_add_line(gate->failures, "%s cannot be checked: it is %s; -e chooses the rows",
-                            label, verdict);
+        const bool is_incomplete =
+            MAX(pair->estimates[0].status, pair->estimates[1].status) == STATUS_INCOMPLETE;
+        comparison_add_line(gate->failures, "%s cannot be checked: it is %s%s", label, verdict,
+                            is_incomplete ? "" : "; -e chooses the rows");
     } else if (mismatch) {
         comparison_add_line(gate->failures, "%s cannot be checked: it %s", label, mismatch);
     } else {

@@ -47,6 +47,7 @@ struct series *series_new(const char *phase, const char *name, const struct sche
     *series = (struct series){.phase = g_strdup(phase),
                               .name = g_strdup(name),
                               .unit = g_strdup(row ? row->unit : ""),
+                              .caches = g_strdup(row ? schema_row_caches(schema, row) : ""),
                               .is_count = row && row->is_count,
                               .schema = schema ? schema_ref(schema) : NULL,
                               .row = row,
@@ -62,6 +63,7 @@ void series_free(struct series *series)
     g_free(series->phase);
     g_free(series->name);
     g_free(series->unit);
+    g_free(series->caches);
     schema_unref(series->schema);
     g_array_unref(series->batches);
     g_free(series);
@@ -164,13 +166,22 @@ static double jackknife_error(const struct series *series)
     return (double)sqrtl(squares * (count - 1) / count);
 }
 
+uint64_t series_time_enabled(const struct series *series)
+{
+    uint64_t enabled = 0;
+    for (size_t i = 0; operand_count(series) > 0 && i < series->batches->len; i++) {
+        enabled += batch_at(series, i)->operands[0].enabled;
+    }
+    return enabled;
+}
+
 struct estimate series_estimate(const struct series *series, enum measure measure)
 {
     struct estimate estimate = estimate_without(series, SIZE_MAX, measure == MEASURE_TOTAL);
     const bool is_total = series->is_count && measure == MEASURE_TOTAL;
     const double per_second = series->is_count && measure == MEASURE_RATE ? NS_PER_SECOND : 1;
     estimate.number *= per_second;
-    if (estimate.status == STATUS_SIMULATED) {
+    if (status_is_simulated(estimate.status)) {
         estimate.error = 0;
     } else if (series->stated_freedom > 0) {
         estimate.error = series->stated_error *
@@ -180,6 +191,7 @@ struct estimate series_estimate(const struct series *series, enum measure measur
         estimate.span = is_total ? (double)series->duration : 0;
         estimate.error = jackknife_error(series) * (is_total ? estimate.span : per_second);
         estimate.freedom = series->batches->len - 1;
+        estimate.is_one_run = measure != MEASURE_PER_RUN;
         if (measure != MEASURE_PER_RUN &&
             estimate.error > MAX_RELATIVE_ERROR * fabsl(estimate.number)) {
             estimate.error = NAN;

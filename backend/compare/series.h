@@ -13,6 +13,7 @@ enum measure {
 
 struct series {
     char *phase, *name, *unit;
+    char *caches; /* as in struct counter, but "" for none */
     bool is_count;
     unsigned domains;
     uint64_t duration;
@@ -38,4 +39,7 @@ void series_add_frame(struct series *series, const struct frame *frame, const st
 void series_add_value(struct series *series, long double number, enum status status,
                       uint64_t duration);
 
+/* How long its counter was enabled in all, which for a task is its time on a CPU; 0 if not known.
+ */
+uint64_t series_time_enabled(const struct series *series);
 struct estimate series_estimate(const struct series *series, enum measure measure);

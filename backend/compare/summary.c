@@ -1,6 +1,6 @@
 #include "backend/compare/summary.h"
 
-#include "base/text.h"
+#include "eventdb/selection/item.h"
 
 #include <math.h>
 
@@ -22,7 +22,7 @@ static guint hash_series(gconstpointer key)
 static gboolean same_series(gconstpointer first, gconstpointer second)
 {
     const struct series *a = first, *b = second;
-    return g_str_equal(a->phase, b->phase) && text_equal_caseless(a->name, b->name);
+    return g_str_equal(a->phase, b->phase) && item_same_name(a->name, b->name);
 }
 
 struct summary *summary_new(const char *name, bool by_phase)

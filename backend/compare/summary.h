@@ -23,7 +23,7 @@ struct summary *summary_of_rows(struct input *input, const char *const *items, b
 struct summary *summary_new(const char *name, bool by_phase);
 void summary_free(struct summary *summary);
 
-/* By phase and name, in any letter case; or NULL. */
+/* By phase and name, as item_same_name has it; or NULL. */
 struct series *summary_find(const struct summary *summary, const char *phase, const char *name);
 /* Takes over the series, and returns it. */
 struct series *summary_add(struct summary *summary, struct series *series);

@@ -1,6 +1,7 @@
 /* Reads hwtop's own TSV, also as a spreadsheet saves it. */
 #include "backend/compare/summary.h"
 
+#include "backend/compare/saved_number.h"
 #include "backend/export/row_columns.h"
 #include "base/csv.h"
 #include "base/number.h"
@@ -18,9 +19,10 @@ enum {
 struct rows_file {
     struct input *input;
     struct summary *summary;
-    GHashTable *wanted;     /* names, or NULL for all */
+    struct summary *wanted; /* an empty series for each name, or NULL for all */
     GHashTable *fractional; /* the series that had a fraction or a percentage */
     char separator[2];      /* "" until the header has been read */
+    char decimal_mark;      /* 0 until a number has shown it */
     size_t column_count;
     size_t columns[MAX_COLUMNS]; /* the enum row_column at each place in a line, or COLUMN_OTHER */
     uint64_t start, end;
@@ -51,17 +53,6 @@ static bool take_header(struct rows_file *file, char *line, GError **error)
     return true;
 }
 
-/* A long double holds any count exactly. hwtop never sets LC_NUMERIC. */
-static bool parse_number(char *text, long double *number)
-{
-    char *end = strchr(text, ',');
-    if (end) {
-        *end = '.';
-    }
-    *number = strtold(text, &end);
-    return end != text && !*end && isfinite((double)*number);
-}
-
 static bool parse_status(const char *text, enum status *status)
 {
     for (int each = STATUS_EXACT; each <= STATUS_DENIED; each++) {
@@ -82,14 +73,48 @@ static bool parse_scope(const char *text, enum scope_kind *kind)
     return text_equal_caseless(text, scope_kind_name(*kind));
 }
 
-static bool take_time(struct rows_file *file, char *text, GError **error)
+static void learn_decimal_mark(struct rows_file *file, char *const *fields)
+{
+    static const enum row_column numbers[] = {COLUMN_TIME, COLUMN_VALUE, COLUMN_RATE,
+                                              COLUMN_COVERAGE, COLUMN_STDDEV};
+    for (size_t i = 0; !file->decimal_mark && i < G_N_ELEMENTS(numbers); i++) {
+        file->decimal_mark = saved_number_decimal_mark(fields[numbers[i]]);
+    }
+}
+
+/* Until a number has shown the mark, a point is taken for hwtop's own, except among semicolons:
+ * spreadsheets separate by those where they write a decimal comma. */
+static bool parse_number(const struct rows_file *file, const char *text, long double *number)
+{
+    if (file->decimal_mark) {
+        return saved_number_parse(text, file->decimal_mark, number);
+    }
+    const bool is_doubtful = *file->separator == ';' || strchr(text, ',');
+    return !(is_doubtful && saved_number_is_ambiguous(text)) &&
+           saved_number_parse(text, '.', number);
+}
+
+static bool refuse_number(const struct rows_file *file, const char *text, const char *wanted,
+                          GError **error)
+{
+    const bool is_ambiguous = !file->decimal_mark && saved_number_is_ambiguous(text);
+    return input_fail(
+        file->input, error, "'%.40s' is no %s%s", text, wanted,
+        is_ambiguous
+            ? ": its mark may group thousands or start decimals; save the file without grouping"
+            : "");
+}
+
+static bool take_time(struct rows_file *file, const char *text, GError **error)
 {
     /* Seconds have decimals; a position has none. */
-    file->summary->has_time |= strpbrk(text, ".,") != NULL;
+    file->summary->has_time |= strchr(text, file->decimal_mark ? file->decimal_mark : '.') != NULL;
     long double time = 0;
-    if (!parse_number(text, &time) || time < 0 || time >= 0x1p63L ||
+    /* hwtop's own times have six decimals or none, so 31.046 has been through a spreadsheet. */
+    if ((!file->decimal_mark && saved_number_is_ambiguous(text)) ||
+        !parse_number(file, text, &time) || time < 0 || time >= 0x1p63L ||
         (file->summary->has_time && (time *= NS_PER_SECOND) >= 0x1p63L)) {
-        return input_fail(file->input, error, "'%.40s' is no time", text);
+        return refuse_number(file, text, "time", error);
     }
     const uint64_t end = (uint64_t)roundl(time);
     if (end != file->end) {
@@ -104,7 +129,7 @@ static struct series *find_series(struct rows_file *file, char *const *fields)
 {
     const char *phase = file->summary->by_phase ? fields[COLUMN_PHASE] : "";
     const char *name = fields[COLUMN_EVENT] + (*fields[COLUMN_EVENT] == '\'');
-    if (file->wanted && !g_hash_table_contains(file->wanted, name)) {
+    if (file->wanted && !summary_find(file->wanted, "", name)) {
         return NULL;
     }
     phase += *phase == '\'';
@@ -112,6 +137,7 @@ static struct series *find_series(struct rows_file *file, char *const *fields)
     if (!series) {
         series = summary_add(file->summary, series_new(phase, name, NULL, NULL));
         row_set(&series->unit, fields[COLUMN_UNIT]);
+        row_set(&series->caches, fields[COLUMN_CACHES]);
     }
     return series;
 }
@@ -122,7 +148,7 @@ static bool is_phase_total(const struct rows_file *file, char *const *fields, lo
 {
     long double rate = 0;
     return file->start > file->end / 100 && *fields[COLUMN_PHASE] && number > 0 &&
-           parse_number(fields[COLUMN_RATE], &rate) &&
+           parse_number(file, fields[COLUMN_RATE], &rate) &&
            fabsl(rate * file->end / NS_PER_SECOND / number - 1) < 0.001L;
 }
 
@@ -147,10 +173,11 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
     if (!*fields[COLUMN_EVENT]) {
         return input_fail(file->input, error, "the row names no event");
     }
-    char *value = fields[COLUMN_VALUE];
+    learn_decimal_mark(file, fields);
+    const char *value = fields[COLUMN_VALUE];
     if (status_has_number(status) &&
-        (input_is_rounded(value, strlen(value)) || !parse_number(value, &number))) {
-        return input_fail(file->input, error, "'%.40s' is no exact number", value);
+        (input_is_rounded(value, strlen(value)) || !parse_number(file, value, &number))) {
+        return refuse_number(file, value, "exact number", error);
     }
     if (!take_time(file, fields[COLUMN_TIME], error)) {
         return false;
@@ -176,8 +203,8 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
         g_free(item_strip_modifiers(letters, &modifiers));
         series->domains = modifiers.domains;
     }
-    if (parse_number(fields[COLUMN_STDDEV], &deviation) &&
-        parse_number(fields[COLUMN_RUNS], &runs) && runs >= 2) {
+    if (parse_number(file, fields[COLUMN_STDDEV], &deviation) &&
+        parse_number(file, fields[COLUMN_RUNS], &runs) && runs >= 2) {
         series->stated_error = (double)(deviation / sqrtl(runs));
         series->stated_freedom = (double)runs - 1;
     }
@@ -203,6 +230,11 @@ static bool take_line(struct rows_file *file, char *line, GError **error)
     return take_row(file, fields, error);
 }
 
+static gboolean has_name(gconstpointer series, gconstpointer name)
+{
+    return item_same_name(((const struct series *)series)->name, name);
+}
+
 static bool finish(struct rows_file *file, GError **error)
 {
     struct summary *summary = file->summary;
@@ -211,25 +243,27 @@ static bool finish(struct rows_file *file, GError **error)
         /* Without times no row has a rate, and only whole numbers tell a count from a ratio. */
         series->is_count |= !summary->has_time && !g_hash_table_contains(file->fractional, series);
     }
-    for (size_t i = 0; file->wanted && i < summary->series->len; i++) {
-        g_hash_table_remove(file->wanted, ((struct series *)summary->series->pdata[i])->name);
+    for (size_t i = 0; file->wanted && i < file->wanted->series->len; i++) {
+        const struct series *wanted = g_ptr_array_index(file->wanted->series, i);
+        if (!g_ptr_array_find_with_equal_func(summary->series, wanted->name, has_name, NULL)) {
+            return error_usage(error, "%s has no row '%s'; in rows, -e can only pick by name",
+                               summary->name, wanted->name);
+        }
     }
-    g_autofree const char **absent =
-        file->wanted ? (const char **)g_hash_table_get_keys_as_array(file->wanted, NULL) : NULL;
-    return !absent || !*absent ||
-           error_usage(error, "%s has no row '%s'; in rows, -e can only pick by name",
-                       summary->name, *absent);
+    return true;
 }
 
 struct summary *summary_of_rows(struct input *input, const char *const *items, bool by_phase,
                                 GError **error)
 {
-    g_autoptr(GHashTable) wanted = items && *items ? text_table_new(g_free, NULL) : NULL;
+    struct summary *wanted = items && *items ? summary_new("", false) : NULL;
     for (; wanted && *items; items++) {
-        g_autofree char **names = item_split(*items);
+        g_auto(GStrv) names = item_split(*items);
         for (char **name = names; *name; name++) {
             (*name)[item_formula(*name) ? strcspn(*name, "=") : strlen(*name)] = '\0';
-            g_hash_table_add(wanted, *name);
+            if (!summary_find(wanted, "", *name)) {
+                summary_add(wanted, series_new("", *name, NULL, NULL));
+            }
         }
     }
     g_autoptr(GHashTable) fractional = g_hash_table_new(NULL, NULL);
@@ -245,5 +279,6 @@ struct summary *summary_of_rows(struct input *input, const char *const *items, b
     if (!done || !finish(&file, error)) {
         g_clear_pointer(&file.summary, summary_free);
     }
+    summary_free(wanted);
     return file.summary;
 }

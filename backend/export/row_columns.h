@@ -18,6 +18,8 @@ enum row_column {
     /* Only after repeated runs: */
     COLUMN_STDDEV,
     COLUMN_RUNS,
+    /* Only where caches were simulated: */
+    COLUMN_CACHES,
     /* Only in JSON: */
     COLUMN_RAW,
     COLUMN_ENABLED,
@@ -29,7 +31,8 @@ enum row_column {
 static inline const char *row_column_name(enum row_column column)
 {
     static const char *const names[ROW_COLUMN_COUNT] = {
-        "time",   "scope",  "id",    "name",   "event", "value", "unit",    "rate",    "coverage",
-        "status", "domain", "phase", "stddev", "runs",  "raw",   "enabled", "running", "reason"};
+        "time",   "scope",    "id",      "name",    "event", "value",  "unit",
+        "rate",   "coverage", "status",  "domain",  "phase", "stddev", "runs",
+        "caches", "raw",      "enabled", "running", "reason"};
     return names[column];
 }

@@ -7,6 +7,7 @@ struct writer {
     const struct row_format *format;
     const char *separator;
     bool has_spread;
+    bool has_caches; /* some counter of the schema has */
     const struct schema *schema;
     GPtrArray *labels;        /* GString: for each row, what `label` made of it */
     GString *header;          /* the last one written */

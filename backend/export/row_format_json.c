@@ -94,6 +94,10 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
                 append_number(out, COLUMN_STDDEV, row_format_deviation(report, row));
                 append_number(out, COLUMN_RUNS, report->runs);
             }
+            if (writer->has_caches) {
+                append_text(out, COLUMN_CACHES,
+                            schema_row_caches(report->schema, schema_row(report->schema, row)));
+            }
             g_string_append(out, "}\n");
         }
     }

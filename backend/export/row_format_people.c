@@ -15,7 +15,7 @@ enum {
     VALUE_WIDTH = 17,
     RATE_WIDTH = 11,
     SPREAD_WIDTH = 8,
-    COUNTED_WIDTH = 9,
+    COUNTED_WIDTH = 10,
 };
 
 static void make_label(const struct row *row, GString *out)
@@ -82,7 +82,7 @@ static void append_measures(const struct writer *writer, const struct report *re
     } else {
         g_strlcpy(text, value->status == STATUS_EXACT ? "100%" : "", sizeof text);
     }
-    append_column(out, value->status == STATUS_SIMULATED ? status_name(value->status) : text,
+    append_column(out, status_is_simulated(value->status) ? status_name(value->status) : text,
                   COUNTED_WIDTH, true);
     append_column(out, domain_letters(value->domains), strlen("domain"), false);
 }
@@ -100,6 +100,10 @@ static void append_title(const struct report *report, GString *out)
     }
     if (report->runs > 1) {
         g_string_append_printf(out, ", mean of %u runs", report->runs);
+    }
+    if (*schema_caches(report->schema)) {
+        text_append_escaped(g_string_append(out, "\n  caches (bytes,ways,line): "),
+                            schema_caches(report->schema));
     }
     g_string_append(out, "\n\n");
 }

@@ -40,6 +40,25 @@ static void make_prefix(const struct writer *writer, const struct report *report
     }
 }
 
+/* Whether the row only adds and subtracts counts. Then a fraction comes from a mean over runs, and
+ * perf rounds those. */
+static bool is_whole_count(const struct row *row)
+{
+    g_autofree char *formula = formula_flat_text(row->formula);
+    return row->is_count && row->scale == 1 && !*row->unit &&
+           !formula[strspn(formula, "e0123456789+-() ")];
+}
+
+static void append_count(GString *out, const struct row *row, long double number)
+{
+    const bool is_rounded = number != roundl(number) && is_whole_count(row);
+    field_append_number(out, is_rounded ? roundl(number) : number);
+    /* A reader could take 1.234 for a thousand and more. */
+    if (!is_rounded && number != roundl(number) && out->len > 4 && out->str[out->len - 4] == '.') {
+        g_string_append_c(out, '0');
+    }
+}
+
 static void append_row(const struct writer *writer, const struct report *report, size_t index,
                        const struct value *value, GString *out)
 {
@@ -47,14 +66,14 @@ static void append_row(const struct writer *writer, const struct report *report,
     const char *separator = writer->separator;
     const bool is_time = g_str_equal(row->unit, "ns");
     row_format_append(out, writer->prefix);
-    if (!status_has_number(value->status)) {
+    /* These columns have no place for a status, so an incomplete count is left out. */
+    if (value->status >= STATUS_INCOMPLETE) {
         g_string_append(out,
                         value->status >= STATUS_UNSUPPORTED ? "<not supported>" : "<not counted>");
     } else if (is_time) {
         append_fixed(out, (double)value->number / NS_PER_MS, 2);
     } else {
-        field_append_number(out, row->is_count && row->scale == 1 ? roundl(value->number)
-                                                                  : value->number);
+        append_count(out, row, value->number);
     }
     table_text_append_field(g_string_append(out, separator), is_time ? "msec" : row->unit);
     row_format_append(g_string_append(out, separator), writer_label(writer, index));
@@ -69,8 +88,8 @@ static void append_row(const struct writer *writer, const struct report *report,
         g_string_append_c(out, '%');
     }
     field_append_number(g_string_append(out, separator), value->raw.running);
-    append_fixed(g_string_append(out, separator),
-                 isnan(value->coverage) ? 100 : 100 * value->coverage, 2);
+    const double coverage = value->status == STATUS_INCOMPLETE ? 0 : value->coverage;
+    append_fixed(g_string_append(out, separator), isnan(coverage) ? 100 : 100 * coverage, 2);
     g_string_append(out, separator);
     if (!isnan(value->rate)) {
         append_fixed(out, is_time ? value->rate / NS_PER_SECOND : value->rate, 3);

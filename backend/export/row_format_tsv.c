@@ -31,6 +31,15 @@ static void append_scope(GString *out, const struct report *report, const struct
     g_string_append_c(out, '\t');
 }
 
+/* Ends a line, with the column of caches where there is one. */
+static void end_line(const struct writer *writer, const char *caches, GString *out)
+{
+    if (writer->has_caches) {
+        table_text_append_field(g_string_append_c(out, '\t'), caches);
+    }
+    g_string_append_c(out, '\n');
+}
+
 /* The name, then a NUL, then the unit. */
 static void make_label(const struct row *row, GString *out)
 {
@@ -42,7 +51,7 @@ static void make_label(const struct row *row, GString *out)
 static void append_header(const struct writer *writer, GString *out)
 {
     append_names(out, writer->has_spread ? COLUMN_RUNS : COLUMN_PHASE);
-    g_string_append_c(out, '\n');
+    end_line(writer, row_column_name(COLUMN_CACHES), out);
 }
 
 static char *put_text(char *at, const char *text)
@@ -101,7 +110,11 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
                                     row_format_deviation(report, row));
                 field_append_number(g_string_append_c(out, '\t'), report->runs);
             }
-            g_string_append_c(out, '\n');
+            end_line(writer,
+                     writer->has_caches
+                         ? schema_row_caches(report->schema, schema_row(report->schema, row))
+                         : "",
+                     out);
         }
     }
 }
@@ -118,8 +131,9 @@ static void append_wide_header(const struct writer *writer, GString *out)
             g_string_append_printf(out, "\t%s %s", name, row_column_name(COLUMN_STDDEV));
         }
     }
-    g_string_append_printf(out, "\t%s\t%s\n", row_column_name(COLUMN_STATUS),
+    g_string_append_printf(out, "\t%s\t%s", row_column_name(COLUMN_STATUS),
                            row_column_name(COLUMN_PHASE));
+    end_line(writer, row_column_name(COLUMN_CACHES), out);
 }
 
 static void append_wide_rows(struct writer *writer, const struct report *report, GString *out)
@@ -143,7 +157,7 @@ static void append_wide_rows(struct writer *writer, const struct report *report,
         }
         g_string_append(out, notes->len > 0 ? notes->str : status_name(STATUS_EXACT));
         table_text_append_field(g_string_append_c(out, '\t'), report->phase);
-        g_string_append_c(out, '\n');
+        end_line(writer, writer->has_caches ? schema_caches(report->schema) : "", out);
     }
 }
 

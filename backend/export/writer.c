@@ -54,6 +54,7 @@ void writer_begin(struct writer *writer, const struct schema *schema, GString *o
     }
     schema_unref(writer->schema);
     writer->schema = schema_ref(schema);
+    writer->has_caches = *schema_caches(schema) != '\0';
     g_ptr_array_set_size(writer->labels, 0);
     for (size_t row = 0; writer->format->label && row < schema->rows->len; row++) {
         GString *label = g_string_new(NULL);

@@ -25,6 +25,7 @@ struct merge {
 static bool are_alike(const struct counter *a, const struct counter *b)
 {
     return g_str_equal(a->name, b->name) && a->is_scaled == b->is_scaled &&
+           g_strcmp0(a->caches, b->caches) == 0 &&
            (a->status == STATUS_SIMULATED) == (b->status == STATUS_SIMULATED);
 }
 
@@ -70,6 +71,9 @@ static void add_profile(struct profile *sum, const struct merged_source *member)
         for (size_t event = 0; event < profile_event_count(sum); event++) {
             const size_t own = member->counters[event];
             counts[event] += own == NO_COUNTER ? 0 : profile_count(profile, entry, own);
+            if (own != NO_COUNTER && profile_keeps_samples(sum) && profile_keeps_samples(profile)) {
+                counts[profile_event_count(sum) + event] += profile_samples(profile, entry, own);
+            }
         }
     }
 }
@@ -104,6 +108,10 @@ static void follow_members(struct merge *merge)
     source_set_schema(&merge->source, merged_schema(merge));
     g_clear_pointer(&merge->profile, profile_free);
     merge->profile = profile_new(merge->source.schema->counters->len);
+    const struct profile *first = merge->members[0].source->profile;
+    if (first && profile_keeps_samples(first)) {
+        profile_keep_samples(merge->profile);
+    }
     for (size_t i = 0; i < merge->files->len; i++) {
         struct merged_source *member = &merge->members[i];
         map_counters(merge, member, member->source->schema);

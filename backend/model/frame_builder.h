@@ -38,3 +38,11 @@ static inline void frame_builder_add_readings(const struct frame_builder *builde
         reading_add(&frame_builder_readings(builder, scope)[i], &more[i]);
     }
 }
+
+static inline void frame_builder_mark_incomplete(const struct frame_builder *builder, size_t scope)
+{
+    for (size_t i = 0; i < builder->width; i++) {
+        reading_add(&frame_builder_readings(builder, scope)[i],
+                    &(struct reading){.missing = STATUS_INCOMPLETE});
+    }
+}

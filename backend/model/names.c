@@ -7,7 +7,7 @@ const char *status_name(enum status status)
         [STATUS_EXACT] = "exact",         [STATUS_SCALED] = "scaled",
         [STATUS_SIMULATED] = "simulated", [STATUS_UNDEFINED] = "undefined",
         [STATUS_STARVED] = "starved",     [STATUS_UNSUPPORTED] = "unsupported",
-        [STATUS_DENIED] = "denied"};
+        [STATUS_DENIED] = "denied",       [STATUS_INCOMPLETE] = "incomplete"};
     return names[status];
 }
 

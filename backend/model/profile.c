@@ -15,6 +15,7 @@ struct place_sum {
 struct profile {
     size_t event_count, slot_count;
     size_t *slots; /* or NULL, where each event has its own */
+    bool keeps_samples;
 
     GPtrArray *entries;
     GHashTable *by_name; /* a set of the entries, as of the last search */
@@ -58,6 +59,18 @@ struct profile *profile_new_packed(size_t event_count, size_t *slots)
         profile->slot_count = MAX(profile->slot_count, slots[i] + 1);
     }
     return profile;
+}
+
+void profile_keep_samples(struct profile *profile)
+{
+    g_assert(profile->entries->len == 0 && !profile->keeps_samples);
+    profile->keeps_samples = true;
+    profile->slot_count *= 2;
+}
+
+bool profile_keeps_samples(const struct profile *profile)
+{
+    return profile->keeps_samples;
 }
 
 struct profile *profile_new_sampled(void)
@@ -193,6 +206,14 @@ uint64_t profile_count(const struct profile *profile, const struct profile_entry
                        size_t event)
 {
     return entry->counts[profile->slots ? profile->slots[event] : event];
+}
+
+uint64_t profile_samples(const struct profile *profile, const struct profile_entry *entry,
+                         size_t event)
+{
+    g_assert(profile->keeps_samples);
+    return entry
+        ->counts[profile->slot_count / 2 + (profile->slots ? profile->slots[event] : event)];
 }
 
 const char *profile_short_object(const struct profile_entry *entry)

@@ -28,6 +28,10 @@ struct profile_totals {
 struct profile *profile_new(size_t event_count);
 /* For many events of which few differ: event i is kept in counts[slots[i]]. It takes `slots`. */
 struct profile *profile_new_packed(size_t event_count, size_t *slots);
+/* For counts that were estimated from samples. Call it before the first entry. It doubles each
+ * entry's counts: the second half has the number of samples behind each of the first. */
+void profile_keep_samples(struct profile *profile);
+bool profile_keeps_samples(const struct profile *profile);
 /* One that consumes the samples of frames, as a history consumes their readings. */
 struct profile *profile_new_sampled(void);
 void profile_free(struct profile *profile);
@@ -51,6 +55,9 @@ size_t profile_entry_count(const struct profile *profile);
 const struct profile_entry *profile_entry(const struct profile *profile, size_t index);
 uint64_t profile_count(const struct profile *profile, const struct profile_entry *entry,
                        size_t event);
+/* The samples behind that count, in a profile that keeps them. */
+uint64_t profile_samples(const struct profile *profile, const struct profile_entry *entry,
+                         size_t event);
 
 /* Its object without the folder. */
 const char *profile_short_object(const struct profile_entry *entry);

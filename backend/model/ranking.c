@@ -45,6 +45,22 @@ static long double count_of(const struct profile *profile, const struct profile_
     return formula_evaluate(row->formula, operands, 0) * row->scale;
 }
 
+static long double samples_of(const struct profile *profile, const struct profile_entry *entry,
+                              const struct row *row, long double count)
+{
+    if (profile_totals(profile)) {
+        return profile_count(profile, entry, SAMPLED_SAMPLES);
+    }
+    if (!profile_keeps_samples(profile)) {
+        return count;
+    }
+    long double samples = row ? 0 : profile_samples(profile, entry, 0);
+    for (size_t i = 0; row && i < row->operand_count; i++) {
+        samples += profile_samples(profile, entry, row->operands[i]);
+    }
+    return samples;
+}
+
 static int by_name(const void *first, const void *second)
 {
     const struct profile_entry *a = ((const struct ranked_entry *)first)->entry;
@@ -90,9 +106,8 @@ struct ranking *ranking_new(const struct profile *profile, const struct row *row
         const struct profile_entry *entry = profile_entry(profile, i);
         const long double count = count_of(profile, entry, row);
         if (count > 0) {
-            ranking->entries[ranking->table.row_count++] = (struct ranked_entry){
-                entry, count,
-                profile_totals(profile) ? profile_count(profile, entry, SAMPLED_SAMPLES) : count};
+            ranking->entries[ranking->table.row_count++] =
+                (struct ranked_entry){entry, count, samples_of(profile, entry, row, count)};
             ranking->total += count;
         }
     }

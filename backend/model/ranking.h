@@ -7,7 +7,7 @@
 struct ranked_entry {
     const struct profile_entry *entry;
     long double count;
-    long double samples; /* the count, unless the profile is a sampled one */
+    long double samples; /* the count, unless that comes from samples */
 };
 
 /* The entries that have a count, largest first. It borrows them from the profile. */

@@ -9,6 +9,7 @@ enum status {
     STATUS_EXACT,
     STATUS_SCALED,
     STATUS_SIMULATED,
+    STATUS_INCOMPLETE, /* simulated, and a part of unknown size is missing or counted twice */
     /* No number: */
     STATUS_UNDEFINED,
     STATUS_STARVED,
@@ -22,8 +23,8 @@ struct reading {
     uint64_t value;
     uint64_t enabled; /* nanoseconds that the target ran where this counter applies */
     uint64_t running; /* the part of those that was counted */
-    /* STATUS_EXACT; STATUS_SCALED where counts may be missing or belong elsewhere; or why this
-     * scope alone has no number. */
+    /* STATUS_EXACT; STATUS_SCALED where counts may be missing or belong elsewhere;
+     * STATUS_INCOMPLETE; or why this scope alone has no number. */
     enum status missing;
     /* The running time, in microseconds, whose counts may be on the wrong side of a mark; at least
      * 1 if any may. It says nothing against a sum over all phases, which should clear it. */
@@ -42,6 +43,11 @@ static inline bool status_has_number(enum status status)
 static inline void reading_add_slip(struct reading *sum, uint32_t slip_us)
 {
     sum->slip_us = slip_us > UINT32_MAX - sum->slip_us ? UINT32_MAX : sum->slip_us + slip_us;
+}
+
+static inline bool status_is_simulated(enum status status)
+{
+    return status == STATUS_SIMULATED || status == STATUS_INCOMPLETE;
 }
 
 static inline void reading_add(struct reading *sum, const struct reading *more)

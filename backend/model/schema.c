@@ -1,6 +1,6 @@
 #include "backend/model/schema.h"
 
-#include "base/text.h"
+#include "eventdb/selection/item.h"
 #include "eventdb/selection/lookup.h"
 
 #include <string.h>
@@ -10,6 +10,7 @@ static void free_counter(void *element)
     struct counter *counter = element;
     g_free(counter->name);
     g_free(counter->reason);
+    g_free(counter->caches);
     g_free(counter);
 }
 
@@ -114,6 +115,7 @@ struct counter *schema_copy_counter(struct schema *schema, const struct counter 
     struct counter *copy = g_memdup2(counter, sizeof *counter);
     copy->name = g_strdup(counter->name);
     copy->reason = g_strdup(counter->reason);
+    copy->caches = g_strdup(counter->caches);
     g_ptr_array_add(schema->counters, copy);
     return copy;
 }
@@ -214,6 +216,26 @@ bool schema_can_count(const struct schema *schema, const struct row *row)
     return status_has_number(schema_row_status(schema, row));
 }
 
+const char *schema_caches(const struct schema *schema)
+{
+    for (size_t i = 0; i < schema->counters->len; i++) {
+        if (schema_counter(schema, i)->caches) {
+            return schema_counter(schema, i)->caches;
+        }
+    }
+    return "";
+}
+
+const char *schema_row_caches(const struct schema *schema, const struct row *row)
+{
+    for (size_t i = 0; i < row->operand_count; i++) {
+        if (schema_counter(schema, row->operands[i])->caches) {
+            return schema_counter(schema, row->operands[i])->caches;
+        }
+    }
+    return "";
+}
+
 size_t schema_find_row(const struct schema *schema, const char *name)
 {
     size_t found = SCHEMA_NO_ROW;
@@ -221,7 +243,7 @@ size_t schema_find_row(const struct schema *schema, const char *name)
         if (g_str_equal(schema_row(schema, i)->name, name)) {
             return i;
         }
-        found = text_equal_caseless(schema_row(schema, i)->name, name) ? MIN(found, i) : found;
+        found = item_same_name(schema_row(schema, i)->name, name) ? MIN(found, i) : found;
     }
     return found;
 }

@@ -23,6 +23,9 @@ struct counter {
     /* It may read 0 whatever happens, for `reason`, so such a count is STATUS_UNSUPPORTED. */
     bool doubts_zero;
     unsigned core_type_bit; /* a bit for its type of core, where there are several; else 0 */
+    /* The simulated caches that it depends on, as Valgrind's options spell them, such as
+     * "I1=32768,8,64 D1=32768,8,64 LL=8388608,16,64". NULL if none, or if a file does not say. */
+    char *caches;
 };
 
 /* Built by a source, then never changed: a source that counts something else makes a new one. */
@@ -60,7 +63,10 @@ enum status schema_row_status(const struct schema *schema, const struct row *row
 bool schema_can_count(const struct schema *schema, const struct row *row);
 /* The domains that all of its operands were counted in, leaving out those that do not say. */
 unsigned schema_row_domains(const struct schema *schema, const struct row *row);
-/* The index of the row of exactly that name, or else in another letter case, or SCHEMA_NO_ROW. */
+/* The `caches` of any counter, or of any operand of the row; "" for none. */
+const char *schema_caches(const struct schema *schema);
+const char *schema_row_caches(const struct schema *schema, const struct row *row);
+/* The index of the row of exactly that name, or else by item_same_name, or SCHEMA_NO_ROW. */
 size_t schema_find_row(const struct schema *schema, const char *name);
 
 /* Why a row's value with that status has no number, in words; valid as long as the schema. */

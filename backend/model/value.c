@@ -200,7 +200,7 @@ static struct value derive(const struct schema *schema, const struct row *row,
         return value;
     }
     /* A simulation's wall time says nothing of the program's. */
-    const bool has_time = schema->axis == AXIS_TIME && value.status != STATUS_SIMULATED;
+    const bool has_time = schema->axis == AXIS_TIME && !status_is_simulated(value.status);
     const double seconds = has_time ? (double)duration / NS_PER_SECOND : NAN;
     const long double number = formula_evaluate(row->formula, counts, seconds) * row->scale;
     if (!isfinite((double)number)) {
@@ -208,6 +208,7 @@ static struct value derive(const struct schema *schema, const struct row *row,
         return value;
     }
     value.number = number;
+    value.coverage = value.status == STATUS_INCOMPLETE ? NAN : value.coverage;
     if (row->is_count && seconds > 0) {
         value.rate = (double)number / seconds;
     }

@@ -6,7 +6,7 @@
 struct value {
     long double number; /* holds any 64-bit count exactly; only if status_has_number */
     double rate;        /* per second of wall time; NaN for a ratio, or without a time axis */
-    double coverage;    /* 0 to 1, of the least covered operand; NaN if nothing could be counted */
+    double coverage;    /* 0 to 1, of the least covered operand; NaN if that is not known */
     enum status status;
     unsigned domains;   /* see schema_row_domains */
     struct reading raw; /* of the least covered operand; that of each core type, added up */

@@ -106,7 +106,7 @@ const struct row *expansion_find_stored_row(const struct stored_counts *stored, 
 {
     for (size_t i = 0; stored && i < stored->rows->len; i++) {
         const struct row *row = g_ptr_array_index(stored->rows, i);
-        if (row->formula && text_equal_caseless(row->name, name)) {
+        if (row->formula && item_same_name(row->name, name)) {
             return row;
         }
     }
@@ -116,7 +116,7 @@ const struct row *expansion_find_stored_row(const struct stored_counts *stored, 
 static bool find_stored_count(const struct stored_counts *stored, const char *name, size_t *index)
 {
     for (*index = 0; stored && stored->names[*index]; ++*index) {
-        if (text_equal_caseless(stored->names[*index], name)) {
+        if (item_same_name(stored->names[*index], name)) {
             return true;
         }
     }

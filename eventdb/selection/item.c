@@ -132,6 +132,25 @@ char *item_with_modifiers(const char *name, const struct modifiers *modifiers)
     return g_strconcat(name, *letters && !g_str_has_suffix(name, "/") ? ":" : "", letters, NULL);
 }
 
+static char *respell_modifiers(const char *item)
+{
+    struct modifiers modifiers = {0};
+    g_free(item_strip_modifiers(item, &modifiers));
+    return item_with_modifiers("", &modifiers);
+}
+
+bool item_same_name(const char *first, const char *second)
+{
+    if (!text_equal_caseless(first, second)) {
+        return false;
+    }
+    if (g_str_equal(first, second)) {
+        return true;
+    }
+    g_autofree char *a = respell_modifiers(first), *b = respell_modifiers(second);
+    return g_str_equal(a, b);
+}
+
 bool item_is_code(const char *item)
 {
     g_autofree char *name = item_strip_modifiers(item, &(struct modifiers){0});

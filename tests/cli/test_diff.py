@@ -25,20 +25,20 @@ def only(done):
 
 
 def log(*counts, name="bench"):
-    return "".join(f": {name} out\ncs {count}\n" for count in counts)
+    return "".join(f": {name} out\nwork {count}\n" for count in counts)
 
 
 def simulated(**counts):
     return f"events: {' '.join(counts)}\nfn=f\n1 {' '.join(map(str, counts.values()))}\n"
 
 
-def repeated(mean, deviation, runs):
+def repeated(mean, deviation, runs, event="work"):
     return (f"{HEADER}\tstddev\truns\n"
-            f"1.0\ttotal\t\t\tcs\t{mean}\t\t1\t1\texact\tukh\t\t{deviation}\t{runs}\n")
+            f"1.0\ttotal\t\t\t{event}\t{mean}\t\t1\t1\texact\tukh\t\t{deviation}\t{runs}\n")
 
 
 def intervals(counts):
-    return fmt.recording(["cs"], [[count] for count in counts])
+    return fmt.recording(["work"], [[count] for count in counts])
 
 
 def test_runs_by_welchs_test():
@@ -72,7 +72,8 @@ def test_intervals_that_drift_are_not_taken_as_independent():
         steps = (rng.gauss(0, 100) for _ in range(2000))
         levels = itertools.accumulate(steps, lambda level, step: 0.95 * level + step)
         return intervals(round(10000 + level) for level in levels)
-    verdicts = [only(diff(drifting(seed), drifting(-seed - 100)))["verdict"] for seed in range(20)]
+    verdicts = [only(diff(drifting(seed), drifting(-seed - 100), "--rates"))["verdict"]
+                for seed in range(20)]
     assert verdicts.count("within noise") >= 17
 
 
@@ -85,14 +86,14 @@ def test_the_variance_of_perf_stat_r():
 
 def test_appended_perf_runs():
     def runs(*counts):
-        return "".join(f"# started on Monday\n\n{count},,cs,9,100.00,,\n" for count in counts)
+        return "".join(f"# started on Monday\n\n{count},,work,9,100.00,,\n" for count in counts)
     row = only(diff(runs(10, 11, 12), runs(20, 21, 22)))
     assert (row["a"], row["b"], row["verdict"]) == ("11", "21", "higher")
 
 
 @pytest.mark.parametrize("a, b, verdict", [
     ([100, 101, 99, 100], [120, 121, 119, 120], "higher"),
-    ([100, 110, 90, 100], [105, 95, 110, 100], "within noise"),
+    ([100, 110, 90, 100], [105, 95, 110, 100], "too little data"),
     ([100, 101, 99], [120, 121, 119], "too little data"),
     ([1000, 0, 0, 0], [2000, 0, 0, 0], "too little data"),
     ([100, 101, 99, 100], [100, 101, 99, 100, 100], "too little data"),
@@ -139,11 +140,11 @@ def test_simulated_counts_have_no_noise():
     (simulated(Ir=100), simulated(Ir=106), "Ir rose by 6 %"),
     (simulated(Ir=0), simulated(Ir=1), "rose from 0"),
     (simulated(Ir=100, Bc=1), simulated(Ir=100), "Bc cannot be checked: it is only in A"),
-    ("100,,cs,9,100.00,,\n", "110,,cs,9,100.00,,\n", "from 100 to 110, with too little data"),
+    ("100,,x,9,100.00,,\n", "110,,x,9,100.00,,\n", "from 100 to 110, with too little data"),
     ("<not supported>,,cycles,0,100.00,,\n", "<not supported>,,cycles,0,100.00,,\n", "unsupported"),
     ("5,,cs,9,100.00,,\n", "<not counted>,,cs,0,0.00,,\n", "starved in B"),
     (intervals([5, 5]), intervals([5, 5])[:-9], "b is incomplete"),
-    (simulated(cs=100), repeated(100, 0, 2), "simulated in one file"),
+    (simulated(work=100), repeated(100, 0, 2), "simulated in one file"),
     (repeated(100, 0, 2), repeated(90, 0, 2).replace("ukh", "u"), "other domains"),
     (repeated(100, 0, 2), HEADER + "\n", "no counts"),
 ], ids=range(13))
@@ -175,11 +176,40 @@ def test_the_gate_takes_ratios_when_named():
 def test_rows_as_a_spreadsheet_saves_them():
     clean = repeated(100.5, 2.5, 4)
     saved = "\ufeff" + clean.replace("\t", ";").replace(".", ",").replace("\n", "\r\n")
-    assert only(diff(clean, saved.replace("cs", '"CS"'))) == only(diff(clean, clean))
+    assert only(diff(clean, saved.replace("work", '"WORK"'))) == only(diff(clean, clean))
     assert "b:2: " in diff(clean, clean[:clean.index("exact")], status=1).stderr
     assert "is no scope" in diff(clean, clean.replace("total", "total."), status=1).stderr
     assert "lost digits" in diff(clean, repeated("1.23457E+11", 2, 4), status=1).stderr
     assert "no row 'ipc'" in diff(clean, clean, "-e", "ipc", status=2).stderr
+
+
+@pytest.mark.parametrize("time, value, number", [
+    ("1.5", '"13,345"', 13345), ("1.5", '"1,013,345.5"', 1013346), ("1.5", "13.345", 13.345),
+    ("1,5", "13.345", 13345), ("1,5", "1.013.345", 1013345), ("1,5", "0,345", 0.345),
+    ("1", "1,013,345", 1013345), ("1", "13,34", 13.34), ("1", "13.345", 13.345),
+    ("1", '"13,345"', "without grouping"), ("1.5", "13,34", "no exact number"),
+    ("1.5", "1,3,345", "no exact number"), ("31.046", "133.456", "without grouping")])
+def test_grouped_thousands(time, value, number):
+    text = repeated(value, 0, 2).replace("1.0\t", f"{time}\t")
+    if isinstance(number, str):
+        assert number in diff(text, text, status=1).stderr
+    else:
+        assert float(only(diff(text, text))["a"]) == number
+
+
+@pytest.mark.parametrize("line", ['"13,345",,cs,9,100.00,,', "13.345;;cs;9;100,00;;",
+                                  "13.000;;cs;9;100,00;;"])
+def test_grouped_thousands_in_perfs_columns_are_refused(line):
+    diff(f"{line}\n", f"{line}\n", status=1)
+
+
+def test_modifiers_that_differ_in_case_are_two_rows():
+    data = fmt.recording(["cycles:h", "cycles:H"], [[1, 20]])
+    Path("a").write_bytes(data)
+    for file in data, hwtop("convert", "a").stdout, "1,,cycles:h,9,100,,\n20,,cycles:H,9,100,,\n":
+        assert [row["a"] for row in tsv(diff(file, file).stdout)] == ["1", "20"]
+        assert only(diff(file, file, "-e", "CYCLES:H"))["a"] == "20"
+        assert only(diff(file, file, "-e", "CYCLES:h"))["a"] == "1"
 
 
 def test_real_runs():

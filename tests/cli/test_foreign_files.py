@@ -180,14 +180,17 @@ def test_dcpi_own_filters():
 def test_dcpi_counts_per_address():
     rows = tsv(convert(DCPI, "--profile", "-e", "!notrap").stdout)
     assert [(row["symbol"], row["samples"], row["object"]) for row in rows] == [
-        ("0x2000", "1500", "toy"), ("0x200c", "300", "toy")]
+        ("0x2000", "15", "toy"), ("0x200c", "3", "toy")]
+    Path("twice").write_text(DCPI)
+    both = hwtop("convert", "--profile", "-e", "!notrap", "twice", "twice").stdout
+    assert [row["samples"] for row in tsv(both)] == ["30", "6"]
 
 
 def test_dcpi_addresses_that_repeat_or_tie():
     text = DCPI.replace("0x2008", "0x2004").replace("0x2000 20", "0x2010 20")
     rows = tsv(convert(text, "--profile", "-e", "retired^notrap").stdout)
     assert [(row["symbol"], row["samples"]) for row in rows] == [
-        ("0x2004", "2000"), ("0x2010", "2000")]
+        ("0x2004", "20"), ("0x2010", "20")]
 
 
 def alpha_elf(machine=0x9026):

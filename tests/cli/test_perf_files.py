@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import recording_format as fmt
 from harness import hwtop, tsv, workload
 
 INTERVALS = """\
@@ -157,3 +158,12 @@ def test_as_a_dataframe_saves_it():
 @pytest.mark.parametrize("line", ["1.23457E+11,,cs,9,100,,", "5,,cs,1.23457E+11,100,,"])
 def test_numbers_that_a_spreadsheet_shortened(line):
     assert "lost digits" in hwtop("convert", "-", input=line + "\n", status=1).stderr
+
+
+def test_seconds_and_formulas_keep_their_fractions():
+    Path("run").write_bytes(fmt.recording(["faults"], [[1234]], length=250_000_000))
+    items = "faults,duration_time,part=faults/1000"
+    text = hwtop("convert", "--totals", "-x,", "-e", items, "run").stdout
+    assert [float(line.split(",")[0]) for line in text.splitlines()] == [1234, 0.25, 1.234]
+    assert [row["value"] for row in tsv(hwtop("convert", "-", input=text).stdout)] == [
+        "1234", "0.25", ""]

@@ -12,6 +12,7 @@ from harness import HWTOP, hwtop, tsv, wait_until, workload
 
 pytestmark = pytest.mark.skipif(not shutil.which("valgrind"), reason="needs Valgrind")
 CELLS = 512 * 512
+CACHES = "I1=32768,8,64 D1=32768,8,64 LL=8388608,16,64"
 
 
 @pytest.fixture(autouse=True)
@@ -90,9 +91,9 @@ def test_without_valgrind():
     assert "install valgrind" in done.stderr
 
 
-def waiting_command(rest="/bin/echo $x"):
+def waiting_command(rest="/bin/echo $x", *options):
     process = subprocess.Popen(
-        [HWTOP, "stat", "--simulate", "-e", "Ir",
+        [HWTOP, "stat", "--simulate", "-e", "Ir", *options,
          "--", "sh", "-c", f"echo $$; read x; {rest}"],
         stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     return process, int(process.stdout.readline())
@@ -117,7 +118,75 @@ def test_a_dump_that_an_exec_overwrote_is_reported():
     print(file=process.stdin, flush=True)
     said = process.stdout.readline()
     process.send_signal(signal.SIGCONT)
-    assert "lost a dump" in process.communicate()[1] and said == "replaced\n"
+    rows = process.communicate()[1]
+    assert "lost a dump" in rows and said == "replaced\n"
+    assert tsv(rows)[0]["status"] == "incomplete"
+
+
+def test_an_incomplete_simulation_is_marked_in_its_files():
+    process, pid = waiting_command("true", "-o", "rows", "--record", "run")
+    os.kill(pid, signal.SIGKILL)
+    process.communicate()
+    row, = tsv(Path("rows").read_text())
+    assert (row["status"], row["coverage"]) == ("incomplete", "")
+    assert hwtop("convert", "--totals", "run").stdout == Path("rows").read_text()
+    assert "Ir=incomplete" in hwtop("convert", "--totals", "--format", "wide", "run").stdout
+    Path("columns").write_text(hwtop("convert", "--totals", "-x,", "run").stdout)
+    simulate("-e", "Ir", "-o", "whole", "--", "true")
+    for name in "rows", "run":
+        for files in ("whole", name), (name, "whole"), (name, name):
+            assert "incomplete in" in hwtop("diff", "--fail-above", 1e6, *files, status=1).stderr
+    hwtop("diff", "--fail-above", 2, "columns", "columns", status=1)
+
+
+def compiled(body):
+    source = ("#include <signal.h>\n#include <stdlib.h>\n#include <sys/syscall.h>\n"
+              "#include <sys/wait.h>\n#include <unistd.h>\n"
+              f"int main(int n, char **v) {{ {body}; return 0; }}")
+    subprocess.run(["gcc", "-w", "-xc", "-", "-o", "program"], input=source, text=True, check=True)
+    return "./program"
+
+
+@pytest.mark.parametrize("body, said", [
+    ('syscall(SYS_execve, "/bin/true", v, v + n)', "exec"),
+    ("if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) wait(0)", "forked without libc"),
+    ("int p[2], c; pipe(p); if (!(c = fork())) { write(p[1], v, 1); pause(); }"
+     "read(p[0], &n, 1); kill(c, SIGKILL); wait(0)", "child was killed"),
+    ('system("true"); if (!vfork()) _exit(0); wait(0); execl("/absent", "", 0)', None),
+], ids=["exec", "fork", "kill", "whole"])
+def test_what_callgrind_cannot_follow_is_incomplete(body, said):
+    done = hwtop("stat", "--simulate", "-e", "Ir", "--", compiled(body))
+    assert tsv(done.stderr)[0]["status"] == ("incomplete" if said else "simulated"), done.stderr
+    assert (said or "") in done.stderr
+
+
+@pytest.mark.parametrize("beside", ["Ir", "DLdmr", "AcCost2"])
+def test_misses_do_not_depend_on_the_other_rows(beside):
+    walk = compiled("volatile char *p = calloc(64 << 20, 1);"
+                    "for (int i = 0; i < 64 << 20; i += 64) p[i]")
+    misses, _ = simulate("-e", f"llc_misses,{beside}", "--", walk)
+    assert int(misses["value"]) == pytest.approx((64 << 20) / 64, rel=0.01)
+    assert misses["caches"] == CACHES
+
+
+def test_only_like_caches_are_compared(monkeypatch):
+    def run(name):
+        simulate("-e", "Ir,DLmr", "-o", name, "--record", f"{name}.run", "--", "true")
+    run("usual")
+    monkeypatch.setenv("VALGRIND_OPTS", "-q --LL=1048576,1,64")
+    run("small")
+    small = CACHES.replace("8388608,16", "1048576,1")
+    assert [row["caches"] for row in tsv(Path("small").read_text())] == ["", small]
+    assert small in hwtop("convert", "--totals", "--format", "table", "small.run").stdout
+    hwtop("diff", "--fail-above", 0, "small", "small.run")
+    for suffix in "", ".run":
+        files = f"usual{suffix}", f"small{suffix}"
+        done = hwtop("diff", "--fail-above", 100, *files, status=1)
+        assert tsv(done.stdout)[1]["verdict"] == "other caches"
+        hwtop("diff", "--fail-above", 100, "-e", "Ir", *files)
+    subprocess.run(["valgrind", "--tool=callgrind", "--cache-sim=yes", "--I1=32768,8,64",
+                    "--D1=32768,8,64", "--callgrind-out-file=own", "true"], check=True)
+    assert tsv(hwtop("convert", "-e", "DLmr", "own").stdout)[0]["caches"] == small
 
 
 def test_a_signal_ends_the_command_and_keeps_its_counts():

@@ -66,8 +66,8 @@ double counters_change(const struct counters *counters, size_t row)
 {
     const struct value *before = &g_array_index(counters->baseline, struct value, row);
     const struct value *after = counters_latest(counters, row);
-    return change_between(&(struct estimate){value_level(before), before->status, NAN, 0, 0},
-                          &(struct estimate){value_level(after), after->status, NAN, 0, 0})
+    return change_between(&(struct estimate){value_level(before), before->status, .error = NAN},
+                          &(struct estimate){value_level(after), after->status, .error = NAN})
         .percent;
 }
 
@@ -94,7 +94,7 @@ static void draw_coverage(const struct list *list, struct area line, const struc
 {
     char text[NUMBER_SIZE] = "100%";
     if (is_simulated) {
-        g_strlcpy(text, "sim.", sizeof text);
+        g_strlcpy(text, value->status == STATUS_INCOMPLETE ? "inc." : "sim.", sizeof text);
     } else if (isnan(value->coverage) || value->status > STATUS_STARVED) {
         return;
     } else if (value->coverage < 1) {

@@ -53,7 +53,7 @@ const char *label_value(char *out, const struct row *row, const struct value *va
 const char *label_cell(char *out, const struct row *row, const struct value *value, bool as_rate)
 {
     char text[NUMBER_SIZE];
-    const bool is_estimate = value->status == STATUS_SCALED || value->status == STATUS_SIMULATED;
+    const bool is_estimate = value->status == STATUS_SCALED || status_is_simulated(value->status);
     g_strlcpy(out, is_estimate ? "~" : "", NUMBER_SIZE);
     g_strlcat(out,
               value->status > STATUS_UNDEFINED ? status_name(value->status)

@@ -9,17 +9,21 @@ struct callgrind {
     size_t next;   /* where the next part starts in `parts` */
 };
 
-static bool make_schema(struct reader *reader, char *const *events, const char *command,
-                        GError **error)
+static bool make_schema(struct reader *reader, char *const *events,
+                        const struct callgrind_part *part, GError **error)
 {
     const struct core *core = catalog_core(reader->setup->catalog, "callgrind", error);
     if (!core) {
         return false;
     }
-    struct schema *schema = reader_new_schema(reader->setup, core, command, AXIS_POSITION);
+    struct schema *schema = reader_new_schema(reader->setup, core, part->command, AXIS_POSITION);
     reader_set_schema(reader, schema);
     for (size_t i = 0; events[i]; i++) {
-        reader_add_count(schema, events[i], core_find_event(core, events[i]));
+        const struct event *event = core_find_event(core, events[i]);
+        reader_add_count(schema, events[i], event);
+        if (event && callgrind_event_depends_on_caches(event)) {
+            schema_counter(schema, i)->caches = g_strdup(part->caches);
+        }
         schema_counter(schema, i)->status = STATUS_SIMULATED;
         schema_counter(schema, i)->domains = DOMAIN_USER;
     }
@@ -38,7 +42,7 @@ static bool read_parts(struct callgrind *file, struct callgrind_parser *parser,
             return reader->schema ||
                    input_fail(reader->setup->input, error, "the file ends before any costs");
         }
-        if (!reader->schema && !make_schema(reader, costs->events, part->command, error)) {
+        if (!reader->schema && !make_schema(reader, costs->events, part, error)) {
             return false;
         }
         const uint64_t length = callgrind_part_length(part, &last_block);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 struct callgrind_parser {
@@ -31,6 +32,12 @@ uint64_t callgrind_part_length(const struct callgrind_part *part, uint64_t *last
     const bool is_repeat = part->last_block == *last_block;
     *last_block = part->last_block;
     return !part->has_blocks ? 1 : is_repeat ? 0 : part->last_block - part->first_block;
+}
+
+bool callgrind_event_depends_on_caches(const struct event *event)
+{
+    return text_list_has(event->tags, "cache") &&
+           (text_list_has(event->tags, "miss") || text_list_has(event->tags, "locality"));
 }
 
 struct callgrind_parser *callgrind_parser_new(struct input *input, struct callgrind_costs *costs)
@@ -217,12 +224,37 @@ static bool take_totals(struct callgrind_parser *parser, bool is_last, char *val
     return true;
 }
 
+/* "D1 cache: 32768 B, 64 B, 8-way associative", where the end may also be "direct-mapped". */
+static void take_cache(struct callgrind_parser *parser, const char *value)
+{
+    char name[3], size[21], line[21], ways[21] = "1";
+    const char *before = parser->part.caches;
+    if (sscanf(value, "%2[IDL12] cache: %20[0-9] B, %20[0-9] B, %20[0-9]", name, size, line,
+               ways) >= 3 &&
+        !(before && strstr(before, name))) {
+        g_autofree char *all = g_strdup_printf("%s%s%s=%s,%s,%s", before ? before : "",
+                                               before ? " " : "", name, size, ways, line);
+        parser->part.caches = g_string_chunk_insert_const(parser->names, all);
+    }
+}
+
+static enum callgrind_trigger trigger_named(const char *name)
+{
+    if (g_str_has_prefix(name, "--dump-before=")) {
+        return strstr(name, "exec") ? CALLGRIND_BEFORE_EXEC : CALLGRIND_BEFORE_FORK;
+    }
+    return g_str_equal(name, "Program termination") ? CALLGRIND_AT_EXIT : CALLGRIND_OTHER_TRIGGER;
+}
+
 static void take_description(struct callgrind_parser *parser, const char *value)
 {
-    static const char range[] = "Timerange: Basic block ";
+    static const char range[] = "Timerange: Basic block ", trigger[] = "Trigger: ";
     struct callgrind_part *part = &parser->part;
     parser->is_valgrinds |= g_str_has_prefix(value, "I1 cache:");
-    part->is_last |= g_str_equal(value, "Trigger: Program termination");
+    take_cache(parser, value);
+    if (g_str_has_prefix(value, trigger)) {
+        part->trigger = trigger_named(value + strlen(trigger));
+    }
     if (g_str_has_prefix(value, range)) {
         const char *at = scan_decimal(value + strlen(range), &part->first_block);
         part->has_blocks = at && g_str_has_prefix(at, " - ") &&

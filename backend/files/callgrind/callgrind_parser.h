@@ -3,6 +3,7 @@
 
 #include "backend/model/profile.h"
 #include "base/input.h"
+#include "eventdb/core.h"
 
 enum {
     CALLGRIND_MAX_EVENTS = 64
@@ -16,13 +17,21 @@ struct callgrind_costs {
     struct profile *profile; /* if NULL, the parser makes it when `with_profile` is set */
 };
 
+enum callgrind_trigger {
+    CALLGRIND_OTHER_TRIGGER,
+    CALLGRIND_BEFORE_FORK,
+    CALLGRIND_BEFORE_EXEC,
+    CALLGRIND_AT_EXIT,
+};
+
 /* One dump. */
 struct callgrind_part {
     uint64_t pid, thread; /* 0 when the file does not say */
     const char *command;  /* or "" */
     bool has_blocks;
     uint64_t first_block, last_block;
-    bool is_last; /* its process has ended */
+    enum callgrind_trigger trigger;
+    const char *caches; /* as in struct counter, or NULL */
     uint64_t totals[CALLGRIND_MAX_EVENTS];
 };
 
@@ -30,6 +39,9 @@ struct callgrind_part {
  * each thread, all with the same range of blocks. *last_block remembers where the process's
  * previous part ended, so that only the first of them has a length. */
 uint64_t callgrind_part_length(const struct callgrind_part *part, uint64_t *last_block);
+
+/* Whether an event's count depends on the sizes of the simulated caches. */
+bool callgrind_event_depends_on_caches(const struct event *event);
 
 struct callgrind_parser;
 

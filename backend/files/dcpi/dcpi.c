@@ -145,15 +145,14 @@ static struct profile *new_profile(const struct dcpi *dcpi, GPtrArray *distinct)
     return profile_new_packed(dcpi->sums->len, places);
 }
 
-static uint64_t events_of_line(const struct dcpi_file *file, const struct column_sum *sum,
-                               const uint64_t *line)
+static void add_line(const struct dcpi_file *file, const struct column_sum *sum,
+                     const uint64_t *line, uint64_t *events, uint64_t *samples)
 {
-    uint64_t events = 0;
     for (size_t i = 0; takes_class(sum, line[DCPI_LINE_CLASS]) && i < sum->columns->len; i++) {
         const size_t column = g_array_index(sum->columns, size_t, i);
-        events += line[DCPI_LINE_SAMPLES + column] * dcpi_file_column(file, column)->period;
+        *events += line[DCPI_LINE_SAMPLES + column] * dcpi_file_column(file, column)->period;
+        *samples += line[DCPI_LINE_SAMPLES + column];
     }
-    return events;
 }
 
 static struct profile *profile_of_addresses(const struct dcpi *dcpi)
@@ -161,6 +160,7 @@ static struct profile *profile_of_addresses(const struct dcpi *dcpi)
     const struct dcpi_file *file = &dcpi->file;
     g_autoptr(GPtrArray) distinct = g_ptr_array_new();
     struct profile *profile = new_profile(dcpi, distinct);
+    profile_keep_samples(profile);
     uint64_t highest = 0;
     for (size_t at = 0; at < file->lines->len; at += DCPI_LINE_SAMPLES + file->columns->len) {
         const uint64_t *line = &g_array_index(file->lines, uint64_t, at);
@@ -171,7 +171,8 @@ static struct profile *profile_of_addresses(const struct dcpi *dcpi)
                 profile, address, file->name ? file->name : "");
         highest = MAX(highest, line[DCPI_LINE_ADDRESS]);
         for (size_t i = 0; i < distinct->len; i++) {
-            entry->counts[i] += events_of_line(file, distinct->pdata[i], line);
+            add_line(file, distinct->pdata[i], line, &entry->counts[i],
+                     &entry->counts[distinct->len + i]);
         }
     }
     return profile;

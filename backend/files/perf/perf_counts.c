@@ -255,7 +255,8 @@ static void add_counter(const struct perf_counts *counts, struct schema *schema,
     schema_counter(schema, event->index)->is_scaled = true;
     schema_counter(schema, event->index)->domains = modifiers.domains;
     if (event->is_missing) {
-        schema_set_missing(schema, event->index, STATUS_UNSUPPORTED, "perf could not count it");
+        schema_set_missing(schema, event->index, STATUS_UNSUPPORTED,
+                           "perf could not count it, or it is a fraction and so no count");
     }
     /* hwtop's own -x prints ratios as if they were events. */
     const struct metric *metric = core_find_metric(counts->core, bare);

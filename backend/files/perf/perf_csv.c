@@ -56,12 +56,12 @@ static const char *find(const char *at, const char *separator)
     return NULL;
 }
 
-/* Whether a number ends like 1,234. perf never writes three decimals in a count, so that comma was
- * put there by a spreadsheet, to group thousands. */
+/* Whether a number ends like 1,234 or 1.234. perf never writes three decimals in a count, so that
+ * mark was put there by a spreadsheet, to group thousands. */
 static bool ends_with_thousands(const char *start, const char *end)
 {
-    return end - start > 4 && end[-4] == ',' &&
-           strspn(start, "0123456789,") >= (size_t)(end - start);
+    return end - start > 4 && *start != '0' && (end[-4] == ',' || end[-4] == '.') &&
+           strspn(start, "0123456789,.") >= (size_t)(end - start);
 }
 
 /* perf writes two decimals, and a spreadsheet drops their zeros. */
@@ -102,6 +102,10 @@ static bool scan_count_columns(const char *at, const char *separator, struct per
     const char *unit_end = line->unit ? find(line->unit, separator) : NULL;
     if (!unit_end || scan_is_digit(*line->unit)) {
         return false;
+    }
+    /* A formula in hwtop's own -x. A reading without a unit is whole, and would round it. */
+    if (unit_end == line->unit && line->value.billionths > 0) {
+        line->missing = STATUS_UNSUPPORTED;
     }
     line->event = skip_text(unit_end, separator);
     for (const char *end = find(line->event, separator);
@@ -204,8 +208,8 @@ void perf_csv_unquote(char *text)
         const struct csv_field field = csv_take_field(&at, ",;\t");
         const size_t size = strlen(field.text);
         /* Without its quotes, "1,234" would be read as two fields. With them it is refused. */
-        const bool keeps_quotes =
-            field.is_quoted && ends_with_thousands(field.text, field.text + size);
+        const bool keeps_quotes = field.is_quoted && strchr(field.text, ',') &&
+                                  ends_with_thousands(field.text, field.text + size);
         if (keeps_quotes) {
             *out++ = '"';
         }

@@ -100,8 +100,9 @@ static char *print_reading(char *out, const struct reading *reading, const struc
     const bool has_times =
         reading->enabled != before->enabled || reading->running != before->running;
     const bool has_running = has_times && reading->running != reading->enabled;
-    *out++ = (char)(reading->missing | (reading->value ? READING_HAS_VALUE : 0) |
-                    (has_times ? READING_HAS_TIMES : 0) | (has_running ? READING_HAS_RUNNING : 0));
+    *out++ =
+        (char)(recording_status_code(reading->missing) | (reading->value ? READING_HAS_VALUE : 0) |
+               (has_times ? READING_HAS_TIMES : 0) | (has_running ? READING_HAS_RUNNING : 0));
     out = reading->value ? wire_print_number(out, reading->value) : out;
     out = has_times ? wire_print_number(out, reading->enabled) : out;
     return has_running ? wire_print_number(out, reading->running) : out;
@@ -120,6 +121,32 @@ static void put_slips(GString *out, const struct reading *readings, size_t count
         }
         wire_close_block(out, start);
     }
+}
+
+static bool is_incomplete(const struct frame *frame, size_t scope)
+{
+    return frame->schema->counters->len > 0 &&
+           frame_readings(frame, scope)->missing == STATUS_INCOMPLETE;
+}
+
+static void put_incomplete_scopes(GString *out, const struct frame *frame)
+{
+    /* The total is incomplete whenever a part of it is. */
+    if (!is_incomplete(frame, 0)) {
+        return;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < frame->scope_count; i++) {
+        count += is_incomplete(frame, i);
+    }
+    const size_t start = open_record(out, RECORD_INCOMPLETE);
+    wire_put_number(out, count);
+    for (size_t i = 0; i < frame->scope_count; i++) {
+        if (is_incomplete(frame, i)) {
+            wire_put_number(out, i);
+        }
+    }
+    close_record(out, start);
 }
 
 static void put_frame(struct recorder *recorder, const struct frame *frame)
@@ -199,6 +226,7 @@ bool recorder_add(struct recorder *recorder, const struct frame *frame, GError *
     if (strcmp(frame->phase, recorder->phase->str) != 0) {
         put_phase(recorder, frame->phase);
     }
+    put_incomplete_scopes(recorder->out, frame);
     put_frame(recorder, frame);
     return flush(recorder, error);
 }

@@ -20,6 +20,7 @@ struct recording {
     uint64_t record_offset, frame_count;
     struct frame_builder *frames; /* its scopes are those of the last RECORD_SCOPES */
     char *phase;
+    GArray *incomplete; /* uint64_t: the scopes of a RECORD_INCOMPLETE, for the next frame */
 };
 
 static struct wire unread_bytes(const struct input *input)
@@ -100,7 +101,7 @@ static void get_readings(struct reading *readings, size_t count, struct wire *bo
     struct reading reading = {0};
     for (size_t i = 0; i < count; i++) {
         const uint64_t flags = wire_number(body);
-        reading.missing = (enum status)(flags & READING_STATUS_MASK);
+        reading.missing = recording_status(flags & READING_STATUS_MASK);
         body->failed |= reading.missing > STATUS_DENIED || flags >= 2 * READING_HAS_RUNNING;
         reading.value = flags & READING_HAS_VALUE ? wire_number(body) : 0;
         if (flags & READING_HAS_TIMES) {
@@ -119,6 +120,27 @@ static void get_readings(struct reading *readings, size_t count, struct wire *bo
     }
 }
 
+static void get_incomplete_scopes(struct recording *recording, struct wire *body)
+{
+    g_array_set_size(recording->incomplete, 0);
+    for (uint64_t left = wire_number_to(body, recording->frames->scopes->len); left > 0; left--) {
+        const uint64_t scope = wire_number(body);
+        g_array_append_val(recording->incomplete, scope);
+    }
+}
+
+static void mark_incomplete_scopes(struct recording *recording, struct wire *body)
+{
+    for (guint i = 0; i < recording->incomplete->len && !body->failed; i++) {
+        const uint64_t scope = g_array_index(recording->incomplete, uint64_t, i);
+        body->failed = scope >= recording->frames->scopes->len;
+        if (!body->failed) {
+            frame_builder_mark_incomplete(recording->frames, scope);
+        }
+    }
+    g_array_set_size(recording->incomplete, 0);
+}
+
 static void get_frame(struct recording *recording, struct wire *body)
 {
     const struct schema *schema = recording->reader.schema;
@@ -132,6 +154,7 @@ static void get_frame(struct recording *recording, struct wire *body)
         return;
     }
     get_readings(frame_builder_reuse_scopes(frames, schema), count, body);
+    mark_incomplete_scopes(recording, body);
     struct frame *frame = frame_builder_finish(frames, end);
     frame->start = start;
     frame->phase = recording->phase;
@@ -160,6 +183,8 @@ static bool take_record(struct recording *recording, int *type, GError **error)
         get_frame(recording, &body);
     } else if (*type == RECORD_SCOPES) {
         get_scopes(recording->frames->scopes, &body);
+    } else if (*type == RECORD_INCOMPLETE) {
+        get_incomplete_scopes(recording, &body);
     } else if (*type == RECORD_PHASE) {
         g_free(recording->phase);
         recording->phase = wire_text(&body);
@@ -214,6 +239,7 @@ static bool read_recording(struct reader *reader, const struct frame **frame, GE
 
 static void clear_recording(struct reader *reader)
 {
+    g_array_unref(((struct recording *)reader)->incomplete);
     g_free(((struct recording *)reader)->phase);
 }
 
@@ -252,6 +278,7 @@ struct reader *recording_open(struct reader_setup *setup, GError **error)
     *recording = (struct recording){.reader = {.ops = &ops, .setup = setup},
                                     .input = setup->input,
                                     .frames = &setup->frames,
-                                    .phase = g_strdup("")};
+                                    .phase = g_strdup(""),
+                                    .incomplete = g_array_new(false, false, sizeof(uint64_t))};
     return reader_if(read_header(recording, error), &recording->reader);
 }

@@ -20,6 +20,7 @@ enum record_type {
     RECORD_SCHEMA = 'S',
     RECORD_SCOPES = 'N',
     RECORD_PHASE = 'P',
+    RECORD_INCOMPLETE = 'i',
     RECORD_FRAME = 'F',
     RECORD_END = 'E',
 };
@@ -37,8 +38,23 @@ enum {
     FRAME_PART_SLIPS = 's'
 };
 
+enum {
+    RECORDING_MAX_STATUS = 6
+};
+
+/* The file's number for a status. STATUS_INCOMPLETE has none: RECORD_INCOMPLETE stands for it. */
+static inline unsigned recording_status_code(enum status status)
+{
+    return status == STATUS_INCOMPLETE ? 0 : status - (status > STATUS_INCOMPLETE);
+}
+
+static inline enum status recording_status(uint64_t code)
+{
+    return (enum status)(code + (code >= STATUS_INCOMPLETE));
+}
+
 /* Files hold these enums' numbers, so a new member goes at the end. */
-G_STATIC_ASSERT(STATUS_SIMULATED == 2 && STATUS_STARVED == 4 && STATUS_DENIED == 6);
+G_STATIC_ASSERT(STATUS_SIMULATED == 2 && STATUS_INCOMPLETE == 3 && STATUS_DENIED == 7);
 G_STATIC_ASSERT(SCOPE_PROCESS == 1 && SCOPE_CPU == 3 && AXIS_POSITION == 1);
 
 void recording_put_schema(GString *out, const struct schema *schema);

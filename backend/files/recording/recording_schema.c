@@ -4,6 +4,7 @@
 enum {
     COUNTER_IS_SCALED = 1,
     COUNTER_DOUBTS_ZERO = 2,
+    COUNTER_HAS_CACHES = 4,
     ROW_IS_COUNT = 1,
     ROW_IS_OPTIONAL = 2,
     MAX_COUNTERS = 1 << 16,
@@ -23,10 +24,14 @@ static void put_counter(GString *out, const struct counter *counter)
     const size_t start = out->len;
     wire_put_text(out, counter->name);
     wire_put_number(out, counter->domains);
-    wire_put_number(out, counter->status);
+    wire_put_number(out, recording_status_code(counter->status));
     wire_put_text(out, counter->reason ? counter->reason : "");
     wire_put_number(out, (counter->is_scaled ? COUNTER_IS_SCALED : 0) |
-                             (counter->doubts_zero ? COUNTER_DOUBTS_ZERO : 0));
+                             (counter->doubts_zero ? COUNTER_DOUBTS_ZERO : 0) |
+                             (counter->caches ? COUNTER_HAS_CACHES : 0));
+    if (counter->caches) {
+        wire_put_text(out, counter->caches);
+    }
     wire_close_block(out, start);
 }
 
@@ -76,11 +81,12 @@ static bool get_counter(struct wire wire, struct schema *schema)
     g_autofree char *name = wire_text(&wire);
     struct counter *counter = schema_add_counter(schema, name);
     counter->domains = (unsigned)wire_number_to(&wire, DOMAIN_ALL);
-    counter->status = (enum status)wire_number_to(&wire, STATUS_DENIED);
+    counter->status = recording_status(wire_number_to(&wire, RECORDING_MAX_STATUS));
     counter->reason = get_text_or_null(&wire);
     const uint64_t flags = wire_number(&wire);
     counter->is_scaled = flags & COUNTER_IS_SCALED;
     counter->doubts_zero = flags & COUNTER_DOUBTS_ZERO;
+    counter->caches = flags & COUNTER_HAS_CACHES ? get_text_or_null(&wire) : NULL;
     return !wire.failed;
 }
 

@@ -1,9 +1,11 @@
 #include "backend/sources/simulate/setup.h"
 
+#include "backend/files/callgrind/callgrind_parser.h"
 #include "base/number.h"
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     /* Callgrind dumps after a number of basic blocks, not after a time. This is about half its
@@ -16,6 +18,24 @@ static const char *const *or_default(const char *const *items)
 {
     static const char *const usual[] = {"@simulated", NULL};
     return items && *items ? items : usual;
+}
+
+/* Left to itself, Valgrind guesses from the host. In a virtual machine that can be hundreds of MiB
+ * in one or two ways, with which its write-back and cache-use models see almost no misses. Fixed
+ * sizes also give the same counts on every machine. The user's own take their place. */
+static char **choose_caches(void)
+{
+    const char *caches[] = {"I1=32768,8,64", "D1=32768,8,64", "LL=8388608,16,64", NULL};
+    const char *own = g_getenv("VALGRIND_OPTS");
+    g_auto(GStrv) options = g_strsplit_set(own ? own : "", " \t\n", 0);
+    for (char **option = options; *option; option++) {
+        for (size_t i = 0; caches[i] && g_str_has_prefix(*option, "--"); i++) {
+            if (strncmp(*option + 2, caches[i], strlen("LL=")) == 0) {
+                caches[i] = *option + 2;
+            }
+        }
+    }
+    return g_strdupv((char **)caches);
 }
 
 /* Why Callgrind's count of an event would mislead, or NULL. */
@@ -85,7 +105,11 @@ static void add_counters(struct simulate_setup *setup, const struct core *core, 
         const struct event *event = g_ptr_array_index(core->events, i);
         const char *obstacle = find_obstacle(setup, core, event);
         if (status_has_number(status) == !obstacle) {
-            schema_add_counter(setup->counts, event->name)->domains = DOMAIN_USER;
+            struct counter *counter = schema_add_counter(setup->counts, event->name);
+            counter->domains = DOMAIN_USER;
+            if (!obstacle && callgrind_event_depends_on_caches(event)) {
+                counter->caches = g_strjoinv(" ", setup->caches);
+            }
             schema_set_missing(setup->counts, setup->counts->counters->len - 1, status, obstacle);
         }
     }
@@ -95,6 +119,7 @@ bool simulate_setup_choose(struct simulate_setup *setup, struct catalog *catalog
                            const char *const *items, const char *target, GError **error)
 {
     *setup = (struct simulate_setup){.options = g_ptr_array_new_with_free_func(g_free),
+                                     .caches = choose_caches(),
                                      .counts = schema_new("callgrind", target)};
     setup->counts->axis = AXIS_POSITION;
     struct machine *machine = machine_new_for_core(catalog, setup->counts->core, error);
@@ -120,6 +145,7 @@ bool simulate_setup_choose(struct simulate_setup *setup, struct catalog *catalog
 void simulate_setup_clear(struct simulate_setup *setup)
 {
     g_ptr_array_unref(setup->options);
+    g_strfreev(setup->caches);
     schema_unref(setup->counts);
 }
 
@@ -164,6 +190,10 @@ char **simulate_setup_command(const struct simulate_setup *setup, char *const *c
                             by_thread ? "--separate-threads=yes" : "--separate-threads=no", NULL);
     for (size_t i = 0; i < setup->options->len; i++) {
         g_strv_builder_add(words, g_ptr_array_index(setup->options, i));
+    }
+    for (char **cache = setup->caches; *cache; cache++) {
+        g_autofree char *option = g_strconcat("--", *cache, NULL);
+        g_strv_builder_add(words, option);
     }
     g_strv_builder_add(words, "--");
     g_strv_builder_addv(words, (const char **)command);

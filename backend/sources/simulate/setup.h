@@ -8,6 +8,7 @@
 
 struct simulate_setup {
     GPtrArray *options;    /* Valgrind's, each once */
+    char **caches;         /* the three options that size them, without their "--" */
     struct schema *counts; /* every event, those that are simulated first; no rows */
 };
 

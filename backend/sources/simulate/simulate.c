@@ -1,6 +1,7 @@
 #include "backend/sources/simulate/simulate.h"
 
 #include "backend/sources/simulate/folder.h"
+#include "backend/sources/simulate/gaps.h"
 #include "backend/sources/simulate/setup.h"
 #include "backend/sources/simulate/sums.h"
 #include "backend/target/launch.h"
@@ -24,6 +25,13 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
+enum gap_cause {
+    GAP_LOST_DUMP,
+    GAP_RAW_EXEC,
+    GAP_RAW_FORK,
+    GAP_CHILD,
+};
+
 struct simulation {
     struct source source;
     struct catalog *catalog;
@@ -33,11 +41,39 @@ struct simulation {
     int watch_fd, timer_fd;
     struct callgrind_costs costs;
     struct simulate_sums *sums;
+    struct simulate_gaps *gaps;
     unsigned scopes;
-    bool by_thread, has_exited, has_last_dump, has_lost_dump;
+    bool by_thread, has_exited;
+    unsigned causes_told; /* bits by enum gap_cause */
     uint64_t interval_ns, due;
     GError *fault; /* an error during `wake`, which the next `read` reports */
 };
+
+/* `pid` is 0 where any process may be affected. */
+static void note_gap(struct simulation *simulation, uint64_t pid, enum gap_cause cause)
+{
+    static const char *const causes[] = {
+        [GAP_LOST_DUMP] = "hwtop fell behind Callgrind and lost a dump",
+        [GAP_RAW_EXEC] = "no dump was read before a process's exec, as when it bypasses libc",
+        [GAP_RAW_FORK] = "a child that was forked without libc repeats costs of its parent",
+        [GAP_CHILD] = "a child was killed or still runs"};
+    simulate_sums_mark_incomplete(simulation->sums, pid);
+    if (!(simulation->causes_told & 1U << cause)) {
+        source_notify(&simulation->source, NOTICE_INCOMPLETE, "%s, so the counts are incomplete",
+                      causes[cause]);
+    }
+    simulation->causes_told |= 1U << cause;
+}
+
+static bool is_command(const struct simulation *simulation, uint64_t pid)
+{
+    return pid == (uint64_t)launch_pid(simulation->source.launch);
+}
+
+static bool is_wanted(const struct simulation *simulation, uint64_t pid)
+{
+    return !simulation->target->no_children || is_command(simulation, pid);
+}
 
 static bool is_whole_dump(int fd)
 {
@@ -55,8 +91,9 @@ static bool add_parts(struct simulation *simulation, struct input *input, GError
     bool done = true;
     while ((done = callgrind_parser_next(parser, &part, error)) && part) {
         simulate_sums_add(simulation->sums, part);
-        simulation->has_last_dump |=
-            part->is_last && part->pid == (uint64_t)launch_pid(simulation->source.launch);
+        if (!simulate_gaps_add(simulation->gaps, part)) {
+            note_gap(simulation, part->pid, GAP_RAW_FORK);
+        }
     }
     callgrind_parser_free(parser);
     return done;
@@ -67,26 +104,41 @@ static bool take_dump(struct simulation *simulation, const char *number, GError 
 {
     g_autofree char *path =
         g_strconcat(simulation->folder->path, "/" SIMULATE_DUMP_PREFIX, number, NULL);
+    const uint64_t pid = g_ascii_strtoull(number, NULL, 10);
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        /* After exec, a process numbers its dumps from 1 again, over any that are still unread. */
-        simulation->has_lost_dump |= strchr(number, '.') != NULL;
-        return errno == ENOENT || error_system(error, errno, "cannot read %s", path);
+    if (fd < 0 && errno != ENOENT) {
+        return error_system(error, errno, "cannot read %s", path);
     }
-    struct input *input = input_new(fd, path);
+    struct input *input = fd < 0 ? NULL : input_new(fd, path);
     bool done = true;
-    /* Valgrind makes the last dump's file, empty, when it starts. */
-    if (is_whole_dump(fd)) {
+    if (input && is_whole_dump(fd)) {
         unlink(path);
-        const bool is_wanted =
-            !simulation->target->no_children ||
-            g_ascii_strtoll(number, NULL, 10) == launch_pid(simulation->source.launch);
-        done = !is_wanted || add_parts(simulation, input, error);
-    } else {
-        simulation->has_lost_dump |= strchr(number, '.') != NULL;
+        done = !is_wanted(simulation, pid) || add_parts(simulation, input, error);
+    } else if (strchr(number, '.') && is_wanted(simulation, pid)) {
+        /* After exec, a process numbers its dumps from 1 again, over any that are still unread. The
+         * last dump's file is different: Valgrind makes it, empty, when it starts. */
+        note_gap(simulation, pid, GAP_LOST_DUMP);
     }
-    input_free(input);
+    g_clear_pointer(&input, input_free);
     return done;
+}
+
+static bool take_event(struct simulation *simulation, const struct inotify_event *event,
+                       GError **error)
+{
+    const char *name = event->len > 0 ? event->name : "";
+    if (event->mask & IN_Q_OVERFLOW) {
+        note_gap(simulation, 0, GAP_LOST_DUMP);
+    } else if (event->mask & IN_OPEN && g_str_has_prefix(name, SIMULATE_LOG_PREFIX)) {
+        /* Valgrind opens a process's log after each fork and each exec. */
+        const uint64_t pid = g_ascii_strtoull(name + strlen(SIMULATE_LOG_PREFIX), NULL, 10);
+        if (is_wanted(simulation, pid) && !simulate_gaps_start(simulation->gaps, pid)) {
+            note_gap(simulation, pid, GAP_RAW_EXEC);
+        }
+    } else if (event->mask & IN_CLOSE_WRITE && g_str_has_prefix(name, SIMULATE_DUMP_PREFIX)) {
+        return take_dump(simulation, name + strlen(SIMULATE_DUMP_PREFIX), error);
+    }
+    return true;
 }
 
 static bool take_dumps(struct simulation *simulation, GError **error)
@@ -96,9 +148,7 @@ static bool take_dumps(struct simulation *simulation, GError **error)
         for (const char *at = events; at < events + size;) {
             const struct inotify_event *event = (const void *)at;
             at += sizeof *event + event->len;
-            simulation->has_lost_dump |= (event->mask & IN_Q_OVERFLOW) != 0;
-            if (event->len > 0 && g_str_has_prefix(event->name, SIMULATE_DUMP_PREFIX) &&
-                !take_dump(simulation, event->name + strlen(SIMULATE_DUMP_PREFIX), error)) {
+            if (!take_event(simulation, event, error)) {
                 return false;
             }
         }
@@ -106,28 +156,32 @@ static bool take_dumps(struct simulation *simulation, GError **error)
     return true;
 }
 
-static void explain_gaps(struct simulation *simulation)
+static void note_killed_command(struct simulation *simulation)
 {
-    struct source *source = &simulation->source;
-    const char *command = simulation->target->command[0];
-    if (!simulation->has_last_dump) {
-        g_autofree char *path = g_strdup_printf(
-            "%s/" SIMULATE_LOG_PREFIX "%d", simulation->folder->path, launch_pid(source->launch));
-        char log[TAIL_SIZE] = "";
-        file_read_small(path, log, sizeof log);
-        source_notify(source, NOTICE_INCOMPLETE,
-                      "%s ended without Callgrind's last dump, so its counts are incomplete%s%s",
-                      command, *log ? "; Valgrind said: " : "", log);
-    } else if (!simulation->target->no_children &&
-               (simulate_sums_unfinished(simulation->sums) > 0 ||
-                simulate_folder_is_used(simulation->folder))) {
-        source_notify(source, NOTICE_INCOMPLETE,
-                      "a child of %s was killed or still runs, so its counts are incomplete",
-                      command);
+    const pid_t pid = launch_pid(simulation->source.launch);
+    g_autofree char *path =
+        g_strdup_printf("%s/" SIMULATE_LOG_PREFIX "%d", simulation->folder->path, pid);
+    char log[TAIL_SIZE] = "";
+    file_read_small(path, log, sizeof log);
+    simulate_sums_mark_incomplete(simulation->sums, (uint64_t)pid);
+    source_notify(&simulation->source, NOTICE_INCOMPLETE,
+                  "%s ended without Callgrind's last dump, so its counts are incomplete%s%s",
+                  simulation->target->command[0], *log ? "; Valgrind said: " : "", log);
+}
+
+/* `has_child` covers one that was forked too lately to have opened its log. */
+static void note_unfinished(struct simulation *simulation, bool has_child)
+{
+    g_autoptr(GList) unfinished = simulate_gaps_unfinished(simulation->gaps);
+    for (const GList *each = unfinished; each; each = each->next) {
+        if (is_command(simulation, GPOINTER_TO_SIZE(each->data))) {
+            note_killed_command(simulation);
+        } else {
+            note_gap(simulation, GPOINTER_TO_SIZE(each->data), GAP_CHILD);
+        }
     }
-    if (simulation->has_lost_dump) {
-        source_notify(source, NOTICE_INCOMPLETE,
-                      "hwtop fell behind Callgrind and lost a dump, so the counts are incomplete");
+    if (has_child && !unfinished) {
+        note_gap(simulation, 0, GAP_CHILD);
     }
 }
 
@@ -140,8 +194,10 @@ static void poll_dumps(struct simulation *simulation)
     }
     int status = 0;
     simulation->has_exited = launch_ended(simulation->source.launch, false, &status);
+    const bool has_child = simulation->has_exited && !simulation->target->no_children &&
+                           simulate_folder_is_used(simulation->folder);
     if (take_dumps(simulation, &simulation->fault) && simulation->has_exited) {
-        explain_gaps(simulation);
+        note_unfinished(simulation, has_child);
     }
 }
 
@@ -218,6 +274,7 @@ static void free_simulation(struct source *source)
     g_clear_pointer(&simulation->folder, simulate_folder_free);
     simulate_setup_clear(&simulation->setup);
     simulate_sums_free(simulation->sums);
+    g_clear_pointer(&simulation->gaps, simulate_gaps_free);
     g_strfreev(simulation->costs.events);
     g_clear_pointer(&simulation->costs.profile, profile_free);
     g_clear_error(&simulation->fault);
@@ -262,8 +319,8 @@ static bool watch_folder(struct simulation *simulation, GError **error)
     struct epoll_event readable = {.events = EPOLLIN};
     int *wake_fd = &simulation->source.wake_fd;
     return ((simulation->watch_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) >= 0 &&
-            inotify_add_watch(simulation->watch_fd, simulation->folder->path, IN_CLOSE_WRITE) >=
-                0 &&
+            inotify_add_watch(simulation->watch_fd, simulation->folder->path,
+                              IN_OPEN | IN_CLOSE_WRITE) >= 0 &&
             (simulation->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)) >=
                 0 &&
             timerfd_settime(simulation->timer_fd, 0, &ticks, NULL) == 0 &&
@@ -293,7 +350,11 @@ static bool start(struct simulation *simulation, const struct live_options *opti
                                simulation->interval_ns, simulation->by_thread);
     simulation->due = number_now_ns() + simulation->interval_ns;
     source->launch = launch_new(words, options->capture_output, error);
-    return source->launch && launch_start(source->launch, error);
+    if (!source->launch) {
+        return false;
+    }
+    simulation->gaps = simulate_gaps_new((uint64_t)launch_pid(source->launch));
+    return launch_start(source->launch, error);
 }
 
 struct source *simulate_source_new(struct catalog *catalog, const struct target *target,

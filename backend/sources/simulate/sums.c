@@ -9,7 +9,7 @@ struct scope_sum {
     struct scope scope;
     uint64_t pid;
     uint64_t last_block;
-    bool is_new; /* a part has been added since the last frame */
+    bool is_new, is_incomplete; /* since the last frame */
     uint64_t totals[CALLGRIND_MAX_EVENTS];
 };
 
@@ -68,7 +68,7 @@ static struct scope_sum *find_sum(struct simulate_sums *sums, enum scope_kind ki
     g_autofree char *program = g_strndup(part->command, strcspn(part->command, " "));
     g_autofree char *name = g_path_get_basename(program);
     g_strlcpy(sum->scope.name, name, sizeof sum->scope.name);
-    sum->scope.ended = part->is_last;
+    sum->scope.ended = part->trigger == CALLGRIND_AT_EXIT;
     return sum;
 }
 
@@ -87,13 +87,14 @@ bool simulate_sums_are_new(const struct simulate_sums *sums)
     return sum_at(sums, 0)->is_new;
 }
 
-size_t simulate_sums_unfinished(const struct simulate_sums *sums)
+void simulate_sums_mark_incomplete(struct simulate_sums *sums, uint64_t pid)
 {
-    size_t count = 0;
     for (size_t i = 0; i < sums->sums->len; i++) {
-        count += sum_at(sums, i)->scope.kind == SCOPE_PROCESS && !sum_at(sums, i)->scope.ended;
+        struct scope_sum *sum = sum_at(sums, i);
+        if (i == 0 || pid == 0 || sum->pid == pid) {
+            sum->is_new = sum->is_incomplete = true;
+        }
     }
-    return count;
 }
 
 const struct frame *simulate_sums_take(struct simulate_sums *sums, const struct schema *schema,
@@ -109,8 +110,11 @@ const struct frame *simulate_sums_take(struct simulate_sums *sums, const struct 
             for (size_t event = 0; event < MIN(frames->width, CALLGRIND_MAX_EVENTS); event++) {
                 frame_builder_readings(frames, scope)[event].value = sum->totals[event];
             }
+            if (sum->is_incomplete) {
+                frame_builder_mark_incomplete(frames, scope);
+            }
         }
-        sum->is_new = false;
+        sum->is_new = sum->is_incomplete = false;
         memset(sum->totals, 0, sizeof sum->totals);
         if (!sum->scope.ended) {
             *sum_at(sums, kept++) = *sum;

@@ -10,10 +10,11 @@ struct simulate_sums *simulate_sums_new(void);
 void simulate_sums_free(struct simulate_sums *sums);
 
 void simulate_sums_add(struct simulate_sums *sums, const struct callgrind_part *part);
-/* Whether a part has been added since the last frame. */
+/* Whether a part or a mark has been added since the last frame. */
 bool simulate_sums_are_new(const struct simulate_sums *sums);
-/* How many processes have dumped, but not for the last time. */
-size_t simulate_sums_unfinished(const struct simulate_sums *sums);
+/* In the next frame, the total and the scopes of that process are STATUS_INCOMPLETE; with 0, all.
+ */
+void simulate_sums_mark_incomplete(struct simulate_sums *sums, uint64_t pid);
 
 /* The sums since the last frame, with the scopes of those SCOPE_BITs. A part's totals are those of
  * the schema's first counters. */

@@ -1,0 +1,10 @@
+/* The events that the kernel adds to a run by chance. No spread shows them in a single run, and the
+ * spread of repeated runs does not show that the machine was busier for one file than the other. */
+#pragma once
+
+#include "backend/compare/summary.h"
+
+/* How much of the series's number may be such events, in that measure. 0 for most events. */
+double strays_in(const struct summary *summary, const struct series *series, enum measure measure);
+/* Whether the scheduler alone decides the count, so that no bound holds for it. */
+bool strays_are_all_of(const struct series *series);
