@@ -6,12 +6,26 @@
 
 #include <math.h>
 
+enum {
+    ALWAYS_SMALL_PERCENT = 5
+};
+
 struct gate {
     double percent;
     bool rows_are_named;
     GStrvBuilder *remarks, *failures;
     size_t checked;
 };
+
+/* One slow run among five widens the noise enough to hide a large rise. So the spread of runs
+ * excuses only a small one; beyond that, the runs are too few to tell. Counts with strays are left
+ * to their spread, since that of a busy machine's switches has no bound. */
+static bool is_excused(const struct pair *pair, double limit)
+{
+    return pair->change.verdict == VERDICT_NOISE && !pair->change.is_doubtful &&
+           (pair->estimates[1].stray > 0 ||
+            pair->change.percent <= MAX(2 * limit, ALWAYS_SMALL_PERCENT));
+}
 
 static void check_rise(const struct pair *pair, const char *label, struct gate *gate)
 {
@@ -20,7 +34,7 @@ static void check_rise(const struct pair *pair, const char *label, struct gate *
     if (pair->change.percent <= gate->percent || pair->change.percent <= 0) {
         return;
     }
-    const bool is_noise = pair->change.verdict == VERDICT_NOISE && !pair->change.is_doubtful;
+    const bool is_noise = is_excused(pair, gate->percent);
     const char *doubt =
         is_noise    ? ", but that is within its noise, so it passes"
         : is_exempt ? ", but the scheduler decides that, so it passes unless -e names it"

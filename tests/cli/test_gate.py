@@ -90,6 +90,13 @@ def test_a_tenth_more_time_fails_with_five_runs():
     assert sum(gate(file(1e8), file(1.1e8)).returncode for _ in range(TRIALS)) >= 28
 
 
+def test_a_slow_run_hides_no_large_rise():
+    a, b, c = (as_rows([[time] for time in times], ["task-clock"]) for times in (
+        [100, 99, 101, 100, 100], [100, 99, 101, 100, 120], [110, 109, 111, 110, 150]))
+    assert gate(a, b).returncode == 0
+    assert "rose by 18 %" in gate(a, c).stderr and gate(a, c).returncode == 1
+
+
 def test_switches_beyond_the_strays_fail():
     a, b, c = (as_perf([90, switches, 0], length=5 * 10**6) for switches in (1000, 1025, 1026))
     assert (gate(a, b).returncode, gate(a, c).returncode) == (0, 1)
