@@ -198,10 +198,7 @@ const char *schema_reason(const struct schema *schema, const struct row *row, en
     case STATUS_UNDEFINED:
         return "nothing to divide by: its divisor was zero";
     case STATUS_STARVED:
-        return row->operand_count > 0 && schema_counter(schema, row->operands[0])->is_scaled
-                   ? "it was not being counted for some of this time, as in a new thread's first "
-                     "moments"
-                   : "waiting for a counter: its group did not get a turn, or its thread is new";
+        return "waiting for a counter: it got no turn, or its thread ran before it was opened";
     case STATUS_UNSUPPORTED:
         return "it cannot be counted in this scope";
     case STATUS_DENIED:
