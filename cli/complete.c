@@ -4,6 +4,7 @@
 #include "base/datafile.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/option_rules.h"
 #include "cli/output.h"
 
 #include <string.h>
@@ -93,6 +94,14 @@ static void offer_options(struct completion *completion)
     }
 }
 
+static void offer_unless_refused(struct completion *completion, const struct option_spec *spec,
+                                 const char *value, const char *description)
+{
+    if (!option_rules_refuse(completion->command->id, spec, value)) {
+        offer(completion, value, description);
+    }
+}
+
 static void offer_values(struct completion *completion, const struct option_spec *spec)
 {
     /* Only the last item of a list is completed. */
@@ -109,9 +118,11 @@ static void offer_values(struct completion *completion, const struct option_spec
         offer_each(completion, datafile_names("themes"), "theme");
     } else if (g_str_equal(spec->name, "core")) {
         offer_each(completion, catalog_core_names(completion->invocation->catalog), "core");
-        offer(completion, "all", "every core");
+        offer_unless_refused(completion, spec, "all", "every core");
     } else if (g_str_equal(spec->name, "format")) {
-        offer_each(completion, g_strdupv((char **)option_format_names), "format");
+        for (const char *const *name = option_format_names; *name; name++) {
+            offer_unless_refused(completion, spec, *name, "format");
+        }
     }
 }
 

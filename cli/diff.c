@@ -16,6 +16,7 @@ static struct summary *summarize(const struct invocation *invocation, const char
     if (!file_identify(input, &kind, error)) {
         input_free(input);
     } else if (kind == FILE_ROWS) {
+        stored_mention_unused(options, kind, input->name);
         summary = summary_of_rows(input, options_items(options), options->per_phase, error);
         input_free(input);
     } else {

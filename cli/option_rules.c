@@ -1,5 +1,6 @@
 #include "cli/option_rules.h"
 
+#include "base/text.h"
 #include "cli/commands.h"
 
 #include <string.h>
@@ -172,4 +173,16 @@ bool option_rules_check(const struct options *options, const GArray *given, GErr
         g_hash_table_insert(words, g_strdup(LAUNCH), NULL);
     }
     return check_rules(options->command, words, error);
+}
+
+bool option_rules_refuse(enum command_id command, const struct option_spec *spec, const char *value)
+{
+    g_autofree char *word = g_strconcat(spec->name, "=", value, NULL);
+    for (const struct option_rule *rule = option_rules; rule->options; rule++) {
+        if (rule->relation == OPTION_REFUSED && (rule->commands & command) &&
+            text_list_has(rule->options, word)) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -30,3 +30,6 @@ extern const struct option_rule option_rules[];
 
 /* Holds `given`, an array of struct given_option, to the option table and to the rules. */
 bool option_rules_check(const struct options *options, const GArray *given, GError **error);
+/* Whether the command refuses that value of the option, whatever else is given. */
+bool option_rules_refuse(enum command_id command, const struct option_spec *spec,
+                         const char *value);

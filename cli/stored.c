@@ -30,6 +30,14 @@ static const char *find_unused_option(const struct options *options, unsigned ki
     return NULL;
 }
 
+void stored_mention_unused(const struct options *options, enum file_kind kind, const char *name)
+{
+    const char *use = find_unused_option(options, KIND(kind));
+    if (use) {
+        output_message("%s, so it does not apply to %s", use, name);
+    }
+}
+
 static struct source *open_file(const struct invocation *invocation, struct input *input,
                                 GError **error)
 {
@@ -55,11 +63,9 @@ struct source *stored_open_input(const struct invocation *invocation, struct inp
                                  GError **error)
 {
     struct source *source = open_file(invocation, input, error);
-    const struct file_facts *facts = source ? file_source_facts(source) : NULL;
-    const char *use = facts ? find_unused_option(invocation->options, KIND(facts->kind)) : NULL;
-    if (use) {
-        /* No error, as another of the command's files may need it. */
-        output_message("%s, so it does not apply to %s", use, facts->name);
+    if (source) {
+        const struct file_facts *facts = file_source_facts(source);
+        stored_mention_unused(invocation->options, facts->kind, facts->name);
     }
     return with_rows(source, invocation->options, error);
 }

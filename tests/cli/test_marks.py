@@ -63,7 +63,8 @@ def test_a_phase_is_exact_only_if_it_is_right_and_the_total_always():
 def test_counts_that_slipped_are_not_called_exact():
     # While hwtop is stopped, the writes of phases a and b can only go to the phase before.
     script = f"""touch ready; until [ -e go ]; do sleep 0.01; done
-                 for p in a b; do echo $p >fifo; {workload('watched_writes')} 10; done; touch done"""
+                 for p in a b; do echo $p >fifo; {workload('watched_writes')} 10; done
+                 touch done"""
     with subprocess.Popen([HWTOP, "stat", "-o", "-", "--per-phase", "--marks", "fifo", "-e",
                            f"{WRITES},mem:0x20000000:w:u", "--", "sh", "-c", script],
                           stdout=subprocess.PIPE, text=True) as running:

@@ -52,3 +52,19 @@ def test_a_simulation_is_offered_for_just_what_it_gives():
     assert "--simulate" not in hwtop("stat", "-e", "ipc", "--", "true").stderr
     assert "--simulate" not in hwtop("hot", "-e", "cycles", "--", "true", status=1).stderr
     assert "--simulate" in hwtop("hot", "-e", "instructions", "--", "true", status=1).stderr
+
+
+def test_diff_says_which_file_has_no_use_for_an_option():
+    Path("run").write_bytes(recording(["faults"], [[7]]))
+    hwtop("convert", "run", "-o", "rows")
+    said = hwtop("diff", "--image", "x", "run", "rows").stderr
+    assert "does not apply to run" in said and "does not apply to rows" in said
+
+
+def test_a_value_that_is_refused_is_not_offered():
+    def offered(*words):
+        return {line.split("\t")[0] for line in
+                hwtop("complete", "--", *words, "").stdout.splitlines()[1:]}
+
+    assert offered("list", "--format") == {"tsv", "table", "json"}
+    assert "all" in offered("list", "--core") - offered("plan", "--core")

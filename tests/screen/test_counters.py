@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import screen_inputs
 from harness import tsv, wait_until, workload
+from recording_format import recording
 from terminal import Terminal
 
 COLUMNS = "time scope id name event value unit rate coverage status domain phase".split()
@@ -213,10 +214,10 @@ def test_help_lists_the_keys_of_the_view():
 
 
 def test_export_never_replaces_a_recording_or_the_file_on_screen():
-    kept = screen_inputs.ramp()
+    Path("kept").write_bytes(recording(["faults"], [[7]]))
     Path("perf.csv").write_text("7,,faults,1000,100.00,,\n")
     with replay("perf.csv") as terminal:
-        terminal.type(f"e\x15./{kept}\r")
+        terminal.type("e\x15./kept\r")
         terminal.wait_for("is a recording")
         terminal.type("\x15./perf.csv\r")
         terminal.wait_for("is being replayed")
@@ -224,7 +225,7 @@ def test_export_never_replaces_a_recording_or_the_file_on_screen():
 
 def test_a_heading_stands_anywhere_in_a_list():
     Path("mine.ini").write_text("[set]\nitems = [Time], task-clock, cpu-clock\n")
-    with faulting("-e", "[Memory, in short],faults,[Rest]", "-e", "cs", "-s", "mine.ini") as terminal:
+    with faulting("-e", "[Memory, in short],faults,[Rest]", "-e", "cs,@mine.ini") as terminal:
         terminal.wait_for(r"Memory, in short.*\n +faults.*\n +Rest.*\n +cs.*\n +Time.*\n"
                           r" +task-clock.*\n +cpu-clock")
 

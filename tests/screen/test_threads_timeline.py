@@ -133,6 +133,7 @@ def test_totals_that_began_late_say_since_when():
         terminal.type("/worker-3\r\r")
         since = terminal.wait_for(r"Only thread \d+ worker-3 · overall: since (\d\d:\d\d\.\d)")[1]
         assert since >= "00:01"
+        assert float(tsv(terminal.export())[0]["total_since"]) >= 1
         terminal.press("2")
         terminal.wait_for("Showing the whole target again")
         terminal.press("t")

@@ -299,7 +299,7 @@ static void search(struct view *view)
 
 static struct table *make_table(struct view *view)
 {
-    static const char *const compared[] = {"baseline", "change_percent", NULL};
+    static const char *const compared[] = {"baseline", "change_percent", "total_since", NULL};
     struct counters *counters = (struct counters *)view;
     update(counters);
     struct table *table =
@@ -315,6 +315,7 @@ static struct table *make_table(struct view *view)
             table_add(table, cell_number(value_level(counters_baseline(counters, row))));
             table_add(table, cell_number(isinf(change) ? NAN : change));
         }
+        table_add(table, late_totals_cell(counters->history, counters->scope, row));
     }
     return table;
 }

@@ -1,5 +1,6 @@
 #include "tui/views/late_totals.h"
 
+#include "tui/views/value_table.h"
 #include "tui/widgets/labels.h"
 
 uint64_t late_totals_first_start(const struct history *history, enum scope_kind kind)
@@ -42,4 +43,10 @@ char *late_totals_describe(const struct history *history, enum scope_kind kind, 
         pending = start;
     }
     return g_string_free(text, false);
+}
+
+struct cell late_totals_cell(const struct history *history, size_t scope, size_t row)
+{
+    return value_table_position(
+        history, history_total_start(history, history_scope(history, scope)->kind, row));
 }

@@ -275,12 +275,12 @@ static struct table *make_table(struct view *view)
 {
     struct threads *threads = (struct threads *)view;
     update(threads);
-    struct table *table = value_table_new_latest((const char *[]){NULL});
+    struct table *table = value_table_new_latest((const char *[]){"total_since", NULL});
     for (size_t i = 0; i <= threads->entries->len; i++) {
         for (size_t row = 0; row < history_schema(history_of(threads))->rows->len; row++) {
-            value_table_add_latest(table, history_of(threads),
-                                   i < threads->entries->len ? entry_at(threads, i)->scope : 0,
-                                   row);
+            const size_t scope = i < threads->entries->len ? entry_at(threads, i)->scope : 0;
+            value_table_add_latest(table, history_of(threads), scope, row);
+            table_add(table, late_totals_cell(history_of(threads), scope, row));
         }
     }
     return table;
