@@ -225,13 +225,14 @@ static void rocket_lake_has_top_down_too(void **state G_GNUC_UNUSED)
     expect_all_counted("@topdown");
 }
 
-static void an_unknown_core_says_what_topdown_events_need(void **state G_GNUC_UNUSED)
+static void an_unknown_core_takes_topdown_events_from_sysfs(void **state G_GNUC_UNUSED)
 {
     sandbox_new_machine("GenuineIntel-19-1-0");
     sandbox_pmu("cpu", "type=4", INTEL_FORMATS, TOPDOWN_FILES);
     boot(8, true);
     expect_all_counted("@overview");
-    expect_reason("topdown-retiring", "hwtop import");
+    assert_string_equal(count("topdown-retiring"), "|4:400 4:8000");
+    expect_all_counted("{slots,topdown-retiring}");
 }
 
 static void a_virtual_machine_has_fewer_counters_and_no_topdown(void **state G_GNUC_UNUSED)
@@ -390,7 +391,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(slots_leads_the_topdown_events, shut_down),
         cmocka_unit_test_teardown(rocket_lake_has_top_down_too, shut_down),
-        cmocka_unit_test_teardown(an_unknown_core_says_what_topdown_events_need, shut_down),
+        cmocka_unit_test_teardown(an_unknown_core_takes_topdown_events_from_sysfs, shut_down),
         cmocka_unit_test_teardown(a_virtual_machine_has_fewer_counters_and_no_topdown, shut_down),
         cmocka_unit_test_teardown(precision_is_for_samples_alone, shut_down),
         cmocka_unit_test_teardown(a_pmu_that_guests_own_is_told_to_leave_them_out, shut_down),
