@@ -109,8 +109,10 @@ bool overwrite_check(const struct options *options, GError **error)
     const int stream = output_stream(options);
     g_autofree char *results = stream < 0 ? job_expand_path(options->output, error)
                                           : g_strdup_printf("/dev/fd/%d", stream);
-    g_autofree char *recording =
-        results && options->record ? job_expand_path(options->record, error) : NULL;
+    if (!results) {
+        return false;
+    }
+    g_autofree char *recording = options->record ? job_expand_path(options->record, error) : NULL;
     const struct destination all[DESTINATION_COUNT] = {
         [RESULTS] = {stream < 0 ? "-o" : output_stream_name(stream), results},
         [RECORDING] = {"--record", recording},

@@ -19,8 +19,8 @@ def replay(*args, **options):
     return terminal
 
 
-def faulting(*args, **options):
-    return Terminal("-I", 50, "-e", "page-faults", *args, "--", workload("paced_faults"), 10,
+def faulting(*args, interval=50, **options):
+    return Terminal("-I", interval, "-e", "page-faults", *args, "--", workload("paced_faults"), 10,
                     **options)
 
 
@@ -135,7 +135,7 @@ def test_top_down_names_nothing_at_low_coverage():
 
 
 def test_first_numbers_do_not_wait_for_the_interval():
-    with faulting("-I", 3600000) as terminal:
+    with faulting(interval=3600000) as terminal:
         terminal.wait_for(r"page-faults +\d")
 
 
