@@ -10,6 +10,8 @@
 #include <linux/hash.h>
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
+#include <linux/jhash.h>
+#include <linux/moduleparam.h>
 #include <linux/proc_fs.h>
 
 #include <asm/apic.h>
@@ -79,6 +81,11 @@ typeof(*pv_ops.cpu.write_msr_safe) pretend_write_msr_safe;
 typeof(*pv_ops.cpu.read_pmc) pretend_read_pmc;
 
 static void start_timer(struct irq_work *work);
+
+/* While /sys/module/pretend_pmu/parameters/fingerprints is set, nothing but slots advances: each
+ * event counts, once, a 32-bit hash of the registers that it programs. */
+static bool fingerprints;
+module_param(fingerprints, bool, 0644);
 
 static struct pretend_model model;
 static DEFINE_PER_CPU(struct pretend_pmu, pretend_pmu);
@@ -170,22 +177,22 @@ void pretend_cpuid(u32 *eax, u32 *ebx, u32 *ecx, u32 *edx)
 
 /* Counting */
 
-/* `extra` is the value of the further register that the event uses, or 0. */
-static u64 rate_of(u64 select, u64 extra)
+static u64 in_selected_modes(u64 select, u64 amount)
 {
-    const u64 event = select & ~(ARCH_PERFMON_EVENTSEL_USR | ARCH_PERFMON_EVENTSEL_OS |
-                                 ARCH_PERFMON_EVENTSEL_INT | ARCH_PERFMON_EVENTSEL_ENABLE |
-                                 (model.amd ? AMD64_EVENTSEL_HOSTONLY : 0));
-    u64 rate = ONE / 256 + hash_64(hash_64(event + on_e_core(), 32) ^ extra, 32) % (ONE / 4);
-
-    if (model.amd ? event == 0x76 : event == 0x3c || event == 0x13c)
-        rate = ONE;
-    else if (event == 0xc0)
-        rate = on_e_core() ? ONE / 2 : ONE * 3 / 2;
-    else if (event == 0x1a4 && this_type()->slots_per_cycle)
-        rate = ONE * this_type()->slots_per_cycle;
-    return rate / 4 *
+    return amount / 4 *
            (3 * !!(select & ARCH_PERFMON_EVENTSEL_USR) + !!(select & ARCH_PERFMON_EVENTSEL_OS));
+}
+
+static u64 rate_of(u64 event, u32 hash)
+{
+    /* Intel's are core cycles, reference cycles, and those of them with the sibling halted. */
+    if (model.amd ? event == 0x76 : event == 0x3c || event == 0x13c || event == 0x23c)
+        return ONE;
+    if (event == 0xc0)
+        return on_e_core() ? ONE / 2 : ONE * 3 / 2;
+    if (event == 0x1a4 && this_type()->slots_per_cycle)
+        return ONE * this_type()->slots_per_cycle;
+    return ONE / 256 + hash % (ONE / 4);
 }
 
 static u64 *plain_register(struct pretend_pmu *pmu, u32 msr)
@@ -209,26 +216,41 @@ static u64 *plain_register(struct pretend_pmu *pmu, u32 msr)
     }
 }
 
-/* The driver knows which further register an event uses, and has written it by now. */
 static void program(struct pretend_pmu *pmu, int index, u64 select)
 {
-    const struct perf_event *event = this_cpu_read(cpu_hw_events.events[index]);
-    const u32 extra_msr = event ? event->hw.extra_reg.reg : 0;
+    /* The driver knows which further register an event uses, and has written it by now. */
+    struct perf_event *owner = this_cpu_read(cpu_hw_events.events[index]);
+    const u32 extra_msr = owner ? owner->hw.extra_reg.reg : 0;
     const u64 *extra = plain_register(pmu, extra_msr);
     struct pretend_counter *counter = &pmu->counters[index];
+    u64 event = select &
+                ~(ARCH_PERFMON_EVENTSEL_USR | ARCH_PERFMON_EVENTSEL_OS | ARCH_PERFMON_EVENTSEL_INT |
+                  ARCH_PERFMON_EVENTSEL_ENABLE | (model.amd ? AMD64_EVENTSEL_HOSTONLY : 0));
 
     counter->select = select;
+    counter->rate = 0;
+    pmu->programmed &= ~BIT_ULL(index);
+    if (!(select & ARCH_PERFMON_EVENTSEL_ENABLE))
+        return;
     /* The driver chooses between two codes for the same offcore event. */
     if (extra_msr == MSR_OFFCORE_RSP_0 || extra_msr == MSR_OFFCORE_RSP_1)
-        select = (select & ~INTEL_ARCH_EVENT_MASK) | 0x1b7;
-    counter->rate = select & ARCH_PERFMON_EVENTSEL_ENABLE ? rate_of(select, extra ? *extra : 0) : 0;
-    pmu->programmed = (pmu->programmed & ~BIT_ULL(index)) | (u64) !!counter->rate << index;
+        event = (event & ~INTEL_ARCH_EVENT_MASK) | 0x1b7;
+    const u32 hash = jhash_2words(hash_64(event, 32), hash_64(extra ? *extra : 0, 32), on_e_core());
+
+    if (!fingerprints || index == SLOTS_COUNTER) {
+        counter->rate = in_selected_modes(select, rate_of(event, hash));
+        pmu->programmed |= (u64) !!counter->rate << index;
+    } else if (owner && !local64_read(&owner->count)) {
+        counter->count = (local64_read(&owner->hw.prev_count) + in_selected_modes(select, hash))
+                         << FRACTION_BITS;
+    }
 }
 
 /* Each fixed counter counts what a general one does with the matching event. */
-static void program_fixed(struct pretend_pmu *pmu, u64 control)
+static void program_fixed(struct pretend_pmu *pmu)
 {
     static const u64 events[FIXED_COUNTERS] = {0xc0, 0x3c, 0x13c, 0x1a4, 0x73, 0x19c, 0x2c2};
+    u64 control = pmu->fixed_control;
 
     for (int i = 0; i < FIXED_COUNTERS; i++, control >>= INTEL_FIXED_BITS_STRIDE)
         program(pmu, FIRST_FIXED + i,
@@ -391,8 +413,9 @@ static void write_register(u32 msr, u64 value)
     advance(pmu);
     if (plain)
         *plain = value;
-    if (msr == MSR_CORE_PERF_FIXED_CTR_CTRL) {
-        program_fixed(pmu, value);
+    /* The driver does not write the control again for a new event with the same one. */
+    if (msr == MSR_CORE_PERF_FIXED_CTR_CTRL || (msr == MSR_CORE_PERF_GLOBAL_CTRL && fingerprints)) {
+        program_fixed(pmu);
     } else if (msr == MSR_CORE_PERF_GLOBAL_OVF_CTRL) {
         pmu->overflowed &= ~value;
     } else if (msr == MSR_PERF_METRICS) {
@@ -450,13 +473,14 @@ static ssize_t stay_busy(struct file *file, const char __user *text, size_t leng
 {
     u32 milliseconds;
     const int error = kstrtouint_from_user(text, length, 10, &milliseconds);
-    ktime_t end;
 
     if (error)
         return error;
-    end = ktime_add_ms(ktime_get(), milliseconds);
-    while (ktime_before(ktime_get(), end) && !fatal_signal_pending(current)) {
+    for (ktime_t left = ms_to_ktime(milliseconds); left > 0 && !fatal_signal_pending(current);) {
+        const ktime_t start = ktime_get();
+
         safe_halt();
+        left -= ktime_get() - start;
         cond_resched();
     }
     return length;
