@@ -183,7 +183,10 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
         return false;
     }
     struct series *series = find_series(file, fields);
-    if (!series) {
+    /* A phase that had ended before its mark was read has empty rows at the same time again. */
+    const bool is_empty = number == 0 && !*fields[COLUMN_RATE] && *fields[COLUMN_PHASE];
+    if (!series ||
+        (is_empty && series->sample_count > 0 && series->duration >= file->summary->duration)) {
         return true;
     }
     series_add_value(series, number, status, file->end - file->start);

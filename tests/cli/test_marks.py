@@ -43,6 +43,13 @@ def test_no_line_is_lost():
     assert [row["phase"] for row in rows] == ["", *names]
 
 
+def test_rows_of_phases_without_length_add_up_in_diff():
+    hwtop("-b", "-o", "rows", "-e", "faults", "--marks", "fifo", "--",
+          "sh", "-c", "printf 'a\\nb\\nc\\n' >fifo")
+    total = sum(int(row["value"]) for row in tsv(Path("rows").read_text()))
+    assert [row["a"] for row in tsv(hwtop("diff", "rows", "rows").stdout)] == [str(total)]
+
+
 def test_a_line_without_its_end_is_reported():
     assert "'half' began no phase" in hwtop("-b", "-e", "faults", "--marks", "fifo", "--",
                                             "sh", "-c", "printf half >fifo").stderr
