@@ -9,8 +9,8 @@ struct output {
     int fd;     /* -1 for FORMAT_PROMETHEUS with -o, which replaces the file each time */
     char *name; /* the path, or words for a standard stream */
     enum format format;
-    size_t width;      /* of a terminal, or 0 */
-    bool has_old_text; /* the file is emptied only at the first write, so a mistake spares it */
+    size_t width;       /* of a terminal, or 0 */
+    bool has_old_text;  /* the file is emptied only at the first write, so a mistake spares it */
     bool is_of_command; /* the results are of a command that hwtop launches */
 };
 
