@@ -112,6 +112,7 @@ static void insist_on_kernel(struct probed_plan *probed, struct row *row)
     for (size_t i = 0; i < row->operand_count; i++) {
         const struct selected_event *selected =
             selection_event(probed->selection, row->operands[i]);
+        g_assert(row->operands[i] < probed->probe_count);
         struct modifiers modifiers = selected->modifiers;
         if (!modifiers.domains && event_uses_core_counter(selected->event) &&
             probed->probes[row->operands[i]].domains == DOMAIN_USER) {
