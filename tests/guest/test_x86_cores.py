@@ -10,6 +10,7 @@ import json
 import math
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -75,9 +76,9 @@ def test_every_core_has_a_model():
 
 def perf_tables(model, pmu):
     """The events and metrics that perf has for the PMU, by name."""
-    tree = ROOT / subprocess.check_output(
+    tree = Path(subprocess.check_output(
         ["env", f"XDG_CACHE_HOME={CACHE}", ROOT / "tools/vendor-events", "linux-source-6.12"],
-        text=True).strip()
+        text=True).strip())
     with open(tree / "arch/x86/mapfile.csv", encoding="ascii") as rows:
         for pattern, _, folder, _ in csv.reader(rows):
             if re.fullmatch(pattern.replace("[:xdigit:]", "0-9A-F") + "(-.)?", model.cpu_id):
@@ -126,6 +127,7 @@ class Comparison:
         self.core, self.pmu = core, CORES[core].get("pmu")
         self.cpu = int(self.pmu == "cpu_atom")
         their_events, their_metrics = perf_tables(model, self.pmu)
+        assert their_events or core.startswith("arrowlake"), "perf 6.12 lacks only Arrow Lake"
         sections = sections_of(core)
         rows = {row["name"]: row for row in tsv(hwtop("list", "--core", core).stdout)}
         built_in = {name.lower(): sections[f"event {name}"] for name in rows
