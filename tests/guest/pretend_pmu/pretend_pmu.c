@@ -192,6 +192,9 @@ static u64 rate_of(u64 event, u32 hash)
         return on_e_core() ? ONE / 2 : ONE * 3 / 2;
     if (event == 0x1a4 && this_type()->slots_per_cycle)
         return ONE * this_type()->slots_per_cycle;
+    /* INT_MISC.UOP_DROPPING corrects the top-down shares, here by less than a point. */
+    if ((event == 0x100d || event == 0x10ad) && this_type()->slots_per_cycle)
+        return ONE / 32;
     return ONE / 256 + hash % (ONE / 4);
 }
 
