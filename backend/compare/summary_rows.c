@@ -26,6 +26,7 @@ struct rows_file {
     size_t column_count;
     size_t columns[MAX_COLUMNS]; /* the enum row_column at each place in a line, or COLUMN_OTHER */
     uint64_t start, end;
+    GString *phase; /* of the last row */
 };
 
 static bool take_header(struct rows_file *file, char *line, GError **error)
@@ -105,7 +106,7 @@ static bool refuse_number(const struct rows_file *file, const char *text, const 
             : "");
 }
 
-static bool take_time(struct rows_file *file, const char *text, GError **error)
+static bool take_time(struct rows_file *file, const char *text, const char *phase, GError **error)
 {
     /* Seconds have decimals; a position has none. */
     file->summary->has_time |= strchr(text, file->decimal_mark ? file->decimal_mark : '.') != NULL;
@@ -121,7 +122,10 @@ static bool take_time(struct rows_file *file, const char *text, GError **error)
         file->start = end > file->end ? file->end : 0;
         file->end = end;
         file->summary->duration += end - file->start;
+    } else if (file->summary->has_time && !g_str_equal(phase, file->phase->str)) {
+        file->start = end; /* a phase of no length */
     }
+    g_string_assign(file->phase, phase);
     return true;
 }
 
@@ -143,13 +147,16 @@ static struct series *find_series(struct rows_file *file, char *const *fields)
 }
 
 /* Whether a row comes from --per-phase. There `time` is the phase's length, not the end of an
- * interval, so the rate multiplied by the time gives the value. */
+ * interval, so the value divided by the rate gives the time, to within a microsecond. */
 static bool is_phase_total(const struct rows_file *file, char *const *fields, long double number)
 {
     long double rate = 0;
-    return file->start > file->end / 100 && *fields[COLUMN_PHASE] && number > 0 &&
-           parse_number(file, fields[COLUMN_RATE], &rate) &&
-           fabsl(rate * file->end / NS_PER_SECOND / number - 1) < 0.001L;
+    if (file->start == 0 || !*fields[COLUMN_PHASE] ||
+        !parse_number(file, fields[COLUMN_RATE], &rate) || rate <= 0) {
+        return false;
+    }
+    const long double miss = fabsl(number / rate * NS_PER_SECOND - file->end);
+    return miss < file->start / 2.0L && miss < file->end / 1000.0L + READING_NS_PER_US;
 }
 
 static bool take_row(struct rows_file *file, char *const *fields, GError **error)
@@ -179,7 +186,7 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
         (input_is_rounded(value, strlen(value)) || !parse_number(file, value, &number))) {
         return refuse_number(file, value, "exact number", error);
     }
-    if (!take_time(file, fields[COLUMN_TIME], error)) {
+    if (!take_time(file, fields[COLUMN_TIME], fields[COLUMN_PHASE], error)) {
         return false;
     }
     struct series *series = find_series(file, fields);
@@ -189,9 +196,16 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
         (is_empty && series->sample_count > 0 && series->duration >= file->summary->duration)) {
         return true;
     }
+    const bool is_total = is_phase_total(file, fields, number);
+    /* Where the two readings are this close, a rounded rate may have chosen the wrong one. */
+    const bool is_surely_total = is_total && file->start > file->end / 100;
+    if (is_total && file->summary->by_phase) {
+        file->summary->duration += file->start;
+        file->start = 0;
+    }
     series_add_value(series, number, status, file->end - file->start);
     const bool is_repeat = series->duration > file->summary->duration;
-    if (!file->summary->by_phase && (is_repeat || is_phase_total(file, fields, number))) {
+    if (!file->summary->by_phase && (is_repeat || is_surely_total)) {
         return input_fail(file->input, error,
                           "%s has a second total; to compare totals by phase, use --per-phase",
                           series->name);
@@ -270,10 +284,12 @@ struct summary *summary_of_rows(struct input *input, const char *const *items, b
         }
     }
     g_autoptr(GHashTable) fractional = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) phase = g_string_new(NULL);
     struct rows_file file = {.input = input,
                              .summary = summary_new(input->name, by_phase),
                              .wanted = wanted,
-                             .fractional = fractional};
+                             .fractional = fractional,
+                             .phase = phase};
     char *line = NULL;
     bool done = true;
     while ((done = input_line(input, &line, error)) && line &&

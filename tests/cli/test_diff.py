@@ -219,3 +219,16 @@ def test_real_runs():
     row = only(hwtop("diff", "a", "b", "--fail-above", 50, status=1))
     assert float(row["b"]) - float(row["a"]) == pytest.approx(1000, abs=20)
     assert row["verdict"] == "higher"
+
+
+@pytest.mark.parametrize("rows, rates", [
+    ([(1, 10, 10, "a"), (1, 0, "", "b"), (2, 10, 10, "a"), (4, 60, 30, "b")], [10, 30]),
+    ([(1, 10, 10, "a"), (3, 60, 20, "b"), (3, 90, 30, "c"), (2, 80, 40, "d")], [10, 20, 30, 40]),
+    ([(0.009, 9, 1000, "a"), (1, 20, 20, "b")], [1000, 20]),
+], ids=["intervals", "totals", "totals after a short one"])
+def test_the_rate_of_a_phase_is_over_its_own_length(rows, rates):
+    text = HEADER + "\n" + "".join(
+        f"{time:.6f}\ttotal\t\t\twork\t{value}\t\t{rate}\t1\texact\tukh\t{phase}\n"
+        for time, value, rate, phase in rows)
+    found = tsv(diff(text, text, "--per-phase", "--rates").stdout)
+    assert [float(row["a"]) for row in found] == rates
