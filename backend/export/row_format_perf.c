@@ -52,9 +52,12 @@ static bool is_whole_count(const struct row *row)
 static void append_count(GString *out, const struct row *row, long double number)
 {
     const bool is_rounded = number != roundl(number) && is_whole_count(row);
+    const size_t start = out->len;
     field_append_number(out, is_rounded ? roundl(number) : number);
-    /* A reader could take 1.234 for a thousand and more. */
-    if (!is_rounded && number != roundl(number) && out->len > 4 && out->str[out->len - 4] == '.') {
+    /* A reader could take three decimals for grouped thousands, and nine for an interval's time. */
+    const char *point = strchr(out->str + start, '.');
+    const size_t decimals = point && !strchr(point, 'e') ? strlen(point + 1) : 0;
+    if (decimals == 3 || decimals == 9) {
         g_string_append_c(out, '0');
     }
 }
@@ -100,8 +103,16 @@ static void append_row(const struct writer *writer, const struct report *report,
 
 static void append_rows(struct writer *writer, const struct report *report, GString *out)
 {
+    /* The lines of a process look like those of its first thread, and readers add up all lines. */
+    bool has_threads = false;
+    for (size_t scope = 1; scope < report->scope_count && !has_threads; scope++) {
+        has_threads = report->ops->scope(report, scope)->kind == SCOPE_THREAD;
+    }
     /* Lines with an id have one more column, so perf never mixes them with the total. */
     for (size_t scope = report->scope_count > 1; scope < report->scope_count; scope++) {
+        if (has_threads && report->ops->scope(report, scope)->kind == SCOPE_PROCESS) {
+            continue;
+        }
         make_prefix(writer, report, report->ops->scope(report, scope));
         for (size_t row = 0; row < writer->labels->len; row++) {
             const struct value value = report->ops->value(report, scope, row);

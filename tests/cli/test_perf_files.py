@@ -42,10 +42,13 @@ def with_decimal_commas(text):
 @pytest.mark.parametrize("text", [
     INTERVALS, INTERVALS + SUMMARY, INTERVALS + SUMMARY.replace("summary,", ""),
     with_decimal_commas(INTERVALS),
+    INTERVALS.replace("msec,task-clock", " msec , task-clock ").replace(",,cyc", ", ,  cyc"),
+    INTERVALS.replace("500.25,msec", "0.50025,s"),
+    INTERVALS.replace("500.25,msec", "500250,USEC"),
     re.sub(r"(?<=\d\.0)0{8}(?=,[\d<])", "", INTERVALS).replace("1.000000000,,", ",,"),
     "\ufeffMy run\r\n" + INTERVALS.replace("\n", "\r\n"),
     *(re.sub(",(?!umask)", separator, INTERVALS) for separator in [";", "\t", "|", ":", "::"]),
-    with_decimal_commas(re.sub(",(?!umask)", ";", INTERVALS))], ids=range(12))
+    with_decimal_commas(re.sub(",(?!umask)", ";", INTERVALS))], ids=range(15))
 def test_intervals(text):
     rows = convert(text, "event", "value", "coverage", "status")
     assert rows[:7] == [
@@ -106,11 +109,14 @@ def test_json_as_perf_writes_it():
     (INTERVALS[:-10], r":13: "),
     (INTERVALS.replace("4000", "4k00"), r":4: .*4k00"),
     (INTERVALS.replace("500.25", "x"), r":3: "),
+    (INTERVALS.replace("msec", "msec."), r":3: 'msec.' is no unit of time"),
+    (INTERVALS.replace("<not counted>,msec", "5,s"), r":\d+: task-clock is in 's' here"),
+    (INTERVALS.replace("1.000000000", "#DIV/0!", 1), r":3: '#DIV/0!"),
     (INTERVALS.replace("4000", "18446744073709551616"), r":4: "),
     (INTERVALS.replace("2.0000", "0.5000"), r":9: .*goes back"),
     ('{"counter-value" : "1.0", "unit" : "", "event" : "c', r":1: .*whole line"),
     (" Performance counter stats for 'true':\n", r"-x"),
-], ids=range(8))
+], ids=range(11))
 def test_malformed(text, cause):
     done = hwtop("convert", "--totals", "-", input=text, status=1)
     assert re.search(cause, done.stderr) and not done.stdout
@@ -166,4 +172,16 @@ def test_seconds_and_formulas_keep_their_fractions():
     text = hwtop("convert", "--totals", "-x,", "-e", items, "run").stdout
     assert [float(line.split(",")[0]) for line in text.splitlines()] == [1234, 0.25, 1.234]
     assert [row["value"] for row in tsv(hwtop("convert", "-", input=text).stdout)] == [
-        "1234", "0.25", ""]
+        "1234", "250000000", ""]
+
+
+def test_seconds_with_nine_decimals_are_read_back_as_the_duration():
+    Path("run").write_bytes(fmt.recording(["faults"], [[7]], length=123_456_789))
+    text = hwtop("convert", "--totals", "-x,", "-e", "duration_time,faults", "run").stdout
+    assert convert(text, "time", "value") == [("0.123456", "123456789"), ("0.123456", "7")]
+
+
+def test_threads_are_not_written_again_as_their_process():
+    hwtop("stat", "--per-thread", "--per-process", "-e", "faults", "--record", "run", "--", "true")
+    total = tsv(hwtop("convert", "--totals", "run").stdout)[0]["value"]
+    assert convert(hwtop("convert", "--totals", "-x,", "run").stdout, "value")[0] == (total,)

@@ -16,6 +16,7 @@ enum {
 
 struct event_name {
     char *name, *unit;
+    uint64_t factor; /* see unit_factor */
     size_t index;
     bool is_missing;          /* every line so far said "<not supported>" */
     bool is_clock;            /* such as duration_time, which has a value even if nothing ran */
@@ -137,12 +138,34 @@ static struct given_reading *slot_of(struct perf_scope *place, size_t event)
     return &g_array_index(place->slots, struct given_reading, event);
 }
 
+/* The nanoseconds in a unit of time; 0 for any other unit. */
+static uint64_t unit_nanoseconds(const char *unit)
+{
+    static const char *const names[] = {"ns nsec", "us usec", "ms msec", "s sec"};
+    uint64_t nanoseconds = 1;
+    for (size_t i = 0; *unit && i < G_N_ELEMENTS(names); i++, nanoseconds *= 1000) {
+        if (text_list_has(names[i], unit)) {
+            return nanoseconds;
+        }
+    }
+    return 0;
+}
+
+/* What a value is multiplied by to make a reading. A time is kept in ns, and a value with another
+ * unit in millionths, since it has decimals. */
+static uint64_t unit_factor(const char *unit)
+{
+    const uint64_t nanoseconds = unit_nanoseconds(unit);
+    return nanoseconds ? nanoseconds : *unit ? MILLION : 1;
+}
+
 static struct event_name *add_event(struct perf_counts *counts, const struct perf_line *line)
 {
     static const char *const clocks[] = {"duration_time", "user_time", "system_time"};
     struct event_name *event = g_new(struct event_name, 1);
     *event = (struct event_name){.name = g_strdup(line->event),
                                  .unit = g_strdup(line->unit),
+                                 .factor = unit_factor(line->unit),
                                  .index = counts->events->len,
                                  .is_missing = true};
     for (size_t i = 0; i < G_N_ELEMENTS(clocks); i++) {
@@ -174,16 +197,10 @@ static struct event_name *find_event(struct perf_counts *counts, struct perf_sco
     return counts->last_event = event;
 }
 
-/* A value with a unit has decimals, so it is kept in millionths; for msec those are ns. */
-static bool is_in_millionths(const char *unit)
-{
-    return *unit && strcmp(unit, "ns") != 0;
-}
-
 static bool reading_of_line(const struct perf_line *line, const struct event_name *event,
                             struct reading *reading)
 {
-    const uint64_t factor = is_in_millionths(event->unit) ? MILLION : 1;
+    const uint64_t factor = event->factor;
     const uint64_t step = NS_PER_SECOND / factor;
     *reading = (struct reading){.enabled = line->running, .running = line->running};
     if (line->missing == STATUS_UNSUPPORTED) {
@@ -204,6 +221,24 @@ static bool reading_of_line(const struct perf_line *line, const struct event_nam
                                    &reading->value);
 }
 
+/* Formulas take the clocks for ns, and all values of an event are added up. */
+static bool check_unit(const struct input *input, const struct perf_line *line,
+                       const struct event_name *event, GError **error)
+{
+    if (strcmp(line->unit, event->unit) != 0 && line->missing == STATUS_EXACT &&
+        !text_equal_caseless(line->unit, event->unit)) {
+        return input_fail(input, error, "%.60s is in '%.20s' here, but was in '%.20s'", event->name,
+                          line->unit, event->unit);
+    }
+    if (!event->is_missing || !*event->unit || unit_nanoseconds(event->unit)) {
+        return true;
+    }
+    return !(event->is_clock ||
+             g_regex_match_simple("^(task|cpu)-clock(:|$)", event->name, G_REGEX_RAW, 0)) ||
+           input_fail(input, error, "'%.20s' is no unit of time for %.60s; write ns, us, msec or s",
+                      event->unit, event->name);
+}
+
 bool perf_counts_add(struct perf_counts *counts, const struct perf_line *line, GError **error)
 {
     const struct input *input = counts->reader->setup->input;
@@ -213,6 +248,9 @@ bool perf_counts_add(struct perf_counts *counts, const struct perf_line *line, G
         (uint64_t)counts->events->len * counts->active->len > MAX_CELLS) {
         return input_fail(input, error, "more than the limit of %d events, or of %d counts at once",
                           READER_MAX_COUNTERS, MAX_CELLS);
+    }
+    if (!check_unit(input, line, event, error)) {
+        return false;
     }
     struct given_reading *slot = slot_of(place, event->index);
     slot->is_given = true;
@@ -246,9 +284,9 @@ static void add_counter(const struct perf_counts *counts, struct schema *schema,
                                 ? g_strdup(event->name)
                                 : g_strdup_printf("%s#%zu", event->name, event->index + 1);
     struct row *row = reader_add_count(schema, name, core_find_event(counts->core, bare));
-    const bool is_time = text_equal_caseless(event->unit, "msec");
+    const bool is_time = unit_nanoseconds(event->unit) > 0;
     row_set(&row->unit, is_time ? "ns" : event->unit);
-    if (is_in_millionths(event->unit) && !is_time) {
+    if (*event->unit && !is_time) {
         formula_free(row->formula);
         row->formula = formula_parse_flat("e0 / 1000000", 1, NULL);
     }

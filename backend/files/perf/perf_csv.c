@@ -103,19 +103,21 @@ static bool scan_count_columns(const char *at, const char *separator, struct per
     if (!unit_end || scan_is_digit(*line->unit)) {
         return false;
     }
-    /* A formula in hwtop's own -x. A reading without a unit is whole, and would round it. */
-    if (unit_end == line->unit && line->value.billionths > 0) {
-        line->missing = STATUS_UNSUPPORTED;
-    }
     line->event = skip_text(unit_end, separator);
+    const char *name = line->event + strspn(line->event, " ");
     for (const char *end = find(line->event, separator);
-         end && end > line->event && end - line->event < MAX_NAME_SIZE;
-         end = find(end + 1, separator)) {
+         end && end > name && end - line->event < MAX_NAME_SIZE; end = find(end + 1, separator)) {
         if (scan_times(skip_text(end, separator), separator, line)) {
             /* With -G, an event outside any cgroup has an empty column for it. */
             const size_t size = strlen(separator);
             end -= end - size > line->event && skip_text(end - size, separator) ? size : 0;
             *(char *)unit_end = *(char *)end = '\0';
+            line->unit = g_strchomp(scan_blanks(line->unit));
+            line->event = g_strchomp(scan_blanks(line->event));
+            /* A formula in hwtop's own -x. A reading without a unit is whole, so would round. */
+            if (!*line->unit && line->value.billionths > 0) {
+                line->missing = STATUS_UNSUPPORTED;
+            }
             return true;
         }
     }

@@ -28,6 +28,13 @@ static bool is_remark(const struct perf_stat *perf, const char *text)
             !g_regex_match_simple("\\d[^\\w .:]|[^\\w .:]\\d", text, G_REGEX_RAW, 0));
 }
 
+/* What a spreadsheet puts in place of a number, such as #DIV/0!, also starts with "#". */
+static bool is_comment(const char *text)
+{
+    return *text == '#' &&
+           !g_regex_match_simple("^#([A-Z/0]+[!?]|N/A|#+)[,;\t]", text, G_REGEX_RAW, 0);
+}
+
 static bool next_count(struct perf_stat *perf, GError **error)
 {
     perf->has_line = perf->starts_run = false;
@@ -41,7 +48,7 @@ static bool next_count(struct perf_stat *perf, GError **error)
         if (!is_json) {
             perf_csv_unquote(text);
         }
-        if (*text == '#' || !text[strspn(text, ",;\t")]) {
+        if (is_comment(text) || !text[strspn(text, ",;\t")]) {
             perf->starts_run |= g_str_has_prefix(text, "# started on");
             continue;
         }
