@@ -229,17 +229,25 @@ bool open_target_check_end(struct open_target *target)
 bool open_target_check_remaining(struct open_target *target, bool still_counted,
                                  struct source *source)
 {
+    static const char reason[] = "the target had descendants when it ended";
     if (!target->descendants || !descendants_live(target->descendants)) {
+        if (still_counted && target->remaining->len > 0) {
+            source_add_notice(
+                source, notice_new(NOTICE_TARGET, reason,
+                                   g_strdup_printf("%s was counted until its last descendant ended",
+                                                   target->label)));
+        }
         g_array_set_size(target->remaining, 0);
         return false;
     }
     if (target->remaining->len == 0) {
         g_autofree char *names = descendants_name(target->descendants, target->remaining);
-        source_notify(source, still_counted ? NOTICE_TARGET : NOTICE_INCOMPLETE,
-                      still_counted
-                          ? "%s has ended; counting goes on while its descendants live: %s"
+        char *text = g_strdup_printf(
+            still_counted ? "%s has ended; counting goes on while its descendants live: %s"
                           : "%s has ended, and counting with it, but its descendants live on: %s",
-                      target->label, names);
+            target->label, names);
+        source_add_notice(
+            source, notice_new(still_counted ? NOTICE_TARGET : NOTICE_INCOMPLETE, reason, text));
     }
     target->needs_polling = true;
     return true;

@@ -319,6 +319,7 @@ def check_that_the_daemon_is_counted(terminal):
     terminal.wait_for(r"\A.* live$")
     Path("go").touch()
     terminal.wait_for(r"\A.* ended")
+    assert "goes on" not in terminal.wait_for("counted until its last descendant ended").string
     [row] = tsv(terminal.export())
     assert int(row["total"]) > 5000
 
