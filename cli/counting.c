@@ -40,6 +40,10 @@ static bool prepare_marks(struct counting *counting, const struct options *optio
     if (marks && options->command->id == COMMAND_STAT && !options->per_phase && !options->record) {
         output_message("the marks will not show in these totals; --per-phase totals each phase, "
                        "and --record keeps them");
+    } else if (marks && !options->record &&
+               (options->format == FORMAT_PERF || options->format == FORMAT_PROMETHEUS)) {
+        output_message("this format has no place for phases, so a mark only ends an interval; "
+                       "--record keeps the names");
     }
     return marks != NULL;
 }
@@ -101,8 +105,13 @@ static struct source *start_source(struct invocation *invocation, struct live_op
                                    &invocation->exit_status, error);
     }
     const struct machine *host = invocation_machine(invocation, error);
-    return host ? live_source_new(host, &options->target, &live, &invocation->exit_status, error)
-                : NULL;
+    struct source *source =
+        host ? live_source_new(host, &options->target, &live, &invocation->exit_status, error)
+             : NULL;
+    if (source) {
+        source_notify_omitted_types(source, host);
+    }
+    return source;
 }
 
 struct source *counting_start(struct invocation *invocation, struct live_options live,

@@ -86,6 +86,10 @@ static bool rank_simulation(struct invocation *invocation, struct output *output
         error_failed(error, "Callgrind wrote no profile");
     } else if (row) {
         output_message("simulated: samples are Callgrind's count of %s", row->name);
+        const char *caches = schema_row_caches(source->schema, row);
+        if (*caches) {
+            output_message("caches (bytes,ways,line): %s", caches);
+        }
         write_ranking(output, source->profile, row, error);
     }
     g_clear_pointer(&history, history_free);

@@ -1,5 +1,6 @@
 #include "cli/option_rules.h"
 
+#include "backend/model/frame.h"
 #include "base/text.h"
 #include "cli/commands.h"
 
@@ -173,7 +174,12 @@ bool option_rules_check(const struct options *options, const GArray *given, GErr
     if (options->target.command) {
         g_hash_table_insert(words, g_strdup(LAUNCH), NULL);
     }
-    return check_rules(options->command, words, error);
+    /* The one conflict that takes three options. */
+    const unsigned tasks = SCOPE_BIT(SCOPE_THREAD) | SCOPE_BIT(SCOPE_PROCESS);
+    return check_rules(options->command, words, error) &&
+           (!options->separator || (options->scopes & tasks) != tasks ||
+            error_usage(error, "-x takes --per-thread or --per-process, not both: its lines do not "
+                               "tell a process from a thread"));
 }
 
 bool option_rules_refuse(enum command_id command, const struct option_spec *spec, const char *value)

@@ -32,10 +32,11 @@ static bool open_file(struct output *output, GError **error)
     const int stream = file_find_stream(output->name);
     if (stream >= 0) {
         output->fd = fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    } else if (output->format == FORMAT_PROMETHEUS) {
-        return true;
     } else {
         output->has_old_text = g_file_test(output->name, G_FILE_TEST_IS_REGULAR);
+        if (output->format == FORMAT_PROMETHEUS) {
+            return true;
+        }
         output->fd = open(output->name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     }
     return output->fd >= 0 || error_system(error, errno, "cannot write to %s", output->name);
@@ -70,7 +71,7 @@ static void clear_progress(void)
 bool output_write(struct output *output, const GString *text, GError **error)
 {
     clear_progress();
-    if (output->has_old_text && ftruncate(output->fd, 0) != 0) {
+    if (output->has_old_text && output->fd >= 0 && ftruncate(output->fd, 0) != 0) {
         return error_system(error, errno, "cannot write to %s", output->name);
     }
     output->has_old_text = false;
@@ -87,7 +88,8 @@ bool output_close(struct output *output, GError **error)
 {
     /* After a run that failed, an earlier result would be taken for its own. */
     if (output->has_old_text && output->is_of_command &&
-        g_error_matches(*error, HWTOP_ERROR, HWTOP_ERROR_FAILED) && ftruncate(output->fd, 0) != 0) {
+        g_error_matches(*error, HWTOP_ERROR, HWTOP_ERROR_FAILED) &&
+        truncate(output->name, 0) != 0) {
         output_message("%s still holds an earlier result", output->name);
     }
     if (output->fd > STDERR_FILENO && close(output->fd) != 0 && !*error) {

@@ -70,6 +70,10 @@ bool command_watch(struct invocation *invocation, GError **error)
     const struct options *options = invocation->options;
     const bool wants_rows =
         options->batch || options->output || options->format_given || !isatty(STDOUT_FILENO);
+    if (wants_rows && options->theme) {
+        return error_usage(error, "--theme does not apply: standard output is no terminal, so rows "
+                                  "are printed in place of the screen, without colours");
+    }
     struct counting counting;
     struct launch *launch = NULL;
     struct tui_end end = {0};

@@ -30,6 +30,7 @@ struct machine *machine_new_host(struct catalog *catalog)
     machine->catalog = catalog;
     machine->is_host = true;
     machine->type_count = CLAMP(g_strv_length(pmus), 1, MACHINE_MAX_CORE_TYPES);
+    machine->omitted_types = pmus[0] ? g_strv_length(pmus) - machine->type_count : 0;
     find_core_type(machine, 0, pmus[0]);
     for (size_t i = 1; i < machine->type_count; i++) {
         find_core_type(machine, i, pmus[i]);

@@ -27,7 +27,8 @@ struct machine {
     bool is_host;
     size_t type_count; /* at least 1; more on big.LITTLE and Intel hybrid */
     struct core_type types[MACHINE_MAX_CORE_TYPES];
-    bool has_watchdog; /* the NMI watchdog holds a counter */
+    size_t omitted_types; /* of the host, beyond those that fit */
+    bool has_watchdog;    /* the NMI watchdog holds a counter */
     unsigned breakpoint_slots;
 };
 

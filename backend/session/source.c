@@ -1,6 +1,7 @@
 #include "backend/session/source.h"
 
 #include "base/number.h"
+#include "eventdb/machine.h"
 
 void source_init(struct source *source, const struct source_ops *ops, enum source_pace pace)
 {
@@ -45,6 +46,16 @@ void source_notify(struct source *source, enum notice_code code, const char *for
     va_start(arguments, format);
     source_add_notice(source, notice_new(code, NULL, g_strdup_vprintf(format, arguments)));
     va_end(arguments);
+}
+
+void source_notify_omitted_types(struct source *source, const struct machine *host)
+{
+    if (host->omitted_types > 0) {
+        source_notify(source, NOTICE_TARGET,
+                      "this machine has %zu types of core, and hardware events are counted only on "
+                      "the first %zu, in the order of their CPUs",
+                      host->type_count + host->omitted_types, host->type_count);
+    }
 }
 
 struct notice *source_take_notice(struct source *source)

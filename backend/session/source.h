@@ -47,6 +47,7 @@ struct source_ops {
 };
 
 struct launch;
+struct machine;
 struct profile;
 
 /* The first member of each source's own struct. */
@@ -77,6 +78,8 @@ void source_free(struct source *source);
 void source_add_notice(struct source *source, struct notice *notice);
 void source_notify(struct source *source, enum notice_code code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+/* Says so if the host has more types of core than can be counted on. */
+void source_notify_omitted_types(struct source *source, const struct machine *host);
 /* The oldest notice, or NULL. Free with notice_free. */
 struct notice *source_take_notice(struct source *source);
 void source_drop_notices(struct source *source);

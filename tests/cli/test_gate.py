@@ -115,3 +115,11 @@ def test_a_command_that_cannot_start_leaves_no_old_result(options):
     Path("new").write_bytes(Path("old").read_bytes())
     assert hwtop(*options, "new", "--", "./absent", status=None).returncode in (1, 127)
     assert "new is empty" in hwtop("diff", "--fail-above", 2, "old", "new", status=1).stderr
+
+
+def test_a_command_that_cannot_start_leaves_no_old_prometheus_text():
+    options = ("stat", "-e", "faults", "--format", "prometheus", "-o", "out", "--")
+    hwtop(*options, "true")
+    assert "faults" in Path("out").read_text()
+    hwtop(*options, "./absent", status=127)
+    assert Path("out").read_text() == ""

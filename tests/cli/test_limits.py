@@ -174,3 +174,15 @@ def test_a_sparse_counter_log():
 def test_a_record_that_claims_a_terabyte():
     file = wire.header() + b"S" + wire.number(1 << 40) + bytes(8)
     assert "64 MiB" in hwtop(*convert(file), status=1, preexec_fn=cap).stderr
+
+
+@pytest.mark.parametrize("types", [4, 5])
+def test_core_types_beyond_the_limit_are_said(types, tmp_path, monkeypatch):
+    for cpu in range(types):
+        pmu = tmp_path / f"bus/event_source/devices/armv8_type_{cpu}"
+        pmu.mkdir(parents=True)
+        (pmu / "type").write_text(str(1000 + cpu))
+        (pmu / "cpus").write_text(str(cpu))
+    monkeypatch.setenv("SYSFS_PATH", str(tmp_path))
+    said = hwtop("stat", "-e", "faults", "--", "true").stderr
+    assert (f"has {types} types of core" in said) == (types > 4)

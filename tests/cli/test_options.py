@@ -19,6 +19,8 @@ from recording_format import recording
     ("stat -a --no-children", "--no-children does not go with -a: CPUs and cgroups"),
     ("stat -x, --format json -- true", "-x does not go with --format: each chooses the format"),
     ("stat --per-phase --format Prometheus -a", "with --format prometheus: that format has no"),
+    ("stat -x, --per-thread --per-process -- true", "-x takes --per-thread or --per-process, not"),
+    ("--theme mono -- true", "--theme does not apply: standard output is no terminal"),
     ("stat -p 1 -- true", "-p does not go with -- COMMAND"),
     ("stat --per-cpu -- true", "--per-cpu needs -a, -C or -G: "),
     ("convert -f run", "-f needs -o: there is no file"),
@@ -68,3 +70,8 @@ def test_a_value_that_is_refused_is_not_offered():
 
     assert offered("list", "--format") == {"tsv", "table", "json"}
     assert "all" in offered("list", "--core") - offered("plan", "--core")
+
+
+@pytest.mark.parametrize("layout", ["-x,", "--format=prometheus"])
+def test_a_format_without_phases_says_so_to_marks(layout):
+    assert "no place for phases" in hwtop("-b", layout, "--marks", "fifo", "--", "true").stderr

@@ -211,3 +211,8 @@ def test_as_a_regression_check():
     hwtop("diff", "--fail-above", 1, "rows", "again")
     said = hwtop("diff", "--fail-above", 100, "rows", "columns", status=1).stderr
     assert "l1d_misses rose" in said and "instructions" not in said and "rate" not in said
+
+
+def test_hot_names_the_caches_where_they_matter():
+    assert CACHES in hwtop("hot", "--simulate", "-e", "l1d_misses", "--", "true").stderr
+    assert CACHES not in hwtop("hot", "--simulate", "--", "true").stderr

@@ -241,6 +241,7 @@ bool app_attach(struct app *app, pid_t pid, GError **error)
     struct source *source =
         live_source_new(app->options->machine, &app->attached, &options, NULL, error);
     if (source) {
+        source_notify_omitted_types(source, app->options->machine);
         app_watch(app, source, &app->attached);
         return true;
     }
