@@ -235,7 +235,7 @@ static bool find_file(const struct symbols *symbols, const struct mapped_process
 }
 
 /* Whether the object's symbols, just found current, are from before the range was mapped. Where the
- * stamp is too coarse to tell, they are if the mapping still stands. */
+ * stamp is too coarse to tell, they are if the build id is the same or the mapping still stands. */
 static bool is_as_mapped(const struct range *range, pid_t tid)
 {
     const struct stat *file = &range->object->file;
@@ -246,23 +246,25 @@ static bool is_as_mapped(const struct range *range, pid_t tid)
     struct stat link;
     print_mapped_path(mapped, tid, range);
     return changed.latest < range->since ||
-           (changed.earliest <= range->since && lstat(mapped, &link) == 0);
+           (changed.earliest <= range->since &&
+            (range->object->build_id || lstat(mapped, &link) == 0));
 }
 
 /* Whether the object has the symbols of what the range maps. One inode can hold one program after
- * another, so without a build id each mapping is checked against the file's stamp. */
+ * another, and programs that differ only in their names have one build id. So each mapping is
+ * checked against the file's stamp. */
 static bool has_symbols(const struct symbols *symbols, const struct mapped_process *process,
                         pid_t tid, struct range *range)
 {
     const struct object *object = range->object;
     if (!range->is_checked) {
         range->is_checked = true;
-        if (find_file(symbols, process, tid, range) && !object->build_id &&
-            is_as_mapped(range, tid)) {
+        if (find_file(symbols, process, tid, range) && is_as_mapped(range, tid)) {
             range->version = object->version;
         }
     }
-    return object->build_id || (range->version > 0 && range->version == object->version);
+    /* Copies of one build, as in several containers, are one object that is read more than once. */
+    return range->version > 0 && (object->build_id || range->version == object->version);
 }
 
 static struct jit_map *jit_of(const struct symbols *symbols, struct mapped_process *process,

@@ -82,11 +82,12 @@ def test_a_library_that_is_loaded_where_another_was():
 
 
 @pytest.mark.parametrize("copy", ["cp", "cp -p", "install"])
-@pytest.mark.parametrize("build_id", ["sha1", "none"])
+@pytest.mark.parametrize("build_id", ["sha1", "none", "0x00c0ffee"])
 def test_a_program_that_is_overwritten(copy, build_id):
     for name, calls in ("old", "old();"), ("new", "new(); new();"):
         build(name, f"FAULTING({name}) int main(void) {{ {calls} }}", f"-Wl,--build-id={build_id}")
-    rows = faults("sh", "-c", f"{copy} old prog; ./prog; {copy} new prog; sleep 0.05; ./prog")
+    rows = faults("sh", "-c", f"{copy} old prog; ./prog; sleep 0.05;"
+                              f"{copy} new prog; sleep 0.05; ./prog")
     names = found(rows, Path("prog").resolve())
     assert names in ({"old": 1, "new": 2}, {"[unknown]": 1, "new": 2})
 

@@ -133,9 +133,9 @@ def test_a_pipe_that_does_not_block_is_waited_for():
     assert counting.returncode == 0
 
 
-@pytest.mark.parametrize("how", ["-b -o disk/out", "-b --record disk/out", "stat -o disk/out -n 1",
-                                 "stat --record disk/out", "-b --format prometheus -o disk/out",
-                                 "hot -n 1 -o disk/out"])
+@pytest.mark.parametrize("how", ["-b -o disk/out", "-b --record disk/out -n 3",
+                                 "stat -o disk/out -n 1", "stat --record disk/out -n 3",
+                                 "-b --format prometheus -o disk/out", "hot -n 1 -o disk/out"])
 def test_a_full_disk_is_named(how):
     done = run(*on_a_full_disk("disk"), HWTOP, *how.split(), "-I", 1, "-e", "cs", "-p", os.getpid(),
                status=1)

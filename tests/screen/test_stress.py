@@ -62,6 +62,8 @@ def test_an_export_to_a_full_disk_fails_and_counting_goes_on():
 
 def test_a_recording_without_room_says_so():
     with without_room("-p", os.getpid(), "--record", "disk/run") as terminal:
+        terminal.wait_for("space left")
+        terminal.press("q")
         assert terminal.wait_for_exit() == 1
         terminal.wait_for("space left")
 
