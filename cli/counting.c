@@ -52,7 +52,7 @@ bool counting_prepare(struct counting *counting, const struct options *options, 
 {
     *counting = (struct counting){.session = {.interval_ns = options->interval_ns,
                                               .interval_count = options->interval_count,
-                                              .recording_failed = &counting->recording_failed}};
+                                              .recording_error = &counting->recording_error}};
     if (options->record) {
         counting->session.record_path = counting->record_path =
             job_expand_path(options->record, error);
@@ -65,9 +65,10 @@ bool counting_prepare(struct counting *counting, const struct options *options, 
 
 bool counting_clear(struct counting *counting, GError **error)
 {
-    if (counting->recording_failed && !*error) {
-        error_failed(error, "the recording %s is cut short", counting->record_path);
+    if (counting->recording_error && !*error) {
+        error_failed(error, "the recording is cut short: %s", counting->recording_error->message);
     }
+    g_clear_error(&counting->recording_error);
     struct stat file;
     if (counting->record_is_new && stat(counting->record_path, &file) == 0 && file.st_size == 0) {
         unlink(counting->record_path);

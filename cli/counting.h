@@ -9,7 +9,8 @@
 struct counting {
     struct session_options session;
     char *record_path;
-    bool record_is_new, recording_failed;
+    bool record_is_new;
+    GError *recording_error;
 };
 
 /* Gets the recording's file and the FIFO ready, so that nothing is launched in vain. Call

@@ -36,13 +36,10 @@ static void stop_recording(struct session *session, GError *cause)
 {
     source_notify(session->source, NOTICE_INCOMPLETE, "%s; the recording stops here%s",
                   cause->message, session->has_ended ? "" : ", and counting goes on");
-    g_error_free(cause);
     if (session->recorder) {
         recorder_close(g_steal_pointer(&session->recorder), NULL);
     }
-    if (session->options.recording_failed) {
-        *session->options.recording_failed = true;
-    }
+    g_propagate_error(session->options.recording_error, cause);
 }
 
 static void close_recording(struct session *session)

@@ -31,10 +31,15 @@ static uint64_t general_counters(const struct core *core)
     return (UINT64_C(1) << core->general_count) - 1;
 }
 
-/* Tries every counter for every event. The watchdog is the event after the last. */
-static bool can_assign(const struct problem *problem, unsigned subset, uint64_t taken,
-                       const struct hardware_group *group)
+/* Tries every counter for every event. The watchdog is the event after the last. `tried` has each
+ * state that has failed, since many orders of choosing lead to the same one. */
+static bool try_assign(const struct problem *problem, unsigned subset, uint64_t taken,
+                       const struct hardware_group *group, GHashTable *tried)
 {
+    const uint64_t state = taken << (MOST_EVENTS + 1) | subset;
+    if (!g_hash_table_add(tried, g_memdup2(&state, sizeof state))) {
+        return false;
+    }
     if (!subset) {
         return true;
     }
@@ -46,11 +51,19 @@ static bool can_assign(const struct problem *problem, unsigned subset, uint64_t 
         const bool may = group ? counter < group->event_count && group->events[counter] == event
                                : event->counters >> counter & 1;
         if (may && !(counters & taken) && !(event->paired && counter % 2) &&
-            can_assign(problem, subset & (subset - 1), taken | counters, group)) {
+            try_assign(problem, subset & (subset - 1), taken | counters, group, tried)) {
             return true;
         }
     }
     return false;
+}
+
+static bool can_assign(const struct problem *problem, unsigned subset, uint64_t taken,
+                       const struct hardware_group *group)
+{
+    assert_true(problem->core->counter_count < 64 - MOST_EVENTS);
+    g_autoptr(GHashTable) tried = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    return try_assign(problem, subset, taken, group, tried);
 }
 
 static bool registers_suffice(const struct problem *problem, unsigned subset)
