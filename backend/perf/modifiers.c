@@ -1,5 +1,7 @@
 #include "backend/perf/modifiers.h"
 
+#include "eventdb/host/tracefs.h"
+
 #include <string.h>
 
 enum event_domains modifiers_domains(const struct event_use *use)
@@ -11,7 +13,8 @@ enum event_domains modifiers_domains(const struct event_use *use)
     }
     switch (attr->type) {
     case PERF_TYPE_TRACEPOINT:
-        return g_ascii_strncasecmp(event->name, "syscalls:", strlen("syscalls:")) == 0
+        return g_ascii_strncasecmp(event->name, "syscalls:", strlen("syscalls:")) == 0 ||
+                       tracefs_is_uprobe(event->name)
                    ? DOMAINS_ALL_USER
                    : DOMAINS_ALL_KERNEL;
     case PERF_TYPE_SOFTWARE:

@@ -13,7 +13,7 @@ enum event_domains {
     DOMAINS_BY_MODE,    /* faults, breakpoints and the samples of a clock: user mode or kernel */
     DOMAINS_NOT_APART,  /* a clock counts on in a domain that is excluded */
     DOMAINS_ALL_KERNEL, /* switches, migrations and tracepoints */
-    DOMAINS_ALL_USER,   /* the tracepoints of system calls fire with the user's registers */
+    DOMAINS_ALL_USER,   /* uprobes and system calls' tracepoints fire with the user's registers */
 };
 
 /* An event, and what it is opened for. */

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <mntent.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 static bool holds_events(const char *root)
@@ -69,6 +70,17 @@ enum tracefs_result tracefs_id(const char *name, uint64_t *id, GError **error)
     }
     error_failed(error, "this kernel has no such tracepoint");
     return TRACEFS_UNKNOWN;
+}
+
+bool tracefs_is_uprobe(const char *name)
+{
+    g_autofree char *root = find_root();
+    g_autofree char *path = root ? g_strconcat(root, "/uprobe_events", NULL) : NULL;
+    g_autofree char *probes = NULL;
+    /* A line is "p:system/event FILE:OFFSET", with "r" for a probe on return. */
+    g_autofree char *folders = g_strdelimit(g_strdup(name), ":", '/');
+    g_autofree char *wanted = g_strconcat(":", folders, " ", NULL);
+    return path && g_file_get_contents(path, &probes, NULL, NULL) && strcasestr(probes, wanted);
 }
 
 char **tracefs_names(void)

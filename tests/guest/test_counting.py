@@ -103,3 +103,14 @@ def test_a_cpu_is_counted_again_after_it_has_been_offline(events, pause):
                      f"taskset 2 touch_pages 5000; echo 0 >{online}; sleep {pause}; "
                      f"echo 1 >{online}; sleep 1; taskset 2 touch_pages 7000'", "--cpus", 2))
     assert 12000 <= sums(rows, "faults", "cpu", "id")["1"] < 13000
+
+
+def test_a_uprobe_happens_in_user_mode():
+    # The low bits of the entry point are its offset in the file.
+    rows = tsv(guest("""
+        file=$(which loop)
+        entry=$(( $(od -An -td4 -j24 -N4 $file) & 0x3fffff ))
+        echo "p:own/start $file:$entry" >/sys/kernel/tracing/uprobe_events
+        hwtop stat -e own:start,own:start:u,own:start:k -- loop 1000"""))
+    assert [(row["value"], row["status"]) for row in rows] == [
+        ("1", "exact"), ("1", "exact"), ("", "unsupported")]
