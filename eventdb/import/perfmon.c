@@ -270,6 +270,19 @@ static const char *pmu_of(const struct mapfile *map, const char *file)
                                                                                    : NULL;
 }
 
+/* Whether the mapfile has a file whose name starts like this one's, with the processor's. */
+static bool maps_processor(const struct mapfile *map, const char *file, size_t stem)
+{
+    for (guint i = 0; i < map->rows->len; i++) {
+        char **row = map->rows->pdata[i];
+        g_autofree char *name = g_path_get_basename(row[MAPFILE_PATH]);
+        if (strcspn(name, "_.") == stem && g_ascii_strncasecmp(name, file, stem) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void perfmon_read(struct import *import, const json_t *root, const struct mapfile *map)
 {
     g_autofree char *file = g_path_get_basename(import->path);
@@ -279,8 +292,13 @@ void perfmon_read(struct import *import, const json_t *root, const struct mapfil
         import_skip(import, NULL, "it describes the bits of a register, not events");
         return;
     }
-    /* Each file is a source of its own, so that they can be imported one by one. */
     const size_t stem = strcspn(file, "_.");
+    /* Such are the metrics of Xeon Max, whose id is that of any other Sapphire Rapids. */
+    if (!events && map->is_perfmon && !maps_processor(map, file, stem)) {
+        import_skip(import, NULL, MAPFILE " gives its metrics neither a processor nor events");
+        return;
+    }
+    /* Each file is a source of its own, so that they can be imported one by one. */
     g_autofree char *folder = g_strndup(file, stem);
     g_autofree char *source =
         g_strdup_printf("perfmon%.*s", (int)strcspn(file + stem, "."), file + stem);
