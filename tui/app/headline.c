@@ -7,7 +7,9 @@
 #include <string.h>
 
 enum {
-    STATE_SIZE = 3 * NUMBER_SIZE
+    STATE_SIZE = 3 * NUMBER_SIZE,
+    TARGET_LEAST = 8,
+    TARGET_USUAL = 24
 };
 
 static bool is_simulated(const struct schema *schema)
@@ -105,16 +107,18 @@ static double core_time(const struct watch *watch, size_t row)
 }
 
 /* "P-cores 97% E-cores 3%", or "". Free with g_free. */
-static char *core_type_shares(const struct watch *watch)
+static char *core_type_shares(const struct watch *watch, bool largest_only)
 {
     const struct schema *schema = history_schema(watch_history(watch));
     double sum = 0;
+    size_t largest = 0;
     for (size_t row = 0; row < schema->rows->len; row++) {
         sum += core_time(watch, row);
+        largest = core_time(watch, row) > core_time(watch, largest) ? row : largest;
     }
     GString *text = g_string_new(NULL);
     for (size_t row = 0; sum > 0 && row < schema->rows->len; row++) {
-        if (core_time(watch, row) > 0) {
+        if (largest_only ? row == largest : core_time(watch, row) > 0) {
             g_string_append(text, text->len > 0 ? " " : "");
             append_core_type(text, schema_row(schema, row)->name);
             g_string_append_printf(text, " %.0f%%", 100 * core_time(watch, row) / sum);
@@ -123,14 +127,24 @@ static char *core_type_shares(const struct watch *watch)
     return g_string_free(text, false);
 }
 
+/* With the separator before it. */
+static int fact_width(const char *fact)
+{
+    return *fact ? draw_width(fact) + 3 : 0;
+}
+
 static void draw_facts(const struct app *app, struct area *line)
 {
     const struct watch *watch = app->watch;
     const struct history *history = watch_history(watch);
     const struct schema *schema = history_schema(history);
-    struct area target =
-        area_take_left(line, MIN(draw_width(schema->target), MAX(line->width / 2, 24)));
-    draw_text(target, ROLE_PANEL, schema->target);
+    g_autofree char *all_shares = core_type_shares(watch, false);
+    g_autofree char *one_share = core_type_shares(watch, true);
+    /* The target gives up room for one share. */
+    const int target_most = CLAMP(line->width - fact_width(one_share), TARGET_LEAST,
+                                  MAX(line->width / 2, TARGET_USUAL));
+    draw_text(area_take_left(line, MIN(draw_width(schema->target), target_most)), ROLE_PANEL,
+              schema->target);
 
     char threads[STATE_SIZE] = "";
     char interval[STATE_SIZE] = "";
@@ -149,7 +163,8 @@ static void draw_facts(const struct app *app, struct area *line)
     const char *core = g_str_equal(schema->core, "generic")                    ? ""
                        : g_str_equal(schema->core, host->name) && *host->title ? host->title
                                                                                : schema->core;
-    g_autofree char *shares = core_type_shares(watch);
+    const char *shares =
+        fact_width(phase) + fact_width(all_shares) <= line->width ? all_shares : one_share;
     /* The most important first, for when room is short. Each is shown whole or not at all. */
     const char *const facts[] = {phase,   shares, domain_words(schema), interval,
                                  threads, core,   schema_caches(schema)};
@@ -157,7 +172,7 @@ static void draw_facts(const struct app *app, struct area *line)
     bool fits[G_N_ELEMENTS(facts)];
     int room = line->width;
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
-        const int width = *facts[i] ? draw_width(facts[i]) + 3 : 0;
+        const int width = fact_width(facts[i]);
         fits[i] = width > 0 && width <= room;
         room -= fits[i] ? width : 0;
     }
