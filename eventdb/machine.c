@@ -23,6 +23,25 @@ static void find_core_type(struct machine *machine, size_t index, const char *pm
     type->core = catalog_core_for_id(machine->catalog, type->id, pmu);
 }
 
+/* A kernel that does not know a hybrid processor calls its PMU "cpu". One that does takes every
+ * virtual CPU for a P-core, wherever the hypervisor runs it. */
+static bool hides_core_types(const struct machine *machine)
+{
+    const struct core_type *type = &machine->types[0];
+    return machine->type_count == 1 && type->pmu &&
+           arch_hybrid_type(type->core->pmu) == HYBRID_PERFORMANCE &&
+           (cpu_id_is_virtual() ||
+            (arch_hybrid_type(type->pmu) == HYBRID_NONE && cpu_id_may_be_hybrid()));
+}
+
+const struct core *machine_hidden_core(const struct machine *machine, size_t index)
+{
+    static const char *const PMUS[] = {"cpu_atom", "cpu_lowpower"};
+    return machine->hides_core_types && index < G_N_ELEMENTS(PMUS)
+               ? catalog_core_for_id(machine->catalog, machine->types[0].id, PMUS[index])
+               : NULL;
+}
+
 struct machine *machine_new_host(struct catalog *catalog)
 {
     g_auto(GStrv) pmus = pmu_core_names();
@@ -35,6 +54,7 @@ struct machine *machine_new_host(struct catalog *catalog)
     for (size_t i = 1; i < machine->type_count; i++) {
         find_core_type(machine, i, pmus[i]);
     }
+    machine->hides_core_types = hides_core_types(machine);
     int64_t watchdog = 0;
     machine->has_watchdog = pmus[0] && !machine_traits(machine, 0)->watchdog_uses_timer &&
                             file_read_integer("/proc/sys/kernel/nmi_watchdog", &watchdog) &&
@@ -123,6 +143,10 @@ static double host_size(const struct core_type *type, const char *name)
 bool machine_literal(const struct machine *machine, size_t type, const char *name, double *value)
 {
     if (core_find_literal(machine->types[type].core, name, value)) {
+        return true;
+    }
+    if (text_equal_caseless(name, "user_reference_hz")) {
+        *value = machine->user_reference_hz;
         return true;
     }
     char text[8] = "";

@@ -30,6 +30,10 @@ struct machine {
     size_t omitted_types; /* of the host, beyond those that fit */
     bool has_watchdog;    /* the NMI watchdog holds a counter */
     unsigned breakpoint_slots;
+    /* Its one PMU may stand for an Intel hybrid's E-cores as well as for the P-cores of `types`. */
+    bool hides_core_types;
+    /* The rate of reference cycles, where only they can time what is counted in user mode; or 0. */
+    double user_reference_hz;
 };
 
 /* Finds the cores from CPUID, MIDR or PVR; an unknown one is "generic". */
@@ -41,6 +45,9 @@ struct machine machine_of_core(struct catalog *catalog, const struct core *core)
 
 /* The first core type with the core of that name, or `type_count`. */
 size_t machine_find_type(const struct machine *machine, const char *core);
+
+/* The cores of the types that the machine hides, by an index from 0; NULL after the last. */
+const struct core *machine_hidden_core(const struct machine *machine, size_t index);
 
 /* A formula's #literal, without the "#", in any letter case: the core's own, or one of perf's
  * (smt_on, num_cpus_online, core_wide, system_tsc_freq, ...). */

@@ -131,7 +131,12 @@ static void check_pmu(const struct setup *setup, struct finding *finding)
     }
     g_autofree char *pmus =
         setup->host->types[0].pmu ? describe_pmus(setup->host) : g_strdup("not listed in sysfs");
-    if (setup->cycles_advance || setup->access.refusal) {
+    if (setup->cycles_advance && setup->host->hides_core_types) {
+        set_finding(
+            finding, FINDING_LIMITED,
+            *setup->hypervisor ? "count on the host" : "use a newer kernel",
+            "%s; but E-cores are not told apart, so only events that both types share count", pmus);
+    } else if (setup->cycles_advance || setup->access.refusal) {
         set_finding(finding, FINDING_OK, NULL, "%s", pmus);
     } else if (setup->cycles_refusal) {
         set_finding(finding, FINDING_BLOCKED, NULL, "%s; but cycles cannot be opened: %s", pmus,

@@ -5,6 +5,8 @@
 #include "eventdb/encoding/encode.h"
 
 #include <errno.h>
+#include <math.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define LONGEST_WAIT_NS (200 * NS_PER_MS)
@@ -38,6 +40,27 @@ enum cycles_trial pmu_trial_cycles(bool waits, int *refusal)
     return count.cycles > 0                ? CYCLES_ADVANCE
            : count.running >= AMPLE_RUN_NS ? CYCLES_STAND_STILL
                                            : CYCLES_NOT_COUNTED;
+}
+
+double pmu_trial_tsc_frequency(void)
+{
+    const struct perf_event_attr attr = perf_dummy();
+    const int fd = perf_open(&attr, perf_site_of_task(0), -1);
+    if (fd < 0) {
+        return 0;
+    }
+    const size_t size = (size_t)sysconf(_SC_PAGESIZE);
+    struct perf_event_mmap_page *page = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    close(fd);
+    if (page == MAP_FAILED) {
+        return 0;
+    }
+    /* A tick lasts time_mult / 2^time_shift nanoseconds. */
+    const double hertz = page->cap_user_time && page->time_mult
+                             ? round(ldexp(NS_PER_SECOND, page->time_shift) / page->time_mult)
+                             : 0;
+    munmap(page, size);
+    return hertz;
 }
 
 /* Opens a generic event in a group that never runs. Arm's driver checks a disabled leader for room

@@ -13,5 +13,9 @@ enum cycles_trial {
 /* Sets *refusal to an errno or 0. Without `waits`, it gives up at once if no counter is free. */
 enum cycles_trial pmu_trial_cycles(bool waits, int *refusal);
 
+/* The rate of the time stamp counter of x86 in hertz, as the kernel has measured it, or 0 where the
+ * kernel keeps time by another clock. */
+double pmu_trial_tsc_frequency(void);
+
 /* Sets `found` in each core type that has no data on its counters, if the kernel tells. */
 void pmu_trial_find_counters(struct machine *host);

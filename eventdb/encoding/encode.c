@@ -72,10 +72,29 @@ static bool check_arm_event(const struct core_type *type, uint64_t code, const c
     return support != ARM_LACKS || error_failed(error, "this PMU does not implement the event");
 }
 
+/* Intel's architecture defines the kernel's generic hardware events, but not its cache events. */
+static bool differs_on_hidden_type(const struct machine *machine, const struct event *event)
+{
+    const struct core *hidden = NULL;
+    for (size_t i = 0; (hidden = machine_hidden_core(machine, i)); i++) {
+        const struct event *other = core_find_event(hidden, event->name);
+        if (event->pmu ? !g_str_equal(event->pmu, "hardware")
+                       : !other || other->code != event->code || other->umask != event->umask ||
+                             !g_str_equal(other->terms, event->terms)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool encode_on_core(const struct machine *machine, const struct core_type *type,
                            uint32_t number, const struct event *event, GArray *encodings,
                            GError **error)
 {
+    if (differs_on_hidden_type(machine, event)) {
+        return error_failed(error, "the kernel or a hypervisor does not tell P-cores from E-cores "
+                                   "here, and the event is not the same on both");
+    }
     const struct event *generic = event->pmu ? event : safe_generic(machine, event);
     if (event->kind == EVENT_CORE_TIME) {
         generic = core_find_event(catalog_generic(machine->catalog), "cycles");

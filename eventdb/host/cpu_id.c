@@ -17,6 +17,9 @@ enum {
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
 
+#define CPUID_1_ECX_HYPERVISOR (1U << 31)
+#define CPUID_7_EDX_HYBRID (1U << 15)
+
 static void ask_processor(char id[CPU_ID_SIZE])
 {
     unsigned top = 0, vendor[3] = {0}, signature = 0, unused = 0;
@@ -38,6 +41,21 @@ double cpu_id_tsc_frequency(void)
     return __get_cpuid(0x16, &megahertz, &unused, &unused, &unused) ? (megahertz & 0xffff) * 1e6
                                                                     : 0;
 }
+
+bool cpu_id_is_virtual(void)
+{
+    unsigned features = 0, unused = 0;
+    return !getenv("HWTOP_CPUID") && __get_cpuid(1, &unused, &unused, &features, &unused) &&
+           features & CPUID_1_ECX_HYPERVISOR;
+}
+
+bool cpu_id_may_be_hybrid(void)
+{
+    unsigned features = 0, unused = 0;
+    return getenv("HWTOP_CPUID") ||
+           !__get_cpuid_count(7, 0, &unused, &unused, &unused, &features) ||
+           features & CPUID_7_EDX_HYBRID;
+}
 #else
 static void ask_processor(char id[CPU_ID_SIZE])
 {
@@ -54,6 +72,16 @@ static void ask_processor(char id[CPU_ID_SIZE])
 double cpu_id_tsc_frequency(void)
 {
     return 0;
+}
+
+bool cpu_id_is_virtual(void)
+{
+    return false;
+}
+
+bool cpu_id_may_be_hybrid(void)
+{
+    return true;
 }
 #endif
 

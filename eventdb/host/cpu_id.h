@@ -26,3 +26,8 @@ bool cpu_id_matches(const char *id, const char *pattern);
 
 /* The time stamp counter's frequency in hertz, or 0 where the processor does not say. */
 double cpu_id_tsc_frequency(void);
+
+/* Whether an x86 processor says that a hypervisor runs it. False under $HWTOP_CPUID. */
+bool cpu_id_is_virtual(void);
+/* False only if an x86 processor says that its cores are of one type. True under $HWTOP_CPUID. */
+bool cpu_id_may_be_hybrid(void);

@@ -42,7 +42,8 @@ struct plan_limits {
     unsigned held[MACHINE_MAX_CORE_TYPES]; /* general counters that other programs use */
     unsigned breakpoint_slots;             /* in place of the machine's */
     const bool *alone;                     /* by event, or NULL: gets a group of its own */
-    const bool *left_out; /* by event, or NULL: cannot be opened, takes no counter */
+    const bool *left_out;    /* by event, or NULL: cannot be opened, takes no counter */
+    const unsigned *domains; /* by event, or NULL: those that it is really counted in */
 };
 
 struct plan {

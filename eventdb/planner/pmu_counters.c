@@ -131,7 +131,8 @@ static struct pmu_counters *find_pmu(struct selection_pmus *pmus, struct pmu_cou
     return pmu;
 }
 
-static void fill_core_constraint(const struct pmu_counters *pmu, struct constraint *constraint)
+static void fill_core_constraint(const struct pmu_counters *pmu, struct constraint *constraint,
+                                 unsigned domains)
 {
     const struct event *event = constraint->event;
     constraint->counters = core_counters(pmu, event);
@@ -139,8 +140,6 @@ static void fill_core_constraint(const struct pmu_counters *pmu, struct constrai
     constraint->paired = event->paired;
     const char *sharing = pmu->core->traits->cores_with_shared_domains;
     if (sharing && text_list_has(sharing, pmu->core->name)) {
-        const unsigned domains =
-            selection_event(pmu->owner->selection, constraint->selected)->modifiers.domains;
         constraint->domains = domains ? domains : DOMAIN_ALL;
     }
     struct term term;
@@ -190,7 +189,9 @@ static struct event_pmu find_event_pmu(struct selection_pmus *pmus, unsigned ind
         constraint->counters = cycles_counters(pmu);
         candidate_add(&pmu->always_on, added);
     } else if (pmu->core) {
-        fill_core_constraint(pmu, constraint);
+        fill_core_constraint(pmu, constraint,
+                             limits && limits->domains ? limits->domains[index]
+                                                       : selected->modifiers.domains);
     }
     return (struct event_pmu){true, pmu, added};
 }

@@ -144,6 +144,15 @@ static bool expand_metric(struct expansion *expansion, const struct site *site,
     if (*metric->unavailable) {
         return expansion_give_up(expansion, "%s", metric->unavailable);
     }
+    const struct core *hidden = NULL;
+    for (size_t i = 0; (hidden = machine_hidden_core(expansion->machine, i)); i++) {
+        const struct metric *other = core_find_metric(hidden, metric->name);
+        if (other && *other->unavailable) {
+            return expansion_give_up(expansion,
+                                     "E-cores are not told from P-cores here, and on those, %s",
+                                     other->unavailable);
+        }
+    }
     if (!*metric->formula) {
         return expansion_give_up(expansion, "no event is known for %s on %s", metric->name,
                                  site_core(expansion, site)->title);

@@ -81,12 +81,47 @@ def test_a_clock_rate_is_never_user_cycles_over_all_cpu_time():
     stat = "hwtop stat -e clock_rate,own=cycles/task-clock,ipc,cpus_busy -- loop 1000000"
     root, user, default = outputs(
         [stat, f"su user -c '{stat}'", "su user -c 'hwtop stat -- loop 1000000'"],
-        "--cpu", "amdzen4")
+        "--cpu", "amdzen3")  # which has no reference cycles
     assert float(by_event(root)["clock_rate"]["value"]) == pytest.approx(1e9, rel=0.02)
     assert [(row["status"], row["domain"]) for row in tsv(user)] == [
         ("denied", ""), ("denied", ""), ("exact", "u"), ("exact", "ukh")]
     assert "CPU time includes the kernel's" in user and "paranoid=1" in user
     assert "clock_rate" not in default and "ipc" in default
+
+
+@pytest.mark.parametrize("cpu", ["alderlake", "amdzen4"])
+def test_reference_cycles_give_an_ordinary_user_the_clock_rate(cpu):
+    named, default, other = map(by_event, outputs([
+        f"su user -c 'hwtop stat {items} -- loop 1000000'"
+        for items in ("-e clock_rate,clock_ratio", "", "-e own=cycles/task-clock")], "--cpu", cpu))
+    rate = named["clock_rate"]
+    assert (rate["status"], rate["domain"]) == ("exact", "u")
+    # The guest's time stamp counter runs at 1 GHz. Only on Intel do its reference cycles follow.
+    ratio = 1 if cpu == "alderlake" else float(named["clock_ratio"]["value"])
+    assert float(rate["value"]) == pytest.approx(1e9 * ratio, rel=0.01)
+    assert "clock_rate" in default and other["own"]["status"] == "denied"
+
+
+def test_one_pmu_for_both_types_counts_only_what_they_share():
+    shared = ["ipc", "branch_miss_rate", "llc_misses", "ref-cycles", "r00c4"]
+    others = ["retiring", "slots", "flops", "conditional_branches", "l3_misses", "LLC-loads",
+              "BR_INST_RETIRED.COND", "r01c4", "cpu/BR_INST_RETIRED.COND,cmask=1/"]
+    stat, doctor = outputs([
+        "export HWTOP_CPUID=GenuineIntel-6-AA-4; "
+        f"hwtop stat -e {','.join(shared + others)} -- {busy(0, 100)}", "hwtop doctor"],
+        "--cpu", "unknown-intel")
+    rows = by_event(stat)
+    assert [event for event in rows if rows[event]["value"]] == shared
+    assert {rows[event]["status"] for event in others} == {"unsupported"}
+    assert "does not tell P-cores from E-cores" in stat and "E-cores are not told apart" in doctor
+
+
+def test_no_l3_row_covers_cores_without_an_l3():
+    output = guest(f"hwtop stat -e l3_misses,llc_misses -- {busy(1, 100)}", "--cpu", "meteorlake")
+    rows = by_event(output)
+    assert "l3_misses" not in rows and rows["cpu_atom/l3_misses/"]["status"] == "unsupported"
+    assert rows["cpu_core/l3_misses/"]["status"] == rows["llc_misses"]["status"] == "exact"
+    assert "low-power E-cores have no level 3" in output
 
 
 def test_a_modifier_that_the_driver_ignores_gives_no_number():
@@ -119,3 +154,14 @@ def test_the_screen_has_shares_of_time_in_place_of_rows():
         terminal.wait_for(r"P-cores 7\d% E-cores 2\d%.* ended")
         screen = terminal.text()
         assert "(cpu_core)" in screen and "core_time" not in screen
+
+
+def test_a_narrow_screen_keeps_a_share_and_no_view_has_columns_of_core_time():
+    guest("true", *ALDER_LAKE)
+    command = f"hwtop -I 200 --per-thread -e ipc -- sh -c '{busy(0, 600)}; {busy(1, 200)}'"
+    program, *arguments = guest_command(command, *ALDER_LAKE, "--interactive")
+    with Terminal(*arguments, program=program, size=(60, 30), timeout=300) as terminal:
+        terminal.wait_for(r"P-cores 7\d%.* ended")
+        terminal.press("2")
+        terminal.wait_for(r"id +name +Instructions")
+        assert "core_time" not in terminal.text() and "▸" not in terminal.text()

@@ -474,6 +474,25 @@ static void two_hundred_events_fill_their_groups(void **state G_GNUC_UNUSED)
     machine_free(machine);
 }
 
+static void power5_groups_by_the_domains_that_are_counted(void **state G_GNUC_UNUSED)
+{
+    struct machine *machine = machine_new_for_core(catalog, "power5", NULL);
+    struct selection *selection =
+        selection_new(machine, (const char *[]){"cycles,instructions:u", NULL}, NULL);
+    static const struct {
+        unsigned domains[2];
+        size_t groups;
+    } cases[] = {{{DOMAIN_ALL, DOMAIN_USER}, 2}, {{DOMAIN_USER, DOMAIN_USER}, 1}};
+    assert_int_equal(selection->events->len, 2);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct plan *plan = plan_new(selection, &(struct plan_limits){.domains = cases[i].domains});
+        assert_int_equal(plan->group_count, cases[i].groups);
+        plan_free(plan);
+    }
+    selection_free(selection);
+    machine_free(machine);
+}
+
 static void each_power_preset_fits_one_hardware_group(void **state G_GNUC_UNUSED)
 {
     for (const char *const *name = (const char *[]){"power5", "ppc970", NULL}; *name; name++) {
@@ -504,6 +523,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_core_agrees_with_brute_force),
+        cmocka_unit_test(power5_groups_by_the_domains_that_are_counted),
         cmocka_unit_test(each_power_preset_fits_one_hardware_group),
         cmocka_unit_test(braces_hold_or_warn),
         cmocka_unit_test(pinned_events_take_a_counter_from_the_others),

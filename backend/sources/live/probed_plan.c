@@ -36,6 +36,23 @@ static void add_offline_types(struct machine *machine)
     }
 }
 
+/* On x86, reference cycles tick with the time stamp counter, unless a hypervisor scales that. */
+static bool counts_tsc_ticks(const struct machine *machine)
+{
+    for (size_t i = 0; i < machine->type_count; i++) {
+        const struct core_type *type = &machine->types[i];
+        const struct metric *preset = core_find_metric(type->core, "reference_cycles");
+        const enum code_layout layout = machine_traits(machine, i)->code_layout;
+        /* Every Intel core has them, so there the kernel's generic event can be relied on. */
+        const bool is_known = layout == CODE_LAYOUT_INTEL ||
+                              (layout == CODE_LAYOUT_AMD && !type->core->counters_assumed);
+        if (!type->pmu || !is_known || !*preset->formula || *preset->unavailable) {
+            return false;
+        }
+    }
+    return !cpu_id_is_virtual();
+}
+
 /* The core types that none of the CPUs of -C has. */
 static unsigned find_absent_types(const struct open_target *target, const struct machine *machine)
 {
@@ -151,6 +168,9 @@ struct probed_plan *probed_plan_new(struct prober *prober, const struct machine 
     if (prober->target->cpus && !prober->target->request->cpus) {
         add_offline_types(&probed->machine);
     }
+    if (!access_permits(&prober->access, ACCESS_KERNEL) && counts_tsc_ticks(host)) {
+        probed->machine.user_reference_hz = pmu_trial_tsc_frequency();
+    }
     if (!select_and_probe(probed, prober, items, error) ||
         !probe_for_clocks(probed, prober, error)) {
         probed_plan_free(probed);
@@ -158,10 +178,13 @@ struct probed_plan *probed_plan_new(struct prober *prober, const struct machine 
     }
     probed->alone = g_new0(bool, probed->probe_count + 1);
     probed->left_out = g_new0(bool, probed->probe_count + 1);
+    probed->domains = g_new0(unsigned, probed->probe_count + 1);
     for (size_t i = 0; i < probed->probe_count; i++) {
         probed->left_out[i] = probed->probes[i].encodings->len == 0;
+        probed->domains[i] = probed->probes[i].domains;
     }
-    probed->limits = (struct plan_limits){.alone = probed->alone, .left_out = probed->left_out};
+    probed->limits = (struct plan_limits){
+        .alone = probed->alone, .left_out = probed->left_out, .domains = probed->domains};
     if (held) {
         memcpy(probed->limits.held, held, sizeof probed->limits.held);
     }
@@ -178,6 +201,7 @@ void probed_plan_free(struct probed_plan *probed)
     g_free(probed->probes);
     g_free(probed->alone);
     g_free(probed->left_out);
+    g_free(probed->domains);
     g_free(probed);
 }
 

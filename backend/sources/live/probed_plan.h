@@ -13,6 +13,7 @@ struct probed_plan {
         first_for_clocks;   /* the events from here on were added: see selection_row_needs_kernel */
     struct probe *probes;   /* by event */
     bool *alone, *left_out; /* by event, for `limits` */
+    unsigned *domains;      /* likewise */
     struct plan_limits limits;
     struct plan *plan;     /* its placements are the schema's counters */
     bool was_split;        /* a group did not fit beside other users of the counters */
