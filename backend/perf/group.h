@@ -52,11 +52,10 @@ struct group {
 
     /* Further openings, which are not inherited and so count one thread alone: thread_groups.h. */
     GPtrArray *thread_fds;
-    bool has_thread_fds; /* each tracked thread that needs such an opening has been given one */
     enum group_timing timing;
-    struct group_times last; /* added up over `fds`, for the last frame */
-    uint64_t waited_ns;      /* time enabled since it last ran */
-    uint64_t enabled_ns;     /* added up over `fds` and all reads */
+    struct group_times last, next; /* added up over `fds`, for the last frame and the next */
+    uint64_t waited_ns;            /* time enabled since it last ran */
+    uint64_t enabled_ns;           /* added up over `fds` and all reads */
 };
 
 enum inheritance {

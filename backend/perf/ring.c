@@ -1,9 +1,37 @@
 #include "backend/perf/ring.h"
 
+#include "backend/perf/access.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+/* What is kept free for each CPU: a ring of 64 KiB and one of 32 KiB, each with its control page,
+ * and the two pages of the last ring that was let through. */
+enum {
+    RESERVE_SIZE = 96 << 10,
+    RESERVE_PAGES = 4
+};
+
+/* Of all open rings, since the kernel's limit is on the process as a whole. */
+static uint64_t mapped_size;
+
+static size_t size_of(const struct ring *ring)
+{
+    return ring->control->data_offset + ring->control->data_size;
+}
+
+bool ring_has_memory_to_spare(void)
+{
+    static uint64_t limit, reserve;
+    if (!reserve) {
+        limit = access_ring_memory();
+        reserve = (uint64_t)((RESERVE_SIZE + RESERVE_PAGES * getpagesize()) *
+                             sysconf(_SC_NPROCESSORS_ONLN));
+    }
+    return mapped_size + reserve < limit;
+}
 
 bool ring_open(struct ring *ring, const struct perf_event_attr *attr, struct perf_site site,
                size_t size, enum ring_mode mode)
@@ -23,13 +51,15 @@ bool ring_open(struct ring *ring, const struct perf_event_attr *attr, struct per
         return false;
     }
     ring->control = memory;
+    mapped_size += size_of(ring);
     return true;
 }
 
 void ring_close(struct ring *ring)
 {
     if (ring->control) {
-        munmap(ring->control, ring->control->data_offset + ring->control->data_size);
+        mapped_size -= size_of(ring);
+        munmap(ring->control, size_of(ring));
         close(ring->fd);
         ring->control = NULL;
     }

@@ -22,6 +22,9 @@ enum ring_mode {
 bool ring_open(struct ring *ring, const struct perf_event_attr *attr, struct perf_site site,
                size_t size, enum ring_mode mode);
 void ring_close(struct ring *ring);
+/* Rings are locked memory, of which an ordinary user has little. Those that hwtop can do without
+ * are opened only while this is true, which leaves some for samples and for an attach. */
+bool ring_has_memory_to_spare(void);
 
 /* The position after the last record that is whole. */
 uint64_t ring_head(const struct ring *ring);

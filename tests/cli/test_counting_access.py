@@ -100,6 +100,24 @@ def test_a_short_privileged_program_is_never_exact(public, script, status, mode)
 
 
 @needs_paranoid_2
+def test_a_privileged_descendant_has_no_number_in_its_own_row(public):
+    program = public / "unreadable"
+    shutil.copy(public / "touch_pages", program)
+    program.chmod(0o711)
+    script = f"echo; read go; (read go; exec {program} 1); true"
+    with started(*NOBODY, "sh", "-c", script) as target:
+        target.stdout.readline()
+        with watching("-p", target.pid, "-e", "faults", "-I", 20, "--per-process", prefix=NOBODY,
+                      program=public / "hwtop") as watch:
+            release(target)
+            child = watch.until(lambda row: row["id"] not in ("", str(target.pid)))["id"]
+            release(target)
+            rows = watch.finish()
+    assert "denied" in {row["status"] for row in rows if row["id"] == child}
+    assert "denied" not in {row["status"] for row in rows if row["id"] != child}
+
+
+@needs_paranoid_2
 def test_an_ordinary_users_thread_keeps_its_switches_when_it_ends():
     with public_copies(HWTOP, workload("late_threads")) as folder:
         done = run(*NOBODY, folder / "hwtop", "stat", "--per-thread", "-e", "cs,migrations", "--",

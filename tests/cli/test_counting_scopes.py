@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
-from counting_harness import (WORD, count_attached, needs_perf, needs_root, release, run, sums,
-                              total, waiting, watching)
+from counting_harness import (WORD, count_attached, limit_descriptors, needs_perf, needs_root,
+                              release, run, sums, total, waiting, watching)
 from harness import HWTOP, hwtop, tsv, workload
 
 CPUS = sorted(os.sched_getaffinity(0))
@@ -77,6 +77,19 @@ def test_a_row_that_was_opened_late_or_shared_is_never_exact_and_wrong(others):
             assert row["status"] in ("scaled", "starved") and float(row["coverage"]) < 1
             assert row["value"] != "0" or float(row["coverage"]) > 0.99 or right == 0
     assert others or (main["value"], main["status"]) == ("0", "exact")
+
+
+@needs_perf
+def test_no_descriptor_limit_gives_a_creator_its_threads_counts_as_exact():
+    creators = []
+    for limit in range(12, 34):
+        done = hwtop("stat", "--per-thread", "-e", WORD, "--", workload("late_threads"), 2, 50, 20,
+                     status=None, **limit_descriptors(limit, limit))
+        if done.returncode == 0:
+            rows = tsv(done.stderr)
+            assert total(rows, WORD) == 100, limit
+            creators.append(next(row for row in rows if row["id"]))
+    assert {row["value"] for row in creators if row["status"] == "exact"} == {"0"}
 
 
 @needs_perf

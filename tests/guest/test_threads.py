@@ -1,11 +1,12 @@
 """Threads that are created while counting get hardware counters without taking any twice."""
 
 import pytest
-from guest_harness import guest
+from guest_harness import attached, guest
 from harness import tsv
 
 RUN_MS = 500
 PARTS = "=====\n"
+BY_THREAD = "hwtop stat --per-thread -e cycles,task-clock --"
 
 
 def runs(commands, *options):
@@ -54,3 +55,40 @@ def test_the_total_holds_under_churn():
     alone, by_thread = runs([f"hwtop stat {option} -e cycles,task-clock -- churn 300 10"
                              for option in ("", "--per-thread")], "--cpu", "amdzen4")
     assert clock_rate(by_thread) == pytest.approx(clock_rate(alone), rel=0.05)
+
+
+def assert_cycles_follow_time(rows, name):
+    """A cycle is a nanosecond in the guest."""
+    assert float(of(rows, name, "cycles")[0]["value"]) == \
+        pytest.approx(float(of(rows, name, "task-clock")[0]["value"]), rel=0.1)
+
+
+def test_rows_hold_through_an_exec_a_change_of_user_and_a_fork_that_is_noticed_late():
+    busy = "echo 100 >/proc/busy"
+    late = f"kill -STOP $$; {busy}; ({busy}; kill -CONT $$; sleep 0.1); true"
+    by_exec, by_user, by_late = runs(
+        [f"{BY_THREAD} thread_exec sh -c 'sleep 0.1; {busy}'",
+         f"{BY_THREAD} su user -c '{busy}; sleep 0.1; true'",
+         f"sh -c 'exec {BY_THREAD} sh -c \"{late}\"'"], "--cpu", "alderlake", "--cpus", 2)
+    for rows in by_exec, by_user, by_late:
+        assert_cycles_follow_time(rows, "sh")
+    assert float(of(by_late, "sh", "cycles")[0]["coverage"]) < 0.75
+
+
+def test_threads_that_keep_coming_are_never_exact_and_short():
+    """The guest's /proc has no CPU time of threads, so hwtop cannot look up what it missed."""
+    rows, = runs([f"{BY_THREAD} workers 40 8 20"], "--cpu", "amdzen4")
+    assert clock_rate(rows) == pytest.approx(1, rel=0.02)
+    for row in of(rows, "worker", "cycles") + of(rows, "worker", "task-clock"):
+        assert row["status"] != "exact" or float(row["value"]) > 7.9e6
+
+
+def test_no_descriptor_limit_gives_a_false_hardware_count():
+    shell = "sh -c 'echo; read go; sleep 0.1; echo 50 >/proc/busy'"
+    count = "hwtop stat --per-thread -e cycles -p $pid"
+    parts = runs(["{" + attached(shell, f"(ulimit -n {limit}; {count}); wait") + "}"
+                  for limit in range(14, 30)], "--cpu", "amdzen4")
+    shells = [row for rows in parts for row in rows if row["name"] == "sh"]
+    assert {row["status"] for row in shells} >= {"starved", "scaled"}
+    for row in shells:
+        assert row["status"] == "starved" or float(row["value"]) == pytest.approx(50e6, rel=0.1)

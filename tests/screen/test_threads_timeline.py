@@ -3,8 +3,10 @@
 import re
 import sys
 
+import pytest
 import screen_inputs
-from harness import tsv, workload
+from counting_harness import NOBODY, needs_paranoid_2, needs_perf, public_copies
+from harness import HWTOP, tsv, workload
 from terminal import Terminal
 
 
@@ -54,6 +56,41 @@ def test_live_threads_and_processes_are_counted_on_first_use():
         terminal.wait_for("worker-3")
         terminal.press("g")
         terminal.wait_for(r"Processes +1 row\b")
+
+
+@needs_perf
+def test_a_thread_without_a_breakpoint_slot_gets_no_zero_when_an_event_is_added():
+    words = ",".join(f"mem:{0x10000000 + 8 * index:#x}:w" for index in range(3))
+
+    def starved(event):
+        rows = tsv(terminal.export())
+        return any(row["event"] == event and row["status"] == "exact" for row in rows) and {
+            row["event"] for row in rows if (row["name"], row["status"]) == ("worker-1", "starved")}
+
+    with Terminal("-I", 50, "-e", f"faults,{words}", "--per-thread", "--",
+                  workload("threads"), 2, 10) as terminal:
+        terminal.press("2")
+        terminal.wait_for("worker-1")
+        terminal.wait_for(r"\b00:0[1-9]")
+        before = starved("faults")
+        if not before:
+            pytest.skip("the processor has six slots or more")
+        terminal.type("5acs\r2")
+        terminal.wait_for_no(terminal.wait_for(r"\d\d:\d\d +live")[0])
+        assert starved("cs") == before
+
+
+@needs_paranoid_2
+def test_rows_for_many_threads_leave_locked_memory_for_samples():
+    with public_copies(HWTOP, workload("threads")) as folder, \
+            Terminal("--memlock=65536", *NOBODY, folder / "hwtop", "-I", 200, "-e", "faults", "--",
+                     folder / "threads", 500, 200, program="prlimit",
+                     env={"HOME": folder}) as terminal:
+        terminal.wait_for("500 threads")
+        terminal.press("2")
+        terminal.wait_for("50[01] rows")
+        terminal.press("4")
+        terminal.wait_for(r"\d+ samples")
 
 
 def test_hostile_names_stay_text_and_keep_the_columns():

@@ -5,7 +5,9 @@
 #include "backend/perf/access.h"
 #include "backend/sources/live/live.h"
 #include "eventdb/host/cpu_list.h"
+#include "tests/unit/support/interpose.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -165,6 +167,41 @@ static void a_refused_change_changes_nothing(void **state G_GNUC_UNUSED)
     finish(rig);
 }
 
+static int lack_room_for_faults(struct perf_event_attr *attr, int leader G_GNUC_UNUSED)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_PAGE_FAULTS &&
+                   interpose_site().task == getpid() && attr->read_format & PERF_FORMAT_GROUP
+               ? EMFILE
+               : 0;
+}
+
+static void a_change_that_fails_leaves_breakpoints_counting(void **state G_GNUC_UNUSED)
+{
+    static volatile uint64_t word;
+    if (access_read().refusal) {
+        skip();
+    }
+    g_autofree char *item = g_strdup_printf("mem:%p:w", (void *)&word);
+    struct catalog *catalog = catalog_new();
+    struct machine *host = machine_new_host(catalog);
+    pid_t pid = getpid();
+    const struct target target = {.kind = TARGET_PROCESSES, .ids = &pid, .id_count = 1};
+    const struct live_options options = {.items = ITEMS(item), .scopes = SCOPE_BIT(SCOPE_THREAD)};
+    struct source *source = live_source_new(host, &target, &options, NULL, NULL);
+    word = 1;
+    interpose_perf_open(lack_room_for_faults, NULL);
+    const bool has_changed = source->ops->select(source, ITEMS("faults"), NULL);
+    interpose_perf_open(NULL, NULL);
+    word = 2;
+    const struct frame *frame = NULL;
+    assert_true(!has_changed && source->ops->read(source, &frame, NULL));
+    assert_int_equal(value_in_frame(frame, 0, 0).number, 2);
+    assert_int_equal(value_in_frame(frame, 1, 0).number, 2);
+    source_free(source);
+    machine_free(host);
+    catalog_free(catalog);
+}
+
 static void cpu_lists_are_sorted_sets(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GArray) list = cpu_list_parse("8, 2-4,3", NULL);
@@ -184,6 +221,7 @@ int main(void)
         cmocka_unit_test(nor_does_it_with_rows_for_threads),
         cmocka_unit_test(breaking_down_and_back_loses_nothing),
         cmocka_unit_test(a_refused_change_changes_nothing),
+        cmocka_unit_test(a_change_that_fails_leaves_breakpoints_counting),
         cmocka_unit_test(cpu_lists_are_sorted_sets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,5 @@
 /* Creates THREADS threads named "worker", all after the start, and waits for them. Each spins until
- * it has had MILLISECONDS of CPU time. */
+ * it has had MILLISECONDS of CPU time. They are created PERIOD_MS apart, or else at once. */
 #include "workload.h"
 
 enum {
@@ -22,12 +22,15 @@ static void *spin(void *unused)
 
 int main(int argc, char **argv)
 {
-    workload = workload_parse(argc, argv, "THREADS MILLISECONDS");
+    workload = workload_parse(argc, argv, "THREADS MILLISECONDS [PERIOD_MS]");
     const size_t count = workload.numbers[0] < MAX_THREADS ? workload.numbers[0] : MAX_THREADS;
     pthread_t threads[MAX_THREADS];
     workload_begin(&workload);
     for (size_t i = 0; i < count; i++) {
         threads[i] = workload_spawn(spin, NULL);
+        if (workload.numbers[2]) {
+            workload_sleep_ms(workload.numbers[2]);
+        }
     }
     for (size_t i = 0; i < count; i++) {
         pthread_join(threads[i], NULL);

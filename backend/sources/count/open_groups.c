@@ -90,10 +90,10 @@ static void add_second_members(const GPtrArray *groups)
     }
 }
 
-static void read_all(const struct group *group, struct reading *readings)
+static void discard_counts(const struct group *group)
 {
     for (size_t i = 0; i < group->fds->len; i++) {
-        group_fds_read(group, group_fds_at(group, i), readings, NULL);
+        group_fds_read(group, group_fds_at(group, i), NULL, NULL);
     }
 }
 
@@ -121,23 +121,33 @@ bool open_groups_change(GPtrArray *open_groups, GPtrArray *wanted,
         add_second_members(wanted);
     }
     g_autoptr(GPtrArray) reuses = reuse_open(open_groups, wanted);
+    g_autoptr(GPtrArray) closed = g_ptr_array_new();
     for (guint i = 0; i < open_groups->len; i++) {
-        const struct group *group = open_groups->pdata[i];
+        struct group *group = open_groups->pdata[i];
         if (group->resource == PLAN_BREAKPOINTS && !((struct reuse *)reuses->pdata[i])->is_kept) {
+            open_groups_read_group(group, pending);
+            g_ptr_array_add(closed, group);
             g_ptr_array_set_size(group->fds, 0);
             g_ptr_array_set_size(group->thread_fds, 0);
         }
     }
     if (!attach_groups(request, error)) {
+        g_ptr_array_set_size(wanted, 0);
+        struct attach_request again = *request;
+        again.groups = closed;
+        attach_groups(&again, NULL);
+        for (guint i = 0; i < closed->len; i++) {
+            discard_counts(closed->pdata[i]);
+        }
         return false;
     }
     /* The new groups count from the moment at which the old ones are last read. */
     for (guint i = 0; !open_target_awaits_exec(request->target) && i < wanted->len; i++) {
-        read_all(wanted->pdata[wanted->len - 1 - i], NULL);
+        discard_counts(wanted->pdata[wanted->len - 1 - i]);
     }
     for (guint i = 0; i < open_groups->len; i++) {
         if (!((struct reuse *)reuses->pdata[i])->is_kept) {
-            read_all(open_groups->pdata[i], pending);
+            open_groups_read_group(open_groups->pdata[i], pending);
         }
     }
     for (guint i = open_groups->len; i-- > 0;) {
@@ -161,13 +171,28 @@ struct group_times open_groups_read_fds(struct group *group, struct group_fds *f
                                         struct reading *total)
 {
     struct tracked_thread *thread = fds->thread;
+    const bool had_run = fds->has_run;
     const struct group_times times =
         group_fds_read(group, fds, total, thread ? thread->readings : NULL);
-    group->enabled_ns += total ? times.enabled : 0;
+    fds->has_run |= had_run; /* a read between frames must not hide that from the next frame */
+    if (total) {
+        group->enabled_ns += times.enabled;
+        group_times_add(&group->next, times);
+    }
     if (thread && group->timing != TIMING_NONE) {
         thread->enabled_ns[group->timing] += times.enabled;
     }
     return times;
+}
+
+void open_groups_read_group(struct group *group, struct reading *total)
+{
+    for (size_t i = 0; i < group->fds->len; i++) {
+        open_groups_read_fds(group, group_fds_at(group, i), total);
+    }
+    for (guint i = 0; i < group->thread_fds->len; i++) {
+        open_groups_read_fds(group, group->thread_fds->pdata[i], NULL);
+    }
 }
 
 uint64_t open_groups_read(const GPtrArray *open_groups, struct group_sweep sweep,
@@ -176,7 +201,6 @@ uint64_t open_groups_read(const GPtrArray *open_groups, struct group_sweep sweep
     uint64_t time_ns = UINT64_MAX;
     for (guint i = 0; i < open_groups->len; i++) {
         struct group *group = open_groups->pdata[i];
-        struct group_times sum = {0};
         for (size_t k = 0; k < group->fds->len; k++) {
             struct group_fds *fds = group_fds_at(group, k);
             const char *next = (const char *)group_fds_at(group, MIN(k + 1, group->fds->len - 1));
@@ -185,13 +209,15 @@ uint64_t open_groups_read(const GPtrArray *open_groups, struct group_sweep sweep
             }
             fds->may_have_children |= fds->has_run && sweep.had_forks;
             if (!sweep.is_idle || fds->has_run || fds->may_have_children) {
-                group_times_add(&sum, open_groups_read_fds(group, fds, readings));
+                fds->has_run = false;
+                open_groups_read_fds(group, fds, readings);
             }
         }
+        group->last = group->next;
+        group->next = (struct group_times){0};
         if (group->fds->len > 0 && group->resource != PLAN_CORE_TIME) {
-            time_ns = time_ns == UINT64_MAX ? sum.enabled : MAX(time_ns, sum.enabled);
+            time_ns = MAX(time_ns == UINT64_MAX ? 0 : time_ns, group->last.enabled);
         }
-        group->last = sum;
     }
     return time_ns;
 }

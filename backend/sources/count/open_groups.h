@@ -7,8 +7,8 @@
 
 /* Makes `open_groups` count `wanted`, which it uses up; that list is also request->groups. What is
  * already open stays open, so its counts run on unbroken. `pending`, by the old counters, gets the
- * last counts of what is closed. A failure changes nothing, but that breakpoints which were to go
- * have been closed to free their slots. */
+ * last counts of what is closed. Breakpoints that are to go are closed first, to free their slots.
+ * A failure opens those again, without their thread_fds, and changes nothing else. */
 bool open_groups_change(GPtrArray *open_groups, GPtrArray *wanted,
                         const struct attach_request *request, struct reading *pending,
                         GError **error);
@@ -21,6 +21,8 @@ void open_groups_sort(GPtrArray *open_groups);
  * for thread_fds. */
 struct group_times open_groups_read_fds(struct group *group, struct group_fds *fds,
                                         struct reading *total);
+/* Reads all of a group's openings in that way. */
+void open_groups_read_group(struct group *group, struct reading *total);
 
 /* What is known before a read, which may show that some fds can have counted nothing. */
 struct group_sweep {
@@ -28,8 +30,8 @@ struct group_sweep {
     bool had_forks; /* a task may have been created since the read before last */
 };
 
-/* Reads all `fds` in that way. Returns how long the target has run; UINT64_MAX when no group tells.
- */
+/* Reads every group's `fds` for a frame. Returns how long the target has run since the last one;
+ * UINT64_MAX when no group tells. */
 uint64_t open_groups_read(const GPtrArray *open_groups, struct group_sweep sweep,
                           struct reading *readings);
 

@@ -41,6 +41,9 @@ static bool select_perf(struct backend *backend, const struct probed_plan *probe
     const struct attach_request request = {live->target,  others,        wanted,
                                            &live->source, NOTICE_TARGET, false};
     if (!open_groups_change(perf->groups, wanted, &request, perf->pending, error)) {
+        if (live->tracker) {
+            thread_groups_follow(perf); /* for breakpoints that were closed and opened again */
+        }
         return false;
     }
     describe_counters(perf, schema);
@@ -75,21 +78,37 @@ static bool wake_perf(struct backend *backend)
     return false;
 }
 
-static void mark_setuid(const struct perf_backend *perf, uint64_t uncounted_ns)
+/* Adds `mark` to each counter that is perf_event's. */
+static void mark_counters(const struct live *live, struct reading *readings, struct reading mark)
+{
+    for (size_t i = 0; i < live->builder.width; i++) {
+        if (probed_plan_probe(live->probed, i)->encodings->len > 0) {
+            reading_add(&readings[i], &mark);
+        }
+    }
+}
+
+static void deny_threads(const struct perf_backend *perf)
 {
     const struct live *live = perf->backend.live;
-    for (size_t i = 0; i < live->builder.width; i++) {
-        if (probed_plan_probe(live->probed, i)->encodings->len == 0) {
-            continue;
+    for (guint i = 0; live->tracker && i < live->tracker->threads->len; i++) {
+        const struct tracked_thread *thread = thread_tracker_at(live->tracker, i);
+        if (perf->setuid.named || setuid_check_has_lost(&perf->setuid, thread->task.pid)) {
+            mark_counters(live, thread->readings, (struct reading){.missing = STATUS_DENIED});
         }
-        reading_add(
-            &perf->pending[i],
-            &(struct reading){.enabled = uncounted_ns,
-                              .missing = perf->setuid.named ? STATUS_DENIED : STATUS_SCALED});
-        for (guint k = 0; perf->setuid.named && live->tracker && k < live->tracker->threads->len;
-             k++) {
-            thread_tracker_at(live->tracker, k)->readings[i].missing = STATUS_DENIED;
-        }
+    }
+}
+
+/* The times are as for setuid_check_frame. */
+static void check_setuid(struct perf_backend *perf, uint64_t clock_ns, uint64_t counted_ns)
+{
+    const uint64_t uncounted_ns = setuid_check_frame(&perf->setuid, clock_ns, counted_ns);
+    if (uncounted_ns > 0 || perf->setuid.named) {
+        mark_counters(
+            perf->backend.live, perf->pending,
+            (struct reading){.enabled = uncounted_ns,
+                             .missing = perf->setuid.named ? STATUS_DENIED : STATUS_SCALED});
+        deny_threads(perf);
     }
 }
 
@@ -113,16 +132,13 @@ static void read_perf(struct backend *backend)
     const uint64_t counted_ns = open_groups_read(perf->groups, sweep, perf->pending);
     perf->had_forks = has_forks;
     perf->had_run = counted_ns != 0;
-    const uint64_t uncounted_ns = setuid_check_frame(&perf->setuid, clock_ns, counted_ns);
-    if (uncounted_ns > 0 || perf->setuid.named) {
-        mark_setuid(perf, uncounted_ns);
-    }
+    check_setuid(perf, clock_ns, counted_ns);
 }
 
 static void read_threads(const struct perf_backend *perf)
 {
     const struct live *live = perf->backend.live;
-    /* A fork or a reopening reads some of the total between frames. */
+    /* A fork that was noticed after the total's read has read some of it again. */
     bool has_run = perf->had_run || live->source.ended;
     for (size_t i = 0; i < live->builder.width; i++) {
         has_run |= perf->pending[i].enabled > 0;
@@ -139,6 +155,11 @@ static void read_threads(const struct perf_backend *perf)
     for (guint i = 0; i < live->tracker->threads->len; i++) {
         struct tracked_thread *thread = thread_tracker_at(live->tracker, i);
         open_groups_apply_core_times(perf->groups, thread->readings, thread->slack);
+        for (size_t k = 0; thread_groups_may_hide_children(perf, thread) && k < live->builder.width;
+             k++) {
+            struct reading *reading = &thread->readings[k];
+            reading->missing = MAX(reading->missing, reading->value ? STATUS_SCALED : STATUS_EXACT);
+        }
     }
 }
 

@@ -20,6 +20,7 @@ enum {
 struct uncounted_process {
     pid_t pid;
     uint64_t start, clock_ns;
+    bool has_ended; /* before the last frame */
 };
 
 void setuid_check_start(struct setuid_check *check, const struct open_target *target,
@@ -70,7 +71,7 @@ static void lose_process(struct setuid_check *check, pid_t pid, const char *name
     if (open_target_has_descendants(check->target)) {
         struct task_stat stat = {0};
         task_read_stat((struct task){pid, pid}, &stat);
-        const struct uncounted_process process = {pid, stat.start, 0};
+        const struct uncounted_process process = {.pid = pid, .start = stat.start};
         g_array_append_val(check->descendants, process);
         source_notify(check->source, NOTICE_INCOMPLETE,
                       "the kernel does not count %s, a setuid or privileged program, so the counts "
@@ -109,6 +110,16 @@ void setuid_check_read_log(struct setuid_check *check)
     }
 }
 
+bool setuid_check_has_lost(const struct setuid_check *check, pid_t pid)
+{
+    for (guint i = 0; i < check->descendants->len; i++) {
+        if (g_array_index(check->descendants, struct uncounted_process, i).pid == pid) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void check_clock(struct setuid_check *check, uint64_t clock_ns, uint64_t counted_ns)
 {
     check->has_counted |= counted_ns > 0;
@@ -139,14 +150,16 @@ uint64_t setuid_check_frame(struct setuid_check *check, uint64_t clock_ns, uint6
         struct uncounted_process *process =
             &g_array_index(check->descendants, struct uncounted_process, i);
         uint64_t now_ns = 0;
-        if (task_is_same((struct task){.pid = process->pid}, process->start) &&
-            task_read_process_clock(process->pid, &now_ns)) {
+        if (process->has_ended) {
+            g_array_remove_index_fast(check->descendants, i);
+        } else if (task_is_same((struct task){.pid = process->pid}, process->start) &&
+                   task_read_process_clock(process->pid, &now_ns)) {
             /* Its children may be running while it waits. */
             uncounted_ns += MAX(now_ns - process->clock_ns, 1);
             process->clock_ns = now_ns;
         } else {
             uncounted_ns += SHORT_RUN_NS;
-            g_array_remove_index_fast(check->descendants, i);
+            process->has_ended = true;
         }
     }
     return uncounted_ns;

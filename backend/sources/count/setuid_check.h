@@ -20,8 +20,7 @@ struct setuid_check {
     struct source *source; /* gets the notices */
     const struct open_target *target;
     struct task_log *log; /* or NULL */
-    GHashTable
-        *in_exec; /* the name of each process that has mapped nothing since its exec, by PID */
+    GHashTable *in_exec;  /* by PID: the name of each that has mapped nothing since its exec */
     uint64_t log_start, forks;
     GArray *descendants; /* those that are no longer counted, and may still run */
 
@@ -39,3 +38,5 @@ void setuid_check_read_log(struct setuid_check *check);
 /* Takes in what open_target_clock_advance and the counters gave for a frame, each UINT64_MAX if it
  * is not known. Returns how long descendants have run without being counted. */
 uint64_t setuid_check_frame(struct setuid_check *check, uint64_t clock_ns, uint64_t counted_ns);
+/* Whether that process was one of them. */
+bool setuid_check_has_lost(const struct setuid_check *check, pid_t pid);

@@ -113,15 +113,13 @@ static bool needs_counting_twice(const struct perf_backend *perf,
             (!perf->timing[TIMING_CLOCK] && thread->counters == COUNTERS_SHARED));
 }
 
-/* Opens the groups that take counters on the thread: all, or those that are new to the tracker. */
 static void count_twice(const struct perf_backend *perf, struct tracked_thread *thread)
 {
-    const bool is_first = thread->counters != COUNTERS_TWICE;
     thread->counters = COUNTERS_TWICE;
     /* Core times go last, so that they never cover more than the counters that they measure. */
     for (guint i = perf->groups->len; i-- > 0;) {
         struct group *group = perf->groups->pdata[i];
-        if (group_takes_counters(group) && (is_first || !group->has_thread_fds)) {
+        if (group_takes_counters(group)) {
             thread_groups_take_fds(perf, group, thread);
             thread_groups_open(perf, group, thread);
         }
@@ -147,7 +145,7 @@ void thread_counters_follow(struct perf_backend *perf)
     const struct thread_tracker *tracker = perf->backend.live->tracker;
     const bool has_counters = perf->timing[TIMING_COUNTERS] != NULL;
     const bool any_inherited =
-        tracker->is_new &&
+        tracker->is_new && perf->backend.live->target->request->kind != TARGET_THREADS &&
         (tracker->had_untracked || (has_counters && count_roots(perf) < tracker->threads->len));
     perf->backend.wake_time = TIME_NEVER;
     for (guint i = 0; i < tracker->threads->len; i++) {
@@ -156,15 +154,17 @@ void thread_counters_follow(struct perf_backend *perf)
         if (tracker->is_new) {
             thread->counters = any_inherited ? COUNTERS_SHARED : COUNTERS_OWN;
         }
-        if (has_counters &&
-            (thread->counters == COUNTERS_TWICE || needs_counting_twice(perf, thread))) {
+        if (has_counters && thread->counters != COUNTERS_TWICE &&
+            needs_counting_twice(perf, thread)) {
             count_twice(perf, thread);
         } else if (thread->counters == COUNTERS_SHARED) {
             plan_reopening(perf);
         }
     }
-    for (guint i = 0; i < perf->groups->len; i++) {
-        ((struct group *)perf->groups->pdata[i])->has_thread_fds = true;
+    for (guint i = perf->groups->len; !tracker->is_new && i-- > 0;) {
+        if (group_takes_counters(perf->groups->pdata[i])) {
+            thread_groups_open_missing(perf, perf->groups->pdata[i]);
+        }
     }
     assign_fds(perf);
 }
@@ -175,7 +175,8 @@ void thread_counters_add(struct perf_backend *perf, struct tracked_thread *threa
     plan_reopening(perf);
 }
 
-/* By how much the clock is ahead of the counters. It starts afresh from there. */
+/* How much longer the clock has seen the thread run than its counters have, since the last call.
+ * It is negative where the counters have seen its children run too. */
 static int64_t take_lead(struct tracked_thread *thread)
 {
     const int64_t lead =
@@ -185,14 +186,17 @@ static int64_t take_lead(struct tracked_thread *thread)
 }
 
 /* A reading holds `others_ns` of other threads' time. Afterwards its estimate is the thread's share
- * by time, and its coverage is that share too. */
-static void take_out_others(struct reading *reading, uint64_t others_ns)
+ * by time, and its coverage is that share too. A core time, which is to become the time enabled of
+ * other readings, shrinks only as their time enabled does. */
+static void take_out_others(struct reading *reading, uint64_t others_ns, bool is_core_time)
 {
     const uint64_t own_ns = reading->enabled - MIN(reading->enabled, others_ns);
     const double share = reading->enabled ? (double)own_ns / (double)reading->enabled : 1;
-    reading->value = (uint64_t)((double)reading->value * share * share);
-    reading->running = (uint64_t)((double)reading->running * share * share);
+    const double factor = is_core_time ? share : share * share;
+    reading->value = (uint64_t)((double)reading->value * factor);
+    reading->running = (uint64_t)((double)reading->running * factor);
     reading->enabled = own_ns;
+    reading->missing = MAX(reading->missing, STATUS_SCALED);
 }
 
 void thread_counters_note_fork(struct perf_backend *perf, struct tracked_thread *parent)
@@ -213,20 +217,12 @@ void thread_counters_note_fork(struct perf_backend *perf, struct tracked_thread 
             for (size_t k = 0; group_takes_counters(group) && k < group->members->len; k++) {
                 if (member_of(group, k)->counter != GROUP_NO_COUNTER) {
                     take_out_others(&parent->readings[member_of(group, k)->counter],
-                                    (uint64_t)-lead);
+                                    (uint64_t)-lead, group->resource == PLAN_CORE_TIME);
                 }
             }
         }
     }
     plan_reopening(perf);
-}
-
-static void read_group(const struct perf_backend *perf, struct group *group)
-{
-    for (size_t i = 0; i < group->fds->len; i++) {
-        open_groups_read_fds(group, group_fds_at(group, i), perf->pending);
-    }
-    thread_groups_read(group, NULL);
 }
 
 static void switch_all(const struct group *group, unsigned long request)
@@ -242,7 +238,7 @@ static void exchange(struct perf_backend *perf, const GPtrArray *old, const GPtr
 {
     const struct thread_tracker *tracker = perf->backend.live->tracker;
     struct group *clock = perf->timing[TIMING_CLOCK], *counters = perf->timing[TIMING_COUNTERS];
-    read_group(perf, clock);
+    open_groups_read_group(clock, perf->pending);
     const uint64_t total_before = clock->enabled_ns;
     g_autofree uint64_t *before = g_new(uint64_t, tracker->threads->len + 1);
     for (guint i = 0; i < tracker->threads->len; i++) {
@@ -256,7 +252,7 @@ static void exchange(struct perf_backend *perf, const GPtrArray *old, const GPtr
     }
     for (guint i = 0; i < old->len; i++) {
         struct group *group = old->pdata[i], *other = fresh->pdata[i];
-        read_group(perf, group);
+        open_groups_read_group(group, perf->pending);
         GPtrArray *fds = group->fds;
         group->fds = other->fds;
         other->fds = fds;
@@ -273,9 +269,9 @@ static void exchange(struct perf_backend *perf, const GPtrArray *old, const GPtr
         }
     }
     assign_fds(perf);
-    read_group(perf, clock);
+    open_groups_read_group(clock, perf->pending);
     for (guint i = 0; i < old->len; i++) {
-        read_group(perf, old->pdata[i]);
+        open_groups_read_group(old->pdata[i], perf->pending);
     }
 
     /* The reads are too far apart to show a very short gap, so whatever ran meanwhile has one. */

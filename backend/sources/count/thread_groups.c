@@ -15,6 +15,22 @@ enum {
     MAX_EAGER_BREAKPOINTS = 2 /* most processors have four slots, and each would take two */
 };
 
+static void mark_lacking(const struct perf_backend *perf, const struct group *group,
+                         struct tracked_thread *thread)
+{
+    for (size_t i = 0; i < group->members->len; i++) {
+        if (member_of(group, i)->counter != GROUP_NO_COUNTER) {
+            thread->lacks[member_of(group, i)->counter] = true;
+        }
+    }
+    /* Without the clock, nothing would tell when it has run without hardware counters. */
+    for (guint i = 0; group == perf->timing[TIMING_CLOCK] && i < perf->groups->len; i++) {
+        if (group_takes_counters(perf->groups->pdata[i])) {
+            mark_lacking(perf, perf->groups->pdata[i], thread);
+        }
+    }
+}
+
 bool thread_groups_open(const struct perf_backend *perf, struct group *group,
                         struct tracked_thread *thread)
 {
@@ -32,10 +48,8 @@ bool thread_groups_open(const struct perf_backend *perf, struct group *group,
         return true;
     }
     const int cause = errno;
-    for (size_t i = 0; cause != ESRCH && i < group->members->len; i++) {
-        if (member_of(group, i)->counter != GROUP_NO_COUNTER) {
-            thread->lacks[member_of(group, i)->counter] = true;
-        }
+    if (cause != ESRCH) {
+        mark_lacking(perf, group, thread);
     }
     if (access_is_shortage(cause)) {
         source_notify(
@@ -50,6 +64,23 @@ bool thread_groups_open(const struct perf_backend *perf, struct group *group,
     }
     errno = cause;
     return cause != ESRCH && cause != EACCES && !access_is_shortage(cause);
+}
+
+void thread_groups_open_missing(const struct perf_backend *perf, struct group *group)
+{
+    const struct thread_tracker *tracker = perf->backend.live->tracker;
+    g_autoptr(GHashTable) served = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < group->thread_fds->len; i++) {
+        g_hash_table_add(served, ((struct group_fds *)group->thread_fds->pdata[i])->thread);
+    }
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        const bool needs_fds = group_takes_counters(group) ? thread->counters == COUNTERS_TWICE
+                                                           : !thread->is_childless;
+        if (needs_fds && !g_hash_table_contains(served, thread)) {
+            thread_groups_open(perf, group, thread);
+        }
+    }
 }
 
 /* The group's newest thread_fds, if they are that thread's; else NULL. */
@@ -77,11 +108,11 @@ static bool open_all(const struct perf_backend *perf, struct tracked_thread *thr
     return is_open;
 }
 
-void thread_groups_read(struct group *group, const struct tracked_thread *only)
+void thread_groups_read(struct group *group, const struct tracked_thread *thread)
 {
     for (guint i = 0; i < group->thread_fds->len; i++) {
         struct group_fds *fds = group->thread_fds->pdata[i];
-        if (!only || fds->thread == only) {
+        if (fds->thread == thread) {
             open_groups_read_fds(group, fds, NULL);
         }
     }
@@ -108,7 +139,7 @@ static enum proc_count proc_count_of(const struct member *member)
 /* The parent's readings hold what its children have done since the fork too, for up to `shared_ns`.
  * They become its claims, so that it gets what is left when the children have had theirs. */
 static void claim_shared(const struct group *group, struct tracked_thread *parent,
-                         uint64_t shared_ns, bool is_apart)
+                         uint64_t shared_ns)
 {
     for (size_t i = 0; i < group->members->len; i++) {
         const struct member *member = member_of(group, i);
@@ -128,7 +159,6 @@ static void claim_shared(const struct group *group, struct tracked_thread *paren
         }
         claim->missing =
             MAX(claim->missing, claim->running < claim->enabled ? STATUS_SCALED : STATUS_EXACT);
-        parent->lacks[member->counter] |= !is_apart;
     }
 }
 
@@ -153,7 +183,10 @@ void thread_groups_note_fork(struct perf_backend *perf, struct tracked_thread *p
         struct group *group = perf->groups->pdata[i];
         if (!group_takes_counters(group)) {
             thread_groups_take_fds(perf, group, parent);
-            claim_shared(group, parent, shared_ns, is_apart);
+            claim_shared(group, parent, shared_ns);
+            if (!is_apart) {
+                mark_lacking(perf, group, parent);
+            }
         }
     }
     /* Its clock has seen the children run too. */
@@ -187,8 +220,7 @@ static void begin_following(struct perf_backend *perf)
     bool any_inherited = tracker->had_untracked;
     unsigned breakpoints = 0;
     for (guint i = 0; i < perf->groups->len; i++) {
-        struct group *group = perf->groups->pdata[i];
-        group->has_thread_fds = true;
+        const struct group *group = perf->groups->pdata[i];
         breakpoints += group->resource == PLAN_BREAKPOINTS;
         any_inherited |= !group_takes_counters(group) && !group->refusal &&
                          assign_fds(tracker, group) < tracker->threads->len;
@@ -218,16 +250,10 @@ void thread_groups_follow(struct perf_backend *perf)
     }
     for (guint i = 0; i < perf->groups->len; i++) {
         struct group *group = perf->groups->pdata[i];
-        if (group_takes_counters(group)) {
-            continue;
+        if (!group_takes_counters(group)) {
+            thread_groups_open_missing(perf, group);
+            assign_fds(tracker, group);
         }
-        for (guint k = 0; !group->has_thread_fds && k < tracker->threads->len; k++) {
-            if (!thread_tracker_at(tracker, k)->is_childless) {
-                thread_groups_open(perf, group, thread_tracker_at(tracker, k));
-            }
-        }
-        group->has_thread_fds = true;
-        assign_fds(tracker, group);
     }
 }
 
@@ -241,22 +267,54 @@ static uint64_t excess(uint64_t a, uint64_t b)
 static uint64_t find_unseen_ns(const struct tracked_thread *thread, const uint64_t *counts,
                                uint64_t counted_ns)
 {
+    const uint64_t age_ns = thread->fork_time ? number_now_ns() - thread->fork_time : 0;
     uint64_t run_ns = counts[PROC_CPU_TIME];
+    /* A kernel without CONFIG_SCHED_INFO gives 0 for a thread that has run. */
+    if (run_ns == 0 && counts[PROC_SWITCHES] > 0) {
+        run_ns = age_ns ? age_ns : LONGEST_TICK_NS;
+    }
     if (counted_ns == 0) {
         return run_ns;
     }
     /* It is running, so /proc lags. If it has never left its CPU, it has run for about all of its
      * life. */
-    if (counts[PROC_SWITCHES] == 0 && thread->fork_time) {
-        run_ns = CLAMP(number_now_ns() - thread->fork_time, run_ns, run_ns + LONGEST_TICK_NS);
+    if (counts[PROC_SWITCHES] == 0) {
+        run_ns = CLAMP(age_ns, run_ns, run_ns + LONGEST_TICK_NS);
     }
     return MAX(excess(run_ns, counted_ns), 2);
+}
+
+bool thread_groups_may_hide_children(const struct perf_backend *perf,
+                                     const struct tracked_thread *thread)
+{
+    return thread->is_childless && !thread->log.control && !thread->has_exited &&
+           perf->backend.live->target->request->kind != TARGET_THREADS;
+}
+
+/* A thread whose fork was not seen may be in the row of any such thread, and must not be in two.
+ * False while descriptors are still too few to rule that out. */
+static bool separate_possible_parents(struct perf_backend *perf)
+{
+    const struct thread_tracker *tracker = perf->backend.live->tracker;
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        if (thread_groups_may_hide_children(perf, thread)) {
+            thread_groups_note_fork(perf, thread, TIME_NEVER);
+            if (thread->is_childless) {
+                return false;
+            }
+            for (size_t k = 0; k < tracker->width; k++) {
+                thread->claims[k].missing = thread->claims[k].value ? STATUS_SCALED : STATUS_EXACT;
+            }
+        }
+    }
+    return true;
 }
 
 bool thread_groups_add(struct perf_backend *perf, struct tracked_thread *thread)
 {
     uint64_t counts[PROC_NOTHING];
-    if (!open_all(perf, thread)) {
+    if ((!thread->fork_time && !separate_possible_parents(perf)) || !open_all(perf, thread)) {
         return false;
     }
     /* If it has ended just now, all that is known is that it has run. */

@@ -15,12 +15,19 @@ void thread_groups_note_fork(struct perf_backend *perf, struct tracked_thread *p
                              uint64_t time);
 void thread_groups_drop_ended(const struct perf_backend *perf);
 
-/* Gives any group thread_fds on a thread. False when that has ended, or descriptors have run out.
- */
+/* Whether descriptors were too few for both its log and its thread_fds. Its row then holds the
+ * counts of whatever it creates, and nothing tells of that. */
+bool thread_groups_may_hide_children(const struct perf_backend *perf,
+                                     const struct tracked_thread *thread);
+
+/* These serve thread_counters.c too. The first gives a group thread_fds on a thread, or else notes
+ * what the thread `lacks`. It is false when the thread has ended, or descriptors have run out. */
 bool thread_groups_open(const struct perf_backend *perf, struct group *group,
                         struct tracked_thread *thread);
-/* Reads a group's thread_fds: those of one thread, or of all for NULL. */
-void thread_groups_read(struct group *group, const struct tracked_thread *only);
+/* Does that for each thread that needs thread_fds of the group, and has none. */
+void thread_groups_open_missing(const struct perf_backend *perf, struct group *group);
+/* Reads a thread's thread_fds of the group. */
+void thread_groups_read(struct group *group, const struct tracked_thread *thread);
 /* Reads the group's inherited fds that serve a thread, and ends that. */
 void thread_groups_take_fds(const struct perf_backend *perf, struct group *group,
                             const struct tracked_thread *thread);

@@ -108,7 +108,8 @@ static void open_log(const struct thread_tracker *tracker, struct tracked_thread
     attr.comm = attr.watermark = 1;
     attr.wakeup_watermark = 1;
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = thread};
-    if (ring_open(&thread->log, &attr, perf_site_of_task(thread->task.tid), (size_t)getpagesize(),
+    if (ring_has_memory_to_spare() &&
+        ring_open(&thread->log, &attr, perf_site_of_task(thread->task.tid), (size_t)getpagesize(),
                   RING_LOSES_NEW) &&
         epoll_ctl(tracker->logs, EPOLL_CTL_ADD, thread->log.fd, &event) != 0) {
         ring_close(&thread->log);
@@ -228,7 +229,14 @@ void thread_tracker_change_counters(struct thread_tracker *tracker, const size_t
         }
     }
     for (guint i = 0; i < tracker->threads->len; i++) {
-        reset_counters(thread_tracker_at(tracker, i), tracker->width);
+        struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        g_autofree struct reading *readings = g_steal_pointer(&thread->readings);
+        reset_counters(thread, tracker->width);
+        for (size_t k = 0; k < tracker->width; k++) {
+            if (matches[k] != GROUP_NO_COUNTER) {
+                thread->readings[k] = readings[matches[k]];
+            }
+        }
     }
 }
 
@@ -276,10 +284,12 @@ static void take_fork(struct thread_tracker *tracker, struct tracked_thread *par
 static void take_record(struct thread_tracker *tracker, struct tracked_thread *thread,
                         const struct perf_record *record, bool may_add)
 {
-    /* A thread that calls exec takes over the id of its process's main thread. */
+    /* A thread that calls exec takes over the id and the start of its process's main thread. */
     if (record->kind == RECORD_OF_EXEC && thread->task.tid != record->task.tid) {
         g_hash_table_remove(tracker->by_tid, GINT_TO_POINTER(thread->task.tid));
         thread->task = record->task;
+        struct task_stat stat;
+        thread->start = task_read_stat(thread->task, &stat) ? stat.start : thread->start;
         g_hash_table_insert(tracker->by_tid, GINT_TO_POINTER(thread->task.tid), thread);
     }
     /* One thread can rename another. */

@@ -166,15 +166,17 @@ static void read_threads(struct backend *backend)
     }
 }
 
-static void begin_thread(const struct proc_backend *proc, struct tracked_thread *thread,
+/* False when the thread has gone. */
+static bool begin_thread(const struct proc_backend *proc, struct tracked_thread *thread,
                          size_t index)
 {
     const struct live *live = proc->backend.live;
     if (proc->wants_switches && index < MAX_SWITCH_LOGS && !thread->switches.control) {
         switch_log_open(&thread->switches, thread->task.tid, open_target_awaits_exec(live->target));
     }
-    proc_counts_of_thread(thread->task, thread->proc);
+    const bool is_there = proc_counts_of_thread(thread->task, thread->proc);
     thread->logged_switches = thread->switches.control ? switch_log_count(&thread->switches) : 0;
+    return is_there;
 }
 
 static void follow_threads(struct backend *backend)
@@ -192,8 +194,8 @@ static bool add_thread(struct backend *backend, struct tracked_thread *thread)
 {
     const struct proc_backend *proc = (struct proc_backend *)backend;
     const struct thread_tracker *tracker = backend->live->tracker;
-    if (proc->counts) {
-        begin_thread(proc, thread, tracker->threads->len);
+    if (proc->counts && !begin_thread(proc, thread, tracker->threads->len)) {
+        return false;
     }
     const uint64_t time = thread->proc[PROC_CPU_TIME];
     for (size_t i = 0; i < tracker->width; i++) {

@@ -7,7 +7,8 @@ bool switch_log_open(struct ring *ring, pid_t tid, bool from_exec)
     struct perf_event_attr attr = perf_dummy();
     attr.context_switch = 1;
     attr.disabled = attr.enable_on_exec = from_exec;
-    return ring_open(ring, &attr, perf_site_of_task(tid), (size_t)getpagesize(), RING_OVERWRITES);
+    return ring_has_memory_to_spare() &&
+           ring_open(ring, &attr, perf_site_of_task(tid), (size_t)getpagesize(), RING_OVERWRITES);
 }
 
 uint64_t switch_log_count(const struct ring *ring)
