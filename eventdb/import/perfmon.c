@@ -270,13 +270,21 @@ static const char *pmu_of(const struct mapfile *map, const char *file)
                                                                                    : NULL;
 }
 
-/* Whether the mapfile has a file whose name starts like this one's, with the processor's. */
-static bool maps_processor(const struct mapfile *map, const char *file, size_t stem)
+/* Whether the mapfile or this import has another file of the processor. */
+static bool knows_processor(const struct import *import, const struct mapfile *map,
+                            const char *processor)
 {
+    for (guint i = 0; i < import->drafts->len; i++) {
+        const char *folders = ((const struct draft *)import->drafts->pdata[i])->header->folders;
+        if (folders && text_equal_caseless(folders, processor)) {
+            return true;
+        }
+    }
     for (guint i = 0; i < map->rows->len; i++) {
         char **row = map->rows->pdata[i];
         g_autofree char *name = g_path_get_basename(row[MAPFILE_PATH]);
-        if (strcspn(name, "_.") == stem && g_ascii_strncasecmp(name, file, stem) == 0) {
+        name[strcspn(name, "_.")] = '\0';
+        if (text_equal_caseless(name, processor)) {
             return true;
         }
     }
@@ -293,13 +301,13 @@ void perfmon_read(struct import *import, const json_t *root, const struct mapfil
         return;
     }
     const size_t stem = strcspn(file, "_.");
+    g_autofree char *folder = g_strndup(file, stem);
     /* Such are the metrics of Xeon Max, whose id is that of any other Sapphire Rapids. */
-    if (!events && map->is_perfmon && !maps_processor(map, file, stem)) {
+    if (!events && map->is_perfmon && !knows_processor(import, map, folder)) {
         import_skip(import, NULL, MAPFILE " gives its metrics neither a processor nor events");
         return;
     }
     /* Each file is a source of its own, so that they can be imported one by one. */
-    g_autofree char *folder = g_strndup(file, stem);
     g_autofree char *source =
         g_strdup_printf("perfmon%.*s", (int)strcspn(file + stem, "."), file + stem);
     struct draft *draft =

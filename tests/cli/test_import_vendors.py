@@ -109,12 +109,13 @@ def test_an_imported_core_gets_its_familys_presets(folder, key, counts):
 
 def test_metrics_without_a_processor_make_no_core():
     write("perfmon/mapfile.csv", "GenuineIntel-6-F1,V1,/toylake_core.json,core,,,\n")
-    write("perfmon/toylake_core.json", {"Events": [event("LINES", 0x24)]})
-    for core in "toylake", "toylakehbm":
+    for core in "toylake", "newlake":
+        write(f"perfmon/{core}_core.json", {"Events": [event("LINES", 0x24)]})
+    for core in "toylake", "newlake", "toylakehbm":
         write(f"perfmon/{core}_metrics.json", {"Metrics": [metric("twice", "2 * a", "LINES")]})
     skips = hwtop("import", "perfmon").stderr.splitlines()
     assert len(skips) == 1 and "toylakehbm_metrics.json" in skips[0] and "processor" in skips[0]
-    assert values("toylake", "twice", {"LINES": 3}) == [6]
+    assert [values(core, "twice", {"LINES": 3}) for core in ("toylake", "newlake")] == [[6], [6]]
     assert "toylakehbm" not in hwtop("cores").stdout
 
 
