@@ -21,7 +21,7 @@ struct session_options {
     const char *record_path; /* or NULL; it is overwritten */
     /* Or NULL. Set when a write to the recording fails; the source then has a notice of it, and the
      * session goes on. */
-    GError **recording_error; /* or NULL: set to why the recording had to stop */
+    GError **recording_error;
 };
 
 struct session;
