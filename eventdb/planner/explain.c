@@ -211,7 +211,7 @@ char *explain_in_words(const struct pmu_counters *pmu, const struct candidate_gr
     } else if (obstacle == OBSTACLE_LEADERS) {
         g_string_append(out, " need different group leaders");
     } else if (obstacle == OBSTACLE_NONE) {
-        g_string_append_printf(out, " fill a group, which takes %d events", GROUP_MAX_MEMBERS);
+        g_string_append_printf(out, " fill a group, which takes %d events", CANDIDATE_MAX_MEMBERS);
     } else {
         append_shortage(out, pmu, candidate);
     }

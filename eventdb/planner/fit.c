@@ -1,7 +1,7 @@
 #include "eventdb/planner/fit.h"
 
 enum {
-    MOST_EVENTS = 2 * GROUP_MAX_MEMBERS
+    MOST_EVENTS = 2 * CANDIDATE_MAX_MEMBERS
 };
 
 #define EVEN_COUNTERS UINT64_C(0x5555555555555555)
@@ -193,7 +193,7 @@ static enum obstacle match(struct matching *matching, const struct pmu_counters 
                            const struct candidate_group *candidate, struct assignment *assignment)
 {
     const unsigned always_on = pmu->always_on.count;
-    g_assert(always_on <= GROUP_MAX_MEMBERS && candidate->count <= GROUP_MAX_MEMBERS);
+    g_assert(always_on <= CANDIDATE_MAX_MEMBERS && candidate->count <= CANDIDATE_MAX_MEMBERS);
     matching->pmu = pmu;
     matching->count = always_on + candidate->count;
     unsigned grouped = 0;
@@ -257,7 +257,7 @@ bool fit_check(const struct pmu_counters *pmu, const struct candidate_group *can
 bool fit_check_list(const struct pmu_counters *pmu, const GArray *constraints,
                     struct candidate_group *candidate)
 {
-    candidate->count = MIN(constraints->len, GROUP_MAX_MEMBERS);
+    candidate->count = MIN(constraints->len, CANDIDATE_MAX_MEMBERS);
     for (unsigned i = 0; i < candidate->count; i++) {
         candidate->members[i] = g_array_index(constraints, unsigned, i);
     }

@@ -16,7 +16,7 @@ enum obstacle {
 
 struct assignment {
     /* A counter or PLAN_NO_COUNTER for each of the PMU's `always_on`, then for each member. */
-    int counters[2 * GROUP_MAX_MEMBERS];
+    int counters[2 * CANDIDATE_MAX_MEMBERS];
     const struct hardware_group *hardware_group; /* or NULL; also for OBSTACLE_LINUX */
     unsigned short_register;                     /* for OBSTACLE_REGISTER */
 };

@@ -47,7 +47,7 @@ static void add_unpacked(struct grouping *grouping, const struct candidate_group
     packed.never_runs = !fit_check(grouping->pmu, candidate);
     for (unsigned i = 0; pinned && !packed.never_runs && i < candidate->count; i++) {
         struct candidate_group *always_on = &grouping->pmu->always_on;
-        if (always_on->count < GROUP_MAX_MEMBERS) {
+        if (always_on->count < CANDIDATE_MAX_MEMBERS) {
             always_on->members[always_on->count++] = candidate->members[i];
         }
     }

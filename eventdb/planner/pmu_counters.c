@@ -24,7 +24,8 @@ static void read_registers(struct pmu_counters *pmu)
         struct term term;
         if (term_next(&(const char *){*word}, &term)) {
             pmu->register_names[pmu->register_count] = g_intern_string(term.name);
-            pmu->register_copies[pmu->register_count++] = CLAMP(term.number, 1, GROUP_MAX_MEMBERS);
+            pmu->register_copies[pmu->register_count++] =
+                CLAMP(term.number, 1, CANDIDATE_MAX_MEMBERS);
         }
     }
 }

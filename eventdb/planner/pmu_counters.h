@@ -9,7 +9,7 @@
 
 enum {
     PMU_MAX_REGISTERS = 8,
-    GROUP_MAX_MEMBERS = CORE_MAX_COUNTERS
+    CANDIDATE_MAX_MEMBERS = CORE_MAX_COUNTERS
 };
 
 struct constraint {
@@ -27,7 +27,7 @@ struct constraint {
 /* Events that might form one group, as indexes into a PMU's `constraints`. */
 struct candidate_group {
     unsigned count;
-    unsigned members[GROUP_MAX_MEMBERS];
+    unsigned members[CANDIDATE_MAX_MEMBERS];
 };
 
 struct pmu_counters {
@@ -105,7 +105,7 @@ static inline bool candidate_add(struct candidate_group *candidate, unsigned con
     if (candidate_has(candidate, constraint)) {
         return true;
     }
-    if (candidate->count == GROUP_MAX_MEMBERS) {
+    if (candidate->count == CANDIDATE_MAX_MEMBERS) {
         return false;
     }
     candidate->members[candidate->count++] = constraint;

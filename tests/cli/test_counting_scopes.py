@@ -76,6 +76,9 @@ def test_a_row_that_was_opened_late_or_shared_is_never_exact_and_wrong(others):
         else:
             assert row["status"] in ("scaled", "starved") and float(row["coverage"]) < 1
             assert row["value"] != "0" or float(row["coverage"]) > 0.99 or right == 0
+    for rest in (row for row in rows if row["name"] == "(short-lived)" and row["value"] != "0"):
+        all_have_rows = len(later) == 40
+        assert not all_have_rows or (rest["status"] == "scaled" and float(rest["coverage"]) < 1)
     assert others or (main["value"], main["status"]) == ("0", "exact")
 
 

@@ -19,6 +19,7 @@ static void meet_claim(struct tracked_thread *thread, size_t counter, int64_t *b
     if (granted.value < claim->value && !thread->claims_last && !thread->claims_wait) {
         granted.running =
             (uint64_t)((double)claim->running * (double)granted.value / (double)claim->value);
+        granted.running = MAX(granted.running, granted.value > 0); /* or it would have no number */
         granted.enabled = MAX(granted.enabled, granted.running + 1);
         granted.missing = MAX(granted.missing, STATUS_SCALED);
     }
@@ -51,14 +52,22 @@ static struct reading share_counts(struct thread_tracker *tracker, size_t counte
             }
         }
     }
-    uint64_t time = total->running;
+    uint64_t time = total->running, others_ns = 0;
     for (guint i = 0; i < tracker->threads->len; i++) {
-        time -= MIN(time, thread_tracker_at(tracker, i)->readings[counter].running);
+        const struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        const struct reading *reading = &thread->readings[counter];
+        others_ns += thread->lacks[counter]
+                         ? total->enabled
+                         : reading->enabled - MIN(reading->enabled, reading->running);
+        time -= MIN(time, reading->enabled);
     }
-    /* Whatever the total itself has missed, the rest has missed too. */
+    /* The rest covers only the time that is no tracked thread's. It lacks whatever the total itself
+     * has missed, and it holds what tracked threads did while they were not counted on their own.
+     */
     struct reading rest = {.value = (uint64_t)MAX(*balance, 0)};
     rest.running = MAX(time, rest.value > 0);
     rest.enabled = rest.running + total->enabled - MIN(total->enabled, total->running);
+    rest.enabled += rest.value > 0 ? MIN(others_ns, MAX(total->enabled, 1)) : 0;
     *balance -= (int64_t)rest.value;
     return rest;
 }
