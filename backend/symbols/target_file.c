@@ -69,3 +69,15 @@ struct stamp_span target_file_stamp_span(struct timespec stamp)
     const double width = 2 * (stamp.tv_nsec == 0 ? (double)NS_PER_SECOND : (double)tick.tv_nsec);
     return (struct stamp_span){(uint64_t)(now - age), (uint64_t)(now - age + width)};
 }
+
+void target_file_await_stamp(const char *program)
+{
+    g_autofree char *path = g_find_program_in_path(program);
+    struct stat file;
+    if (path && stat(path, &file) == 0 && file.st_ctim.tv_nsec != 0) {
+        const uint64_t latest = target_file_stamp_span(file.st_ctim).latest, now = number_now_ns();
+        if (latest > now) {
+            g_usleep((latest - now) / 1000 + 1);
+        }
+    }
+}

@@ -19,3 +19,7 @@ struct stamp_span {
 /* Both are 0 for a stamp from before the machine started, and for one that lies in the future and
  * so is of another clock. */
 struct stamp_span target_file_stamp_span(struct timespec stamp);
+/* Waits, for two scheduler ticks at most, until a program's stamp shows that it was written before
+ * now. Call it before running one that may have just been built, so that its symbols are believed.
+ */
+void target_file_await_stamp(const char *program);

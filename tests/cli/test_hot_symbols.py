@@ -101,6 +101,13 @@ def test_a_program_that_is_overwritten_and_deleted_gets_no_older_names(build_id)
     assert names.get("old", 1) == 1 and names.get("new", 2) == 2 and sum(names.values()) == 3
 
 
+def test_a_program_without_a_build_id_that_was_written_this_instant():
+    program = build("program", PLAIN, "-Wl,--build-id=none")
+    for _ in range(10):
+        program.touch()
+        assert found(faults(program), program) == {"busy": 1}
+
+
 def test_threads_fork_and_exec_at_the_same_addresses():
     second = build("second", PLAIN, "-no-pie")
     first = build("first", """

@@ -4,6 +4,7 @@
 #include "backend/sources/sample/sample_event.h"
 #include "backend/sources/sample/sample_groups.h"
 #include "backend/symbols/symbols.h"
+#include "backend/symbols/target_file.h"
 #include "base/number.h"
 
 /* The rings are read in rounds. These are quick while processes come and go, since their files and
@@ -276,6 +277,9 @@ static bool start(struct sampler *sampler, const struct sample_request *request,
     prober_clear(&prober);
     if (is_open) {
         read_processes(sampler, others);
+    }
+    if (is_open && open_target_awaits_exec(live->target)) {
+        target_file_await_stamp(live->target->request->command[0]);
     }
     return is_open;
 }
