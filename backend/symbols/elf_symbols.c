@@ -121,6 +121,9 @@ struct program {
     GElf_Addr bias;
     GArray *code; /* GElf_Phdr, for each executable segment */
     struct symbol_table *table;
+    /* The string table of the last symbol. */
+    const char *strings;
+    size_t strings_size;
 };
 
 static void list_code(struct program *program)
@@ -146,6 +149,49 @@ static void add(struct program *program, GElf_Addr address, uint64_t size, bool 
     }
 }
 
+/* The least size that the dynamic segment gives its string table, or 0. */
+static size_t dynamic_strings_size(Elf *elf)
+{
+    size_t size = SIZE_MAX;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        Elf_Data *data =
+            segment.p_type == PT_DYNAMIC
+                ? elf_getdata_rawchunk(elf, (int64_t)segment.p_offset, segment.p_filesz, ELF_T_DYN)
+                : NULL;
+        GElf_Dyn entry;
+        for (int k = 0; data && gelf_getdyn(data, k, &entry) && entry.d_tag != DT_NULL; k++) {
+            size = entry.d_tag == DT_STRSZ ? MIN(size, entry.d_un.d_val) : size;
+        }
+    }
+    return size == SIZE_MAX ? 0 : size;
+}
+
+/* libdw takes a string table from a section or, where there is none, from the dynamic segment. */
+static size_t strings_size(Elf *elf, const char *strings)
+{
+    for (Elf_Scn *next = NULL; (next = elf_nextscn(elf, next));) {
+        GElf_Shdr section;
+        const Elf_Data *data = gelf_getshdr(next, &section) && section.sh_type == SHT_STRTAB
+                                   ? elf_getdata(next, NULL)
+                                   : NULL;
+        if (data && data->d_buf == strings) {
+            return data->d_size;
+        }
+    }
+    return dynamic_strings_size(elf);
+}
+
+/* libdw checks that a name begins within its string table, but not that it ends there. */
+static bool name_has_end(struct program *program, Elf *elf, const char *name, size_t offset)
+{
+    if (program->strings != name - offset) {
+        program->strings = name - offset;
+        program->strings_size = strings_size(elf, program->strings);
+    }
+    return offset < program->strings_size && memchr(name, '\0', program->strings_size - offset);
+}
+
 static void add_symbol(struct program *program, Dwfl_Module *module, int index)
 {
     GElf_Sym symbol;
@@ -155,7 +201,8 @@ static void add_symbol(struct program *program, Dwfl_Module *module, int index)
     const char *name =
         dwfl_module_getsym_info(module, index, &symbol, &address, &section_index, &elf, NULL);
     /* On Arm and RISC-V, "$x" and its kin only mark where code and data begin. */
-    if (!name || !*name || *name == '$' || section_index == SHN_UNDEF) {
+    if (!name || !*name || *name == '$' || section_index == SHN_UNDEF ||
+        !name_has_end(program, elf, name, symbol.st_name)) {
         return;
     }
     const int type = GELF_ST_TYPE(symbol.st_info);

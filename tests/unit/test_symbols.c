@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "tests/unit/support/unit.h"
 
+#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -103,6 +104,29 @@ static void a_damaged_program_gives_fewer_names(void **state G_GNUC_UNUSED)
     }
 }
 
+static void a_name_that_runs_past_its_table_is_left_out(void **state G_GNUC_UNUSED)
+{
+    size_t size = 0;
+    g_autofree char *whole = file_read("/proc/self/exe", 1 << 28, &size, NULL);
+    const ElfW(Ehdr) *header = (const void *)whole;
+    ElfW(Shdr) *sections = (void *)(whole + header->e_shoff);
+    size_t cut = 0;
+    for (size_t i = 0; i < header->e_shnum; i++) {
+        ElfW(Shdr) *strings = &sections[sections[i].sh_link];
+        const ElfW(Sym) *symbols = (const void *)(whole + sections[i].sh_offset);
+        for (size_t k = 0;
+             sections[i].sh_type == SHT_SYMTAB && k < sections[i].sh_size / sizeof *symbols; k++) {
+            if (strcmp(whole + strings->sh_offset + symbols[k].st_name, "main") == 0) {
+                strings->sh_size = symbols[k].st_name + strlen("main");
+                cut++;
+            }
+        }
+    }
+    assert_int_equal(cut, 1);
+    assert_false(has_name(elf_symbols_read(file_with(whole, size), "/test", 0), size, "main"));
+    assert_true(has_name(elf_symbols_read(file_with(whole, size), "/test", 0), size, "[plt]"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +134,7 @@ int main(void)
         cmocka_unit_test(aliases_labels_and_gaps),
         cmocka_unit_test(the_kernels_list),
         cmocka_unit_test(a_damaged_program_gives_fewer_names),
+        cmocka_unit_test(a_name_that_runs_past_its_table_is_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
