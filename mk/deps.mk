@@ -6,7 +6,7 @@ PACKAGES_test := libcmocka-dev python3-pytest python3-pytest-timeout tmux linux-
 	ncurses-term xz-utils
 PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mandoc
 PACKAGES_guest := qemu-system-arm cpio device-tree-compiler python3-pytest-xdist \
-	qemu-system-x86 busybox-static flex bison bc libelf-dev libtraceevent-dev \
+	qemu-system-x86 busybox-static flex bison bc libelf-dev libtraceevent-dev python3-dev \
 	qemu-system-ppc gcc-powerpc64-linux-gnu libc6-dev-ppc64-cross \
 	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 PACKAGES_bench := linux-perf htop time

@@ -1,32 +1,38 @@
 """Rows for threads, processes and CPUs; whole CPUs, cgroups and the PMUs of a package."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
 from counting_harness import (WORD, count_attached, limit_descriptors, needs_perf, needs_root,
                               release, run, sums, total, waiting, watching)
-from harness import HWTOP, hwtop, tsv, workload
+from harness import HWTOP, hwtop, tsv, wait_until, workload
 
 CPUS = sorted(os.sched_getaffinity(0))
 
 
 def assert_rows_add_up(rows, event, scope):
-    for time in {row["time"] for row in rows}:
-        frame = [row for row in rows if row["time"] == time]
+    for end in {row["time"] for row in rows}:
+        frame = [row for row in rows if row["time"] == end]
         assert sum(sums(frame, event, scope).values()) == sums(frame, event, "total")[""]
 
 
 @pytest.mark.parametrize("prefix", [pytest.param([], marks=needs_perf), [workload("without_perf")]])
 def test_a_later_thread_has_its_own_row_name_and_counts(prefix):
+    begun = time.monotonic()
     with waiting("family", 10000) as target, \
             watching("-p", target.pid, "-e", "faults", "-I", 10, "--per-thread", "--per-process",
                      prefix=prefix) as watch:
         release(target)
-        # An interval without faults is no sign that it is done: it may not have had a CPU.
-        seen = 0
-        while seen < 9950:
-            seen += int(watch.until(lambda row: row["name"] == "late")["value"] or 0)
+        # /proc forgets a thread that ends, so it stays until a frame has been made after its work.
+        tasks = Path(f"/proc/{target.pid}/task")
+        wait_until(lambda: any((task / "comm").read_text() == "late\n" and
+                               "pipe_read" in (task / "wchan").read_text()
+                               for task in tasks.iterdir()))
+        watch.until(lambda row: row["name"] == "late")
+        done = time.monotonic() - begun
+        watch.until(lambda row: float(row["time"]) > done + 0.02)
         release(target)
         rows = watch.finish()
     threads = sums(rows, "faults", "thread")

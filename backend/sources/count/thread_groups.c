@@ -7,11 +7,15 @@
 
 /* The CPU time in /proc of a thread that is running lags by up to one scheduler tick. */
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
+/* How long a thread may run between a read of its fds and one of /proc, for the two to be compared.
+ */
+#define LONGEST_BETWEEN_NS (NS_PER_MS / 5)
 
 enum {
     /* Up to so many threads get thread_fds before they need them. Then not even the first moments
      * of a thread's first child are taken for its own. */
     MAX_EAGER_THREADS = 16,
+    MAX_PROC_TRIES = 3,
     MAX_EAGER_BREAKPOINTS = 2 /* most processors have four slots, and each would take two */
 };
 
@@ -311,20 +315,38 @@ static bool separate_possible_parents(struct perf_backend *perf)
     return true;
 }
 
+/* Reads the thread_fds that have just been opened, and returns how long the thread has run since
+ * the last read. */
+static uint64_t read_newest(const struct perf_backend *perf, const struct tracked_thread *thread)
+{
+    uint64_t run_ns = 0;
+    for (guint i = 0; i < perf->groups->len; i++) {
+        struct group *group = perf->groups->pdata[i];
+        struct group_fds *fds = find_newest(group, thread);
+        const uint64_t enabled = fds ? open_groups_read_fds(group, fds, NULL).enabled : 0;
+        run_ns = MAX(run_ns, enabled);
+    }
+    return run_ns;
+}
+
 bool thread_groups_add(struct perf_backend *perf, struct tracked_thread *thread)
 {
     uint64_t counts[PROC_NOTHING];
     if ((!thread->fork_time && !separate_possible_parents(perf)) || !open_all(perf, thread)) {
         return false;
     }
-    /* If it has ended just now, all that is known is that it has run. */
-    const bool is_known = perf->groups->len > 0 && proc_counts_of_thread(thread->task, counts);
-    uint64_t counted_ns = 0;
-    for (guint i = 0; i < perf->groups->len; i++) {
-        struct group *group = perf->groups->pdata[i];
-        struct group_fds *fds = find_newest(group, thread);
-        const uint64_t enabled = fds ? open_groups_read_fds(group, fds, NULL).enabled : 0;
-        counted_ns = MAX(counted_ns, enabled);
+    /* What /proc has beyond the fds is from before they were opened. That holds only if the thread
+     * has done next to nothing between the two reads, so they are repeated if hwtop was held up. */
+    const size_t size = perf->backend.live->tracker->width * sizeof *thread->readings;
+    g_autofree struct reading *before = g_malloc(size + 1);
+    uint64_t counted_ns = read_newest(perf, thread), between_ns = UINT64_MAX;
+    bool is_known = true;
+    for (int tries = 0; is_known && between_ns > LONGEST_BETWEEN_NS && tries < MAX_PROC_TRIES;
+         tries++) {
+        memcpy(before, thread->readings, size);
+        /* If it has ended just now, all that is known is that it has run. */
+        is_known = perf->groups->len > 0 && proc_counts_of_thread(thread->task, counts);
+        counted_ns += between_ns = read_newest(perf, thread);
     }
     const uint64_t unseen_ns =
         is_known ? find_unseen_ns(thread, counts, counted_ns) : LONGEST_TICK_NS;
@@ -341,10 +363,9 @@ bool thread_groups_add(struct perf_backend *perf, struct tracked_thread *thread)
             /* /proc has some counts for that time, but was not read at the instant of the opening.
              */
             thread->claims[counter] = (struct reading){
-                .value = count == PROC_NOTHING ? 0
-                         : count == PROC_CPU_TIME
-                             ? unseen_ns
-                             : excess(counts[count], thread->readings[counter].value),
+                .value = count == PROC_NOTHING    ? 0
+                         : count == PROC_CPU_TIME ? unseen_ns
+                                                  : excess(counts[count], before[counter].value),
                 .enabled = unseen_ns,
                 .running = count == PROC_NOTHING ? 0 : unseen_ns - 1,
                 .missing = STATUS_SCALED};

@@ -334,7 +334,10 @@ static void scan_if_needed(struct thread_tracker *tracker)
 {
     tracker->scan_time = number_now_ns() + SCAN_PERIOD_NS;
     if (tracker->has_unlogged || tracker->had_rest) {
-        tracker->needs_scan |= fork_watch_check(&tracker->forks);
+        /* A new thread has its id a moment before /proc shows it, so a fork is worth two scans. */
+        const bool has_forks = fork_watch_check(&tracker->forks);
+        tracker->needs_scan |= has_forks || tracker->had_forks;
+        tracker->had_forks = has_forks;
     }
     if (!tracker->needs_scan || !is_within_budget(tracker)) {
         return;

@@ -66,6 +66,7 @@ struct thread_tracker {
     unsigned frames;
 
     bool needs_scan;                      /* /proc may have threads that are not tracked */
+    bool had_forks;                       /* at the last look into `forks` */
     uint64_t scan_time;                   /* when to see about that next */
     struct fork_watch forks, frame_forks; /* since the last scan, and since the last frame */
     /* Following threads has a budget of CPU time. The work done so far is within that budget from
