@@ -331,7 +331,7 @@ static uint64_t read_newest(const struct perf_backend *perf, const struct tracke
 
 bool thread_groups_add(struct perf_backend *perf, struct tracked_thread *thread)
 {
-    uint64_t counts[PROC_NOTHING];
+    uint64_t counts[PROC_NOTHING] = {0};
     if ((!thread->fork_time && !separate_possible_parents(perf)) || !open_all(perf, thread)) {
         return false;
     }
