@@ -97,6 +97,83 @@ static void add_mapping(struct symbols *symbols, struct mapped_process *process,
                                                  .file_base = mapping->start - offset});
 }
 
+static void print_mapped_path(char path[PATH_SIZE], pid_t tid, const struct range *range)
+{
+    snprintf(path, PATH_SIZE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, range->start,
+             range->end);
+}
+
+/* Tries each way to reach the file that was mapped, until one has its build id or inode. */
+static bool find_file(const struct symbols *symbols, const struct mapped_process *process,
+                      pid_t tid, const struct range *range)
+{
+    struct object *object = range->object;
+    /* These two reach a deleted file too; the first is for privileged users. */
+    char mapped[PATH_SIZE], program[PATH_SIZE];
+    print_mapped_path(mapped, tid, range);
+    snprintf(program, sizeof program, "/proc/%d/exe", tid);
+    if (object_read(object, tid, object->name, tid) || object_read(object, OWN_ROOT, mapped, tid) ||
+        object_read(object, OWN_ROOT, program, tid)) {
+        return true;
+    }
+    /* The task has ended, but an ancestor may live on in its container. */
+    pid_t pid = process->pid;
+    for (int i = 0; pid > 0 && i < MAX_ANCESTORS; i++) {
+        if (object_read(object, pid, object->name, pid)) {
+            return true;
+        }
+        process = known_process(symbols, pid);
+        pid = process ? process->parent : 0;
+    }
+    return object_read(object, OWN_ROOT, object->name, OWN_ROOT);
+}
+
+/* Whether the object's symbols, just found current, are from before the range was mapped. Where the
+ * stamp is too coarse to tell, they are if the build id is the same or the mapping still stands. */
+static bool is_as_mapped(const struct range *range, pid_t tid)
+{
+    const struct stat *file = &range->object->file;
+    /* Deleting a file counts as a change to it. */
+    const struct stamp_span changed =
+        target_file_stamp_span(file->st_nlink > 0 ? file->st_ctim : file->st_mtim);
+    char mapped[PATH_SIZE];
+    struct stat link;
+    print_mapped_path(mapped, tid, range);
+    return changed.latest < range->since ||
+           (changed.earliest <= range->since &&
+            (range->object->build_id || lstat(mapped, &link) == 0));
+}
+
+/* Whether the object has the symbols of what the range maps. One inode can hold one program after
+ * another, and programs that differ only in their names have one build id. So each mapping is
+ * checked against the file's stamp. */
+static bool has_symbols(const struct symbols *symbols, const struct mapped_process *process,
+                        pid_t tid, struct range *range)
+{
+    const struct object *object = range->object;
+    if (!range->is_checked) {
+        range->is_checked = true;
+        if (find_file(symbols, process, tid, range) && is_as_mapped(range, tid)) {
+            range->version = object->version;
+        }
+    }
+    /* Copies of one build, as in several containers, are one object that is read more than once. */
+    return range->version > 0 && (object->build_id || range->version == object->version);
+}
+
+/* /proc gives no build ids, so a file that was written a moment ago is known to be the mapped one
+ * only while its mapping stands. The process may have ended when its first sample is read. */
+static void check_if_just_written(const struct symbols *symbols,
+                                  const struct mapped_process *process, pid_t tid, uint64_t address)
+{
+    struct range *range = ranges_find(process->mappings, address);
+    if (range && range->object->kind == OBJECT_FILE &&
+        target_file_may_have_changed(tid, range->object->name, range->since)) {
+        /* After a failure it is checked again, since this thread may have just ended. */
+        range->is_checked = has_symbols(symbols, process, tid, range);
+    }
+}
+
 /* Through a thread, because the main one shows nothing once it has ended. */
 static bool read_maps_of(struct symbols *symbols, struct mapped_process *process, pid_t tid)
 {
@@ -118,6 +195,7 @@ static bool read_maps_of(struct symbols *symbols, struct mapped_process *process
             mapping.size = end - mapping.start;
             mapping.name = g_strchomp(line + name);
             add_mapping(symbols, process, &mapping, number_now_ns());
+            check_if_just_written(symbols, process, tid, mapping.start);
         }
     }
     fclose(file);
@@ -201,70 +279,6 @@ void symbols_next_round(struct symbols *symbols)
 void symbols_finish(struct symbols *symbols)
 {
     g_hash_table_foreach(symbols->jits, update_jit, GINT_TO_POINTER(true));
-}
-
-static void print_mapped_path(char path[PATH_SIZE], pid_t tid, const struct range *range)
-{
-    snprintf(path, PATH_SIZE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, range->start,
-             range->end);
-}
-
-/* Tries each way to reach the file that was mapped, until one has its build id or inode. */
-static bool find_file(const struct symbols *symbols, const struct mapped_process *process,
-                      pid_t tid, const struct range *range)
-{
-    struct object *object = range->object;
-    /* These two reach a deleted file too; the first is for privileged users. */
-    char mapped[PATH_SIZE], program[PATH_SIZE];
-    print_mapped_path(mapped, tid, range);
-    snprintf(program, sizeof program, "/proc/%d/exe", tid);
-    if (object_read(object, tid, object->name, tid) || object_read(object, OWN_ROOT, mapped, tid) ||
-        object_read(object, OWN_ROOT, program, tid)) {
-        return true;
-    }
-    /* The task has ended, but an ancestor may live on in its container. */
-    pid_t pid = process->pid;
-    for (int i = 0; pid > 0 && i < MAX_ANCESTORS; i++) {
-        if (object_read(object, pid, object->name, pid)) {
-            return true;
-        }
-        process = known_process(symbols, pid);
-        pid = process ? process->parent : 0;
-    }
-    return object_read(object, OWN_ROOT, object->name, OWN_ROOT);
-}
-
-/* Whether the object's symbols, just found current, are from before the range was mapped. Where the
- * stamp is too coarse to tell, they are if the build id is the same or the mapping still stands. */
-static bool is_as_mapped(const struct range *range, pid_t tid)
-{
-    const struct stat *file = &range->object->file;
-    /* Deleting a file counts as a change to it. */
-    const struct stamp_span changed =
-        target_file_stamp_span(file->st_nlink > 0 ? file->st_ctim : file->st_mtim);
-    char mapped[PATH_SIZE];
-    struct stat link;
-    print_mapped_path(mapped, tid, range);
-    return changed.latest < range->since ||
-           (changed.earliest <= range->since &&
-            (range->object->build_id || lstat(mapped, &link) == 0));
-}
-
-/* Whether the object has the symbols of what the range maps. One inode can hold one program after
- * another, and programs that differ only in their names have one build id. So each mapping is
- * checked against the file's stamp. */
-static bool has_symbols(const struct symbols *symbols, const struct mapped_process *process,
-                        pid_t tid, struct range *range)
-{
-    const struct object *object = range->object;
-    if (!range->is_checked) {
-        range->is_checked = true;
-        if (find_file(symbols, process, tid, range) && is_as_mapped(range, tid)) {
-            range->version = object->version;
-        }
-    }
-    /* Copies of one build, as in several containers, are one object that is read more than once. */
-    return range->version > 0 && (object->build_id || range->version == object->version);
 }
 
 static struct jit_map *jit_of(const struct symbols *symbols, struct mapped_process *process,

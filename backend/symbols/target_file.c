@@ -70,6 +70,18 @@ struct stamp_span target_file_stamp_span(struct timespec stamp)
     return (struct stamp_span){(uint64_t)(now - age), (uint64_t)(now - age + width)};
 }
 
+bool target_file_may_have_changed(pid_t task, const char *path, uint64_t since)
+{
+    const int place = locate(task, path);
+    if (place < 0) {
+        return false;
+    }
+    struct stat file;
+    const bool is_found = fstat(place, &file) == 0;
+    close(place);
+    return is_found && target_file_stamp_span(file.st_ctim).latest >= since;
+}
+
 void target_file_await_stamp(const char *program)
 {
     g_autofree char *path = g_find_program_in_path(program);

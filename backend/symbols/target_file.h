@@ -1,6 +1,7 @@
 /* Opens the files that a target names, which may be anything, and in another root. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
 #include <sys/types.h>
@@ -19,6 +20,8 @@ struct stamp_span {
 /* Both are 0 for a stamp from before the machine started, and for one that lies in the future and
  * so is of another clock. */
 struct stamp_span target_file_stamp_span(struct timespec stamp);
+/* Whether the file is there, and its stamp leaves open that it changed at that time or later. */
+bool target_file_may_have_changed(pid_t task, const char *path, uint64_t since);
 /* Waits, for two scheduler ticks at most, until a program's stamp shows that it was written before
  * now. Call it before running one that may have just been built, so that its symbols are believed.
  */

@@ -108,6 +108,14 @@ def test_a_program_without_a_build_id_that_was_written_this_instant():
         assert found(faults(program), program) == {"busy": 1}
 
 
+def test_an_attached_program_that_was_written_this_instant_and_ends_unread():
+    program = build("program", PLAIN)
+    for _ in range(10):
+        with waiting(program, "--wait") as target:
+            program.touch()
+            assert found(attached(target, "-e", "faults", "-p", target.pid), program) == {"busy": 1}
+
+
 def test_threads_fork_and_exec_at_the_same_addresses():
     second = build("second", PLAIN, "-no-pie")
     first = build("first", """
