@@ -14,6 +14,10 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
+enum {
+    MAX_CODE_SEGMENTS = 64
+};
+
 /* What tells that a debug file belongs to a program. */
 struct identity {
     const unsigned char *build_id;
@@ -119,31 +123,36 @@ static int find_debug_file(Dwfl_Module *module, void **context, const char *name
 struct program {
     Elf *elf;
     GElf_Addr bias;
-    GArray *code; /* GElf_Phdr, for each executable segment */
+    GArray *code; /* struct code_segment */
     struct symbol_table *table;
     /* The string table of the last symbol. */
     const char *strings;
     size_t strings_size;
 };
 
-static void list_code(struct program *program)
+GArray *elf_symbols_list_code(int fd)
 {
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(program->elf, i, &segment); i++) {
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X) {
-            g_array_append_val(program->code, segment);
+    GArray *code = g_array_new(false, false, sizeof(struct code_segment));
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    GElf_Phdr header;
+    for (int i = 0; code->len < MAX_CODE_SEGMENTS && gelf_getphdr(elf, i, &header); i++) {
+        if (header.p_type == PT_LOAD && header.p_flags & PF_X) {
+            const struct code_segment segment = {header.p_offset, header.p_vaddr, header.p_memsz};
+            g_array_append_val(code, segment);
         }
     }
+    elf_end(elf);
+    return code;
 }
 
 static void add(struct program *program, GElf_Addr address, uint64_t size, bool is_sized,
                 const char *name)
 {
     for (guint i = 0; i < program->code->len; i++) {
-        const GElf_Phdr *segment = &g_array_index(program->code, GElf_Phdr, i);
-        if (address - segment->p_vaddr < segment->p_memsz) {
-            symbol_table_add(program->table, address - segment->p_vaddr + segment->p_offset, size,
-                             is_sized, name);
+        const struct code_segment *segment = &g_array_index(program->code, struct code_segment, i);
+        if (address - segment->address < segment->size) {
+            symbol_table_add(program->table, address, size, is_sized, name);
             return;
         }
     }
@@ -240,7 +249,7 @@ struct symbol_table *elf_symbols_read(int fd, const char *path, pid_t task)
     static const Dwfl_Callbacks callbacks = {.find_elf = open_program,
                                              .find_debuginfo = find_debug_file,
                                              .section_address = dwfl_offline_section_address};
-    g_autoptr(GArray) code = g_array_new(false, false, sizeof(GElf_Phdr));
+    g_autoptr(GArray) code = elf_symbols_list_code(fd);
     struct program program = {.code = code, .table = symbol_table_new()};
     Dwfl *dwfl = dwfl_begin(&callbacks);
     struct module_file file = {fd, path, task};
@@ -256,7 +265,6 @@ struct symbol_table *elf_symbols_read(int fd, const char *path, pid_t task)
         close(file.fd);
     }
     if (program.elf) {
-        list_code(&program);
         add_stubs(&program);
         const int count = dwfl_module_getsymtab(module);
         for (int i = 1; i < count; i++) {
@@ -269,15 +277,14 @@ struct symbol_table *elf_symbols_read(int fd, const char *path, pid_t task)
     return program.table;
 }
 
-struct symbol_table *elf_symbols_read_vdso(void)
+int elf_symbols_open_vdso(void)
 {
     const ElfW(Ehdr) *image = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
     const int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-    if (fd < 0) {
-        return symbol_table_new();
+    if (fd >= 0) {
+        /* The section headers come last. */
+        file_write_all(fd, "vdso", (const char *)image,
+                       image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, NULL);
     }
-    /* The section headers come last. */
-    file_write_all(fd, "vdso", (const char *)image,
-                   image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, NULL);
-    return elf_symbols_read(fd, "[vdso]", OWN_ROOT);
+    return fd;
 }

@@ -6,11 +6,20 @@
 #include <glib.h>
 #include <sys/types.h>
 
-/* A table by offset in the file, which is empty if that is no ELF file. A separate debug file is
- * looked for by build id and by `path`, in the root of `task` and then in hwtop's. Closes `fd`. */
+/* A table by address, as objdump numbers them, which is empty if that is no ELF file. A separate
+ * debug file is looked for by build id and by `path`, in the root of `task` and then in hwtop's.
+ * Closes `fd`. */
 struct symbol_table *elf_symbols_read(int fd, const char *path, pid_t task);
 
 bool elf_symbols_has_build_id(int fd, GBytes *build_id);
 
-/* Those of the vdso, which is the same in every process of hwtop's word size. */
-struct symbol_table *elf_symbols_read_vdso(void);
+struct code_segment {
+    uint64_t offset, address, size;
+};
+
+/* The file's executable segments, as struct code_segment. */
+GArray *elf_symbols_list_code(int fd);
+
+/* A file with a copy of the vdso, which is the same in every process of hwtop's word size; or -1.
+ */
+int elf_symbols_open_vdso(void);

@@ -7,6 +7,15 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    MAX_OPEN_FILES = 32
+};
+
+struct objects {
+    GHashTable *all;
+    GPtrArray *open; /* those that have a descriptor */
+};
+
 static guint hash_object(gconstpointer key)
 {
     const struct object *object = key;
@@ -27,14 +36,49 @@ static void free_object(gpointer data)
     struct object *object = data;
     g_clear_pointer(&object->table, symbol_table_free);
     g_clear_pointer(&object->places, g_hash_table_unref);
+    g_clear_pointer(&object->segments, g_array_unref);
     g_bytes_unref(object->build_id);
+    g_free(object->path);
     g_free(object->name);
     g_free(object);
 }
 
-GHashTable *objects_new(void)
+static void close_file(gpointer data)
 {
-    return g_hash_table_new_full(hash_object, same_object, free_object, NULL);
+    struct object *object = data;
+    close(object->fd);
+    object->fd = -1;
+}
+
+struct objects *objects_new(void)
+{
+    struct objects *objects = g_new(struct objects, 1);
+    *objects = (struct objects){g_hash_table_new_full(hash_object, same_object, free_object, NULL),
+                                g_ptr_array_new_with_free_func(close_file)};
+    return objects;
+}
+
+void objects_free(struct objects *objects)
+{
+    g_ptr_array_unref(objects->open);
+    g_hash_table_unref(objects->all);
+    g_free(objects);
+}
+
+void objects_close_files(struct objects *objects)
+{
+    g_ptr_array_set_size(objects->open, 0);
+}
+
+/* Takes over the descriptor. */
+static void keep_open(struct object *object, int fd)
+{
+    GPtrArray *open = object->set->open;
+    if (!g_ptr_array_remove(open, object) && open->len == MAX_OPEN_FILES) {
+        g_ptr_array_remove_index(open, 0);
+    }
+    object->fd = fd;
+    g_ptr_array_add(open, object);
 }
 
 static enum object_kind kind_of(const char *name)
@@ -52,7 +96,7 @@ static enum object_kind kind_of(const char *name)
                                            : OBJECT_ANONYMOUS;
 }
 
-struct object *objects_find(GHashTable *objects, const struct mapping *mapping)
+struct object *objects_find(struct objects *objects, const struct mapping *mapping)
 {
     const char *name = mapping->name;
     const enum object_kind kind = kind_of(name);
@@ -62,28 +106,17 @@ struct object *objects_find(GHashTable *objects, const struct mapping *mapping)
     struct object wanted = {.kind = kind,
                             .name = kind == OBJECT_ANONYMOUS ? "[anonymous]" : (char *)name,
                             .inode = kind == OBJECT_FILE ? mapping->inode : 0,
-                            .build_id = build_id};
-    struct object *object = g_hash_table_lookup(objects, &wanted);
+                            .build_id = build_id,
+                            .fd = -1,
+                            .set = objects};
+    struct object *object = g_hash_table_lookup(objects->all, &wanted);
     if (!object) {
         wanted.name = g_strdup(wanted.name);
         wanted.build_id = g_steal_pointer(&build_id);
         object = g_memdup2(&wanted, sizeof wanted);
-        g_hash_table_add(objects, object);
+        g_hash_table_add(objects->all, object);
     }
     return object;
-}
-
-static bool is_same_time(struct timespec a, struct timespec b)
-{
-    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
-/* cp -p sets the time of modification, but nothing can set that of the last change. */
-static bool is_unchanged(const struct stat *a, const struct stat *b)
-{
-    return a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           is_same_time(a->st_mtim, b->st_mtim) &&
-           (a->st_nlink == 0 || is_same_time(a->st_ctim, b->st_ctim));
 }
 
 static bool is_file_of(const struct object *object, int fd, const struct stat *file)
@@ -97,14 +130,16 @@ static bool is_file_of(const struct object *object, int fd, const struct stat *f
 static bool read_table(struct object *object, int fd, const struct stat *file, pid_t debug_task)
 {
     struct symbol_table *table = elf_symbols_read(dup(fd), object->name, debug_task);
-    struct stat after;
-    if (fstat(fd, &after) != 0 || !is_unchanged(&after, file)) {
+    g_autoptr(GArray) segments = elf_symbols_list_code(fd);
+    if (!target_file_is_still(fd, file)) {
         symbol_table_free(table);
         return false;
     }
     g_clear_pointer(&object->table, symbol_table_free);
     g_clear_pointer(&object->places, g_hash_table_unref);
+    g_clear_pointer(&object->segments, g_array_unref);
     object->table = table;
+    object->segments = g_steal_pointer(&segments);
     object->file = *file;
     object->version++;
     return true;
@@ -118,10 +153,53 @@ bool object_read(struct object *object, pid_t task, const char *path, pid_t debu
         return false;
     }
     const bool is_read =
-        (object->table && is_unchanged(&file, &object->file)) ||
+        (object->table && target_file_is_unchanged(&file, &object->file)) ||
         (is_file_of(object, fd, &file) && read_table(object, fd, &file, debug_task));
-    close(fd);
-    return is_read;
+    if (!is_read) {
+        close(fd);
+        return false;
+    }
+    g_free(object->path);
+    object->path = g_strdup(path);
+    object->task = task;
+    keep_open(object, fd);
+    return true;
+}
+
+void object_read_vdso(struct object *object)
+{
+    const int fd = object->table ? -1 : object_open(object);
+    if (fd >= 0 && fstat(fd, &object->file) == 0) {
+        read_table(object, fd, &object->file, OWN_ROOT);
+    }
+}
+
+int object_open(struct object *object)
+{
+    if (object->fd < 0) {
+        const int fd = object->kind == OBJECT_VDSO ? elf_symbols_open_vdso()
+                       : object->path
+                           ? target_file_reopen(object->task, object->path, &object->file)
+                           : -1;
+        if (fd < 0) {
+            return -1;
+        }
+        keep_open(object, fd);
+    }
+    return object->kind == OBJECT_VDSO || target_file_is_still(object->fd, &object->file)
+               ? object->fd
+               : -1;
+}
+
+uint64_t object_address(const struct object *object, uint64_t offset)
+{
+    for (guint i = 0; object->segments && i < object->segments->len; i++) {
+        const struct code_segment *code = &g_array_index(object->segments, struct code_segment, i);
+        if (offset - code->offset < code->size) {
+            return offset - code->offset + code->address;
+        }
+    }
+    return object->kind == OBJECT_FILE || object->kind == OBJECT_VDSO ? 0 : offset;
 }
 
 static const struct place *find_place(const struct object *object, const char *name,
@@ -151,7 +229,9 @@ static const struct place *place_named(struct object *object, const char *name,
 
 const struct place *object_place(struct object *object, uint64_t offset, struct places *places)
 {
-    return place_named(object, object->table ? symbol_table_find(object->table, offset) : NULL,
+    const uint64_t address = object_address(object, offset);
+    return place_named(object,
+                       object->table && address ? symbol_table_find(object->table, address) : NULL,
                        places);
 }
 

@@ -24,16 +24,36 @@ struct object {
     struct stat file;           /* that `table` was read from */
     uint64_t version;           /* counts the tables, as a file may be rewritten in its inode */
     GHashTable *places;         /* struct place, by the address of a name in `table` */
+    GArray *segments;           /* struct code_segment, read along with `table`; or NULL */
+    /* The way to the file: a path as a task sees it, and a descriptor that may be -1. */
+    pid_t task;
+    char *path;
+    int fd;
+    struct objects *set;
 };
 
-/* A set of objects. Free with g_hash_table_unref. */
-GHashTable *objects_new(void);
+struct objects *objects_new(void);
+void objects_free(struct objects *objects);
+/* Closes what object_open gave, so that no file system is kept from being unmounted. */
+void objects_close_files(struct objects *objects);
 /* The object of a mapping, added if it is new. */
-struct object *objects_find(GHashTable *objects, const struct mapping *mapping);
+struct object *objects_find(struct objects *objects, const struct mapping *mapping);
 
 /* Reads the symbols from `path` as `task` sees it, unless they are current. False when that is not
  * the object's file. */
 bool object_read(struct object *object, pid_t task, const char *path, pid_t debug_task);
+/* Reads the symbols of the vdso, unless that is done. */
+void object_read_vdso(struct object *object);
+
+/* A descriptor of the ELF file that `table` was read from, or -1 if that has changed or gone. It is
+ * borrowed until another object is read or opened, or the files are closed; few are open at once.
+ * The file may be rewritten at any time. So do not map it: copy what is needed, as libelf does with
+ * ELF_C_READ, and believe the copy only if this succeeds again afterwards. */
+int object_open(struct object *object);
+/* The address, as objdump numbers it, of an offset in the file; 0 if no code is there. An object
+ * that is no ELF file has its addresses for offsets. */
+uint64_t object_address(const struct object *object, uint64_t offset);
+
 /* The place of the function at an offset in the file, or at an address in the kernel. */
 const struct place *object_place(struct object *object, uint64_t offset, struct places *places);
 const struct place *object_unknown_place(struct object *object, struct places *places);

@@ -1,6 +1,5 @@
 #include "backend/symbols/symbols.h"
 
-#include "backend/symbols/elf_symbols.h"
 #include "backend/symbols/jit_map.h"
 #include "backend/symbols/kernel_symbols.h"
 #include "backend/symbols/object.h"
@@ -34,7 +33,7 @@ struct symbols {
     struct places *places;
     GHashTable *processes; /* by PID */
     GHashTable *jits;      /* a set of the processes that have a `jit` */
-    GHashTable *objects;
+    struct objects *objects;
     struct object *kernel; /* NULL until it is needed */
     uint64_t round;
 };
@@ -62,7 +61,7 @@ void symbols_free(struct symbols *symbols)
 {
     g_hash_table_unref(symbols->processes);
     g_hash_table_unref(symbols->jits);
-    g_hash_table_unref(symbols->objects);
+    objects_free(symbols->objects);
     g_free(symbols);
 }
 
@@ -271,6 +270,7 @@ static gboolean has_long_gone(gpointer pid G_GNUC_UNUSED, gpointer data, gpointe
 void symbols_next_round(struct symbols *symbols)
 {
     g_hash_table_foreach(symbols->jits, update_jit, NULL);
+    objects_close_files(symbols->objects);
     if (++symbols->round % ROUNDS_PER_SWEEP == 0) {
         g_hash_table_foreach_remove(symbols->processes, has_long_gone, symbols->jits);
     }
@@ -279,6 +279,7 @@ void symbols_next_round(struct symbols *symbols)
 void symbols_finish(struct symbols *symbols)
 {
     g_hash_table_foreach(symbols->jits, update_jit, GINT_TO_POINTER(true));
+    objects_close_files(symbols->objects);
 }
 
 static struct jit_map *jit_of(const struct symbols *symbols, struct mapped_process *process,
@@ -309,8 +310,8 @@ const struct place *symbols_find(struct symbols *symbols, struct task task, uint
         return places_find(symbols->places, UNKNOWN_NAME, UNKNOWN_NAME);
     }
     struct object *object = range->object;
-    if (object->kind == OBJECT_VDSO && !object->table) {
-        object->table = elf_symbols_read_vdso();
+    if (object->kind == OBJECT_VDSO) {
+        object_read_vdso(object);
     }
     const struct place *place =
         object->kind != OBJECT_FILE || has_symbols(symbols, process, task.tid, range)

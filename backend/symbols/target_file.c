@@ -54,6 +54,38 @@ int target_file_open(pid_t task, const char *path, struct stat *status)
     return fd;
 }
 
+static bool is_same_time(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+/* cp -p sets the time of modification, but nothing can set that of the last change. */
+bool target_file_is_unchanged(const struct stat *now, const struct stat *before)
+{
+    return now->st_ino == before->st_ino && now->st_size == before->st_size &&
+           is_same_time(now->st_mtim, before->st_mtim) &&
+           (now->st_nlink == 0 || is_same_time(now->st_ctim, before->st_ctim));
+}
+
+bool target_file_is_still(int fd, const struct stat *before)
+{
+    struct stat now;
+    return fstat(fd, &now) == 0 && target_file_is_unchanged(&now, before);
+}
+
+int target_file_reopen(pid_t task, const char *path, const struct stat *before)
+{
+    struct stat now;
+    const int fd = target_file_open(task, path, &now);
+    if (fd >= 0 && target_file_is_unchanged(&now, before)) {
+        return fd;
+    }
+    if (fd >= 0) {
+        close(fd);
+    }
+    return task == OWN_ROOT ? -1 : target_file_reopen(OWN_ROOT, path, before);
+}
+
 struct stamp_span target_file_stamp_span(struct timespec stamp)
 {
     struct timespec today, tick;

@@ -11,6 +11,13 @@
 
 /* A descriptor for reading `path` as `task` sees it, or -1. Only a regular file is ever opened. */
 int target_file_open(pid_t task, const char *path, struct stat *status);
+/* The same, but only if it is the file as it was `before`. hwtop's own root is tried too, since the
+ * task may have ended. */
+int target_file_reopen(pid_t task, const char *path, const struct stat *before);
+
+/* Whether it is the same file, and nothing has been written to it. */
+bool target_file_is_unchanged(const struct stat *now, const struct stat *before);
+bool target_file_is_still(int fd, const struct stat *before);
 
 /* A file's timestamps are coarse, so each stands for a span, here as number_now_ns gives times. */
 struct stamp_span {
