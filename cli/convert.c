@@ -14,7 +14,8 @@ static bool print_profile(const struct options *options, const struct source *so
     if (!row) {
         return false;
     }
-    struct ranking *ranking = ranking_new(source->profile, row);
+    struct ranking *ranking =
+        ranking_new(source->profile, &(struct profile_query){.row = row}, false);
     const bool done = output_table(options, &ranking->table, error);
     ranking_free(ranking);
     return done;

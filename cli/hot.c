@@ -17,12 +17,12 @@ static struct table *table_for_people(const struct ranking *ranking, size_t coun
     struct table *table =
         table_new((const char *const[]){"share", "samples", "object", "symbol", NULL});
     for (size_t i = 0; i < count; i++) {
-        const struct ranked_entry *ranked = &ranking->entries[i];
-        g_autofree char *share = g_strdup_printf("%5.1Lf %%", 100 * ranked->count / ranking->total);
+        const struct code_group *ranked = ranking->groups[i];
+        g_autofree char *share = g_strdup_printf("%5.1Lf %%", 100 * ranked->own / ranking->total);
         table_add(table, cell_text(share));
         table_add(table, cell_number(ranked->samples));
-        table_add(table, cell_text(profile_short_object(ranked->entry)));
-        table_add(table, cell_text(ranked->entry->symbol));
+        table_add(table, cell_text(place_short_name(ranked->object)));
+        table_add(table, cell_text(ranked->symbol));
     }
     return table;
 }
@@ -30,7 +30,7 @@ static struct table *table_for_people(const struct ranking *ranking, size_t coun
 static bool write_ranking(struct output *output, const struct profile *profile,
                           const struct row *row, GError **error)
 {
-    struct ranking *ranking = ranking_new(profile, row);
+    struct ranking *ranking = ranking_new(profile, &(struct profile_query){.row = row}, false);
     const size_t all = ranking->table.row_count;
     const size_t shown = output->width > 0 ? MIN(all, TERMINAL_ROWS) : all;
     struct table *short_form =

@@ -67,7 +67,8 @@ static void add_profile(struct profile *sum, const struct merged_source *member)
     const struct profile *profile = member->source->profile;
     for (size_t i = 0; i < profile_entry_count(profile); i++) {
         const struct profile_entry *entry = profile_entry(profile, i);
-        uint64_t *counts = profile_find(sum, entry->symbol, entry->object)->counts;
+        uint64_t *counts =
+            profile_find(sum, stacks_copy(profile_stacks(sum), entry->stack), NULL)->counts;
         for (size_t event = 0; event < profile_event_count(sum); event++) {
             const size_t own = member->counters[event];
             counts[event] += own == NO_COUNTER ? 0 : profile_count(profile, entry, own);

@@ -1,42 +1,33 @@
 #include "backend/model/profile.h"
 
 #include "backend/model/notice.h"
+#include "base/hash.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-/* The samples at one place, and the entry that holds them. */
-struct place_sum {
-    struct profile_entry *entry; /* NULL until the first */
-    const char *symbol;          /* the place's, when that entry was found */
-    uint64_t events, samples;
-};
 
 struct profile {
     size_t event_count, slot_count;
     size_t *slots; /* or NULL, where each event has its own */
     bool keeps_samples;
 
+    struct stacks *stacks;
     GPtrArray *entries;
-    GHashTable *by_name; /* a set of the entries, as of the last search */
-    GStringChunk *objects;
+    GHashTable *entry_set; /* as of the last search */
 
-    /* Of a sampled profile. */
-    GArray *by_place; /* struct place_sum; NULL in other profiles */
-    uint64_t rename_count;
+    bool is_sampled;
     struct profile_totals totals;
 };
 
 static guint hash_entry(gconstpointer key)
 {
     const struct profile_entry *entry = key;
-    return g_str_hash(entry->symbol) * 31 + g_str_hash(entry->object);
+    return hash_pair((uintptr_t)entry->stack, (uintptr_t)entry->thread);
 }
 
 static gboolean same_entry(gconstpointer first, gconstpointer second)
 {
     const struct profile_entry *a = first, *b = second;
-    return g_str_equal(a->symbol, b->symbol) && g_str_equal(a->object, b->object);
+    return a->stack == b->stack && a->thread == b->thread;
 }
 
 struct profile *profile_new(size_t event_count)
@@ -44,9 +35,9 @@ struct profile *profile_new(size_t event_count)
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){.event_count = event_count,
                                 .slot_count = event_count,
+                                .stacks = stacks_new(),
                                 .entries = g_ptr_array_new_with_free_func(g_free),
-                                .by_name = g_hash_table_new(hash_entry, same_entry),
-                                .objects = g_string_chunk_new(4096)};
+                                .entry_set = g_hash_table_new(hash_entry, same_entry)};
     return profile;
 }
 
@@ -75,56 +66,55 @@ bool profile_keeps_samples(const struct profile *profile)
 
 struct profile *profile_new_sampled(void)
 {
-    struct profile *profile = profile_new(SAMPLED_COUNTS);
-    profile->by_place = g_array_new(false, true, sizeof(struct place_sum));
+    struct profile *profile = profile_new(1);
+    profile_keep_samples(profile);
+    profile->is_sampled = true;
     return profile;
 }
 
 void profile_free(struct profile *profile)
 {
-    g_hash_table_unref(profile->by_name);
+    g_hash_table_unref(profile->entry_set);
     g_ptr_array_unref(profile->entries);
-    g_string_chunk_free(profile->objects);
-    g_clear_pointer(&profile->by_place, g_array_unref);
+    stacks_unref(profile->stacks);
     g_free(profile->slots);
     g_free(profile);
 }
 
-struct profile_entry *profile_add(struct profile *profile, const char *symbol, const char *object)
+struct stacks *profile_stacks(const struct profile *profile)
 {
-    GPtrArray *entries = profile->entries;
-    const char *last = entries->len > 0 ? profile_entry(profile, entries->len - 1)->object : NULL;
-    const size_t size = sizeof(struct profile_entry) + profile->slot_count * sizeof(uint64_t);
-    const size_t symbol_size = strlen(symbol) + 1;
-    struct profile_entry *entry = g_malloc0(size + symbol_size);
-    entry->symbol = memcpy((char *)entry + size, symbol, symbol_size);
-    entry->object =
-        g_strcmp0(last, object) == 0 ? last : g_string_chunk_insert_const(profile->objects, object);
-    g_ptr_array_add(entries, entry);
+    return profile->stacks;
+}
+
+struct profile_entry *profile_add(struct profile *profile, const struct stack *stack,
+                                  const struct sampled_thread *thread)
+{
+    struct profile_entry *entry =
+        g_malloc0(sizeof(struct profile_entry) + profile->slot_count * sizeof(uint64_t));
+    entry->stack = stack;
+    entry->thread = thread;
+    g_ptr_array_add(profile->entries, entry);
     return entry;
 }
 
-struct profile_entry *profile_find(struct profile *profile, const char *symbol, const char *object)
+struct profile_entry *profile_find(struct profile *profile, const struct stack *stack,
+                                   const struct sampled_thread *thread)
 {
-    for (size_t i = g_hash_table_size(profile->by_name); i < profile->entries->len; i++) {
-        g_hash_table_add(profile->by_name, g_ptr_array_index(profile->entries, i));
+    for (size_t i = g_hash_table_size(profile->entry_set); i < profile->entries->len; i++) {
+        g_hash_table_add(profile->entry_set, g_ptr_array_index(profile->entries, i));
     }
-    const struct profile_entry wanted = {symbol, object};
-    struct profile_entry *entry = g_hash_table_lookup(profile->by_name, &wanted);
-    return entry ? entry : profile_add(profile, symbol, object);
+    const struct profile_entry wanted = {stack, thread};
+    struct profile_entry *entry = g_hash_table_lookup(profile->entry_set, &wanted);
+    return entry ? entry : profile_add(profile, stack, thread);
 }
 
-/* Moves a place's samples to the entry of the name that the place has now. */
-static void follow_name(struct profile *profile, struct place_sum *sum, const struct place *place)
+static void take_shape(struct profile *profile, const struct sample_batch *batch)
 {
-    if (sum->entry) {
-        sum->entry->counts[SAMPLED_EVENTS] -= sum->events;
-        sum->entry->counts[SAMPLED_SAMPLES] -= sum->samples;
-    }
-    sum->symbol = place->symbol;
-    sum->entry = profile_find(profile, place->symbol, place->object);
-    sum->entry->counts[SAMPLED_EVENTS] += sum->events;
-    sum->entry->counts[SAMPLED_SAMPLES] += sum->samples;
+    g_assert(profile->is_sampled && profile->entries->len == 0);
+    stacks_unref(profile->stacks);
+    profile->stacks = stacks_ref(batch->stacks);
+    profile->event_count = batch->event_count;
+    profile->slot_count = 2 * batch->event_count;
 }
 
 void profile_add_frame(struct profile *profile, const struct frame *frame)
@@ -133,29 +123,18 @@ void profile_add_frame(struct profile *profile, const struct frame *frame)
     if (!batch) {
         return;
     }
-    const GPtrArray *places = batch->places->all;
-    g_assert(profile->by_place && profile->by_place->len <= places->len);
-    g_array_set_size(profile->by_place, places->len);
-    for (size_t i = 0; profile->rename_count != batch->places->rename_count && i < places->len;
-         i++) {
-        struct place_sum *sum = &g_array_index(profile->by_place, struct place_sum, i);
-        const struct place *place = places->pdata[i];
-        if (sum->entry && sum->symbol != place->symbol) {
-            follow_name(profile, sum, place);
-        }
+    if (profile->stacks != batch->stacks) {
+        take_shape(profile, batch);
     }
-    profile->rename_count = batch->places->rename_count;
-    for (const struct sample *sample = batch->samples; sample < batch->samples + batch->count;
-         sample++) {
-        struct place_sum *sum =
-            &g_array_index(profile->by_place, struct place_sum, sample->place->index);
-        if (!sum->entry) {
-            follow_name(profile, sum, sample->place);
+    g_assert(profile->event_count == batch->event_count);
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct sample *sample = &batch->samples[i];
+        const uint64_t *weights = sample_weights(batch, i);
+        uint64_t *counts = profile_find(profile, sample->stack, sample->thread)->counts;
+        for (size_t event = 0; event < batch->event_count; event++) {
+            counts[event] += weights[event];
+            counts[batch->event_count + event] += weights[event] != 0;
         }
-        sum->events += sample->weight;
-        sum->samples++;
-        sum->entry->counts[SAMPLED_EVENTS] += sample->weight;
-        sum->entry->counts[SAMPLED_SAMPLES]++;
     }
     profile->totals.samples += batch->count;
     profile->totals.lost += batch->lost;
@@ -164,7 +143,7 @@ void profile_add_frame(struct profile *profile, const struct frame *frame)
 
 const struct profile_totals *profile_totals(const struct profile *profile)
 {
-    return profile->by_place ? &profile->totals : NULL;
+    return profile->is_sampled ? &profile->totals : NULL;
 }
 
 void profile_add_notices(const struct profile *profile, GPtrArray *notices)
@@ -214,10 +193,4 @@ uint64_t profile_samples(const struct profile *profile, const struct profile_ent
     g_assert(profile->keeps_samples);
     return entry
         ->counts[profile->slot_count / 2 + (profile->slots ? profile->slots[event] : event)];
-}
-
-const char *profile_short_object(const struct profile_entry *entry)
-{
-    const char *slash = strrchr(entry->object, '/');
-    return slash ? slash + 1 : entry->object;
 }

@@ -1,4 +1,4 @@
-/* Where in the code events happened: counts by function or address. */
+/* Where in the code events happened: counts by stack and thread. A call tree groups them. */
 #pragma once
 
 #include "backend/model/frame.h"
@@ -9,15 +9,9 @@
 struct profile;
 
 struct profile_entry {
-    const char *symbol, *object; /* outside text, not yet escaped; "" when not known */
-    uint64_t counts[];           /* one per event, or per slot in a packed profile */
-};
-
-/* The events of a sampled profile: the weights of an entry's samples, and their number. */
-enum {
-    SAMPLED_EVENTS,
-    SAMPLED_SAMPLES,
-    SAMPLED_COUNTS
+    const struct stack *stack;
+    const struct sampled_thread *thread; /* NULL when it is not known */
+    uint64_t counts[];                   /* one per event, or per slot in a packed profile */
 };
 
 /* Of a sampled profile; see struct sample_batch. */
@@ -25,6 +19,7 @@ struct profile_totals {
     uint64_t samples, lost, throttled;
 };
 
+/* These two have stacks of their own, for their maker to fill. */
 struct profile *profile_new(size_t event_count);
 /* For many events of which few differ: event i is kept in counts[slots[i]]. It takes `slots`. */
 struct profile *profile_new_packed(size_t event_count, size_t *slots);
@@ -32,15 +27,20 @@ struct profile *profile_new_packed(size_t event_count, size_t *slots);
  * entry's counts: the second half has the number of samples behind each of the first. */
 void profile_keep_samples(struct profile *profile);
 bool profile_keeps_samples(const struct profile *profile);
-/* One that consumes the samples of frames, as a history consumes their readings. */
+/* One that consumes the samples of frames, as a history consumes their readings. It takes its
+ * events and a reference to its stacks from the first batch, and keeps samples. */
 struct profile *profile_new_sampled(void);
 void profile_free(struct profile *profile);
 
-/* The entry with that symbol and object, added with counts of 0 if it is new. It never moves, so
- * keep it and add to its counts. The strings are copied. */
-struct profile_entry *profile_find(struct profile *profile, const char *symbol, const char *object);
+/* What the entries point into. */
+struct stacks *profile_stacks(const struct profile *profile);
+/* The entry with that stack and thread, added with counts of 0 if it is new. It never moves, so
+ * keep it and add to its counts. */
+struct profile_entry *profile_find(struct profile *profile, const struct stack *stack,
+                                   const struct sampled_thread *thread);
 /* The same, and faster, for a caller who knows that the entry is new. */
-struct profile_entry *profile_add(struct profile *profile, const char *symbol, const char *object);
+struct profile_entry *profile_add(struct profile *profile, const struct stack *stack,
+                                  const struct sampled_thread *thread);
 
 /* For a sampled profile. All frames must be from one stretch of sampling; one without samples adds
  * nothing. */
@@ -58,6 +58,3 @@ uint64_t profile_count(const struct profile *profile, const struct profile_entry
 /* The samples behind that count, in a profile that keeps them. */
 uint64_t profile_samples(const struct profile *profile, const struct profile_entry *entry,
                          size_t event);
-
-/* Its object without the folder. */
-const char *profile_short_object(const struct profile_entry *entry);

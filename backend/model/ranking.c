@@ -1,5 +1,6 @@
 #include "backend/model/ranking.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 bool ranking_takes_row(const struct row *row)
@@ -31,95 +32,117 @@ const struct row *ranking_choose_row(const struct schema *schema, bool is_chosen
     return NULL;
 }
 
-static long double count_of(const struct profile *profile, const struct profile_entry *entry,
-                            const struct row *row)
-{
-    if (!row) {
-        return (long double)profile_count(profile, entry, 0);
-    }
-    long double operands[ROW_MAX_OPERANDS];
-    operands[0] = 0;
-    for (size_t i = 0; i < row->operand_count; i++) {
-        operands[i] = (long double)profile_count(profile, entry, row->operands[i]);
-    }
-    return formula_evaluate(row->formula, operands, 0) * row->scale;
-}
-
-static long double samples_of(const struct profile *profile, const struct profile_entry *entry,
-                              const struct row *row, long double count)
-{
-    if (profile_totals(profile)) {
-        return profile_count(profile, entry, SAMPLED_SAMPLES);
-    }
-    if (!profile_keeps_samples(profile)) {
-        return count;
-    }
-    long double samples = row ? 0 : profile_samples(profile, entry, 0);
-    for (size_t i = 0; row && i < row->operand_count; i++) {
-        samples += profile_samples(profile, entry, row->operands[i]);
-    }
-    return samples;
-}
-
 static int by_name(const void *first, const void *second)
 {
-    const struct profile_entry *a = ((const struct ranked_entry *)first)->entry;
-    const struct profile_entry *b = ((const struct ranked_entry *)second)->entry;
-    const int order = strcmp(a->symbol, b->symbol);
-    return order ? order : strcmp(a->object, b->object);
+    const struct code_group *a = *(const void *const *)first, *b = *(const void *const *)second;
+    int order = strcmp(a->symbol, b->symbol);
+    order = order ? order : strcmp(a->object, b->object);
+    order = order ? order : strcmp(a->name, b->name);
+    order = order ? order : strcmp(a->file, b->file);
+    order = order ? order : (a->line > b->line) - (a->line < b->line);
+    order = order ? order : (a->address > b->address) - (a->address < b->address);
+    return order ? order : a->tid - b->tid;
 }
 
 static int largest_first(const void *first, const void *second, void *context G_GNUC_UNUSED)
 {
-    const struct ranked_entry *a = first, *b = second;
-    return (a->count < b->count) - (a->count > b->count);
+    const struct code_group *a = *(const void *const *)first, *b = *(const void *const *)second;
+    const int order = (a->own < b->own) - (a->own > b->own);
+    return order ? order : (a->total < b->total) - (a->total > b->total);
+}
+
+static struct cell known_number(long double number)
+{
+    return number > 0 ? cell_number(number) : cell_text(NULL);
+}
+
+static struct cell address_cell(uint64_t address)
+{
+    static char text[sizeof "0xffffffffffffffff"];
+    g_snprintf(text, sizeof text, "0x%" PRIx64, address);
+    return cell_text(address ? text : NULL);
 }
 
 static struct cell ranking_cell(const struct table *table, size_t row, size_t column)
 {
     const struct ranking *ranking = (const struct ranking *)table;
-    const struct ranked_entry *ranked = &ranking->entries[row];
-    /* Sorted entries are scattered over memory, and tables are read from the top. */
-    __builtin_prefetch(ranking->entries[MIN(row + 4, table->row_count - 1)].entry);
-    switch (column) {
-    case 0:
-        return cell_number(ranked->count / ranking->total);
-    case 1:
-        return cell_number(ranked->samples);
-    case 2:
-        return cell_text(ranked->entry->symbol);
+    const struct code_group *group = ranking->groups[row];
+    /* Sorted groups are scattered over memory, and tables are read from the top. */
+    __builtin_prefetch(ranking->groups[MIN(row + 4, table->row_count - 1)]);
+    switch (ranking->columns[column]) {
+    case RANKING_SHARE:
+        return cell_number(group->own / ranking->total);
+    case RANKING_SAMPLES:
+        return cell_number(group->samples);
+    case RANKING_SYMBOL:
+        return cell_text(group->symbol);
+    case RANKING_OBJECT:
+        return cell_text(group->object);
+    case RANKING_TOTAL:
+        return cell_number(group->total / ranking->total);
+    case RANKING_FILE:
+        return cell_text(group->file);
+    case RANKING_LINE:
+        return known_number(group->line);
+    case RANKING_ADDRESS:
+        return address_cell(group->address);
+    case RANKING_PID:
+        return known_number(group->pid);
+    case RANKING_TID:
+        return known_number(group->tid);
     default:
-        return cell_text(ranked->entry->object);
+        return cell_text(group->name);
     }
 }
 
-struct ranking *ranking_new(const struct profile *profile, const struct row *row)
+static void choose_columns(struct ranking *ranking, enum profile_key key, bool with_totals)
 {
-    static const char *const columns[] = {"share", "samples", "symbol", "object", NULL};
+    static const char *const names[RANKING_COLUMN_COUNT] = {"share", "samples", "symbol", "object",
+                                                            "total", "file",    "line",   "address",
+                                                            "pid",   "tid",     "name"};
+    const bool has_line = key == KEY_OF_LINE || key == KEY_OF_ADDRESS;
+    const bool is_there[RANKING_COLUMN_COUNT] = {[RANKING_TOTAL] = with_totals,
+                                                 [RANKING_FILE] = has_line,
+                                                 [RANKING_LINE] = has_line,
+                                                 [RANKING_ADDRESS] = key == KEY_OF_ADDRESS,
+                                                 [RANKING_PID] = key == KEY_OF_THREAD,
+                                                 [RANKING_TID] = key == KEY_OF_THREAD,
+                                                 [RANKING_NAME] =
+                                                     key == KEY_OF_THREAD || key == KEY_OF_NAME};
+    for (enum ranking_column column = 0; column < RANKING_COLUMN_COUNT; column++) {
+        if (column <= RANKING_OBJECT || is_there[column]) {
+            ranking->columns[ranking->table.column_count] = column;
+            ranking->column_names[ranking->table.column_count++] = names[column];
+        }
+    }
+}
+
+struct ranking *ranking_new(const struct profile *profile, const struct profile_query *query,
+                            bool with_totals)
+{
+    struct call_tree *tree = call_tree_new(profile, query);
     struct ranking *ranking = g_new(struct ranking, 1);
-    *ranking =
-        (struct ranking){.table = {.column_count = G_N_ELEMENTS(columns) - 1,
-                                   .columns = columns,
-                                   .cell = ranking_cell},
-                         .entries = g_new(struct ranked_entry, profile_entry_count(profile) + 1)};
-    for (size_t i = 0; i < profile_entry_count(profile); i++) {
-        const struct profile_entry *entry = profile_entry(profile, i);
-        const long double count = count_of(profile, entry, row);
-        if (count > 0) {
-            ranking->entries[ranking->table.row_count++] =
-                (struct ranked_entry){entry, count, samples_of(profile, entry, row, count)};
-            ranking->total += count;
+    *ranking = (struct ranking){.table = {.columns = ranking->column_names, .cell = ranking_cell},
+                                .tree = tree,
+                                .total = call_tree_node(tree, CALL_ROOT)->total,
+                                .groups = g_new(const struct code_group *, tree->groups->len + 1)};
+    choose_columns(ranking, query->key, with_totals);
+    for (guint i = 0; i < tree->groups->len; i++) {
+        const struct code_group *group = call_tree_group(tree, i);
+        if (group->key == query->key && (with_totals ? group->total : group->own) > 0) {
+            ranking->groups[ranking->table.row_count++] = group;
         }
     }
     /* Names are compared while they are still in the order of memory; the second sort is stable. */
-    qsort(ranking->entries, ranking->table.row_count, sizeof *ranking->entries, by_name);
-    g_qsort_with_data(ranking->entries, (int)ranking->table.row_count, sizeof *ranking->entries,
+    qsort(ranking->groups, ranking->table.row_count, sizeof(gpointer), by_name);
+    g_qsort_with_data(ranking->groups, (int)ranking->table.row_count, sizeof(gpointer),
                       largest_first, NULL);
     return ranking;
 }
 
 void ranking_free(struct ranking *ranking)
 {
-    g_free(ranking->entries);
+    call_tree_free(ranking->tree);
+    g_free(ranking->groups);
     g_free(ranking);
 }

@@ -1,7 +1,7 @@
 /* /tmp/perf-PID.map, where a JIT lists its code in lines of "START SIZE NAME". */
 #pragma once
 
-#include "backend/model/sample.h"
+#include "backend/model/place.h"
 
 struct jit_map;
 

@@ -1,7 +1,7 @@
 /* Something that holds code: a file, the vdso, anonymous memory or the kernel. */
 #pragma once
 
-#include "backend/model/sample.h"
+#include "backend/model/place.h"
 #include "backend/symbols/symbol_table.h"
 #include "backend/target/tasks.h"
 

@@ -30,6 +30,7 @@ struct mapped_process {
 };
 
 struct symbols {
+    struct stacks *stacks;
     struct places *places;
     GHashTable *processes; /* by PID */
     GHashTable *jits;      /* a set of the processes that have a `jit` */
@@ -46,10 +47,11 @@ static void free_process(gpointer data)
     g_free(process);
 }
 
-struct symbols *symbols_new(struct places *places)
+struct symbols *symbols_new(struct stacks *stacks)
 {
     struct symbols *symbols = g_new(struct symbols, 1);
-    *symbols = (struct symbols){.places = places,
+    *symbols = (struct symbols){.stacks = stacks,
+                                .places = stacks->places,
                                 .processes = g_hash_table_new_full(NULL, NULL, NULL, free_process),
                                 .jits = g_hash_table_new(NULL, NULL),
                                 .objects = objects_new(),
@@ -296,8 +298,8 @@ static struct jit_map *jit_of(const struct symbols *symbols, struct mapped_proce
     return process->jit;
 }
 
-const struct place *symbols_find(struct symbols *symbols, struct task task, uint64_t address,
-                                 uint64_t time)
+static const struct place *find_place(struct symbols *symbols, struct task task, uint64_t address,
+                                      uint64_t time)
 {
     struct mapped_process *process = find_process(symbols, task);
     struct range *range = ranges_find(process->mappings, address);
@@ -324,13 +326,21 @@ const struct place *symbols_find(struct symbols *symbols, struct task task, uint
     return place;
 }
 
-const struct place *symbols_find_in_kernel(struct symbols *symbols, uint64_t address)
+const struct stack *symbols_find(struct symbols *symbols, const struct stack *caller,
+                                 struct task task, uint64_t address, uint64_t time)
+{
+    return stacks_find_call(symbols->stacks, caller, find_place(symbols, task, address, time));
+}
+
+const struct stack *symbols_find_in_kernel(struct symbols *symbols, const struct stack *caller,
+                                           uint64_t address)
 {
     if (!symbols->kernel) {
         symbols->kernel = objects_find(symbols->objects, &(struct mapping){.name = "[kernel]"});
         symbols->kernel->table = kernel_symbols_read("/proc/kallsyms");
     }
-    return object_place(symbols->kernel, address, symbols->places);
+    return stacks_find_call(symbols->stacks, caller,
+                            object_place(symbols->kernel, address, symbols->places));
 }
 
 bool symbols_lack_kernel(const struct symbols *symbols)

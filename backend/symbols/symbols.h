@@ -3,13 +3,13 @@
  * as number_now_ns gives them. */
 #pragma once
 
-#include "backend/model/sample.h"
+#include "backend/model/stack.h"
 #include "backend/target/tasks.h"
 
 struct symbols;
 
-/* Borrows `places`, and adds to them. */
-struct symbols *symbols_new(struct places *places);
+/* Borrows `stacks`, and adds to them. */
+struct symbols *symbols_new(struct stacks *stacks);
 void symbols_free(struct symbols *symbols);
 
 /* Reads a process's mappings now, in case it ends before its samples are read. */
@@ -25,8 +25,10 @@ void symbols_next_round(struct symbols *symbols);
 /* Call it after the last sample, to name what JITs have listed last. */
 void symbols_finish(struct symbols *symbols);
 
-const struct place *symbols_find(struct symbols *symbols, struct task task, uint64_t address,
-                                 uint64_t time);
-const struct place *symbols_find_in_kernel(struct symbols *symbols, uint64_t address);
+/* These give the stack that has the frames at an address below `caller`, which may be NULL. */
+const struct stack *symbols_find(struct symbols *symbols, const struct stack *caller,
+                                 struct task task, uint64_t address, uint64_t time);
+const struct stack *symbols_find_in_kernel(struct symbols *symbols, const struct stack *caller,
+                                           uint64_t address);
 /* Whether the kernel's functions were wanted, and are hidden from this user. */
 bool symbols_lack_kernel(const struct symbols *symbols);

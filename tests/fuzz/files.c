@@ -91,7 +91,8 @@ static void print_tables(struct source *source)
     const struct row *row =
         source->profile ? ranking_choose_row(source->schema, false, NULL) : NULL;
     if (row) {
-        struct ranking *ranking = ranking_new(source->profile, row);
+        struct ranking *ranking =
+            ranking_new(source->profile, &(struct profile_query){.row = row}, true);
         fuzz_print_table(&ranking->table);
         ranking_free(ranking);
     }
@@ -180,31 +181,33 @@ void fuzz_jit_map(const char *data, size_t size)
     unlink(path);
     const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     struct profile *profile = profile_new_sampled();
-    struct places *places = places_new();
+    struct stacks *stacks = stacks_new();
+    struct places *places = stacks->places;
     struct jit_map *map = jit_map_new(getpid(), places);
     g_assert_true(write(fd, data, size / 2) >= 0);
     jit_map_update(map, getpid(), false);
     uint64_t samples = 0;
     for (const char *line = data; line && *line; line = strchr(line + 1, '\n'), samples++) {
-        const struct sample sample = {.weight = 1,
-                                      .place =
-                                          jit_map_find(map, g_ascii_strtoull(line, NULL, 16),
-                                                       UINT64_MAX, places_find(places, "", ""))};
-        profile_add_frame(profile,
-                          &(struct frame){.samples = &(struct sample_batch){
-                                              .samples = &sample, .count = 1, .places = places}});
+        const struct place *place = jit_map_find(map, g_ascii_strtoull(line, NULL, 16), UINT64_MAX,
+                                                 places_find(places, "", ""));
+        const struct sample_batch batch = {
+            .samples = &(struct sample){.stack = stacks_of_place(stacks, place)},
+            .count = 1,
+            .weights = &(uint64_t){1},
+            .event_count = 1,
+            .stacks = stacks};
+        profile_add_frame(profile, &(struct frame){.samples = &batch});
     }
     g_assert_true(write(fd, data + size / 2, size - size / 2) >= 0);
     jit_map_update(map, getpid(), true);
-    profile_add_frame(profile,
-                      &(struct frame){.samples = &(struct sample_batch){.places = places}});
+
     unlink(path);
     close(fd);
-    struct ranking *ranking = ranking_new(profile, NULL);
+    struct ranking *ranking = ranking_new(profile, &(struct profile_query){0}, false);
     g_assert_true(ranking->total == samples);
     fuzz_print_table(&ranking->table);
     ranking_free(ranking);
     jit_map_free(map);
-    places_free(places);
+    stacks_unref(stacks);
     profile_free(profile);
 }

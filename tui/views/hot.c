@@ -35,49 +35,49 @@ struct hot {
     struct view view;
     struct list list;
     struct hot_ranking current;
-    GPtrArray *shown;  /* struct ranked_entry, on loan from current.ranking */
+    GPtrArray *shown;  /* pointers into current.ranking->groups */
     uint64_t revision; /* the watch's when that was made */
 };
 
-static const struct ranked_entry *shown_entry(const struct hot *hot, size_t row)
+static const struct code_group *shown_entry(const struct hot *hot, size_t row)
 {
-    return g_ptr_array_index(hot->shown, row);
+    return *(const struct code_group *const *)g_ptr_array_index(hot->shown, row);
 }
 
-static double share_of(const struct hot *hot, const struct ranked_entry *ranked)
+static double share_of(const struct hot *hot, const struct code_group *ranked)
 {
-    return (double)(ranked->count / hot->current.ranking->total);
+    return (double)(ranked->own / hot->current.ranking->total);
 }
 
 static int compare(gconstpointer first, gconstpointer second, gpointer context)
 {
-    const struct ranked_entry *a = *(const void *const *)first, *b = *(const void *const *)second;
+    const struct code_group *a = **(const void *const *const *)first,
+                            *b = **(const void *const *const *)second;
     const struct list *list = context;
-    const int order =
-        list->sort_column == SYMBOL ? g_ascii_strcasecmp(a->entry->symbol, b->entry->symbol)
-        : list->sort_column == OBJECT
-            ? strcmp(profile_short_object(a->entry), profile_short_object(b->entry))
-        : list->sort_column == SAMPLES ? (a->samples > b->samples) - (a->samples < b->samples)
-                                       : (a->count > b->count) - (a->count < b->count);
+    const int order = list->sort_column == SYMBOL ? g_ascii_strcasecmp(a->symbol, b->symbol)
+                      : list->sort_column == OBJECT
+                          ? strcmp(place_short_name(a->object), place_short_name(b->object))
+                      : list->sort_column == SAMPLES
+                          ? (a->samples > b->samples) - (a->samples < b->samples)
+                          : (a->own > b->own) - (a->own < b->own);
     return list->descending ? -order : order;
 }
 
-/* Filters and sorts. The cursor goes to `kept`, which may have been freed, so only its address is
- * used. */
-static void arrange(struct hot *hot, const struct profile_entry *kept)
+/* Filters and sorts. The cursor goes to the group that equals `kept`, unless that is NULL. */
+static void arrange(struct hot *hot, const struct code_group *kept)
 {
     const struct ranking *ranking = hot->current.ranking;
     g_ptr_array_set_size(hot->shown, 0);
     for (size_t i = 0; ranking && i < ranking->table.row_count; i++) {
-        const struct profile_entry *entry = ranking->entries[i].entry;
+        const struct code_group *entry = ranking->groups[i];
         if (search_matches(hot->view.query, (const char *[]){entry->symbol, entry->object, NULL})) {
-            g_ptr_array_add(hot->shown, &ranking->entries[i]);
+            g_ptr_array_add(hot->shown, &ranking->groups[i]);
         }
     }
     g_ptr_array_sort_with_data(hot->shown, compare, &hot->list);
     list_set_count(&hot->list, hot->shown->len);
     for (size_t row = 0; kept && row < hot->shown->len; row++) {
-        if (shown_entry(hot, row)->entry == kept) {
+        if (code_group_equal(shown_entry(hot, row), kept)) {
             list_move_to(&hot->list, row);
         }
     }
@@ -86,13 +86,15 @@ static void arrange(struct hot *hot, const struct profile_entry *kept)
 static void renew(struct hot *hot)
 {
     const size_t cursor = hot->list.cursor;
-    const struct profile_entry *kept =
-        cursor > 0 && cursor < hot->shown->len ? shown_entry(hot, cursor)->entry : NULL;
+    const struct code_group *kept =
+        cursor > 0 && cursor < hot->shown->len ? shown_entry(hot, cursor) : NULL;
+    struct ranking *old = g_steal_pointer(&hot->current.ranking);
     hot_ranking_update(&hot->current);
 
     hot->revision = hot->view.app->watch->revision;
 
     arrange(hot, kept);
+    g_clear_pointer(&old, ranking_free);
 }
 
 /* Takes in what new frames have brought. Call it before reading an entry. */
@@ -107,8 +109,8 @@ static void follow_source(struct hot *hot)
 static void draw_row(const struct list *list, size_t row, struct area line, void *context)
 {
     const struct hot *hot = context;
-    const struct ranked_entry *ranked = shown_entry(hot, row);
-    const char *symbol = ranked->entry->symbol;
+    const struct code_group *ranked = shown_entry(hot, row);
+    const char *symbol = ranked->symbol;
     const double share = share_of(hot, ranked);
     char text[NUMBER_SIZE];
     g_snprintf(text, sizeof text, "%.1f %%", 100 * share);
@@ -119,7 +121,7 @@ static void draw_row(const struct list *list, size_t row, struct area line, void
     }
     list_draw_cell(list, line, SAMPLES, ROLE_TEXT, text);
     list_draw_cell(list, line, SYMBOL, *symbol == '[' ? ROLE_DIM : ROLE_TEXT, symbol);
-    list_draw_cell(list, line, OBJECT, ROLE_DIM, profile_short_object(ranked->entry));
+    list_draw_cell(list, line, OBJECT, ROLE_DIM, place_short_name(ranked->object));
 }
 
 static void draw_below(struct area *area, enum role role, const char *text, int lines)
@@ -145,7 +147,7 @@ static void draw_notes(const struct hot *hot, struct area *area)
         draw_notices(hot->view.app->watch->sample_notices, area, is_roomy);
     }
     if (is_roomy && hot->shown->len > 0) {
-        const struct profile_entry *entry = shown_entry(hot, hot->list.cursor)->entry;
+        const struct code_group *entry = shown_entry(hot, hot->list.cursor);
         g_autofree char *detail =
             g_strconcat(entry->symbol, *entry->object ? " in " : "", entry->object, NULL);
         draw_below(area, ROLE_DIM, detail, 2);
@@ -270,8 +272,10 @@ static struct table *table(struct view *view)
     struct table *rows = table_new(all->columns);
     for (size_t row = 0; row < hot->shown->len; row++) {
         for (size_t column = 0; column < all->column_count; column++) {
-            table_add(rows,
-                      all->cell(all, (size_t)(shown_entry(hot, row) - ranking->entries), column));
+            table_add(rows, all->cell(all,
+                                      (size_t)((const struct code_group **)hot->shown->pdata[row] -
+                                               ranking->groups),
+                                      column));
         }
     }
     return rows;

@@ -147,7 +147,7 @@ static void rank_samples(struct hot_ranking *hot)
                             : sampling->period
                                 ? g_strdup("every event")
                                 : g_strdup_printf("%" PRIu64 " Hz", sampling->frequency);
-    hot->ranking = ranking_new(profile, NULL);
+    hot->ranking = ranking_new(profile, &(struct profile_query){0}, false);
     hot->losses = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
     profile_add_notices(profile, hot->losses);
     hot->title = g_strdup_printf("%s · %" PRIu64 " samples · %" PRIu64 " lost · %s%s",
@@ -188,7 +188,7 @@ void hot_ranking_update(struct hot_ranking *hot)
     struct row *row = source->profile && !hot->problem ? row_to_rank(hot) : NULL;
     if (row) {
         const bool is_simulated = schema_row_status(source->schema, row) == STATUS_SIMULATED;
-        hot->ranking = ranking_new(source->profile, row);
+        hot->ranking = ranking_new(source->profile, &(struct profile_query){.row = row}, false);
         hot->title = g_strdup_printf(
             "%s · %.0Lf in the whole %s%s%s", row->title, hot->ranking->total,
             source->pace == SOURCE_STORED ? "file" : "run", is_simulated ? " · simulated" : "",

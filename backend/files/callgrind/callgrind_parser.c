@@ -88,7 +88,9 @@ static bool scan_costs(const struct callgrind_parser *parser, char *at, uint64_t
 static void add_to_profile(struct callgrind_parser *parser, const uint64_t *costs, size_t count)
 {
     if (!parser->entry) {
-        parser->entry = profile_find(parser->costs->profile, parser->function, parser->object);
+        struct stacks *stacks = profile_stacks(parser->costs->profile);
+        const struct place *place = places_find(stacks->places, parser->function, parser->object);
+        parser->entry = profile_find(parser->costs->profile, stacks_of_place(stacks, place), NULL);
     }
     for (size_t event = 0; event < parser->event_count; event++) {
         if (parser->columns[event] < count) {

@@ -161,14 +161,17 @@ static struct profile *profile_of_addresses(const struct dcpi *dcpi)
     g_autoptr(GPtrArray) distinct = g_ptr_array_new();
     struct profile *profile = new_profile(dcpi, distinct);
     profile_keep_samples(profile);
+    struct stacks *stacks = profile_stacks(profile);
     uint64_t highest = 0;
     for (size_t at = 0; at < file->lines->len; at += DCPI_LINE_SAMPLES + file->columns->len) {
         const uint64_t *line = &g_array_index(file->lines, uint64_t, at);
         char address[sizeof "0xffffffffffffffff"];
         snprintf(address, sizeof address, "0x%" PRIx64, line[DCPI_LINE_ADDRESS]);
+        const bool is_new = line[DCPI_LINE_ADDRESS] > highest;
+        const struct place *place = (is_new ? places_add : places_find)(
+            stacks->places, address, file->name ? file->name : "");
         struct profile_entry *entry =
-            (line[DCPI_LINE_ADDRESS] > highest ? profile_add : profile_find)(
-                profile, address, file->name ? file->name : "");
+            (is_new ? profile_add : profile_find)(profile, stacks_of_place(stacks, place), NULL);
         highest = MAX(highest, line[DCPI_LINE_ADDRESS]);
         for (size_t i = 0; i < distinct->len; i++) {
             add_line(file, distinct->pdata[i], line, &entry->counts[i],

@@ -3,6 +3,7 @@
 #include "backend/perf/modifiers.h"
 #include "backend/sources/sample/sample_event.h"
 #include "backend/sources/sample/sample_groups.h"
+#include "backend/sources/sample/thread_names.h"
 #include "backend/symbols/symbols.h"
 #include "backend/symbols/target_file.h"
 #include "base/number.h"
@@ -36,11 +37,13 @@ struct sampler {
     struct sample_groups groups; /* closed once sampling has ended */
     uint64_t start;              /* earlier samples are from during the attach */
     unsigned quiet_rounds;
-    struct places *places;
+    struct stacks *stacks;
+    struct thread_names names;
     struct symbols *symbols;
     bool told_of_kernel;
 
     GArray *samples;                                    /* struct sample, for the next frame */
+    GArray *weights;                                    /* uint64_t, of those */
     struct sample_batch batch;                          /* of the last frame */
     uint64_t weight, lost, throttled;                   /* since the start */
     uint64_t sample_count, given_lost, given_throttled; /* what the frames have had */
@@ -51,38 +54,38 @@ static struct open_target *target_of(const struct sampler *sampler)
     return sampler->part ? sampler->part : sampler->backend.live->target;
 }
 
-static const struct place *find_place(const struct sampler *sampler,
+static const struct stack *find_stack(const struct sampler *sampler,
                                       const struct perf_record *record)
 {
-    switch (record->sample.mode) {
-    case PERF_RECORD_MISC_USER:
-        return symbols_find(sampler->symbols, record->task, record->sample.address, record->time);
-    case PERF_RECORD_MISC_KERNEL:
-        return symbols_find_in_kernel(sampler->symbols, record->sample.address);
-    case PERF_RECORD_MISC_HYPERVISOR:
-        return places_find(sampler->places, UNKNOWN_NAME, "[hypervisor]");
-    case PERF_RECORD_MISC_CPUMODE_UNKNOWN:
-        return places_find(sampler->places, UNKNOWN_NAME, UNKNOWN_NAME);
-    default:
-        return places_find(sampler->places, UNKNOWN_NAME, "[guest]");
+    const unsigned mode = record->sample.mode;
+    if (mode == PERF_RECORD_MISC_USER) {
+        return symbols_find(sampler->symbols, NULL, record->task, record->sample.address,
+                            record->time);
     }
+    if (mode == PERF_RECORD_MISC_KERNEL) {
+        return symbols_find_in_kernel(sampler->symbols, NULL, record->sample.address);
+    }
+    const char *object = mode == PERF_RECORD_MISC_HYPERVISOR        ? "[hypervisor]"
+                         : mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ? UNKNOWN_NAME
+                                                                    : "[guest]";
+    return stacks_find_call(sampler->stacks, NULL,
+                            places_find(sampler->stacks->places, UNKNOWN_NAME, object));
 }
 
-static void take_record(const struct perf_record *record, int cpu, void *context)
+static void take_record(const struct perf_record *record, int cpu G_GNUC_UNUSED, void *context)
 {
     struct sampler *sampler = context;
     const uint64_t origin = sampler->backend.live->origin;
+    thread_names_take_record(&sampler->names, record);
     if (record->kind == RECORD_OF_SAMPLE && record->time >= sampler->start) {
         const struct sample sample = {.time = MAX(record->time, origin) - origin,
-                                      .address = record->sample.address,
-                                      .weight = record->sample.period ? record->sample.period
-                                                                      : sampler->event->period,
-                                      .place = find_place(sampler, record),
-                                      .pid = record->task.pid,
-                                      .tid = record->task.tid,
-                                      .cpu = cpu};
+                                      .stack = find_stack(sampler, record),
+                                      .thread = thread_names_find(&sampler->names, record->task)};
+        const uint64_t weight =
+            record->sample.period ? record->sample.period : sampler->event->period;
         g_array_append_val(sampler->samples, sample);
-        sampler->weight += sample.weight;
+        g_array_append_val(sampler->weights, weight);
+        sampler->weight += weight;
     } else if (record->kind == RECORD_OF_MAPPING) {
         sampler->quiet_rounds = 0;
         symbols_map(sampler->symbols, record->task, &record->mapping, record->time);
@@ -189,16 +192,19 @@ static void read_sampler(struct backend *backend)
     sampler->batch =
         (struct sample_batch){.samples = (const struct sample *)sampler->samples->data,
                               .count = sampler->samples->len,
-                              .places = sampler->places,
+                              .weights = (const uint64_t *)sampler->weights->data,
+                              .event_count = 1,
+                              .stacks = sampler->stacks,
                               .lost = sampler->lost - sampler->given_lost,
                               .throttled = sampler->throttled - sampler->given_throttled};
     backend->live->builder.samples = &sampler->batch;
     sampler->sample_count += sampler->samples->len;
     sampler->given_lost = sampler->lost;
     sampler->given_throttled = sampler->throttled;
-    /* The array keeps its memory, so the frame has the samples until the next call to the source.
+    /* The arrays keep their memory, so the frame has the samples until the next call to the source.
      */
     g_array_set_size(sampler->samples, 0);
+    g_array_set_size(sampler->weights, 0);
 }
 
 static void free_sampler(struct backend *backend)
@@ -209,7 +215,9 @@ static void free_sampler(struct backend *backend)
     g_clear_pointer(&sampler->event, sample_event_free);
     open_target_free(sampler->part);
     symbols_free(sampler->symbols);
-    places_free(sampler->places);
+    thread_names_clear(&sampler->names);
+    stacks_unref(sampler->stacks);
+    g_array_unref(sampler->weights);
     g_array_unref(sampler->samples);
     g_free(sampler);
 }
@@ -235,7 +243,7 @@ static bool open_part(struct sampler *sampler, const struct scope *scope, GError
 
 /* A process's mappings are otherwise read at its first sample, and it may have ended by the time
  * that is taken from the ring. On whole CPUs, only those that run now are worth the cost. */
-static void read_processes(const struct sampler *sampler, const GArray *others)
+static void read_processes(struct sampler *sampler, const GArray *others)
 {
     const struct open_target *target = target_of(sampler);
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
@@ -250,6 +258,7 @@ static void read_processes(const struct sampler *sampler, const GArray *others)
         struct task_stat stat;
         if (!target->cpus || (task_read_stat(task, &stat) && stat.state == 'R')) {
             symbols_read_process(sampler->symbols, task);
+            thread_names_read(&sampler->names, task);
         }
     }
 }
@@ -289,12 +298,14 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
     static const struct backend_ops ops = {
         .wake = wake_sampler, .read = read_sampler, .free = free_sampler};
     struct sampler *sampler = g_new(struct sampler, 1);
-    struct places *places = places_new();
+    struct stacks *stacks = stacks_new();
     *sampler =
         (struct sampler){.backend = {&ops, live, number_now_ns() + QUICK_ROUND_NS},
-                         .places = places,
-                         .symbols = symbols_new(places),
+                         .stacks = stacks,
+                         .symbols = symbols_new(stacks),
+                         .weights = g_array_sized_new(false, false, sizeof(uint64_t), 1),
                          .samples = g_array_sized_new(false, false, sizeof(struct sample), 1)};
+    thread_names_init(&sampler->names, stacks);
     if (!start(sampler, request, error)) {
         free_sampler(&sampler->backend);
         return NULL;

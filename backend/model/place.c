@@ -1,4 +1,6 @@
-#include "backend/model/sample.h"
+#include "backend/model/place.h"
+
+#include <string.h>
 
 static guint hash_place(gconstpointer key)
 {
@@ -32,26 +34,40 @@ void places_free(struct places *places)
 static struct place *add(struct places *places, const char *symbol, const char *object)
 {
     struct place *place = g_new(struct place, 1);
-    *place = (struct place){symbol, object, places->all->len};
+    *place = (struct place){symbol, object, place, places->all->len};
     g_ptr_array_add(places->all, place);
     return place;
 }
 
+const struct place *places_add(struct places *places, const char *symbol, const char *object)
+{
+    const GPtrArray *all = places->all;
+    const char *last =
+        all->len > 0 ? ((const struct place *)all->pdata[all->len - 1])->object : NULL;
+    return add(places, g_string_chunk_insert(places->names, symbol),
+               g_strcmp0(last, object) == 0 ? last
+                                            : g_string_chunk_insert_const(places->names, object));
+}
+
 const struct place *places_find(struct places *places, const char *symbol, const char *object)
 {
-    struct place *place = g_hash_table_lookup(places->by_name, &(struct place){symbol, object, 0});
-    if (!place) {
-        place = add(places, g_string_chunk_insert(places->names, symbol),
-                    g_string_chunk_insert_const(places->names, object));
-        g_hash_table_add(places->by_name, place);
+    for (; places->searched_count < places->all->len; places->searched_count++) {
+        struct place *place = places->all->pdata[places->searched_count];
+        if (place->canonical == place) {
+            g_hash_table_add(places->by_name, place);
+        }
     }
-    return place;
+    const struct place *place =
+        g_hash_table_lookup(places->by_name, &(struct place){.symbol = symbol, .object = object});
+    return place ? place : places_add(places, symbol, object);
 }
 
 struct place *places_add_unnamed(struct places *places, const struct place *unknown)
 {
     places->unnamed_count++;
-    return add(places, unknown->symbol, unknown->object);
+    struct place *place = add(places, unknown->symbol, unknown->object);
+    place->canonical = unknown->canonical;
+    return place;
 }
 
 void places_rename(struct places *places, struct place *unnamed, const struct place *named)
@@ -61,4 +77,11 @@ void places_rename(struct places *places, struct place *unnamed, const struct pl
     places->rename_count++;
     unnamed->symbol = named->symbol;
     unnamed->object = named->object;
+    unnamed->canonical = named->canonical;
+}
+
+const char *place_short_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }

@@ -1,0 +1,90 @@
+/* One count of a profile, with the frames of its stacks merged by a key such as the function. */
+#pragma once
+
+#include "backend/model/profile.h"
+
+enum profile_key {
+    KEY_OF_FUNCTION,
+    KEY_OF_LINE,
+    KEY_OF_ADDRESS,
+    KEY_OF_OBJECT, /* frames that follow each other in one object become one */
+    /* With these two, the threads or their names are the roots, and functions are below them. */
+    KEY_OF_THREAD,
+    KEY_OF_NAME,
+    PROFILE_KEY_COUNT
+};
+
+/* As --by spells it. */
+const char *profile_key_name(enum profile_key key);
+
+struct profile_query {
+    /* A row of ranking_takes_row, whose operands index the profile's events; NULL for the first
+     * event. */
+    const struct row *row;
+    enum profile_key key;
+    pid_t pid, tid; /* only that process or thread, unless 0 */
+};
+
+/* All the frames, or threads, that have one value of the key. What the key leaves out is "" or 0.
+ * The strings are outside text, and belong to the profile's stacks. */
+struct code_group {
+    enum profile_key key;
+    const char *symbol, *object, *file;
+    unsigned line;
+    uint64_t address;
+    const char *name; /* of the thread */
+    pid_t pid, tid;
+
+    long double own;
+    long double total;   /* with its callees; a stack counts once however often it recurs there */
+    long double samples; /* behind `own`; the same as that where it does not come from samples */
+};
+
+#define CALL_ROOT 0U /* the node above every stack's root; as a child or a sibling it means none   \
+                      */
+#define CALL_NO_NODE UINT32_MAX
+
+struct call_node {
+    uint32_t group;                             /* not for CALL_ROOT */
+    uint32_t parent, first_child, next_sibling; /* a parent has a lower index than its children */
+    long double own, total;
+};
+
+struct call_tree {
+    struct stacks *stacks; /* one reference, so the tree may outlive the profile */
+    GArray *groups;        /* struct code_group */
+    GArray *nodes;         /* struct call_node */
+    /* For each of the profile's entries, the node that owns it, or CALL_NO_NODE if the query left
+     * it out. */
+    GArray *entry_nodes;
+};
+
+struct call_tree *call_tree_new(const struct profile *profile, const struct profile_query *query);
+void call_tree_free(struct call_tree *tree);
+
+static inline const struct call_node *call_tree_node(const struct call_tree *tree, uint32_t node)
+{
+    return &g_array_index(tree->nodes, struct call_node, node);
+}
+
+static inline const struct code_group *call_tree_group(const struct call_tree *tree, size_t group)
+{
+    return &g_array_index(tree->groups, struct code_group, group);
+}
+
+/* Whether groups, perhaps of two trees, stand for the same thing. */
+bool code_group_equal(const struct code_group *a, const struct code_group *b);
+
+enum call_direction {
+    CALLERS,
+    CALLEES
+};
+
+struct call {
+    const struct code_group *other;
+    long double total; /* of the stacks in which the one calls the other directly */
+};
+
+/* The struct call of each caller or callee of one of the tree's groups, largest first. */
+GArray *call_tree_calls(const struct call_tree *tree, const struct code_group *group,
+                        enum call_direction direction);

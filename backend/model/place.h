@@ -1,0 +1,41 @@
+/* The functions in which samples were taken. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define UNKNOWN_NAME "[unknown]"
+
+/* A function, or code of an object that has no name. The strings are outside text. */
+struct place {
+    const char *symbol, *object;
+    /* The one place that stands for all with these names: itself, except after
+     * places_add_unnamed. */
+    const struct place *canonical;
+    size_t index; /* places are numbered from 0, in the order in which they are made */
+};
+
+/* Holds each place once. A place lasts as long as this, and never moves. */
+struct places {
+    GPtrArray *all;
+    GHashTable *by_name; /* a set of the canonical places among the first `searched_count` */
+    size_t searched_count;
+    GStringChunk *names;
+    size_t unnamed_count; /* places of places_add_unnamed that still wait for their name */
+    uint64_t rename_count;
+};
+
+struct places *places_new(void);
+void places_free(struct places *places);
+/* The place with those names, added if it is new. The strings are copied. */
+const struct place *places_find(struct places *places, const char *symbol, const char *object);
+/* The same, and faster, for a caller who knows that the place is new. */
+const struct place *places_add(struct places *places, const char *symbol, const char *object);
+/* A place apart for code whose name may be learnt after it was sampled, as a JIT's often is. Until
+ * places_rename, it has the names of `unknown`. */
+struct place *places_add_unnamed(struct places *places, const struct place *unknown);
+void places_rename(struct places *places, struct place *unnamed, const struct place *named);
+
+/* A path without its folder. */
+const char *place_short_name(const char *path);

@@ -1,0 +1,61 @@
+/* Call stacks and the threads that had them. Each is held once, so a pointer identifies it. */
+#pragma once
+
+#include "backend/model/place.h"
+
+#include <sys/types.h>
+
+/* The symbol at the root of a stack whose outer frames are not known. */
+#define CUT_STACK_NAME "[cut stack]"
+
+/* One frame of a stack. */
+struct location {
+    const struct place *place;
+    uint64_t address; /* in the object, as objdump numbers it; 0 when it is not known */
+    const char *file; /* the source file, as outside text; "" when it is not known */
+    unsigned line;    /* or 0 */
+    bool is_inlined;  /* into the next frame towards the root, which has the same address */
+    size_t index;
+};
+
+/* A frame and all of its callers. Without call stacks, it has only the code that was running. */
+struct stack {
+    const struct stack *caller; /* NULL at the root; it has a lower index */
+    const struct location *location;
+    size_t index;
+};
+
+/* A thread under one name: an exec or a rename makes another. */
+struct sampled_thread {
+    pid_t pid, tid;
+    const char *name; /* outside text */
+    size_t index;
+};
+
+/* What it holds is numbered from 0 in the order of its arrays, never moves, and lasts as long as a
+ * reference does. */
+struct stacks {
+    struct places *places;
+    GPtrArray *locations, *all, *threads;
+    GHashTable *location_set, *stack_set, *thread_set;
+    GPtrArray *by_place; /* the results of stacks_of_place, or NULL */
+};
+
+struct stacks *stacks_new(void);
+struct stacks *stacks_ref(struct stacks *stacks);
+void stacks_unref(struct stacks *stacks);
+
+/* These add what is new, and copy its strings. The index of `wanted` is ignored. */
+const struct location *stacks_find_location(struct stacks *stacks, struct location wanted);
+const struct stack *stacks_find(struct stacks *stacks, const struct stack *caller,
+                                const struct location *location);
+/* For a frame of which only the function is known. */
+const struct stack *stacks_find_call(struct stacks *stacks, const struct stack *caller,
+                                     const struct place *place);
+const struct sampled_thread *stacks_find_thread(struct stacks *stacks, pid_t pid, pid_t tid,
+                                                const char *name);
+/* The stack of just that function, for a file that knows no more. It needs no search, and is not
+ * the equal stack that stacks_find would give. */
+const struct stack *stacks_of_place(struct stacks *stacks, const struct place *place);
+/* The equal of a stack that another struct stacks holds. */
+const struct stack *stacks_copy(struct stacks *stacks, const struct stack *foreign);
