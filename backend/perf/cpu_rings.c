@@ -123,7 +123,7 @@ static int by_time(gconstpointer first, gconstpointer second)
     return (a->time > b->time) - (a->time < b->time);
 }
 
-void cpu_rings_drain(struct cpu_rings *rings, perf_record_visitor *visit, void *context)
+void cpu_rings_drain_raw(struct cpu_rings *rings, raw_record_visitor *visit, void *context)
 {
     uint64_t latest = 0;
     for (guint i = 0; i < rings->cpus->len; i++) {
@@ -138,12 +138,29 @@ void cpu_rings_drain(struct cpu_rings *rings, perf_record_visitor *visit, void *
     for (guint i = 0; i < rings->waiting->len; i++) {
         const struct waiting_record *waiting =
             &g_array_index(rings->waiting, struct waiting_record, i);
-        const struct perf_record record =
-            perf_record_parse(ring_record(&rings->rings[waiting->ring], waiting->position));
-        visit(&record, g_array_index(rings->cpus, int, waiting->ring), context);
+        visit(ring_record(&rings->rings[waiting->ring], waiting->position), waiting->ring, context);
     }
     g_array_set_size(rings->waiting, 0);
     for (guint i = 0; i < rings->cpus->len; i++) {
         ring_release(&rings->rings[i]);
     }
+}
+
+struct parsing_visitor {
+    const struct cpu_rings *rings;
+    perf_record_visitor *visit;
+    void *context;
+};
+
+static void parse_and_visit(const struct perf_event_header *header, size_t ring, void *context)
+{
+    const struct parsing_visitor *visitor = context;
+    const struct cpu_rings *rings = visitor->rings;
+    const struct perf_record record = perf_record_parse(header, &rings->rings[ring].format);
+    visitor->visit(&record, g_array_index(rings->cpus, int, ring), visitor->context);
+}
+
+void cpu_rings_drain(struct cpu_rings *rings, perf_record_visitor *visit, void *context)
+{
+    cpu_rings_drain_raw(rings, parse_and_visit, &(struct parsing_visitor){rings, visit, context});
 }

@@ -23,3 +23,6 @@ bool cpu_rings_add_to_epoll(const struct cpu_rings *rings, int epoll);
 typedef void perf_record_visitor(const struct perf_record *record, int cpu, void *context);
 /* Takes the waiting records of all rings, in the order of time. */
 void cpu_rings_drain(struct cpu_rings *rings, perf_record_visitor *visit, void *context);
+/* The same, with each record as the kernel wrote it, and the index of its ring. */
+typedef void raw_record_visitor(const struct perf_event_header *header, size_t ring, void *context);
+void cpu_rings_drain_raw(struct cpu_rings *rings, raw_record_visitor *visit, void *context);

@@ -1,11 +1,13 @@
 #include "backend/perf/record.h"
 
+#include <string.h>
 #include <time.h>
 
 struct raw_sample {
     uint64_t address;
     uint32_t pid, tid;
-    uint64_t time, period;
+    uint64_t time;
+    uint64_t parts[];
 };
 
 struct raw_mapping {
@@ -58,7 +60,83 @@ static struct task task_of(uint32_t pid, uint32_t tid)
     return (struct task){(pid_t)pid, (pid_t)tid};
 }
 
-struct perf_record perf_record_parse(const struct perf_event_header *header)
+struct sample_format perf_record_format(const struct perf_event_attr *attr)
+{
+    return (struct sample_format){attr->sample_type, attr->read_format, attr->sample_regs_user};
+}
+
+static size_t count_bits(uint64_t bits)
+{
+    return (size_t)__builtin_popcountll(bits);
+}
+
+static size_t words_of_counts(const uint64_t *counts, uint64_t format)
+{
+    const size_t times =
+        count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+    const size_t each = 1 + count_bits(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
+    return times + (format & PERF_FORMAT_GROUP ? 1 + counts[0] * each : each);
+}
+
+static struct perf_sample parse_sample(const struct perf_event_header *header,
+                                       const struct sample_format *format)
+{
+    const struct raw_sample *raw = (const void *)(header + 1);
+    struct perf_sample sample = {.address = raw->address,
+                                 .mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK};
+    const uint64_t *next = raw->parts;
+    if (format->type & PERF_SAMPLE_PERIOD) {
+        sample.period = *next++;
+    }
+    if (format->type & PERF_SAMPLE_READ) {
+        sample.counts = next;
+        next += words_of_counts(next, format->read_format);
+    }
+    if (format->type & PERF_SAMPLE_CALLCHAIN) {
+        sample.chain_length = *next++;
+        sample.chain = next;
+        next += sample.chain_length;
+    }
+    if (format->type & PERF_SAMPLE_REGS_USER) {
+        sample.abi = *next++;
+    }
+    if (sample.abi != PERF_SAMPLE_REGS_ABI_NONE) {
+        sample.registers = next;
+        next += count_bits(format->user_registers);
+    }
+    /* The size of the room; and unless that is 0, the room and how much of it is used. */
+    const uint64_t room = format->type & PERF_SAMPLE_STACK_USER ? *next++ : 0;
+    if (room > 0) {
+        sample.stack = (const uint8_t *)next;
+        next += room / sizeof *next;
+        sample.stack_size = *next++;
+    }
+    g_assert((const char *)next <= (const char *)header + header->size);
+    return sample;
+}
+
+void perf_record_append(GByteArray *records, const struct perf_event_header *header,
+                        const struct sample_format *format)
+{
+    const uint8_t *bytes = (const uint8_t *)header;
+    const struct perf_sample sample =
+        header->type == PERF_RECORD_SAMPLE ? parse_sample(header, format) : (struct perf_sample){0};
+    if (!sample.stack) {
+        g_byte_array_append(records, bytes, header->size);
+        return;
+    }
+    const uint64_t used = sample.stack_size / sizeof used * sizeof used;
+    const uint64_t room = MAX(used, sizeof room);
+    const size_t start = records->len, before_stack = (size_t)(sample.stack - bytes);
+    g_byte_array_append(records, bytes, (guint)(before_stack + room));
+    g_byte_array_append(records, (const uint8_t *)&used, sizeof used);
+    uint8_t *copy = records->data + start;
+    memcpy(copy + before_stack - sizeof room, &room, sizeof room);
+    ((struct perf_event_header *)copy)->size = (uint16_t)(records->len - start);
+}
+
+struct perf_record perf_record_parse(const struct perf_event_header *header,
+                                     const struct sample_format *format)
 {
     struct perf_record record = {.kind = RECORD_OF_OTHER, .time = perf_record_time(header)};
     const void *body = header + 1;
@@ -66,9 +144,7 @@ struct perf_record perf_record_parse(const struct perf_event_header *header)
         const struct raw_sample *raw = body;
         record.kind = RECORD_OF_SAMPLE;
         record.task = task_of(raw->pid, raw->tid);
-        record.sample.address = raw->address;
-        record.sample.period = header->size < sizeof *header + sizeof *raw ? 0 : raw->period;
-        record.sample.mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+        record.sample = parse_sample(header, format);
     } else if (header->type == PERF_RECORD_MMAP2) {
         const struct raw_mapping *raw = body;
         record.kind = RECORD_OF_MAPPING;

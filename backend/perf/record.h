@@ -17,17 +17,33 @@ enum perf_record_kind {
     RECORD_OF_OTHER
 };
 
-/* Its strings point into the ring. */
+/* What decides the layout of a sample. The events that write into one ring must agree in it. */
+struct sample_format {
+    uint64_t type, read_format, user_registers; /* as in perf_event_attr */
+};
+
+/* A part that was not asked for is 0 or NULL. */
+struct perf_sample {
+    uint64_t address;
+    uint64_t period;
+    unsigned mode;          /* PERF_RECORD_MISC_USER and its like */
+    const uint64_t *counts; /* PERF_SAMPLE_READ, as read(2) would give them */
+    const uint64_t
+        *chain; /* PERF_SAMPLE_CALLCHAIN: the innermost first, with PERF_CONTEXT_ marks */
+    size_t chain_length;
+    uint64_t abi;              /* PERF_SAMPLE_REGS_ABI_NONE where the task has no user mode */
+    const uint64_t *registers; /* PERF_SAMPLE_REGS_USER: one for each bit of the mask */
+    const uint8_t *stack;      /* PERF_SAMPLE_STACK_USER; NULL where the task has no memory */
+    size_t stack_size;         /* what the kernel could copy, from the stack pointer up */
+};
+
+/* Its pointers lead into the ring. */
 struct perf_record {
     enum perf_record_kind kind;
     struct task task;
     uint64_t time; /* as number_now_ns gives it */
     union {
-        struct {
-            uint64_t address;
-            uint64_t period; /* 0 without PERF_SAMPLE_PERIOD */
-            unsigned mode;   /* PERF_RECORD_MISC_USER and its like */
-        } sample;
+        struct perf_sample sample;
         struct mapping mapping;
         struct task parent; /* of a fork */
         const char *name;   /* of a rename or an exec */
@@ -36,8 +52,14 @@ struct perf_record {
 };
 
 /* Makes an event tell of forks and exits, in records that can be parsed here. Every event that
- * writes into a ring needs it. The caller may ask for more kinds, and for PERF_SAMPLE_PERIOD. */
+ * writes into a ring needs it. The caller may ask for more kinds, and for the other parts of
+ * struct perf_sample. */
 void perf_record_request(struct perf_event_attr *attr);
 
 uint64_t perf_record_time(const struct perf_event_header *header);
-struct perf_record perf_record_parse(const struct perf_event_header *header);
+struct sample_format perf_record_format(const struct perf_event_attr *attr);
+struct perf_record perf_record_parse(const struct perf_event_header *header,
+                                     const struct sample_format *format);
+/* Appends the record, but without the room for a stack that the kernel left unused. */
+void perf_record_append(GByteArray *records, const struct perf_event_header *header,
+                        const struct sample_format *format);

@@ -72,7 +72,7 @@ uint64_t ring_head(const struct ring *ring)
 
 const struct perf_event_header *ring_record(const struct ring *ring, uint64_t position)
 {
-    static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
+    static _Thread_local uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
     const char *data = (const char *)ring->control + ring->control->data_offset;
     const size_t offset = position & (ring->control->data_size - 1);
     const size_t room = ring->control->data_size - offset;
@@ -103,6 +103,6 @@ bool ring_next(struct ring *ring, struct perf_record *record)
     }
     const struct perf_event_header *header = ring_record(ring, ring->position);
     ring->position += header->size;
-    *record = perf_record_parse(header);
+    *record = perf_record_parse(header, &ring->format);
     return true;
 }

@@ -9,6 +9,7 @@ struct ring {
     int fd;
     struct perf_event_mmap_page *control; /* NULL unless it is open; the data follows this page */
     uint64_t position;                    /* of the first record that has not been taken */
+    struct sample_format format;          /* set by whoever sends samples here */
 };
 
 /* What the kernel does when the ring is full. */
@@ -28,8 +29,8 @@ bool ring_has_memory_to_spare(void);
 
 /* The position after the last record that is whole. */
 uint64_t ring_head(const struct ring *ring);
-/* The record at a position. It is valid until the next call for any ring, since one that wraps
- * around the end of its ring is copied. */
+/* The record at a position. It is valid until the thread's next call for any ring, since one that
+ * wraps around the end of its ring is copied. */
 const struct perf_event_header *ring_record(const struct ring *ring, uint64_t position);
 /* Lets the kernel write over the records before ring->position. */
 void ring_release(const struct ring *ring);

@@ -15,6 +15,7 @@ enum {
 static void add_group(const struct sample_groups *open, size_t ring,
                       const struct perf_event_attr *attr)
 {
+    open->rings->rings[ring].format = perf_record_format(attr);
     struct group *group =
         group_new((struct group){.ring = &open->rings->rings[ring],
                                  .ring_cpu = g_array_index(open->rings->cpus, int, ring)});
