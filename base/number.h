@@ -34,6 +34,12 @@ bool number_parse_count(const char *text, uint64_t *count);
 /* The whole of `text`, as a finite number. */
 bool number_parse_real(const char *text, double *number);
 
+/* By how much `a` is more than `b`, or 0. */
+static inline uint64_t number_excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
 /* CLOCK_MONOTONIC. */
 uint64_t number_now_ns(void);
 /* The CPU time that hwtop has taken. */

@@ -61,6 +61,12 @@ static inline void reading_add(struct reading *sum, const struct reading *more)
     }
 }
 
+/* The count over all of the time enabled, at the rate that was seen; 0 if nothing was. */
+static inline long double reading_estimate(const struct reading *reading)
+{
+    return reading->running ? (long double)reading->value * reading->enabled / reading->running : 0;
+}
+
 /* "exact", "scaled" and so on. */
 const char *status_name(enum status status);
 /* "ukh", "u" and so on, for bits of enum domain. */

@@ -71,7 +71,7 @@ static long double estimate(const struct counter *counter, const struct reading 
     if (status_of(counter, reading) != STATUS_SCALED || counter->is_scaled) {
         return reading->value;
     }
-    return roundl((long double)reading->value * reading->enabled / reading->running);
+    return roundl(reading_estimate(reading));
 }
 
 /* Notes in `value` how much of the time a reading covers. */

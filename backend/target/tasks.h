@@ -1,10 +1,15 @@
 /* Threads and processes, as /proc shows them. Each reader is false when its task is gone. */
 #pragma once
 
+#include "base/number.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+/* The most by which the CPU time of a task that is running lags behind: one scheduler tick. */
+#define TASK_CLOCK_LAG_NS (10 * NS_PER_MS)
 
 enum {
     TASK_NAME_SIZE = 64

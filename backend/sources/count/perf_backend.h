@@ -21,5 +21,5 @@ struct perf_backend {
     struct group *timing[TIMING_NONE]; /* each may be NULL */
     uint64_t reopen_time;              /* of the last reopening, or 0 */
     uint64_t gap_ns;      /* time that the target ran without counters, for the next frame */
-    uint64_t budget_time; /* the reopenings so far are within their budget from this time on */
+    struct budget budget; /* for reopenings */
 };

@@ -2,8 +2,6 @@
 
 #include "base/number.h"
 
-/* The most by which a process's CPU clock lags behind its counters: one scheduler tick. */
-#define CLOCK_LAG_NS (10 * NS_PER_MS)
 /* What a fork and an exit cost the target for each inherited event. The log may cost it one part in
  * BUDGET_PARTS of the time, after a burst. */
 #define EVENT_COST_NS 2000
@@ -128,7 +126,7 @@ static void check_clock(struct setuid_check *check, uint64_t clock_ns, uint64_t 
         return;
     }
     check->unseen_ns = clock_ns + (check->counted_ns > 0 ? 0 : check->unseen_ns);
-    const uint64_t most = check->has_counted ? 2 * check->counted_ns + CLOCK_LAG_NS : 0;
+    const uint64_t most = check->has_counted ? 2 * check->counted_ns + TASK_CLOCK_LAG_NS : 0;
     const pid_t pid = check->unseen_ns > most ? open_target_find_setuid(check->target) : 0;
     if (pid) {
         lose_named(check, pid);

@@ -8,9 +8,8 @@
 /* Threads tend to be created together, so a reopening that follows another waits this long for
  * more. */
 #define REOPEN_DELAY_NS (2 * NS_PER_MS)
-/* Reopening may take one part in BUDGET_PARTS of the time, after a burst. Each counts as
- * LEAST_COST_NS at least, which bounds how often the target has a gap. */
-#define BUDGET_PARTS 100
+/* For the budget of reopenings. Each counts as LEAST_COST_NS at least, which bounds how often the
+ * target has a gap. */
 #define BURST_NS (100 * NS_PER_MS)
 #define LEAST_COST_NS (5 * NS_PER_MS)
 /* However costly the last reopenings were, the next waits no longer than this, or than it costs
@@ -64,6 +63,7 @@ void thread_counters_choose_clock(struct perf_backend *perf)
             open_groups_sort(perf->groups);
         }
     }
+    perf->budget.burst_ns = BURST_NS;
     perf->timing[TIMING_COUNTERS] = counters;
     perf->timing[TIMING_CLOCK] = counters ? find_group(perf, false) : NULL;
     for (guint i = 0; i < perf->groups->len; i++) {
@@ -81,9 +81,8 @@ void thread_counters_choose_clock(struct perf_backend *perf)
 static void plan_reopening(struct perf_backend *perf)
 {
     if (perf->timing[TIMING_CLOCK] && perf->backend.wake_time == TIME_NEVER) {
-        const uint64_t allowed =
-            perf->budget_time - MIN(perf->budget_time, BURST_NS * BUDGET_PARTS);
-        perf->backend.wake_time = MAX(perf->reopen_time + REOPEN_DELAY_NS, allowed);
+        perf->backend.wake_time =
+            MAX(perf->reopen_time + REOPEN_DELAY_NS, budget_next_time(&perf->budget));
     }
 }
 
@@ -314,11 +313,9 @@ void thread_counters_reopen(struct perf_backend *perf)
     const struct thread_tracker *tracker = perf->backend.live->tracker;
     const uint64_t start = number_own_cpu_ns();
     reopen(perf);
-    const uint64_t now = number_now_ns(), cost = MAX(number_own_cpu_ns() - start, LEAST_COST_NS);
-    perf->reopen_time = now;
-    perf->budget_time =
-        MIN(MAX(perf->budget_time, now) + cost * BUDGET_PARTS,
-            now + BURST_NS * BUDGET_PARTS + MAX(LONGEST_PAUSE_NS, cost * PAUSE_PARTS));
+    const uint64_t cost = MAX(number_own_cpu_ns() - start, LEAST_COST_NS);
+    perf->reopen_time = number_now_ns();
+    budget_charge(&perf->budget, cost, MAX(LONGEST_PAUSE_NS, cost * PAUSE_PARTS));
     perf->backend.wake_time = TIME_NEVER;
     for (guint i = 0; i < tracker->threads->len; i++) {
         const struct tracked_thread *thread = thread_tracker_at(tracker, i);

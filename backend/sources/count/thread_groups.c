@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <string.h>
 
-/* The CPU time in /proc of a thread that is running lags by up to one scheduler tick. */
-#define LONGEST_TICK_NS (10 * NS_PER_MS)
 /* How long a thread may run between a read of its fds and one of /proc, for the two to be compared.
  */
 #define LONGEST_BETWEEN_NS (NS_PER_MS / 5)
@@ -261,11 +259,6 @@ void thread_groups_follow(struct perf_backend *perf)
     }
 }
 
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
-
 /* How long a thread had run before its fds were opened. `counts` is from /proc, and `counted_ns` is
  * how long the fds had seen it run just after that. */
 static uint64_t find_unseen_ns(const struct tracked_thread *thread, const uint64_t *counts,
@@ -275,7 +268,7 @@ static uint64_t find_unseen_ns(const struct tracked_thread *thread, const uint64
     uint64_t run_ns = counts[PROC_CPU_TIME];
     /* A kernel without CONFIG_SCHED_INFO gives 0 for a thread that has run. */
     if (run_ns == 0 && counts[PROC_SWITCHES] > 0) {
-        run_ns = age_ns ? age_ns : LONGEST_TICK_NS;
+        run_ns = age_ns ? age_ns : TASK_CLOCK_LAG_NS;
     }
     if (counted_ns == 0) {
         return run_ns;
@@ -283,9 +276,9 @@ static uint64_t find_unseen_ns(const struct tracked_thread *thread, const uint64
     /* It is running, so /proc lags. If it has never left its CPU, it has run for about all of its
      * life. */
     if (counts[PROC_SWITCHES] == 0) {
-        run_ns = CLAMP(age_ns, run_ns, run_ns + LONGEST_TICK_NS);
+        run_ns = CLAMP(age_ns, run_ns, run_ns + TASK_CLOCK_LAG_NS);
     }
-    return MAX(excess(run_ns, counted_ns), 2);
+    return MAX(number_excess(run_ns, counted_ns), 2);
 }
 
 bool thread_groups_may_hide_children(const struct perf_backend *perf,
@@ -349,7 +342,7 @@ bool thread_groups_add(struct perf_backend *perf, struct tracked_thread *thread)
         counted_ns += between_ns = read_newest(perf, thread);
     }
     const uint64_t unseen_ns =
-        is_known ? find_unseen_ns(thread, counts, counted_ns) : LONGEST_TICK_NS;
+        is_known ? find_unseen_ns(thread, counts, counted_ns) : TASK_CLOCK_LAG_NS;
     thread->gap_ns = unseen_ns;
     for (guint i = 0; unseen_ns > 0 && i < perf->groups->len; i++) {
         const struct group *group = perf->groups->pdata[i];
@@ -362,13 +355,14 @@ bool thread_groups_add(struct perf_backend *perf, struct tracked_thread *thread)
             }
             /* /proc has some counts for that time, but was not read at the instant of the opening.
              */
-            thread->claims[counter] = (struct reading){
-                .value = count == PROC_NOTHING    ? 0
-                         : count == PROC_CPU_TIME ? unseen_ns
-                                                  : excess(counts[count], before[counter].value),
-                .enabled = unseen_ns,
-                .running = count == PROC_NOTHING ? 0 : unseen_ns - 1,
-                .missing = STATUS_SCALED};
+            thread->claims[counter] =
+                (struct reading){.value = count == PROC_NOTHING ? 0
+                                          : count == PROC_CPU_TIME
+                                              ? unseen_ns
+                                              : number_excess(counts[count], before[counter].value),
+                                 .enabled = unseen_ns,
+                                 .running = count == PROC_NOTHING ? 0 : unseen_ns - 1,
+                                 .missing = STATUS_SCALED};
         }
     }
     return true;

@@ -72,20 +72,15 @@ static struct reading share_counts(struct thread_tracker *tracker, size_t counte
     return rest;
 }
 
-static long double estimate(const struct reading *reading)
-{
-    return reading->running ? (long double)reading->value * reading->enabled / reading->running : 0;
-}
-
 /* For a counter that was multiplexed, the rest is the difference of the estimates. */
 static struct reading share_estimates(struct thread_tracker *tracker, size_t counter,
                                       const struct reading *total)
 {
-    long double count = estimate(total), time = total->enabled;
+    long double count = reading_estimate(total), time = total->enabled;
     for (guint i = 0; i < tracker->threads->len; i++) {
         const struct tracked_thread *thread = thread_tracker_at(tracker, i);
 
-        count -= estimate(&thread->readings[counter]);
+        count -= reading_estimate(&thread->readings[counter]);
         time -= thread->readings[counter].enabled;
     }
     tracker->balances[counter] = 0;
@@ -98,7 +93,8 @@ static struct reading share_estimates(struct thread_tracker *tracker, size_t cou
     }
     /* The estimates' errors must not pass for the work of threads that took next to no time. */
     const long double coverage = (long double)total->running / total->enabled;
-    const long double most = estimate(total) * MIN(1, MAX_RATE_FACTOR * time / total->enabled);
+    const long double most =
+        reading_estimate(total) * MIN(1, MAX_RATE_FACTOR * time / total->enabled);
     return (struct reading){.value = (uint64_t)roundl(CLAMP(count, 0, most) * coverage),
                             .enabled = (uint64_t)time,
                             .running = (uint64_t)MIN(time * coverage, time - 1)};

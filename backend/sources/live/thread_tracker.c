@@ -7,8 +7,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-/* Following threads may take one part in BUDGET_PARTS of a CPU, after a burst of BURST_NS. */
-#define BUDGET_PARTS 100
+/* For the budget of following threads. */
 #define BURST_NS (50 * NS_PER_MS)
 /* However much one piece of work has cost, new threads are not ignored for longer than this. */
 #define LONGEST_PAUSE_NS NS_PER_SECOND
@@ -178,6 +177,7 @@ struct thread_tracker *thread_tracker_new(struct live *live)
     *tracker = (struct thread_tracker){.live = live,
                                        .width = width,
                                        .is_new = true,
+                                       .budget = {BURST_NS},
                                        .threads = g_ptr_array_new_with_free_func(free_thread),
                                        .processes = g_ptr_array_new_with_free_func(g_free),
                                        .by_tid = g_hash_table_new(NULL, NULL),
@@ -240,19 +240,10 @@ void thread_tracker_change_counters(struct thread_tracker *tracker, const size_t
     }
 }
 
-static bool is_within_budget(const struct thread_tracker *tracker)
-{
-    return tracker->budget_time < number_now_ns() + BURST_NS * BUDGET_PARTS;
-}
-
 /* Takes the CPU time since `start`, which is from number_own_cpu_ns, out of the budget. */
 static void charge(struct thread_tracker *tracker, uint64_t start)
 {
-    const uint64_t now = number_now_ns();
-    tracker->budget_time =
-        MAX(tracker->budget_time, now) + (number_own_cpu_ns() - start) * BUDGET_PARTS;
-    tracker->budget_time =
-        MIN(tracker->budget_time, now + BURST_NS * BUDGET_PARTS + LONGEST_PAUSE_NS);
+    budget_charge(&tracker->budget, number_own_cpu_ns() - start, LONGEST_PAUSE_NS);
 }
 
 static void take_fork(struct thread_tracker *tracker, struct tracked_thread *parent,
@@ -269,7 +260,7 @@ static void take_fork(struct thread_tracker *tracker, struct tracked_thread *par
         (*backend)->ops->note_fork(*backend, parent, record->time);
     }
     bool is_added = false;
-    if (may_add && is_within_budget(tracker)) {
+    if (may_add && budget_has_room(&tracker->budget)) {
         const uint64_t start = number_own_cpu_ns();
         is_added = add_later_thread(tracker, record->task, record->time);
         charge(tracker, start);
@@ -339,7 +330,7 @@ static void scan_if_needed(struct thread_tracker *tracker)
         tracker->needs_scan |= has_forks || tracker->had_forks;
         tracker->had_forks = has_forks;
     }
-    if (!tracker->needs_scan || !is_within_budget(tracker)) {
+    if (!tracker->needs_scan || !budget_has_room(&tracker->budget)) {
         return;
     }
     /* Where threads come and go quickly, those in the logs would use up the budget that the scan
@@ -371,7 +362,7 @@ void thread_tracker_update(struct thread_tracker *tracker)
         scan_if_needed(tracker);
     }
     read_logs(tracker, true);
-    if (tracker->logs_are_muted == is_within_budget(tracker)) {
+    if (tracker->logs_are_muted == budget_has_room(&tracker->budget)) {
         tracker->logs_are_muted = !tracker->logs_are_muted;
         epoll_ctl(tracker->live->target->wake_fd, EPOLL_CTL_MOD, tracker->logs,
                   &(struct epoll_event){.events = tracker->logs_are_muted ? 0 : EPOLLIN});

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "backend/sources/live/backend.h"
+#include "backend/sources/live/budget.h"
 
 struct tracked_process {
     struct scope scope;
@@ -69,9 +70,7 @@ struct thread_tracker {
     bool had_forks;                       /* at the last look into `forks` */
     uint64_t scan_time;                   /* when to see about that next */
     struct fork_watch forks, frame_forks; /* since the last scan, and since the last frame */
-    /* Following threads has a budget of CPU time. The work done so far is within that budget from
-     * this time on, which may lie in the future. */
-    uint64_t budget_time;
+    struct budget budget;                 /* for following threads */
 
     /* For thread_rows.c: */
     /* By counter, what the total has counted and no row has had yet. It is negative for a while

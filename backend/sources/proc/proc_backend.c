@@ -95,11 +95,6 @@ static void read_proc(struct backend *backend)
     proc->cpu_ns = counts[PROC_CPU_TIME].enabled;
 }
 
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
-
 /* Returns the thread's CPU time since the last read; or UINT64_MAX if it has gone, and /proc has
  * forgotten what it did last. */
 static uint64_t read_thread(const struct backend *backend, struct tracked_thread *thread)
@@ -113,12 +108,12 @@ static uint64_t read_thread(const struct backend *backend, struct tracked_thread
         const enum proc_count count = count_of(backend, i);
         if (count == PROC_SWITCHES && thread->switches.control) {
             reading_add(&thread->readings[i],
-                        &(struct reading){excess(logged, thread->logged_switches), time, time,
-                                          STATUS_EXACT, 0});
+                        &(struct reading){number_excess(logged, thread->logged_switches), time,
+                                          time, STATUS_EXACT, 0});
         } else if (count != PROC_NOTHING && is_there) {
             reading_add(&thread->readings[i],
-                        &(struct reading){excess(now[count], thread->proc[count]), time, time,
-                                          STATUS_EXACT, 0});
+                        &(struct reading){number_excess(now[count], thread->proc[count]), time,
+                                          time, STATUS_EXACT, 0});
         }
     }
     thread->logged_switches = MAX(logged, thread->logged_switches);
@@ -146,7 +141,7 @@ static void read_threads(struct backend *backend)
             thread->has_exited = true;
             g_ptr_array_add(gone, thread);
         } else {
-            unexplained_ns = excess(unexplained_ns, time);
+            unexplained_ns = number_excess(unexplained_ns, time);
         }
     }
     /* The target's CPU time that no live thread accounts for is taken to be that of the ones that
