@@ -47,14 +47,33 @@ static void take_notices(struct watch *watch)
     }
 }
 
+static void replace_profile(struct watch *watch, struct profile *profile)
+{
+    g_clear_pointer(&watch->profile, profile_free);
+    watch->profile = profile;
+    watch->profile_revision++;
+}
+
+static void take_samples(struct watch *watch, const struct frame *frame)
+{
+    const struct sample_batch *batch = frame->samples;
+    if (!batch) {
+        watch->profile_revision += watch->source->profile != NULL;
+        return;
+    }
+    if (!watch->profile || profile_stacks(watch->profile) != batch->stacks) {
+        replace_profile(watch, profile_new_sampled());
+    }
+    profile_add_frame(watch->profile, frame);
+    watch->profile_revision += batch->count || batch->lost || batch->throttled;
+}
+
 static bool consume(const struct frame *frame, void *context, GError **error)
 {
     (void)error;
     struct watch *watch = context;
     history_add(watch->history, frame);
-    if (watch->profile) {
-        profile_add_frame(watch->profile, frame);
-    }
+    take_samples(watch, frame);
     watch->length = MAX(watch->length, frame->end);
     if (!watch->frozen) {
         watch->threads = frame->threads;
@@ -71,6 +90,7 @@ struct watch *watch_new(struct source *source, const struct target *target, unsi
                             .target = target,
                             .history = history_new(source->schema),
                             .revision = 1,
+                            .profile_revision = 1,
                             .scopes = scopes,
                             .notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
                             .sample_notices =
@@ -96,6 +116,23 @@ void watch_free(struct watch *watch)
 const struct history *watch_history(const struct watch *watch)
 {
     return watch->frozen ? watch->frozen : watch->history;
+}
+
+const struct profile *watch_profile(struct watch *watch)
+{
+    return watch->source->profile ? watch->source->profile : watch->profile;
+}
+
+char *watch_describe_profile_stretch(const struct watch *watch)
+{
+    (void)watch;
+    return NULL;
+}
+
+char *watch_explain_profile_gap(const struct watch *watch)
+{
+    (void)watch;
+    return NULL;
 }
 
 bool watch_is_stored(const struct watch *watch)
@@ -174,6 +211,7 @@ static bool rewind_to(struct watch *watch, uint64_t position, GError **error)
     }
     history_free(watch->history);
     watch->history = history_new(watch->source->schema);
+    replace_profile(watch, NULL);
     watch->goal = position;
     watch->is_seeking = true;
     watch->revision++;
@@ -186,6 +224,7 @@ bool watch_select(struct watch *watch, const char *const *items, GError **error)
         return false;
     }
     take_notices(watch);
+    watch->profile_revision += watch->source->profile != NULL;
     if (watch_is_stored(watch)) {
         const uint64_t position = history_span(watch->history).end;
         return rewind_to(watch, watch->is_seeking ? watch->goal : position, error);
@@ -214,10 +253,9 @@ bool watch_sample(struct watch *watch, const struct sample_request *request, GEr
     bool done = session_sample(watch->session, NULL, error);
     take_notices(watch);
     if (done && request) {
-        g_clear_pointer(&watch->profile, profile_free);
         g_ptr_array_set_size(watch->sample_notices, 0);
         done = session_sample(watch->session, request, error);
-        watch->profile = done ? profile_new_sampled() : NULL;
+        replace_profile(watch, done ? profile_new_sampled() : NULL);
         take_notices(watch);
     }
     return done;
@@ -226,8 +264,7 @@ bool watch_sample(struct watch *watch, const struct sample_request *request, GEr
 bool watch_reset_profile(struct watch *watch, GError **error)
 {
     const bool done = session_flush(watch->session, error);
-    profile_free(watch->profile);
-    watch->profile = profile_new_sampled();
+    replace_profile(watch, profile_new_sampled());
     return done;
 }
 

@@ -21,8 +21,9 @@ struct watch {
     unsigned threads, mark_count;
     GPtrArray *notices; /* struct notice: the source's latest */
 
-    /* Since sampling last began, or was reset. It grows even while the display is paused. */
+    /* Since sampling last began, or was reset. Views read it through watch_profile. */
     struct profile *profile;   /* or NULL */
+    uint64_t profile_revision; /* grows whenever watch_profile may have changed, and only then */
     GPtrArray *sample_notices; /* struct notice, with the code NOTICE_SAMPLING */
 
     /* Of a stored source. */
@@ -38,6 +39,16 @@ void watch_free(struct watch *watch);
 
 /* What to show. */
 const struct history *watch_history(const struct watch *watch);
+/* The samples within the cursor's stretch, or else all since sampling last began; or the source's
+ * own profile; or NULL. It is good until `profile_revision` changes. To keep its stacks and names
+ * for longer, take a reference to its stacks. */
+const struct profile *watch_profile(struct watch *watch);
+/* For a title: the stretch that watch_profile covers, as "00:12 to 00:15", or NULL where it has all
+ * of the samples. Free with g_free. */
+char *watch_describe_profile_stretch(const struct watch *watch);
+/* Why watch_profile is empty or short of the cursor's stretch, as a sentence to show in place of
+ * "no samples"; or NULL. Free with g_free. */
+char *watch_explain_profile_gap(const struct watch *watch);
 bool watch_is_stored(const struct watch *watch);
 /* Whether a source that is not stored still counts. */
 bool watch_is_live(const struct watch *watch);
