@@ -6,7 +6,7 @@
 
 /* The node of a stack, as last found below one root. */
 struct known_node {
-    uint32_t root, node; /* `node` is CALL_ROOT until it has been found */
+    uint32_t root, node; /* `node` is its index + 1, or 0 until it has been found */
 };
 
 struct child_node {
@@ -87,6 +87,7 @@ static uint32_t group_of_frame(struct tree_builder *builder, const struct locati
                           : &builder->group_of_location[location->index];
     if (!*known) {
         struct code_group group = empty_group(key);
+        group.place = place;
         group.object = place->object;
         group.symbol = key == KEY_OF_OBJECT ? "" : place->symbol;
         if (key == KEY_OF_LINE || key == KEY_OF_ADDRESS) {
@@ -159,6 +160,22 @@ static uint32_t find_child(struct tree_builder *builder, uint32_t parent, uint32
     return wanted.node;
 }
 
+static bool takes_frame(const struct profile_query *query, const struct location *location)
+{
+    return !query->function || location->place->canonical == query->function->canonical;
+}
+
+/* Whether the code that ran is in a frame that the query takes. An address is also that of the
+ * functions that were inlined there. */
+static bool takes_innermost(const struct profile_query *query, const struct stack *stack)
+{
+    while (!takes_frame(query, stack->location) && query->key == KEY_OF_ADDRESS &&
+           stack->location->is_inlined && stack->caller) {
+        stack = stack->caller;
+    }
+    return takes_frame(query, stack->location);
+}
+
 static uint32_t find_node(struct tree_builder *builder, const struct profile_entry *entry)
 {
     const uint32_t root =
@@ -169,7 +186,7 @@ static uint32_t find_node(struct tree_builder *builder, const struct profile_ent
     for (const struct stack *stack = entry->stack; stack; stack = stack->caller) {
         const struct known_node known = builder->known[stack->index];
         if (known.node && known.root == root) {
-            node = known.node;
+            node = known.node - 1;
             break;
         }
         g_ptr_array_add(builder->unknown, (gpointer)stack);
@@ -177,8 +194,10 @@ static uint32_t find_node(struct tree_builder *builder, const struct profile_ent
     while (builder->unknown->len > 0) {
         const struct stack *stack =
             g_ptr_array_steal_index(builder->unknown, builder->unknown->len - 1);
-        node = find_child(builder, node, group_of_frame(builder, stack->location));
-        builder->known[stack->index] = (struct known_node){root, node};
+        if (takes_frame(builder->query, stack->location)) {
+            node = find_child(builder, node, group_of_frame(builder, stack->location));
+        }
+        builder->known[stack->index] = (struct known_node){root, node + 1};
     }
     return node;
 }
@@ -213,7 +232,8 @@ static long double samples_of(const struct profile *profile, const struct profil
 static bool takes_thread(const struct profile_query *query, const struct sampled_thread *thread)
 {
     return (!query->pid || (thread && thread->pid == query->pid)) &&
-           (!query->tid || (thread && thread->tid == query->tid));
+           (!query->tid || (thread && thread->tid == query->tid)) &&
+           (!query->name || g_str_equal(thread ? thread->name : UNKNOWN_NAME, query->name));
 }
 
 static uint32_t add_entry(struct tree_builder *builder, const struct profile *profile,
@@ -225,6 +245,10 @@ static uint32_t add_entry(struct tree_builder *builder, const struct profile *pr
     }
     const uint32_t index = find_node(builder, entry);
     const long double count = count_of(profile, entry, query->row);
+    if (!takes_innermost(query, entry->stack)) {
+        node_at(builder->tree, index)->total += count > 0 ? count : 0;
+        return CALL_NO_NODE;
+    }
     if (!(count > 0)) {
         return index;
     }

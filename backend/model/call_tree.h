@@ -22,13 +22,18 @@ struct profile_query {
      * event. */
     const struct row *row;
     enum profile_key key;
-    pid_t pid, tid; /* only that process or thread, unless 0 */
+    pid_t pid, tid;   /* only that process or thread, unless 0 */
+    const char *name; /* only the threads of that name, unless NULL */
+    /* Unless NULL, only this function's frames get groups and nodes, which makes its lines or
+     * addresses cheap to list. The root's total stays that of all the entries. */
+    const struct place *function;
 };
 
 /* All the frames, or threads, that have one value of the key. What the key leaves out is "" or 0.
  * The strings are outside text, and belong to the profile's stacks. */
 struct code_group {
     enum profile_key key;
+    const struct place *place; /* of one of the frames; NULL for threads and names */
     const char *symbol, *object, *file;
     unsigned line;
     uint64_t address;
@@ -40,8 +45,9 @@ struct code_group {
     long double samples; /* behind `own`; the same as that where it does not come from samples */
 };
 
-#define CALL_ROOT 0U /* the node above every stack's root; as a child or a sibling it means none   \
-                      */
+#define CALL_ROOT                                                                                  \
+    0U /* the node above every stack's root; as a child or a sibling it means none                 \
+        */
 #define CALL_NO_NODE UINT32_MAX
 
 struct call_node {

@@ -58,6 +58,24 @@ static void each_key_has_own_and_total_counts(void **state G_GNUC_UNUSED)
     assert_ranking(rank_example((struct profile_query){.key = KEY_OF_NAME}), "name=1111/1111");
 }
 
+static void a_query_keeps_to_a_name_or_a_function(void **state G_GNUC_UNUSED)
+{
+    assert_ranking(rank_example((struct profile_query){.name = "other"}), "");
+    assert_ranking(rank_example((struct profile_query){.key = KEY_OF_NAME, .name = "name"}),
+                   "name=1111/1111");
+    struct profile *profile = profile_new(1);
+    add_stack(profile, 1, "m", 1);
+    add_stack(profile, 1, "mab", 10);
+    add_stack(profile, 1, "maba", 100);
+    const struct profile_query query = {
+        .key = KEY_OF_LINE,
+        .function = places_find(profile_stacks(profile)->places, "a", "program")};
+    struct ranking *ranking = ranking_new(profile, &query, true);
+    assert_true(ranking->total == 111);
+    assert_ranking(ranking, "a4=100/100 a2=0/110");
+    profile_free(profile);
+}
+
 static void assert_calls(const struct ranking *ranking, size_t row, enum call_direction direction,
                          const char *expected)
 {
@@ -85,6 +103,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_key_has_own_and_total_counts),
+        cmocka_unit_test(a_query_keeps_to_a_name_or_a_function),
         cmocka_unit_test(a_call_that_recurs_in_a_stack_counts_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
