@@ -119,6 +119,10 @@ static void offer_values(struct completion *completion, const struct option_spec
     } else if (g_str_equal(spec->name, "core")) {
         offer_each(completion, catalog_core_names(completion->invocation->catalog), "core");
         offer_unless_refused(completion, spec, "all", "every core");
+    } else if (g_str_equal(spec->name, "by")) {
+        for (enum profile_key key = 0; key < PROFILE_KEY_COUNT; key++) {
+            offer(completion, profile_key_name(key), "key");
+        }
     } else if (g_str_equal(spec->name, "format")) {
         for (const char *const *name = option_format_names; *name; name++) {
             offer_unless_refused(completion, spec, *name, "format");

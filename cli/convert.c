@@ -1,24 +1,37 @@
 /* hwtop convert: files as rows. */
 #include "backend/files/counter_log/benchmark_table.h"
 #include "backend/model/ranking.h"
+#include "cli/profiles.h"
 #include "cli/rows.h"
 #include "cli/stored.h"
 
-static bool print_profile(const struct options *options, const struct source *source,
+static bool write_profile(const struct options *options, const struct profile_export *export,
                           GError **error)
 {
-    if (!source->profile) {
-        return error_failed(error, "only Callgrind, Cachegrind and dcpicat files have a profile");
+    struct output output;
+    if (output_open(&output, options, error)) {
+        profiles_write(&output, export, error);
     }
-    const struct row *row = ranking_choose_row(source->schema, options->items->len > 0, error);
-    if (!row) {
-        return false;
+    return output_close(&output, error);
+}
+
+static bool print_profile(const struct options *options, struct source *source, GError **error)
+{
+    if (source->profile) {
+        const struct row *row = ranking_choose_row(source->schema, options->items->len > 0, error);
+        const struct profile_export export = profiles_export(options, source, source->profile, row);
+        return row && write_profile(options, &export, error);
     }
-    struct ranking *ranking =
-        ranking_new(source->profile, &(struct profile_query){.row = row}, false);
-    const bool done = output_table(options, &ranking->table, error);
-    ranking_free(ranking);
-    return done;
+    struct profile *profile = rows_profile(source, NULL, error);
+    if (profile && source->sampling) {
+        const struct profile_export export = profiles_export(options, source, profile, NULL);
+        write_profile(options, &export, error);
+    } else if (profile) {
+        error_failed(error, "only recordings with samples, and Callgrind, Cachegrind and dcpicat "
+                            "files have a profile");
+    }
+    g_clear_pointer(&profile, profile_free);
+    return !*error;
 }
 
 static bool print_benchmarks(const struct options *options, struct source *source, GError **error)

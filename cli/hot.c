@@ -3,46 +3,10 @@
 
 #include "cli/counting.h"
 #include "cli/interrupt.h"
+#include "cli/profiles.h"
 #include "cli/rows.h"
 
 #include <inttypes.h>
-
-enum {
-    TERMINAL_ROWS = 40
-};
-
-/* For people the symbol comes last, where a long one does no harm. */
-static struct table *table_for_people(const struct ranking *ranking, size_t count)
-{
-    struct table *table =
-        table_new((const char *const[]){"share", "samples", "object", "symbol", NULL});
-    for (size_t i = 0; i < count; i++) {
-        const struct code_group *ranked = ranking->groups[i];
-        g_autofree char *share = g_strdup_printf("%5.1Lf %%", 100 * ranked->own / ranking->total);
-        table_add(table, cell_text(share));
-        table_add(table, cell_number(ranked->samples));
-        table_add(table, cell_text(place_short_name(ranked->object)));
-        table_add(table, cell_text(ranked->symbol));
-    }
-    return table;
-}
-
-static bool write_ranking(struct output *output, const struct profile *profile,
-                          const struct row *row, GError **error)
-{
-    struct ranking *ranking = ranking_new(profile, &(struct profile_query){.row = row}, false);
-    const size_t all = ranking->table.row_count;
-    const size_t shown = output->width > 0 ? MIN(all, TERMINAL_ROWS) : all;
-    struct table *short_form =
-        output->format == FORMAT_TABLE ? table_for_people(ranking, shown) : NULL;
-    const bool done = output_write_table(output, short_form ? short_form : &ranking->table, error);
-    if (short_form && shown < all) {
-        output_message("%zu smaller ones are left out; -o FILE writes all", all - shown);
-    }
-    g_clear_pointer(&short_form, table_free);
-    ranking_free(ranking);
-    return done;
-}
 
 /* So that no long run is made in vain. */
 static bool check_simulated_row(struct invocation *invocation, GError **error)
@@ -90,27 +54,11 @@ static bool rank_simulation(struct invocation *invocation, struct output *output
         if (*caches) {
             output_message("caches (bytes,ways,line): %s", caches);
         }
-        write_ranking(output, source->profile, row, error);
+        const struct profile_export export = profiles_export(options, source, source->profile, row);
+        profiles_write(output, &export, error);
     }
     g_clear_pointer(&history, history_free);
     return counting_end(invocation, source, interrupt_signal(), error);
-}
-
-static void report(const struct profile *profile, const char *event, struct output *output,
-                   GError **error)
-{
-    const uint64_t samples = profile_totals(profile)->samples;
-    if (samples == 0) {
-        output_message("no samples: the target caused too little of %s", event);
-    } else if (output->format == FORMAT_TABLE) {
-        output_message("%" PRIu64 " samples of %s", samples, event);
-    }
-    write_ranking(output, profile, NULL, error);
-    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
-    profile_add_notices(profile, notices);
-    for (guint i = 0; i < notices->len; i++) {
-        output_message("%s", ((const struct notice *)notices->pdata[i])->text);
-    }
 }
 
 static bool rank_samples(struct invocation *invocation, struct output *output, GError **error)
@@ -119,18 +67,23 @@ static bool rank_samples(struct invocation *invocation, struct output *output, G
     if (options->period > INT64_MAX) {
         return error_usage(error, "--period takes %" PRId64 " at most", INT64_MAX);
     }
-    const struct sample_request request = {.item = options_items(options)[0],
-                                           .period = options->period};
+    const struct sample_request request = profiles_request(options);
     struct source *source =
         counting_start(invocation, (struct live_options){.sampling = &request}, error);
     if (!source) {
         return false;
     }
+    if (source->sampling->frequency < options->frequency) {
+        output_message("sampling at %" PRIu64 " Hz, as kernel.perf_event_max_sample_rate allows "
+                       "no more",
+                       source->sampling->frequency);
+    }
     const struct session_options session = {.interval_ns = options->interval_ns,
                                             .interval_count = options->interval_count};
     struct profile *profile = rows_profile(source, &session, error);
     if (profile) {
-        report(profile, source->sampling->event, output, error);
+        const struct profile_export export = profiles_export(options, source, profile, NULL);
+        profiles_write(output, &export, error);
         profile_free(profile);
     }
     return counting_end(invocation, source, interrupt_signal(), error);

@@ -8,6 +8,7 @@
 
 #define LAUNCH "COMMAND"
 #define WHOLE_CPUS "all-cpus cpu cgroup"
+#define STACK_FORMATS "format=folded"
 #define BREAKDOWNS "per-thread per-process per-cpu"
 
 enum {
@@ -29,11 +30,12 @@ const struct option_rule option_rules[] = {
     {ALL, "record", OPTION_NEEDS, "pid tid " WHOLE_CPUS " " LAUNCH, "a recording is of one target"},
     /* Ways to count */
     {ALL, "simulate", OPTION_EXCLUDES, "pid tid " WHOLE_CPUS, "Callgrind counts only the command that it runs"},
-    {ALL, "simulate", OPTION_EXCLUDES, "period passes", "a simulation counts every event, in one run"},
+    {ALL, "simulate", OPTION_EXCLUDES, "period frequency passes", "a simulation counts every event, in one run"},
     {ALL, "simulate", OPTION_EXCLUDES, "marks", "Callgrind gives its counts in batches, which do not end at the marks"},
     {ALL, "simulate", OPTION_NEEDS, LAUNCH, "Callgrind counts only the command that it runs"},
     {ALL, "passes repeat", OPTION_NEEDS, LAUNCH, "it is to run a command again"},
     {ALL, "passes repeat", OPTION_EXCLUDES, BREAKDOWNS " per-phase record marks count", "several runs give only totals of whole runs"},
+    {ALL, "frequency", OPTION_EXCLUDES, "period", "each sets the pace of sampling"},
     /* Results */
     {ALL, "per-phase", OPTION_EXCLUDES, BREAKDOWNS, "phases are totalled for the whole target; -b gives each interval's rows with their phase"},
     {ALL, "per-phase", OPTION_EXCLUDES, "separator format=prometheus", "that format has no place for phases"},
@@ -41,6 +43,8 @@ const struct option_rule option_rules[] = {
     {ALL, "theme", OPTION_EXCLUDES, "batch output format separator", "rows are printed in place of the screen, without colours"},
     {ALL, "force", OPTION_NEEDS, "output record", "there is no file to overwrite"},
     {TABLES, "format=wide format=prometheus", OPTION_REFUSED, "", "the result is a table; use --format tsv, table or json"},
+    {ALL & ~(COMMAND_HOT | COMMAND_CONVERT), STACK_FORMATS, OPTION_REFUSED, "", "it is for the profiles of hot and convert --profile"},
+    {COMMAND_CONVERT, "stacks by " STACK_FORMATS, OPTION_NEEDS, "profile", "counts have no functions"},
     {ALL, "profile", OPTION_EXCLUDES, "separator format=wide format=prometheus", "a profile is a table; use --format tsv, table or json"},
     {ALL, "profile", OPTION_EXCLUDES, "totals per-phase headers", "a profile has a row for each function, over the whole file"},
     {ALL, "headers", OPTION_EXCLUDES, "totals per-phase separator format=prometheus", "only the table of a counter log's runs has such columns"},

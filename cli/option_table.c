@@ -120,6 +120,7 @@ const char *const option_format_names[] = {[FORMAT_TSV] = "tsv",
                                            [FORMAT_TABLE] = "table",
                                            [FORMAT_JSON] = "json",
                                            [FORMAT_PROMETHEUS] = "prometheus",
+                                           [FORMAT_FOLDED] = "folded",
                                            NULL};
 
 static bool set_format(const struct option_spec *spec, const char *value, struct options *options,
@@ -132,8 +133,20 @@ static bool set_format(const struct option_spec *spec, const char *value, struct
             return true;
         }
     }
-    return error_usage(error, "--%s takes tsv, wide, table, json or prometheus, not '%s'",
+    return error_usage(error, "--%s takes tsv, wide, table, json, prometheus or folded, not '%s'",
                        spec->name, value);
+}
+
+static bool set_key(const struct option_spec *spec, const char *value, struct options *options,
+                    GError **error)
+{
+    options->key_given = true;
+    for (options->key = 0; options->key < PROFILE_KEY_COUNT; options->key++) {
+        if (text_equal_caseless(value, profile_key_name(options->key))) {
+            return true;
+        }
+    }
+    return error_usage(error, "--%s takes %s, not '%s'", spec->name, spec->help, value);
 }
 
 static bool set_separator(const struct option_spec *spec, const char *value,
@@ -174,7 +187,10 @@ const struct option_spec option_specs[] = {
     {"set", 's', "SET", SELECTS, SELECTS, add_sets, 0, "a named set, such as cache"},
     {"interval", 'I', "MS", COUNTS | COMMAND_HOT | COMMAND_REPLAY, ONCE, set_interval, 0, "milliseconds between readings (1000)"},
     {"count", 'n', "COUNT", TARGETS, ONCE, set_count, FIELD(interval_count), "stop after so many intervals"},
-    {"period", 0, "N", COMMAND_HOT, ONCE, set_count, FIELD(period), "take a sample every N events"},
+    {"frequency", 'F', "HZ", COMMAND_HOT, ONCE, set_count, FIELD(frequency), "take so many samples a second"},
+    {"period", 'c', "N", COMMAND_HOT, ONCE, set_count, FIELD(period), "take a sample every N events"},
+    {"stacks", 'g', NULL, COMMAND_HOT | COMMAND_CONVERT, ONCE, set_flag, FIELD(stacks), "with call stacks"},
+    {"by", 0, "KEY", COMMAND_HOT | COMMAND_CONVERT, ONCE, set_key, 0, "function, line, address, object, thread or name"},
     {"per-thread", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
     {"per-process", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_PROCESS, "rows for each process"},
     {"per-cpu", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_CPU, "rows for each CPU"},
@@ -187,7 +203,7 @@ const struct option_spec option_specs[] = {
     {"fail-above", 0, "PERCENT", COMMAND_DIFF, ONCE, set_limit, 0, "exit 1 if a count rose by more, or is missing"},
     {"batch", 'b', NULL, COMMAND_WATCH, ONCE, set_flag, FIELD(batch), "print rows in place of the screen"},
     {"output", 'o', "FILE", PRINTS, ONCE, set_text, FIELD(output), "write to a file"},
-    {"format", 0, "FORMAT", PRINTS, ONCE, set_format, 0, "tsv, wide, table, json or prometheus"},
+    {"format", 0, "FORMAT", PRINTS, ONCE, set_format, 0, "tsv, wide, table, json, prometheus or folded"},
     {"separator", 'x', "SEP", COUNTS | COMMAND_CONVERT, ONCE, set_separator, FIELD(separator), "the layout of perf stat -x"},
     {"record", 0, "FILE", COUNTS, ONCE, set_text, FIELD(record), "keep a recording too"},
     {"force", 'f', NULL, PRINTS, ONCE, set_flag, FIELD(force), "overwrite an existing recording"},

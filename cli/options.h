@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/export/format.h"
+#include "backend/model/call_tree.h"
 #include "backend/target/target.h"
 #include "base/error.h"
 
@@ -46,7 +47,10 @@ struct options {
     const char *record, *marks;
     bool force;
     bool passes, per_phase;
-    uint64_t repeat, period;
+    uint64_t repeat, period, frequency;
+    bool stacks;
+    enum profile_key key;
+    bool key_given;
     bool strict, perf;
     bool metrics, sets;
     const char *image, *headers;

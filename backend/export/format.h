@@ -1,5 +1,7 @@
-/* The formats that rows and tables are written in. */
+/* The formats that rows, tables and profiles are written in. */
 #pragma once
+
+#include <stdbool.h>
 
 enum format {
     FORMAT_TSV,
@@ -7,5 +9,12 @@ enum format {
     FORMAT_TABLE,
     FORMAT_JSON,
     FORMAT_PROMETHEUS,
-    FORMAT_PERF, /* that of `perf stat -x` */
+    FORMAT_FOLDED,
+    FORMAT_PERF, /* that of `perf stat -x`; last, as --format has no name for it */
 };
+
+/* Whether it holds a profile's stacks, and so neither rows nor a table. */
+static inline bool format_is_of_stacks(enum format format)
+{
+    return format == FORMAT_FOLDED;
+}

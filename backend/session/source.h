@@ -14,6 +14,7 @@ enum source_pace {
 struct sample_request {
     const char *item;         /* as -e takes it; NULL means cycles, or else cpu-clock */
     uint64_t period;          /* events per sample, or 0 for the event's default */
+    uint64_t frequency;       /* samples per second in place of that default, or 0 */
     const struct scope *only; /* a thread, process or CPU of the target; NULL for all of it */
     bool with_stacks;         /* the callers of the code that ran */
     bool with_lines;          /* each frame's address and line, and inlined functions as frames */

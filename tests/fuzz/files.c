@@ -14,8 +14,10 @@
 #include <unistd.h>
 #include <zlib.h>
 
+static const enum format row_formats[] = {FORMAT_TSV,  FORMAT_WIDE,       FORMAT_TABLE,
+                                          FORMAT_JSON, FORMAT_PROMETHEUS, FORMAT_PERF};
 enum {
-    FORMAT_COUNT = FORMAT_PERF + 1
+    FORMAT_COUNT = G_N_ELEMENTS(row_formats)
 };
 
 static struct input *open_input(const char *data, size_t size)
@@ -48,7 +50,7 @@ static void write_frames(struct source *source)
 {
     struct writer *writers[FORMAT_COUNT];
     for (size_t i = 0; i < FORMAT_COUNT; i++) {
-        writers[i] = writer_new((enum format)i, ",", false);
+        writers[i] = writer_new(row_formats[i], ",", false);
     }
     struct history *history = history_new(source->schema);
     GError *error = NULL;

@@ -251,7 +251,8 @@ static struct sample_event *choose_sampled(const struct target *request, const c
     struct prober prober;
     assert_true(prober_init(&prober, target, NULL));
     prober.is_for_samples = true;
-    struct sample_event *event = sample_event_new(&prober, model.host, item, 0, NULL);
+    struct sample_event *event =
+        sample_event_new(&prober, model.host, (struct sample_request){.item = item}, NULL);
     prober_clear(&prober);
     open_target_free(target);
     return event;

@@ -23,7 +23,7 @@ struct review {
 #define PACE "interval count "
 #define BREAKDOWNS "per-thread per-process per-cpu "
 #define FILES "per-phase totals profile headers image rates fail-above "
-#define UP_TO_BATCH TARGETS ITEMS PACE "period " BREAKDOWNS FILES "batch "
+#define UP_TO_BATCH TARGETS ITEMS PACE "frequency period stacks by " BREAKDOWNS FILES "batch "
 #define RESULTS "output format separator "
 
 static const struct review reviews[] = {
@@ -37,15 +37,18 @@ static const struct review reviews[] = {
     {"set", "cache", "tlb", "", TARGETS "event"},
     {"interval", "5", "6", "", TARGETS ITEMS},
     {"count", "5", "6", "", TARGETS ITEMS "interval"},
+    {"frequency", "5", "6", "", TARGETS "event " PACE},
     {"period", "5", "6", "", TARGETS "event " PACE},
+    {"stacks", NULL, NULL, "--profile", TARGETS ITEMS PACE "frequency period"},
+    {"by", "line", "name", "--profile", TARGETS ITEMS PACE "frequency period stacks"},
     {"per-thread", NULL, NULL, "", PROCESSES "no-children " ITEMS PACE},
     {"per-process", NULL, NULL, "", PROCESSES "no-children per-thread " ITEMS PACE},
     {"per-cpu", NULL, NULL, "--cgroup=a", CPUS ITEMS PACE},
     {"per-phase", NULL, NULL, "", TARGETS ITEMS PACE},
     {"totals", NULL, NULL, "", ITEMS "per-phase"},
-    {"profile", NULL, NULL, "", ITEMS},
+    {"profile", NULL, NULL, "", ITEMS "stacks by"},
     {"headers", "description", "name", "", ITEMS},
-    {"image", "a", "b", "", ITEMS "interval per-phase totals profile headers"},
+    {"image", "a", "b", "", ITEMS "interval stacks by per-phase totals profile headers"},
     {"rates", NULL, NULL, "", ITEMS "per-phase image"},
     {"fail-above", "5", "6", "", ITEMS "per-phase image rates"},
     {"batch", NULL, NULL, "", TARGETS ITEMS PACE BREAKDOWNS},
@@ -56,10 +59,11 @@ static const struct review reviews[] = {
     {"force", NULL, NULL, "--output=a --record=c", UP_TO_BATCH RESULTS "record"},
     {"marks", "e", "f", "", TARGETS ITEMS PACE BREAKDOWNS "per-phase batch record force " RESULTS},
     {"simulate", NULL, NULL, "",
-     "no-children per-thread per-process per-phase batch record force " ITEMS PACE RESULTS},
+     "no-children stacks by per-thread per-process per-phase batch record force " ITEMS PACE
+         RESULTS},
     {"passes", NULL, NULL, "", CPUS "no-children interval force " ITEMS RESULTS},
     {"repeat", "5", "6", "", CPUS "no-children interval force simulate passes " ITEMS RESULTS},
-    {"core", "a53", "a57", "", ITEMS FILES RESULTS "interval force"},
+    {"core", "a53", "a57", "", ITEMS FILES RESULTS "interval stacks by force"},
     {"metrics", NULL, NULL, "", "output format force core"},
     {"sets", NULL, NULL, "", "output format force"},
     {"strict", NULL, NULL, "", ITEMS "output format force core"},

@@ -81,17 +81,18 @@ char **sample_event_choices(const struct machine *host, const char *item)
 }
 
 /* Faults, tracepoints and breakpoints come in bursts, and at a frequency the kernel adapts the
- * period too slowly for that. So each of those is sampled. */
+ * period too slowly for that. So by default each of those is sampled. */
 static void choose_pace(struct sample_event *event, const struct perf_event_attr *attr)
 {
-    int64_t limit = FREQUENCY;
-    if (!event->period && !attr_is_clock(attr) &&
+    const int64_t wanted = event->frequency ? (int64_t)MIN(event->frequency, INT_MAX) : FREQUENCY;
+    int64_t limit = wanted;
+    if (!event->period && !event->frequency && !attr_is_clock(attr) &&
         (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
          attr->type == PERF_TYPE_BREAKPOINT)) {
         event->period = 1;
     } else if (!event->period) {
         file_read_integer("/proc/sys/kernel/perf_event_max_sample_rate", &limit);
-        event->frequency = (uint64_t)CLAMP(limit, 1, FREQUENCY);
+        event->frequency = (uint64_t)CLAMP(limit, 1, wanted);
     }
 }
 
@@ -221,11 +222,14 @@ static bool refuse_rows(const struct selection *selection, const char *item, GEr
 }
 
 struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,
-                                      const char *item, uint64_t period, GError **error)
+                                      struct sample_request request, GError **error)
 {
+    const char *item = request.item;
     if (!item) {
-        struct sample_event *cycles = sample_event_new(prober, host, "cycles", period, NULL);
-        return cycles ? cycles : sample_event_new(prober, host, "cpu-clock", period, error);
+        request.item = "cycles";
+        struct sample_event *cycles = sample_event_new(prober, host, request, NULL);
+        request.item = "cpu-clock";
+        return cycles ? cycles : sample_event_new(prober, host, request, error);
     }
     struct selection *selection = select_item(host, item, error);
     if (!selection) {
@@ -234,7 +238,8 @@ struct sample_event *sample_event_new(struct prober *prober, const struct machin
     struct sample_event *event = g_new(struct sample_event, 1);
     *event = (struct sample_event){.name = g_strdup(item),
                                    .encodings = g_array_new(false, false, sizeof(struct encoding)),
-                                   .period = period};
+                                   .period = request.period,
+                                   .frequency = request.frequency};
     const struct row *row = only_row(selection);
     if (!(row ? add_row(event, prober, selection, row, error)
               : refuse_rows(selection, item, error))) {

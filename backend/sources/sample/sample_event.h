@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/perf/probe.h"
+#include "backend/session/source.h"
 
 struct sample_event {
     char *name;
@@ -11,9 +12,8 @@ struct sample_event {
     char *without_kernel; /* why the kernel is left out against the user's wish, or NULL */
 };
 
-/* `item` is as -e takes it; NULL means cycles, or else cpu-clock. `period` is 0 for the default. */
 struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,
-                                      const char *item, uint64_t period, GError **error);
+                                      struct sample_request request, GError **error);
 void sample_event_free(struct sample_event *event);
 
 /* Makes a disabled event tell of all that symbols need: mappings, forks and execs. */

@@ -272,8 +272,7 @@ static bool start(struct sampler *sampler, const struct sample_request *request,
     struct prober prober = {0};
     if (prober_init(&prober, target_of(sampler), error)) {
         prober.is_for_samples = true;
-        sampler->event =
-            sample_event_new(&prober, live->host, request->item, request->period, error);
+        sampler->event = sample_event_new(&prober, live->host, *request, error);
     }
     g_autoptr(GArray) others = sampler->part ? NULL : live_list_processes(live);
     const struct attach_request attach = {.target = target_of(sampler),

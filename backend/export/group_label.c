@@ -1,0 +1,26 @@
+#include "backend/export/group_label.h"
+
+#include <inttypes.h>
+
+char *group_label(const struct code_group *group)
+{
+    if (group->key == KEY_OF_OBJECT) {
+        return g_strdup(place_short_name(group->object));
+    }
+    if (group->key == KEY_OF_THREAD || group->key == KEY_OF_NAME) {
+        return group->tid ? g_strdup_printf("%s/%d", group->name, group->tid)
+                          : g_strdup(group->name);
+    }
+    GString *label = g_string_new(group->symbol);
+    if (g_str_equal(group->symbol, UNKNOWN_NAME) && *group->object &&
+        !g_str_equal(group->object, UNKNOWN_NAME)) {
+        g_string_append_printf(label, " in %s", place_short_name(group->object));
+    }
+    if (group->address) {
+        g_string_append_printf(label, " at 0x%" PRIx64, group->address);
+    }
+    if (group->line) {
+        g_string_append_printf(label, " (%s:%u)", place_short_name(group->file), group->line);
+    }
+    return g_string_free(label, false);
+}
