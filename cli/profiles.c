@@ -9,7 +9,7 @@ static bool wants_stacks(const struct options *options)
 
 struct sample_request profiles_request(const struct options *options)
 {
-    return (struct sample_request){.item = options_items(options)[0],
+    return (struct sample_request){.items = options_items(options),
                                    .period = options->period,
                                    .frequency = options->frequency,
                                    .with_stacks = wants_stacks(options),

@@ -268,8 +268,10 @@ typedef uint32_t node_sorter(const struct call_tree *tree, const struct call_nod
                              uint32_t subject);
 
 /* The sum of the nodes' totals for each group. A node below another of the same sum is in that
- * one's total already, and is left out. Free it with g_free. */
-static long double *sum_outermost(const struct call_tree *tree, node_sorter *sort, uint32_t subject)
+ * one's total already, and is left out. `totals`, unless NULL, stand for those of the nodes. Free
+ * it with g_free. */
+static long double *sum_outermost(const struct call_tree *tree, const long double *totals,
+                                  node_sorter *sort, uint32_t subject)
 {
     long double *sums = g_new0(long double, tree->groups->len + 1);
     g_autofree uint32_t *depths = g_new0(uint32_t, tree->groups->len + 1);
@@ -279,7 +281,7 @@ static long double *sum_outermost(const struct call_tree *tree, node_sorter *sor
         const struct call_node *node = node_at(tree, at);
         const uint32_t group = sort(tree, node, subject);
         if (is_entering && group != NO_GROUP && depths[group]++ == 0) {
-            sums[group] += node->total;
+            sums[group] += totals ? totals[at] : node->total;
         }
         if (is_entering && node->first_child) {
             at = node->first_child;
@@ -317,7 +319,7 @@ static void sum_totals(struct call_tree *tree)
     for (uint32_t i = tree->nodes->len - 1; i != CALL_ROOT; i--) {
         node_at(tree, node_at(tree, i)->parent)->total += node_at(tree, i)->total;
     }
-    g_autofree long double *totals = sum_outermost(tree, by_own_group, NO_GROUP);
+    g_autofree long double *totals = sum_outermost(tree, NULL, by_own_group, NO_GROUP);
     for (guint i = 0; i < tree->groups->len; i++) {
         g_array_index(tree->groups, struct code_group, i).total = totals[i];
     }
@@ -330,7 +332,9 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
     *tree = (struct call_tree){.stacks = stacks_ref(stacks),
                                .groups = g_array_new(false, false, sizeof(struct code_group)),
                                .nodes = g_array_new(false, false, sizeof(struct call_node)),
-                               .entry_nodes = g_array_new(false, false, sizeof(uint32_t))};
+                               .entry_nodes = g_array_new(false, false, sizeof(uint32_t)),
+                               .key = query->key,
+                               .has_whole_stacks = profile_has_whole_stacks(profile)};
     g_array_append_vals(tree->nodes, &(struct call_node){.group = NO_GROUP}, 1);
     const bool is_by_thread = query->key == KEY_OF_THREAD || query->key == KEY_OF_NAME;
     struct tree_builder builder = {
@@ -370,6 +374,32 @@ void call_tree_free(struct call_tree *tree)
     g_free(tree);
 }
 
+struct group_sum *call_tree_sum(const struct call_tree *tree, const struct profile *profile,
+                                size_t event, enum sum_kind kind)
+{
+    struct group_sum *sums = g_new0(struct group_sum, tree->groups->len + 1);
+    g_autofree long double *of_nodes = g_new0(long double, tree->nodes->len);
+    for (guint i = 0; i < tree->entry_nodes->len; i++) {
+        const uint32_t node = g_array_index(tree->entry_nodes, uint32_t, i);
+        if (node != CALL_NO_NODE) {
+            const uint64_t count = (kind == SUM_OF_COUNTS ? profile_count : profile_samples)(
+                profile, profile_entry(profile, i), event);
+            of_nodes[node] += count;
+            sums[node_at(tree, node)->group].own += count;
+        }
+    }
+    for (uint32_t i = tree->nodes->len - 1; i != CALL_ROOT; i--) {
+        of_nodes[node_at(tree, i)->parent] += of_nodes[i];
+    }
+    g_autofree long double *totals = sum_outermost(tree, of_nodes, by_own_group, NO_GROUP);
+    for (guint i = 0; i < tree->groups->len; i++) {
+        const enum profile_key key = call_tree_group(tree, i)->key;
+        sums[i].total = totals[i];
+        sums[i].own = key == KEY_OF_THREAD || key == KEY_OF_NAME ? totals[i] : sums[i].own;
+    }
+    return sums;
+}
+
 static int largest_call_first(gconstpointer first, gconstpointer second)
 {
     const struct call *a = first, *b = second;
@@ -382,7 +412,7 @@ GArray *call_tree_calls(const struct call_tree *tree, const struct code_group *g
     const uint32_t subject = (uint32_t)(group - call_tree_group(tree, 0));
     g_assert(subject < tree->groups->len);
     g_autofree long double *totals =
-        sum_outermost(tree, direction == CALLERS ? by_caller : by_callee, subject);
+        sum_outermost(tree, NULL, direction == CALLERS ? by_caller : by_callee, subject);
     GArray *calls = g_array_new(false, false, sizeof(struct call));
     for (guint i = 0; i < tree->groups->len; i++) {
         if (totals[i] > 0) {

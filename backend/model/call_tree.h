@@ -27,6 +27,9 @@ struct profile_query {
     /* Unless NULL, only this function's frames get groups and nodes, which makes its lines or
      * addresses cheap to list. The root's total stays that of all the entries. */
     const struct place *function;
+    /* Or NULL. Its counters are the profile's events, and its first row is what is ranked, as in
+     * struct sampling and from ranking_schema_new. A ranking has columns for its further rows. */
+    const struct schema *schema;
 };
 
 /* All the frames, or threads, that have one value of the key. What the key leaves out is "" or 0.
@@ -45,9 +48,8 @@ struct code_group {
     long double samples; /* behind `own`; the same as that where it does not come from samples */
 };
 
-#define CALL_ROOT                                                                                  \
-    0U /* the node above every stack's root; as a child or a sibling it means none                 \
-        */
+/* The node above every stack's root; as a child or a sibling it means none. */
+#define CALL_ROOT 0U
 #define CALL_NO_NODE UINT32_MAX
 
 struct call_node {
@@ -63,6 +65,10 @@ struct call_tree {
     /* For each of the profile's entries, the node that owns it, or CALL_NO_NODE if the query left
      * it out. */
     GArray *entry_nodes;
+    enum profile_key key;
+    /* Else the profile has only calls, or not even those: each node is below CALL_ROOT, and no
+     * flame graph can be made. Totals and call_tree_calls hold all the same. */
+    bool has_whole_stacks;
 };
 
 struct call_tree *call_tree_new(const struct profile *profile, const struct profile_query *query);
@@ -77,6 +83,19 @@ static inline const struct code_group *call_tree_group(const struct call_tree *t
 {
     return &g_array_index(tree->groups, struct code_group, group);
 }
+
+struct group_sum {
+    long double own, total;
+};
+
+enum sum_kind {
+    SUM_OF_COUNTS,
+    SUM_OF_SAMPLES /* only for a profile that keeps them */
+};
+
+/* Another event of the profile that the tree was just made from, by group. Free with g_free. */
+struct group_sum *call_tree_sum(const struct call_tree *tree, const struct profile *profile,
+                                size_t event, enum sum_kind kind);
 
 /* Whether groups, perhaps of two trees, stand for the same thing. */
 bool code_group_equal(const struct code_group *a, const struct code_group *b);

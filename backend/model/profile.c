@@ -8,7 +8,7 @@
 struct profile {
     size_t event_count, slot_count;
     size_t *slots; /* or NULL, where each event has its own */
-    bool keeps_samples;
+    bool keeps_samples, has_whole_stacks;
 
     struct stacks *stacks;
     GPtrArray *entries;
@@ -68,7 +68,7 @@ struct profile *profile_new_sampled(void)
 {
     struct profile *profile = profile_new(1);
     profile_keep_samples(profile);
-    profile->is_sampled = true;
+    profile->is_sampled = profile->has_whole_stacks = true;
     return profile;
 }
 
@@ -79,6 +79,16 @@ void profile_free(struct profile *profile)
     stacks_unref(profile->stacks);
     g_free(profile->slots);
     g_free(profile);
+}
+
+bool profile_has_whole_stacks(const struct profile *profile)
+{
+    return profile->has_whole_stacks;
+}
+
+void profile_set_whole_stacks(struct profile *profile, bool has_whole_stacks)
+{
+    profile->has_whole_stacks = has_whole_stacks;
 }
 
 struct stacks *profile_stacks(const struct profile *profile)

@@ -32,6 +32,11 @@ bool profile_keeps_samples(const struct profile *profile);
 struct profile *profile_new_sampled(void);
 void profile_free(struct profile *profile);
 
+/* Whether its stacks have the callers, as far as those were asked for. A sampled profile's do; a
+ * file's do once its reader says so. */
+bool profile_has_whole_stacks(const struct profile *profile);
+void profile_set_whole_stacks(struct profile *profile, bool has_whole_stacks);
+
 /* What the entries point into. */
 struct stacks *profile_stacks(const struct profile *profile);
 /* The entry with that stack and thread, added with counts of 0 if it is new. It never moves, so

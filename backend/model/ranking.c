@@ -1,5 +1,7 @@
 #include "backend/model/ranking.h"
 
+#include "backend/model/notice.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -30,6 +32,42 @@ const struct row *ranking_choose_row(const struct schema *schema, bool is_chosen
                      schema_reason(schema, only, schema_row_status(schema, only)));
     }
     return NULL;
+}
+
+/* A ratio alone is ranked by the first counter, which is the instructions in Callgrind's files. */
+static struct row *row_for_ratios(const struct schema *schema)
+{
+    bool has_number = false;
+    for (size_t i = 0; i < schema->rows->len; i++) {
+        has_number |= schema_can_count(schema, schema_row(schema, i));
+    }
+    for (size_t i = 0; has_number && i < schema->counters->len; i++) {
+        if (status_has_number(schema_counter(schema, i)->status)) {
+            return row_new_count(schema_counter(schema, i)->name, i);
+        }
+    }
+    return NULL;
+}
+
+const struct schema *ranking_schema_new(const struct schema *schema, bool is_chosen, GError **error)
+{
+    const struct row *count = ranking_choose_row(schema, false, NULL);
+    struct row *first = count ? row_copy(count) : row_for_ratios(schema);
+    if (!first) {
+        ranking_choose_row(schema, false, error);
+        return NULL;
+    }
+    struct schema *ranked = schema_new(schema->core, schema->target);
+    for (size_t i = 0; i < schema->counters->len; i++) {
+        schema_copy_counter(ranked, schema_counter(schema, i));
+    }
+    g_ptr_array_add(ranked->rows, first);
+    for (size_t i = 0; is_chosen && i < schema->rows->len; i++) {
+        if (schema_row(schema, i) != count) {
+            g_ptr_array_add(ranked->rows, row_copy(schema_row(schema, i)));
+        }
+    }
+    return ranked;
 }
 
 static int by_name(const void *first, const void *second)
@@ -69,6 +107,9 @@ static struct cell ranking_cell(const struct table *table, size_t row, size_t co
     const struct code_group *group = ranking->groups[row];
     /* Sorted groups are scattered over memory, and tables are read from the top. */
     __builtin_prefetch(ranking->groups[MIN(row + 4, table->row_count - 1)]);
+    if (column >= ranking->fixed_count) {
+        return cell_number(ranking_value(ranking, group, column - ranking->fixed_count).number);
+    }
     switch (ranking->columns[column]) {
     case RANKING_SHARE:
         return cell_number(group->own / ranking->total);
@@ -117,16 +158,39 @@ static void choose_columns(struct ranking *ranking, enum profile_key key, bool w
     }
 }
 
+static void add_metrics(struct ranking *ranking, const struct schema *schema, bool with_callees)
+{
+    for (size_t i = 1; i < schema->rows->len; i++) {
+        const struct row *row = schema_row(schema, i);
+        char *name = g_strconcat(with_callees ? "total_" : "", row->name, NULL);
+        ranking->metrics[ranking->metric_count++] =
+            (struct ranking_metric){row, with_callees, name};
+        ranking->column_names[ranking->table.column_count++] = name;
+    }
+}
+
 struct ranking *ranking_new(const struct profile *profile, const struct profile_query *query,
                             bool with_totals)
 {
     struct call_tree *tree = call_tree_new(profile, query);
+    const size_t row_count = query->schema ? query->schema->rows->len : 0;
+    const char **names = g_new0(const char *, RANKING_COLUMN_COUNT + 2 * row_count + 1);
     struct ranking *ranking = g_new(struct ranking, 1);
-    *ranking = (struct ranking){.table = {.columns = ranking->column_names, .cell = ranking_cell},
+    *ranking = (struct ranking){.table = {.columns = names, .cell = ranking_cell},
+                                .metrics = g_new0(struct ranking_metric, 2 * row_count + 1),
+                                .column_names = names,
                                 .tree = tree,
                                 .total = call_tree_node(tree, CALL_ROOT)->total,
                                 .groups = g_new(const struct code_group *, tree->groups->len + 1)};
     choose_columns(ranking, query->key, with_totals);
+    ranking->fixed_count = ranking->table.column_count;
+    if (row_count > 1) {
+        ranking->values = group_values_new(tree, profile, query->schema);
+        add_metrics(ranking, query->schema, false);
+        if (with_totals) {
+            add_metrics(ranking, query->schema, true);
+        }
+    }
     for (guint i = 0; i < tree->groups->len; i++) {
         const struct code_group *group = call_tree_group(tree, i);
         if (group->key == query->key && (with_totals ? group->total : group->own) > 0) {
@@ -142,7 +206,41 @@ struct ranking *ranking_new(const struct profile *profile, const struct profile_
 
 void ranking_free(struct ranking *ranking)
 {
+    for (size_t i = 0; i < ranking->metric_count; i++) {
+        g_free(ranking->metrics[i].name);
+    }
+    g_free(ranking->metrics);
+    g_free(ranking->column_names);
+    g_clear_pointer(&ranking->values, group_values_free);
     call_tree_free(ranking->tree);
     g_free(ranking->groups);
     g_free(ranking);
+}
+
+struct group_value ranking_value(const struct ranking *ranking, const struct code_group *group,
+                                 size_t metric)
+{
+    g_assert(metric < ranking->metric_count);
+    return group_values_get(ranking->values, group, ranking->metrics[metric].row,
+                            ranking->metrics[metric].with_callees);
+}
+
+void ranking_add_notices(const struct ranking *ranking, size_t row_count, GPtrArray *notices)
+{
+    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t metric = 0; metric < ranking->metric_count; metric++) {
+        const char *last = NULL;
+        for (size_t i = 0; i < MIN(row_count, ranking->table.row_count); i++) {
+            const char *reason = ranking_value(ranking, ranking->groups[i], metric).reason;
+            if (!reason || reason == last) {
+                continue;
+            }
+            last = reason;
+            char *text =
+                g_strdup_printf("%s is left empty: %s", ranking->metrics[metric].row->name, reason);
+            if (g_hash_table_add(said, text)) {
+                g_ptr_array_add(notices, notice_new(NOTICE_UNCOUNTED, NULL, g_strdup(text)));
+            }
+        }
+    }
 }

@@ -3,6 +3,11 @@
 
 #include "backend/model/stack.h"
 
+/* The name of a counter whose weight is 1 in each sample that has counts. The counters after it are
+ * read with the samples: a weight is what they counted since the thread's last sample, or 0 in a
+ * sample where that is not known. */
+#define SAMPLES_WITH_COUNTS "samples_with_counts"
+
 struct sample {
     uint64_t time; /* on the frame's axis */
     const struct stack *stack;

@@ -12,7 +12,9 @@ enum source_pace {
 
 /* What to sample. */
 struct sample_request {
-    const char *item;         /* as -e takes it; NULL means cycles, or else cpu-clock */
+    /* As -e takes them, or NULL. The first triggers the samples if it is one event; else cycles do,
+     * or cpu-clock. The others are read with each sample. */
+    const char *const *items;
     uint64_t period;          /* events per sample, or 0 for the event's default */
     uint64_t frequency;       /* samples per second in place of that default, or 0 */
     const struct scope *only; /* a thread, process or CPU of the target; NULL for all of it */
@@ -22,7 +24,10 @@ struct sample_request {
 
 /* What a source samples, or did last. */
 struct sampling {
-    const char *event;
+    const char *event; /* the name of the one that triggers samples */
+    /* Its counters are the events of each struct sample_batch. Counter 0 triggers the samples, and
+     * row 0 is its count. Further rows are the metrics that were asked for. */
+    const struct schema *schema;
     uint64_t period, frequency; /* one of them is 0 */
     bool has_ended;
 };

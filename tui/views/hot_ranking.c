@@ -90,8 +90,9 @@ static void start_sampling(struct hot_ranking *hot, const char *item)
                    only->id);
     }
     g_autoptr(GError) error = NULL;
-    hot->is_sampled =
-        watch_sample(hot->app->watch, &(struct sample_request){.item = item, .only = only}, &error);
+    hot->is_sampled = watch_sample(
+        hot->app->watch,
+        &(struct sample_request){.items = (const char *const[]){item, NULL}, .only = only}, &error);
     hot->problem = error ? g_strdup(error->message) : NULL;
 }
 

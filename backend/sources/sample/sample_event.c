@@ -224,11 +224,11 @@ static bool refuse_rows(const struct selection *selection, const char *item, GEr
 struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,
                                       struct sample_request request, GError **error)
 {
-    const char *item = request.item;
+    const char *item = request.items ? request.items[0] : NULL;
     if (!item) {
-        request.item = "cycles";
+        request.items = (const char *const[]){"cycles", NULL};
         struct sample_event *cycles = sample_event_new(prober, host, request, NULL);
-        request.item = "cpu-clock";
+        request.items = (const char *const[]){"cpu-clock", NULL};
         return cycles ? cycles : sample_event_new(prober, host, request, error);
     }
     struct selection *selection = select_item(host, item, error);
@@ -246,6 +246,13 @@ struct sample_event *sample_event_new(struct prober *prober, const struct machin
         g_prefix_error(error, "cannot sample %s: ", item);
         g_clear_pointer(&event, sample_event_free);
     }
+    if (event) {
+        event->schema = schema_new(host->types[0].core->name, prober->target->label);
+        schema_add_counter(event->schema, item);
+        struct row *count = row_new_count(item, 0);
+        row_set(&count->unit, row->unit);
+        g_ptr_array_add(event->schema->rows, count);
+    }
     selection_free(selection);
     return event;
 }
@@ -253,6 +260,7 @@ struct sample_event *sample_event_new(struct prober *prober, const struct machin
 void sample_event_free(struct sample_event *event)
 {
     g_array_unref(event->encodings);
+    schema_unref(event->schema);
     g_free(event->name);
     g_free(event->without_kernel);
     g_free(event);

@@ -1,13 +1,15 @@
 /* The event whose overflows are sampled. */
 #pragma once
 
+#include "backend/model/schema.h"
 #include "backend/perf/probe.h"
 #include "backend/session/source.h"
 
 struct sample_event {
     char *name;
-    GArray *encodings; /* struct encoding, ready to open: one for each PMU */
-    uint64_t period;   /* events per sample, or 0 when the kernel keeps a frequency */
+    struct schema *schema; /* as in struct sampling */
+    GArray *encodings;     /* struct encoding, ready to open: one for each PMU */
+    uint64_t period;       /* events per sample, or 0 when the kernel keeps a frequency */
     uint64_t frequency;
     char *without_kernel; /* why the kernel is left out against the user's wish, or NULL */
 };

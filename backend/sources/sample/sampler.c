@@ -310,8 +310,10 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
         return NULL;
     }
     const struct sample_event *event = sampler->event;
-    sampler->sampling = (struct sampling){
-        .event = event->name, .period = event->period, .frequency = event->frequency};
+    sampler->sampling = (struct sampling){.event = event->name,
+                                          .schema = event->schema,
+                                          .period = event->period,
+                                          .frequency = event->frequency};
     live->source.sampling = &sampler->sampling;
     if (event->without_kernel) {
         source_notify(&live->source, NOTICE_SAMPLING, "user mode only: %s", event->without_kernel);
