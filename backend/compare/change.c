@@ -68,3 +68,15 @@ struct change change_between(const struct estimate *before, const struct estimat
     }
     return change;
 }
+
+const char *change_verdict_name(enum change_verdict verdict)
+{
+    static const char *const words[] = {[VERDICT_SAME] = "same",
+                                        [VERDICT_NOISE] = "within noise",
+                                        [VERDICT_HIGHER] = "higher",
+                                        [VERDICT_LOWER] = "lower",
+                                        [VERDICT_UNSURE] = "too little data",
+                                        [VERDICT_OTHER_CACHES] = "other caches"};
+    g_assert(verdict != VERDICT_MISSING);
+    return words[verdict];
+}

@@ -31,5 +31,8 @@ struct change {
     bool is_doubtful; /* VERDICT_NOISE rests on the intervals of one run */
 };
 
+/* As diff prints it. Not for VERDICT_MISSING, whose words depend on what is missing. */
+const char *change_verdict_name(enum change_verdict verdict);
+
 /* Welch's t-test, for a difference that is more than stray events explain. */
 struct change change_between(const struct estimate *before, const struct estimate *after);

@@ -74,14 +74,8 @@ bool pair_is_count(const struct pair *pair)
 
 char *pair_verdict(const struct pair *pair)
 {
-    static const char *const words[] = {[VERDICT_SAME] = "same",
-                                        [VERDICT_NOISE] = "within noise",
-                                        [VERDICT_HIGHER] = "higher",
-                                        [VERDICT_LOWER] = "lower",
-                                        [VERDICT_UNSURE] = "too little data",
-                                        [VERDICT_OTHER_CACHES] = "other caches"};
     if (pair->change.verdict != VERDICT_MISSING) {
-        return g_strdup(words[pair->change.verdict]);
+        return g_strdup(change_verdict_name(pair->change.verdict));
     }
     if (!pair->series[0] || !pair->series[1]) {
         return g_strdup(pair->series[0] ? "only in A" : "only in B");

@@ -56,6 +56,11 @@ static guint hash_group(gconstpointer key)
                      group->address + group->line + (uint64_t)group->tid);
 }
 
+GHashTable *code_group_table_new(GDestroyNotify free_key)
+{
+    return g_hash_table_new_full(hash_group, same_group, free_key, NULL);
+}
+
 static struct code_group empty_group(enum profile_key key)
 {
     return (struct code_group){.key = key, .symbol = "", .object = "", .file = "", .name = ""};
@@ -344,7 +349,7 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
         .group_of_place = g_new0(uint32_t, stacks->places->all->len + 1),
         .group_of_location = g_new0(uint32_t, stacks->locations->len + 1),
         .group_of_thread = g_new0(uint32_t, stacks->threads->len + 1),
-        .groups = g_hash_table_new_full(hash_group, same_group, g_free, NULL),
+        .groups = code_group_table_new(g_free),
         .roots = g_array_new(false, true, sizeof(uint32_t)),
         .children = g_hash_table_new_full(hash_child, same_child, g_free, NULL),
         .known = g_new0(struct known_node, stacks->all->len + 1),
