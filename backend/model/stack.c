@@ -103,6 +103,13 @@ static struct stack *add_stack(struct stacks *stacks, struct stack wanted)
     return stack;
 }
 
+const struct stack *stacks_look_up(const struct stacks *stacks, const struct stack *caller,
+                                   const struct location *location)
+{
+    return g_hash_table_lookup(stacks->stack_set,
+                               &(struct stack){.caller = caller, .location = location});
+}
+
 const struct stack *stacks_find(struct stacks *stacks, const struct stack *caller,
                                 const struct location *location)
 {

@@ -49,6 +49,9 @@ void stacks_unref(struct stacks *stacks);
 const struct location *stacks_find_location(struct stacks *stacks, struct location wanted);
 const struct stack *stacks_find(struct stacks *stacks, const struct stack *caller,
                                 const struct location *location);
+/* As stacks_find, but NULL for a stack that is new. */
+const struct stack *stacks_look_up(const struct stacks *stacks, const struct stack *caller,
+                                   const struct location *location);
 /* For a frame of which only the function is known. */
 const struct stack *stacks_find_call(struct stacks *stacks, const struct stack *caller,
                                      const struct place *place);

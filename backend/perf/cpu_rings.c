@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 enum {
-    ALL_RINGS_SIZE = 32 << 20,
     /* A ring shrinks below this for want of locked memory alone. */
     USUAL_RING_SIZE = 256 << 10
 };
@@ -45,7 +44,7 @@ static int open_all(const struct cpu_rings *rings, size_t size)
     return 0;
 }
 
-struct cpu_rings *cpu_rings_new(size_t size, GError **error)
+struct cpu_rings *cpu_rings_new(size_t size, size_t total, GError **error)
 {
     GArray *cpus = cpu_list_online(error);
     if (!cpus) {
@@ -54,7 +53,7 @@ struct cpu_rings *cpu_rings_new(size_t size, GError **error)
     struct cpu_rings *rings = g_new(struct cpu_rings, 1);
     *rings = (struct cpu_rings){cpus, g_new0(struct ring, cpus->len),
                                 g_array_new(false, false, sizeof(struct waiting_record))};
-    while (size > USUAL_RING_SIZE && size * cpus->len > ALL_RINGS_SIZE) {
+    while (size > USUAL_RING_SIZE && size * cpus->len > total) {
         size /= 2;
     }
     int cause = open_all(rings, size);

@@ -5,15 +5,19 @@
 #include "backend/perf/ring.h"
 #include "base/error.h"
 
+enum {
+    USUAL_RINGS_TOTAL = 32 << 20
+};
+
 struct cpu_rings {
     GArray *cpus;       /* int, ascending */
     struct ring *rings; /* one for each of those */
     GArray *waiting;    /* room for sorting records */
 };
 
-/* Each ring has `size` bytes, a power of two, but less where all would take more than 32 MiB or
+/* Each ring has `size` bytes, a power of two, but less where all would take more than `total` or
  * locked memory is short. A ring's descriptor is readable when it is a quarter full. */
-struct cpu_rings *cpu_rings_new(size_t size, GError **error);
+struct cpu_rings *cpu_rings_new(size_t size, size_t total, GError **error);
 void cpu_rings_free(struct cpu_rings *rings);
 
 /* Adds the rings to an epoll descriptor. False with errno set. */

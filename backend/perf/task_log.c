@@ -6,7 +6,7 @@
 
 struct task_log *task_log_new(size_t ring_size)
 {
-    struct cpu_rings *rings = cpu_rings_new(ring_size, NULL);
+    struct cpu_rings *rings = cpu_rings_new(ring_size, USUAL_RINGS_TOTAL, NULL);
     if (!rings) {
         return NULL;
     }

@@ -37,6 +37,7 @@ struct symbols {
     struct objects *objects;
     struct object *kernel; /* NULL until it is needed */
     uint64_t round;
+    uint64_t changes; /* to any process's mappings */
 };
 
 static void free_process(gpointer data)
@@ -74,6 +75,7 @@ static struct mapped_process *known_process(const struct symbols *symbols, pid_t
 
 static struct mapped_process *renew_process(struct symbols *symbols, pid_t pid, pid_t parent)
 {
+    symbols->changes++;
     g_hash_table_remove(symbols->jits, known_process(symbols, pid));
     struct mapped_process *process = g_new(struct mapped_process, 1);
     *process = (struct mapped_process){.pid = pid, .parent = parent, .mappings = ranges_new()};
@@ -91,6 +93,7 @@ static void add_mapping(struct symbols *symbols, struct mapped_process *process,
     struct object *object =
         objects_find(symbols->objects, is_foreign_vdso ? &(struct mapping){.name = ""} : mapping);
     const uint64_t offset = object->kind == OBJECT_FILE ? mapping->offset : 0;
+    symbols->changes++;
     ranges_add(process->mappings, (struct range){.start = mapping->start,
                                                  .end = mapping->start + mapping->size,
                                                  .since = time,
@@ -298,32 +301,53 @@ static struct jit_map *jit_of(const struct symbols *symbols, struct mapped_proce
     return process->jit;
 }
 
-static const struct place *find_place(struct symbols *symbols, struct task task, uint64_t address,
-                                      uint64_t time)
+bool symbols_find_code(struct symbols *symbols, struct task task, uint64_t address, bool is_sure,
+                       struct mapped_code *code)
 {
     struct mapped_process *process = find_process(symbols, task);
     struct range *range = ranges_find(process->mappings, address);
     /* A thread that is not sampled may have mapped it, or the record was lost. */
-    if (!range && process->maps_round != symbols->round) {
+    if (!range && is_sure && process->maps_round != symbols->round) {
         read_maps(symbols, process, task.tid);
         range = ranges_find(process->mappings, address);
     }
     if (!range) {
-        return places_find(symbols->places, UNKNOWN_NAME, UNKNOWN_NAME);
+        return false;
     }
     struct object *object = range->object;
     if (object->kind == OBJECT_VDSO) {
         object_read_vdso(object);
     }
-    const struct place *place =
-        object->kind != OBJECT_FILE || has_symbols(symbols, process, task.tid, range)
-            ? object_place(object, address - range->file_base, symbols->places)
-            : object_unknown_place(object, symbols->places);
+    /* Checking a range may read its file anew, which others have mapped too. */
+    symbols->changes += object->kind == OBJECT_FILE && !range->is_checked;
+    const bool is_known =
+        object->kind != OBJECT_FILE || has_symbols(symbols, process, task.tid, range);
     /* Some JITs map their code twice, from a memfd, so that it is never writable where it runs. */
-    if (object->kind == OBJECT_ANONYMOUS || g_str_has_prefix(object->name, "/memfd:")) {
-        return jit_map_find(jit_of(symbols, process, task.tid, time), address, time, place);
+    const bool is_jit =
+        object->kind == OBJECT_ANONYMOUS || g_str_has_prefix(object->name, "/memfd:");
+    *code = (struct mapped_code){
+        range->start, range->end, range->file_base, object, object->version, is_known, is_jit};
+    return true;
+}
+
+uint64_t symbols_count_changes(const struct symbols *symbols)
+{
+    return symbols->changes;
+}
+
+static const struct place *find_place(struct symbols *symbols, struct task task, uint64_t address,
+                                      uint64_t time)
+{
+    struct mapped_code code;
+    if (!symbols_find_code(symbols, task, address, true, &code)) {
+        return places_find(symbols->places, UNKNOWN_NAME, UNKNOWN_NAME);
     }
-    return place;
+    const struct place *place =
+        code.is_known ? object_place(code.object, address - code.file_base, symbols->places)
+                      : object_unknown_place(code.object, symbols->places);
+    return code.is_jit ? jit_map_find(jit_of(symbols, find_process(symbols, task), task.tid, time),
+                                      address, time, place)
+                       : place;
 }
 
 const struct stack *symbols_find(struct symbols *symbols, const struct stack *caller,

@@ -30,5 +30,22 @@ const struct stack *symbols_find(struct symbols *symbols, const struct stack *ca
                                  struct task task, uint64_t address, uint64_t time);
 const struct stack *symbols_find_in_kernel(struct symbols *symbols, const struct stack *caller,
                                            uint64_t address);
+
+/* A mapping of code. */
+struct mapped_code {
+    uint64_t start, end, file_base; /* as in struct range */
+    struct object *object;
+    uint64_t version; /* the object's */
+    bool is_known;    /* the object has the symbols of what is mapped */
+    bool is_jit;      /* the name of an address may change with time */
+};
+
+/* False when no code is mapped at the address. Where it `is_sure` that some is, /proc may be asked.
+ */
+bool symbols_find_code(struct symbols *symbols, struct task task, uint64_t address, bool is_sure,
+                       struct mapped_code *code);
+/* What symbols_find_code gave holds as long as this stays the same. */
+uint64_t symbols_count_changes(const struct symbols *symbols);
+
 /* Whether the kernel's functions were wanted, and are hidden from this user. */
 bool symbols_lack_kernel(const struct symbols *symbols);

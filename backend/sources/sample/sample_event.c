@@ -238,6 +238,8 @@ struct sample_event *sample_event_new(struct prober *prober, const struct machin
     struct sample_event *event = g_new(struct sample_event, 1);
     *event = (struct sample_event){.name = g_strdup(item),
                                    .encodings = g_array_new(false, false, sizeof(struct encoding)),
+                                   .has_default_pace = !request.period && !request.frequency,
+                                   .with_stacks = request.with_stacks,
                                    .period = request.period,
                                    .frequency = request.frequency};
     const struct row *row = only_row(selection);

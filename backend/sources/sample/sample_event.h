@@ -11,6 +11,7 @@ struct sample_event {
     GArray *encodings;     /* struct encoding, ready to open: one for each PMU */
     uint64_t period;       /* events per sample, or 0 when the kernel keeps a frequency */
     uint64_t frequency;
+    bool has_default_pace, with_stacks;
     char *without_kernel; /* why the kernel is left out against the user's wish, or NULL */
 };
 

@@ -1,5 +1,6 @@
 #include "backend/sources/sample/sample_groups.h"
 
+#include "backend/sources/sample/sample_stacks.h"
 #include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
@@ -76,17 +77,25 @@ static struct sample_totals read_totals(const struct sample_groups *open, bool d
     return totals;
 }
 
-bool sample_groups_open(struct sample_groups *open, const struct sample_event *event,
+static bool open_rings(struct sample_groups *open, struct sample_event *event, int wake_fd,
+                       GError **error)
+{
+    if (event->with_stacks) {
+        return (open->rings = sample_stacks_prepare(event, error)) &&
+               (open->backlog = backlog_new(open->rings, wake_fd, error));
+    }
+    const size_t size = event->period ? PERIOD_RING_SIZE : RING_SIZE;
+    return (open->rings = cpu_rings_new(size, USUAL_RINGS_TOTAL, error)) &&
+           (cpu_rings_add_to_epoll(open->rings, wake_fd) ||
+            error_system(error, errno, "cannot wait for samples"));
+}
+
+bool sample_groups_open(struct sample_groups *open, struct sample_event *event,
                         struct attach_request request, int wake_fd, GError **error)
 {
-    *open = (struct sample_groups){
-        .rings = cpu_rings_new(event->period ? PERIOD_RING_SIZE : RING_SIZE, error),
-        .groups = group_list_new()};
-    if (!open->rings) {
+    *open = (struct sample_groups){.groups = group_list_new()};
+    if (!open_rings(open, event, wake_fd, error)) {
         return false;
-    }
-    if (!cpu_rings_add_to_epoll(open->rings, wake_fd)) {
-        return error_system(error, errno, "cannot wait for samples");
     }
     if (!add_groups(open, event, request.target)) {
         return error_failed(error, "none of those CPUs has the event %s", event->name);
@@ -107,6 +116,16 @@ bool sample_groups_open(struct sample_groups *open, const struct sample_event *e
     return true;
 }
 
+void sample_groups_drain(const struct sample_groups *open, perf_record_visitor *visit,
+                         void *context)
+{
+    if (open->backlog) {
+        backlog_drain(open->backlog, visit, context);
+    } else {
+        cpu_rings_drain(open->rings, visit, context);
+    }
+}
+
 struct sample_totals sample_groups_stop(const struct sample_groups *open)
 {
     struct sample_totals totals = read_totals(open, true);
@@ -117,5 +136,6 @@ struct sample_totals sample_groups_stop(const struct sample_groups *open)
 void sample_groups_close(struct sample_groups *open)
 {
     g_clear_pointer(&open->groups, g_ptr_array_unref);
+    g_clear_pointer(&open->backlog, backlog_free);
     g_clear_pointer(&open->rings, cpu_rings_free);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backend/perf/attach.h"
-#include "backend/perf/cpu_rings.h"
+#include "backend/perf/backlog.h"
 #include "backend/sources/sample/sample_event.h"
 
 /* In the order of the events' read format. */
@@ -15,14 +15,18 @@ struct sample_totals {
 
 struct sample_groups {
     struct cpu_rings *rings;
+    struct backlog *backlog; /* for samples with stacks; else NULL */
     GPtrArray *groups;
     uint64_t events_before; /* counted during the attach */
 };
 
 /* Attaches as `request` says, but for its groups. A ring that is a quarter full makes the epoll
  * descriptor `wake_fd` readable. Call sample_groups_close whatever the result. */
-bool sample_groups_open(struct sample_groups *open, const struct sample_event *event,
+bool sample_groups_open(struct sample_groups *open, struct sample_event *event,
                         struct attach_request request, int wake_fd, GError **error);
+/* As cpu_rings_drain. */
+void sample_groups_drain(const struct sample_groups *open, perf_record_visitor *visit,
+                         void *context);
 /* Ends the sampling, and leaves the rings to be read. */
 struct sample_totals sample_groups_stop(const struct sample_groups *open);
 void sample_groups_close(struct sample_groups *open);

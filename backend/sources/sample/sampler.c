@@ -4,7 +4,7 @@
 #include "backend/sources/sample/sample_event.h"
 #include "backend/sources/sample/sample_groups.h"
 #include "backend/sources/sample/thread_names.h"
-#include "backend/symbols/symbols.h"
+#include "backend/symbols/callers.h"
 #include "backend/symbols/target_file.h"
 #include "base/number.h"
 
@@ -40,7 +40,8 @@ struct sampler {
     struct stacks *stacks;
     struct thread_names names;
     struct symbols *symbols;
-    bool told_of_kernel;
+    struct callers *callers; /* NULL without stacks */
+    bool told_of_kernel, told_of_stacks;
 
     GArray *samples;                                    /* struct sample, for the next frame */
     GArray *weights;                                    /* uint64_t, of those */
@@ -58,6 +59,9 @@ static const struct stack *find_stack(const struct sampler *sampler,
                                       const struct perf_record *record)
 {
     const unsigned mode = record->sample.mode;
+    if (sampler->callers && (mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_KERNEL)) {
+        return callers_find(sampler->callers, record);
+    }
     if (mode == PERF_RECORD_MISC_USER) {
         return symbols_find(sampler->symbols, NULL, record->task, record->sample.address,
                             record->time);
@@ -103,7 +107,13 @@ static void take_record(const struct perf_record *record, int cpu G_GNUC_UNUSED,
 
 static void drain(struct sampler *sampler)
 {
-    cpu_rings_drain(sampler->groups.rings, take_record, sampler);
+    sample_groups_drain(&sampler->groups, take_record, sampler);
+    if (!sampler->told_of_stacks && sampler->callers && callers_are_full(sampler->callers)) {
+        sampler->told_of_stacks = true;
+        source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
+                      "there are too many different stacks, so new ones lose their callers; "
+                      "sample less, or for a shorter time");
+    }
     if (!sampler->told_of_kernel && symbols_lack_kernel(sampler->symbols)) {
         sampler->told_of_kernel = true;
         source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
@@ -214,6 +224,7 @@ static void free_sampler(struct backend *backend)
     sample_groups_close(&sampler->groups);
     g_clear_pointer(&sampler->event, sample_event_free);
     open_target_free(sampler->part);
+    g_clear_pointer(&sampler->callers, callers_free);
     symbols_free(sampler->symbols);
     thread_names_clear(&sampler->names);
     stacks_unref(sampler->stacks);
@@ -304,6 +315,9 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
                          .symbols = symbols_new(stacks),
                          .weights = g_array_sized_new(false, false, sizeof(uint64_t), 1),
                          .samples = g_array_sized_new(false, false, sizeof(struct sample), 1)};
+    if (request->with_stacks) {
+        sampler->callers = callers_new(sampler->symbols, stacks);
+    }
     thread_names_init(&sampler->names, stacks);
     if (!start(sampler, request, error)) {
         free_sampler(&sampler->backend);

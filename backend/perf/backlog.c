@@ -1,0 +1,139 @@
+#include "backend/perf/backlog.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    WAKE_SIZE = 1 << 20,
+    /* Past these, records stay in the rings, and the kernel counts what it then loses. */
+    MAX_SIZE_PER_CPU = 64 << 20,
+    MAX_SIZE = 512 << 20,
+    MAX_KEPT_SIZE = 16 << 20 /* more memory than this is given back after use */
+};
+
+struct backlog {
+    struct cpu_rings *rings;
+    GThread *thread;
+    int stop_fd, ready_fd; /* eventfds */
+
+    GMutex lock;         /* for the rings, and these two */
+    GByteArray *waiting; /* for each record, its ring's index in 64 bits and then the record */
+    bool is_ready;
+
+    GByteArray *taken; /* the same, while it is visited */
+};
+
+static void keep_record(const struct perf_event_header *header, size_t ring, void *context)
+{
+    const struct backlog *backlog = context;
+    const uint64_t index = ring;
+    g_byte_array_append(backlog->waiting, (const uint8_t *)&index, sizeof index);
+    perf_record_append(backlog->waiting, header, &backlog->rings->rings[ring].format);
+}
+
+static gpointer empty_rings(gpointer data)
+{
+    struct backlog *backlog = data;
+    const size_t count = backlog->rings->cpus->len;
+    g_autofree struct pollfd *fds = g_new(struct pollfd, count + 1);
+    for (size_t i = 0; i <= count; i++) {
+        fds[i] = (struct pollfd){.fd = i < count ? backlog->rings->rings[i].fd : backlog->stop_fd,
+                                 .events = POLLIN};
+    }
+    while (poll(fds, count + 1, -1) < 0 || !fds[count].revents) {
+        g_mutex_lock(&backlog->lock);
+        if (backlog->waiting->len < MIN(count * MAX_SIZE_PER_CPU, MAX_SIZE)) {
+            cpu_rings_drain_raw(backlog->rings, keep_record, backlog);
+        }
+        if (backlog->waiting->len >= WAKE_SIZE && !backlog->is_ready) {
+            backlog->is_ready = true;
+            eventfd_write(backlog->ready_fd, 1);
+        }
+        g_mutex_unlock(&backlog->lock);
+    }
+    return NULL;
+}
+
+/* Signals are for the thread that waits for them. */
+static bool start_thread(struct backlog *backlog, GError **error)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    g_autoptr(GError) cause = NULL;
+    backlog->thread = g_thread_try_new("hwtop-rings", empty_rings, backlog, &cause);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return backlog->thread || error_failed(error, "cannot read samples: %s", cause->message);
+}
+
+struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, GError **error)
+{
+    struct backlog *backlog = g_new(struct backlog, 1);
+    *backlog = (struct backlog){.rings = rings,
+                                .stop_fd = eventfd(0, EFD_CLOEXEC),
+                                .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                .waiting = g_byte_array_new(),
+                                .taken = g_byte_array_new()};
+    g_mutex_init(&backlog->lock);
+    struct epoll_event readable = {.events = EPOLLIN};
+    if (backlog->stop_fd < 0 || backlog->ready_fd < 0 ||
+        epoll_ctl(wake_fd, EPOLL_CTL_ADD, backlog->ready_fd, &readable) != 0) {
+        error_system(error, errno, "cannot wait for samples");
+    } else if (start_thread(backlog, error)) {
+        return backlog;
+    }
+    backlog_free(backlog);
+    return NULL;
+}
+
+void backlog_free(struct backlog *backlog)
+{
+    if (backlog->thread) {
+        eventfd_write(backlog->stop_fd, 1);
+        g_thread_join(backlog->thread);
+    }
+    if (backlog->ready_fd >= 0) {
+        /* A forked copy of the descriptor would keep it in the epoll set, so leave it unreadable.
+         */
+        eventfd_read(backlog->ready_fd, &(eventfd_t){0});
+        close(backlog->ready_fd);
+    }
+    if (backlog->stop_fd >= 0) {
+        close(backlog->stop_fd);
+    }
+    g_mutex_clear(&backlog->lock);
+    g_byte_array_unref(backlog->waiting);
+    g_byte_array_unref(backlog->taken);
+    g_free(backlog);
+}
+
+void backlog_drain(struct backlog *backlog, perf_record_visitor *visit, void *context)
+{
+    g_mutex_lock(&backlog->lock);
+    cpu_rings_drain_raw(backlog->rings, keep_record, backlog);
+    GByteArray *records = backlog->waiting;
+    backlog->waiting = backlog->taken;
+    backlog->taken = records;
+    if (backlog->is_ready) {
+        backlog->is_ready = false;
+        eventfd_read(backlog->ready_fd, &(eventfd_t){0});
+    }
+    g_mutex_unlock(&backlog->lock);
+
+    const struct cpu_rings *rings = backlog->rings;
+    for (size_t at = 0; at < records->len;) {
+        const uint64_t *ring = (const uint64_t *)(records->data + at);
+        const struct perf_event_header *header = (const struct perf_event_header *)(ring + 1);
+        const struct perf_record record = perf_record_parse(header, &rings->rings[*ring].format);
+        visit(&record, g_array_index(rings->cpus, int, *ring), context);
+        at += sizeof *ring + header->size;
+    }
+    if (records->len > MAX_KEPT_SIZE) {
+        g_free(g_byte_array_steal(records, NULL));
+    }
+    g_byte_array_set_size(records, 0);
+}

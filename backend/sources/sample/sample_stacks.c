@@ -1,0 +1,71 @@
+#include "backend/sources/sample/sample_stacks.h"
+
+#include "backend/unwind/abi.h"
+
+enum {
+    /* A record has at most 64 KiB, of which the kernel's chain, the registers and the counts take
+     * some. A compiler needs the least of these. */
+    MAX_COPY_SIZE = 62 << 10,
+    MIN_COPY_SIZE = 30 << 10,
+    REST_SIZE = 2 << 10,
+
+    MIN_RING_SIZE = 1 << 20,
+    MAX_RING_SIZE = 32 << 20,
+    ALL_STACK_RINGS_SIZE = 128 << 20,
+    /* How long a ring is to last when its reader gets no CPU, and how long it must. */
+    WANTED_MS = 64,
+    NEEDED_MS = 32
+};
+
+static uint64_t size_to_last(uint64_t ms, uint64_t frequency, uint64_t copy_size)
+{
+    return (copy_size + REST_SIZE) * frequency * ms / 1000;
+}
+
+static size_t wanted_ring_size(const struct sample_event *event)
+{
+    size_t size = MAX_RING_SIZE;
+    while (event->frequency && size > MIN_RING_SIZE &&
+           size / 2 >= size_to_last(WANTED_MS, event->frequency, MAX_COPY_SIZE)) {
+        size /= 2;
+    }
+    return size;
+}
+
+static void ask_for_stacks(struct perf_event_attr *attr, uint32_t copy_size)
+{
+    const struct abi *abi = abi_of_host();
+    attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attr->exclude_callchain_user = 1;
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    if (abi) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr->sample_regs_user = abi->sampled_mask;
+        attr->sample_stack_user = copy_size;
+    }
+}
+
+struct cpu_rings *sample_stacks_prepare(struct sample_event *event, GError **error)
+{
+    struct cpu_rings *rings = cpu_rings_new(wanted_ring_size(event), ALL_STACK_RINGS_SIZE, error);
+    if (!rings) {
+        return NULL;
+    }
+    const uint64_t size = rings->rings[0].control->data_size;
+    const bool has_room =
+        event->frequency && size >= size_to_last(NEEDED_MS, event->frequency, MAX_COPY_SIZE);
+    const uint32_t copy_size = has_room ? MAX_COPY_SIZE : (uint32_t)MIN(MIN_COPY_SIZE, size / 4);
+    /* Halving 1999 gives 999, 499 and 249, which keep out of step with timers as well. */
+    while (event->has_default_pace && event->frequency > 1 &&
+           size < size_to_last(NEEDED_MS, event->frequency, copy_size)) {
+        event->frequency /= 2;
+    }
+    for (guint i = 0; i < event->encodings->len; i++) {
+        struct perf_event_attr *attr = &g_array_index(event->encodings, struct encoding, i).attr;
+        ask_for_stacks(attr, copy_size);
+        if (attr->freq) {
+            attr->sample_freq = event->frequency;
+        }
+    }
+    return rings;
+}

@@ -1,0 +1,10 @@
+/* Samples with stacks. Each takes the room for its whole copy of the stack in a ring, however
+ * little of that the kernel fills. So the rings, the copy and the pace are chosen together. */
+#pragma once
+
+#include "backend/perf/cpu_rings.h"
+#include "backend/sources/sample/sample_event.h"
+
+/* Makes the rings, and has the event ask for stacks that fit them. That may lower a frequency that
+ * the user did not choose. */
+struct cpu_rings *sample_stacks_prepare(struct sample_event *event, GError **error);

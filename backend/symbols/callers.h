@@ -1,0 +1,23 @@
+/* Turns a sample's registers, copy of the user stack and kernel chain into a stack of the model.
+ * It keeps nothing of that copy but the return addresses. */
+#pragma once
+
+#include "backend/perf/record.h"
+#include "backend/symbols/symbols.h"
+
+enum {
+    /* Once `stacks` holds so many, a stack that is new to it is cut above its innermost frame. */
+    CALLERS_MAX_STACKS = 1 << 21,
+    CALLERS_MAX_FRAMES = 1024 /* in user mode, not counting inlined functions */
+};
+
+struct callers;
+
+/* Borrows both. */
+struct callers *callers_new(struct symbols *symbols, struct stacks *stacks);
+void callers_free(struct callers *callers);
+
+/* For a sample in user or kernel mode, with the registers of abi_of_host's mask. */
+const struct stack *callers_find(struct callers *callers, const struct perf_record *record);
+/* Whether a stack has been cut for CALLERS_MAX_STACKS. */
+bool callers_are_full(const struct callers *callers);

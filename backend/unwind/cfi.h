@@ -1,0 +1,14 @@
+/* The call frame information of a program or library: its .eh_frame and .debug_frame. */
+#pragma once
+
+#include "backend/unwind/rule.h"
+
+struct cfi;
+
+/* Copies what it needs, so the file may then change or go. NULL unless that is an ELF file of the
+ * architecture, which may be NULL. */
+struct cfi *cfi_read(const struct abi *abi, int fd, bool is_vdso);
+void cfi_free(struct cfi *cfi);
+
+/* The rule for the code at an offset in the file. */
+struct unwind_rule cfi_find_rule(const struct cfi *cfi, uint64_t offset);
