@@ -219,7 +219,7 @@ static bool add_user_frames(struct callers *callers, const struct perf_sample *s
         return false;
     }
     struct recent_mappings *recent = recent_mappings_of(callers, callers->record->task.pid);
-    struct walk walk;
+    struct stack_walk walk;
     walk_start(&walk, callers->abi, sample->registers, sample->stack, sample->stack_size);
     const struct mapped_code *mapped = NULL;
     for (size_t depth = 0; depth < CALLERS_MAX_FRAMES; depth++) {

@@ -264,10 +264,10 @@ void cfi_free(struct cfi *cfi)
     g_free(cfi);
 }
 
-static struct operand saved_by_signal(const struct abi *abi, uint8_t number)
+static struct rule_operand saved_by_signal(const struct abi *abi, uint8_t number)
 {
-    return (struct operand){abi->signal_registers + number * WORD_SIZE, abi->stack_pointer,
-                            OPERAND_STORED};
+    return (struct rule_operand){abi->signal_registers + number * WORD_SIZE, abi->stack_pointer,
+                                 OPERAND_STORED};
 }
 
 static struct unwind_rule rule_of_sigreturn(const struct abi *abi)
@@ -286,11 +286,11 @@ static struct unwind_rule rule_of_stub(const struct abi *abi)
                                .cfa = {0, abi->stack_pointer, OPERAND_SUM},
                                .frame_pointer = {0, abi->frame_pointer, OPERAND_SUM}};
     if (abi->has_link_register) {
-        rule.return_address = (struct operand){0, abi->return_address, OPERAND_SUM};
+        rule.return_address = (struct rule_operand){0, abi->return_address, OPERAND_SUM};
     } else {
         rule.cfa.offset = WORD_SIZE;
-        rule.return_address = (struct operand){-WORD_SIZE, BASE_CFA, OPERAND_STORED};
-        rule.extra_register = (struct operand){0, abi->extra_register, OPERAND_SUM};
+        rule.return_address = (struct rule_operand){-WORD_SIZE, BASE_CFA, OPERAND_STORED};
+        rule.extra_register = (struct rule_operand){0, abi->extra_register, OPERAND_SUM};
     }
     return rule;
 }

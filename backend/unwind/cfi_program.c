@@ -87,17 +87,17 @@ static bool fits_offset(uint64_t offset)
     return offset == (uint64_t)(int32_t)offset;
 }
 
-static struct operand from_cfa(enum operand_kind kind, uint64_t offset)
+static struct rule_operand from_cfa(enum operand_kind kind, uint64_t offset)
 {
-    return fits_offset(offset) ? (struct operand){(int32_t)offset, BASE_CFA, kind}
-                               : (struct operand){0};
+    return fits_offset(offset) ? (struct rule_operand){(int32_t)offset, BASE_CFA, kind}
+                               : (struct rule_operand){0};
 }
 
-static struct operand from_register(uint64_t number, uint64_t offset)
+static struct rule_operand from_register(uint64_t number, uint64_t offset)
 {
     return number < ABI_REGISTERS && fits_offset(offset)
-               ? (struct operand){(int32_t)offset, (uint8_t)number, OPERAND_SUM}
-               : (struct operand){0};
+               ? (struct rule_operand){(int32_t)offset, (uint8_t)number, OPERAND_SUM}
+               : (struct rule_operand){0};
 }
 
 static bool skip_opcode(struct cfi_bytes *bytes, uint8_t opcode)
@@ -113,15 +113,15 @@ static bool is_all_read(const struct cfi_bytes *bytes)
 }
 
 /* Expressions that unwinding needs all begin with a register and an offset. */
-static struct operand read_sum(struct cfi_bytes *expression)
+static struct rule_operand read_sum(struct cfi_bytes *expression)
 {
     const uint64_t number = read_fixed(expression, 1) - DW_OP_breg0;
     const uint64_t offset = read_leb128(expression, true);
     return number <= DW_OP_breg31 - DW_OP_breg0 ? from_register(number, offset)
-                                                : (struct operand){0};
+                                                : (struct rule_operand){0};
 }
 
-static struct operand stored_at(struct operand address)
+static struct rule_operand stored_at(struct rule_operand address)
 {
     address.kind = address.kind == OPERAND_SUM ? OPERAND_STORED : OPERAND_UNKNOWN;
     return address;
@@ -148,13 +148,14 @@ static bool skip_plt_expression(struct cfi_bytes *expression, uint64_t address, 
 static void define_cfa_by_expression(struct cfi_program *program)
 {
     struct cfi_bytes expression = cfi_bytes_read_block(&program->bytes);
-    struct operand cfa = read_sum(&expression);
+    struct rule_operand cfa = read_sum(&expression);
     uint64_t addend = 0;
     if (!skip_plt_expression(&expression, program->address, &addend)) {
         cfa = skip_opcode(&expression, DW_OP_deref) ? stored_at(cfa) : cfa;
         addend = skip_opcode(&expression, DW_OP_plus_uconst) ? read_leb128(&expression, false) : 0;
     }
-    program->row.cfa = is_all_read(&expression) && fits_offset(addend) ? cfa : (struct operand){0};
+    program->row.cfa =
+        is_all_read(&expression) && fits_offset(addend) ? cfa : (struct rule_operand){0};
     program->row.cfa_addend = (int32_t)addend;
 }
 
@@ -165,8 +166,8 @@ static void define_cfa(struct cfi_program *program, uint64_t number, uint64_t of
 }
 
 /* NULL for a register that is not followed. */
-static struct operand *column_of(const struct cfi_program *program, struct unwind_rule *row,
-                                 uint64_t number)
+static struct rule_operand *column_of(const struct cfi_program *program, struct unwind_rule *row,
+                                      uint64_t number)
 {
     return number == program->cie->return_address_register ? &row->return_address
            : number == program->abi->frame_pointer         ? &row->frame_pointer
@@ -174,10 +175,10 @@ static struct operand *column_of(const struct cfi_program *program, struct unwin
                                                            : NULL;
 }
 
-static void set_column(struct cfi_program *program, uint64_t number, struct operand value,
+static void set_column(struct cfi_program *program, uint64_t number, struct rule_operand value,
                        bool is_undefined)
 {
-    struct operand *column = column_of(program, &program->row, number);
+    struct rule_operand *column = column_of(program, &program->row, number);
     if (column) {
         *column = value;
     }
@@ -192,7 +193,7 @@ static uint64_t read_factored(struct cfi_program *program, bool is_signed)
 }
 
 /* Reads the rest of an instruction that tells where a register is. */
-static struct operand read_column(struct cfi_program *program, uint8_t opcode, uint64_t number)
+static struct rule_operand read_column(struct cfi_program *program, uint8_t opcode, uint64_t number)
 {
     switch (opcode) {
     case DW_CFA_offset:
@@ -209,20 +210,20 @@ static struct operand read_column(struct cfi_program *program, uint8_t opcode, u
         return from_register(read_leb128(&program->bytes, false), 0);
     case DW_CFA_restore:
     case DW_CFA_restore_extended: {
-        const struct operand *initial = column_of(program, &program->initial, number);
-        return initial ? *initial : (struct operand){0};
+        const struct rule_operand *initial = column_of(program, &program->initial, number);
+        return initial ? *initial : (struct rule_operand){0};
     }
     case DW_CFA_expression:
     case DW_CFA_val_expression: {
         struct cfi_bytes expression = cfi_bytes_read_block(&program->bytes);
-        const struct operand sum = read_sum(&expression);
-        return !is_all_read(&expression)     ? (struct operand){0}
+        const struct rule_operand sum = read_sum(&expression);
+        return !is_all_read(&expression)     ? (struct rule_operand){0}
                : opcode == DW_CFA_expression ? stored_at(sum)
                                              : sum;
     }
     default:
         program->bytes.failed |= opcode != DW_CFA_undefined;
-        return (struct operand){0};
+        return (struct rule_operand){0};
     }
 }
 

@@ -14,7 +14,7 @@ enum operand_kind {
     OPERAND_STORED /* the word at base + offset */
 };
 
-struct operand {
+struct rule_operand {
     int32_t offset;
     uint8_t base;
     uint8_t kind; /* enum operand_kind */
@@ -32,5 +32,5 @@ enum rule_kind {
 struct unwind_rule {
     enum rule_kind kind;
     int32_t cfa_addend; /* for the value of `cfa` */
-    struct operand cfa, return_address, frame_pointer, extra_register;
+    struct rule_operand cfa, return_address, frame_pointer, extra_register;
 };

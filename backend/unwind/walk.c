@@ -7,25 +7,25 @@ enum {
     FRAME_RECORD_SIZE = 2 * WORD_SIZE
 };
 
-static bool is_known(const struct walk *walk, unsigned number)
+static bool is_known(const struct stack_walk *walk, unsigned number)
 {
     return walk->known >> number & 1;
 }
 
-static void set_register(struct walk *walk, unsigned number, uint64_t value, bool is_valid)
+static void set_register(struct stack_walk *walk, unsigned number, uint64_t value, bool is_valid)
 {
     walk->registers[number] = value;
     walk->known |= (uint64_t)is_valid << number;
 }
 
-void walk_start(struct walk *walk, const struct abi *abi, const uint64_t *registers,
+void walk_start(struct stack_walk *walk, const struct abi *abi, const uint64_t *registers,
                 const uint8_t *stack, size_t stack_size)
 {
-    *walk = (struct walk){.abi = abi,
-                          .address_mask = abi_address_mask(),
-                          .stack = stack,
-                          .stack_size = stack_size,
-                          .was_interrupted = true};
+    *walk = (struct stack_walk){.abi = abi,
+                                .address_mask = abi_address_mask(),
+                                .stack = stack,
+                                .stack_size = stack_size,
+                                .was_interrupted = true};
     for (int i = 0, count = __builtin_popcountll(abi->sampled_mask); i < count; i++) {
         set_register(walk, abi->sampled_order[i], registers[i], true);
     }
@@ -33,7 +33,7 @@ void walk_start(struct walk *walk, const struct abi *abi, const uint64_t *regist
     walk->address = walk->registers[abi->program_counter];
 }
 
-static bool load(const struct walk *walk, uint64_t address, uint64_t *value)
+static bool load(const struct stack_walk *walk, uint64_t address, uint64_t *value)
 {
     const uint64_t offset = address - walk->stack_start;
     if (offset >= walk->stack_size || walk->stack_size - offset < WORD_SIZE) {
@@ -43,7 +43,8 @@ static bool load(const struct walk *walk, uint64_t address, uint64_t *value)
     return true;
 }
 
-static inline bool evaluate(const struct walk *walk, struct operand operand, uint64_t *value)
+static inline bool evaluate(const struct stack_walk *walk, struct rule_operand operand,
+                            uint64_t *value)
 {
     *value = walk->registers[operand.base] + (uint64_t)operand.offset;
     return is_known(walk, operand.base) &&
@@ -53,8 +54,8 @@ static inline bool evaluate(const struct walk *walk, struct operand operand, uin
 
 /* Compilers for x86 do not note that an epilogue has popped a register. Its slot is then below the
  * stack pointer, where the copy does not reach, and the register has the caller's value again. */
-static inline bool restore(const struct walk *walk, struct operand operand, unsigned number,
-                           uint64_t *value)
+static inline bool restore(const struct stack_walk *walk, struct rule_operand operand,
+                           unsigned number, uint64_t *value)
 {
     if (evaluate(walk, operand, value)) {
         return true;
@@ -65,7 +66,7 @@ static inline bool restore(const struct walk *walk, struct operand operand, unsi
     return is_popped && is_known(walk, number);
 }
 
-static bool find_cfa(const struct walk *walk, const struct unwind_rule *rule, uint64_t *cfa)
+static bool find_cfa(const struct stack_walk *walk, const struct unwind_rule *rule, uint64_t *cfa)
 {
     if (evaluate(walk, rule->cfa, cfa)) {
         *cfa += (uint64_t)rule->cfa_addend;
@@ -74,14 +75,14 @@ static bool find_cfa(const struct walk *walk, const struct unwind_rule *rule, ui
     /* On arm64 a frame pointer does not tell the caller's stack pointer. But where the caller has a
      * frame record too, its own frame pointer leads there, and its rule tells where that lies. */
     const struct abi *abi = walk->abi;
-    const struct operand saved = rule->frame_pointer;
+    const struct rule_operand saved = rule->frame_pointer;
     *cfa = walk->registers[abi->frame_pointer] - (uint64_t)saved.offset;
     return !is_known(walk, abi->stack_pointer) && is_known(walk, abi->frame_pointer) &&
            saved.kind == OPERAND_STORED && saved.base == BASE_CFA &&
            rule->return_address.offset == (int64_t)saved.offset + WORD_SIZE;
 }
 
-static enum walk_step follow_operands(struct walk *walk, const struct unwind_rule *rule)
+static enum walk_step follow_operands(struct stack_walk *walk, const struct unwind_rule *rule)
 {
     const struct abi *abi = walk->abi;
     const bool is_signal = rule->kind == RULE_SIGNAL;
@@ -108,7 +109,7 @@ static enum walk_step follow_operands(struct walk *walk, const struct unwind_rul
     return address == 0 && !is_signal ? WALK_AT_ROOT : WALK_AT_CALLER;
 }
 
-static enum walk_step follow_frame_pointer(struct walk *walk, bool may_be_leaf)
+static enum walk_step follow_frame_pointer(struct stack_walk *walk, bool may_be_leaf)
 {
     const struct abi *abi = walk->abi;
     const uint64_t frame = walk->registers[abi->frame_pointer];
@@ -139,7 +140,7 @@ static enum walk_step follow_frame_pointer(struct walk *walk, bool may_be_leaf)
     return WALK_AT_CALLER;
 }
 
-enum walk_step walk_to_caller(struct walk *walk, const struct unwind_rule *rule)
+enum walk_step walk_to_caller(struct stack_walk *walk, const struct unwind_rule *rule)
 {
     switch (rule->kind) {
     case RULE_CALL:

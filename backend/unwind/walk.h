@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-struct walk {
+struct stack_walk {
     const struct abi *abi;
     uint64_t address_mask; /* see abi_address_mask */
     const uint8_t *stack;
@@ -27,15 +27,15 @@ enum walk_step {
 
 /* Begins at the innermost frame. `registers` are as abi->sampled_mask gives them, and `stack` is
  * from the stack pointer up. */
-void walk_start(struct walk *walk, const struct abi *abi, const uint64_t *registers,
+void walk_start(struct stack_walk *walk, const struct abi *abi, const uint64_t *registers,
                 const uint8_t *stack, size_t stack_size);
 
 /* An address within the instruction that the frame is at. The one after a call may be of another
  * line, or even of another function. */
-static inline uint64_t walk_address(const struct walk *walk)
+static inline uint64_t walk_address(const struct stack_walk *walk)
 {
     return walk->address - !walk->was_interrupted;
 }
 
 /* Takes the rule for walk_address. Damaged rules may lead on without end, so limit the steps. */
-enum walk_step walk_to_caller(struct walk *walk, const struct unwind_rule *rule);
+enum walk_step walk_to_caller(struct stack_walk *walk, const struct unwind_rule *rule);
