@@ -37,6 +37,7 @@ struct group_values *group_values_new(const struct call_tree *tree, const struct
         if (g_str_equal(schema_counter(schema, i)->name, SAMPLES_WITH_COUNTS)) {
             values->read_counter = i;
             sum_counter(values, profile, 0);
+            sum_counter(values, profile, i - 1);
             sum_counter(values, profile, i);
             break;
         }
@@ -77,6 +78,25 @@ static bool needs_duration(const struct formula *formula)
     return false;
 }
 
+/* Why the counts that were read at the group's samples are not its own, or NULL. What was counted
+ * since a sample in another function is partly that one's. Objects, threads and callers take in
+ * both functions. */
+static const char *doubt_reads(const struct group_values *values, size_t group, bool with_callees)
+{
+    const struct group_sum *reads = &values->counts[values->read_counter][group];
+    const struct group_sum *same = &values->counts[values->read_counter - 1][group];
+    if ((with_callees ? reads->total : reads->own) < GROUP_VALUE_MIN_SAMPLES) {
+        return "too few samples have counts";
+    }
+    const enum profile_key key = values->tree->key;
+    const bool is_of_one_function =
+        (key == KEY_OF_FUNCTION || key == KEY_OF_LINE || key == KEY_OF_ADDRESS) &&
+        (!with_callees || reads->total == reads->own);
+    return is_of_one_function && 2 * same->own < reads->own
+               ? "other code runs between a function's samples; try a shorter --period"
+               : NULL;
+}
+
 /* Gives the row's operands, and returns why they cannot be trusted, or NULL. */
 static const char *take_operands(const struct group_values *values, size_t group,
                                  const struct row *row, bool with_callees, long double *operands)
@@ -89,8 +109,9 @@ static const char *take_operands(const struct group_values *values, size_t group
         if (counter > values->read_counter) {
             const long double read =
                 sum_at(values->counts[values->read_counter], group, with_callees);
-            if (read < GROUP_VALUE_MIN_SAMPLES) {
-                return "too few samples have counts";
+            const char *doubt = doubt_reads(values, group, with_callees);
+            if (doubt) {
+                return doubt;
             }
             /* The samples with counts stand for those without. */
             operands[i] =

@@ -7,6 +7,8 @@
  * read with the samples: a weight is what they counted since the thread's last sample, or 0 in a
  * sample where that is not known. */
 #define SAMPLES_WITH_COUNTS "samples_with_counts"
+/* The counter just before that one: 1 where the last sample was in the same function too. */
+#define SAMPLES_IN_SAME_FUNCTION "samples_in_same_function"
 
 struct sample {
     uint64_t time; /* on the frame's axis */

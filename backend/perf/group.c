@@ -105,7 +105,7 @@ static size_t find_implied(const struct group *group, struct perf_site site)
 struct group_fds *group_fds_open(const struct group *group, struct group_opening opening)
 {
     const size_t count = group->members->len;
-    g_assert(count > 0 && count <= GROUP_MAX_MEMBERS && (!group->ring || count == 1));
+    g_assert(count > 0 && count <= GROUP_MAX_MEMBERS);
     opening.site.cpu = group->ring ? group->ring_cpu : opening.site.cpu;
     struct group_fds *fds = g_malloc0(sizeof *fds + count * (sizeof(uint64_t) + sizeof(int)));
     fds->site = opening.site;

@@ -40,7 +40,7 @@ struct group {
     const char *cpus;     /* as in struct encoding */
     const char *core_pmu; /* or NULL: the hybrid PMU whose list of CPUs takes the place of `cpus` */
     bool system_only;
-    /* For a sampling event, which is alone in its group: the ring that it writes into, and the one
+    /* For a group that a sampling event leads: the ring that it writes into, and the one
      * CPU that it is bound to. NULL for a group that counts. */
     const struct ring *ring;
     int ring_cpu;

@@ -171,6 +171,8 @@ struct perf_record perf_record_parse(const struct perf_event_header *header,
         record.lost = ((const struct raw_loss *)body)->lost;
     } else if (header->type == PERF_RECORD_THROTTLE) {
         record.kind = RECORD_OF_THROTTLE;
+    } else if (header->type == PERF_RECORD_UNTHROTTLE) {
+        record.kind = RECORD_OF_UNTHROTTLE;
     }
     return record;
 }

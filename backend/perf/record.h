@@ -14,6 +14,7 @@ enum perf_record_kind {
     RECORD_OF_EXEC, /* which makes the task its process's main thread, with a new name */
     RECORD_OF_LOSS,
     RECORD_OF_THROTTLE,
+    RECORD_OF_UNTHROTTLE,
     RECORD_OF_OTHER
 };
 

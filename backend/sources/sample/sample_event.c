@@ -1,8 +1,12 @@
 #include "backend/sources/sample/sample_event.h"
 
 #include "backend/perf/modifiers.h"
+#include "backend/sources/sample/sample_differences.h"
+#include "backend/sources/sample/sample_metrics.h"
+#include "backend/sources/sample/sample_site.h"
 #include "backend/sources/simulate/setup.h"
 #include "base/file.h"
+#include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
 #include <string.h>
@@ -189,16 +193,6 @@ static bool add_row(struct sample_event *event, struct prober *prober,
     if (row->unavailable) {
         return error_failed(error, "%s", row->unavailable);
     }
-    if (row->operand_count == 0) {
-        return error_usage(error, "it counts no event");
-    }
-    if (!is_one_event(selection, row)) {
-        g_auto(GStrv) choices = choices_of(selection);
-        g_autofree char *list = g_strjoinv(", ", choices);
-        g_autofree char *formula = g_strdup(row->definition);
-        return error_usage(error, "it is derived, as %s; give -e one of its events: %s",
-                           formula_unescape(formula), list);
-    }
     for (size_t i = 0; i < row->operand_count; i++) {
         if (!add_event(event, prober, selection->machine, operand(selection, row, i), row->item,
                        error)) {
@@ -208,60 +202,209 @@ static bool add_row(struct sample_event *event, struct prober *prober,
     return true;
 }
 
-static bool refuse_rows(const struct selection *selection, const char *item, GError **error)
+/* One name gives a row for each type of core if it is not the same event on all of them. */
+static bool check_types(const struct selection *selection, const char *const *items, GError **error)
 {
-    const bool is_one_name = selection->machine->type_count > 1 && !strpbrk(item, ",/@{*");
-    for (size_t i = 0; is_one_name && i < selection->rows->len; i++) {
+    const bool is_one_name =
+        selection->machine->type_count > 1 && !items[1] && !strpbrk(items[0], ",/@{*");
+    for (size_t i = 0; is_one_name && !only_row(selection) && i < selection->rows->len; i++) {
         const struct row *row = selection_row(selection, i);
-        if (!row->unavailable && !row_is_implied(row)) {
-            return error_usage(error, "the types of core differ in it; give -e one, such as %s",
-                               row->item);
+        if (!row->unavailable && !row_is_implied(row) && is_one_event(selection, row)) {
+            return error_usage(error,
+                               "cannot sample %s: the types of core differ in it; give -e one, "
+                               "such as %s",
+                               items[0], row->item);
         }
     }
-    return error_usage(error, "samples are taken on one event at a time");
+    return true;
+}
+
+static struct sample_event *new_for_row(struct prober *prober, const struct selection *selection,
+                                        const struct sample_request *request, GError **error)
+{
+    const struct row *row = selection_row(selection, 0);
+    struct sample_event *event = g_new(struct sample_event, 1);
+    *event = (struct sample_event){
+        .name = g_strdup(row->name),
+        .schema = schema_new(selection->machine->types[0].core->name, prober->target->label),
+        .encodings = g_array_new(false, false, sizeof(struct encoding)),
+        .members = g_array_new(false, false, sizeof(struct sample_member)),
+        .has_default_pace = !request->period && !request->frequency,
+        .with_stacks = request->with_stacks,
+        .period = request->period,
+        .frequency = request->frequency};
+    schema_add_counter(event->schema, row->name);
+    struct row *count = row_new_count(row->name, COUNTER_OF_TRIGGER);
+    row_set(&count->item, row->item);
+    row_set(&count->unit, row->unit);
+    g_ptr_array_add(event->schema->rows, count);
+    if (!add_row(event, prober, selection, row, error)) {
+        g_prefix_error(error, "cannot sample %s: ", row->name);
+        g_clear_pointer(&event, sample_event_free);
+    }
+    return event;
+}
+
+static struct sample_event *new_for_item(struct prober *prober, const struct machine *host,
+                                         const char *item, const struct sample_request *request,
+                                         GError **error)
+{
+    struct selection *selection = select_item(host, item, error);
+    struct sample_event *event = selection ? new_for_row(prober, selection, request, error) : NULL;
+    g_clear_pointer(&selection, selection_free);
+    return event;
+}
+
+static struct sample_event *new_by_default(struct prober *prober, const struct machine *host,
+                                           const struct sample_request *request, GError **error)
+{
+    struct sample_event *cycles = new_for_item(prober, host, "cycles", request, NULL);
+    return cycles ? cycles : new_for_item(prober, host, "cpu-clock", request, error);
+}
+
+static size_t count_chosen_rows(const struct selection *selection)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < selection->rows->len; i++) {
+        count += !row_is_implied(selection_row(selection, i));
+    }
+    return count;
+}
+
+/* Samples of an event that nobody asked for are worth taking only for the sake of a metric. */
+static bool check_metrics(const struct sample_event *event, const struct prober *prober,
+                          const struct machine *host, GError **error)
+{
+    const struct schema *schema = event->schema;
+    if (event->members->len > 0) {
+        return true;
+    }
+    if (schema->rows->len == 1) {
+        return error_failed(error, "none of those events can be counted here");
+    }
+    const struct row *row = schema_row(schema, 1);
+    const bool can_simulate = !host->types[0].pmu &&
+                              prober->target->request->kind == TARGET_COMMAND &&
+                              simulate_can_count(host->catalog, row->item);
+    if (schema_can_count(schema, row)) {
+        return error_usage(error, "cannot sample %s: it counts no event", row->name);
+    }
+    return error_failed(error, "cannot sample %s: %s%s", row->name,
+                        schema_reason(schema, row, schema_row_status(schema, row)),
+                        can_simulate ? "; --simulate estimates it under Callgrind" : "");
+}
+
+static void ask_for_counts(const struct sample_event *event)
+{
+    for (guint i = 0; event->members->len > 0 && i < event->encodings->len; i++) {
+        struct perf_event_attr *attr = &g_array_index(event->encodings, struct encoding, i).attr;
+        attr->sample_type |= PERF_SAMPLE_READ;
+        attr->read_format |= SAMPLE_READ_FORMAT;
+    }
+}
+
+static struct sample_event *new_for_selection(struct prober *prober,
+                                              const struct selection *selection,
+                                              const struct sample_request *request, GError **error)
+{
+    const struct machine *host = selection->machine;
+    const size_t row_count = count_chosen_rows(selection);
+    const bool leads = row_count > 0 && is_one_event(selection, selection_row(selection, 0));
+    struct sample_event *event = leads ? new_for_row(prober, selection, request, error)
+                                       : new_by_default(prober, host, request, error);
+    const bool has_metrics = row_count > (size_t)leads;
+    const size_t group_size = has_metrics ? 1 + selection->events->len / host->type_count : 1;
+    if (event &&
+        !(sample_site_choose(event, prober, group_size, error) &&
+          (!has_metrics || sample_metrics_add(event, prober, host, request->items, leads, error)) &&
+          (leads || check_metrics(event, prober, host, error)))) {
+        g_clear_pointer(&event, sample_event_free);
+    }
+    if (event) {
+        ask_for_counts(event);
+    }
+    return event;
 }
 
 struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,
                                       struct sample_request request, GError **error)
 {
-    const char *item = request.items ? request.items[0] : NULL;
-    if (!item) {
-        request.items = (const char *const[]){"cycles", NULL};
-        struct sample_event *cycles = sample_event_new(prober, host, request, NULL);
-        request.items = (const char *const[]){"cpu-clock", NULL};
-        return cycles ? cycles : sample_event_new(prober, host, request, error);
+    if (!request.items || !request.items[0]) {
+        struct sample_event *event = new_by_default(prober, host, &request, error);
+        if (event && !sample_site_choose(event, prober, 1, error)) {
+            g_clear_pointer(&event, sample_event_free);
+        }
+        return event;
     }
-    struct selection *selection = select_item(host, item, error);
-    if (!selection) {
-        return NULL;
-    }
-    struct sample_event *event = g_new(struct sample_event, 1);
-    *event = (struct sample_event){.name = g_strdup(item),
-                                   .encodings = g_array_new(false, false, sizeof(struct encoding)),
-                                   .has_default_pace = !request.period && !request.frequency,
-                                   .with_stacks = request.with_stacks,
-                                   .period = request.period,
-                                   .frequency = request.frequency};
-    const struct row *row = only_row(selection);
-    if (!(row ? add_row(event, prober, selection, row, error)
-              : refuse_rows(selection, item, error))) {
-        g_prefix_error(error, "cannot sample %s: ", item);
-        g_clear_pointer(&event, sample_event_free);
-    }
-    if (event) {
-        event->schema = schema_new(host->types[0].core->name, prober->target->label);
-        schema_add_counter(event->schema, item);
-        struct row *count = row_new_count(item, 0);
-        row_set(&count->unit, row->unit);
-        g_ptr_array_add(event->schema->rows, count);
-    }
-    selection_free(selection);
+    struct selection *selection = selection_new(host, request.items, error);
+    struct sample_event *event = selection && check_types(selection, request.items, error)
+                                     ? new_for_selection(prober, selection, &request, error)
+                                     : NULL;
+    g_clear_pointer(&selection, selection_free);
     return event;
+}
+
+static bool is_on_cpu(const struct encoding *encoding, int cpu)
+{
+    g_autoptr(GArray) cpus = encoding->cpus ? cpu_list_parse(encoding->cpus, NULL) : NULL;
+    return !cpus || cpu_list_has(cpus, cpu);
+}
+
+static bool count_alike(const struct perf_event_attr *a, const struct perf_event_attr *b)
+{
+    return a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
+           a->config2 == b->config2 && a->bp_type == b->bp_type &&
+           a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel &&
+           a->exclude_hv == b->exclude_hv && a->exclude_idle == b->exclude_idle &&
+           a->exclude_guest == b->exclude_guest && a->exclude_host == b->exclude_host;
+}
+
+static void add_member(struct group *group, struct member member)
+{
+    struct member *leader = member_of(group, 0);
+    if (leader->counter == GROUP_NO_COUNTER && member.counter != COUNTER_OF_SWITCHES &&
+        count_alike(&leader->attr, &member.attr)) {
+        leader->counter = member.counter;
+        return;
+    }
+    /* The kernel wants one clock for the whole group. */
+    member.attr.use_clockid = leader->attr.use_clockid;
+    member.attr.clockid = leader->attr.clockid;
+    g_array_append_val(group->members, member);
+}
+
+bool sample_event_fill_group(const struct sample_event *event, int cpu, struct group *group)
+{
+    for (guint i = 0; group->members->len == 0 && i < event->encodings->len; i++) {
+        const struct encoding *encoding = &g_array_index(event->encodings, struct encoding, i);
+        if (is_on_cpu(encoding, cpu)) {
+            g_array_append_vals(group->members, &(struct member){encoding->attr, GROUP_NO_COUNTER},
+                                1);
+        }
+    }
+    if (group->members->len == 0) {
+        return false;
+    }
+    for (guint i = 0; i < event->members->len; i++) {
+        const struct sample_member *member =
+            &g_array_index(event->members, struct sample_member, i);
+        if (is_on_cpu(&member->encoding, cpu)) {
+            add_member(group, (struct member){member->encoding.attr, member->counter});
+        }
+    }
+    if (event->is_on_cpus && event->members->len > 0) {
+        const struct perf_event_attr switches = {.size = sizeof switches,
+                                                 .type = PERF_TYPE_SOFTWARE,
+                                                 .config = PERF_COUNT_SW_CONTEXT_SWITCHES};
+        add_member(group, (struct member){switches, COUNTER_OF_SWITCHES});
+    }
+    return true;
 }
 
 void sample_event_free(struct sample_event *event)
 {
     g_array_unref(event->encodings);
+    g_array_unref(event->members);
     schema_unref(event->schema);
     g_free(event->name);
     g_free(event->without_kernel);

@@ -1,9 +1,14 @@
-/* The event whose overflows are sampled. */
+/* The event whose overflows are sampled, and those that are read with it. */
 #pragma once
 
 #include "backend/model/schema.h"
 #include "backend/perf/probe.h"
 #include "backend/session/source.h"
+
+struct sample_member {
+    struct encoding encoding;
+    size_t counter; /* in the schema */
+};
 
 struct sample_event {
     char *name;
@@ -12,12 +17,18 @@ struct sample_event {
     uint64_t period;       /* events per sample, or 0 when the kernel keeps a frequency */
     uint64_t frequency;
     bool has_default_pace, with_stacks;
+    GArray *members;      /* struct sample_member; see sample_metrics.h */
+    bool is_on_cpus;      /* whole CPUs are sampled, perhaps for a target of threads */
     char *without_kernel; /* why the kernel is left out against the user's wish, or NULL */
 };
 
 struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,
                                       struct sample_request request, GError **error);
 void sample_event_free(struct sample_event *event);
+
+/* Gives an empty group its members for that CPU, with the sampled event as the leader. False if
+ * that is not on the CPU. */
+bool sample_event_fill_group(const struct sample_event *event, int cpu, struct group *group);
 
 /* Makes a disabled event tell of all that symbols need: mappings, forks and execs. */
 void sample_event_request_records(struct perf_event_attr *attr);

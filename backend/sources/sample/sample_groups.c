@@ -1,5 +1,6 @@
 #include "backend/sources/sample/sample_groups.h"
 
+#include "backend/perf/modifiers.h"
 #include "backend/sources/sample/sample_stacks.h"
 #include "eventdb/host/cpu_list.h"
 
@@ -13,46 +14,31 @@ enum {
     PERIOD_RING_SIZE = 4 << 20
 };
 
-static void add_group(const struct sample_groups *open, size_t ring,
-                      const struct perf_event_attr *attr)
-{
-    open->rings->rings[ring].format = perf_record_format(attr);
-    struct group *group =
-        group_new((struct group){.ring = &open->rings->rings[ring],
-                                 .ring_cpu = g_array_index(open->rings->cpus, int, ring)});
-    const struct member member = {*attr, GROUP_NO_COUNTER};
-    g_array_append_val(group->members, member);
-    g_ptr_array_add(open->groups, group);
-}
-
 /* False when the event is on none of the target's CPUs. */
 static bool add_groups(const struct sample_groups *open, const struct sample_event *event,
                        const struct open_target *target)
 {
-    const GArray *cpus = open->rings->cpus;
-    g_autofree bool *is_sampled = g_new0(bool, cpus->len);
-    for (guint i = 0; i < event->encodings->len; i++) {
-        const struct encoding *encoding = &g_array_index(event->encodings, struct encoding, i);
-        g_autoptr(GArray) own = encoding->cpus ? cpu_list_parse(encoding->cpus, NULL) : NULL;
-        for (size_t ring = 0; ring < cpus->len; ring++) {
-            const int cpu = g_array_index(cpus, int, ring);
-            if ((!own || cpu_list_has(own, cpu)) &&
-                (!target->cpus || cpu_list_has(target->cpus, cpu))) {
-                add_group(open, ring, &encoding->attr);
-                is_sampled[ring] = true;
-            }
-        }
-    }
-    const bool has_event = open->groups->len > 0;
     /* Code that is sampled on one CPU may have been mapped on any other, so those log mappings too.
      */
-    struct perf_event_attr dummy = perf_dummy();
-    sample_event_request_records(&dummy);
-    dummy.build_id = has_event && g_array_index(event->encodings, struct encoding, 0).attr.build_id;
-    for (size_t ring = 0; ring < cpus->len; ring++) {
-        if (!is_sampled[ring]) {
-            add_group(open, ring, &dummy);
+    struct member dummy = {perf_dummy(), GROUP_NO_COUNTER};
+    sample_event_request_records(&dummy.attr);
+    dummy.attr.build_id = g_array_index(event->encodings, struct encoding, 0).attr.build_id;
+    bool has_event = false;
+    for (guint i = 0; i < open->rings->cpus->len; i++) {
+        const int cpu = g_array_index(open->rings->cpus, int, i);
+        struct group *group =
+            group_new((struct group){.ring = &open->rings->rings[i], .ring_cpu = cpu});
+        if ((!target->cpus || cpu_list_has(target->cpus, cpu)) &&
+            sample_event_fill_group(event, cpu, group)) {
+            has_event = true;
+        } else {
+            g_array_append_val(group->members, dummy);
         }
+        struct perf_event_attr *leader = &member_of(group, 0)->attr;
+        /* Idle CPUs have nothing of the target's. Some PMUs cannot leave them out. */
+        leader->exclude_idle |= open->filter && attr_is_clock(leader);
+        open->rings->rings[i].format = perf_record_format(leader);
+        g_ptr_array_add(open->groups, group);
     }
     return has_event;
 }
@@ -60,17 +46,20 @@ static bool add_groups(const struct sample_groups *open, const struct sample_eve
 static struct sample_totals read_totals(const struct sample_groups *open, bool disable)
 {
     struct sample_totals totals = {0};
+    uint64_t words[sizeof(struct group_counts) / sizeof(uint64_t) + 2 * (size_t)GROUP_MAX_MEMBERS];
     for (guint i = 0; i < open->groups->len; i++) {
         const struct group *group = open->groups->pdata[i];
+        const uint64_t format = group->ring->format.read_format;
+        const uint64_t *values =
+            format & PERF_FORMAT_GROUP ? ((const struct group_counts *)words)->values : words;
         for (size_t k = 0; k < group->fds->len; k++) {
             const int fd = group_fds_at(group, k)->leader;
-            struct sample_totals values = {0};
             if (disable) {
                 ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
             }
-            if (read(fd, &values, sizeof values) > 0) {
-                totals.events += values.events;
-                totals.lost += values.lost;
+            if (read(fd, words, sizeof words) > 0) {
+                totals.events += values[0];
+                totals.lost += format & PERF_FORMAT_LOST ? values[1] : 0;
             }
         }
     }
@@ -97,12 +86,22 @@ bool sample_groups_open(struct sample_groups *open, struct sample_event *event,
     if (!open_rings(open, event, wake_fd, error)) {
         return false;
     }
+    if (event->is_on_cpus && !request.target->cpus) {
+        open->filter = target_filter_new(request.target, request.others);
+    }
     if (!add_groups(open, event, request.target)) {
         return error_failed(error, "none of those CPUs has the event %s", event->name);
     }
     request.groups = open->groups;
-    if (!attach_groups(&request, error)) {
+    if (!(open->filter ? attach_cpus(request.target, open->groups, error)
+                       : attach_groups(&request, error))) {
         return false;
+    }
+    if (open->filter) {
+        target_filter_list(open->filter, request.others);
+    }
+    if (event->members->len > 0) {
+        open->differences = sample_differences_new(open->groups);
     }
     for (guint i = 0; i < open->groups->len; i++) {
         const int refusal = ((const struct group *)open->groups->pdata[i])->refusal;
@@ -116,13 +115,33 @@ bool sample_groups_open(struct sample_groups *open, struct sample_event *event,
     return true;
 }
 
+struct filtered_visitor {
+    const struct sample_groups *open;
+    perf_record_visitor *visit;
+    void *context;
+};
+
+static void filter_and_visit(const struct perf_record *record, int cpu, void *context)
+{
+    const struct filtered_visitor *visitor = context;
+    const struct sample_groups *open = visitor->open;
+    if (open->filter && !target_filter_take_record(open->filter, record)) {
+        return;
+    }
+    if (open->differences && record->kind != RECORD_OF_SAMPLE) {
+        sample_differences_take_record(open->differences, record, cpu);
+    }
+    visitor->visit(record, cpu, visitor->context);
+}
+
 void sample_groups_drain(const struct sample_groups *open, perf_record_visitor *visit,
                          void *context)
 {
+    struct filtered_visitor visitor = {open, visit, context};
     if (open->backlog) {
-        backlog_drain(open->backlog, visit, context);
+        backlog_drain(open->backlog, filter_and_visit, &visitor);
     } else {
-        cpu_rings_drain(open->rings, visit, context);
+        cpu_rings_drain(open->rings, filter_and_visit, &visitor);
     }
 }
 
@@ -135,6 +154,8 @@ struct sample_totals sample_groups_stop(const struct sample_groups *open)
 
 void sample_groups_close(struct sample_groups *open)
 {
+    g_clear_pointer(&open->differences, sample_differences_free);
+    g_clear_pointer(&open->filter, target_filter_free);
     g_clear_pointer(&open->groups, g_ptr_array_unref);
     g_clear_pointer(&open->backlog, backlog_free);
     g_clear_pointer(&open->rings, cpu_rings_free);

@@ -76,7 +76,7 @@ static const struct stack *find_stack(const struct sampler *sampler,
                             places_find(sampler->stacks->places, UNKNOWN_NAME, object));
 }
 
-static void take_record(const struct perf_record *record, int cpu G_GNUC_UNUSED, void *context)
+static void take_record(const struct perf_record *record, int cpu, void *context)
 {
     struct sampler *sampler = context;
     const uint64_t origin = sampler->backend.live->origin;
@@ -88,7 +88,14 @@ static void take_record(const struct perf_record *record, int cpu G_GNUC_UNUSED,
         const uint64_t weight =
             record->sample.period ? record->sample.period : sampler->event->period;
         g_array_append_val(sampler->samples, sample);
-        g_array_append_val(sampler->weights, weight);
+        const guint first = sampler->weights->len;
+        g_array_set_size(sampler->weights, first + sampler->event->schema->counters->len);
+        uint64_t *weights = &g_array_index(sampler->weights, uint64_t, first);
+        weights[0] = weight;
+        if (sampler->groups.differences) {
+            sample_differences_weigh(sampler->groups.differences, record, cpu, sample.stack,
+                                     weights);
+        }
         sampler->weight += weight;
     } else if (record->kind == RECORD_OF_MAPPING) {
         sampler->quiet_rounds = 0;
@@ -130,7 +137,7 @@ static void check_unseen(const struct sampler *sampler, uint64_t events)
         &g_array_index(sampler->event->encodings, struct encoding, 0).attr;
     const bool is_clock = attr_is_clock(attr);
     /* A clock counts in all domains, and takes samples only in those that were asked for. */
-    if (target_of(sampler)->cpus || sampler->lost || sampler->throttled ||
+    if (sampler->event->is_on_cpus || sampler->lost || sampler->throttled ||
         events <= sampler->weight || (is_clock && (attr->exclude_kernel || attr->exclude_user))) {
         return;
     }
@@ -203,7 +210,7 @@ static void read_sampler(struct backend *backend)
         (struct sample_batch){.samples = (const struct sample *)sampler->samples->data,
                               .count = sampler->samples->len,
                               .weights = (const uint64_t *)sampler->weights->data,
-                              .event_count = 1,
+                              .event_count = sampler->event->schema->counters->len,
                               .stacks = sampler->stacks,
                               .lost = sampler->lost - sampler->given_lost,
                               .throttled = sampler->throttled - sampler->given_throttled};
@@ -313,7 +320,7 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
         (struct sampler){.backend = {&ops, live, number_now_ns() + QUICK_ROUND_NS},
                          .stacks = stacks,
                          .symbols = symbols_new(stacks),
-                         .weights = g_array_sized_new(false, false, sizeof(uint64_t), 1),
+                         .weights = g_array_sized_new(false, true, sizeof(uint64_t), 1),
                          .samples = g_array_sized_new(false, false, sizeof(struct sample), 1)};
     if (request->with_stacks) {
         sampler->callers = callers_new(sampler->symbols, stacks);
