@@ -1,36 +1,20 @@
 /* hwtop convert: files as rows. */
 #include "backend/files/counter_log/benchmark_table.h"
-#include "backend/model/ranking.h"
 #include "cli/profiles.h"
 #include "cli/rows.h"
 #include "cli/stored.h"
 
-static bool write_profile(const struct options *options, const struct profile_export *export,
-                          GError **error)
-{
-    struct output output;
-    if (output_open(&output, options, error)) {
-        profiles_write(&output, export, error);
-    }
-    return output_close(&output, error);
-}
-
 static bool print_profile(const struct options *options, struct source *source, GError **error)
 {
-    if (source->profile) {
-        const struct row *row = ranking_choose_row(source->schema, options->items->len > 0, error);
-        const struct profile_export export = profiles_export(options, source, source->profile, row);
-        return row && write_profile(options, &export, error);
+    struct source_profile profile;
+    if (profiles_read(&profile, options, source, error)) {
+        struct output output;
+        if (output_open(&output, options, error)) {
+            profiles_write(&output, &profile.export, error);
+        }
+        output_close(&output, error);
     }
-    struct profile *profile = rows_profile(source, NULL, error);
-    if (profile && source->sampling) {
-        const struct profile_export export = profiles_export(options, source, profile, NULL);
-        write_profile(options, &export, error);
-    } else if (profile) {
-        error_failed(error, "only recordings with samples, and Callgrind, Cachegrind and dcpicat "
-                            "files have a profile");
-    }
-    g_clear_pointer(&profile, profile_free);
+    profiles_clear(&profile);
     return !*error;
 }
 

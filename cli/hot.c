@@ -22,7 +22,7 @@ static bool check_simulated_row(struct invocation *invocation, GError **error)
         for (size_t i = 0; i < selection->rows->len; i++) {
             g_ptr_array_add(schema->rows, row_copy(selection_row(selection, i)));
         }
-        ranking_choose_row(schema, true, error);
+        schema_unref(ranking_schema_new(schema, true, error));
         schema_unref(schema);
     }
     g_clear_pointer(&selection, selection_free);
@@ -45,18 +45,23 @@ static bool rank_simulation(struct invocation *invocation, struct output *output
     const struct session_options session = {.interval_ns = options->interval_ns,
                                             .interval_count = options->interval_count};
     struct history *history = rows_sum(source, &session, error);
-    const struct row *row = history ? ranking_choose_row(source->schema, true, error) : NULL;
-    if (row && !source->profile) {
+    struct source_profile profile = {0};
+    if (history && !source->profile) {
         error_failed(error, "Callgrind wrote no profile");
-    } else if (row) {
-        output_message("simulated: samples are Callgrind's count of %s", row->name);
-        const char *caches = schema_row_caches(source->schema, row);
+    } else if (history && profiles_take(&profile, options, source, NULL, error)) {
+        output_message("simulated: samples are Callgrind's count of %s",
+                       profile.export.query.row->name);
+        const struct schema *schema = profile.export.query.schema;
+        const char *caches = "";
+        for (size_t i = 0; i < schema->rows->len && !*caches; i++) {
+            caches = schema_row_caches(schema, schema_row(schema, i));
+        }
         if (*caches) {
             output_message("caches (bytes,ways,line): %s", caches);
         }
-        const struct profile_export export = profiles_export(options, source, source->profile, row);
-        profiles_write(output, &export, error);
+        profiles_write(output, &profile.export, error);
     }
+    profiles_clear(&profile);
     g_clear_pointer(&history, history_free);
     return counting_end(invocation, source, interrupt_signal(), error);
 }
@@ -80,12 +85,12 @@ static bool rank_samples(struct invocation *invocation, struct output *output, G
     }
     const struct session_options session = {.interval_ns = options->interval_ns,
                                             .interval_count = options->interval_count};
-    struct profile *profile = rows_profile(source, &session, error);
-    if (profile) {
-        const struct profile_export export = profiles_export(options, source, profile, NULL);
-        profiles_write(output, &export, error);
-        profile_free(profile);
+    struct profile *samples = rows_profile(source, &session, error);
+    struct source_profile profile = {0};
+    if (samples && profiles_take(&profile, options, source, samples, error)) {
+        profiles_write(output, &profile.export, error);
     }
+    profiles_clear(&profile);
     return counting_end(invocation, source, interrupt_signal(), error);
 }
 

@@ -155,6 +155,13 @@ void output_notices(struct source *source)
     }
 }
 
+void output_each_notice(const GPtrArray *notices)
+{
+    for (guint i = 0; i < notices->len; i++) {
+        output_message("%s", ((const struct notice *)notices->pdata[i])->text);
+    }
+}
+
 void output_progress(const char *format, ...)
 {
     if (!isatty(STDERR_FILENO)) {

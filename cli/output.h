@@ -37,5 +37,6 @@ bool output_print(const GString *text, GError **error);
 void output_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Prints each of the source's waiting notices as a message. */
 void output_notices(struct source *source);
+void output_each_notice(const GPtrArray *notices);
 /* A line on stderr that the next one replaces; nothing unless that is a terminal. "" clears it. */
 void output_progress(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -1,5 +1,8 @@
 #include "cli/profiles.h"
 
+#include "backend/model/ranking.h"
+#include "cli/rows.h"
+
 #include <inttypes.h>
 
 static bool wants_stacks(const struct options *options)
@@ -18,14 +21,42 @@ struct sample_request profiles_request(const struct options *options)
                                                  options->key == KEY_OF_ADDRESS};
 }
 
-struct profile_export profiles_export(const struct options *options, const struct source *source,
-                                      const struct profile *profile, const struct row *row)
+bool profiles_take(struct source_profile *result, const struct options *options,
+                   const struct source *source, struct profile *samples, GError **error)
 {
-    return (struct profile_export){.profile = profile,
-                                   .query = {.row = row, .key = options->key},
-                                   .with_stacks = wants_stacks(options),
-                                   .schema = source->schema,
-                                   .sampling = profile_totals(profile) ? source->sampling : NULL};
+    const struct schema *schema =
+        samples ? schema_ref(source->sampling->schema)
+                : ranking_schema_new(source->schema, options->items->len > 0, error);
+    *result = (struct source_profile){
+        .export = {.profile = samples ? samples : source->profile,
+                   .query = {.row = schema && !samples ? schema_row(schema, 0) : NULL,
+                             .key = options->key,
+                             .schema = schema},
+                   .with_stacks = wants_stacks(options),
+                   .sampling = samples ? source->sampling : NULL},
+        .samples = samples};
+    return schema != NULL;
+}
+
+bool profiles_read(struct source_profile *result, const struct options *options,
+                   struct source *source, GError **error)
+{
+    *result = (struct source_profile){0};
+    if (source->profile) {
+        return profiles_take(result, options, source, NULL, error);
+    }
+    result->samples = rows_profile(source, NULL, error);
+    if (result->samples && !source->sampling) {
+        return error_failed(error, "only recordings with samples, and Callgrind, Cachegrind and "
+                                   "dcpicat files have a profile");
+    }
+    return result->samples && profiles_take(result, options, source, result->samples, error);
+}
+
+void profiles_clear(struct source_profile *profile)
+{
+    schema_unref(profile->export.query.schema);
+    g_clear_pointer(&profile->samples, profile_free);
 }
 
 bool profiles_write(struct output *output, const struct profile_export *export, GError **error)
@@ -37,15 +68,9 @@ bool profiles_write(struct output *output, const struct profile_export *export, 
         output_message("%" PRIu64 " samples of %s", totals->samples, export->sampling->event);
     }
     g_autoptr(GString) text = g_string_new(NULL);
-    const size_t left_out = profile_export_append(text, export, output->format, output->width);
-    const bool done = output_write(output, text, error);
-    if (left_out > 0) {
-        output_message("%zu smaller ones are left out; -o FILE writes all", left_out);
-    }
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
-    profile_add_notices(export->profile, notices);
-    for (guint i = 0; i < notices->len; i++) {
-        output_message("%s", ((const struct notice *)notices->pdata[i])->text);
-    }
+    profile_export_append(text, export, output->format, output->width, notices);
+    const bool done = output_write(output, text, error);
+    output_each_notice(notices);
     return done;
 }

@@ -6,9 +6,21 @@
 
 /* What the options ask to be sampled. */
 struct sample_request profiles_request(const struct options *options);
-/* The source's profile as the options would have it written. `row` is as in struct profile_query.
- */
-struct profile_export profiles_export(const struct options *options, const struct source *source,
-                                      const struct profile *profile, const struct row *row);
+
+/* A source's profile, as the options ask for it. */
+struct source_profile {
+    struct profile_export export; /* with one reference to its schema */
+    struct profile *samples;      /* the profile, unless that is the source's own */
+};
+
+/* Takes over `samples`; NULL means the source's own profile. The source must outlive the result.
+ * Call profiles_clear whatever happened. */
+bool profiles_take(struct source_profile *result, const struct options *options,
+                   const struct source *source, struct profile *samples, GError **error);
+/* The same for a stored source, which it reads if the profile is in its frames. */
+bool profiles_read(struct source_profile *result, const struct options *options,
+                   struct source *source, GError **error);
+void profiles_clear(struct source_profile *profile);
+
 /* Writes it, and says what it rests on and what skews it. */
 bool profiles_write(struct output *output, const struct profile_export *export, GError **error);

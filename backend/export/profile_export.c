@@ -4,34 +4,40 @@
 #include "backend/export/ranking_people.h"
 #include "backend/export/table_text.h"
 
-enum {
-    TERMINAL_ROWS = 40
-};
-
-static size_t append_ranking(GString *out, const struct profile_export *export, enum format format,
-                             size_t width)
+static void append_ranking(GString *out, const struct profile_export *export, enum format format,
+                           size_t width, GPtrArray *notices)
 {
     struct ranking *ranking = ranking_new(export->profile, &export->query, export->with_stacks);
-    const size_t all = ranking->table.row_count;
-    const size_t shown = format == FORMAT_TABLE && width > 0 ? MIN(all, TERMINAL_ROWS) : all;
+    const size_t shown = table_text_rows_to_show(ranking->table.row_count, format, width, notices);
     struct table *for_people =
-        format == FORMAT_TABLE
-            ? ranking_people_table(ranking, export->query.key, export->with_stacks, shown)
-            : NULL;
+        format == FORMAT_TABLE ? ranking_people_table(ranking, export->with_stacks, shown) : NULL;
     table_text_append(out, for_people ? for_people : &ranking->table, format, width);
+    ranking_add_notices(ranking, shown, notices);
     g_clear_pointer(&for_people, table_free);
     ranking_free(ranking);
-    return all - shown;
 }
 
-size_t profile_export_append(GString *out, const struct profile_export *export, enum format format,
-                             size_t width)
+static void append_stacks(GString *out, const struct profile_export *export,
+                          enum format format G_GNUC_UNUSED, GPtrArray *notices)
 {
-    if (!format_is_of_stacks(format)) {
-        return append_ranking(out, export, format, width);
-    }
     struct call_tree *tree = call_tree_new(export->profile, &export->query);
     folded_append(out, tree);
+    if (!tree->has_whole_stacks) {
+        g_ptr_array_add(notices, notice_new(NOTICE_SAMPLING, NULL,
+                                            g_strdup("this profile has no whole stacks, so each "
+                                                     "function stands alone, with its own count")));
+    }
     call_tree_free(tree);
-    return 0;
+}
+
+void profile_export_append(GString *out, const struct profile_export *export, enum format format,
+                           size_t width, GPtrArray *notices)
+{
+    g_assert(export->query.schema);
+    if (format_is_of_stacks(format)) {
+        append_stacks(out, export, format, notices);
+    } else {
+        append_ranking(out, export, format, width, notices);
+    }
+    profile_add_notices(export->profile, notices);
 }

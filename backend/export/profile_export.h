@@ -8,13 +8,12 @@
 /* It borrows everything. */
 struct profile_export {
     const struct profile *profile;
-    struct profile_query query;
-    bool with_stacks; /* a table gets totals, and callers if it is for people */
-    const struct schema *schema;
-    const struct sampling *sampling; /* NULL if the profile's events are the schema's counters */
+    struct profile_query query;      /* it must have a schema */
+    bool with_stacks;                /* a table gets totals, and callers if it is for people */
+    const struct sampling *sampling; /* NULL for the profile of a tool that takes no samples */
 };
 
-/* Appends it. For a terminal, whose `width` is not 0, the table for people has only the largest
- * rows. Returns how many were left out. */
-size_t profile_export_append(GString *out, const struct profile_export *export, enum format format,
-                             size_t width);
+/* For a terminal, whose `width` is not 0, the table for people has only the largest rows. `notices`
+ * gets a struct notice for whatever the result lacks. */
+void profile_export_append(GString *out, const struct profile_export *export, enum format format,
+                           size_t width, GPtrArray *notices);

@@ -2,12 +2,16 @@
 
 #include "backend/export/group_label.h"
 
+#include "base/number.h"
+
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     ROWS_WITH_CALLERS = 5,
     MOST_CHAINS = 3,  /* below one row */
     MOST_CALLERS = 4, /* in one chain */
+    METRIC_WIDTH = 7,
 };
 #define LEAST_CHAIN_SHARE 0.01L
 /* A chain goes on to the next caller while that keeps so much of its count. */
@@ -95,8 +99,17 @@ static GArray *climbs_of(const struct call_tree *tree, const struct code_group *
     return climbs;
 }
 
-static void add_callers(struct table *table, const struct ranking *ranking,
-                        const struct code_group *group)
+static void add_note(struct table *table, const char *text)
+{
+    for (size_t column = 0; column + 1 < table->column_count; column++) {
+        table_add(table, cell_text(NULL));
+    }
+    table_add(table, cell_text(text));
+}
+
+/* Where its own count came from. */
+static void add_chains(struct table *table, const struct ranking *ranking,
+                       const struct code_group *group)
 {
     g_autoptr(GArray) climbs = climbs_of(ranking->tree, group);
     for (size_t i = 0; i < MOST_CHAINS; i++) {
@@ -107,10 +120,48 @@ static void add_callers(struct table *table, const struct ranking *ranking,
         }
         g_autofree char *text =
             g_strdup_printf("%s from %s", share_cell(ranking, count).text, chain->str);
-        for (size_t column = 0; column + 1 < table->column_count; column++) {
-            table_add(table, cell_text(NULL));
+        add_note(table, text);
+    }
+}
+
+/* Without whole stacks, only the direct callers are known, and only of the total. */
+static void add_direct_callers(struct table *table, const struct ranking *ranking,
+                               const struct code_group *group)
+{
+    g_autoptr(GArray) calls = call_tree_calls(ranking->tree, group, CALLERS);
+    for (guint i = 0; i < MIN(calls->len, MOST_CHAINS); i++) {
+        const struct call *call = &g_array_index(calls, struct call, i);
+        if (call->other != group && call->total >= LEAST_CHAIN_SHARE * ranking->total) {
+            g_autofree char *label = group_label(call->other);
+            g_autofree char *text = g_strdup_printf("%s in total from %s",
+                                                    share_cell(ranking, call->total).text, label);
+            add_note(table, text);
         }
-        table_add(table, cell_text(text));
+    }
+}
+
+/* Of each group's own code; a file has those with callees too. */
+static size_t count_own_metrics(const struct ranking *ranking)
+{
+    size_t count = 0;
+    while (count < ranking->metric_count && !ranking->metrics[count].with_callees) {
+        count++;
+    }
+    return count;
+}
+
+static void add_metrics(struct table *table, const struct ranking *ranking,
+                        const struct code_group *group)
+{
+    for (size_t i = 0; i < count_own_metrics(ranking); i++) {
+        const struct row *row = ranking->metrics[i].row;
+        const long double number = ranking_value(ranking, group, i).number;
+        char text[NUMBER_SIZE] = "-", padded[2 * NUMBER_SIZE];
+        if (!isnan(number)) {
+            (row->is_count ? number_print_short : number_print_ratio)(text, number, row->unit);
+        }
+        g_snprintf(padded, sizeof padded, "%*s", METRIC_WIDTH, text);
+        table_add(table, cell_text(padded));
     }
 }
 
@@ -141,9 +192,9 @@ static void add_names(struct table *table, const struct code_group *group)
     }
 }
 
-struct table *ranking_people_table(const struct ranking *ranking, enum profile_key key,
-                                   bool with_stacks, size_t count)
+struct table *ranking_people_table(const struct ranking *ranking, bool with_stacks, size_t count)
 {
+    const enum profile_key key = ranking->tree->key;
     /* The longest name comes last, where it does no harm. */
     static const char *const names[PROFILE_KEY_COUNT] = {[KEY_OF_FUNCTION] = "object symbol",
                                                          [KEY_OF_LINE] = "object line symbol",
@@ -153,9 +204,17 @@ struct table *ranking_people_table(const struct ranking *ranking, enum profile_k
                                                          [KEY_OF_THREAD] = "pid tid name",
                                                          [KEY_OF_NAME] = "name"};
     const bool has_callers = with_stacks && key != KEY_OF_THREAD && key != KEY_OF_NAME;
-    g_autofree char *header =
-        g_strconcat(has_callers ? "own total" : "share", " samples ", names[key], NULL);
-    g_auto(GStrv) columns = g_strsplit(header, " ", -1);
+    g_auto(GStrv) last_columns = g_strsplit(names[key], " ", -1);
+    g_autoptr(GStrvBuilder) header = g_strv_builder_new();
+    g_strv_builder_add_many(header, has_callers ? "    own" : "share",
+                            has_callers ? "  total" : NULL, NULL);
+    g_strv_builder_add(header, "samples");
+    for (size_t i = 0; i < count_own_metrics(ranking); i++) {
+        g_autofree char *name = g_strdup_printf("%*s", METRIC_WIDTH, ranking->metrics[i].name);
+        g_strv_builder_add(header, name);
+    }
+    g_strv_builder_addv(header, (const char **)last_columns);
+    g_auto(GStrv) columns = g_strv_builder_end(header);
     struct table *table = table_new((const char *const *)columns);
     for (size_t i = 0; i < count; i++) {
         const struct code_group *group = ranking->groups[i];
@@ -164,9 +223,11 @@ struct table *ranking_people_table(const struct ranking *ranking, enum profile_k
             table_add(table, share_cell(ranking, group->total));
         }
         table_add(table, cell_number(group->samples));
+        add_metrics(table, ranking, group);
         add_names(table, group);
         if (has_callers && i < ROWS_WITH_CALLERS) {
-            add_callers(table, ranking, group);
+            (ranking->tree->has_whole_stacks ? add_chains : add_direct_callers)(table, ranking,
+                                                                                group);
         }
     }
     return table;

@@ -5,5 +5,4 @@
 
 /* Its first `count` rows. `with_stacks` adds totals, and the main callers below the largest rows.
  * Free it with table_free. */
-struct table *ranking_people_table(const struct ranking *ranking, enum profile_key key,
-                                   bool with_stacks, size_t count);
+struct table *ranking_people_table(const struct ranking *ranking, bool with_stacks, size_t count);

@@ -1,13 +1,15 @@
 #include "backend/export/table_text.h"
 
 #include "backend/export/field.h"
+#include "backend/model/notice.h"
 #include "base/text.h"
 
 #include <string.h>
 
 enum {
     COLUMN_GAP = 2,
-    LEAST_LAST_WIDTH = 20
+    LEAST_LAST_WIDTH = 20,
+    TERMINAL_ROWS = 40
 };
 
 void table_text_append_field(GString *out, const char *text)
@@ -128,4 +130,15 @@ void table_text_append(GString *out, const struct table *table, enum format form
     } else {
         append_tsv(out, table);
     }
+}
+
+size_t table_text_rows_to_show(size_t count, enum format format, size_t width, GPtrArray *notices)
+{
+    if (format != FORMAT_TABLE || width == 0 || count <= TERMINAL_ROWS) {
+        return count;
+    }
+    char *text =
+        g_strdup_printf("%zu smaller ones are left out; -o FILE writes all", count - TERMINAL_ROWS);
+    g_ptr_array_add(notices, notice_new(NOTICE_SAMPLING, NULL, text));
+    return TERMINAL_ROWS;
 }

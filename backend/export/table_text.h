@@ -8,5 +8,9 @@
  * 0; one object a line for FORMAT_JSON; and as TSV otherwise. */
 void table_text_append(GString *out, const struct table *table, enum format format, size_t width);
 
+/* How many rows of a table that has the largest first are shown: on a terminal only so many, and
+ * then `notices` gets a struct notice. */
+size_t table_text_rows_to_show(size_t count, enum format format, size_t width, GPtrArray *notices);
+
 /* Appends outside text as a TSV field that a spreadsheet or a CSV reader takes as text. */
 void table_text_append_field(GString *out, const char *text);
