@@ -12,7 +12,7 @@ char *group_label(const struct code_group *group)
                           : g_strdup(group->name);
     }
     GString *label = g_string_new(group->symbol);
-    if (g_str_equal(group->symbol, UNKNOWN_NAME) && *group->object &&
+    if (place_is_unnamed(group->symbol) && *group->object &&
         !g_str_equal(group->object, UNKNOWN_NAME)) {
         g_string_append_printf(label, " in %s", place_short_name(group->object));
     }

@@ -19,7 +19,9 @@ struct places *places_new(void)
     struct places *places = g_new(struct places, 1);
     *places = (struct places){.all = g_ptr_array_new_with_free_func(g_free),
                               .by_name = g_hash_table_new(hash_place, same_place),
-                              .names = g_string_chunk_new(4096)};
+                              .names = g_string_chunk_new(4096),
+                              .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                             (GDestroyNotify)code_file_free)};
     return places;
 }
 
@@ -27,6 +29,7 @@ void places_free(struct places *places)
 {
     g_hash_table_unref(places->by_name);
     g_ptr_array_unref(places->all);
+    g_hash_table_unref(places->files);
     g_string_chunk_free(places->names);
     g_free(places);
 }
@@ -34,7 +37,9 @@ void places_free(struct places *places)
 static struct place *add(struct places *places, const char *symbol, const char *object)
 {
     struct place *place = g_new(struct place, 1);
-    *place = (struct place){symbol, object, place, places->all->len};
+    *place = (struct place){
+        symbol, object, place, places->all->len,
+        g_hash_table_size(places->files) > 0 ? g_hash_table_lookup(places->files, object) : NULL};
     g_ptr_array_add(places->all, place);
     return place;
 }
@@ -77,7 +82,23 @@ void places_rename(struct places *places, struct place *unnamed, const struct pl
     places->rename_count++;
     unnamed->symbol = named->symbol;
     unnamed->object = named->object;
+    unnamed->file = named->file;
     unnamed->canonical = named->canonical;
+}
+
+struct code_file *places_find_file(struct places *places, const char *object)
+{
+    struct code_file *file = g_hash_table_lookup(places->files, object);
+    if (!file) {
+        file = code_file_new();
+        g_hash_table_insert(places->files, g_strdup(object), file);
+    }
+    return file;
+}
+
+bool place_is_unnamed(const char *symbol)
+{
+    return g_str_has_prefix(symbol, UNKNOWN_NAME);
 }
 
 const char *place_short_name(const char *path)

@@ -1,11 +1,17 @@
 /* The functions in which samples were taken. */
 #pragma once
 
+#include "backend/model/code_file.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+/* In a symbol, the address of the code may follow. */
 #define UNKNOWN_NAME "[unknown]"
+/* The objects of code in no file: what a JIT has named, and the rest. */
+#define JIT_OBJECT "[jit]"
+#define ANONYMOUS_OBJECT "[anonymous]"
 
 /* A function, or code of an object that has no name. The strings are outside text. */
 struct place {
@@ -14,6 +20,7 @@ struct place {
      * places_add_unnamed. */
     const struct place *canonical;
     size_t index; /* places are numbered from 0, in the order in which they are made */
+    const struct code_file *file; /* NULL unless this process read the object as it was sampled */
 };
 
 /* Holds each place once. A place lasts as long as this, and never moves. */
@@ -22,6 +29,7 @@ struct places {
     GHashTable *by_name; /* a set of the canonical places among the first `searched_count` */
     size_t searched_count;
     GStringChunk *names;
+    GHashTable *files;    /* struct code_file, by the object's name */
     size_t unnamed_count; /* places of places_add_unnamed that still wait for their name */
     uint64_t rename_count;
 };
@@ -37,5 +45,9 @@ const struct place *places_add(struct places *places, const char *symbol, const 
 struct place *places_add_unnamed(struct places *places, const struct place *unknown);
 void places_rename(struct places *places, struct place *unnamed, const struct place *named);
 
+/* The file of the places that are added for that object from now on. A new one is empty. */
+struct code_file *places_find_file(struct places *places, const char *object);
+
+bool place_is_unnamed(const char *symbol);
 /* A path without its folder. */
 const char *place_short_name(const char *path);

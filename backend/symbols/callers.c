@@ -42,17 +42,10 @@ struct found_frame {
     bool is_in_kernel;
 };
 
-struct object_rules {
-    uint64_t version;
-    bool is_read;
-    struct cfi *cfi; /* NULL where the object is no ELF file for this machine */
-};
-
 struct callers {
     struct symbols *symbols;
     struct stacks *stacks;
     const struct abi *abi;
-    GHashTable *rules; /* struct object_rules, by object */
     bool is_full;
     struct cached_code cache[CACHE_SETS][CACHE_WAYS];
     struct recent_mappings recent[RECENT_PROCESSES];
@@ -63,26 +56,17 @@ struct callers {
     size_t frame_count;
 };
 
-static void free_rules(gpointer data)
-{
-    struct object_rules *rules = data;
-    g_clear_pointer(&rules->cfi, cfi_free);
-    g_free(rules);
-}
-
 struct callers *callers_new(struct symbols *symbols, struct stacks *stacks)
 {
     struct callers *callers = g_new0(struct callers, 1);
     callers->symbols = symbols;
     callers->stacks = stacks;
     callers->abi = abi_of_host();
-    callers->rules = g_hash_table_new_full(NULL, NULL, NULL, free_rules);
     return callers;
 }
 
 void callers_free(struct callers *callers)
 {
-    g_hash_table_unref(callers->rules);
     g_free(callers);
 }
 
@@ -91,28 +75,12 @@ bool callers_are_full(const struct callers *callers)
     return callers->is_full;
 }
 
-static const struct object_rules *rules_of(const struct callers *callers, struct object *object)
-{
-    struct object_rules *rules = g_hash_table_lookup(callers->rules, object);
-    if (!rules || rules->version != object->version) {
-        const int fd = object_open(object);
-        rules = g_new(struct object_rules, 1);
-        *rules = (struct object_rules){
-            .version = object->version,
-            .cfi = fd < 0 ? NULL : cfi_read(callers->abi, fd, object->kind == OBJECT_VDSO)};
-        rules->is_read = fd >= 0 && object_open(object) >= 0;
-        g_hash_table_insert(callers->rules, object, rules);
-    }
-    return rules;
-}
-
 /* Frame pointers are no substitute for rules that cannot be read: they would skip callers. */
-static struct unwind_rule find_rule(const struct callers *callers, const struct mapped_code *mapped,
-                                    uint64_t offset)
+static struct unwind_rule find_rule(const struct mapped_code *mapped, uint64_t offset)
 {
     const struct object_rules *rules =
         mapped->is_known && mapped->version == mapped->object->version
-            ? rules_of(callers, mapped->object)
+            ? object_rules(mapped->object)
             : NULL;
     return !rules || !rules->is_read ? (struct unwind_rule){RULE_NONE}
            : rules->cfi              ? cfi_find_rule(rules->cfi, offset)
@@ -138,7 +106,7 @@ static struct cached_code *find_code(struct callers *callers, struct code_key ke
     memmove(set + 1, set, (CACHE_WAYS - 1) * sizeof *set);
     *set = (struct cached_code){.key = key};
     if (mapped) {
-        set->rule = find_rule(callers, mapped, key.offset);
+        set->rule = find_rule(mapped, key.offset);
     }
     return set;
 }

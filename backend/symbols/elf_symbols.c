@@ -1,53 +1,20 @@
 #include "backend/symbols/elf_symbols.h"
 
-#include "backend/symbols/target_file.h"
+#include "backend/symbols/debug_file.h"
+#include "backend/symbols/go_symbols.h"
+#include "backend/symbols/plt.h"
 #include "base/file.h"
 
-#include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <zlib.h>
-
-#define DEBUG_FOLDER "/usr/lib/debug"
 
 enum {
     MAX_CODE_SEGMENTS = 64
 };
-
-/* What tells that a debug file belongs to a program. */
-struct identity {
-    const unsigned char *build_id;
-    int build_id_size; /* where there is none, the checksum decides */
-    GElf_Word checksum;
-};
-
-static bool has_identity(int fd, const struct identity *identity)
-{
-    Elf *elf = elf_begin(fd, identity->build_id_size > 0 ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
-    bool matches = false;
-    if (elf && identity->build_id_size > 0) {
-        const void *id = NULL;
-        matches = dwelf_elf_gnu_build_id(elf, &id) == identity->build_id_size &&
-                  memcmp(id, identity->build_id, (size_t)identity->build_id_size) == 0;
-    } else if (elf) {
-        size_t size = 0;
-        const char *bytes = elf_rawfile(elf, &size);
-        matches = bytes && crc32_z(0, (const Bytef *)bytes, size) == identity->checksum;
-    }
-    elf_end(elf);
-    return matches;
-}
-
-bool elf_symbols_has_build_id(int fd, GBytes *build_id)
-{
-    elf_version(EV_CURRENT);
-    return has_identity(fd, &(struct identity){.build_id = g_bytes_get_data(build_id, NULL),
-                                               .build_id_size = (int)g_bytes_get_size(build_id)});
-}
 
 /* What libdw's callbacks need to know of a module. */
 struct module_file {
@@ -62,7 +29,7 @@ static int open_program(Dwfl_Module *module G_GNUC_UNUSED, void **context,
                         Elf **elf)
 {
     struct module_file *file = *context;
-    *elf = elf_begin(file->fd, ELF_C_READ, NULL);
+    *elf = elf_file_begin(file->fd);
     if (!*elf) {
         return -1;
     }
@@ -72,51 +39,14 @@ static int open_program(Dwfl_Module *module G_GNUC_UNUSED, void **context,
     return fd;
 }
 
-static GPtrArray *debug_paths(const struct identity *identity, const char *path, const char *link)
-{
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    if (identity->build_id_size > 0) {
-        GString *by_id = g_string_new(DEBUG_FOLDER "/.build-id/");
-        for (int i = 0; i < identity->build_id_size; i++) {
-            g_string_append_printf(by_id, "%02x%s", identity->build_id[i], i == 0 ? "/" : "");
-        }
-        g_ptr_array_add(paths, g_string_free(g_string_append(by_id, ".debug"), false));
-    }
-    if (link) {
-        g_autofree char *folder = g_path_get_dirname(path);
-        g_ptr_array_add(paths, g_build_filename(folder, link, NULL));
-        g_ptr_array_add(paths, g_build_filename(folder, ".debug", link, NULL));
-        g_ptr_array_add(paths, g_build_filename(DEBUG_FOLDER, folder, link, NULL));
-    }
-    return paths;
-}
-
-/* In place of libdw's own search, which knows no containers and would ask debuginfod. */
 static int find_debug_file(Dwfl_Module *module, void **context, const char *name G_GNUC_UNUSED,
-                           Dwarf_Addr base G_GNUC_UNUSED, const char *path, const char *link,
-                           GElf_Word checksum, char **found_path G_GNUC_UNUSED)
+                           Dwarf_Addr base G_GNUC_UNUSED, const char *path,
+                           const char *link G_GNUC_UNUSED, GElf_Word checksum G_GNUC_UNUSED,
+                           char **found_path G_GNUC_UNUSED)
 {
-    struct identity identity = {.checksum = checksum};
-    GElf_Addr address = 0;
-    identity.build_id_size = dwfl_module_build_id(module, &identity.build_id, &address);
-    g_autoptr(GPtrArray) paths = debug_paths(&identity, path, link);
-    const pid_t roots[] = {((const struct module_file *)*context)->task, OWN_ROOT};
-    for (size_t root = 0; root < G_N_ELEMENTS(roots); root++) {
-        for (guint i = 0; i < paths->len; i++) {
-            struct stat status;
-            const char *candidate = paths->pdata[i];
-            const int fd = g_str_equal(candidate, path)
-                               ? -1
-                               : target_file_open(roots[root], candidate, &status);
-            if (fd >= 0 && has_identity(fd, &identity)) {
-                return fd;
-            }
-            if (fd >= 0) {
-                close(fd);
-            }
-        }
-    }
-    return -1;
+    GElf_Addr bias = 0;
+    return debug_file_open(dwfl_module_getelf(module, &bias), path,
+                           ((const struct module_file *)*context)->task);
 }
 
 /* A file whose symbols are being copied. */
@@ -133,8 +63,7 @@ struct program {
 GArray *elf_symbols_list_code(int fd)
 {
     GArray *code = g_array_new(false, false, sizeof(struct code_segment));
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    g_autoptr(Elf) elf = elf_file_begin(fd);
     GElf_Phdr header;
     for (int i = 0; code->len < MAX_CODE_SEGMENTS && gelf_getphdr(elf, i, &header); i++) {
         if (header.p_type == PT_LOAD && header.p_flags & PF_X) {
@@ -142,7 +71,6 @@ GArray *elf_symbols_list_code(int fd)
             g_array_append_val(code, segment);
         }
     }
-    elf_end(elf);
     return code;
 }
 
@@ -198,7 +126,8 @@ static bool name_has_end(struct program *program, Elf *elf, const char *name, si
         program->strings = name - offset;
         program->strings_size = strings_size(elf, program->strings);
     }
-    return offset < program->strings_size && memchr(name, '\0', program->strings_size - offset);
+    return offset < program->strings_size &&
+           memchr(name, '\0', MIN(program->strings_size - offset, MAX_SYMBOL_SIZE));
 }
 
 static void add_symbol(struct program *program, Dwfl_Module *module, int index)
@@ -229,21 +158,6 @@ static void add_symbol(struct program *program, Dwfl_Module *module, int index)
     }
 }
 
-/* The stubs through which calls reach other libraries have no symbols. */
-static void add_stubs(struct program *program)
-{
-    size_t names = 0;
-    elf_getshdrstrndx(program->elf, &names);
-    for (Elf_Scn *next = NULL; (next = elf_nextscn(program->elf, next));) {
-        GElf_Shdr section;
-        const char *name =
-            gelf_getshdr(next, &section) ? elf_strptr(program->elf, names, section.sh_name) : NULL;
-        if (name && g_str_has_prefix(name, ".plt")) {
-            add(program, section.sh_addr, section.sh_size, true, "[plt]");
-        }
-    }
-}
-
 struct symbol_table *elf_symbols_read(int fd, const char *path, pid_t task)
 {
     static const Dwfl_Callbacks callbacks = {.find_elf = open_program,
@@ -265,11 +179,13 @@ struct symbol_table *elf_symbols_read(int fd, const char *path, pid_t task)
         close(file.fd);
     }
     if (program.elf) {
-        add_stubs(&program);
         const int count = dwfl_module_getsymtab(module);
         for (int i = 1; i < count; i++) {
             add_symbol(&program, module, i);
         }
+        go_symbols_add(program.elf, program.table);
+        symbol_table_sort(program.table);
+        plt_add_stubs(program.elf, program.table);
     }
     /* The names are copies, so the file may now change or go. */
     dwfl_end(dwfl);

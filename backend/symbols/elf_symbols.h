@@ -11,8 +11,6 @@
  * Closes `fd`. */
 struct symbol_table *elf_symbols_read(int fd, const char *path, pid_t task);
 
-bool elf_symbols_has_build_id(int fd, GBytes *build_id);
-
 struct code_segment {
     uint64_t offset, address, size;
 };

@@ -157,7 +157,7 @@ static bool read_block(struct jit_map *map, bool is_complete)
 
 static const struct place *place_of(const struct jit_map *map, const struct range *range)
 {
-    return places_find(map->places, range->name, "[jit]");
+    return places_find(map->places, range->name, JIT_OBJECT);
 }
 
 static gboolean rename_if_listed(gpointer key, gpointer value G_GNUC_UNUSED, gpointer context)
@@ -193,6 +193,11 @@ void jit_map_update(struct jit_map *map, pid_t task, bool is_complete)
     if (map->done > before) {
         g_hash_table_foreach_remove(map->waiting, rename_if_listed, map);
     }
+}
+
+bool jit_map_is_found(const struct jit_map *map)
+{
+    return map->fd >= 0;
 }
 
 bool jit_map_covers(const struct jit_map *map, uint64_t time)

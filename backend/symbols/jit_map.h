@@ -13,6 +13,7 @@ void jit_map_free(struct jit_map *map);
  * of the process. A last line without its end counts only when the file `is_complete`. */
 void jit_map_update(struct jit_map *map, pid_t task, bool is_complete);
 
+bool jit_map_is_found(const struct jit_map *map);
 /* Whether the last update came after that time, which is as number_now_ns gives it. */
 bool jit_map_covers(const struct jit_map *map, uint64_t time);
 

@@ -1,14 +1,22 @@
 #include "backend/symbols/object.h"
 
 #include "backend/symbols/demangle.h"
+#include "backend/symbols/elf_file.h"
 #include "backend/symbols/elf_symbols.h"
+#include "backend/symbols/plt.h"
 #include "backend/symbols/target_file.h"
+#include "backend/unwind/cfi.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
-    MAX_OPEN_FILES = 32
+    MAX_OPEN_FILES = 32,
+    /* Where no function is known, code is split into blocks. Each process has a JIT's at other
+     * addresses, so their number is bounded. */
+    BLOCK_SIZE = 4096,
+    MAX_ANONYMOUS_BLOCKS = 16384
 };
 
 struct objects {
@@ -31,12 +39,21 @@ static gboolean same_object(gconstpointer first, gconstpointer second)
                                        : a->build_id == b->build_id);
 }
 
-static void free_object(gpointer data)
+static void forget_contents(struct object *object)
 {
-    struct object *object = data;
     g_clear_pointer(&object->table, symbol_table_free);
     g_clear_pointer(&object->places, g_hash_table_unref);
     g_clear_pointer(&object->segments, g_array_unref);
+    g_clear_pointer(&object->rules.cfi, cfi_free);
+    g_clear_pointer(&object->own_build_id, g_bytes_unref);
+    object->rules = (struct object_rules){0};
+    object->code_file = NULL;
+}
+
+static void free_object(gpointer data)
+{
+    struct object *object = data;
+    forget_contents(object);
     g_bytes_unref(object->build_id);
     g_free(object->path);
     g_free(object->name);
@@ -104,7 +121,7 @@ struct object *objects_find(struct objects *objects, const struct mapping *mappi
                                      ? g_bytes_new(mapping->build_id, mapping->build_id_size)
                                      : NULL;
     struct object wanted = {.kind = kind,
-                            .name = kind == OBJECT_ANONYMOUS ? "[anonymous]" : (char *)name,
+                            .name = kind == OBJECT_ANONYMOUS ? ANONYMOUS_OBJECT : (char *)name,
                             .inode = kind == OBJECT_FILE ? mapping->inode : 0,
                             .build_id = build_id,
                             .fd = -1,
@@ -123,7 +140,7 @@ static bool is_file_of(const struct object *object, int fd, const struct stat *f
 {
     /* Overlayfs and Btrfs give stat another device than the mapping has, and the former may put
      * its layer in the inode's upper bits. */
-    return object->build_id ? elf_symbols_has_build_id(fd, object->build_id)
+    return object->build_id ? elf_file_has_build_id(fd, object->build_id)
                             : (uint32_t)file->st_ino == (uint32_t)object->inode;
 }
 
@@ -131,14 +148,15 @@ static bool read_table(struct object *object, int fd, const struct stat *file, p
 {
     struct symbol_table *table = elf_symbols_read(dup(fd), object->name, debug_task);
     g_autoptr(GArray) segments = elf_symbols_list_code(fd);
+    g_autoptr(Elf) elf = elf_file_begin(fd);
+    g_autoptr(GBytes) build_id = elf_file_build_id(elf);
     if (!target_file_is_still(fd, file)) {
         symbol_table_free(table);
         return false;
     }
-    g_clear_pointer(&object->table, symbol_table_free);
-    g_clear_pointer(&object->places, g_hash_table_unref);
-    g_clear_pointer(&object->segments, g_array_unref);
+    forget_contents(object);
     object->table = table;
+    object->own_build_id = g_steal_pointer(&build_id);
     object->segments = g_steal_pointer(&segments);
     object->file = *file;
     object->version++;
@@ -162,6 +180,7 @@ bool object_read(struct object *object, pid_t task, const char *path, pid_t debu
     g_free(object->path);
     object->path = g_strdup(path);
     object->task = task;
+    object->debug_task = debug_task;
     keep_open(object, fd);
     return true;
 }
@@ -191,6 +210,18 @@ int object_open(struct object *object)
                : -1;
 }
 
+const struct object_rules *object_rules(struct object *object)
+{
+    struct object_rules *rules = &object->rules;
+    if (!rules->is_tried) {
+        const int fd = object_open(object);
+        rules->is_tried = true;
+        rules->cfi = fd < 0 ? NULL : cfi_read(abi_of_host(), fd, object->kind == OBJECT_VDSO);
+        rules->is_read = fd >= 0 && object_open(object) >= 0;
+    }
+    return rules;
+}
+
 uint64_t object_address(const struct object *object, uint64_t offset)
 {
     for (guint i = 0; object->segments && i < object->segments->len; i++) {
@@ -208,34 +239,86 @@ static const struct place *find_place(const struct object *object, const char *n
     /* A library's symbol may end in "@VERSION", and the kernel's in a tab and its module. */
     const size_t length = strcspn(name, object->kind == OBJECT_KERNEL ? "\t" : "@");
     g_autofree char *bare = g_strndup(name, length);
-    g_autofree char *function = demangle(bare);
+    g_autofree char *plain = demangle(bare);
+    g_autofree char *function =
+        g_strconcat(plain, g_str_equal(name + length, PLT_SUFFIX) ? PLT_SUFFIX : "", NULL);
     return places_find(places, function, name[length] == '\t' ? name + length + 1 : object->name);
 }
 
-/* `name` is in the object's table, or NULL. */
-static const struct place *place_named(struct object *object, const char *name,
-                                       struct places *places)
+/* Notes for the places which build their code is of, and where that is. */
+static void describe_file(struct object *object, struct places *places)
 {
-    if (!object->places) {
-        object->places = g_hash_table_new(NULL, NULL);
+    if (object->code_file || !object->segments) {
+        return;
     }
-    const struct place *place = g_hash_table_lookup(object->places, name);
-    if (!place) {
-        place = find_place(object, name ? name : UNKNOWN_NAME, places);
-        g_hash_table_insert(object->places, (char *)name, (void *)place);
+    struct code_file *file = object->code_file = places_find_file(places, object->name);
+    const bool is_first = file->status.st_mode == 0;
+    const bool has_same_id = file->build_id && object->own_build_id &&
+                             g_bytes_equal(file->build_id, object->own_build_id);
+    file->has_other_builds |=
+        !is_first && !has_same_id && !target_file_is_unchanged(&object->file, &file->status);
+    g_free(file->path);
+    g_bytes_unref(file->build_id);
+    file->path = g_strdup(object->path);
+    file->build_id = object->own_build_id ? g_bytes_ref(object->own_build_id) : NULL;
+    file->task = object->task;
+    file->debug_task = object->debug_task;
+    file->status = object->file;
+}
+
+/* The code around an address that has no symbol. True if that is a function. */
+static bool find_unnamed(struct object *object, uint64_t address, struct code_range *code)
+{
+    const struct object_rules *rules = object->segments ? object_rules(object) : NULL;
+    if (rules && rules->is_read && rules->cfi && cfi_find_function(rules->cfi, address, code)) {
+        return true;
     }
-    return place;
+    const uint64_t start = address / BLOCK_SIZE * BLOCK_SIZE;
+    *code = (struct code_range){start, start + BLOCK_SIZE};
+    return false;
 }
 
 const struct place *object_place(struct object *object, uint64_t offset, struct places *places)
 {
     const uint64_t address = object_address(object, offset);
-    return place_named(object,
-                       object->table && address ? symbol_table_find(object->table, address) : NULL,
-                       places);
+    struct code_range code = {0};
+    const char *name =
+        object->table && address ? symbol_table_find(object->table, address, &code) : NULL;
+    if (!name && (!address || object->kind == OBJECT_KERNEL)) {
+        return object_unknown_place(object, places);
+    }
+    const bool is_function = name || find_unnamed(object, address, &code);
+    /* A symbol, an unnamed function and a block may all start at one address. */
+    void *key = GSIZE_TO_POINTER(code.start << 2 | (name ? 0U : is_function ? 1U : 2U));
+    if (!object->places) {
+        object->places = g_hash_table_new(NULL, NULL);
+    }
+    const struct place *place = g_hash_table_lookup(object->places, key);
+    if (place) {
+        return place;
+    }
+    if (object->kind == OBJECT_ANONYMOUS &&
+        g_hash_table_size(object->places) >= MAX_ANONYMOUS_BLOCKS) {
+        return object_unknown_place(object, places);
+    }
+    describe_file(object, places);
+    if (object->code_file) {
+        g_array_append_val(object->code_file->functions, code);
+    }
+    g_autofree char *unnamed =
+        name ? NULL
+        : is_function
+            ? g_strdup_printf(UNKNOWN_NAME " %#" PRIx64, code.start)
+            : g_strdup_printf(UNKNOWN_NAME " 0x%" PRIx64 "-%#" PRIx64, code.start, code.end - 1);
+    place = name ? find_place(object, name, places) : places_find(places, unnamed, object->name);
+    g_hash_table_insert(object->places, key, (void *)place);
+    return place;
 }
 
 const struct place *object_unknown_place(struct object *object, struct places *places)
 {
-    return place_named(object, NULL, places);
+    if (!object->unknown) {
+        object->unknown = places_find(places, UNKNOWN_NAME, object->name);
+    }
+    return object->unknown;
 }

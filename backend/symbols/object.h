@@ -14,19 +14,29 @@ enum object_kind {
     OBJECT_KERNEL,
 };
 
+/* The call frame information of an object's file. */
+struct object_rules {
+    bool is_tried, is_read;
+    struct cfi *cfi; /* NULL where the object is no ELF file for this machine */
+};
+
 struct object {
     enum object_kind kind;
     char *name; /* a file's path */
     /* A file is known by one of these. The other is 0 or NULL. */
     uint64_t inode;
     GBytes *build_id;
-    struct symbol_table *table; /* NULL until it has been read */
-    struct stat file;           /* that `table` was read from */
-    uint64_t version;           /* counts the tables, as a file may be rewritten in its inode */
-    GHashTable *places;         /* struct place, by the address of a name in `table` */
-    GArray *segments;           /* struct code_segment, read along with `table`; or NULL */
+    struct symbol_table *table;  /* NULL until it has been read */
+    struct stat file;            /* that `table` was read from */
+    uint64_t version;            /* counts the tables, as a file may be rewritten in its inode */
+    GHashTable *places;          /* struct place, by the address at which its code starts */
+    struct code_file *code_file; /* of those places, which own it; NULL before the first */
+    const struct place *unknown; /* or NULL */
+    struct object_rules rules;
+    GBytes *own_build_id; /* that the file has, whatever the mapping told; or NULL */
+    GArray *segments;     /* struct code_segment, read along with `table`; or NULL */
     /* The way to the file: a path as a task sees it, and a descriptor that may be -1. */
-    pid_t task;
+    pid_t task, debug_task;
     char *path;
     int fd;
     struct objects *set;
@@ -50,10 +60,13 @@ void object_read_vdso(struct object *object);
  * The file may be rewritten at any time. So do not map it: copy what is needed, as libelf does with
  * ELF_C_READ, and believe the copy only if this succeeds again afterwards. */
 int object_open(struct object *object);
+/* They are read when they are first asked for, and last as long as `table`. */
+const struct object_rules *object_rules(struct object *object);
 /* The address, as objdump numbers it, of an offset in the file; 0 if no code is there. An object
  * that is no ELF file has its addresses for offsets. */
 uint64_t object_address(const struct object *object, uint64_t offset);
 
-/* The place of the function at an offset in the file, or at an address in the kernel. */
+/* The place of the function at an offset in the file, or at an address in the kernel. Code without
+ * a symbol is named by its address. */
 const struct place *object_place(struct object *object, uint64_t offset, struct places *places);
 const struct place *object_unknown_place(struct object *object, struct places *places);

@@ -13,6 +13,7 @@ struct range {
     uint64_t since;
     /* Of compiled code, which a JIT names. */
     const char *name;
+    uint64_t entry; /* of DWARF: what describes the code */
     /* Of a mapping. */
     struct object *object;
     uint64_t file_base; /* where offset 0 of the file would be */

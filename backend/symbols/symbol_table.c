@@ -78,7 +78,8 @@ void symbol_table_sort(struct symbol_table *table)
     g_array_set_size(table->symbols, kept);
 }
 
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address,
+                              struct code_range *code)
 {
     const struct symbol *symbols = (const struct symbol *)table->symbols->data;
     size_t low = 0;
@@ -90,7 +91,13 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
             high = middle;
         }
     }
-    return low > 0 && address - symbols[low - 1].start < symbols[low - 1].size
-               ? table->names->str + symbols[low - 1].name
-               : NULL;
+    const struct symbol *symbol = low > 0 ? &symbols[low - 1] : NULL;
+    if (!symbol || address - symbol->start >= symbol->size) {
+        return NULL;
+    }
+    if (code) {
+        const uint64_t next = low < table->symbols->len ? symbols[low].start : UINT64_MAX;
+        *code = (struct code_range){symbol->start, MIN(symbol->start + symbol->size, next)};
+    }
+    return table->names->str + symbol->name;
 }

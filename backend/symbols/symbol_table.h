@@ -1,9 +1,15 @@
 /* The functions of one file, or of the kernel, by address. */
 #pragma once
 
+#include "backend/model/code_file.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+enum {
+    MAX_SYMBOL_SIZE = 64 << 10 /* readers pass over a longer name */
+};
 
 struct symbol_table;
 
@@ -16,5 +22,6 @@ void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size,
 /* Call it after the last addition. Of several names for one address, the plainest stays. */
 void symbol_table_sort(struct symbol_table *table);
 
-/* The name, at the same address for as long as the table lasts; or NULL. */
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
+/* The name, or NULL. Where there is one, it also sets `code`, unless that is NULL. */
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address,
+                              struct code_range *code);

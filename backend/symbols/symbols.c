@@ -1,7 +1,9 @@
 #include "backend/symbols/symbols.h"
 
+#include "backend/symbols/jit_advice.h"
 #include "backend/symbols/jit_map.h"
 #include "backend/symbols/kernel_symbols.h"
+#include "backend/symbols/lines.h"
 #include "backend/symbols/object.h"
 #include "backend/symbols/ranges.h"
 #include "backend/symbols/target_file.h"
@@ -17,7 +19,10 @@
 enum {
     PATH_SIZE = 80,
     MAX_ANCESTORS = 16,
-    ROUNDS_PER_SWEEP = 16
+    ROUNDS_PER_SWEEP = 16,
+    /* How to name a JIT's code is told once that has so many samples, and this part of all. */
+    ADVICE_SAMPLES = 50,
+    ADVICE_PERCENT = 20
 };
 
 struct mapped_process {
@@ -26,6 +31,7 @@ struct mapped_process {
     uint64_t maps_round; /* when /proc was last asked for them */
     struct jit_map *jit; /* or NULL */
     pid_t jit_thread;    /* the last that ran such code */
+    uint64_t unnamed_samples;
     bool is_gone;
 };
 
@@ -36,6 +42,10 @@ struct symbols {
     GHashTable *jits;      /* a set of the processes that have a `jit` */
     struct objects *objects;
     struct object *kernel; /* NULL until it is needed */
+    struct lines *lines;   /* NULL unless they are wanted */
+    GQueue notices;        /* strings */
+    uint64_t samples;
+    unsigned advised_runtimes; /* a bit for each enum jit_runtime */
     uint64_t round;
     uint64_t changes; /* to any process's mappings */
 };
@@ -48,7 +58,7 @@ static void free_process(gpointer data)
     g_free(process);
 }
 
-struct symbols *symbols_new(struct stacks *stacks)
+struct symbols *symbols_new(struct stacks *stacks, bool with_lines)
 {
     struct symbols *symbols = g_new(struct symbols, 1);
     *symbols = (struct symbols){.stacks = stacks,
@@ -57,6 +67,7 @@ struct symbols *symbols_new(struct stacks *stacks)
                                 .jits = g_hash_table_new(NULL, NULL),
                                 .objects = objects_new(),
                                 .round = 1};
+    symbols->lines = with_lines ? lines_new(stacks, &symbols->notices) : NULL;
     return symbols;
 }
 
@@ -64,6 +75,8 @@ void symbols_free(struct symbols *symbols)
 {
     g_hash_table_unref(symbols->processes);
     g_hash_table_unref(symbols->jits);
+    g_clear_pointer(&symbols->lines, lines_free);
+    g_queue_clear_full(&symbols->notices, g_free);
     objects_free(symbols->objects);
     g_free(symbols);
 }
@@ -284,6 +297,9 @@ void symbols_next_round(struct symbols *symbols)
 void symbols_finish(struct symbols *symbols)
 {
     g_hash_table_foreach(symbols->jits, update_jit, GINT_TO_POINTER(true));
+    if (symbols->lines) {
+        lines_release(symbols->lines);
+    }
     objects_close_files(symbols->objects);
 }
 
@@ -335,25 +351,28 @@ uint64_t symbols_count_changes(const struct symbols *symbols)
     return symbols->changes;
 }
 
-static const struct place *find_place(struct symbols *symbols, struct task task, uint64_t address,
-                                      uint64_t time)
-{
-    struct mapped_code code;
-    if (!symbols_find_code(symbols, task, address, true, &code)) {
-        return places_find(symbols->places, UNKNOWN_NAME, UNKNOWN_NAME);
-    }
-    const struct place *place =
-        code.is_known ? object_place(code.object, address - code.file_base, symbols->places)
-                      : object_unknown_place(code.object, symbols->places);
-    return code.is_jit ? jit_map_find(jit_of(symbols, find_process(symbols, task), task.tid, time),
-                                      address, time, place)
-                       : place;
-}
-
 const struct stack *symbols_find(struct symbols *symbols, const struct stack *caller,
                                  struct task task, uint64_t address, uint64_t time)
 {
-    return stacks_find_call(symbols->stacks, caller, find_place(symbols, task, address, time));
+    struct mapped_code code;
+    if (!symbols_find_code(symbols, task, address, true, &code)) {
+        return stacks_find_call(symbols->stacks, caller,
+                                places_find(symbols->places, UNKNOWN_NAME, UNKNOWN_NAME));
+    }
+    if (symbols->lines && code.is_known && !code.is_jit) {
+        return lines_find(symbols->lines, caller, code.object, address - code.file_base);
+    }
+    struct location location = {
+        .place = code.is_known
+                     ? object_place(code.object, address - code.file_base, symbols->places)
+                     : object_unknown_place(code.object, symbols->places),
+        .file = ""};
+    if (code.is_jit) {
+        location.place = jit_map_find(jit_of(symbols, find_process(symbols, task), task.tid, time),
+                                      address, time, location.place);
+        location.address = symbols->lines ? address : 0;
+    }
+    return stacks_find(symbols->stacks, caller, stacks_find_location(symbols->stacks, location));
 }
 
 const struct stack *symbols_find_in_kernel(struct symbols *symbols, const struct stack *caller,
@@ -362,12 +381,39 @@ const struct stack *symbols_find_in_kernel(struct symbols *symbols, const struct
     if (!symbols->kernel) {
         symbols->kernel = objects_find(symbols->objects, &(struct mapping){.name = "[kernel]"});
         symbols->kernel->table = kernel_symbols_read("/proc/kallsyms");
+        if (!symbols->kernel->table) {
+            g_queue_push_tail(&symbols->notices,
+                              g_strdup("the kernel hides its functions' addresses "
+                                       "(kernel.kptr_restrict); run hwtop with sudo"));
+        }
     }
-    return stacks_find_call(symbols->stacks, caller,
-                            object_place(symbols->kernel, address, symbols->places));
+    return symbols->lines
+               ? lines_find(symbols->lines, caller, symbols->kernel, address)
+               : stacks_find_call(symbols->stacks, caller,
+                                  object_place(symbols->kernel, address, symbols->places));
 }
 
-bool symbols_lack_kernel(const struct symbols *symbols)
+void symbols_count_sample(struct symbols *symbols, pid_t pid, const struct stack *stack)
 {
-    return symbols->kernel && !symbols->kernel->table;
+    symbols->samples++;
+    while (stack->location->is_inlined && stack->caller) {
+        stack = stack->caller;
+    }
+    struct mapped_process *process =
+        jit_advice_applies(stack->location->place) ? known_process(symbols, pid) : NULL;
+    if (!process || ++process->unnamed_samples % ADVICE_SAMPLES != 0 ||
+        process->unnamed_samples * 100 < symbols->samples * ADVICE_PERCENT ||
+        (process->jit && jit_map_is_found(process->jit))) {
+        return;
+    }
+    const enum jit_runtime runtime = jit_advice_find_runtime(process->mappings);
+    if (!(symbols->advised_runtimes & 1U << runtime)) {
+        symbols->advised_runtimes |= 1U << runtime;
+        g_queue_push_tail(&symbols->notices, jit_advice(runtime, pid));
+    }
+}
+
+char *symbols_take_notice(struct symbols *symbols)
+{
+    return g_queue_pop_head(&symbols->notices);
 }

@@ -8,8 +8,8 @@
 
 struct symbols;
 
-/* Borrows `stacks`, and adds to them. */
-struct symbols *symbols_new(struct stacks *stacks);
+/* Borrows `stacks`, and adds to them. `with_lines` is as in struct sample_request. */
+struct symbols *symbols_new(struct stacks *stacks, bool with_lines);
 void symbols_free(struct symbols *symbols);
 
 /* Reads a process's mappings now, in case it ends before its samples are read. */
@@ -47,5 +47,8 @@ bool symbols_find_code(struct symbols *symbols, struct task task, uint64_t addre
 /* What symbols_find_code gave holds as long as this stays the same. */
 uint64_t symbols_count_changes(const struct symbols *symbols);
 
-/* Whether the kernel's functions were wanted, and are hidden from this user. */
-bool symbols_lack_kernel(const struct symbols *symbols);
+/* Call it for each sample, so that a notice can tell when many are in code that a JIT could name.
+ */
+void symbols_count_sample(struct symbols *symbols, pid_t pid, const struct stack *stack);
+/* What the user should know of missing names or lines, each once; or NULL. Free with g_free. */
+char *symbols_take_notice(struct symbols *symbols);

@@ -8,12 +8,22 @@
 
 /* Stands for hwtop itself, in place of a task. */
 #define OWN_ROOT 0
+/* The user and group that own no file. */
+#define NOBODY 65534
 
-/* A descriptor for reading `path` as `task` sees it, or -1. Only a regular file is ever opened. */
+/* A descriptor for reading `path` as `task` sees it, or -1. Only a regular file is ever opened,
+ * and none that is nearly all holes, which could ask for any amount of memory at no cost. */
 int target_file_open(pid_t task, const char *path, struct stat *status);
-/* The same, but only if it is the file as it was `before`. hwtop's own root is tried too, since the
- * task may have ended. */
+/* The same, with only the rights of that user if hwtop is root. On failure, errno is EINVAL for a
+ * file that is not regular. */
+int target_file_open_as(uid_t user, pid_t task, const char *path, struct stat *status);
+/* As target_file_open, but only if it is the file as it was `before`. hwtop's own root is tried
+ * too, since the task may have ended. */
 int target_file_reopen(pid_t task, const char *path, const struct stat *before);
+
+/* For a child process that is about to parse such a file: root becomes that user. False if it
+ * remains root, as in a user namespace that has no other user. */
+bool target_file_give_up_root(uid_t user);
 
 /* Whether it is the same file, and nothing has been written to it. */
 bool target_file_is_unchanged(const struct stat *now, const struct stat *before);

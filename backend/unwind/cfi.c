@@ -318,7 +318,8 @@ static struct unwind_rule rule_in_gap(const struct cfi *cfi, uint64_t address, s
     return (struct unwind_rule){.kind = is_entry ? RULE_ROOT : RULE_FRAME_POINTER};
 }
 
-static struct unwind_rule rule_at(const struct cfi *cfi, uint64_t address, uint64_t code_end)
+/* The index of the first function that starts after the address. */
+static size_t find_next_function(const struct cfi *cfi, uint64_t address)
 {
     const struct function_entry *functions = (const void *)cfi->functions->data;
     size_t after = 0;
@@ -330,6 +331,25 @@ static struct unwind_rule rule_at(const struct cfi *cfi, uint64_t address, uint6
             end = middle;
         }
     }
+    return after;
+}
+
+bool cfi_find_function(const struct cfi *cfi, uint64_t address, struct code_range *function)
+{
+    const size_t after = find_next_function(cfi, address);
+    if (after == 0) {
+        return false;
+    }
+    const struct function_entry *entry =
+        &g_array_index(cfi->functions, struct function_entry, after - 1);
+    *function = (struct code_range){entry->start, entry->start + entry->size};
+    return address < function->end;
+}
+
+static struct unwind_rule rule_at(const struct cfi *cfi, uint64_t address, uint64_t code_end)
+{
+    const struct function_entry *functions = (const void *)cfi->functions->data;
+    const size_t after = find_next_function(cfi, address);
     const struct function_entry *function = after > 0 ? &functions[after - 1] : NULL;
     if (!function || address - function->start >= function->size) {
         const uint64_t start = function ? function->start + function->size : 0;

@@ -1,6 +1,7 @@
 /* The call frame information of a program or library: its .eh_frame and .debug_frame. */
 #pragma once
 
+#include "backend/model/code_file.h"
 #include "backend/unwind/rule.h"
 
 struct cfi;
@@ -10,5 +11,7 @@ struct cfi;
 struct cfi *cfi_read(const struct abi *abi, int fd, bool is_vdso);
 void cfi_free(struct cfi *cfi);
 
+/* The function with rules that has an address, as objdump numbers it. False if there is none. */
+bool cfi_find_function(const struct cfi *cfi, uint64_t address, struct code_range *function);
 /* The rule for the code at an offset in the file. */
 struct unwind_rule cfi_find_rule(const struct cfi *cfi, uint64_t offset);

@@ -42,8 +42,9 @@ def faults(*command, **options):
 
 
 def found(rows, path):
-    """The names in one object that have a function's faults, and how many times over."""
-    return {row["symbol"]: int(row["samples"]) // PAGES for row in rows
+    """The names in one object that have a function's faults, and how many times over. Those of
+    unnamed code lose their addresses."""
+    return {re.sub(r"] 0x.*", "]", row["symbol"]): int(row["samples"]) // PAGES for row in rows
             if row["object"] == str(path) and int(row["samples"]) >= PAGES}
 
 

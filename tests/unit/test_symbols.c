@@ -37,12 +37,12 @@ static void aliases_labels_and_gaps(void **state G_GNUC_UNUSED)
     symbol_table_add(table, 120, 900, false, "label");
     symbol_table_add(table, 320, 10, true, "next");
     symbol_table_sort(table);
-    assert_null(symbol_table_find(table, 99));
-    assert_string_equal(symbol_table_find(table, 149), "malloc");
-    assert_null(symbol_table_find(table, 150));
-    assert_string_equal(symbol_table_find(table, 319), "assembly");
-    assert_string_equal(symbol_table_find(table, 320), "next");
-    assert_null(symbol_table_find(table, 330));
+    assert_null(symbol_table_find(table, 99, NULL));
+    assert_string_equal(symbol_table_find(table, 149, NULL), "malloc");
+    assert_null(symbol_table_find(table, 150, NULL));
+    assert_string_equal(symbol_table_find(table, 319, NULL), "assembly");
+    assert_string_equal(symbol_table_find(table, 320, NULL), "next");
+    assert_null(symbol_table_find(table, 330, NULL));
     symbol_table_free(table);
 }
 
@@ -68,9 +68,9 @@ static void the_kernels_list(void **state G_GNUC_UNUSED)
                                              "ffffffff81000000 T schedule\n"
                                              "ffffffff81000100 t __pfx_idle\n"
                                              "ffffffffc0000000 t send\t[card]\n");
-    assert_string_equal(symbol_table_find(table, 0xffffffff81000108), "schedule");
-    assert_string_equal(symbol_table_find(table, 0xffffffffc0000010), "send\t[card]");
-    assert_null(symbol_table_find(table, 0xffffffffc1000000));
+    assert_string_equal(symbol_table_find(table, 0xffffffff81000108, NULL), "schedule");
+    assert_string_equal(symbol_table_find(table, 0xffffffffc0000010, NULL), "send\t[card]");
+    assert_null(symbol_table_find(table, 0xffffffffc1000000, NULL));
     symbol_table_free(table);
     assert_null(kernel_with("0000000000000000 T schedule\n"));
 }
@@ -79,7 +79,7 @@ static bool has_name(struct symbol_table *table, size_t size, const char *wanted
 {
     bool found = false;
     for (size_t offset = 0; offset < size && !found; offset += 4) {
-        found = g_strcmp0(symbol_table_find(table, offset), wanted) == 0;
+        found = g_strcmp0(symbol_table_find(table, offset, NULL), wanted) == 0;
     }
     symbol_table_free(table);
     return found;

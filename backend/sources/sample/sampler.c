@@ -41,7 +41,7 @@ struct sampler {
     struct thread_names names;
     struct symbols *symbols;
     struct callers *callers; /* NULL without stacks */
-    bool told_of_kernel, told_of_stacks;
+    bool told_of_stacks;
 
     GArray *samples;                                    /* struct sample, for the next frame */
     GArray *weights;                                    /* uint64_t, of those */
@@ -87,6 +87,7 @@ static void take_record(const struct perf_record *record, int cpu, void *context
                                       .thread = thread_names_find(&sampler->names, record->task)};
         const uint64_t weight =
             record->sample.period ? record->sample.period : sampler->event->period;
+        symbols_count_sample(sampler->symbols, record->task.pid, sample.stack);
         g_array_append_val(sampler->samples, sample);
         const guint first = sampler->weights->len;
         g_array_set_size(sampler->weights, first + sampler->event->schema->counters->len);
@@ -121,11 +122,8 @@ static void drain(struct sampler *sampler)
                       "there are too many different stacks, so new ones lose their callers; "
                       "sample less, or for a shorter time");
     }
-    if (!sampler->told_of_kernel && symbols_lack_kernel(sampler->symbols)) {
-        sampler->told_of_kernel = true;
-        source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
-                      "the kernel hides its functions' addresses (kernel.kptr_restrict); run hwtop "
-                      "with sudo");
+    for (char *text; (text = symbols_take_notice(sampler->symbols)); g_free(text)) {
+        source_notify(&sampler->backend.live->source, NOTICE_SAMPLING, "%s", text);
     }
 }
 
@@ -319,7 +317,7 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
     *sampler =
         (struct sampler){.backend = {&ops, live, number_now_ns() + QUICK_ROUND_NS},
                          .stacks = stacks,
-                         .symbols = symbols_new(stacks),
+                         .symbols = symbols_new(stacks, request->with_lines),
                          .weights = g_array_sized_new(false, true, sizeof(uint64_t), 1),
                          .samples = g_array_sized_new(false, false, sizeof(struct sample), 1)};
     if (request->with_stacks) {

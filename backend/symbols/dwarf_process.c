@@ -1,0 +1,277 @@
+#include "backend/symbols/dwarf_process.h"
+
+#include "backend/symbols/target_file.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    MAX_FILES = 256, /* then the child starts afresh, which bounds its descriptors and memory */
+    MAX_ANSWER_SIZE = 64 << 10,
+    FD_COUNT = 2 /* in struct dwarf_files */
+};
+
+struct dwarf_process {
+    unsigned limit_ms;
+    pid_t pid;
+    int socket;           /* -1 while there is no child */
+    int failure;          /* the errno value of the last start, or 0 */
+    uint64_t first, next; /* the numbers of the child's files */
+};
+
+/* One that comes with descriptors adds them as the next file, and has no answer. */
+struct dwarf_question {
+    uint64_t file; /* counted from the child's first */
+    uint64_t address;
+};
+
+/* An answer's first byte. Each frame follows as its function, its file and its line in decimal,
+ * each with a NUL. */
+enum dwarf_verdict {
+    DWARF_IS_READ,
+    DWARF_IS_REFUSED,
+    DWARF_HAS_CHANGED
+};
+
+union fd_message {
+    char bytes[CMSG_SPACE(FD_COUNT * sizeof(int))];
+    struct cmsghdr header;
+};
+
+/* What the child keeps of a program. */
+struct served_file {
+    int fds[FD_COUNT];
+    struct stat status[FD_COUNT];
+    struct dwarf_index *index; /* or NULL */
+};
+
+static void limit(int resource, rlim_t most)
+{
+    struct rlimit limits;
+    if (getrlimit(resource, &limits) == 0) {
+        limits.rlim_cur = MIN(most, limits.rlim_max);
+        setrlimit(resource, &limits);
+    }
+}
+
+/* Half of the machine's memory, beyond what the process has now. */
+static void limit_memory(void)
+{
+    char sizes[128];
+    struct rlimit before;
+    if (file_read_small("/proc/self/statm", sizes, sizeof sizes) &&
+        getrlimit(RLIMIT_DATA, &before) == 0) {
+        const rlim_t pages =
+            g_ascii_strtoull(sizes, NULL, 10) + (rlim_t)sysconf(_SC_PHYS_PAGES) / 2;
+        limit(RLIMIT_DATA, MIN(before.rlim_cur, pages * (rlim_t)getpagesize()));
+    }
+}
+
+static void confine(int socket)
+{
+    dup2(socket, STDIN_FILENO);
+    closefrom(STDIN_FILENO + 1);
+    limit_memory();
+    target_file_give_up_root(NOBODY);
+    prctl(PR_SET_DUMPABLE, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, "hwtop-dwarf");
+}
+
+static void append_frame(const struct source_frame *frame, void *answer)
+{
+    g_string_append_printf(answer, "%s%c%s%c%u%c", frame->function, 0, frame->file, 0, frame->line,
+                           0);
+}
+
+static void answer(const struct served_file *file, uint64_t address)
+{
+    g_autoptr(GString) text = g_string_new("?");
+    text->str[0] = file->index ? DWARF_IS_READ : DWARF_IS_REFUSED;
+    if (file->index) {
+        dwarf_index_find(file->index, address, append_frame, text);
+    }
+    for (int i = 0; i < FD_COUNT; i++) {
+        if (file->fds[i] >= 0 && !target_file_is_still(file->fds[i], &file->status[i])) {
+            text->str[0] = DWARF_HAS_CHANGED;
+        }
+    }
+    /* Half of the frames would put the cost on the wrong line. */
+    send(STDIN_FILENO, text->str, text->len <= MAX_ANSWER_SIZE ? text->len : 1, MSG_NOSIGNAL);
+}
+
+static struct served_file take_file(const struct cmsghdr *header)
+{
+    struct served_file file = {.fds = {-1, -1}};
+    memcpy(file.fds, CMSG_DATA(header), MIN(header->cmsg_len - CMSG_LEN(0), sizeof file.fds));
+    for (int i = 0; i < FD_COUNT; i++) {
+        fstat(file.fds[i], &file.status[i]);
+    }
+    file.index = dwarf_index_new((struct dwarf_files){file.fds[0], file.fds[1]});
+    return file;
+}
+
+G_GNUC_NORETURN static void serve(void)
+{
+    GArray *files = g_array_new(false, false, sizeof(struct served_file));
+    for (;;) {
+        struct dwarf_question question;
+        union fd_message fds;
+        struct msghdr message = {.msg_iov = &(struct iovec){&question, sizeof question},
+                                 .msg_iovlen = 1,
+                                 .msg_control = &fds,
+                                 .msg_controllen = sizeof fds};
+        limit(RLIMIT_NOFILE, RLIM_INFINITY);
+        if (recvmsg(STDIN_FILENO, &message, 0) != sizeof question) {
+            _exit(0);
+        }
+        /* libdw would open whatever the DWARF names, even a FIFO or a device. */
+        limit(RLIMIT_NOFILE, 0);
+        if (CMSG_FIRSTHDR(&message)) {
+            const struct served_file file = take_file(&fds.header);
+            g_array_append_val(files, file);
+        } else if (question.file < files->len) {
+            answer(&g_array_index(files, struct served_file, question.file), question.address);
+        } else {
+            _exit(1);
+        }
+    }
+}
+
+/* Returns 0 or an errno value. */
+static int start(struct dwarf_process *process)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+        return errno;
+    }
+    /* The child keeps them blocked, so it runs none of hwtop's handlers. */
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    process->pid = fork();
+    if (process->pid == 0) {
+        confine(ends[1]);
+        serve();
+    }
+    const int cause = errno;
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    close(ends[1]);
+    if (process->pid < 0) {
+        close(ends[0]);
+        return cause;
+    }
+    process->socket = ends[0];
+    return 0;
+}
+
+struct dwarf_process *dwarf_process_new(unsigned limit_ms)
+{
+    struct dwarf_process *process = g_new(struct dwarf_process, 1);
+    *process = (struct dwarf_process){.limit_ms = limit_ms, .socket = -1, .first = 1, .next = 1};
+    return process;
+}
+
+void dwarf_process_stop(struct dwarf_process *process)
+{
+    if (process->socket >= 0) {
+        /* With SIGCHLD ignored, one that has ended is no longer ours to signal. */
+        if (waitpid(process->pid, NULL, WNOHANG) == 0) {
+            kill(process->pid, SIGKILL);
+            TEMP_FAILURE_RETRY(waitpid(process->pid, NULL, 0));
+        }
+        close(process->socket);
+    }
+    process->socket = -1;
+    process->first = process->next;
+}
+
+void dwarf_process_free(struct dwarf_process *process)
+{
+    dwarf_process_stop(process);
+    g_free(process);
+}
+
+uint64_t dwarf_process_add(struct dwarf_process *process, struct dwarf_files files)
+{
+    if (process->socket < 0 || process->next - process->first == MAX_FILES) {
+        dwarf_process_stop(process);
+        process->failure = start(process);
+    }
+    const int fds[FD_COUNT] = {files.main, files.shared};
+    const size_t count = files.shared >= 0 ? FD_COUNT : 1, size = count * sizeof *fds;
+    union fd_message control = {0};
+    control.header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(&control.header), fds, size);
+    struct dwarf_question question = {0};
+    const struct msghdr message = {.msg_iov = &(struct iovec){&question, sizeof question},
+                                   .msg_iovlen = 1,
+                                   .msg_control = &control,
+                                   .msg_controllen = CMSG_SPACE(size)};
+    /* If this fails, the first question about the files does too. */
+    TEMP_FAILURE_RETRY(sendmsg(process->socket, &message, MSG_NOSIGNAL));
+    for (size_t i = 0; i < count; i++) {
+        close(fds[i]);
+    }
+    return process->next++;
+}
+
+bool dwarf_process_has(const struct dwarf_process *process, uint64_t number)
+{
+    return number >= process->first;
+}
+
+static void give_frames(const char *text, const char *end, source_frame_taker *take, void *context)
+{
+    while (text < end) {
+        const char *fields[3];
+        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+            fields[i] = text;
+            text = memchr(text, '\0', (size_t)(end - text));
+            if (!text) {
+                return;
+            }
+            text++;
+        }
+        take(&(struct source_frame){fields[0], fields[1],
+                                    (unsigned)g_ascii_strtoull(fields[2], NULL, 10)},
+             context);
+    }
+}
+
+bool dwarf_process_find(struct dwarf_process *process, uint64_t number, uint64_t address,
+                        source_frame_taker *take, void *context, GError **error)
+{
+    g_assert(dwarf_process_has(process, number));
+    if (process->socket < 0) {
+        return error_system(error, process->failure, "cannot start a process to read its DWARF");
+    }
+    const struct dwarf_question question = {number - process->first, address};
+    TEMP_FAILURE_RETRY(send(process->socket, &question, sizeof question, MSG_NOSIGNAL));
+    struct pollfd socket = {.fd = process->socket, .events = POLLIN};
+    if (TEMP_FAILURE_RETRY(poll(&socket, 1, (int)process->limit_ms)) == 0) {
+        dwarf_process_stop(process);
+        return error_failed(error, "its DWARF takes more than %g s to read",
+                            process->limit_ms / 1000.0);
+    }
+    char text[MAX_ANSWER_SIZE];
+    const ssize_t size = recv(process->socket, text, sizeof text, MSG_DONTWAIT);
+    if (size <= 0) {
+        dwarf_process_stop(process);
+    } else if (*text == DWARF_HAS_CHANGED) {
+        return error_failed(error, "its DWARF has changed since it was sampled");
+    } else if (*text == DWARF_IS_READ) {
+        give_frames(text + 1, text + size, take, context);
+        return true;
+    }
+    return error_failed(error, "its DWARF is damaged, or of a kind that libdw cannot read");
+}

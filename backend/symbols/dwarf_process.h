@@ -1,0 +1,22 @@
+/* Reads DWARF in a child process, since damaged DWARF can make libdw crash, loop or take all
+ * memory. The child has no privileges, can open no file, and is started when it is first needed. */
+#pragma once
+
+#include "backend/symbols/dwarf_index.h"
+#include "base/error.h"
+
+struct dwarf_process;
+
+/* It is given that long for each answer. */
+struct dwarf_process *dwarf_process_new(unsigned limit_ms);
+void dwarf_process_free(struct dwarf_process *process);
+/* Ends the child, which lets go of all files. */
+void dwarf_process_stop(struct dwarf_process *process);
+
+/* Hands files to the child, and closes them. Returns a number for them, which is never 0. */
+uint64_t dwarf_process_add(struct dwarf_process *process, struct dwarf_files files);
+/* Whether the child still has those files. If not, add them again. */
+bool dwarf_process_has(const struct dwarf_process *process, uint64_t number);
+/* As dwarf_index_find. After an error, ask no more about those files. */
+bool dwarf_process_find(struct dwarf_process *process, uint64_t number, uint64_t address,
+                        source_frame_taker *take, void *context, GError **error);

@@ -1,0 +1,18 @@
+/* The frames at an address, with their source lines. Each address is looked up once. */
+#pragma once
+
+#include "backend/model/stack.h"
+#include "backend/symbols/object.h"
+
+struct lines;
+
+/* Borrows both. It adds a string to `notices` for each object whose DWARF cannot be read. */
+struct lines *lines_new(struct stacks *stacks, GQueue *notices);
+void lines_free(struct lines *lines);
+/* Lets go of the files and the memory that further addresses would need. */
+void lines_release(struct lines *lines);
+
+/* The stack that has the frames at an offset in the object below `caller`: its function, and then
+ * each that was inlined there. */
+const struct stack *lines_find(struct lines *lines, const struct stack *caller,
+                               struct object *object, uint64_t offset);
