@@ -63,6 +63,7 @@ static struct sample_totals read_totals(const struct sample_groups *open, bool d
             }
         }
     }
+    totals.events -= MIN(totals.events, open->events_before);
     return totals;
 }
 
@@ -145,11 +146,14 @@ void sample_groups_drain(const struct sample_groups *open, perf_record_visitor *
     }
 }
 
+struct sample_totals sample_groups_read(const struct sample_groups *open)
+{
+    return read_totals(open, false);
+}
+
 struct sample_totals sample_groups_stop(const struct sample_groups *open)
 {
-    struct sample_totals totals = read_totals(open, true);
-    totals.events -= MIN(totals.events, open->events_before);
-    return totals;
+    return read_totals(open, true);
 }
 
 void sample_groups_close(struct sample_groups *open)

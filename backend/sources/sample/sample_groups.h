@@ -30,6 +30,8 @@ bool sample_groups_open(struct sample_groups *open, struct sample_event *event,
 /* As cpu_rings_drain, but without the records of threads that are not the target's. */
 void sample_groups_drain(const struct sample_groups *open, perf_record_visitor *visit,
                          void *context);
+/* What has been counted so far. */
+struct sample_totals sample_groups_read(const struct sample_groups *open);
 /* Ends the sampling, and leaves the rings to be read. */
 struct sample_totals sample_groups_stop(const struct sample_groups *open);
 void sample_groups_close(struct sample_groups *open);

@@ -4,6 +4,7 @@
 #include "backend/sources/sample/sample_event.h"
 #include "backend/sources/sample/sample_groups.h"
 #include "backend/sources/sample/thread_names.h"
+#include "backend/sources/sample/withheld.h"
 #include "backend/symbols/callers.h"
 #include "backend/symbols/target_file.h"
 #include "base/number.h"
@@ -40,7 +41,8 @@ struct sampler {
     struct stacks *stacks;
     struct thread_names names;
     struct symbols *symbols;
-    struct callers *callers; /* NULL without stacks */
+    struct callers *callers;   /* NULL without stacks */
+    struct withheld *withheld; /* NULL unless it stands in for the kernel's samples */
     bool told_of_stacks;
 
     GArray *samples;                                    /* struct sample, for the next frame */
@@ -76,11 +78,26 @@ static const struct stack *find_stack(const struct sampler *sampler,
                             places_find(sampler->stacks->places, UNKNOWN_NAME, object));
 }
 
+/* Returns its weights, of which the first is set. */
+static uint64_t *add_sample(struct sampler *sampler, struct sample sample, uint64_t weight)
+{
+    g_array_append_val(sampler->samples, sample);
+    const guint first = sampler->weights->len;
+    g_array_set_size(sampler->weights, first + sampler->event->schema->counters->len);
+    uint64_t *weights = &g_array_index(sampler->weights, uint64_t, first);
+    weights[0] = weight;
+    sampler->weight += weight;
+    return weights;
+}
+
 static void take_record(const struct perf_record *record, int cpu, void *context)
 {
     struct sampler *sampler = context;
     const uint64_t origin = sampler->backend.live->origin;
     thread_names_take_record(&sampler->names, record);
+    if (sampler->withheld) {
+        withheld_take_record(sampler->withheld, record, cpu);
+    }
     if (record->kind == RECORD_OF_SAMPLE && record->time >= sampler->start) {
         const struct sample sample = {.time = MAX(record->time, origin) - origin,
                                       .stack = find_stack(sampler, record),
@@ -88,16 +105,11 @@ static void take_record(const struct perf_record *record, int cpu, void *context
         const uint64_t weight =
             record->sample.period ? record->sample.period : sampler->event->period;
         symbols_count_sample(sampler->symbols, record->task.pid, sample.stack);
-        g_array_append_val(sampler->samples, sample);
-        const guint first = sampler->weights->len;
-        g_array_set_size(sampler->weights, first + sampler->event->schema->counters->len);
-        uint64_t *weights = &g_array_index(sampler->weights, uint64_t, first);
-        weights[0] = weight;
+        uint64_t *weights = add_sample(sampler, sample, weight);
         if (sampler->groups.differences) {
             sample_differences_weigh(sampler->groups.differences, record, cpu, sample.stack,
                                      weights);
         }
-        sampler->weight += weight;
     } else if (record->kind == RECORD_OF_MAPPING) {
         sampler->quiet_rounds = 0;
         symbols_map(sampler->symbols, record->task, &record->mapping, record->time);
@@ -127,22 +139,69 @@ static void drain(struct sampler *sampler)
     }
 }
 
+static const struct perf_event_attr *trigger_of(const struct sampler *sampler)
+{
+    return &g_array_index(sampler->event->encodings, struct encoding, 0).attr;
+}
+
+static uint64_t period_of_clock(const struct perf_event_attr *attr)
+{
+    return attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
+}
+
+/* Their times are not known. They get that of the last real one, which keeps the order. */
+static void add_withheld(struct task thread, uint64_t count, void *context)
+{
+    struct sampler *sampler = context;
+    const GArray *samples = sampler->samples;
+    const struct sample sample = {
+        .time = samples->len > 0 ? g_array_index(samples, struct sample, samples->len - 1).time
+                                 : number_now_ns() - sampler->backend.live->origin,
+        .stack = stacks_find_call(sampler->stacks, NULL,
+                                  places_find(sampler->stacks->places, WITHHELD_NAME, "[kernel]")),
+        .thread = thread_names_find(&sampler->names, thread)};
+    for (uint64_t i = 0; i < count; i++) {
+        add_sample(sampler, sample, period_of_clock(trigger_of(sampler)));
+    }
+}
+
+/* The totals must have been read before the last drain. */
+static void settle_withheld(struct sampler *sampler, struct sample_totals totals)
+{
+    if (sampler->withheld) {
+        withheld_settle(sampler->withheld, totals.events, MAX(sampler->lost, totals.lost),
+                        add_withheld, sampler);
+    }
+}
+
+static void tell_of_kernel(struct sampler *sampler)
+{
+    const char *effect =
+        sampler->withheld ? "the row " WITHHELD_NAME " has the kernel's time"
+        : attr_is_clock(trigger_of(sampler))
+            ? "shares leave out the kernel's time, which a longer period would measure"
+            : "shares leave out the kernel's part, whose size only -e cpu-clock can tell";
+    source_notify(&sampler->backend.live->source, NOTICE_SAMPLING, "user mode only: %s",
+                  sampler->event->without_kernel);
+    source_notify(&sampler->backend.live->source, NOTICE_SAMPLING, "%s", effect);
+}
+
 /* Each new thread begins a period of its own, and takes no sample if it ends within that. This
  * tells the user when the samples stand for far fewer than all `events`. */
 static void check_unseen(const struct sampler *sampler, uint64_t events)
 {
-    const struct perf_event_attr *attr =
-        &g_array_index(sampler->event->encodings, struct encoding, 0).attr;
+    const struct perf_event_attr *attr = trigger_of(sampler);
     const bool is_clock = attr_is_clock(attr);
     /* A clock counts in all domains, and takes samples only in those that were asked for. */
     if (sampler->event->is_on_cpus || sampler->lost || sampler->throttled ||
-        events <= sampler->weight || (is_clock && (attr->exclude_kernel || attr->exclude_user))) {
+        events <= sampler->weight ||
+        (is_clock && !sampler->withheld && (attr->exclude_kernel || attr->exclude_user))) {
         return;
     }
     const uint64_t count = sampler->sample_count + sampler->samples->len;
-    const uint64_t period = !attr->freq ? attr->sample_period
-                            : is_clock  ? NS_PER_SECOND / attr->sample_freq
-                                        : sampler->weight / MAX(count, 1) + 1;
+    const uint64_t period = is_clock      ? period_of_clock(attr)
+                            : !attr->freq ? attr->sample_period
+                                          : sampler->weight / MAX(count, 1) + 1;
     const uint64_t unseen = events - sampler->weight;
     const double percent = 100 * (double)unseen / (double)events;
     if (unseen / period > UNSEEN_PERIODS && percent > UNSEEN_PERCENT) {
@@ -162,6 +221,7 @@ void sampler_stop(struct backend *backend)
     const struct sample_totals totals = sample_groups_stop(&sampler->groups);
     symbols_next_round(sampler->symbols);
     drain(sampler);
+    settle_withheld(sampler, totals);
     symbols_finish(sampler->symbols);
     /* A ring tells of a loss only along with its next record, and there may have been none. */
     sampler->lost = MAX(sampler->lost, totals.lost);
@@ -201,6 +261,11 @@ static void read_sampler(struct backend *backend)
     struct sampler *sampler = (struct sampler *)backend;
     if (backend->live->source.ended) {
         sampler_stop(backend);
+    } else if (!sampler->sampling.has_ended && sampler->withheld &&
+               withheld_is_due(sampler->withheld)) {
+        const struct sample_totals totals = sample_groups_read(&sampler->groups);
+        drain(sampler);
+        settle_withheld(sampler, totals);
     } else if (!sampler->sampling.has_ended) {
         drain(sampler);
     }
@@ -230,6 +295,7 @@ static void free_sampler(struct backend *backend)
     g_clear_pointer(&sampler->event, sample_event_free);
     open_target_free(sampler->part);
     g_clear_pointer(&sampler->callers, callers_free);
+    g_clear_pointer(&sampler->withheld, withheld_free);
     symbols_free(sampler->symbols);
     thread_names_clear(&sampler->names);
     stacks_unref(sampler->stacks);
@@ -276,6 +342,9 @@ static void read_processes(struct sampler *sampler, const GArray *others)
             symbols_read_process(sampler->symbols, task);
             thread_names_read(&sampler->names, task);
         }
+        if (sampler->withheld) {
+            withheld_add_thread(sampler->withheld, task);
+        }
     }
 }
 
@@ -299,6 +368,10 @@ static bool start(struct sampler *sampler, const struct sample_request *request,
                                                               attach, live->source.wake_fd, error);
     sampler->start = number_now_ns();
     prober_clear(&prober);
+    if (is_open && sampler->event->without_kernel && !sampler->event->is_on_cpus &&
+        attr_is_clock(trigger_of(sampler))) {
+        sampler->withheld = withheld_new(period_of_clock(trigger_of(sampler)));
+    }
     if (is_open) {
         read_processes(sampler, others);
     }
@@ -335,7 +408,7 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
                                           .frequency = event->frequency};
     live->source.sampling = &sampler->sampling;
     if (event->without_kernel) {
-        source_notify(&live->source, NOTICE_SAMPLING, "user mode only: %s", event->without_kernel);
+        tell_of_kernel(sampler);
     }
     return &sampler->backend;
 }
