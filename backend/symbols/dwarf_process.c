@@ -177,6 +177,7 @@ struct dwarf_process *dwarf_process_new(unsigned limit_ms)
 {
     struct dwarf_process *process = g_new(struct dwarf_process, 1);
     *process = (struct dwarf_process){.limit_ms = limit_ms, .socket = -1, .first = 1, .next = 1};
+    process->failure = start(process);
     return process;
 }
 

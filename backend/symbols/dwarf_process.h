@@ -1,5 +1,5 @@
 /* Reads DWARF in a child process, since damaged DWARF can make libdw crash, loop or take all
- * memory. The child has no privileges, can open no file, and is started when it is first needed. */
+ * memory. The child has no privileges, and can open no file. */
 #pragma once
 
 #include "backend/symbols/dwarf_index.h"
@@ -7,7 +7,8 @@
 
 struct dwarf_process;
 
-/* It is given that long for each answer. */
+/* Starts the child now, while there is little memory to share with it. It is given that long for
+ * each answer. */
 struct dwarf_process *dwarf_process_new(unsigned limit_ms);
 void dwarf_process_free(struct dwarf_process *process);
 /* Ends the child, which lets go of all files. */
