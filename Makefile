@@ -20,7 +20,8 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(LINKAGE) -Wl,--as-needed
 
 LAYERS := base eventdb backend tui cli
 SOURCES := $(sort $(shell find $(LAYERS) -name '*.c'))
-DATA := $(sort $(wildcard eventdb/cores/*.ini eventdb/index/*.ini eventdb/sets/*.ini eventdb/sources/*.ini themes/*.ini))
+DATA := $(sort $(wildcard eventdb/cores/*.ini eventdb/index/*.ini eventdb/sets/*.ini eventdb/sources/*.ini themes/*.ini \
+	backend/export/*.js))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/embedded_files.o
 MAIN := $(BUILD)/obj/cli/main.o
 

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 struct embedded_file {
-    const char *folder; /* "cores", "index", "sets" or "themes" */
+    const char *folder; /* "cores", "export", "index", "sets" or "themes" */
     const char *name;   /* without ".ini" */
     const char *text;   /* ends in NUL */
     size_t size;

@@ -7,7 +7,7 @@
 static bool print_profile(const struct options *options, struct source *source, GError **error)
 {
     struct source_profile profile;
-    if (profiles_read(&profile, options, source, error)) {
+    if (profiles_read(&profile, options, source, options_operands(options)[0], error)) {
         struct output output;
         if (output_open(&output, options, error)) {
             profiles_write(&output, &profile.export, error);
@@ -65,6 +65,9 @@ bool command_convert(struct invocation *invocation, GError **error)
     bool done = false;
     if (options->profile) {
         done = print_profile(options, source, error);
+    } else if (options->format == FORMAT_TRACE &&
+               (source->schema->axis != AXIS_TIME || kind == FILE_COUNTER_LOG)) {
+        error_failed(error, "%s has no times, which a trace needs", options_operands(options)[0]);
     } else {
         explain_missing(source->schema);
         const bool is_table = kind == FILE_COUNTER_LOG && !options->totals && !options->per_phase;

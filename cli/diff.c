@@ -1,6 +1,8 @@
 /* hwtop diff: what changed from one file to another. */
 #include "backend/compare/comparison.h"
-#include "cli/output.h"
+#include "backend/compare/profile_report.h"
+#include "backend/export/table_text.h"
+#include "cli/profiles.h"
 #include "cli/stored.h"
 
 static struct summary *summarize(const struct invocation *invocation, const char *path,
@@ -41,37 +43,133 @@ static size_t print_lines(char **lines)
     return count;
 }
 
-static bool check_limit(const struct options *options, const struct comparison *comparison,
+/* Frees both lists. */
+static bool check_limit(const struct options *options, char **failures, char **remarks,
                         GError **error)
 {
-    char **remarks = NULL;
-    char **failures =
-        comparison_failures(comparison, options->limit, options->items->len > 0, &remarks);
     print_lines(remarks);
     return print_lines(failures) == 0 ||
            error_failed(error, "the check of --fail-above %g failed", options->limit);
 }
 
-static bool report(const struct options *options, const struct comparison *comparison,
-                   GError **error)
+static bool report_counts(const struct options *options, const struct comparison *comparison,
+                          GError **error)
 {
     if (!output_and_free_table(options, comparison_table(comparison), error)) {
         return false;
     }
     print_lines(comparison_warnings(comparison));
-    return !options->has_limit || check_limit(options, comparison, error);
+    if (!options->has_limit) {
+        return true;
+    }
+    char **remarks = NULL;
+    char **failures =
+        comparison_failures(comparison, options->limit, options->items->len > 0, &remarks);
+    return check_limit(options, failures, remarks, error);
 }
 
-bool command_diff(struct invocation *invocation, GError **error)
+static bool compare_counts(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
     const char *const *paths = options_operands(options);
     struct summary *a = summarize(invocation, paths[0], error);
     struct summary *b = a ? summarize(invocation, paths[1], error) : NULL;
     struct comparison *comparison = b ? comparison_new(a, b, options->rates, error) : NULL;
-    const bool done = comparison && report(options, comparison, error);
+    const bool done = comparison && report_counts(options, comparison, error);
     comparison_free(comparison);
     summary_free(a);
     summary_free(b);
     return done;
+}
+
+/* A file, and the profile that has been read from it. */
+struct profile_file {
+    struct source *source;
+    struct source_profile profile;
+    struct compared_profile compared;
+};
+
+static bool read_profile(const struct invocation *invocation, const char *path,
+                         struct profile_file *file, GError **error)
+{
+    struct input *input = input_open(path, error);
+    file->source = input ? stored_open_input(invocation, input, error) : NULL;
+    if (!file->source ||
+        !profiles_read(&file->profile, invocation->options, file->source, path, error)) {
+        return false;
+    }
+    const struct profile_export *export = &file->profile.export;
+    if (invocation->options->items->len > 0 && !export->sampling &&
+        export->query.schema->rows->len > 1) {
+        return error_usage(error, "profiles are compared by one event or count; give -e just that");
+    }
+    const struct file_facts *facts = file_source_facts(file->source);
+    file->compared =
+        (struct compared_profile){facts->name, export->profile, export->query, facts->is_cut};
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
+    profile_add_notices(export->profile, notices);
+    output_notices(file->source);
+    output_each_notice(notices);
+    return true;
+}
+
+static bool write_changes(const struct profile_report *report, struct output *output,
+                          GError **error)
+{
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
+    const size_t shown = table_text_rows_to_show(profile_report_row_count(report), output->format,
+                                                 output->width, notices);
+    struct table *table = output->format == FORMAT_TABLE ? profile_report_for_people(report, shown)
+                                                         : profile_report_table(report);
+    const bool done = output_write_table(output, table, error);
+    table_free(table);
+    output_each_notice(notices);
+    if (output->format == FORMAT_TABLE) {
+        g_autofree char *summary = profile_report_summary(report);
+        output_message("%s", summary);
+    }
+    return done;
+}
+
+static bool report_profiles(const struct options *options, const struct profile_report *report,
+                            GError **error)
+{
+    struct output output;
+    if (output_open(&output, options, error)) {
+        write_changes(report, &output, error);
+    }
+    if (!output_close(&output, error)) {
+        return false;
+    }
+    print_lines(profile_report_warnings(report));
+    if (!options->has_limit) {
+        return true;
+    }
+    char **remarks = NULL;
+    char **failures = profile_report_failures(report, options->limit, &remarks);
+    return check_limit(options, failures, remarks, error);
+}
+
+static bool compare_profiles(struct invocation *invocation, GError **error)
+{
+    const struct options *options = invocation->options;
+    const char *const *paths = options_operands(options);
+    struct profile_file files[2] = {0};
+    struct profile_report *report =
+        read_profile(invocation, paths[0], &files[0], error) &&
+                read_profile(invocation, paths[1], &files[1], error)
+            ? profile_report_new(files[0].compared, files[1].compared, options->rates, error)
+            : NULL;
+    const bool done = report && report_profiles(options, report, error);
+    g_clear_pointer(&report, profile_report_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        profiles_clear(&files[i].profile);
+        g_clear_pointer(&files[i].source, source_free);
+    }
+    return done;
+}
+
+bool command_diff(struct invocation *invocation, GError **error)
+{
+    return (invocation->options->profile ? compare_profiles : compare_counts)(invocation, error);
 }

@@ -8,7 +8,8 @@
 
 #define LAUNCH "COMMAND"
 #define WHOLE_CPUS "all-cpus cpu cgroup"
-#define STACK_FORMATS "format=folded"
+#define STACK_FORMATS "format=folded format=pprof format=svg"
+#define PROFILES "profile stacks by"
 #define BREAKDOWNS "per-thread per-process per-cpu"
 
 enum {
@@ -42,11 +43,14 @@ const struct option_rule option_rules[] = {
     {ALL, "separator", OPTION_EXCLUDES, "format", "each chooses the format"},
     {ALL, "theme", OPTION_EXCLUDES, "batch output format separator", "rows are printed in place of the screen, without colours"},
     {ALL, "force", OPTION_NEEDS, "output record", "there is no file to overwrite"},
-    {TABLES, "format=wide format=prometheus", OPTION_REFUSED, "", "the result is a table; use --format tsv, table or json"},
-    {ALL & ~(COMMAND_HOT | COMMAND_CONVERT), STACK_FORMATS, OPTION_REFUSED, "", "it is for the profiles of hot and convert --profile"},
-    {COMMAND_CONVERT, "stacks by " STACK_FORMATS, OPTION_NEEDS, "profile", "counts have no functions"},
-    {ALL, "profile", OPTION_EXCLUDES, "separator format=wide format=prometheus", "a profile is a table; use --format tsv, table or json"},
-    {ALL, "profile", OPTION_EXCLUDES, "totals per-phase headers", "a profile has a row for each function, over the whole file"},
+    {TABLES, "format=wide format=prometheus format=trace", OPTION_REFUSED, "", "the result is a table; use --format tsv, table or json"},
+    {ALL & ~(COMMAND_HOT | COMMAND_CONVERT), STACK_FORMATS, OPTION_REFUSED, "", "it is for the profiles of hot and convert"},
+    {ALL, PROFILES, OPTION_EXCLUDES, "separator format=wide format=prometheus format=trace", "that format is for counts"},
+    {ALL, "by", OPTION_EXCLUDES, "format=pprof", "pprof gets lines, objects and threads, and groups them itself"},
+    {COMMAND_STAT, "format=trace", OPTION_REFUSED, "", "a trace shows each interval; leave out stat"},
+    {ALL, "format=trace", OPTION_EXCLUDES, "totals per-phase headers", "a trace shows each interval, with its phase"},
+    {ALL, "format=trace", OPTION_EXCLUDES, "simulate", "a simulation has no times"},
+    {ALL, PROFILES " " STACK_FORMATS, OPTION_EXCLUDES, "totals per-phase headers", "a profile has a row for each function, over the whole file"},
     {ALL, "headers", OPTION_EXCLUDES, "totals per-phase separator format=prometheus", "only the table of a counter log's runs has such columns"},
     {ALL, "perf", OPTION_EXCLUDES, "format", "the result is a command line"},
     /* The database */

@@ -120,7 +120,10 @@ const char *const option_format_names[] = {[FORMAT_TSV] = "tsv",
                                            [FORMAT_TABLE] = "table",
                                            [FORMAT_JSON] = "json",
                                            [FORMAT_PROMETHEUS] = "prometheus",
+                                           [FORMAT_TRACE] = "trace",
                                            [FORMAT_FOLDED] = "folded",
+                                           [FORMAT_PPROF] = "pprof",
+                                           [FORMAT_SVG] = "svg",
                                            NULL};
 
 static bool set_format(const struct option_spec *spec, const char *value, struct options *options,
@@ -133,14 +136,13 @@ static bool set_format(const struct option_spec *spec, const char *value, struct
             return true;
         }
     }
-    return error_usage(error, "--%s takes tsv, wide, table, json, prometheus or folded, not '%s'",
-                       spec->name, value);
+    return error_usage(error, "--%s takes %s, not '%s'", spec->name, spec->help, value);
 }
 
 static bool set_key(const struct option_spec *spec, const char *value, struct options *options,
                     GError **error)
 {
-    options->key_given = true;
+    options->profile = true;
     for (options->key = 0; options->key < PROFILE_KEY_COUNT; options->key++) {
         if (text_equal_caseless(value, profile_key_name(options->key))) {
             return true;
@@ -190,20 +192,20 @@ const struct option_spec option_specs[] = {
     {"frequency", 'F', "HZ", COMMAND_HOT, ONCE, set_count, FIELD(frequency), "take so many samples a second"},
     {"period", 'c', "N", COMMAND_HOT, ONCE, set_count, FIELD(period), "take a sample every N events"},
     {"stacks", 'g', NULL, COMMAND_HOT | COMMAND_CONVERT, ONCE, set_flag, FIELD(stacks), "with call stacks"},
-    {"by", 0, "KEY", COMMAND_HOT | COMMAND_CONVERT, ONCE, set_key, 0, "function, line, address, object, thread or name"},
+    {"by", 0, "KEY", COMMAND_HOT | COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_key, 0, "function, line, address, object, thread or name"},
     {"per-thread", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
     {"per-process", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_PROCESS, "rows for each process"},
     {"per-cpu", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_CPU, "rows for each CPU"},
     {"per-phase", 0, NULL, COMMAND_STAT | COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_flag, FIELD(per_phase), "totals for each phase"},
     {"totals", 0, NULL, COMMAND_CONVERT, ONCE, set_flag, FIELD(totals), "totals in place of intervals"},
-    {"profile", 0, NULL, COMMAND_CONVERT, ONCE, set_flag, FIELD(profile), "cost by function or address"},
+    {"profile", 0, NULL, COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_flag, FIELD(profile), "cost by function or address"},
     {"headers", 0, "KIND", COMMAND_CONVERT, ONCE, set_headers, 0, "head a counter log's columns by name or description"},
     {"image", 0, "FILE", READS, ONCE, set_text, FIELD(image), "the program of a dcpicat file"},
     {"rates", 0, NULL, COMMAND_DIFF, ONCE, set_flag, FIELD(rates), "compare counts per second, not in total"},
     {"fail-above", 0, "PERCENT", COMMAND_DIFF, ONCE, set_limit, 0, "exit 1 if a count rose by more, or is missing"},
     {"batch", 'b', NULL, COMMAND_WATCH, ONCE, set_flag, FIELD(batch), "print rows in place of the screen"},
     {"output", 'o', "FILE", PRINTS, ONCE, set_text, FIELD(output), "write to a file"},
-    {"format", 0, "FORMAT", PRINTS, ONCE, set_format, 0, "tsv, wide, table, json, prometheus or folded"},
+    {"format", 0, "FORMAT", PRINTS, ONCE, set_format, 0, "tsv, wide, table, json, prometheus, trace, folded, pprof or svg"},
     {"separator", 'x', "SEP", COUNTS | COMMAND_CONVERT, ONCE, set_separator, FIELD(separator), "the layout of perf stat -x"},
     {"record", 0, "FILE", COUNTS, ONCE, set_text, FIELD(record), "keep a recording too"},
     {"force", 'f', NULL, PRINTS, ONCE, set_flag, FIELD(force), "overwrite an existing recording"},

@@ -110,6 +110,8 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
             g_ptr_array_add(options->operands, optarg);
         }
     }
+    options->stacks |= format_is_of_stacks(options->format);
+    options->profile |= options->stacks;
     options->all_cores = options->core && text_equal_caseless(options->core, "all");
     return options->help || options->version ||
            (take_rest(options, argv + optind, error) && option_rules_check(options, given, error));

@@ -50,11 +50,11 @@ struct options {
     uint64_t repeat, period, frequency;
     bool stacks;
     enum profile_key key;
-    bool key_given;
     bool strict, perf;
     bool metrics, sets;
     const char *image, *headers;
-    bool totals, profile, describe_headers;
+    bool profile; /* also implied by what only a profile can give */
+    bool totals, describe_headers;
     bool rates, has_limit;
     double limit; /* of --fail-above */
     bool help, version;

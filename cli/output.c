@@ -52,6 +52,10 @@ bool output_open(struct output *output, const struct options *options, GError **
     if (!output->name || (output->fd < 0 && !open_file(output, error))) {
         return false;
     }
+    if (output->format == FORMAT_PPROF && (isatty(output->fd) || output->fd == STDERR_FILENO)) {
+        return error_usage(error, "pprof's format is binary, and is not written %s; give -o FILE",
+                           isatty(output->fd) ? "to a terminal" : "among messages");
+    }
     struct winsize size;
     if (ioctl(output->fd, TIOCGWINSZ, &size) == 0) {
         output->width = size.ws_col;

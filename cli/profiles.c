@@ -5,19 +5,13 @@
 
 #include <inttypes.h>
 
-static bool wants_stacks(const struct options *options)
-{
-    return options->stacks || format_is_of_stacks(options->format);
-}
-
 struct sample_request profiles_request(const struct options *options)
 {
     return (struct sample_request){.items = options_items(options),
                                    .period = options->period,
                                    .frequency = options->frequency,
-                                   .with_stacks = wants_stacks(options),
-                                   .with_lines = wants_stacks(options) ||
-                                                 options->key == KEY_OF_LINE ||
+                                   .with_stacks = options->stacks,
+                                   .with_lines = options->stacks || options->key == KEY_OF_LINE ||
                                                  options->key == KEY_OF_ADDRESS};
 }
 
@@ -32,14 +26,14 @@ bool profiles_take(struct source_profile *result, const struct options *options,
                    .query = {.row = schema && !samples ? schema_row(schema, 0) : NULL,
                              .key = options->key,
                              .schema = schema},
-                   .with_stacks = wants_stacks(options),
+                   .with_stacks = options->stacks,
                    .sampling = samples ? source->sampling : NULL},
         .samples = samples};
     return schema != NULL;
 }
 
 bool profiles_read(struct source_profile *result, const struct options *options,
-                   struct source *source, GError **error)
+                   struct source *source, const char *name, GError **error)
 {
     *result = (struct source_profile){0};
     if (source->profile) {
@@ -47,8 +41,10 @@ bool profiles_read(struct source_profile *result, const struct options *options,
     }
     result->samples = rows_profile(source, NULL, error);
     if (result->samples && !source->sampling) {
-        return error_failed(error, "only recordings with samples, and Callgrind, Cachegrind and "
-                                   "dcpicat files have a profile");
+        return error_failed(error,
+                            "%s has no profile: only recordings with samples, and Callgrind, "
+                            "Cachegrind and dcpicat files do",
+                            name);
     }
     return result->samples && profiles_take(result, options, source, result->samples, error);
 }

@@ -19,7 +19,7 @@ bool profiles_take(struct source_profile *result, const struct options *options,
                    const struct source *source, struct profile *samples, GError **error);
 /* The same for a stored source, which it reads if the profile is in its frames. */
 bool profiles_read(struct source_profile *result, const struct options *options,
-                   struct source *source, GError **error);
+                   struct source *source, const char *name, GError **error);
 void profiles_clear(struct source_profile *profile);
 
 /* Writes it, and says what it rests on and what skews it. */

@@ -76,6 +76,7 @@ bool rows_write_totals(struct rows *rows, const struct history *history, bool by
 
 bool rows_close(struct rows *rows, GError **error)
 {
+    writer_end(rows->writer, rows->text);
     if (rows->text->len > 0) {
         flush(rows, *error ? NULL : error);
     }

@@ -168,6 +168,17 @@ void comparison_add_line(GStrvBuilder *lines, const char *format, ...)
     g_strv_builder_add(lines, line);
 }
 
+void comparison_mention_lengths(GStrvBuilder *lines, uint64_t a, uint64_t b)
+{
+    if (MAX(a, b) / 11 > MIN(a, b) / 10) {
+        char lengths[SIDES][NUMBER_SIZE];
+        number_print_short(lengths[0], a, "ns");
+        number_print_short(lengths[1], b, "ns");
+        comparison_add_line(lines, "these are totals over %s and %s; --rates compares per second",
+                            lengths[0], lengths[1]);
+    }
+}
+
 char **comparison_warnings(const struct comparison *comparison)
 {
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
@@ -183,13 +194,8 @@ char **comparison_warnings(const struct comparison *comparison)
         has_spans |= pair->estimates[0].span > 0 && pair->estimates[1].span > 0;
     }
     const struct summary *a = comparison->summaries[0], *b = comparison->summaries[1];
-    if (has_spans && a->has_time && b->has_time &&
-        MAX(a->duration, b->duration) / 11 > MIN(a->duration, b->duration) / 10) {
-        char lengths[SIDES][NUMBER_SIZE];
-        number_print_short(lengths[0], a->duration, "ns");
-        number_print_short(lengths[1], b->duration, "ns");
-        comparison_add_line(lines, "these are totals over %s and %s; --rates compares per second",
-                            lengths[0], lengths[1]);
+    if (has_spans && a->has_time && b->has_time) {
+        comparison_mention_lengths(lines, a->duration, b->duration);
     }
     if (is_unsure) {
         comparison_add_line(

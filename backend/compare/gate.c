@@ -17,14 +17,34 @@ struct gate {
     size_t checked;
 };
 
+bool gate_excuses_as_noise(double percent, double limit)
+{
+    return percent <= MAX(2 * limit, ALWAYS_SMALL_PERCENT);
+}
+
+void comparison_add_rise(GStrvBuilder *lines, const char *label, const long double numbers[SIDES],
+                         const char *unit, const char *doubt)
+{
+    char rise[NUMBER_SIZE], before[NUMBER_SIZE], after[NUMBER_SIZE];
+    number_print_short(before, numbers[0], unit);
+    number_print_short(after, numbers[1], unit);
+    if (numbers[0] == 0) {
+        comparison_add_line(lines, "%s rose from 0 to %s%s", label, after, doubt);
+    } else {
+        number_print(rise,
+                     comparison_round(100 * (numbers[1] - numbers[0]) / fabsl(numbers[0]), 4));
+        comparison_add_line(lines, "%s rose by %s %%, from %s to %s%s", label, rise, before, after,
+                            doubt);
+    }
+}
+
 /* One slow run among five widens the noise enough to hide a large rise. So the spread of runs
  * excuses only a small one; beyond that, the runs are too few to tell. Counts with strays are left
  * to their spread, since that of a busy machine's switches has no bound. */
 static bool is_excused(const struct pair *pair, double limit)
 {
     return pair->change.verdict == VERDICT_NOISE && !pair->change.is_doubtful &&
-           (pair->estimates[1].stray > 0 ||
-            pair->change.percent <= MAX(2 * limit, ALWAYS_SMALL_PERCENT));
+           (pair->estimates[1].stray > 0 || gate_excuses_as_noise(pair->change.percent, limit));
 }
 
 static void check_rise(const struct pair *pair, const char *label, struct gate *gate)
@@ -35,22 +55,14 @@ static void check_rise(const struct pair *pair, const char *label, struct gate *
         return;
     }
     const bool is_noise = is_excused(pair, gate->percent);
-    const char *doubt =
-        is_noise    ? ", but that is within its noise, so it passes"
-        : is_exempt ? ", but the scheduler decides that, so it passes unless -e names it"
-        : pair->change.verdict == VERDICT_HIGHER ? ""
-                                                 : ", with too little data to rule out noise";
-    GStrvBuilder *lines = is_noise || is_exempt ? gate->remarks : gate->failures;
-    char rise[NUMBER_SIZE], before[NUMBER_SIZE], after[NUMBER_SIZE];
-    number_print_short(before, pair->estimates[0].number, pair->named->unit);
-    number_print_short(after, pair->estimates[1].number, pair->named->unit);
-    if (isinf(pair->change.percent)) {
-        comparison_add_line(lines, "%s rose from 0 to %s%s", label, after, doubt);
-    } else {
-        number_print(rise, comparison_round(pair->change.percent, 4));
-        comparison_add_line(lines, "%s rose by %s %%, from %s to %s%s", label, rise, before, after,
-                            doubt);
-    }
+    const char *doubt = is_noise ? GATE_WITHIN_NOISE
+                        : is_exempt
+                            ? ", but the scheduler decides that, so it passes unless -e names it"
+                        : pair->change.verdict == VERDICT_HIGHER ? ""
+                                                                 : GATE_TOO_LITTLE_DATA;
+    const long double numbers[SIDES] = {pair->estimates[0].number, pair->estimates[1].number};
+    comparison_add_rise(is_noise || is_exempt ? gate->remarks : gate->failures, label, numbers,
+                        pair->named->unit, doubt);
 }
 
 static void check_pair(const struct comparison *comparison, const struct pair *pair,

@@ -34,3 +34,13 @@ const char *pair_mismatch(const struct comparison *comparison, const struct pair
 /* Rounds to `digits` significant digits, for printing a spread or a percentage. */
 long double comparison_round(long double number, int digits);
 void comparison_add_line(GStrvBuilder *lines, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Adds a line if two runs, of so many nanoseconds, differ much in length. */
+void comparison_mention_lengths(GStrvBuilder *lines, uint64_t a, uint64_t b);
+
+/* What may follow the words of a rise. */
+#define GATE_WITHIN_NOISE ", but that is within its noise, so it passes"
+#define GATE_TOO_LITTLE_DATA ", with too little data to rule out noise"
+void comparison_add_rise(GStrvBuilder *lines, const char *label, const long double numbers[SIDES],
+                         const char *unit, const char *doubt);
+/* Whether a rise by `percent` is small enough for noise to excuse it from the check of `limit`. */
+bool gate_excuses_as_noise(double percent, double limit);

@@ -9,12 +9,15 @@ enum format {
     FORMAT_TABLE,
     FORMAT_JSON,
     FORMAT_PROMETHEUS,
+    FORMAT_TRACE, /* only for the reports of frames, on a time axis */
     FORMAT_FOLDED,
+    FORMAT_PPROF,
+    FORMAT_SVG,
     FORMAT_PERF, /* that of `perf stat -x`; last, as --format has no name for it */
 };
 
 /* Whether it holds a profile's stacks, and so neither rows nor a table. */
 static inline bool format_is_of_stacks(enum format format)
 {
-    return format == FORMAT_FOLDED;
+    return format == FORMAT_FOLDED || format == FORMAT_PPROF || format == FORMAT_SVG;
 }

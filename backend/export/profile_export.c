@@ -1,6 +1,8 @@
 #include "backend/export/profile_export.h"
 
+#include "backend/export/flame_svg.h"
 #include "backend/export/folded.h"
+#include "backend/export/pprof.h"
 #include "backend/export/ranking_people.h"
 #include "backend/export/table_text.h"
 
@@ -17,11 +19,17 @@ static void append_ranking(GString *out, const struct profile_export *export, en
     ranking_free(ranking);
 }
 
-static void append_stacks(GString *out, const struct profile_export *export,
-                          enum format format G_GNUC_UNUSED, GPtrArray *notices)
+static void append_stacks(GString *out, const struct profile_export *export, enum format format,
+                          GPtrArray *notices)
 {
     struct call_tree *tree = call_tree_new(export->profile, &export->query);
-    folded_append(out, tree);
+    if (format == FORMAT_PPROF) {
+        pprof_append(out, export, tree);
+    } else if (format == FORMAT_SVG) {
+        flame_svg_append(out, tree, profile_export_row(export), export->query.schema->target);
+    } else {
+        folded_append(out, tree);
+    }
     if (!tree->has_whole_stacks) {
         g_ptr_array_add(notices, notice_new(NOTICE_SAMPLING, NULL,
                                             g_strdup("this profile has no whole stacks, so each "

@@ -17,3 +17,9 @@ struct profile_export {
  * gets a struct notice for whatever the result lacks. */
 void profile_export_append(GString *out, const struct profile_export *export, enum format format,
                            size_t width, GPtrArray *notices);
+
+/* What its shares are of. */
+static inline const struct row *profile_export_row(const struct profile_export *export)
+{
+    return export->query.row ? export->query.row : schema_row(export->query.schema, 0);
+}

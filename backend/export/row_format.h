@@ -13,6 +13,7 @@ struct writer {
     GString *header;          /* the last one written */
     GString *prefix, *suffix; /* scratch space for the text that a scope's rows share */
     GHashTable *sums;         /* for Prometheus: the sums so far, by scope key and row name */
+    struct trace *trace;      /* for a trace: what it has so far, or NULL */
 };
 
 struct row_format {
@@ -20,10 +21,11 @@ struct row_format {
     void (*header)(const struct writer *writer, GString *out);
     void (*label)(const struct row *row, GString *out);
     void (*rows)(struct writer *writer, const struct report *report, GString *out);
+    void (*end)(struct writer *writer, GString *out); /* or NULL */
 };
 
 extern const struct row_format row_format_tsv, row_format_wide, row_format_json, row_format_perf,
-    row_format_people, row_format_prometheus;
+    row_format_people, row_format_prometheus, row_format_trace;
 
 static inline const GString *writer_label(const struct writer *writer, size_t row)
 {

@@ -121,4 +121,4 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
     }
 }
 
-const struct row_format row_format_perf = {NULL, make_label, append_rows};
+const struct row_format row_format_perf = {.label = make_label, .rows = append_rows};

@@ -119,7 +119,8 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
     }
 }
 
-const struct row_format row_format_tsv = {append_header, make_label, append_rows};
+const struct row_format row_format_tsv = {
+    .header = append_header, .label = make_label, .rows = append_rows};
 
 static void append_wide_header(const struct writer *writer, GString *out)
 {
@@ -161,4 +162,5 @@ static void append_wide_rows(struct writer *writer, const struct report *report,
     }
 }
 
-const struct row_format row_format_wide = {append_wide_header, make_label, append_wide_rows};
+const struct row_format row_format_wide = {
+    .header = append_wide_header, .label = make_label, .rows = append_wide_rows};

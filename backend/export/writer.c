@@ -14,7 +14,8 @@ struct writer *writer_new(enum format format, const char *separator, bool has_sp
     static const struct row_format *const formats[] = {
         [FORMAT_TSV] = &row_format_tsv,      [FORMAT_WIDE] = &row_format_wide,
         [FORMAT_TABLE] = &row_format_people, [FORMAT_JSON] = &row_format_json,
-        [FORMAT_PERF] = &row_format_perf,    [FORMAT_PROMETHEUS] = &row_format_prometheus};
+        [FORMAT_PERF] = &row_format_perf,    [FORMAT_PROMETHEUS] = &row_format_prometheus,
+        [FORMAT_TRACE] = &row_format_trace};
     struct writer *writer = g_new(struct writer, 1);
     *writer = (struct writer){.format = formats[format],
                               .separator = separator,
@@ -71,6 +72,13 @@ void writer_append(struct writer *writer, const struct report *report, GString *
 {
     writer_begin(writer, report->schema, out);
     writer->format->rows(writer, report, out);
+}
+
+void writer_end(struct writer *writer, GString *out)
+{
+    if (writer->schema && writer->format->end) {
+        writer->format->end(writer, out);
+    }
 }
 
 void row_format_append_time(GString *out, const struct report *report)

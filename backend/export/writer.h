@@ -15,3 +15,5 @@ void writer_begin(struct writer *writer, const struct schema *schema, GString *o
 /* Appends the rows, after a header if one is due. For FORMAT_PROMETHEUS that is a whole file, with
  * counts summed over all reports so far. */
 void writer_append(struct writer *writer, const struct report *report, GString *out);
+/* Appends what closes the text, if anything was begun. Call it once, before writer_free. */
+void writer_end(struct writer *writer, GString *out);

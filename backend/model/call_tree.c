@@ -207,8 +207,8 @@ static uint32_t find_node(struct tree_builder *builder, const struct profile_ent
     return node;
 }
 
-static long double count_of(const struct profile *profile, const struct profile_entry *entry,
-                            const struct row *row)
+long double profile_row_count(const struct profile *profile, const struct profile_entry *entry,
+                              const struct row *row)
 {
     if (!row) {
         return (long double)profile_count(profile, entry, 0);
@@ -249,7 +249,7 @@ static uint32_t add_entry(struct tree_builder *builder, const struct profile *pr
         return CALL_NO_NODE;
     }
     const uint32_t index = find_node(builder, entry);
-    const long double count = count_of(profile, entry, query->row);
+    const long double count = profile_row_count(profile, entry, query->row);
     if (!takes_innermost(query, entry->stack)) {
         node_at(builder->tree, index)->total += count > 0 ? count : 0;
         return CALL_NO_NODE;

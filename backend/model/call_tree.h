@@ -32,6 +32,10 @@ struct profile_query {
     const struct schema *schema;
 };
 
+/* An entry's count of a query's `row`. */
+long double profile_row_count(const struct profile *profile, const struct profile_entry *entry,
+                              const struct row *row);
+
 /* All the frames, or threads, that have one value of the key. What the key leaves out is "" or 0.
  * The strings are outside text, and belong to the profile's stacks. */
 struct code_group {

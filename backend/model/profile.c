@@ -147,6 +147,7 @@ void profile_add_frame(struct profile *profile, const struct frame *frame)
         }
     }
     profile->totals.samples += batch->count;
+    profile->totals.duration += frame->end - frame->start;
     profile->totals.lost += batch->lost;
     profile->totals.throttled += batch->throttled;
 }

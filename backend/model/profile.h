@@ -17,6 +17,7 @@ struct profile_entry {
 /* Of a sampled profile; see struct sample_batch. */
 struct profile_totals {
     uint64_t samples, lost, throttled;
+    uint64_t duration; /* of the frames that were added, in nanoseconds */
 };
 
 /* These two have stacks of their own, for their maker to fill. */

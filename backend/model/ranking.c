@@ -101,26 +101,13 @@ static struct cell address_cell(uint64_t address)
     return cell_text(address ? text : NULL);
 }
 
-static struct cell ranking_cell(const struct table *table, size_t row, size_t column)
+struct cell ranking_name_cell(const struct code_group *group, enum ranking_column column)
 {
-    const struct ranking *ranking = (const struct ranking *)table;
-    const struct code_group *group = ranking->groups[row];
-    /* Sorted groups are scattered over memory, and tables are read from the top. */
-    __builtin_prefetch(ranking->groups[MIN(row + 4, table->row_count - 1)]);
-    if (column >= ranking->fixed_count) {
-        return cell_number(ranking_value(ranking, group, column - ranking->fixed_count).number);
-    }
-    switch (ranking->columns[column]) {
-    case RANKING_SHARE:
-        return cell_number(group->own / ranking->total);
-    case RANKING_SAMPLES:
-        return cell_number(group->samples);
+    switch (column) {
     case RANKING_SYMBOL:
         return cell_text(group->symbol);
     case RANKING_OBJECT:
         return cell_text(group->object);
-    case RANKING_TOTAL:
-        return cell_number(group->total / ranking->total);
     case RANKING_FILE:
         return cell_text(group->file);
     case RANKING_LINE:
@@ -136,24 +123,54 @@ static struct cell ranking_cell(const struct table *table, size_t row, size_t co
     }
 }
 
-static void choose_columns(struct ranking *ranking, enum profile_key key, bool with_totals)
+static struct cell ranking_cell(const struct table *table, size_t row, size_t column)
+{
+    const struct ranking *ranking = (const struct ranking *)table;
+    const struct code_group *group = ranking->groups[row];
+    /* Sorted groups are scattered over memory, and tables are read from the top. */
+    __builtin_prefetch(ranking->groups[MIN(row + 4, table->row_count - 1)]);
+    if (column >= ranking->fixed_count) {
+        return cell_number(ranking_value(ranking, group, column - ranking->fixed_count).number);
+    }
+    switch (ranking->columns[column]) {
+    case RANKING_SHARE:
+        return cell_number(group->own / ranking->total);
+    case RANKING_SAMPLES:
+        return cell_number(group->samples);
+    case RANKING_TOTAL:
+        return cell_number(group->total / ranking->total);
+    default:
+        return ranking_name_cell(group, ranking->columns[column]);
+    }
+}
+
+const char *ranking_column_name(enum ranking_column column)
 {
     static const char *const names[RANKING_COLUMN_COUNT] = {"share", "samples", "symbol", "object",
                                                             "total", "file",    "line",   "address",
                                                             "pid",   "tid",     "name"};
+    return names[column];
+}
+
+bool ranking_key_has_column(enum profile_key key, enum ranking_column column)
+{
     const bool has_line = key == KEY_OF_LINE || key == KEY_OF_ADDRESS;
-    const bool is_there[RANKING_COLUMN_COUNT] = {[RANKING_TOTAL] = with_totals,
-                                                 [RANKING_FILE] = has_line,
+    const bool is_there[RANKING_COLUMN_COUNT] = {[RANKING_FILE] = has_line,
                                                  [RANKING_LINE] = has_line,
                                                  [RANKING_ADDRESS] = key == KEY_OF_ADDRESS,
                                                  [RANKING_PID] = key == KEY_OF_THREAD,
                                                  [RANKING_TID] = key == KEY_OF_THREAD,
                                                  [RANKING_NAME] =
                                                      key == KEY_OF_THREAD || key == KEY_OF_NAME};
+    return column <= RANKING_OBJECT || is_there[column];
+}
+
+static void choose_columns(struct ranking *ranking, enum profile_key key, bool with_totals)
+{
     for (enum ranking_column column = 0; column < RANKING_COLUMN_COUNT; column++) {
-        if (column <= RANKING_OBJECT || is_there[column]) {
+        if (column == RANKING_TOTAL ? with_totals : ranking_key_has_column(key, column)) {
             ranking->columns[ranking->table.column_count] = column;
-            ranking->column_names[ranking->table.column_count++] = names[column];
+            ranking->column_names[ranking->table.column_count++] = ranking_column_name(column);
         }
     }
 }

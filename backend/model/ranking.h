@@ -19,6 +19,12 @@ enum ranking_column {
     RANKING_COLUMN_COUNT
 };
 
+const char *ranking_column_name(enum ranking_column column);
+/* Whether a ranking by that key has the column, even without totals. */
+bool ranking_key_has_column(enum profile_key key, enum ranking_column column);
+/* For a column that says which group it is, not how large. */
+struct cell ranking_name_cell(const struct code_group *group, enum ranking_column column);
+
 /* A column with the values of a further row. */
 struct ranking_metric {
     const struct row *row;
