@@ -45,6 +45,7 @@ static void hide_unused_sections(Elf *elf)
 
 static Dwarf *open_dwarf(int fd)
 {
+    elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
     hide_unused_sections(elf);
     return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
