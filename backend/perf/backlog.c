@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
+    SLICE_NS = 300000,
     WAKE_SIZE = 1 << 20,
     /* Past these, records stay in the rings, and the kernel counts what it then loses. */
     MAX_SIZE_PER_CPU = 64 << 20,
@@ -35,6 +38,26 @@ static void keep_record(const struct perf_event_header *header, size_t ring, voi
     perf_record_append(backlog->waiting, header, &backlog->rings->rings[ring].format);
 }
 
+/* The first version of sched_setattr's struct, whose header clashes with glibc's. */
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime_ns, deadline_ns, period_ns;
+};
+
+/* From Linux 6.12, a thread that asks for short time slices runs soon after it is woken, though it
+ * gets no more of the CPU. It would otherwise wait for the end of the target's slice. */
+static void shorten_time_slice(void)
+{
+    struct scheduling own = {0};
+    if (syscall(SYS_sched_getattr, 0, &own, sizeof own, 0) == 0 && own.policy == SCHED_OTHER) {
+        own.runtime_ns = SLICE_NS;
+        syscall(SYS_sched_setattr, 0, &own, 0);
+    }
+}
+
 static gpointer empty_rings(gpointer data)
 {
     struct backlog *backlog = data;
@@ -44,6 +67,7 @@ static gpointer empty_rings(gpointer data)
         fds[i] = (struct pollfd){.fd = i < count ? backlog->rings->rings[i].fd : backlog->stop_fd,
                                  .events = POLLIN};
     }
+    shorten_time_slice();
     while (poll(fds, count + 1, -1) < 0 || !fds[count].revents) {
         g_mutex_lock(&backlog->lock);
         if (backlog->waiting->len < MIN(count * MAX_SIZE_PER_CPU, MAX_SIZE)) {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 enum {
+    MAX_WATERMARK = 2 << 20,
     /* A ring shrinks below this for want of locked memory alone. */
     USUAL_RING_SIZE = 256 << 10
 };
@@ -32,7 +33,7 @@ static int open_all(const struct cpu_rings *rings, size_t size)
     struct perf_event_attr attr = perf_dummy();
     perf_record_request(&attr);
     attr.disabled = attr.watermark = 1;
-    attr.wakeup_watermark = (uint32_t)(size / 4);
+    attr.wakeup_watermark = (uint32_t)MIN(size / 4, MAX_WATERMARK);
     for (guint i = 0; i < rings->cpus->len; i++) {
         const struct perf_site site = {.cpu = g_array_index(rings->cpus, int, i)};
         if (!ring_open(&rings->rings[i], &attr, site, size, RING_LOSES_NEW)) {

@@ -16,7 +16,7 @@ struct cpu_rings {
 };
 
 /* Each ring has `size` bytes, a power of two, but less where all would take more than `total` or
- * locked memory is short. A ring's descriptor is readable when it is a quarter full. */
+ * locked memory is short. A ring's descriptor is readable when it is a quarter full, or holds 2 MiB. */
 struct cpu_rings *cpu_rings_new(size_t size, size_t total, GError **error);
 void cpu_rings_free(struct cpu_rings *rings);
 
