@@ -4,8 +4,10 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,7 +17,14 @@ enum {
     /* Past these, records stay in the rings, and the kernel counts what it then loses. */
     MAX_SIZE_PER_CPU = 64 << 20,
     MAX_SIZE = 512 << 20,
-    MAX_KEPT_SIZE = 16 << 20 /* more memory than this is given back after use */
+    USUAL_SIZE = 16 << 20 /* more memory than this is given back after use */
+};
+
+/* For each record, its ring's index in 64 bits and then the record. Stacks hold secrets, so this
+ * memory is left out of core dumps and of forked processes. */
+struct record_buffer {
+    uint8_t *bytes;
+    size_t size, used;
 };
 
 struct backlog {
@@ -23,19 +32,39 @@ struct backlog {
     GThread *thread;
     int stop_fd, ready_fd; /* eventfds */
 
-    GMutex lock;         /* for the rings, and these two */
-    GByteArray *waiting; /* for each record, its ring's index in 64 bits and then the record */
+    GMutex lock; /* for the rings, and these two */
+    struct record_buffer waiting;
     bool is_ready;
 
-    GByteArray *taken; /* the same, while it is visited */
+    struct record_buffer taken; /* while it is visited */
 };
+
+static void resize(struct record_buffer *buffer, size_t size)
+{
+    void *bytes = buffer->bytes ? mremap(buffer->bytes, buffer->size, size, MREMAP_MAYMOVE)
+                                : mmap(NULL, size, PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (bytes == MAP_FAILED) {
+        g_error("no memory is left for samples");
+    }
+    madvise(bytes, size, MADV_DONTDUMP);
+    madvise(bytes, size, MADV_DONTFORK);
+    buffer->bytes = bytes;
+    buffer->size = size;
+}
 
 static void keep_record(const struct perf_event_header *header, size_t ring, void *context)
 {
-    const struct backlog *backlog = context;
+    struct backlog *backlog = context;
+    struct record_buffer *buffer = &backlog->waiting;
     const uint64_t index = ring;
-    g_byte_array_append(backlog->waiting, (const uint8_t *)&index, sizeof index);
-    perf_record_append(backlog->waiting, header, &backlog->rings->rings[ring].format);
+    if (buffer->used + sizeof index + header->size > buffer->size) {
+        resize(buffer, 2 * buffer->size);
+    }
+    uint8_t *end = buffer->bytes + buffer->used;
+    memcpy(end, &index, sizeof index);
+    buffer->used += sizeof index + perf_record_copy(end + sizeof index, header,
+                                                    &backlog->rings->rings[ring].format);
 }
 
 /* The first version of sched_setattr's struct, whose header clashes with glibc's. */
@@ -70,10 +99,10 @@ static gpointer empty_rings(gpointer data)
     shorten_time_slice();
     while (poll(fds, count + 1, -1) < 0 || !fds[count].revents) {
         g_mutex_lock(&backlog->lock);
-        if (backlog->waiting->len < MIN(count * MAX_SIZE_PER_CPU, MAX_SIZE)) {
+        if (backlog->waiting.used < MIN(count * MAX_SIZE_PER_CPU, MAX_SIZE)) {
             cpu_rings_drain_raw(backlog->rings, keep_record, backlog);
         }
-        if (backlog->waiting->len >= WAKE_SIZE && !backlog->is_ready) {
+        if (backlog->waiting.used >= WAKE_SIZE && !backlog->is_ready) {
             backlog->is_ready = true;
             eventfd_write(backlog->ready_fd, 1);
         }
@@ -99,9 +128,9 @@ struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, GError **error
     struct backlog *backlog = g_new(struct backlog, 1);
     *backlog = (struct backlog){.rings = rings,
                                 .stop_fd = eventfd(0, EFD_CLOEXEC),
-                                .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                                .waiting = g_byte_array_new(),
-                                .taken = g_byte_array_new()};
+                                .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    resize(&backlog->waiting, USUAL_SIZE);
+    resize(&backlog->taken, USUAL_SIZE);
     g_mutex_init(&backlog->lock);
     struct epoll_event readable = {.events = EPOLLIN};
     if (backlog->stop_fd < 0 || backlog->ready_fd < 0 ||
@@ -130,8 +159,8 @@ void backlog_free(struct backlog *backlog)
         close(backlog->stop_fd);
     }
     g_mutex_clear(&backlog->lock);
-    g_byte_array_unref(backlog->waiting);
-    g_byte_array_unref(backlog->taken);
+    munmap(backlog->waiting.bytes, backlog->waiting.size);
+    munmap(backlog->taken.bytes, backlog->taken.size);
     g_free(backlog);
 }
 
@@ -139,7 +168,7 @@ void backlog_drain(struct backlog *backlog, perf_record_visitor *visit, void *co
 {
     g_mutex_lock(&backlog->lock);
     cpu_rings_drain_raw(backlog->rings, keep_record, backlog);
-    GByteArray *records = backlog->waiting;
+    const struct record_buffer records = backlog->waiting;
     backlog->waiting = backlog->taken;
     backlog->taken = records;
     if (backlog->is_ready) {
@@ -149,15 +178,15 @@ void backlog_drain(struct backlog *backlog, perf_record_visitor *visit, void *co
     g_mutex_unlock(&backlog->lock);
 
     const struct cpu_rings *rings = backlog->rings;
-    for (size_t at = 0; at < records->len;) {
-        const uint64_t *ring = (const uint64_t *)(records->data + at);
+    for (size_t at = 0; at < records.used;) {
+        const uint64_t *ring = (const uint64_t *)(records.bytes + at);
         const struct perf_event_header *header = (const struct perf_event_header *)(ring + 1);
         const struct perf_record record = perf_record_parse(header, &rings->rings[*ring].format);
         visit(&record, g_array_index(rings->cpus, int, *ring), context);
         at += sizeof *ring + header->size;
     }
-    if (records->len > MAX_KEPT_SIZE) {
-        g_free(g_byte_array_steal(records, NULL));
+    if (records.size > USUAL_SIZE) {
+        resize(&backlog->taken, USUAL_SIZE);
     }
-    g_byte_array_set_size(records, 0);
+    backlog->taken.used = 0;
 }

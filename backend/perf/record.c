@@ -115,24 +115,25 @@ static struct perf_sample parse_sample(const struct perf_event_header *header,
     return sample;
 }
 
-void perf_record_append(GByteArray *records, const struct perf_event_header *header,
+size_t perf_record_copy(uint8_t *copy, const struct perf_event_header *header,
                         const struct sample_format *format)
 {
     const uint8_t *bytes = (const uint8_t *)header;
     const struct perf_sample sample =
         header->type == PERF_RECORD_SAMPLE ? parse_sample(header, format) : (struct perf_sample){0};
     if (!sample.stack) {
-        g_byte_array_append(records, bytes, header->size);
-        return;
+        memcpy(copy, bytes, header->size);
+        return header->size;
     }
     const uint64_t used = sample.stack_size / sizeof used * sizeof used;
     const uint64_t room = MAX(used, sizeof room);
-    const size_t start = records->len, before_stack = (size_t)(sample.stack - bytes);
-    g_byte_array_append(records, bytes, (guint)(before_stack + room));
-    g_byte_array_append(records, (const uint8_t *)&used, sizeof used);
-    uint8_t *copy = records->data + start;
+    const size_t before_stack = (size_t)(sample.stack - bytes);
+    const size_t size = before_stack + room + sizeof used;
+    memcpy(copy, bytes, before_stack + room);
     memcpy(copy + before_stack - sizeof room, &room, sizeof room);
-    ((struct perf_event_header *)copy)->size = (uint16_t)(records->len - start);
+    memcpy(copy + before_stack + room, &used, sizeof used);
+    ((struct perf_event_header *)copy)->size = (uint16_t)size;
+    return size;
 }
 
 struct perf_record perf_record_parse(const struct perf_event_header *header,

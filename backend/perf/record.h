@@ -61,6 +61,7 @@ uint64_t perf_record_time(const struct perf_event_header *header);
 struct sample_format perf_record_format(const struct perf_event_attr *attr);
 struct perf_record perf_record_parse(const struct perf_event_header *header,
                                      const struct sample_format *format);
-/* Appends the record, but without the room for a stack that the kernel left unused. */
-void perf_record_append(GByteArray *records, const struct perf_event_header *header,
+/* Copies the record, but not the room for a stack that the kernel left unused. Returns the size of
+ * the copy, which is a multiple of 8 and at most the record's. */
+size_t perf_record_copy(uint8_t *copy, const struct perf_event_header *header,
                         const struct sample_format *format);
