@@ -2,6 +2,11 @@
 
 #include "base/hash.h"
 
+enum {
+    STACKS_PER_BLOCK = 1024,
+    FIRST_SLOTS = 256
+};
+
 static guint hash_location(gconstpointer key)
 {
     const struct location *location = key;
@@ -13,18 +18,6 @@ static gboolean same_location(gconstpointer first, gconstpointer second)
     const struct location *a = first, *b = second;
     return a->place == b->place && a->address == b->address && a->line == b->line &&
            a->is_inlined == b->is_inlined && g_str_equal(a->file, b->file);
-}
-
-static guint hash_stack(gconstpointer key)
-{
-    const struct stack *stack = key;
-    return hash_pair((uintptr_t)stack->caller, (uintptr_t)stack->location);
-}
-
-static gboolean same_stack(gconstpointer first, gconstpointer second)
-{
-    const struct stack *a = first, *b = second;
-    return a->caller == b->caller && a->location == b->location;
 }
 
 static guint hash_thread(gconstpointer key)
@@ -43,10 +36,11 @@ struct stacks *stacks_new(void)
     struct stacks *stacks = g_rc_box_new(struct stacks);
     *stacks = (struct stacks){.places = places_new(),
                               .locations = g_ptr_array_new_with_free_func(g_free),
-                              .all = g_ptr_array_new_with_free_func(g_free),
+                              .all = g_ptr_array_new(),
                               .threads = g_ptr_array_new_with_free_func(g_free),
                               .location_set = g_hash_table_new(hash_location, same_location),
-                              .stack_set = g_hash_table_new(hash_stack, same_stack),
+                              .slots = g_new0(const struct stack *, FIRST_SLOTS),
+                              .slot_count = FIRST_SLOTS,
                               .thread_set = g_hash_table_new(hash_thread, same_thread),
                               .by_place = g_ptr_array_new()};
     return stacks;
@@ -61,10 +55,13 @@ static void clear_stacks(gpointer data)
 {
     struct stacks *stacks = data;
     g_hash_table_unref(stacks->location_set);
-    g_hash_table_unref(stacks->stack_set);
+    g_free((void *)stacks->slots);
     g_hash_table_unref(stacks->thread_set);
     g_ptr_array_unref(stacks->by_place);
     g_ptr_array_unref(stacks->locations);
+    for (guint i = 0; i < stacks->all->len; i += STACKS_PER_BLOCK) {
+        g_free(stacks->all->pdata[i]);
+    }
     g_ptr_array_unref(stacks->all);
     g_ptr_array_unref(stacks->threads);
     places_free(stacks->places);
@@ -98,26 +95,57 @@ const struct location *stacks_find_location(struct stacks *stacks, struct locati
 static struct stack *add_stack(struct stacks *stacks, struct stack wanted)
 {
     wanted.index = stacks->all->len;
-    struct stack *stack = g_memdup2(&wanted, sizeof wanted);
+    struct stack *stack = wanted.index % STACKS_PER_BLOCK == 0
+                              ? g_new(struct stack, STACKS_PER_BLOCK)
+                              : (struct stack *)stacks->all->pdata[wanted.index - 1] + 1;
+    *stack = wanted;
     g_ptr_array_add(stacks->all, stack);
     return stack;
+}
+
+/* The slot that has the stack, or else the empty one where it belongs. */
+static const struct stack **find_slot(const struct stacks *stacks, const struct stack *caller,
+                                      const struct location *location)
+{
+    for (size_t i = hash_pair((uintptr_t)caller, (uintptr_t)location);; i++) {
+        const struct stack **slot = &stacks->slots[i & (stacks->slot_count - 1)];
+        if (!*slot || ((*slot)->caller == caller && (*slot)->location == location)) {
+            return slot;
+        }
+    }
+}
+
+static void double_slots(struct stacks *stacks)
+{
+    g_autofree const struct stack **old = stacks->slots;
+    const size_t old_count = stacks->slot_count;
+    stacks->slot_count *= 2;
+    stacks->slots = g_new0(const struct stack *, stacks->slot_count);
+    for (size_t i = 0; i < old_count; i++) {
+        if (old[i]) {
+            *find_slot(stacks, old[i]->caller, old[i]->location) = old[i];
+        }
+    }
 }
 
 const struct stack *stacks_look_up(const struct stacks *stacks, const struct stack *caller,
                                    const struct location *location)
 {
-    return g_hash_table_lookup(stacks->stack_set,
-                               &(struct stack){.caller = caller, .location = location});
+    return *find_slot(stacks, caller, location);
 }
 
 const struct stack *stacks_find(struct stacks *stacks, const struct stack *caller,
                                 const struct location *location)
 {
-    const struct stack wanted = {.caller = caller, .location = location};
-    struct stack *stack = g_hash_table_lookup(stacks->stack_set, &wanted);
-    if (!stack) {
-        stack = add_stack(stacks, wanted);
-        g_hash_table_add(stacks->stack_set, stack);
+    const struct stack **slot = find_slot(stacks, caller, location);
+    if (*slot) {
+        return *slot;
+    }
+    const struct stack *stack =
+        add_stack(stacks, (struct stack){.caller = caller, .location = location});
+    *slot = stack;
+    if (stacks->all->len > stacks->slot_count / 8 * 5) {
+        double_slots(stacks);
     }
     return stack;
 }

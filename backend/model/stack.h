@@ -37,7 +37,11 @@ struct sampled_thread {
 struct stacks {
     struct places *places;
     GPtrArray *locations, *all, *threads;
-    GHashTable *location_set, *stack_set, *thread_set;
+    GHashTable *location_set, *thread_set;
+    /* The set of stacks, by open addressing. It is searched for each frame of each sample, and may
+     * hold millions, which a GHashTable does more slowly and in more memory. */
+    const struct stack **slots;
+    size_t slot_count;   /* a power of two */
     GPtrArray *by_place; /* the results of stacks_of_place, or NULL */
 };
 

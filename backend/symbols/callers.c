@@ -5,40 +5,50 @@
 #include "backend/unwind/walk.h"
 #include "base/hash.h"
 
+#include <stdalign.h>
 #include <string.h>
 
 enum {
-    CACHE_SETS = 1 << 14,
+    CACHE_SETS = 1 << 15,
     CACHE_WAYS = 2,
+    CACHE_LINE = 64,
+    OFFSET_BITS = 40,
+    PREFETCH_SIZE = 1024,
     RECENT_PROCESSES = 32,
     RECENT_MAPPINGS = 8,
     MAX_KERNEL_FRAMES = 256
 };
 
-/* An instruction, whichever process has mapped it and where. The kernel's have no object. */
-struct code_key {
-    const struct object *object;
-    uint64_t version, offset;
-};
-
+/* An instruction, whichever process has mapped it and where. */
 struct cached_code {
-    struct code_key key;
+    /* The number of its object, above OFFSET_BITS of its offset there; or its address in the
+     * kernel, which is higher than those. */
+    alignas(CACHE_LINE) uint64_t key;
     /* Its frames, as it last had them: `stack` has them below `caller`. NULL until it is named. */
     const struct stack *caller, *stack;
     struct unwind_rule rule;
+};
+
+/* Each version of an object has two numbers. The second is for mappings that are not known. */
+struct object_number {
+    uint64_t version, number;
+};
+
+struct numbered_mapping {
+    struct mapped_code code;
+    uint64_t number; /* of its object; 0 for code that is not cached, as a JIT's */
 };
 
 struct recent_mappings {
     pid_t pid;
     uint64_t changes; /* as symbols_count_changes gave them */
     size_t count;     /* ever added; the oldest is replaced */
-    struct mapped_code mappings[RECENT_MAPPINGS];
+    struct numbered_mapping mappings[RECENT_MAPPINGS];
 };
 
 struct found_frame {
-    uint64_t address;
-    struct code_key key;
-    struct cached_code *code; /* NULL for a JIT's; it may since hold another key */
+    uint64_t address, key;
+    struct cached_code *code; /* or NULL; it may since hold another key */
     bool is_in_kernel;
 };
 
@@ -46,8 +56,11 @@ struct callers {
     struct symbols *symbols;
     struct stacks *stacks;
     const struct abi *abi;
+    struct cached_code (*cache)[CACHE_WAYS];
+    char *memory;        /* in which the cache is aligned */
+    GHashTable *numbers; /* struct object_number, by object */
+    uint64_t last_number;
     bool is_full;
-    struct cached_code cache[CACHE_SETS][CACHE_WAYS];
     struct recent_mappings recent[RECENT_PROCESSES];
 
     /* Of the sample at hand, the innermost first. */
@@ -62,11 +75,17 @@ struct callers *callers_new(struct symbols *symbols, struct stacks *stacks)
     callers->symbols = symbols;
     callers->stacks = stacks;
     callers->abi = abi_of_host();
+    const size_t set_size = sizeof *callers->cache;
+    callers->memory = g_malloc0_n(CACHE_SETS + 1, set_size);
+    callers->cache = (void *)(callers->memory + set_size - (uintptr_t)callers->memory % set_size);
+    callers->numbers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return callers;
 }
 
 void callers_free(struct callers *callers)
 {
+    g_hash_table_unref(callers->numbers);
+    g_free(callers->memory);
     g_free(callers);
 }
 
@@ -87,28 +106,36 @@ static struct unwind_rule find_rule(const struct mapped_code *mapped, uint64_t o
                                      : (struct unwind_rule){.kind = RULE_FRAME_POINTER};
 }
 
-static bool is_same_key(struct code_key a, struct code_key b)
-{
-    return a.offset == b.offset && a.object == b.object && a.version == b.version;
-}
-
 /* `mapped` is NULL for the kernel. */
-static struct cached_code *find_code(struct callers *callers, struct code_key key,
-                                     const struct mapped_code *mapped)
+static inline struct cached_code *find_code(const struct callers *callers, uint64_t key,
+                                            const struct mapped_code *mapped, uint64_t address)
 {
-    struct cached_code *set =
-        callers->cache[hash_pair((uintptr_t)key.object, key.offset) % CACHE_SETS];
+    struct cached_code *set = callers->cache[hash_pair(0, key) % CACHE_SETS];
     for (size_t way = 0; way < CACHE_WAYS; way++) {
-        if (is_same_key(set[way].key, key)) {
+        if (set[way].key == key) {
             return &set[way];
         }
     }
     memmove(set + 1, set, (CACHE_WAYS - 1) * sizeof *set);
     *set = (struct cached_code){.key = key};
     if (mapped) {
-        set->rule = find_rule(mapped, key.offset);
+        set->rule = find_rule(mapped, address - mapped->file_base);
     }
     return set;
+}
+
+static uint64_t number_of(struct callers *callers, const struct mapped_code *code)
+{
+    if (code->is_jit || (code->end - code->file_base) >> OFFSET_BITS > 0) {
+        return 0;
+    }
+    struct object_number *known = g_hash_table_lookup(callers->numbers, code->object);
+    if (!known || known->version != code->version) {
+        known = g_new(struct object_number, 1);
+        *known = (struct object_number){code->version, callers->last_number += 2};
+        g_hash_table_insert(callers->numbers, code->object, known);
+    }
+    return known->number + !code->is_known;
 }
 
 static struct recent_mappings *recent_mappings_of(struct callers *callers, pid_t pid)
@@ -123,41 +150,46 @@ static struct recent_mappings *recent_mappings_of(struct callers *callers, pid_t
     return recent;
 }
 
+static bool holds(const struct numbered_mapping *mapping, uint64_t address)
+{
+    return address - mapping->code.start < mapping->code.end - mapping->code.start;
+}
+
 /* Or NULL. */
-static const struct mapped_code *find_mapping(const struct callers *callers,
-                                              struct recent_mappings *recent, uint64_t address,
-                                              bool is_sure)
+static const struct numbered_mapping *find_mapping(struct callers *callers,
+                                                   struct recent_mappings *recent, uint64_t address,
+                                                   bool is_sure)
 {
     for (size_t i = 0; i < MIN(recent->count, RECENT_MAPPINGS); i++) {
-        if (address >= recent->mappings[i].start && address < recent->mappings[i].end) {
+        if (holds(&recent->mappings[i], address)) {
             return &recent->mappings[i];
         }
     }
-    struct mapped_code *oldest = &recent->mappings[recent->count % RECENT_MAPPINGS];
-    if (!symbols_find_code(callers->symbols, callers->record->task, address, is_sure, oldest)) {
+    struct mapped_code code;
+    if (!symbols_find_code(callers->symbols, callers->record->task, address, is_sure, &code)) {
         return NULL;
     }
-    recent->count++;
+    struct numbered_mapping *oldest = &recent->mappings[recent->count++ % RECENT_MAPPINGS];
+    *oldest = (struct numbered_mapping){code, number_of(callers, &code)};
     return oldest;
 }
 
 /* Returns the rule for the frame. */
-static const struct unwind_rule *add_user_frame(struct callers *callers,
-                                                const struct mapped_code *mapped, uint64_t address)
+static const struct unwind_rule *
+add_user_frame(struct callers *callers, const struct numbered_mapping *mapping, uint64_t address)
 {
     static const struct unwind_rule BY_FRAME_POINTER = {.kind = RULE_FRAME_POINTER};
-    const struct code_key key = {mapped->object, mapped->is_known ? mapped->version : UINT64_MAX,
-                                 address - mapped->file_base};
-    struct cached_code *code = mapped->is_jit ? NULL : find_code(callers, key, mapped);
+    const uint64_t key = mapping->number << OFFSET_BITS | (address - mapping->code.file_base);
+    struct cached_code *code =
+        mapping->number ? find_code(callers, key, &mapping->code, address) : NULL;
     callers->frames[callers->frame_count++] = (struct found_frame){address, key, code, false};
     return code ? &code->rule : &BY_FRAME_POINTER;
 }
 
 static void add_kernel_frame(struct callers *callers, uint64_t address)
 {
-    const struct code_key key = {.offset = address};
-    callers->frames[callers->frame_count++] =
-        (struct found_frame){address, key, find_code(callers, key, NULL), true};
+    struct cached_code *code = address > INT64_MAX ? find_code(callers, address, NULL, 0) : NULL;
+    callers->frames[callers->frame_count++] = (struct found_frame){address, address, code, true};
 }
 
 /* The chain begins where the interrupt came, which the sample's own address may know better. */
@@ -175,6 +207,19 @@ static void add_kernel_frames(struct callers *callers, const struct perf_sample 
     }
 }
 
+/* Another CPU wrote the copy, and each step would wait for the next line of it. Takes and returns
+ * how much of the copy has been asked for. */
+static size_t prefetch_stack(const struct stack_walk *walk, size_t done)
+{
+    const size_t walked =
+        MIN(walk->registers[walk->abi->stack_pointer] - walk->stack_start, walk->stack_size);
+    const size_t end = MIN(walked + PREFETCH_SIZE, walk->stack_size);
+    for (done = MAX(done, walked); done < end; done += CACHE_LINE) {
+        __builtin_prefetch(walk->stack + done);
+    }
+    return done;
+}
+
 /* Returns whether they reach their root. */
 static bool add_user_frames(struct callers *callers, const struct perf_sample *sample)
 {
@@ -189,17 +234,24 @@ static bool add_user_frames(struct callers *callers, const struct perf_sample *s
     struct recent_mappings *recent = recent_mappings_of(callers, callers->record->task.pid);
     struct stack_walk walk;
     walk_start(&walk, callers->abi, sample->registers, sample->stack, sample->stack_size);
-    const struct mapped_code *mapped = NULL;
+    const struct numbered_mapping *mapped = NULL;
+    size_t prefetched = 0;
     for (size_t depth = 0; depth < CALLERS_MAX_FRAMES; depth++) {
+        prefetched = prefetch_stack(&walk, prefetched);
         const uint64_t address = walk_address(&walk);
-        if (!mapped || address < mapped->start || address >= mapped->end) {
+        if (!mapped || !holds(mapped, address)) {
             mapped = find_mapping(callers, recent, address, depth == 0 && sample->stack_size > 0);
         }
         if (!mapped) {
             /* While exec loads a program, the registers are still those of the last one. */
             return is_in_kernel && depth == 0 && sample->stack_size == 0;
         }
-        const enum walk_step step = walk_to_caller(&walk, add_user_frame(callers, mapped, address));
+        const struct unwind_rule *rule = add_user_frame(callers, mapped, address);
+        /* A signal handler returns to the start of a function, and not to the end of a call. */
+        if (rule->kind == RULE_SIGNAL) {
+            callers->frames[callers->frame_count - 1].address = walk.address;
+        }
+        const enum walk_step step = walk_to_caller(&walk, rule);
         if (step != WALK_AT_CALLER) {
             return step == WALK_AT_ROOT;
         }
@@ -237,7 +289,7 @@ static const struct stack *add_to_stack(const struct callers *callers,
 {
     struct cached_code uncached;
     struct cached_code *code = frame->code;
-    if (!code || !is_same_key(code->key, frame->key)) {
+    if (!code || code->key != frame->key) {
         code = &uncached;
         code->stack = NULL;
     }
