@@ -27,6 +27,10 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/unit-support.a $(BUI
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ $(library_links) -lcmocka
 
+# For the unwinder: no frame pointers, lazy binding, and on arm64 signed return addresses.
+$(BUILD)/workloads/callers: WORKLOAD_FLAGS += -fomit-frame-pointer -Wl,-z,lazy \
+	$(if $(filter aarch64-%,$(shell $(CC) -dumpmachine)),-mbranch-protection=pac-ret+leaf)
+
 # Workloads have known counts, so they never take the sanitizers or other CFLAGS.
 $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
