@@ -100,6 +100,7 @@ static struct source *start_source(struct invocation *invocation, struct live_op
         interrupt_watch();
     }
     if (options->simulate) {
+        live.with_calls |= live.capture_output; /* for the screen's Hot spots */
         return simulate_source_new(invocation->catalog, &options->target, &live,
                                    options->interval_ns ? options->interval_ns
                                                         : SESSION_DEFAULT_INTERVAL_NS,

@@ -36,9 +36,10 @@ static bool rank_simulation(struct invocation *invocation, struct output *output
     if (options->items->len == 0) {
         g_ptr_array_add(options->items, g_strdup("instructions"));
     }
-    struct source *source = check_simulated_row(invocation, error)
-                                ? counting_start(invocation, (struct live_options){0}, error)
-                                : NULL;
+    const struct live_options live = {.with_calls = profiles_request(options).with_lines,
+                                      .with_stacks = format_is_of_stacks(options->format)};
+    struct source *source =
+        check_simulated_row(invocation, error) ? counting_start(invocation, live, error) : NULL;
     if (!source) {
         return false;
     }

@@ -3,6 +3,7 @@
 #include "backend/files/merge.h"
 #include "backend/perf/access.h"
 #include "cli/output.h"
+#include "cli/profiles.h"
 
 #define KIND(kind) (1U << (kind))
 
@@ -42,10 +43,11 @@ static struct source *open_file(const struct invocation *invocation, struct inpu
                                 GError **error)
 {
     const struct options *options = invocation->options;
-    const struct file_options file = {.core = options->core,
-                                      .image = options->image,
-                                      .with_profile = options->profile ||
-                                                      options->command->id == COMMAND_REPLAY};
+    const struct file_options file = {
+        .core = options->core,
+        .image = options->image,
+        .only_functions = options->profile && !profiles_request(options).with_lines,
+        .with_profile = options->profile || options->command->id == COMMAND_REPLAY};
     return input ? file_source_new(input, invocation->catalog, &file, error) : NULL;
 }
 

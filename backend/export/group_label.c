@@ -21,6 +21,8 @@ char *group_label(const struct code_group *group)
     }
     if (group->line) {
         g_string_append_printf(label, " (%s:%u)", place_short_name(group->file), group->line);
+    } else if (group->key == KEY_OF_FUNCTION && *group->file) {
+        g_string_append_printf(label, " (%s)", place_short_name(group->file));
     }
     return g_string_free(label, false);
 }

@@ -188,7 +188,8 @@ static void add_names(struct table *table, const struct code_group *group)
         table_add(table, cell_text(group->line ? line : NULL));
     }
     if (key != KEY_OF_OBJECT) {
-        table_add(table, cell_text(group->symbol));
+        g_autofree char *label = key == KEY_OF_FUNCTION && *group->file ? group_label(group) : NULL;
+        table_add(table, cell_text(label ? label : group->symbol));
     }
 }
 

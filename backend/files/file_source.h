@@ -20,9 +20,10 @@ enum file_kind {
 
 /* The strings are loans that outlive the source. */
 struct file_options {
-    const char *core;  /* the core that names the events, if the file names none; or NULL */
-    const char *image; /* the program of a dcpicat file, or NULL */
-    bool with_profile; /* keep counts by function or address */
+    const char *core;    /* the core that names the events, if the file names none; or NULL */
+    const char *image;   /* the program of a dcpicat file, or NULL */
+    bool with_profile;   /* keep counts by function or address */
+    bool only_functions; /* a profile needs no lines and callers, which take longer to read */
 };
 
 /* What a file says beside its frames. */

@@ -62,6 +62,22 @@ static void map_counters(struct merge *merge, struct merged_source *member,
     }
 }
 
+static void add_calls(struct profile *sum, const struct merged_source *member)
+{
+    const struct profile *profile = member->source->profile;
+    for (size_t i = 0; i < profile_call_count(profile) && !profile_keeps_samples(sum); i++) {
+        const struct profile_call *call = profile_call(profile, i);
+        struct call_site site = call->site;
+        site.from = stacks_copy_location(profile_stacks(sum), site.from);
+        site.to = site.to ? stacks_copy_location(profile_stacks(sum), site.to) : NULL;
+        uint64_t *counts = profile_find_call(sum, site)->counts;
+        for (size_t event = 0; event < profile_event_count(sum); event++) {
+            const size_t own = member->counters[event];
+            counts[event] += own == NO_COUNTER ? 0 : call->counts[own];
+        }
+    }
+}
+
 static void add_profile(struct profile *sum, const struct merged_source *member)
 {
     const struct profile *profile = member->source->profile;
@@ -120,6 +136,10 @@ static void follow_members(struct merge *merge)
             g_clear_pointer(&merge->profile, profile_free);
         } else if (merge->profile) {
             add_profile(merge->profile, member);
+            add_calls(merge->profile, member);
+            profile_set_whole_stacks(merge->profile,
+                                     (i == 0 || profile_has_whole_stacks(merge->profile)) &&
+                                         profile_has_whole_stacks(member->source->profile));
         }
     }
     merge->source.profile = merge->profile;

@@ -1,8 +1,8 @@
 #include "backend/model/call_tree.h"
 
+#include "backend/model/call_graph.h"
+#include "backend/model/call_totals.h"
 #include "base/hash.h"
-
-#define NO_GROUP UINT32_MAX
 
 /* The node of a stack, as last found below one root. */
 struct known_node {
@@ -17,6 +17,8 @@ struct tree_builder {
     struct call_tree *tree;
     const struct profile_query *query;
     enum profile_key frame_key;
+    bool has_sources;     /* a place has one */
+    bool ignores_callers; /* only some of the stacks have them */
     /* Each holds a group's index + 1, or 0 until that is known. */
     uint32_t *group_of_place, *group_of_location, *group_of_thread;
     GHashTable *groups; /* from a struct code_group to the same */
@@ -93,6 +95,7 @@ static uint32_t group_of_frame(struct tree_builder *builder, const struct locati
     if (!*known) {
         struct code_group group = empty_group(key);
         group.place = place;
+        builder->has_sources |= *place->source != '\0';
         group.object = place->object;
         group.symbol = key == KEY_OF_OBJECT ? "" : place->symbol;
         if (key == KEY_OF_LINE || key == KEY_OF_ADDRESS) {
@@ -188,7 +191,8 @@ static uint32_t find_node(struct tree_builder *builder, const struct profile_ent
             ? CALL_ROOT
             : find_child(builder, CALL_ROOT, group_of_thread(builder, entry->thread));
     uint32_t node = root;
-    for (const struct stack *stack = entry->stack; stack; stack = stack->caller) {
+    for (const struct stack *stack = entry->stack; stack;
+         stack = builder->ignores_callers ? NULL : stack->caller) {
         const struct known_node known = builder->known[stack->index];
         if (known.node && known.root == root) {
             node = known.node - 1;
@@ -249,6 +253,9 @@ static uint32_t add_entry(struct tree_builder *builder, const struct profile *pr
         return CALL_NO_NODE;
     }
     const uint32_t index = find_node(builder, entry);
+    if (builder->tree->last_nodes) {
+        builder->tree->last_nodes[builder->tree->entry_nodes->len] = index;
+    }
     const long double count = profile_row_count(profile, entry, query->row);
     if (!takes_innermost(query, entry->stack)) {
         node_at(builder->tree, index)->total += count > 0 ? count : 0;
@@ -268,65 +275,78 @@ static uint32_t add_entry(struct tree_builder *builder, const struct profile *pr
     return index;
 }
 
-/* Gives the group to which a node's total goes, or NO_GROUP. */
-typedef uint32_t node_sorter(const struct call_tree *tree, const struct call_node *node,
-                             uint32_t subject);
-
-/* The sum of the nodes' totals for each group. A node below another of the same sum is in that
- * one's total already, and is left out. `totals`, unless NULL, stand for those of the nodes. Free
- * it with g_free. */
-static long double *sum_outermost(const struct call_tree *tree, const long double *totals,
-                                  node_sorter *sort, uint32_t subject)
+static long double count_of_call(const struct profile_call *call, const struct row *row)
 {
-    long double *sums = g_new0(long double, tree->groups->len + 1);
-    g_autofree uint32_t *depths = g_new0(uint32_t, tree->groups->len + 1);
-    uint32_t at = node_at(tree, CALL_ROOT)->first_child;
-    bool is_entering = true;
-    while (at != CALL_ROOT) {
-        const struct call_node *node = node_at(tree, at);
-        const uint32_t group = sort(tree, node, subject);
-        if (is_entering && group != NO_GROUP && depths[group]++ == 0) {
-            sums[group] += totals ? totals[at] : node->total;
-        }
-        if (is_entering && node->first_child) {
-            at = node->first_child;
-            continue;
-        }
-        if (group != NO_GROUP) {
-            depths[group]--;
-        }
-        is_entering = node->next_sibling != CALL_ROOT;
-        at = is_entering ? node->next_sibling : node->parent;
+    long double operands[ROW_MAX_OPERANDS];
+    operands[0] = (long double)call->counts[0];
+    for (size_t i = 0; row && i < row->operand_count; i++) {
+        operands[i] = (long double)call->counts[row->operands[i]];
     }
-    return sums;
+    const long double count =
+        row ? formula_evaluate(row->formula, operands, 0) * row->scale : operands[0];
+    return count > 0 ? count : 0;
 }
 
-static uint32_t by_own_group(const struct call_tree *tree G_GNUC_UNUSED,
-                             const struct call_node *node, uint32_t subject G_GNUC_UNUSED)
+static struct call_edge edge_of(struct tree_builder *builder, const struct profile_call *call)
 {
-    return node->group;
+    const struct location *from = call->site.from, *to = call->site.to;
+    const struct profile_query *query = builder->query;
+    return (struct call_edge){
+        .from = takes_frame(query, from) ? group_of_frame(builder, from) : NO_GROUP,
+        .to = to && takes_frame(query, to) ? group_of_frame(builder, to) : NO_GROUP,
+        .from_vertex = (uint32_t)from->place->index,
+        .to_vertex = (uint32_t)(to ? to : from)->place->index,
+        .is_own_code = !to,
+        .is_from_recursion = call->site.is_from_recursion,
+        .is_recursion = call->site.is_recursion,
+        .count = count_of_call(call, query->row)};
 }
 
-static uint32_t by_caller(const struct call_tree *tree, const struct call_node *node,
-                          uint32_t callee)
+/* The stacks of a profile with calls do not have the callers' lines, and may be cut. */
+static bool needs_calls(const struct tree_builder *builder, const struct profile *profile)
 {
-    return node->group == callee ? node_at(tree, node->parent)->group : NO_GROUP;
-}
-
-static uint32_t by_callee(const struct call_tree *tree, const struct call_node *node,
-                          uint32_t caller)
-{
-    return node_at(tree, node->parent)->group == caller ? node->group : NO_GROUP;
-}
-
-static void sum_totals(struct call_tree *tree)
-{
-    for (uint32_t i = tree->nodes->len - 1; i != CALL_ROOT; i--) {
-        node_at(tree, node_at(tree, i)->parent)->total += node_at(tree, i)->total;
+    if (profile_call_count(profile) == 0 || !takes_thread(builder->query, NULL)) {
+        return false;
     }
-    g_autofree long double *totals = sum_outermost(tree, NULL, by_own_group, NO_GROUP);
+    bool is_needed = !builder->tree->has_whole_stacks || builder->frame_key == KEY_OF_LINE ||
+                     builder->frame_key == KEY_OF_ADDRESS;
+    const GPtrArray *places = builder->tree->stacks->places->all;
+    for (guint i = 0; i < places->len && !is_needed; i++) {
+        is_needed = g_str_equal(((const struct place *)places->pdata[i])->symbol, CUT_STACK_NAME);
+    }
+    return is_needed;
+}
+
+static void add_calls(struct tree_builder *builder, const struct profile *profile)
+{
+    GArray *edges = g_array_new(false, false, sizeof(struct call_edge));
+    for (size_t i = 0; i < profile_call_count(profile); i++) {
+        const struct call_edge edge = edge_of(builder, profile_call(profile, i));
+        g_array_append_val(edges, edge);
+    }
+    builder->tree->graph =
+        call_graph_new(edges, builder->tree->stacks->places->all->len, builder->query);
+}
+
+/* Only functions that would look alike get their file, so that the others match those of a profile
+ * from another folder or tool. */
+static void tell_functions_apart(const struct call_tree *tree)
+{
+    g_autoptr(GHashTable) seen = code_group_table_new(NULL);
+    g_autoptr(GPtrArray) alike = g_ptr_array_new();
     for (guint i = 0; i < tree->groups->len; i++) {
-        g_array_index(tree->groups, struct code_group, i).total = totals[i];
+        struct code_group *group = &g_array_index(tree->groups, struct code_group, i);
+        struct code_group *other = g_hash_table_lookup(seen, group);
+        if (other) {
+            g_ptr_array_add(alike, other);
+            g_ptr_array_add(alike, group);
+        } else {
+            g_hash_table_add(seen, group);
+        }
+    }
+    for (guint i = 0; i < alike->len; i++) {
+        struct code_group *group = alike->pdata[i];
+        group->file = group->place->source;
     }
 }
 
@@ -346,6 +366,7 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
         .tree = tree,
         .query = query,
         .frame_key = is_by_thread ? KEY_OF_FUNCTION : query->key,
+        .ignores_callers = profile_call_count(profile) > 0 && !tree->has_whole_stacks,
         .group_of_place = g_new0(uint32_t, stacks->places->all->len + 1),
         .group_of_location = g_new0(uint32_t, stacks->locations->len + 1),
         .group_of_thread = g_new0(uint32_t, stacks->threads->len + 1),
@@ -354,9 +375,16 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
         .children = g_hash_table_new_full(hash_child, same_child, g_free, NULL),
         .known = g_new0(struct known_node, stacks->all->len + 1),
         .unknown = g_ptr_array_new()};
+    tree->last_nodes = query->function ? g_new0(uint32_t, profile_entry_count(profile) + 1) : NULL;
     for (size_t i = 0; i < profile_entry_count(profile); i++) {
         const uint32_t node = add_entry(&builder, profile, profile_entry(profile, i));
         g_array_append_val(tree->entry_nodes, node);
+    }
+    if (needs_calls(&builder, profile)) {
+        add_calls(&builder, profile);
+    }
+    if (builder.has_sources && builder.frame_key == KEY_OF_FUNCTION) {
+        tell_functions_apart(tree);
     }
     g_free(builder.group_of_place);
     g_free(builder.group_of_location);
@@ -366,7 +394,7 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
     g_hash_table_unref(builder.children);
     g_free(builder.known);
     g_ptr_array_unref(builder.unknown);
-    sum_totals(tree);
+    call_totals_sum(tree);
     return tree;
 }
 
@@ -376,54 +404,7 @@ void call_tree_free(struct call_tree *tree)
     g_array_unref(tree->groups);
     g_array_unref(tree->nodes);
     g_array_unref(tree->entry_nodes);
+    g_free(tree->last_nodes);
+    g_clear_pointer(&tree->graph, call_graph_free);
     g_free(tree);
-}
-
-struct group_sum *call_tree_sum(const struct call_tree *tree, const struct profile *profile,
-                                size_t event, enum sum_kind kind)
-{
-    struct group_sum *sums = g_new0(struct group_sum, tree->groups->len + 1);
-    g_autofree long double *of_nodes = g_new0(long double, tree->nodes->len);
-    for (guint i = 0; i < tree->entry_nodes->len; i++) {
-        const uint32_t node = g_array_index(tree->entry_nodes, uint32_t, i);
-        if (node != CALL_NO_NODE) {
-            const uint64_t count = (kind == SUM_OF_COUNTS ? profile_count : profile_samples)(
-                profile, profile_entry(profile, i), event);
-            of_nodes[node] += count;
-            sums[node_at(tree, node)->group].own += count;
-        }
-    }
-    for (uint32_t i = tree->nodes->len - 1; i != CALL_ROOT; i--) {
-        of_nodes[node_at(tree, i)->parent] += of_nodes[i];
-    }
-    g_autofree long double *totals = sum_outermost(tree, of_nodes, by_own_group, NO_GROUP);
-    for (guint i = 0; i < tree->groups->len; i++) {
-        const enum profile_key key = call_tree_group(tree, i)->key;
-        sums[i].total = totals[i];
-        sums[i].own = key == KEY_OF_THREAD || key == KEY_OF_NAME ? totals[i] : sums[i].own;
-    }
-    return sums;
-}
-
-static int largest_call_first(gconstpointer first, gconstpointer second)
-{
-    const struct call *a = first, *b = second;
-    return (a->total < b->total) - (a->total > b->total);
-}
-
-GArray *call_tree_calls(const struct call_tree *tree, const struct code_group *group,
-                        enum call_direction direction)
-{
-    const uint32_t subject = (uint32_t)(group - call_tree_group(tree, 0));
-    g_assert(subject < tree->groups->len);
-    g_autofree long double *totals =
-        sum_outermost(tree, NULL, direction == CALLERS ? by_caller : by_callee, subject);
-    GArray *calls = g_array_new(false, false, sizeof(struct call));
-    for (guint i = 0; i < tree->groups->len; i++) {
-        if (totals[i] > 0) {
-            g_array_append_vals(calls, &(struct call){call_tree_group(tree, i), totals[i]}, 1);
-        }
-    }
-    g_array_sort(calls, largest_call_first);
-    return calls;
 }

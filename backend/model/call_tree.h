@@ -36,8 +36,9 @@ struct profile_query {
 long double profile_row_count(const struct profile *profile, const struct profile_entry *entry,
                               const struct row *row);
 
-/* All the frames, or threads, that have one value of the key. What the key leaves out is "" or 0.
- * The strings are outside text, and belong to the profile's stacks. */
+/* All the frames, or threads, that have one value of the key. What the key leaves out is "" or 0,
+ * but a function has its file if another has the same name and object. The strings are outside
+ * text, and belong to the profile's stacks. */
 struct code_group {
     enum profile_key key;
     const struct place *place; /* of one of the frames; NULL for threads and names */
@@ -69,6 +70,8 @@ struct call_tree {
     /* For each of the profile's entries, the node that owns it, or CALL_NO_NODE if the query left
      * it out. */
     GArray *entry_nodes;
+    uint32_t *last_nodes;     /* with a query of one function: by entry, the last node on its way */
+    struct call_graph *graph; /* where totals come from the profile's calls; else NULL */
     enum profile_key key;
     /* Else the profile has only calls, or not even those: each node is below CALL_ROOT, and no
      * flame graph can be made. Totals and call_tree_calls hold all the same. */

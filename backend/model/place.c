@@ -5,13 +5,14 @@
 static guint hash_place(gconstpointer key)
 {
     const struct place *place = key;
-    return g_str_hash(place->symbol) * 31 + g_str_hash(place->object);
+    return g_str_hash(place->symbol) * 31 + g_str_hash(place->object) + g_str_hash(place->source);
 }
 
 static gboolean same_place(gconstpointer first, gconstpointer second)
 {
     const struct place *a = first, *b = second;
-    return g_str_equal(a->symbol, b->symbol) && g_str_equal(a->object, b->object);
+    return g_str_equal(a->symbol, b->symbol) && g_str_equal(a->object, b->object) &&
+           g_str_equal(a->source, b->source);
 }
 
 struct places *places_new(void)
@@ -38,13 +39,17 @@ static struct place *add(struct places *places, const char *symbol, const char *
 {
     struct place *place = g_new(struct place, 1);
     *place = (struct place){
-        symbol, object, place, places->all->len,
+        symbol,
+        object,
+        "",
+        place,
+        places->all->len,
         g_hash_table_size(places->files) > 0 ? g_hash_table_lookup(places->files, object) : NULL};
     g_ptr_array_add(places->all, place);
     return place;
 }
 
-const struct place *places_add(struct places *places, const char *symbol, const char *object)
+static struct place *add_copy(struct places *places, const char *symbol, const char *object)
 {
     const GPtrArray *all = places->all;
     const char *last =
@@ -54,7 +59,18 @@ const struct place *places_add(struct places *places, const char *symbol, const 
                                             : g_string_chunk_insert_const(places->names, object));
 }
 
+const struct place *places_add(struct places *places, const char *symbol, const char *object)
+{
+    return add_copy(places, symbol, object);
+}
+
 const struct place *places_find(struct places *places, const char *symbol, const char *object)
+{
+    return places_find_in_source(places, symbol, object, "");
+}
+
+const struct place *places_find_in_source(struct places *places, const char *symbol,
+                                          const char *object, const char *source)
 {
     for (; places->searched_count < places->all->len; places->searched_count++) {
         struct place *place = places->all->pdata[places->searched_count];
@@ -62,9 +78,13 @@ const struct place *places_find(struct places *places, const char *symbol, const
             g_hash_table_add(places->by_name, place);
         }
     }
-    const struct place *place =
-        g_hash_table_lookup(places->by_name, &(struct place){.symbol = symbol, .object = object});
-    return place ? place : places_add(places, symbol, object);
+    const struct place wanted = {.symbol = symbol, .object = object, .source = source};
+    struct place *place = g_hash_table_lookup(places->by_name, &wanted);
+    if (!place) {
+        place = add_copy(places, symbol, object);
+        place->source = *source ? g_string_chunk_insert_const(places->names, source) : "";
+    }
+    return place;
 }
 
 struct place *places_add_unnamed(struct places *places, const struct place *unknown)

@@ -16,6 +16,7 @@
 /* A function, or code of an object that has no name. The strings are outside text. */
 struct place {
     const char *symbol, *object;
+    const char *source; /* the source file, where it tells functions of one name apart; else "" */
     /* The one place that stands for all with these names: itself, except after
      * places_add_unnamed. */
     const struct place *canonical;
@@ -38,7 +39,10 @@ struct places *places_new(void);
 void places_free(struct places *places);
 /* The place with those names, added if it is new. The strings are copied. */
 const struct place *places_find(struct places *places, const char *symbol, const char *object);
-/* The same, and faster, for a caller who knows that the place is new. */
+/* The same, for a function that others of its name may be beside, in other source files. */
+const struct place *places_find_in_source(struct places *places, const char *symbol,
+                                          const char *object, const char *source);
+/* As places_find, and faster, for a caller who knows that the place is new. */
 const struct place *places_add(struct places *places, const char *symbol, const char *object);
 /* A place apart for code whose name may be learnt after it was sampled, as a JIT's often is. Until
  * places_rename, it has the names of `unknown`. */

@@ -14,6 +14,9 @@ struct profile {
     GPtrArray *entries;
     GHashTable *entry_set; /* as of the last search */
 
+    GPtrArray *calls;
+    GHashTable *call_set;
+
     bool is_sampled;
     struct profile_totals totals;
 };
@@ -30,6 +33,19 @@ static gboolean same_entry(gconstpointer first, gconstpointer second)
     return a->stack == b->stack && a->thread == b->thread;
 }
 
+static guint hash_site(gconstpointer key)
+{
+    const struct call_site *site = key;
+    return hash_pair((uintptr_t)site->from, (uintptr_t)site->to);
+}
+
+static gboolean same_site(gconstpointer first, gconstpointer second)
+{
+    const struct call_site *a = first, *b = second;
+    return a->from == b->from && a->to == b->to && a->is_from_recursion == b->is_from_recursion &&
+           a->is_recursion == b->is_recursion;
+}
+
 struct profile *profile_new(size_t event_count)
 {
     struct profile *profile = g_new(struct profile, 1);
@@ -37,7 +53,9 @@ struct profile *profile_new(size_t event_count)
                                 .slot_count = event_count,
                                 .stacks = stacks_new(),
                                 .entries = g_ptr_array_new_with_free_func(g_free),
-                                .entry_set = g_hash_table_new(hash_entry, same_entry)};
+                                .entry_set = g_hash_table_new(hash_entry, same_entry),
+                                .calls = g_ptr_array_new_with_free_func(g_free),
+                                .call_set = g_hash_table_new(hash_site, same_site)};
     return profile;
 }
 
@@ -76,6 +94,8 @@ void profile_free(struct profile *profile)
 {
     g_hash_table_unref(profile->entry_set);
     g_ptr_array_unref(profile->entries);
+    g_hash_table_unref(profile->call_set);
+    g_ptr_array_unref(profile->calls);
     stacks_unref(profile->stacks);
     g_free(profile->slots);
     g_free(profile);
@@ -116,6 +136,29 @@ struct profile_entry *profile_find(struct profile *profile, const struct stack *
     const struct profile_entry wanted = {stack, thread};
     struct profile_entry *entry = g_hash_table_lookup(profile->entry_set, &wanted);
     return entry ? entry : profile_add(profile, stack, thread);
+}
+
+struct profile_call *profile_find_call(struct profile *profile, struct call_site site)
+{
+    g_assert(!profile->slots && !profile->keeps_samples);
+    struct profile_call *call = g_hash_table_lookup(profile->call_set, &site);
+    if (!call) {
+        call = g_malloc0(sizeof *call + profile->event_count * sizeof(uint64_t));
+        call->site = site;
+        g_ptr_array_add(profile->calls, call);
+        g_hash_table_add(profile->call_set, call);
+    }
+    return call;
+}
+
+size_t profile_call_count(const struct profile *profile)
+{
+    return profile->calls->len;
+}
+
+const struct profile_call *profile_call(const struct profile *profile, size_t index)
+{
+    return g_ptr_array_index(profile->calls, index);
 }
 
 static void take_shape(struct profile *profile, const struct sample_batch *batch)

@@ -14,6 +14,19 @@ struct profile_entry {
     uint64_t counts[];                   /* one per event, or per slot in a packed profile */
 };
 
+/* A tool that follows each call, as Callgrind does, gives its cost without the whole stack. A frame
+ * is recursive if its function is further up the stack too. */
+struct call_site {
+    const struct location *from;
+    const struct location *to; /* NULL for the own code of a recursive frame, as in the entries */
+    bool is_from_recursion, is_recursion; /* whether the frames of those two are recursive */
+};
+
+struct profile_call {
+    struct call_site site;
+    uint64_t counts[]; /* one per event, with all callees */
+};
+
 /* Of a sampled profile; see struct sample_batch. */
 struct profile_totals {
     uint64_t samples, lost, throttled;
@@ -47,6 +60,11 @@ struct profile_entry *profile_find(struct profile *profile, const struct stack *
 /* The same, and faster, for a caller who knows that the entry is new. */
 struct profile_entry *profile_add(struct profile *profile, const struct stack *stack,
                                   const struct sampled_thread *thread);
+
+/* As profile_find. Not for a profile that is packed or keeps samples. */
+struct profile_call *profile_find_call(struct profile *profile, struct call_site site);
+size_t profile_call_count(const struct profile *profile);
+const struct profile_call *profile_call(const struct profile *profile, size_t index);
 
 /* For a sampled profile. All frames must be from one stretch of sampling; one without samples adds
  * nothing. */

@@ -167,8 +167,13 @@ bool ranking_key_has_column(enum profile_key key, enum ranking_column column)
 
 static void choose_columns(struct ranking *ranking, enum profile_key key, bool with_totals)
 {
+    bool has_file = false;
+    for (guint i = 0; key == KEY_OF_FUNCTION && i < ranking->tree->groups->len; i++) {
+        has_file |= *call_tree_group(ranking->tree, i)->file != '\0';
+    }
     for (enum ranking_column column = 0; column < RANKING_COLUMN_COUNT; column++) {
-        if (column == RANKING_TOTAL ? with_totals : ranking_key_has_column(key, column)) {
+        if ((column == RANKING_TOTAL && with_totals) || (column == RANKING_FILE && has_file) ||
+            ranking_key_has_column(key, column)) {
             ranking->columns[ranking->table.column_count] = column;
             ranking->column_names[ranking->table.column_count++] = ranking_column_name(column);
         }

@@ -185,6 +185,15 @@ const struct stack *stacks_of_place(struct stacks *stacks, const struct place *p
     return *stack;
 }
 
+const struct location *stacks_copy_location(struct stacks *stacks, const struct location *foreign)
+{
+    struct location location = *foreign;
+    const struct place *place = foreign->place;
+    location.place =
+        places_find_in_source(stacks->places, place->symbol, place->object, place->source);
+    return stacks_find_location(stacks, location);
+}
+
 const struct stack *stacks_copy(struct stacks *stacks, const struct stack *foreign)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
@@ -193,9 +202,7 @@ const struct stack *stacks_copy(struct stacks *stacks, const struct stack *forei
     }
     const struct stack *stack = NULL;
     for (guint i = frames->len; i-- > 0;) {
-        struct location frame = *(const struct location *)frames->pdata[i];
-        frame.place = places_find(stacks->places, frame.place->symbol, frame.place->object);
-        stack = stacks_find(stacks, stack, stacks_find_location(stacks, frame));
+        stack = stacks_find(stacks, stack, stacks_copy_location(stacks, frames->pdata[i]));
     }
     return stack;
 }

@@ -64,5 +64,6 @@ const struct sampled_thread *stacks_find_thread(struct stacks *stacks, pid_t pid
 /* The stack of just that function, for a file that knows no more. It needs no search, and is not
  * the equal stack that stacks_find would give. */
 const struct stack *stacks_of_place(struct stacks *stacks, const struct place *place);
-/* The equal of a stack that another struct stacks holds. */
+/* The equal of what another struct stacks holds. */
+const struct location *stacks_copy_location(struct stacks *stacks, const struct location *foreign);
 const struct stack *stacks_copy(struct stacks *stacks, const struct stack *foreign);

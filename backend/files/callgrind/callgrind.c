@@ -88,7 +88,8 @@ struct reader *callgrind_open(struct reader_setup *setup, GError **error)
     struct callgrind *file = g_new(struct callgrind, 1);
     *file = (struct callgrind){.reader = {.ops = &ops, .setup = setup},
                                .parts = g_array_new(false, false, sizeof(uint64_t))};
-    struct callgrind_costs costs = {.with_profile = setup->options.with_profile};
+    struct callgrind_costs costs = {.with_profile = setup->options.with_profile,
+                                    .only_functions = setup->options.only_functions};
     struct callgrind_parser *parser = callgrind_parser_new(setup->input, &costs);
     const bool opened = read_parts(file, parser, &costs, error);
     callgrind_parser_free(parser);

@@ -1,5 +1,6 @@
 #include "backend/files/callgrind/callgrind_parser.h"
 
+#include "backend/files/callgrind/callgrind_profile.h"
 #include "backend/files/scan.h"
 #include "base/text.h"
 
@@ -10,7 +11,9 @@
 struct callgrind_parser {
     struct input *input;
     struct callgrind_costs *costs;
-    GHashTable *functions, *objects; /* names by their number in the file */
+    struct callgrind_profile *profile; /* or NULL */
+    enum callgrind_writer writer;
+    bool has_creator;
     GStringChunk *names;
     bool is_valgrinds; /* Valgrind wrote the file, so a part without totals is cut short */
 
@@ -22,9 +25,7 @@ struct callgrind_parser {
     uint64_t sums[CALLGRIND_MAX_EVENTS], summary[CALLGRIND_MAX_EVENTS]; /* by column */
     char *held_line; /* read already, and the first of the next part; or NULL */
 
-    const char *function, *object;
-    struct profile_entry *entry; /* of that function and object, or NULL until it is needed */
-    bool is_call;                /* the next costs are those of a callee */
+    bool is_call; /* the next costs are those of a callee */
 };
 
 uint64_t callgrind_part_length(const struct callgrind_part *part, uint64_t *last_block)
@@ -45,20 +46,18 @@ struct callgrind_parser *callgrind_parser_new(struct input *input, struct callgr
     struct callgrind_parser *parser = g_new(struct callgrind_parser, 1);
     *parser = (struct callgrind_parser){.input = input,
                                         .costs = costs,
-                                        .functions = g_hash_table_new(NULL, NULL),
-                                        .objects = g_hash_table_new(NULL, NULL),
                                         .names = g_string_chunk_new(4096),
                                         .position_count = 1,
-                                        .part.command = "",
-                                        .function = "???",
-                                        .object = ""};
+                                        .part.command = ""};
+    if (costs->with_profile) {
+        parser->profile = callgrind_profile_new(input, costs->only_functions);
+    }
     return parser;
 }
 
 void callgrind_parser_free(struct callgrind_parser *parser)
 {
-    g_hash_table_unref(parser->functions);
-    g_hash_table_unref(parser->objects);
+    g_clear_pointer(&parser->profile, callgrind_profile_free);
     g_string_chunk_free(parser->names);
     g_free(parser);
 }
@@ -85,22 +84,20 @@ static bool scan_costs(const struct callgrind_parser *parser, char *at, uint64_t
     return true;
 }
 
-static void add_to_profile(struct callgrind_parser *parser, const uint64_t *costs, size_t count)
+static void add_to_profile(const struct callgrind_parser *parser, const char *line,
+                           const uint64_t *costs, size_t count)
 {
-    if (!parser->entry) {
-        struct stacks *stacks = profile_stacks(parser->costs->profile);
-        const struct place *place = places_find(stacks->places, parser->function, parser->object);
-        parser->entry = profile_find(parser->costs->profile, stacks_of_place(stacks, place), NULL);
-    }
+    uint64_t by_event[CALLGRIND_MAX_EVENTS];
     for (size_t event = 0; event < parser->event_count; event++) {
-        if (parser->columns[event] < count) {
-            parser->entry->counts[event] += costs[parser->columns[event]];
-        }
+        by_event[event] = parser->columns[event] < count ? costs[parser->columns[event]] : 0;
     }
+    callgrind_profile_take_costs(parser->profile, line, by_event, parser->event_count,
+                                 parser->is_call);
 }
 
-static bool take_costs(struct callgrind_parser *parser, char *at, GError **error)
+static bool take_costs(struct callgrind_parser *parser, char *line, GError **error)
 {
+    char *at = line;
     for (size_t i = 0; i < parser->position_count; i++) {
         at = scan_blanks(scan_word_end(at));
     }
@@ -110,6 +107,9 @@ static bool take_costs(struct callgrind_parser *parser, char *at, GError **error
         return false;
     }
     parser->is_open = parser->has_costs = true;
+    if (parser->profile) {
+        add_to_profile(parser, line, costs, count);
+    }
     if (parser->is_call) {
         parser->is_call = false;
         return true;
@@ -119,39 +119,6 @@ static bool take_costs(struct callgrind_parser *parser, char *at, GError **error
             return input_fail(parser->input, error, "the costs add up to more than 64 bits");
         }
     }
-    if (parser->costs->profile) {
-        add_to_profile(parser, costs, count);
-    }
-    return true;
-}
-
-/* Callgrind names the recursive calls of a function "name'2". They count as "name". */
-static char *drop_recursion_level(char *name)
-{
-    char *mark = strrchr(name, '\'');
-    if (mark && mark[1] && !mark[1 + strspn(mark + 1, "0123456789")]) {
-        *mark = '\0';
-    }
-    return name;
-}
-
-/* "(7) name" defines a number, and "(7)" uses it. */
-static bool resolve_name(struct callgrind_parser *parser, GHashTable *numbered, char *text,
-                         const char **name, GError **error)
-{
-    uint64_t number = 0;
-    const char *end = *text == '(' ? scan_number(text + 1, &number) : NULL;
-    const bool is_numbered = end && *end == ')';
-    text = is_numbered ? scan_blanks(end + 1) : text;
-    if (is_numbered && !*text) {
-        *name = g_hash_table_lookup(numbered, GSIZE_TO_POINTER(number));
-        return *name || input_fail(parser->input, error,
-                                   "the name (%" PRIu64 ") has not been defined", number);
-    }
-    *name = g_string_chunk_insert_const(parser->names, drop_recursion_level(text));
-    if (is_numbered) {
-        g_hash_table_insert(numbered, GSIZE_TO_POINTER(number), (char *)*name);
-    }
     return true;
 }
 
@@ -160,21 +127,8 @@ static bool take_context(struct callgrind_parser *parser, const char *key, char 
 {
     parser->is_open = true;
     parser->is_call |= g_str_equal(key, "calls");
-    const bool is_function = g_str_has_suffix(key, "fn");
-    if (!parser->costs->with_profile || (!is_function && !g_str_has_suffix(key, "ob"))) {
-        return true;
-    }
-    const char *name = NULL;
-    if (!resolve_name(parser, is_function ? parser->functions : parser->objects, value, &name,
-                      error)) {
-        return false;
-    }
-    /* A longer key, such as "cfn" or "cob", names the target of a call or a jump. */
-    if (strlen(key) == 2) {
-        *(is_function ? &parser->function : &parser->object) = name;
-        parser->entry = NULL;
-    }
-    return true;
+    return !parser->profile ||
+           callgrind_profile_take_name(parser->profile, key, value, parser->writer, error);
 }
 
 static bool take_events(struct callgrind_parser *parser, const char *value, GError **error)
@@ -201,6 +155,9 @@ static bool take_events(struct callgrind_parser *parser, const char *value, GErr
     }
     if (costs->with_profile && !costs->profile) {
         costs->profile = profile_new(parser->event_count);
+    }
+    if (parser->profile) {
+        callgrind_profile_start(parser->profile, costs->profile);
     }
     return true;
 }
@@ -252,7 +209,10 @@ static void take_description(struct callgrind_parser *parser, const char *value)
 {
     static const char range[] = "Timerange: Basic block ", trigger[] = "Trigger: ";
     struct callgrind_part *part = &parser->part;
-    parser->is_valgrinds |= g_str_has_prefix(value, "I1 cache:");
+    if (g_str_has_prefix(value, "I1 cache:")) {
+        parser->is_valgrinds = true;
+        parser->writer = parser->has_creator ? parser->writer : WRITER_CACHEGRIND;
+    }
     take_cache(parser, value);
     if (g_str_has_prefix(value, trigger)) {
         part->trigger = trigger_named(value + strlen(trigger));
@@ -278,10 +238,15 @@ static bool take_header(struct callgrind_parser *parser, const char *key, char *
     if (g_str_equal(key, "positions")) {
         g_auto(GStrv) names = text_split_list(value);
         parser->position_count = g_strv_length(names);
+        if (parser->profile) {
+            callgrind_profile_set_positions(parser->profile, names);
+        }
     } else if (g_str_equal(key, "desc")) {
         take_description(parser, value);
     } else if (g_str_equal(key, "creator")) {
-        parser->is_valgrinds |= g_str_has_prefix(value, "callgrind");
+        parser->has_creator = true;
+        parser->writer = g_str_has_prefix(value, "callgrind") ? WRITER_CALLGRIND : WRITER_OTHER;
+        parser->is_valgrinds |= parser->writer == WRITER_CALLGRIND;
     } else if (g_str_equal(key, "cmd")) {
         parser->part.command = g_string_chunk_insert_const(parser->names, value);
     } else if (g_str_equal(key, "pid") || g_str_equal(key, "thread")) {
@@ -331,6 +296,9 @@ static bool finish_part(struct callgrind_parser *parser, GError **error)
                           parser->column_count == 0 ? "events: line"
                           : parser->is_call         ? "cost of a call"
                                                     : "closing totals: or summary: line");
+    }
+    if (parser->profile) {
+        callgrind_profile_end_part(parser->profile);
     }
     /* The format lets a summary include costs that have no line. */
     for (size_t event = 0; event < parser->event_count; event++) {

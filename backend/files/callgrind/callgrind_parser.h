@@ -15,6 +15,7 @@ struct callgrind_costs {
     char **events;
     bool with_profile;
     struct profile *profile; /* if NULL, the parser makes it when `with_profile` is set */
+    bool only_functions;     /* as in struct file_options */
 };
 
 enum callgrind_trigger {

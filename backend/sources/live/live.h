@@ -15,6 +15,9 @@ struct live_options {
     size_t pass;
     /* Or NULL. With it, the source takes these samples from the start, and counts nothing. */
     const struct sample_request *sampling;
+    /* For a simulation's profile: lines, addresses and calls; and whole stacks, which can take
+     * Callgrind much memory. */
+    bool with_calls, with_stacks;
     /* It is one of many, and is read but never woken. So it logs no execs: see setuid_check.h. */
     bool is_never_woken;
 };

@@ -170,11 +170,12 @@ bool simulate_can_count(struct catalog *catalog, const char *item)
 }
 
 char **simulate_setup_command(const struct simulate_setup *setup, char *const *command,
-                              const char *folder, uint64_t interval_ns, bool by_thread)
+                              const char *folder, uint64_t interval_ns,
+                              const struct live_options *options)
 {
     static const char *const always[] = {
         "valgrind", "--tool=callgrind", "--quiet", "--vgdb=no", "--trace-children=yes",
-        "--dump-line=no", "--combine-dumps=no",
+        "--combine-dumps=no",
         /* Dump first: a child would count the undumped costs again, and exec would lose them. */
         "--dump-before=_Fork", "--dump-before=fork", "--dump-before=vfork",
         "--dump-before=posix_spawn*", "--dump-before=execve", "--dump-before=execveat",
@@ -185,7 +186,12 @@ char **simulate_setup_command(const struct simulate_setup *setup, char *const *c
     g_autofree char *logs = g_strconcat("--log-file=", folder, "/" SIMULATE_LOG_PREFIX "%p", NULL);
     g_autofree char *pace = g_strdup_printf(
         "--dump-every-bb=%" PRIu64, MAX(interval_ns / NS_PER_MS * BLOCKS_PER_MS, LEAST_BLOCKS));
+    const bool by_thread = options->scopes & SCOPE_BIT(SCOPE_THREAD);
     g_strv_builder_addv(words, (const char **)always);
+    g_strv_builder_add_many(
+        words, options->with_calls ? "--dump-line=yes" : "--dump-line=no",
+        options->with_calls ? "--dump-instr=yes" : "--dump-instr=no",
+        options->with_stacks ? "--separate-callers=128" : "--separate-callers=0", NULL);
     g_strv_builder_add_many(words, dumps, logs, pace,
                             by_thread ? "--separate-threads=yes" : "--separate-threads=no", NULL);
     for (size_t i = 0; i < setup->options->len; i++) {

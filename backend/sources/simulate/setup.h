@@ -26,4 +26,5 @@ bool simulate_can_count(struct catalog *catalog, const char *item);
 
 /* Free with g_strfreev. */
 char **simulate_setup_command(const struct simulate_setup *setup, char *const *command,
-                              const char *folder, uint64_t interval_ns, bool by_thread);
+                              const char *folder, uint64_t interval_ns,
+                              const struct live_options *options);

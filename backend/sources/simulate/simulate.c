@@ -282,7 +282,7 @@ static void free_simulation(struct source *source)
 }
 
 /* The counters that are simulated come first, so the parser's events are the profile's. */
-static void prepare_costs(struct simulation *simulation)
+static void prepare_costs(struct simulation *simulation, bool with_calls)
 {
     const struct schema *counts = simulation->setup.counts;
     g_autoptr(GStrvBuilder) events = g_strv_builder_new();
@@ -292,7 +292,7 @@ static void prepare_costs(struct simulation *simulation)
         }
     }
     simulation->costs = (struct callgrind_costs){g_strv_builder_end(events), true,
-                                                 profile_new(counts->counters->len)};
+                                                 profile_new(counts->counters->len), !with_calls};
     simulation->source.profile = simulation->costs.profile;
 }
 
@@ -344,10 +344,9 @@ static bool start(struct simulation *simulation, const struct live_options *opti
         !(simulation->folder = simulate_folder_new(error)) || !watch_folder(simulation, error)) {
         return false;
     }
-    prepare_costs(simulation);
-    g_auto(GStrv) words =
-        simulate_setup_command(&simulation->setup, command, simulation->folder->path,
-                               simulation->interval_ns, simulation->by_thread);
+    prepare_costs(simulation, options->with_calls);
+    g_auto(GStrv) words = simulate_setup_command(
+        &simulation->setup, command, simulation->folder->path, simulation->interval_ns, options);
     simulation->due = number_now_ns() + simulation->interval_ns;
     source->launch = launch_new(words, options->capture_output, error);
     if (!source->launch) {

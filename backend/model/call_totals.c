@@ -1,0 +1,139 @@
+#include "backend/model/call_totals.h"
+
+#include "backend/model/call_graph.h"
+
+/* Gives the group to which a node's total goes, or NO_GROUP. */
+typedef uint32_t node_sorter(const struct call_tree *tree, const struct call_node *node,
+                             uint32_t subject);
+
+/* The sum of the nodes' totals for each group. A node below another of the same sum is in that
+ * one's total already, and is left out. `totals`, unless NULL, stand for those of the nodes. Free
+ * it with g_free. */
+static long double *sum_outermost(const struct call_tree *tree, const long double *totals,
+                                  node_sorter *sort, uint32_t subject)
+{
+    long double *sums = g_new0(long double, tree->groups->len + 1);
+    g_autofree uint32_t *depths = g_new0(uint32_t, tree->groups->len + 1);
+    uint32_t at = call_tree_node(tree, CALL_ROOT)->first_child;
+    bool is_entering = true;
+    while (at != CALL_ROOT) {
+        const struct call_node *node = call_tree_node(tree, at);
+        const uint32_t group = sort(tree, node, subject);
+        if (is_entering && group != NO_GROUP && depths[group]++ == 0) {
+            sums[group] += totals ? totals[at] : node->total;
+        }
+        if (is_entering && node->first_child) {
+            at = node->first_child;
+            continue;
+        }
+        if (group != NO_GROUP) {
+            depths[group]--;
+        }
+        is_entering = node->next_sibling != CALL_ROOT;
+        at = is_entering ? node->next_sibling : node->parent;
+    }
+    return sums;
+}
+
+static uint32_t by_own_group(const struct call_tree *tree G_GNUC_UNUSED,
+                             const struct call_node *node, uint32_t subject G_GNUC_UNUSED)
+{
+    return node->group;
+}
+
+static uint32_t by_caller(const struct call_tree *tree, const struct call_node *node,
+                          uint32_t callee)
+{
+    return node->group == callee ? call_tree_node(tree, node->parent)->group : NO_GROUP;
+}
+
+static uint32_t by_callee(const struct call_tree *tree, const struct call_node *node,
+                          uint32_t caller)
+{
+    return call_tree_node(tree, node->parent)->group == caller ? node->group : NO_GROUP;
+}
+
+/* Sets the totals of `sums` from those of the nodes, or from the calls if the tree has those. */
+static void sum_groups(const struct call_tree *tree, const long double *of_nodes,
+                       const long double *of_calls, struct group_sum *sums)
+{
+    g_autofree long double *totals = sum_outermost(tree, of_nodes, by_own_group, NO_GROUP);
+    for (guint i = 0; i < tree->groups->len; i++) {
+        sums[i].total = totals[i];
+    }
+    if (tree->graph) {
+        call_graph_sum(tree->graph, tree, of_calls, sums);
+    }
+}
+
+void call_totals_sum(struct call_tree *tree)
+{
+    struct call_node *nodes = (struct call_node *)tree->nodes->data;
+    for (uint32_t i = tree->nodes->len - 1; i != CALL_ROOT; i--) {
+        nodes[nodes[i].parent].total += nodes[i].total;
+    }
+    g_autofree struct group_sum *sums = g_new0(struct group_sum, tree->groups->len + 1);
+    for (uint32_t i = CALL_ROOT + 1; tree->graph && i < tree->nodes->len; i++) {
+        sums[nodes[i].group].own += nodes[i].own;
+    }
+    sum_groups(tree, NULL, NULL, sums);
+    for (guint i = 0; i < tree->groups->len; i++) {
+        g_array_index(tree->groups, struct code_group, i).total = sums[i].total;
+    }
+}
+
+struct group_sum *call_tree_sum(const struct call_tree *tree, const struct profile *profile,
+                                size_t event, enum sum_kind kind)
+{
+    struct group_sum *sums = g_new0(struct group_sum, tree->groups->len + 1);
+    g_autofree long double *of_nodes = g_new0(long double, tree->nodes->len);
+    for (guint i = 0; i < tree->entry_nodes->len; i++) {
+        const uint32_t owner = g_array_index(tree->entry_nodes, uint32_t, i);
+        const uint32_t node = tree->last_nodes ? tree->last_nodes[i] : owner;
+        const uint64_t count = (kind == SUM_OF_COUNTS ? profile_count : profile_samples)(
+            profile, profile_entry(profile, i), event);
+        if (node != CALL_NO_NODE) {
+            of_nodes[node] += count;
+        }
+        if (owner != CALL_NO_NODE) {
+            sums[call_tree_node(tree, owner)->group].own += count;
+        }
+    }
+    for (uint32_t i = tree->nodes->len - 1; i != CALL_ROOT; i--) {
+        of_nodes[call_tree_node(tree, i)->parent] += of_nodes[i];
+    }
+    g_autofree long double *of_calls = g_new0(long double, profile_call_count(profile) + 1);
+    for (size_t i = 0; i < profile_call_count(profile); i++) {
+        of_calls[i] = profile_call(profile, i)->counts[event];
+    }
+    sum_groups(tree, of_nodes, of_calls, sums);
+    for (guint i = 0; i < tree->groups->len; i++) {
+        sums[i].own = call_tree_group(tree, i)->place ? sums[i].own : sums[i].total;
+    }
+    return sums;
+}
+
+static int largest_call_first(gconstpointer first, gconstpointer second)
+{
+    const struct call *a = first, *b = second;
+    return (a->total < b->total) - (a->total > b->total);
+}
+
+GArray *call_tree_calls(const struct call_tree *tree, const struct code_group *group,
+                        enum call_direction direction)
+{
+    const uint32_t subject = (uint32_t)(group - call_tree_group(tree, 0));
+    g_assert(subject < tree->groups->len);
+    g_autofree long double *totals =
+        tree->graph
+            ? call_graph_calls(tree->graph, tree, subject, direction)
+            : sum_outermost(tree, NULL, direction == CALLERS ? by_caller : by_callee, subject);
+    GArray *calls = g_array_new(false, false, sizeof(struct call));
+    for (guint i = 0; i < tree->groups->len; i++) {
+        if (totals[i] > 0) {
+            g_array_append_vals(calls, &(struct call){call_tree_group(tree, i), totals[i]}, 1);
+        }
+    }
+    g_array_sort(calls, largest_call_first);
+    return calls;
+}
