@@ -252,7 +252,8 @@ static struct sample_event *choose_sampled(const struct target *request, const c
     assert_true(prober_init(&prober, target, NULL));
     prober.is_for_samples = true;
     struct sample_event *event =
-        sample_event_new(&prober, model.host, (struct sample_request){.item = item}, NULL);
+        sample_event_new(&prober, model.host,
+                         (struct sample_request){.items = (const char *const[]){item, NULL}}, NULL);
     prober_clear(&prober);
     open_target_free(target);
     return event;
