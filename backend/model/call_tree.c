@@ -45,6 +45,17 @@ bool code_group_equal(const struct code_group *a, const struct code_group *b)
            g_str_equal(a->name, b->name);
 }
 
+int code_group_compare(const struct code_group *a, const struct code_group *b)
+{
+    int order = strcmp(a->symbol, b->symbol);
+    order = order ? order : strcmp(a->object, b->object);
+    order = order ? order : strcmp(a->name, b->name);
+    order = order ? order : strcmp(a->file, b->file);
+    order = order ? order : (a->line > b->line) - (a->line < b->line);
+    order = order ? order : (a->address > b->address) - (a->address < b->address);
+    return order ? order : a->tid - b->tid;
+}
+
 static gboolean same_group(gconstpointer first, gconstpointer second)
 {
     return code_group_equal(first, second);

@@ -106,6 +106,8 @@ struct group_sum *call_tree_sum(const struct call_tree *tree, const struct profi
 
 /* Whether groups, perhaps of two trees, stand for the same thing. */
 bool code_group_equal(const struct code_group *a, const struct code_group *b);
+/* In the order of their names, as strcmp does. */
+int code_group_compare(const struct code_group *a, const struct code_group *b);
 /* A hash table whose keys are groups, which match if they are equal in that sense. */
 GHashTable *code_group_table_new(GDestroyNotify free_key);
 

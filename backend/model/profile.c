@@ -2,8 +2,10 @@
 
 #include "backend/model/notice.h"
 #include "base/hash.h"
+#include "base/number.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 struct profile {
     size_t event_count, slot_count;
@@ -193,6 +195,40 @@ void profile_add_frame(struct profile *profile, const struct frame *frame)
     profile->totals.duration += frame->end - frame->start;
     profile->totals.lost += batch->lost;
     profile->totals.throttled += batch->throttled;
+}
+
+struct profile *profile_new_difference(const struct profile *later, const struct profile *earlier)
+{
+    g_assert(later->is_sampled && (!earlier || earlier->is_sampled));
+    if (earlier && earlier->stacks != later->stacks) {
+        return NULL;
+    }
+    struct profile *rest = profile_new_sampled();
+    take_shape(rest,
+               &(struct sample_batch){.stacks = later->stacks, .event_count = later->event_count});
+    for (guint i = 0; i < later->entries->len; i++) {
+        const struct profile_entry *entry = later->entries->pdata[i];
+        memcpy(profile_add(rest, entry->stack, entry->thread)->counts, entry->counts,
+               rest->slot_count * sizeof(uint64_t));
+    }
+    rest->totals = later->totals;
+    for (guint i = 0; earlier && i < earlier->entries->len; i++) {
+        const struct profile_entry *entry = earlier->entries->pdata[i];
+        uint64_t *counts = profile_find(rest, entry->stack, entry->thread)->counts;
+        for (size_t slot = 0; slot < rest->slot_count; slot++) {
+            if (counts[slot] < entry->counts[slot]) {
+                profile_free(rest);
+                return NULL;
+            }
+            counts[slot] -= entry->counts[slot];
+        }
+    }
+    if (earlier) {
+        rest->totals.samples -= earlier->totals.samples;
+        rest->totals.lost = number_excess(later->totals.lost, earlier->totals.lost);
+        rest->totals.throttled = number_excess(later->totals.throttled, earlier->totals.throttled);
+    }
+    return rest;
 }
 
 const struct profile_totals *profile_totals(const struct profile *profile)

@@ -44,6 +44,9 @@ bool profile_keeps_samples(const struct profile *profile);
 /* One that consumes the samples of frames, as a history consumes their readings. It takes its
  * events and a reference to its stacks from the first batch, and keeps samples. */
 struct profile *profile_new_sampled(void);
+/* The samples of `later` that are not among those of `earlier`; with NULL for that, a copy. NULL if
+ * `earlier` has any that `later` lacks. Both are sampled profiles. */
+struct profile *profile_new_difference(const struct profile *later, const struct profile *earlier);
 void profile_free(struct profile *profile);
 
 /* Whether its stacks have the callers, as far as those were asked for. A sampled profile's do; a

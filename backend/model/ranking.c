@@ -3,7 +3,6 @@
 #include "backend/model/notice.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 bool ranking_takes_row(const struct row *row)
 {
@@ -72,14 +71,7 @@ const struct schema *ranking_schema_new(const struct schema *schema, bool is_cho
 
 static int by_name(const void *first, const void *second)
 {
-    const struct code_group *a = *(const void *const *)first, *b = *(const void *const *)second;
-    int order = strcmp(a->symbol, b->symbol);
-    order = order ? order : strcmp(a->object, b->object);
-    order = order ? order : strcmp(a->name, b->name);
-    order = order ? order : strcmp(a->file, b->file);
-    order = order ? order : (a->line > b->line) - (a->line < b->line);
-    order = order ? order : (a->address > b->address) - (a->address < b->address);
-    return order ? order : a->tid - b->tid;
+    return code_group_compare(*(const void *const *)first, *(const void *const *)second);
 }
 
 static int largest_first(const void *first, const void *second, void *context G_GNUC_UNUSED)

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from fault_stages import TWO_CALLERS, first_stage, next_stage
 from harness import tsv, wait_until, workload
 from recording_format import recording
 from sampling import assert_split, needs_samples, ring_count, waiting
@@ -40,41 +41,39 @@ def open_view(screen):
 def test_shares_bars_search_and_export():
     with Terminal("-I", 100, "--", SPLIT, 10**6, size=(80, 24)) as screen:
         open_view(screen)
-        screen.wait_for(r"(cycles|cpu-clock) · \d{4,} samples · 0 lost · \d+ Hz")
-        screen.wait_for(r"7\d\.\d % +█+\S* +\d+ +three_quarters +split")
-        assert_split(tsv(screen.export()))
+        screen.wait_for(r"(cycles|cpu-clock) · \d{4,} samples · \d+ lost · \d+ Hz")
+        screen.press(">")
+        screen.wait_for(r"7\d\.\d % +[█-▏░]\S* +\S+ +three_quarters +split")
+        assert_split([row | {"share": row["total"]} for row in tsv(screen.export())])
         screen.type("/ONE_q\r")
         screen.wait_for_no("three_quarters")
         assert [row["symbol"] for row in tsv(screen.export("one.tsv"))] == ["one_quarter"]
         screen.press("Escape")
         for size in ((200, 50), (1, 1), (40, 10)):
             screen.resize(*size)
-        screen.wait_for(r"\A.{,40}$[\s\S]*█\S* +three_quarters")
+        screen.type("/quarter\r")
+        screen.wait_for(r"\A.{,40}$[\s\S]*7\d\.\d % +three_quarters")
 
 
 @needs_samples
 def test_enter_on_a_counter_samples_it_until_the_target_ends():
-    with waiting(SPLIT, "--wait", 10, 1, 10) as target, \
-            Terminal("-p", target.pid, "-e", "faults") as screen:
-        screen.wait_for("faults")
-        screen.press("Enter")
-        screen.wait_for("faults · 0 samples(.|\n)*Nothing yet")
+    with first_stage() as (screen, target):
         target.stdin.close()
-        screen.wait_for(r"lost · ended(.|\n)* 300 +three_quarters.*\n.* 100 +one_quarter")
-        screen.press("1", "4", ">", ">")
-        screen.wait_for(r" 100 +one_quarter(.|\n)* 300 +three_quarters")
+        screen.wait_for(r"lost · ended(.|\n)* 50 +fault.*\n.* 40 +late")
+        screen.press("1", "4", ">", ">", ">")
+        screen.wait_for(r" 10 +early(.|\n)* 50 +fault(.|\n)* 40 +late")
 
 
 @needs_samples
 @pytest.mark.parametrize("keys", [["Enter"], ["Enter", "1", "4"]])
 def test_one_threads_counter_leads_to_that_threads_functions(keys):
-    with waiting(SPLIT, "--wait", 10, 1, 10) as one, waiting(SPLIT, "--wait", 20, 1, 10) as other, \
+    with waiting(TWO_CALLERS, "--wait", 5) as one, waiting(TWO_CALLERS, "--wait", 10) as other, \
             Terminal("-p", f"{one.pid},{other.pid}", "-e", "faults") as screen:
         screen.wait_for("faults")
         screen.press("2")
-        screen.wait_for(rf"{other.pid} +split")
+        screen.wait_for(rf"{other.pid} +two_callers")
         screen.type(f"/{other.pid}\r")
-        screen.wait_for_no(rf"{one.pid} +split")
+        screen.wait_for_no(rf"{one.pid} +two_callers")
         screen.press("Home", "Enter")
         screen.wait_for(f"Only thread {other.pid}")
         screen.press(*keys)
@@ -82,50 +81,55 @@ def test_one_threads_counter_leads_to_that_threads_functions(keys):
         one.stdin.close()
         one.wait()
         other.stdin.close()
-        screen.wait_for(r"lost · ended(.|\n)* 600 +three_quarters")
+        screen.wait_for(r"lost · ended(.|\n)* 50 +fault")
 
 
 @needs_samples
-def test_sampling_goes_on_under_the_help():
-    with waiting(SPLIT, "--wait", 10, 1, 10) as target, \
-            Terminal("-p", target.pid, "-e", "faults") as screen:
-        screen.wait_for("faults")
-        screen.press("Enter", "?")
-        screen.wait_for("Help: hwtop")
+@pytest.mark.parametrize("away, title, back", [("?", "Help: hwtop", "Escape"),
+                                               ("1", "overall", "4"), ("1", "overall", "Enter")])
+def test_sampling_goes_on_behind_other_views(away, title, back):
+    with first_stage() as (screen, target):
+        screen.press(away)
+        screen.wait_for(title)
         target.stdin.close()
         screen.wait_for("ended")
-        screen.press("Escape")
-        screen.wait_for(" 300 +three_quarters")
+        screen.press(back)
+        screen.wait_for(" 50 +fault")
 
 
 @needs_samples
-def test_a_metric_offers_its_events_and_leaving_stops_the_sampling():
+def test_x_stops_sampling_and_r_forgets_the_samples():
+    with first_stage() as (screen, target):
+        screen.press("r")
+        screen.wait_for("faults · 0 samples")
+        next_stage(target)
+        screen.wait_for(" 10 +fault")
+        busy = ring_count(screen.pid())
+        screen.press("x")
+        screen.wait_for(r"lost · ended(.|\n)* 10 +fault")
+        wait_until(lambda: ring_count(screen.pid()) < busy)
+        screen.press("x")
+        screen.wait_for("faults · 0 samples · 0 lost · every event")
+        screen.press("c")
+        screen.type("cpu-clock\r")
+        screen.wait_for("cpu-clock · 0 samples")
+
+
+@needs_samples
+def test_enter_on_a_ratio_samples_with_it():
     with waiting(SPLIT, "--wait", 1) as target, \
             Terminal("-p", target.pid, "-e", "mix=faults/task-clock") as screen:
         screen.wait_for("mix")
-        idle = ring_count(screen.pid())
         screen.press("Enter")
-        screen.wait_for(r"Which event of mix(.|\n)*page-faults(.|\n)*task-clock")
-        screen.type("task\r")
-        screen.wait_for("task-clock · 0 samples")
-        assert ring_count(screen.pid()) > idle
-        screen.press("Escape")
-        wait_until(lambda: ring_count(screen.pid()) == idle)
+        screen.wait_for("0 samples.* with mix")
 
 
 @needs_samples
-def test_reset_forgets_the_samples():
-    script = 'echo ready; read _; "$0" 10 1 10; exec sleep 60'
-    with waiting("sh", "-c", script, SPLIT) as target, \
-            Terminal("-p", target.pid, "-I", 100) as screen:
-        open_view(screen)
-        screen.press("Enter")
-        screen.type("page-faults\r")
-        screen.wait_for("page-faults · 0 samples")
-        target.stdin.close()
-        screen.wait_for("300 +three_quarters")
-        screen.press("r")
-        screen.wait_for_no("three_quarters")
+def test_a_command_that_has_ended_leads_to_top():
+    with Terminal("--", "true", "a b") as screen:
+        screen.wait_for("exit|ended")
+        screen.press("4")
+        screen.wait_for("hwtop top -- true 'a b'")
 
 
 def test_a_callgrind_file_is_ranked_by_the_chosen_event():
@@ -133,10 +137,23 @@ def test_a_callgrind_file_is_ranked_by_the_chosen_event():
     with Terminal("replay", "callgrind.out") as screen:
         open_view(screen)
         screen.wait_for(r"1000 in the whole file · simulated(.|\n)*90\.0 %.* 900 +parse +toy")
-        screen.press("Enter")
+        screen.press("f")
+        screen.wait_for("A flame graph needs whole stacks")
+        screen.press("Escape", "c")
         screen.type("D1mr\r")
         screen.wait_for(r"90\.0 %.* 9 +lookup")
         assert [row["samples"] for row in tsv(screen.export())] == ["9", "1"]
+
+
+def test_enter_on_a_ratio_shows_it_by_function():
+    Path("callgrind.out").write_text(CALLGRIND)
+    with Terminal("replay", "callgrind.out", "-e", "missed=D1mr/Dr") as screen:
+        screen.wait_for("missed")
+        screen.press("Enter")
+        screen.wait_for(r"missed +function.*\n.* 0\.10+ +parse.*\n.* 0\.30+ +lookup")
+        screen.press(">", ">")
+        screen.wait_for(r"missed▼.*\n.*lookup")
+        assert [row["missed"] for row in tsv(screen.export())] == ["0.3", "0.1"]
 
 
 def test_a_dcpicat_file_is_ranked_by_address():

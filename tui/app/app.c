@@ -175,6 +175,7 @@ unsigned app_situation(const struct app *app, enum view_id id)
                            (app->front != VIEW_PROCESSES && app->views[VIEW_PROCESSES]);
     unsigned situation = (is_nested ? WHEN_NESTED : 0) | (ops->search ? WHEN_SEARCHABLE : 0) |
                          (ops->table ? WHEN_EXPORTABLE : 0);
+    situation |= ops->situation && app->views[id] ? ops->situation(app->views[id]) : 0;
     if (!watch) {
         return situation | WHEN_TICKING;
     }

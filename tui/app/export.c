@@ -12,23 +12,53 @@ static char *path_of(const char *name)
                                         : g_strdup(name);
 }
 
+static enum format format_of(const struct app *app, const char *name)
+{
+    static const struct {
+        const char *ending;
+        enum format format;
+    } endings[] = {{".svg", FORMAT_SVG},
+                   {".folded", FORMAT_FOLDED},
+                   {".pprof", FORMAT_PPROF},
+                   {".pb.gz", FORMAT_PPROF}};
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    for (size_t i = 0; view_table[app->front]->append_stacks && i < G_N_ELEMENTS(endings); i++) {
+        if (g_str_has_suffix(lower, endings[i].ending)) {
+            return endings[i].format;
+        }
+    }
+    return FORMAT_TSV;
+}
+
 static void write_file(const char *name, void *context)
 {
     struct app *app = context;
     g_autofree char *path = path_of(name);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
-    table_text_append(text, app->export, FORMAT_TSV, 0);
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
+    const enum format format = format_of(app, name);
+    if (format == FORMAT_TSV) {
+        table_text_append(text, app->export, FORMAT_TSV, 0);
+    } else if (!view_table[app->front]->append_stacks(app_front(app), text, format, notices)) {
+        app_say(app, "There is nothing to export here");
+        return;
+    }
     const int stream = file_find_stream(path);
-    if (stream >= 0 ? file_write_all(stream, name, text->str, text->len, &error)
-                    : file_replace(path, text->str, text->len, &error)) {
-        const size_t rows = app->export->row_count;
-        app_say(app, "Exported %zu row%s to %s", rows, rows == 1 ? "" : "s", name);
-        g_clear_pointer(&app->export, table_free);
-    } else {
+    if (!(stream >= 0 ? file_write_all(stream, name, text->str, text->len, &error)
+                      : file_replace(path, text->str, text->len, &error))) {
         app_complain(app, error);
         ask_for_name(app, name);
+        return;
     }
+    const size_t rows = app->export->row_count;
+    if (format == FORMAT_TSV) {
+        app_say(app, "Exported %zu row%s to %s", rows, rows == 1 ? "" : "s", name);
+    } else {
+        app_say(app, "Exported the stacks to %s%s%s", name, notices->len > 0 ? "; " : "",
+                notices->len > 0 ? ((const struct notice *)notices->pdata[0])->text : "");
+    }
+    g_clear_pointer(&app->export, table_free);
 }
 
 /* What the file is, if an export must never replace it; else NULL. */
@@ -80,6 +110,11 @@ void export_begin(struct app *app)
     g_autofree char *view = g_strdelimit(g_ascii_strdown(ops->title, -1), " ", '-');
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
-    g_autofree char *name = g_strdup_printf("hwtop-%s-%s.tsv", view, time);
+    const bool is_graph = app_situation(app, app->front) & WHEN_FLAME;
+    g_autofree char *name = g_strdup_printf("hwtop-%s-%s.%s", view, time, is_graph ? "svg" : "tsv");
+    if (ops->append_stacks) {
+        app_say(app,
+                "The ending chooses: .tsv for the rows; .svg, .folded or .pprof for the stacks");
+    }
     ask_for_name(app, name);
 }

@@ -1,6 +1,7 @@
 /* What a view provides. To add one: write tui/views/NAME.c, then name it in tui/app/view.c. */
 #pragma once
 
+#include "backend/export/format.h"
 #include "backend/model/table.h"
 #include "tui/widgets/list.h"
 
@@ -34,6 +35,11 @@ struct view_ops {
     void (*search)(struct view *view);
     /* All rows, as sorted and filtered, from table_new; or NULL. With this, `e` works. */
     struct table *(*table)(struct view *view);
+    /* With this, `e` also writes the formats of stacks; see profile_export_append. False if there
+     * is nothing to write. */
+    bool (*append_stacks)(struct view *view, GString *out, enum format format, GPtrArray *notices);
+    /* The bits of enum situation that depend on what it shows. */
+    unsigned (*situation)(const struct view *view);
     /* An interval has passed while it is in front and not paused. */
     void (*tick)(struct view *view);
 

@@ -9,7 +9,7 @@
 #define SETS VIEW_BIT(VIEW_SETS)
 #define PROCESSES VIEW_BIT(VIEW_PROCESSES)
 #define MEASURING (COUNTERS | THREADS | TIMELINE | PHASES | HOT)
-#define SORTED (THREADS | HOT | PROCESSES)
+#define SORTED (THREADS | PROCESSES)
 #define ANY VIEW_ANY
 
 /* clang-format off */
@@ -49,10 +49,34 @@ const struct binding bindings[] = {
     {ACTION_KERNEL_THREADS, PROCESSES, 0, {'K'}, "Show or hide the kernel's threads", NULL, NULL},
 
     /* Hot spots */
-    {ACTION_OPEN, HOT, 0, {KEYCODE_ENTER}, "Choose the event to rank by", "Event", NULL},
+    {ACTION_OPEN, HOT, WHEN_RANKED, {KEYCODE_ENTER}, "Open a function's callers, a line's source, or a group's functions", "Open", NULL},
+    {ACTION_OPEN, HOT, WHEN_FLAME, {KEYCODE_ENTER}, "Zoom in on a frame; again, open it. Esc zooms all the way out", "Zoom", NULL},
+    {ACTION_OPEN, HOT, WHEN_CALLS, {KEYCODE_ENTER}, "Go to a caller or a callee; on the function, read its source", "Follow", NULL},
+    {ACTION_FLAME, HOT, WHEN_FLAME, {'f'}, "Leave the flame graph", NULL, NULL},
+    {ACTION_ZOOM_IN, HOT, WHEN_FLAME, {'z'}, "Zoom in on a frame", NULL, NULL},
+    {ACTION_ZOOM_OUT, HOT, WHEN_FLAME, {'Z'}, "Zoom out to the next wider caller", "Out", NULL},
+    {ACTION_NEXT, HOT, WHEN_FLAME, {'n'}, "Go to the next match of the search, widest first", "Next", NULL},
+    {ACTION_PREVIOUS, HOT, WHEN_FLAME, {'N'}, "Go to the match before", NULL, NULL},
+    {ACTION_NEXT, HOT, WHEN_CODE, {'n'}, "Go to the next hottest line, or the next match of a search", "Next hottest", NULL},
+    {ACTION_PREVIOUS, HOT, WHEN_CODE, {'N'}, "Go to the one before", NULL, NULL},
+    {ACTION_ASSEMBLY, HOT, WHEN_SOURCE, {'a', KEYCODE_ENTER}, "Read the assembly of this line", "Assembly", NULL},
+    {ACTION_SOURCE, HOT, WHEN_ASSEMBLY, {'s'}, "Read the source of this instruction", "Source", NULL},
+    {ACTION_FLAME, HOT, 0, {'f'}, "Show the flame graph", "Flame", NULL},
+    {ACTION_SCOPE_KIND, HOT, WHEN_GROUPED, {'g'}, "Group by function, line, object, thread or name", "Group", NULL},
+    {ACTION_SOURCE, HOT, WHEN_GROUPED, {'s'}, "Read the source, with the cost of each line", "Source", NULL},
+    {ACTION_SOURCE, HOT, WHEN_CALLS, {'s'}, "Read the source, with the cost of each line", "Source", NULL},
+    {ACTION_ASSEMBLY, HOT, WHEN_CALLS, {'a'}, "Read the assembly, with the cost of each instruction", "Assembly", NULL},
+    {ACTION_EVENT, HOT, 0, {'c'}, "Choose the event or the metric", "Event", NULL},
+    {ACTION_BASELINE, HOT, WHEN_GROUPED, {'b'}, "Keep these samples as a baseline to compare with, or drop it", "Baseline", NULL},
+    {ACTION_ASSEMBLY, HOT, WHEN_GROUPED, {'a'}, "Read the assembly, with the cost of each instruction", "Assembly", NULL},
     {ACTION_RESET, HOT, WHEN_LIVE, {'r'}, "Forget the samples so far", "Reset", NULL},
+    {ACTION_SAMPLING, HOT, WHEN_LIVE, {'x'}, "Stop sampling, which else goes on behind other views; or start afresh", NULL, NULL},
+    {ACTION_SORT_LEFT, HOT, WHEN_RANKED, {'<'}, "Sort by the column to the left", "Sort", "<>"},
+    {ACTION_SORT_RIGHT, HOT, WHEN_RANKED, {'>'}, "Sort by the column to the right", NULL, NULL},
+    {ACTION_SORT_REVERSE, HOT, WHEN_RANKED, {'I'}, "Invert the order", NULL, NULL},
 
     /* Several views */
+    {ACTION_EXPORT, HOT, 0, {'e'}, "Export the rows as TSV, or the stacks as SVG, folded or pprof", "Export", NULL},
     {ACTION_EXPORT, ANY, WHEN_EXPORTABLE, {'e'}, "Export this view as TSV", "Export", NULL},
     {ACTION_SORT_LEFT, SORTED, 0, {'<'}, "Sort by the column to the left", "Sort", "<>"},
     {ACTION_SORT_RIGHT, SORTED, 0, {'>'}, "Sort by the column to the right", NULL, NULL},

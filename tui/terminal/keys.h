@@ -97,6 +97,14 @@ enum action {
     ACTION_ZOOM_IN,
     ACTION_ZOOM_OUT,
 
+    ACTION_FLAME,
+    ACTION_SOURCE,
+    ACTION_ASSEMBLY,
+    ACTION_NEXT,
+    ACTION_PREVIOUS,
+    ACTION_EVENT,
+    ACTION_SAMPLING,
+
     ACTION_TREE,
     ACTION_KERNEL_THREADS,
 
@@ -118,6 +126,14 @@ enum situation {
     WHEN_SEARCHABLE = 32,
     WHEN_EXPORTABLE = 64,
     WHEN_RUNNING = 128, /* a launched command can be typed to */
+    /* The page of Hot spots. */
+    WHEN_RANKED = 1 << 12,
+    WHEN_FLAME = 1 << 13,
+    WHEN_CALLS = 1 << 14,
+    WHEN_SOURCE = 1 << 15,
+    WHEN_ASSEMBLY = 1 << 16,
+    WHEN_GROUPED = 1 << 17, /* the table or the flame graph */
+    WHEN_CODE = 1 << 18,    /* source or assembly */
 };
 
 enum {

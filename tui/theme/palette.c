@@ -5,6 +5,7 @@
 #include <curses.h>
 
 #define FADE_STEP 0.075
+#define SHADE_STEP 0.11
 
 struct look {
     attr_t attributes;
@@ -59,11 +60,22 @@ static const struct look *find_look(enum role role, enum role backdrop)
     return look;
 }
 
+static struct style solid(struct style style)
+{
+    style.attributes ^= STYLE_REVERSE;
+    return style;
+}
+
 static void derive_styles(size_t series)
 {
     const struct style style = styles[role_series(series)];
-    styles[role_solid(series)] = style;
-    styles[role_solid(series)].attributes ^= STYLE_REVERSE;
+    styles[role_solid(series)] = solid(style);
+    /* Towards the colour of values, so that the text on a shade only gains contrast. */
+    for (size_t shade = 0; shade < THEME_SHADE_COUNT; shade++) {
+        styles[role_shade(series, shade)] = solid(style);
+        styles[role_shade(series, shade)].foreground =
+            color_mix(style.foreground, styles[ROLE_VALUE].foreground, (double)shade * SHADE_STEP);
+    }
     /* Only direct colour fades: rounding the steps to 256 colours would change their hue. */
     const double step = COLORS >= COLOR_DIRECT_COUNT ? FADE_STEP : 0;
     for (int fade = 0; fade < THEME_FADE_COUNT; fade++) {
@@ -84,6 +96,12 @@ void palette_apply(const struct theme *theme)
     for (size_t series = 0; series < THEME_SERIES_COUNT; series++) {
         derive_styles(series);
     }
+    styles[ROLE_RISEN] = solid(styles[ROLE_HEAT + THEME_HEAT_COUNT - 1]);
+    styles[ROLE_FALLEN] = solid(styles[ROLE_HEAT]);
+    const bool has_hues =
+        palette_has_colors() && styles[ROLE_SERIES].foreground.kind != COLOR_INHERITED;
+    styles[ROLE_CURSOR] = has_hues ? solid(styles[ROLE_VALUE]) : styles[ROLE_VALUE];
+    styles[ROLE_CURSOR].attributes |= STYLE_BOLD | STYLE_UNDERLINE;
     int pair = find_look(ROLE_TEXT, ROLE_TEXT)->pair;
     cchar_t blank;
     setcchar(&blank, L" ", A_NORMAL, 0, &pair);

@@ -9,7 +9,8 @@ enum {
     THEME_SERIES_COUNT = 6,
     THEME_HEAT_COUNT = 5,
     THEME_PHASE_COUNT = 4,
-    THEME_FADE_COUNT = 8
+    THEME_FADE_COUNT = 8,
+    THEME_SHADE_COUNT = 3
 };
 
 enum role {
@@ -38,7 +39,12 @@ enum role {
     /* Derived from the series, and in no theme. */
     ROLE_SOLID = ROLE_COUNT, /* text on the series' colour */
     ROLE_FADED = ROLE_SOLID + THEME_SERIES_COUNT,
-    ROLE_END = ROLE_FADED + THEME_SERIES_COUNT * THEME_FADE_COUNT
+    ROLE_SHADE = ROLE_FADED + THEME_SERIES_COUNT * THEME_FADE_COUNT,
+    /* Text on the hottest and on the coldest colour. */
+    ROLE_RISEN = ROLE_SHADE + THEME_SERIES_COUNT * THEME_SHADE_COUNT,
+    ROLE_FALLEN,
+    ROLE_CURSOR, /* stands out among all of those, also without colours */
+    ROLE_END
 };
 
 enum color_kind {
@@ -84,6 +90,12 @@ static inline enum role role_series(size_t index)
 static inline enum role role_solid(size_t index)
 {
     return ROLE_SOLID + index % THEME_SERIES_COUNT;
+}
+
+/* Text on one of the shades of a series' colour, where there are colours enough. */
+static inline enum role role_shade(size_t index, size_t shade)
+{
+    return ROLE_SHADE + index % THEME_SERIES_COUNT * THEME_SHADE_COUNT + shade % THEME_SHADE_COUNT;
 }
 
 /* A series, `fade` steps towards the background; there are THEME_FADE_COUNT, from 0. */

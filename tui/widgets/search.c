@@ -7,7 +7,8 @@ static bool any_has(const char *const *texts, const char *word, size_t length)
 {
     for (; *texts; texts++) {
         for (const char *start = *texts; *start; start++) {
-            if (g_ascii_strncasecmp(start, word, length) == 0) {
+            /* Letters differ from their capitals in one bit. */
+            if ((*start | ' ') == (*word | ' ') && g_ascii_strncasecmp(start, word, length) == 0) {
                 return true;
             }
         }

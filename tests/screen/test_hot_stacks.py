@@ -1,0 +1,152 @@
+"""Callers, the flame graph, source, assembly and baselines in the Hot spots view."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from fault_stages import TWO_CALLERS, first_stage, next_stage
+from harness import ROOT, tsv
+from sampling import needs_samples
+
+pytestmark = needs_samples
+SOURCE = (ROOT / "tests/workloads/two_callers.c").read_text().splitlines()
+
+
+def line_of(text):
+    return next(number for number, line in enumerate(SOURCE, 1) if text in line)
+
+
+def status(screen, pattern):
+    """Waits for the line below the flame graph."""
+    screen.wait_for(rf"^ {pattern}")
+
+
+def test_from_a_function_to_its_callers_and_back():
+    with first_stage(size=(80, 24)) as (screen, _):
+        screen.wait_for(r"80\.0 % +80\.0 % .* 40 +fault(.|\n)* 60\.0 % .* heavy")
+        screen.press("Enter")
+        screen.wait_for(r"Called by\n +60\.0 % +75\.0 % .* heavy.*\n +20\.0 % +25\.0 % .* light"
+                        r"(.|\n)*100\.0 % .*\*next_page = 1")
+        assert [(row["relation"], row["symbol"], row["count"]) for row in tsv(screen.export())] == [
+            ("function", "fault", "40"), ("caller", "heavy", "30"), ("caller", "light", "10")]
+        screen.press("Down", "Enter")
+        screen.wait_for(r"Called by\n.* main.*\n Calls\n +60\.0 % +100\.0 % .* fault")
+        screen.press("Enter")
+        screen.wait_for(r"Calls\n.*60\.0 % .* heavy.*\n.*20\.0 %.*\n.*20\.0 %")
+        screen.press("Escape", "Escape")
+        screen.wait_for(r"75\.0 % .* heavy")
+        screen.press("Escape")
+        screen.wait_for(" 40 +fault")
+
+
+def test_source_and_assembly_have_the_cost_of_each_line():
+    with first_stage() as (screen, _):
+        screen.type("/heavy\rs")
+        screen.wait_for(rf"heavy · shares of its 60\.0 %(.|\n)*"
+                        rf"66\.7 % .* {line_of('the first call')} +fault\(2 \* pages\).*\n"
+                        rf".*33\.3 % .* {line_of('the second call')} +fault\(pages\)")
+        rows = tsv(screen.export())
+        assert [row["code"] for row in rows] == SOURCE
+        assert [row["total"] for row in rows if row["total"] != "0"] == ["0.4", "0.2"]
+        if shutil.which("objdump"):
+            screen.press("a")
+            screen.wait_for(r"66\.7 % .*(call|bl)\s.*fault(.|\n)*33\.3 % .*(call|bl)\s.*fault")
+            screen.press("n", "s")
+            screen.wait_for("the second call")
+            screen.resize(60, 7)
+            screen.wait_for(r"line\n.*33\.3 %.*\n.*Help")
+        screen.resize(100, 30)
+        screen.press("Escape")
+        screen.wait_for(r"/heavy(.|\n)*own▼")
+
+
+def test_lines_are_listed_without_their_file_and_a_lack_of_lines_is_explained():
+    moved = Path("moved").absolute()
+    moved.write_bytes(Path(TWO_CALLERS).read_bytes().replace(b"two_callers.c", b"two_callers.x"))
+    moved.chmod(0o755)
+    with first_stage(moved) as (screen, _):
+        screen.press("s")
+        screen.wait_for(rf"100\.0 % +\S+ +{line_of('the store')}$(.|\n)*two_callers\.x")
+    subprocess.run(["strip", "-g", "-o", "bare", TWO_CALLERS], check=True)
+    with first_stage("./bare") as (screen, _):
+        screen.press("s")
+        screen.wait_for(r"code without a line(.|\n)*build with -g")
+
+
+def test_groups_lead_to_their_functions():
+    with first_stage() as (screen, target):
+        screen.press("g")
+        screen.wait_for(rf"40 +fault +two_callers\.c:{line_of('the store')}")
+        screen.press("Enter")
+        screen.wait_for("the store of fault")
+        for group, title in (("two_callers", "in two_callers"),
+                             (f"two_callers +{target.pid}", f"only thread {target.pid}"),
+                             ("two_callers", "only two_callers")):
+            screen.press("Escape", "g")
+            screen.wait_for(rf"100\.0 % .* 50 +{group}$")
+            screen.press("Enter")
+            screen.wait_for(rf"{title} (.|\n)* 40 +fault")
+
+
+def test_the_flame_graph_zooms_searches_and_keeps_its_place():
+    with first_stage(size=(102, 30)) as (screen, target):
+        screen.press("f")
+        screen.wait_for(r"^ ▏early.{14}▏heavy  60\.0 %.{46}▏light.*\n {21}▸fault.{54}▏fault")
+        screen.press("Right")
+        status(screen, r"20\.0 % total  20\.0 % own  fault")
+        screen.press("Up", "Enter")
+        screen.wait_for(r"^ ▸light  20\.0 % *\n ▏fault")
+        next_stage(target)
+        screen.wait_for(r"100 samples(.|\n)*^ ▸light  20\.0 % *\n ▏fault")
+        screen.press("Escape")
+        screen.type("/fault\r")
+        screen.wait_for(r"50\.0 % match")
+        screen.press("n")
+        status(screen, r"30\.0 % total  30\.0 % own  fault")
+        screen.press("n")
+        status(screen, r"20\.0 % total  20\.0 % own  fault")
+        screen.press("Escape")
+        screen.click("late")
+        status(screen, r"40\.0 % total  40\.0 % own  late")
+        screen.click("late")
+        screen.wait_for_no("heavy")
+        screen.press("Z")
+        screen.wait_for("heavy")
+        screen.press("Enter", "Enter")
+        screen.wait_for(r"Called by\n.* main")
+
+
+def test_the_flame_graph_needs_neither_colour_nor_symbols_nor_room():
+    with first_stage(env={"LC_ALL": "C", "NO_COLOR": "1"}) as (screen, _):
+        screen.press("f")
+        for size in (200, 60), (1, 1), (3, 3), (40, 10):
+            screen.resize(*size)
+        screen.wait_for(r"\|early +\|heavy.*\|light.*\n +>fault")
+        assert screen.text().isascii()
+
+
+def test_a_baseline_shows_each_change_with_its_verdict():
+    with first_stage() as (screen, target):
+        screen.press("b")
+        screen.wait_for("0 samples.*against the baseline")
+        next_stage(target)
+        screen.wait_for(r"50 samples(.|\n)*80\.0 % +· +\+80\.0 pt +higher .* late.*\n"
+                        r" +20\.0 % +80\.0 % +-60\.0 pt +lower .* fault"
+                        r"(.|\n)*gone +20\.0 % +-20\.0 pt +lower .* early")
+        assert [(row["symbol"], row["share"], row["baseline"], row["verdict"])
+                for row in tsv(screen.export()) if row["verdict"]] == [
+            ("late", "0.8", "0", "higher"), ("fault", "0.2", "0.8", "lower"),
+            ("early", "0", "0.2", "lower")]
+        screen.press("f")
+        screen.wait_for(r"▲late.*\n.*▼fault")
+        screen.press("b")
+        screen.wait_for("100 samples")
+
+
+@pytest.mark.parametrize("name, pattern", [
+    ("out.folded", r"(?m);main;heavy;fault 30$"), ("OUT.SVG", r"<svg(.|\n)*heavy")])
+def test_the_ending_of_an_export_chooses_its_format(name, pattern):
+    with first_stage() as (screen, _):
+        assert re.search(pattern, screen.export(name))

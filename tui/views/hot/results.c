@@ -1,0 +1,179 @@
+#include "base/number.h"
+#include "tui/views/hot/hot.h"
+
+enum {
+    MOST_RESULTS = 8,
+    /* Making a result again takes no more than one part in this many of the time. */
+    TIME_PARTS = 20,
+    SLOW_MS = 5,
+    /* A slow one also waits for a pause of this length between keys. */
+    QUIET_MS = 1500
+};
+
+static void clear_result(gpointer data)
+{
+    struct hot_result *result = data;
+    g_clear_pointer(&result->changes, profile_change_free);
+    hot_result_unref(result->baseline);
+    ranking_free(result->ranking);
+    g_free(result->title);
+    g_ptr_array_unref(result->notices);
+}
+
+void hot_result_unref(struct hot_result *result)
+{
+    if (result) {
+        g_rc_box_release_full(result, clear_result);
+    }
+}
+
+void hot_results_forget(struct hot *hot)
+{
+    g_ptr_array_set_size(hot->results, 0);
+}
+
+struct profile_query hot_profile_query(struct hot_query query, const struct profile *profile,
+                                       const struct schema *schema)
+{
+    struct places *places = profile_stacks(profile)->places;
+    return (struct profile_query){
+        .row = schema_row(schema, 0),
+        .key = query.key,
+        .pid = query.pid,
+        .tid = query.tid,
+        .name = query.name,
+        .function = query.symbol ? places_find(places, query.symbol, query.object) : NULL,
+        .schema = schema};
+}
+
+static bool has_callers(const struct ranking *ranking)
+{
+    for (guint i = 0; i < ranking->tree->groups->len; i++) {
+        const struct code_group *group = call_tree_group(ranking->tree, i);
+        if (group->key == ranking->tree->key && group->total > group->own) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct hot_result *find_result(struct hot *hot, struct hot_query query);
+
+static struct profile_side side_of(const struct hot_result *result)
+{
+    return (struct profile_side){.tree = result->ranking->tree, .has_losses = result->has_losses};
+}
+
+static void compare_with_baseline(struct hot *hot, struct hot_result *result)
+{
+    struct hot_query query = result->query;
+    query.is_of_baseline = true;
+    result->baseline = g_rc_box_acquire(find_result(hot, query));
+    result->changes =
+        profile_change_new(side_of(result->baseline), side_of(result), query.key, PROFILE_SHARES);
+}
+
+static struct hot_result *make_result(struct hot *hot, struct hot_query query)
+{
+    struct watch *watch = hot->view.app->watch;
+    const uint64_t start = number_own_cpu_ns();
+    struct profile *rest =
+        query.is_of_baseline ? NULL : hot_baseline_leave_out(hot, watch_profile(watch));
+    const struct profile *profile = query.is_of_baseline ? hot->baseline
+                                    : rest               ? rest
+                                                         : watch_profile(watch);
+    const struct schema *schema = hot_event_schema(hot, NULL);
+    g_assert(profile && schema);
+    const struct profile_query wanted = hot_profile_query(query, profile, schema);
+    struct ranking *ranking = ranking_new(profile, &wanted, true);
+    struct hot_result *result = g_rc_box_new(struct hot_result);
+    *result =
+        (struct hot_result){.query = query,
+                            .ranking = ranking,
+                            .has_callers = has_callers(ranking),
+                            .title = hot_event_title(hot, profile, schema, ranking),
+                            .notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
+                            .revision = watch->profile_revision};
+    profile_add_notices(profile, result->notices);
+    result->has_losses = result->notices->len > 0;
+    ranking_add_notices(ranking, 1, result->notices);
+    if (hot->baseline && !query.is_of_baseline && !query.symbol) {
+        compare_with_baseline(hot, result);
+    }
+    g_clear_pointer(&rest, profile_free);
+    schema_unref(schema);
+    const uint64_t cost = number_own_cpu_ns() - start;
+    result->is_slow = cost > SLOW_MS * NS_PER_MS;
+    result->due_time = number_now_ns() + TIME_PARTS * cost;
+    return result;
+}
+
+static bool is_due(const struct hot *hot, const struct hot_result *result)
+{
+    const struct app *app = hot->view.app;
+    const struct watch *watch = app->watch;
+    if (result->revision == watch->profile_revision || app->is_paused ||
+        result->query.is_of_baseline) {
+        return false;
+    }
+    /* Only while frames keep coming is the view sure to be drawn again. */
+    const bool can_wait = watch_is_live(watch) || watch->is_seeking || watch->is_playing;
+    const uint64_t now = number_now_ns();
+    return !can_wait || !result->is_slow ||
+           (now >= result->due_time && now >= hot->last_key_time + QUIET_MS * NS_PER_MS);
+}
+
+static bool same_query(struct hot_query a, struct hot_query b)
+{
+    return a.key == b.key && a.pid == b.pid && a.tid == b.tid && a.name == b.name &&
+           a.symbol == b.symbol && a.object == b.object && a.is_of_baseline == b.is_of_baseline;
+}
+
+static struct hot_result *find_result(struct hot *hot, struct hot_query query)
+{
+    char *stretch = watch_describe_profile_stretch(hot->view.app->watch);
+    if (g_strcmp0(stretch, hot->stretch) != 0) {
+        hot_results_forget(hot);
+    }
+    g_free(hot->stretch);
+    hot->stretch = stretch;
+
+    struct hot_result *result = NULL;
+    for (guint i = 0; !result && i < hot->results->len; i++) {
+        if (same_query(((struct hot_result *)hot->results->pdata[i])->query, query)) {
+            result = g_ptr_array_steal_index(hot->results, i);
+        }
+    }
+    if (result && is_due(hot, result)) {
+        hot_result_unref(g_steal_pointer(&result));
+    }
+    result = result ? result : make_result(hot, query);
+    if (hot->results->len == MOST_RESULTS) {
+        g_ptr_array_remove_index(hot->results, 0);
+    }
+    g_ptr_array_add(hot->results, result);
+    return result;
+}
+
+bool hot_page_follow(struct hot_page *page, struct hot_query query, struct hot_result **old)
+{
+    struct hot_result *result = find_result(page->hot, query);
+    if (result == page->result) {
+        return false;
+    }
+    *old = page->result;
+    page->result = g_rc_box_acquire(result);
+    return true;
+}
+
+const struct code_group *hot_result_find(const struct hot_result *result,
+                                         const struct code_group *group)
+{
+    const struct call_tree *tree = result->ranking->tree;
+    for (guint i = 0; i < tree->groups->len; i++) {
+        if (code_group_equal(call_tree_group(tree, i), group)) {
+            return call_tree_group(tree, i);
+        }
+    }
+    return NULL;
+}
