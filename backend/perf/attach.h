@@ -19,6 +19,14 @@ struct attach_request {
     bool is_replacement;
 };
 
+/* What inherits the events on a target of tasks. */
+static inline enum inheritance attach_inheritance(const struct open_target *target)
+{
+    return target->request->kind == TARGET_THREADS ? INHERIT_NOTHING
+           : target->request->no_children          ? INHERIT_THREADS
+                                                   : INHERIT_ALL;
+}
+
 /* Gives each group its `fds`, or a `refusal`. They count from now, or from the exec of a command
  * that has not been started. A thread may be covered twice for a while before these return, so
  * discard what has been counted or sampled by then. */

@@ -406,17 +406,14 @@ bool attach_threads(const struct attach_request *request, GError **error)
     g_autoptr(GHashTable) roots = g_hash_table_new_full(NULL, NULL, NULL, free_root);
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
     g_autoptr(GHashTable) forks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct attach attach = {
-        .request = request,
-        .opening = {.inheritance = target->request->kind == TARGET_THREADS ? INHERIT_NOTHING
-                                   : target->request->no_children          ? INHERIT_THREADS
-                                                                           : INHERIT_ALL,
-                    .start = request->is_replacement           ? START_WHEN_ENABLED
-                             : open_target_awaits_exec(target) ? START_AT_EXEC
-                                                               : START_NOW},
-        .roots = roots,
-        .forks = forks,
-        .tasks = tasks};
+    struct attach attach = {.request = request,
+                            .opening = {.inheritance = attach_inheritance(target),
+                                        .start = request->is_replacement ? START_WHEN_ENABLED
+                                                 : open_target_awaits_exec(target) ? START_AT_EXEC
+                                                                                   : START_NOW},
+                            .roots = roots,
+                            .forks = forks,
+                            .tasks = tasks};
     bool is_sure = false, has_any = false;
     if (!open_roots(&attach, &is_sure, error) || (request->is_replacement && !is_sure)) {
         return false;

@@ -4,6 +4,23 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+enum {
+    FULL_MARGIN = 128 /* more than the record of a fork, an exec or an exit takes */
+};
+
+static void close_fd(void *element)
+{
+    close(*(int *)element);
+}
+
+GArray *task_log_take_fds(struct task_log *log)
+{
+    GArray *fds = log->fds;
+    log->fds = g_array_new(false, false, sizeof(int));
+    g_array_set_clear_func(log->fds, close_fd);
+    return fds;
+}
+
 struct task_log *task_log_new(size_t ring_size)
 {
     struct cpu_rings *rings = cpu_rings_new(ring_size, USUAL_RINGS_TOTAL, NULL);
@@ -11,30 +28,42 @@ struct task_log *task_log_new(size_t ring_size)
         return NULL;
     }
     struct task_log *log = g_new(struct task_log, 1);
-    *log = (struct task_log){rings, g_array_new(false, false, sizeof(int))};
+    *log = (struct task_log){.rings = rings, .inheritance = INHERIT_ALL};
+    task_log_take_fds(log);
     return log;
 }
 
 void task_log_free(struct task_log *log)
 {
-    for (guint i = 0; i < log->fds->len; i++) {
-        close(g_array_index(log->fds, int, i));
-    }
-    cpu_rings_free(log->rings);
     g_array_unref(log->fds);
+    cpu_rings_free(log->rings);
     g_free(log);
+}
+
+bool task_log_is_full(const struct task_log *log)
+{
+    for (guint i = 0; i < log->rings->cpus->len; i++) {
+        const struct ring *ring = &log->rings->rings[i];
+        if (ring_head(ring) - ring->position + FULL_MARGIN > ring->control->data_size) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool task_log_watch(struct task_log *log, pid_t tid, bool with_execs)
 {
     struct perf_event_attr attr = perf_dummy();
     perf_record_request(&attr);
-    attr.inherit = 1;
+    attr.inherit = log->inheritance != INHERIT_NOTHING;
+    attr.inherit_thread = log->inheritance == INHERIT_THREADS;
+    log->refusal = 0;
     attr.comm = attr.mmap = attr.mmap2 = with_execs;
     for (guint i = 0; i < log->rings->cpus->len; i++) {
         const struct perf_site site = {.task = tid, .cpu = g_array_index(log->rings->cpus, int, i)};
         const int fd = perf_open(&attr, site, -1);
         if (fd < 0) {
+            log->refusal = errno;
             return errno == ESRCH || errno == EACCES;
         }
         g_array_append_val(log->fds, fd);

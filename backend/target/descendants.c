@@ -1,17 +1,12 @@
 #include "backend/target/descendants.h"
 
-#include "backend/perf/open.h"
-#include "backend/target/tasks.h"
-#include "base/number.h"
+#include "backend/target/marker.h"
 
-#include <poll.h>
-#include <sched.h>
+#include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
-    MAX_MARKERS = 16, /* each takes a descriptor */
     MAX_NAMES = 8
 };
 
@@ -21,22 +16,17 @@ struct known_process {
     bool is_inferred;
 };
 
-/* An event that a thread hands down to all that it creates. */
-struct marker {
-    int fd;
-    void *page; /* without a mapping, poll always tells of a hang-up; NULL until it is needed */
-};
-
 struct descendants {
     struct launch *launch; /* or NULL, and then the other fields are used */
-    GArray *known;         /* struct known_process: the target's processes at the start */
+    GArray *known;         /* struct known_process: those at the start, and noted ones */
+    guint known_limit;     /* at this length, those that have ended are taken out */
     GHashTable *ancestors; /* their ids; one of these adopts each orphan */
     uid_t user;
-    uint64_t since; /* the start, in the unit of task_stat.start */
-    struct marker markers[MAX_MARKERS];
-    size_t marker_count;
-    /* The names of the target's processes, if some thread has no marker; else NULL. */
-    GHashTable *unmarked_names;
+    pid_t session;
+    /* In the unit of task_stat.start: the start, and since when an orphan may not be noted. */
+    uint64_t since, unnoted_since;
+    GArray *markers;   /* the descriptors (int) of those that may still have copies */
+    bool has_unmarked; /* some thread has none, and the search at the end is yet to come */
 };
 
 struct descendants *descendants_of_launch(struct launch *launch)
@@ -52,18 +42,23 @@ static bool read_living(pid_t pid, struct task_stat *stat)
            (!task_is_dead(stat) || stat->threads > 1);
 }
 
+static void close_marker(void *fd)
+{
+    close(*(int *)fd);
+}
+
 static void add_markers(struct descendants *descendants, const GArray *tasks, bool of_main_threads)
 {
-    struct perf_event_attr attr = perf_dummy();
-    attr.inherit = attr.disabled = 1;
-    for (guint i = 0; i < tasks->len && descendants->marker_count < MAX_MARKERS; i++) {
+    const size_t most = marker_descriptor_share();
+    for (guint i = 0; i < tasks->len; i++) {
         const struct task task = g_array_index(tasks, struct task, i);
-        /* Only an event of one CPU can be both inherited and mapped. Any CPU will do. */
-        const struct perf_site site = {.task = task.tid, .cpu = sched_getcpu()};
-        const int fd = (task.tid == task.pid) == of_main_threads ? perf_open(&attr, site, -1) : -1;
-        if (fd >= 0) {
-            descendants->markers[descendants->marker_count++].fd = fd;
+        if ((task.tid == task.pid) != of_main_threads) {
+            continue;
         }
+        errno = EMFILE;
+        const int fd = descendants->markers->len < most ? marker_open_for_copies(task.tid) : -1;
+        descendants->has_unmarked |= fd < 0 && errno != ESRCH;
+        g_array_append_vals(descendants->markers, &fd, fd >= 0);
     }
 }
 
@@ -97,37 +92,34 @@ static void drop_own_tasks(GArray *tasks)
 
 struct descendants *descendants_of_processes(const GArray *pids)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
+    const uint64_t now = tasks_start_of_now();
     struct descendants *descendants = g_new(struct descendants, 1);
-    *descendants = (struct descendants){
-        .known = g_array_new(false, false, sizeof(struct known_process)),
-        .ancestors = g_hash_table_new(NULL, NULL),
-        .since = ((uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec) /
-                 (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK))};
+    *descendants =
+        (struct descendants){.known = g_array_new(false, false, sizeof(struct known_process)),
+                             .ancestors = g_hash_table_new(NULL, NULL),
+                             .since = now,
+                             .unnoted_since = now,
+
+                             .markers = g_array_new(false, false, sizeof(int))};
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
     tasks_list(pids, true, tasks);
     drop_own_tasks(tasks);
+    g_array_set_clear_func(descendants->markers, close_marker);
     add_markers(descendants, tasks, true);
     add_markers(descendants, tasks, false);
-    if (descendants->marker_count < tasks->len) {
-        descendants->unmarked_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    }
     for (guint i = 0; i < tasks->len; i++) {
         const struct task task = g_array_index(tasks, struct task, i);
         struct task_stat stat;
         if (task.tid == task.pid && read_living(task.pid, &stat)) {
             const struct known_process known = {.pid = task.pid, .start = stat.start};
             g_array_append_val(descendants->known, known);
-            if (descendants->unmarked_names) {
-                g_hash_table_add(descendants->unmarked_names, g_strdup(stat.name));
-            }
         }
     }
     struct task_identity identity = {0};
     for (guint i = 0; i < pids->len; i++) {
         add_ancestors(descendants, g_array_index(pids, pid_t, i));
         task_read_identity(g_array_index(pids, pid_t, i), &identity);
+        descendants->session = getsid(g_array_index(pids, pid_t, i));
     }
     descendants->user = identity.real_user;
     return descendants;
@@ -138,31 +130,19 @@ void descendants_free(struct descendants *descendants)
     if (!descendants) {
         return;
     }
-    for (size_t i = 0; i < descendants->marker_count; i++) {
-        if (descendants->markers[i].page) {
-            munmap(descendants->markers[i].page, (size_t)getpagesize());
-        }
-        close(descendants->markers[i].fd);
-    }
+    g_clear_pointer(&descendants->markers, g_array_unref);
     g_clear_pointer(&descendants->known, g_array_unref);
     g_clear_pointer(&descendants->ancestors, g_hash_table_unref);
-    g_clear_pointer(&descendants->unmarked_names, g_hash_table_unref);
     g_free(descendants);
 }
 
-static bool has_marked(struct descendants *descendants)
+static bool has_marked(const struct descendants *descendants)
 {
-    for (size_t i = 0; i < descendants->marker_count; i++) {
-        struct marker *marker = &descendants->markers[i];
-        if (!marker->page) {
-            void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, marker->fd, 0);
-            marker->page = page == MAP_FAILED ? NULL : page;
-        }
-        if (poll(&(struct pollfd){.fd = marker->fd}, 1, 0) == 0) {
-            return true;
-        }
+    GArray *markers = descendants->markers;
+    while (markers->len > 0 && !marker_has_copies(g_array_index(markers, int, markers->len - 1))) {
+        g_array_set_size(markers, markers->len - 1);
     }
-    return false;
+    return markers->len > 0;
 }
 
 static bool is_living(struct known_process known)
@@ -171,41 +151,85 @@ static bool is_living(struct known_process known)
     return read_living(known.pid, &stat) && stat.start == known.start;
 }
 
-/* A process of the same user, begun since the start, that an ancestor of the target seems to have
- * adopted. What another ancestor than init starts itself is mostly in that ancestor's session. */
-static bool seems_orphan(const struct descendants *descendants, pid_t pid)
+void descendants_note(struct descendants *descendants, pid_t pid, const struct task_stat *stat)
+{
+    GArray *known = descendants->known;
+    if (!descendants->has_unmarked || pid == getpid() || stat->parent == getpid()) {
+        return;
+    }
+    if (known->len >= descendants->known_limit) {
+        for (guint i = known->len; i-- > 0;) {
+            if (!is_living(g_array_index(known, struct known_process, i))) {
+                g_array_remove_index_fast(known, i);
+            }
+        }
+        descendants->known_limit = 2 * known->len;
+    }
+    g_array_append_vals(known, &(struct known_process){pid, stat->start, true}, 1);
+}
+
+/* A process of the same user, or of any if that is root, begun since that time, that an ancestor of
+ * the target seems to have adopted. What another ancestor than init starts itself is mostly in that
+ * ancestor's session. */
+static bool seems_orphan(const struct descendants *descendants, pid_t pid, uint64_t since)
 {
     struct task_stat stat;
     struct task_identity identity;
-    return read_living(pid, &stat) && stat.start >= descendants->since && pid != getpid() &&
+    return task_read_stat((struct task){pid, pid}, &stat) && stat.start >= since &&
+           pid != getpid() &&
            g_hash_table_contains(descendants->ancestors, GINT_TO_POINTER(stat.parent)) &&
            (stat.parent == 1 || getsid(pid) != getsid(stat.parent)) &&
-           task_read_identity(pid, &identity) && identity.real_user == descendants->user;
+           task_read_identity(pid, &identity) &&
+           (descendants->user == 0 || identity.real_user == descendants->user);
 }
 
-static void find_orphans(const struct descendants *descendants, GArray *roots)
+static void find_orphans(const struct descendants *descendants, uint64_t since, GArray *roots)
 {
     g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
     for (const char *name = NULL; processes && (name = g_dir_read_name(processes));) {
         const pid_t pid = (pid_t)strtol(name, NULL, 10);
-        if (pid > 0 && seems_orphan(descendants, pid)) {
+        if (pid > 0 && seems_orphan(descendants, pid, since)) {
             g_array_append_val(roots, pid);
         }
     }
 }
 
-/* Where no marker vouches for an orphan, its name must: a daemon that only forks keeps it. */
-static void add_namesakes(struct descendants *descendants)
+void descendants_list_adopted(const struct descendants *descendants, GArray *pids)
 {
-    g_autoptr(GHashTable) names = g_steal_pointer(&descendants->unmarked_names);
+    find_orphans(descendants, descendants->unnoted_since, pids);
+}
+
+void descendants_pass_over_older(struct descendants *descendants, uint64_t start)
+{
+    descendants->unnoted_since = start;
+}
+
+uint64_t descendants_reaped_by_ancestors(const struct descendants *descendants)
+{
+    uint64_t faults = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, descendants->ancestors);
+    for (void *key; g_hash_table_iter_next(&each, &key, NULL);) {
+        const pid_t pid = GPOINTER_TO_INT(key);
+        struct task_stat stat;
+        /* One in the target's own session is a shell or its like, which waits for its own. */
+        if ((pid == 1 || getsid(pid) != descendants->session) &&
+            task_read_stat((struct task){pid, pid}, &stat)) {
+            faults += stat.reaped_minor_faults;
+        }
+    }
+    return faults;
+}
+
+static void note_adopted(struct descendants *descendants)
+{
     g_autoptr(GArray) orphans = g_array_new(false, false, sizeof(pid_t));
-    find_orphans(descendants, orphans);
+    descendants_list_adopted(descendants, orphans);
     for (guint i = 0; i < orphans->len; i++) {
         const pid_t pid = g_array_index(orphans, pid_t, i);
         struct task_stat stat;
-        if (read_living(pid, &stat) && g_hash_table_contains(names, stat.name)) {
-            const struct known_process known = {pid, stat.start, true};
-            g_array_append_val(descendants->known, known);
+        if (read_living(pid, &stat)) {
+            descendants_note(descendants, pid, &stat);
         }
     }
 }
@@ -215,8 +239,9 @@ bool descendants_live(struct descendants *descendants)
     if (descendants->launch) {
         return launch_has_descendants(descendants->launch);
     }
-    if (descendants->unmarked_names) {
-        add_namesakes(descendants);
+    if (descendants->has_unmarked) {
+        note_adopted(descendants);
+        descendants->has_unmarked = false;
     }
     GArray *known = descendants->known;
     while (known->len > 0 &&
@@ -226,8 +251,9 @@ bool descendants_live(struct descendants *descendants)
     return known->len > 0 || has_marked(descendants);
 }
 
-/* Appends the living processes from `roots` down, but for `unnamed`, to `pids` and to `words`. */
-static void name_from(const GArray *roots, pid_t unnamed, const char *prefix, GArray *pids,
+/* Appends the living processes from `roots` down that are not in `passed` to that, to `pids` and
+ * to `words`. */
+static void name_from(const GArray *roots, GHashTable *passed, const char *prefix, GArray *pids,
                       GString *words)
 {
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
@@ -235,7 +261,8 @@ static void name_from(const GArray *roots, pid_t unnamed, const char *prefix, GA
     for (guint i = 0; i < tasks->len; i++) {
         const struct task task = g_array_index(tasks, struct task, i);
         struct task_stat stat;
-        if (task.tid == task.pid && task.pid != unnamed && read_living(task.pid, &stat)) {
+        if (task.tid == task.pid && read_living(task.pid, &stat) &&
+            g_hash_table_add(passed, GINT_TO_POINTER(task.pid))) {
             if (pids->len < MAX_NAMES) {
                 g_string_append_printf(words, "%s%s%s %d", words->len ? ", " : "", prefix,
                                        stat.name, task.pid);
@@ -248,11 +275,13 @@ static void name_from(const GArray *roots, pid_t unnamed, const char *prefix, GA
 char *descendants_name(struct descendants *descendants, GArray *pids)
 {
     GString *words = g_string_new(NULL);
+    g_autoptr(GHashTable) passed = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) roots = g_array_new(false, false, sizeof(pid_t));
     if (descendants->launch) {
         const pid_t supervisor = launch_supervisor(descendants->launch);
         g_array_append_val(roots, supervisor);
-        name_from(roots, supervisor, "", pids, words);
+        g_hash_table_add(passed, GINT_TO_POINTER(supervisor));
+        name_from(roots, passed, "", pids, words);
     } else {
         g_autoptr(GArray) inferred = g_array_new(false, false, sizeof(pid_t));
         for (guint i = 0; i < descendants->known->len; i++) {
@@ -261,10 +290,11 @@ char *descendants_name(struct descendants *descendants, GArray *pids)
             g_array_append_vals(known.is_inferred ? inferred : roots, &known.pid, is_living(known));
         }
         if (has_marked(descendants)) {
-            find_orphans(descendants, inferred);
+            find_orphans(descendants, descendants->since, inferred);
         }
-        name_from(roots, getpid(), "", pids, words);
-        name_from(inferred, getpid(), "probably ", pids, words);
+        g_hash_table_add(passed, GINT_TO_POINTER(getpid()));
+        name_from(roots, passed, "", pids, words);
+        name_from(inferred, passed, "probably ", pids, words);
     }
     if (pids->len > MAX_NAMES) {
         g_string_append_printf(words, " and %u more", pids->len - MAX_NAMES);

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,7 +49,8 @@ bool task_read_stat(struct task task, struct task_stat *stat)
         REAPED_SYSTEM,
         THREADS = 20,
         START = 22,
-        RESIDENT = 24
+        RESIDENT = 24,
+        IGNORED_SIGNALS = 33
     };
     char text[TEXT_SIZE];
     if (!read_text(task, "stat", text)) {
@@ -63,13 +65,14 @@ bool task_read_stat(struct task task, struct task_stat *stat)
     g_strlcpy(stat->name, name + 1, sizeof stat->name);
     stat->state = rest[2];
     rest += strlen(") R");
-    uint64_t fields[RESIDENT + 1] = {0};
-    for (int i = PARENT; i <= RESIDENT; i++) {
+    uint64_t fields[IGNORED_SIGNALS + 1] = {0};
+    for (int i = PARENT; i <= IGNORED_SIGNALS; i++) {
         fields[i] = strtoull(rest, &rest, 10);
     }
     stat->parent = (pid_t)fields[PARENT];
     stat->threads = (unsigned)fields[THREADS];
     stat->is_kernel = fields[FLAGS] & KERNEL_THREAD_FLAG;
+    stat->ignores_children = fields[IGNORED_SIGNALS] & 1U << (SIGCHLD - 1);
     stat->resident_pages = fields[RESIDENT];
     stat->start = fields[START];
     stat->minor_faults = fields[MINOR];
@@ -79,6 +82,14 @@ bool task_read_stat(struct task task, struct task_stat *stat)
     stat->reaped_ns = (fields[REAPED_USER] + fields[REAPED_SYSTEM]) *
                       (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
     return stat->threads > 0; /* a task that is being reaped shows zeroes */
+}
+
+uint64_t tasks_start_of_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return ((uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec) /
+           (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 bool task_is_same(struct task task, uint64_t start)

@@ -36,6 +36,7 @@ struct task_stat {
     pid_t parent;
     unsigned threads;
     bool is_kernel;
+    bool ignores_children; /* and so never gets their counts, since it ignores SIGCHLD */
     uint64_t resident_pages;
     uint64_t start; /* in clock ticks; tells the task from a later one with its id */
     uint64_t minor_faults, major_faults;
@@ -62,6 +63,8 @@ bool task_read_identity(pid_t tid, struct task_identity *identity);
 /* The CPU time of a process, with that of its ended threads. */
 bool task_read_process_clock(pid_t pid, uint64_t *nanoseconds);
 
+/* The task_stat.start of a task that is created now. */
+uint64_t tasks_start_of_now(void);
 /* Whether its id still belongs to the task with that task_stat.start. */
 bool task_is_same(struct task task, uint64_t start);
 

@@ -92,3 +92,27 @@ def test_no_descriptor_limit_gives_a_false_hardware_count():
     assert {row["status"] for row in shells} >= {"starved", "scaled"}
     for row in shells:
         assert row["status"] == "starved" or float(row["value"]) == pytest.approx(50e6, rel=0.1)
+
+
+def orphan_through_an_exchange(siblings):
+    """The orphan is born while hwtop is stopped, so no listing of /proc finds it. It takes 1% of
+    the last interval. Its parent has so many older siblings."""
+    return f"""{{ mkdir /tmp/{siblings}; cd /tmp/{siblings}; mkfifo go back wake rows never
+        exec 4<>go 5<>back 6<>wake
+        sh -c 'for i in $(seq {siblings}); do read _ <never & done
+            (echo >&5; read _ <&4; ( (read _ <&6; echo 5 >/proc/busy; echo >&5) &)
+             echo >&5; read _ <&4; echo 500 >/proc/busy); true' >&- 2>&- & target=$!
+        read _ <&5
+        hwtop -b -I 1000 --per-process -e cycles,task-clock -p $target >rows 2>&- & monitor=$!
+        exec 3<rows; read -r header <&3; echo "$header"
+        kill -STOP $monitor; echo >&4; read _ <&5; kill -CONT $monitor
+        read _ <&3; echo >&6; read _ <&5; echo >&4; grep total <&3; }}"""
+
+
+def test_an_exchange_does_not_lose_an_orphan_that_runs_for_a_moment():
+    """Behind 256 siblings its parent has no log, and then the orphan cannot be found."""
+    found, missed = runs(map(orphan_through_an_exchange, [0, 256]), "--cpu", "amdzen4")
+    for rows, status in (found, "exact"), (missed, "scaled"):
+        cycles, clock = (of(rows, "", event)[-1] for event in ("cycles", "task-clock"))
+        assert float(clock["value"]) > 505e6 and cycles["status"] == status
+        assert float(cycles["value"]) == pytest.approx(float(clock["value"]), abs=2e6)

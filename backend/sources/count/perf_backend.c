@@ -99,10 +99,9 @@ static void deny_threads(const struct perf_backend *perf)
     }
 }
 
-/* The times are as for setuid_check_frame. */
-static void check_setuid(struct perf_backend *perf, uint64_t clock_ns, uint64_t counted_ns)
+static void check_setuid(struct perf_backend *perf, struct setuid_frame frame)
 {
-    const uint64_t uncounted_ns = setuid_check_frame(&perf->setuid, clock_ns, counted_ns);
+    const uint64_t uncounted_ns = setuid_check_frame(&perf->setuid, frame);
     if (uncounted_ns > 0 || perf->setuid.named) {
         mark_counters(
             perf->backend.live, perf->pending,
@@ -132,7 +131,7 @@ static void read_perf(struct backend *backend)
     const uint64_t counted_ns = open_groups_read(perf->groups, sweep, perf->pending);
     perf->had_forks = has_forks;
     perf->had_run = counted_ns != 0;
-    check_setuid(perf, clock_ns, counted_ns);
+    check_setuid(perf, (struct setuid_frame){clock_ns, counted_ns, sweep.had_forks});
 }
 
 static void read_threads(const struct perf_backend *perf)
@@ -197,10 +196,15 @@ static bool adapt_perf(struct backend *backend, GError **error)
     return !probed_plan_ask_less(live->probed, starved) || live_count(live, live->probed, error);
 }
 
-/* The attach has opened the groups on the main thread of each process that it found. */
+/* The attach has opened the groups on the main thread of each process that it found, and the log
+ * knows later ones. */
 static void list_processes(const struct backend *backend, GArray *pids)
 {
-    const GPtrArray *groups = ((const struct perf_backend *)backend)->groups;
+    const struct perf_backend *perf = (const struct perf_backend *)backend;
+    if (perf->setuid.log) {
+        exec_log_list_processes(perf->setuid.log, pids);
+    }
+    const GPtrArray *groups = perf->groups;
     const struct group *group =
         groups->len > 0 && !backend->live->target->cpus ? groups->pdata[0] : NULL;
     for (size_t i = 0; group && i < group->fds->len; i++) {

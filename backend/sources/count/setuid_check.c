@@ -2,18 +2,8 @@
 
 #include "base/number.h"
 
-/* What a fork and an exit cost the target for each inherited event. The log may cost it one part in
- * BUDGET_PARTS of the time, after a burst. */
-#define EVENT_COST_NS 2000
-#define BUDGET_PARTS 100
-#define BURST_NS (5 * NS_PER_MS)
 /* A privileged program that has gone before hwtop could read its clock has run about this long. */
 #define SHORT_RUN_NS NS_PER_MS
-
-enum {
-    RING_SIZE = 32 << 10,
-    MAX_LOGGED_TASKS = 16
-};
 
 struct uncounted_process {
     pid_t pid;
@@ -21,29 +11,9 @@ struct uncounted_process {
     bool has_ended; /* before the last frame */
 };
 
-void setuid_check_start(struct setuid_check *check, const struct open_target *target,
-                        struct source *source, bool with_log)
-{
-    *check = (struct setuid_check){.source = source,
-                                   .target = target,
-                                   .log = with_log ? task_log_new(RING_SIZE) : NULL,
-                                   .in_exec = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                   .log_start = number_now_ns(),
-                                   .descendants =
-                                       g_array_new(false, false, sizeof(struct uncounted_process))};
-    bool is_open = check->log && cpu_rings_add_to_epoll(check->log->rings, target->wake_fd);
-    for (size_t i = 0; is_open && i < MIN(target->named->len, MAX_LOGGED_TASKS); i++) {
-        const struct task task = open_target_task(target, i)->task;
-        is_open = task_log_watch(check->log, task.tid ? task.tid : task.pid, true);
-    }
-    if (!is_open) {
-        g_clear_pointer(&check->log, task_log_free);
-    }
-}
-
 void setuid_check_clear(struct setuid_check *check)
 {
-    g_clear_pointer(&check->log, task_log_free);
+    g_clear_pointer(&check->log, exec_log_free);
     g_clear_pointer(&check->in_exec, g_hash_table_unref);
     g_clear_pointer(&check->descendants, g_array_unref);
 }
@@ -58,7 +28,8 @@ static void lose_named(struct setuid_check *check, pid_t pid)
         pid);
 }
 
-static void lose_process(struct setuid_check *check, pid_t pid, const char *name)
+/* `clock_ns` is the CPU time of the process that is no part of the next frame. */
+static void lose_process(struct setuid_check *check, pid_t pid, const char *name, uint64_t clock_ns)
 {
     for (size_t i = 0; i < check->target->named->len; i++) {
         if (open_target_task(check->target, i)->task.pid == pid) {
@@ -69,7 +40,8 @@ static void lose_process(struct setuid_check *check, pid_t pid, const char *name
     if (open_target_has_descendants(check->target)) {
         struct task_stat stat = {0};
         task_read_stat((struct task){pid, pid}, &stat);
-        const struct uncounted_process process = {.pid = pid, .start = stat.start};
+        const struct uncounted_process process = {
+            .pid = pid, .start = stat.start, .clock_ns = clock_ns};
         g_array_append_val(check->descendants, process);
         source_notify(check->source, NOTICE_INCOMPLETE,
                       "the kernel does not count %s, a setuid or privileged program, so the counts "
@@ -83,28 +55,46 @@ static void take_record(const struct perf_record *record, int cpu G_GNUC_UNUSED,
     struct setuid_check *check = context;
     void *key = GINT_TO_POINTER(record->task.pid);
     const char *name = g_hash_table_lookup(check->in_exec, key);
-    check->forks += record->kind == RECORD_OF_FORK;
     if (record->kind == RECORD_OF_EXEC) {
         g_hash_table_insert(check->in_exec, key, g_strdup(record->name));
     } else if (record->kind == RECORD_OF_LOSS) {
         g_hash_table_remove_all(check->in_exec);
     } else if (name) {
         if (record->kind == RECORD_OF_EXIT) {
-            lose_process(check, record->task.pid, name);
+            lose_process(check, record->task.pid, name, 0);
         }
         g_hash_table_remove(check->in_exec, key);
     }
 }
 
+static void take_denied(pid_t pid, const struct task_stat *stat, void *context)
+{
+    struct setuid_check *check = context;
+    if (!setuid_check_has_lost(check, pid)) {
+        uint64_t clock_ns = 0;
+        task_read_process_clock(pid, &clock_ns);
+        lose_process(check, pid, stat->name, clock_ns);
+    }
+}
+
+void setuid_check_start(struct setuid_check *check, const struct open_target *target,
+                        struct source *source, bool with_log)
+{
+    *check = (struct setuid_check){.source = source,
+                                   .target = target,
+                                   .in_exec = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                   .descendants =
+                                       g_array_new(false, false, sizeof(struct uncounted_process))};
+    if (with_log) {
+        check->log =
+            exec_log_new(target, (struct exec_log_reader){take_record, take_denied, check});
+    }
+}
+
 void setuid_check_read_log(struct setuid_check *check)
 {
-    if (!check->log) {
-        return;
-    }
-    cpu_rings_drain(check->log->rings, take_record, check);
-    const uint64_t cost_ns = check->forks * check->log->rings->cpus->len * EVENT_COST_NS;
-    if (cost_ns > BURST_NS + (number_now_ns() - check->log_start) / BUDGET_PARTS) {
-        g_clear_pointer(&check->log, task_log_free);
+    if (check->log) {
+        exec_log_read(check->log);
     }
 }
 
@@ -137,13 +127,19 @@ static void check_clock(struct setuid_check *check, uint64_t clock_ns, uint64_t 
     check->counted_ns = 0;
 }
 
-uint64_t setuid_check_frame(struct setuid_check *check, uint64_t clock_ns, uint64_t counted_ns)
+uint64_t setuid_check_frame(struct setuid_check *check, struct setuid_frame frame)
 {
     setuid_check_read_log(check);
-    if (!check->named && counted_ns != UINT64_MAX) {
-        check_clock(check, clock_ns, counted_ns);
+    if (!check->named && frame.counted_ns != UINT64_MAX) {
+        check_clock(check, frame.clock_ns, frame.counted_ns);
     }
     uint64_t uncounted_ns = 0;
+    if (check->log && exec_log_check_missed(check->log, frame.had_forks, check->source->ended)) {
+        uncounted_ns = SHORT_RUN_NS;
+        source_notify(check->source, NOTICE_INCOMPLETE,
+                      "the target may have run a program that hwtop did not see; if that was a "
+                      "setuid or privileged one, the counts lack it");
+    }
     for (guint i = check->descendants->len; i-- > 0;) {
         struct uncounted_process *process =
             &g_array_index(check->descendants, struct uncounted_process, i);

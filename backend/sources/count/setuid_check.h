@@ -2,15 +2,14 @@
  * file which the user may not read, and says nothing. There are two signs of it.
  *
  * In a log of the target's tasks, the exec is followed by an exit with no code mapped in between.
- * That is certain, and covers descendants. But the log makes each fork dearer by an event for each
- * CPU, so it is only on the main thread of each named process, and is closed if forks come too
- * fast.
+ * That is certain, and covers descendants. Where the log may have missed an exec, the counts are
+ * not exact either.
  *
- * Without the log, a named process still shows CPU time that no counter has seen. */
+ * A named process also shows CPU time that no counter has seen. */
 #pragma once
 
-#include "backend/perf/task_log.h"
 #include "backend/session/source.h"
+#include "backend/sources/count/exec_log.h"
 #include "backend/target/open_target.h"
 
 /* Start with zeroes. */
@@ -19,10 +18,9 @@ struct setuid_check {
 
     struct source *source; /* gets the notices */
     const struct open_target *target;
-    struct task_log *log; /* or NULL */
+    struct exec_log *log; /* or NULL */
     GHashTable *in_exec;  /* by PID: the name of each that has mapped nothing since its exec */
-    uint64_t log_start, forks;
-    GArray *descendants; /* those that are no longer counted, and may still run */
+    GArray *descendants;  /* those that are no longer counted, and may still run */
 
     bool has_counted;
     uint64_t counted_ns; /* since the last reading of the clock */
@@ -35,8 +33,14 @@ void setuid_check_clear(struct setuid_check *check);
 
 /* Call it whenever the source is woken. */
 void setuid_check_read_log(struct setuid_check *check);
-/* Takes in what open_target_clock_advance and the counters gave for a frame, each UINT64_MAX if it
- * is not known. Returns how long descendants have run without being counted. */
-uint64_t setuid_check_frame(struct setuid_check *check, uint64_t clock_ns, uint64_t counted_ns);
+
+struct setuid_frame {
+    /* What open_target_clock_advance and the counters gave, each UINT64_MAX if it is not known. */
+    uint64_t clock_ns, counted_ns;
+    bool had_forks; /* as for exec_log_check_missed */
+};
+
+/* Returns how long descendants have run, or may have, without being counted. */
+uint64_t setuid_check_frame(struct setuid_check *check, struct setuid_frame frame);
 /* Whether that process was one of them. */
 bool setuid_check_has_lost(const struct setuid_check *check, pid_t pid);

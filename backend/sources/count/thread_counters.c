@@ -3,7 +3,9 @@
 #include "backend/sources/count/thread_groups.h"
 #include "base/number.h"
 
+#include <string.h>
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 
 /* Threads tend to be created together, so a reopening that follows another waits this long for
  * more. */
@@ -17,7 +19,7 @@
 #define LONGEST_PAUSE_NS (500 * NS_PER_MS)
 #define PAUSE_PARTS 20
 /* Before Linux 6.2, software and hardware groups have clocks of their own, which drift apart. Up to
- * one part in this many is put down to that. */
+ * one part in this many is put down to that, if no process can have been missed. */
 #define DRIFT_PARTS 50
 
 static struct group *find_group(const struct perf_backend *perf, bool takes_counters)
@@ -48,6 +50,18 @@ static bool attach(const struct perf_backend *perf, const GPtrArray *groups, boo
     return is_open;
 }
 
+/* Reads the clock after the counters, so that it has seen all that they have. From then on it gets
+ * ahead of them only by what they miss, since a frame reads it first. Returns its lead so far. */
+static int64_t align_with_clock(const struct perf_backend *perf)
+{
+    struct group *clock = perf->timing[TIMING_CLOCK], *counters = perf->timing[TIMING_COUNTERS];
+    open_groups_read_group(counters, perf->pending);
+    open_groups_read_group(clock, perf->pending);
+    const int64_t lead = (int64_t)(clock->enabled_ns - counters->enabled_ns);
+    counters->enabled_ns = clock->enabled_ns;
+    return lead;
+}
+
 void thread_counters_choose_clock(struct perf_backend *perf)
 {
     struct group *counters = find_group(perf, true);
@@ -63,18 +77,23 @@ void thread_counters_choose_clock(struct perf_backend *perf)
             open_groups_sort(perf->groups);
         }
     }
+    const bool are_new = !perf->timing[TIMING_CLOCK];
     perf->budget.burst_ns = BURST_NS;
     perf->timing[TIMING_COUNTERS] = counters;
     perf->timing[TIMING_CLOCK] = counters ? find_group(perf, false) : NULL;
     for (guint i = 0; i < perf->groups->len; i++) {
         struct group *group = perf->groups->pdata[i];
         group->timing = TIMING_NONE;
-        group->enabled_ns = 0;
     }
     for (enum group_timing timing = 0; timing < TIMING_NONE; timing++) {
         if (perf->timing[timing]) {
             perf->timing[timing]->timing = timing;
         }
+    }
+    if (perf->timing[TIMING_CLOCK] && !perf->reopen_time) {
+        counters->enabled_ns = perf->timing[TIMING_CLOCK]->enabled_ns;
+    } else if (perf->timing[TIMING_CLOCK] && are_new) {
+        align_with_clock(perf);
     }
 }
 
@@ -280,10 +299,8 @@ static void exchange(struct perf_backend *perf, const GPtrArray *old, const GPtr
         const int64_t lead = take_lead(thread);
         thread->gap_ns += least || was_shared[i] ? (uint64_t)MAX(lead, least) : 0;
     }
-    if (clock->enabled_ns > total_before) {
-        perf->gap_ns += (uint64_t)MAX((int64_t)(clock->enabled_ns - counters->enabled_ns), 1);
-        counters->enabled_ns = clock->enabled_ns;
-    }
+    const int64_t lead = align_with_clock(perf);
+    perf->gap_ns += (uint64_t)MAX(lead, clock->enabled_ns > total_before);
 }
 
 static void reopen(struct perf_backend *perf)
@@ -351,6 +368,18 @@ static void add_gap(const struct perf_backend *perf, struct reading *readings, u
     }
 }
 
+/* The longest lead of the clock in this frame that is no sign of a missed thread. */
+static uint64_t allowed_drift_ns(const struct perf_backend *perf)
+{
+    const struct exec_log *log = perf->setuid.log;
+    const bool knows_all =
+        perf->backend.live->target->launch || (log && exec_log_knows_all_processes(log));
+    struct utsname system;
+    return knows_all && uname(&system) == 0 && strverscmp(system.release, "6.2") < 0
+               ? perf->timing[TIMING_CLOCK]->last.enabled / DRIFT_PARTS
+               : 0;
+}
+
 void thread_counters_add_gaps(struct perf_backend *perf, struct reading *total)
 {
     const struct thread_tracker *tracker = perf->backend.live->tracker;
@@ -374,7 +403,7 @@ void thread_counters_add_gaps(struct perf_backend *perf, struct reading *total)
      * it then. */
     if (perf->reopen_time && clock && counters && clock->enabled_ns > counters->enabled_ns) {
         const uint64_t lead = clock->enabled_ns - counters->enabled_ns;
-        perf->gap_ns += lead > clock->last.enabled / DRIFT_PARTS ? lead : 0;
+        perf->gap_ns += lead > allowed_drift_ns(perf) ? lead : 0;
         counters->enabled_ns = clock->enabled_ns;
     }
     if (perf->gap_ns > 0) {

@@ -78,6 +78,11 @@ static void read_proc(struct backend *backend)
     }
     struct reading counts[PROC_NOTHING];
     sample(proc);
+    if (proc_counts_may_lack_process(proc->counts)) {
+        source_notify(&live->source, NOTICE_INCOMPLETE,
+                      "counts from /proc may lack an orphan, or a child that is not waited for; "
+                      "hwtop doctor tells how to count with perf_event");
+    }
     proc_counts_take(proc->counts, counts);
     for (size_t i = 0; i < live->builder.width; i++) {
         const enum proc_count count = count_of(backend, i);

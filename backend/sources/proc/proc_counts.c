@@ -1,5 +1,6 @@
 #include "backend/sources/proc/proc_counts.h"
 
+#include "backend/sources/proc/orphan_watch.h"
 #include "base/number.h"
 
 #include <string.h>
@@ -35,11 +36,15 @@ struct proc_counts {
     GPtrArray *processes; /* parents first */
     GHashTable *by_id;
     struct fork_watch fork_watch;
+    struct orphan_watch *orphans; /* NULL for a command, or where descendants are not counted */
     bool must_list, is_waiting;
+    /* In this sample: a process has ended; one that ignores its children has run. */
+    bool had_ends, had_ignoring;
     uint64_t sampled_at;
     /* Since the last proc_counts_take: */
     uint64_t counts[PROC_NOTHING], unseen_ns[PROC_NOTHING];
     uint64_t tail_ns; /* the most that processes may have run between a last look and their end */
+    bool may_lack_process;
     /* Since the start: */
     uint64_t taken[PROC_NOTHING];
     uint64_t owed_ns[PROC_NOTHING]; /* time enabled less time running, over all readings */
@@ -194,6 +199,11 @@ static bool read_process(struct proc_counts *proc, struct proc_process *process,
         (process->start && stat.start != process->start)) {
         return false;
     }
+    if (!process->start && proc->orphans && !open_target_names(proc->target, process->task.pid)) {
+        descendants_note(proc->target->descendants, process->task.pid, &stat);
+    }
+    proc->had_ignoring |= stat.ignores_children && clock != process->own[PROC_CPU_TIME];
+    proc->had_ends |= task_is_dead(&stat) && !process->was_dead && stat.threads == 1;
     process->start = stat.start;
     process->parent = stat.parent;
     process->was_dead = task_is_dead(&stat) && (process->task.tid || stat.threads == 1);
@@ -205,6 +215,7 @@ static bool read_process(struct proc_counts *proc, struct proc_process *process,
     for (size_t i = 0; i < REAPED_COUNTS; i++) {
         proc->counts[i] += MAX(own[i], process->own[i]) - process->own[i];
         process->own[i] = MAX(own[i], process->own[i]);
+        proc->had_ends |= reaped[i] != process->reaped[i];
         process->balance[i] += (int64_t)(reaped[i] - process->reaped[i]);
         process->reaped[i] = reaped[i];
     }
@@ -221,7 +232,7 @@ static void read_processes(struct proc_counts *proc, bool even_if_idle)
         for (guint i = 0; i < proc->processes->len; i++) {
             struct proc_process *process = proc->processes->pdata[i];
             if (!process->is_gone && !read_process(proc, process, even_if_idle)) {
-                has_lost = process->is_gone = true;
+                proc->had_ends = has_lost = process->is_gone = true;
             }
         }
     }
@@ -316,6 +327,22 @@ static bool has_missed_orphan(struct proc_counts *proc)
     return false;
 }
 
+/* Allows for processes that no look has seen, and whose counts no process of the target gets. */
+static void miss_unseen_processes(struct proc_counts *proc, bool had_forks, uint64_t since_last_ns)
+{
+    const bool may_have_ignored =
+        proc->had_ignoring && had_forks && open_target_has_descendants(proc->target);
+    const struct orphan_look look = {proc->by_id, had_forks, proc->had_ends || may_have_ignored,
+                                     since_last_ns};
+    const uint64_t orphans_ns = proc->orphans ? orphan_watch_check(proc->orphans, look) : 0;
+    const uint64_t missed_ns =
+        may_have_ignored || has_missed_orphan(proc) ? since_last_ns : orphans_ns;
+    proc->had_ends = proc->had_ignoring = false;
+    proc->has_unreaped |= missed_ns > 0;
+    proc->may_lack_process |= missed_ns > 0;
+    proc->tail_ns = MAX(proc->tail_ns, missed_ns);
+}
+
 static void sample(struct proc_counts *proc)
 {
     const uint64_t now = number_now_ns();
@@ -339,10 +366,7 @@ static void sample(struct proc_counts *proc)
     for (guint i = 0; i < proc->processes->len; i++) {
         settle_balance(proc, proc->processes->pdata[i], now - proc->sampled_at);
     }
-    if (has_missed_orphan(proc)) {
-        proc->has_unreaped = true;
-        proc->tail_ns = MAX(proc->tail_ns, now - proc->sampled_at);
-    }
+    miss_unseen_processes(proc, had_forks, now - proc->sampled_at);
     proc->sampled_at = now;
 }
 
@@ -377,9 +401,13 @@ struct proc_counts *proc_counts_new(const struct open_target *target)
             process->threads_ns = MAX(process->threads_ns, clock);
         }
     }
+    if (target->descendants && !target->launch) {
+        proc->orphans = orphan_watch_new(target->descendants);
+    }
     memcpy(proc->before_start, proc->counts, sizeof proc->counts);
     proc->has_unreaped = proc->unseen_ns[PROC_SWITCHES] > 0;
     proc->tail_ns = 0;
+    proc->may_lack_process = false;
     memset(proc->counts, 0, sizeof proc->counts);
     memset(proc->unseen_ns, 0, sizeof proc->unseen_ns);
     return proc;
@@ -389,6 +417,7 @@ void proc_counts_free(struct proc_counts *proc)
 {
     if (proc) {
         fork_watch_close(&proc->fork_watch);
+        orphan_watch_free(proc->orphans);
         g_hash_table_unref(proc->by_id);
         g_ptr_array_unref(proc->processes);
         g_free(proc);
@@ -444,6 +473,11 @@ static struct reading take(struct proc_counts *proc, enum proc_count count)
     return reading;
 }
 
+bool proc_counts_may_lack_process(const struct proc_counts *proc)
+{
+    return proc->may_lack_process;
+}
+
 void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOTHING])
 {
     const struct rusage *usage = expects_usage(proc) && open_target_task(proc->target, 0)->has_ended
@@ -461,6 +495,7 @@ void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOT
                    &readings[PROC_SWITCHES]);
     }
     proc->tail_ns = 0;
+    proc->may_lack_process = false;
     memset(proc->counts, 0, sizeof proc->counts);
     memset(proc->unseen_ns, 0, sizeof proc->unseen_ns);
 }

@@ -31,5 +31,7 @@ void proc_counts_free(struct proc_counts *proc);
 
 /* Looks at the target. The more often, the less escapes. */
 void proc_counts_sample(struct proc_counts *proc);
+/* Whether the next proc_counts_take may lack a process that nothing of the target waits for. */
+bool proc_counts_may_lack_process(const struct proc_counts *proc);
 /* Gives what the samples have found since the last call. */
 void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOTHING]);
