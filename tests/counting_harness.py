@@ -5,6 +5,7 @@ import os
 import resource
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -120,6 +121,17 @@ def run(*command, status=0, **options):
                           check=False, **options)
     assert status in (None, done.returncode), f"exit {done.returncode}: {done.stderr}"
     return done
+
+
+def passes_in_own_pid_namespace(request):
+    """Runs the calling test where no stranger's daemon comes or goes, which /proc could not tell
+    from an orphan of the target. False where the caller has to go on itself."""
+    private = ["unshare", "-pf", "--mount-proc"]
+    if os.getpid() == 1 or run(*private, "true", status=None).returncode:
+        return False
+    run(*private, sys.executable, "-m", "pytest", "-p", "no:cacheprovider", request.node.nodeid,
+        cwd=request.config.rootpath)
+    return True
 
 
 def notices(text):

@@ -44,6 +44,7 @@ static bool open_group(const struct open_target *target, struct group *group, GE
             group, (struct group_opening){.site = perf_site_of_cpu(cpu, target->cgroup)});
         if (fds) {
             g_ptr_array_add(group->fds, fds);
+            group->has_new_cpu = true;
         } else if (access_is_shortage(errno)) {
             return access_error_shortage(error, errno, 0);
         } else if (errno == ENODEV && !group->system_only) {

@@ -427,6 +427,9 @@ bool attach_threads(const struct attach_request *request, GError **error)
     if (!has_any) {
         return error_failed(error, "%s ended before it could be counted", target->label);
     }
+    for (guint i = 0; i < request->groups->len; i++) {
+        ((struct group *)request->groups->pdata[i])->may_lack_task |= !is_sure;
+    }
     tell_of_missing(&attach, is_sure);
     return true;
 }

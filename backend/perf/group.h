@@ -45,10 +45,12 @@ struct group {
     const struct ring *ring;
     int ring_cpu;
 
-    GArray *members; /* struct member; the first is the leader */
-    GPtrArray *fds;  /* struct group_fds; between them they cover the whole target, once */
-    int refusal;     /* the errno that keeps it from having any, or 0 */
-    bool lacks_cpu;  /* a CPU was listed as online, but was on its way in or out */
+    GArray *members;    /* struct member; the first is the leader */
+    GPtrArray *fds;     /* struct group_fds; between them they cover the whole target, once */
+    int refusal;        /* the errno that keeps it from having any, or 0 */
+    bool lacks_cpu;     /* a CPU was listed as online, but was on its way in or out */
+    bool has_new_cpu;   /* attach_cpus has opened it on one since this was cleared */
+    bool may_lack_task; /* the attach may have missed a part of the target */
 
     /* Further openings, which are not inherited and so count one thread alone: thread_groups.h. */
     GPtrArray *thread_fds;

@@ -3,7 +3,6 @@
 #include "backend/target/marker.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -20,7 +19,7 @@ struct descendants {
     struct launch *launch; /* or NULL, and then the other fields are used */
     GArray *known;         /* struct known_process: those at the start, and noted ones */
     guint known_limit;     /* at this length, those that have ended are taken out */
-    GHashTable *ancestors; /* their ids; one of these adopts each orphan */
+    GArray *ancestors;     /* theirs (pid_t); one of these adopts each orphan */
     uid_t user;
     pid_t session;
     /* In the unit of task_stat.start: the start, and since when an orphan may not be noted. */
@@ -62,12 +61,13 @@ static void add_markers(struct descendants *descendants, const GArray *tasks, bo
     }
 }
 
-static void add_ancestors(struct descendants *descendants, pid_t pid)
+static void add_ancestors(const struct descendants *descendants, pid_t pid, GHashTable *added)
 {
     struct task_stat stat;
     while (task_read_stat((struct task){pid, pid}, &stat) && stat.parent > 0 &&
-           g_hash_table_add(descendants->ancestors, GINT_TO_POINTER(stat.parent))) {
+           g_hash_table_add(added, GINT_TO_POINTER(stat.parent))) {
         pid = stat.parent;
+        g_array_append_val(descendants->ancestors, pid);
     }
 }
 
@@ -96,7 +96,7 @@ struct descendants *descendants_of_processes(const GArray *pids)
     struct descendants *descendants = g_new(struct descendants, 1);
     *descendants =
         (struct descendants){.known = g_array_new(false, false, sizeof(struct known_process)),
-                             .ancestors = g_hash_table_new(NULL, NULL),
+                             .ancestors = g_array_new(false, false, sizeof(pid_t)),
                              .since = now,
                              .unnoted_since = now,
 
@@ -116,8 +116,9 @@ struct descendants *descendants_of_processes(const GArray *pids)
         }
     }
     struct task_identity identity = {0};
+    g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < pids->len; i++) {
-        add_ancestors(descendants, g_array_index(pids, pid_t, i));
+        add_ancestors(descendants, g_array_index(pids, pid_t, i), added);
         task_read_identity(g_array_index(pids, pid_t, i), &identity);
         descendants->session = getsid(g_array_index(pids, pid_t, i));
     }
@@ -132,7 +133,7 @@ void descendants_free(struct descendants *descendants)
     }
     g_clear_pointer(&descendants->markers, g_array_unref);
     g_clear_pointer(&descendants->known, g_array_unref);
-    g_clear_pointer(&descendants->ancestors, g_hash_table_unref);
+    g_clear_pointer(&descendants->ancestors, g_array_unref);
     g_free(descendants);
 }
 
@@ -168,27 +169,26 @@ void descendants_note(struct descendants *descendants, pid_t pid, const struct t
     g_array_append_vals(known, &(struct known_process){pid, stat->start, true}, 1);
 }
 
-/* A process of the same user, or of any if that is root, begun since that time, that an ancestor of
- * the target seems to have adopted. What another ancestor than init starts itself is mostly in that
+/* Whether a child of an ancestor is of the same user, or of any if that is root, has begun since
+ * that time, and seems adopted. What another ancestor than init starts itself is mostly in that
  * ancestor's session. */
 static bool seems_orphan(const struct descendants *descendants, pid_t pid, uint64_t since)
 {
     struct task_stat stat;
     struct task_identity identity;
     return task_read_stat((struct task){pid, pid}, &stat) && stat.start >= since &&
-           pid != getpid() &&
-           g_hash_table_contains(descendants->ancestors, GINT_TO_POINTER(stat.parent)) &&
-           (stat.parent == 1 || getsid(pid) != getsid(stat.parent)) &&
+           pid != getpid() && (stat.parent == 1 || getsid(pid) != getsid(stat.parent)) &&
            task_read_identity(pid, &identity) &&
            (descendants->user == 0 || identity.real_user == descendants->user);
 }
 
 static void find_orphans(const struct descendants *descendants, uint64_t since, GArray *roots)
 {
-    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
-    for (const char *name = NULL; processes && (name = g_dir_read_name(processes));) {
-        const pid_t pid = (pid_t)strtol(name, NULL, 10);
-        if (pid > 0 && seems_orphan(descendants, pid, since)) {
+    g_autoptr(GArray) children = g_array_new(false, false, sizeof(pid_t));
+    tasks_list_children(descendants->ancestors, children);
+    for (guint i = 0; i < children->len; i++) {
+        const pid_t pid = g_array_index(children, pid_t, i);
+        if (seems_orphan(descendants, pid, since)) {
             g_array_append_val(roots, pid);
         }
     }
@@ -199,6 +199,22 @@ void descendants_list_adopted(const struct descendants *descendants, GArray *pid
     find_orphans(descendants, descendants->unnoted_since, pids);
 }
 
+bool descendants_has_adopted_beyond(const struct descendants *descendants, const GArray *pids)
+{
+    g_autoptr(GHashTable) all = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < pids->len; i++) {
+        g_hash_table_add(all, GINT_TO_POINTER(g_array_index(pids, pid_t, i)));
+    }
+    g_autoptr(GArray) orphans = g_array_new(false, false, sizeof(pid_t));
+    find_orphans(descendants, descendants->since, orphans);
+    for (guint i = 0; i < orphans->len; i++) {
+        if (!g_hash_table_contains(all, GINT_TO_POINTER(g_array_index(orphans, pid_t, i)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void descendants_pass_over_older(struct descendants *descendants, uint64_t start)
 {
     descendants->unnoted_since = start;
@@ -207,10 +223,8 @@ void descendants_pass_over_older(struct descendants *descendants, uint64_t start
 uint64_t descendants_reaped_by_ancestors(const struct descendants *descendants)
 {
     uint64_t faults = 0;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, descendants->ancestors);
-    for (void *key; g_hash_table_iter_next(&each, &key, NULL);) {
-        const pid_t pid = GPOINTER_TO_INT(key);
+    for (guint i = 0; i < descendants->ancestors->len; i++) {
+        const pid_t pid = g_array_index(descendants->ancestors, pid_t, i);
         struct task_stat stat;
         /* One in the target's own session is a shell or its like, which waits for its own. */
         if ((pid == 1 || getsid(pid) != descendants->session) &&

@@ -22,6 +22,8 @@ void descendants_free(struct descendants *descendants);
 void descendants_note(struct descendants *descendants, pid_t pid, const struct task_stat *stat);
 /* Appends the processes (pid_t) that an ancestor of the target seems to have adopted. */
 void descendants_list_adopted(const struct descendants *descendants, GArray *pids);
+/* Whether one seems to have adopted a process since the start that is not among `pids`. */
+bool descendants_has_adopted_beyond(const struct descendants *descendants, const GArray *pids);
 /* Says that any orphan with a task_stat.start before `start` has been noted. */
 void descendants_pass_over_older(struct descendants *descendants, uint64_t start);
 /* A number that changes when an ancestor that may adopt orphans has waited for a process. */

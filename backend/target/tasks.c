@@ -211,9 +211,13 @@ static void append_children(struct task thread, GArray *pids)
     }
 }
 
-/* For a kernel without CONFIG_PROC_CHILDREN: each parent's children, from all of /proc. */
+/* For a kernel without CONFIG_PROC_CHILDREN: each parent's children, from all of /proc.
+ * NULL for any other. */
 static GHashTable *map_children(void)
 {
+    if (access("/proc/thread-self/children", R_OK) == 0) {
+        return NULL;
+    }
     GHashTable *map = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(pid_t));
     list_ids("/proc", all);
@@ -232,10 +236,17 @@ static GHashTable *map_children(void)
     return map;
 }
 
+static void append_mapped(GHashTable *map, pid_t parent, GArray *pids)
+{
+    const GArray *children = map ? g_hash_table_lookup(map, GINT_TO_POINTER(parent)) : NULL;
+    if (children) {
+        g_array_append_vals(pids, children->data, children->len);
+    }
+}
+
 bool tasks_list(const GArray *pids, bool descendants, GArray *tasks)
 {
-    g_autoptr(GHashTable) map =
-        descendants && access("/proc/thread-self/children", R_OK) != 0 ? map_children() : NULL;
+    g_autoptr(GHashTable) map = descendants ? map_children() : NULL;
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) queue = g_array_new(false, false, sizeof(pid_t));
     g_autoptr(GArray) tids = g_array_new(false, false, sizeof(pid_t));
@@ -256,12 +267,24 @@ bool tasks_list(const GArray *pids, bool descendants, GArray *tasks)
                 append_children(task, queue);
             }
         }
-        const GArray *children = map ? g_hash_table_lookup(map, GINT_TO_POINTER(task.pid)) : NULL;
-        if (children) {
-            g_array_append_vals(queue, children->data, children->len);
-        }
+        append_mapped(map, task.pid, queue);
     }
     return true;
+}
+
+void tasks_list_children(const GArray *pids, GArray *children)
+{
+    g_autoptr(GHashTable) map = map_children();
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
+    tasks_list(pids, false, tasks);
+    for (guint i = 0; i < tasks->len; i++) {
+        const struct task task = g_array_index(tasks, struct task, i);
+        if (!map) {
+            append_children(task, children);
+        } else if (task.tid == task.pid) {
+            append_mapped(map, task.pid, children);
+        }
+    }
 }
 
 struct fork_watch fork_watch_open(void)

@@ -80,6 +80,9 @@ bool tasks_show_migrations(void);
  * pass over a thread. False, with errno set, when descriptors ran out. */
 bool tasks_list(const GArray *pids, bool descendants, GArray *tasks);
 
+/* Appends the children (pid_t) of the processes in `pids`. */
+void tasks_list_children(const GArray *pids, GArray *children);
+
 /* Tells in one read that no task has been created on the whole machine, so that a listing of
  * threads can be skipped. It compares the last PID that the kernel has given out. */
 struct fork_watch {

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 from counting_harness import (NOBODY, needs_paranoid_2, needs_perf, needs_root, notices,
-                              public_copies, release, run, started, total, waiting, watching)
+                              passes_in_own_pid_namespace, public_copies, release, run, started,
+                              total, waiting, watching)
 from harness import HWTOP, hwtop, tsv, wait_until, workload
 
 CLOSED = [workload("without_perf")]
@@ -141,7 +142,9 @@ def test_closed_a_command_is_exact_through_threads_and_children():
 
 
 @pytest.mark.parametrize("options, faults", [([], 50000), (["--no-children"], 20000)])
-def test_closed_an_attached_family_counts_each_fault_once(options, faults):
+def test_closed_an_attached_family_counts_each_fault_once(options, faults, request):
+    if not options and passes_in_own_pid_namespace(request):
+        return
     with waiting("family", 10000) as target, \
             watching("-p", target.pid, "-e", "faults", "-I", 2, *options, prefix=CLOSED) as watch:
         target.stdin.close()

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 from counting_harness import (WORD, count_attached, limit_descriptors, needs_perf, needs_root,
-                              release, run, sums, total, waiting, watching)
+                              passes_in_own_pid_namespace, release, run, sums, total, waiting,
+                              watching)
 from harness import HWTOP, hwtop, tsv, wait_until, workload
 
 CPUS = sorted(os.sched_getaffinity(0))
@@ -19,7 +20,9 @@ def assert_rows_add_up(rows, event, scope):
 
 
 @pytest.mark.parametrize("prefix", [pytest.param([], marks=needs_perf), [workload("without_perf")]])
-def test_a_later_thread_has_its_own_row_name_and_counts(prefix):
+def test_a_later_thread_has_its_own_row_name_and_counts(prefix, request):
+    if prefix and passes_in_own_pid_namespace(request):
+        return
     begun = time.monotonic()
     with waiting("family", 10000) as target, \
             watching("-p", target.pid, "-e", "faults", "-I", 10, "--per-thread", "--per-process",

@@ -103,6 +103,8 @@ def test_a_cpu_is_counted_again_after_it_has_been_offline(events, pause):
                      f"taskset 2 touch_pages 5000; echo 0 >{online}; sleep {pause}; "
                      f"echo 1 >{online}; sleep 1; taskset 2 touch_pages 7000'", "--cpus", 2))
     assert 12000 <= sums(rows, "faults", "cpu", "id")["1"] < 13000
+    totals = [row["status"] for row in rows if (row["scope"], row["event"]) == ("total", "faults")]
+    assert set(totals) > {"exact"} and totals[-1] == "exact"
 
 
 def test_a_uprobe_happens_in_user_mode():

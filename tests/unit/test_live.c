@@ -202,6 +202,61 @@ static void a_change_that_fails_leaves_breakpoints_counting(void **state G_GNUC_
     catalog_free(catalog);
 }
 
+/* Each byte on `gate` starts a step, and one on `done` ends it: an orphan is left, and then works.
+ */
+static void run_parent_of_orphan(int gate, int done)
+{
+    char byte = 0;
+    if (read(gate, &byte, 1) == 1 && fork() == 0) {
+        if (fork() == 0 && read(gate, &byte, 1) == 1) {
+            touch_pages(NULL);
+            _exit(write(done, "", 1) != 1);
+        }
+        _exit(0);
+    }
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    _exit(wait(NULL) < 0 || write(done, "", 1) != 1 || pause());
+}
+
+static void an_event_that_is_picked_later_covers_an_orphan(void **state G_GNUC_UNUSED)
+{
+    if (access_read().refusal) {
+        skip();
+    }
+    int gate[2], done[2];
+    assert_int_equal(pipe(gate), 0);
+    assert_int_equal(pipe(done), 0);
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(gate[1]);
+        run_parent_of_orphan(gate[0], done[1]);
+    }
+    struct catalog *catalog = catalog_new();
+    struct machine *host = machine_new_host(catalog);
+    const struct target target = {.kind = TARGET_PROCESSES, .ids = &pid, .id_count = 1};
+    struct source *source = live_source_new(
+        host, &target, &(struct live_options){.items = ITEMS("task-clock")}, NULL, NULL);
+    const struct frame *frame = NULL;
+    char byte = 0;
+    assert_true(write(gate[1], "", 1) == 1 && read(done[0], &byte, 1) == 1);
+    assert_true(source->ops->read(source, &frame, NULL));
+    assert_true(source->ops->select(source, ITEMS("faults"), NULL));
+    assert_true(write(gate[1], "", 1) == 1 && read(done[0], &byte, 1) == 1);
+    assert_true(source->ops->read(source, &frame, NULL));
+    const struct value faults = value_in_frame(frame, 0, 0);
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+    for (int i = 0; i < 2; i++) {
+        close(gate[i]);
+        close(done[i]);
+    }
+    source_free(source);
+    machine_free(host);
+    catalog_free(catalog);
+    assert_int_equal(faults.status, STATUS_EXACT);
+    assert_in_range((uint64_t)faults.number, PAGES * ROUNDS, PAGES * ROUNDS + OTHER_FAULTS);
+}
+
 static void cpu_lists_are_sorted_sets(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GArray) list = cpu_list_parse("8, 2-4,3", NULL);
@@ -222,6 +277,7 @@ int main(void)
         cmocka_unit_test(breaking_down_and_back_loses_nothing),
         cmocka_unit_test(a_refused_change_changes_nothing),
         cmocka_unit_test(a_change_that_fails_leaves_breakpoints_counting),
+        cmocka_unit_test(an_event_that_is_picked_later_covers_an_orphan),
         cmocka_unit_test(cpu_lists_are_sorted_sets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

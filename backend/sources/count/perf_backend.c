@@ -31,6 +31,15 @@ static void describe_counters(const struct perf_backend *perf, struct schema *sc
     }
 }
 
+/* What is opened while counting cannot cover an orphan whose birth was not logged. */
+static bool may_miss_orphan(const struct perf_backend *perf, const GArray *known)
+{
+    const struct open_target *target = perf->backend.live->target;
+    return perf->setuid.log && !exec_log_knows_all_processes(perf->setuid.log) &&
+           target->descendants && !target->launch &&
+           descendants_has_adopted_beyond(target->descendants, known);
+}
+
 static bool select_perf(struct backend *backend, const struct probed_plan *probed,
                         struct schema *schema, GError **error)
 {
@@ -38,6 +47,10 @@ static bool select_perf(struct backend *backend, const struct probed_plan *probe
     struct live *live = backend->live;
     g_autoptr(GPtrArray) wanted = probed_plan_groups(probed, &live->options);
     g_autoptr(GArray) others = live_list_processes(live);
+    const bool may_miss = may_miss_orphan(perf, others);
+    for (guint i = 0; i < wanted->len; i++) {
+        ((struct group *)wanted->pdata[i])->may_lack_task = may_miss;
+    }
     const struct attach_request request = {live->target,  others,        wanted,
                                            &live->source, NOTICE_TARGET, false};
     if (!open_groups_change(perf->groups, wanted, &request, perf->pending, error)) {
@@ -45,6 +58,10 @@ static bool select_perf(struct backend *backend, const struct probed_plan *probe
             thread_groups_follow(perf); /* for breakpoints that were closed and opened again */
         }
         return false;
+    }
+    if (may_miss) {
+        source_notify(&live->source, NOTICE_INCOMPLETE,
+                      "events that are picked from now on may lack an orphan of the target");
     }
     describe_counters(perf, schema);
     perf->timing[TIMING_CLOCK] = perf->timing[TIMING_COUNTERS] = NULL;
@@ -111,6 +128,35 @@ static void check_setuid(struct perf_backend *perf, struct setuid_frame frame)
     }
 }
 
+/* Takes the status "exact" from a group's readings, which lack a part of unknown size. */
+static void mark_inexact(const struct group *group, struct reading *readings)
+{
+    for (size_t i = 0; i < group->members->len; i++) {
+        if (member_of(group, i)->counter != GROUP_NO_COUNTER) {
+            readings[member_of(group, i)->counter].enabled++;
+        }
+    }
+}
+
+/* It comes before the frame is finished, since that lacks what a CPU did that has come online. */
+static void follow_cpus(struct perf_backend *perf)
+{
+    struct live *live = perf->backend.live;
+    for (guint i = 0; i < perf->groups->len; i++) {
+        ((struct group *)perf->groups->pdata[i])->has_new_cpu = false;
+    }
+    g_clear_error(&perf->cpu_error);
+    attach_follow_cpus(live->target, perf->groups, perf->online, &perf->cpu_error);
+    for (guint i = 0; i < perf->groups->len; i++) {
+        const struct group *group = perf->groups->pdata[i];
+        if (group->has_new_cpu) {
+            mark_inexact(group, frame_builder_readings(&live->builder, 0));
+            source_notify(&live->source, NOTICE_INCOMPLETE,
+                          "a CPU has come online, and is counted from the end of that interval");
+        }
+    }
+}
+
 static void read_perf(struct backend *backend)
 {
     struct perf_backend *perf = (struct perf_backend *)backend;
@@ -173,19 +219,26 @@ static void finish_perf(struct backend *backend)
         open_groups_apply_core_times(perf->groups, perf->pending, perf->slack);
         thread_counters_add_gaps(perf, perf->pending);
     }
+    for (guint i = 0; i < perf->groups->len; i++) {
+        const struct group *group = perf->groups->pdata[i];
+        if (group->may_lack_task) {
+            mark_inexact(group, perf->pending);
+        }
+    }
     frame_builder_add_readings(&live->builder, 0, perf->pending);
     memset(perf->pending, 0, live->builder.width * sizeof *perf->pending);
     if (perf->cpu_rows) {
         cpu_rows_fill(perf->cpu_rows, perf->groups, live->options.scopes != 0, &live->builder);
+        follow_cpus(perf);
     }
 }
 
 static bool adapt_perf(struct backend *backend, GError **error)
 {
-    const struct perf_backend *perf = (struct perf_backend *)backend;
+    struct perf_backend *perf = (struct perf_backend *)backend;
     struct live *live = backend->live;
-    if (live->target->cpus &&
-        !attach_follow_cpus(live->target, perf->groups, perf->online, error)) {
+    if (perf->cpu_error) {
+        g_propagate_error(error, g_steal_pointer(&perf->cpu_error));
         return false;
     }
     struct group *starved = open_groups_find_starved(perf->groups);
@@ -262,6 +315,7 @@ static void free_perf(struct backend *backend)
     setuid_check_clear(&perf->setuid);
     g_ptr_array_unref(perf->groups);
     fork_watch_close(&perf->forks);
+    g_clear_error(&perf->cpu_error);
     g_string_free(perf->online, true);
     g_free(perf->pending);
     g_free(perf->slack);

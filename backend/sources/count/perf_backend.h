@@ -10,6 +10,7 @@ struct perf_backend {
     GPtrArray *groups;         /* see open_groups.h */
     struct cpu_rows *cpu_rows; /* for a target of CPUs; else NULL */
     GString *online;           /* see attach_follow_cpus */
+    GError *cpu_error;         /* from that, or NULL */
     /* By counter: */
     struct reading *pending; /* the total's raw readings, for the next frame */
     int64_t *slack;          /* see open_groups_apply_core_times */

@@ -274,6 +274,7 @@ static void exchange(struct perf_backend *perf, const GPtrArray *old, const GPtr
         GPtrArray *fds = group->fds;
         group->fds = other->fds;
         other->fds = fds;
+        group->may_lack_task &= perf->timing[TIMING_CLOCK]->may_lack_task;
     }
     g_autofree bool *was_shared = g_new(bool, tracker->threads->len + 1);
     for (guint i = 0; i < tracker->threads->len; i++) {

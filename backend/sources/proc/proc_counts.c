@@ -361,12 +361,15 @@ static void sample(struct proc_counts *proc)
         list(proc, known);
     }
     read_processes(proc, proc->is_waiting);
+    miss_unseen_processes(proc, had_forks, now - proc->sampled_at);
+    if (proc->orphans && orphan_watch_has_searched(proc->orphans)) {
+        read_processes(proc, false); /* threads are read next, and must not be far ahead */
+    }
     proc->is_waiting = false;
     forget_gone(proc, now - proc->sampled_at);
     for (guint i = 0; i < proc->processes->len; i++) {
         settle_balance(proc, proc->processes->pdata[i], now - proc->sampled_at);
     }
-    miss_unseen_processes(proc, had_forks, now - proc->sampled_at);
     proc->sampled_at = now;
 }
 
