@@ -2,10 +2,14 @@
 
 #include "backend/symbols/object.h"
 #include "backend/symbols/ranges.h"
+#include "base/file.h"
 
 #include <string.h>
 
+#define JAVA_FLAG "-XX:+DumpPerfMapAtExit"
+
 enum {
+    MAX_COMMAND_SIZE = 1 << 20,
     FIRST_PYTHON_WITH_LIST = 12 /* of Python 3 */
 };
 
@@ -29,8 +33,7 @@ bool jit_advice_applies(const struct place *place)
 {
     return g_str_equal(place->object, ANONYMOUS_OBJECT) ||
            (g_str_has_prefix(place->object, "/memfd:") && place_is_unnamed(place->symbol)) ||
-           (g_str_has_prefix(place->symbol, "_PyEval_EvalFrameDefault") &&
-            runtime_of(place->object) == RUNTIME_PYTHON);
+           runtime_of(place->object) == RUNTIME_PYTHON;
 }
 
 enum jit_runtime jit_advice_find_runtime(GTree *mappings)
@@ -43,13 +46,25 @@ enum jit_runtime jit_advice_find_runtime(GTree *mappings)
     return runtime;
 }
 
+/* The other runtimes write theirs from the start. */
+bool jit_advice_is_followed(enum jit_runtime runtime, pid_t pid)
+{
+    if (runtime != RUNTIME_JAVA) {
+        return false;
+    }
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
+    size_t size = 0;
+    g_autofree char *words = file_read(path, MAX_COMMAND_SIZE, &size, NULL);
+    return words && memmem(words, size, JAVA_FLAG, sizeof JAVA_FLAG);
+}
+
 char *jit_advice(enum jit_runtime runtime, pid_t pid)
 {
     switch (runtime) {
     case RUNTIME_JAVA:
         return g_strdup_printf(
             "to name Java's methods, run 'jcmd %d Compiler.perfmap' while it is sampled, or start "
-            "java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit; their callers need "
+            "java with -XX:+UnlockDiagnosticVMOptions " JAVA_FLAG "; their callers need "
             "-XX:+PreserveFramePointer",
             pid);
     case RUNTIME_NODE:

@@ -362,11 +362,13 @@ const struct stack *symbols_find(struct symbols *symbols, const struct stack *ca
     if (symbols->lines && code.is_known && !code.is_jit) {
         return lines_find(symbols->lines, caller, code.object, address - code.file_base);
     }
-    struct location location = {
-        .place = code.is_known
-                     ? object_place(code.object, address - code.file_base, symbols->places)
-                     : object_unknown_place(code.object, symbols->places),
-        .file = ""};
+    /* Only in a file does an offset tell one mapping's code from another's. */
+    const uint64_t offset =
+        code.object->kind == OBJECT_ANONYMOUS ? address : address - code.file_base;
+    struct location location = {.place = code.is_known
+                                             ? object_place(code.object, offset, symbols->places)
+                                             : object_unknown_place(code.object, symbols->places),
+                                .file = ""};
     if (code.is_jit) {
         location.place = jit_map_find(jit_of(symbols, find_process(symbols, task), task.tid, time),
                                       address, time, location.place);
@@ -407,7 +409,7 @@ void symbols_count_sample(struct symbols *symbols, pid_t pid, const struct stack
         return;
     }
     const enum jit_runtime runtime = jit_advice_find_runtime(process->mappings);
-    if (!(symbols->advised_runtimes & 1U << runtime)) {
+    if (!(symbols->advised_runtimes & 1U << runtime) && !jit_advice_is_followed(runtime, pid)) {
         symbols->advised_runtimes |= 1U << runtime;
         g_queue_push_tail(&symbols->notices, jit_advice(runtime, pid));
     }
