@@ -4,54 +4,18 @@ import contextlib
 import os
 import platform
 import re
+import shutil
 import signal
 import socket
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT, hwtop, tsv, wait_until
+from faulting import PAGES, PLAIN, build, faults, found, run, split_off_symbols
+from harness import hwtop, tsv, wait_until
 from sampling import attached, hot, needs_samples, result, samples, sampling, waiting
 
 pytestmark = needs_samples
-PAGES = 50
-PRELUDE = f"""
-#include "{ROOT}/tests/workloads/workload.h"
-#include <dlfcn.h>
-#include <sys/wait.h>
-#define FAULTING(name) __attribute__((noinline, flatten)) void name(void) \\
-    {{ workload_touch_pages({PAGES}); }}
-#define WAIT() workload_begin(&(struct workload){{.waits = true}})
-"""
-PLAIN = "static FAULTING(busy) int main(int n, char **v) { if (n > 1) WAIT(); busy(); }"
-
-
-def run(*command):
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def build(name, source, *flags):
-    Path(name).parent.mkdir(exist_ok=True)
-    subprocess.run(["gcc", "-D_GNU_SOURCE", "-O1", "-pthread", "-xc", "-", "-o", name, *flags],
-                   input=PRELUDE + source, text=True, check=True)
-    return Path(name).resolve()
-
-
-def faults(*command, **options):
-    return hot("-e", "faults", "--", *command, **options)
-
-
-def found(rows, path):
-    """The names in one object that have a function's faults, and how many times over. Those of
-    unnamed code lose their addresses."""
-    return {re.sub(r"] 0x.*", "]", row["symbol"]): int(row["samples"]) // PAGES for row in rows
-            if row["object"] == str(path) and int(row["samples"]) >= PAGES}
-
-
-def split_off_symbols(program, debug):
-    Path(debug).parent.mkdir(parents=True, exist_ok=True)
-    run("objcopy", "--only-keep-debug", program, debug)
-    run("strip", program)
 
 
 def contained(script):
@@ -150,6 +114,72 @@ def test_cxx_names_and_odd_ones():
 def test_stripped_code_does_not_take_its_neighbours_name():
     program = build("program", "void neighbour(void) {} " + PLAIN, "-s", "-rdynamic")
     assert found(faults(program), program) == {"[unknown]": 1}
+
+
+def faulting_names(program):
+    return {row["symbol"] for row in faults(program)
+            if row["object"] == str(program) and int(row["samples"]) >= PAGES}
+
+
+def addresses(program):
+    return {line.split()[2]: int(line.split()[0], 16)
+            for line in run("nm", "--defined-only", program).splitlines()}
+
+
+def test_each_stripped_function_has_a_row():
+    program = build("program", "FAULTING(a) FAULTING(b) int main(void) { a(); b(); }",
+                    "-fno-ipa-icf")
+    start = addresses(program)
+    run("strip", program)
+    assert faulting_names(program) == {f"[unknown] {start[name]:#x}" for name in "ab"}
+
+
+def test_stripped_code_without_unwind_tables_is_split_into_blocks():
+    program = build("program", "FAULTING(a) FAULTING(b) int main(void) { a(); b(); }",
+                    "-fno-ipa-icf", "-falign-functions=4096", "-fno-asynchronous-unwind-tables",
+                    "-fno-unwind-tables")
+    start = addresses(program)
+    run("strip", program)
+    assert faulting_names(program) == {f"[unknown] {start[name]:#x}-{start[name] + 4095:#x}"
+                                       for name in "ab"}
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86's breakpoints")
+@pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now", "-fcf-protection -Wl,-z,ibtplt"])
+def test_a_stub_has_the_name_of_its_function(flags):
+    program = build("program", "int main(void) { for (int i = 0; i < 50; i++) getppid(); }",
+                    "-no-pie", *flags.split())
+    stub = re.search(r"(\w+) <getppid@plt>:", run("objdump", "-d", program))[1]
+    assert found(hot("-e", f"mem:0x{stub}:x", "--", program), program) == {"getppid@plt": 1}
+
+
+@pytest.mark.parametrize("magic, text, word, start", [
+    (0xfffffffa, "", "quad", "busy"), (0xfffffff0, "busy,", "long", "0"),
+    (0xfffffff1, "busy,", "long", "0")])
+def test_each_layout_of_gos_table(magic, text, word, start):
+    table = f""".pushsection .go.buildinfo, "a"; .byte 0; .section .gopclntab, "a"
+        0: .long {magic}; .byte 0, 0, 1, 8; .quad 1, 0, {text} 1f - 0b, 0, 0, 0, 2f - 0b
+        1: .asciz "", "main.(*T).busy"
+        2: .{word} {start}, 3f - 2b, {start} + 1000
+        3: .{word} {start}; .long 1; .popsection""".replace("\n", ";").replace('"', r'\"')
+    program = build("program", f'FAULTING(busy) __asm__("{table}"); int main(void) {{ busy(); }}',
+                    "-no-pie", "-s")
+    assert found(faults(program), program) == {"main.(*T).busy": 1}
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
+def test_a_stripped_go_program():
+    Path("main.go").write_text("""package main
+        import "syscall"
+        type T struct{ pages []byte }
+        //go:noinline
+        func (t *T) busy(size int) { for i := 0; i < 50; i++ { t.pages[i*size] = 1 } }
+        func main() {
+            pages, _ := syscall.Mmap(-1, 0, 50*syscall.Getpagesize(), 3, 0x22)
+            (&T{pages}).busy(syscall.Getpagesize())
+        }""")
+    run("go", "build", "-ldflags=-s -w", "-o", "program", "main.go")
+    assert samples(faults("./program"), "main.(*T).busy") >= PAGES
 
 
 @pytest.mark.parametrize("build_id", ["none", "sha1"])
@@ -266,6 +296,25 @@ def test_a_jits_map(steps, expected):
     names = found(tsv(done.stderr), "[jit]")
     names.pop("first", None)
     assert names == expected
+
+
+@pytest.mark.parametrize("name, words, advice", [
+    ("jit", [], "write /tmp/perf-"), ("node", [], "--perf-basic-prof"),
+    ("libjvm.so", [], "Compiler.perfmap"), ("python3.12", [], "-X perf"),
+    ("libjvm.so", ["-XX:+DumpPerfMapAtExit"], None)])
+def test_a_notice_tells_how_to_name_a_jits_code(name, words, advice):
+    program = jit("unlink(path); WAIT(); call(0); call(1); call(2);"
+                  "puts(path); fflush(stdout); pause()")
+    with waiting(program.rename(name).resolve(), *words) as target, \
+            sampling("-e", "faults", "-p", target.pid) as sampler:
+        target.stdin.close()
+        target.stdout.readline()
+        sampler.send_signal(signal.SIGINT)
+        text, notices = sampler.communicate(timeout=60)
+    assert notices.count(advice) == 1 if advice else "to name" not in notices
+    [row] = (row for row in tsv(text) if row["object"] == "[anonymous]")
+    assert re.fullmatch(r"\[unknown] (0x\w+)000-\1fff", row["symbol"])
+    assert int(row["samples"]) == 3 * PAGES
 
 
 def test_a_jit_that_reuses_an_address():

@@ -20,6 +20,8 @@ static const struct {
     {"perf-json", fuzz_file},
     {"rows", fuzz_rows},
     {"jit-map", fuzz_jit_map},
+    {"elf", fuzz_elf},
+    {"symbol", fuzz_symbol},
     {"core", fuzz_core},
     {"set", fuzz_set},
     {"theme", fuzz_theme},

@@ -25,8 +25,25 @@ static void names_are_spelt_as_in_their_source(void **state)
     }
 }
 
+/* Each of its types is a pair of the one before, so its name has a billion parts. */
+static void a_name_of_any_length_stays_mangled(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GString) symbol = g_string_new("_Z1fI1PIiiE");
+    for (const char *last = "123456789ABCDEFGHIJKLMNOPQRSTU"; *last; last++) {
+        g_string_append_printf(symbol, "S0_IS%c_S%c_E", *last, *last);
+        if (*last == '1') {
+            g_autofree char *start = g_strconcat(symbol->str, "Evv", NULL);
+            g_autofree char *name = demangle(start);
+            assert_string_equal(name, "f<P<int, int>, P<P<int, int>, P<int, int> > >");
+        }
+    }
+    g_autofree char *name = demangle(g_string_append(symbol, "Evv")->str);
+    assert_string_equal(name, symbol->str);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(names_are_spelt_as_in_their_source)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(names_are_spelt_as_in_their_source),
+                                       cmocka_unit_test(a_name_of_any_length_stays_mangled)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
 #include "backend/symbols/elf_symbols.h"
 #include "backend/symbols/kernel_symbols.h"
+#include "backend/symbols/plt.h"
 #include "backend/symbols/ranges.h"
+#include "backend/symbols/target_file.h"
 #include "base/file.h"
 #include "tests/unit/support/unit.h"
 
@@ -127,12 +129,61 @@ static void a_name_that_runs_past_its_table_is_left_out(void **state G_GNUC_UNUS
     assert_true(has_name(elf_symbols_read(file_with(whole, size), "/test", 0), size, "[plt]"));
 }
 
+/* The code is what GNU ld writes with -z force-bti, for a slot below the stub. */
+static void a_stub_of_arm64_has_its_name(void **state G_GNUC_UNUSED)
+{
+    struct image {
+        Elf64_Ehdr header;
+        Elf64_Shdr sections[5];
+        uint32_t code[6];
+        Elf64_Rela relocation;
+        Elf64_Sym symbols[2];
+        char names[16];
+    } image = {.header = {.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                          .e_machine = EM_AARCH64,
+                          .e_shoff = offsetof(struct image, sections),
+                          .e_shnum = 5,
+                          .e_shstrndx = 4},
+               .code = {0xd503245f, 0xf0fffff0, 0xf9400e11, 0x91006210, 0xd61f0220, 0xd503201f},
+               .relocation = {0x4018, ELF64_R_INFO(1, R_AARCH64_JUMP_SLOT), 0},
+               .symbols = {[1] = {.st_name = 6}},
+               .names = "\0.plt\0memcpy"};
+#define PART(name) .sh_offset = offsetof(struct image, name), .sh_size = sizeof image.name
+    image.sections[1] = (Elf64_Shdr){1, SHT_PROGBITS, .sh_addr = 0x5020, PART(code)};
+    image.sections[2] = (Elf64_Shdr){0, SHT_RELA, SHF_ALLOC, PART(relocation), .sh_link = 3};
+    image.sections[3] = (Elf64_Shdr){0, SHT_DYNSYM, PART(symbols), .sh_link = 4};
+    image.sections[4] = (Elf64_Shdr){0, SHT_STRTAB, PART(names)};
+    const int fd = file_with((const char *)&image, sizeof image);
+    g_autoptr(Elf) elf = elf_file_begin(fd);
+    struct symbol_table *table = symbol_table_new();
+    plt_add_stubs(elf, table);
+    symbol_table_sort(table);
+    struct code_range code = {0};
+    assert_string_equal(symbol_table_find(table, 0x5028, &code), "memcpy@plt");
+    assert_true(code.start == 0x5020 && code.end == 0x5034);
+    symbol_table_free(table);
+    close(fd);
+}
+
+static void a_file_that_is_nearly_all_holes_is_not_opened(void **state G_GNUC_UNUSED)
+{
+    const int fd = file_with("x", 1);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    struct stat status;
+    assert_int_equal(close(target_file_open(OWN_ROOT, path, &status)), 0);
+    assert_int_equal(ftruncate(fd, 1 << 30), 0);
+    assert_int_equal(target_file_open(OWN_ROOT, path, &status), -1);
+    close(fd);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(new_ranges_cover_old_ones_as_paint_does),
         cmocka_unit_test(aliases_labels_and_gaps),
         cmocka_unit_test(the_kernels_list),
+        cmocka_unit_test(a_stub_of_arm64_has_its_name),
+        cmocka_unit_test(a_file_that_is_nearly_all_holes_is_not_opened),
         cmocka_unit_test(a_damaged_program_gives_fewer_names),
         cmocka_unit_test(a_name_that_runs_past_its_table_is_left_out),
     };
