@@ -225,6 +225,7 @@ struct profile *profile_new_difference(const struct profile *later, const struct
     }
     if (earlier) {
         rest->totals.samples -= earlier->totals.samples;
+        rest->totals.duration = number_excess(later->totals.duration, earlier->totals.duration);
         rest->totals.lost = number_excess(later->totals.lost, earlier->totals.lost);
         rest->totals.throttled = number_excess(later->totals.throttled, earlier->totals.throttled);
     }

@@ -21,9 +21,9 @@ enum {
 static const struct column columns[COLUMN_COUNT] = {
     [SHARE] = {"of all", HOT_SHARE_WIDTH, 0, ALIGN_RIGHT, 0, false},
     [PART] = {"of this", HOT_SHARE_WIDTH, 0, ALIGN_RIGHT, 1, false},
-    [BAR] = {"", 6, 12, ALIGN_LEFT, 2, false},
+    [BAR] = {"", 6, 8, ALIGN_LEFT, 2, false},
     [NAME] = {"function", 20, 100, ALIGN_LEFT, 0, false},
-    [OBJECT] = {"object", 10, 20, ALIGN_LEFT, 3, false},
+    [OBJECT] = {"object", 10, 14, ALIGN_LEFT, 3, false},
 };
 
 enum call_line_kind {
@@ -159,8 +159,8 @@ static void draw_row(const struct list *list, size_t row, struct area line, void
     if (entry->kind == CALL_LINE_OWN) {
         list_draw_cell(list, line, NAME, ROLE_DIM, "its own code");
     } else {
-        list_draw_cell(list, line, NAME, is_function ? ROLE_VALUE : hot_name_role(entry->group),
-                       entry->group->symbol);
+        hot_draw_name(list_cell(list, line, NAME),
+                      is_function ? ROLE_VALUE : hot_name_role(entry->group), entry->group->symbol);
         list_draw_cell(list, line, OBJECT, ROLE_DIM, place_short_name(entry->group->object));
     }
 }

@@ -5,6 +5,7 @@
 #include "tui/widgets/search.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     COUNT_WIDTH = 8,
@@ -36,6 +37,50 @@ enum role hot_name_role(const struct code_group *group)
     return is_cut(group) ? ROLE_WARNING : *group->symbol == '[' ? ROLE_DIM : ROLE_TEXT;
 }
 
+/* The length of the name of an operator such as "operator<<" at `text`, or 0. */
+static size_t operator_length(const char *text)
+{
+    static const char word[] = "operator";
+    return g_str_has_prefix(text, word) ? strlen(word) + strspn(text + strlen(word), "<>=-") : 0;
+}
+
+static char *without_template_arguments(const char *name)
+{
+    GString *text = g_string_new(NULL);
+    int nesting = 0;
+    for (const char *at = name; *at;) {
+        const size_t length = MAX(operator_length(at), 1);
+        /* A Rust name may begin with its type in the same brackets. */
+        const bool opens = *at == '<' && at > name;
+        nesting -= *at == '>' && nesting > 0;
+        if (nesting == 0) {
+            g_string_append(g_string_append_len(text, at, (gssize)length), opens ? "…" : "");
+        }
+        nesting += opens;
+        at += length;
+    }
+    return g_string_free(text, false);
+}
+
+char *hot_shorten(const char *name, int width)
+{
+    if (strlen(name) <= (size_t)MAX(width, 0)) {
+        return g_strdup(name);
+    }
+    g_autofree char *plain = without_template_arguments(name);
+    const char *rest = plain;
+    for (const char *next; g_utf8_strlen(rest, -1) > width && (next = strstr(rest, "::"));) {
+        rest = next + 2;
+    }
+    return g_strdup(rest);
+}
+
+void hot_draw_name(struct area area, enum role role, const char *name)
+{
+    g_autofree char *text = hot_shorten(name, area.width);
+    draw_text(area, role, text);
+}
+
 void hot_draw_bar(struct area area, long double own, long double total, long double whole)
 {
     bar_draw(area, ROLE_SERIES, (double)(own / whole));
@@ -56,6 +101,9 @@ char *hot_describe(const struct code_group *group)
     GString *text = g_string_new(*group->name ? group->name : group->symbol);
     if (group->line) {
         g_string_append_printf(text, " at %s:%u", group->file, group->line);
+    }
+    if (*group->file && !group->line) {
+        g_string_append_printf(text, " of %s", group->file);
     }
     if (*group->object) {
         g_string_append_printf(text, "%s%s", text->len ? " in " : "", group->object);

@@ -121,8 +121,7 @@ static void follow(struct hot_page *page)
     struct code_page *code = (struct code_page *)page;
     struct hot_query query = page->query;
     query.key = code->listing.kind == LISTING_SOURCE ? KEY_OF_LINE : KEY_OF_ADDRESS;
-    query.symbol = code->at.symbol;
-    query.object = code->at.object;
+    query.function = code->at.place;
     struct hot_result *old = NULL;
     if (hot_page_follow(page, query, &old)) {
         refill(code);
@@ -187,11 +186,12 @@ static void draw_subject(const struct code_page *code, struct area line)
 {
     char share[NUMBER_SIZE];
     const char *file = code->list.count > 0 ? row_at(code, code->list.cursor)->file : "";
-    const bool names_file = code->listing.kind == LISTING_SOURCE && *file;
+    const char *place = code->listing.kind == LISTING_SOURCE && *file ? file : code->at.object;
+    g_autofree char *name = hot_shorten(code->at.symbol, line.width / 2 - HOT_SHARE_WIDTH);
     g_autofree char *title = g_strdup_printf(
-        "%s · shares of its %s · %s", code->at.symbol,
+        "%s · shares of its %s · %s", name,
         hot_label_share(share, code->listing.total, code->page.result->ranking->total),
-        names_file ? file : place_short_name(code->at.object));
+        draw_width(place) > line.width / 4 ? place_short_name(place) : place);
     draw_rule(line, title);
 }
 

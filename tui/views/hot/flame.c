@@ -5,8 +5,6 @@
 #include "tui/widgets/flame_graph.h"
 #include "tui/widgets/paragraph.h"
 
-#include <string.h>
-
 enum {
     KERNEL_SERIES = 3, /* orange in the built-in themes, as in other flame graphs */
     LEAST_LABEL_WIDTH = 3,
@@ -158,17 +156,11 @@ static enum role color_of(struct flame_page *flame, const struct code_group *gro
     return role_shade(series - 1, g_str_hash(group->symbol) + g_str_hash(group->name));
 }
 
-/* Leaves out namespaces and classes, from the left, until the name fits. */
-static const char *shorten(const char *name, int width)
+static void put_label(struct area *line, enum role role, const struct code_group *group)
 {
-    int nesting = 0;
-    for (const char *at = name; *at && strlen(name) > (size_t)width; at++) {
-        nesting += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
-        if (nesting == 0 && at[0] == ':' && at[1] == ':') {
-            name = at + 2;
-        }
-    }
-    return name;
+    g_autofree char *label = group ? group_label(group) : g_strdup("all");
+    g_autofree char *text = hot_shorten(label, line->width);
+    draw_put(line, role, text);
 }
 
 static enum role role_of(struct flame_page *flame, const struct flame_cell *cell)
@@ -225,8 +217,7 @@ static void draw_cell(const struct flame_cell *cell, struct area area, void *con
     draw_put(&area, role, role == ROLE_CURSOR ? "▸" : "▏");
     draw_put(&area, role, sign > 0 ? "▲" : sign < 0 ? "▼" : "");
     if (width >= LEAST_LABEL_WIDTH) {
-        g_autofree char *label = group ? group_label(group) : g_strdup("all");
-        draw_put(&area, role, shorten(label, area.width));
+        put_label(&area, role, group);
     }
     char text[NUMBER_SIZE];
     const char *share = hot_label_share(text, call_tree_node(tree_of(flame), cell->node)->total,
@@ -261,8 +252,7 @@ static void draw_status(const struct flame_page *flame, struct area line)
         draw_format(&line, hot_change_sign(change) ? ROLE_ACCENT : ROLE_DIM, "%s %s  ",
                     hot_label_change(text, change), hot_label_verdict(change));
     }
-    g_autofree char *label = group ? group_label(group) : g_strdup("all");
-    draw_put(&line, ROLE_TEXT, shorten(label, line.width));
+    put_label(&line, ROLE_TEXT, group);
 }
 
 static void draw(struct hot_page *page, struct area area)

@@ -10,10 +10,9 @@
 /* Which samples a page is about, and how they are grouped. The strings are from hot_keep. */
 struct hot_query {
     enum profile_key key;
-    pid_t pid, tid;   /* only that process or thread, unless 0 */
-    const char *name; /* only the threads of that name, unless NULL */
-    /* Only the frames of that function, unless NULL. */
-    const char *symbol, *object;
+    pid_t pid, tid;               /* only that process or thread, unless 0 */
+    const char *name;             /* only the threads of that name, unless NULL */
+    const struct place *function; /* only its frames, unless NULL; that of a kept group */
     bool is_of_baseline;
 };
 
@@ -64,7 +63,9 @@ struct hot_page {
 struct hot {
     struct view view;
     GPtrArray *pages;
+    /* What pages refer to outlasts any profile in these. */
     GStringChunk *names;
+    struct places *places;
 
     /* Of event.c. */
     char *name;             /* of the row or event that was asked for; NULL for the default */
@@ -87,7 +88,7 @@ struct hot {
 
 /* A copy that lasts as long as the view. Equal strings get the same pointer, and NULL stays. */
 const char *hot_keep(struct hot *hot, const char *text);
-/* A copy with such strings, and without its place. */
+/* A copy with such strings, and a place that has only names. */
 struct code_group hot_keep_group(struct hot *hot, const struct code_group *group);
 /* The same for the function of a group that has a symbol. */
 struct code_group hot_function_of(struct hot *hot, const struct code_group *group);
@@ -151,6 +152,10 @@ enum {
 
 const char *hot_label_share(char *text, long double part, long double whole);
 const char *hot_label_count(char *text, long double count);
+/* A function's name within `width` columns, as far as leaving out first the arguments of templates
+ * and then namespaces makes it fit. Free with g_free. */
+char *hot_shorten(const char *name, int width);
+void hot_draw_name(struct area area, enum role role, const char *name);
 enum role hot_name_role(const struct code_group *group);
 /* A bar that is solid for the own count, and shaded on to the total. */
 void hot_draw_bar(struct area area, long double own, long double total, long double whole);

@@ -36,13 +36,16 @@ struct profile_query hot_profile_query(struct hot_query query, const struct prof
                                        const struct schema *schema)
 {
     struct places *places = profile_stacks(profile)->places;
+    const struct place *function = query.function;
     return (struct profile_query){
         .row = schema_row(schema, 0),
         .key = query.key,
         .pid = query.pid,
         .tid = query.tid,
         .name = query.name,
-        .function = query.symbol ? places_find(places, query.symbol, query.object) : NULL,
+        .function = function ? places_find_in_source(places, function->symbol, function->object,
+                                                     function->source)
+                             : NULL,
         .schema = schema};
 }
 
@@ -97,7 +100,7 @@ static struct hot_result *make_result(struct hot *hot, struct hot_query query)
     profile_add_notices(profile, result->notices);
     result->has_losses = result->notices->len > 0;
     ranking_add_notices(ranking, 1, result->notices);
-    if (hot->baseline && !query.is_of_baseline && !query.symbol) {
+    if (hot->baseline && !query.is_of_baseline && !query.function) {
         compare_with_baseline(hot, result);
     }
     g_clear_pointer(&rest, profile_free);
@@ -126,7 +129,7 @@ static bool is_due(const struct hot *hot, const struct hot_result *result)
 static bool same_query(struct hot_query a, struct hot_query b)
 {
     return a.key == b.key && a.pid == b.pid && a.tid == b.tid && a.name == b.name &&
-           a.symbol == b.symbol && a.object == b.object && a.is_of_baseline == b.is_of_baseline;
+           a.function == b.function && a.is_of_baseline == b.is_of_baseline;
 }
 
 static struct hot_result *find_result(struct hot *hot, struct hot_query query)
@@ -166,12 +169,22 @@ bool hot_page_follow(struct hot_page *page, struct hot_query query, struct hot_r
     return true;
 }
 
+/* A function's group has a file only while the tree has a namesake, so places are compared. */
+static bool stands_for(const struct code_group *a, const struct code_group *b)
+{
+    if (a->key != KEY_OF_FUNCTION || b->key != KEY_OF_FUNCTION) {
+        return code_group_equal(a, b);
+    }
+    return g_str_equal(a->symbol, b->symbol) && g_str_equal(a->object, b->object) &&
+           g_str_equal(a->place->source, b->place->source);
+}
+
 const struct code_group *hot_result_find(const struct hot_result *result,
                                          const struct code_group *group)
 {
     const struct call_tree *tree = result->ranking->tree;
     for (guint i = 0; i < tree->groups->len; i++) {
-        if (code_group_equal(call_tree_group(tree, i), group)) {
+        if (stands_for(call_tree_group(tree, i), group)) {
             return call_tree_group(tree, i);
         }
     }

@@ -21,6 +21,8 @@ enum {
 };
 
 enum {
+    NAME_LEAST = 18,
+    NAME_USUAL = 30,
     DETAIL_FROM = 11 /* the height from which there is room for it */
 };
 
@@ -148,8 +150,12 @@ static void choose_columns(struct table_page *table)
     columns[SAMPLES] =
         (struct column){is_sampled ? "samples" : "count", 8, 0, ALIGN_RIGHT, 5, true};
     hot_metric_columns(table->page.hot, result->ranking, columns + METRICS);
-    columns[NAME] = (struct column){
-        key == KEY_OF_LINE ? "function" : profile_key_name(key), 20, 100, ALIGN_LEFT, 0, false};
+    columns[NAME] = (struct column){key == KEY_OF_LINE ? "function" : profile_key_name(key),
+                                    NAME_LEAST,
+                                    100,
+                                    ALIGN_LEFT,
+                                    0,
+                                    false};
     columns[PLACE] = key == KEY_OF_FUNCTION
                          ? (struct column){"object", 10, 24, ALIGN_LEFT, 4, false}
                      : key == KEY_OF_LINE   ? (struct column){"line", 16, 36, ALIGN_LEFT, 0, false}
@@ -191,9 +197,10 @@ static void draw_place(const struct list *list, struct area line, const struct c
         draw_format(&cell, ROLE_TEXT, ":%s", number);
     } else {
         list_draw_cell(list, line, PLACE, ROLE_DIM,
-                       group->tid                  ? number
-                       : group->key == KEY_OF_LINE ? "no line"
-                                                   : place_short_name(group->object));
+                       group->tid ? number
+                       : group->key == KEY_OF_LINE
+                           ? "no line"
+                           : place_short_name(*group->file ? group->file : group->object));
     }
 }
 
@@ -217,7 +224,7 @@ static void draw_row(const struct list *list, size_t row, struct area line, void
     const struct ranking *ranking = table->page.result->ranking;
     const struct code_group *group = shown_at(table, row)->group;
     const struct group_change *change = hot_change_of(table->page.result, group);
-    list_draw_cell(list, line, NAME, hot_name_role(group), name_of(group));
+    hot_draw_name(list_cell(list, line, NAME), hot_name_role(group), name_of(group));
     draw_place(list, line, group);
     if (change) {
         draw_change(list, line, change);
@@ -261,6 +268,7 @@ static void draw(struct hot_page *page, struct area area)
     if (area.height >= DETAIL_FROM && chosen(page)) {
         draw_detail(page->result->ranking, shown_at(table, table->list.cursor), &area);
     }
+    table->columns[NAME].width = CLAMP(area.width * 3 / 8, NAME_LEAST, NAME_USUAL);
     list_draw(&table->list, area);
     if (table->shown->len == 0) {
         paragraph_draw_centered(table->list.body, ROLE_DIM,

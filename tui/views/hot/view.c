@@ -19,7 +19,9 @@ const char *hot_keep(struct hot *hot, const char *text)
 struct code_group hot_keep_group(struct hot *hot, const struct code_group *group)
 {
     struct code_group kept = *group;
-    kept.place = NULL;
+    kept.place = group->place ? places_find_in_source(hot->places, group->place->symbol,
+                                                      group->place->object, group->place->source)
+                              : NULL;
     kept.symbol = hot_keep(hot, group->symbol);
     kept.object = hot_keep(hot, group->object);
     kept.file = hot_keep(hot, group->file);
@@ -333,6 +335,7 @@ static void init(struct view *view)
     struct hot *hot = (struct hot *)view;
     hot->pages = g_ptr_array_new_with_free_func((GDestroyNotify)hot_page_free);
     hot->results = g_ptr_array_new_with_free_func((GDestroyNotify)hot_result_unref);
+    hot->places = places_new();
     hot->names = g_string_chunk_new(0);
     start_at_table(hot);
 }
@@ -343,6 +346,7 @@ static void clear(struct view *view)
     g_ptr_array_unref(hot->pages);
     g_ptr_array_unref(hot->results);
     g_clear_pointer(&hot->baseline, profile_free);
+    places_free(hot->places);
     g_string_chunk_free(hot->names);
     g_free(hot->name);
     g_free(hot->problem);
