@@ -1,53 +1,18 @@
-#include "backend/model/history.h"
-
-#include "backend/model/row_history.h"
+#include "backend/model/history_parts.h"
 
 #include <string.h>
-
-struct known_scope {
-    struct scope scope;
-    size_t index;
-    uint64_t last_frame; /* the number of the latest frame that had this scope */
-};
 
 struct phase {
     char *name;
     uint64_t duration;
 };
 
-struct history {
-    const struct schema *schema;
-    GPtrArray *row_histories; /* by row */
-    GPtrArray *scopes;        /* struct known_scope */
-    GHashTable *by_key;       /* the same scopes, by their keys */
-    GArray *indexes; /* size_t: for each scope of the latest frame, its index in `scopes` */
-    size_t ended_count;
-    GArray *buckets, *phases;
-    uint64_t frame_count;
-    struct bucket span;
-};
-
-static struct row_history *row_history_at(const struct history *history, size_t row)
-{
-    return g_ptr_array_index(history->row_histories, row);
-}
-
-static struct known_scope *scope_at(const struct history *history, size_t scope)
-{
-    return g_ptr_array_index(history->scopes, scope);
-}
-
-static struct bucket *bucket_at(const struct history *history, size_t bucket)
-{
-    return &g_array_index(history->buckets, struct bucket, bucket);
-}
-
 static struct phase *phase_at(const struct history *history, size_t phase)
 {
     return &g_array_index(history->phases, struct phase, phase);
 }
 
-static void resize_row_histories(struct history *history)
+void history_resize_rows(struct history *history)
 {
     for (size_t row = 0; row < history->row_histories->len; row++) {
         row_history_resize(row_history_at(history, row), SUMS_LATEST, history->scopes->len);
@@ -62,7 +27,10 @@ static struct known_scope *find_scope(struct history *history, const struct scop
     struct known_scope *known = g_hash_table_lookup(history->by_key, &scope->key);
     if (!known) {
         known = g_new(struct known_scope, 1);
-        *known = (struct known_scope){.scope = *scope, .index = history->scopes->len};
+        *known = (struct known_scope){.scope = *scope,
+                                      .index = history->scopes->len,
+                                      .serial = history->next_serial++,
+                                      .life = {UINT64_MAX, 0}};
         g_ptr_array_add(history->scopes, known);
         g_hash_table_insert(history->by_key, &known->scope.key, known);
     }
@@ -84,6 +52,8 @@ struct history *history_new(const struct schema *schema)
         .indexes = g_array_new(false, false, sizeof(size_t)),
         .buckets = g_array_new(false, false, sizeof(struct bucket)),
         .phases = g_array_new(false, false, sizeof(struct phase)),
+        .recent_count = HISTORY_RECENT_BUCKETS,
+        .bucket_limit = HISTORY_RECENT_BUCKETS + HISTORY_OLD_BUCKETS,
     };
     g_array_set_clear_func(history->phases, clear_phase);
     find_scope(history, &(struct scope){.kind = SCOPE_TOTAL, .id = SCOPE_NO_ID});
@@ -91,24 +61,40 @@ struct history *history_new(const struct schema *schema)
     return history;
 }
 
-struct history *history_copy(const struct history *history)
+void history_keep_details(struct history *history, size_t budget)
+{
+    g_assert(history->frame_count == 0 && budget > 0);
+    history->detail_budget = budget;
+}
+
+struct history *history_copy_names(const struct history *history)
 {
     struct history *copy = history_new(history->schema);
-    for (size_t row = 0; row < history->row_histories->len; row++) {
-        row_history_free(row_history_at(copy, row));
-        copy->row_histories->pdata[row] = row_history_copy(row_history_at(history, row));
-    }
     for (size_t i = 0; i < history->scopes->len; i++) {
         *find_scope(copy, &scope_at(history, i)->scope) = *scope_at(history, i);
     }
-    g_array_append_vals(copy->buckets, history->buckets->data, history->buckets->len);
     g_array_append_vals(copy->phases, history->phases->data, history->phases->len);
     for (size_t i = 0; i < copy->phases->len; i++) {
         phase_at(copy, i)->name = g_strdup(phase_at(history, i)->name);
     }
+    history_resize_rows(copy);
+    return copy;
+}
+
+struct history *history_copy(const struct history *history)
+{
+    struct history *copy = history_copy_names(history);
+    for (size_t row = 0; row < history->row_histories->len; row++) {
+        row_history_free(row_history_at(copy, row));
+        copy->row_histories->pdata[row] = row_history_copy(row_history_at(history, row));
+    }
+    g_array_append_vals(copy->buckets, history->buckets->data, history->buckets->len);
     copy->ended_count = history->ended_count;
+    copy->next_serial = history->next_serial;
     copy->frame_count = history->frame_count;
     copy->span = history->span;
+    copy->detail_budget = history->detail_budget;
+    copy->samples = history->samples ? profile_history_copy(history->samples) : NULL;
     return copy;
 }
 
@@ -124,6 +110,7 @@ void history_free(struct history *history)
     g_array_unref(history->indexes);
     g_array_unref(history->buckets);
     g_array_unref(history->phases);
+    history_forget_samples(history);
     g_free(history);
 }
 
@@ -163,7 +150,7 @@ void history_set_schema(struct history *history, const struct schema *schema)
     schema_unref(history->schema);
     history->row_histories = row_histories;
     history->schema = schema_ref(schema);
-    resize_row_histories(history);
+    history_resize_rows(history);
 }
 
 /* Removes the `count` oldest ended scopes. With `keep`, their totals are added to a scope named
@@ -171,6 +158,7 @@ void history_set_schema(struct history *history, const struct schema *schema)
 static void remove_ended(struct history *history, size_t count, bool keep)
 {
     g_autoptr(GArray) removed = g_array_new(false, true, sizeof(bool));
+    g_autoptr(GArray) handovers = g_array_new(false, false, sizeof(struct scope_handover));
     for (size_t i = 1; i < history->scopes->len && count > 0; i++) {
         const struct scope *scope = &scope_at(history, i)->scope;
         const struct scope rest = {scope->kind, SCOPE_NO_ID, UINT64_MAX - scope->kind, true,
@@ -181,10 +169,15 @@ static void remove_ended(struct history *history, size_t count, bool keep)
         count--;
         g_array_index(g_array_set_size(removed, (guint)i + 1), bool, i) = true;
         const size_t to = keep ? find_scope(history, &rest)->index : 0;
-        resize_row_histories(history);
+        history_resize_rows(history);
         for (size_t row = 0; keep && row < history->row_histories->len; row++) {
             row_history_merge(row_history_at(history, row), SUMS_TOTALS, i, to);
         }
+        g_array_append_val(handovers,
+                           ((struct scope_handover){scope_at(history, i), scope_at(history, to)}));
+    }
+    if (keep) {
+        history_hand_over_scopes(history, handovers);
     }
     g_array_set_size(removed, history->scopes->len);
 
@@ -206,43 +199,7 @@ static void remove_ended(struct history *history, size_t count, bool keep)
         history->scopes->pdata[kept++] = known;
     }
     g_ptr_array_set_size(history->scopes, (gint)kept);
-    resize_row_histories(history);
-}
-
-/* Merges the old buckets onto a grid whose width doubles, so that they stay alike in length. */
-static void coarsen(struct history *history)
-{
-    const size_t old_count = history->buckets->len - HISTORY_RECENT_BUCKETS;
-    const uint64_t origin = bucket_at(history, 0)->start;
-    const uint64_t span = bucket_at(history, old_count - 1)->start - origin;
-    const unsigned shift = g_bit_storage(span / (HISTORY_OLD_BUCKETS * 3 / 4));
-    size_t kept = 0;
-    uint64_t margin = 0; /* the time in the merged bucket's phase, less that in other phases */
-    for (size_t i = 0; i < history->buckets->len; i++) {
-        const struct bucket bucket = *bucket_at(history, i);
-        const uint64_t length = bucket.end - bucket.start;
-        struct bucket *last = bucket_at(history, kept > 0 ? kept - 1 : 0);
-        /* Frames that go back in time fit no grid, so past the limit all old buckets join. */
-        const bool joins = kept > 0 && i < old_count &&
-                           ((bucket.start - origin) >> shift == (last->start - origin) >> shift ||
-                            kept > HISTORY_OLD_BUCKETS * 3 / 4);
-        if (joins) {
-            const bool agrees = last->phase == bucket.phase;
-            last->end = bucket.end;
-            last->phase = length > margin ? bucket.phase : last->phase;
-            margin = agrees ? margin + length : MAX(margin, length) - MIN(margin, length);
-        } else {
-            *bucket_at(history, kept++) = bucket;
-            margin = length;
-        }
-        for (size_t row = 0; row < history->row_histories->len; row++) {
-            (joins ? row_history_merge : row_history_move)(row_history_at(history, row),
-                                                           SUMS_BUCKETS, i, kept - 1);
-        }
-    }
-    g_assert(kept < history->buckets->len);
-    g_array_set_size(history->buckets, (guint)kept);
-    resize_row_histories(history);
+    history_resize_rows(history);
 }
 
 static size_t find_phase(struct history *history, const char *name)
@@ -273,8 +230,10 @@ static void find_scopes(struct history *history, const struct frame *frame)
             scope_at(history, *index)->scope.key != scope->key) {
             *index = i == 0 ? 0 : find_scope(history, scope)->index;
         }
-        scope_at(history, *index)->scope = *scope;
-        scope_at(history, *index)->last_frame = history->frame_count;
+        struct known_scope *known = scope_at(history, *index);
+        known->scope = *scope;
+        known->last_frame = history->frame_count;
+        known->life.start = MIN(known->life.start, frame->start);
         history->ended_count += scope->ended;
     }
     scope_at(history, 0)->scope.key = 0;
@@ -314,27 +273,52 @@ static void add_to_row(const struct history *history, const struct frame *frame,
     reading_sum_add(row_history_sum(row_history, SUMS_PHASES, history->span.phase), total, count);
 }
 
+static void keep_samples(struct history *history, const struct frame *frame)
+{
+    if (frame->samples &&
+        !(history->samples && profile_history_takes(history->samples, frame->samples))) {
+        history_forget_samples(history);
+        history->samples = profile_history_new(frame);
+    }
+    if (history->samples) {
+        profile_history_add(history->samples, frame, history->buckets);
+    }
+}
+
 void history_add(struct history *history, const struct frame *frame)
 {
     history_set_schema(history, frame->schema);
     if (history->ended_count > HISTORY_MAX_ENDED_SCOPES) {
         remove_ended(history, history->ended_count - HISTORY_MAX_ENDED_SCOPES * 3 / 4, true);
     }
-    if (history->buckets->len == HISTORY_OLD_BUCKETS + HISTORY_RECENT_BUCKETS) {
-        coarsen(history);
-    }
+    history_make_room(history);
     history->frame_count++;
     find_scopes(history, frame);
 
-    const struct bucket bucket = {frame->start, frame->end, find_phase(history, frame->phase)};
+    const struct bucket bucket = {frame->start, frame->end, find_phase(history, frame->phase),
+                                  false};
     const uint64_t start = history->buckets->len > 0 ? history->span.start : frame->start;
-    history->span = (struct bucket){start, bucket.end, bucket.phase};
+    history->span = (struct bucket){start, bucket.end, bucket.phase, false};
     phase_at(history, bucket.phase)->duration += bucket.end - bucket.start;
     g_array_append_val(history->buckets, bucket);
-    resize_row_histories(history);
+    history_resize_rows(history);
     for (size_t row = 0; row < history->row_histories->len; row++) {
         add_to_row(history, frame, row);
     }
+    if (history->detail_budget) {
+        history_keep_scopes(history, frame);
+        keep_samples(history, frame);
+    }
+}
+
+const struct profile_history *history_samples(const struct history *history)
+{
+    return history->samples;
+}
+
+void history_forget_samples(struct history *history)
+{
+    g_clear_pointer(&history->samples, profile_history_free);
 }
 
 void history_reset(struct history *history)
@@ -342,13 +326,15 @@ void history_reset(struct history *history)
     remove_ended(history, SIZE_MAX, false);
     g_array_set_size(history->buckets, 0);
     g_array_set_size(history->phases, 0);
-    history->span = (struct bucket){history->span.end, history->span.end, 0};
+    history->span = (struct bucket){history->span.end, history->span.end, 0, false};
     for (size_t row = 0; row < history->row_histories->len; row++) {
         struct row_history *row_history = row_history_at(history, row);
         row_history_resize(row_history, SUMS_TOTALS, 0);
         memset(row_history->kind_durations, 0, sizeof row_history->kind_durations);
+        sparse_list_clear(&row_history->scopes);
     }
-    resize_row_histories(history);
+    history_forget_samples(history);
+    history_resize_rows(history);
 }
 
 const struct schema *history_schema(const struct history *history)
@@ -386,6 +372,9 @@ static struct value value_over(const struct history *history, enum sum_list list
 struct value history_latest(const struct history *history, size_t scope, size_t row)
 {
     static struct reading nothing[ROW_MAX_OPERANDS];
+    if (history->is_slice) {
+        return history_total(history, scope, row);
+    }
     const struct known_scope *known = scope_at(history, scope);
     const bool is_current = known->last_frame == history->frame_count;
     if (!is_current && known->scope.ended && history_has_row(history, row)) {
@@ -417,16 +406,6 @@ uint64_t history_total_start(const struct history *history, enum scope_kind kind
 const struct reading *history_total_operands(const struct history *history, size_t row)
 {
     return row_history_sum(row_history_at(history, row), SUMS_TOTALS, 0)->operands;
-}
-
-size_t history_bucket_count(const struct history *history)
-{
-    return history->buckets->len;
-}
-
-struct bucket history_bucket(const struct history *history, size_t bucket)
-{
-    return *bucket_at(history, bucket);
 }
 
 struct value history_over(const struct history *history, size_t first, size_t count, size_t row)

@@ -3,6 +3,7 @@
  * schema changes, a row that stays keeps its sums. */
 #pragma once
 
+#include "backend/model/profile_history.h"
 #include "backend/model/value.h"
 
 enum {
@@ -14,20 +15,18 @@ enum {
 
 struct history;
 
-/* A range of time, or of position, that holds one or more frames. */
-struct bucket {
-    uint64_t start, end;
-    size_t phase; /* the phase that most of the range was in */
-};
-
 struct history *history_new(const struct schema *schema);
+/* Before the first frame: has each bucket keep its scopes' readings and its samples too. Once these
+ * details take `budget` bytes, fewer buckets are kept. */
+void history_keep_details(struct history *history, size_t budget);
+/* It takes no frames. */
 struct history *history_copy(const struct history *history);
 void history_free(struct history *history);
 
 void history_add(struct history *history, const struct frame *frame);
 /* Takes on a source's new schema before its first frame. */
 void history_set_schema(struct history *history, const struct schema *schema);
-/* Forgets all sums and buckets. */
+/* Forgets all sums, buckets and samples. */
 void history_reset(struct history *history);
 
 const struct schema *history_schema(const struct history *history);
@@ -49,10 +48,26 @@ uint64_t history_total_start(const struct history *history, enum scope_kind kind
 /* The summed readings of scope 0, one for each of the row's operands. */
 const struct reading *history_total_operands(const struct history *history, size_t row);
 
-/* Buckets hold only scope 0, oldest first. history_over sums `count` of them from `first`. */
+/* Buckets are oldest first. history_over sums scope 0 in `count` of them from `first`. */
 size_t history_bucket_count(const struct history *history);
 struct bucket history_bucket(const struct history *history, size_t bucket);
 struct value history_over(const struct history *history, size_t first, size_t count, size_t row);
+/* The buckets that have a part in the stretch, and the stretch of one or more buckets. */
+struct slot history_slot(const struct history *history, struct stretch stretch);
+struct stretch history_slot_stretch(const struct history *history, struct slot slot);
+/* From now on, buckets stay the finer the nearer they are to `focus`, and none is merged across an
+ * end of that or of `kept`. Empty stretches undo it. */
+void history_set_focus(struct history *history, struct stretch focus, struct stretch kept);
+
+/* Of a history that keeps details: one without buckets, whose latest values and totals are both the
+ * sums over history_slot's buckets. Scopes keep their indexes. Free with history_free. */
+struct history *history_slice(const struct history *history, struct stretch stretch);
+/* False in a slice, for a scope that did not exist then or was not counted. */
+bool history_has_scope(const struct history *history, size_t scope);
+/* Those since sampling last began, or NULL. */
+const struct profile_history *history_samples(const struct history *history);
+void history_forget_samples(struct history *history);
+size_t history_detail_size(const struct history *history);
 
 /* Phases hold only scope 0, by name, in order of first appearance; "" is the unnamed one. Past the
  * limit, new names share the phase "(other)". */

@@ -163,13 +163,31 @@ const struct profile_call *profile_call(const struct profile *profile, size_t in
     return g_ptr_array_index(profile->calls, index);
 }
 
-static void take_shape(struct profile *profile, const struct sample_batch *batch)
+static void take_shape(struct profile *profile, struct stacks *stacks, size_t event_count)
 {
     g_assert(profile->is_sampled && profile->entries->len == 0);
     stacks_unref(profile->stacks);
-    profile->stacks = stacks_ref(batch->stacks);
-    profile->event_count = batch->event_count;
-    profile->slot_count = 2 * batch->event_count;
+    profile->stacks = stacks_ref(stacks);
+    profile->event_count = event_count;
+    profile->slot_count = 2 * event_count;
+}
+
+struct profile *profile_new_summed(struct stacks *stacks, size_t event_count,
+                                   struct profile_totals totals)
+{
+    struct profile *profile = profile_new_sampled();
+    take_shape(profile, stacks, event_count);
+    profile->totals = totals;
+    return profile;
+}
+
+void profile_count_sample(uint64_t *counts, const struct sample_batch *batch, size_t sample)
+{
+    const uint64_t *weights = sample_weights(batch, sample);
+    for (size_t event = 0; event < batch->event_count; event++) {
+        counts[event] += weights[event];
+        counts[batch->event_count + event] += weights[event] != 0;
+    }
 }
 
 void profile_add_frame(struct profile *profile, const struct frame *frame)
@@ -179,17 +197,13 @@ void profile_add_frame(struct profile *profile, const struct frame *frame)
         return;
     }
     if (profile->stacks != batch->stacks) {
-        take_shape(profile, batch);
+        take_shape(profile, batch->stacks, batch->event_count);
     }
     g_assert(profile->event_count == batch->event_count);
     for (size_t i = 0; i < batch->count; i++) {
         const struct sample *sample = &batch->samples[i];
-        const uint64_t *weights = sample_weights(batch, i);
-        uint64_t *counts = profile_find(profile, sample->stack, sample->thread)->counts;
-        for (size_t event = 0; event < batch->event_count; event++) {
-            counts[event] += weights[event];
-            counts[batch->event_count + event] += weights[event] != 0;
-        }
+        profile_count_sample(profile_find(profile, sample->stack, sample->thread)->counts, batch,
+                             i);
     }
     profile->totals.samples += batch->count;
     profile->totals.duration += frame->end - frame->start;

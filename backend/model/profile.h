@@ -47,6 +47,9 @@ struct profile *profile_new_sampled(void);
 /* The samples of `later` that are not among those of `earlier`; with NULL for that, a copy. NULL if
  * `earlier` has any that `later` lacks. Both are sampled profiles. */
 struct profile *profile_new_difference(const struct profile *later, const struct profile *earlier);
+/* A sampled profile whose maker has summed the samples, and adds the entries. */
+struct profile *profile_new_summed(struct stacks *stacks, size_t event_count,
+                                   struct profile_totals totals);
 void profile_free(struct profile *profile);
 
 /* Whether its stacks have the callers, as far as those were asked for. A sampled profile's do; a
@@ -72,6 +75,8 @@ const struct profile_call *profile_call(const struct profile *profile, size_t in
 /* For a sampled profile. All frames must be from one stretch of sampling; one without samples adds
  * nothing. */
 void profile_add_frame(struct profile *profile, const struct frame *frame);
+/* Adds one sample to counts that are laid out as those of a sampled profile's entry. */
+void profile_count_sample(uint64_t *counts, const struct sample_batch *batch, size_t sample);
 /* NULL unless it is a sampled one. */
 const struct profile_totals *profile_totals(const struct profile *profile);
 /* Appends a struct notice for each kind of loss that skews a sampled profile's shares. */

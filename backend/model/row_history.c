@@ -20,14 +20,19 @@ struct row_history *row_history_copy(const struct row_history *row_history)
     for (size_t list = 0; list < SUMS_LIST_COUNT; list++) {
         copy->lists[list] = g_array_copy(row_history->lists[list]);
     }
+    copy->scopes = sparse_list_copy(&row_history->scopes);
     return copy;
 }
 
 void row_history_free(struct row_history *row_history)
 {
-    for (size_t list = 0; row_history && list < SUMS_LIST_COUNT; list++) {
+    if (!row_history) {
+        return;
+    }
+    for (size_t list = 0; list < SUMS_LIST_COUNT; list++) {
         g_array_unref(row_history->lists[list]);
     }
+    sparse_list_clear(&row_history->scopes);
     g_free(row_history);
 }
 

@@ -1,6 +1,7 @@
 /* One row's sums of readings, for history. */
 #pragma once
 
+#include "backend/model/sparse.h"
 #include "backend/model/value.h"
 
 /* The row's operands over some frames. */
@@ -22,6 +23,7 @@ struct row_history {
     uint64_t kind_durations[SCOPE_CPU + 1]; /* how long scopes of each kind were counted */
     uint64_t kind_starts[SCOPE_CPU + 1];    /* from when, unless that duration is 0 */
     GArray *lists[SUMS_LIST_COUNT];         /* struct reading_sum, with its operands */
+    struct sparse_list scopes;              /* by bucket: see history_scopes.c */
 };
 
 struct row_history *row_history_new(size_t operand_count);

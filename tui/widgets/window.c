@@ -33,8 +33,7 @@ uint64_t window_fitting_step(const struct history *history, int width, uint64_t 
 
 static uint64_t middle_of(const struct history *history, size_t index)
 {
-    const struct bucket bucket = history_bucket(history, index);
-    return bucket.start + (bucket.end - bucket.start) / 2;
+    return bucket_middle(history_bucket(history, index));
 }
 
 void window_place(struct window *window, const struct history *history, int width, uint64_t step,

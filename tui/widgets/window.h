@@ -7,10 +7,6 @@ enum {
     WINDOW_MAX_COLUMNS = 1024
 };
 
-struct slot {
-    size_t first, count; /* buckets; a count of 0 where there are none */
-};
-
 struct window {
     uint64_t start, step; /* column i begins at start + i * step */
     int width;
