@@ -116,7 +116,7 @@ static bool run_source(struct run *run, const struct session_options *options,
         done = is_stored || flush(run->rows, error);
     }
     while (done && !session_ended(session)) {
-        done = is_stored ? session_advance(session, UINT64_MAX, SIZE_MAX, error)
+        done = is_stored ? session_advance(session, SIZE_MAX, error)
                          : run_live(session, source, error);
     }
     if (done && run->rows && run->rows->text->len > 0) {

@@ -27,8 +27,7 @@ struct session {
     bool phase_lacks_frame; /* it came from the FIFO, and nothing has been consumed since */
     struct slips *slips;
     uint64_t next_tick, ticks;
-    uint64_t position; /* the end of the last frame */
-    bool is_playing, has_ended;
+    bool has_ended;
 };
 
 /* Counting goes on without the recording, so that a full disk costs no results. Frees `cause`. */
@@ -94,16 +93,9 @@ void session_set_interval(struct session *session, uint64_t interval_ns)
     session->next_tick = number_now_ns() + session->options.interval_ns;
 }
 
-void session_set_playing(struct session *session, bool playing)
-{
-    session->is_playing = playing;
-    session_set_interval(session, session->options.interval_ns);
-}
-
 static bool deliver(struct session *session, struct frame frame, GError **error)
 {
     frame.phase = session->source->pace == SOURCE_STORED ? frame.phase : session->phase;
-    session->position = frame.end;
     session->phase_lacks_frame = false;
     GError *cause = NULL;
     if (session->recorder && !recorder_add(session->recorder, &frame, &cause)) {
@@ -272,14 +264,13 @@ bool session_break_down(struct session *session, unsigned scopes, GError **error
            source->ops->break_down(source, scopes, error);
 }
 
-bool session_advance(struct session *session, uint64_t position, size_t most, GError **error)
+bool session_advance(struct session *session, size_t most, GError **error)
 {
     bool had_frame = true;
     for (size_t i = 0; i < most && had_frame && !session->has_ended; i++) {
         if (!pass_frame(session, &had_frame, error)) {
             return false;
         }
-        had_frame &= session->position < position;
     }
     return true;
 }
@@ -294,14 +285,12 @@ bool session_rewind(struct session *session, GError **error)
         return false;
     }
     source->ended = session->has_ended = false;
-    session->position = 0;
     return true;
 }
 
 static uint64_t next_tick(const struct session *session)
 {
-    const enum source_pace pace = session->source->pace;
-    const bool ticks = pace == SOURCE_POLLED || (pace == SOURCE_STORED && session->is_playing);
+    const bool ticks = session->source->pace == SOURCE_POLLED;
     return ticks && !session->has_ended ? session->next_tick : TIME_NEVER;
 }
 

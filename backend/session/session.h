@@ -26,7 +26,7 @@ struct session_options {
 
 struct session;
 
-/* Borrows the source. A stored source starts paused. */
+/* Borrows the source. */
 struct session *session_new(struct source *source, const struct session_options *options,
                             frame_consumer *consume, void *context);
 void session_free(struct session *session);
@@ -52,8 +52,6 @@ bool session_sample(struct session *session, const struct sample_request *reques
 
 void session_set_interval(struct session *session, uint64_t interval_ns);
 
-/* For a stored source. While it plays, session_wait consumes one frame each interval. */
-void session_set_playing(struct session *session, bool playing);
-/* Consumes frames until one ends at `position` or later, or `most` have been consumed. */
-bool session_advance(struct session *session, uint64_t position, size_t most, GError **error);
+/* For a stored source, which session_wait does not read. Consumes up to `most` frames. */
+bool session_advance(struct session *session, size_t most, GError **error);
 bool session_rewind(struct session *session, GError **error);

@@ -35,6 +35,8 @@ static void go_back(struct app *app)
     } else if (app->focus) {
         app->focus = 0;
         app_show(app, VIEW_THREADS);
+    } else if (app_shows_stretch(app)) {
+        cursor_release(app);
     } else if (app->attached_pid) {
         app_detach(app);
     } else if (app->views[VIEW_PROCESSES] && app->front != VIEW_PROCESSES) {
@@ -87,7 +89,10 @@ static void act(struct app *app, const struct key_input *input)
 {
     struct view *view = app_front(app);
     const struct view_ops *ops = view_table[app->front];
-    if ((ops->act && ops->act(view, input)) || (view->list && list_act(view->list, input))) {
+    /* The view gets a click on a chart too, to choose that chart. */
+    cursor_take_mouse(app, input);
+    if ((ops->act && ops->act(view, input)) || (view->list && list_act(view->list, input)) ||
+        cursor_act(app, input->action)) {
         return;
     }
     switch (input->action) {
@@ -176,12 +181,13 @@ static gunichar key_of_click(const struct app *app, const struct key_input *inpu
 
 void actions_feed(struct app *app, struct key_input input)
 {
-    if (input.key == KEYCODE_OTHER) {
+    if (input.key == KEYCODE_OTHER || (input.key == KEYCODE_DRAG && app->dialog)) {
         return;
     }
     app->is_stale = true;
     g_string_truncate(app->message, 0);
     if (input.key == KEYCODE_CLICK && !app->dialog) {
+        app->pressed_area = (struct time_area){0};
         input.key = key_of_click(app, &input);
     }
     input.action = keys_binding(input.key, app->front, app_situation(app, app->front))->action;

@@ -65,6 +65,7 @@ static void stop_watching(struct app *app)
     g_clear_pointer(&app->hot_row, g_free);
     app->attached_pid = 0;
     app->focus = app->early_frame_time = 0;
+    app->cursor = (struct cursor){0};
     app->is_paused = false;
 }
 
@@ -102,6 +103,13 @@ void app_complain(struct app *app, const GError *error)
     app->is_stale = true;
 }
 
+void app_add_button(struct app *app, struct area area, gunichar key)
+{
+    if (app->button_count < APP_MAX_BUTTONS) {
+        app->buttons[app->button_count++] = (struct button){area, key};
+    }
+}
+
 void app_open_dialog(struct app *app, struct dialog *dialog)
 {
     if (app->dialog) {
@@ -127,6 +135,9 @@ void app_show(struct app *app, enum view_id id)
 {
     id = app_has_view(app, id) ? id : VIEW_HELP;
     const struct view_ops *ops = view_table[id];
+    if (app->watch && app->front != VIEW_COUNT) {
+        cursor_row(app); /* for a view that has no row of its own */
+    }
     const bool goes_on = id == app->working;
     if (!goes_on && !is_overlay(id)) {
         leave_working_view(app);
@@ -183,7 +194,7 @@ unsigned app_situation(const struct app *app, enum view_id id)
     return situation | (watch_is_live(watch) ? WHEN_LIVE : 0) |
            (watch_is_stored(watch) ? WHEN_STORED | WHEN_TICKING : 0) |
            (watch_is_live(watch) && watch->source->pace == SOURCE_POLLED ? WHEN_TICKING : 0) |
-           (launch ? WHEN_CAPTURED : 0) |
+           (watch_has_stretch(watch) ? WHEN_STRETCH : 0) | (launch ? WHEN_CAPTURED : 0) |
            (launch && !launch_ended(launch, false, NULL) ? WHEN_RUNNING : 0);
 }
 

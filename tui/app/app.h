@@ -1,19 +1,27 @@
 /* What the views share, and what they may ask of the screen. */
 #pragma once
 
+#include "tui/app/cursor.h"
 #include "tui/app/settings.h"
 #include "tui/app/view.h"
 #include "tui/app/watch.h"
 #include "tui/widgets/dialog.h"
 
 enum {
-    APP_MAX_BUTTONS = 48
+    APP_MAX_BUTTONS = 48,
+    APP_MAX_TIME_AREAS = 2
 };
 
 /* A place where a click stands for a key. */
 struct button {
     struct area area;
     gunichar key;
+};
+
+/* A chart on which the mouse moves the cursor in time. Column i begins at start + i * step. */
+struct time_area {
+    struct area area;
+    uint64_t start, step;
 };
 
 /* Views read the fields down to `hot_row`, and change them only through functions. */
@@ -23,6 +31,7 @@ struct app {
     char **items;                      /* what is selected; empty for the overview */
     uint64_t interval_ns;
     bool is_paused;
+    struct cursor cursor;
     char *hot_row; /* or NULL: the name of a row for Hot spots, which takes it on entering */
 
     struct settings settings;
@@ -40,7 +49,10 @@ struct app {
     uint64_t message_deadline; /* 0: until the next key */
     struct button buttons[APP_MAX_BUTTONS];
     size_t button_count;
-    uint64_t early_frame_time; /* or 0 */
+    struct time_area time_areas[APP_MAX_TIME_AREAS];
+    size_t time_area_count;
+    struct time_area pressed_area; /* the one that the last click was on, or zeroes */
+    uint64_t early_frame_time;     /* or 0 */
     uint64_t next_tick;
     bool is_stale; /* a view that sets it while drawing is drawn again at once */
     bool is_done;
@@ -57,6 +69,8 @@ void app_clear(struct app *app);
 /* Each shows a line above the footer: a message for a few seconds, an error until the next key. */
 void app_say(struct app *app, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void app_complain(struct app *app, const GError *error);
+/* While drawing: lets a click there stand for the key. */
+void app_add_button(struct app *app, struct area area, gunichar key);
 /* Takes the dialog over. */
 void app_open_dialog(struct app *app, struct dialog *dialog);
 
@@ -81,6 +95,13 @@ void app_watch(struct app *app, struct source *source, const struct target *targ
 /* Counts a process and shows its counters; Esc detaches and comes back to the process list. */
 bool app_attach(struct app *app, pid_t pid, GError **error);
 void app_detach(struct app *app);
+
+/* Whether the view in front shows the cursor's stretch of time. */
+static inline bool app_shows_stretch(const struct app *app)
+{
+    return app->watch && watch_has_stretch(app->watch) &&
+           (VIEW_BIT(app->front) & VIEWS_WITH_CURSOR);
+}
 
 static inline struct view *app_front(const struct app *app)
 {

@@ -1,5 +1,6 @@
 #include "tui/app/chrome.h"
 
+#include "tui/app/cursor_line.h"
 #include "tui/app/headline.h"
 #include "tui/terminal/terminal.h"
 #include "tui/widgets/paragraph.h"
@@ -9,6 +10,7 @@ enum {
     /* The least height of a screen that shows each part. */
     FOOTER_FROM = 3,
     HEADLINE_FROM = 4,
+    CURSOR_FROM = 5,
     TABS_FROM = 6
 };
 
@@ -20,9 +22,7 @@ static void put_button(struct app *app, struct area *line, gunichar key, const c
     draw_format(line, name_role, " %s", name);
     draw_format(line, words_role, *words ? " %s " : "%s ", words);
     button.width -= line->width;
-    if (app->button_count < APP_MAX_BUTTONS) {
-        app->buttons[app->button_count++] = (struct button){button, key};
-    }
+    app_add_button(app, button, key);
 }
 
 static void draw_tabs(struct app *app, struct area line)
@@ -98,9 +98,13 @@ void chrome_draw(struct app *app)
     struct area body = terminal_begin_frame();
     const int height = body.height;
     const struct area footer = area_take_bottom(&body, height >= FOOTER_FROM || app->dialog);
-    app->button_count = 0;
+    app->button_count = app->time_area_count = 0;
     headline_draw(app, area_take_top(&body, height >= HEADLINE_FROM));
     draw_tabs(app, area_take_top(&body, height >= TABS_FROM));
+    /* The Timeline has charts of its own. */
+    if (app_shows_stretch(app) && height >= CURSOR_FROM && app->front != VIEW_TIMELINE) {
+        cursor_line_draw(app, area_take_top(&body, 1));
+    }
     view_table[app->front]->draw(app_front(app), body);
     if (app->dialog) {
         app->dialog->draw(app->dialog, body, footer);

@@ -28,7 +28,7 @@ static void format_state(const struct app *app, char state[STATE_SIZE])
     const char *words = app->is_paused ? "paused" : "live";
     int status = 0;
     if (watch_is_stored(watch)) {
-        words = watch->is_seeking ? "reading" : watch->is_playing ? "playing" : "replay";
+        words = watch->is_reading ? "reading" : watch->is_playing ? "playing" : "replay";
     } else if (!watch_is_live(watch) && !app->is_paused) {
         words = "ended";
         if (watch->source->launch && launch_ended(watch->source->launch, false, &status)) {
@@ -57,7 +57,9 @@ static void draw_state(const struct app *app, struct area *line)
     }
     char position[NUMBER_SIZE];
     char length[NUMBER_SIZE];
-    label_position(position, axis, history_span(history).end, 0);
+    const bool shows_cursor = watch_is_stored(watch) && watch_has_stretch(watch);
+    label_position(position, axis, shows_cursor ? watch->stretch.end : history_span(history).end,
+                   0);
     g_snprintf(text, sizeof text, watch_is_stored(watch) ? " %s of %s " : " %s ", position,
                label_position(length, axis, watch->length, 0));
     if (line->width > 2 * draw_width(text) + 8) {
@@ -93,21 +95,20 @@ static void append_core_type(GString *text, const char *row_name)
 }
 
 /* The time on a core type: in the last interval while there are more to come, else overall. */
-static double core_time(const struct watch *watch, size_t row)
+static double core_time(struct watch *watch, size_t row)
 {
-    const struct history *history = watch_history(watch);
+    const struct history *history = watch_values(watch);
     const struct row *time = schema_row(history_schema(history), row);
     if (time->operand_count != 1 || !g_str_has_suffix(time->name, "/" LOOKUP_CORE_TIME "/")) {
         return 0;
     }
-    const struct value value = watch->is_playing || watch_is_live(watch)
-                                   ? history_latest(history, 0, row)
-                                   : history_total(history, 0, row);
+    const struct value value =
+        watch_is_live(watch) ? history_latest(history, 0, row) : history_total(history, 0, row);
     return status_has_number(value.status) ? (double)value.number : 0;
 }
 
 /* "P-cores 97% E-cores 3%", or "". Free with g_free. */
-static char *core_type_shares(const struct watch *watch, bool largest_only)
+static char *core_type_shares(struct watch *watch, bool largest_only)
 {
     const struct schema *schema = history_schema(watch_history(watch));
     double sum = 0;
@@ -135,8 +136,8 @@ static int fact_width(const char *fact)
 
 static void draw_facts(const struct app *app, struct area *line)
 {
-    const struct watch *watch = app->watch;
-    const struct history *history = watch_history(watch);
+    struct watch *watch = app->watch;
+    const struct history *history = watch_values(watch);
     const struct schema *schema = history_schema(history);
     g_autofree char *all_shares = core_type_shares(watch, false);
     g_autofree char *one_share = core_type_shares(watch, true);

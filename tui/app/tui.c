@@ -61,7 +61,7 @@ static uint64_t message_time(const struct app *app)
 static int timeout_ms(const struct loop *loop, int most_ms)
 {
     const struct app *app = loop->app;
-    uint64_t deadline = MIN(tick_time(app), message_time(app));
+    uint64_t deadline = MIN(MIN(tick_time(app), message_time(app)), cursor_tick_time(app));
     deadline = MIN(deadline, app->early_frame_time ? app->early_frame_time : TIME_NEVER);
     deadline = MIN(deadline, loop->has_news ? loop->next_frame_time : TIME_NEVER);
     const uint64_t now = number_now_ns();
@@ -83,6 +83,10 @@ static bool run_timers(struct loop *loop, GError **error)
     if (now >= tick_time(app)) {
         app->next_tick = now + MAX(app_tick_ns(app), FRAME_MS * NS_PER_MS);
         view_table[app->front]->tick(app_front(app));
+        loop->has_news = true;
+    }
+    if (now >= cursor_tick_time(app)) {
+        cursor_tick(app);
         loop->has_news = true;
     }
     if (app->early_frame_time && now >= app->early_frame_time) {

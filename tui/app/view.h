@@ -40,6 +40,8 @@ struct view_ops {
     bool (*append_stacks)(struct view *view, GString *out, enum format format, GPtrArray *notices);
     /* The bits of enum situation that depend on what it shows. */
     unsigned (*situation)(const struct view *view);
+    /* The row of the schema whose peaks the cursor in time goes to. */
+    size_t (*leading_row)(struct view *view);
     /* An interval has passed while it is in front and not paused. */
     void (*tick)(struct view *view);
 

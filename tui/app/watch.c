@@ -1,10 +1,12 @@
 #include "tui/app/watch.h"
 
 #include "base/number.h"
+#include "tui/widgets/labels.h"
 
 enum {
-    SEEK_SLICE_MS = 12,
-    SEEK_STEP_FRAMES = 8
+    READING_TURN_MS = 12,
+    READING_STEP_FRAMES = 8,
+    DETAIL_BUDGET = 16 << 20 /* bytes; see history_keep_details */
 };
 
 static gboolean share_reason(gconstpointer first, gconstpointer second)
@@ -47,56 +49,73 @@ static void take_notices(struct watch *watch)
     }
 }
 
-static void replace_profile(struct watch *watch, struct profile *profile)
+static void drop_slice(struct watch *watch)
 {
-    g_clear_pointer(&watch->profile, profile_free);
-    watch->profile = profile;
+    g_clear_pointer(&watch->slice, history_free);
+    watch->revision++;
+}
+
+/* After any change to watch_history but a new frame. */
+static void renew(struct watch *watch)
+{
+    watch_set_stretch(watch, watch->stretch);
+    drop_slice(watch);
     watch->profile_revision++;
 }
 
-static void take_samples(struct watch *watch, const struct frame *frame)
+static bool changes_profile(const struct watch *watch, const struct frame *frame)
 {
     const struct sample_batch *batch = frame->samples;
-    if (!batch) {
-        watch->profile_revision += watch->source->profile != NULL;
-        return;
+    const struct profile_history *samples = history_samples(watch->history);
+    if (!batch || !samples || !profile_history_takes(samples, batch)) {
+        return batch != NULL;
     }
-    if (!watch->profile || profile_stacks(watch->profile) != batch->stacks) {
-        replace_profile(watch, profile_new_sampled());
-    }
-    profile_add_frame(watch->profile, frame);
-    watch->profile_revision += batch->count || batch->lost || batch->throttled;
+    const bool is_within = !watch_has_stretch(watch) || frame->start < watch->stretch.end;
+    return is_within ? batch->count || batch->lost || batch->throttled
+                     : batch->count && batch->samples[0].time < watch->stretch.end;
 }
 
 static bool consume(const struct frame *frame, void *context, GError **error)
 {
     (void)error;
     struct watch *watch = context;
-    history_add(watch->history, frame);
-    take_samples(watch, frame);
     watch->length = MAX(watch->length, frame->end);
-    if (!watch->frozen) {
+    watch->profile_revision += watch->source->profile != NULL;
+    if (!watch->frozen && !watch->finer) {
+        watch->profile_revision += changes_profile(watch, frame);
         watch->threads = frame->threads;
         watch->revision++;
+        if (frame->start < watch->stretch.end || frame->schema != history_schema(watch->history)) {
+            drop_slice(watch);
+        }
     }
+    history_add(watch->finer ? watch->finer : watch->history, frame);
     return true;
+}
+
+static struct history *new_history(const struct source *source, struct stretch focus,
+                                   struct stretch kept)
+{
+    struct history *history = history_new(source->schema);
+    history_keep_details(history, DETAIL_BUDGET);
+    history_set_focus(history, focus, kept);
+    return history;
 }
 
 struct watch *watch_new(struct source *source, const struct target *target, unsigned scopes,
                         const struct session_options *options)
 {
     struct watch *watch = g_new(struct watch, 1);
-    *watch = (struct watch){.source = source,
-                            .target = target,
-                            .history = history_new(source->schema),
-                            .revision = 1,
-                            .profile_revision = 1,
-                            .scopes = scopes,
-                            .notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
-                            .sample_notices =
-                                g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
-                            .is_seeking = source->pace == SOURCE_STORED,
-                            .goal = UINT64_MAX};
+    *watch = (struct watch){
+        .source = source,
+        .target = target,
+        .history = new_history(source, (struct stretch){0}, (struct stretch){0}),
+        .revision = 1,
+        .profile_revision = 1,
+        .scopes = scopes,
+        .notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
+        .sample_notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
+        .is_reading = source->pace == SOURCE_STORED};
     watch->session = session_new(source, options, consume, watch);
     take_notices(watch);
     return watch;
@@ -107,6 +126,8 @@ void watch_free(struct watch *watch)
     session_free(watch->session);
     history_free(watch->history);
     history_free(watch->frozen);
+    history_free(watch->finer);
+    history_free(watch->slice);
     g_ptr_array_unref(watch->notices);
     g_clear_pointer(&watch->profile, profile_free);
     g_ptr_array_unref(watch->sample_notices);
@@ -118,21 +139,64 @@ const struct history *watch_history(const struct watch *watch)
     return watch->frozen ? watch->frozen : watch->history;
 }
 
+const struct history *watch_values(struct watch *watch)
+{
+    if (watch_has_stretch(watch) && !watch->slice) {
+        watch->slice = history_slice(watch_history(watch), watch->stretch);
+    }
+    return watch->slice ? watch->slice : watch_history(watch);
+}
+
 const struct profile *watch_profile(struct watch *watch)
 {
-    return watch->source->profile ? watch->source->profile : watch->profile;
+    if (watch->source->profile) {
+        return watch->source->profile;
+    }
+    if (watch->given_revision != watch->profile_revision) {
+        const struct profile_history *samples = history_samples(watch_history(watch));
+        const struct slot slot = history_slot(watch_history(watch), watch->stretch);
+        g_clear_pointer(&watch->profile, profile_free);
+        watch->profile = samples
+                             ? profile_history_sum(samples, watch_has_stretch(watch) ? &slot : NULL)
+                         : watch->awaits_samples ? profile_new_sampled()
+                                                 : NULL;
+        watch->given_revision = watch->profile_revision;
+    }
+    return watch->profile;
 }
 
 char *watch_describe_profile_stretch(const struct watch *watch)
 {
-    (void)watch;
-    return NULL;
+    return watch_has_stretch(watch) && !watch->source->profile
+               ? label_stretch(history_schema(watch_history(watch))->axis, watch->stretch)
+               : NULL;
 }
 
 char *watch_explain_profile_gap(const struct watch *watch)
 {
-    (void)watch;
-    return NULL;
+    const struct history *history = watch_history(watch);
+    const struct stretch stretch = watch->stretch;
+    if (!watch_has_stretch(watch)) {
+        return NULL;
+    }
+    if (watch->source->profile) {
+        return g_strdup("These functions have no times, so they are those of the whole run.");
+    }
+    if (!history_samples(history)) {
+        return g_strdup("No samples were taken then.");
+    }
+    const struct stretch span = profile_history_span(history_samples(history));
+    const uint64_t overlap = stretch_overlap(span, stretch);
+    if (overlap == stretch.end - stretch.start) {
+        return NULL;
+    }
+    const bool began_late = span.start > stretch.start;
+    char when[NUMBER_SIZE];
+    label_position(when, history_schema(history)->axis, began_late ? span.start : span.end, 1);
+    return g_strdup_printf("%s: sampling %s at %s.",
+                           overlap ? "The samples cover a part of this time"
+                                   : "No samples were taken then",
+                           began_late ? "began" : "ended", when);
 }
 
 bool watch_is_stored(const struct watch *watch)
@@ -168,17 +232,22 @@ uint64_t watch_coarsest_step(const struct watch *watch, uint64_t interval_ns)
     return watch_is_live(watch) && is_timed ? interval_ns : 0;
 }
 
-static bool seek_slice(struct watch *watch, GError **error)
+static bool read_on(struct watch *watch, GError **error)
 {
-    const uint64_t deadline = number_now_ns() + SEEK_SLICE_MS * NS_PER_MS;
-    while (watch->is_seeking && number_now_ns() < deadline) {
-        if (!session_advance(watch->session, watch->goal, SEEK_STEP_FRAMES, error)) {
+    const uint64_t deadline = number_now_ns() + READING_TURN_MS * NS_PER_MS;
+    while (!session_ended(watch->session) && number_now_ns() < deadline) {
+        if (!session_advance(watch->session, READING_STEP_FRAMES, error)) {
             return false;
         }
-        watch->is_seeking =
-            !session_ended(watch->session) && history_span(watch->history).end < watch->goal;
     }
-    watch->revision++;
+    watch->is_reading = !session_ended(watch->session);
+    if (!watch->is_reading && watch->finer) {
+        history_free(watch->history);
+        watch->history = g_steal_pointer(&watch->finer);
+    }
+    if (!watch->is_reading) {
+        renew(watch);
+    }
     return true;
 }
 
@@ -186,13 +255,10 @@ bool watch_wait(struct watch *watch, struct pollfd *fds, size_t fd_count, int ti
                 GError **error)
 {
     const bool had_ended = session_ended(watch->session);
-    const bool seeks = watch->is_seeking;
-    const bool done = (!seeks || seek_slice(watch, error)) &&
-                      session_wait(watch->session, fds, fd_count, seeks ? 0 : timeout_ms, error);
-    if (session_ended(watch->session) && !had_ended) {
-        watch_play(watch, false, NULL);
-        watch->revision++;
-    }
+    const bool reads = watch->is_reading;
+    const bool done = (!reads || read_on(watch, error)) &&
+                      session_wait(watch->session, fds, fd_count, reads ? 0 : timeout_ms, error);
+    watch->revision += session_ended(watch->session) && !had_ended;
     take_notices(watch);
     return done;
 }
@@ -201,21 +267,54 @@ void watch_set_frozen(struct watch *watch, bool frozen)
 {
     history_free(watch->frozen);
     watch->frozen = frozen ? history_copy(watch->history) : NULL;
-    watch->revision++;
+    renew(watch);
 }
 
-static bool rewind_to(struct watch *watch, uint64_t position, GError **error)
+/* Reads the file from its start into a new history. */
+static bool read_again(struct watch *watch, struct history **history, struct stretch focus,
+                       GError **error)
 {
     if (!session_rewind(watch->session, error)) {
         return false;
     }
-    history_free(watch->history);
-    watch->history = history_new(watch->source->schema);
-    replace_profile(watch, NULL);
-    watch->goal = position;
-    watch->is_seeking = true;
-    watch->revision++;
+    g_clear_pointer(&watch->finer, history_free);
+    history_free(*history);
+    *history = new_history(watch->source, focus, watch->stretch);
+    watch->refined = focus;
+    watch->is_reading = true;
+    renew(watch);
     return true;
+}
+
+bool watch_refine(struct watch *watch, struct bucket bucket, uint64_t step)
+{
+    const struct stretch focus = bucket_stretch(bucket);
+    if (!watch_is_stored(watch) || !bucket.is_merged || focus.end - focus.start <= step) {
+        return false;
+    }
+    if (watch->is_reading || stretch_equal(focus, watch->refined)) {
+        return watch->is_reading;
+    }
+    g_autoptr(GError) error = NULL;
+    if (!read_again(watch, &watch->finer, focus, &error)) {
+        source_notify(watch->source, NOTICE_INCOMPLETE, "%s, so old intervals stay merged",
+                      error->message);
+    }
+    return watch->is_reading;
+}
+
+void watch_set_stretch(struct watch *watch, struct stretch stretch)
+{
+    const struct slot slot = history_slot(watch_history(watch), stretch);
+    if (stretch.start < stretch.end && slot.count > 0) {
+        stretch = stretch_join(stretch, history_slot_stretch(watch_history(watch), slot));
+    }
+    if (!stretch_equal(stretch, watch->stretch)) {
+        watch->stretch = stretch;
+        history_set_focus(watch->history, stretch, stretch);
+        drop_slice(watch);
+        watch->profile_revision += !watch->source->profile;
+    }
 }
 
 bool watch_select(struct watch *watch, const char *const *items, GError **error)
@@ -224,16 +323,15 @@ bool watch_select(struct watch *watch, const char *const *items, GError **error)
         return false;
     }
     take_notices(watch);
-    watch->profile_revision += watch->source->profile != NULL;
     if (watch_is_stored(watch)) {
-        const uint64_t position = history_span(watch->history).end;
-        return rewind_to(watch, watch->is_seeking ? watch->goal : position, error);
+        watch->profile_revision++;
+        return read_again(watch, &watch->history, watch->stretch, error);
     }
     history_set_schema(watch->history, watch->source->schema);
     if (watch->frozen) {
         history_set_schema(watch->frozen, watch->source->schema);
     }
-    watch->revision++;
+    renew(watch);
     return true;
 }
 
@@ -248,14 +346,26 @@ bool watch_break_down(struct watch *watch, unsigned scopes, GError **error)
     return true;
 }
 
+static void forget_samples(struct watch *watch)
+{
+    history_forget_samples(watch->history);
+    if (watch->frozen) {
+        history_forget_samples(watch->frozen);
+    }
+    watch->profile_revision++;
+}
+
 bool watch_sample(struct watch *watch, const struct sample_request *request, GError **error)
 {
     bool done = session_sample(watch->session, NULL, error);
     take_notices(watch);
     if (done && request) {
         g_ptr_array_set_size(watch->sample_notices, 0);
-        done = session_sample(watch->session, request, error);
-        replace_profile(watch, done ? profile_new_sampled() : NULL);
+        /* Samples begin with a frame, so that they cover the same time as its counts. */
+        done =
+            session_flush(watch->session, error) && session_sample(watch->session, request, error);
+        watch->awaits_samples = done;
+        forget_samples(watch);
         take_notices(watch);
     }
     return done;
@@ -264,7 +374,8 @@ bool watch_sample(struct watch *watch, const struct sample_request *request, GEr
 bool watch_reset_profile(struct watch *watch, GError **error)
 {
     const bool done = session_flush(watch->session, error);
-    replace_profile(watch, profile_new_sampled());
+    watch->awaits_samples |= history_samples(watch->history) != NULL;
+    forget_samples(watch);
     return done;
 }
 
@@ -273,28 +384,8 @@ bool watch_reset(struct watch *watch, GError **error)
     if (!session_flush(watch->session, error)) {
         return false;
     }
+    watch->awaits_samples |= history_samples(watch->history) != NULL;
     history_reset(watch->history);
     watch_set_frozen(watch, watch->frozen != NULL);
-    return true;
-}
-
-bool watch_seek(struct watch *watch, uint64_t position, GError **error)
-{
-    const uint64_t here = history_span(watch->history).end;
-    if (position < here) {
-        return rewind_to(watch, position, error);
-    }
-    watch->goal = position;
-    watch->is_seeking = position > here && !session_ended(watch->session);
-    return true;
-}
-
-bool watch_play(struct watch *watch, bool playing, GError **error)
-{
-    if (playing && session_ended(watch->session) && !rewind_to(watch, 0, error)) {
-        return false;
-    }
-    watch->is_playing = playing;
-    session_set_playing(watch->session, playing);
     return true;
 }

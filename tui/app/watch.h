@@ -21,24 +21,34 @@ struct watch {
     unsigned threads, mark_count;
     GPtrArray *notices; /* struct notice: the source's latest */
 
-    /* Since sampling last began, or was reset. Views read it through watch_profile. */
-    struct profile *profile;   /* or NULL */
+    /* The cursor's: whole buckets of watch_history. It is empty while the views follow the latest.
+     */
+    struct stretch stretch;
+    struct history *slice; /* or NULL, until watch_values needs it */
+
+    bool awaits_samples;       /* sampling was started, though no frame may have shown it yet */
     uint64_t profile_revision; /* grows whenever watch_profile may have changed, and only then */
+    struct profile *profile;   /* or NULL: what watch_profile gave last, */
+    uint64_t given_revision;   /* and at which profile_revision */
     GPtrArray *sample_notices; /* struct notice, with the code NOTICE_SAMPLING */
 
     /* Of a stored source. */
-    bool is_playing, is_seeking;
-    uint64_t goal;
-    uint64_t length; /* as far as it has been read */
+    bool is_reading;        /* to its end */
+    bool is_playing;        /* see cursor_play */
+    struct history *finer;  /* or NULL: what takes the place of `history` once it has been read */
+    struct stretch refined; /* the focus of the last such */
+    uint64_t length;        /* as far as it has been read */
 };
 
-/* Borrows the source and the target. A stored source starts seeking its end. */
+/* Borrows the source and the target. A stored source is read to its end. */
 struct watch *watch_new(struct source *source, const struct target *target, unsigned scopes,
                         const struct session_options *options);
 void watch_free(struct watch *watch);
 
-/* What to show. */
+/* What to show over time, and what to show as values: the same, or its slice of the cursor's
+ * stretch. Each is good until `revision` changes. */
 const struct history *watch_history(const struct watch *watch);
+const struct history *watch_values(struct watch *watch);
 /* The samples within the cursor's stretch, or else all since sampling last began; or the source's
  * own profile; or NULL. It is good until `profile_revision` changes. To keep its stacks and names
  * for longer, take a reference to its stacks. */
@@ -61,7 +71,7 @@ bool watch_has_phases(const struct watch *watch);
 /* What window_fitting_step should keep to: a live chart scrolls, and others show everything. */
 uint64_t watch_coarsest_step(const struct watch *watch, uint64_t interval_ns);
 
-/* As session_wait; while seeking, it reads on for a moment in place of sleeping. */
+/* As session_wait; while a file is being read, it reads on for a moment in place of sleeping. */
 bool watch_wait(struct watch *watch, struct pollfd *fds, size_t fd_count, int timeout_ms,
                 GError **error);
 void watch_set_frozen(struct watch *watch, bool frozen);
@@ -70,10 +80,17 @@ bool watch_select(struct watch *watch, const char *const *items, GError **error)
 bool watch_break_down(struct watch *watch, unsigned scopes, GError **error);
 /* See session_sample. A request starts a new profile, and NULL keeps the one that there is. */
 bool watch_sample(struct watch *watch, const struct sample_request *request, GError **error);
-/* The first forgets the counts so far, and the second the samples. */
+/* The first forgets the counts and the samples so far, and the second only the samples. */
 bool watch_reset(struct watch *watch, GError **error);
 bool watch_reset_profile(struct watch *watch, GError **error);
 
-/* For a stored source. A seek ends with the first frame that ends at `position` or later. */
-bool watch_seek(struct watch *watch, uint64_t position, GError **error);
-bool watch_play(struct watch *watch, bool playing, GError **error);
+/* Widens it to whole buckets. Views move the cursor through cursor.h. */
+void watch_set_stretch(struct watch *watch, struct stretch stretch);
+/* If the bucket holds several frames of a file and is longer than `step`, has the file read again
+ * with that bucket as the focus. True if the caller should ask again once `is_reading` is over. */
+bool watch_refine(struct watch *watch, struct bucket bucket, uint64_t step);
+
+static inline bool watch_has_stretch(const struct watch *watch)
+{
+    return watch->stretch.start < watch->stretch.end;
+}

@@ -10,6 +10,7 @@
 #define PROCESSES VIEW_BIT(VIEW_PROCESSES)
 #define MEASURING (COUNTERS | THREADS | TIMELINE | PHASES | HOT)
 #define SORTED (THREADS | PROCESSES)
+#define TIMED VIEWS_WITH_CURSOR
 #define ANY VIEW_ANY
 
 /* clang-format off */
@@ -29,7 +30,7 @@ const struct binding bindings[] = {
     {ACTION_SCOPE_KIND, THREADS, 0, {'g'}, "Group by thread, process or CPU", "Group", NULL},
 
     /* Timeline */
-    {ACTION_LEFT, TIMELINE, 0, {KEYCODE_LEFT, 'h'}, "Move the cursor back in time", "Cursor", "←→"},
+    {ACTION_LEFT, TIMELINE, 0, {KEYCODE_LEFT, 'h'}, "Move the cursor in time by a column", "Cursor", "←→"},
     {ACTION_ZOOM_IN, TIMELINE, 0, {'z'}, "Zoom in", "Zoom", "z Z"},
     {ACTION_ZOOM_OUT, TIMELINE, 0, {'Z'}, "Zoom out", NULL, NULL},
     {ACTION_OPEN, TIMELINE, 0, {KEYCODE_ENTER}, "Give one chart the whole screen", NULL, NULL},
@@ -81,11 +82,19 @@ const struct binding bindings[] = {
     {ACTION_SORT_LEFT, SORTED, 0, {'<'}, "Sort by the column to the left", "Sort", "<>"},
     {ACTION_SORT_RIGHT, SORTED, 0, {'>'}, "Sort by the column to the right", NULL, NULL},
     {ACTION_SORT_REVERSE, SORTED, 0, {'I'}, "Invert the order", NULL, NULL},
-    {ACTION_PAUSE, MEASURING, WHEN_STORED, {'p'}, "Play or pause", "Play", NULL},
-    {ACTION_SEEK_BACK, MEASURING, WHEN_STORED, {'['}, "Seek back by a twentieth", "Seek", "[]"},
-    {ACTION_SEEK_ON, MEASURING, WHEN_STORED, {']'}, "Seek on by a twentieth", NULL, NULL},
-    {ACTION_STEP_BACK, MEASURING, WHEN_STORED, {','}, "Step back one interval", "Step", ",."},
-    {ACTION_STEP_ON, MEASURING, WHEN_STORED, {'.'}, "Step on one interval", NULL, NULL},
+    {ACTION_NEXT_PEAK, TIMED, 0, {'n'}, "Put the cursor in time on the row's largest peak, then the next", "Peak", NULL},
+    {ACTION_PREVIOUS_PEAK, TIMED, 0, {'N'}, "Go back to the peak before", NULL, NULL},
+    {ACTION_STEP_BACK, TIMED & ~TIMELINE, 0, {','}, "Move the cursor in time back one interval", "Time", ",."},
+    {ACTION_STEP_BACK, TIMELINE, 0, {','}, "Move the cursor back one interval", NULL, NULL},
+    {ACTION_STEP_ON, TIMED, 0, {'.'}, "Move it on one interval", NULL, NULL},
+    {ACTION_SEEK_BACK, TIMED, 0, {'['}, "Move it back by a twentieth of the run", NULL, NULL},
+    {ACTION_SEEK_ON, TIMED, 0, {']'}, "Move it on by a twentieth", NULL, NULL},
+    {ACTION_EXTEND_BACK, TIMED, WHEN_STRETCH, {'{', KEYCODE_SHIFT_LEFT}, "Extend its stretch back in time", "Extend", "{}"},
+    {ACTION_EXTEND_BACK, TIMED, 0, {'{', KEYCODE_SHIFT_LEFT}, "Extend its stretch back in time", NULL, NULL},
+    {ACTION_EXTEND_ON, TIMED, 0, {'}', KEYCODE_SHIFT_RIGHT}, "Extend its stretch on", NULL, NULL},
+    {ACTION_DRAG, TIMED, 0, {KEYCODE_DRAG}, "Select a stretch of time on a chart", NULL, NULL},
+    {ACTION_NOW, TIMED, 0, {'0'}, "Drop the cursor: back to now, or to the whole run", NULL, NULL},
+    {ACTION_PAUSE, MEASURING, WHEN_STORED, {'p'}, "Play from the cursor, or pause", "Play", NULL},
     {ACTION_PAUSE, MEASURING | PROCESSES, 0, {'p'}, "Freeze the display while counting goes on", "Pause", NULL},
     {ACTION_OUTPUT, ANY, WHEN_CAPTURED, {'o'}, "Read the command's output", "Output", NULL},
     {ACTION_TERMINAL, ANY, WHEN_RUNNING, {'i'}, "Type in the command's terminal; Ctrl-] returns", "Terminal", NULL},
@@ -132,9 +141,10 @@ const struct binding bindings[] = {
 
 static void append_key_name(gunichar key, char name[KEY_NAME_SIZE])
 {
-    static const char *const special[] = {"Up",   "Down", "Left",  "Right",    "PgUp",
-                                          "PgDn", "Home", "End",   "Del",      "Shift-Tab",
-                                          "F1",   "F10",  "Click", "Wheel up", "Wheel down"};
+    static const char *const special[] = {
+        "Up",    "Down",     "Left",       "Right",     "PgUp",       "PgDn",
+        "Home",  "End",      "Del",        "Shift-Tab", "F1",         "F10",
+        "Click", "Wheel up", "Wheel down", "Drag",      "Shift-Left", "Shift-Right"};
     static const char *const plain[] = {[KEYCODE_TAB] = "Tab",
                                         [KEYCODE_ENTER] = "Enter",
                                         [KEYCODE_ESCAPE] = "Esc",

@@ -22,6 +22,9 @@ enum view_id {
 
 #define VIEW_BIT(id) (1U << (id))
 #define VIEW_ANY (VIEW_BIT(VIEW_COUNT) - 1)
+#define VIEWS_WITH_CURSOR                                                                          \
+    (VIEW_BIT(VIEW_COUNTERS) | VIEW_BIT(VIEW_THREADS) | VIEW_BIT(VIEW_TIMELINE) |                  \
+     VIEW_BIT(VIEW_HOT))
 
 /* A key is a Unicode character, or one of these. */
 #define KEYCODE_CONTROL(letter) ((letter) - 'A' + 1)
@@ -45,6 +48,9 @@ enum keycode {
     KEYCODE_CLICK,
     KEYCODE_WHEEL_UP,
     KEYCODE_WHEEL_DOWN,
+    KEYCODE_DRAG,
+    KEYCODE_SHIFT_LEFT,
+    KEYCODE_SHIFT_RIGHT,
     KEYCODE_OTHER,
 };
 
@@ -59,6 +65,7 @@ enum action {
     ACTION_FIRST,
     ACTION_LAST,
     ACTION_CLICK,
+    ACTION_DRAG,
     ACTION_WHEEL_UP,
     ACTION_WHEEL_DOWN,
     ACTION_OPEN,
@@ -91,6 +98,11 @@ enum action {
     ACTION_SEEK_ON,
     ACTION_STEP_BACK,
     ACTION_STEP_ON,
+    ACTION_EXTEND_BACK,
+    ACTION_EXTEND_ON,
+    ACTION_NEXT_PEAK,
+    ACTION_PREVIOUS_PEAK,
+    ACTION_NOW,
 
     ACTION_TOTALS,
     ACTION_SCOPE_KIND,
@@ -126,6 +138,7 @@ enum situation {
     WHEN_SEARCHABLE = 32,
     WHEN_EXPORTABLE = 64,
     WHEN_RUNNING = 128, /* a launched command can be typed to */
+    WHEN_STRETCH = 256, /* the cursor in time is set */
     /* The page of Hot spots. */
     WHEN_RANKED = 1 << 12,
     WHEN_FLAME = 1 << 13,
@@ -158,7 +171,8 @@ extern const struct binding bindings[];
 struct key_input {
     gunichar key;
     enum action action;
-    int x, y; /* of the mouse */
+    int x, y;   /* of the mouse, where its button went down */
+    int last_x; /* where a drag ended */
 };
 
 /* Names up to `most` of its keys, as in "Up k". */

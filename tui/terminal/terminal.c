@@ -26,8 +26,9 @@ static struct {
     SCREEN *screen;
     FILE *keyboard;
     int wake_fd;
-    struct launch *launch; /* or NULL */
-    struct relay *relay;   /* while the terminal is lent to the command; else NULL */
+    struct key_input press; /* the last of the mouse's first button */
+    struct launch *launch;  /* or NULL */
+    struct relay *relay;    /* while the terminal is lent to the command; else NULL */
     bool was_lent;
     struct area cursor;
     struct sigaction old_actions[NSIG];
@@ -327,12 +328,15 @@ int terminal_lend_to_end(struct launch *launch)
 }
 
 /* Reports that arrive together make one KEY_MOUSE, and are queued newest first. The newest click or
- * turn of the wheel counts. */
+ * turn of the wheel counts. A release in another column than the press makes a drag. */
 static gunichar read_mouse(struct key_input *input)
 {
     gunichar key = KEYCODE_OTHER;
+    int release_x = -1;
     for (MEVENT event; getmouse(&event) == OK;) {
-        if (key == KEYCODE_OTHER) {
+        if (key == KEYCODE_OTHER && (event.bstate & BUTTON1_RELEASED)) {
+            release_x = event.x;
+        } else if (key == KEYCODE_OTHER) {
             input->x = event.x;
             input->y = event.y;
             key = event.bstate & BUTTON1_PRESSED   ? KEYCODE_CLICK
@@ -340,6 +344,14 @@ static gunichar read_mouse(struct key_input *input)
                   : event.bstate & BUTTON5_PRESSED ? KEYCODE_WHEEL_DOWN
                                                    : KEYCODE_OTHER;
         }
+    }
+    if (key == KEYCODE_CLICK) {
+        terminal.press = *input;
+    }
+    if (release_x >= 0 && release_x != terminal.press.x) {
+        *input = terminal.press;
+        input->last_x = release_x;
+        return KEYCODE_DRAG;
     }
     return key;
 }
@@ -350,13 +362,22 @@ static gunichar function_key(wint_t code)
         wint_t code;
         gunichar key;
     } keys[] = {
-        {KEY_UP, KEYCODE_UP},         {KEY_DOWN, KEYCODE_DOWN},
-        {KEY_LEFT, KEYCODE_LEFT},     {KEY_RIGHT, KEYCODE_RIGHT},
-        {KEY_PPAGE, KEYCODE_PAGE_UP}, {KEY_NPAGE, KEYCODE_PAGE_DOWN},
-        {KEY_HOME, KEYCODE_HOME},     {KEY_END, KEYCODE_END},
-        {KEY_DC, KEYCODE_DELETE},     {KEY_BTAB, KEYCODE_BACK_TAB},
-        {KEY_F(1), KEYCODE_F1},       {KEY_F(10), KEYCODE_F10},
-        {KEY_ENTER, KEYCODE_ENTER},   {KEY_BACKSPACE, KEYCODE_BACKSPACE},
+        {KEY_UP, KEYCODE_UP},
+        {KEY_DOWN, KEYCODE_DOWN},
+        {KEY_LEFT, KEYCODE_LEFT},
+        {KEY_RIGHT, KEYCODE_RIGHT},
+        {KEY_PPAGE, KEYCODE_PAGE_UP},
+        {KEY_NPAGE, KEYCODE_PAGE_DOWN},
+        {KEY_HOME, KEYCODE_HOME},
+        {KEY_END, KEYCODE_END},
+        {KEY_DC, KEYCODE_DELETE},
+        {KEY_BTAB, KEYCODE_BACK_TAB},
+        {KEY_F(1), KEYCODE_F1},
+        {KEY_F(10), KEYCODE_F10},
+        {KEY_ENTER, KEYCODE_ENTER},
+        {KEY_BACKSPACE, KEYCODE_BACKSPACE},
+        {KEY_SLEFT, KEYCODE_SHIFT_LEFT},
+        {KEY_SRIGHT, KEYCODE_SHIFT_RIGHT},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         if (keys[i].code == code) {

@@ -70,6 +70,7 @@ static void update(struct counters *counters)
 {
     struct app *app = counters->view.app;
     counters->history = watch_history(app->watch);
+    counters->values = watch_values(app->watch);
     const struct schema *old =
         schema_ref(counters->schema ? counters->schema : history_schema(counters->history));
     if (watch_schema_changed(app->watch, &counters->schema)) {
@@ -78,13 +79,21 @@ static void update(struct counters *counters)
     }
     schema_unref(old);
 
+    const struct slot slot = history_slot(counters->history, app->watch->stretch);
+    counters->bucket_count = watch_has_stretch(app->watch)
+                                 ? slot.first + slot.count
+                                 : history_bucket_count(counters->history);
     counters->scope = 0;
-    for (size_t i = 1; app->focus && i < history_scope_count(counters->history); i++) {
+    for (size_t i = 1; app->focus && i < history_scope_count(counters->values); i++) {
         counters->scope =
-            history_scope(counters->history, i)->key == app->focus ? i : counters->scope;
+            history_scope(counters->values, i)->key == app->focus ? i : counters->scope;
     }
-    if (counters->scope == 0 && !app->watch->is_seeking) {
+    if (counters->scope == 0 && !app->watch->is_reading) {
         app->focus = 0;
+    }
+    if (counters->shows_stretch != watch_has_stretch(app->watch)) {
+        counters->shows_stretch = watch_has_stretch(app->watch);
+        counters_fit_columns(counters);
     }
     if (counters->shown_focus != app->focus) {
         counters->shown_focus = app->focus;
@@ -93,7 +102,7 @@ static void update(struct counters *counters)
     }
     g_array_set_size(counters->latest, counters->schema->rows->len);
     for (size_t row = 0; row < counters->latest->len; row++) {
-        *counters_latest(counters, row) = history_latest(counters->history, counters->scope, row);
+        *counters_latest(counters, row) = history_latest(counters->values, counters->scope, row);
     }
 }
 
@@ -116,8 +125,10 @@ static void draw_notices(const struct counters *counters, struct area *area)
 /* What the numbers are limited to: one scope, or a part of the time. */
 static void draw_limits(const struct counters *counters, struct area *area)
 {
-    const struct scope *scope = history_scope(counters->history, counters->scope);
-    g_autofree char *since = late_totals_describe(counters->history, scope->kind, false);
+    const struct scope *scope = history_scope(counters->values, counters->scope);
+    g_autofree char *since = history_has_scope(counters->values, counters->scope)
+                                 ? late_totals_describe(counters->values, scope->kind, false)
+                                 : g_strdup("");
     struct area line =
         area_inset(area_take_top(area, (counters->scope > 0 || *since) && area->height > 2), 1);
     if (counters->scope > 0) {
@@ -129,7 +140,7 @@ static void draw_limits(const struct counters *counters, struct area *area)
         draw_put(&line, ROLE_DIM, scope->ended ? " (ended)" : "");
         draw_put(&line, ROLE_DIM, *since ? " · " : "");
     }
-    draw_put(&line, ROLE_ACCENT, *since ? "overall: " : "");
+    draw_put(&line, ROLE_ACCENT, !*since ? "" : counters->shows_stretch ? "counted " : "overall: ");
     draw_put(&line, ROLE_ACCENT, since);
 }
 
@@ -159,8 +170,7 @@ static void draw_explanation(const struct counters *counters, struct area area, 
     char text[EXPLANATION_SIZE];
     area = area_inset(area, 1);
     if (lacks_number) {
-        g_snprintf(text, sizeof text, "%s: %s", row->name,
-                   schema_reason(counters->schema, row, value->status));
+        g_snprintf(text, sizeof text, "%s: %s", row->name, counters_reason(counters, index));
         paragraph_draw(&area, value->status == STATUS_UNDEFINED ? ROLE_DIM : ROLE_WARNING, text);
     }
     char formula[EXPLANATION_SIZE / 8];
@@ -183,18 +193,24 @@ static void draw_explanation(const struct counters *counters, struct area area, 
 static void draw_chart(const struct counters *counters, struct area area,
                        const struct outline_line *line)
 {
-    const struct app *app = counters->view.app;
+    struct app *app = counters->view.app;
     const struct history *history = counters->history;
     area = area_inset(area, 1);
     area_take_top(&area, area.height > CHART_LEAST + 2);
     draw_rule(area_take_top(&area, 1), schema_row(counters->schema, line->row)->title);
     const int width = chart_plot_area(area).width;
     struct window window;
+    const struct stretch cursor = app->watch->stretch;
+    const uint64_t end = history_span(history).end;
     window_place(
         &window, history, width,
         window_fitting_step(history, width, watch_coarsest_step(app->watch, app->interval_ns)),
-        history_span(history).end);
-    const struct chart chart = {history, &window, CHART_NO_CURSOR};
+        end);
+    if (counters->shows_stretch && cursor.start < window.start) {
+        window_place(&window, history, width, window_fitting_step(history, width, 0), end);
+    }
+    const struct chart chart = {history, &window, cursor};
+    cursor_add_chart(app, chart_plot_area(area), &window);
     chart_draw_phases(&chart, area_take_top(&area, watch_has_phases(app->watch)));
     chart_draw_axis(&chart, area_take_bottom(&area, 1));
     chart_draw(&chart, area, line->row, line->color);
@@ -309,15 +325,22 @@ static struct table *make_table(struct view *view)
         if (is_heading(i, counters)) {
             continue;
         }
-        value_table_add_latest(table, counters->history, counters->scope, row);
+        value_table_add_latest(table, counters->values, counters->scope, row);
         if (counters_baseline(counters, row)) {
             const double change = counters_change(counters, row);
             table_add(table, cell_number(value_level(counters_baseline(counters, row))));
             table_add(table, cell_number(isinf(change) ? NAN : change));
         }
-        table_add(table, late_totals_cell(counters->history, counters->scope, row));
+        table_add(table, late_totals_cell(counters->values, counters->scope, row));
     }
     return table;
+}
+
+static size_t leading_row(struct view *view)
+{
+    struct counters *counters = (struct counters *)view;
+    update(counters);
+    return chosen_line(counters) ? chosen_line(counters)->row : SIZE_MAX;
 }
 
 static void init(struct view *view)
@@ -351,4 +374,5 @@ const struct view_ops counters_view = {.title = "Counters",
                                        .draw = draw,
                                        .act = act,
                                        .search = search,
-                                       .table = make_table};
+                                       .table = make_table,
+                                       .leading_row = leading_row};

@@ -26,10 +26,12 @@ struct counters {
     GArray *latest;   /* struct value by row, in the scope that is shown */
     GArray *baseline; /* the same, as frozen; empty for none */
     uint64_t shown_focus;
+    bool shows_stretch;
     int width; /* that the columns were fitted for */
     /* While drawing: */
-    const struct history *history;
-    size_t scope;
+    const struct history *history, *values; /* see watch_history and watch_values */
+    size_t scope;                           /* in `values` */
+    size_t bucket_count;                    /* up to the end of the time that is shown */
 };
 
 void counters_fit_columns(struct counters *counters);
@@ -52,5 +54,7 @@ static inline struct value *counters_baseline(const struct counters *counters, s
                                          : NULL;
 }
 
+/* Why a row has no number in the scope and the time that are shown. */
+const char *counters_reason(const struct counters *counters, size_t row);
 /* In percent of the baseline: infinite from 0, and NaN without two numbers. */
 double counters_change(const struct counters *counters, size_t row);

@@ -47,7 +47,8 @@ void counters_fit_columns(struct counters *counters)
     const int least = counters->width >= USUAL_FROM ? NAME_USUAL : NAME_LEAST;
     columns[COUNTERS_NAME] =
         (struct column){.title = "", .width = MIN(name, least), .most = MIN(name, NAME_MOST)};
-    columns[COUNTERS_NOW] = (struct column){"now", now, 0, ALIGN_RIGHT, 0, false};
+    columns[COUNTERS_NOW] =
+        (struct column){counters->shows_stretch ? "then" : "now", now, 0, ALIGN_RIGHT, 0, false};
 
     columns[COUNTERS_BAR] = (struct column){"", 6, HISTORY_MOST, ALIGN_LEFT, 1, false};
     columns[COUNTERS_SCALE] = (struct column){"scale", scale, 0, ALIGN_RIGHT, 2, false};
@@ -55,11 +56,27 @@ void counters_fit_columns(struct counters *counters)
         (struct column){"baseline", compares ? now : 0, 0, ALIGN_RIGHT, 1, false};
     columns[COUNTERS_CHANGE] =
         (struct column){"change", compares ? 8 : 0, 0, ALIGN_RIGHT, 0, false};
-    columns[COUNTERS_OVERALL] =
-        (struct column){"overall", total, 0, ALIGN_RIGHT, compares ? 4 : 2, false};
+    columns[COUNTERS_OVERALL] = (struct column){counters->shows_stretch ? "sum" : "overall",
+                                                total,
+                                                0,
+                                                ALIGN_RIGHT,
+                                                compares ? 4 : 2,
+                                                false};
     columns[COUNTERS_HISTORY] =
         (struct column){"history", has_history ? 7 : 0, HISTORY_MOST, ALIGN_RIGHT, 5, false};
     columns[COUNTERS_COVERAGE] = (struct column){"counted", 7, 0, ALIGN_RIGHT, 3, false};
+}
+
+const char *counters_reason(const struct counters *counters, size_t row)
+{
+    const enum status status = counters_latest(counters, row)->status;
+    if (status == STATUS_UNDEFINED && !history_has_row(counters->values, row)) {
+        return counters->shows_stretch ? "not counted then" : "no reading yet";
+    }
+    if (status == STATUS_UNDEFINED && !history_has_scope(counters->values, counters->scope)) {
+        return "it did not exist then, or was not counted alone";
+    }
+    return schema_reason(counters->schema, schema_row(counters->schema, row), status);
 }
 
 double counters_change(const struct counters *counters, size_t row)
@@ -110,7 +127,7 @@ static double draw_history(const struct counters *counters, struct area line,
                            const struct outline_line *entry)
 {
     const struct area area = list_cell(&counters->list, line, COUNTERS_HISTORY);
-    const size_t buckets = history_bucket_count(counters->history);
+    const size_t buckets = counters->bucket_count;
     const size_t count = MIN(buckets, (size_t)CLAMP(area.width, HISTORY_MOST / 4, HISTORY_MOST));
     double levels[HISTORY_MOST];
     double peak = value_level(counters_latest(counters, entry->row));
@@ -153,12 +170,9 @@ static void draw_row(const struct counters *counters, struct area line,
     const struct list *list = &counters->list;
     const struct row *row = schema_row(counters->schema, entry->row);
     const struct value *now = counters_latest(counters, entry->row);
-    const struct value total = history_total(counters->history, counters->scope, entry->row);
+    const struct value total = history_total(counters->values, counters->scope, entry->row);
     const bool has_now = status_has_number(now->status);
-    const char *reason =
-        now->status == STATUS_UNDEFINED && !history_has_row(counters->history, entry->row)
-            ? "no reading yet"
-            : schema_reason(counters->schema, row, now->status);
+    const char *reason = counters_reason(counters, entry->row);
     const enum role reason_role = now->status == STATUS_UNDEFINED ? ROLE_DIM : ROLE_WARNING;
     char text[NUMBER_SIZE];
     draw_name(counters, line, entry);

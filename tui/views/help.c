@@ -8,7 +8,7 @@ enum {
 };
 
 static const struct column columns[COLUMN_COUNT] = {
-    [KEYS] = {"", 9, 10, ALIGN_RIGHT, 0, false},
+    [KEYS] = {"", 9, 13, ALIGN_RIGHT, 0, false},
     [MEANING] = {"", 20, 100, ALIGN_LEFT, 0, false},
 };
 

@@ -24,6 +24,9 @@ static const struct column own_columns[OWN_COUNT] = {
     [SHARE] = {"", 6, 40, ALIGN_LEFT, 3, false},
 };
 
+static const char *const nouns[] = {
+    [SCOPE_PROCESS] = "Processes", [SCOPE_THREAD] = "Threads", [SCOPE_CPU] = "CPUs"};
+
 struct scope_entry {
     size_t scope;
     uint64_t key;
@@ -43,7 +46,7 @@ struct threads {
 
 static const struct history *history_of(const struct threads *threads)
 {
-    return watch_history(threads->view.app->watch);
+    return watch_values(threads->view.app->watch);
 }
 
 static const struct scope_entry *entry_at(const struct threads *threads, size_t line)
@@ -96,7 +99,8 @@ static void collect(struct threads *threads, bool ended)
     const bool has_rows = history_schema(history)->rows->len > 0;
     for (size_t i = 1; has_rows && i < history_scope_count(history); i++) {
         const struct scope *scope = history_scope(history, i);
-        if (scope->kind == threads->kind && scope->ended == ended && matches(threads, scope)) {
+        if (scope->kind == threads->kind && scope->ended == ended &&
+            history_has_scope(history, i) && matches(threads, scope)) {
             const struct value value = getter_of(threads)(history, i, leading_row(threads));
             const bool is_total = threads->shows_totals && status_has_number(value.status);
             const struct scope_entry entry = {
@@ -151,8 +155,6 @@ static void draw_line(const struct list *list, size_t row, struct area line, voi
 
 static void draw_summary(const struct threads *threads, struct area line)
 {
-    static const char *const nouns[] = {
-        [SCOPE_PROCESS] = "Processes", [SCOPE_THREAD] = "Threads", [SCOPE_CPU] = "CPUs"};
     const struct history *history = history_of(threads);
     line = area_inset(line, 1);
     draw_put(&line, ROLE_HEADING, nouns[threads->kind]);
@@ -161,9 +163,54 @@ static void draw_summary(const struct threads *threads, struct area line)
     if (threads->ended_count > 0) {
         draw_format(&line, ROLE_DIM, ", %zu ended", threads->ended_count);
     }
-    g_autofree char *since = late_totals_describe(history, threads->kind, true);
+    const bool has_stretch = watch_has_stretch(threads->view.app->watch);
+    g_autofree char *since = late_totals_describe(history, threads->kind, !has_stretch);
+    if (has_stretch) {
+        draw_put(&line, ROLE_DIM, threads->shows_totals ? " · sums" : " · rates");
+        draw_format(&line, *since ? ROLE_ACCENT : ROLE_DIM,
+                    *since ? ", counted only %s" : " in that time%s", since);
+        return;
+    }
     draw_put(&line, ROLE_DIM, threads->shows_totals ? " · totals " : " · latest interval");
     draw_put(&line, ROLE_DIM, threads->shows_totals ? since : "");
+}
+
+static bool has_kind(const struct history *history, enum scope_kind kind)
+{
+    for (size_t i = 1; i < history_scope_count(history); i++) {
+        if (history_scope(history, i)->kind == kind) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Why there are no lines. Free with g_free. */
+static char *explain_absence(const struct threads *threads)
+{
+    const struct app *app = threads->view.app;
+    const struct history *whole = watch_history(app->watch);
+    const bool is_live = watch_is_live(app->watch);
+    if (threads->problem) {
+        return g_strdup(threads->problem);
+    }
+    const uint64_t start = late_totals_first_start(whole, threads->kind);
+    if (watch_has_stretch(app->watch) && start >= app->watch->stretch.end &&
+        (is_live || has_kind(whole, threads->kind))) {
+        char when[NUMBER_SIZE];
+        return g_strdup_printf("%s were not counted one by one then: that began at %s. With "
+                               "--per-%s it begins at the start.",
+                               nouns[threads->kind],
+                               label_position(when, history_schema(whole)->axis, start, 1),
+                               scope_kind_name(threads->kind));
+    }
+    return g_strdup(*threads->view.query             ? "Nothing matches the search."
+                    : has_kind(whole, threads->kind) ? "There were none then."
+                    : app->is_paused
+                        ? "The display was frozen before these were counted; p resumes."
+                    : is_live ? "Waiting for the first reading."
+                              : "These counts are totals alone. Counting with --per-thread, "
+                                "--per-process or --per-cpu keeps more.");
 }
 
 static void draw(struct view *view, struct area area)
@@ -172,15 +219,8 @@ static void draw(struct view *view, struct area area)
     const struct history *history = history_of(threads);
     update(threads);
     if (threads->entries->len == 0) {
-        paragraph_draw_centered(area, ROLE_DIM,
-                                *view->query       ? "Nothing matches the search."
-                                : threads->problem ? threads->problem
-                                : view->app->is_paused
-                                    ? "The display was frozen before these were counted; p resumes."
-                                : watch_is_live(view->app->watch)
-                                    ? "Waiting for the first reading."
-                                    : "These counts are totals alone. Counting with --per-thread, "
-                                      "--per-process or --per-cpu keeps more.");
+        g_autofree char *reason = explain_absence(threads);
+        paragraph_draw_centered(area, ROLE_DIM, reason);
         return;
     }
     if (threads->kind == SCOPE_CPU) {
@@ -192,23 +232,16 @@ static void draw(struct view *view, struct area area)
     matrix_draw(&threads->matrix, history_schema(history), table);
     struct area line = total;
     line.y -= area.height;
+    const bool has_stretch = watch_has_stretch(view->app->watch);
+    const bool covers_more =
+        (threads->shows_totals || has_stretch) &&
+        late_totals_first_start(history, threads->kind) > history_span(history).start;
     list_draw_cell(&threads->matrix.list, line, NAME, ROLE_HEADING,
-                   threads->shows_totals && late_totals_first_start(history, threads->kind) >
-                                                history_span(history).start
-                       ? "whole run"
-                       : "total");
+                   !covers_more  ? "total"
+                   : has_stretch ? "whole stretch"
+                                 : "whole run");
     matrix_draw_values(&threads->matrix, line, history, getter_of(threads), 0,
                        !threads->shows_totals);
-}
-
-static bool has_kind(const struct history *history, enum scope_kind kind)
-{
-    for (size_t i = 1; i < history_scope_count(history); i++) {
-        if (history_scope(history, i)->kind == kind) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static bool is_offered(const struct watch *watch, enum scope_kind kind)
@@ -286,6 +319,11 @@ static struct table *make_table(struct view *view)
     return table;
 }
 
+static size_t sorted_row(struct view *view)
+{
+    return leading_row((struct threads *)view);
+}
+
 static void enter(struct view *view)
 {
     struct threads *threads = (struct threads *)view;
@@ -300,7 +338,7 @@ static void init(struct view *view)
     threads->kind = watch->scopes == SCOPE_BIT(SCOPE_PROCESS) ? SCOPE_PROCESS
                     : watch->scopes == SCOPE_BIT(SCOPE_CPU)   ? SCOPE_CPU
                                                               : SCOPE_THREAD;
-    threads->shows_totals = !watch_is_live(watch) && !watch->is_playing;
+    threads->shows_totals = !watch_is_live(watch);
     matrix_init(
         &threads->matrix, own_columns, OWN_COUNT,
         (struct list){
@@ -325,4 +363,5 @@ const struct view_ops threads_view = {.title = "Threads",
                                       .draw = draw,
                                       .act = act,
                                       .search = search,
-                                      .table = make_table};
+                                      .table = make_table,
+                                      .leading_row = sorted_row};

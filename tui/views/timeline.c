@@ -1,10 +1,12 @@
 /* A chart for each row over one time axis, with a cursor that reads the values. */
-#include "tui/app/app.h"
+#include "tui/app/cursor_line.h"
 #include "tui/views/outline.h"
 #include "tui/views/value_table.h"
 #include "tui/widgets/chart.h"
 #include "tui/widgets/labels.h"
 #include "tui/widgets/paragraph.h"
+
+#include <math.h>
 
 enum {
     CHART_LEAST = 3, /* lines, with its title */
@@ -18,10 +20,9 @@ struct timeline {
     size_t chosen, top;
     bool is_single;
     uint64_t step; /* 0 to choose it by the history */
-    /* A held cursor does not follow the latest frame. Then `cursor` is a time in its column, and
-     * `end` one in the window's last column. */
+    /* While the cursor is set, the window does not follow the latest frame. */
     bool is_held;
-    uint64_t cursor, end;
+    uint64_t end; /* then: a time in the window's last column */
     /* As last drawn. */
     struct window window;
     struct area charts;
@@ -61,35 +62,42 @@ static void place_window(struct timeline *timeline)
     if (watch_schema_changed(app->watch, &timeline->schema)) {
         find_rows(&timeline->view);
     }
-    timeline->is_held &= timeline->cursor >= span.start && timeline->cursor < span.end;
+    const bool was_held = timeline->is_held;
+    timeline->is_held = watch_has_stretch(app->watch);
     const uint64_t step =
         timeline->step ? timeline->step
-        : timeline->is_held
+        : was_held && timeline->is_held && watch_is_live(app->watch)
             ? timeline->window.step
             : window_fitting_step(history, width,
                                   watch_coarsest_step(app->watch, app->interval_ns));
     if (timeline->is_held) {
         const uint64_t reach = (uint64_t)MAX(MIN(width, WINDOW_MAX_COLUMNS) - 1, 0) * step;
-        timeline->end = CLAMP(timeline->end, timeline->cursor + 1, timeline->cursor + 1 + reach);
+        const uint64_t least = app->cursor.position + 1;
+        const uint64_t end = was_held ? timeline->end : span.end;
+        const uint64_t nearest = CLAMP(end, least, least + reach);
+        /* A cursor that has left the window by a leap comes to its middle. */
+        const bool has_leapt = MAX(end, nearest) - MIN(end, nearest) > reach / 4;
+        timeline->end = has_leapt ? least + reach / 2 : nearest;
     }
     window_place(&timeline->window, history, width, step,
                  timeline->is_held ? MIN(timeline->end, span.end) : span.end);
 }
 
-static int cursor_column(const struct timeline *timeline)
+/* The cursor's buckets, or else those of the latest column. */
+static struct slot slot_to_read(const struct timeline *timeline)
 {
     const struct window *window = &timeline->window;
-    const uint64_t column =
-        timeline->is_held ? (timeline->cursor - window->start) / window->step : UINT64_MAX;
-    return column < (uint64_t)window->used ? (int)column : window->used - 1;
+    return timeline->is_held
+               ? history_slot(history_of(timeline), timeline->view.app->watch->stretch)
+           : window->used > 0 ? window->slots[window->used - 1]
+                              : (struct slot){0};
 }
 
 static void draw_title(const struct timeline *timeline, struct area line, size_t index)
 {
     const struct outline_line *entry = line_at(timeline, index);
     const struct row *row = schema_row(timeline->schema, entry->row);
-    const int column = cursor_column(timeline);
-    const struct slot slot = column >= 0 ? timeline->window.slots[column] : (struct slot){0};
+    const struct slot slot = slot_to_read(timeline);
     const struct value value =
         history_over(history_of(timeline), slot.first, slot.count, entry->row);
     char text[NUMBER_SIZE];
@@ -99,38 +107,44 @@ static void draw_title(const struct timeline *timeline, struct area line, size_t
     draw_format(&line, ROLE_TEXT, "%s  ", row->title);
     if (status_has_number(value.status)) {
         draw_put(&line, ROLE_VALUE, label_cell(text, row, &value, true));
+        if (timeline->is_held && !isnan(value.rate)) {
+            draw_format(&line, ROLE_DIM, " · sum %s", label_cell(text, row, &value, false));
+        }
     } else if (value.status > STATUS_UNDEFINED) {
         draw_format(&line, ROLE_WARNING, "– %s",
                     schema_reason(timeline->schema, row, value.status));
     } else {
-        draw_put(&line, ROLE_DIM, "–");
+        const bool was_counted =
+            !timeline->is_held ||
+            history_has_row(watch_values(timeline->view.app->watch), entry->row);
+        draw_put(&line, ROLE_DIM, was_counted ? "–" : "– not counted then");
     }
 }
 
 static void draw_reading(const struct timeline *timeline, struct area line)
 {
     const struct history *history = history_of(timeline);
-    const struct window *window = &timeline->window;
     const enum axis axis = timeline->schema->axis;
-    const int column = cursor_column(timeline);
+    const struct slot slot = slot_to_read(timeline);
     char text[NUMBER_SIZE];
-    if (column >= 0 && window->slots[column].count > 0) {
-        const struct slot slot = window->slots[column];
-        const struct bucket first = history_bucket(history, slot.first);
-        const struct bucket last = history_bucket(history, slot.first + slot.count - 1);
-        const int decimals = label_decimals(MIN(window->step, last.end - first.start));
-        draw_put(&line, ROLE_DIM, timeline->is_held ? "cursor " : "latest ");
-        draw_put(&line, ROLE_ACCENT, label_position(text, axis, first.start, decimals));
-        draw_put(&line, ROLE_DIM, " to ");
-        draw_put(&line, ROLE_ACCENT, label_position(text, axis, last.end, decimals));
-        if (*history_phase_name(history, last.phase)) {
-            draw_format(&line, ROLE_TEXT, " in %s", history_phase_name(history, last.phase));
-        }
-    }
-    draw_format(&line, ROLE_DIM, " · %s a column", label_length(text, axis, window->step));
     if (timeline->is_held) {
-        draw_put(&line, ROLE_DIM, " · End follows the latest");
+        cursor_line_put_words(timeline->view.app, &line);
+    } else if (slot.count > 0) {
+        g_autofree char *stretch = label_stretch(axis, history_slot_stretch(history, slot));
+        draw_put(&line, ROLE_DIM, "latest ");
+        draw_put(&line, ROLE_ACCENT, stretch);
     }
+    if (timeline->shown < timeline->lines->len) {
+        g_snprintf(text, sizeof text, " chart %zu of %u", timeline->chosen + 1,
+                   timeline->lines->len);
+        draw_text(area_take_right(&line, draw_width(text)), ROLE_DIM, text);
+    }
+    const size_t phase = slot.count > 0 ? history_bucket(history, slot.first).phase : SIZE_MAX;
+    if (*history_phase_name(history, phase) &&
+        history_bucket(history, slot.first + slot.count - 1).phase == phase) {
+        draw_format(&line, ROLE_TEXT, " in %s", history_phase_name(history, phase));
+    }
+    draw_format(&line, ROLE_DIM, " · %s a column", label_length(text, axis, timeline->window.step));
 }
 
 static bool has_chart(const struct timeline *timeline, size_t index)
@@ -171,15 +185,9 @@ static void draw(struct view *view, struct area area)
     timeline->top = MAX(timeline->top + shown, timeline->chosen + 1) - shown;
     timeline->shown = shown;
 
-    const struct chart chart = {history_of(timeline), &timeline->window,
-                                timeline->is_held ? cursor_column(timeline) : CHART_NO_CURSOR};
-    struct area words = reading;
-    if (shown < count) {
-        char text[NUMBER_SIZE];
-        g_snprintf(text, sizeof text, " chart %zu of %zu", timeline->chosen + 1, count);
-        draw_text(area_take_right(&words, draw_width(text)), ROLE_DIM, text);
-    }
-    draw_reading(timeline, words);
+    const struct chart chart = {history_of(timeline), &timeline->window, view->app->watch->stretch};
+    cursor_add_chart(view->app, chart_plot_area(area), &timeline->window);
+    draw_reading(timeline, reading);
     chart_draw_phases(&chart, phases);
     for (size_t i = timeline->top; i < timeline->top + shown; i++) {
         struct area part = take_part(timeline, &area, i);
@@ -187,21 +195,6 @@ static void draw(struct view *view, struct area area)
         chart_draw(&chart, part, line_at(timeline, i)->row, line_at(timeline, i)->color);
     }
     chart_draw_axis(&chart, axis);
-}
-
-/* Puts the cursor that many columns from the window's first; past the end, it is not held. */
-static void move_cursor(struct timeline *timeline, int column)
-{
-    const struct window *window = &timeline->window;
-    const struct bucket span = history_span(history_of(timeline));
-    const uint64_t distance = (uint64_t)ABS(column) * window->step;
-    if (!timeline->is_held) {
-        timeline->end = span.end;
-    }
-    timeline->cursor =
-        column < 0 ? window->start - MIN(window->start, distance) : window->start + distance;
-    timeline->cursor = MAX(timeline->cursor, span.start);
-    timeline->is_held = timeline->cursor < span.end;
 }
 
 static void zoom(struct timeline *timeline, bool closer)
@@ -220,14 +213,20 @@ static void zoom(struct timeline *timeline, bool closer)
     }
     timeline->step =
         closer ? window_round_step(window->step * 2 / 5) : window_round_step(window->step + 1);
-    /* The cursor keeps its place on the screen. */
-    timeline->end = timeline->cursor + 1 +
-                    (uint64_t)MAX(window->width - 1 - cursor_column(timeline), 0) * timeline->step;
+    if (timeline->is_held) {
+        /* The cursor keeps its place on the screen. */
+        const uint64_t position = timeline->view.app->cursor.position;
+        const uint64_t column = (position - MIN(position, window->start)) / window->step;
+        const uint64_t last = (uint64_t)MAX(window->width, 1) - 1;
+        timeline->end = position + 1 + (last - MIN(column, last)) * timeline->step;
+        const struct slot slot = history_slot(history, (struct stretch){position, position + 1});
+        watch_refine(timeline->view.app->watch, history_bucket(history, slot.first),
+                     timeline->step);
+    }
 }
 
 static bool click(struct timeline *timeline, const struct key_input *input)
 {
-    const struct area plot = chart_plot_area(timeline->charts);
     if (!area_contains(timeline->charts, input->x, input->y)) {
         return false;
     }
@@ -237,9 +236,6 @@ static bool click(struct timeline *timeline, const struct key_input *input)
             timeline->chosen = i;
         }
     }
-    if (input->x >= plot.x) {
-        move_cursor(timeline, input->x - plot.x);
-    }
     return true;
 }
 
@@ -247,8 +243,8 @@ static bool act(struct view *view, const struct key_input *input)
 {
     struct timeline *timeline = (struct timeline *)view;
     place_window(timeline);
-    const int column = cursor_column(timeline);
-    const int page = timeline->window.width / 2 + 1;
+    struct app *app = view->app;
+    const uint64_t step = timeline->window.step;
     switch (input->action) {
     case ACTION_UP:
     case ACTION_WHEEL_UP:
@@ -260,18 +256,22 @@ static bool act(struct view *view, const struct key_input *input)
         return true;
     case ACTION_LEFT:
     case ACTION_RIGHT:
-        move_cursor(timeline, column + (input->action == ACTION_LEFT ? -1 : 1));
+        cursor_step(app, input->action == ACTION_LEFT ? -1 : 1, step, false);
+        return true;
+    case ACTION_EXTEND_BACK:
+    case ACTION_EXTEND_ON:
+        cursor_step(app, input->action == ACTION_EXTEND_BACK ? -1 : 1, step, true);
         return true;
     case ACTION_PAGE_UP:
     case ACTION_PAGE_DOWN:
-        move_cursor(timeline, column + (input->action == ACTION_PAGE_UP ? -page : page));
+        cursor_jump(app, input->action == ACTION_PAGE_UP ? -1 : 1,
+                    (uint64_t)(timeline->window.width / 2) * step, step);
         return true;
     case ACTION_FIRST:
-        move_cursor(timeline, 0);
-        timeline->cursor = history_span(history_of(timeline)).start;
+        cursor_point(app, 0, step, false);
         return true;
     case ACTION_LAST:
-        timeline->is_held = false;
+        cursor_release(app);
         return true;
     case ACTION_ZOOM_IN:
     case ACTION_ZOOM_OUT:
@@ -281,10 +281,10 @@ static bool act(struct view *view, const struct key_input *input)
         timeline->is_single = !timeline->is_single;
         return true;
     case ACTION_BACK:
-        if (!timeline->is_single && !timeline->is_held) {
+        if (!timeline->is_single) {
             return false;
         }
-        timeline->is_single = timeline->is_held = false;
+        timeline->is_single = false;
         return true;
     default:
         return input->action == ACTION_CLICK && click(timeline, input);
@@ -297,7 +297,10 @@ static struct table *make_table(struct view *view)
     const struct history *history = history_of(timeline);
     find_rows(view);
     struct table *table = value_table_new((const char *[]){"start", NULL});
-    for (size_t i = 0; i < history_bucket_count(history); i++) {
+    const struct slot slot = watch_has_stretch(view->app->watch)
+                                 ? history_slot(history, view->app->watch->stretch)
+                                 : (struct slot){0, history_bucket_count(history)};
+    for (size_t i = slot.first; i < slot.first + slot.count; i++) {
         const struct bucket bucket = history_bucket(history, i);
         for (size_t line = 0; line < timeline->lines->len; line++) {
             const size_t row = line_at(timeline, line)->row;
@@ -307,6 +310,20 @@ static struct table *make_table(struct view *view)
         }
     }
     return table;
+}
+
+static size_t leading_row(struct view *view)
+{
+    struct timeline *timeline = (struct timeline *)view;
+    if (watch_schema_changed(view->app->watch, &timeline->schema)) {
+        find_rows(view);
+    }
+    return timeline->lines->len > 0 ? line_at(timeline, timeline->chosen)->row : SIZE_MAX;
+}
+
+static void enter(struct view *view)
+{
+    ((struct timeline *)view)->is_held &= watch_has_stretch(view->app->watch);
 }
 
 static void init(struct view *view)
@@ -326,7 +343,9 @@ const struct view_ops timeline_view = {.title = "Timeline",
                                        .needs_source = true,
                                        .init = init,
                                        .clear = clear,
+                                       .enter = enter,
                                        .draw = draw,
                                        .act = act,
                                        .search = find_rows,
-                                       .table = make_table};
+                                       .table = make_table,
+                                       .leading_row = leading_row};

@@ -35,6 +35,15 @@ static enum role shade_of(const struct chart *chart, size_t phase)
                                                       : ROLE_TEXT;
 }
 
+static bool is_selected(const struct chart *chart, int column)
+{
+    const bool has_buckets =
+        column >= 0 && column < chart->window->used && chart->window->slots[column].count > 0;
+    return has_buckets &&
+           stretch_overlap(history_slot_stretch(chart->history, chart->window->slots[column]),
+                           chart->cursor) > 0;
+}
+
 static void draw_level(struct area margin, int line, const struct row *row, double level,
                        bool is_rate)
 {
@@ -67,10 +76,12 @@ void chart_draw(const struct chart *chart, struct area area, size_t row, size_t 
     draw_level(margin, 0, shown, scale, is_rate);
     for (int column = 0; column < chart->window->used; column++) {
         struct area bar = area_columns(plot, column, 1);
-        const bool is_cursor = column == chart->cursor;
+        const bool is_cursor = is_selected(chart, column);
+        const bool is_edge =
+            is_cursor && !(is_selected(chart, column - 1) && is_selected(chart, column + 1));
         bar.backdrop = shade_of(chart, phase_of(chart, column));
         if (is_cursor || bar.backdrop != ROLE_TEXT) {
-            draw_fill(bar, ROLE_ACCENT, is_cursor ? L'│' : ' ');
+            draw_fill(bar, ROLE_ACCENT, is_edge ? L'│' : is_cursor ? L'·' : ' ');
         }
         if (is_cursor) {
             bar_draw_upright(bar, ROLE_ACCENT, levels[column] / scale);
@@ -100,7 +111,11 @@ void chart_draw_axis(const struct chart *chart, struct area line)
     const struct area plot = chart_plot_area(line);
     const uint64_t tick = tick_length(axis, window->step * TICK_SPACING);
     draw_fill(area_columns(line, line.width - plot.width - 1, 1), ROLE_BORDER, L'└');
-    draw_fill(plot, ROLE_BORDER, L'─');
+    for (int column = 0; column < plot.width; column++) {
+        const bool is_cursor = is_selected(chart, column);
+        draw_fill(area_columns(plot, column, 1), is_cursor ? ROLE_ACCENT : ROLE_BORDER,
+                  is_cursor ? L'━' : L'─');
+    }
     for (int column = 0; column < window->width; column++) {
         const uint64_t from = window->start + (uint64_t)column * window->step;
         const uint64_t ahead = (tick - from % tick) % tick;
@@ -130,6 +145,22 @@ void chart_draw_phases(const struct chart *chart, struct area line)
             draw_put(&band, ROLE_DIM, "▏");
             draw_put(&band, ROLE_TEXT,
                      band.width > 1 ? history_phase_name(chart->history, phase) : "");
+        }
+    }
+}
+
+void chart_draw_strip(const struct chart *chart, struct area line, size_t row)
+{
+    double levels[WINDOW_MAX_COLUMNS];
+    const double peak = window_levels(chart->window, chart->history, row, levels);
+    for (int column = 0; column < chart->window->used; column++) {
+        struct area cell = area_columns(line, column, 1);
+        const double share = levels[column] / (peak > 0 ? peak : 1);
+        if (is_selected(chart, column)) {
+            /* A mark of its own, which shows without colours and at a level of 0. */
+            draw_fill(cell, ROLE_ACCENT, L'┃');
+        } else {
+            bar_draw_upright(cell, ROLE_DIM, share);
         }
     }
 }

@@ -6,14 +6,13 @@
 #include "tui/widgets/window.h"
 
 enum {
-    CHART_MARGIN = 11,
-    CHART_NO_CURSOR = -1
+    CHART_MARGIN = 11
 };
 
 struct chart {
     const struct history *history;
     const struct window *window;
-    int cursor; /* a column of the window */
+    struct stretch cursor; /* may be empty */
 };
 
 /* The part of such an area that the window's columns take. */
@@ -25,3 +24,5 @@ void chart_draw(const struct chart *chart, struct area area, size_t row, size_t 
 /* Each takes one line. */
 void chart_draw_axis(const struct chart *chart, struct area line);
 void chart_draw_phases(const struct chart *chart, struct area line);
+/* A sparkline that shows where the cursor is. It has no margin. */
+void chart_draw_strip(const struct chart *chart, struct area line, size_t row);

@@ -96,3 +96,15 @@ const char *label_length(char *out, enum axis axis, uint64_t length)
     number_print_short(out, length, axis == AXIS_TIME ? "ns" : "");
     return out;
 }
+
+char *label_stretch(enum axis axis, struct stretch stretch)
+{
+    /* Intervals are a little shorter than their nominal length as often as longer. */
+    const uint64_t length = stretch.end - stretch.start;
+    const bool is_whole = (stretch.start % NS_PER_SECOND) + (stretch.end % NS_PER_SECOND) == 0;
+    const int decimals =
+        MAX(label_decimals(length + length / 8), !is_whole && length < 60 * NS_PER_SECOND);
+    char start[NUMBER_SIZE], end[NUMBER_SIZE];
+    return g_strdup_printf("%s to %s", label_position(start, axis, stretch.start, decimals),
+                           label_position(end, axis, stretch.end, decimals));
+}

@@ -1,6 +1,7 @@
 /* Values and times as the screen shows them. `out` has NUMBER_SIZE bytes, and is returned. */
 #pragma once
 
+#include "backend/model/bucket.h"
 #include "backend/model/value.h"
 #include "base/number.h"
 #include "tui/theme/theme.h"
@@ -22,3 +23,5 @@ const char *label_position(char *out, enum axis axis, uint64_t position, int dec
 int label_decimals(uint64_t step);
 /* "1.00 s", or a count on AXIS_POSITION. */
 const char *label_length(char *out, enum axis axis, uint64_t length);
+/* "00:12 to 00:15", with the places that its length needs. Free with g_free. */
+char *label_stretch(enum axis axis, struct stretch stretch);
