@@ -9,6 +9,7 @@ enum {
     KEY_OF_SAMPLES,
     KEY_OF_LOST,
     KEY_OF_THROTTLED,
+    KEY_OF_DURATION,
     FIRST_ENTRY_KEY
 };
 
@@ -167,8 +168,11 @@ void profile_history_add(struct profile_history *samples, const struct frame *fr
         while (left > 0 && (is_oldest || batch->samples[left - 1].time >= start)) {
             add_fresh(samples, batch, --left);
         }
-        sums_of(samples->fresh)[KEY_OF_LOST] = bucket == last ? batch->lost : 0;
-        sums_of(samples->fresh)[KEY_OF_THROTTLED] = bucket == last ? batch->throttled : 0;
+        if (bucket == last) {
+            sums_of(samples->fresh)[KEY_OF_LOST] = batch->lost;
+            sums_of(samples->fresh)[KEY_OF_THROTTLED] = batch->throttled;
+            sums_of(samples->fresh)[KEY_OF_DURATION] = frame->end - frame->start;
+        }
         keep_fresh(samples, bucket);
         if (is_oldest) {
             break;
@@ -232,7 +236,7 @@ struct profile *profile_history_sum(const struct profile_history *samples, const
     g_autofree uint64_t *part = slot ? sum_slot(samples, slot) : NULL;
     const uint64_t *sums = slot ? part : sums_of(samples->whole);
     const struct profile_totals totals = {sums[KEY_OF_SAMPLES], sums[KEY_OF_LOST],
-                                          sums[KEY_OF_THROTTLED]};
+                                          sums[KEY_OF_THROTTLED], sums[KEY_OF_DURATION]};
     struct profile *profile =
         profile_new_summed(samples->numbers->stacks, samples->event_count, totals);
     const size_t width = 2 * samples->event_count;

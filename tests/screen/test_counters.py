@@ -95,7 +95,7 @@ def test_seek_step_play_and_baseline():
         for second in range(19, 15, -1):
             terminal.press(",")
             terminal.wait_for(f"00:{second} of 00:20 +replay")
-        terminal.wait_for(r"page-faults +16\.0 k/s .* 136 k")
+        terminal.wait_for(r"page-faults +16\.0 k/s .* 16\.0 k ")
         terminal.press("b", ".")
         terminal.wait_for(r"17\.0 k/s .* 16\.0 k/s +\+6\.2 %")
         terminal.press("[")

@@ -121,13 +121,13 @@ def test_the_cursor_reads_values_and_gaps():
         terminal.wait_for(r"page-faults +20\.0 k/s.*\n +20 k/s ┤")
         terminal.wait_for("┴00:05─+┴00:10")
         terminal.press("Home")
-        terminal.wait_for(r"cursor 00:00\.0 to 00:01\.0(.*\n)+.*page-faults +1\.00 k/s")
-        terminal.press(*["Right"] * 10)
+        terminal.wait_for(r" 00:00 to 00:01 (.*\n)+.*page-faults +1\.00 k/s")
+        terminal.press("Right", "Right")
         terminal.wait_for(r"page-faults +3\.00 k/s")
         terminal.wait_for("cycles +– waiting for a counter")
-        terminal.wait_for("█+ *│ +█+")
+        terminal.wait_for("█+│·+│█+")
         terminal.press("End")
-        terminal.wait_for(r"latest 00:19\.0 to 00:20\.0")
+        terminal.wait_for(r"latest 00:19 to 00:20")
         rows = [row for row in tsv(terminal.export()) if row["event"] == "page-faults"]
         assert [int(row["value"]) for row in rows] == list(range(1000, 21000, 1000))
 
@@ -139,8 +139,8 @@ def test_zoom_changes_what_a_column_holds():
         terminal.wait_for(r"2\.00 s a column")
         terminal.wait_for(r"page-faults +400 k/s")
         terminal.press("z", "Home")
-        terminal.wait_for(r"cursor 00:00 to 00:01 · 1\.00 s a column")
-        terminal.press("Z", "Z")
+        terminal.wait_for(r" 00:00 to 00:01 .* · 1\.00 s a column")
+        terminal.press("Z", "Z", "Home")
         terminal.wait_for(r"page-faults +3\.00 k/s")
 
 
@@ -149,7 +149,7 @@ def test_a_held_cursor_stays_while_counting_goes_on():
         terminal.press("3")
         terminal.wait_for(r"(?!00:00)\d\d:\d\d +live")
         terminal.press("Left", "Left")
-        match = terminal.wait_for(r"(\d\d:\d\d) +live(?:.*\n)+ (cursor \S+ to \S+)")
+        match = terminal.wait_for(r"(\d\d:\d\d) +live(?:.*\n)+ +(\S+ to \S+) .* Back to now")
         terminal.wait_for_no(match[1] + " +live")
         terminal.wait_for(re.escape(match[2]))
 
