@@ -218,8 +218,7 @@ struct profile *profile_new_difference(const struct profile *later, const struct
         return NULL;
     }
     struct profile *rest = profile_new_sampled();
-    take_shape(rest,
-               &(struct sample_batch){.stacks = later->stacks, .event_count = later->event_count});
+    take_shape(rest, later->stacks, later->event_count);
     for (guint i = 0; i < later->entries->len; i++) {
         const struct profile_entry *entry = later->entries->pdata[i];
         memcpy(profile_add(rest, entry->stack, entry->thread)->counts, entry->counts,

@@ -181,7 +181,7 @@ static void go_to_peak(struct app *app, int direction)
     }
     select_peak(app, &peaks[next]);
     app_say(app, "%s: peak %zu of %zu%s", title, next + 1, count,
-            count > 1 ? ", by size; n goes on and N back" : "");
+            count > 1 ? ", by size; P goes to the next" : "");
 }
 
 /* Finds the peak again, now that its buckets are finer. */

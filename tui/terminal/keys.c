@@ -77,8 +77,8 @@ const struct binding bindings[] = {
     {ACTION_SORT_REVERSE, HOT, WHEN_RANKED, {'I'}, "Invert the order", NULL, NULL},
 
     /* The cursor in time */
-    {ACTION_NEXT_PEAK, TIMED, 0, {'n'}, "Select the row's largest peak in time, then the next", "Peak", NULL},
-    {ACTION_PREVIOUS_PEAK, TIMED, 0, {'N'}, "Select the peak before", NULL, NULL},
+    {ACTION_NEXT_PEAK, TIMED, 0, {'P', ')'}, "Select the row's largest peak in time, then the next", "Peak", NULL},
+    {ACTION_PREVIOUS_PEAK, TIMED, 0, {'('}, "Select the peak before", NULL, NULL},
     {ACTION_STEP_BACK, TIMED & ~TIMELINE, WHEN_STRETCH, {','}, "Move the cursor in time back one interval", "Time", ",."},
     {ACTION_STEP_BACK, TIMED & ~TIMELINE, WHEN_STORED, {','}, "Move the cursor in time back one interval", "Time", ",."},
     {ACTION_STEP_BACK, TIMED, 0, {','}, "Move the cursor in time back one interval", NULL, NULL},

@@ -48,7 +48,7 @@ static void start_sampling(struct hot *hot, struct scope only)
 static bool has_samples_of(const struct hot *hot, const char *name)
 {
     const struct sampling *sampling = source_of(hot)->sampling;
-    if (!sampling || !hot->view.app->watch->profile) {
+    if (!sampling || !watch_profile(hot->view.app->watch)) {
         return false;
     }
     return !name || g_strcmp0(name, hot->name) == 0 || text_equal_caseless(name, sampling->event) ||
@@ -82,6 +82,11 @@ void hot_event_choose(struct hot *hot, const char *name)
             app_say(app, "There are no samples of %s, only these of %s", name,
                     source_of(hot)->sampling->event);
         }
+    } else if (!has_them && covers_focus && watch_has_stretch(app->watch) &&
+               has_samples_of(hot, NULL)) {
+        /* Sampling afresh would drop the only samples that this time has. */
+        app_say(app, "Only %s was sampled then. To sample %s from now on, press 0 and then c",
+                source_of(hot)->sampling->event, name);
     } else if (!(has_them && covers_focus) && focus.key &&
                (focus.ended || focus.id == SCOPE_NO_ID)) {
         hot->problem = g_strdup_printf(
@@ -223,10 +228,10 @@ const struct schema *hot_event_schema(const struct hot *hot, GError **error)
         return schema_of_counts(hot, error);
     } else if (source->sampling && watch_profile(watch)) {
         return schema_ref(source->sampling->schema);
-    } else if (watch->is_seeking) {
+    } else if (watch->is_reading) {
         error_failed(error, "Reading the file…");
     } else if (watch_is_stored(watch) && source->sampling) {
-        error_failed(error, "The file has no samples up to here; ] seeks on.");
+        error_failed(error, "The file has no samples.");
     } else if (watch_is_stored(watch)) {
         error_failed(error, "This file holds counts, but not where in the code they arose. Hot "
                             "spots come from a live target, from hwtop record, from --simulate, "

@@ -120,7 +120,7 @@ static bool is_due(const struct hot *hot, const struct hot_result *result)
         return false;
     }
     /* Only while frames keep coming is the view sure to be drawn again. */
-    const bool can_wait = watch_is_live(watch) || watch->is_seeking || watch->is_playing;
+    const bool can_wait = watch_is_live(watch) || watch->is_reading || watch->is_playing;
     const uint64_t now = number_now_ns();
     return !can_wait || !result->is_slow ||
            (now >= result->due_time && now >= hot->last_key_time + QUIET_MS * NS_PER_MS);

@@ -157,6 +157,10 @@ static void draw(struct view *view, struct area area)
     draw_title(page, result, area_take_top(&area, area.height >= TITLE_FROM));
     draw_notices(result->notices, &area);
     draw_notices(view->app->watch->sample_notices, &area);
+    g_autofree char *gap = watch_explain_profile_gap(view->app->watch);
+    if (gap && result->ranking->total > 0 && area.height >= NOTICES_FROM) {
+        hot_draw_note(&area, ROLE_WARNING, gap, 1);
+    }
     if (result->ranking->total > 0) {
         page->ops->draw(page, area);
     } else {
@@ -185,7 +189,7 @@ static void reset(struct hot *hot)
 {
     struct app *app = hot->view.app;
     g_autoptr(GError) error = NULL;
-    if (!app->watch->profile) {
+    if (app->watch->source->profile || !watch_profile(app->watch)) {
         app_say(app, "There are no samples to reset");
     } else if (watch_reset_profile(app->watch, &error)) {
         app_say(app, "Samples start again from now");
