@@ -102,7 +102,7 @@ static int open_shared(Elf *elf, const char *path, pid_t task)
     const char *link = (const char *)elf_file_read_section(
         elf_file_find_section(elf, ".gnu_debugaltlink", &header), &size);
     const size_t id_offset = link ? strnlen(link, size) + 1 : 0;
-    if (id_offset >= size) {
+    if (!link || id_offset >= size) {
         return -1;
     }
     g_autoptr(GBytes) build_id = g_bytes_new(link + id_offset, size - id_offset);

@@ -65,8 +65,7 @@ static void source_is_text_however_it_was_saved(void **state)
 {
     const struct sampled_self *self = *state;
     static const char *const saved[] = {"int\ta;\n\n\t\033[2J\xff\n",
-                                        "\xef\xbb\xbf"
-                                        "int\ta;\r\n\r\n\t\033[2J\xff",
+                                        "\357\273\277int\ta;\r\n\r\n\t\033[2J\xff",
                                         "int\ta; \r\r\t\033[2J\xff\r"};
     for (size_t i = 0; i < G_N_ELEMENTS(saved); i++) {
         write_source(self, saved[i], 0644);
