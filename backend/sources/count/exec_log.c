@@ -192,12 +192,14 @@ static bool read_markers(struct exec_log *log)
 static void reopen(struct exec_log *log)
 {
     const uint64_t start = number_own_cpu_ns();
-    g_autoptr(GArray) old_markers = log->markers;
-    g_autoptr(GArray) old_events = log->tasks ? task_log_take_fds(log->tasks) : NULL;
+    GArray *old_markers = log->markers;
+    GArray *old_events = log->tasks ? task_log_take_fds(log->tasks) : NULL;
     log->markers = new_markers();
     log->marker_ns = 0;
     log->needs_reopening = log->needs_markers = false;
     watch_all(log, marker_descriptor_share());
+    g_array_unref(old_markers);
+    g_clear_pointer(&old_events, g_array_unref);
     budget_charge(&log->own_budget, number_own_cpu_ns() - start, LONGEST_PAUSE_NS);
 }
 
@@ -220,8 +222,8 @@ struct exec_log *exec_log_new(const struct open_target *target, struct exec_log_
                              .tasks = task_log_new(choose_ring_size()),
                              .processes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                              .markers = new_markers(),
-                             .target_budget = {BURST_NS},
-                             .own_budget = {BURST_NS}};
+                             .target_budget = {.burst_ns = BURST_NS},
+                             .own_budget = {.burst_ns = BURST_NS}};
     if (log->tasks && !cpu_rings_add_to_epoll(log->tasks->rings, target->wake_fd)) {
         g_clear_pointer(&log->tasks, task_log_free);
     }

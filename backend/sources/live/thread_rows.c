@@ -23,6 +23,9 @@ static void meet_claim(struct tracked_thread *thread, size_t counter, int64_t *b
         granted.enabled = MAX(granted.enabled, granted.running + 1);
         granted.missing = MAX(granted.missing, STATUS_SCALED);
     }
+    if (granted.value > 0 && granted.enabled == 0) {
+        granted.enabled = granted.running = 1; /* or a thread that has gone would have no number */
+    }
     /* If the total has nothing left over, then a count of 0 has most likely missed nothing. */
     if (*balance <= 0 && claim->value == 0 && thread->fork_time && !thread->claims_wait) {
         granted.missing = STATUS_EXACT;

@@ -177,7 +177,7 @@ struct thread_tracker *thread_tracker_new(struct live *live)
     *tracker = (struct thread_tracker){.live = live,
                                        .width = width,
                                        .is_new = true,
-                                       .budget = {BURST_NS},
+                                       .budget = {.burst_ns = BURST_NS},
                                        .threads = g_ptr_array_new_with_free_func(free_thread),
                                        .processes = g_ptr_array_new_with_free_func(g_free),
                                        .by_tid = g_hash_table_new(NULL, NULL),

@@ -14,7 +14,7 @@ struct orphan_watch {
     uint64_t reaped;   /* see descendants_reaped_by_ancestors */
     /* A look is not made in an instant, so what one finds holds for the next too. */
     struct orphan_look last;
-    bool had_reaped, has_searched;
+    bool had_reaped;
     uint64_t last_time; /* in the unit of task_stat.start */
 };
 
@@ -77,11 +77,6 @@ static bool read_clocks(struct orphan_watch *watch)
     return watch->orphans->len < known;
 }
 
-bool orphan_watch_has_searched(const struct orphan_watch *watch)
-{
-    return watch->has_searched;
-}
-
 uint64_t orphan_watch_check(struct orphan_watch *watch, struct orphan_look look)
 {
     const uint64_t now = tasks_start_of_now(), reaped = watch->reaped, clock_ns = watch->clock_ns;
@@ -92,8 +87,7 @@ uint64_t orphan_watch_check(struct orphan_watch *watch, struct orphan_look look)
     if (had_forks) {
         watch->reaped = descendants_reaped_by_ancestors(watch->descendants);
     }
-    watch->has_searched = had_forks && had_ends;
-    if (watch->has_searched) {
+    if (had_forks && had_ends) {
         add_adopted(watch, look.counted);
         read_clocks(watch);
     }

@@ -19,7 +19,5 @@ struct orphan_look {
     uint64_t since_last_ns;
 };
 
-/* Whether the last check has searched /proc, which takes a while. */
-bool orphan_watch_has_searched(const struct orphan_watch *watch);
 /* Returns how long such orphans may have run since the last look. */
 uint64_t orphan_watch_check(struct orphan_watch *watch, struct orphan_look look);

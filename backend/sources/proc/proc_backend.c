@@ -20,6 +20,7 @@ struct proc_backend {
     bool knows_threads;         /* each tracked thread has its `proc` */
     bool wants_switches;        /* they are counted here, and perf_event can log them */
     uint64_t cpu_ns;            /* the target's, in the frame that is being made */
+    uint64_t orphans_ns;        /* see proc_counts_search_orphans; since the last frame */
 };
 
 static enum proc_count count_of(const struct backend *backend, size_t counter)
@@ -64,9 +65,18 @@ static void sample(struct proc_backend *proc)
 static bool wake_proc(struct backend *backend)
 {
     if (number_now_ns() >= backend->wake_time) {
-        sample((struct proc_backend *)backend);
+        struct proc_backend *proc = (struct proc_backend *)backend;
+        sample(proc);
+        proc->orphans_ns += proc_counts_search_orphans(proc->counts);
     }
     return false;
+}
+
+static void tell_of_unseen(struct source *source)
+{
+    source_notify(source, NOTICE_INCOMPLETE,
+                  "counts from /proc may lack an orphan, or a child that is not waited for; "
+                  "hwtop doctor tells how to count with perf_event");
 }
 
 static void read_proc(struct backend *backend)
@@ -79,9 +89,7 @@ static void read_proc(struct backend *backend)
     struct reading counts[PROC_NOTHING];
     sample(proc);
     if (proc_counts_may_lack_process(proc->counts)) {
-        source_notify(&live->source, NOTICE_INCOMPLETE,
-                      "counts from /proc may lack an orphan, or a child that is not waited for; "
-                      "hwtop doctor tells how to count with perf_event");
+        tell_of_unseen(&live->source);
     }
     proc_counts_take(proc->counts, counts);
     for (size_t i = 0; i < live->builder.width; i++) {
@@ -166,6 +174,24 @@ static void read_threads(struct backend *backend)
     }
 }
 
+/* The search for orphans comes last, so that the threads are read soon after the total. */
+static void finish_proc(struct backend *backend)
+{
+    struct proc_backend *proc = (struct proc_backend *)backend;
+    struct live *live = backend->live;
+    read_threads(backend);
+    proc->orphans_ns += proc->counts ? proc_counts_search_orphans(proc->counts) : 0;
+    for (size_t i = 0; proc->orphans_ns > 0 && i < live->builder.width; i++) {
+        if (count_of(backend, i) != PROC_NOTHING) {
+            struct reading *total = &frame_builder_readings(&live->builder, 0)[i];
+            total->running = total->value ? MAX(total->running, 1) : 0;
+            total->enabled = MAX(total->enabled, total->running) + proc->orphans_ns;
+            tell_of_unseen(&live->source);
+        }
+    }
+    proc->orphans_ns = 0;
+}
+
 /* False when the thread has gone. */
 static bool begin_thread(const struct proc_backend *proc, struct tracked_thread *thread,
                          size_t index)
@@ -218,7 +244,7 @@ struct backend *proc_backend_new(struct live *live)
     static const struct backend_ops ops = {.select = select_proc,
                                            .wake = wake_proc,
                                            .read = read_proc,
-                                           .finish_read = read_threads,
+                                           .finish_read = finish_proc,
                                            .follow_threads = follow_threads,
                                            .add_thread = add_thread,
                                            .free = free_proc};

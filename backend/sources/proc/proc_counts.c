@@ -38,8 +38,8 @@ struct proc_counts {
     struct fork_watch fork_watch;
     struct orphan_watch *orphans; /* NULL for a command, or where descendants are not counted */
     bool must_list, is_waiting;
-    /* In this sample: a process has ended; one that ignores its children has run. */
-    bool had_ends, had_ignoring;
+    struct orphan_look look; /* what the samples have found since the last search for orphans */
+    bool had_ignoring;       /* in this sample, a process has run that ignores its children */
     uint64_t sampled_at;
     /* Since the last proc_counts_take: */
     uint64_t counts[PROC_NOTHING], unseen_ns[PROC_NOTHING];
@@ -203,7 +203,7 @@ static bool read_process(struct proc_counts *proc, struct proc_process *process,
         descendants_note(proc->target->descendants, process->task.pid, &stat);
     }
     proc->had_ignoring |= stat.ignores_children && clock != process->own[PROC_CPU_TIME];
-    proc->had_ends |= task_is_dead(&stat) && !process->was_dead && stat.threads == 1;
+    proc->look.had_ends |= task_is_dead(&stat) && !process->was_dead && stat.threads == 1;
     process->start = stat.start;
     process->parent = stat.parent;
     process->was_dead = task_is_dead(&stat) && (process->task.tid || stat.threads == 1);
@@ -215,7 +215,7 @@ static bool read_process(struct proc_counts *proc, struct proc_process *process,
     for (size_t i = 0; i < REAPED_COUNTS; i++) {
         proc->counts[i] += MAX(own[i], process->own[i]) - process->own[i];
         process->own[i] = MAX(own[i], process->own[i]);
-        proc->had_ends |= reaped[i] != process->reaped[i];
+        proc->look.had_ends |= reaped[i] != process->reaped[i];
         process->balance[i] += (int64_t)(reaped[i] - process->reaped[i]);
         process->reaped[i] = reaped[i];
     }
@@ -232,7 +232,7 @@ static void read_processes(struct proc_counts *proc, bool even_if_idle)
         for (guint i = 0; i < proc->processes->len; i++) {
             struct proc_process *process = proc->processes->pdata[i];
             if (!process->is_gone && !read_process(proc, process, even_if_idle)) {
-                proc->had_ends = has_lost = process->is_gone = true;
+                proc->look.had_ends = has_lost = process->is_gone = true;
             }
         }
     }
@@ -332,15 +332,14 @@ static void miss_unseen_processes(struct proc_counts *proc, bool had_forks, uint
 {
     const bool may_have_ignored =
         proc->had_ignoring && had_forks && open_target_has_descendants(proc->target);
-    const struct orphan_look look = {proc->by_id, had_forks, proc->had_ends || may_have_ignored,
-                                     since_last_ns};
-    const uint64_t orphans_ns = proc->orphans ? orphan_watch_check(proc->orphans, look) : 0;
-    const uint64_t missed_ns =
-        may_have_ignored || has_missed_orphan(proc) ? since_last_ns : orphans_ns;
-    proc->had_ends = proc->had_ignoring = false;
-    proc->has_unreaped |= missed_ns > 0;
-    proc->may_lack_process |= missed_ns > 0;
-    proc->tail_ns = MAX(proc->tail_ns, missed_ns);
+    proc->had_ignoring = false;
+    proc->look.had_forks |= had_forks;
+    proc->look.had_ends |= may_have_ignored;
+    proc->look.since_last_ns += since_last_ns;
+    if (has_missed_orphan(proc) || may_have_ignored) {
+        proc->has_unreaped = proc->may_lack_process = true;
+        proc->tail_ns = MAX(proc->tail_ns, since_last_ns);
+    }
 }
 
 static void sample(struct proc_counts *proc)
@@ -362,9 +361,6 @@ static void sample(struct proc_counts *proc)
     }
     read_processes(proc, proc->is_waiting);
     miss_unseen_processes(proc, had_forks, now - proc->sampled_at);
-    if (proc->orphans && orphan_watch_has_searched(proc->orphans)) {
-        read_processes(proc, false); /* threads are read next, and must not be far ahead */
-    }
     proc->is_waiting = false;
     forget_gone(proc, now - proc->sampled_at);
     for (guint i = 0; i < proc->processes->len; i++) {
@@ -407,6 +403,7 @@ struct proc_counts *proc_counts_new(const struct open_target *target)
     if (target->descendants && !target->launch) {
         proc->orphans = orphan_watch_new(target->descendants);
     }
+    proc->look = (struct orphan_look){.counted = proc->by_id};
     memcpy(proc->before_start, proc->counts, sizeof proc->counts);
     proc->has_unreaped = proc->unseen_ns[PROC_SWITCHES] > 0;
     proc->tail_ns = 0;
@@ -474,6 +471,13 @@ static struct reading take(struct proc_counts *proc, enum proc_count count)
         proc->owed_ns[count] += reading.enabled - reading.running;
     }
     return reading;
+}
+
+uint64_t proc_counts_search_orphans(struct proc_counts *proc)
+{
+    const struct orphan_look look = proc->look;
+    proc->look = (struct orphan_look){.counted = proc->by_id};
+    return proc->orphans ? orphan_watch_check(proc->orphans, look) : 0;
 }
 
 bool proc_counts_may_lack_process(const struct proc_counts *proc)

@@ -31,6 +31,8 @@ void proc_counts_free(struct proc_counts *proc);
 
 /* Looks at the target. The more often, the less escapes. */
 void proc_counts_sample(struct proc_counts *proc);
+/* Call it after each sample. Returns how long orphans that are not counted may have run. */
+uint64_t proc_counts_search_orphans(struct proc_counts *proc);
 /* Whether the next proc_counts_take may lack a process that nothing of the target waits for. */
 bool proc_counts_may_lack_process(const struct proc_counts *proc);
 /* Gives what the samples have found since the last call. */
