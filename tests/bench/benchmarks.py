@@ -232,6 +232,25 @@ def hot(plan):
     ratio("Hot spots view: memory", ours.memory, "perf top", perf.memory, 2, megabytes)
 
 
+def hot_keys(plan):
+    """from a key to the end of its drawing, in Hot spots with a million samples"""
+    # The keys to press first, and those to time. Each of the latter changes the screen.
+    kinds = {"move or sort": (b"", b"jk><"), "open the flame graph": (b"", b"ff"),
+             "move or zoom there": (b"f", b"kzZj"), "search there": (b"/", b"1\x7f"),
+             "regroup": (b"\rf", b"ggggg"), "walk up the callers": (b"\rj", b"\r")}
+    for stacks in 20_000, 300_000:
+        with Screen([PROGRAMS / "many_samples", stacks]) as screen:
+            screen.wait_for(b"Quit")
+            screen.type(b"4")
+            screen.wait_for(b"function_0")
+            for kind, (before, sequence) in kinds.items():
+                screen.type(before)
+                screen.pass_time(0.5)
+                times = [screen.answer_time(bytes([key])) for key in sequence * plan.rounds]
+                duration(f"key to {kind}, {stacks:,} stacks",
+                         statistics.quantiles(times, n=10, method="inclusive")[-1], KEY_LIMIT)
+
+
 ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     rows, asleep, per_thread, threads_view, process_list, keys, start, slowdown, search, vendor,
-    planner, recording, readers, hot)}
+    planner, recording, readers, hot, hot_keys)}

@@ -5,7 +5,7 @@
 #include <curses.h>
 
 #define FADE_STEP 0.075
-#define SHADE_STEP 0.11
+#define SHADE_STEP 0.3
 
 struct look {
     attr_t attributes;

@@ -10,7 +10,7 @@ enum {
     THEME_HEAT_COUNT = 5,
     THEME_PHASE_COUNT = 4,
     THEME_FADE_COUNT = 8,
-    THEME_SHADE_COUNT = 3
+    THEME_SHADE_COUNT = 2
 };
 
 enum role {

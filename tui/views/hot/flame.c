@@ -141,8 +141,8 @@ static void follow(struct hot_page *page)
     }
 }
 
-/* Each object has a colour, and its functions differ in shade. */
-static enum role color_of(struct flame_page *flame, const struct code_group *group)
+/* Each object has a colour, in a shade that changes from line to line. */
+static enum role color_of(struct flame_page *flame, const struct code_group *group, int depth)
 {
     const char *object = hot_keep(flame->page.hot, group->object);
     size_t series = GPOINTER_TO_SIZE(g_hash_table_lookup(flame->series, object));
@@ -153,7 +153,7 @@ static enum role color_of(struct flame_page *flame, const struct code_group *gro
         series += series > KERNEL_SERIES;
         g_hash_table_insert(flame->series, (gpointer)object, GSIZE_TO_POINTER(series));
     }
-    return role_shade(series - 1, g_str_hash(group->symbol) + g_str_hash(group->name));
+    return role_shade(series - 1, (size_t)depth);
 }
 
 static void put_label(struct area *line, enum role role, const struct code_group *group)
@@ -179,8 +179,9 @@ static enum role role_of(struct flame_page *flame, const struct flame_cell *cell
         const int sign = hot_change_sign(hot_change_of(flame->page.result, group));
         return sign > 0 ? ROLE_RISEN : sign < 0 ? ROLE_FALLEN : ROLE_TEXT;
     }
-    return hot_name_role(group) == ROLE_WARNING && !flame->matches ? ROLE_WARNING
-                                                                   : color_of(flame, group);
+    return hot_name_role(group) == ROLE_WARNING && !flame->matches
+               ? ROLE_WARNING
+               : color_of(flame, group, cell->depth);
 }
 
 /* Whether a match is below the node, in a callee that has no cell of its own. */
@@ -211,7 +212,8 @@ static void draw_cell(const struct flame_cell *cell, struct area area, void *con
     const struct code_group *group = group_of(flame, cell->node);
     const enum role role = role_of(flame, cell);
     const int width = area.width;
-    /* Where there is no colour behind a frame, dots show how far it reaches. */
+    /* Where a frame has no colour, a faint background and dots show how far it reaches. */
+    area.backdrop = role < ROLE_TRACK ? ROLE_PHASE + cell->depth % 2 * 2 : ROLE_TEXT;
     draw_fill(area, role < ROLE_TRACK ? ROLE_TRACK : role, role < ROLE_TRACK ? L'·' : ' ');
     const int sign = hot_change_sign(hot_change_of(flame->page.result, group));
     draw_put(&area, role, role == ROLE_CURSOR ? "▸" : "▏");
