@@ -2,15 +2,10 @@
 
 #include "backend/model/call_graph.h"
 
-/* Gives the group to which a node's total goes, or NO_GROUP. */
-typedef uint32_t node_sorter(const struct call_tree *tree, const struct call_node *node,
-                             uint32_t subject);
-
-/* The sum of the nodes' totals for each group. A node below another of the same sum is in that
+/* The sum of the nodes' totals for each group. A node below another of the same group is in that
  * one's total already, and is left out. `totals`, unless NULL, stand for those of the nodes. Free
  * it with g_free. */
-static long double *sum_outermost(const struct call_tree *tree, const long double *totals,
-                                  node_sorter *sort, uint32_t subject)
+static long double *sum_outermost(const struct call_tree *tree, const long double *totals)
 {
     long double *sums = g_new0(long double, tree->groups->len + 1);
     g_autofree uint32_t *depths = g_new0(uint32_t, tree->groups->len + 1);
@@ -18,46 +13,61 @@ static long double *sum_outermost(const struct call_tree *tree, const long doubl
     bool is_entering = true;
     while (at != CALL_ROOT) {
         const struct call_node *node = call_tree_node(tree, at);
-        const uint32_t group = sort(tree, node, subject);
-        if (is_entering && group != NO_GROUP && depths[group]++ == 0) {
+        const uint32_t group = node->group;
+        if (is_entering && depths[group]++ == 0) {
             sums[group] += totals ? totals[at] : node->total;
         }
         if (is_entering && node->first_child) {
             at = node->first_child;
             continue;
         }
-        if (group != NO_GROUP) {
-            depths[group]--;
-        }
+        depths[group]--;
         is_entering = node->next_sibling != CALL_ROOT;
         at = is_entering ? node->next_sibling : node->parent;
     }
     return sums;
 }
 
-static uint32_t by_own_group(const struct call_tree *tree G_GNUC_UNUSED,
-                             const struct call_node *node, uint32_t subject G_GNUC_UNUSED)
+/* The caller or the callee in the call that leads to a node; NO_GROUP for a caller of a root. */
+static uint32_t other_end(const struct call_tree *tree, const struct call_node *node,
+                          enum call_direction direction)
 {
-    return node->group;
+    return (direction == CALLERS ? call_tree_node(tree, node->parent) : node)->group;
 }
 
-static uint32_t by_caller(const struct call_tree *tree, const struct call_node *node,
-                          uint32_t callee)
+/* As sum_outermost, for the calls to or from one group. Few nodes have those, and reading all in
+ * the order of memory is much faster than following the tree. */
+static long double *sum_calls(const struct call_tree *tree, uint32_t subject,
+                              enum call_direction direction)
 {
-    return node->group == callee ? call_tree_node(tree, node->parent)->group : NO_GROUP;
-}
-
-static uint32_t by_callee(const struct call_tree *tree, const struct call_node *node,
-                          uint32_t caller)
-{
-    return call_tree_node(tree, node->parent)->group == caller ? node->group : NO_GROUP;
+    long double *sums = g_new0(long double, tree->groups->len + 1);
+    /* For each node, the nearest such call at or above it, or CALL_ROOT. */
+    g_autofree uint32_t *nearest = g_new0(uint32_t, tree->nodes->len);
+    g_autofree bool *is_subject = g_new0(bool, tree->nodes->len);
+    for (uint32_t i = CALL_ROOT + 1; i < tree->nodes->len; i++) {
+        const struct call_node *node = call_tree_node(tree, i);
+        is_subject[i] = node->group == subject;
+        uint32_t above = nearest[i] = nearest[node->parent];
+        const uint32_t other = is_subject[direction == CALLERS ? i : node->parent]
+                                   ? other_end(tree, node, direction)
+                                   : NO_GROUP;
+        if (other == NO_GROUP) {
+            continue;
+        }
+        nearest[i] = i;
+        while (above && other_end(tree, call_tree_node(tree, above), direction) != other) {
+            above = nearest[call_tree_node(tree, above)->parent];
+        }
+        sums[other] += above ? 0 : node->total;
+    }
+    return sums;
 }
 
 /* Sets the totals of `sums` from those of the nodes, or from the calls if the tree has those. */
 static void sum_groups(const struct call_tree *tree, const long double *of_nodes,
                        const long double *of_calls, struct group_sum *sums)
 {
-    g_autofree long double *totals = sum_outermost(tree, of_nodes, by_own_group, NO_GROUP);
+    g_autofree long double *totals = sum_outermost(tree, of_nodes);
     for (guint i = 0; i < tree->groups->len; i++) {
         sums[i].total = totals[i];
     }
@@ -124,10 +134,9 @@ GArray *call_tree_calls(const struct call_tree *tree, const struct code_group *g
 {
     const uint32_t subject = (uint32_t)(group - call_tree_group(tree, 0));
     g_assert(subject < tree->groups->len);
-    g_autofree long double *totals =
-        tree->graph
-            ? call_graph_calls(tree->graph, tree, subject, direction)
-            : sum_outermost(tree, NULL, direction == CALLERS ? by_caller : by_callee, subject);
+    g_autofree long double *totals = tree->graph
+                                         ? call_graph_calls(tree->graph, tree, subject, direction)
+                                         : sum_calls(tree, subject, direction);
     GArray *calls = g_array_new(false, false, sizeof(struct call));
     for (guint i = 0; i < tree->groups->len; i++) {
         if (totals[i] > 0) {

@@ -4,13 +4,15 @@
 #include "backend/model/call_totals.h"
 #include "base/hash.h"
 
+#define PREFETCH_DISTANCE ((size_t)8) /* stacks and entries are scattered over memory */
+
 /* The node of a stack, as last found below one root. */
 struct known_node {
     uint32_t root, node; /* `node` is its index + 1, or 0 until it has been found */
 };
 
 struct child_node {
-    uint32_t parent, group, node;
+    uint32_t parent, group, node; /* `node` is CALL_ROOT in an empty slot */
 };
 
 struct tree_builder {
@@ -23,11 +25,15 @@ struct tree_builder {
     uint32_t *group_of_place, *group_of_location, *group_of_thread;
     GHashTable *groups; /* from a struct code_group to the same */
     /* The nodes below CALL_ROOT by their group, which is all that a flat profile needs; and the
-     * set of the others, as struct child_node. */
+     * others in a hash table with linear probing, whose size is a power of two. */
     GArray *roots;
-    GHashTable *children;
+    struct child_node *children;
+    size_t child_mask;
     struct known_node *known; /* by stack */
-    GPtrArray *unknown;       /* the frames of one stack that have no node yet, innermost first */
+    /* With a query of one function: by stack, the innermost of its frames that is taken, or NULL.
+     */
+    const struct stack **taken;
+    GPtrArray *unknown; /* the frames of one stack that have no node yet, innermost first */
 };
 
 const char *profile_key_name(enum profile_key key)
@@ -147,16 +153,33 @@ static uint32_t add_node(struct call_tree *tree, uint32_t parent, uint32_t group
     return g_array_append_val(tree->nodes, node)->len - 1;
 }
 
-static guint hash_child(gconstpointer key)
+/* The slot that has that child, or where it belongs. */
+static struct child_node *find_slot(const struct tree_builder *builder, uint32_t parent,
+                                    uint32_t group)
 {
-    const struct child_node *child = key;
-    return hash_pair(child->parent, child->group);
+    for (size_t at = hash_pair(parent, group);; at++) {
+        struct child_node *slot = &builder->children[at & builder->child_mask];
+        if (slot->node == CALL_ROOT || (slot->parent == parent && slot->group == group)) {
+            return slot;
+        }
+    }
 }
 
-static gboolean same_child(gconstpointer first, gconstpointer second)
+/* Keeps the table at most half full. */
+static void make_room_for_child(struct tree_builder *builder)
 {
-    const struct child_node *a = first, *b = second;
-    return a->parent == b->parent && a->group == b->group;
+    const size_t size = builder->child_mask + 1;
+    if (2 * (size_t)builder->tree->nodes->len < size) {
+        return;
+    }
+    g_autofree struct child_node *old = builder->children;
+    builder->child_mask = ((size_t)4 << g_bit_storage(builder->tree->nodes->len)) - 1;
+    builder->children = g_new0(struct child_node, builder->child_mask + 1);
+    for (size_t i = 0; old && i < size; i++) {
+        if (old[i].node != CALL_ROOT) {
+            *find_slot(builder, old[i].parent, old[i].group) = old[i];
+        }
+    }
 }
 
 static uint32_t find_child(struct tree_builder *builder, uint32_t parent, uint32_t group)
@@ -169,14 +192,12 @@ static uint32_t find_child(struct tree_builder *builder, uint32_t parent, uint32
     if (builder->frame_key == KEY_OF_OBJECT && node_at(builder->tree, parent)->group == group) {
         return parent;
     }
-    struct child_node wanted = {.parent = parent, .group = group};
-    const struct child_node *child = g_hash_table_lookup(builder->children, &wanted);
-    if (child) {
-        return child->node;
+    make_room_for_child(builder);
+    struct child_node *slot = find_slot(builder, parent, group);
+    if (slot->node == CALL_ROOT) {
+        *slot = (struct child_node){parent, group, add_node(builder->tree, parent, group)};
     }
-    wanted.node = add_node(builder->tree, parent, group);
-    g_hash_table_add(builder->children, g_memdup2(&wanted, sizeof wanted));
-    return wanted.node;
+    return slot->node;
 }
 
 static bool takes_frame(const struct profile_query *query, const struct location *location)
@@ -195,6 +216,29 @@ static bool takes_innermost(const struct profile_query *query, const struct stac
     return takes_frame(query, stack->location);
 }
 
+/* Reading the stacks in the order of memory is much faster than following each to its root. */
+static void find_taken_frames(struct tree_builder *builder)
+{
+    const GPtrArray *all = builder->tree->stacks->all;
+    builder->taken = g_new0(const struct stack *, all->len + 1);
+    for (guint i = 0; i < all->len; i++) {
+        const struct stack *stack = all->pdata[i];
+        const struct stack *ahead = all->pdata[MIN(i + PREFETCH_DISTANCE, all->len - 1)];
+        __builtin_prefetch(ahead->caller);
+        if (takes_frame(builder->query, stack->location)) {
+            builder->taken[i] = stack;
+        } else if (stack->caller && !builder->ignores_callers) {
+            builder->taken[i] = builder->taken[stack->caller->index];
+        }
+    }
+}
+
+static const struct stack *first_taken(const struct tree_builder *builder,
+                                       const struct stack *stack)
+{
+    return stack && builder->taken ? builder->taken[stack->index] : stack;
+}
+
 static uint32_t find_node(struct tree_builder *builder, const struct profile_entry *entry)
 {
     const uint32_t root =
@@ -202,8 +246,8 @@ static uint32_t find_node(struct tree_builder *builder, const struct profile_ent
             ? CALL_ROOT
             : find_child(builder, CALL_ROOT, group_of_thread(builder, entry->thread));
     uint32_t node = root;
-    for (const struct stack *stack = entry->stack; stack;
-         stack = builder->ignores_callers ? NULL : stack->caller) {
+    for (const struct stack *stack = first_taken(builder, entry->stack); stack;
+         stack = builder->ignores_callers ? NULL : first_taken(builder, stack->caller)) {
         const struct known_node known = builder->known[stack->index];
         if (known.node && known.root == root) {
             node = known.node - 1;
@@ -214,9 +258,7 @@ static uint32_t find_node(struct tree_builder *builder, const struct profile_ent
     while (builder->unknown->len > 0) {
         const struct stack *stack =
             g_ptr_array_steal_index(builder->unknown, builder->unknown->len - 1);
-        if (takes_frame(builder->query, stack->location)) {
-            node = find_child(builder, node, group_of_frame(builder, stack->location));
-        }
+        node = find_child(builder, node, group_of_frame(builder, stack->location));
         builder->known[stack->index] = (struct known_node){root, node + 1};
     }
     return node;
@@ -383,11 +425,15 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
         .group_of_thread = g_new0(uint32_t, stacks->threads->len + 1),
         .groups = code_group_table_new(g_free),
         .roots = g_array_new(false, true, sizeof(uint32_t)),
-        .children = g_hash_table_new_full(hash_child, same_child, g_free, NULL),
         .known = g_new0(struct known_node, stacks->all->len + 1),
         .unknown = g_ptr_array_new()};
     tree->last_nodes = query->function ? g_new0(uint32_t, profile_entry_count(profile) + 1) : NULL;
-    for (size_t i = 0; i < profile_entry_count(profile); i++) {
+    if (query->function) {
+        find_taken_frames(&builder);
+    }
+    for (size_t i = 0, count = profile_entry_count(profile); i < count; i++) {
+        __builtin_prefetch(profile_entry(profile, MIN(i + 2 * PREFETCH_DISTANCE, count - 1)));
+        __builtin_prefetch(profile_entry(profile, MIN(i + PREFETCH_DISTANCE, count - 1))->stack);
         const uint32_t node = add_entry(&builder, profile, profile_entry(profile, i));
         g_array_append_val(tree->entry_nodes, node);
     }
@@ -402,8 +448,9 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
     g_free(builder.group_of_thread);
     g_hash_table_unref(builder.groups);
     g_array_unref(builder.roots);
-    g_hash_table_unref(builder.children);
+    g_free(builder.children);
     g_free(builder.known);
+    g_free(builder.taken);
     g_ptr_array_unref(builder.unknown);
     call_totals_sum(tree);
     return tree;
