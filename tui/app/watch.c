@@ -165,6 +165,12 @@ const struct profile *watch_profile(struct watch *watch)
     return watch->profile;
 }
 
+bool watch_has_samples(const struct watch *watch)
+{
+    return !watch->source->profile &&
+           (history_samples(watch_history(watch)) || watch->awaits_samples);
+}
+
 char *watch_describe_profile_stretch(const struct watch *watch)
 {
     return watch_has_stretch(watch) && !watch->source->profile

@@ -53,6 +53,8 @@ const struct history *watch_values(struct watch *watch);
  * own profile; or NULL. It is good until `profile_revision` changes. To keep its stacks and names
  * for longer, take a reference to its stacks. */
 const struct profile *watch_profile(struct watch *watch);
+/* Whether that gives samples. This does not add them up, so it is cheap. */
+bool watch_has_samples(const struct watch *watch);
 /* For a title: the stretch that watch_profile covers, as "00:12 to 00:15", or NULL where it has all
  * of the samples. Free with g_free. */
 char *watch_describe_profile_stretch(const struct watch *watch);

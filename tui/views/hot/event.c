@@ -48,7 +48,7 @@ static void start_sampling(struct hot *hot, struct scope only)
 static bool has_samples_of(const struct hot *hot, const char *name)
 {
     const struct sampling *sampling = source_of(hot)->sampling;
-    if (!sampling || !watch_profile(hot->view.app->watch)) {
+    if (!sampling || !watch_has_samples(hot->view.app->watch)) {
         return false;
     }
     return !name || g_strcmp0(name, hot->name) == 0 || text_equal_caseless(name, sampling->event) ||
@@ -220,13 +220,13 @@ static void explain_end(const struct target *target, GError **error)
 
 const struct schema *hot_event_schema(const struct hot *hot, GError **error)
 {
-    struct watch *watch = hot->view.app->watch;
+    const struct watch *watch = hot->view.app->watch;
     const struct source *source = watch->source;
     if (hot->problem) {
         error_failed(error, "%s", hot->problem);
     } else if (source->profile) {
         return schema_of_counts(hot, error);
-    } else if (source->sampling && watch_profile(watch)) {
+    } else if (source->sampling && watch_has_samples(watch)) {
         return schema_ref(source->sampling->schema);
     } else if (watch->is_reading) {
         error_failed(error, "Reading the file…");

@@ -115,12 +115,12 @@ static bool is_due(const struct hot *hot, const struct hot_result *result)
 {
     const struct app *app = hot->view.app;
     const struct watch *watch = app->watch;
-    if (result->revision == watch->profile_revision || app->is_paused ||
-        result->query.is_of_baseline) {
+    if (result->revision == watch->profile_revision || result->query.is_of_baseline) {
         return false;
     }
     /* Only while frames keep coming is the view sure to be drawn again. */
-    const bool can_wait = watch_is_live(watch) || watch->is_reading || watch->is_playing;
+    const bool can_wait =
+        (watch_is_live(watch) && !app->is_paused) || watch->is_reading || watch->is_playing;
     const uint64_t now = number_now_ns();
     return !can_wait || !result->is_slow ||
            (now >= result->due_time && now >= hot->last_key_time + QUIET_MS * NS_PER_MS);

@@ -189,7 +189,7 @@ static void reset(struct hot *hot)
 {
     struct app *app = hot->view.app;
     g_autoptr(GError) error = NULL;
-    if (app->watch->source->profile || !watch_profile(app->watch)) {
+    if (!watch_has_samples(app->watch)) {
         app_say(app, "There are no samples to reset");
     } else if (watch_reset_profile(app->watch, &error)) {
         app_say(app, "Samples start again from now");
