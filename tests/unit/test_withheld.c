@@ -46,8 +46,7 @@ static void threads_that_have_ended_share_what_is_unexplained(void **state G_GNU
 
 static void add_own(struct task thread, uint64_t samples, void *sum)
 {
-    assert_int_equal(thread.tid, getpid());
-    *(uint64_t *)sum += samples;
+    *(uint64_t *)sum += thread.tid == getpid() ? samples : 0;
 }
 
 /* Reading the thread's clock brings what /proc shows up to date. */
@@ -72,6 +71,19 @@ static void a_living_thread_gets_it_by_its_run_time(void **state G_GNUC_UNUSED)
     uint64_t sum = 0;
     withheld_settle(withheld, UINT64_C(11) * PERIOD, 0, add_own, &sum);
     assert_int_equal(sum, 10);
+
+    /* Once it has ended, its many samples in user mode earn it none of another thread's time. */
+    for (int i = 0; i < 1000; i++) {
+        withheld_take_record(withheld,
+                             &(struct perf_record){.kind = RECORD_OF_SAMPLE, .task = self}, 0);
+    }
+    for (int i = 0; i < 64; i++) {
+        withheld_settle(withheld, 0, 0, add_own, &sum);
+    }
+    withheld_take_record(withheld, &(struct perf_record){.kind = RECORD_OF_EXIT, .task = self}, 0);
+    tell(withheld, RECORD_OF_SAMPLE, 0, 98);
+    withheld_settle(withheld, UINT64_C(1209) * PERIOD, 0, add_own, &sum);
+    assert_int_equal(sum, 11);
     withheld_free(withheld);
 }
 

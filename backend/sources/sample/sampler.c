@@ -174,6 +174,17 @@ static void settle_withheld(struct sampler *sampler, struct sample_totals totals
     }
 }
 
+static void drain_and_settle(struct sampler *sampler, bool may_settle)
+{
+    if (!may_settle || !sampler->withheld || !withheld_is_due(sampler->withheld)) {
+        drain(sampler);
+        return;
+    }
+    const struct sample_totals totals = sample_groups_read(&sampler->groups);
+    drain(sampler);
+    settle_withheld(sampler, totals);
+}
+
 static void tell_of_kernel(struct sampler *sampler)
 {
     const char *effect =
@@ -248,7 +259,7 @@ static bool wake_sampler(struct backend *backend)
         sampler->quiet_rounds++;
         backend->wake_time = now + SLOW_ROUND_NS;
     }
-    drain(sampler);
+    drain_and_settle(sampler, is_round);
     if (sampler->quiet_rounds < QUICK_ROUNDS) {
         backend->wake_time = MIN(backend->wake_time, now + QUICK_ROUND_NS);
     }
@@ -261,13 +272,8 @@ static void read_sampler(struct backend *backend)
     struct sampler *sampler = (struct sampler *)backend;
     if (backend->live->source.ended) {
         sampler_stop(backend);
-    } else if (!sampler->sampling.has_ended && sampler->withheld &&
-               withheld_is_due(sampler->withheld)) {
-        const struct sample_totals totals = sample_groups_read(&sampler->groups);
-        drain(sampler);
-        settle_withheld(sampler, totals);
     } else if (!sampler->sampling.has_ended) {
-        drain(sampler);
+        drain_and_settle(sampler, true);
     }
     sampler->batch =
         (struct sample_batch){.samples = (const struct sample *)sampler->samples->data,

@@ -13,12 +13,14 @@ enum {
 
 struct timed_thread {
     struct task task;
-    uint64_t run_ns;  /* when /proc was last read */
-    int64_t surplus;  /* run time less the samples' weight; what is positive is claimed */
-    uint64_t samples; /* since the last settlement */
-    uint64_t cpus;    /* a bit for each on which it has had a sample */
+    uint64_t run_ns; /* when /proc was last read */
+    int64_t surplus; /* run time less the samples' weight; what is positive is claimed */
+    uint64_t samples;
+    uint64_t cpus; /* a bit for each on which it has had a sample */
     bool has_run;
-    double claim; /* in the settlement at hand */
+    bool is_read;  /* from /proc, in a settlement */
+    double recent; /* its claims, each counting half as much as the next */
+    double claim;  /* in the settlement at hand */
 };
 
 struct withheld {
@@ -129,7 +131,8 @@ static double read_claims(struct withheld *withheld, GPtrArray *claimants)
             thread->surplus += (int64_t)(schedule.run_ns - thread->run_ns);
         }
         thread->run_ns = schedule.run_ns;
-        thread->samples = 0;
+        thread->is_read = true;
+        thread->recent = thread->recent / 2 + (double)MAX(thread->surplus, 0);
         if (thread->surplus > 0) {
             thread->claim = (double)thread->surplus;
             thread->surplus = 0;
@@ -140,16 +143,23 @@ static double read_claims(struct withheld *withheld, GPtrArray *claimants)
     return sum;
 }
 
-/* What threads that have ended did is not known, so they share `rest` as they share the samples. */
+/* /proc no longer tells what a thread that has ended did last. It is taken to have gone on as
+ * before, or, if it was never seen there, to have used the kernel in step with its samples. */
+static double guess_part(const struct withheld *withheld, const struct timed_thread *thread)
+{
+    const double period = (double)withheld->period;
+    return period + (thread->is_read ? thread->recent : (double)thread->samples * period);
+}
+
 static void add_claims_of_ended(const struct withheld *withheld, double rest, GPtrArray *claimants)
 {
     double parts = 0;
     for (guint i = 0; i < withheld->ended->len; i++) {
-        parts += (double)((const struct timed_thread *)withheld->ended->pdata[i])->samples + 1;
+        parts += guess_part(withheld, withheld->ended->pdata[i]);
     }
     for (guint i = 0; i < withheld->ended->len; i++) {
         struct timed_thread *thread = withheld->ended->pdata[i];
-        thread->claim = rest * ((double)thread->samples + 1) / parts;
+        thread->claim = rest * guess_part(withheld, thread) / parts;
         g_ptr_array_add(claimants, thread);
     }
 }
