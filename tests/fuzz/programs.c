@@ -25,16 +25,19 @@ void fuzz_elf(const char *data, size_t size)
     g_assert_true(object_read(object, OWN_ROOT, path, OWN_ROOT));
     struct stacks *stacks = stacks_new();
     GQueue notices = G_QUEUE_INIT;
-    struct lines *lines = lines_new(stacks, &notices);
+    /* Starting the reader of DWARF takes far longer than all the rest. */
+    struct lines *lines =
+        memmem(data, size, "debug_info", strlen("debug_info")) ? lines_new(stacks, &notices) : NULL;
     for (uint64_t offset = 0; offset < size; offset += STEP) {
-        for (const struct stack *frame = lines_find(lines, NULL, object, offset); frame;
-             frame = frame->caller) {
+        g_assert_nonnull(object_place(object, offset, stacks->places));
+        for (const struct stack *frame = lines ? lines_find(lines, NULL, object, offset) : NULL;
+             frame; frame = frame->caller) {
             g_assert_true(frame->location->is_inlined == (frame->caller != NULL));
         }
     }
     g_assert_true(notices.length <= 1);
     g_queue_clear_full(&notices, g_free);
-    lines_free(lines);
+    g_clear_pointer(&lines, lines_free);
     stacks_unref(stacks);
     objects_free(objects);
     close(fd);
