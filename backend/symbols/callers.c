@@ -250,6 +250,10 @@ static bool add_user_frames(struct callers *callers, const struct perf_sample *s
         /* A signal handler returns to the start of a function, and not to the end of a call. */
         if (rule->kind == RULE_SIGNAL) {
             callers->frames[callers->frame_count - 1].address = walk.address;
+            /* The kernel is putting back the registers, so they may be half of each frame's. */
+            if (is_in_kernel && depth == 0) {
+                return false;
+            }
         }
         const enum walk_step step = walk_to_caller(&walk, rule);
         if (step != WALK_AT_CALLER) {

@@ -12,6 +12,7 @@ enum {
     MAX_SEGMENTS = 64,
     MAX_STUB_SECTIONS = 8,
     MAX_ENTRY_CODE = 256,
+    MAX_CLONE_GAP = 15,
     ENCODING_BASE = 0x70 /* the bits of a DW_EH_PE_ encoding that tell what a value is added to */
 };
 
@@ -298,8 +299,9 @@ static struct unwind_rule rule_of_stub(const struct abi *abi)
 /* `gap` is the code around the address that has no rules. */
 static struct unwind_rule rule_in_gap(const struct cfi *cfi, uint64_t address, struct code_span gap)
 {
-    /* The instruction before it is looked up for the handler's return address. */
-    if (cfi->sigreturn && address - (cfi->sigreturn - 1) <= sizeof cfi->abi->sigreturn_code) {
+    /* The handler's return address is looked up just before it, and its system call just after. */
+    if (cfi->sigreturn && address + 1 >= cfi->sigreturn &&
+        address <= cfi->sigreturn + sizeof cfi->abi->sigreturn_code) {
         return rule_of_sigreturn(cfi->abi);
     }
     for (guint i = 0; i < cfi->stubs->len; i++) {
@@ -346,16 +348,9 @@ bool cfi_find_function(const struct cfi *cfi, uint64_t address, struct code_rang
     return address < function->end;
 }
 
-static struct unwind_rule rule_at(const struct cfi *cfi, uint64_t address, uint64_t code_end)
+static struct unwind_rule rule_in_function(const struct cfi *cfi,
+                                           const struct function_entry *function, uint64_t address)
 {
-    const struct function_entry *functions = (const void *)cfi->functions->data;
-    const size_t after = find_next_function(cfi, address);
-    const struct function_entry *function = after > 0 ? &functions[after - 1] : NULL;
-    if (!function || address - function->start >= function->size) {
-        const uint64_t start = function ? function->start + function->size : 0;
-        const uint64_t end = after < cfi->functions->len ? functions[after].start : code_end;
-        return rule_in_gap(cfi, address, (struct code_span){start, end - start});
-    }
     const struct cfi_bytes instructions = {
         function->instructions, function->instructions + function->instructions_size, false};
     struct unwind_rule rule =
@@ -364,6 +359,26 @@ static struct unwind_rule rule_at(const struct cfi *cfi, uint64_t address, uint6
         rule.kind = RULE_SIGNAL;
     }
     return rule;
+}
+
+static struct unwind_rule rule_at(const struct cfi *cfi, uint64_t address, uint64_t code_end)
+{
+    const struct function_entry *functions = (const void *)cfi->functions->data;
+    const size_t after = find_next_function(cfi, address);
+    const struct function_entry *last = after > 0 ? &functions[after - 1] : NULL;
+    const struct function_entry *next = after < cfi->functions->len ? &functions[after] : NULL;
+    /* A signal frame's code ends in a system call, so a thread in the kernel is just past it. */
+    if (last && address - last->start < (uint64_t)last->size + last->common->is_signal_frame) {
+        return rule_in_function(cfi, last, address);
+    }
+    const uint64_t start = last ? last->start + last->size : 0;
+    const struct code_span gap = {start, (next ? next->start : code_end) - start};
+    /* glibc's clone has no rules from its system call up to the code where the child starts. */
+    if (last && next && gap.size <= MAX_CLONE_GAP &&
+        rule_in_function(cfi, next, next->start).kind == RULE_ROOT) {
+        return rule_of_stub(cfi->abi);
+    }
+    return rule_in_gap(cfi, address, gap);
 }
 
 struct unwind_rule cfi_find_rule(const struct cfi *cfi, uint64_t offset)

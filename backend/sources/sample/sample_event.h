@@ -17,9 +17,10 @@ struct sample_event {
     uint64_t period;       /* events per sample, or 0 when the kernel keeps a frequency */
     uint64_t frequency;
     bool has_default_pace, with_stacks;
-    GArray *members;      /* struct sample_member; see sample_metrics.h */
-    bool is_on_cpus;      /* whole CPUs are sampled, perhaps for a target of threads */
-    char *without_kernel; /* why the kernel is left out against the user's wish, or NULL */
+    bool has_short_stacks; /* the rings have room for only a small copy of each */
+    GArray *members;       /* struct sample_member; see sample_metrics.h */
+    bool is_on_cpus;       /* whole CPUs are sampled, perhaps for a target of threads */
+    char *without_kernel;  /* why the kernel is left out against the user's wish, or NULL */
 };
 
 struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,

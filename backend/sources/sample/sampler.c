@@ -413,6 +413,11 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
                                           .period = event->period,
                                           .frequency = event->frequency};
     live->source.sampling = &sampler->sampling;
+    if (event->has_short_stacks) {
+        source_notify(&live->source, NOTICE_SAMPLING,
+                      "little locked memory is left, so deep stacks are cut; end other profilers, "
+                      "or raise ulimit -l");
+    }
     if (event->without_kernel) {
         tell_of_kernel(sampler);
     }
