@@ -22,6 +22,7 @@ static const struct {
     {"jit-map", fuzz_jit_map},
     {"elf", fuzz_elf},
     {"symbol", fuzz_symbol},
+    {"unwind", fuzz_unwind},
     {"core", fuzz_core},
     {"set", fuzz_set},
     {"theme", fuzz_theme},
