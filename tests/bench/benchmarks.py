@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import random
+import re
 import statistics
 import subprocess
 from functools import partial
@@ -12,9 +13,10 @@ from unittest import mock
 
 import inputs
 from harness import BUILD, HWTOP, ROOT, hwtop, tsv, workload
-from measure import (Cost, Screen, first_frame, memory_to_the_end, printing, running, showing,
-                     target, to_the_end, until_idle)
-from report import duration, medians, megabytes, ratio, speed
+from measure import (Cost, Screen, beside_target, first_frame, memory_to_the_end, of_target,
+                     printing, running, showing, target, to_the_end, until_idle)
+from report import duration, medians, megabytes, nanoseconds, percent, ratio, speed
+from stacks import CUT, folded, weight_of
 
 PROGRAMS = BUILD / "tests/bench"
 EVENTS = ("task-clock,page-faults,context-switches,cpu-migrations,"
@@ -251,6 +253,41 @@ def hot_keys(plan):
                          statistics.quantiles(times, n=10, method="inclusive")[-1], KEY_LIMIT)
 
 
+def call_stacks(plan):
+    """hwtop hot -g on a compiler, beside perf record --call-graph dwarf with perf script"""
+    sources = sorted(ROOT.glob("backend/model/*.c"))[:3 if plan.quick else 8]
+    flags = subprocess.check_output(["pkg-config", "--cflags", "glib-2.0"], text=True).split()
+    build = ["/usr/bin/gcc", "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", *flags, "-c", *sources]
+    pace = "-e", "cpu-clock", "-F", 1999
+    hot_stacks = [HWTOP, "hot", "-g", *pace, "--format", "folded", "-o", "stacks"]
+    record = ["perf", "record", "-N", "--call-graph", "dwarf", *pace, "-o", "perf.data", "--"]
+    script = ["perf", "script", "--no-inline", "-i", "perf.data"]
+    for name, command in ("compiler", build), ("callers", [workload("callers"), 500, 50000]):
+        for count in 1, 2 if plan.quick else 8:
+            repeated = ["sh", "-c", '"$@"; ' * count, "sh", *command]
+            ours, recording, reading = medians(
+                plan.rounds, partial(beside_target, [*hot_stacks, "--"], repeated),
+                partial(beside_target, record, repeated), partial(beside_target, script))
+            ratio(f"stacks of {name} x {count}: CPU", ours.time, "perf record and script",
+                  recording.time + reading.time, 5)
+        ours, perf, alone = medians(
+            2 * plan.rounds + 1, *(partial(of_target, monitor, command)
+                                   for monitor in ([*hot_stacks, "--"], record, [])))
+        ratio(f"{name} under hwtop hot -g", ours.time, "under perf record", perf.time, 1)
+        ratio(f"{name} under hwtop hot -g", ours.time, "alone", alone.time)
+        found = folded(Path("stacks").read_text())
+        percent(f"stacks of {name} that reach their root",
+                1 - weight_of(found, re.escape(CUT) + ".*") / found.total(), 0.99)
+        times = subprocess.check_output([PROGRAMS / "time_stacks", *map(str, command)]).split()
+        nanoseconds(f"a frame of {name}, once warm", float(times[1]), 50e-9)
+    with target("callers", 10**12, 1000) as pid:
+        short, longer = whole_runs(1, *([*hot_stacks, "-p", pid, "-I", 500, "-n", count]
+                                        for count in (4, 8 if plan.quick else 40)),
+                                   measure=memory_to_the_end)
+    ratio("stacks for ten times as long: memory", longer.memory, "2 seconds", short.memory, 0.9,
+          megabytes)
+
+
 ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     rows, asleep, per_thread, threads_view, process_list, keys, start, slowdown, search, vendor,
-    planner, recording, readers, hot, hot_keys)}
+    planner, recording, readers, hot, hot_keys, call_stacks)}

@@ -4,6 +4,7 @@ import contextlib
 import os
 import pty
 import re
+import resource
 import select
 import subprocess
 import tempfile
@@ -74,6 +75,32 @@ def memory_to_the_end(command):
     with tempfile.NamedTemporaryFile("r") as figure:
         seconds = to_the_end(["/usr/bin/time", "-f", "%M", "-o", figure.name, *command]).time
         return Cost(seconds, int(figure.read()) * 1024)
+
+
+def times_of_target(monitor, command):
+    """Runs `monitor` with the command after it. Gives the CPU time of both, and the wall and CPU
+    time of the command alone."""
+    def children():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    with tempfile.NamedTemporaryFile("r") as figures:
+        timed = ["bash", "-c", 'TIMEFORMAT="%R %U %S"; { time "$@" 2>/dev/null; } 2>"$0"',
+                 figures.name, *command]
+        before = children()
+        to_the_end([*monitor, *timed] if command else monitor)
+        wall, user, system = map(float, figures.read().split() or (0, 0, 0))
+        return children() - before, wall, user + system
+
+
+def beside_target(monitor, command=()):
+    """The CPU time of a whole run, less that of the command that it launches."""
+    both, _, own = times_of_target(monitor, command)
+    return Cost(both - own)
+
+
+def of_target(monitor, command):
+    """The wall time of the command, without the monitor's start and end."""
+    return Cost(times_of_target(monitor, command)[1])
 
 
 def printing(command, window):

@@ -44,6 +44,15 @@ def duration(work, seconds, most):
     line(work, milliseconds(seconds), "", "", "", f"< {most * 1000:g} ms", verdict(seconds < most))
 
 
+def nanoseconds(work, seconds, most):
+    line(work, f"{seconds * 1e9:.0f} ns", "", "", "", f"< {most * 1e9:g} ns",
+         verdict(seconds < most))
+
+
+def percent(work, share, least):
+    line(work, f"{share:.2%}", "", "", "", f">= {least:.0%}", verdict(share >= least))
+
+
 def speed(work, per_second, least):
     line(work, f"{per_second / 1e6:.0f} MB/s", "", "", "", f">= {least / 1e6:g}",
          verdict(per_second >= least))

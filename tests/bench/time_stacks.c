@@ -61,7 +61,7 @@ static struct kept_records sample(char **command)
 }
 
 static double time_frames(const struct kept_records *kept, struct symbols *symbols,
-                          struct callers *callers)
+                          struct callers *callers, bool is_first)
 {
     uint64_t time = 0, frames = 0;
     for (size_t at = 0; at < kept->bytes->len;) {
@@ -74,11 +74,11 @@ static double time_frames(const struct kept_records *kept, struct symbols *symbo
             for (; stack; stack = stack->caller) {
                 frames++;
             }
-        } else if (record.kind == RECORD_OF_MAPPING) {
+        } else if (is_first && record.kind == RECORD_OF_MAPPING) {
             symbols_map(symbols, record.task, &record.mapping, record.time);
-        } else if (record.kind == RECORD_OF_FORK) {
+        } else if (is_first && record.kind == RECORD_OF_FORK) {
             symbols_fork(symbols, record.parent, record.task.pid);
-        } else if (record.kind == RECORD_OF_EXEC) {
+        } else if (is_first && record.kind == RECORD_OF_EXEC) {
             symbols_exec(symbols, record.task.pid);
         }
         at += header->size;
@@ -95,10 +95,10 @@ int main(int argc, char **argv)
     struct stacks *stacks = stacks_new();
     struct symbols *symbols = symbols_new(stacks, false);
     struct callers *callers = callers_new(symbols, stacks);
-    const double cold = time_frames(&kept, symbols, callers);
+    const double cold = time_frames(&kept, symbols, callers, true);
     double warm = cold;
     for (int i = 0; i < 5; i++) {
-        const double time = time_frames(&kept, symbols, callers);
+        const double time = time_frames(&kept, symbols, callers, false);
         warm = MIN(warm, time);
     }
     printf("%g %g\n", cold, warm);
