@@ -3,7 +3,8 @@
 PACKAGES_build := gcc libc6-dev make pkg-config libglib2.0-dev libinih-dev libjansson-dev \
 	libncurses-dev libpfm4-dev libdw-dev libiberty-dev zlib1g-dev libbz2-dev
 PACKAGES_test := libcmocka-dev python3-pytest python3-pytest-timeout tmux linux-perf valgrind strace procps \
-	ncurses-term xz-utils dwz
+	ncurses-term xz-utils dwz \
+	libdevel-nytprof-perl librsvg2-bin golang-go
 PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mandoc
 PACKAGES_guest := qemu-system-arm cpio device-tree-compiler python3-pytest-xdist \
 	qemu-system-x86 busybox-static flex bison bc libelf-dev libtraceevent-dev python3-dev \

@@ -127,8 +127,8 @@ static void append_frame(GString *out, const struct flame *flame, uint32_t index
         node->total / flame->total * PICTURE_WIDTH < LEAST_LABEL_WIDTH ? " class=\"narrow\"" : "");
     number_print_short(count, node->total, flame->row->unit);
     number_print_fixed(share, (double)(100 * node->total / flame->total), 2);
-    const bool names_object = group && *group->object && group->key != KEY_OF_OBJECT &&
-                              !g_str_equal(group->symbol, UNKNOWN_NAME);
+    const bool names_object =
+        group && *group->object && group->key != KEY_OF_OBJECT && !place_is_unnamed(group->symbol);
     g_autofree char *amount = xml_text(count);
     g_autofree char *object = xml_text(names_object ? place_short_name(group->object) : "");
     g_string_append_printf(

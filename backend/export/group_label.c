@@ -26,3 +26,10 @@ char *group_label(const struct code_group *group)
     }
     return g_string_free(label, false);
 }
+
+char *group_label_of_place(const struct place *place)
+{
+    return group_label(&(struct code_group){.key = KEY_OF_FUNCTION,
+                                            .symbol = place->canonical->symbol,
+                                            .object = place->canonical->object});
+}

@@ -1,9 +1,11 @@
 #include "backend/export/pprof.h"
 
+#include "backend/export/group_label.h"
 #include "backend/export/protobuf.h"
 #include "base/text.h"
 
 #include <math.h>
+#include <string.h>
 #include <zlib.h>
 
 /* The numbers of the fields of profile.proto's messages. */
@@ -61,7 +63,7 @@ static uint64_t find_string(struct pprof *pprof, const char *text)
     gpointer index = NULL;
     if (!g_hash_table_lookup_extended(pprof->strings, text, NULL, &index)) {
         index = GUINT_TO_POINTER(g_hash_table_size(pprof->strings));
-        g_hash_table_insert(pprof->strings, (char *)text, index);
+        g_hash_table_insert(pprof->strings, g_strdup(text), index);
         /* Strings must be UTF-8, and pprof prints them as they are. */
         g_autoptr(GString) escaped = g_string_new(NULL);
         text_append_escaped(escaped, text);
@@ -97,11 +99,23 @@ static uint64_t find_mapping(struct pprof *pprof, const char *object)
     return find_message(pprof, PPROF_MAPPING, mapping);
 }
 
+/* pprof takes the first mapping for the program's. */
+static void add_program(struct pprof *pprof, const struct places *places)
+{
+    for (guint i = 0; i < places->all->len; i++) {
+        const char *object = ((const struct place *)places->all->pdata[i])->canonical->object;
+        if (*object == '/' && !strstr(place_short_name(object), ".so")) {
+            find_mapping(pprof, object);
+            return;
+        }
+    }
+}
+
 static void append_line(struct pprof *pprof, GString *message, const struct location *location)
 {
+    g_autofree char *name = group_label_of_place(location->place);
     g_autoptr(GString) function = g_string_new(NULL);
-    protobuf_append_number(function, FUNCTION_NAME,
-                           find_string(pprof, location->place->canonical->symbol));
+    protobuf_append_number(function, FUNCTION_NAME, find_string(pprof, name));
     protobuf_append_number(function, FUNCTION_FILE, find_string(pprof, location->file));
     g_autoptr(GString) line = g_string_new(NULL);
     protobuf_append_number(line, LINE_FUNCTION, find_message(pprof, PPROF_FUNCTION, function));
@@ -238,7 +252,7 @@ static void append_gzipped(GString *out, const GString *bytes)
 void pprof_append(GString *out, const struct profile_export *export, const struct call_tree *tree)
 {
     g_autoptr(GString) message = g_string_new(NULL);
-    g_autoptr(GHashTable) strings = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) events = g_array_new(false, false, sizeof(size_t));
     g_autofree struct pprof_frame *frames = g_new0(struct pprof_frame, tree->stacks->all->len + 1);
     struct pprof pprof = {.out = message, .strings = strings, .frames = frames, .events = events};
@@ -248,6 +262,7 @@ void pprof_append(GString *out, const struct profile_export *export, const struc
     }
     find_string(&pprof, "");
     add_types(&pprof, export);
+    add_program(&pprof, tree->stacks->places);
     if (*export->query.schema->target) {
         protobuf_append_number(message, PPROF_COMMENT,
                                find_string(&pprof, export->query.schema->target));

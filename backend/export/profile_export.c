@@ -11,11 +11,12 @@ static void append_ranking(GString *out, const struct profile_export *export, en
 {
     struct ranking *ranking = ranking_new(export->profile, &export->query, export->with_stacks);
     const size_t shown = table_text_rows_to_show(ranking->table.row_count, format, width, notices);
-    struct table *for_people =
-        format == FORMAT_TABLE ? ranking_people_table(ranking, export->with_stacks, shown) : NULL;
-    table_text_append(out, for_people ? for_people : &ranking->table, format, width);
+    if (format == FORMAT_TABLE) {
+        ranking_people_append(out, ranking, export->with_stacks, shown, width);
+    } else {
+        table_text_append(out, &ranking->table, format, width);
+    }
     ranking_add_notices(ranking, shown, notices);
-    g_clear_pointer(&for_people, table_free);
     ranking_free(ranking);
 }
 

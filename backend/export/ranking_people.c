@@ -2,15 +2,19 @@
 
 #include "backend/export/group_label.h"
 
+#include "backend/export/table_text.h"
 #include "base/number.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     ROWS_WITH_CALLERS = 5,
     MOST_CHAINS = 3,  /* below one row */
-    MOST_CALLERS = 4, /* in one chain */
+    MOST_CALLERS = 5, /* that a chain names */
+    MOST_STEPS = 32,  /* that it follows */
     METRIC_WIDTH = 7,
 };
 #define LEAST_CHAIN_SHARE 0.01L
@@ -58,24 +62,36 @@ static GArray *take_main_caller(const struct call_tree *tree, GArray *climbs, lo
     return taken;
 }
 
-static void append_caller(GString *chain, const struct call_tree *tree, const GArray *climbs)
+static const struct code_group *group_of(const struct call_tree *tree, const GArray *climbs)
 {
-    const uint32_t node = g_array_index(climbs, struct climb, 0).node;
-    g_autofree char *label = group_label(call_tree_group(tree, call_tree_node(tree, node)->group));
-    g_string_append_printf(chain, "%s%s", chain->len ? " < " : "", label);
+    return call_tree_group(
+        tree, call_tree_node(tree, g_array_index(climbs, struct climb, 0).node)->group);
 }
 
-/* Takes the largest chain of callers out of `climbs`. Returns the count that came that whole way.
+/* Takes the largest chain of callers out of `climbs`, and names as many as fit in `room`, the first
+ * in any case. Further ones without a name are "...". Returns the count that came that whole way.
  */
-static long double take_chain(const struct call_tree *tree, GArray *climbs, GString *chain)
+static long double take_chain(const struct call_tree *tree, GArray *climbs, GString *chain,
+                              size_t room)
 {
     long double count = 0, next_count = 0;
     GArray *callers = take_main_caller(tree, climbs, &next_count);
-    for (size_t depth = 0;
-         depth < MOST_CALLERS && callers->len > 0 && next_count >= MAIN_CALLER_PART * count;
-         depth++) {
-        count = next_count;
-        append_caller(chain, tree, callers);
+    const char *joint = "";
+    for (size_t step = 0, named = 0; step < MOST_STEPS && named < MOST_CALLERS &&
+                                     callers->len > 0 && next_count >= MAIN_CALLER_PART * count;
+         step++) {
+        const struct code_group *caller = group_of(tree, callers);
+        g_autofree char *label = group_label(caller);
+        if (step > 0 && place_is_unnamed(caller->symbol)) {
+            joint = " < ... < ";
+        } else if (step == 0 || chain->len + strlen(joint) + strlen(label) <= room) {
+            text_append_escaped(g_string_append(chain, joint), label);
+            count = next_count;
+            joint = " < ";
+            named++;
+        } else {
+            break;
+        }
         GArray *next = take_main_caller(tree, callers, &next_count);
         g_array_unref(callers);
         callers = next;
@@ -99,43 +115,37 @@ static GArray *climbs_of(const struct call_tree *tree, const struct code_group *
     return climbs;
 }
 
-static void add_note(struct table *table, const char *text)
-{
-    for (size_t column = 0; column + 1 < table->column_count; column++) {
-        table_add(table, cell_text(NULL));
-    }
-    table_add(table, cell_text(text));
-}
-
 /* Where its own count came from. */
-static void add_chains(struct table *table, const struct ranking *ranking,
-                       const struct code_group *group)
+static void append_chains(GString *out, const struct ranking *ranking,
+                          const struct code_group *group, size_t width)
 {
+    const size_t used = strlen("    100.0 % from ");
     g_autoptr(GArray) climbs = climbs_of(ranking->tree, group);
     for (size_t i = 0; i < MOST_CHAINS; i++) {
         g_autoptr(GString) chain = g_string_new(NULL);
-        const long double count = take_chain(ranking->tree, climbs, chain);
+        const long double count =
+            take_chain(ranking->tree, climbs, chain, width ? number_excess(width, used) : SIZE_MAX);
         if (count < LEAST_CHAIN_SHARE * ranking->total) {
             return;
         }
-        g_autofree char *text =
-            g_strdup_printf("%s from %s", share_cell(ranking, count).text, chain->str);
-        add_note(table, text);
+        g_string_append_printf(out, "    %s from %s\n", share_cell(ranking, count).text,
+                               chain->str);
     }
 }
 
 /* Without whole stacks, only the direct callers are known, and only of the total. */
-static void add_direct_callers(struct table *table, const struct ranking *ranking,
-                               const struct code_group *group)
+static void append_direct_callers(GString *out, const struct ranking *ranking,
+                                  const struct code_group *group)
 {
     g_autoptr(GArray) calls = call_tree_calls(ranking->tree, group, CALLERS);
     for (guint i = 0; i < MIN(calls->len, MOST_CHAINS); i++) {
         const struct call *call = &g_array_index(calls, struct call, i);
         if (call->other != group && call->total >= LEAST_CHAIN_SHARE * ranking->total) {
             g_autofree char *label = group_label(call->other);
-            g_autofree char *text = g_strdup_printf("%s in total from %s",
-                                                    share_cell(ranking, call->total).text, label);
-            add_note(table, text);
+            g_string_append_printf(out, "    %s in total from ",
+                                   share_cell(ranking, call->total).text);
+            text_append_escaped(out, label);
+            g_string_append_c(out, '\n');
         }
     }
 }
@@ -193,7 +203,7 @@ static void add_names(struct table *table, const struct code_group *group)
     }
 }
 
-struct table *ranking_people_table(const struct ranking *ranking, bool with_stacks, size_t count)
+static struct table *make_table(const struct ranking *ranking, bool has_callers, size_t count)
 {
     const enum profile_key key = ranking->tree->key;
     /* The longest name comes last, where it does no harm. */
@@ -204,7 +214,6 @@ struct table *ranking_people_table(const struct ranking *ranking, bool with_stac
                                                          [KEY_OF_OBJECT] = "object",
                                                          [KEY_OF_THREAD] = "pid tid name",
                                                          [KEY_OF_NAME] = "name"};
-    const bool has_callers = with_stacks && key != KEY_OF_THREAD && key != KEY_OF_NAME;
     g_auto(GStrv) last_columns = g_strsplit(names[key], " ", -1);
     g_autoptr(GStrvBuilder) header = g_strv_builder_new();
     g_strv_builder_add_many(header, has_callers ? "    own" : "share",
@@ -226,10 +235,28 @@ struct table *ranking_people_table(const struct ranking *ranking, bool with_stac
         table_add(table, cell_number(group->samples));
         add_metrics(table, ranking, group);
         add_names(table, group);
-        if (has_callers && i < ROWS_WITH_CALLERS) {
-            (ranking->tree->has_whole_stacks ? add_chains : add_direct_callers)(table, ranking,
-                                                                                group);
-        }
     }
     return table;
+}
+
+void ranking_people_append(GString *out, const struct ranking *ranking, bool with_stacks,
+                           size_t count, size_t width)
+{
+    const enum profile_key key = ranking->tree->key;
+    const bool has_callers = with_stacks && key != KEY_OF_THREAD && key != KEY_OF_NAME;
+    struct table *table = make_table(ranking, has_callers, count);
+    g_autoptr(GString) text = g_string_new(NULL);
+    table_text_append(text, table, FORMAT_TABLE, width);
+    table_free(table);
+    const char *rest = text->str, *next = strchr(rest, '\n') + 1;
+    for (size_t i = 0; has_callers && i < MIN(count, ROWS_WITH_CALLERS); i++, rest = next) {
+        next = strchr(next, '\n') + 1;
+        g_string_append_len(out, rest, next - rest);
+        if (ranking->tree->has_whole_stacks) {
+            append_chains(out, ranking, ranking->groups[i], width);
+        } else {
+            append_direct_callers(out, ranking, ranking->groups[i]);
+        }
+    }
+    g_string_append(out, rest);
 }

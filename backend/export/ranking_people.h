@@ -3,6 +3,7 @@
 
 #include "backend/model/ranking.h"
 
-/* Its first `count` rows. `with_stacks` adds totals, and the main callers below the largest rows.
- * Free it with table_free. */
-struct table *ranking_people_table(const struct ranking *ranking, bool with_stacks, size_t count);
+/* Appends its first `count` rows, cut to `width` unless that is 0. `with_stacks` adds totals, and
+ * lines with the main callers below the largest rows. */
+void ranking_people_append(GString *out, const struct ranking *ranking, bool with_stacks,
+                           size_t count, size_t width);

@@ -15,13 +15,19 @@ enum {
     TOTAL_PID = FIRST_PRETEND_PID + SCOPE_TOTAL,
 };
 
+struct traced_scope {
+    uint64_t key;         /* first, as the key of a set */
+    char *prefix;         /* of its tracks' names, which must last though a thread is renamed */
+    GHashTable *statuses; /* from each row's name to its last status, if that was ever not exact */
+};
+
 /* What has been written so far. */
 struct trace {
     bool has_events;
     unsigned kinds; /* the SCOPE_BITs whose processes are named */
     uint64_t end;
     char *phase;
-    GHashTable *statuses;  /* from a scope's key to a table from row names to their last status */
+    GHashTable *scopes;    /* the set of struct traced_scope that have not ended */
     struct stacks *stacks; /* a reference, or NULL */
     GHashTable *threads;   /* the set of its threads that are named */
 };
@@ -58,6 +64,14 @@ static void add_name(struct trace *trace, GString *out, struct trace_spot spot, 
     g_string_append(out, "}}");
 }
 
+static void free_scope(gpointer data)
+{
+    struct traced_scope *traced = data;
+    g_free(traced->prefix);
+    g_hash_table_unref(traced->statuses);
+    g_free(traced);
+}
+
 static void append_header(const struct writer *writer G_GNUC_UNUSED, GString *out)
 {
     g_string_append(out, "{\"traceEvents\":[");
@@ -66,10 +80,10 @@ static void append_header(const struct writer *writer G_GNUC_UNUSED, GString *ou
 static struct trace *begin_trace(const struct frame *frame, GString *out)
 {
     struct trace *trace = g_new(struct trace, 1);
-    *trace = (struct trace){.phase = g_strdup(""),
-                            .statuses = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
-                                                              (GDestroyNotify)g_hash_table_unref),
-                            .threads = g_hash_table_new(NULL, NULL)};
+    *trace = (struct trace){
+        .phase = g_strdup(""),
+        .scopes = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_scope, NULL),
+        .threads = g_hash_table_new(NULL, NULL)};
     add_name(trace, out, (struct trace_spot){TOTAL_PID, TOTAL_PID, 0}, "thread_name", "phases");
     add_event(trace, out, 'B', frame->start, "counting");
     return trace;
@@ -116,23 +130,21 @@ static void add_status(struct trace *trace, GString *out, struct trace_spot spot
     g_string_append_c(out, '}');
 }
 
-static GHashTable *find_statuses(struct trace *trace, const struct scope *scope)
+static const struct traced_scope *find_scope(struct trace *trace, const struct scope *scope)
 {
-    GHashTable *statuses = g_hash_table_lookup(trace->statuses, &scope->key);
-    if (!statuses) {
-        statuses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-        g_hash_table_insert(trace->statuses, g_memdup2(&scope->key, sizeof scope->key), statuses);
+    struct traced_scope *traced = g_hash_table_lookup(trace->scopes, &scope->key);
+    if (!traced) {
+        const char *name = *scope->name ? scope->name : scope_kind_name(scope->kind);
+        traced = g_new(struct traced_scope, 1);
+        *traced = (struct traced_scope){
+            .key = scope->key,
+            .prefix = scope->kind == SCOPE_TOTAL ? g_strdup("")
+                      : scope->id == SCOPE_NO_ID ? g_strdup_printf("%s: ", name)
+                                                 : g_strdup_printf("%s/%d: ", name, scope->id),
+            .statuses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+        g_hash_table_add(trace->scopes, traced);
     }
-    return statuses;
-}
-
-/* A thread's name may change, and its track's must not. */
-static char *name_track(const struct scope *scope, const struct row *row)
-{
-    const char *kind = scope_kind_name(scope->kind);
-    return scope->kind == SCOPE_TOTAL ? g_strdup(row->name)
-           : scope->id == SCOPE_NO_ID ? g_strdup_printf("%s %s", scope->name, row->name)
-                                      : g_strdup_printf("%s %d %s", kind, scope->id, row->name);
+    return traced;
 }
 
 static void add_scope(struct trace *trace, GString *out, const struct frame *frame, size_t index)
@@ -148,12 +160,13 @@ static void add_scope(struct trace *trace, GString *out, const struct frame *fra
                             scope_kind_name(scope->kind));
         add_name(trace, out, start, "process_name", name);
     }
-    GHashTable *statuses = find_statuses(trace, scope);
+    const struct traced_scope *traced = find_scope(trace, scope);
+    GHashTable *statuses = traced->statuses;
     for (size_t i = 0; i < frame->schema->rows->len; i++) {
         const struct row *row = schema_row(frame->schema, i);
         const struct value value = value_in_frame(frame, index, i);
         const bool has_number = status_has_number(value.status);
-        g_autofree char *track = name_track(scope, row);
+        g_autofree char *track = g_strconcat(traced->prefix, row->name, NULL);
         if (GPOINTER_TO_UINT(g_hash_table_lookup(statuses, row->name)) != value.status) {
             g_hash_table_insert(statuses, g_strdup(row->name), GUINT_TO_POINTER(value.status));
             add_status(trace, out, start, track, value.status,
@@ -168,7 +181,7 @@ static void add_scope(struct trace *trace, GString *out, const struct frame *fra
         }
     }
     if (scope->ended) {
-        g_hash_table_remove(trace->statuses, &scope->key);
+        g_hash_table_remove(trace->scopes, &scope->key);
     }
 }
 
@@ -228,7 +241,7 @@ static void append_end(struct writer *writer, GString *out)
         set_phase(trace, out, trace->end, "");
         add_event(trace, out, 'E', trace->end, "counting");
         g_free(trace->phase);
-        g_hash_table_unref(trace->statuses);
+        g_hash_table_unref(trace->scopes);
         g_hash_table_unref(trace->threads);
         g_clear_pointer(&trace->stacks, stacks_unref);
         g_free(trace);
