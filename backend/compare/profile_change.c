@@ -23,11 +23,37 @@ struct matcher {
     struct profile_side sides[2];
     struct sampled_count wholes[2];
     GPtrArray *matches;
-    GHashTable *by_name;
+    GHashTable *by_name, *without_file; /* sets of names */
+    GHashTable *renamed;                /* see renamed_objects_find */
 };
 
+static struct code_group name_of(const struct matcher *matcher, const struct code_group *group)
+{
+    struct code_group name = *group;
+    name.object = place_short_name(group->object);
+    const char *old_name = g_hash_table_lookup(matcher->renamed, name.object);
+    name.object = old_name ? old_name : name.object;
+    name.file = "";
+    name.file =
+        g_hash_table_contains(matcher->without_file, &name) ? "" : place_short_name(group->file);
+    return name;
+}
+
+/* A function has a file only in a profile that has another of its name. Where one side cannot tell
+ * them apart, both take them together. */
+static void find_functions_without_file(struct matcher *matcher, const struct call_tree *tree)
+{
+    for (guint i = 0; i < tree->groups->len; i++) {
+        const struct code_group *group = call_tree_group(tree, i);
+        if (group->key == KEY_OF_FUNCTION && !*group->file) {
+            const struct code_group name = name_of(matcher, group);
+            g_hash_table_add(matcher->without_file, g_memdup2(&name, sizeof name));
+        }
+    }
+}
+
 static void add_side(struct matcher *matcher, size_t side, enum profile_key key,
-                     GHashTable *renamed, GHashTable *by_group)
+                     GHashTable *by_group)
 {
     const struct call_tree *tree = matcher->sides[side].tree;
     for (guint i = 0; i < tree->groups->len; i++) {
@@ -35,11 +61,7 @@ static void add_side(struct matcher *matcher, size_t side, enum profile_key key,
         if (group->key != key || !(group->own > 0)) {
             continue;
         }
-        struct code_group name = *group;
-        name.file = place_short_name(group->file);
-        name.object = place_short_name(group->object);
-        const char *old_name = g_hash_table_lookup(renamed, name.object);
-        name.object = old_name ? old_name : name.object;
+        const struct code_group name = name_of(matcher, group);
         struct match *match = g_hash_table_lookup(matcher->by_name, &name);
         if (!match) {
             match = g_memdup2(&(struct match){.name = name}, sizeof *match);
@@ -169,11 +191,18 @@ struct profile_change *profile_change_new(struct profile_side before, struct pro
                                 .by_group = g_hash_table_new(NULL, NULL)};
     g_autoptr(GPtrArray) matches = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_name = code_group_table_new(NULL);
+    g_autoptr(GHashTable) without_file = code_group_table_new(g_free);
     g_autoptr(GHashTable) renamed =
         renamed_objects_find(before.tree->stacks->places, after.tree->stacks->places);
-    struct matcher matcher = {.sides = {before, after}, .matches = matches, .by_name = by_name};
-    add_side(&matcher, 0, key, renamed, change->by_group);
-    add_side(&matcher, 1, key, renamed, change->by_group);
+    struct matcher matcher = {.sides = {before, after},
+                              .matches = matches,
+                              .by_name = by_name,
+                              .without_file = without_file,
+                              .renamed = renamed};
+    find_functions_without_file(&matcher, before.tree);
+    find_functions_without_file(&matcher, after.tree);
+    add_side(&matcher, 0, key, change->by_group);
+    add_side(&matcher, 1, key, change->by_group);
     for (guint i = 0; i < matches->len; i++) {
         const struct group_change group = judge(&matcher, matches->pdata[i], measure);
         g_array_append_val(change->groups, group);

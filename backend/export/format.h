@@ -21,3 +21,6 @@ static inline bool format_is_of_stacks(enum format format)
 {
     return format == FORMAT_FOLDED || format == FORMAT_PPROF || format == FORMAT_SVG;
 }
+
+/* The format of stacks that the ending of a file's name stands for, or else FORMAT_TSV. */
+enum format format_of_stacks_file(const char *name);

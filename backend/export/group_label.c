@@ -31,5 +31,6 @@ char *group_label_of_place(const struct place *place)
 {
     return group_label(&(struct code_group){.key = KEY_OF_FUNCTION,
                                             .symbol = place->canonical->symbol,
-                                            .object = place->canonical->object});
+                                            .object = place->canonical->object,
+ .file = ""});
 }

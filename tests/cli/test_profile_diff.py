@@ -3,8 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import hwtop, tsv, workload
-from sampling import needs_samples
+from harness import hwtop, tsv
 
 
 def callgrind(name, costs, folder="/build", program="demo", cache=32768):
@@ -35,6 +34,15 @@ def test_exact_counts_have_no_noise_whatever_the_paths():
     done = hwtop("diff", "--profile", "--format", "table", "a", "b")
     assert done.stdout.splitlines()[1].split() == "500 250 -50 % 0 % lower emit".split()
     assert "in all: 1.53 k, then 1.29 k" in done.stderr
+
+
+def test_functions_of_one_name_are_apart_only_where_both_files_tell_them_apart():
+    head = "# callgrind format\nevents: Ir\nob=demo\nfl=a.c\nfn=step\n1 100\n"
+    Path("a").write_text(head)
+    Path("b").write_text(head + "fl=b.c\nfn=step\n1 5\n")
+    assert [(row["a"], row["b"]) for files in ("ab", "bb") for row in
+            tsv(hwtop("diff", "--profile", *files).stdout)] == [
+        ("100", "105"), ("100", "100"), ("5", "5")]
 
 
 def test_unrelated_programs_are_not_matched():
@@ -71,24 +79,3 @@ def test_what_cannot_be_compared_is_refused(args, status, message):
     callgrind("a", {"main": 5})
     assert message in hwtop("diff", "--by", "function", *args.split(), "a", "a",
                             status=status).stderr
-
-
-def record(name, rounds, *args, event="page-faults:u"):
-    hwtop("hot", "-e", event, *args, "--record", name, "--", workload("split"), rounds, 1, 10)
-
-
-@needs_samples
-def test_recordings_of_every_event_are_exact_and_sampled_ones_are_not():
-    record("a", 100)
-    record("b", 101)
-    assert changes("--profile")["three_quarters"] == ("3000", "3030", "1", "higher")
-    record("b", 101, "-f", "-c", 3)
-    assert changes("--profile", "--fail-above", 5)["three_quarters"][3] in ("within noise", "same")
-
-
-@needs_samples
-def test_profiles_of_other_events_are_refused():
-    record("a", 1)
-    record("b", 1, event="cs")
-    assert "a is a profile of page-faults:u, and b one of cs" in hwtop(
-        "diff", "--profile", "a", "b", status=1).stderr

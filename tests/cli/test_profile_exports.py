@@ -206,6 +206,12 @@ def test_pprof_is_refused_where_it_would_be_garbled():
     assert done.returncode == 2 and "to a terminal" in done.stderr and not Path("ran").exists()
 
 
+def test_a_name_does_not_choose_the_format():
+    Path("run").write_text(CALLGRIND)
+    assert "--format svg writes" in hwtop("convert", "-g", "-o", "x.SVG", "run").stderr
+    assert tsv(Path("x.SVG").read_text())[0]["symbol"] == "parse"
+
+
 def flame(path):
     """Each frame's label, with its caller's index, its left edge and width, and its title."""
     root = ElementTree.parse(path).getroot()

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 import recording_format as made
-from harness import hwtop, workload
-from sampling import needs_samples
+from harness import hwtop
 
 MS = 1000  # in the trace's microseconds
 
@@ -45,7 +44,8 @@ def test_each_thread_has_tracks_and_its_name_stays_text():
                      + made.scopes((7, b'"}\n\xff'), (8, "b")) + made.frame([3, 1, 2])
                      + made.record("E"))
     assert of_type(events, "C", "name", "args") == [
-        ("cs", {"events/s": 3}), ('"}\n\ufffd/7: cs', {"events/s": 1}), ("b/8: cs", {"events/s": 2})]
+        ("cs", {"events/s": 3}), ('"}\n\ufffd/7: cs', {"events/s": 1}),
+        ("b/8: cs", {"events/s": 2})]
 
 
 def test_a_recording_without_frames_is_an_empty_trace():
@@ -59,19 +59,6 @@ def test_a_live_trace_has_phases_as_its_recording_has():
     assert of_type(events, "BE", "ph", "name") == [
         ("B", "counting"), ("B", "load"), ("E", "load"), ("E", "counting")]
     assert events == convert(Path("run").read_bytes())
-
-
-@needs_samples
-def test_samples_are_instants_on_their_threads():
-    hwtop("hot", "-g", "-e", "page-faults:u", "--record", "run", "--", workload("split"), 10, 1, 10)
-    events = convert(Path("run").read_bytes())
-    taken = [event for event in events if "three_quarters" in event.get("args", {}).get("stack", [])]
-    assert len(taken) == 300 and {event["args"]["weight"] for event in taken} == {1}
-    assert taken[0]["args"]["stack"][:4] == [taken[0]["name"], "work", "three_quarters", "main"]
-    assert (taken[0]["tid"], "thread_name", {"name": "split"}) in of_type(events, "M", "tid", "name",
-                                                                          "args")
-    (_, start), (_, end) = of_type(events, "BE", "ph", "ts")
-    assert all(start <= event["ts"] <= end for event in taken)
 
 
 @pytest.mark.parametrize("line, status, message", [

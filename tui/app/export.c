@@ -14,20 +14,7 @@ static char *path_of(const char *name)
 
 static enum format format_of(const struct app *app, const char *name)
 {
-    static const struct {
-        const char *ending;
-        enum format format;
-    } endings[] = {{".svg", FORMAT_SVG},
-                   {".folded", FORMAT_FOLDED},
-                   {".pprof", FORMAT_PPROF},
-                   {".pb.gz", FORMAT_PPROF}};
-    g_autofree char *lower = g_ascii_strdown(name, -1);
-    for (size_t i = 0; view_table[app->front]->append_stacks && i < G_N_ELEMENTS(endings); i++) {
-        if (g_str_has_suffix(lower, endings[i].ending)) {
-            return endings[i].format;
-        }
-    }
-    return FORMAT_TSV;
+    return view_table[app->front]->append_stacks ? format_of_stacks_file(name) : FORMAT_TSV;
 }
 
 static void write_file(const char *name, void *context)
