@@ -145,6 +145,19 @@ def test_a_callgrind_file_is_ranked_by_the_chosen_event():
         assert [row["samples"] for row in tsv(screen.export())] == ["9", "1"]
 
 
+def test_a_callgrind_file_has_callers_and_lines():
+    Path("toy.c").write_text("parse();\nlookup();\ncompare();\n")
+    Path("callgrind.out").write_text("events: Ir\nob=/bin/toy\nfl=toy.c\nfn=parse\n1 100\n"
+                                     "cfn=lookup\ncalls=2 3\n2 300\nfn=lookup\n3 300\n")
+    with Terminal("replay", "callgrind.out") as screen:
+        open_view(screen)
+        screen.wait_for(r"25\.0 % +100\.0 % .* parse")
+        screen.press("Enter")
+        screen.wait_for(r"Called by\n +75\.0 % +100\.0 % .* parse")
+        screen.press("Down", "s")
+        screen.wait_for(r"25\.0 % .* 1  parse\(\);\n.* 75\.0 % .* 2  lookup\(\);")
+
+
 def test_enter_on_a_ratio_shows_it_by_function():
     Path("callgrind.out").write_text(CALLGRIND)
     with Terminal("replay", "callgrind.out", "-e", "missed=D1mr/Dr") as screen:

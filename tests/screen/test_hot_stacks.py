@@ -1,14 +1,18 @@
 """Callers, the flame graph, source, assembly and baselines in the Hot spots view."""
 
+import platform
+import random
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from counting_harness import NOBODY, needs_paranoid_2, public_copies
 from fault_stages import TWO_CALLERS, first_stage, next_stage
-from harness import ROOT, tsv
-from sampling import needs_samples
+from harness import HWTOP, ROOT, tsv, workload
+from sampling import needs_samples, waiting
+from terminal import Terminal
 
 pytestmark = needs_samples
 SOURCE = (ROOT / "tests/workloads/two_callers.c").read_text().splitlines()
@@ -150,3 +154,55 @@ def test_a_baseline_shows_each_change_with_its_verdict():
 def test_the_ending_of_an_export_chooses_its_format(name, pattern):
     with first_stage() as (screen, _):
         assert re.search(pattern, screen.export(name))
+
+
+def test_a_pause_holds_the_numbers_in_every_grouping():
+    with first_stage() as (screen, target):
+        screen.press("p")
+        screen.wait_for("paused")
+        next_stage(target)
+        screen.press("g", "g")
+        screen.wait_for(" 50 +two_callers$")
+        screen.press("p")
+        screen.wait_for(" 100 +two_callers$")
+
+
+def test_any_keys_leave_a_working_view():
+    chance = random.Random(1)
+    keys = [*"fsagbnNzZjjkhl<>I", "Enter", "Enter", "Enter", "Escape", "End", "Home", "NPage"]
+    with first_stage() as (screen, target):
+        screen.press(*(key for _ in range(150) for key in ("4", chance.choice(keys))))
+        next_stage(target)
+        screen.press(*(key for _ in range(150) for key in ("4", chance.choice(keys))))
+        screen.press("1", "?")
+        screen.wait_for("Help: hwtop")
+        screen.press("1", "Enter")
+        screen.wait_for("own▼")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs breakpoints that step on")
+def test_a_cut_stack_is_marked():
+    with waiting(workload("callers"), "--wait", 0, 0, 100) as target, \
+            Terminal("-p", target.pid, "-e", "mem:0x10000000:w:u") as screen:
+        screen.wait_for("mem:")
+        screen.press("Enter")
+        screen.wait_for("0 samples")
+        target.stdin.close()
+        screen.wait_for(r"100\.0 % .* work")
+        screen.press("f", "Home", "Down")
+        screen.wait_for(r"▸\[cut stack\].*\n ▏deep(.|\n)*callers that are not known")
+
+
+@needs_paranoid_2
+def test_an_ordinary_user_gets_callers():
+    with public_copies(HWTOP, TWO_CALLERS) as folder, \
+            waiting(*NOBODY, folder / "two_callers", "--wait", 10) as target, \
+            Terminal(*NOBODY[1:], folder / "hwtop", "-p", target.pid, "-e", "faults", "-I", 50,
+                     program=NOBODY[0], env={"HOME": folder}) as screen:
+        screen.wait_for("faults")
+        screen.press("Enter")
+        screen.wait_for("0 samples")
+        next_stage(target)
+        screen.wait_for(" 40 +fault")
+        screen.press("Enter")
+        screen.wait_for(r"75\.0 % .* heavy.*\n.* 25\.0 % .* light")

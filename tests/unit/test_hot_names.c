@@ -17,6 +17,7 @@ static void long_names_lose_template_arguments_and_then_namespaces(void **state 
     assert_shortened(name, 0, "find");
     assert_shortened("std::operator<< <char, traits<char> >", 20, "std::operator<< <…>");
     assert_shortened("less<a::operator> >::operator->", 25, "less<…>::operator->");
+    assert_shortened("[unknown] 0x4290", 10, "0x4290");
     assert_shortened("<Vec<T, A> as Drop>::drop", 24, "<Vec<…> as Drop>::drop");
 }
 

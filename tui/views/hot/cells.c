@@ -67,6 +67,9 @@ char *hot_shorten(const char *name, int width)
     if (strlen(name) <= (size_t)MAX(width, 0)) {
         return g_strdup(name);
     }
+    if (g_str_has_prefix(name, UNKNOWN_NAME " 0x")) {
+        return g_strdup(name + strlen(UNKNOWN_NAME " "));
+    }
     g_autofree char *plain = without_template_arguments(name);
     const char *rest = plain;
     for (const char *next; g_utf8_strlen(rest, -1) > width && (next = strstr(rest, "::"));) {

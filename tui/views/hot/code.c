@@ -19,6 +19,8 @@ enum {
 };
 
 enum {
+    CODE_LEAST = 24,
+    CODE_USUAL = 60,
     /* The heights from which there is room for each. */
     SUBJECT_FROM = 3,
     PROBLEM_FROM = 3,
@@ -100,7 +102,7 @@ static void choose_columns(struct code_page *code)
     hot_metric_columns(code->page.hot, code->page.result->ranking, columns + METRICS);
     columns[POSITION] = (struct column){
         is_source ? "line" : "addr", MAX(digits, 4), 0, ALIGN_RIGHT, !is_source, false};
-    columns[CODE] = (struct column){"", 24, is_source ? 400 : 80, ALIGN_LEFT, 0, false};
+    columns[CODE] = (struct column){"", CODE_LEAST, is_source ? 400 : 80, ALIGN_LEFT, 0, false};
     columns[LINE] = (struct column){"line", is_source ? 0 : 5, 0, ALIGN_RIGHT, 4, false};
 }
 
@@ -220,6 +222,7 @@ static void draw(struct hot_page *page, struct area area)
         code->list.top = code->list.cursor - MIN(code->list.cursor, above);
         code->must_center = false;
     }
+    code->columns[CODE].width = CLAMP(area.width / 2, CODE_LEAST, CODE_USUAL);
     list_draw(&code->list, area);
 }
 

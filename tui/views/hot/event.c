@@ -244,7 +244,7 @@ const struct schema *hot_event_schema(const struct hot *hot, GError **error)
     return NULL;
 }
 
-char *hot_event_title(const struct hot *hot, const struct profile *profile,
+char *hot_event_title(const struct hot *hot, struct hot_query query, const struct profile *profile,
                       const struct schema *schema, const struct ranking *ranking)
 {
     const struct source *source = source_of(hot);
@@ -259,8 +259,16 @@ char *hot_event_title(const struct hot *hot, const struct profile *profile,
     const struct sampling *sampling = source->sampling;
     const struct profile_totals *totals = profile_totals(profile);
     GString *title = g_string_new(NULL);
-    g_string_printf(title, "%s · %" PRIu64 " samples · %" PRIu64 " lost · ", sampling->event,
-                    totals->samples, totals->lost);
+    g_string_printf(title, "%s · ", sampling->event);
+    if ((query.pid || query.tid || query.name) && !query.function) {
+        long double samples = 0;
+        for (size_t i = 0; i < ranking->table.row_count; i++) {
+            samples += ranking->groups[i]->samples;
+        }
+        g_string_append_printf(title, "%.0Lf of ", samples);
+    }
+    g_string_append_printf(title, "%" PRIu64 " samples · %" PRIu64 " lost · ", totals->samples,
+                           totals->lost);
     if (sampling->has_ended && source->pace != SOURCE_STORED) {
         g_string_append(title, "ended");
     } else if (sampling->period == 1) {
@@ -271,10 +279,6 @@ char *hot_event_title(const struct hot *hot, const struct profile *profile,
     }
     for (size_t i = 1; i < schema->rows->len; i++) {
         g_string_append_printf(title, i == 1 ? " · with %s" : ", %s", schema_row(schema, i)->name);
-    }
-    if (hot->sampled.key) {
-        g_string_append_printf(title, " · only %s %d", scope_kind_name(hot->sampled.kind),
-                               hot->sampled.id);
     }
     return g_string_free(title, false);
 }

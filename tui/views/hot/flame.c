@@ -282,6 +282,9 @@ static bool act(struct hot_page *page, const struct key_input *input)
 {
     struct flame_page *flame = (struct flame_page *)page;
     struct flame_graph *graph = &flame->graph;
+    if (!tree_of(flame)->has_whole_stacks) {
+        return false;
+    }
     if (input->action == ACTION_OPEN && graph->cursor != graph->zoom) {
         flame_graph_zoom(graph, graph->cursor);
     } else if (input->action == ACTION_BACK && graph->zoom != CALL_ROOT) {

@@ -109,7 +109,7 @@ void hot_event_toggle_sampling(struct hot *hot);
 /* The `schema` of a struct profile_query, with a reference. NULL if there is nothing to rank. */
 const struct schema *hot_event_schema(const struct hot *hot, GError **error);
 /* Free with g_free. */
-char *hot_event_title(const struct hot *hot, const struct profile *profile,
+char *hot_event_title(const struct hot *hot, struct hot_query query, const struct profile *profile,
                       const struct schema *schema, const struct ranking *ranking);
 
 /* results.c: rankings, kept for as long as making them again is needless or too dear. */

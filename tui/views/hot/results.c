@@ -94,7 +94,7 @@ static struct hot_result *make_result(struct hot *hot, struct hot_query query)
         (struct hot_result){.query = query,
                             .ranking = ranking,
                             .has_callers = has_callers(ranking),
-                            .title = hot_event_title(hot, profile, schema, ranking),
+                            .title = hot_event_title(hot, query, profile, schema, ranking),
                             .notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
                             .revision = watch->profile_revision};
     profile_add_notices(profile, result->notices);

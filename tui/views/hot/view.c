@@ -5,6 +5,7 @@
 
 enum {
     MOST_PAGES = 32,
+    TITLE_MARGINS = 3,
     /* The heights from which there is room for each. */
     TITLE_FROM = 3,
     NOTICES_FROM = 9,
@@ -115,7 +116,11 @@ static void draw_title(const struct hot_page *page, const struct hot_result *res
 {
     const struct hot *hot = page->hot;
     const struct hot_query *query = &page->query;
-    g_autoptr(GString) title = g_string_new(result->title);
+    g_autoptr(GString) title = g_string_new(NULL);
+    if (hot->sampled.key) {
+        g_string_append_printf(title, " · only %s %d", scope_kind_name(hot->sampled.kind),
+                               hot->sampled.id);
+    }
     if (hot->stretch) {
         g_string_append_printf(title, " · %s", hot->stretch);
     }
@@ -133,7 +138,13 @@ static void draw_title(const struct hot_page *page, const struct hot_result *res
     if (page->object) {
         g_string_append_printf(title, " · in %s", place_short_name(page->object));
     }
-    draw_rule(line, title->str);
+    /* What the numbers are limited to matters more than the last parts of the result's title. */
+    g_autofree char *start = g_strdup(result->title);
+    const int room = line.width - draw_width(title->str) - TITLE_MARGINS;
+    for (char *part; draw_width(start) > room && (part = g_strrstr(start, " · "));) {
+        *part = '\0';
+    }
+    draw_rule(line, g_string_prepend(title, start)->str);
 }
 
 static void draw_notices(const GPtrArray *notices, struct area *area)
