@@ -52,10 +52,10 @@ def ring_count(pid):
 
 
 @contextlib.contextmanager
-def sampling(*args):
+def sampling(*args, **options):
     """hwtop hot, once it samples."""
     with subprocess.Popen([HWTOP, "hot", *map(str, args)], stdout=subprocess.PIPE,
-                          stderr=subprocess.PIPE, text=True) as process:
+                          stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             wait_until(lambda: ring_count(process.pid) and
                        "poll" in Path(f"/proc/{process.pid}/wchan").read_text())

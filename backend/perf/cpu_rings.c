@@ -105,6 +105,11 @@ static uint64_t list_records(const struct cpu_rings *rings, uint32_t index, uint
     uint64_t latest = 0;
     for (const uint64_t head = ring_head(ring); ring->position < head;) {
         const struct perf_event_header *header = ring_record(ring, ring->position);
+        const uint16_t size = header->size;
+        /* The kernel puts a loss before the record that ends it, but may give it a later time. */
+        if (header->type == PERF_RECORD_LOST && ring->position + size < head) {
+            header = ring_record(ring, ring->position + size);
+        }
         const struct waiting_record waiting = {perf_record_time(header), index,
                                                (uint32_t)ring->position};
         if (waiting.time > limit) {
@@ -112,7 +117,7 @@ static uint64_t list_records(const struct cpu_rings *rings, uint32_t index, uint
         }
         g_array_append_val(rings->waiting, waiting);
         latest = MAX(latest, waiting.time);
-        ring->position += header->size;
+        ring->position += size;
     }
     return latest;
 }

@@ -221,7 +221,8 @@ def test_callgrind_parts_and_functions():
     assert [(row["symbol"], row["object"], row["samples"])
             for row in tsv(convert(CALLGRIND, "--profile").stdout)] == [
         ("main", "/bin/toy", "230"), ("strlen", "/lib/libc.so", "70")]
-    assert "ratio" in convert(CALLGRIND, "--profile", "-e", "l1d_miss_rate", status=2).stderr
+    assert list(tsv(convert(CALLGRIND, "--profile", "-e", "l1d_miss_rate").stdout)[0])[-1] == (
+        "l1d_miss_rate")
 
 
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="needs Valgrind")

@@ -174,12 +174,8 @@ def test_a_table_for_people():
 
 
 @pytest.mark.parametrize("args, words", [
-    (("-e", "ratio=faults/cs"), "one of its events: page-faults, context-switches"),
-    (("-e", "faults,cs"), "one event at a time"),
-    (("-e", "faults", "-e", "cs"), "give -e once"),
     (("-e", "page-fault"), "did you mean page-faults"),
     (("-e", "duration_time"), "counts no event"),
-    (("--simulate", "-e", "l1d_miss_rate"), "is a ratio"),
     (("--period", 0), "from 1 up"),
     (("--period", 2**63), "at most"),
     (("--format", "prometheus"), "is a table"),
@@ -193,13 +189,6 @@ def test_mistakes_launch_nothing(args, words):
 def test_a_target_is_needed():
     assert "give -p PID" in hwtop("hot", status=2).stderr
     assert "no such process" in hwtop("hot", "-p", 2**31 - 1, status=1).stderr
-
-
-def test_too_few_descriptors():
-    with waiting(workload("threads"), "--wait", 100) as target:
-        done = hwtop("hot", "-p", target.pid, status=1,
-                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (80, 80)))
-    assert "too few file descriptors: the limit is 80 and this needs about" in done.stderr
 
 
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="needs Valgrind")

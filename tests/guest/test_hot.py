@@ -7,17 +7,28 @@ from sampling import assert_split, samples
 
 
 def test_cycles_by_default_and_with_a_period():
-    default, table, fixed, ratio = guest("""
+    default, table, fixed = guest("""
         hwtop hot -- split 300; echo ---
         hwtop hot --format table -- split 10; echo ---
-        hwtop hot -e cycles:u --period 100003 -- split 100; echo ---
-        hwtop hot -e ipc -- true""", status=2).split("---\n")
+        hwtop hot -e cycles:u --period 100003 -- split 100""").split("---\n")
     assert_split(tsv(default))
     assert "samples of cycles" in table
     assert_split(tsv(fixed))
     # A turn of the loop is four instructions, of one cycle each here.
     assert samples(tsv(fixed), "one_quarter") == pytest.approx(400, rel=0.05)
-    assert "INST_RETIRED" in ratio and "CPU_CYCLES" in ratio
+
+
+def test_metrics_by_function_on_a_kernel_that_reads_no_inherited_counters():
+    """A step of the loop is two instructions, and a turn has one page fault or three."""
+    as_root, as_user = guest("""
+        hwtop hot -e cycles:u,ipc:u,per_fault=instructions:u/faults:u -- ratios 300 100000; echo ---
+        echo 2 >/proc/sys/kernel/perf_event_paranoid
+        su user -c 'hwtop hot -e ipc -- true'""", status=1).split("---\n")
+    rows = {row["symbol"]: row for row in tsv(as_root)}
+    for symbol, faults in ("one_per_turn", 1), ("three_per_turn", 3):
+        assert float(rows[symbol]["ipc:u"]) == pytest.approx(1, rel=0.01)
+        assert float(rows[symbol]["per_fault"]) == pytest.approx(200000 / faults, rel=0.03)
+    assert "before Linux 6.12" in as_user
 
 
 def test_a_tracepoint():
