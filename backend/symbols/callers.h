@@ -7,7 +7,7 @@
 
 enum {
     /* Once `stacks` holds so many, a stack that is new to it is cut above its innermost frame. */
-    CALLERS_MAX_STACKS = 1 << 21,
+    CALLERS_MAX_STACKS = 1 << 22,
     CALLERS_MAX_FRAMES = 1024 /* in user mode, not counting inlined functions */
 };
 
