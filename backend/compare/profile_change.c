@@ -115,7 +115,7 @@ static struct group_change compare_counts(const struct matcher *matcher,
                                           enum profile_measure measure, size_t test_count)
 {
     struct group_change result = {0};
-    long double weights[2];
+    long double weights[2] = {0};
     for (size_t side = 0; side < 2; side++) {
         const long double given =
             measure == PROFILE_SHARES ? matcher->wholes[side].count : matcher->sides[side].length;

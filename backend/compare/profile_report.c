@@ -249,7 +249,8 @@ static void check_groups(const struct profile_report *report, double percent,
         }
     }
     if (small_count > 0) {
-        comparison_add_line(remarks, "%zu with under 1 %% of the whole each rose too, and pass",
+        comparison_add_line(remarks,
+                            "rows with under 1 %% of the whole pass, though %zu rose by more",
                             small_count);
     }
     if (whole->change.percent > percent) {
@@ -277,7 +278,8 @@ char **profile_report_failures(const struct profile_report *report, double perce
             comparison_add_line(failures, "%s is incomplete", file->name);
         } else if (totals && totals->samples == 0) {
             comparison_add_line(failures, "%s has no samples", file->name);
-        } else if (totals && totals->lost > totals->samples * MIN(percent, 100) / 100) {
+        } else if (totals &&
+                   (double)totals->lost > (double)totals->samples * MIN(percent, 100) / 100) {
             comparison_add_line(failures, "%s lost too many samples to be checked", file->name);
         }
     }

@@ -16,6 +16,7 @@ enum {
     MOST_CALLERS = 5, /* that a chain names */
     MOST_STEPS = 32,  /* that it follows */
     METRIC_WIDTH = 7,
+    LEAST_OBJECT_WIDTH = 16,
 };
 #define LEAST_CHAIN_SHARE 0.01L
 /* A chain goes on to the next caller while that keeps so much of its count. */
@@ -175,7 +176,19 @@ static void add_metrics(struct table *table, const struct ranking *ranking,
     }
 }
 
-static void add_names(struct table *table, const struct code_group *group)
+/* On a terminal it gets a fifth of the width, so that the symbol after it has room. */
+static char *short_object(const char *object, size_t width)
+{
+    g_autofree char *name = g_utf8_make_valid(place_short_name(object), -1);
+    const long room = (long)MAX(width / 5, LEAST_OBJECT_WIDTH);
+    if (width == 0 || g_utf8_strlen(name, -1) <= room) {
+        return g_strdup(place_short_name(object));
+    }
+    g_autofree char *start = g_utf8_substring(name, 0, room - 3);
+    return g_strconcat(start, "...", NULL);
+}
+
+static void add_names(struct table *table, const struct code_group *group, size_t width)
 {
     const enum profile_key key = group->key;
     if (key == KEY_OF_THREAD) {
@@ -186,8 +199,8 @@ static void add_names(struct table *table, const struct code_group *group)
         table_add(table, cell_text(group->name));
         return;
     }
-    table_add(table,
-              cell_text(key == KEY_OF_OBJECT ? group->object : place_short_name(group->object)));
+    g_autofree char *object = short_object(group->object, width);
+    table_add(table, cell_text(key == KEY_OF_OBJECT ? group->object : object));
     if (key == KEY_OF_ADDRESS) {
         g_autofree char *address = g_strdup_printf("0x%" PRIx64, group->address);
         table_add(table, cell_text(group->address ? address : NULL));
@@ -203,7 +216,8 @@ static void add_names(struct table *table, const struct code_group *group)
     }
 }
 
-static struct table *make_table(const struct ranking *ranking, bool has_callers, size_t count)
+static struct table *make_table(const struct ranking *ranking, bool has_callers, size_t count,
+                                size_t width)
 {
     const enum profile_key key = ranking->tree->key;
     /* The longest name comes last, where it does no harm. */
@@ -234,7 +248,7 @@ static struct table *make_table(const struct ranking *ranking, bool has_callers,
         }
         table_add(table, cell_number(group->samples));
         add_metrics(table, ranking, group);
-        add_names(table, group);
+        add_names(table, group, width);
     }
     return table;
 }
@@ -244,7 +258,7 @@ void ranking_people_append(GString *out, const struct ranking *ranking, bool wit
 {
     const enum profile_key key = ranking->tree->key;
     const bool has_callers = with_stacks && key != KEY_OF_THREAD && key != KEY_OF_NAME;
-    struct table *table = make_table(ranking, has_callers, count);
+    struct table *table = make_table(ranking, has_callers, count, width);
     g_autoptr(GString) text = g_string_new(NULL);
     table_text_append(text, table, FORMAT_TABLE, width);
     table_free(table);

@@ -54,7 +54,7 @@ def test_unrelated_programs_are_not_matched():
 @pytest.mark.parametrize("after, status, message", [
     ({"big": 9000, "mid": 1040, "tiny": 10}, 0, ""),
     ({"big": 8000, "mid": 1100, "tiny": 10}, 1, "mid rose by 10 %, from 1.00 k to 1.10 k"),
-    ({"big": 9000, "mid": 1000, "tiny": 50}, 0, "1 with under 1 % of the whole"),
+    ({"big": 9000, "mid": 1000, "tiny": 50}, 0, "pass, though 1 rose by more"),
     ({"big": 8000, "mid": 1000, "new": 500}, 1, "new rose from 0 to 500"),
     ({"big": 9000, "mid": 1000, **{f"f{i}": 20 for i in range(50)}}, 1, "in all rose by 9.89 %"),
 ])

@@ -5,6 +5,7 @@ import pty
 import re
 import shutil
 import subprocess
+import termios
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -210,6 +211,17 @@ def test_a_name_does_not_choose_the_format():
     Path("run").write_text(CALLGRIND)
     assert "--format svg writes" in hwtop("convert", "-g", "-o", "x.SVG", "run").stderr
     assert tsv(Path("x.SVG").read_text())[0]["symbol"] == "parse"
+
+
+def test_a_long_object_leaves_a_terminal_room_for_the_symbol():
+    Path("run").write_text(CALLGRIND.replace("demo", "l" * 70))
+    leader, follower = pty.openpty()
+    termios.tcsetwinsize(follower, (24, 80))
+    subprocess.run([HWTOP, "convert", "-g", "run"], stdout=follower, check=True)
+    os.close(follower)
+    with open(leader, encoding="utf-8") as terminal:
+        lines = [terminal.readline() for _ in range(2)]
+    assert lines[1].split()[-2:] == ["l" * 13 + "...", "parse"]
 
 
 def flame(path):

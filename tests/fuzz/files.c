@@ -2,6 +2,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "backend/compare/comparison.h"
+#include "backend/compare/profile_report.h"
+#include "backend/export/profile_export.h"
 #include "backend/export/writer.h"
 #include "backend/files/counter_log/benchmark_table.h"
 #include "backend/files/merge.h"
@@ -88,15 +90,34 @@ static void compare_with_itself(struct summary *summary, GError **error)
     summary_free(summary);
 }
 
+static void write_profile(const struct profile *profile, const struct schema *schema)
+{
+    const struct profile_query query = {.row = schema_row(schema, 0), .schema = schema};
+    const struct profile_export export = {.profile = profile, .query = query, .with_stacks = true};
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
+    g_autoptr(GString) out = g_string_new(NULL);
+    const enum format texts[] = {FORMAT_TSV, FORMAT_JSON, FORMAT_TABLE, FORMAT_FOLDED, FORMAT_SVG};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        profile_export_append(out, &export, texts[i], 80, notices);
+    }
+    fuzz_check_output(out);
+    profile_export_append(out, &export, FORMAT_PPROF, 0, notices);
+
+    const struct compared_profile file = {.name = "input", .profile = profile, .query = query};
+    struct profile_report *report = profile_report_new(file, file, false, NULL);
+    struct table *table = profile_report_table(report);
+    fuzz_print_table(table);
+    table_free(table);
+    profile_report_free(report);
+}
+
 static void print_tables(struct source *source)
 {
-    const struct row *row =
-        source->profile ? ranking_choose_row(source->schema, false, NULL) : NULL;
-    if (row) {
-        struct ranking *ranking =
-            ranking_new(source->profile, &(struct profile_query){.row = row}, true);
-        fuzz_print_table(&ranking->table);
-        ranking_free(ranking);
+    const struct schema *ranked =
+        source->profile ? ranking_schema_new(source->schema, false, NULL) : NULL;
+    if (ranked) {
+        write_profile(source->profile, ranked);
+        schema_unref(ranked);
     }
     if (file_source_facts(source)->kind == FILE_COUNTER_LOG && source->ops->rewind(source, NULL)) {
         struct table *table = benchmark_table_new(source, true, NULL);

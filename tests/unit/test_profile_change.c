@@ -21,8 +21,9 @@ struct drawn_run {
 static uint64_t draw_samples(GRand *random, double mean)
 {
     uint64_t count = 0;
-    for (double at = -log1p(-g_rand_double(random)); at < mean;
-         at -= log1p(-g_rand_double(random))) {
+    double at = -log1p(-g_rand_double(random));
+    while (at < mean) {
+        at -= log1p(-g_rand_double(random));
         count++;
     }
     return count;
