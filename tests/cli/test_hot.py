@@ -179,7 +179,7 @@ def test_a_table_for_people():
     (("--period", 0), "from 1 up"),
     (("--period", 2**63), "at most"),
     (("--format", "prometheus"), "is a table"),
-    (("--simulate", "--period", 5), "does not go with --period"),
+    (("--simulate", "--period", 5), "does not go with -c"),
 ])
 def test_mistakes_launch_nothing(args, words):
     assert words in hwtop("hot", *args, "--", "touch", "ran", status=2).stderr
