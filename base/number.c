@@ -61,6 +61,36 @@ static char *print_fixed(char *out, uint64_t scaled, int decimals)
     return print_digits(out, scaled % powers_of_ten[decimals], decimals);
 }
 
+/* `out` is the end of a number with a point. */
+static char *drop_last_zeroes(char *out)
+{
+    while (out[-1] == '0') {
+        out--;
+    }
+    out -= out[-1] == '.';
+    *out = '\0';
+    return out;
+}
+
+/* As "%.12g" does, from 1e-15 to below 1e-4, where most shares of a long profile are. */
+static char *print_small(char *out, double real)
+{
+    enum {
+        DECIMALS = 11
+    };
+    int exponent = 5;
+    while (exponent < 15 && real * (long double)powers_of_ten[exponent] < 1) {
+        exponent++;
+    }
+    const uint64_t digits = (uint64_t)llrintl(real * (long double)powers_of_ten[exponent] *
+                                              (long double)powers_of_ten[DECIMALS]);
+    if (digits >= powers_of_ten[DECIMALS + 1]) {
+        return out + strlen(g_ascii_formatd(out, NUMBER_SIZE - 1, "%.12g", real));
+    }
+    out = drop_last_zeroes(print_fixed(out, digits, DECIMALS));
+    return print_digits(stpcpy(out, "e-"), (uint64_t)exponent, 2);
+}
+
 char *number_print(char *out, long double number)
 {
     if (number < 0) {
@@ -74,6 +104,9 @@ char *number_print(char *out, long double number)
     if (real == 0) {
         return number_print_count(out, 0);
     }
+    if (real > 1e-15 && real < 1e-4) {
+        return print_small(out, real);
+    }
     if (!(real >= 1e-4 && real < 1e13)) {
         return out + strlen(g_ascii_formatd(out, NUMBER_SIZE - 1, "%.12g", real));
     }
@@ -82,13 +115,8 @@ char *number_print(char *out, long double number)
         return number_print_count(out, whole);
     }
     const int decimals = whole > 0 ? MAX(1, 12 - count_digits(whole)) : real < 0.1 ? 15 : 12;
-    out = print_fixed(out, (uint64_t)llround(real * (double)powers_of_ten[decimals]), decimals);
-    while (out[-1] == '0') {
-        out--;
-    }
-    out -= out[-1] == '.';
-    *out = '\0';
-    return out;
+    return drop_last_zeroes(
+        print_fixed(out, (uint64_t)llround(real * (double)powers_of_ten[decimals]), decimals));
 }
 
 char *number_print_fixed(char *out, double number, int decimals)

@@ -79,8 +79,16 @@ static void sum_groups(const struct call_tree *tree, const long double *of_nodes
 void call_totals_sum(struct call_tree *tree)
 {
     struct call_node *nodes = (struct call_node *)tree->nodes->data;
+    bool is_flat = !tree->graph;
     for (uint32_t i = tree->nodes->len - 1; i != CALL_ROOT; i--) {
         nodes[nodes[i].parent].total += nodes[i].total;
+        is_flat &= nodes[i].parent == CALL_ROOT;
+    }
+    if (is_flat) {
+        for (uint32_t i = CALL_ROOT + 1; i < tree->nodes->len; i++) {
+            g_array_index(tree->groups, struct code_group, nodes[i].group).total = nodes[i].total;
+        }
+        return;
     }
     g_autofree struct group_sum *sums = g_new0(struct group_sum, tree->groups->len + 1);
     for (uint32_t i = CALL_ROOT + 1; tree->graph && i < tree->nodes->len; i++) {

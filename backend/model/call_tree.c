@@ -185,7 +185,9 @@ static void make_room_for_child(struct tree_builder *builder)
 static uint32_t find_child(struct tree_builder *builder, uint32_t parent, uint32_t group)
 {
     if (parent == CALL_ROOT) {
-        g_array_set_size(builder->roots, builder->tree->groups->len);
+        if (group >= builder->roots->len) {
+            g_array_set_size(builder->roots, 2 * builder->tree->groups->len);
+        }
         uint32_t *root = &g_array_index(builder->roots, uint32_t, group);
         return *root ? *root : (*root = add_node(builder->tree, parent, group));
     }

@@ -18,7 +18,7 @@ static gboolean same_place(gconstpointer first, gconstpointer second)
 struct places *places_new(void)
 {
     struct places *places = g_new(struct places, 1);
-    *places = (struct places){.all = g_ptr_array_new_with_free_func(g_free),
+    *places = (struct places){.all = g_ptr_array_new(),
                               .by_name = g_hash_table_new(hash_place, same_place),
                               .names = g_string_chunk_new(4096),
                               .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
@@ -32,12 +32,13 @@ void places_free(struct places *places)
     g_ptr_array_unref(places->all);
     g_hash_table_unref(places->files);
     g_string_chunk_free(places->names);
+    arena_clear(&places->memory);
     g_free(places);
 }
 
 static struct place *add(struct places *places, const char *symbol, const char *object)
 {
-    struct place *place = g_new(struct place, 1);
+    struct place *place = arena_alloc(&places->memory, sizeof *place);
     *place = (struct place){
         symbol,
         object,

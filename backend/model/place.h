@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/model/code_file.h"
+#include "base/arena.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -30,6 +31,7 @@ struct places {
     GHashTable *by_name; /* a set of the canonical places among the first `searched_count` */
     size_t searched_count;
     GStringChunk *names;
+    struct arena memory;
     GHashTable *files;    /* struct code_file, by the object's name */
     size_t unnamed_count; /* places of places_add_unnamed that still wait for their name */
     uint64_t rename_count;

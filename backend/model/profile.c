@@ -13,6 +13,7 @@ struct profile {
     bool keeps_samples, has_whole_stacks;
 
     struct stacks *stacks;
+    struct arena memory; /* for the entries and the calls */
     GPtrArray *entries;
     GHashTable *entry_set; /* as of the last search */
 
@@ -54,9 +55,9 @@ struct profile *profile_new(size_t event_count)
     *profile = (struct profile){.event_count = event_count,
                                 .slot_count = event_count,
                                 .stacks = stacks_new(),
-                                .entries = g_ptr_array_new_with_free_func(g_free),
+                                .entries = g_ptr_array_new(),
                                 .entry_set = g_hash_table_new(hash_entry, same_entry),
-                                .calls = g_ptr_array_new_with_free_func(g_free),
+                                .calls = g_ptr_array_new(),
                                 .call_set = g_hash_table_new(hash_site, same_site)};
     return profile;
 }
@@ -98,6 +99,7 @@ void profile_free(struct profile *profile)
     g_ptr_array_unref(profile->entries);
     g_hash_table_unref(profile->call_set);
     g_ptr_array_unref(profile->calls);
+    arena_clear(&profile->memory);
     stacks_unref(profile->stacks);
     g_free(profile->slots);
     g_free(profile);
@@ -121,8 +123,8 @@ struct stacks *profile_stacks(const struct profile *profile)
 struct profile_entry *profile_add(struct profile *profile, const struct stack *stack,
                                   const struct sampled_thread *thread)
 {
-    struct profile_entry *entry =
-        g_malloc0(sizeof(struct profile_entry) + profile->slot_count * sizeof(uint64_t));
+    struct profile_entry *entry = arena_alloc(
+        &profile->memory, sizeof(struct profile_entry) + profile->slot_count * sizeof(uint64_t));
     entry->stack = stack;
     entry->thread = thread;
     g_ptr_array_add(profile->entries, entry);
@@ -145,7 +147,8 @@ struct profile_call *profile_find_call(struct profile *profile, struct call_site
     g_assert(!profile->slots && !profile->keeps_samples);
     struct profile_call *call = g_hash_table_lookup(profile->call_set, &site);
     if (!call) {
-        call = g_malloc0(sizeof *call + profile->event_count * sizeof(uint64_t));
+        call =
+            arena_alloc(&profile->memory, sizeof *call + profile->event_count * sizeof(uint64_t));
         call->site = site;
         g_ptr_array_add(profile->calls, call);
         g_hash_table_add(profile->call_set, call);

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#define PREFETCH_ROWS ((size_t)4)
+
 bool ranking_takes_row(const struct row *row)
 {
     return row->is_count && row->formula;
@@ -74,11 +76,70 @@ static int by_name(const void *first, const void *second)
     return code_group_compare(*(const void *const *)first, *(const void *const *)second);
 }
 
-static int largest_first(const void *first, const void *second, void *context G_GNUC_UNUSED)
+struct keyed_group {
+    uint64_t key;
+    const struct code_group *group;
+};
+
+/* The bits of a double that is not negative are in the order of its value. */
+static uint64_t largest_first(long double count)
 {
-    const struct code_group *a = *(const void *const *)first, *b = *(const void *const *)second;
-    const int order = (a->own < b->own) - (a->own > b->own);
-    return order ? order : (a->total < b->total) - (a->total > b->total);
+    const union {
+        double real;
+        uint64_t bits;
+    } number = {(double)count};
+    return ~number.bits;
+}
+
+/* A stable radix sort, since comparing would fetch each group from memory many times. */
+static void sort_by_count(const struct code_group **groups, size_t count, bool by_total)
+{
+    g_autofree struct keyed_group *from = g_new(struct keyed_group, count + 1);
+    g_autofree struct keyed_group *to = g_new(struct keyed_group, count + 1);
+    uint64_t varying = 0;
+    for (size_t i = 0; i < count; i++) {
+        from[i] = (struct keyed_group){largest_first(by_total ? groups[i]->total : groups[i]->own),
+                                       groups[i]};
+        varying |= from[i].key ^ from[0].key;
+    }
+    for (unsigned shift = 0; shift < sizeof varying * CHAR_BIT; shift += CHAR_BIT) {
+        if ((uint8_t)(varying >> shift) == 0) {
+            continue;
+        }
+        size_t starts[UINT8_MAX + 2] = {0};
+        for (size_t i = 0; i < count; i++) {
+            starts[(uint8_t)(from[i].key >> shift) + 1]++;
+        }
+        for (size_t byte = 0; byte < UINT8_MAX; byte++) {
+            starts[byte + 1] += starts[byte];
+        }
+        for (size_t i = 0; i < count; i++) {
+            to[starts[(uint8_t)(from[i].key >> shift)]++] = from[i];
+        }
+        struct keyed_group *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    for (size_t i = 0; i < count; i++) {
+        groups[i] = from[i].group;
+    }
+}
+
+/* By own count, then by total, then by name. */
+static void sort_groups(const struct code_group **groups, size_t count)
+{
+    bool is_by_name = true, has_callees = false;
+    for (size_t i = 0; i < count; i++) {
+        is_by_name = is_by_name && (i == 0 || code_group_compare(groups[i - 1], groups[i]) <= 0);
+        has_callees |= groups[i]->total != groups[i]->own;
+    }
+    if (!is_by_name) {
+        qsort(groups, count, sizeof(gpointer), by_name);
+    }
+    if (has_callees) {
+        sort_by_count(groups, count, true);
+    }
+    sort_by_count(groups, count, false);
 }
 
 static struct cell known_number(long double number)
@@ -120,7 +181,13 @@ static struct cell ranking_cell(const struct table *table, size_t row, size_t co
     const struct ranking *ranking = (const struct ranking *)table;
     const struct code_group *group = ranking->groups[row];
     /* Sorted groups are scattered over memory, and tables are read from the top. */
-    __builtin_prefetch(ranking->groups[MIN(row + 4, table->row_count - 1)]);
+    if (column == 0 && row + 2 * PREFETCH_ROWS < table->row_count) {
+        const struct code_group *later = ranking->groups[row + 2 * PREFETCH_ROWS];
+        __builtin_prefetch(&later->symbol);
+        __builtin_prefetch(&later->own);
+        __builtin_prefetch(&later->samples);
+        __builtin_prefetch(ranking->groups[row + PREFETCH_ROWS]->symbol);
+    }
     if (column >= ranking->fixed_count) {
         return cell_number(ranking_value(ranking, group, column - ranking->fixed_count).number);
     }
@@ -211,10 +278,7 @@ struct ranking *ranking_new(const struct profile *profile, const struct profile_
             ranking->groups[ranking->table.row_count++] = group;
         }
     }
-    /* Names are compared while they are still in the order of memory; the second sort is stable. */
-    qsort(ranking->groups, ranking->table.row_count, sizeof(gpointer), by_name);
-    g_qsort_with_data(ranking->groups, (int)ranking->table.row_count, sizeof(gpointer),
-                      largest_first, NULL);
+    sort_groups(ranking->groups, ranking->table.row_count);
     return ranking;
 }
 

@@ -3,7 +3,6 @@
 #include "base/hash.h"
 
 enum {
-    STACKS_PER_BLOCK = 1024,
     FIRST_SLOTS = 256
 };
 
@@ -35,7 +34,7 @@ struct stacks *stacks_new(void)
 {
     struct stacks *stacks = g_rc_box_new(struct stacks);
     *stacks = (struct stacks){.places = places_new(),
-                              .locations = g_ptr_array_new_with_free_func(g_free),
+                              .locations = g_ptr_array_new(),
                               .all = g_ptr_array_new(),
                               .threads = g_ptr_array_new_with_free_func(g_free),
                               .location_set = g_hash_table_new(hash_location, same_location),
@@ -59,11 +58,9 @@ static void clear_stacks(gpointer data)
     g_hash_table_unref(stacks->thread_set);
     g_ptr_array_unref(stacks->by_place);
     g_ptr_array_unref(stacks->locations);
-    for (guint i = 0; i < stacks->all->len; i += STACKS_PER_BLOCK) {
-        g_free(stacks->all->pdata[i]);
-    }
     g_ptr_array_unref(stacks->all);
     g_ptr_array_unref(stacks->threads);
+    arena_clear(&stacks->memory);
     places_free(stacks->places);
 }
 
@@ -77,7 +74,8 @@ static struct location *add_location(struct stacks *stacks, struct location want
     wanted.file =
         *wanted.file ? g_string_chunk_insert_const(stacks->places->names, wanted.file) : "";
     wanted.index = stacks->locations->len;
-    struct location *location = g_memdup2(&wanted, sizeof wanted);
+    struct location *location = arena_alloc(&stacks->memory, sizeof wanted);
+    *location = wanted;
     g_ptr_array_add(stacks->locations, location);
     return location;
 }
@@ -95,9 +93,7 @@ const struct location *stacks_find_location(struct stacks *stacks, struct locati
 static struct stack *add_stack(struct stacks *stacks, struct stack wanted)
 {
     wanted.index = stacks->all->len;
-    struct stack *stack = wanted.index % STACKS_PER_BLOCK == 0
-                              ? g_new(struct stack, STACKS_PER_BLOCK)
-                              : (struct stack *)stacks->all->pdata[wanted.index - 1] + 1;
+    struct stack *stack = arena_alloc(&stacks->memory, sizeof wanted);
     *stack = wanted;
     g_ptr_array_add(stacks->all, stack);
     return stack;

@@ -42,6 +42,7 @@ struct stacks {
      * hold millions, which a GHashTable does more slowly and in more memory. */
     const struct stack **slots;
     size_t slot_count;   /* a power of two */
+    struct arena memory; /* for the locations and the stacks */
     GPtrArray *by_place; /* the results of stacks_of_place, or NULL */
 };
 

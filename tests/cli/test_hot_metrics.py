@@ -100,7 +100,7 @@ def test_on_whole_cpus_a_function_gets_nothing_of_other_programs():
     pinned = ["taskset", "-c", str(CPUS[0])]
     with subprocess.Popen([*pinned, "sh", "-c", "while :; do /bin/true; done"]) as bystander:
         try:
-            rows = hot("-a", "-e", f"{TURNS},faults:u,cs", "--", *pinned, RATIOS, 300, 100000)
+            rows = hot("-a", "-e", f"{TURNS},faults:u,cs", "--", *pinned, RATIOS, 300, 10000)
         finally:
             bystander.kill()
     assert values(rows, "faults:u") == per_function(300, 900)

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "eventdb/selection/item.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
+
+#define ADDRESS_SIZE sizeof "0xffffffffffffffff"
 
 struct dcpi {
     struct reader reader;
@@ -155,6 +155,19 @@ static void add_line(const struct dcpi_file *file, const struct column_sum *sum,
     }
 }
 
+/* Fills `room` from its end. printf would take longer than reading the line did. */
+static const char *print_address(char room[ADDRESS_SIZE], uint64_t address)
+{
+    char *at = room + ADDRESS_SIZE;
+    *--at = '\0';
+    do {
+        *--at = "0123456789abcdef"[address % 16];
+    } while (address /= 16);
+    *--at = 'x';
+    *--at = '0';
+    return at;
+}
+
 static struct profile *profile_of_addresses(const struct dcpi *dcpi)
 {
     const struct dcpi_file *file = &dcpi->file;
@@ -165,8 +178,8 @@ static struct profile *profile_of_addresses(const struct dcpi *dcpi)
     uint64_t highest = 0;
     for (size_t at = 0; at < file->lines->len; at += DCPI_LINE_SAMPLES + file->columns->len) {
         const uint64_t *line = &g_array_index(file->lines, uint64_t, at);
-        char address[sizeof "0xffffffffffffffff"];
-        snprintf(address, sizeof address, "0x%" PRIx64, line[DCPI_LINE_ADDRESS]);
+        char room[ADDRESS_SIZE];
+        const char *address = print_address(room, line[DCPI_LINE_ADDRESS]);
         const bool is_new = line[DCPI_LINE_ADDRESS] > highest;
         const struct place *place = (is_new ? places_add : places_find)(
             stacks->places, address, file->name ? file->name : "");
