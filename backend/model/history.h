@@ -11,6 +11,7 @@ enum {
     HISTORY_OLD_BUCKETS = 512,    /* coarser as time goes on */
     HISTORY_MAX_ENDED_SCOPES = 4096,
     HISTORY_MAX_PHASES = 256,
+    HISTORY_DETAIL_BUDGET = 16 << 20, /* bytes: the screen's; see history_keep_details */
 };
 
 struct history;

@@ -246,27 +246,47 @@ void cursor_take_mouse(struct app *app, const struct key_input *input)
     }
 }
 
-bool cursor_act(struct app *app, enum action action)
+bool cursor_select(struct app *app, enum action action, uint64_t step)
 {
-    const int direction = action == ACTION_STEP_BACK || action == ACTION_SEEK_BACK ||
-                                  action == ACTION_EXTEND_BACK || action == ACTION_PREVIOUS_PEAK
-                              ? -1
-                              : 1;
-    if (action == ACTION_STEP_BACK || action == ACTION_STEP_ON) {
-        cursor_step(app, direction, 0, false);
-    } else if (action == ACTION_EXTEND_BACK || action == ACTION_EXTEND_ON) {
-        cursor_step(app, direction, 0, true);
-    } else if (action == ACTION_SEEK_BACK || action == ACTION_SEEK_ON) {
-        const struct bucket span = history_span(watch_history(app->watch));
-        cursor_jump(app, direction, (span.end - span.start) / JUMP_PARTS, 0);
-    } else if (action == ACTION_NEXT_PEAK || action == ACTION_PREVIOUS_PEAK) {
-        go_to_peak(app, direction);
-    } else if (action == ACTION_NOW) {
-        cursor_release(app);
-    } else {
+    const bool widens = action == ACTION_WIDEN_BACK || action == ACTION_WIDEN_ON;
+    if (!widens && action != ACTION_EXTEND_BACK && action != ACTION_EXTEND_ON) {
         return false;
     }
+    if (widens && !app->cursor.errand) {
+        app->cursor.anchor = app->watch->stretch;
+    }
+    cursor_step(app, action == ACTION_WIDEN_BACK || action == ACTION_EXTEND_BACK ? -1 : 1, step,
+                true);
     return true;
+}
+
+static uint64_t jump_length(const struct app *app)
+{
+    const struct bucket span = history_span(watch_history(app->watch));
+    return (span.end - span.start) / JUMP_PARTS;
+}
+
+bool cursor_act(struct app *app, enum action action)
+{
+    switch (action) {
+    case ACTION_STEP_BACK:
+    case ACTION_STEP_ON:
+        cursor_step(app, action == ACTION_STEP_BACK ? -1 : 1, 0, false);
+        return true;
+    case ACTION_SEEK_BACK:
+    case ACTION_SEEK_ON:
+        cursor_jump(app, action == ACTION_SEEK_BACK ? -1 : 1, jump_length(app), 0);
+        return true;
+    case ACTION_PREVIOUS_PEAK:
+    case ACTION_NEXT_PEAK:
+        go_to_peak(app, action == ACTION_PREVIOUS_PEAK ? -1 : 1);
+        return true;
+    case ACTION_NOW:
+        cursor_release(app);
+        return true;
+    default:
+        return cursor_select(app, action, 0);
+    }
 }
 
 uint64_t cursor_tick_time(const struct app *app)

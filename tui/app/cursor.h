@@ -49,7 +49,9 @@ size_t cursor_row(struct app *app);
 /* While drawing: lets a click or a drag on a window's columns move the cursor. */
 void cursor_add_chart(struct app *app, struct area plot, const struct window *window);
 void cursor_take_mouse(struct app *app, const struct key_input *input);
-/* False if the action is not the cursor's. */
+/* False if the action is not the cursor's. The first takes only those that change the stretch's
+ * length, by `step`. */
+bool cursor_select(struct app *app, enum action action, uint64_t step);
 bool cursor_act(struct app *app, enum action action);
 
 /* When cursor_tick is next due, or TIME_NEVER. */

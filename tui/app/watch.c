@@ -5,8 +5,7 @@
 
 enum {
     READING_TURN_MS = 12,
-    READING_STEP_FRAMES = 8,
-    DETAIL_BUDGET = 16 << 20 /* bytes; see history_keep_details */
+    READING_STEP_FRAMES = 8
 };
 
 static gboolean share_reason(gconstpointer first, gconstpointer second)
@@ -97,7 +96,7 @@ static struct history *new_history(const struct source *source, struct stretch f
                                    struct stretch kept)
 {
     struct history *history = history_new(source->schema);
-    history_keep_details(history, DETAIL_BUDGET);
+    history_keep_details(history, HISTORY_DETAIL_BUDGET);
     history_set_focus(history, focus, kept);
     return history;
 }

@@ -258,10 +258,6 @@ static bool act(struct view *view, const struct key_input *input)
     case ACTION_RIGHT:
         cursor_step(app, input->action == ACTION_LEFT ? -1 : 1, step, false);
         return true;
-    case ACTION_EXTEND_BACK:
-    case ACTION_EXTEND_ON:
-        cursor_step(app, input->action == ACTION_EXTEND_BACK ? -1 : 1, step, true);
-        return true;
     case ACTION_PAGE_UP:
     case ACTION_PAGE_DOWN:
         cursor_jump(app, input->action == ACTION_PAGE_UP ? -1 : 1,
@@ -287,7 +283,8 @@ static bool act(struct view *view, const struct key_input *input)
         timeline->is_single = false;
         return true;
     default:
-        return input->action == ACTION_CLICK && click(timeline, input);
+        return input->action == ACTION_CLICK ? click(timeline, input)
+                                             : cursor_select(app, input->action, step);
     }
 }
 
