@@ -203,6 +203,20 @@ def recording(plan):
     ratio("replay 240 hours: memory", longer.memory, "24 hours", day.memory, 0.9, megabytes)
 
 
+def cursor(_):
+    """the cursor in time, after an hour of 1,000 busy threads or of 1,000 samples a second"""
+    def measure(*args):
+        line = subprocess.check_output([PROGRAMS / "time_cursor", *map(str, args)])
+        return map(float, line.split())
+
+    for name, load in ("1,000 threads", (1000, 0)), ("1,000 samples a second", (0, 1000)):
+        frame, counts, ranking, memory = measure(*load, 3600)
+        *_, later_memory = measure(*load, 3 * 3600)
+        duration(f"cursor, {name}: keeping an interval", frame, 0.001)
+        duration(f"cursor, {name}: slowest stretch", counts + ranking, KEY_LIMIT)
+        ratio(f"cursor, {name}: memory, 3 hours", later_memory, "1 hour", memory, 0.9, megabytes)
+
+
 def readers(plan):
     """megabytes per second of each file reader"""
     count = partial(random.Random(1).getrandbits, 24)
@@ -293,4 +307,5 @@ def call_stacks(plan):
 
 ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     rows, asleep, per_thread, threads_view, process_list, keys, start, slowdown, search, vendor,
-    planner, recording, readers, hot, hot_keys, call_stacks)}
+    planner, recording, cursor,
+    readers, hot, hot_keys, call_stacks)}

@@ -96,7 +96,6 @@ int main(int argc, char **argv)
     getrusage(RUSAGE_SELF, &usage);
     printf("%f %f %f %ld\n", (double)frame_ns / NS_PER_SECOND, (double)counts_ns / NS_PER_SECOND,
            (double)ranking_ns / NS_PER_SECOND, usage.ru_maxrss * 1024);
-    fprintf(stderr, "%zu buckets\n", history_bucket_count(history));
     history_free(history);
     schema_unref(schema);
     return 0;

@@ -137,8 +137,9 @@ def test_the_mouse_selects_on_any_chart():
 
 
 def test_any_second_of_a_day_is_within_reach():
-    day = screen_inputs.perf_file({"page-faults": 7_000_000 if second == 30_000 else 1000 + second % 7}
-                                  for second in range(86_400))
+    day = screen_inputs.perf_file(
+        {"page-faults": 7_000_000 if second == 30_000 else 1000 + second % 7}
+        for second in range(86_400))
     with Terminal("replay", day) as screen:
         screen.wait_for("24:00:00 of 24:00:00 +replay$")
         screen.press("P")

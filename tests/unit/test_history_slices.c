@@ -74,10 +74,23 @@ static bool reading_of(size_t thread, uint64_t second, struct reading *reading)
     return second >= birth && second < birth + 700 && (mix % 50 != 0 || second == birth + 699);
 }
 
+static uint64_t time_with_threads(struct stretch stretch)
+{
+    uint64_t sum = 0;
+    for (uint64_t time = stretch.start; time < stretch.end; time += NS_PER_SECOND) {
+        bool has_one = false;
+        for (size_t thread = 0; thread < THREADS; thread++) {
+            has_one |= reading_of(thread, time / NS_PER_SECOND, &(struct reading){0});
+        }
+        sum += has_one ? NS_PER_SECOND : 0;
+    }
+    return sum;
+}
+
 static void check_slice(const struct fixture *fixture, struct stretch stretch)
 {
     struct history *slice = history_slice(fixture->history, stretch);
-    const uint64_t counted = stretch_overlap(stretch, seconds(100, 100 * THREADS + 700));
+    const uint64_t counted = time_with_threads(stretch);
     for (size_t scope = 1; scope <= THREADS; scope++) {
         struct reading sum = {0}, reading;
         bool was_there = false;
@@ -94,7 +107,7 @@ static void check_slice(const struct fixture *fixture, struct stretch stretch)
         assert_int_equal(value.status, was_there ? wanted.status : STATUS_UNDEFINED);
         if (status_has_number(value.status)) {
             assert_true(value.number == wanted.number && value.coverage == wanted.coverage);
-            assert_float_equal(value.rate, wanted.rate, wanted.rate / 10);
+            assert_true(value.rate == wanted.rate);
         }
     }
     history_free(slice);

@@ -6,24 +6,37 @@
 struct spiker {
     const char *name;
     int signal;
-    void (*spike)(size_t pages);
+    void (*spike)(volatile char *memory, size_t size, size_t page_size);
     size_t pages;
 };
 
-__attribute__((noinline, flatten)) static void large_spike(size_t pages)
+__attribute__((noinline)) static void large_spike(volatile char *memory, size_t size,
+                                                  size_t page_size)
 {
-    workload_touch_pages(pages);
+    for (size_t offset = 0; offset < size; offset += page_size) {
+        memory[offset] = 1;
+    }
 }
 
-__attribute__((noinline, flatten)) static void small_spike(size_t pages)
+__attribute__((noinline)) static void small_spike(volatile char *memory, size_t size,
+                                                  size_t page_size)
 {
-    workload_touch_pages(pages / 2);
+    for (size_t offset = 0; offset < size / 2; offset += page_size) {
+        memory[offset] = 1;
+    }
 }
 
 static void *run(void *argument)
 {
     const struct spiker *spiker = argument;
     prctl(PR_SET_NAME, spiker->name);
+    const size_t page_size = (size_t)getpagesize();
+    const size_t size = (spiker->pages + 2) * page_size;
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+        err(1, "mmap");
+    }
+    madvise(memory, size, MADV_NOHUGEPAGE);
     sigset_t awaited;
     sigemptyset(&awaited);
     sigaddset(&awaited, spiker->signal);
@@ -31,7 +44,8 @@ static void *run(void *argument)
     pthread_kill(pthread_self(), spiker->signal);
     int received = 0;
     for (size_t pages = 2; sigwait(&awaited, &received) == 0; pages = spiker->pages) {
-        spiker->spike(pages);
+        spiker->spike(memory, pages * page_size, page_size);
+        madvise(memory, size, MADV_DONTNEED);
         if (write(STDOUT_FILENO, "done\n", strlen("done\n")) < 0) {
             break;
         }

@@ -63,9 +63,8 @@ void cursor_point(struct app *app, uint64_t position, uint64_t step, bool extend
                            ? position
                            : column.start + (column.end - column.start) / 2;
     cursor->errand = waits ? ERRAND_POINT : ERRAND_NONE;
-    cursor->errand_step = step;
-    cursor->errand_extends = extends;
-    cursor->owed_steps = 0;
+    cursor->errand_move = (struct cursor_move){step, extends};
+    cursor->owed_count = 0;
     cursor->is_on_peak = false;
 }
 
@@ -113,9 +112,10 @@ static void move(struct app *app, int direction, uint64_t distance, uint64_t ste
 void cursor_step(struct app *app, int direction, uint64_t step, bool extends)
 {
     struct cursor *cursor = &app->cursor;
-    if (cursor->errand == ERRAND_POINT && cursor->errand_step == step &&
-        cursor->errand_extends == extends) {
-        cursor->owed_steps += direction;
+    const bool is_alike = cursor->owed_move.step == step && cursor->owed_move.extends == extends;
+    if (cursor->errand == ERRAND_POINT && (cursor->owed_count == 0 || is_alike)) {
+        cursor->owed_count += direction;
+        cursor->owed_move = (struct cursor_move){step, extends};
     } else {
         move(app, direction, 0, step, extends);
     }
@@ -306,9 +306,10 @@ void cursor_tick(struct app *app)
     if (old.errand == ERRAND_PEAK) {
         narrow_peak(app);
     } else if (old.errand == ERRAND_POINT) {
-        cursor_point(app, old.position, old.errand_step, old.errand_extends);
-        for (int i = 0; i < ABS(old.owed_steps) && watch_has_stretch(app->watch); i++) {
-            cursor_step(app, old.owed_steps < 0 ? -1 : 1, old.errand_step, old.errand_extends);
+        cursor_point(app, old.position, old.errand_move.step, old.errand_move.extends);
+        for (int i = 0; i < ABS(old.owed_count) && watch_has_stretch(app->watch); i++) {
+            cursor_step(app, old.owed_count < 0 ? -1 : 1, old.owed_move.step,
+                        old.owed_move.extends);
         }
     } else {
         app->cursor.next_play_time = number_now_ns() + app->interval_ns;

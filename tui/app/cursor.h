@@ -15,6 +15,12 @@ enum cursor_errand {
     ERRAND_PEAK
 };
 
+/* See cursor_point. */
+struct cursor_move {
+    uint64_t step;
+    bool extends;
+};
+
 /* It starts as zeroes. */
 struct cursor {
     /* While the watch has a stretch: */
@@ -26,9 +32,10 @@ struct cursor {
     uint64_t next_play_time; /* while a file plays */
 
     enum cursor_errand errand;
-    uint64_t errand_step;
-    bool errand_extends;
-    int owed_steps; /* that were asked for meanwhile; negative for back */
+    struct cursor_move errand_move;
+    /* Steps that were asked for meanwhile; negative for back. */
+    int owed_count;
+    struct cursor_move owed_move;
 };
 
 /* A `step` is the length of a chart's column, whose buckets are then selected together; or 0 for

@@ -278,6 +278,9 @@ static bool act(struct view *view, const struct key_input *input)
 {
     struct threads *threads = (struct threads *)view;
     struct list *list = &threads->matrix.list;
+    if (list->count == 0) {
+        update(threads); /* an earlier key may have moved the cursor to a time that has lines */
+    }
     if (input->action == ACTION_TOTALS) {
         threads->shows_totals = !threads->shows_totals;
     } else if (input->action == ACTION_SCOPE_KIND) {
