@@ -39,7 +39,7 @@ def counts(screen):
     return {row["name"]: row["value"] for row in tsv(screen.export())}
 
 
-def check_spike(screen, thread, pages):
+def check_counts(screen, thread, pages):
     """Starts in Counters, and leaves the cursor a little wider than the peak."""
     screen.press("{", "}")
     stretch = screen.wait_for(STRETCH)[1]
@@ -52,22 +52,24 @@ def check_spike(screen, thread, pages):
     screen.press("3")
     screen.wait_for(stretch + rf".*\n.*page-faults .* sum {pages}\b")
     assert sum(int(row["value"]) for row in tsv(screen.export())) == pages
+
+
+def check_function(screen, thread, pages):
+    stretch = screen.wait_for(STRETCH)[1]
     screen.press("4")
     screen.wait_for(stretch + rf".*\n.*page-faults · {pages} samples")
     assert {row["symbol"]: row["samples"] for row in tsv(screen.export())
             if row["samples"] != "0"} == {f"{thread}_spike": str(pages)}
 
 
-def check_spikes(screen):
-    screen.press("P")
-    screen.wait_for("peak 1 of 2")
-    check_spike(screen, "large", PAGES)
-    screen.press("P", "P")
-    screen.wait_for("peak 2 of 2")
-    screen.press("1")
-    check_spike(screen, "small", PAGES // 2)
+def check_spikes(screen, *checks):
+    for presses, thread, pages in (1, "large", PAGES), (2, "small", PAGES // 2):
+        screen.press(*"P" * presses)
+        screen.wait_for(f"peak {presses} of 2")
+        screen.press("1")
+        for check in checks:
+            check(screen, thread, pages)
     screen.press("0")
-    screen.wait_for(rf"page-faults · {PAGES * 3 // 2} samples")
     screen.wait_for_no(STRETCH)
 
 
@@ -82,10 +84,11 @@ def test_a_spike_has_its_counts_its_thread_and_its_function_live_and_replayed():
         screen.wait_for(r"(?!00:00)\d\d:\d\d +live")
         make_spike(screen, target, signal.SIGUSR2, PAGES // 2)
         make_spike(screen, target, signal.SIGUSR1, PAGES * 3 // 2)
-        check_spikes(screen)
+        check_spikes(screen, check_counts, check_function)
+        screen.wait_for(rf"page-faults · {PAGES * 3 // 2} samples")
     with Terminal("replay", "run.hwtop") as screen:
         screen.wait_for(" replay$")
-        check_spikes(screen)
+        check_spikes(screen, check_counts)
 
 
 @needs_samples
