@@ -169,7 +169,7 @@ static struct child_node *find_slot(const struct tree_builder *builder, uint32_t
 static void make_room_for_child(struct tree_builder *builder)
 {
     const size_t size = builder->child_mask + 1;
-    if (2 * (size_t)builder->tree->nodes->len < size) {
+    if (builder->children && 2 * (size_t)builder->tree->nodes->len < size) {
         return;
     }
     g_autofree struct child_node *old = builder->children;

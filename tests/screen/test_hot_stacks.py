@@ -76,7 +76,7 @@ def test_lines_are_listed_without_their_file_and_a_lack_of_lines_is_explained():
     subprocess.run(["strip", "-g", "-o", "bare", TWO_CALLERS], check=True)
     with first_stage("./bare") as (screen, _):
         screen.press("s")
-        screen.wait_for(r"code without a line(.|\n)*build with -g")
+        screen.wait_for(r"code without a line(.|\n)*compile it with -g")
 
 
 def test_groups_lead_to_their_functions():

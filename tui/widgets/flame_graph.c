@@ -149,7 +149,9 @@ void flame_graph_zoom(struct flame_graph *graph, uint32_t node)
 {
     graph->zoom = node;
     lay_out(graph);
-    graph->top = find_cell(graph, node)->depth - CALLERS_SHOWN;
+    const struct flame_cell *cell = find_cell(graph, node);
+    g_assert(cell);
+    graph->top = cell->depth - CALLERS_SHOWN;
 }
 
 void flame_graph_move_to(struct flame_graph *graph, uint32_t node)

@@ -31,9 +31,10 @@ struct code_page {
     struct hot_page page;
     struct list list;
     struct column columns[COLUMN_COUNT];
-    struct listing listing;
+    struct code_listing listing;
     /* The function, with the line or the address of the cursor; neither means the hottest. */
     struct code_group at;
+    long double total; /* of the function */
     bool must_center;
 };
 
@@ -86,7 +87,7 @@ static void note_cursor(struct code_page *code)
 
 static void choose_columns(struct code_page *code)
 {
-    const struct listing *listing = &code->listing;
+    const struct code_listing *listing = &code->listing;
     const bool is_source = listing->kind == LISTING_SOURCE;
     uint64_t largest = 1;
     for (guint i = 0; i < listing->rows->len; i++) {
@@ -126,6 +127,7 @@ static void follow(struct hot_page *page)
     query.function = code->at.place;
     struct hot_result *old = NULL;
     if (hot_page_follow(page, query, &old)) {
+        code->total = hot_function_total(page->hot, page->result);
         refill(code);
         hot_result_unref(old);
     }
@@ -150,9 +152,8 @@ static void draw_costs(const struct code_page *code, const struct listing_row *e
     const struct ranking *ranking = code->page.result->ranking;
     char text[NUMBER_SIZE];
     list_draw_cell(list, line, OWN, entry->own > 0 ? ROLE_VALUE : ROLE_DIM,
-                   hot_label_share(text, entry->own, code->listing.total));
-    list_draw_cell(list, line, TOTAL, ROLE_TEXT,
-                   hot_label_share(text, entry->total, code->listing.total));
+                   hot_label_share(text, entry->own, code->total));
+    list_draw_cell(list, line, TOTAL, ROLE_TEXT, hot_label_share(text, entry->total, code->total));
     hot_draw_bar(list_cell(list, line, BAR), entry->own, entry->total, code->listing.peak);
     for (size_t i = 0; i < MIN(ranking->metric_count, HOT_MOST_METRICS); i++) {
         list_draw_cell(list, line, METRICS + i, ROLE_VALUE,
@@ -190,17 +191,17 @@ static void draw_subject(const struct code_page *code, struct area line)
     const char *file = code->list.count > 0 ? row_at(code, code->list.cursor)->file : "";
     const char *place = code->listing.kind == LISTING_SOURCE && *file ? file : code->at.object;
     g_autofree char *name = hot_shorten(code->at.symbol, line.width / 2 - HOT_SHARE_WIDTH);
-    g_autofree char *title = g_strdup_printf(
-        "%s · shares of its %s · %s", name,
-        hot_label_share(share, code->listing.total, code->page.result->ranking->total),
-        draw_width(place) > line.width / 4 ? place_short_name(place) : place);
+    g_autofree char *title =
+        g_strdup_printf("%s · shares of its %s · %s", name,
+                        hot_label_share(share, code->total, code->page.result->ranking->total),
+                        draw_width(place) > line.width / 4 ? place_short_name(place) : place);
     draw_rule(line, title);
 }
 
 static void draw(struct hot_page *page, struct area area)
 {
     struct code_page *code = (struct code_page *)page;
-    struct listing *listing = &code->listing;
+    struct code_listing *listing = &code->listing;
     if (listing_is_waiting(listing) && listing_wait(listing)) {
         code->must_center = true;
         refill(code);

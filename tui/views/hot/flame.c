@@ -325,8 +325,8 @@ struct hot_page *hot_flame_new(struct hot *hot, struct hot_query query,
     static const struct hot_page_ops ops = {
         WHEN_FLAME | WHEN_GROUPED, follow, draw, act, search, chosen, make_table, free_page};
     struct flame_page *flame = g_new(struct flame_page, 1);
-    *flame = (struct flame_page){.page = {&ops, hot, query},
-                                 .graph = {draw_cell, flame},
+    *flame = (struct flame_page){.page = {.ops = &ops, .hot = hot, .query = query},
+                                 .graph = {.draw_cell = draw_cell, .context = flame},
                                  .series = g_hash_table_new(NULL, NULL)};
     if (first) {
         flame->first = hot_keep_group(hot, first);

@@ -123,6 +123,8 @@ void hot_results_forget(struct hot *hot);
 /* The same question for the model. It borrows the schema. */
 struct profile_query hot_profile_query(struct hot_query query, const struct profile *profile,
                                        const struct schema *schema);
+/* The total of the function that a result is limited to. */
+long double hot_function_total(struct hot *hot, const struct hot_result *result);
 /* The result's group that equals `group`, or NULL. */
 const struct code_group *hot_result_find(const struct hot_result *result,
                                          const struct code_group *group);
@@ -174,9 +176,9 @@ const char *hot_label_metric(char *text, const struct ranking *ranking,
 /* The pages. A `function` is any group that has a symbol. */
 
 struct hot_page *hot_table_new(struct hot *hot, struct hot_query query, const char *object);
-/* The cursor starts on the widest frame of `chosen`, unless that is NULL. */
+/* The cursor starts on the widest frame of `first`, unless that is NULL. */
 struct hot_page *hot_flame_new(struct hot *hot, struct hot_query query,
-                               const struct code_group *chosen);
+                               const struct code_group *first);
 struct hot_page *hot_calls_new(struct hot *hot, struct hot_query query,
                                const struct code_group *function);
 

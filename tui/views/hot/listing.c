@@ -21,16 +21,16 @@ static void free_file(gpointer data)
     g_free(file);
 }
 
-void listing_init(struct listing *listing, enum listing_kind kind)
+void listing_init(struct code_listing *listing, enum listing_kind kind)
 {
-    *listing = (struct listing){
+    *listing = (struct code_listing){
         .kind = kind,
         .rows = g_array_new(false, false, sizeof(struct listing_row)),
         .problem = g_string_new(NULL),
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file)};
 }
 
-void listing_clear(struct listing *listing)
+void listing_clear(struct code_listing *listing)
 {
     g_array_unref(listing->rows);
     g_string_free(listing->problem, true);
@@ -38,21 +38,21 @@ void listing_clear(struct listing *listing)
     g_clear_pointer(&listing->assembly, assembly_free);
 }
 
-static void tell(struct listing *listing, const char *problem)
+static void tell(struct code_listing *listing, const char *problem)
 {
     if (problem && listing->problem->len == 0) {
         g_string_assign(listing->problem, problem);
     }
 }
 
-static struct listing_row *add_row(struct listing *listing, const char *text)
+static struct listing_row *add_row(struct code_listing *listing, const char *text)
 {
     const struct listing_row row = {.text = text, .file = ""};
     g_array_append_val(listing->rows, row);
     return &g_array_index(listing->rows, struct listing_row, listing->rows->len - 1);
 }
 
-static void add_cost(struct listing *listing, struct listing_row *row,
+static void add_cost(struct code_listing *listing, struct listing_row *row,
                      const struct code_group *group)
 {
     if (!row->group || group->total > row->group->total) {
@@ -66,7 +66,8 @@ static void add_cost(struct listing *listing, struct listing_row *row,
     listing->peak = MAX(listing->peak, row->total);
 }
 
-static const struct source_text *read_file(struct listing *listing, const struct code_group *group)
+static const struct source_text *read_file(struct code_listing *listing,
+                                           const struct code_group *group)
 {
     struct source_file *file = g_hash_table_lookup(listing->files, group->file);
     if (!file) {
@@ -79,7 +80,7 @@ static const struct source_text *read_file(struct listing *listing, const struct
 }
 
 /* Adds the file of groups[0], whole if it can be read. Returns how many groups are in it. */
-static size_t add_file(struct listing *listing, const struct code_group *const *groups,
+static size_t add_file(struct code_listing *listing, const struct code_group *const *groups,
                        size_t count)
 {
     const char *path = groups[0]->file;
@@ -106,7 +107,7 @@ static size_t add_file(struct listing *listing, const struct code_group *const *
     return used;
 }
 
-static void fill_source(struct listing *listing, const struct code_group *const *groups,
+static void fill_source(struct code_listing *listing, const struct code_group *const *groups,
                         size_t count)
 {
     for (size_t i = 0; i < count;) {
@@ -119,19 +120,12 @@ static void fill_source(struct listing *listing, const struct code_group *const 
         }
         i += add_file(listing, groups + i, count - i);
     }
-    if (count > 0 && !groups[count - 1]->line && *groups[0]->object == '[') {
-        g_string_printf(listing->problem, "hwtop knows no lines of the code in %s",
-                        groups[0]->object);
-    } else if (count > 0 && !groups[count - 1]->line) {
-        g_string_printf(
-            listing->problem,
-            "No lines are known for this code of %s: that takes a build with -g, or its "
-            "debug package. a shows the assembly.",
-            place_short_name(groups[0]->object));
+    if (count > 0 && !*groups[count - 1]->file) {
+        read_file(listing, groups[count - 1]); /* for the reason why there is none */
     }
 }
 
-static void add_address(struct listing *listing, const struct code_group *group)
+static void add_address(struct code_listing *listing, const struct code_group *group)
 {
     const struct listing_row *last =
         listing->rows->len > 0 ? listing_row(listing, listing->rows->len - 1) : NULL;
@@ -143,7 +137,7 @@ static void add_address(struct listing *listing, const struct code_group *group)
              group);
 }
 
-static void fill_assembly(struct listing *listing, const struct code_group *const *groups,
+static void fill_assembly(struct code_listing *listing, const struct code_group *const *groups,
                           size_t count)
 {
     const struct assembly *assembly = listing->assembly;
@@ -177,7 +171,7 @@ static void fill_assembly(struct listing *listing, const struct code_group *cons
 }
 
 /* The ranking has the hottest first. */
-static void start_objdump(struct listing *listing, const struct ranking *ranking,
+static void start_objdump(struct code_listing *listing, const struct ranking *ranking,
                           const struct code_group *wanted)
 {
     const struct code_group *start = NULL;
@@ -204,25 +198,12 @@ static int in_order_of_code(const void *first, const void *second)
     return order ? order : (a->line > b->line) - (a->line < b->line);
 }
 
-static long double total_of_function(const struct call_tree *tree)
-{
-    long double total = 0;
-    for (uint32_t at = call_tree_node(tree, CALL_ROOT)->first_child; at;
-         at = call_tree_node(tree, at)->next_sibling) {
-        const struct call_node *node = call_tree_node(tree, at);
-        total += tree->has_whole_stacks ? node->total : call_tree_group(tree, node->group)->total;
-    }
-    return total;
-}
-
-void listing_fill(struct listing *listing, const struct ranking *ranking,
+void listing_fill(struct code_listing *listing, const struct ranking *ranking,
                   const struct code_group *wanted)
 {
-    const struct call_tree *tree = ranking->tree;
     g_array_set_size(listing->rows, 0);
     g_string_truncate(listing->problem, 0);
     listing->peak = 0;
-    listing->total = total_of_function(tree);
     const size_t count = ranking->table.row_count;
     g_autofree const struct code_group **groups =
         g_memdup2(ranking->groups, (count + 1) * sizeof(gpointer));
@@ -237,12 +218,12 @@ void listing_fill(struct listing *listing, const struct ranking *ranking,
     fill_assembly(listing, groups, count);
 }
 
-bool listing_is_waiting(const struct listing *listing)
+bool listing_is_waiting(const struct code_listing *listing)
 {
     return listing->assembly && !listing->assembly->is_done;
 }
 
-bool listing_wait(struct listing *listing)
+bool listing_wait(struct code_listing *listing)
 {
     return assembly_continue(listing->assembly, WAIT_MS);
 }

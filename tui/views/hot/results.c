@@ -190,3 +190,26 @@ const struct code_group *hot_result_find(const struct hot_result *result,
     }
     return NULL;
 }
+
+long double hot_function_total(struct hot *hot, const struct hot_result *result)
+{
+    const struct call_tree *tree = result->ranking->tree;
+    long double total = 0;
+    if (!tree->graph) {
+        for (uint32_t at = call_tree_node(tree, CALL_ROOT)->first_child; at;
+             at = call_tree_node(tree, at)->next_sibling) {
+            total += call_tree_node(tree, at)->total;
+        }
+        return total;
+    }
+    /* Where totals come from calls, those of its lines overlap if it is recursive. */
+    struct hot_query query = result->query;
+    const struct place *place = g_steal_pointer(&query.function);
+    query.key = KEY_OF_FUNCTION;
+    const struct code_group *function =
+        hot_result_find(find_result(hot, query), &(struct code_group){.key = KEY_OF_FUNCTION,
+                                                                      .place = place,
+                                                                      .symbol = place->symbol,
+                                                                      .object = place->object});
+    return function ? function->total : 0;
+}

@@ -348,7 +348,7 @@ struct hot_page *hot_table_new(struct hot *hot, struct hot_query query, const ch
     static const struct hot_page_ops ops = {
         WHEN_RANKED | WHEN_GROUPED, follow, draw, act, search, chosen, make_table, free_page};
     struct table_page *table = g_new(struct table_page, 1);
-    *table = (struct table_page){.page = {&ops, hot, query, object, &table->list},
+    *table = (struct table_page){.page = {&ops, hot, query, object, .list = &table->list},
                                  .list = {.draw_row = draw_row,
                                           .context = table,
                                           .columns = table->columns,
