@@ -32,7 +32,7 @@ static const struct call_edge *edge_at(const struct call_graph *graph, size_t in
 }
 
 /* A search in depth, which takes each edge once. */
-struct search {
+struct depth_search {
     const struct call_graph *graph;
     bool is_backward;
     uint32_t *first, *next; /* the edges of each vertex as lists of index + 1 */
@@ -40,15 +40,15 @@ struct search {
     GArray *path, *finished;
 };
 
-static struct search search_new(const struct call_graph *graph, bool is_backward)
+static struct depth_search search_new(const struct call_graph *graph, bool is_backward)
 {
-    const struct search search = {graph,
-                                  is_backward,
-                                  g_new0(uint32_t, graph->vertex_count + 1),
-                                  g_new0(uint32_t, graph->edges->len + 1),
-                                  g_new(uint32_t, graph->vertex_count + 1),
-                                  g_array_new(false, false, sizeof(uint32_t)),
-                                  g_array_new(false, false, sizeof(uint32_t))};
+    const struct depth_search search = {graph,
+                                        is_backward,
+                                        g_new0(uint32_t, graph->vertex_count + 1),
+                                        g_new0(uint32_t, graph->edges->len + 1),
+                                        g_new(uint32_t, graph->vertex_count + 1),
+                                        g_array_new(false, false, sizeof(uint32_t)),
+                                        g_array_new(false, false, sizeof(uint32_t))};
     for (size_t i = 0; i < graph->vertex_count; i++) {
         search.starts[i] = NO_VERTEX;
     }
@@ -61,7 +61,7 @@ static struct search search_new(const struct call_graph *graph, bool is_backward
     return search;
 }
 
-static void search_clear(const struct search *search)
+static void search_clear(const struct depth_search *search)
 {
     g_free(search->first);
     g_free(search->next);
@@ -70,7 +70,7 @@ static void search_clear(const struct search *search)
     g_array_unref(search->finished);
 }
 
-static void search_enter(const struct search *search, uint32_t vertex, uint32_t start)
+static void search_enter(const struct depth_search *search, uint32_t vertex, uint32_t start)
 {
     if (search->starts[vertex] == NO_VERTEX) {
         search->starts[vertex] = start;
@@ -78,7 +78,7 @@ static void search_enter(const struct search *search, uint32_t vertex, uint32_t 
     }
 }
 
-static void search_from(const struct search *search, uint32_t first, uint32_t start)
+static void search_from(const struct depth_search *search, uint32_t first, uint32_t start)
 {
     search_enter(search, first, start);
     while (search->path->len > 0) {
@@ -98,7 +98,7 @@ static void search_from(const struct search *search, uint32_t first, uint32_t st
 /* Kosaraju's algorithm. */
 static uint32_t *find_cycles(const struct call_graph *graph)
 {
-    struct search forward = search_new(graph, false), backward = search_new(graph, true);
+    struct depth_search forward = search_new(graph, false), backward = search_new(graph, true);
     for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
         search_from(&forward, vertex, vertex);
     }

@@ -11,28 +11,26 @@ bool ranking_takes_row(const struct row *row)
     return row->is_count && row->formula;
 }
 
-const struct row *ranking_choose_row(const struct schema *schema, bool is_chosen, GError **error)
+static const struct row *first_count(const struct schema *schema)
 {
-    if (is_chosen && schema->rows->len != 1) {
-        error_usage(error, "functions are ranked by one event or count; give -e just that");
-        return NULL;
-    }
     for (size_t i = 0; i < schema->rows->len; i++) {
         const struct row *row = schema_row(schema, i);
         if (schema_can_count(schema, row) && ranking_takes_row(row)) {
             return row;
         }
     }
+    return NULL;
+}
+
+static void explain_lack(const struct schema *schema, GError **error)
+{
     const struct row *only = schema->rows->len == 1 ? schema_row(schema, 0) : NULL;
-    if (!only) {
+    if (!only || schema_can_count(schema, only)) {
         error_failed(error, "there is no count to rank by");
-    } else if (schema_can_count(schema, only)) {
-        error_usage(error, "%s is a ratio, which has no shares; give -e a count", only->name);
     } else {
         error_failed(error, "%s: %s", only->name,
                      schema_reason(schema, only, schema_row_status(schema, only)));
     }
-    return NULL;
 }
 
 /* A ratio alone is ranked by the first counter, which is the instructions in Callgrind's files. */
@@ -52,10 +50,10 @@ static struct row *row_for_ratios(const struct schema *schema)
 
 const struct schema *ranking_schema_new(const struct schema *schema, bool is_chosen, GError **error)
 {
-    const struct row *count = ranking_choose_row(schema, false, NULL);
+    const struct row *count = first_count(schema);
     struct row *first = count ? row_copy(count) : row_for_ratios(schema);
     if (!first) {
-        ranking_choose_row(schema, false, error);
+        explain_lack(schema, error);
         return NULL;
     }
     struct schema *ranked = schema_new(schema->core, schema->target);

@@ -49,8 +49,6 @@ struct ranking {
 
 /* Whether a row has shares: it is a count with a formula, not a ratio. */
 bool ranking_takes_row(const struct row *row);
-/* The first such row that has numbers. If the user chose the rows, there must be just that one. */
-const struct row *ranking_choose_row(const struct schema *schema, bool is_chosen, GError **error);
 /* For the query of a profile that a tool or a file gave: a schema whose first row is ranked. That
  * is the first count, or else the first counter. If the user chose the rows, the others follow. */
 const struct schema *ranking_schema_new(const struct schema *schema, bool is_chosen,

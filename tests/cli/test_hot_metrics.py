@@ -88,7 +88,7 @@ def test_what_was_counted_while_samples_were_lost_goes_to_no_function():
             text, said = sampler.communicate()
     assert "were lost" in said
     rows = {row["symbol"]: row for row in tsv(text)}
-    count = int(rows["take_turns"]["samples"])
+    count = sum(int(row["samples"]) for row in tsv(text))
     for symbol, per_turn in per_function(1, 3).items():
         if rows.get(symbol, {}).get(f"total_{WRITES}"):
             taken = round(float(rows[symbol]["total"]) * count)

@@ -9,6 +9,10 @@
 #define NO_POSITION SIZE_MAX
 #define UNKNOWN_TEXT "???"
 
+enum {
+    MAX_CALLERS = 1024 /* a stack with more is cut */
+};
+
 enum name_kind {
     NAME_OF_FUNCTION,
     NAME_OF_OBJECT,
@@ -23,17 +27,17 @@ struct name {
     const char *callers; /* their names, the nearest first, each ended by NUL */
     size_t caller_count;
     bool is_recursive;
-    struct context *last_context;
+    struct call_context *last_context;
 };
 
 /* A function under one of its names. */
-struct context {
+struct call_context {
     const struct name *name;
     const char *object, *file;
     const struct place *place;
-    const struct context *caller; /* one that calls it, or NULL */
-    struct profile_entry *entry;  /* where only functions are kept, once it has costs */
-    const struct stack *callers;  /* those in its name, once they have been looked up */
+    const struct call_context *caller; /* one that calls it, or NULL */
+    struct profile_entry *entry;       /* where only functions are kept, once it has costs */
+    const struct stack *callers;       /* those in its name, once they have been looked up */
 };
 
 struct position {
@@ -57,7 +61,7 @@ struct callgrind_profile {
     const char *object, *function_file, *file; /* the last is that of inlined code too */
     bool tells_files_apart;
     struct name *function, unknown;
-    struct context *context; /* of these three, or NULL until it is needed */
+    struct call_context *context; /* of these three, or NULL until it is needed */
     struct position position;
     const char *callee_object, *callee_file; /* NULL for the current ones */
     struct name *callee;
@@ -69,20 +73,20 @@ struct callgrind_profile {
 };
 
 struct waiting_costs {
-    struct context *context;
+    struct call_context *context;
     const struct location *location;
 };
 
 static guint hash_context(gconstpointer key)
 {
-    const struct context *context = key;
+    const struct call_context *context = key;
     return hash_pair((uintptr_t)context->name,
                      (uintptr_t)context->object + (uintptr_t)context->file);
 }
 
 static gboolean same_context(gconstpointer first, gconstpointer second)
 {
-    const struct context *a = first, *b = second;
+    const struct call_context *a = first, *b = second;
     return a->name == b->name && a->object == b->object && a->file == b->file;
 }
 
@@ -214,19 +218,19 @@ static struct name *resolve_name(struct callgrind_profile *reader, enum name_kin
     return name;
 }
 
-static struct context *find_context(struct callgrind_profile *reader, struct name *name,
-                                    const char *object, const char *file)
+static struct call_context *find_context(struct callgrind_profile *reader, struct name *name,
+                                         const char *object, const char *file)
 {
-    struct context wanted = {.name = name, .object = object, .file = file};
+    struct call_context wanted = {.name = name, .object = object, .file = file};
     if (name->last_context && same_context(name->last_context, &wanted)) {
         return name->last_context;
     }
-    struct context *context = g_hash_table_lookup(reader->contexts, &wanted);
+    struct call_context *context = g_hash_table_lookup(reader->contexts, &wanted);
     if (!context) {
         wanted.place = places_find_in_source(reader->stacks->places, name->text, object, file);
         context = g_memdup2(&wanted, sizeof wanted);
         g_hash_table_add(reader->contexts, context);
-        const struct context *other = g_hash_table_lookup(reader->by_function, name->text);
+        const struct call_context *other = g_hash_table_lookup(reader->by_function, name->text);
         if (!reader->only_functions && (!other || other->name->caller_count > name->caller_count)) {
             g_hash_table_insert(reader->by_function, (char *)name->text, context);
         }
@@ -313,13 +317,13 @@ static void add_counts(uint64_t *sums, const uint64_t *costs, size_t count)
 static uint64_t *counts_of_call(struct callgrind_profile *reader, const struct location *from)
 {
     const char *file = reader->callee_file ? reader->callee_file : reader->file;
-    struct context *callee =
+    struct call_context *callee =
         find_context(reader, reader->callee ? reader->callee : &reader->unknown,
                      reader->callee_object ? reader->callee_object : reader->object, file);
     reader->callee_object = reader->callee_file = NULL;
     reader->lacks_callers |= callee->name->caller_count == 0;
     /* A function that calls itself is not among its own callers. */
-    const struct context *caller =
+    const struct call_context *caller =
         callee->place == reader->context->place ? reader->context->caller : reader->context;
     callee->caller = caller ? caller : callee->caller;
     const struct call_site site = {
@@ -350,7 +354,7 @@ void callgrind_profile_take_costs(struct callgrind_profile *reader, const char *
         reader->context = find_context(reader, reader->function, reader->object,
                                        reader->tells_files_apart ? reader->function_file : "");
     }
-    struct context *context = reader->context;
+    struct call_context *context = reader->context;
     if (reader->only_functions) {
         if (!context->entry) {
             context->entry = profile_find(reader->profile,
@@ -372,19 +376,20 @@ void callgrind_profile_take_costs(struct callgrind_profile *reader, const char *
 /* A name gives only the names of its callers. The calls tell which functions those are; where the
  * file lacks them, the names must do. */
 static const struct stack *find_callers(const struct callgrind_profile *reader,
-                                        const struct context *context)
+                                        const struct call_context *context)
 {
     struct places *places = reader->stacks->places;
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    const struct context *at = context;
+    const struct call_context *at = context;
     const char *name = context->name->callers;
-    for (size_t i = 0; i < context->name->caller_count; i++, name += strlen(name) + 1) {
+    const size_t count = MIN(context->name->caller_count, MAX_CALLERS);
+    for (size_t i = 0; i < count; i++, name += strlen(name) + 1) {
         at = at && at->caller && g_str_equal(at->caller->name->text, name)
                  ? at->caller
                  : g_hash_table_lookup(reader->by_function, name);
         g_ptr_array_add(frames, (gpointer)(at ? at->place : places_find(places, name, "")));
     }
-    if (at && at->name->caller_count > 0) {
+    if (count < context->name->caller_count || (at && at->name->caller_count > 0)) {
         g_ptr_array_add(frames, (gpointer)places_find(places, CUT_STACK_NAME, ""));
     }
     const struct stack *stack = NULL;
@@ -400,7 +405,7 @@ void callgrind_profile_end_part(struct callgrind_profile *reader)
     for (guint i = 0; i < reader->waiting->len; i++) {
         const struct waiting_costs *costs =
             &g_array_index(reader->waiting, struct waiting_costs, i);
-        struct context *context = costs->context;
+        struct call_context *context = costs->context;
         context->callers = context->callers ? context->callers : find_callers(reader, context);
         const struct stack *stack = stacks_find(reader->stacks, context->callers, costs->location);
         add_counts(profile_find(reader->profile, stack, NULL)->counts,

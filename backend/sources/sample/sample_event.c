@@ -52,38 +52,6 @@ static bool is_one_event(const struct selection *selection, const struct row *ro
     return row->is_count && row->operand_count > 0;
 }
 
-static char **choices_of(const struct selection *selection)
-{
-    GPtrArray *names = g_ptr_array_new();
-    for (size_t i = 0; i < selection->events->len; i++) {
-        const struct selected_event *selected = selection_event(selection, i);
-        if (selected->event->kind == EVENT_COUNTED) {
-            g_ptr_array_add(names, g_strdup(selected->name));
-        }
-    }
-    g_ptr_array_add(names, NULL);
-    return (char **)g_ptr_array_free(names, false);
-}
-
-static struct selection *select_item(const struct machine *host, const char *item, GError **error)
-{
-    return selection_new(host, (const char *const[]){item, NULL}, error);
-}
-
-char **sample_event_choices(const struct machine *host, const char *item)
-{
-    struct selection *selection = select_item(host, item, NULL);
-    if (!selection) {
-        return NULL;
-    }
-    const struct row *row = only_row(selection);
-    char **choices = row && row->operand_count > 0 && !is_one_event(selection, row)
-                         ? choices_of(selection)
-                         : NULL;
-    selection_free(selection);
-    return choices;
-}
-
 /* Faults, tracepoints and breakpoints come in bursts, and at a frequency the kernel adapts the
  * period too slowly for that. So by default each of those is sampled. */
 static void choose_pace(struct sample_event *event, const struct perf_event_attr *attr)
@@ -249,7 +217,7 @@ static struct sample_event *new_for_item(struct prober *prober, const struct mac
                                          const char *item, const struct sample_request *request,
                                          GError **error)
 {
-    struct selection *selection = select_item(host, item, error);
+    struct selection *selection = selection_new(host, (const char *const[]){item, NULL}, error);
     struct sample_event *event = selection ? new_for_row(prober, selection, request, error) : NULL;
     g_clear_pointer(&selection, selection_free);
     return event;

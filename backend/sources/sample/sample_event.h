@@ -33,7 +33,3 @@ bool sample_event_fill_group(const struct sample_event *event, int cpu, struct g
 
 /* Makes a disabled event tell of all that symbols need: mappings, forks and execs. */
 void sample_event_request_records(struct perf_event_attr *attr);
-
-/* The events that a derived metric is made of, as items; NULL for anything else. Free with
- * g_strfreev. */
-char **sample_event_choices(const struct machine *host, const char *item);
