@@ -11,6 +11,7 @@ const struct command commands[] = {
     {"", COMMAND_WATCH, command_watch, true, 0, 0, "[TARGET]", "watch live; with no target, choose a process"},
     {"stat", COMMAND_STAT, command_stat, true, 0, 0, "TARGET", "totals, at the end"},
     {"hot", COMMAND_HOT, command_hot, true, 0, 0, "TARGET", "functions by share of samples"},
+    {"compare", COMMAND_COMPARE, command_compare, false, 2, ANY, "'COMMAND' 'COMMAND'...", "run each many times, and compare with the first"},
     {"browse", COMMAND_BROWSE, command_browse, false, 0, ANY, "[QUERY]", "the event browser"},
     {"cores", COMMAND_CORES, command_cores, false, 0, 0, "", "the known cores"},
     {"list", COMMAND_LIST, command_list, false, 0, ANY, "[QUERY]", "events, metrics or sets"},

@@ -1,7 +1,6 @@
 /* hwtop diff: what changed from one file to another. */
 #include "backend/compare/comparison.h"
 #include "backend/compare/profile_report.h"
-#include "backend/export/table_text.h"
 #include "cli/profiles.h"
 #include "cli/stored.h"
 
@@ -32,40 +31,21 @@ static struct summary *summarize(const struct invocation *invocation, const char
     return summary;
 }
 
-/* Frees the lines, and returns how many there were. */
-static size_t print_lines(char **lines)
-{
-    size_t count = 0;
-    for (; lines[count]; count++) {
-        output_message("%s", lines[count]);
-    }
-    g_strfreev(lines);
-    return count;
-}
-
-/* Frees both lists. */
-static bool check_limit(const struct options *options, char **failures, char **remarks,
-                        GError **error)
-{
-    print_lines(remarks);
-    return print_lines(failures) == 0 ||
-           error_failed(error, "the check of --fail-above %g failed", options->limit);
-}
-
 static bool report_counts(const struct options *options, const struct comparison *comparison,
                           GError **error)
 {
     if (!output_and_free_table(options, comparison_table(comparison), error)) {
         return false;
     }
-    print_lines(comparison_warnings(comparison));
+    output_lines(comparison_warnings(comparison));
     if (!options->has_limit) {
         return true;
     }
     char **remarks = NULL;
     char **failures =
         comparison_failures(comparison, options->limit, options->items->len > 0, &remarks);
-    return check_limit(options, failures, remarks, error);
+    output_lines(remarks);
+    return output_check_limit(options, failures, error);
 }
 
 static bool compare_counts(struct invocation *invocation, GError **error)
@@ -74,7 +54,9 @@ static bool compare_counts(struct invocation *invocation, GError **error)
     const char *const *paths = options_operands(options);
     struct summary *a = summarize(invocation, paths[0], error);
     struct summary *b = a ? summarize(invocation, paths[1], error) : NULL;
-    struct comparison *comparison = b ? comparison_new(a, b, options->rates, error) : NULL;
+    struct comparison *comparison =
+        b ? comparison_new(a, b, (struct comparison_options){options->rates, CHANGE_RISK}, error)
+          : NULL;
     const bool done = comparison && report_counts(options, comparison, error);
     comparison_free(comparison);
     summary_free(a);
@@ -113,41 +95,24 @@ static bool read_profile(const struct invocation *invocation, const char *path,
     return true;
 }
 
-static bool write_changes(const struct profile_report *report, struct output *output,
-                          GError **error)
-{
-    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
-    const size_t shown = table_text_rows_to_show(profile_report_row_count(report), output->format,
-                                                 output->width, notices);
-    struct table *table = output->format == FORMAT_TABLE ? profile_report_for_people(report, shown)
-                                                         : profile_report_table(report);
-    const bool done = output_write_table(output, table, error);
-    table_free(table);
-    output_each_notice(notices);
-    if (output->format == FORMAT_TABLE) {
-        g_autofree char *summary = profile_report_summary(report);
-        output_message("%s", summary);
-    }
-    return done;
-}
-
 static bool report_profiles(const struct options *options, const struct profile_report *report,
                             GError **error)
 {
     struct output output;
     if (output_open(&output, options, error)) {
-        write_changes(report, &output, error);
+        profiles_write_changes(&output, report, error);
     }
     if (!output_close(&output, error)) {
         return false;
     }
-    print_lines(profile_report_warnings(report));
+    output_lines(profile_report_warnings(report));
     if (!options->has_limit) {
         return true;
     }
     char **remarks = NULL;
     char **failures = profile_report_failures(report, options->limit, &remarks);
-    return check_limit(options, failures, remarks, error);
+    output_lines(remarks);
+    return output_check_limit(options, failures, error);
 }
 
 static bool compare_profiles(struct invocation *invocation, GError **error)

@@ -14,8 +14,8 @@
 
 enum {
     ALL = COMMANDS_ALL,
-    TABLES =
-        COMMAND_HOT | COMMAND_CORES | COMMAND_LIST | COMMAND_PLAN | COMMAND_DIFF | COMMAND_DOCTOR,
+    TABLES = COMMAND_HOT | COMMAND_CORES | COMMAND_LIST | COMMAND_PLAN | COMMAND_DIFF |
+             COMMAND_COMPARE | COMMAND_DOCTOR,
 };
 
 /* clang-format off */
@@ -33,9 +33,11 @@ const struct option_rule option_rules[] = {
     {ALL, "simulate", OPTION_EXCLUDES, "pid tid " WHOLE_CPUS, "Callgrind counts only the command that it runs"},
     {ALL, "simulate", OPTION_EXCLUDES, "period frequency passes", "a simulation counts every event, in one run"},
     {ALL, "simulate", OPTION_EXCLUDES, "marks", "Callgrind gives its counts in batches, which do not end at the marks"},
-    {ALL, "simulate", OPTION_NEEDS, LAUNCH, "Callgrind counts only the command that it runs"},
-    {ALL, "passes repeat", OPTION_NEEDS, LAUNCH, "it is to run a command again"},
+    {ALL & ~COMMAND_COMPARE, "simulate", OPTION_NEEDS, LAUNCH, "Callgrind counts only the command that it runs"},
+    {COMMAND_STAT, "passes repeat", OPTION_NEEDS, LAUNCH, "it is to run a command again"},
     {ALL, "passes repeat", OPTION_EXCLUDES, BREAKDOWNS " per-phase record marks count", "several runs give only totals of whole runs"},
+    {ALL, "max-time", OPTION_EXCLUDES, "repeat simulate", "the number of runs is fixed then"},
+    {COMMAND_COMPARE, "by=thread by=address", OPTION_REFUSED, "", "those differ from run to run; use name or line"},
     {ALL, "frequency", OPTION_EXCLUDES, "period", "each sets the pace of sampling"},
     /* Results */
     {ALL, "per-phase", OPTION_EXCLUDES, BREAKDOWNS, "phases are totalled for the whole target; -b gives each interval's rows with their phase"},

@@ -17,8 +17,8 @@ enum {
     SHOWS = COMMAND_WATCH | COMMAND_BROWSE | COMMAND_REPLAY,
     LOOKS_UP = COMMAND_BROWSE | COMMAND_LIST | COMMAND_DESCRIBE | COMMAND_PLAN,
     PRINTS = TARGETS | COMMAND_CORES | COMMAND_LIST | COMMAND_PLAN | COMMAND_CONVERT |
-             COMMAND_DIFF | COMMAND_DOCTOR,
-    SELECTS = COUNTS | READS | COMMAND_BROWSE | COMMAND_PLAN,
+             COMMAND_DIFF | COMMAND_COMPARE | COMMAND_DOCTOR,
+    SELECTS = COUNTS | READS | COMMAND_BROWSE | COMMAND_PLAN | COMMAND_COMPARE,
     ONCE = 0,
 };
 
@@ -108,6 +108,18 @@ static bool set_interval(const struct option_spec *spec, const char *value, stru
     return true;
 }
 
+static bool set_max_time(const struct option_spec *spec, const char *value, struct options *options,
+                         GError **error)
+{
+    double seconds = 0;
+    if (!number_parse_real(value, &seconds) || seconds < 0.001 || seconds > 1e6) {
+        return error_usage(error, "--%s takes seconds from 0.001 to 1000000, not '%s'", spec->name,
+                           value);
+    }
+    options->max_time_ns = (uint64_t)(seconds * NS_PER_SECOND);
+    return true;
+}
+
 static bool add_scope(const struct option_spec *spec, const char *value G_GNUC_UNUSED,
                       struct options *options, GError **error G_GNUC_UNUSED)
 {
@@ -192,7 +204,7 @@ const struct option_spec option_specs[] = {
     {"frequency", 'F', "HZ", COMMAND_HOT, ONCE, set_count, FIELD(frequency), "take so many samples a second"},
     {"period", 'c', "N", COMMAND_HOT, ONCE, set_count, FIELD(period), "take a sample every N events"},
     {"stacks", 'g', NULL, COMMAND_HOT | COMMAND_CONVERT, ONCE, set_flag, FIELD(stacks), "with call stacks"},
-    {"by", 0, "KEY", COMMAND_HOT | COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_key, 0, "function, line, address, object, thread or name"},
+    {"by", 0, "KEY", COMMAND_HOT | COMMAND_CONVERT | COMMAND_DIFF | COMMAND_COMPARE, ONCE, set_key, 0, "function, line, address, object, thread or name"},
     {"per-thread", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
     {"per-process", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_PROCESS, "rows for each process"},
     {"per-cpu", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_CPU, "rows for each CPU"},
@@ -202,7 +214,7 @@ const struct option_spec option_specs[] = {
     {"headers", 0, "KIND", COMMAND_CONVERT, ONCE, set_headers, 0, "head a counter log's columns by name or description"},
     {"image", 0, "FILE", READS, ONCE, set_text, FIELD(image), "the program of a dcpicat file"},
     {"rates", 0, NULL, COMMAND_DIFF, ONCE, set_flag, FIELD(rates), "compare counts per second, not in total"},
-    {"fail-above", 0, "PERCENT", COMMAND_DIFF, ONCE, set_limit, 0, "exit 1 if a count rose by more, or is missing"},
+    {"fail-above", 0, "PERCENT", COMMAND_DIFF | COMMAND_COMPARE, ONCE, set_limit, 0, "exit 1 if a count rose by more, or is missing"},
     {"batch", 'b', NULL, COMMAND_WATCH, ONCE, set_flag, FIELD(batch), "print rows in place of the screen"},
     {"output", 'o', "FILE", PRINTS, ONCE, set_text, FIELD(output), "write to a file"},
     {"format", 0, "FORMAT", PRINTS, ONCE, set_format, 0, "tsv, wide, table, json, prometheus, trace, folded, pprof or svg"},
@@ -210,9 +222,10 @@ const struct option_spec option_specs[] = {
     {"record", 0, "FILE", COUNTS, ONCE, set_text, FIELD(record), "keep a recording too"},
     {"force", 'f', NULL, PRINTS, ONCE, set_flag, FIELD(force), "overwrite an existing recording"},
     {"marks", 0, "FIFO", COUNTS, ONCE, set_text, FIELD(marks), "each line written there starts a phase"},
-    {"simulate", 0, NULL, TARGETS, ONCE, set_flag, FIELD(simulate), "count the command under Callgrind"},
+    {"simulate", 0, NULL, TARGETS | COMMAND_COMPARE, ONCE, set_flag, FIELD(simulate), "count the command under Callgrind"},
     {"passes", 0, NULL, COMMAND_STAT, ONCE, set_flag, FIELD(passes), "run the command once per group"},
-    {"repeat", 'r', "N", COMMAND_STAT, ONCE, set_count, FIELD(repeat), "run it N times; give mean and spread"},
+    {"repeat", 'r', "N", COMMAND_STAT | COMMAND_COMPARE, ONCE, set_count, FIELD(repeat), "run it N times; give mean and spread"},
+    {"max-time", 0, "SECONDS", COMMAND_COMPARE, ONCE, set_max_time, 0, "stop after so long if the answer is not clear (10)"},
     {"core", 0, "NAME", LOOKS_UP | READS, ONCE, set_text, FIELD(core), "another core than this machine's, or all"},
     {"metrics", 0, NULL, COMMAND_LIST, ONCE, set_flag, FIELD(metrics), "list presets and metrics"},
     {"sets", 0, NULL, COMMAND_LIST, ONCE, set_flag, FIELD(sets), "list sets"},

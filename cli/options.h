@@ -24,6 +24,7 @@ enum command_id {
     COMMAND_DIFF = 1 << 11,
     COMMAND_DOCTOR = 1 << 12,
     COMMAND_COMPLETE = 1 << 13,
+    COMMAND_COMPARE = 1 << 20,
 
     COMMANDS_READING = COMMAND_REPLAY | COMMAND_CONVERT | COMMAND_DIFF, /* operands are files */
     COMMANDS_ALL = INT32_MAX,
@@ -38,6 +39,7 @@ struct options {
     struct target target;
     unsigned scopes;
     uint64_t interval_ns, interval_count;
+    uint64_t max_time_ns;
     bool batch, simulate;
     const char *core, *theme;
     bool all_cores; /* --core all */

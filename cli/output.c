@@ -47,7 +47,8 @@ bool output_open(struct output *output, const struct options *options, GError **
 {
     *output = (struct output){.fd = output_stream(options),
                               .format = options->format,
-                              .is_of_command = options->target.command != NULL};
+                              .is_of_command = options->target.command ||
+                                               options->command->id == COMMAND_COMPARE};
     output->name = output->fd < 0 ? job_expand_path(options->output, error)
                                   : g_strdup(output_stream_name(output->fd));
     if (!output->name || (output->fd < 0 && !open_file(output, error))) {
@@ -171,6 +172,21 @@ void output_each_notice(const GPtrArray *notices)
     for (guint i = 0; i < notices->len; i++) {
         output_message("%s", ((const struct notice *)notices->pdata[i])->text);
     }
+}
+
+void output_lines(char **lines)
+{
+    for (char **line = lines; *line; line++) {
+        output_message("%s", *line);
+    }
+    g_strfreev(lines);
+}
+
+bool output_check_limit(const struct options *options, char **failures, GError **error)
+{
+    const bool has_passed = !failures[0];
+    output_lines(failures);
+    return has_passed || error_failed(error, "the check of --fail-above %g failed", options->limit);
 }
 
 void output_progress(const char *format, ...)

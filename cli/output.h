@@ -38,5 +38,9 @@ void output_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Prints each of the source's waiting notices as a message. */
 void output_notices(struct source *source);
 void output_each_notice(const GPtrArray *notices);
+/* Prints each as a message, and frees them. */
+void output_lines(char **lines);
+/* The same for the reasons why --fail-above fails; it is an error if there are any. */
+bool output_check_limit(const struct options *options, char **failures, GError **error);
 /* A line on stderr that the next one replaces; nothing unless that is a terminal. "" clears it. */
 void output_progress(const char *format, ...) G_GNUC_PRINTF(1, 2);

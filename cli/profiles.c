@@ -1,5 +1,6 @@
 #include "cli/profiles.h"
 
+#include "backend/export/table_text.h"
 #include "backend/model/ranking.h"
 #include "cli/rows.h"
 
@@ -68,5 +69,23 @@ bool profiles_write(struct output *output, const struct profile_export *export, 
     profile_export_append(text, export, output->format, output->width, notices);
     const bool done = output_write(output, text, error);
     output_each_notice(notices);
+    return done;
+}
+
+bool profiles_write_changes(struct output *output, const struct profile_report *report,
+                            GError **error)
+{
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
+    const size_t shown = table_text_rows_to_show(profile_report_row_count(report), output->format,
+                                                 output->width, notices);
+    struct table *table = output->format == FORMAT_TABLE ? profile_report_for_people(report, shown)
+                                                         : profile_report_table(report);
+    const bool done = output_write_table(output, table, error);
+    table_free(table);
+    output_each_notice(notices);
+    if (output->format == FORMAT_TABLE) {
+        g_autofree char *summary = profile_report_summary(report);
+        output_message("%s", summary);
+    }
     return done;
 }

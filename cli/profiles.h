@@ -1,6 +1,7 @@
 /* The profiles that hot and convert print, and that diff compares. */
 #pragma once
 
+#include "backend/compare/profile_report.h"
 #include "backend/export/profile_export.h"
 #include "cli/output.h"
 
@@ -24,3 +25,5 @@ void profiles_clear(struct source_profile *profile);
 
 /* Writes it, and says what it rests on and what skews it. */
 bool profiles_write(struct output *output, const struct profile_export *export, GError **error);
+bool profiles_write_changes(struct output *output, const struct profile_report *report,
+                            GError **error);

@@ -3,20 +3,37 @@
 #include <glib.h>
 #include <math.h>
 
-/* The two-sided 95 % point of Student's t, rounded to the safe side between whole degrees. */
-static double critical_t(double freedom)
+/* The chance that Student's t lies within +-sqrt(freedom) * tan(angle): a finite series for whole
+ * degrees of freedom (Abramowitz and Stegun, 26.7.3 and 26.7.4). */
+static double chance_within(double angle, unsigned freedom)
 {
-    static const double few[] = {12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262};
-    const double whole = MAX(floor(freedom + 1e-9), 1);
-    const size_t count = G_N_ELEMENTS(few);
-    if (whole <= (double)count) {
-        return few[(size_t)whole - 1];
+    const bool is_odd = freedom % 2;
+    double sum = 0, term = is_odd ? cos(angle) : 1;
+    for (unsigned power = is_odd; power + 2 <= freedom; power += 2) {
+        sum += term;
+        term *= cos(angle) * cos(angle) * (power + 1) / (power + 2);
     }
-    /* The start of its expansion about the normal distribution's 1.96. */
-    return 1.959964 + (2.372272 + (2.822499 + 2.555850 / whole) / whole) / whole;
+    return is_odd ? (angle + sin(angle) * sum) / G_PI_2 : sin(angle) * sum;
 }
 
-static double noise_between(const struct estimate *before, const struct estimate *after)
+/* The size of t that chance exceeds with that risk. Degrees are rounded to the safe side. */
+static double critical_t(double freedom, double risk)
+{
+    enum {
+        MOST_DEGREES = 200,
+        BISECTIONS = 32
+    };
+    const unsigned whole = (unsigned)fmin(fmax(floor(freedom + 1e-9), 1), MOST_DEGREES);
+    double low = 0, high = G_PI_2;
+    for (int i = 0; i < BISECTIONS; i++) {
+        const double middle = (low + high) / 2;
+        *(chance_within(middle, whole) < 1 - risk ? &low : &high) = middle;
+    }
+    return sqrt(whole) * tan(high);
+}
+
+static double noise_between(const struct estimate *before, const struct estimate *after,
+                            double risk)
 {
     const double a = before->error * before->error, b = after->error * after->error;
     if (!(a + b > 0)) {
@@ -24,7 +41,7 @@ static double noise_between(const struct estimate *before, const struct estimate
     }
     const double spread =
         (a > 0 ? a * a / before->freedom : 0) + (b > 0 ? b * b / after->freedom : 0);
-    return critical_t((a + b) * (a + b) / spread) * sqrt(a + b);
+    return critical_t((a + b) * (a + b) / spread, risk) * sqrt(a + b);
 }
 
 /* Whether two totals differ only because one run was longer: scaled to the same length, they are
@@ -40,13 +57,14 @@ static bool is_due_to_length(const struct estimate *before, const struct estimat
     return (after->number > before->number ? alike : -alike) <= noise;
 }
 
-struct change change_between(const struct estimate *before, const struct estimate *after)
+struct change change_between(const struct estimate *before, const struct estimate *after,
+                             double risk)
 {
     if (MAX(before->status, after->status) >= STATUS_INCOMPLETE) {
         return (struct change){NAN, NAN, VERDICT_MISSING, false};
     }
     const long double difference = after->number - before->number;
-    const double spread = noise_between(before, after);
+    const double spread = noise_between(before, after, risk);
     const double stray = MAX(before->stray, after->stray);
     struct change change = {.noise = stray > 0 ? fmax(spread, stray) : spread,
                             .verdict = VERDICT_SAME};

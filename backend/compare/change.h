@@ -26,7 +26,7 @@ enum change_verdict {
 
 struct change {
     double percent; /* of `before`: infinite from 0, and NaN without two numbers */
-    double noise;   /* the largest difference that noise explains at 95 % confidence, or NaN */
+    double noise;   /* the largest difference that noise explains at the risk taken, or NaN */
     enum change_verdict verdict;
     bool is_doubtful; /* VERDICT_NOISE rests on the intervals of one run */
 };
@@ -34,5 +34,9 @@ struct change {
 /* As diff prints it. Not for VERDICT_MISSING, whose words depend on what is missing. */
 const char *change_verdict_name(enum change_verdict verdict);
 
+/* The usual chance that noise is taken for a change. */
+#define CHANGE_RISK 0.05
+
 /* Welch's t-test, for a difference that is more than stray events explain. */
-struct change change_between(const struct estimate *before, const struct estimate *after);
+struct change change_between(const struct estimate *before, const struct estimate *after,
+                             double risk);

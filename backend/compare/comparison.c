@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static void add_pair(struct comparison *comparison, const struct series *named)
+static void add_pair(struct comparison *comparison, const struct series *named, double risk)
 {
     struct pair pair = {.named = named};
     for (size_t side = 0; side < SIDES; side++) {
@@ -20,7 +20,7 @@ static void add_pair(struct comparison *comparison, const struct series *named)
             pair.estimates[side].stray = strays_in(summary, pair.series[side], measure);
         }
     }
-    pair.change = change_between(&pair.estimates[0], &pair.estimates[1]);
+    pair.change = change_between(&pair.estimates[0], &pair.estimates[1], risk);
     if (pair.estimates[0].status == STATUS_SIMULATED &&
         pair.estimates[1].status == STATUS_SIMULATED && pair.series[0] && pair.series[1] &&
         !g_str_equal(pair.series[0]->caches, pair.series[1]->caches)) {
@@ -38,9 +38,10 @@ static bool check_summary(const struct summary *summary, bool as_rates, GError *
            error_failed(error, "%s has no times, and so no rates", summary->name);
 }
 
-struct comparison *comparison_new(const struct summary *a, const struct summary *b, bool as_rates,
-                                  GError **error)
+struct comparison *comparison_new(const struct summary *a, const struct summary *b,
+                                  struct comparison_options options, GError **error)
 {
+    const bool as_rates = options.as_rates;
     if (!check_summary(a, as_rates, error) || !check_summary(b, as_rates, error)) {
         return NULL;
     }
@@ -52,7 +53,7 @@ struct comparison *comparison_new(const struct summary *a, const struct summary 
         for (size_t i = 0; i < all->len; i++) {
             const struct series *series = g_ptr_array_index(all, i);
             if (side == 0 || !summary_find(a, series->phase, series->name)) {
-                add_pair(comparison, series);
+                add_pair(comparison, series, options.risk);
             }
         }
     }
@@ -93,6 +94,12 @@ long double comparison_round(long double number, int digits)
     return roundl(number * scale) / scale;
 }
 
+long double pair_noise_percent(const struct pair *pair)
+{
+    const long double base = fabsl(pair->estimates[0].number);
+    return base > 0 ? comparison_round(100 * pair->change.noise / base, 3) : NAN;
+}
+
 static void add_cells(const struct comparison *comparison, const struct pair *pair,
                       struct table *table)
 {
@@ -108,9 +115,7 @@ static void add_cells(const struct comparison *comparison, const struct pair *pa
     g_autofree char *verdict = pair_verdict(pair);
     table_add(table, cell_text(unit));
     table_add(table, cell_number(comparison_round(pair->change.percent, 4)));
-    const long double base = fabsl(pair->estimates[0].number);
-    table_add(table,
-              cell_number(base > 0 ? comparison_round(100 * pair->change.noise / base, 3) : NAN));
+    table_add(table, cell_number(pair_noise_percent(pair)));
     table_add(table, cell_text(verdict));
 }
 

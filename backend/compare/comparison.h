@@ -6,9 +6,14 @@
 
 struct comparison;
 
-/* Borrows both. With `as_rates`, counts are compared per second. */
-struct comparison *comparison_new(const struct summary *a, const struct summary *b, bool as_rates,
-                                  GError **error);
+struct comparison_options {
+    bool as_rates; /* counts are compared per second */
+    double risk;   /* for each row; see change_between */
+};
+
+/* Borrows both. */
+struct comparison *comparison_new(const struct summary *a, const struct summary *b,
+                                  struct comparison_options options, GError **error);
 void comparison_free(struct comparison *comparison);
 
 /* Free with table_free. */

@@ -71,7 +71,8 @@ static void check_pair(const struct comparison *comparison, const struct pair *p
     /* TSV marks a count by its rate, so a count with no number looks like a ratio. Check it too. */
     const bool lacks_counts =
         MAX(pair->estimates[0].status, pair->estimates[1].status) > STATUS_UNDEFINED;
-    if (!gate->rows_are_named && !pair_is_count(pair) && !lacks_counts) {
+    if (pair->named->is_only_shown ||
+        (!gate->rows_are_named && !pair_is_count(pair) && !lacks_counts)) {
         return;
     }
     g_autofree char *label =

@@ -28,6 +28,8 @@ static inline const struct pair *comparison_pair(const struct comparison *compar
 bool pair_is_count(const struct pair *pair);
 /* The pair's verdict in words. Free with g_free. */
 char *pair_verdict(const struct pair *pair);
+/* Of the first number, rounded; or NaN. */
+long double pair_noise_percent(const struct pair *pair);
 /* Why the two numbers may not mean the same, or NULL. */
 const char *pair_mismatch(const struct comparison *comparison, const struct pair *pair);
 

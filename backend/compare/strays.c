@@ -12,6 +12,10 @@ enum {
     /* The scheduler's shortest slice is a little under this. */
     NS_PER_PREEMPTION = 1000000,
     STRAY_FAULTS = 4,
+    /* Twice the longest clock tick. CPU time is split into modes by where the ticks fell. */
+    STRAY_MODE_NS = 20000000,
+    /* The kernel counts resident pages in batches, and maps those around a fault at random. */
+    STRAY_RESIDENT_BYTES = 512 << 10,
 };
 
 #define MIGRATIONS "cpu-migrations migrations"
@@ -45,21 +49,33 @@ static double cpu_time(const struct summary *summary, const struct series *serie
     return series->row ? (double)series_time_enabled(series) : wall;
 }
 
+/* Of all runs, in nanoseconds; infinite if the summary lacks a mode. */
+static double time_in_modes(const struct summary *summary, const struct series *series)
+{
+    const struct series *user = summary_find(summary, series->phase, "user_time");
+    const struct series *system = summary_find(summary, series->phase, "system_time");
+    return user && system ? (double)(series_estimate(user, MEASURE_TOTAL).number +
+                                     series_estimate(system, MEASURE_TOTAL).number)
+                          : INFINITY;
+}
+
 double strays_in(const struct summary *summary, const struct series *series, enum measure measure)
 {
-    const bool is_switch = is_among(series, SWITCHES);
-    if (!is_switch && !is_among(series, FAULTS)) {
-        return 0;
-    }
     const double runs = summary->has_runs ? (double)MAX(series->sample_count, 1) : 1;
+    const double root_of_runs = sqrt(runs * (series->stated_freedom + 1));
+    if (is_among(series, "peak_rss")) {
+        return STRAY_RESIDENT_BYTES / root_of_runs;
+    }
     double strays = 0;
-    if (is_switch) {
+    if (is_among(series, "user_time system_time")) {
+        strays = MIN(STRAY_MODE_NS, 2 * time_in_modes(summary, series) / runs) / root_of_runs;
+    } else if (is_among(series, SWITCHES)) {
         strays = STRAY_SWITCHES + cpu_time(summary, series) / runs / NS_PER_PREEMPTION;
-    } else {
+    } else if (is_among(series, FAULTS)) {
         /* Addresses are random, so each mapping may straddle a page more or less. That averages out
          * over mappings, and over runs. */
         const double faults = fabs((double)series_estimate(series, MEASURE_TOTAL).number) / runs;
-        strays = (STRAY_FAULTS + sqrt(faults)) / sqrt(runs * (series->stated_freedom + 1));
+        strays = (STRAY_FAULTS + sqrt(faults)) / root_of_runs;
     }
     return measure == MEASURE_RATE ? strays * NS_PER_SECOND / (double)MAX(series->duration, 1)
                                    : strays;

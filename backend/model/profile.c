@@ -248,6 +248,26 @@ struct profile *profile_new_difference(const struct profile *later, const struct
     return rest;
 }
 
+void profile_add_profile(struct profile *sum, const struct profile *more)
+{
+    g_assert(sum->is_sampled && more->is_sampled && sum->slot_count == more->slot_count);
+    for (guint i = 0; i < more->entries->len; i++) {
+        const struct profile_entry *entry = more->entries->pdata[i];
+        const struct sampled_thread *thread = entry->thread;
+        uint64_t *counts = profile_find(sum, stacks_copy(sum->stacks, entry->stack),
+                                        thread ? stacks_find_thread(sum->stacks, thread->pid,
+                                                                    thread->tid, thread->name)
+                                               : NULL)
+                               ->counts;
+        for (size_t slot = 0; slot < sum->slot_count; slot++) {
+            counts[slot] += entry->counts[slot];
+        }
+    }
+    sum->totals.samples += more->totals.samples;
+    sum->totals.lost += more->totals.lost;
+    sum->totals.throttled += more->totals.throttled;
+}
+
 const struct profile_totals *profile_totals(const struct profile *profile)
 {
     return profile->is_sampled ? &profile->totals : NULL;

@@ -77,6 +77,8 @@ const struct profile_call *profile_call(const struct profile *profile, size_t in
 void profile_add_frame(struct profile *profile, const struct frame *frame);
 /* Adds one sample to counts that are laid out as those of a sampled profile's entry. */
 void profile_count_sample(uint64_t *counts, const struct sample_batch *batch, size_t sample);
+/* Adds the samples of another run, which had the same events. Both are sampled profiles. */
+void profile_add_profile(struct profile *sum, const struct profile *more);
 /* NULL unless it is a sampled one. */
 const struct profile_totals *profile_totals(const struct profile *profile);
 /* Appends a struct notice for each kind of loss that skews a sampled profile's shares. */

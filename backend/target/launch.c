@@ -55,14 +55,19 @@ __attribute__((constructor)) static void remember_start(void)
     getrlimit(RLIMIT_NOFILE, &at_start.descriptors);
 }
 
-G_GNUC_NORETURN static void run_child(const void *context)
+void launch_restore_start(void)
 {
-    const struct waiting_child *child = context;
     for (int number = 1; number < NSIG; number++) {
         signal(number, sigismember(&at_start.ignored, number) == 1 ? SIG_IGN : SIG_DFL);
     }
     sigprocmask(SIG_SETMASK, &at_start.blocked, NULL);
     setrlimit(RLIMIT_NOFILE, &at_start.descriptors);
+}
+
+G_GNUC_NORETURN static void run_child(const void *context)
+{
+    const struct waiting_child *child = context;
+    launch_restore_start();
     char go = 0;
     if (send(child->gate, &go, 1, MSG_NOSIGNAL) != 1 ||
         TEMP_FAILURE_RETRY(read(child->gate, &go, 1)) != 1) {

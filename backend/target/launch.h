@@ -9,9 +9,12 @@
 
 struct launch;
 
-/* Forks a child that waits before exec, with the signal mask, signal actions and descriptor limit
- * that hwtop started with. With `own_terminal`, a pseudoterminal takes the place of the terminal on
- * hwtop's standard output, both as the controlling one and in each descriptor. */
+/* Gives a forked process the signal mask, signal actions and descriptor limit that hwtop started
+ * with. */
+void launch_restore_start(void);
+/* Forks a child that does that, and waits before exec. With `own_terminal`, a pseudoterminal takes
+ * the place of the terminal on hwtop's standard output, both as the controlling one and in each
+ * descriptor. */
 struct launch *launch_new(char *const *command, bool own_terminal, GError **error);
 /* Returns once the child has done all that comes before its exec. */
 void launch_await_child(struct launch *launch);

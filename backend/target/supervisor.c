@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 enum {
-    STATUS_SIGNAL_BASE = 128,
+
     /* systemd, and timeout(1), signal hwtop first and the other processes just after. */
     SAME_SIGNAL_MS = 50,
     END_OF_INPUT_MS = 250,
@@ -97,7 +97,8 @@ static bool take_ended_child(struct supervisor_state *state)
     /* Only the bare system call gives the usage and leaves the zombie. */
     syscall(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOWAIT | WNOHANG, &state->usage);
     if (info.si_pid == state->pid) {
-        state->status = info.si_status + (info.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL_BASE);
+        state->status =
+            info.si_status + (info.si_code == CLD_EXITED ? 0 : SUPERVISOR_SIGNAL_STATUS);
         state->has_descendants = reap_listed_orphans(state);
         state->is_suspended = false;
         state->has_ended = true;
@@ -138,24 +139,27 @@ static void signal_foreground(const struct supervisor *supervisor, int signal)
     }
 }
 
-static void pass_signal(const struct supervisor *supervisor, int signal)
+void supervisor_pass_signal(pid_t command, int signal)
 {
-    const pid_t pid = supervisor->state->pid;
-    if (has_terminal(supervisor)) {
-        /* As from the keyboard, which also reaches a job of another user, such as sudo's. */
-        if (signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP) {
-            ioctl(supervisor->pty.master, TIOCSIG, signal);
-        } else {
-            kill(-pid, signal);
-        }
-        return;
-    }
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, signal);
     const struct timespec patience = {.tv_nsec = SAME_SIGNAL_MS * NS_PER_MS};
-    if (getpgid(pid) != getpgrp() || sigtimedwait(&set, NULL, &patience) != signal) {
-        kill(pid, signal);
+    if (getpgid(command) != getpgrp() || sigtimedwait(&set, NULL, &patience) != signal) {
+        kill(command, signal);
+    }
+}
+
+static void pass_signal(const struct supervisor *supervisor, int signal)
+{
+    const pid_t pid = supervisor->state->pid;
+    if (!has_terminal(supervisor)) {
+        supervisor_pass_signal(pid, signal);
+    } else if (signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP) {
+        /* As from the keyboard, which also reaches a job of another user, such as sudo's. */
+        ioctl(supervisor->pty.master, TIOCSIG, signal);
+    } else {
+        kill(-pid, signal);
     }
 }
 

@@ -29,6 +29,10 @@ struct supervisor_state {
     struct scrollback scrollback; /* mapped only with a terminal */
 };
 
+enum {
+    SUPERVISOR_SIGNAL_STATUS = 128 /* a shell's status for a fatal signal, less its number */
+};
+
 enum supervisor_action {
     SUPERVISOR_SIGNAL,
     SUPERVISOR_RESUME,
@@ -54,3 +58,7 @@ struct supervisor_setup {
 
 /* Call it in a new process that has all signals blocked. */
 G_GNUC_NORETURN void supervisor_run(const struct supervisor_setup *setup);
+
+/* For the parent of a command in hwtop's process group, with all signals blocked: sends a signal
+ * that hwtop has got, unless the whole group has got it. */
+void supervisor_pass_signal(pid_t command, int signal);

@@ -127,6 +127,14 @@ def start(plan):
     ratio("stat -- true", ours.time, "perf stat true", perf.time, 2)
 
 
+def compare(plan):
+    """the whole cost of each run of hwtop compare, beside hyperfine without a shell"""
+    runs = 500
+    ours, peer = whole_runs(plan.rounds, [HWTOP, "compare", "-r", runs, "true", "true"],
+                            ["hyperfine", "-N", "-w", 1, "-r", runs, "true", "true"])
+    ratio("compare, a run of true", ours.time / runs / 2, "hyperfine -N", peer.time / runs / 2, 1)
+
+
 def slowdown(plan):
     """the run time of a target that switches context or churns threads, beside perf stat's"""
     for name, count in ("ping_pong", 100_000), ("churn", 15_000):
@@ -306,6 +314,22 @@ def call_stacks(plan):
 
 
 ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
-    rows, asleep, per_thread, threads_view, process_list, keys, start, slowdown, search, vendor,
-    planner, recording, cursor,
-    readers, hot, hot_keys, call_stacks)}
+    rows,
+    asleep,
+    per_thread,
+    threads_view,
+    process_list,
+    keys,
+    start,
+    compare,
+    slowdown,
+    search,
+    vendor,
+    planner,
+    recording,
+    cursor,
+    readers,
+    hot,
+    hot_keys,
+    call_stacks,
+)}

@@ -77,7 +77,8 @@ static void compare_with_itself(struct summary *summary, GError **error)
     if (!fuzz_check_result(summary, error)) {
         return;
     }
-    struct comparison *comparison = comparison_new(summary, summary, summary->has_time, error);
+    struct comparison *comparison = comparison_new(
+        summary, summary, (struct comparison_options){summary->has_time, CHANGE_RISK}, error);
     if (fuzz_check_result(comparison, error)) {
         struct table *table = comparison_table(comparison);
         fuzz_print_table(table);

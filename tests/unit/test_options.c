@@ -59,10 +59,12 @@ static const struct review reviews[] = {
     {"force", NULL, NULL, "--output=a --record=c", UP_TO_BATCH RESULTS "record"},
     {"marks", "e", "f", "", TARGETS ITEMS PACE BREAKDOWNS "per-phase batch record force " RESULTS},
     {"simulate", NULL, NULL, "",
-     "no-children stacks by per-thread per-process per-phase batch record force " ITEMS PACE
-         RESULTS},
+     "no-children stacks by fail-above per-thread per-process per-phase batch record force " ITEMS
+         PACE RESULTS},
     {"passes", NULL, NULL, "", CPUS "no-children interval force " ITEMS RESULTS},
-    {"repeat", "5", "6", "", CPUS "no-children interval force simulate passes " ITEMS RESULTS},
+    {"repeat", "5", "6", "",
+     CPUS "no-children interval force simulate passes by fail-above " ITEMS RESULTS},
+    {"max-time", "5", "6", "", ITEMS "by fail-above output format force"},
     {"core", "a53", "a57", "", ITEMS FILES RESULTS "interval stacks by force"},
     {"metrics", NULL, NULL, "", "output format force core"},
     {"sets", NULL, NULL, "", "output format force"},

@@ -84,7 +84,8 @@ double counters_change(const struct counters *counters, size_t row)
     const struct value *before = &g_array_index(counters->baseline, struct value, row);
     const struct value *after = counters_latest(counters, row);
     return change_between(&(struct estimate){value_level(before), before->status, .error = NAN},
-                          &(struct estimate){value_level(after), after->status, .error = NAN})
+                          &(struct estimate){value_level(after), after->status, .error = NAN},
+                          CHANGE_RISK)
         .percent;
 }
 
