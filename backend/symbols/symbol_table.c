@@ -48,7 +48,8 @@ static int by_start(gconstpointer first, gconstpointer second)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-/* "malloc" before "__libc_malloc", and "free" before "cfree". */
+/* "malloc" before "__libc_malloc", and "free" before "cfree". A version, after "@", is not shown.
+ */
 static bool is_plainer(const char *names, const struct symbol *a, const struct symbol *b)
 {
     if (a->is_sized != b->is_sized) {
@@ -56,7 +57,7 @@ static bool is_plainer(const char *names, const struct symbol *a, const struct s
     }
     const size_t a_marks = strspn(names + a->name, "_"), b_marks = strspn(names + b->name, "_");
     return a_marks != b_marks ? a_marks < b_marks
-                              : strlen(names + a->name) < strlen(names + b->name);
+                              : strcspn(names + a->name, "@") < strcspn(names + b->name, "@");
 }
 
 void symbol_table_sort(struct symbol_table *table)

@@ -36,9 +36,12 @@ static void aliases_labels_and_gaps(void **state G_GNUC_UNUSED)
     symbol_table_add(table, 300, 100, false, "assembly");
     symbol_table_add(table, 100, 50, true, "__libc_malloc");
     symbol_table_add(table, 100, 50, true, "malloc");
+    symbol_table_add(table, 500, 10, true, "start_impl");
+    symbol_table_add(table, 500, 10, true, "start@@VERSION_2");
     symbol_table_add(table, 120, 900, false, "label");
     symbol_table_add(table, 320, 10, true, "next");
     symbol_table_sort(table);
+    assert_string_equal(symbol_table_find(table, 500, NULL), "start@@VERSION_2");
     assert_null(symbol_table_find(table, 99, NULL));
     assert_string_equal(symbol_table_find(table, 149, NULL), "malloc");
     assert_null(symbol_table_find(table, 150, NULL));
