@@ -101,7 +101,7 @@ static struct unwind_rule find_rule(const struct mapped_code *mapped, uint64_t o
         mapped->is_known && mapped->version == mapped->object->version
             ? object_rules(mapped->object)
             : NULL;
-    return !rules || !rules->is_read ? (struct unwind_rule){RULE_NONE}
+    return !rules || !rules->is_read ? (struct unwind_rule){.kind = RULE_NONE}
            : rules->cfi              ? cfi_find_rule(rules->cfi, offset)
                                      : (struct unwind_rule){.kind = RULE_FRAME_POINTER};
 }

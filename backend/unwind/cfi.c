@@ -390,5 +390,5 @@ struct unwind_rule cfi_find_rule(const struct cfi *cfi, uint64_t offset)
                            segment->p_vaddr + segment->p_filesz);
         }
     }
-    return (struct unwind_rule){RULE_NONE};
+    return (struct unwind_rule){.kind = RULE_NONE};
 }

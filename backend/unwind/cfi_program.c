@@ -121,10 +121,10 @@ static struct rule_operand read_sum(struct cfi_bytes *expression)
                                                 : (struct rule_operand){0};
 }
 
-static struct rule_operand stored_at(struct rule_operand address)
+/* Makes an address stand for the word there. */
+static void dereference(struct rule_operand *address)
 {
-    address.kind = address.kind == OPERAND_SUM ? OPERAND_STORED : OPERAND_UNKNOWN;
-    return address;
+    address->kind = address->kind == OPERAND_SUM ? OPERAND_STORED : OPERAND_UNKNOWN;
 }
 
 /* One expression covers all stubs of an x86 PLT. It adds a word where the address is so far into
@@ -151,7 +151,9 @@ static void define_cfa_by_expression(struct cfi_program *program)
     struct rule_operand cfa = read_sum(&expression);
     uint64_t addend = 0;
     if (!skip_plt_expression(&expression, program->address, &addend)) {
-        cfa = skip_opcode(&expression, DW_OP_deref) ? stored_at(cfa) : cfa;
+        if (skip_opcode(&expression, DW_OP_deref)) {
+            dereference(&cfa);
+        }
         addend = skip_opcode(&expression, DW_OP_plus_uconst) ? read_leb128(&expression, false) : 0;
     }
     program->row.cfa =
@@ -216,10 +218,11 @@ static struct rule_operand read_column(struct cfi_program *program, uint8_t opco
     case DW_CFA_expression:
     case DW_CFA_val_expression: {
         struct cfi_bytes expression = cfi_bytes_read_block(&program->bytes);
-        const struct rule_operand sum = read_sum(&expression);
-        return !is_all_read(&expression)     ? (struct rule_operand){0}
-               : opcode == DW_CFA_expression ? stored_at(sum)
-                                             : sum;
+        struct rule_operand value = read_sum(&expression);
+        if (opcode == DW_CFA_expression) {
+            dereference(&value);
+        }
+        return is_all_read(&expression) ? value : (struct rule_operand){0};
     }
     default:
         program->bytes.failed |= opcode != DW_CFA_undefined;
@@ -321,6 +324,7 @@ struct unwind_rule cfi_program_run(const struct abi *abi, const Dwarf_CIE *cie,
                                      false};
     const bool has_started = run_to_address(&program, common);
     program.initial = program.row;
-    return has_started && run_to_address(&program, instructions) ? program.row
-                                                                 : (struct unwind_rule){RULE_NONE};
+    return has_started && run_to_address(&program, instructions)
+               ? program.row
+               : (struct unwind_rule){.kind = RULE_NONE};
 }

@@ -283,18 +283,15 @@ def call_stacks(plan):
     pace = "-e", "cpu-clock", "-F", 1999
     hot_stacks = [HWTOP, "hot", "-g", *pace, "--format", "folded", "-o", "stacks"]
     record = ["perf", "record", "-N", "--call-graph", "dwarf", *pace, "-o", "perf.data", "--"]
-    script = ["perf", "script", "-i", "perf.data"]
+    script = ["perf", "script", "--no-inline", "-i", "perf.data"]
     for name, command in ("compiler", build), ("callers", [workload("callers"), 500, 50000]):
         for count in 1, 2 if plan.quick else 8:
             repeated = ["sh", "-c", '"$@"; ' * count, "sh", *command]
-            ours, recording, reading, bare = medians(
+            ours, recording, reading = medians(
                 plan.rounds, partial(beside_target, [*hot_stacks, "--"], repeated),
-                partial(beside_target, record, repeated), partial(beside_target, script),
-                partial(beside_target, [*script, "--no-inline"]))
+                partial(beside_target, record, repeated), partial(beside_target, script))
             ratio(f"stacks of {name} x {count}: CPU", ours.time, "perf record and script",
                   recording.time + reading.time, 5)
-            ratio(f"stacks of {name} x {count}: CPU", ours.time, "with --no-inline",
-                  recording.time + bare.time)
         ours, perf, alone = medians(
             2 * plan.rounds + 1, *(partial(of_target, monitor, command)
                                    for monitor in ([*hot_stacks, "--"], record, [])))
