@@ -37,6 +37,9 @@ struct selection *invocation_selection(struct invocation *invocation, GError **e
 command_runner command_watch;
 command_runner command_stat;
 command_runner command_hot;
+command_runner command_top;
+command_runner command_record;
+command_runner command_report;
 command_runner command_browse;
 command_runner command_cores;
 command_runner command_list;

@@ -52,6 +52,7 @@ bool counting_prepare(struct counting *counting, const struct options *options, 
 {
     *counting = (struct counting){.session = {.interval_ns = options->interval_ns,
                                               .interval_count = options->interval_count,
+                                              .keep_ns = options->keep_ns,
                                               .recording_error = &counting->recording_error}};
     if (options->record) {
         counting->session.record_path = counting->record_path =

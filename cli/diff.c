@@ -16,6 +16,9 @@ static struct summary *summarize(const struct invocation *invocation, const char
     struct summary *summary = NULL;
     if (!file_identify(input, &kind, error)) {
         input_free(input);
+    } else if (kind == FILE_ROWS && (options->from_ns || options->to_ns)) {
+        error_usage(error, "%s holds rows, and --from and --to need a recording", input->name);
+        input_free(input);
     } else if (kind == FILE_ROWS) {
         stored_mention_unused(options, kind, input->name);
         summary = summary_of_rows(input, options_items(options), options->per_phase, error);

@@ -67,7 +67,8 @@ static bool rank_simulation(struct invocation *invocation, struct output *output
     return counting_end(invocation, source, interrupt_signal(), error);
 }
 
-static bool rank_samples(struct invocation *invocation, struct output *output, GError **error)
+static bool sample_and_rank(struct invocation *invocation, const struct counting *counting,
+                            struct output *output, GError **error)
 {
     const struct options *options = invocation->options;
     if (options->period > INT64_MAX) {
@@ -84,15 +85,22 @@ static bool rank_samples(struct invocation *invocation, struct output *output, G
                        "no more",
                        source->sampling->frequency);
     }
-    const struct session_options session = {.interval_ns = options->interval_ns,
-                                            .interval_count = options->interval_count};
-    struct profile *samples = rows_profile(source, &session, error);
+    struct profile *samples = rows_profile(source, &counting->session, error);
     struct source_profile profile = {0};
     if (samples && profiles_take(&profile, options, source, samples, error)) {
         profiles_write(output, &profile.export, error);
     }
     profiles_clear(&profile);
     return counting_end(invocation, source, interrupt_signal(), error);
+}
+
+static bool rank_samples(struct invocation *invocation, struct output *output, GError **error)
+{
+    struct counting counting;
+    if (counting_prepare(&counting, invocation->options, error)) {
+        sample_and_rank(invocation, &counting, output, error);
+    }
+    return counting_clear(&counting, error);
 }
 
 bool command_hot(struct invocation *invocation, GError **error)

@@ -38,6 +38,7 @@ const struct option_rule option_rules[] = {
     {ALL, "passes repeat", OPTION_EXCLUDES, BREAKDOWNS " per-phase record marks count", "several runs give only totals of whole runs"},
     {ALL, "max-time", OPTION_EXCLUDES, "repeat simulate", "the number of runs is fixed then"},
     {COMMAND_COMPARE, "by=thread by=address", OPTION_REFUSED, "", "those differ from run to run; use name or line"},
+    {COMMAND_HOT, "simulate", OPTION_EXCLUDES, "record", "a simulation takes no samples"},
     {ALL, "frequency", OPTION_EXCLUDES, "period", "each sets the pace of sampling"},
     /* Results */
     {ALL, "per-phase", OPTION_EXCLUDES, BREAKDOWNS, "phases are totalled for the whole target; -b gives each interval's rows with their phase"},

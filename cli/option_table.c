@@ -12,13 +12,13 @@
 
 enum {
     COUNTS = COMMAND_WATCH | COMMAND_STAT,
-    TARGETS = COUNTS | COMMAND_HOT,
+    TARGETS = COUNTS | COMMAND_HOT | COMMAND_RECORD,
     READS = COMMANDS_READING,
     SHOWS = COMMAND_WATCH | COMMAND_BROWSE | COMMAND_REPLAY,
     LOOKS_UP = COMMAND_BROWSE | COMMAND_LIST | COMMAND_DESCRIBE | COMMAND_PLAN,
-    PRINTS = TARGETS | COMMAND_CORES | COMMAND_LIST | COMMAND_PLAN | COMMAND_CONVERT |
+    PRINTS = COUNTS | COMMAND_HOT | COMMAND_CORES | COMMAND_LIST | COMMAND_PLAN | COMMAND_CONVERT |
              COMMAND_DIFF | COMMAND_COMPARE | COMMAND_DOCTOR,
-    SELECTS = COUNTS | READS | COMMAND_BROWSE | COMMAND_PLAN | COMMAND_COMPARE,
+    SELECTS = COUNTS | COMMAND_RECORD | READS | COMMAND_BROWSE | COMMAND_PLAN | COMMAND_COMPARE,
     ONCE = 0,
 };
 
@@ -120,6 +120,32 @@ static bool set_max_time(const struct option_spec *spec, const char *value, stru
     return true;
 }
 
+static bool set_time(const struct option_spec *spec, const char *value, struct options *options,
+                     GError **error)
+{
+    static const struct {
+        const char *suffix;
+        double seconds;
+    } units[] = {{"ms", 1e-3}, {"s", 1},     {"m", 60}, {"min", 60},
+                 {"h", 3600},  {"d", 86400}, {"", 1}};
+    g_autofree char *text = g_ascii_strdown(value, -1);
+    size_t unit = 0;
+    while (!g_str_has_suffix(text, units[unit].suffix)) {
+        unit++;
+    }
+    text[strlen(text) - strlen(units[unit].suffix)] = '\0';
+    double number = 0;
+    const bool is_number = number_parse_real(g_strchomp(text), &number);
+    const double ns = number * units[unit].seconds * NS_PER_SECOND;
+    const bool may_be_zero = spec->field == FIELD(from_ns);
+    if (!is_number || ns < !may_be_zero || ns >= (double)INT64_MAX) {
+        return error_usage(error, "--%s takes seconds%s, or a time such as 10m or 2h, not '%s'",
+                           spec->name, may_be_zero ? "" : " above 0", value);
+    }
+    G_STRUCT_MEMBER(uint64_t, options, spec->field) = (uint64_t)ns;
+    return true;
+}
+
 static bool add_scope(const struct option_spec *spec, const char *value G_GNUC_UNUSED,
                       struct options *options, GError **error G_GNUC_UNUSED)
 {
@@ -199,10 +225,10 @@ const struct option_spec option_specs[] = {
     {"no-children", 0, NULL, TARGETS, ONCE, set_flag, FIELD(target.no_children), "leave out descendant processes"},
     {"event", 'e', "LIST", SELECTS | COMMAND_HOT, SELECTS, add_events, 0, "events, presets, metrics or name=formula"},
     {"set", 's', "SET", SELECTS, SELECTS, add_sets, 0, "a named set, such as cache"},
-    {"interval", 'I', "MS", COUNTS | COMMAND_HOT | COMMAND_REPLAY, ONCE, set_interval, 0, "milliseconds between readings (1000)"},
+    {"interval", 'I', "MS", TARGETS | COMMAND_REPLAY, ONCE, set_interval, 0, "milliseconds between readings (1000)"},
     {"count", 'n', "COUNT", TARGETS, ONCE, set_count, FIELD(interval_count), "stop after so many intervals"},
-    {"frequency", 'F', "HZ", COMMAND_HOT, ONCE, set_count, FIELD(frequency), "take so many samples a second"},
-    {"period", 'c', "N", COMMAND_HOT, ONCE, set_count, FIELD(period), "take a sample every N events"},
+    {"frequency", 'F', "HZ", COMMAND_HOT | COMMAND_RECORD, ONCE, set_count, FIELD(frequency), "take so many samples a second"},
+    {"period", 'c', "N", COMMAND_HOT | COMMAND_RECORD, ONCE, set_count, FIELD(period), "take a sample every N events"},
     {"stacks", 'g', NULL, COMMAND_HOT | COMMAND_CONVERT, ONCE, set_flag, FIELD(stacks), "with call stacks"},
     {"by", 0, "KEY", COMMAND_HOT | COMMAND_CONVERT | COMMAND_DIFF | COMMAND_COMPARE, ONCE, set_key, 0, "function, line, address, object, thread or name"},
     {"per-thread", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
@@ -211,18 +237,21 @@ const struct option_spec option_specs[] = {
     {"per-phase", 0, NULL, COMMAND_STAT | COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_flag, FIELD(per_phase), "totals for each phase"},
     {"totals", 0, NULL, COMMAND_CONVERT, ONCE, set_flag, FIELD(totals), "totals in place of intervals"},
     {"profile", 0, NULL, COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_flag, FIELD(profile), "cost by function or address"},
+    {"from", 0, "TIME", READS, ONCE, set_time, FIELD(from_ns), "begin so many seconds after the start"},
+    {"to", 0, "TIME", READS, ONCE, set_time, FIELD(to_ns), "end so many seconds after the start"},
     {"headers", 0, "KIND", COMMAND_CONVERT, ONCE, set_headers, 0, "head a counter log's columns by name or description"},
     {"image", 0, "FILE", READS, ONCE, set_text, FIELD(image), "the program of a dcpicat file"},
     {"rates", 0, NULL, COMMAND_DIFF, ONCE, set_flag, FIELD(rates), "compare counts per second, not in total"},
     {"fail-above", 0, "PERCENT", COMMAND_DIFF | COMMAND_COMPARE, ONCE, set_limit, 0, "exit 1 if a count rose by more, or is missing"},
     {"batch", 'b', NULL, COMMAND_WATCH, ONCE, set_flag, FIELD(batch), "print rows in place of the screen"},
-    {"output", 'o', "FILE", PRINTS, ONCE, set_text, FIELD(output), "write to a file"},
+    {"output", 'o', "FILE", PRINTS | COMMAND_RECORD, ONCE, set_text, FIELD(output), "write to a file"},
     {"format", 0, "FORMAT", PRINTS, ONCE, set_format, 0, "tsv, wide, table, json, prometheus, trace, folded, pprof or svg"},
     {"separator", 'x', "SEP", COUNTS | COMMAND_CONVERT, ONCE, set_separator, FIELD(separator), "the layout of perf stat -x"},
-    {"record", 0, "FILE", COUNTS, ONCE, set_text, FIELD(record), "keep a recording too"},
-    {"force", 'f', NULL, PRINTS, ONCE, set_flag, FIELD(force), "overwrite an existing recording"},
+    {"record", 0, "FILE", COUNTS | COMMAND_HOT, ONCE, set_text, FIELD(record), "keep a recording too"},
+    {"keep", 0, "TIME", COMMAND_RECORD, ONCE, set_time, FIELD(keep_ns), "hold only the latest stretch, such as 10m"},
+    {"force", 'f', NULL, PRINTS | COMMAND_RECORD, ONCE, set_flag, FIELD(force), "overwrite an existing recording"},
     {"marks", 0, "FIFO", COUNTS, ONCE, set_text, FIELD(marks), "each line written there starts a phase"},
-    {"simulate", 0, NULL, TARGETS | COMMAND_COMPARE, ONCE, set_flag, FIELD(simulate), "count the command under Callgrind"},
+    {"simulate", 0, NULL, COUNTS | COMMAND_HOT | COMMAND_COMPARE, ONCE, set_flag, FIELD(simulate), "count the command under Callgrind"},
     {"passes", 0, NULL, COMMAND_STAT, ONCE, set_flag, FIELD(passes), "run the command once per group"},
     {"repeat", 'r', "N", COMMAND_STAT | COMMAND_COMPARE, ONCE, set_count, FIELD(repeat), "run it N times; give mean and spread"},
     {"max-time", 0, "SECONDS", COMMAND_COMPARE, ONCE, set_max_time, 0, "stop after so long if the answer is not clear (10)"},

@@ -113,6 +113,15 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
     options->stacks |= format_is_of_stacks(options->format);
     options->profile |= options->stacks;
     options->all_cores = options->core && text_equal_caseless(options->core, "all");
+    if (options->command->id == COMMAND_RECORD) {
+        const enum target_kind kind = options->target.kind;
+        options->record = g_steal_pointer(&options->output);
+        options->scopes |=
+            SCOPE_BIT(kind == TARGET_CPUS || kind == TARGET_CGROUP ? SCOPE_CPU : SCOPE_THREAD);
+    }
+    if (options->to_ns && options->to_ns <= options->from_ns) {
+        return error_usage(error, "--to must be later than --from");
+    }
     return options->help || options->version ||
            (take_rest(options, argv + optind, error) && option_rules_check(options, given, error));
 }

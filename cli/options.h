@@ -25,6 +25,7 @@ enum command_id {
     COMMAND_DOCTOR = 1 << 12,
     COMMAND_COMPLETE = 1 << 13,
     COMMAND_COMPARE = 1 << 20,
+    COMMAND_RECORD = 1 << 15,
 
     COMMANDS_READING = COMMAND_REPLAY | COMMAND_CONVERT | COMMAND_DIFF, /* operands are files */
     COMMANDS_ALL = INT32_MAX,
@@ -47,6 +48,7 @@ struct options {
     enum format format;
     bool format_given;
     const char *record, *marks;
+    uint64_t keep_ns, from_ns, to_ns;
     bool force;
     bool passes, per_phase;
     uint64_t repeat, period, frequency;

@@ -1,10 +1,10 @@
-/* hwtop replay: files on the screen. */
+/* hwtop replay and report: files on the screen. */
 #include "cli/stored.h"
 #include "tui/app/tui.h"
 
 #include <unistd.h>
 
-bool command_replay(struct invocation *invocation, GError **error)
+static bool show_files(struct invocation *invocation, enum tui_start start, GError **error)
 {
     const struct options *options = invocation->options;
     if (g_strv_contains(options_operands(options), "-")) {
@@ -17,14 +17,15 @@ bool command_replay(struct invocation *invocation, GError **error)
     }
     /* The browser should show the events of the core that the file is from. */
     struct machine *machine = machine_new_for_core(invocation->catalog, source->schema->core, NULL);
-    const struct tui_options screen = {.start = TUI_COUNTERS,
-                                       .machine =
-                                           machine ? machine : invocation_machine(invocation, NULL),
-                                       .source = source,
-                                       .files = options_operands(options),
-                                       .items = options_items(options),
-                                       .session.interval_ns = options->interval_ns,
-                                       .theme = options->theme};
+    static const char *const no_items[] = {NULL};
+    const struct tui_options screen = {
+        .start = start,
+        .machine = machine ? machine : invocation_machine(invocation, NULL),
+        .source = source,
+        .files = options_operands(options),
+        .items = options->profile && kind == FILE_RECORDING ? no_items : options_items(options),
+        .session.interval_ns = options->interval_ns,
+        .theme = options->theme};
     struct tui_end end;
     const bool done =
         isatty(STDOUT_FILENO)
@@ -32,5 +33,25 @@ bool command_replay(struct invocation *invocation, GError **error)
             : error_usage(error, "replay needs a terminal; hwtop convert prints rows");
     source_free(source);
     g_clear_pointer(&machine, machine_free);
+    return done;
+}
+
+bool command_replay(struct invocation *invocation, GError **error)
+{
+    return show_files(invocation, TUI_COUNTERS, error);
+}
+
+bool command_report(struct invocation *invocation, GError **error)
+{
+    const struct options *given = invocation->options;
+    const bool has_screen = isatty(STDOUT_FILENO);
+    struct options options = *given;
+    options.profile = true;
+    options.stacks = has_screen;
+    options.command = has_screen ? given->command : command_find("convert", NULL);
+    invocation->options = &options;
+    const bool done = has_screen ? show_files(invocation, TUI_HOT_SPOTS, error)
+                                 : command_convert(invocation, error);
+    invocation->options = given;
     return done;
 }

@@ -16,6 +16,8 @@ struct run {
     struct rows *rows;
     struct history *history;
     struct profile *profile;
+    frame_consumer *consume; /* the caller's own, with its context */
+    void *context;
 };
 
 bool rows_open(struct rows *rows, const struct options *options, GError **error)
@@ -177,4 +179,17 @@ struct profile *rows_profile(struct source *source, const struct session_options
         g_clear_pointer(&run.profile, profile_free);
     }
     return run.profile;
+}
+
+static bool pass_on(const struct frame *frame, void *context, GError **error)
+{
+    const struct run *run = context;
+    return run->consume(frame, run->context, error);
+}
+
+bool rows_consume(struct source *source, const struct session_options *session,
+                  frame_consumer *consume, void *context, GError **error)
+{
+    return run_source(&(struct run){.source = source, .consume = consume, .context = context},
+                      session, pass_on, error);
 }

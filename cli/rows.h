@@ -31,3 +31,6 @@ struct history *rows_sum(struct source *source, const struct session_options *se
 /* The samples of all frames, or NULL on error. */
 struct profile *rows_profile(struct source *source, const struct session_options *session,
                              GError **error);
+/* Runs the source to its end for any other consumer. */
+bool rows_consume(struct source *source, const struct session_options *session,
+                  frame_consumer *consume, void *context, GError **error);

@@ -46,15 +46,19 @@ static struct source *open_file(const struct invocation *invocation, struct inpu
     const struct file_options file = {
         .core = options->core,
         .image = options->image,
+        .sampled_item = options->profile ? options_items(options)[0] : NULL,
+        .window = {options->from_ns, options->to_ns,
+                   options->profile && options->command->id != COMMAND_REPLAY},
         .only_functions = options->profile && !profiles_request(options).with_lines,
         .with_profile = options->profile || options->command->id == COMMAND_REPLAY};
     return input ? file_source_new(input, invocation->catalog, &file, error) : NULL;
 }
 
-static struct source *with_rows(struct source *source, const struct options *options,
-                                GError **error)
+/* For a recording's profile, -e has chosen the samples instead. */
+static struct source *with_rows(struct source *source, enum file_kind kind,
+                                const struct options *options, GError **error)
 {
-    if (source && options->items->len > 0 &&
+    if (source && options->items->len > 0 && !(options->profile && kind == FILE_RECORDING) &&
         !source->ops->select(source, options_items(options), error)) {
         g_clear_pointer(&source, source_free);
     }
@@ -69,7 +73,8 @@ struct source *stored_open_input(const struct invocation *invocation, struct inp
         const struct file_facts *facts = file_source_facts(source);
         stored_mention_unused(invocation->options, facts->kind, facts->name);
     }
-    return with_rows(source, invocation->options, error);
+    return with_rows(source, source ? file_source_facts(source)->kind : FILE_RECORDING,
+                     invocation->options, error);
 }
 
 struct source *stored_open(const struct invocation *invocation, enum file_kind *kind,
@@ -96,5 +101,5 @@ struct source *stored_open(const struct invocation *invocation, enum file_kind *
     *kind = file_source_facts(g_ptr_array_index(files, 0))->kind;
     struct source *source = files->len == 1 ? g_ptr_array_steal_index(files, 0)
                                             : merge_source_new(g_steal_pointer(&files), error);
-    return with_rows(source, invocation->options, error);
+    return with_rows(source, *kind, invocation->options, error);
 }

@@ -35,7 +35,7 @@ static bool show_screen(struct invocation *invocation, const struct counting *co
     if (options->target.kind == TARGET_NONE && !options->simulate) {
         return tui_run(&screen, end, error);
     }
-    screen.start = TUI_COUNTERS;
+    screen.start = options->command->run == command_top ? TUI_HOT_SPOTS : TUI_COUNTERS;
     screen.target = &options->target;
     screen.source = counting_start(
         invocation, (struct live_options){.capture_output = true, .awaits_descendants = true},
@@ -86,4 +86,13 @@ bool command_watch(struct invocation *invocation, GError **error)
         finish_command(invocation, launch, end);
     }
     return done && is_recorded;
+}
+
+bool command_top(struct invocation *invocation, GError **error)
+{
+    const struct options *options = invocation->options;
+    if (options->batch || options->output || options->format_given || !isatty(STDOUT_FILENO)) {
+        return error_usage(error, "top only shows the screen; hwtop hot prints a profile");
+    }
+    return counting_check_target(options, error) && command_watch(invocation, error);
 }

@@ -70,9 +70,36 @@ def recording(names, frames, length=SECOND, **origin):
             + scopes() + b"".join(frame(each, length) for each in frames) + record("E"))
 
 
+def difference(value):
+    return number(2 * value if value >= 0 else -2 * value - 1)
+
+
+def sampling(serial, event):
+    return record("m", number(serial) + block(event) + number(1, 0) + block("") + block("demo 42")
+                  + number(0, 1) + counter(event) + number(1) + row(event, "e0", [0]))
+
+
+def tables(*symbols, key=0):
+    """Stack n has the first n symbols, root first. Only the last has the key. Thread 1 is new."""
+    count = range(len(symbols))
+    places = [block(symbols[i]) + number(1, key * (i == count[-1]), 0) for i in count]
+    return record("t", block(block("/bin/demo")) + block(b"".join(places))
+                  + block(b"".join(number(i + 1, 0, 0, 0) for i in count))
+                  + block(b"".join(number(min(i, 1), i + 1) for i in count))
+                  + block(number(42, 42) + block("demo")))
+
+
+def samples(*each):
+    """A sample of thread 1, with a weight of 1, for each (time, stack)."""
+    times = [0] + [time for time, _ in each]
+    return record("s", number(0, 0, len(each)) + b"".join(
+        difference(time - times[i]) + number(1, stack) + difference(int(i == 0))
+        for i, (time, stack) in enumerate(each)))
+
+
 def record_types(data):
     """The types of a whole file's records, whose checksums must be right."""
-    assert data.startswith(MAGIC + b"\1")
+    assert data.startswith((MAGIC + b"\1", MAGIC + b"\2"))
     at, types = len(MAGIC) + 1, ""
     while at < len(data):
         end, size, shift = at + 1, 0, 0

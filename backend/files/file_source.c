@@ -2,7 +2,7 @@
 
 #include "backend/files/perf/perf_line.h"
 #include "backend/files/reader.h"
-#include "backend/files/recording/recording.h"
+#include "backend/files/recording/sample_reader.h"
 
 #include <string.h>
 
@@ -33,6 +33,7 @@ struct file_source {
     char **items;                /* or NULL for the file's own rows */
     const struct schema *stored; /* the reader's schema that the source's was made from */
     struct frame frame;          /* the reader's, under the source's schema */
+    struct window_filter filter;
 };
 
 static bool match_head(const struct input *input, enum file_kind *kind)
@@ -125,7 +126,7 @@ static bool open_reader(struct file_source *file, GError **error)
     return file->reader && follow_reader(file, (const char *const *)file->items, error);
 }
 
-static bool read_file(struct source *source, const struct frame **frame, GError **error)
+static bool read_next(struct source *source, const struct frame **frame, GError **error)
 {
     struct file_source *file = (struct file_source *)source;
     const struct frame *stored = NULL;
@@ -147,6 +148,29 @@ static bool read_file(struct source *source, const struct frame **frame, GError 
         *frame = &file->frame;
         source->ended = false;
     }
+    return true;
+}
+
+/* It reads on past the window, as a JIT's code may get its names at the very end. */
+static bool read_file(struct source *source, const struct frame **frame, GError **error)
+{
+    struct file_source *file = (struct file_source *)source;
+    if (source->ended || !window_is_set(file->filter.window)) {
+        return read_next(source, frame, error);
+    }
+    do {
+        if (!read_next(source, frame, error)) {
+            return false;
+        }
+    } while (*frame && !window_filter_take(&file->filter, &file->frame));
+    if (*frame) {
+        return true;
+    }
+    g_autofree char *used = window_filter_describe(&file->filter, file->setup.facts.name);
+    if (!file->filter.has_taken) {
+        return error_failed(error, "%s", used);
+    }
+    source_notify(source, NOTICE_FILE, "%s", used);
     return true;
 }
 
@@ -175,6 +199,7 @@ static bool select_rows(struct source *source, const char *const *items, GError 
 static bool rewind_file(struct source *source, GError **error)
 {
     struct file_source *file = (struct file_source *)source;
+    window_filter_clear(&file->filter);
     if (file->reader && file->reader->ops->rewind) {
         file->setup.frames.frame.end = 0;
         file->reader->ops->rewind(file->reader);
@@ -195,12 +220,24 @@ static void free_file(struct source *source)
 {
     struct file_source *file = (struct file_source *)source;
     g_clear_pointer(&file->reader, reader_free);
+    g_clear_pointer(&file->setup.samples, sample_reader_free);
+    stacks_unref(file->setup.stacks);
+    window_filter_clear(&file->filter);
     schema_unref(file->stored);
     frame_builder_clear(&file->setup.frames);
     input_free(file->setup.input);
     g_free(file->setup.facts.host);
     g_strfreev(file->items);
     g_free(file);
+}
+
+static bool check_window(const struct file_source *file, GError **error)
+{
+    const struct file_facts *facts = &file->setup.facts;
+    return !window_is_set(file->filter.window) ||
+           (file->source.schema->axis == AXIS_TIME && !file->source.profile &&
+            facts->kind != FILE_COUNTER_LOG) ||
+           error_usage(error, "%s has no times, which --from and --to need", facts->name);
 }
 
 struct source *file_source_new(struct input *input, struct catalog *catalog,
@@ -214,9 +251,11 @@ struct source *file_source_new(struct input *input, struct catalog *catalog,
                                         .catalog = catalog,
                                         .options = *options,
                                         .facts = {.name = input->name, .rank = FILE_NO_RANK},
-                                        .source = &file->source};
+                                        .source = &file->source,
+                                        .stacks = stacks_new()};
     frame_builder_init(&file->setup.frames);
-    if (!open_reader(file, error)) {
+    file->filter.window = options->window;
+    if (!open_reader(file, error) || !check_window(file, error)) {
         source_free(&file->source);
         return NULL;
     }
@@ -226,4 +265,12 @@ struct source *file_source_new(struct input *input, struct catalog *catalog,
 const struct file_facts *file_source_facts(const struct source *source)
 {
     return &((const struct file_source *)source)->setup.facts;
+}
+
+void file_source_share_stacks(struct source *source, struct stacks *stacks)
+{
+    struct reader_setup *setup = &((struct file_source *)source)->setup;
+    g_assert(setup->stacks->places->all->len == 0 && setup->stacks->threads->len == 0);
+    stacks_unref(setup->stacks);
+    setup->stacks = stacks_ref(stacks);
 }

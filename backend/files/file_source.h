@@ -1,6 +1,7 @@
 /* A recording or another tool's file, told apart by content, as a SOURCE_STORED source. */
 #pragma once
 
+#include "backend/files/window.h"
 #include "backend/session/source.h"
 #include "base/input.h"
 
@@ -22,8 +23,12 @@ enum file_kind {
 struct file_options {
     const char *core;    /* the core that names the events, if the file names none; or NULL */
     const char *image;   /* the program of a dcpicat file, or NULL */
-    bool with_profile;   /* keep counts by function or address */
+    bool with_profile;   /* keep counts by function or address, and samples */
     bool only_functions; /* a profile needs no lines and callers, which take longer to read */
+    /* Of a recording's samplings, the frames have the first that has this list's first item, unless
+     * it is NULL, and that goes on after the window begins. */
+    const char *sampled_item;
+    struct time_window window;
 };
 
 /* What a file says beside its frames. */
@@ -48,3 +53,5 @@ struct source *file_source_new(struct input *input, struct catalog *catalog,
                                const struct file_options *options, GError **error);
 
 const struct file_facts *file_source_facts(const struct source *source);
+/* Makes the samples of several files comparable by pointer. Call it before the first `read`. */
+void file_source_share_stacks(struct source *source, struct stacks *stacks);

@@ -20,6 +20,10 @@ struct merge {
     struct profile *profile;
     struct frame_builder frames;
     GString *phase;
+    struct stacks *stacks;     /* those of every file */
+    GArray *samples, *weights; /* of the frame, file after file */
+    GArray *sorted_samples, *sorted_weights;
+    struct sample_batch batch;
 };
 
 static bool are_alike(const struct counter *a, const struct counter *b)
@@ -155,9 +159,74 @@ static bool read_member(struct merge *merge, struct merged_source *member, GErro
     return done;
 }
 
+static bool are_sampled_alike(const struct sampling *a, const struct sampling *b)
+{
+    bool alike = a->schema->counters->len == b->schema->counters->len;
+    for (size_t i = 0; alike && i < a->schema->counters->len; i++) {
+        alike = are_alike(schema_counter(a->schema, i), schema_counter(b->schema, i));
+    }
+    return alike;
+}
+
+/* The first file that gives samples decides their events. */
+static void add_samples(struct merge *merge, const struct source *file,
+                        const struct sample_batch *batch)
+{
+    if (merge->batch.event_count == 0) {
+        merge->source.sampling = file->sampling;
+        merge->batch.event_count = batch->event_count;
+    }
+    if (!are_sampled_alike(merge->source.sampling, file->sampling)) {
+        source_notify(&merge->source, NOTICE_INCOMPLETE,
+                      "the samples of %s are left out, as their events are not those of the others",
+                      file_source_facts(file)->name);
+        return;
+    }
+    g_array_append_vals(merge->samples, batch->samples, (guint)batch->count);
+    g_array_append_vals(merge->weights, batch->weights, (guint)(batch->count * batch->event_count));
+    merge->batch.lost += batch->lost;
+    merge->batch.throttled += batch->throttled;
+}
+
+static gint compare_times(gconstpointer first, gconstpointer second)
+{
+    const struct sample *a = *(const struct sample *const *)first;
+    const struct sample *b = *(const struct sample *const *)second;
+    return (a->time > b->time) - (a->time < b->time);
+}
+
+static const struct sample_batch *finish_samples(struct merge *merge)
+{
+    struct sample_batch *batch = &merge->batch;
+    struct sample *all = &g_array_index(merge->samples, struct sample, 0);
+    g_autoptr(GPtrArray) order = g_ptr_array_sized_new(merge->samples->len);
+    for (guint i = 0; i < merge->samples->len; i++) {
+        g_ptr_array_add(order, &all[i]);
+    }
+    g_ptr_array_sort(order, compare_times);
+    g_array_set_size(merge->sorted_samples, 0);
+    g_array_set_size(merge->sorted_weights, 0);
+    for (guint i = 0; i < order->len; i++) {
+        const struct sample *sample = order->pdata[i];
+        g_array_append_vals(merge->sorted_samples, sample, 1);
+        g_array_append_vals(
+            merge->sorted_weights,
+            &g_array_index(merge->weights, uint64_t, (size_t)(sample - all) * batch->event_count),
+            (guint)batch->event_count);
+    }
+    batch->samples = &g_array_index(merge->sorted_samples, struct sample, 0);
+    batch->weights = &g_array_index(merge->sorted_weights, uint64_t, 0);
+    batch->count = order->len;
+    batch->stacks = merge->stacks;
+    return batch;
+}
+
 static void add_frame(struct merge *merge, struct merged_source *member, struct reading *sums)
 {
     const struct frame *frame = g_steal_pointer(&member->next);
+    if (frame->samples) {
+        add_samples(merge, member->source, frame->samples);
+    }
     if (frame->schema != member->mapped) {
         map_counters(merge, member, frame->schema);
     }
@@ -196,6 +265,7 @@ static bool read_merge(struct source *source, const struct frame **frame, GError
 {
     struct merge *merge = (struct merge *)source;
     uint64_t end = merge->frames.frame.end;
+    uint64_t start = UINT64_MAX;
     unsigned threads = 0;
     *frame = NULL;
     source->ended = true;
@@ -205,8 +275,16 @@ static bool read_merge(struct source *source, const struct frame **frame, GError
             return false;
         }
         end = MAX(end, member->next ? member->next->end : 0);
+        start = MIN(start, member->next ? member->next->start : UINT64_MAX);
         threads += member->next ? member->next->threads : 0;
     }
+    /* After --keep or --from, the files begin late. */
+    if (merge->frames.frame.end == 0) {
+        merge->frames.frame.end = MIN(start, end);
+    }
+    g_array_set_size(merge->samples, 0);
+    g_array_set_size(merge->weights, 0);
+    merge->batch.lost = merge->batch.throttled = 0;
     frame_builder_start(&merge->frames, source->schema);
     for (size_t i = 0; i < merge->files->len; i++) {
         if (merge->members[i].next && !add_member(merge, &merge->members[i], end, error)) {
@@ -216,6 +294,7 @@ static bool read_merge(struct source *source, const struct frame **frame, GError
     struct frame *merged = frame_builder_finish(&merge->frames, end);
     merged->phase = merge->phase->str;
     merged->threads = threads;
+    merged->samples = merge->batch.event_count > 0 ? finish_samples(merge) : NULL;
     source->ended = merged->scope_count == 1;
     *frame = source->ended ? NULL : merged;
     return true;
@@ -262,6 +341,11 @@ static void free_merge(struct source *source)
     g_clear_pointer(&merge->profile, profile_free);
     frame_builder_clear(&merge->frames);
     g_string_free(merge->phase, true);
+    stacks_unref(merge->stacks);
+    g_array_unref(merge->samples);
+    g_array_unref(merge->weights);
+    g_array_unref(merge->sorted_samples);
+    g_array_unref(merge->sorted_weights);
     g_free(merge);
 }
 
@@ -281,9 +365,15 @@ struct source *merge_source_new(GPtrArray *files, GError **error)
     static const struct source_ops ops = {
         .read = read_merge, .select = select_merged, .rewind = rewind_merge, .free = free_merge};
     struct merge *merge = g_new(struct merge, 1);
-    *merge = (struct merge){.files = files,
-                            .members = g_new0(struct merged_source, files->len),
-                            .phase = g_string_new(NULL)};
+    *merge =
+        (struct merge){.files = files,
+                       .members = g_new0(struct merged_source, files->len),
+                       .phase = g_string_new(NULL),
+                       .stacks = stacks_new(),
+                       .samples = g_array_sized_new(false, false, sizeof(struct sample), 1),
+                       .weights = g_array_sized_new(false, false, sizeof(uint64_t), 1),
+                       .sorted_samples = g_array_sized_new(false, false, sizeof(struct sample), 1),
+                       .sorted_weights = g_array_sized_new(false, false, sizeof(uint64_t), 1)};
     frame_builder_init(&merge->frames);
     source_init(&merge->source, &ops, SOURCE_STORED);
     g_assert(files->len > 0);
@@ -302,6 +392,8 @@ struct source *merge_source_new(GPtrArray *files, GError **error)
             source_free(&merge->source);
             return NULL;
         }
+        file_source_share_stacks(file, merge->stacks);
+        merge->source.sampling = merge->source.sampling ? merge->source.sampling : file->sampling;
         merge->members[i] =
             (struct merged_source){.source = file, .scope = scope_of_file(facts, i)};
     }

@@ -45,7 +45,8 @@ static struct place *add(struct places *places, const char *symbol, const char *
         "",
         place,
         places->all->len,
-        g_hash_table_size(places->files) > 0 ? g_hash_table_lookup(places->files, object) : NULL};
+        g_hash_table_size(places->files) > 0 ? g_hash_table_lookup(places->files, object) : NULL,
+        false};
     g_ptr_array_add(places->all, place);
     return place;
 }
@@ -93,6 +94,7 @@ struct place *places_add_unnamed(struct places *places, const struct place *unkn
     places->unnamed_count++;
     struct place *place = add(places, unknown->symbol, unknown->object);
     place->canonical = unknown->canonical;
+    place->awaits_name = true;
     return place;
 }
 
@@ -105,6 +107,7 @@ void places_rename(struct places *places, struct place *unnamed, const struct pl
     unnamed->object = named->object;
     unnamed->file = named->file;
     unnamed->canonical = named->canonical;
+    unnamed->awaits_name = false;
 }
 
 struct code_file *places_find_file(struct places *places, const char *object)

@@ -23,6 +23,7 @@ struct place {
     const struct place *canonical;
     size_t index; /* places are numbered from 0, in the order in which they are made */
     const struct code_file *file; /* NULL unless this process read the object as it was sampled */
+    bool awaits_name;             /* between places_add_unnamed and places_rename */
 };
 
 /* Holds each place once. A place lasts as long as this, and never moves. */

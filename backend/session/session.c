@@ -33,11 +33,13 @@ struct session {
 /* Counting goes on without the recording, so that a full disk costs no results. Frees `cause`. */
 static void stop_recording(struct session *session, GError *cause)
 {
-    source_notify(session->source, NOTICE_INCOMPLETE, "%s; the recording stops here%s",
-                  cause->message, session->has_ended ? "" : ", and counting goes on");
+    source_notify(
+        session->source, NOTICE_INCOMPLETE, "%s; the recording stops here%s", cause->message,
+        session->has_ended || session->options.only_records ? "" : ", and counting goes on");
     if (session->recorder) {
         recorder_close(g_steal_pointer(&session->recorder), NULL);
     }
+    session->has_ended |= session->options.only_records;
     g_propagate_error(session->options.recording_error, cause);
 }
 
@@ -61,8 +63,9 @@ struct session *session_new(struct source *source, const struct session_options 
                                 .phase_time = number_now_ns(),
                                 .slips = slips_new()};
     GError *cause = NULL;
+    const struct recorder_options start = {source->schema, source->sampling, options->keep_ns};
     if (options->record_path &&
-        !(session->recorder = recorder_new(options->record_path, source->schema, &cause))) {
+        !(session->recorder = recorder_new(options->record_path, start, &cause))) {
         stop_recording(session, cause);
     }
     if (options->marks && source->launch) {
@@ -93,14 +96,25 @@ void session_set_interval(struct session *session, uint64_t interval_ns)
     session->next_tick = number_now_ns() + session->options.interval_ns;
 }
 
+static void record(struct session *session, const struct frame *frame)
+{
+    struct source *source = session->source;
+    for (char *text; (text = g_queue_pop_head(&source->sampling_notices)); g_free(text)) {
+        if (session->recorder) {
+            recorder_add_notice(session->recorder, text);
+        }
+    }
+    GError *cause = NULL;
+    if (session->recorder && !recorder_add(session->recorder, frame, source->sampling, &cause)) {
+        stop_recording(session, cause);
+    }
+}
+
 static bool deliver(struct session *session, struct frame frame, GError **error)
 {
     frame.phase = session->source->pace == SOURCE_STORED ? frame.phase : session->phase;
     session->phase_lacks_frame = false;
-    GError *cause = NULL;
-    if (session->recorder && !recorder_add(session->recorder, &frame, &cause)) {
-        stop_recording(session, cause);
-    }
+    record(session, &frame);
     return session->consume(&frame, session->context, error);
 }
 
@@ -225,7 +239,11 @@ bool session_sample(struct session *session, const struct sample_request *reques
     if (request && (!source->ops->sample || session->has_ended)) {
         return error_failed(error, "only a running target can be sampled");
     }
-    return !request || source->ops->sample(source, request, error);
+    const bool done = !request || source->ops->sample(source, request, error);
+    if (!done) {
+        g_queue_clear_full(&source->sampling_notices, g_free);
+    }
+    return done;
 }
 
 bool session_finish(struct session *session, GError **error)

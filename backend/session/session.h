@@ -19,6 +19,8 @@ struct session_options {
     uint64_t interval_count; /* end after so many; 0 for no limit */
     struct marks *marks;     /* a loan, or NULL; only for a polled source */
     const char *record_path; /* or NULL; it is overwritten */
+    bool only_records;       /* so the session ends when the recording does */
+    uint64_t keep_ns;        /* see struct recorder_options */
     /* Or NULL. Set when a write to the recording fails; the source then has a notice of it, and the
      * session goes on. */
     GError **recording_error;

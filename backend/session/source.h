@@ -67,9 +67,10 @@ struct source {
     uint64_t wake_time;              /* as number_now_ns gives it, or TIME_NEVER */
     const struct sampling *sampling; /* or NULL */
     bool ended;
-    struct launch *launch; /* the command that the source started, or NULL */
-    GQueue notices;        /* struct notice, oldest first */
-    GHashTable *said;      /* the text of each notice so far */
+    struct launch *launch;   /* the command that the source started, or NULL */
+    GQueue notices;          /* struct notice, oldest first */
+    GHashTable *said;        /* the text of each notice so far */
+    GQueue sampling_notices; /* char *: a copy of each NOTICE_SAMPLING, for the session to record */
     /* Counts by function from a tool that takes no samples, or NULL. Its event i is the schema's
      * counter i. `select` may replace it. That of a stored source covers the whole file from the
      * start. */

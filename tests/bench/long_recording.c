@@ -25,7 +25,8 @@ int main(int argc, char **argv)
     struct frame frame = {
         .schema = schema, .phase = "", .scope_count = 1, .scopes = &total, .readings = readings};
     GError *error = NULL;
-    struct recorder *recorder = recorder_new(argv[1], schema, &error);
+    struct recorder *recorder =
+        recorder_new(argv[1], (struct recorder_options){.schema = schema}, &error);
     g_random_set_seed(1);
     for (uint64_t second = 0; !error && second < seconds; second++) {
         const uint64_t ran = g_random_int() % NS_PER_SECOND + 1;
@@ -35,7 +36,7 @@ int main(int argc, char **argv)
         }
         frame.start = frame.end;
         frame.end += NS_PER_SECOND;
-        recorder_add(recorder, &frame, &error);
+        recorder_add(recorder, &frame, NULL, &error);
     }
     if (error || !recorder_close(recorder, &error)) {
         errx(1, "%s", error->message);

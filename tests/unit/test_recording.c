@@ -71,10 +71,11 @@ static int record(void **state)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     const int fd = memfd_create("recording", 0);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    struct recorder *recorder = recorder_new(path, fixture->schemas[0], NULL);
+    struct recorder *recorder =
+        recorder_new(path, (struct recorder_options){.schema = fixture->schemas[0]}, NULL);
     for (size_t i = 0; i < FRAMES; i++) {
         make_frame(fixture, i, random);
-        assert_true(recorder_add(recorder, &fixture->frames[i], NULL));
+        assert_true(recorder_add(recorder, &fixture->frames[i], NULL, NULL));
         fixture->ends[i] = (size_t)lseek(fd, 0, SEEK_END);
     }
     assert_true(recorder_close(recorder, NULL));

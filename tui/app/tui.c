@@ -143,8 +143,11 @@ static bool wait_and_act(struct loop *loop, GError **error)
 static void start(struct app *app)
 {
     const struct tui_options *options = app->options;
-    if (options->start == TUI_COUNTERS) {
+    if (options->source) {
         app_watch(app, options->source, options->target);
+        if (options->start == TUI_HOT_SPOTS) {
+            app_show(app, VIEW_HOT);
+        }
         return;
     }
     app_show(app, options->start == TUI_BROWSER ? VIEW_EVENTS : VIEW_PROCESSES);

@@ -7,6 +7,7 @@
 enum tui_start {
     TUI_PROCESSES, /* `hwtop` alone */
     TUI_COUNTERS,  /* a source */
+    TUI_HOT_SPOTS, /* a source, in that view */
     TUI_BROWSER,   /* `hwtop browse` */
 };
 
@@ -14,7 +15,7 @@ enum tui_start {
 struct tui_options {
     enum tui_start start;
     const struct machine *machine;  /* the host, or --core */
-    struct source *source;          /* for TUI_COUNTERS; else NULL */
+    struct source *source;          /* or NULL */
     const struct target *target;    /* that of a live source, or NULL */
     const char *const *files;       /* that a stored source reads, or NULL */
     const char *const *items;       /* from -e and -s; may be empty */

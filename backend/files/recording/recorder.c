@@ -1,20 +1,27 @@
 #include "backend/files/recording/recorder.h"
 
 #include "backend/files/recording/recording.h"
+#include "backend/files/recording/recording_file.h"
+#include "backend/files/recording/sample_writer.h"
 #include "base/file.h"
 #include "base/job.h"
+#include "base/number.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
-#include <zlib.h>
+
+enum {
+    /* Each segment repeats the stacks that it needs, and dropping one copies the others. */
+    SEGMENTS_KEPT = 8
+};
 
 struct recorder {
-    int fd;
+    struct recording_file *file;
     char *path;
     bool failed;
     GString *out; /* the records of one write */
+    uint64_t origin_us;
+    uint64_t keep_ns, segment_start;
+    struct sample_writer *samples;
     /* The last of each that was written, so that only changes are written again. */
     const struct schema *schema;
     GArray *scopes;
@@ -22,39 +29,23 @@ struct recorder {
     uint64_t end;
 };
 
-static size_t open_record(GString *out, enum record_type type)
-{
-    g_string_append_c(out, (char)type);
-    return out->len;
-}
-
-static void close_record(GString *out, size_t start)
-{
-    wire_close_block(out, start);
-    const Bytef *record = (const Bytef *)out->str + start - 1;
-    const guint32 checksum = GUINT32_TO_LE((guint32)crc32_z(0, record, out->len - start + 1));
-    g_string_append_len(out, (const char *)&checksum, RECORDING_CHECKSUM_SIZE);
-}
-
-static void put_header(GString *out)
+static void put_header(GString *out, uint64_t origin_us)
 {
     g_string_append(out, RECORDING_MAGIC);
     wire_put_number(out, RECORDING_VERSION);
-    const size_t start = open_record(out, RECORD_ORIGIN);
+    const size_t start = record_open(out, RECORD_ORIGIN);
     wire_put_text(out, "hwtop " HWTOP_VERSION);
     wire_put_text(out, g_get_host_name());
     wire_put_number(out, (uint64_t)job_rank() + 1);
-    wire_put_number(out, (uint64_t)g_get_real_time());
-    close_record(out, start);
+    wire_put_number(out, origin_us);
+    record_close(out, start);
 }
 
-static void put_schema(struct recorder *recorder, const struct schema *schema)
+static void put_schema(GString *out, const struct schema *schema)
 {
-    schema_unref(recorder->schema);
-    recorder->schema = schema_ref(schema);
-    const size_t start = open_record(recorder->out, RECORD_SCHEMA);
-    recording_put_schema(recorder->out, schema);
-    close_record(recorder->out, start);
+    const size_t start = record_open(out, RECORD_SCHEMA);
+    recording_put_schema(out, schema);
+    record_close(out, start);
 }
 
 static bool has_same_scopes(const GArray *scopes, const struct frame *frame)
@@ -70,29 +61,25 @@ static bool has_same_scopes(const GArray *scopes, const struct frame *frame)
     return scopes->len == frame->scope_count;
 }
 
-static void put_scopes(struct recorder *recorder, const struct frame *frame)
+static void put_scopes(GString *out, const GArray *scopes)
 {
-    GString *out = recorder->out;
-    g_array_set_size(recorder->scopes, 0);
-    g_array_append_vals(recorder->scopes, frame->scopes, (guint)frame->scope_count);
-    const size_t start = open_record(out, RECORD_SCOPES);
-    wire_put_number(out, frame->scope_count);
-    for (size_t i = 0; i < frame->scope_count; i++) {
-        const struct scope *scope = &frame->scopes[i];
+    const size_t start = record_open(out, RECORD_SCOPES);
+    wire_put_number(out, scopes->len);
+    for (size_t i = 0; i < scopes->len; i++) {
+        const struct scope *scope = &g_array_index(scopes, struct scope, i);
         wire_put_number(out, (uint64_t)scope->kind << 1 | scope->ended);
         wire_put_number(out, (uint32_t)scope->id + 1U);
         wire_put_number(out, scope->key);
         wire_put_text(out, scope->name);
     }
-    close_record(out, start);
+    record_close(out, start);
 }
 
-static void put_phase(struct recorder *recorder, const char *phase)
+static void put_phase(GString *out, const char *phase)
 {
-    g_string_assign(recorder->phase, phase);
-    const size_t start = open_record(recorder->out, RECORD_PHASE);
-    wire_put_text(recorder->out, phase);
-    close_record(recorder->out, start);
+    const size_t start = record_open(out, RECORD_PHASE);
+    wire_put_text(out, phase);
+    record_close(out, start);
 }
 
 static char *print_reading(char *out, const struct reading *reading, const struct reading *before)
@@ -139,20 +126,20 @@ static void put_incomplete_scopes(GString *out, const struct frame *frame)
     for (size_t i = 0; i < frame->scope_count; i++) {
         count += is_incomplete(frame, i);
     }
-    const size_t start = open_record(out, RECORD_INCOMPLETE);
+    const size_t start = record_open(out, RECORD_INCOMPLETE);
     wire_put_number(out, count);
     for (size_t i = 0; i < frame->scope_count; i++) {
         if (is_incomplete(frame, i)) {
             wire_put_number(out, i);
         }
     }
-    close_record(out, start);
+    record_close(out, start);
 }
 
 static void put_frame(struct recorder *recorder, const struct frame *frame)
 {
     GString *out = recorder->out;
-    const size_t start = open_record(out, RECORD_FRAME);
+    const size_t start = record_open(out, RECORD_FRAME);
     wire_put_number(out, frame->start - recorder->end);
     wire_put_number(out, frame->end - frame->start);
     wire_put_number(out, frame->threads);
@@ -168,7 +155,7 @@ static void put_frame(struct recorder *recorder, const struct frame *frame)
     }
     g_string_truncate(out, (size_t)(at - out->str));
     put_slips(out, frame->readings, count);
-    close_record(out, start);
+    record_close(out, start);
 }
 
 static bool flush(struct recorder *recorder, GError **error)
@@ -177,7 +164,7 @@ static bool flush(struct recorder *recorder, GError **error)
     recorder->failed =
         out->len > RECORDING_MAX_RECORD_SIZE
             ? !error_failed(error, "%s: one interval is past the limit of 64 MiB", recorder->path)
-            : !file_write_all(recorder->fd, recorder->path, out->str, out->len, error);
+            : !recording_file_append(recorder->file, out, error);
     g_string_truncate(out, 0);
     return !recorder->failed;
 }
@@ -190,21 +177,27 @@ bool recorder_is_recording(const char *path)
            g_str_has_prefix(head, RECORDING_MAGIC);
 }
 
-struct recorder *recorder_new(const char *path, const struct schema *schema, GError **error)
+struct recorder *recorder_new(const char *path, struct recorder_options options, GError **error)
 {
-    const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        error_system(error, errno, "cannot write to %s", path);
+    struct recording_file *file = recording_file_new(path, options.keep_ns > 0, error);
+    if (!file) {
         return NULL;
     }
     struct recorder *recorder = g_new(struct recorder, 1);
-    *recorder = (struct recorder){.fd = fd,
+    *recorder = (struct recorder){.file = file,
                                   .path = g_strdup(path),
                                   .out = g_string_new(NULL),
+                                  .origin_us = (uint64_t)g_get_real_time(),
+                                  .keep_ns = options.keep_ns,
+                                  .samples = sample_writer_new(),
+                                  .schema = schema_ref(options.schema),
                                   .scopes = g_array_new(false, false, sizeof(struct scope)),
                                   .phase = g_string_new(NULL)};
-    put_header(recorder->out);
-    put_schema(recorder, schema);
+    put_header(recorder->out, recorder->origin_us);
+    if (options.sampling) {
+        sample_writer_begin(recorder->samples, options.sampling, recorder->out);
+    }
+    put_schema(recorder->out, recorder->schema);
     if (!flush(recorder, error)) {
         recorder_close(recorder, NULL);
         return NULL;
@@ -212,35 +205,77 @@ struct recorder *recorder_new(const char *path, const struct schema *schema, GEr
     return recorder;
 }
 
-bool recorder_add(struct recorder *recorder, const struct frame *frame, GError **error)
+/* The segment's head has all that its frames take over from the earlier ones. */
+static bool begin_segment(struct recorder *recorder, GError **error)
 {
+    sample_writer_restart(recorder->samples, recorder->out);
+    GString *head = g_string_new(NULL);
+    put_header(head, recorder->origin_us);
+    g_string_append_len(head, recorder->out->str, (gssize)recorder->out->len);
+    put_schema(head, recorder->schema);
+    put_scopes(head, recorder->scopes);
+    put_phase(head, recorder->phase->str);
+    const size_t start = record_open(head, RECORD_TIME);
+    wire_put_number(head, recorder->end);
+    record_close(head, start);
+
+    const bool flushed = flush(recorder, error);
+    recorder->segment_start = recorder->end;
+    recording_file_begin_segment(recorder->file, recorder->end, head);
+    return flushed;
+}
+
+static bool keep_latest(struct recorder *recorder, GError **error)
+{
+    const uint64_t keep = recorder->keep_ns;
+    recorder->failed =
+        !recording_file_drop(recorder->file, number_excess(recorder->end, keep), error);
+    return !recorder->failed && (recorder->end - recorder->segment_start <= keep / SEGMENTS_KEPT ||
+                                 begin_segment(recorder, error));
+}
+
+bool recorder_add(struct recorder *recorder, const struct frame *frame,
+                  const struct sampling *sampling, GError **error)
+{
+    GString *out = recorder->out;
     if (recorder->failed) {
         return error_failed(error, "the recording %s stopped at a failed write", recorder->path);
     }
     if (frame->schema != recorder->schema) {
-        put_schema(recorder, frame->schema);
+        schema_unref(recorder->schema);
+        recorder->schema = schema_ref(frame->schema);
+        put_schema(out, frame->schema);
     }
     if (!has_same_scopes(recorder->scopes, frame)) {
-        put_scopes(recorder, frame);
+        g_array_set_size(recorder->scopes, 0);
+        put_scopes(out,
+                   g_array_append_vals(recorder->scopes, frame->scopes, (guint)frame->scope_count));
     }
     if (strcmp(frame->phase, recorder->phase->str) != 0) {
-        put_phase(recorder, frame->phase);
+        put_phase(out, g_string_assign(recorder->phase, frame->phase)->str);
     }
-    put_incomplete_scopes(recorder->out, frame);
+    sample_writer_add(recorder->samples, frame, sampling, out);
+    put_incomplete_scopes(out, frame);
     put_frame(recorder, frame);
-    return flush(recorder, error);
+    return flush(recorder, error) && (!recorder->keep_ns || keep_latest(recorder, error));
+}
+
+void recorder_add_notice(struct recorder *recorder, const char *text)
+{
+    sample_writer_add_notice(recorder->samples, text);
 }
 
 bool recorder_close(struct recorder *recorder, GError **error)
 {
     bool closed = true;
     if (!recorder->failed) {
-        close_record(recorder->out, open_record(recorder->out, RECORD_END));
+        record_close(recorder->out, record_open(recorder->out, RECORD_END));
         closed = flush(recorder, error);
     }
-    if (close(recorder->fd) != 0 && !recorder->failed) {
-        closed = error_system(error, errno, "cannot write to %s", recorder->path);
+    if (!recording_file_close(recorder->file, recorder->failed ? NULL : error)) {
+        closed = closed && recorder->failed;
     }
+    sample_writer_free(recorder->samples);
     schema_unref(recorder->schema);
     g_array_unref(recorder->scopes);
     g_string_free(recorder->phase, true);

@@ -1,7 +1,7 @@
 /* Reads a recording. */
 #include "backend/files/recording/recording.h"
 
-#include "backend/files/reader.h"
+#include "backend/files/recording/sample_reader.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -18,7 +18,8 @@ struct recording {
     struct reader reader;
     struct input *input;
     uint64_t record_offset, frame_count;
-    struct frame_builder *frames; /* its scopes are those of the last RECORD_SCOPES */
+    struct sample_reader *samples; /* a loan, or NULL if they are not wanted */
+    struct frame_builder *frames;  /* its scopes are those of the last RECORD_SCOPES */
     char *phase;
     GArray *incomplete; /* uint64_t: the scopes of a RECORD_INCOMPLETE, for the next frame */
 };
@@ -159,6 +160,9 @@ static void get_frame(struct recording *recording, struct wire *body)
     frame->start = start;
     frame->phase = recording->phase;
     frame->threads = threads;
+    if (recording->samples && !body->failed) {
+        frame->samples = sample_reader_finish(recording->samples, frame);
+    }
 }
 
 /* History keeps a sum for each operand of each row in each scope. Many rows may share one counter,
@@ -195,9 +199,18 @@ static bool take_record(struct recording *recording, int *type, GError **error)
         }
     } else if (*type == RECORD_ORIGIN) {
         get_origin(&recording->reader.setup->facts, &body);
+    } else if (*type == RECORD_TIME) {
+        const uint64_t time = wire_number(&body);
+        body.failed |= time < recording->frames->frame.end;
+        recording->frames->frame.end = time;
     } else if (*type != RECORD_END && *type != NO_RECORD && !g_ascii_islower(*type)) {
         return error_failed(error, "%s has a record of type 0x%02x, which needs a newer hwtop",
                             recording->input->name, (unsigned)*type);
+    }
+    const char *limit =
+        recording->samples ? sample_reader_take(recording->samples, *type, &body) : NULL;
+    if (limit) {
+        return error_failed(error, "%s is past the limit of %s", recording->input->name, limit);
     }
     if (body.failed) {
         return refuse_record(recording,
@@ -252,10 +265,10 @@ static bool read_header(struct recording *recording, GError **error)
     input_skip(input, MIN(input->size, RECORDING_MAGIC_SIZE));
     struct wire head = unread_bytes(input);
     const uint64_t version = wire_number(&head);
-    if (!head.failed && version != RECORDING_VERSION) {
+    if (!head.failed && (version == 0 || version > RECORDING_VERSION)) {
         return error_failed(error,
                             "%s is a recording of version %" PRIu64 ", and this hwtop reads "
-                            "version %d; use a newer hwtop",
+                            "versions 1 to %d; use a newer hwtop",
                             input->name, version, RECORDING_VERSION);
     }
     input_skip(input, input->size - wire_left(&head));
@@ -280,5 +293,9 @@ struct reader *recording_open(struct reader_setup *setup, GError **error)
                                     .frames = &setup->frames,
                                     .phase = g_strdup(""),
                                     .incomplete = g_array_new(false, false, sizeof(uint64_t))};
+    if (setup->options.with_profile) {
+        setup->samples = setup->samples ? setup->samples : sample_reader_new(setup);
+        sample_reader_start(recording->samples = setup->samples);
+    }
     return reader_if(read_header(recording, error), &recording->reader);
 }

@@ -2,16 +2,19 @@
 #pragma once
 
 #include "backend/files/recording/wire.h"
-#include "backend/model/frame.h"
+#include "backend/session/source.h"
 #include "base/error.h"
 
 #define RECORDING_MAGIC "\x89hwtop\r\n"
 
 enum {
     RECORDING_MAGIC_SIZE = 8,
-    RECORDING_VERSION = 1,
+    RECORDING_VERSION = 2,
     RECORDING_CHECKSUM_SIZE = 4,
     RECORDING_MAX_RECORD_SIZE = 64 << 20,
+    RECORDING_MAX_ENTRIES = 1 << 24,
+    RECORDING_MAX_PATH_SIZE = 4096,
+    RECORDING_MAX_DEPTH = 1 << 16,
 };
 
 /* A reader passes over an unknown type only if it is in lower case. */
@@ -23,6 +26,23 @@ enum record_type {
     RECORD_INCOMPLETE = 'i',
     RECORD_FRAME = 'F',
     RECORD_END = 'E',
+    /* From version 2 on: */
+    RECORD_TIME = 'T',
+    RECORD_SAMPLING = 'm',
+    RECORD_NOTICE = 'w',
+    RECORD_TABLES = 't',
+    RECORD_RENAME = 'r',
+    RECORD_SAMPLES = 's',
+};
+
+/* In the order of a RECORD_TABLES. */
+enum sample_table {
+    TABLE_PATHS,
+    TABLE_PLACES,
+    TABLE_LOCATIONS,
+    TABLE_STACKS,
+    TABLE_THREADS,
+    TABLE_COUNT
 };
 
 /* The first byte of a reading says which numbers follow. */
@@ -60,3 +80,9 @@ G_STATIC_ASSERT(SCOPE_PROCESS == 1 && SCOPE_CPU == 3 && AXIS_POSITION == 1);
 void recording_put_schema(GString *out, const struct schema *schema);
 /* NULL when the bytes are no schema. */
 struct schema *recording_get_schema(struct wire *wire);
+
+/* `serial` tells it from the file's other samplings. */
+void recording_put_sampling(GString *out, uint64_t serial, const struct sampling *sampling);
+/* Call recording_clear_sampling whatever the result. */
+bool recording_get_sampling(struct wire *wire, struct sampling *sampling);
+void recording_clear_sampling(struct sampling *sampling);

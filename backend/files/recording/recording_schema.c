@@ -134,3 +134,29 @@ struct schema *recording_get_schema(struct wire *wire)
     schema_find_core_types(schema);
     return schema;
 }
+
+void recording_put_sampling(GString *out, uint64_t serial, const struct sampling *sampling)
+{
+    wire_put_number(out, serial);
+    wire_put_text(out, sampling->event);
+    wire_put_number(out, sampling->period);
+    wire_put_number(out, sampling->frequency);
+    recording_put_schema(out, sampling->schema);
+}
+
+bool recording_get_sampling(struct wire *wire, struct sampling *sampling)
+{
+    wire_number(wire);
+    *sampling = (struct sampling){.event = wire_text(wire), .has_ended = true};
+    sampling->period = wire_number(wire);
+    sampling->frequency = wire_number(wire);
+    const struct schema *schema = sampling->schema = recording_get_schema(wire);
+    wire->failed |= !schema || schema->counters->len == 0 || schema->rows->len == 0;
+    return !wire->failed;
+}
+
+void recording_clear_sampling(struct sampling *sampling)
+{
+    g_free((char *)sampling->event);
+    schema_unref(sampling->schema);
+}

@@ -1,11 +1,17 @@
 #include "backend/files/recording/wire.h"
 
 #include <string.h>
+#include <zlib.h>
 
 void wire_put_number(GString *out, uint64_t number)
 {
     char bytes[WIRE_MAX_NUMBER_SIZE];
     g_string_append_len(out, bytes, wire_print_number(bytes, number) - bytes);
+}
+
+void wire_put_difference(GString *out, uint64_t difference)
+{
+    wire_put_number(out, difference << 1 ^ -(difference >> 63));
 }
 
 void wire_put_real(GString *out, double real)
@@ -26,6 +32,20 @@ void wire_close_block(GString *out, size_t start)
     char bytes[WIRE_MAX_NUMBER_SIZE];
     g_string_insert_len(out, (gssize)start, bytes,
                         wire_print_number(bytes, out->len - start) - bytes);
+}
+
+size_t record_open(GString *out, int type)
+{
+    g_string_append_c(out, (char)type);
+    return out->len;
+}
+
+void record_close(GString *out, size_t start)
+{
+    wire_close_block(out, start);
+    const Bytef *record = (const Bytef *)out->str + start - 1;
+    const guint32 checksum = GUINT32_TO_LE((guint32)crc32_z(0, record, out->len - start + 1));
+    g_string_append_len(out, (const char *)&checksum, sizeof checksum);
 }
 
 uint64_t wire_number_to(struct wire *wire, uint64_t most)

@@ -20,10 +20,16 @@ static inline char *wire_print_number(char *out, uint64_t number)
 }
 
 void wire_put_number(GString *out, uint64_t number);
+/* A difference that may have wrapped around: small either way takes few bytes. */
+void wire_put_difference(GString *out, uint64_t difference);
 void wire_put_real(GString *out, double real);
 void wire_put_text(GString *out, const char *text);
 /* Puts a length in front of all that has been appended since `start`. */
 void wire_close_block(GString *out, size_t start);
+
+/* Begins a record, and gives the `start` that ends it once its contents have been appended. */
+size_t record_open(GString *out, int type);
+void record_close(GString *out, size_t start);
 
 /* Bytes being read. Reading past the end gives zeroes and sets `failed`, so that one check after
  * many values is enough. */
@@ -49,6 +55,12 @@ static inline uint64_t wire_number(struct wire *wire)
     }
     wire->failed = true;
     return 0;
+}
+
+static inline uint64_t wire_difference(struct wire *wire)
+{
+    const uint64_t number = wire_number(wire);
+    return number >> 1 ^ -(number & 1);
 }
 
 /* Reads a number. One above `most` gives 0 and sets `failed`. */

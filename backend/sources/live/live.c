@@ -273,6 +273,10 @@ static bool start(struct live *live, const struct target *target, int *exec_stat
     if (!(live->options.sampling ? start_sampling : start_counting)(live, error)) {
         return false;
     }
+    g_autoptr(GError) refusal = NULL;
+    if (live->options.sampling_too && !live_sample(source, live->options.sampling_too, &refusal)) {
+        source_notify(source, NOTICE_SAMPLING, "no samples are taken: %s", refusal->message);
+    }
     open_target_clock_advance(live->target);
     live->origin = number_now_ns();
     if (source->launch && !launch_start(source->launch, error)) {

@@ -15,6 +15,8 @@ struct live_options {
     size_t pass;
     /* Or NULL. With it, the source takes these samples from the start, and counts nothing. */
     const struct sample_request *sampling;
+    /* Or NULL. It takes these beside its counts, or has a notice of why it cannot. */
+    const struct sample_request *sampling_too;
     /* For a simulation's profile: lines, addresses and calls; and whole stacks, which can take
      * Callgrind much memory. */
     bool with_calls, with_stacks;

@@ -1,0 +1,331 @@
+#include "backend/files/recording/sample_reader.h"
+
+#include "base/number.h"
+#include "eventdb/selection/item.h"
+
+enum {
+    MAX_SAMPLINGS = 4096,
+    MIN_SAMPLE_SIZE = 3, /* and a byte for each weight */
+};
+
+/* Its RECORD_SAMPLING comes again wherever the tables start afresh. */
+struct stored_sampling {
+    struct sampling sampling;
+    bool is_wanted, is_mentioned;
+    GHashTable *said; /* the text of each of its notices */
+    GQueue notices;   /* char *, of those: the ones that the source has not had */
+};
+
+struct sample_reader {
+    struct reader_setup *setup;
+    GHashTable *samplings; /* from the GBytes of a record's body to its struct stored_sampling */
+    struct stored_sampling *current, *chosen; /* or NULL */
+    GPtrArray *tables[TABLE_COUNT];           /* the entry with the number n is at n - 1 */
+    GArray *depths;                           /* guint, for each of TABLE_STACKS */
+    GHashTable *unnamed;                      /* from a key to its struct place */
+
+    bool has_samples; /* for the next frame */
+    GArray *samples, *weights;
+    struct sample_batch batch;
+};
+
+static void free_sampling(gpointer data)
+{
+    struct stored_sampling *stored = data;
+    recording_clear_sampling(&stored->sampling);
+    g_queue_clear(&stored->notices);
+    g_hash_table_unref(stored->said);
+    g_free(stored);
+}
+
+struct sample_reader *sample_reader_new(struct reader_setup *setup)
+{
+    struct sample_reader *reader = g_new(struct sample_reader, 1);
+    *reader = (struct sample_reader){
+        .setup = setup,
+        .samplings = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                           (GDestroyNotify)g_bytes_unref, free_sampling),
+        .depths = g_array_new(false, false, sizeof(guint)),
+        .unnamed = g_hash_table_new(NULL, NULL),
+        .samples = g_array_sized_new(false, false, sizeof(struct sample), 1),
+        .weights = g_array_sized_new(false, false, sizeof(uint64_t), 1)};
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        reader->tables[i] = g_ptr_array_new_with_free_func(i == TABLE_PATHS ? g_free : NULL);
+    }
+    return reader;
+}
+
+void sample_reader_free(struct sample_reader *reader)
+{
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        g_ptr_array_unref(reader->tables[i]);
+    }
+    g_hash_table_unref(reader->samplings);
+    g_hash_table_unref(reader->unnamed);
+    g_array_unref(reader->depths);
+    g_array_unref(reader->samples);
+    g_array_unref(reader->weights);
+    g_free(reader);
+}
+
+void sample_reader_start(struct sample_reader *reader)
+{
+    reader->current = NULL;
+    reader->has_samples = false;
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        g_ptr_array_set_size(reader->tables[i], 0);
+    }
+    g_array_set_size(reader->depths, 0);
+}
+
+/* Whether the frames have, or may yet have, the samples of the current sampling. */
+static bool keeps_current(const struct sample_reader *reader)
+{
+    return reader->chosen ? reader->current == reader->chosen : reader->current->is_wanted;
+}
+
+static struct stored_sampling *new_sampling(const struct sample_reader *reader, struct wire *body)
+{
+    struct stored_sampling *stored = g_new(struct stored_sampling, 1);
+    *stored = (struct stored_sampling){
+        .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    if (!recording_get_sampling(body, &stored->sampling)) {
+        free_sampling(stored);
+        return NULL;
+    }
+    const char *item = reader->setup->options.sampled_item;
+    g_auto(GStrv) items = item_split(item ? item : "");
+    stored->is_wanted = !*items || item_same_name(*items, stored->sampling.event) ||
+                        schema_find_row(stored->sampling.schema, *items) != SCHEMA_NO_ROW;
+    return stored;
+}
+
+static const char *get_sampling(struct sample_reader *reader, struct wire *body)
+{
+    sample_reader_start(reader);
+    g_autoptr(GBytes) bytes = g_bytes_new(body->at, wire_left(body));
+    reader->current = g_hash_table_lookup(reader->samplings, bytes);
+    if (!reader->current && g_hash_table_size(reader->samplings) == MAX_SAMPLINGS) {
+        return "4,096 different samplings";
+    }
+    if (!reader->current && (reader->current = new_sampling(reader, body))) {
+        g_hash_table_insert(reader->samplings, g_bytes_ref(bytes), reader->current);
+    }
+    if (reader->current && keeps_current(reader)) {
+        reader->setup->source->sampling = &reader->current->sampling;
+    }
+    return NULL;
+}
+
+/* Reads the number of an entry. NULL, with wire->failed set, if there is no such entry. */
+static gpointer get_entry(const struct sample_reader *reader, enum sample_table table,
+                          struct wire *wire)
+{
+    const uint64_t index = wire_number(wire) - 1;
+    wire->failed |= index >= reader->tables[table]->len;
+    return wire->failed ? NULL : reader->tables[table]->pdata[index];
+}
+
+static const char *get_path(const struct sample_reader *reader, struct wire *wire)
+{
+    const uint64_t number = wire_number_to(wire, reader->tables[TABLE_PATHS]->len);
+    return number ? reader->tables[TABLE_PATHS]->pdata[number - 1] : "";
+}
+
+/* Each of these reads an entry. It gives NULL if it has set wire->failed, or is past a limit. */
+typedef gconstpointer entry_reader(struct sample_reader *reader, struct wire *wire);
+
+static gconstpointer new_path(struct sample_reader *reader G_GNUC_UNUSED, struct wire *wire)
+{
+    const struct wire text = wire_block(wire);
+    return wire->failed || wire_left(&text) > RECORDING_MAX_PATH_SIZE
+               ? NULL
+               : g_strndup((const char *)text.at, wire_left(&text));
+}
+
+static gconstpointer new_place(struct sample_reader *reader, struct wire *wire)
+{
+    struct places *places = reader->setup->stacks->places;
+    g_autofree char *symbol = wire_text(wire);
+    const char *object = get_path(reader, wire);
+    gpointer key = GUINT_TO_POINTER(wire_number_to(wire, UINT32_MAX));
+    const char *source = get_path(reader, wire);
+    if (wire->failed) {
+        return NULL;
+    }
+    const struct place *place = places_find_in_source(places, symbol, object, source);
+    if (key && !g_hash_table_contains(reader->unnamed, key)) {
+        g_hash_table_insert(reader->unnamed, key, places_add_unnamed(places, place));
+    }
+    return key ? g_hash_table_lookup(reader->unnamed, key) : place;
+}
+
+static gconstpointer new_location(struct sample_reader *reader, struct wire *wire)
+{
+    struct location location = {.place = get_entry(reader, TABLE_PLACES, wire)};
+    location.address = wire_number(wire);
+    location.file = get_path(reader, wire);
+    const uint64_t line = wire_number_to(wire, (uint64_t)UINT32_MAX << 1 | 1);
+    location.line = (unsigned)(line >> 1);
+    location.is_inlined = line & 1;
+    return wire->failed ? NULL : stacks_find_location(reader->setup->stacks, location);
+}
+
+static gconstpointer new_stack(struct sample_reader *reader, struct wire *wire)
+{
+    const GPtrArray *all = reader->tables[TABLE_STACKS];
+    const uint64_t distance = wire_number_to(wire, all->len);
+    const struct location *location = get_entry(reader, TABLE_LOCATIONS, wire);
+    const size_t caller = all->len - distance;
+    const guint depth = 1 + (distance ? g_array_index(reader->depths, guint, caller) : 0);
+    if (wire->failed || depth > RECORDING_MAX_DEPTH) {
+        return NULL;
+    }
+    g_array_append_val(reader->depths, depth);
+    return stacks_find(reader->setup->stacks, distance ? all->pdata[caller] : NULL, location);
+}
+
+static gconstpointer new_thread(struct sample_reader *reader, struct wire *wire)
+{
+    const pid_t pid = (pid_t)(uint32_t)wire_number_to(wire, UINT32_MAX);
+    const pid_t tid = (pid_t)(uint32_t)wire_number_to(wire, UINT32_MAX);
+    g_autofree char *name = wire_text(wire);
+    return wire->failed ? NULL : stacks_find_thread(reader->setup->stacks, pid, tid, name);
+}
+
+static const char *get_tables(struct sample_reader *reader, struct wire *body)
+{
+    static entry_reader *const entry_readers[TABLE_COUNT] = {[TABLE_PATHS] = new_path,
+                                                             [TABLE_PLACES] = new_place,
+                                                             [TABLE_LOCATIONS] = new_location,
+                                                             [TABLE_STACKS] = new_stack,
+                                                             [TABLE_THREADS] = new_thread};
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        for (struct wire entries = wire_block(body); wire_left(&entries) > 0;) {
+            if (reader->tables[i]->len == RECORDING_MAX_ENTRIES) {
+                return "16,777,216 entries in a table";
+            }
+            gconstpointer entry = entry_readers[i](reader, &entries);
+            if (!entry) {
+                body->failed = entries.failed;
+                return entries.failed     ? NULL
+                       : i == TABLE_PATHS ? "4,096 bytes in a path"
+                                          : "65,536 frames in a stack";
+            }
+            g_ptr_array_add(reader->tables[i], (gpointer)entry);
+        }
+    }
+    return NULL;
+}
+
+static void get_rename(const struct sample_reader *reader, struct wire *body)
+{
+    struct places *places = reader->setup->stacks->places;
+    struct place *place =
+        g_hash_table_lookup(reader->unnamed, GUINT_TO_POINTER(wire_number_to(body, UINT32_MAX)));
+    g_autofree char *symbol = wire_text(body);
+    g_autofree char *object = wire_text(body);
+    if (!body->failed && place && place->awaits_name) {
+        places_rename(places, place, places_find(places, symbol, object));
+    }
+}
+
+static void get_samples(struct sample_reader *reader, struct wire *body)
+{
+    const size_t width = reader->current->sampling.schema->counters->len;
+    struct sample_batch *batch = &reader->batch;
+    batch->lost = wire_number(body);
+    batch->throttled = wire_number(body);
+    batch->count = wire_number_to(body, wire_left(body) / (MIN_SAMPLE_SIZE + width));
+    batch->event_count = width;
+    batch->stacks = reader->setup->stacks;
+    g_array_set_size(reader->samples, (guint)batch->count);
+    g_array_set_size(reader->weights, (guint)(batch->count * width));
+    struct sample *samples = &g_array_index(reader->samples, struct sample, 0);
+    uint64_t *weights = &g_array_index(reader->weights, uint64_t, 0);
+    for (size_t i = 0; i < batch->count; i++) {
+        samples[i].time = (i ? samples[i - 1].time : 0) + wire_difference(body);
+        samples[i].thread = get_entry(reader, TABLE_THREADS, body);
+        samples[i].stack = get_entry(reader, TABLE_STACKS, body);
+        for (size_t at = i * width; at < (i + 1) * width; at++) {
+            weights[at] = (i ? weights[at - width] : 0) + wire_difference(body);
+        }
+    }
+    batch->samples = samples;
+    batch->weights = weights;
+}
+
+static void get_notice(const struct sample_reader *reader, struct wire *body)
+{
+    struct stored_sampling *stored = reader->current;
+    g_autofree char *text = wire_text(body);
+    if (!stored && !body->failed) {
+        source_notify(reader->setup->source, NOTICE_FILE, "%s", text);
+    } else if (!body->failed && !g_hash_table_contains(stored->said, text)) {
+        g_queue_push_tail(&stored->notices, text);
+        g_hash_table_add(stored->said, g_steal_pointer(&text));
+    }
+}
+
+const char *sample_reader_take(struct sample_reader *reader, int type, struct wire *body)
+{
+    if (type == RECORD_SAMPLING) {
+        return get_sampling(reader, body);
+    }
+    if (type == RECORD_NOTICE) {
+        get_notice(reader, body);
+    } else if (type != RECORD_TABLES && type != RECORD_RENAME && type != RECORD_SAMPLES) {
+        return NULL;
+    } else if (!reader->current || !reader->setup->source->schema ||
+               (type == RECORD_SAMPLES && reader->has_samples)) {
+        body->failed = true;
+    } else if (type == RECORD_SAMPLES) {
+        reader->has_samples = true;
+        if (keeps_current(reader)) {
+            get_samples(reader, body);
+        }
+    } else if (type == RECORD_RENAME) {
+        get_rename(reader, body);
+    } else if (keeps_current(reader)) {
+        return get_tables(reader, body);
+    }
+    return NULL;
+}
+
+static void mention_left_out(const struct sample_reader *reader, const struct frame *frame)
+{
+    const struct sampling *sampling = &reader->current->sampling;
+    const bool has_own_event =
+        !reader->chosen || !g_str_equal(sampling->event, reader->chosen->sampling.event);
+    char start[NUMBER_SIZE];
+    /* Rounded up, so that --from leaves out the frame before. */
+    number_print_seconds(start, (frame->start + NS_PER_MS - 1) / NS_PER_MS * NS_PER_MS, 3);
+    source_notify(reader->setup->source, NOTICE_FILE,
+                  "%s has other samples, of %s from %s s on; %s %s reads those",
+                  reader->setup->input->name, sampling->event, start,
+                  has_own_event ? "-e" : "--from", has_own_event ? sampling->event : start);
+}
+
+const struct sample_batch *sample_reader_finish(struct sample_reader *reader,
+                                                const struct frame *frame)
+{
+    struct stored_sampling *current = reader->current;
+    const bool has_samples = reader->has_samples;
+    const uint64_t from = reader->setup->options.window.from;
+    reader->has_samples = false;
+    if (!has_samples || (!reader->chosen && from > 0 && frame->end <= from)) {
+        return NULL;
+    }
+    if (!keeps_current(reader)) {
+        if (!current->is_mentioned) {
+            mention_left_out(reader, frame);
+        }
+        current->is_mentioned = true;
+        return NULL;
+    }
+    reader->chosen = current;
+    for (const char *text; (text = g_queue_pop_head(&current->notices));) {
+        source_notify(reader->setup->source, NOTICE_SAMPLING, "%s", text);
+    }
+    return &reader->batch;
+}

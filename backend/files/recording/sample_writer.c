@@ -1,0 +1,286 @@
+#include "backend/files/recording/sample_writer.h"
+
+#include "backend/files/recording/recording.h"
+
+#include <string.h>
+
+enum {
+    /* The tables start again at this size, well before a reader's limit. */
+    RESTART_ENTRIES = RECORDING_MAX_ENTRIES / 4
+};
+
+/* A file has only the entries that its samples need, so it numbers them by itself. */
+struct written_table {
+    GArray *numbers; /* uint32_t, by the index in struct stacks: the entry's number, or 0 */
+    uint32_t count;
+    GString *fresh; /* the entries that no record has had yet */
+};
+
+struct sample_writer {
+    GString *description;  /* the body of the last RECORD_SAMPLING; empty before the first */
+    struct stacks *stacks; /* a reference to those of the samples so far, or NULL */
+    struct written_table tables[TABLE_COUNT];
+    GHashTable *paths;   /* from the text of each entry of TABLE_PATHS to its number */
+    GHashTable *unnamed; /* from each written place that awaits its name to its key */
+    size_t last_key;
+    uint64_t serial, rename_count;
+    GPtrArray *notices; /* char *: those of this sampling, and then those that wait for a frame */
+    guint written_notices;
+    GPtrArray *frames; /* scratch for put_stack */
+};
+
+struct sample_writer *sample_writer_new(void)
+{
+    struct sample_writer *writer = g_new(struct sample_writer, 1);
+    *writer = (struct sample_writer){
+        .description = g_string_new(NULL),
+        .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .unnamed = g_hash_table_new(NULL, NULL),
+        .notices = g_ptr_array_new_with_free_func(g_free),
+        .frames = g_ptr_array_new()};
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        writer->tables[i] = (struct written_table){
+            .numbers = g_array_new(false, true, sizeof(uint32_t)), .fresh = g_string_new(NULL)};
+    }
+    return writer;
+}
+
+void sample_writer_free(struct sample_writer *writer)
+{
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        g_array_unref(writer->tables[i].numbers);
+        g_string_free(writer->tables[i].fresh, true);
+    }
+    g_clear_pointer(&writer->stacks, stacks_unref);
+    g_string_free(writer->description, true);
+    g_hash_table_unref(writer->paths);
+    g_hash_table_unref(writer->unnamed);
+    g_ptr_array_unref(writer->notices);
+    g_ptr_array_unref(writer->frames);
+    g_free(writer);
+}
+
+/* It is valid until the next call for that table. */
+static uint32_t *number_of(struct written_table *table, size_t index)
+{
+    if (index >= table->numbers->len) {
+        g_array_set_size(table->numbers, (guint)index + 1);
+    }
+    return &g_array_index(table->numbers, uint32_t, index);
+}
+
+/* Each of these gives the number of an entry, and adds it and what it refers to if they are new. */
+
+static uint32_t put_path(struct sample_writer *writer, const char *path)
+{
+    struct written_table *table = &writer->tables[TABLE_PATHS];
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(writer->paths, path));
+    if (!number && *path) {
+        number = ++table->count;
+        g_hash_table_insert(writer->paths, g_strdup(path), GUINT_TO_POINTER(number));
+        const size_t size = strnlen(path, RECORDING_MAX_PATH_SIZE);
+        wire_put_number(table->fresh, size);
+        g_string_append_len(table->fresh, path, (gssize)size);
+    }
+    return number;
+}
+
+static size_t key_of(struct sample_writer *writer, const struct place *place)
+{
+    size_t key = GPOINTER_TO_SIZE(g_hash_table_lookup(writer->unnamed, place));
+    if (!key && place->awaits_name) {
+        key = ++writer->last_key;
+        g_hash_table_insert(writer->unnamed, (gpointer)place, GSIZE_TO_POINTER(key));
+    }
+    return key;
+}
+
+static uint32_t put_place(struct sample_writer *writer, const struct place *place)
+{
+    struct written_table *table = &writer->tables[TABLE_PLACES];
+    uint32_t *number = number_of(table, place->index);
+    if (!*number) {
+        *number = ++table->count;
+        wire_put_text(table->fresh, place->symbol);
+        wire_put_number(table->fresh, put_path(writer, place->object));
+        wire_put_number(table->fresh, key_of(writer, place));
+        wire_put_number(table->fresh, put_path(writer, place->source));
+    }
+    return *number;
+}
+
+static uint32_t put_location(struct sample_writer *writer, const struct location *location)
+{
+    struct written_table *table = &writer->tables[TABLE_LOCATIONS];
+    uint32_t *number = number_of(table, location->index);
+    if (!*number) {
+        *number = ++table->count;
+        wire_put_number(table->fresh, put_place(writer, location->place));
+        wire_put_number(table->fresh, location->address);
+        wire_put_number(table->fresh, put_path(writer, location->file));
+        wire_put_number(table->fresh, (uint64_t)location->line << 1 | location->is_inlined);
+    }
+    return *number;
+}
+
+static uint32_t put_stack(struct sample_writer *writer, const struct stack *stack)
+{
+    struct written_table *table = &writer->tables[TABLE_STACKS];
+    uint32_t number = 0;
+    for (; stack && !(number = *number_of(table, stack->index)); stack = stack->caller) {
+        g_ptr_array_add(writer->frames, (gpointer)stack);
+    }
+    while (writer->frames->len > 0) {
+        stack = g_ptr_array_steal_index_fast(writer->frames, writer->frames->len - 1);
+        table->count++;
+        wire_put_number(table->fresh, number ? table->count - number : 0);
+        wire_put_number(table->fresh, put_location(writer, stack->location));
+        number = *number_of(table, stack->index) = table->count;
+    }
+    return number;
+}
+
+static uint32_t put_thread(struct sample_writer *writer, const struct sampled_thread *thread)
+{
+    struct written_table *table = &writer->tables[TABLE_THREADS];
+    uint32_t *number = number_of(table, thread->index);
+    if (!*number) {
+        *number = ++table->count;
+        wire_put_number(table->fresh, (uint32_t)thread->pid);
+        wire_put_number(table->fresh, (uint32_t)thread->tid);
+        wire_put_text(table->fresh, thread->name);
+    }
+    return *number;
+}
+
+static void put_tables(struct sample_writer *writer, const struct sample_batch *batch, GString *out)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        put_stack(writer, batch->samples[i].stack);
+        put_thread(writer, batch->samples[i].thread);
+    }
+    if (writer->tables[TABLE_STACKS].fresh->len + writer->tables[TABLE_THREADS].fresh->len == 0) {
+        return;
+    }
+    const size_t start = record_open(out, RECORD_TABLES);
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        GString *fresh = writer->tables[i].fresh;
+        wire_put_number(out, fresh->len);
+        g_string_append_len(out, fresh->str, (gssize)fresh->len);
+        g_string_truncate(fresh, 0);
+    }
+    record_close(out, start);
+}
+
+static void put_renames(struct sample_writer *writer, GString *out)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, writer->unnamed);
+    for (gpointer unnamed = NULL, key = NULL; g_hash_table_iter_next(&each, &unnamed, &key);) {
+        const struct place *place = unnamed;
+        if (!place->awaits_name) {
+            const size_t start = record_open(out, RECORD_RENAME);
+            wire_put_number(out, GPOINTER_TO_SIZE(key));
+            wire_put_text(out, place->symbol);
+            wire_put_text(out, place->object);
+            record_close(out, start);
+            g_hash_table_iter_remove(&each);
+        }
+    }
+}
+
+static void put_samples(struct sample_writer *writer, const struct frame *frame, GString *out)
+{
+    const struct sample_batch *batch = frame->samples;
+    const size_t start = record_open(out, RECORD_SAMPLES);
+    wire_put_number(out, batch->lost);
+    wire_put_number(out, batch->throttled);
+    wire_put_number(out, batch->count);
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct sample *sample = &batch->samples[i];
+        wire_put_difference(out, sample->time - (i ? sample[-1].time : 0));
+        wire_put_number(out, put_thread(writer, sample->thread));
+        wire_put_number(out, put_stack(writer, sample->stack));
+        for (size_t event = 0; event < batch->event_count; event++) {
+            wire_put_difference(out, sample_weights(batch, i)[event] -
+                                         (i ? sample_weights(batch, i - 1)[event] : 0));
+        }
+    }
+    record_close(out, start);
+}
+
+static void put_notices(const struct sample_writer *writer, guint first, guint end, GString *out)
+{
+    for (guint i = first; i < end; i++) {
+        const size_t start = record_open(out, RECORD_NOTICE);
+        wire_put_text(out, writer->notices->pdata[i]);
+        record_close(out, start);
+    }
+}
+
+void sample_writer_restart(struct sample_writer *writer, GString *out)
+{
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        writer->tables[i].count = 0;
+        g_array_set_size(writer->tables[i].numbers, 0);
+    }
+    g_hash_table_remove_all(writer->paths);
+    if (writer->description->len > 0) {
+        const size_t start = record_open(out, RECORD_SAMPLING);
+        g_string_append_len(out, writer->description->str, (gssize)writer->description->len);
+        record_close(out, start);
+    }
+    put_notices(writer, 0, writer->written_notices, out);
+}
+
+void sample_writer_begin(struct sample_writer *writer, const struct sampling *sampling,
+                         GString *out)
+{
+    recording_put_sampling(g_string_truncate(writer->description, 0), writer->serial++, sampling);
+    g_clear_pointer(&writer->stacks, stacks_unref);
+    g_hash_table_remove_all(writer->unnamed);
+    writer->rename_count = 0;
+    if (writer->written_notices > 0) {
+        g_ptr_array_remove_range(writer->notices, 0, writer->written_notices);
+        writer->written_notices = 0;
+    }
+    sample_writer_restart(writer, out);
+}
+
+void sample_writer_add_notice(struct sample_writer *writer, const char *text)
+{
+    g_ptr_array_add(writer->notices, g_strdup(text));
+}
+
+static void put_batch(struct sample_writer *writer, const struct frame *frame,
+                      const struct sampling *sampling, GString *out)
+{
+    const struct sample_batch *batch = frame->samples;
+    if (writer->description->len == 0 || (writer->stacks && writer->stacks != batch->stacks)) {
+        sample_writer_begin(writer, sampling, out);
+    }
+    if (!writer->stacks) {
+        writer->stacks = stacks_ref(batch->stacks);
+    }
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        if (writer->tables[i].count >= RESTART_ENTRIES) {
+            sample_writer_restart(writer, out);
+        }
+    }
+    if (writer->rename_count != batch->stacks->places->rename_count) {
+        writer->rename_count = batch->stacks->places->rename_count;
+        put_renames(writer, out);
+    }
+    put_tables(writer, batch, out);
+    put_samples(writer, frame, out);
+}
+
+void sample_writer_add(struct sample_writer *writer, const struct frame *frame,
+                       const struct sampling *sampling, GString *out)
+{
+    if (frame->samples) {
+        put_batch(writer, frame, sampling, out);
+    }
+    put_notices(writer, writer->written_notices, writer->notices->len, out);
+    writer->written_notices = writer->notices->len;
+}

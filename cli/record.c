@@ -1,0 +1,68 @@
+/* hwtop record: counts by thread and call stacks, into a file alone. */
+#include "cli/counting.h"
+#include "cli/interrupt.h"
+#include "cli/output.h"
+#include "cli/rows.h"
+
+#include <inttypes.h>
+
+enum {
+    /* Not 100, which would fall in step with the target's timers. */
+    DEFAULT_FREQUENCY = 99
+};
+
+static bool count_samples(const struct frame *frame, void *context, GError **error G_GNUC_UNUSED)
+{
+    *(uint64_t *)context += frame->samples ? frame->samples->count : 0;
+    return true;
+}
+
+static void tell_next_step(const char *path, const struct source *source, uint64_t samples)
+{
+    g_autofree char *word = g_shell_quote(path);
+    if (source->sampling) {
+        output_message("recorded counts and %" PRIu64 " samples of %s; see them with: hwtop "
+                       "report %s",
+                       samples, source->sampling->event, word);
+    } else {
+        output_message("recorded counts; see them with: hwtop replay %s", word);
+    }
+}
+
+static bool record(struct invocation *invocation, const struct counting *counting, GError **error)
+{
+    const struct options *options = invocation->options;
+    const struct sample_request request = {
+        .period = options->period,
+        .frequency = options->frequency || options->period ? options->frequency : DEFAULT_FREQUENCY,
+        .with_stacks = true,
+        .with_lines = true};
+    struct source *source =
+        counting_start(invocation, (struct live_options){.sampling_too = &request}, error);
+    if (!source) {
+        return false;
+    }
+    uint64_t samples = 0;
+    if (rows_consume(source, &counting->session, count_samples, &samples, error) &&
+        !counting->recording_error) {
+        tell_next_step(counting->record_path, source, samples);
+    }
+    return counting_end(invocation, source, interrupt_signal(), error);
+}
+
+bool command_record(struct invocation *invocation, GError **error)
+{
+    const struct options *options = invocation->options;
+    if (!options->record) {
+        return error_usage(error, "record needs a file to write: -o FILE");
+    }
+    if (options->period > INT64_MAX) {
+        return error_usage(error, "--period takes %" PRId64 " at most", INT64_MAX);
+    }
+    struct counting counting;
+    if (counting_prepare(&counting, options, error)) {
+        counting.session.only_records = true;
+        record(invocation, &counting, error);
+    }
+    return counting_clear(&counting, error);
+}
