@@ -54,10 +54,11 @@ def test_bad_samples_are_refused(records, cause):
 
 
 def test_a_recording_gives_the_profile_that_hot_printed():
-    done = hwtop("hot", "-g", "-e", "page-faults", "-c", "1", "--record", "file", "--",
-                 workload("touch_pages"), "100")
-    assert sum(int(row["samples"]) for row in tsv(done.stdout)) >= 100
-    assert hwtop("convert", "--profile", "-g", "file").stdout == done.stdout
+    hwtop("hot", "-g", "-e", "page-faults", "-c", "1", "--record", "file", "-o", "live", "--",
+          workload("touch_pages"), "100")
+    live = Path("live").read_text()
+    assert sum(int(row["samples"]) for row in tsv(live)) >= 100
+    assert hwtop("convert", "--profile", "-g", "file").stdout == live
 
 
 def test_record_counts_by_thread_and_tells_what_to_type():

@@ -93,7 +93,8 @@ static void compare_with_itself(struct summary *summary, GError **error)
 
 static void write_profile(const struct profile *profile, const struct schema *schema)
 {
-    const struct profile_query query = {.row = schema_row(schema, 0), .schema = schema};
+    const struct profile_query query = {
+        .row = profile_totals(profile) ? NULL : schema_row(schema, 0), .schema = schema};
     const struct profile_export export = {.profile = profile, .query = query, .with_stacks = true};
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
     g_autoptr(GString) out = g_string_new(NULL);
@@ -112,8 +113,21 @@ static void write_profile(const struct profile *profile, const struct schema *sc
     profile_report_free(report);
 }
 
+static void write_samples(struct source *source)
+{
+    struct profile *profile = profile_new_sampled();
+    for (const struct frame *frame = NULL; source->ops->read(source, &frame, NULL) && frame;) {
+        profile_add_frame(profile, frame);
+    }
+    write_profile(profile, source->sampling->schema);
+    profile_free(profile);
+}
+
 static void print_tables(struct source *source)
 {
+    if (source->sampling && source->ops->rewind(source, NULL)) {
+        write_samples(source);
+    }
     const struct schema *ranked =
         source->profile ? ranking_schema_new(source->schema, false, NULL) : NULL;
     if (ranked) {
