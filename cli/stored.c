@@ -50,7 +50,8 @@ static struct source *open_file(const struct invocation *invocation, struct inpu
         .window = {options->from_ns, options->to_ns,
                    options->profile && options->command->id != COMMAND_REPLAY},
         .only_functions = options->profile && !profiles_request(options).with_lines,
-        .with_profile = options->profile || options->command->id == COMMAND_REPLAY};
+        .with_profile = options->profile || options->format == FORMAT_TRACE ||
+                        options->command->id == COMMAND_REPLAY};
     return input ? file_source_new(input, invocation->catalog, &file, error) : NULL;
 }
 

@@ -32,7 +32,7 @@ static void add_pair(struct comparison *comparison, const struct series *named, 
 static bool check_summary(const struct summary *summary, bool as_rates, GError **error)
 {
     if (summary->series->len == 0) {
-        return error_failed(error, "%s has no counts", summary->name);
+        return error_failed(error, "%s has no counts; --profile compares samples", summary->name);
     }
     return !as_rates || summary->has_time ||
            error_failed(error, "%s has no times, and so no rates", summary->name);

@@ -38,7 +38,7 @@ struct trace_spot {
     uint64_t time;
 };
 
-/* Leaves the event's object open. */
+/* Leaves the event's object open. Of the two letters for an instant, DevTools knows only I. */
 static void open_event(struct trace *trace, GString *out, char type, struct trace_spot spot,
                        const char *name)
 {
@@ -121,7 +121,7 @@ static void add_status(struct trace *trace, GString *out, struct trace_spot spot
                        enum status status, const char *reason)
 {
     g_autofree char *name = g_strdup_printf("%s: %s", track, status_name(status));
-    open_event(trace, out, 'i', spot, name);
+    open_event(trace, out, 'I', spot, name);
     g_string_append(out, ",\"cat\":\"status\",\"s\":\"p\"");
     if (reason) {
         field_append_json(g_string_append(out, ",\"args\":{\"reason\":"), reason);
@@ -197,7 +197,7 @@ static void add_sample(struct trace *trace, GString *out, const struct sample *s
             add_name(trace, out, spot, "process_name", thread->name);
         }
     }
-    open_event(trace, out, 'i', spot, sample->stack->location->place->canonical->symbol);
+    open_event(trace, out, 'I', spot, sample->stack->location->place->canonical->symbol);
     g_string_append_printf(
         out, ",\"cat\":\"sample\",\"s\":\"t\",\"args\":{\"weight\":%" PRIu64 ",\"stack\":[",
         weight);

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import pytest
-from harness import hwtop, tsv
+from harness import hwtop, tsv, workload
+from sampling import needs_samples
 
 
 def callgrind(name, costs, folder="/build", program="demo", cache=32768):
@@ -79,3 +80,24 @@ def test_what_cannot_be_compared_is_refused(args, status, message):
     callgrind("a", {"main": 5})
     assert message in hwtop("diff", "--by", "function", *args.split(), "a", "a",
                             status=status).stderr
+
+
+def record(name, rounds, *args, event="page-faults:u"):
+    hwtop("hot", "-e", event, *args, "--record", name, "--", workload("split"), rounds, 1, 10)
+
+
+@needs_samples
+def test_recordings_of_every_event_are_exact_and_sampled_ones_are_not():
+    record("a", 100)
+    record("b", 101)
+    assert changes("--profile")["three_quarters"] == ("3000", "3030", "1", "higher")
+    record("b", 101, "-f", "-c", 3)
+    assert changes("--profile", "--fail-above", 5)["three_quarters"][3] in ("within noise", "same")
+
+
+@needs_samples
+def test_profiles_of_other_events_are_refused():
+    record("a", 1)
+    record("b", 1, event="cs")
+    assert "a is a profile of page-faults:u, and b one of cs" in hwtop(
+        "diff", "--profile", "a", "b", status=1).stderr

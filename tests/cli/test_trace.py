@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 import recording_format as made
-from harness import hwtop
+from harness import hwtop, workload
+from sampling import needs_samples
 
 MS = 1000  # in the trace's microseconds
 
@@ -33,7 +34,7 @@ def test_a_missing_number_is_no_zero_and_an_estimate_is_marked():
                                                  [5]]))
     assert of_type(events, "C", "ts", "args") == [
         (0, {"events/s": 5}), (2000 * MS, {"events/s": 8}), (3000 * MS, {"events/s": 5})]
-    marks = [event for event in events if event["ph"] == "i"]
+    marks = [event for event in events if event["ph"] == "I"]
     assert [mark["ts"] for mark in marks] == [1000 * MS, 2000 * MS, 3000 * MS]
     assert [mark["name"] for mark in marks[1:]] == ["cycles: scaled", "cycles: exact"]
     assert marks[0]["args"]["reason"]
@@ -59,6 +60,20 @@ def test_a_live_trace_has_phases_as_its_recording_has():
     assert of_type(events, "BE", "ph", "name") == [
         ("B", "counting"), ("B", "load"), ("E", "load"), ("E", "counting")]
     assert events == convert(Path("run").read_bytes())
+
+
+@needs_samples
+def test_samples_are_instants_on_their_threads():
+    hwtop("hot", "-g", "-e", "page-faults:u", "--record", "run", "--", workload("split"), 1, 1, 15)
+    events = convert(Path("run").read_bytes())
+    taken = [event for event in events
+             if "three_quarters" in event.get("args", {}).get("stack", [])]
+    assert len(taken) == 45 and {event["args"]["weight"] for event in taken} == {1}
+    assert taken[0]["args"]["stack"][:4] == [taken[0]["name"], "work", "three_quarters", "main"]
+    names = of_type(events, "M", "tid", "name", "args")
+    assert (taken[0]["tid"], "thread_name", {"name": "split"}) in names
+    (_, start), (_, end) = of_type(events, "BE", "ph", "ts")
+    assert all(start <= event["ts"] <= end for event in taken)
 
 
 @pytest.mark.parametrize("line, status, message", [
