@@ -30,7 +30,8 @@ static bool check_simulated_row(struct invocation *invocation, GError **error)
     return !*error;
 }
 
-static bool rank_simulation(struct invocation *invocation, struct output *output, GError **error)
+static bool rank_simulation(struct invocation *invocation, const struct counting *counting,
+                            struct output *output, GError **error)
 {
     const struct options *options = invocation->options;
     if (options->items->len == 0) {
@@ -43,9 +44,7 @@ static bool rank_simulation(struct invocation *invocation, struct output *output
     if (!source) {
         return false;
     }
-    const struct session_options session = {.interval_ns = options->interval_ns,
-                                            .interval_count = options->interval_count};
-    struct history *history = rows_sum(source, &session, error);
+    struct history *history = rows_sum(source, &counting->session, error);
     struct source_profile profile = {0};
     if (history && !source->profile) {
         error_failed(error, "Callgrind wrote no profile");
@@ -67,8 +66,8 @@ static bool rank_simulation(struct invocation *invocation, struct output *output
     return counting_end(invocation, source, interrupt_signal(), error);
 }
 
-static bool sample_and_rank(struct invocation *invocation, const struct counting *counting,
-                            struct output *output, GError **error)
+static bool rank_samples(struct invocation *invocation, const struct counting *counting,
+                         struct output *output, GError **error)
 {
     const struct options *options = invocation->options;
     if (options->period > INT64_MAX) {
@@ -94,21 +93,14 @@ static bool sample_and_rank(struct invocation *invocation, const struct counting
     return counting_end(invocation, source, interrupt_signal(), error);
 }
 
-static bool rank_samples(struct invocation *invocation, struct output *output, GError **error)
-{
-    struct counting counting;
-    if (counting_prepare(&counting, invocation->options, error)) {
-        sample_and_rank(invocation, &counting, output, error);
-    }
-    return counting_clear(&counting, error);
-}
-
 bool command_hot(struct invocation *invocation, GError **error)
 {
+    const struct options *options = invocation->options;
     struct output output;
-    if (output_open(&output, invocation->options, error)) {
-        (invocation->options->simulate ? rank_simulation : rank_samples)(invocation, &output,
-                                                                         error);
+    struct counting counting = {0};
+    if (output_open(&output, options, error) && counting_prepare(&counting, options, error)) {
+        (options->simulate ? rank_simulation : rank_samples)(invocation, &counting, &output, error);
     }
+    counting_clear(&counting, error);
     return output_close(&output, error);
 }

@@ -38,7 +38,6 @@ const struct option_rule option_rules[] = {
     {ALL, "passes repeat", OPTION_EXCLUDES, BREAKDOWNS " per-phase record marks count", "several runs give only totals of whole runs"},
     {ALL, "max-time", OPTION_EXCLUDES, "repeat simulate", "the number of runs is fixed then"},
     {COMMAND_COMPARE, "by=thread by=address", OPTION_REFUSED, "", "those differ from run to run; use name or line"},
-    {COMMAND_HOT, "simulate", OPTION_EXCLUDES, "record", "a simulation takes no samples"},
     {ALL, "frequency", OPTION_EXCLUDES, "period", "each sets the pace of sampling"},
     /* Results */
     {ALL, "per-phase", OPTION_EXCLUDES, BREAKDOWNS, "phases are totalled for the whole target; -b gives each interval's rows with their phase"},
@@ -55,6 +54,7 @@ const struct option_rule option_rules[] = {
     {ALL, "format=trace", OPTION_EXCLUDES, "simulate", "a simulation has no times"},
     {ALL, PROFILES " " STACK_FORMATS, OPTION_EXCLUDES, "totals per-phase headers", "a profile has a row for each function, over the whole file"},
     {ALL, "headers", OPTION_EXCLUDES, "totals per-phase separator format=prometheus", "only the table of a counter log's runs has such columns"},
+    {ALL, "from to", OPTION_EXCLUDES, "headers image", "counter logs and dcpicat files have no times"},
     {ALL, "perf", OPTION_EXCLUDES, "format", "the result is a command line"},
     /* The database */
     {ALL, "metrics", OPTION_EXCLUDES, "sets", "list one or the other"},

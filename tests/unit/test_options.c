@@ -22,7 +22,7 @@ struct review {
 #define ITEMS "event set "
 #define PACE "interval count "
 #define BREAKDOWNS "per-thread per-process per-cpu "
-#define FILES "per-phase totals profile headers image rates fail-above "
+#define FILES "per-phase totals profile from to headers image rates fail-above "
 #define UP_TO_BATCH TARGETS ITEMS PACE "frequency period stacks by " BREAKDOWNS FILES "batch "
 #define RESULTS "output format separator "
 
@@ -37,8 +37,8 @@ static const struct review reviews[] = {
     {"set", "cache", "tlb", "", TARGETS "event"},
     {"interval", "5", "6", "", TARGETS ITEMS},
     {"count", "5", "6", "", TARGETS ITEMS "interval"},
-    {"frequency", "5", "6", "", TARGETS "event " PACE},
-    {"period", "5", "6", "", TARGETS "event " PACE},
+    {"frequency", "5", "6", "", TARGETS ITEMS PACE},
+    {"period", "5", "6", "", TARGETS ITEMS PACE},
     {"stacks", NULL, NULL, "", TARGETS ITEMS PACE "frequency period"},
     {"by", "line", "name", "", TARGETS ITEMS PACE "frequency period stacks"},
     {"per-thread", NULL, NULL, "", PROCESSES "no-children " ITEMS PACE},
@@ -47,16 +47,20 @@ static const struct review reviews[] = {
     {"per-phase", NULL, NULL, "", TARGETS ITEMS PACE},
     {"totals", NULL, NULL, "", ITEMS "per-phase"},
     {"profile", NULL, NULL, "", ITEMS "stacks by"},
+    {"from", "1", "2", "", ITEMS "interval stacks by per-phase totals profile"},
+    {"to", "5", "6", "", ITEMS "interval stacks by per-phase totals profile from"},
     {"headers", "description", "name", "", ITEMS},
     {"image", "a", "b", "", ITEMS "interval stacks by per-phase totals profile headers"},
-    {"rates", NULL, NULL, "", ITEMS "by per-phase profile image"},
-    {"fail-above", "5", "6", "", ITEMS "by per-phase profile image rates"},
+    {"rates", NULL, NULL, "", ITEMS "by per-phase profile from to image"},
+    {"fail-above", "5", "6", "", ITEMS "by per-phase profile from to image rates"},
     {"batch", NULL, NULL, "", TARGETS ITEMS PACE BREAKDOWNS},
     {"output", "a", "b", "", UP_TO_BATCH},
     {"format", "json", "table", "", UP_TO_BATCH "output"},
-    {"separator", ",", ";", "", TARGETS ITEMS PACE BREAKDOWNS "totals image batch output"},
-    {"record", "c", "d", "", TARGETS ITEMS PACE BREAKDOWNS "per-phase batch " RESULTS},
-    {"force", NULL, NULL, "--output=a --record=c", UP_TO_BATCH RESULTS "record"},
+    {"separator", ",", ";", "", TARGETS ITEMS PACE BREAKDOWNS "totals from to image batch output"},
+    {"record", "c", "d", "",
+     TARGETS ITEMS PACE BREAKDOWNS "frequency period stacks by per-phase batch " RESULTS},
+    {"keep", "5", "6", "", TARGETS ITEMS PACE "frequency period output"},
+    {"force", NULL, NULL, "--output=a --record=c", UP_TO_BATCH RESULTS "record keep"},
     {"marks", "e", "f", "", TARGETS ITEMS PACE BREAKDOWNS "per-phase batch record force " RESULTS},
     {"simulate", NULL, NULL, "",
      "no-children stacks by fail-above per-thread per-process per-phase batch record force " ITEMS
@@ -70,7 +74,8 @@ static const struct review reviews[] = {
     {"sets", NULL, NULL, "", "output format force"},
     {"strict", NULL, NULL, "", ITEMS "output format force core"},
     {"perf", NULL, NULL, "", ITEMS "output force core strict"},
-    {"theme", "a", "b", "", TARGETS ITEMS PACE BREAKDOWNS "image record force marks simulate core"},
+    {"theme", "a", "b", "",
+     TARGETS ITEMS PACE BREAKDOWNS "from to image record force marks simulate core"},
 };
 
 static const struct review *review_of(const struct option_spec *spec)
