@@ -10,7 +10,7 @@
 #define WHOLE_CPUS "all-cpus cpu cgroup"
 #define STACK_FORMATS "format=folded format=pprof format=svg"
 #define PROFILES "profile stacks by"
-#define BREAKDOWNS "per-thread per-process per-cpu"
+#define BREAKDOWNS "per-thread per-process per-cpu per-region"
 
 enum {
     ALL = COMMANDS_ALL,
@@ -25,6 +25,7 @@ const struct option_rule option_rules[] = {
     {ALL, "pid tid", OPTION_EXCLUDES, LAUNCH, "give one target; to stop after a while, use -n COUNT"},
     {ALL, "all-cpus", OPTION_EXCLUDES, "cpu", "count every CPU, or some"},
     {ALL, "per-thread per-process", OPTION_EXCLUDES, WHOLE_CPUS, "CPUs and cgroups are broken down with --per-cpu; for threads or processes, count with -p or -- COMMAND"},
+    {ALL, "per-region", OPTION_EXCLUDES, WHOLE_CPUS, "regions are those of a program; count with -p or -- COMMAND"},
     {ALL, "no-children", OPTION_EXCLUDES, WHOLE_CPUS, "CPUs and cgroups are counted whoever runs there; for processes, count with -p or -- COMMAND"},
     {ALL, "per-cpu", OPTION_NEEDS, WHOLE_CPUS, "processes are broken down with --per-thread or --per-process"},
     {ALL, "no-children", OPTION_NEEDS, "pid tid " LAUNCH, "it narrows a target"},

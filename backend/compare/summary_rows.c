@@ -68,7 +68,7 @@ static bool parse_status(const char *text, enum status *status)
 static bool parse_scope(const char *text, enum scope_kind *kind)
 {
     for (*kind = SCOPE_TOTAL;
-         *kind < SCOPE_CPU && !text_equal_caseless(text, scope_kind_name(*kind));) {
+         *kind < SCOPE_REGION && !text_equal_caseless(text, scope_kind_name(*kind));) {
         ++*kind;
     }
     return text_equal_caseless(text, scope_kind_name(*kind));

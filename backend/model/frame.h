@@ -3,13 +3,24 @@
 
 #include "backend/model/sample.h"
 #include "backend/model/schema.h"
+#include "backend/model/spread.h"
 
 enum scope_kind {
     SCOPE_TOTAL,
     SCOPE_PROCESS,
     SCOPE_THREAD,
-    SCOPE_CPU
+    SCOPE_CPU,
+    /* A part of the program between two markers of hwtop.h, summed over threads and processes. Its
+     * id is SCOPE_NO_ID, and it never ends. Its name is a path, "outer/inner", and its counts
+     * include those of the regions within it. A call belongs to the frame in which it ends. Once a
+     * region is in a frame it is in each later one that has regions, after the one around it. */
+    SCOPE_REGION
 };
+
+#define REGION_SEPARATOR '/'
+/* The name of the row, and of its counter, that each schema has while its frames have regions. In a
+ * scope of another kind it counts the calls of all regions. */
+#define REGION_CALLS "calls"
 
 /* For a set of kinds. */
 #define SCOPE_BIT(kind) (1U << (kind))
@@ -17,7 +28,7 @@ enum scope_kind {
 #define SCOPE_NO_ID (-1)
 
 enum {
-    SCOPE_NAME_SIZE = 64
+    SCOPE_NAME_SIZE = 256 /* so the path of a region has up to 255 bytes */
 };
 
 struct scope {
@@ -38,6 +49,8 @@ struct frame {
     const struct scope *scopes;
     /* For each scope, one reading per counter: what was counted since the last frame. */
     const struct reading *readings;
+    /* Laid out like `readings`, and empty but for regions. NULL if all are empty. */
+    const struct spread *spreads;
     const struct sample_batch *samples; /* NULL unless the source samples */
 };
 
@@ -46,5 +59,11 @@ static inline const struct reading *frame_readings(const struct frame *frame, si
     return frame->readings + scope * frame->schema->counters->len;
 }
 
-/* "total", "process", "thread" or "cpu". */
+/* One for each counter, or NULL. */
+static inline const struct spread *frame_spreads(const struct frame *frame, size_t scope)
+{
+    return frame->spreads ? frame->spreads + scope * frame->schema->counters->len : NULL;
+}
+
+/* "total", "process", "thread", "cpu" or "region". */
 const char *scope_kind_name(enum scope_kind kind);

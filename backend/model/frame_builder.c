@@ -2,9 +2,10 @@
 
 void frame_builder_init(struct frame_builder *builder)
 {
-    *builder = (struct frame_builder){
-        .scopes = g_array_new(false, false, sizeof(struct scope)),
-        .readings = g_array_sized_new(false, true, sizeof(struct reading), 1)};
+    *builder = (struct frame_builder){.scopes = g_array_new(false, false, sizeof(struct scope)),
+                                      .readings =
+                                          g_array_sized_new(false, true, sizeof(struct reading), 1),
+                                      .spreads = g_array_new(false, true, sizeof(struct spread))};
 }
 
 void frame_builder_clear(struct frame_builder *builder)
@@ -12,6 +13,7 @@ void frame_builder_clear(struct frame_builder *builder)
     schema_unref(builder->frame.schema);
     g_array_unref(builder->scopes);
     g_array_unref(builder->readings);
+    g_array_unref(builder->spreads);
 }
 
 struct reading *frame_builder_reuse_scopes(struct frame_builder *builder,
@@ -22,6 +24,7 @@ struct reading *frame_builder_reuse_scopes(struct frame_builder *builder,
         builder->frame.schema = schema_ref(schema);
     }
     builder->width = schema->counters->len;
+    g_array_set_size(builder->spreads, 0);
     g_array_set_size(builder->readings, builder->scopes->len * (guint)builder->width);
     return frame_builder_readings(builder, 0);
 }
@@ -41,6 +44,12 @@ size_t frame_builder_add(struct frame_builder *builder, const struct scope *scop
     return builder->scopes->len - 1;
 }
 
+struct spread *frame_builder_spreads(struct frame_builder *builder, size_t scope)
+{
+    g_array_set_size(builder->spreads, builder->readings->len + 1);
+    return &g_array_index(builder->spreads, struct spread, scope * builder->width);
+}
+
 struct frame *frame_builder_finish(struct frame_builder *builder, uint64_t end)
 {
     g_assert(builder->scopes->len > 0);
@@ -52,5 +61,8 @@ struct frame *frame_builder_finish(struct frame_builder *builder, uint64_t end)
                                     .scope_count = builder->scopes->len,
                                     .scopes = &g_array_index(builder->scopes, struct scope, 0),
                                     .readings = frame_builder_readings(builder, 0)};
+    if (builder->spreads->len > 0) {
+        builder->frame.spreads = frame_builder_spreads(builder, 0);
+    }
     return &builder->frame;
 }

@@ -6,7 +6,7 @@
 struct frame_builder {
     struct frame frame; /* holds a reference to its schema */
     size_t width;       /* the number of that schema's counters */
-    GArray *scopes, *readings;
+    GArray *scopes, *readings, *spreads;
     const struct sample_batch *samples; /* or NULL; a loan from whoever sets it, after the start */
 };
 
@@ -20,6 +20,8 @@ struct reading *frame_builder_reuse_scopes(struct frame_builder *builder,
                                            const struct schema *schema);
 /* Appends a scope with readings of 0, and returns its index. Earlier readings may move. */
 size_t frame_builder_add(struct frame_builder *builder, const struct scope *scope);
+/* A scope's spreads, one for each counter, which are empty at first. Earlier ones may move. */
+struct spread *frame_builder_spreads(struct frame_builder *builder, size_t scope);
 /* The frame, from where the last one ended to `end`, with no phase and no count of threads. The
  * caller may set those, and another start. */
 struct frame *frame_builder_finish(struct frame_builder *builder, uint64_t end);

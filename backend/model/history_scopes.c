@@ -67,7 +67,7 @@ void history_keep_scopes(struct history *history, const struct frame *frame)
     for (size_t row = 0; living->len > 0 && row < history->row_histories->len; row++) {
         struct row_history *row_history = row_history_at(history, row);
         struct sparse_writer writer = {0};
-        for (unsigned kind = SCOPE_PROCESS; kind <= SCOPE_CPU; kind++) {
+        for (unsigned kind = SCOPE_PROCESS; kind <= SCOPE_REGION; kind++) {
             sparse_write(&writer, kind, kinds & SCOPE_BIT(kind) ? duration : 0);
         }
         for (size_t i = 0; i < living->len; i++) {
@@ -91,8 +91,8 @@ static void hand_over_bucket(struct row_history *row_history, size_t bucket,
 {
     const uint64_t size = block_size(row_history);
     g_autoptr(GBytes) vector = sparse_list_take(&row_history->scopes, bucket);
-    g_autofree uint64_t *blocks = g_new0(uint64_t, (SCOPE_CPU + 1) * size); /* by kind */
-    uint64_t serials[SCOPE_CPU + 1] = {0};
+    g_autofree uint64_t *blocks = g_new0(uint64_t, (SCOPE_REGION + 1) * size); /* by kind */
+    uint64_t serials[SCOPE_REGION + 1] = {0};
     struct sparse_writer writer = {0};
     const struct scope_handover *next = &g_array_index(handovers, struct scope_handover, 0);
     const struct scope_handover *end = next + handovers->len;
@@ -108,7 +108,7 @@ static void hand_over_bucket(struct row_history *row_history, size_t bucket,
         }
     }
     sparse_list_add(&row_history->scopes, bucket, sparse_finish(&writer));
-    for (size_t kind = 0; kind <= SCOPE_CPU; kind++) {
+    for (size_t kind = 0; kind <= SCOPE_REGION; kind++) {
         for (uint64_t field = 0; field < size; field++) {
             sparse_write(&writer, serials[kind] * size + field, blocks[kind * size + field]);
         }

@@ -22,6 +22,7 @@ const char *scope_kind_name(enum scope_kind kind)
     static const char *const names[] = {[SCOPE_TOTAL] = "total",
                                         [SCOPE_PROCESS] = "process",
                                         [SCOPE_THREAD] = "thread",
-                                        [SCOPE_CPU] = "cpu"};
+                                        [SCOPE_CPU] = "cpu",
+                                        [SCOPE_REGION] = "region"};
     return names[kind];
 }

@@ -20,10 +20,10 @@ enum sum_list {
 
 struct row_history {
     size_t operand_count;
-    uint64_t kind_durations[SCOPE_CPU + 1]; /* how long scopes of each kind were counted */
-    uint64_t kind_starts[SCOPE_CPU + 1];    /* from when, unless that duration is 0 */
-    GArray *lists[SUMS_LIST_COUNT];         /* struct reading_sum, with its operands */
-    struct sparse_list scopes;              /* by bucket: see history_scopes.c */
+    uint64_t kind_durations[SCOPE_REGION + 1]; /* how long scopes of each kind were counted */
+    uint64_t kind_starts[SCOPE_REGION + 1];    /* from when, unless that duration is 0 */
+    GArray *lists[SUMS_LIST_COUNT];            /* struct reading_sum, with its operands */
+    struct sparse_list scopes;                 /* by bucket: see history_scopes.c */
 };
 
 struct row_history *row_history_new(size_t operand_count);

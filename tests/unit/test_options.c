@@ -21,7 +21,7 @@ struct review {
 #define TARGETS PROCESSES CPUS "no-children "
 #define ITEMS "event set "
 #define PACE "interval count "
-#define BREAKDOWNS "per-thread per-process per-cpu "
+#define BREAKDOWNS "per-thread per-process per-cpu per-region "
 #define FILES "per-phase totals profile from to headers image rates fail-above "
 #define UP_TO_BATCH TARGETS ITEMS PACE "frequency period stacks by " BREAKDOWNS FILES "batch "
 #define RESULTS "output format separator "
@@ -44,6 +44,7 @@ static const struct review reviews[] = {
     {"per-thread", NULL, NULL, "", PROCESSES "no-children " ITEMS PACE},
     {"per-process", NULL, NULL, "", PROCESSES "no-children per-thread " ITEMS PACE},
     {"per-cpu", NULL, NULL, "--cgroup=a", CPUS ITEMS PACE},
+    {"per-region", NULL, NULL, "", PROCESSES "no-children per-thread per-process " ITEMS PACE},
     {"per-phase", NULL, NULL, "", TARGETS ITEMS PACE},
     {"totals", NULL, NULL, "", ITEMS "per-phase"},
     {"profile", NULL, NULL, "", ITEMS "stacks by"},
@@ -63,8 +64,8 @@ static const struct review reviews[] = {
     {"force", NULL, NULL, "--output=a --record=c", UP_TO_BATCH RESULTS "record keep"},
     {"marks", "e", "f", "", TARGETS ITEMS PACE BREAKDOWNS "per-phase batch record force " RESULTS},
     {"simulate", NULL, NULL, "",
-     "no-children stacks by fail-above per-thread per-process per-phase batch record force " ITEMS
-         PACE RESULTS},
+     "no-children stacks by fail-above per-thread per-process per-region per-phase batch record "
+     "force " ITEMS PACE RESULTS},
     {"passes", NULL, NULL, "", CPUS "no-children interval force " ITEMS RESULTS},
     {"repeat", "5", "6", "",
      CPUS "no-children interval force simulate passes by fail-above " ITEMS RESULTS},

@@ -87,7 +87,7 @@ static void get_scopes(GArray *scopes, struct wire *body)
     g_array_set_size(scopes, (guint)wire_number_to(body, wire_left(body) / MIN_SCOPE_SIZE));
     for (size_t i = 0; i < scopes->len; i++) {
         struct scope *scope = &g_array_index(scopes, struct scope, i);
-        const uint64_t kind = wire_number_to(body, SCOPE_CPU << 1 | 1);
+        const uint64_t kind = wire_number_to(body, SCOPE_REGION << 1 | 1);
         *scope = (struct scope){.kind = (enum scope_kind)(kind >> 1), .ended = kind & 1};
         scope->id = (int)(uint32_t)(wire_number_to(body, UINT32_MAX) - 1);
         scope->key = wire_number(body);

@@ -75,7 +75,7 @@ static inline enum status recording_status(uint64_t code)
 
 /* Files hold these enums' numbers, so a new member goes at the end. */
 G_STATIC_ASSERT(STATUS_SIMULATED == 2 && STATUS_INCOMPLETE == 3 && STATUS_DENIED == 7);
-G_STATIC_ASSERT(SCOPE_PROCESS == 1 && SCOPE_CPU == 3 && AXIS_POSITION == 1);
+G_STATIC_ASSERT(SCOPE_PROCESS == 1 && SCOPE_REGION == 4 && AXIS_POSITION == 1);
 
 void recording_put_schema(GString *out, const struct schema *schema);
 /* NULL when the bytes are no schema. */
