@@ -33,7 +33,7 @@ struct event {
     const char *name, *aliases, *tags, *description;
     enum event_kind kind;
     /* NULL for the core's own PMU. Else "hardware", "hw_cache", "software", "tracepoint",
-     * "breakpoint", or a sysfs name. The first two use the core's counters too. */
+     * "breakpoint", "task", or a sysfs name. The first two use the core's counters too. */
     const char *pmu;
     /* A breakpoint has its address, length and access ("rw") in `code`, `umask` and `terms`. */
     bool has_code;

@@ -53,6 +53,12 @@ struct spread *frame_builder_spreads(struct frame_builder *builder, size_t scope
 struct frame *frame_builder_finish(struct frame_builder *builder, uint64_t end)
 {
     g_assert(builder->scopes->len > 0);
+    for (size_t i = 0; i < builder->width; i++) {
+        const bool is_peak = schema_counter(builder->frame.schema, i)->level == LEVEL_PEAK;
+        for (size_t scope = 0; is_peak && scope < builder->scopes->len; scope++) {
+            frame_builder_readings(builder, scope)[i].is_peak = true;
+        }
+    }
     builder->frame = (struct frame){.schema = builder->frame.schema,
                                     .start = builder->frame.end,
                                     .end = end,

@@ -14,7 +14,8 @@ enum reading_field {
     FIELD_ABSENT,
     /* Plus a status other than STATUS_EXACT: the frames that had it as `missing`. */
     FIELD_MISSING = FIELD_ABSENT,
-    FIELD_COUNT = FIELD_MISSING + STATUS_DENIED + 1
+    FIELD_PEAK = FIELD_MISSING + STATUS_DENIED + 1, /* the value of such a reading; it comes last */
+    FIELD_COUNT
 };
 
 static uint64_t block_size(const struct row_history *row_history)
@@ -24,7 +25,7 @@ static uint64_t block_size(const struct row_history *row_history)
 
 static void write_reading(struct sparse_writer *writer, uint64_t key, const struct reading *reading)
 {
-    sparse_write(writer, key + FIELD_VALUE, reading->value);
+    sparse_write(writer, key + FIELD_VALUE, reading->is_peak ? 0 : reading->value);
     sparse_write(writer, key + FIELD_ENABLED, reading->enabled);
     if (reading->enabled != reading->running || reading->slip_us || reading->missing) {
         sparse_write(writer, key + FIELD_NOT_RUNNING, reading->enabled - reading->running);
@@ -32,12 +33,17 @@ static void write_reading(struct sparse_writer *writer, uint64_t key, const stru
         sparse_write(writer, key + FIELD_MISSING + reading->missing,
                      reading->missing != STATUS_EXACT);
     }
+    if (reading->is_peak) {
+        sparse_write(writer, key + FIELD_PEAK, reading->value);
+    }
 }
 
 static void add_field(struct reading *reading, enum reading_field field, uint64_t value)
 {
     if (field == FIELD_VALUE) {
         reading->value += value;
+    } else if (field == FIELD_PEAK) {
+        reading_add(reading, &(struct reading){.value = value, .is_peak = true});
     } else if (field == FIELD_ENABLED) {
         reading->enabled += value;
         reading->running += value;
@@ -80,6 +86,7 @@ void history_keep_scopes(struct history *history, const struct frame *frame)
             const struct reading_sum *sum = row_history_sum(row_history, SUMS_LATEST, known->index);
             for (size_t operand = 0; operand < row_history->operand_count; operand++) {
                 write_reading(&writer, key + operand * FIELD_COUNT, &sum->operands[operand]);
+                row_history->scopes.peak_period |= sum->operands[operand].is_peak ? FIELD_COUNT : 0;
             }
         }
         sparse_list_add(&row_history->scopes, history->buckets->len - 1, sparse_finish(&writer));
@@ -103,7 +110,9 @@ static void hand_over_bucket(struct row_history *row_history, size_t bucket,
         if (next == end || reader.key < next->from->serial * size) {
             sparse_write(&writer, reader.key, reader.value);
         } else if (reader.key % size != FIELD_ABSENT) {
-            blocks[next->to->scope.kind * size + reader.key % size] += reader.value;
+            uint64_t *field = &blocks[next->to->scope.kind * size + reader.key % size];
+            *field = reader.key % FIELD_COUNT == FIELD_PEAK ? MAX(*field, reader.value)
+                                                            : *field + reader.value;
             serials[next->to->scope.kind] = next->to->serial;
         }
     }

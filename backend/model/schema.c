@@ -29,7 +29,9 @@ struct schema *schema_new_planned(const struct selection *selection, const struc
 {
     struct schema *schema = schema_new(selection->machine->types[0].core->name, target);
     for (size_t i = 0; i < plan->placement_count; i++) {
-        schema_add_counter(schema, selection_event(selection, plan->placements[i].event)->name);
+        const struct selected_event *selected =
+            selection_event(selection, plan->placements[i].event);
+        schema_add_counter(schema, selected->name)->level = event_level(selected->event);
     }
     schema_find_core_types(schema);
     for (size_t i = 0; i < selection->rows->len; i++) {
@@ -193,6 +195,10 @@ const char *schema_reason(const struct schema *schema, const struct row *row, en
     }
     if (reason) {
         return reason;
+    }
+    if (status == STATUS_UNDEFINED && row->operand_count == 1 &&
+        schema_counter(schema, row->operands[0])->level) {
+        return "its process had ended before its memory was looked at";
     }
     switch (status) {
     case STATUS_UNDEFINED:

@@ -3,6 +3,7 @@
 
 #include "backend/model/reading.h"
 #include "eventdb/planner/plan.h"
+#include "eventdb/task_event.h"
 
 #define SCHEMA_NO_ROW SIZE_MAX
 
@@ -22,6 +23,7 @@ struct counter {
                        seen */
     /* It may read 0 whatever happens, for `reason`, so such a count is STATUS_UNSUPPORTED. */
     bool doubts_zero;
+    enum level level;       /* see reading_of_level, and reading.is_peak */
     unsigned core_type_bit; /* a bit for its type of core, where there are several; else 0 */
     /* The simulated caches that it depends on, as Valgrind's options spell them, such as
      * "I1=32768,8,64 D1=32768,8,64 LL=8388608,16,64". NULL if none, or if a file does not say. */

@@ -46,7 +46,7 @@ struct sparse_reader sparse_reader_of(GBytes *vector)
     return (struct sparse_reader){.next = bytes, .end = bytes ? bytes + size : NULL};
 }
 
-static GBytes *sum_of(GBytes *first, GBytes *second)
+static GBytes *sum_of(GBytes *first, GBytes *second, unsigned peak_period)
 {
     struct sparse_reader a = sparse_reader_of(first), b = sparse_reader_of(second);
     struct sparse_writer sum = {0};
@@ -54,8 +54,10 @@ static GBytes *sum_of(GBytes *first, GBytes *second)
     while (has_a || has_b) {
         const bool takes_a = has_a && (!has_b || a.key <= b.key);
         const bool takes_b = has_b && (!has_a || b.key <= a.key);
+        const bool are_peaks = peak_period && takes_a && takes_b && (a.key + 1) % peak_period == 0;
         sparse_write(&sum, takes_a ? a.key : b.key,
-                     (takes_a ? a.value : 0) + (takes_b ? b.value : 0));
+                     are_peaks ? MAX(a.value, b.value)
+                               : (takes_a ? a.value : 0) + (takes_b ? b.value : 0));
         has_a = takes_a ? sparse_read(&a) : has_a;
         has_b = takes_b ? sparse_read(&b) : has_b;
     }
@@ -69,7 +71,7 @@ static size_t size_of(GBytes *vector)
 
 struct sparse_list sparse_list_copy(const struct sparse_list *list)
 {
-    struct sparse_list copy = {0};
+    struct sparse_list copy = {.peak_period = list->peak_period};
     for (size_t i = 0; list->vectors && i < list->vectors->len; i++) {
         GBytes *vector = sparse_list_at(list, i);
         sparse_list_add(&copy, i, vector ? g_bytes_ref(vector) : NULL);
@@ -108,7 +110,7 @@ void sparse_list_add(struct sparse_list *list, size_t index, GBytes *more)
     }
     g_ptr_array_set_size(list->vectors, (gint)MAX(list->vectors->len, index + 1));
     GBytes *old = sparse_list_take(list, index);
-    GBytes *sum = old ? sum_of(old, more) : g_bytes_ref(more);
+    GBytes *sum = old ? sum_of(old, more, list->peak_period) : g_bytes_ref(more);
     g_bytes_unref(old);
     g_bytes_unref(more);
     list->vectors->pdata[index] = sum;

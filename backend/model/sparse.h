@@ -54,6 +54,8 @@ static inline bool sparse_read(struct sparse_reader *reader)
 struct sparse_list {
     GPtrArray *vectors; /* or NULL */
     size_t bytes;       /* that they take */
+    /* Or 0. The last of every so many keys holds the highest value in place of the sum. */
+    unsigned peak_period;
 };
 
 struct sparse_list sparse_list_copy(const struct sparse_list *list);

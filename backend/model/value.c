@@ -40,6 +40,9 @@ static double coverage_of(const struct reading *reading)
 
 static enum status status_of(const struct counter *counter, const struct reading *reading)
 {
+    if (counter->level && reading->value == 0) {
+        return STATUS_UNDEFINED; /* no process was there to be looked at */
+    }
     if (reading->running >= reading->enabled) {
         return STATUS_EXACT;
     }
@@ -68,6 +71,9 @@ static void note_slips(struct value *value, const struct operands *operands)
 /* The estimate of the whole count. */
 static long double estimate(const struct counter *counter, const struct reading *reading)
 {
+    if (counter->level == LEVEL_MEAN) {
+        return roundl(reading_mean_level(reading));
+    }
     if (status_of(counter, reading) != STATUS_SCALED || counter->is_scaled) {
         return reading->value;
     }

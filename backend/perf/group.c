@@ -228,7 +228,7 @@ struct group_times group_fds_read(const struct group *group, struct group_fds *f
         const uint64_t value =
             i == fds->implied ? times.enabled : advance(&fds->values[slot], report.values[slot]);
         add_to_member(member_of(group, i), readings, also,
-                      (struct reading){value, times.enabled, running, STATUS_EXACT, 0});
+                      (struct reading){value, times.enabled, running, .missing = STATUS_EXACT});
     }
     return times;
 }

@@ -273,11 +273,41 @@ static const char *doubt_zero(struct prober *prober, const struct event_use *use
                : NULL;
 }
 
+static void probe_task_event(const struct prober *prober, const struct selected_event *selected,
+                             struct probe *probe)
+{
+    const enum task_event task = task_event_of(selected->event);
+    const struct modifiers *modifiers = &selected->modifiers;
+    const char *refusal = NULL;
+    if (prober->is_for_samples) {
+        refusal = "it comes from the kernel's accounts of tasks, which give no samples";
+    } else if (prober->target->cpus &&
+               (task != TASK_THROTTLED_TIME || prober->target->cgroup < 0)) {
+        refusal = "the kernel keeps it by thread and process; count with -p, -t or -- COMMAND";
+    } else if ((modifiers->domains && (~modifiers->domains & (DOMAIN_USER | DOMAIN_KERNEL))) ||
+               modifiers->guest != modifiers->host) {
+        refusal = "it is not kept by mode; leave out the modifier";
+    } else if (proc_count_of_task_event(task) == PROC_NOTHING) {
+        refusal = "it is not counted yet";
+    }
+    if (refusal) {
+        give_up(probe, STATUS_UNSUPPORTED, g_strdup(refusal));
+        return;
+    }
+    probe->task = task;
+    probe->proc = proc_count_of_task_event(task);
+    probe->domains = DOMAIN_ALL;
+}
+
 bool probe_event(struct prober *prober, const struct machine *machine,
                  const struct selected_event *selected, struct probe *probe, GError **error)
 {
     *probe = (struct probe){.proc = PROC_NOTHING,
                             .encodings = g_array_new(false, false, sizeof(struct encoding))};
+    if (task_event_of(selected->event)) {
+        probe_task_event(prober, selected, probe);
+        return true;
+    }
     const struct open_target *target = prober->target;
     g_autoptr(GError) cause = NULL;
     const enum encode_result result =

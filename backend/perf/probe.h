@@ -7,6 +7,7 @@
 #include "backend/sources/proc/proc_counts.h"
 #include "backend/target/open_target.h"
 #include "eventdb/encoding/encode.h"
+#include "eventdb/task_event.h"
 
 /* What the probes for one target share. */
 struct prober {
@@ -24,6 +25,7 @@ struct probe {
     const char *zero_doubt; /* or NULL: why it may read 0 whatever happens */
     unsigned domains;
     enum proc_count proc; /* the count of /proc that is used in its place, or PROC_NOTHING */
+    enum task_event task; /* TASK_NO_EVENT unless it is such an event, and can be counted */
     GArray *encodings;    /* struct encoding, ready to open; empty unless perf_event counts it */
 };
 

@@ -35,6 +35,11 @@ static bool read_text(struct task task, const char *file, char text[TEXT_SIZE])
     return file_read_small(path_of(path, task, file), text, TEXT_SIZE);
 }
 
+static uint64_t clock_tick_ns(void)
+{
+    return NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
 bool task_read_stat(struct task task, struct task_stat *stat)
 {
     /* Numbered as in proc(5). */
@@ -45,7 +50,9 @@ bool task_read_stat(struct task task, struct task_stat *stat)
         REAPED_MINOR,
         MAJOR,
         REAPED_MAJOR,
-        REAPED_USER = 16,
+        USER,
+        SYSTEM,
+        REAPED_USER,
         REAPED_SYSTEM,
         THREADS = 20,
         START = 22,
@@ -79,8 +86,11 @@ bool task_read_stat(struct task task, struct task_stat *stat)
     stat->major_faults = fields[MAJOR];
     stat->reaped_minor_faults = fields[REAPED_MINOR];
     stat->reaped_major_faults = fields[REAPED_MAJOR];
-    stat->reaped_ns = (fields[REAPED_USER] + fields[REAPED_SYSTEM]) *
-                      (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    const uint64_t tick_ns = clock_tick_ns();
+    stat->user_ns = fields[USER] * tick_ns;
+    stat->system_ns = fields[SYSTEM] * tick_ns;
+    stat->reaped_ns = (fields[REAPED_USER] + fields[REAPED_SYSTEM]) * tick_ns;
+    stat->reaped_system_ns = fields[REAPED_SYSTEM] * tick_ns;
     return stat->threads > 0; /* a task that is being reaped shows zeroes */
 }
 
@@ -88,8 +98,17 @@ uint64_t tasks_start_of_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
-    return ((uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec) /
-           (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    return ((uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec) / clock_tick_ns();
+}
+
+uint64_t task_system_ns(const struct task_stat *stat, uint64_t run_ns, uint64_t last_run_ns,
+                        uint64_t last_system_ns)
+{
+    /* What the rounding has cut off is shared out like the rest. */
+    const uint64_t known_ns = stat->user_ns + stat->system_ns;
+    const uint64_t system_ns =
+        known_ns ? (uint64_t)((double)run_ns * (double)stat->system_ns / (double)known_ns) : 0;
+    return CLAMP(system_ns, last_system_ns, last_system_ns + number_excess(run_ns, last_run_ns));
 }
 
 bool task_is_same(struct task task, uint64_t start)
@@ -143,6 +162,28 @@ bool task_read_schedule(struct task thread, struct task_schedule *schedule)
     schedule->switches = strtoull(field(text, "\nvoluntary_ctxt_switches"), NULL, 10) +
                          strtoull(field(text, "\nnonvoluntary_ctxt_switches"), NULL, 10);
     return true;
+}
+
+bool task_read_io(struct task task, struct task_io *io)
+{
+    char text[TEXT_SIZE];
+    if (!read_text(task, "io", text)) {
+        return false;
+    }
+    *io = (struct task_io){strtoull(field(text, "\nread_bytes"), NULL, 10),
+                           strtoull(field(text, "\nwrite_bytes"), NULL, 10)};
+    return true;
+}
+
+bool task_read_memory(struct task thread, struct task_memory *memory)
+{
+    char text[TEXT_SIZE];
+    if (!read_text(thread, "status", text)) {
+        return false;
+    }
+    *memory = (struct task_memory){strtoull(field(text, "\nVmRSS"), NULL, 10) << 10,
+                                   strtoull(field(text, "\nVmHWM"), NULL, 10) << 10};
+    return memory->peak > 0;
 }
 
 bool task_read_identity(pid_t tid, struct task_identity *identity)

@@ -40,13 +40,25 @@ struct task_stat {
     uint64_t resident_pages;
     uint64_t start; /* in clock ticks; tells the task from a later one with its id */
     uint64_t minor_faults, major_faults;
+    uint64_t user_ns, system_ns; /* rounded down to clock ticks */
     /* Of the children that the process has waited for. */
     uint64_t reaped_minor_faults, reaped_major_faults, reaped_ns;
+    uint64_t reaped_system_ns; /* a part of reaped_ns */
 };
 
 struct task_schedule {
     uint64_t run_ns, switches;
     uint64_t migrations; /* 0 without tasks_show_migrations */
+};
+
+/* Bytes to and from storage. A process has those of the children that it has waited for too. */
+struct task_io {
+    uint64_t read, written;
+};
+
+/* Resident bytes of a process: now, and the most since its last exec. */
+struct task_memory {
+    uint64_t resident, peak;
 };
 
 struct task_identity {
@@ -59,6 +71,10 @@ struct task_identity {
 
 bool task_read_stat(struct task task, struct task_stat *stat);
 bool task_read_schedule(struct task thread, struct task_schedule *schedule);
+/* It needs the right to trace the task, which an ordinary user lacks for one that has ended. */
+bool task_read_io(struct task task, struct task_io *io);
+/* False too for a thread that has ended, or is the kernel's. */
+bool task_read_memory(struct task thread, struct task_memory *memory);
 bool task_read_identity(pid_t tid, struct task_identity *identity);
 /* The CPU time of a process, with that of its ended threads. */
 bool task_read_process_clock(pid_t pid, uint64_t *nanoseconds);
@@ -72,6 +88,11 @@ static inline bool task_is_dead(const struct task_stat *stat)
 {
     return stat->state == 'Z' || stat->state == 'X';
 }
+
+/* The part of `run_ns`, a task's CPU time, that it spent in the kernel. It is never less than
+ * `last_system_ns`, which this gave for `last_run_ns`, and nor does the rest shrink. */
+uint64_t task_system_ns(const struct task_stat *stat, uint64_t run_ns, uint64_t last_run_ns,
+                        uint64_t last_system_ns);
 
 bool tasks_show_migrations(void);
 

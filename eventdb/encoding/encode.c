@@ -6,6 +6,7 @@
 #include "eventdb/host/pmu.h"
 #include "eventdb/host/sysfs.h"
 #include "eventdb/host/tracefs.h"
+#include "eventdb/task_event.h"
 
 #include <linux/hw_breakpoint.h>
 #include <string.h>
@@ -204,7 +205,7 @@ enum encode_result event_encode(const struct machine *machine, size_t type,
         append(encodings, PERF_TYPE_SOFTWARE, (struct config){{event->code}});
     } else if (g_str_equal(event->pmu, "breakpoint")) {
         encode_breakpoint(event, encodings);
-    } else {
+    } else if (!task_event_of(event)) {
         done = encode_on_other(core_type->core, event, encodings, error);
     }
     return done ? ENCODE_DONE : ENCODE_UNSUPPORTED;

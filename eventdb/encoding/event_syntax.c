@@ -6,6 +6,7 @@
 #include "eventdb/encoding/raw_code.h"
 #include "eventdb/encoding/spelling.h"
 #include "eventdb/host/pmu.h"
+#include "eventdb/task_event.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -123,6 +124,9 @@ char *event_syntax_for_perf(const struct core *core, const struct event *event)
 {
     if (core->simulated || event->kind != EVENT_COUNTED) {
         return g_strdup("");
+    }
+    if (task_event_of(event)) {
+        return g_strdup(text_list_has("user_time system_time", event->name) ? event->name : "");
     }
     if (event->pmu &&
         (strpbrk(event->name, "/:") || text_list_has("hardware hw_cache software", event->pmu))) {

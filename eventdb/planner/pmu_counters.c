@@ -177,7 +177,7 @@ static struct event_pmu find_event_pmu(struct selection_pmus *pmus, unsigned ind
             return (struct event_pmu){.is_counted = true};
         }
         wanted = (struct pmu_counters){.resource = PLAN_CORE, .core_type = selected->core_type};
-    } else if (g_str_equal(event->pmu, "software") || g_str_equal(event->pmu, "tracepoint")) {
+    } else if (text_list_has("software tracepoint task", event->pmu)) {
         return (struct event_pmu){.is_counted = true};
     } else if (g_str_equal(event->pmu, "breakpoint")) {
         wanted = (struct pmu_counters){.resource = PLAN_BREAKPOINTS};

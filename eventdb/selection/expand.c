@@ -2,6 +2,7 @@
 
 #include "eventdb/selection/lookup.h"
 #include "eventdb/selection/selected.h"
+#include "eventdb/task_event.h"
 
 bool expansion_give_up(struct expansion *expansion, const char *format, ...)
 {
@@ -155,6 +156,8 @@ static bool finish_row(struct expansion *expansion, unsigned root)
                                ? selected_add(expansion->request->selection, operand->event,
                                               operand->place, &operand->modifiers)
                                : operand->place;
+        row->is_count &=
+            !event_level(selection_event(expansion->request->selection, row->operands[i])->event);
     }
     return true;
 }

@@ -58,7 +58,7 @@ static bool spans_other_types(const struct expansion *expansion, const struct si
                               const struct event *event)
 {
     return walk_present_types(expansion->request->selection) & ~site->types && event->pmu &&
-           text_list_has("software tracepoint breakpoint", event->pmu);
+           text_list_has("software tracepoint breakpoint task", event->pmu);
 }
 
 static bool expand_event(struct expansion *expansion, const struct site *site,
@@ -217,9 +217,6 @@ static bool expand_meanings(struct expansion *expansion, const struct site *site
 /* Why hwtop does not count a name that perf takes; NULL for any other name. */
 static const char *perf_only_reason(const char *name)
 {
-    if (text_list_has("user_time system_time", name)) {
-        return "perf works it out itself, and it is no event; task-clock is the CPU time in all";
-    }
     const char *letters = name + strlen(name);
     while (letters > name && strchr("ukhpR", letters[-1])) {
         letters--;

@@ -32,7 +32,7 @@ int main(int argc, char **argv)
         const uint64_t ran = g_random_int() % NS_PER_SECOND + 1;
         for (size_t event = 0; event < EVENT_COUNT; event++) {
             readings[event] =
-                (struct reading){g_random_int() >> (3 * event), ran, ran, STATUS_EXACT, 0};
+                (struct reading){g_random_int() >> (3 * event), ran, ran, .missing = STATUS_EXACT};
         }
         frame.start = frame.end;
         frame.end += NS_PER_SECOND;

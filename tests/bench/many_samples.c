@@ -122,7 +122,7 @@ int main(int argc, char **argv)
                   .phase = "",
                   .scope_count = 1,
                   .scopes = &(struct scope){.kind = SCOPE_TOTAL, .id = SCOPE_NO_ID},
-                  .readings = &(struct reading){1, 1, 1, STATUS_EXACT, 0}},
+                  .readings = &(struct reading){1, 1, 1, .missing = STATUS_EXACT}},
         .batch = make_batch(stack_count)};
     source_init(&made_up.source, &ops, SOURCE_POLLED);
     source_set_schema(&made_up.source, schema);

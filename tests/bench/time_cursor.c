@@ -47,7 +47,7 @@ static uint64_t fill(struct history *history, size_t threads, size_t sample_coun
     for (uint64_t start = 0; start < seconds * NS_PER_SECOND; start += NS_PER_SECOND) {
         for (size_t i = 0; i < (1 + threads) * EVENTS; i++) {
             const uint64_t ran = g_random_int() % NS_PER_MS + 1;
-            readings[i] = (struct reading){ran >> (i % EVENTS), ran, ran, STATUS_EXACT, 0};
+            readings[i] = (struct reading){ran >> (i % EVENTS), ran, ran, .missing = STATUS_EXACT};
         }
         for (size_t i = 0; i < sample_count; i++) {
             samples[i] =

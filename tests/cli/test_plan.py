@@ -187,7 +187,6 @@ def test_a_proof_that_runs_out_of_steps_says_so():
 
 
 @pytest.mark.parametrize("item, reason", [
-    ("user_time", "perf works it out itself"), ("x=system_time/cs", "perf works it out itself"),
     ("INST_RETIRED.ANY:R", "retirement latency"), ("cpu/INST_RETIRED.ANY/R", "retirement latency"),
     ("x=2*cpu@INST_RETIRED.ANY@R", "retirement latency")])
 def test_what_only_perf_gives_has_a_reason(item, reason):

@@ -34,7 +34,8 @@ static void add_second(struct history *history, const struct schema *schema, con
                        uint64_t a, uint64_t b)
 {
     const uint64_t start = history_span(history).end;
-    const struct reading readings[] = {{a, 10, 10, STATUS_EXACT, 0}, {b, 10, 10, STATUS_EXACT, 0}};
+    const struct reading readings[] = {{a, 10, 10, .missing = STATUS_EXACT},
+                                       {b, 10, 10, .missing = STATUS_EXACT}};
     history_add(history, &(struct frame){schema, start, start + NS_PER_SECOND, phase, 1, 1, &total,
                                          readings, NULL});
 }
@@ -46,11 +47,11 @@ static void readings_become_values(void **state G_GNUC_UNUSED)
         enum status status;
         long double number;
     } cases[] = {
-        {{0, 0, 0, STATUS_EXACT, 0}, STATUS_EXACT, 0},
-        {{UINT64_MAX, 5, 5, STATUS_EXACT, 0}, STATUS_EXACT, UINT64_MAX},
-        {{100, 40, 10, STATUS_EXACT, 0}, STATUS_SCALED, 400},
-        {{0, 40, 0, STATUS_EXACT, 0}, STATUS_STARVED, 0},
-        {{0, 0, 0, STATUS_DENIED, 0}, STATUS_DENIED, 0},
+        {{0, 0, 0, .missing = STATUS_EXACT}, STATUS_EXACT, 0},
+        {{UINT64_MAX, 5, 5, .missing = STATUS_EXACT}, STATUS_EXACT, UINT64_MAX},
+        {{100, 40, 10, .missing = STATUS_EXACT}, STATUS_SCALED, 400},
+        {{0, 40, 0, .missing = STATUS_EXACT}, STATUS_STARVED, 0},
+        {{0, 0, 0, .missing = STATUS_DENIED}, STATUS_DENIED, 0},
     };
     const struct schema *schema = make_schema(true);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

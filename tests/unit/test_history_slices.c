@@ -70,7 +70,7 @@ static bool reading_of(size_t thread, uint64_t second, struct reading *reading)
     const uint64_t birth = 100 * (thread + 1), mix = second * 31 + thread * 17;
     *reading = mix % 3 ? (struct reading){0}
                        : (struct reading){mix << thread, 1000, mix % 33 ? 1000 : mix % 2 * 250,
-                                          mix % 999 ? STATUS_EXACT : STATUS_DENIED, 0};
+                                          .missing = mix % 999 ? STATUS_EXACT : STATUS_DENIED};
     return second >= birth && second < birth + 700 && (mix % 50 != 0 || second == birth + 699);
 }
 

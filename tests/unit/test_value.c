@@ -71,7 +71,8 @@ static void core_types_weigh_as_much_as_their_time(void **state G_GNUC_UNUSED)
         struct reading readings[5];
         for (size_t k = 0; k < G_N_ELEMENTS(readings); k++) {
             const uint64_t *numbers = cases[i].readings[k];
-            readings[k] = (struct reading){numbers[0], numbers[1], numbers[2], STATUS_EXACT, 0};
+            readings[k] =
+                (struct reading){numbers[0], numbers[1], numbers[2], .missing = STATUS_EXACT};
         }
         const struct value value =
             replayed_value(make_schema(cases[i].formula, cases[i].operand_count), readings);
@@ -102,9 +103,9 @@ static void a_doubtful_zero_is_no_number(void **state G_GNUC_UNUSED)
     static const struct {
         struct reading reading;
         enum status status;
-    } cases[] = {{{0, 5, 5, STATUS_EXACT, 0}, STATUS_UNSUPPORTED},
-                 {{1, 5, 5, STATUS_EXACT, 0}, STATUS_EXACT},
-                 {{0, 0, 0, STATUS_EXACT, 0}, STATUS_EXACT}};
+    } cases[] = {{{0, 5, 5, .missing = STATUS_EXACT}, STATUS_UNSUPPORTED},
+                 {{1, 5, 5, .missing = STATUS_EXACT}, STATUS_EXACT},
+                 {{0, 0, 0, .missing = STATUS_EXACT}, STATUS_EXACT}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         struct schema *schema = make_schema("e0", 1);
         schema_counter(schema, 0)->doubts_zero = true;

@@ -5,6 +5,8 @@ enum {
     COUNTER_IS_SCALED = 1,
     COUNTER_DOUBTS_ZERO = 2,
     COUNTER_HAS_CACHES = 4,
+    COUNTER_IS_MEAN = 8,
+    COUNTER_IS_PEAK = 16,
     ROW_IS_COUNT = 1,
     ROW_IS_OPTIONAL = 2,
     MAX_COUNTERS = 1 << 16,
@@ -28,7 +30,9 @@ static void put_counter(GString *out, const struct counter *counter)
     wire_put_text(out, counter->reason ? counter->reason : "");
     wire_put_number(out, (counter->is_scaled ? COUNTER_IS_SCALED : 0) |
                              (counter->doubts_zero ? COUNTER_DOUBTS_ZERO : 0) |
-                             (counter->caches ? COUNTER_HAS_CACHES : 0));
+                             (counter->caches ? COUNTER_HAS_CACHES : 0) |
+                             (counter->level == LEVEL_MEAN ? COUNTER_IS_MEAN : 0) |
+                             (counter->level == LEVEL_PEAK ? COUNTER_IS_PEAK : 0));
     if (counter->caches) {
         wire_put_text(out, counter->caches);
     }
@@ -86,6 +90,9 @@ static bool get_counter(struct wire wire, struct schema *schema)
     const uint64_t flags = wire_number(&wire);
     counter->is_scaled = flags & COUNTER_IS_SCALED;
     counter->doubts_zero = flags & COUNTER_DOUBTS_ZERO;
+    counter->level = flags & COUNTER_IS_PEAK   ? LEVEL_PEAK
+                     : flags & COUNTER_IS_MEAN ? LEVEL_MEAN
+                                               : LEVEL_NONE;
     counter->caches = flags & COUNTER_HAS_CACHES ? get_text_or_null(&wire) : NULL;
     return !wire.failed;
 }

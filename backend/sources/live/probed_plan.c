@@ -363,7 +363,7 @@ static void describe_counter(const struct probed_plan *probed, const struct live
     counter->domains = probe->domains;
     if (probe->status != STATUS_EXACT) {
         schema_set_missing(schema, index, probe->status, probe->reason);
-    } else if (probe->proc != PROC_NOTHING) {
+    } else if (probe->proc != PROC_NOTHING || probe->task) {
         return; /* the plan is for perf_event alone */
     } else if (probe_doubt(probe) && !is_asked_for_by_code(schema, index)) {
         schema_set_missing(schema, index, STATUS_UNSUPPORTED, probe_doubt(probe));

@@ -117,6 +117,9 @@ static bool was_multiplexed(const struct thread_tracker *tracker, size_t counter
 /* Returns the rest of a counter, and makes *total the sum of that and the threads. */
 static struct reading share(struct thread_tracker *tracker, size_t counter, struct reading *total)
 {
+    if (schema_counter(tracker->live->source.schema, counter)->level) {
+        return (struct reading){0};
+    }
     const bool is_estimate = !schema_counter(tracker->live->source.schema, counter)->is_scaled &&
                              was_multiplexed(tracker, counter, total);
     struct reading rest = (is_estimate ? share_estimates : share_counts)(tracker, counter, total);
@@ -174,7 +177,14 @@ static void add_processes(struct thread_tracker *tracker, const struct reading *
     }
     for (guint i = 0; i < tracker->threads->len; i++) {
         const struct tracked_thread *thread = thread_tracker_at(tracker, i);
-        frame_builder_add_readings(builder, thread->process->place, thread->readings);
+        struct reading *sums = frame_builder_readings(builder, thread->process->place);
+        for (size_t k = 0; k < builder->width; k++) {
+            if (schema_counter(builder->frame.schema, k)->level) {
+                sums[k] = thread->readings[k];
+            } else {
+                reading_add(&sums[k], &thread->readings[k]);
+            }
+        }
     }
     add_rest(tracker, SCOPE_PROCESS, rest, builder);
 }

@@ -1,4 +1,4 @@
-/* The back end that counts from /proc what perf_event withholds. */
+/* The back end that counts from /proc what perf_event lacks or withholds. */
 #include "backend/sources/live/thread_tracker.h"
 #include "backend/sources/proc/switch_log.h"
 #include "base/number.h"
@@ -8,6 +8,11 @@
 /* /proc is read between frames no more often than this, nor for more than 1% of the time. */
 #define SAMPLE_PERIOD_NS (150 * NS_PER_MS)
 #define SAMPLE_COST_FACTOR 100
+/* What a command's resource usage tells at its end needs few looks before that. */
+#define USAGE_PERIOD_NS NS_PER_SECOND
+#define USAGE_BITS (PROC_BIT(PROC_USER_TIME) | PROC_BIT(PROC_SYSTEM_TIME) | PROC_BIT(PROC_PEAK_RSS))
+/* Those that a thread's own files give. Its time in each mode is the states back end's to give. */
+#define THREAD_BITS (~(PROC_MEMORY_BITS | USAGE_BITS | PROC_BIT(PROC_NOTHING)))
 
 enum {
     /* Only so many threads at once get a switch log, since each takes locked memory. */
@@ -17,6 +22,8 @@ enum {
 struct proc_backend {
     struct backend backend;
     struct proc_counts *counts; /* NULL while no counter needs /proc */
+    unsigned wanted;            /* PROC_BITs */
+    uint64_t period_ns;         /* between samples, at least */
     bool knows_threads;         /* each tracked thread has its `proc` */
     bool wants_switches;        /* they are counted here, and perf_event can log them */
     uint64_t cpu_ns;            /* the target's, in the frame that is being made */
@@ -28,28 +35,59 @@ static enum proc_count count_of(const struct backend *backend, size_t counter)
     return probed_plan_probe(backend->live->probed, counter)->proc;
 }
 
+/* The same, or PROC_NOTHING for what is not read thread by thread. */
+static enum proc_count thread_count_of(const struct backend *backend, size_t counter)
+{
+    const enum proc_count count = count_of(backend, counter);
+    return PROC_BIT(count) & THREAD_BITS ? count : PROC_NOTHING;
+}
+
+static char *explain_gaps(const struct probe *probe)
+{
+    switch (probe->task) {
+    case TASK_NO_EVENT:
+        return g_strconcat("/proc forgets it when a thread or a process ends, and ", probe->reason,
+                           NULL);
+    case TASK_PEAK_RSS:
+        return g_strdup("the command's peak is hidden by that of the process that started it");
+    case TASK_READ_BYTES:
+    case TASK_WRITE_BYTES:
+        return g_strdup("/proc shows it only while a task lives, to a user who may trace it");
+    default:
+        return g_strdup("/proc forgets it when a thread or a process ends");
+    }
+}
+
 static bool select_proc(struct backend *backend, const struct probed_plan *probed,
                         struct schema *schema, GError **error G_GNUC_UNUSED)
 {
     struct proc_backend *proc = (struct proc_backend *)backend;
-    bool is_needed = false;
+    const unsigned before = proc->wanted;
+    proc->wanted = 0;
     proc->wants_switches = false;
     for (size_t i = 0; i < schema->counters->len; i++) {
         const struct probe *probe = probed_plan_probe(probed, i);
         proc->wants_switches |=
             probe->proc == PROC_SWITCHES && !backend->live->prober.access.refusal;
         if (probe->proc != PROC_NOTHING) {
-            is_needed = schema_counter(schema, i)->is_scaled = true;
-            schema_counter(schema, i)->reason = g_strconcat(
-                "/proc forgets it when a thread or a process ends, and ", probe->reason, NULL);
+            proc->wanted |= PROC_BIT(probe->proc);
+            schema_counter(schema, i)->is_scaled = true;
+            g_free(schema_counter(schema, i)->reason);
+            schema_counter(schema, i)->reason = explain_gaps(probe);
         }
     }
-    if (!is_needed) {
+    const struct open_target *target = backend->live->target;
+    proc->period_ns =
+        target->launch && !(proc->wanted & ~USAGE_BITS) ? USAGE_PERIOD_NS : SAMPLE_PERIOD_NS;
+    proc->knows_threads &= !(proc->wanted & ~before & THREAD_BITS);
+    if (!proc->wanted) {
         g_clear_pointer(&proc->counts, proc_counts_free);
         backend->wake_time = TIME_NEVER;
     } else if (!proc->counts) {
-        proc->counts = proc_counts_new(backend->live->target);
-        backend->wake_time = number_now_ns() + SAMPLE_PERIOD_NS / 3;
+        proc->counts = proc_counts_new(target, proc->wanted);
+        backend->wake_time = number_now_ns() + proc->period_ns / 3;
+    } else {
+        proc_counts_change(proc->counts, proc->wanted);
     }
     return true;
 }
@@ -59,7 +97,7 @@ static void sample(struct proc_backend *proc)
     const uint64_t start = number_now_ns();
     proc_counts_sample(proc->counts);
     const uint64_t end = number_now_ns();
-    proc->backend.wake_time = end + MAX(SAMPLE_PERIOD_NS, (end - start) * SAMPLE_COST_FACTOR);
+    proc->backend.wake_time = end + MAX(proc->period_ns, (end - start) * SAMPLE_COST_FACTOR);
 }
 
 static bool wake_proc(struct backend *backend)
@@ -72,11 +110,14 @@ static bool wake_proc(struct backend *backend)
     return false;
 }
 
-static void tell_of_unseen(struct source *source)
+static void tell_of_unseen(struct live *live)
 {
-    source_notify(source, NOTICE_INCOMPLETE,
-                  "counts from /proc may lack an orphan, or a child that is not waited for; "
-                  "hwtop doctor tells how to count with perf_event");
+    source_notify(&live->source, NOTICE_INCOMPLETE,
+                  "counts from /proc may lack an orphan, or a child that is not waited for%s",
+                  access_permits(&live->prober.access, ACCESS_KERNEL) &&
+                          !live->prober.access.refusal
+                      ? ""
+                      : "; hwtop doctor tells how to count with perf_event");
 }
 
 static void read_proc(struct backend *backend)
@@ -89,7 +130,7 @@ static void read_proc(struct backend *backend)
     struct reading counts[PROC_NOTHING];
     sample(proc);
     if (proc_counts_may_lack_process(proc->counts)) {
-        tell_of_unseen(&live->source);
+        tell_of_unseen(live);
     }
     proc_counts_take(proc->counts, counts);
     for (size_t i = 0; i < live->builder.width; i++) {
@@ -108,25 +149,45 @@ static void read_proc(struct backend *backend)
     proc->cpu_ns = counts[PROC_CPU_TIME].enabled;
 }
 
+/* Bytes that cannot be read are left as they are in `counts`. */
+static bool read_counts(const struct proc_backend *proc, struct task thread, uint64_t *counts,
+                        bool *has_io)
+{
+    struct task_io io;
+    *has_io = proc->wanted & PROC_IO_BITS && task_read_io(thread, &io);
+    if (*has_io) {
+        counts[PROC_READ_BYTES] = io.read;
+        counts[PROC_WRITE_BYTES] = io.written;
+    }
+    return proc_counts_of_thread(thread, counts);
+}
+
 /* Returns the thread's CPU time since the last read; or UINT64_MAX if it has gone, and /proc has
  * forgotten what it did last. */
 static uint64_t read_thread(const struct backend *backend, struct tracked_thread *thread)
 {
     uint64_t now[PROC_NOTHING];
-    const bool is_there = proc_counts_of_thread(thread->task, now) &&
-                          now[PROC_CPU_TIME] >= thread->proc[PROC_CPU_TIME];
+    bool has_io = false;
+    memcpy(now, thread->proc, sizeof now);
+    const bool is_there =
+        read_counts((const struct proc_backend *)backend, thread->task, now, &has_io) &&
+        now[PROC_CPU_TIME] >= thread->proc[PROC_CPU_TIME];
     const uint64_t time = is_there ? now[PROC_CPU_TIME] - thread->proc[PROC_CPU_TIME] : 0;
     const uint64_t logged = thread->switches.control ? switch_log_count(&thread->switches) : 0;
     for (size_t i = 0; i < backend->live->tracker->width; i++) {
-        const enum proc_count count = count_of(backend, i);
-        if (count == PROC_SWITCHES && thread->switches.control) {
+        const enum proc_count count = thread_count_of(backend, i);
+        if (PROC_BIT(count) & PROC_IO_BITS && is_there && !has_io) {
+            reading_add(
+                &thread->readings[i],
+                &(struct reading){.enabled = time, .missing = time ? STATUS_SCALED : STATUS_EXACT});
+        } else if (count == PROC_SWITCHES && thread->switches.control) {
             reading_add(&thread->readings[i],
                         &(struct reading){number_excess(logged, thread->logged_switches), time,
-                                          time, STATUS_EXACT, 0});
+                                          time, .missing = STATUS_EXACT});
         } else if (count != PROC_NOTHING && is_there) {
             reading_add(&thread->readings[i],
                         &(struct reading){number_excess(now[count], thread->proc[count]), time,
-                                          time, STATUS_EXACT, 0});
+                                          time, .missing = STATUS_EXACT});
         }
     }
     thread->logged_switches = MAX(logged, thread->logged_switches);
@@ -140,7 +201,7 @@ static void read_threads(struct backend *backend)
 {
     const struct proc_backend *proc = (struct proc_backend *)backend;
     const struct thread_tracker *tracker = backend->live->tracker;
-    if (!proc->counts || !tracker) {
+    if (!(proc->wanted & THREAD_BITS) || !tracker) {
         return;
     }
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
@@ -163,12 +224,37 @@ static void read_threads(struct backend *backend)
         const struct tracked_thread *thread = gone->pdata[i];
         const uint64_t time = MAX(unexplained_ns / gone->len, 1);
         for (size_t k = 0; k < tracker->width; k++) {
-            const enum proc_count count = count_of(backend, k);
+            const enum proc_count count = thread_count_of(backend, k);
             const bool is_logged = count == PROC_SWITCHES && thread->switches.control;
             if (count != PROC_NOTHING) {
                 reading_add(&thread->readings[k],
                             &(struct reading){0, time, is_logged ? time : 0,
-                                              is_logged ? STATUS_EXACT : STATUS_SCALED, 0});
+                                              .missing = is_logged ? STATUS_EXACT : STATUS_SCALED});
+            }
+        }
+    }
+}
+
+/* Each thread gets the levels of its process. */
+static void read_levels(const struct proc_backend *proc)
+{
+    const struct live *live = proc->backend.live;
+    const struct reading *total = frame_builder_readings(&live->builder, 0);
+    for (size_t k = 0; live->tracker && k < live->builder.width; k++) {
+        const enum proc_count count = count_of(&proc->backend, k);
+        for (guint i = 0; PROC_BIT(count) & PROC_MEMORY_BITS && i < live->tracker->threads->len;
+             i++) {
+            const struct tracked_thread *thread = thread_tracker_at(live->tracker, i);
+            const struct task_memory memory = proc_counts_memory(proc->counts, thread->task);
+            if (!live->tracker->has_many_processes) {
+                thread->readings[k] = total[k];
+            } else if (count == PROC_PEAK_RSS) {
+                thread->readings[k] =
+                    (struct reading){.value = memory.peak,
+                                     .missing = memory.resident ? STATUS_EXACT : STATUS_SCALED};
+            } else if (memory.resident) {
+                thread->readings[k] = reading_of_level(
+                    memory.resident, number_now_ns() - live->origin - live->builder.frame.end);
             }
         }
     }
@@ -180,13 +266,14 @@ static void finish_proc(struct backend *backend)
     struct proc_backend *proc = (struct proc_backend *)backend;
     struct live *live = backend->live;
     read_threads(backend);
+    read_levels(proc);
     proc->orphans_ns += proc->counts ? proc_counts_search_orphans(proc->counts) : 0;
     for (size_t i = 0; proc->orphans_ns > 0 && i < live->builder.width; i++) {
-        if (count_of(backend, i) != PROC_NOTHING) {
+        if (count_of(backend, i) != PROC_NOTHING && count_of(backend, i) != PROC_RSS) {
             struct reading *total = &frame_builder_readings(&live->builder, 0)[i];
             total->running = total->value ? MAX(total->running, 1) : 0;
             total->enabled = MAX(total->enabled, total->running) + proc->orphans_ns;
-            tell_of_unseen(&live->source);
+            tell_of_unseen(live);
         }
     }
     proc->orphans_ns = 0;
@@ -200,7 +287,7 @@ static bool begin_thread(const struct proc_backend *proc, struct tracked_thread 
     if (proc->wants_switches && index < MAX_SWITCH_LOGS && !thread->switches.control) {
         switch_log_open(&thread->switches, thread->task.tid, open_target_awaits_exec(live->target));
     }
-    const bool is_there = proc_counts_of_thread(thread->task, thread->proc);
+    const bool is_there = read_counts(proc, thread->task, thread->proc, &(bool){false});
     thread->logged_switches = thread->switches.control ? switch_log_count(&thread->switches) : 0;
     return is_there;
 }
@@ -208,7 +295,8 @@ static bool begin_thread(const struct proc_backend *proc, struct tracked_thread 
 static void follow_threads(struct backend *backend)
 {
     struct proc_backend *proc = (struct proc_backend *)backend;
-    const struct thread_tracker *tracker = proc->counts ? backend->live->tracker : NULL;
+    const struct thread_tracker *tracker =
+        proc->wanted & THREAD_BITS ? backend->live->tracker : NULL;
     for (guint i = 0; tracker && !proc->knows_threads && i < tracker->threads->len; i++) {
         begin_thread(proc, thread_tracker_at(tracker, i), i);
     }
@@ -220,14 +308,15 @@ static bool add_thread(struct backend *backend, struct tracked_thread *thread)
 {
     const struct proc_backend *proc = (struct proc_backend *)backend;
     const struct thread_tracker *tracker = backend->live->tracker;
-    if (proc->counts && !begin_thread(proc, thread, tracker->threads->len)) {
+    if (proc->wanted & THREAD_BITS && !begin_thread(proc, thread, tracker->threads->len)) {
         return false;
     }
     const uint64_t time = thread->proc[PROC_CPU_TIME];
     for (size_t i = 0; i < tracker->width; i++) {
-        const enum proc_count count = count_of(backend, i);
+        const enum proc_count count = thread_count_of(backend, i);
         if (count != PROC_NOTHING) {
-            thread->claims[i] = (struct reading){thread->proc[count], time, time, STATUS_EXACT, 0};
+            thread->claims[i] =
+                (struct reading){thread->proc[count], time, time, .missing = STATUS_EXACT};
         }
     }
     return true;

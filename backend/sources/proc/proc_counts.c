@@ -1,6 +1,7 @@
 #include "backend/sources/proc/proc_counts.h"
 
 #include "backend/sources/proc/orphan_watch.h"
+#include "backend/sources/proc/proc_memory.h"
 #include "base/number.h"
 
 #include <string.h>
@@ -8,7 +9,8 @@
 /* When a parent waits for a child, /proc adds some of the child's counts to the parent's "reaped"
  * ones. Those are the first so many of enum proc_count. */
 enum {
-    REAPED_COUNTS = PROC_SWITCHES
+    REAPED_COUNTS = PROC_SWITCHES,
+    BLOCK_SIZE = 512 /* of struct rusage */
 };
 
 enum {
@@ -25,14 +27,17 @@ struct proc_process {
     uint64_t own[REAPED_COUNTS], reaped[REAPED_COUNTS];
     /* What has been reaped, less what had been counted of those children while they lived. */
     int64_t balance[REAPED_COUNTS];
-    int64_t settled_ns;  /* the balance of CPU time that the last sample left */
-    GHashTable *threads; /* struct task_schedule, by tid */
+    int64_t settled_ns;        /* the balance of CPU time that the last sample left */
+    struct task_memory memory; /* `resident` is 0 once it has ended */
+    GHashTable *threads;       /* struct task_schedule, by tid */
     uint64_t threads_ns; /* the part of its CPU time that a thread was seen to take, or that is
                             known to be unseen */
 };
 
 struct proc_counts {
     const struct open_target *target;
+    unsigned wanted;
+    struct proc_memory memory;
     GPtrArray *processes; /* parents first */
     GHashTable *by_id;
     struct fork_watch fork_watch;
@@ -72,6 +77,32 @@ enum proc_count proc_count_for(const struct perf_event_attr *attr)
     default:
         return PROC_NOTHING;
     }
+}
+
+enum proc_count proc_count_of_task_event(enum task_event event)
+{
+    switch (event) {
+    case TASK_USER_TIME:
+        return PROC_USER_TIME;
+    case TASK_SYSTEM_TIME:
+        return PROC_SYSTEM_TIME;
+    case TASK_READ_BYTES:
+        return PROC_READ_BYTES;
+    case TASK_WRITE_BYTES:
+        return PROC_WRITE_BYTES;
+    case TASK_RSS:
+        return PROC_RSS;
+    case TASK_PEAK_RSS:
+        return PROC_PEAK_RSS;
+    default:
+        return PROC_NOTHING;
+    }
+}
+
+static void fill_modes(uint64_t *counts, uint64_t system_ns)
+{
+    counts[PROC_USER_TIME] = number_excess(counts[PROC_CPU_TIME], system_ns);
+    counts[PROC_SYSTEM_TIME] = system_ns;
 }
 
 static void fill(uint64_t *counts, uint64_t cpu_ns, uint64_t minor, uint64_t major)
@@ -182,6 +213,25 @@ static bool read_clock(struct task task, uint64_t *nanoseconds)
     return is_there;
 }
 
+/* /proc does not tell the bytes of a process from those of the children that it has waited for, so
+ * all pass for reaped ones. */
+static void read_io(struct proc_counts *proc, const struct proc_process *process,
+                    const struct task_stat *stat, uint64_t *reaped)
+{
+    struct task_io io = {process->reaped[PROC_READ_BYTES], process->reaped[PROC_WRITE_BYTES]};
+    const bool may_hold_strangers = !process->task.tid && stat->reaped_minor_faults > 0 &&
+                                    !open_target_has_descendants(proc->target);
+    const bool goes_to_parent =
+        process->was_dead && g_hash_table_contains(proc->by_id, GINT_TO_POINTER(process->parent));
+    if (proc->wanted & PROC_IO_BITS &&
+        (may_hold_strangers || (!task_read_io(process->task, &io) && !goes_to_parent))) {
+        proc->unseen_ns[PROC_READ_BYTES]++;
+        proc->unseen_ns[PROC_WRITE_BYTES]++;
+    }
+    reaped[PROC_READ_BYTES] = io.read;
+    reaped[PROC_WRITE_BYTES] = io.written;
+}
+
 /* False when it is gone. */
 static bool read_process(struct proc_counts *proc, struct proc_process *process, bool even_if_idle)
 {
@@ -207,19 +257,25 @@ static bool read_process(struct proc_counts *proc, struct proc_process *process,
     process->start = stat.start;
     process->parent = stat.parent;
     process->was_dead = task_is_dead(&stat) && (process->task.tid || stat.threads == 1);
-    uint64_t own[REAPED_COUNTS], reaped[REAPED_COUNTS] = {0};
+    uint64_t own[REAPED_COUNTS] = {0}, reaped[REAPED_COUNTS] = {0};
     fill(own, clock, stat.minor_faults, stat.major_faults);
+    fill_modes(own, task_system_ns(&stat, clock, process->own[PROC_CPU_TIME],
+                                   process->own[PROC_SYSTEM_TIME]));
+    read_io(proc, process, &stat, reaped);
     if (open_target_has_descendants(proc->target)) {
         fill(reaped, stat.reaped_ns, stat.reaped_minor_faults, stat.reaped_major_faults);
+        fill_modes(reaped, stat.reaped_system_ns);
     }
     for (size_t i = 0; i < REAPED_COUNTS; i++) {
         proc->counts[i] += MAX(own[i], process->own[i]) - process->own[i];
         process->own[i] = MAX(own[i], process->own[i]);
-        proc->look.had_ends |= reaped[i] != process->reaped[i];
+        proc->look.had_ends |= i < PROC_READ_BYTES && reaped[i] != process->reaped[i];
         process->balance[i] += (int64_t)(reaped[i] - process->reaped[i]);
         process->reaped[i] = reaped[i];
     }
-    read_threads(proc, process);
+    if (proc->wanted & PROC_SCHEDULE_BITS) {
+        read_threads(proc, process);
+    }
     return true;
 }
 
@@ -263,6 +319,7 @@ static void forget_gone(struct proc_counts *proc, uint64_t since_last_ns)
             reaper->balance[count] -= (int64_t)(process->own[count] + process->reaped[count]);
         }
         if (process->is_gone && !process->was_dead) {
+            proc->memory.may_lack_peak = true;
             miss_schedule(proc, 1);
         }
         if (process->is_gone && !reaper && process->start) {
@@ -300,6 +357,7 @@ static void settle_balance(struct proc_counts *proc, struct proc_process *proces
     if (balance[PROC_FAULTS] > 0 || balance[PROC_CPU_TIME] != process->settled_ns) {
         /* The time of reaped children comes in whole clock ticks, and their switches not at all. */
         proc->unseen_ns[PROC_CPU_TIME] += 1;
+        proc->memory.may_lack_peak = true;
         miss_schedule(proc, (uint64_t)MAX(balance[PROC_CPU_TIME], balance[PROC_FAULTS] > 0));
     }
     for (size_t i = 0; i < REAPED_COUNTS; i++) {
@@ -342,6 +400,42 @@ static void miss_unseen_processes(struct proc_counts *proc, bool had_forks, uint
     }
 }
 
+/* Its main thread may have ended before the others. */
+static bool read_memory(const struct proc_process *process, struct task_memory *memory)
+{
+    bool is_read = task_read_memory(process->task, memory);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, process->threads);
+    for (void *tid; !is_read && !process->was_dead && g_hash_table_iter_next(&each, &tid, NULL);) {
+        is_read = task_read_memory((struct task){process->task.pid, GPOINTER_TO_INT(tid)}, memory);
+    }
+    return is_read;
+}
+
+static void sample_memory(struct proc_counts *proc)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL); /* named threads may share theirs */
+    struct task_memory all = {0};
+    for (guint i = 0; i < proc->processes->len; i++) {
+        struct proc_process *process = proc->processes->pdata[i];
+        struct task_memory now = {0};
+        proc->memory.may_lack_peak |= !read_memory(process, &now) && process->was_dead;
+        process->memory = (struct task_memory){now.resident, MAX(now.peak, process->memory.peak)};
+        all.resident +=
+            g_hash_table_add(seen, GINT_TO_POINTER(process->task.pid)) ? now.resident : 0;
+        all.peak = MAX(all.peak, now.peak);
+    }
+    proc_memory_note(&proc->memory, all);
+}
+
+struct task_memory proc_counts_memory(const struct proc_counts *proc, struct task thread)
+{
+    const bool are_threads = proc->target->request->kind == TARGET_THREADS;
+    const struct proc_process *process =
+        g_hash_table_lookup(proc->by_id, GINT_TO_POINTER(are_threads ? thread.tid : thread.pid));
+    return process ? process->memory : (struct task_memory){0};
+}
+
 static void sample(struct proc_counts *proc)
 {
     const uint64_t now = number_now_ns();
@@ -366,6 +460,9 @@ static void sample(struct proc_counts *proc)
     for (guint i = 0; i < proc->processes->len; i++) {
         settle_balance(proc, proc->processes->pdata[i], now - proc->sampled_at);
     }
+    if (proc->wanted & PROC_MEMORY_BITS && !open_target_awaits_exec(proc->target)) {
+        sample_memory(proc);
+    }
     proc->sampled_at = now;
 }
 
@@ -378,10 +475,11 @@ void proc_counts_sample(struct proc_counts *proc)
     }
 }
 
-struct proc_counts *proc_counts_new(const struct open_target *target)
+struct proc_counts *proc_counts_new(const struct open_target *target, unsigned wanted)
 {
     struct proc_counts *proc = g_new(struct proc_counts, 1);
     *proc = (struct proc_counts){.target = target,
+                                 .wanted = wanted,
                                  .processes = g_ptr_array_new_with_free_func(free_process),
                                  .by_id = g_hash_table_new(NULL, NULL),
                                  .fork_watch = fork_watch_open(),
@@ -389,6 +487,7 @@ struct proc_counts *proc_counts_new(const struct open_target *target)
     if (target->launch) {
         launch_await_child(target->launch);
     }
+    proc_memory_init(&proc->memory, target);
     list(proc, NULL);
     proc_counts_sample(proc);
     for (guint i = 0; i < proc->processes->len; i++) {
@@ -405,12 +504,36 @@ struct proc_counts *proc_counts_new(const struct open_target *target)
     }
     proc->look = (struct orphan_look){.counted = proc->by_id};
     memcpy(proc->before_start, proc->counts, sizeof proc->counts);
+    if (open_target_awaits_exec(target)) { /* as time(1) and perf have it */
+        proc->before_start[PROC_USER_TIME] = proc->before_start[PROC_SYSTEM_TIME] = 0;
+    }
+    proc->memory.may_lack_peak = false;
     proc->has_unreaped = proc->unseen_ns[PROC_SWITCHES] > 0;
     proc->tail_ns = 0;
     proc->may_lack_process = false;
     memset(proc->counts, 0, sizeof proc->counts);
     memset(proc->unseen_ns, 0, sizeof proc->unseen_ns);
     return proc;
+}
+
+void proc_counts_change(struct proc_counts *proc, unsigned wanted)
+{
+    const unsigned added = wanted & ~proc->wanted;
+    proc->wanted |= wanted;
+    if (!(added & (PROC_IO_BITS | PROC_SCHEDULE_BITS))) {
+        return;
+    }
+    /* What the new counts have come to so far is from before their start. */
+    proc->must_list = proc->is_waiting = true;
+    sample(proc);
+    for (enum proc_count count = PROC_READ_BYTES; count <= PROC_MIGRATIONS; count++) {
+        const unsigned group = count < PROC_SWITCHES ? PROC_IO_BITS : PROC_SCHEDULE_BITS;
+        if (!(proc->wanted & ~added & group)) {
+            proc->before_start[count] += proc->counts[count];
+            proc->has_unreaped |= proc->unseen_ns[count] > 0;
+            proc->counts[count] = proc->unseen_ns[count] = 0;
+        }
+    }
 }
 
 void proc_counts_free(struct proc_counts *proc)
@@ -473,6 +596,38 @@ static struct reading take(struct proc_counts *proc, enum proc_count count)
     return reading;
 }
 
+/* /proc gives the time in each mode in whole clock ticks, so even a 0 is an estimate. */
+static struct reading take_mode(struct proc_counts *proc, enum proc_count count)
+{
+    const uint64_t time = MAX(proc->counts[PROC_CPU_TIME], proc->unseen_ns[PROC_CPU_TIME]);
+    const uint64_t unseen = (time > 0) + proc->tail_ns;
+    proc->taken[count] += proc->counts[count];
+    proc->owed_ns[count] += unseen;
+    return (struct reading){
+        .value = proc->counts[count], .enabled = time + unseen, .running = time};
+}
+
+/* Gives the last readings of both modes what `usage` has beyond the earlier ones. They are exact
+ * unless those have overrated one mode. */
+static void make_modes_whole(struct proc_counts *proc, const struct rusage *usage,
+                             struct reading *readings)
+{
+    const uint64_t used[] = {nanoseconds_of(usage->ru_utime), nanoseconds_of(usage->ru_stime)};
+    uint64_t given[2];
+    for (size_t i = 0; i < 2; i++) {
+        const size_t count = PROC_USER_TIME + i;
+        given[i] = proc->before_start[count] + proc->taken[count] - readings[count].value;
+    }
+    for (size_t i = 0; i < 2; i++) {
+        const size_t count = PROC_USER_TIME + i;
+        readings[count].value =
+            number_excess(used[i], given[i] + number_excess(given[!i], used[!i]));
+        if (given[0] <= used[0] && given[1] <= used[1]) {
+            readings[count].running += proc->owed_ns[count];
+        }
+    }
+}
+
 uint64_t proc_counts_search_orphans(struct proc_counts *proc)
 {
     const struct orphan_look look = proc->look;
@@ -491,15 +646,24 @@ void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOT
                                      ? launch_usage(proc->target->launch)
                                      : NULL;
     proc->has_unreaped |= usage && proc->processes->len > 1;
-    for (enum proc_count count = 0; count < PROC_NOTHING; count++) {
-        readings[count] = take(proc, count);
+    for (enum proc_count count = 0; count < PROC_RSS; count++) {
+        const bool is_mode = count == PROC_USER_TIME || count == PROC_SYSTEM_TIME;
+        readings[count] = (is_mode ? take_mode : take)(proc, count);
     }
+    proc->memory.may_lack_peak |= proc->tail_ns > 0;
+    readings[PROC_RSS] = proc_memory_take_rss(&proc->memory);
+    readings[PROC_PEAK_RSS] = proc_memory_take_peak(&proc->memory, usage, !proc->has_unreaped);
     if (usage && !proc->has_unreaped) {
         make_whole(proc, PROC_CPU_TIME,
                    nanoseconds_of(usage->ru_utime) + nanoseconds_of(usage->ru_stime),
                    &readings[PROC_CPU_TIME]);
         make_whole(proc, PROC_SWITCHES, (uint64_t)(usage->ru_nvcsw + usage->ru_nivcsw),
                    &readings[PROC_SWITCHES]);
+        make_whole(proc, PROC_READ_BYTES, (uint64_t)usage->ru_inblock * BLOCK_SIZE,
+                   &readings[PROC_READ_BYTES]);
+        make_whole(proc, PROC_WRITE_BYTES, (uint64_t)usage->ru_oublock * BLOCK_SIZE,
+                   &readings[PROC_WRITE_BYTES]);
+        make_modes_whole(proc, usage, readings);
     }
     proc->tail_ns = 0;
     proc->may_lack_process = false;

@@ -1,32 +1,48 @@
-/* CPU time, faults, switches and migrations from /proc, where perf_event withholds them.
+/* Counts from /proc: those that perf_event lacks, and those that it may withhold.
  * A value is what was seen, never an estimate. Where threads or children have taken some of it
  * with them, `running` is less than `enabled`, and where most of it, the reading is denied. */
 #pragma once
 
 #include "backend/model/reading.h"
 #include "backend/target/open_target.h"
+#include "eventdb/task_event.h"
 
 #include <linux/perf_event.h>
 
 enum proc_count {
     PROC_CPU_TIME,
+    PROC_USER_TIME,
+    PROC_SYSTEM_TIME,
     PROC_FAULTS,
     PROC_MINOR_FAULTS,
     PROC_MAJOR_FAULTS,
+    PROC_READ_BYTES,
+    PROC_WRITE_BYTES,
     PROC_SWITCHES,
     PROC_MIGRATIONS,
+    PROC_RSS,
+    PROC_PEAK_RSS,
     PROC_NOTHING /* and the number of the others */
 };
+
+/* For a set of them. */
+#define PROC_BIT(count) (1U << (count))
+#define PROC_IO_BITS (PROC_BIT(PROC_READ_BYTES) | PROC_BIT(PROC_WRITE_BYTES))
+#define PROC_MEMORY_BITS (PROC_BIT(PROC_RSS) | PROC_BIT(PROC_PEAK_RSS))
+#define PROC_SCHEDULE_BITS (PROC_BIT(PROC_SWITCHES) | PROC_BIT(PROC_MIGRATIONS))
 
 struct proc_counts;
 
 /* What /proc has for the event, or PROC_NOTHING. */
 enum proc_count proc_count_for(const struct perf_event_attr *attr);
-/* One thread's counts since its birth. */
+enum proc_count proc_count_of_task_event(enum task_event event);
+/* One thread's counts since its birth, of those that perf_event has too. */
 bool proc_counts_of_thread(struct task thread, uint64_t counts[PROC_NOTHING]);
 
-/* Counts from now. */
-struct proc_counts *proc_counts_new(const struct open_target *target);
+/* Counts from now. What is not `wanted`, as PROC_BITs, may be left uncounted. */
+struct proc_counts *proc_counts_new(const struct open_target *target, unsigned wanted);
+/* Call it just after proc_counts_take. */
+void proc_counts_change(struct proc_counts *proc, unsigned wanted);
 void proc_counts_free(struct proc_counts *proc);
 
 /* Looks at the target. The more often, the less escapes. */
@@ -35,5 +51,7 @@ void proc_counts_sample(struct proc_counts *proc);
 uint64_t proc_counts_search_orphans(struct proc_counts *proc);
 /* Whether the next proc_counts_take may lack a process that nothing of the target waits for. */
 bool proc_counts_may_lack_process(const struct proc_counts *proc);
+/* The levels of a process at the last sample: PROC_RSS and PROC_PEAK_RSS, or else zeroes. */
+struct task_memory proc_counts_memory(const struct proc_counts *proc, struct task thread);
 /* Gives what the samples have found since the last call. */
 void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOTHING]);
