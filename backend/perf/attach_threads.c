@@ -51,7 +51,8 @@ struct root {
     /* Its forks after this time pass on all groups. It is TIME_NEVER while the root may be in a
      * clone call that began before `opened`. */
     uint64_t sure_after;
-    uint64_t run_ns; /* its CPU time when it was opened */
+    uint64_t run_ns;  /* its CPU time when it was opened */
+    pid_t last_child; /* in the log */
     /* How long a child of unknown state is given to end before the root is opened again. It grows
      * with each try, so that a steady stream of short-lived children is outlasted. */
     uint64_t reopen_delay_ns;
@@ -66,8 +67,10 @@ struct attach {
     struct task_log *log; /* or NULL */
     GHashTable *forks;    /* struct logged_fork from that log, by the new thread's id */
     bool log_has_gaps;
-    bool had_failed_root; /* a listed thread could not be opened */
-    pid_t denied;         /* a descendant that this user may not watch, or 0 */
+    /* A listed thread could not be opened, or may have been in a clone call. Its child may then be
+     * missing though no new id has been given out. */
+    bool must_list_again;
+    pid_t denied; /* a descendant that this user may not watch, or 0 */
 };
 
 static void free_root(void *element)
@@ -125,7 +128,7 @@ static bool open_root(struct attach *attach, struct root *root, GError **error)
     if (failure) {
         g_ptr_array_set_size(root->fds, 0);
         root->opening = TIME_NEVER;
-        attach->had_failed_root = true;
+        attach->must_list_again = true;
         if (failure == EACCES && open_target_names(attach->request->target, root->task.pid)) {
             return access_error_task(error, root->task.pid, failure);
         }
@@ -142,6 +145,7 @@ static bool open_root(struct attach *attach, struct root *root, GError **error)
     }
     root->run_ns = task_read_schedule(root->task, &schedule) ? schedule.run_ns : 0;
     root->sure_after = TIME_NEVER;
+    attach->must_list_again = true;
     return true;
 }
 
@@ -152,12 +156,20 @@ static void take_record(const struct perf_record *record, int cpu G_GNUC_UNUSED,
     if (record->kind != RECORD_OF_FORK) {
         return;
     }
+    /* A root that has inherited the log has it twice, and each copy gives a fork its own time. The
+     * second would pass for a later fork. */
+    struct root *root = find_root(attach, record->parent.tid);
+    if (root && root->last_child == record->task.tid) {
+        return;
+    }
+    if (root) {
+        root->last_child = record->task.tid;
+    }
     const struct logged_fork logged = {record->parent.tid, record->time};
     g_hash_table_insert(attach->forks, GINT_TO_POINTER(record->task.tid),
                         g_memdup2(&logged, sizeof logged));
     /* A fork that is logged after the opening ends the one clone call that may have begun before
      * it. */
-    struct root *root = find_root(attach, logged.parent);
     if (root && logged.time > root->opened) {
         root->sure_after = MIN(root->sure_after, logged.time);
     }
@@ -278,7 +290,7 @@ static bool listed_are_roots(const struct attach *attach)
 static bool attach_without_log(struct attach *attach, bool *is_sure, GError **error)
 {
     struct fork_watch forks = fork_watch_open();
-    attach->had_failed_root = false;
+    attach->must_list_again = false;
     bool ignored = true;
     bool done = list_threads(attach, error) && cover_listed(attach, &ignored, error);
     *is_sure =
@@ -288,7 +300,7 @@ static bool attach_without_log(struct attach *attach, bool *is_sure, GError **er
             g_usleep(PAUSE_US);
         }
         /* Twice, since a listing may pass over a thread when another ends. */
-        const int passes = fork_watch_check(&forks) || attach->had_failed_root ? 2 : 0;
+        const int passes = fork_watch_check(&forks) || attach->must_list_again ? 2 : 0;
         *is_sure = true;
         for (int pass = 0; pass < passes && done && *is_sure; pass++) {
             done = list_threads(attach, error);
