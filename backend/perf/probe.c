@@ -287,8 +287,6 @@ static void probe_task_event(const struct prober *prober, const struct selected_
     } else if ((modifiers->domains && (~modifiers->domains & (DOMAIN_USER | DOMAIN_KERNEL))) ||
                modifiers->guest != modifiers->host) {
         refusal = "it is not kept by mode; leave out the modifier";
-    } else if (proc_count_of_task_event(task) == PROC_NOTHING) {
-        refusal = "it is not counted yet";
     }
     if (refusal) {
         give_up(probe, STATUS_UNSUPPORTED, g_strdup(refusal));

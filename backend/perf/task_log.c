@@ -57,6 +57,7 @@ bool task_log_watch(struct task_log *log, pid_t tid, bool with_execs)
     perf_record_request(&attr);
     attr.inherit = log->inheritance != INHERIT_NOTHING;
     attr.inherit_thread = log->inheritance == INHERIT_THREADS;
+    attr.context_switch = log->with_switches;
     log->refusal = 0;
     attr.comm = attr.mmap = attr.mmap2 = with_execs;
     for (guint i = 0; i < log->rings->cpus->len; i++) {

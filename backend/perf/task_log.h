@@ -8,6 +8,7 @@ struct task_log {
     struct cpu_rings *rings;      /* read them with cpu_rings_drain */
     GArray *fds;                  /* an inherited event for each watched thread and CPU */
     enum inheritance inheritance; /* INHERIT_ALL, unless the caller changes it */
+    bool with_switches;           /* PERF_RECORD_SWITCH too, if the caller sets it */
     int refusal; /* 0, or the errno for which the last task_log_watch passed over its thread */
 };
 

@@ -17,7 +17,7 @@ struct backend {
     uint64_t wake_time; /* when `wake` is to be called at the latest, or TIME_NEVER */
 };
 
-/* An operation that a back end lacks is NULL; each has `read` and `free`. */
+/* An operation that a back end lacks is NULL; each has `free`. */
 struct backend_ops {
     /* Begins to count those counters of `probed` that are its own, and stops counting others. It
      * notes in `schema` what becomes of them. live->probed and the source's schema are still the
@@ -53,6 +53,7 @@ struct backend_ops {
 enum backend_kind {
     BACKEND_PROC,
     BACKEND_PERF,
+    BACKEND_STATES,
     BACKEND_SAMPLER,
     BACKEND_COUNT
 };
@@ -83,6 +84,7 @@ struct live {
 
 struct backend *perf_backend_new(struct live *live);
 struct backend *proc_backend_new(struct live *live);
+struct backend *states_backend_new(struct live *live);
 
 /* Plans `probed`, has the back ends count it, and makes it the source's. It may be live->probed. */
 bool live_count(struct live *live, struct probed_plan *probed, GError **error);

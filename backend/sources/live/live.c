@@ -60,10 +60,12 @@ static void follow_threads(const struct live *live)
 static bool select_in_backends(struct live *live, const struct probed_plan *probed,
                                struct schema *schema, GError **error)
 {
-    for (size_t i = BACKEND_COUNT; i-- > 0;) {
-        struct backend *backend = live->backends[i];
-        if (backend && backend->ops->select &&
-            !backend->ops->select(backend, probed, schema, error)) {
+    struct backend *perf = live->backends[BACKEND_PERF];
+    if (!perf->ops->select(perf, probed, schema, error)) {
+        return false;
+    }
+    FOR_EACH_BACKEND (live, backend, select) {
+        if (*backend != perf && !(*backend)->ops->select(*backend, probed, schema, error)) {
             return false;
         }
     }
@@ -248,6 +250,7 @@ static void live_free(struct source *source)
 static bool start_counting(struct live *live, GError **error)
 {
     live->backends[BACKEND_PROC] = proc_backend_new(live);
+    live->backends[BACKEND_STATES] = states_backend_new(live);
     live->backends[BACKEND_PERF] = perf_backend_new(live);
     return prober_init(&live->prober, live->target, error) &&
            live_select(&live->source, live->options.items, error) &&

@@ -117,8 +117,11 @@ static bool was_multiplexed(const struct thread_tracker *tracker, size_t counter
 /* Returns the rest of a counter, and makes *total the sum of that and the threads. */
 static struct reading share(struct thread_tracker *tracker, size_t counter, struct reading *total)
 {
-    if (schema_counter(tracker->live->source.schema, counter)->level) {
-        return (struct reading){0};
+    const enum task_event task = probed_plan_probe(tracker->live->probed, counter)->task;
+    if (task && task != TASK_READ_BYTES && task != TASK_WRITE_BYTES) {
+        const struct reading rest = tracker->rest[counter];
+        tracker->rest[counter] = (struct reading){0};
+        return rest;
     }
     const bool is_estimate = !schema_counter(tracker->live->source.schema, counter)->is_scaled &&
                              was_multiplexed(tracker, counter, total);

@@ -183,6 +183,7 @@ struct thread_tracker *thread_tracker_new(struct live *live)
                                        .by_tid = g_hash_table_new(NULL, NULL),
                                        .by_pid = g_hash_table_new(NULL, NULL),
                                        .balances = g_new0(int64_t, width + 1),
+                                       .rest = g_new0(struct reading, width + 1),
                                        .logs = epoll_create1(EPOLL_CLOEXEC),
                                        .scan_time = number_now_ns() + SCAN_PERIOD_NS,
                                        .forks = fork_watch_open(),
@@ -215,12 +216,15 @@ void thread_tracker_free(struct thread_tracker *tracker)
     fork_watch_close(&tracker->forks);
     fork_watch_close(&tracker->frame_forks);
     g_free(tracker->balances);
+    g_free(tracker->rest);
     g_free(tracker);
 }
 
 void thread_tracker_change_counters(struct thread_tracker *tracker, const size_t *matches)
 {
     tracker->width = tracker->live->source.schema->counters->len;
+    g_free(tracker->rest);
+    tracker->rest = g_new0(struct reading, tracker->width + 1);
     g_autofree int64_t *old = tracker->balances;
     tracker->balances = g_new0(int64_t, tracker->width + 1);
     for (size_t i = 0; i < tracker->width; i++) {

@@ -76,6 +76,8 @@ struct thread_tracker {
     /* By counter, what the total has counted and no row has had yet. It is negative for a while
      * when the threads, which are read after the total, have counted more. */
     int64_t *balances;
+    /* By counter, for one that divides threads' lives: the part of the threads without a row. */
+    struct reading *rest;
     uint64_t rest_keys[SCOPE_CPU]; /* by kind, of the row "(short-lived)"; 0 until there is one */
     bool had_rest;                 /* that row had a count in the last frame */
 };

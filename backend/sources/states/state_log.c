@@ -1,0 +1,106 @@
+#include "backend/sources/states/state_log.h"
+
+#include "backend/perf/attach.h"
+#include "backend/perf/task_log.h"
+#include "backend/target/marker.h"
+
+#include <errno.h>
+
+enum {
+    RING_SIZE = 128 << 10,
+    MAX_EVENTS = 4096,
+    /* Two records to a switch. This many take about 1% of a CPU. */
+    MAX_RECORDS_PER_SECOND = 100000
+};
+
+struct state_log {
+    struct task_log *tasks;
+    uint64_t second_start, records; /* in that second */
+    bool has_lost;
+    state_change_visitor *visit;
+    void *context;
+};
+
+/* PERF_RECORD_SWITCH, with the parts that perf_record_request asks for. */
+struct logged_switch {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    uint64_t time;
+};
+
+void state_log_free(struct state_log *log)
+{
+    if (log) {
+        task_log_free(log->tasks);
+        g_free(log);
+    }
+}
+
+struct state_log *state_log_new(const struct open_target *target, const GArray *tasks)
+{
+    struct task_log *task_log = ring_has_memory_to_spare() ? task_log_new(RING_SIZE) : NULL;
+    if (!task_log) {
+        return NULL;
+    }
+    struct state_log *log = g_new(struct state_log, 1);
+    *log = (struct state_log){.tasks = task_log, .second_start = number_now_ns()};
+    task_log->inheritance = attach_inheritance(target);
+    task_log->with_switches = true;
+    bool is_open = (size_t)tasks->len * task_log->rings->cpus->len <=
+                       MIN(MAX_EVENTS, marker_descriptor_share()) &&
+                   cpu_rings_add_to_epoll(task_log->rings, target->wake_fd);
+    for (guint i = 0; is_open && i < tasks->len; i++) {
+        is_open = task_log_watch(task_log, g_array_index(tasks, struct task, i).tid, false) &&
+                  task_log->refusal != EACCES;
+    }
+    if (!is_open) {
+        g_clear_pointer(&log, state_log_free);
+    }
+    return log;
+}
+
+static void take_record(const struct perf_event_header *header, size_t ring G_GNUC_UNUSED,
+                        void *context)
+{
+    struct state_log *log = context;
+    struct state_change change = {.kind = CHANGE_SWITCH};
+    log->records++;
+    log->has_lost |= header->type == PERF_RECORD_LOST;
+    if (header->type == PERF_RECORD_SWITCH) {
+        const struct logged_switch *logged = (const void *)header;
+        change.task = (struct task){(pid_t)logged->pid, (pid_t)logged->tid};
+        change.time = logged->time;
+        change.state = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)        ? THREAD_RUNNING
+                       : header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_QUEUED
+                                                                            : THREAD_BLOCKED;
+    } else if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT) {
+        const struct perf_record record = perf_record_parse(header, &(struct sample_format){0});
+        change = (struct state_change){record.kind == RECORD_OF_FORK ? CHANGE_FORK : CHANGE_EXIT,
+                                       record.task, record.time, THREAD_QUEUED};
+        /* A fork is logged even where the child does not inherit the log. */
+        const enum inheritance inheritance = log->tasks->inheritance;
+        if (change.kind == CHANGE_FORK && inheritance != INHERIT_ALL &&
+            (inheritance == INHERIT_NOTHING || record.task.pid != record.parent.pid)) {
+            return;
+        }
+    } else {
+        return;
+    }
+    log->visit(&change, log->context);
+}
+
+bool state_log_drain(struct state_log *log, state_change_visitor *visit, void *context)
+{
+    const uint64_t now = number_now_ns();
+    if (now - log->second_start > NS_PER_SECOND) {
+        log->second_start = now;
+        log->records = 0;
+    }
+    if (task_log_is_full(log->tasks)) {
+        return false;
+    }
+    log->visit = visit;
+    log->context = context;
+    cpu_rings_drain_raw(log->tasks->rings, take_record, log);
+    return !log->has_lost && log->records <= MAX_RECORDS_PER_SECOND;
+}

@@ -1,0 +1,38 @@
+/* What a blocked thread waits for, judged by its system call. */
+#pragma once
+
+#include "backend/target/tasks.h"
+
+enum wait_kind {
+    WAIT_LOCK,
+    WAIT_DISK,
+    WAIT_IO, /* a socket, a pipe, a terminal or a message queue */
+    WAIT_POLL,
+    WAIT_SLEEP,
+    WAIT_CHILD,
+    WAIT_OTHER,
+    WAIT_UNKNOWN, /* and the number of the kinds before it */
+    WAIT_DENIED   /* the kernel does not tell this user */
+};
+
+enum {
+    WAIT_CALL_ARGUMENTS = 6
+};
+
+/* A system call, by the numbers of the architecture that hwtop is built for. */
+struct wait_call {
+    long number;
+    uint64_t arguments[WAIT_CALL_ARGUMENTS];
+};
+
+/* "lock", "disk" and so on. */
+const char *wait_kind_name(enum wait_kind kind);
+
+/* It looks up the call's descriptor in the thread, so the call should be a recent one.
+ * WAIT_UNKNOWN where the call does not tell. */
+enum wait_kind wait_kind_of_call(struct task thread, const struct wait_call *call);
+/* By the kernel's function in which a thread sleeps, as /proc/PID/wchan names it; or WAIT_UNKNOWN.
+ */
+enum wait_kind wait_kind_of_function(const char *name);
+/* From /proc, for a thread in that task_stat.state. WAIT_UNKNOWN if it has woken since. */
+enum wait_kind wait_kind_of_thread(struct task thread, char state);
