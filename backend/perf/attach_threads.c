@@ -66,6 +66,7 @@ struct attach {
     GArray *tasks;        /* the last listing */
     struct task_log *log; /* or NULL */
     GHashTable *forks;    /* struct logged_fork from that log, by the new thread's id */
+    struct task newest;   /* the last of those that is a thread, and no process; or zeroes */
     bool log_has_gaps;
     /* A listed thread could not be opened, or may have been in a clone call. Its child may then be
      * missing though no new id has been given out. */
@@ -164,6 +165,9 @@ static void take_record(const struct perf_record *record, int cpu G_GNUC_UNUSED,
     }
     if (root) {
         root->last_child = record->task.tid;
+    }
+    if (record->task.pid == record->parent.pid) {
+        attach->newest = record->task;
     }
     const struct logged_fork logged = {record->parent.tid, record->time};
     g_hash_table_insert(attach->forks, GINT_TO_POINTER(record->task.tid),
@@ -277,6 +281,18 @@ static bool cover_listed(struct attach *attach, bool *is_done, GError **error)
     return true;
 }
 
+/* Where each thread creates the next and ends, a listing is out of date before it is complete. The
+ * log tells of the newest in time. */
+static bool cover_newest(struct attach *attach, GError **error)
+{
+    cpu_rings_drain(attach->log->rings, take_record, attach);
+    const struct task task = attach->newest;
+    struct root *origin = NULL;
+    return !find_root(attach, task.pid) || find_root(attach, task.tid) ||
+           find_inherited(attach, task.tid, &origin) != INHERITED_NONE ||
+           add_root(attach, task, error);
+}
+
 static bool listed_are_roots(const struct attach *attach)
 {
     for (guint i = 0; i < attach->tasks->len; i++) {
@@ -322,7 +338,7 @@ static bool attach_with_log(struct attach *attach, bool *is_sure, GError **error
         cpu_rings_drain(attach->log->rings, take_record, attach);
         is_done &= g_hash_table_foreach_remove(attach->roots, is_false_root, attach) == 0;
         const guint root_count = g_hash_table_size(attach->roots);
-        if (!cover_listed(attach, &is_done, error)) {
+        if (!cover_listed(attach, &is_done, error) || (!is_done && !cover_newest(attach, error))) {
             return false;
         }
         clean_rounds = is_done ? clean_rounds + 1 : 0;
@@ -350,6 +366,7 @@ static bool open_roots(struct attach *attach, bool *is_sure, GError **error)
         g_hash_table_remove_all(attach->roots);
         attach->log = task_log_new(LOG_RING_SIZE);
         attach->log_has_gaps = false;
+        attach->newest = (struct task){0};
         /* Its error is dropped, since the log's own descriptors may be what ran out. If the cause
          * is another, the attach without the log meets it too. */
         const bool ran = attach->log && attach_with_log(attach, is_sure, NULL);
