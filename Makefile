@@ -5,7 +5,7 @@ BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-LIBRARIES := glib-2.0 inih jansson ncursesw libdw zlib
+LIBRARIES := glib-2.0 inih jansson ncursesw libdw liblzma zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
 
 # Asked on first use, so that `make deps all` sees the packages it has just installed.

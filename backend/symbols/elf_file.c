@@ -1,11 +1,18 @@
 #include "backend/symbols/elf_file.h"
 
+#include "backend/symbols/elf_bounds.h"
+
 #include <elfutils/libdwelf.h>
+#include <sys/stat.h>
 
 Elf *elf_file_begin(int fd)
 {
     elf_version(EV_CURRENT);
-    return elf_begin(fd, ELF_C_READ, NULL);
+    g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ, NULL);
+    struct stat file;
+    return fstat(fd, &file) == 0 && elf_bounds_hold(elf, (uint64_t)file.st_size)
+               ? g_steal_pointer(&elf)
+               : NULL;
 }
 
 GBytes *elf_file_build_id(Elf *elf)

@@ -8,7 +8,7 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
 /* Borrows the descriptor. The file is read and not mapped, which would raise SIGBUS if it were then
- * truncated. NULL on failure; libelf's functions accept that. */
+ * truncated. NULL on failure, or if it is beyond elf_bounds.h; libelf's functions accept that. */
 Elf *elf_file_begin(int fd);
 /* Or NULL. Free with g_bytes_unref. */
 GBytes *elf_file_build_id(Elf *elf);

@@ -1,6 +1,7 @@
 #include "backend/symbols/elf_symbols.h"
 
 #include "backend/symbols/debug_file.h"
+#include "backend/symbols/elf_bounds.h"
 #include "backend/symbols/go_symbols.h"
 #include "backend/symbols/plt.h"
 #include "base/file.h"
@@ -178,7 +179,7 @@ struct symbol_table *elf_symbols_read(int fd, const char *path, pid_t task)
     if (file.fd >= 0) {
         close(file.fd);
     }
-    if (program.elf) {
+    if (program.elf && elf_bounds_hold_for_packed(program.elf)) {
         const int count = dwfl_module_getsymtab(module);
         for (int i = 1; i < count; i++) {
             add_symbol(&program, module, i);
