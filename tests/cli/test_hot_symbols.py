@@ -1,13 +1,16 @@
 """The names that hwtop hot finds. Each function under test takes exactly 50 page faults."""
 
 import contextlib
+import lzma
 import os
 import platform
 import re
 import shutil
 import signal
 import socket
+import struct
 import subprocess
+import zlib
 from pathlib import Path
 
 import pytest
@@ -79,6 +82,49 @@ def test_an_attached_program_that_was_written_this_instant_and_ends_unread():
         with waiting(program, "--wait") as target:
             program.touch()
             assert found(attached(target, "-e", "faults", "-p", target.pid), program) == {"busy": 1}
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_new_link_to_a_running_program_changes_no_name(build_id):
+    program = build("program", """FAULTING(busy) int main(int n, char **v) {
+        usleep(50000); link(*v, "link"); busy(); WAIT(); }""", f"-Wl,--build-id={build_id}")
+    with waiting("sh", "-c", 'echo ready; read _; exec "$0"', program) as target, \
+            sampling("-e", "faults", "-p", target.pid) as sampler:
+        sampler.send_signal(signal.SIGSTOP)
+        print(file=target.stdin, flush=True)
+        assert target.stdout.readline() == "ready\n"
+        sampler.send_signal(signal.SIGINT)
+        sampler.send_signal(signal.SIGCONT)
+        assert found(result(sampler), program) == {"busy": 1}
+
+
+def with_packed_symbols(padding):
+    program = build("program", PLAIN)
+    split_off_symbols(program, "symbols")
+    Path("packed").write_bytes(
+        lzma.compress(Path("symbols").read_bytes() + bytes(padding), preset=0))
+    run("objcopy", "--add-section", ".gnu_debugdata=packed", program)
+    return program
+
+
+@pytest.mark.parametrize("padding, name", [(0, "busy"), (128 << 20, "[unknown]")])
+def test_packed_symbols_are_read_up_to_a_limit(padding, name):
+    program = with_packed_symbols(padding)
+    assert found(faults(program), program) == {name: 1}
+
+
+@pytest.mark.parametrize("padding, name", [(0, "busy"), (128 << 20, "[unknown]")])
+def test_a_compressed_table_of_names_is_read_up_to_a_limit(padding, name):
+    program = build("program", PLAIN)
+    image = bytearray(program.read_bytes())
+    index = int(re.search(r"(\d+)] \.strtab", run("readelf", "-S", program))[1])
+    header = struct.unpack_from("<Q", image, 40)[0] + 64 * index
+    offset, size = struct.unpack_from("<QQ", image, header + 24)
+    packed = (struct.pack("<QQQ", 1, size + padding, 1) +
+              zlib.compress(image[offset:offset + size] + bytes(padding), 1))
+    struct.pack_into("<QQQQ", image, header + 8, 0x800, 0, len(image), len(packed))
+    program.write_bytes(image + packed)
+    assert found(faults(program), program) == {name: 1}
 
 
 def test_threads_fork_and_exec_at_the_same_addresses():
