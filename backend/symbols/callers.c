@@ -179,11 +179,17 @@ static const struct unwind_rule *
 add_user_frame(struct callers *callers, const struct numbered_mapping *mapping, uint64_t address)
 {
     static const struct unwind_rule BY_FRAME_POINTER = {.kind = RULE_FRAME_POINTER};
+    static const struct unwind_rule OF_TRAMPOLINE = {.kind = RULE_TRAMPOLINE};
+    const struct perf_record *record = callers->record;
     const uint64_t key = mapping->number << OFFSET_BITS | (address - mapping->code.file_base);
     struct cached_code *code =
         mapping->number ? find_code(callers, key, &mapping->code, address) : NULL;
     callers->frames[callers->frame_count++] = (struct found_frame){address, key, code, false};
-    return code ? &code->rule : &BY_FRAME_POINTER;
+    return code ? &code->rule
+           : mapping->code.is_jit &&
+                   symbols_is_trampoline(callers->symbols, record->task, address, record->time)
+               ? &OF_TRAMPOLINE
+               : &BY_FRAME_POINTER;
 }
 
 static void add_kernel_frame(struct callers *callers, uint64_t address)

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define TRAMPOLINE_PREFIX "py::"
+
 enum {
     BLOCK_SIZE = 16 << 10, /* a longer line is passed over */
     TAIL_SIZE = 64,
@@ -32,7 +34,7 @@ struct jit_map {
     off_t done;
     uint64_t read_time;  /* when the last update began */
     uint64_t write_time; /* by when the lines that are being read were written */
-    bool is_in_long_line;
+    bool is_in_long_line, has_trampolines;
     char tail[TAIL_SIZE]; /* what comes before `done` */
     GTree *code;
     GStringChunk *names;
@@ -120,6 +122,7 @@ static void add_line(struct jit_map *map, char *line)
         struct range added = {.start = start,
                               .end = start + size,
                               .name = g_string_chunk_insert_const(map->names, name)};
+        map->has_trampolines |= g_str_has_prefix(name, TRAMPOLINE_PREFIX);
         added.since = find_since(map, &added);
         ranges_add(map->code, added);
     }
@@ -203,6 +206,12 @@ bool jit_map_is_found(const struct jit_map *map)
 bool jit_map_covers(const struct jit_map *map, uint64_t time)
 {
     return time < map->read_time;
+}
+
+bool jit_map_is_trampoline(const struct jit_map *map, uint64_t address)
+{
+    const struct range *range = map->has_trampolines ? ranges_find(map->code, address) : NULL;
+    return range && g_str_has_prefix(range->name, TRAMPOLINE_PREFIX);
 }
 
 const struct place *jit_map_find(struct jit_map *map, uint64_t address, uint64_t time,

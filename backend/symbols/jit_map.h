@@ -17,6 +17,10 @@ bool jit_map_is_found(const struct jit_map *map);
 /* Whether the last update came after that time, which is as number_now_ns gives it. */
 bool jit_map_covers(const struct jit_map *map, uint64_t time);
 
+/* Whether the code is one of the trampolines through which Python calls its interpreter, so that
+ * each of its functions has a frame. */
+bool jit_map_is_trampoline(const struct jit_map *map, uint64_t address);
+
 /* The function at the address at that time; `unknown` if two were listed there and it could be
  * either. Many JITs write their list late, so where there is none, it is a place that looks like
  * `unknown` until a later line names it. */

@@ -1,5 +1,6 @@
 #include "backend/symbols/object.h"
 
+#include "backend/symbols/debug_file.h"
 #include "backend/symbols/demangle.h"
 #include "backend/symbols/elf_file.h"
 #include "backend/symbols/elf_symbols.h"
@@ -210,13 +211,25 @@ int object_open(struct object *object)
                : -1;
 }
 
+static struct cfi *read_rules(const struct object *object, int fd)
+{
+    struct cfi *cfi = cfi_read(abi_of_host(), fd, object->kind == OBJECT_VDSO);
+    g_autoptr(Elf) elf = cfi && cfi_lacks_debug_frame(cfi) ? elf_file_begin(fd) : NULL;
+    const int debug = elf ? debug_file_open(elf, object->name, object->debug_task) : -1;
+    if (debug >= 0) {
+        cfi_add_debug_file(cfi, debug);
+        close(debug);
+    }
+    return cfi;
+}
+
 const struct object_rules *object_rules(struct object *object)
 {
     struct object_rules *rules = &object->rules;
     if (!rules->is_tried) {
         const int fd = object_open(object);
         rules->is_tried = true;
-        rules->cfi = fd < 0 ? NULL : cfi_read(abi_of_host(), fd, object->kind == OBJECT_VDSO);
+        rules->cfi = fd < 0 ? NULL : read_rules(object, fd);
         rules->is_read = fd >= 0 && object_open(object) >= 0;
     }
     return rules;

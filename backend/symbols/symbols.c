@@ -146,7 +146,8 @@ static bool find_file(const struct symbols *symbols, const struct mapped_process
 }
 
 /* Whether the object's symbols, just found current, are from before the range was mapped. Where the
- * stamp is too coarse to tell, they are if the build id is the same or the mapping still stands. */
+ * stamp is too coarse to tell, they are if the build id is the same or the mapping still stands. A
+ * later change, such as a new link, is harmless if the mapping stands and nothing was written. */
 static bool is_as_mapped(const struct range *range, pid_t tid)
 {
     const struct stat *file = &range->object->file;
@@ -157,8 +158,9 @@ static bool is_as_mapped(const struct range *range, pid_t tid)
     struct stat link;
     print_mapped_path(mapped, tid, range);
     return changed.latest < range->since ||
-           (changed.earliest <= range->since &&
-            (range->object->build_id || lstat(mapped, &link) == 0));
+           (changed.earliest <= range->since && range->object->build_id) ||
+           (MIN(changed.earliest, target_file_stamp_span(file->st_mtim).earliest) <= range->since &&
+            lstat(mapped, &link) == 0);
 }
 
 /* Whether the object has the symbols of what the range maps. One inode can hold one program after
@@ -344,6 +346,13 @@ bool symbols_find_code(struct symbols *symbols, struct task task, uint64_t addre
     *code = (struct mapped_code){
         range->start, range->end, range->file_base, object, object->version, is_known, is_jit};
     return true;
+}
+
+bool symbols_is_trampoline(struct symbols *symbols, struct task task, uint64_t address,
+                           uint64_t time)
+{
+    return jit_map_is_trampoline(jit_of(symbols, find_process(symbols, task), task.tid, time),
+                                 address);
 }
 
 uint64_t symbols_count_changes(const struct symbols *symbols)

@@ -44,6 +44,9 @@ struct mapped_code {
  */
 bool symbols_find_code(struct symbols *symbols, struct task task, uint64_t address, bool is_sure,
                        struct mapped_code *code);
+/* For an address of a JIT's code; see jit_map_is_trampoline. */
+bool symbols_is_trampoline(struct symbols *symbols, struct task task, uint64_t address,
+                           uint64_t time);
 /* What symbols_find_code gave holds as long as this stays the same. */
 uint64_t symbols_count_changes(const struct symbols *symbols);
 

@@ -1,5 +1,6 @@
 #include "backend/unwind/cfi.h"
 
+#include "backend/symbols/elf_file.h"
 #include "backend/unwind/cfi_program.h"
 
 #include <dwarf.h>
@@ -38,7 +39,7 @@ struct code_span {
 
 struct cfi {
     const struct abi *abi;
-    Elf *elf;           /* holds the sections' bytes */
+    Elf *elf, *debug;   /* hold the sections' bytes; the second may be NULL */
     GArray *segments;   /* GElf_Phdr, of those with code */
     GPtrArray *commons; /* struct common_entry */
     GArray *functions;  /* struct function_entry, by their start */
@@ -47,7 +48,7 @@ struct cfi {
     GArray *stubs; /* struct code_span */
     uint64_t entry_point;
     uint64_t sigreturn; /* or 0 */
-    bool is_vdso;
+    bool is_vdso, has_debug_frame;
 };
 
 /* The Linux Standard Base describes the augmentation, in "Exception Frames". */
@@ -156,7 +157,7 @@ static void find_sigreturn(struct cfi *cfi, const Elf_Data *code, uint64_t addre
 /* False when there is no .eh_frame among them. */
 static bool read_sections(struct cfi *cfi)
 {
-    bool has_eh_frame = false, has_debug_frame = false;
+    bool has_eh_frame = false;
     size_t names = 0;
     elf_getshdrstrndx(cfi->elf, &names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(cfi->elf, section));) {
@@ -169,8 +170,8 @@ static bool read_sections(struct cfi *cfi)
         if (!has_eh_frame && g_str_equal(name, ".eh_frame")) {
             has_eh_frame = true;
             add_entries(cfi, read_section(section, &header), header.sh_addr, true);
-        } else if (!has_debug_frame && g_str_equal(name, ".debug_frame")) {
-            has_debug_frame = true;
+        } else if (!cfi->has_debug_frame && g_str_equal(name, ".debug_frame")) {
+            cfi->has_debug_frame = true;
             add_entries(cfi, read_section(section, &header), 0, false);
         } else if (cfi->is_vdso && cfi->abi->sigreturn_code && g_str_equal(name, ".text")) {
             find_sigreturn(cfi, read_section(section, &header), header.sh_addr);
@@ -222,9 +223,7 @@ static int by_start(gconstpointer first, gconstpointer second)
 
 struct cfi *cfi_read(const struct abi *abi, int fd, bool is_vdso)
 {
-    elf_version(EV_CURRENT);
-    /* A file that is mapped would raise SIGBUS if it were then truncated. */
-    Elf *elf = abi ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+    Elf *elf = abi ? elf_file_begin(fd) : NULL;
     GElf_Ehdr header;
     if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != abi->elf_machine ||
         header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) {
@@ -255,8 +254,28 @@ struct cfi *cfi_read(const struct abi *abi, int fd, bool is_vdso)
     return cfi;
 }
 
+bool cfi_lacks_debug_frame(const struct cfi *cfi)
+{
+    return !cfi->has_debug_frame && !cfi->is_vdso;
+}
+
+void cfi_add_debug_file(struct cfi *cfi, int fd)
+{
+    g_assert(!cfi->debug);
+    g_autoptr(Elf) debug = elf_file_begin(fd);
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_find_section(debug, ".debug_frame", &header);
+    if (section) {
+        add_entries(cfi, read_section(section, &header), 0, false);
+        g_array_sort(cfi->functions, by_start);
+        elf_cntl(debug, ELF_C_FDDONE);
+        cfi->debug = g_steal_pointer(&debug);
+    }
+}
+
 void cfi_free(struct cfi *cfi)
 {
+    elf_end(cfi->debug);
     elf_end(cfi->elf);
     g_array_unref(cfi->segments);
     g_ptr_array_unref(cfi->commons);

@@ -9,6 +9,10 @@ struct cfi;
 /* Copies what it needs, so the file may then change or go. NULL unless that is an ELF file of the
  * architecture, which may be NULL. */
 struct cfi *cfi_read(const struct abi *abi, int fd, bool is_vdso);
+/* Whether the file's debug file may have more rules. */
+bool cfi_lacks_debug_frame(const struct cfi *cfi);
+/* Adds those. Call it once at most. */
+void cfi_add_debug_file(struct cfi *cfi, int fd);
 void cfi_free(struct cfi *cfi);
 
 /* The function with rules that has an address, as objdump numbers it. False if there is none. */

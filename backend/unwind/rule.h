@@ -26,7 +26,8 @@ enum rule_kind {
     RULE_CALL,          /* by the operands */
     RULE_SIGNAL,        /* the same, but the caller was interrupted, and made no call */
     RULE_FRAME_POINTER, /* for code without rules */
-    RULE_MAYBE_LEAF     /* the same, but the return address may be only in the link register */
+    RULE_MAYBE_LEAF,    /* the same, but the return address may be only in the link register */
+    RULE_TRAMPOLINE     /* for code that only aligns the stack for one call, and makes it */
 };
 
 struct unwind_rule {

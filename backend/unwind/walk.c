@@ -140,6 +140,24 @@ static enum walk_step follow_frame_pointer(struct stack_walk *walk, bool may_be_
     return WALK_AT_CALLER;
 }
 
+/* On x86-64 it pushes either the frame pointer or a word of padding. A call leaves the stack
+ * pointer at an odd word, which tells whether the push has been made. */
+static enum walk_step follow_trampoline(struct stack_walk *walk)
+{
+    const struct abi *abi = walk->abi;
+    const uint64_t top = walk->registers[abi->stack_pointer];
+    if (abi->has_link_register || walk->registers[abi->frame_pointer] == top) {
+        return follow_frame_pointer(walk, false);
+    }
+    const int32_t size = top % FRAME_RECORD_SIZE ? WORD_SIZE : FRAME_RECORD_SIZE;
+    return follow_operands(
+        walk, &(struct unwind_rule){.kind = RULE_CALL,
+                                    .cfa = {size, abi->stack_pointer, OPERAND_SUM},
+                                    .return_address = {-WORD_SIZE, BASE_CFA, OPERAND_STORED},
+                                    .frame_pointer = {0, abi->frame_pointer, OPERAND_SUM},
+                                    .extra_register = {0, abi->extra_register, OPERAND_SUM}});
+}
+
 enum walk_step walk_to_caller(struct stack_walk *walk, const struct unwind_rule *rule)
 {
     switch (rule->kind) {
@@ -149,6 +167,8 @@ enum walk_step walk_to_caller(struct stack_walk *walk, const struct unwind_rule 
     case RULE_FRAME_POINTER:
     case RULE_MAYBE_LEAF:
         return follow_frame_pointer(walk, rule->kind == RULE_MAYBE_LEAF);
+    case RULE_TRAMPOLINE:
+        return follow_trampoline(walk);
     case RULE_ROOT:
         return WALK_AT_ROOT;
     default:

@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from faulting import run, split_off_symbols
 from harness import HWTOP, ROOT, hwtop, workload
 from sampling import needs_samples
 from stacks import CUT, assert_callers, folded, from_main
@@ -20,14 +21,23 @@ pytestmark = [needs_samples, pytest.mark.skipif(platform.machine() != "x86_64",
 WRITES = "mem:0x10000000:w:u"
 NO_RULES = "-fno-asynchronous-unwind-tables"
 ASSEMBLED = r"""
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 void work(void) { *(volatile long *)0x10000000 = 1; }
 void between(void (*)(void));
 int main(void) {
     mmap((void *)0x10000000, 8, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0);
     char *copy = mmap(0, 64, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(copy, between, 16);
+    char path[64];
+    sprintf(path, "/tmp/perf-%d.map", getpid());
+    if (*LISTED_AS) {
+        dprintf(creat(path, 0600), "%lx 10 %s\n", (long)copy, LISTED_AS);
+        symlink(path, "map");
+    }
     (IS_COPIED ? (void (*)(void (*)(void)))copy : between)(work);
     return 0;
 }
@@ -46,11 +56,14 @@ def build(*flags):
     return "./callers"
 
 
-def through(body, is_copied=False):
+def through(body, is_copied=False, listed_as=""):
     """The one stack of a program whose main calls work through those instructions."""
     subprocess.run(["gcc", "-xc", "-", "-o", "assembled", f'-DBODY="{body}"',
-                    f"-DIS_COPIED={is_copied:d}"], input=ASSEMBLED, text=True, check=True)
+                    f"-DIS_COPIED={is_copied:d}", f'-DLISTED_AS="{listed_as}"'],
+                   input=ASSEMBLED, text=True, check=True)
     stack, = stacks("./assembled")
+    if listed_as:
+        Path("map").resolve().unlink()
     return stack
 
 
@@ -70,6 +83,13 @@ def test_other_builds(flags):
     assert any(re.fullmatch(r"main;through_signal;.*kill;.*;handler;work", way) for way in ways)
 
 
+def test_rules_that_are_only_in_a_debug_file():
+    program = build(NO_RULES, "-g")
+    split_off_symbols(program, "callers.debug")
+    run("objcopy", "--add-gnu-debuglink=callers.debug", program)
+    assert from_main(stacks(program, 1))["main;thrice;work"] == 3
+
+
 def test_a_program_without_section_headers():
     image = bytearray(workload("callers").read_bytes())
     struct.pack_into("<Q", image, 40, 0)
@@ -85,6 +105,13 @@ def test_a_program_without_section_headers():
 def test_generated_code_is_crossed_by_its_frame_pointer():
     stack = through("push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret", is_copied=True)
     assert (stack[0], stack[-3], stack[-1]) == ("_start", "main", "work")
+
+
+@pytest.mark.parametrize("body", ["sub $8, %rsp; call *%rdi; add $8, %rsp; ret",
+                                  "push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret"])
+def test_pythons_trampolines_are_crossed(body):
+    stack = through(body, is_copied=True, listed_as="py::f:a.py")
+    assert (stack[0], *stack[-3:]) == ("_start", "main", "py::f:a.py", "work")
 
 
 @pytest.mark.parametrize("frame_pointer", ["$0", "$0x1000", "%rsp"])
