@@ -141,6 +141,8 @@ static bool open_root(struct attach *attach, struct root *root, GError **error)
     if (task_read_stat(root->task, &stat)) {
         root->start = stat.start;
         if (attach->opening.start != START_NOW || !may_be_in_clone(&stat)) {
+            /* It may have left such a call only just now. */
+            root->sure_after = number_now_ns();
             return true;
         }
     }
