@@ -2,28 +2,53 @@
 
 #include "backend/model/call_graph.h"
 
+/* A node in the order of a walk that visits each before its children. */
+struct walked_node {
+    uint32_t node, group;
+    uint32_t end; /* the position after its last descendant */
+};
+
+/* Following the links would wait for memory at each node. These passes read the nodes in the order
+ * of memory. Free it with g_free. */
+static struct walked_node *walk_nodes(const struct call_tree *tree)
+{
+    const uint32_t count = tree->nodes->len;
+    /* First the number of each node's descendants, and then the position of its next child. */
+    g_autofree uint32_t *numbers = g_new0(uint32_t, count);
+    for (uint32_t i = count - 1; i != CALL_ROOT; i--) {
+        numbers[call_tree_node(tree, i)->parent] += numbers[i] + 1;
+    }
+    numbers[CALL_ROOT] = 1;
+    struct walked_node *walk = g_new0(struct walked_node, count);
+    for (uint32_t i = CALL_ROOT + 1; i < count; i++) {
+        const struct call_node *node = call_tree_node(tree, i);
+        const uint32_t position = numbers[node->parent], end = position + numbers[i] + 1;
+        walk[position] = (struct walked_node){i, node->group, end};
+        numbers[node->parent] = end;
+        numbers[i] = position + 1;
+    }
+    return walk;
+}
+
 /* The sum of the nodes' totals for each group. A node below another of the same group is in that
  * one's total already, and is left out. `totals`, unless NULL, stand for those of the nodes. Free
  * it with g_free. */
 static long double *sum_outermost(const struct call_tree *tree, const long double *totals)
 {
+    g_autofree struct walked_node *walk = walk_nodes(tree);
+    g_autofree uint32_t *ends = g_new0(uint32_t, tree->groups->len + 1);
+    g_autofree bool *is_outermost = g_new0(bool, tree->nodes->len);
+    for (uint32_t position = 1; position < tree->nodes->len; position++) {
+        const struct walked_node *at = &walk[position];
+        is_outermost[at->node] = position >= ends[at->group];
+        ends[at->group] = MAX(ends[at->group], at->end);
+    }
     long double *sums = g_new0(long double, tree->groups->len + 1);
-    g_autofree uint32_t *depths = g_new0(uint32_t, tree->groups->len + 1);
-    uint32_t at = call_tree_node(tree, CALL_ROOT)->first_child;
-    bool is_entering = true;
-    while (at != CALL_ROOT) {
-        const struct call_node *node = call_tree_node(tree, at);
-        const uint32_t group = node->group;
-        if (is_entering && depths[group]++ == 0) {
-            sums[group] += totals ? totals[at] : node->total;
+    for (uint32_t i = CALL_ROOT + 1; i < tree->nodes->len; i++) {
+        const struct call_node *node = call_tree_node(tree, i);
+        if (is_outermost[i]) {
+            sums[node->group] += totals ? totals[i] : node->total;
         }
-        if (is_entering && node->first_child) {
-            at = node->first_child;
-            continue;
-        }
-        depths[group]--;
-        is_entering = node->next_sibling != CALL_ROOT;
-        at = is_entering ? node->next_sibling : node->parent;
     }
     return sums;
 }

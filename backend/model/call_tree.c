@@ -24,16 +24,20 @@ struct tree_builder {
     /* Each holds a group's index + 1, or 0 until that is known. */
     uint32_t *group_of_place, *group_of_location, *group_of_thread;
     GHashTable *groups; /* from a struct code_group to the same */
+    struct arena keys;  /* of that table */
     /* The nodes below CALL_ROOT by their group, which is all that a flat profile needs; and the
-     * others in a hash table with linear probing, whose size is a power of two. */
+     * others in a hash table with linear probing, whose size is a power of two. It lacks the many
+     * nodes that directly follow their parent. */
     GArray *roots;
     struct child_node *children;
-    size_t child_mask;
+    size_t child_count, child_mask;
     struct known_node *known; /* by stack */
     /* With a query of one function: by stack, the innermost of its frames that is taken, or NULL.
      */
     const struct stack **taken;
-    GPtrArray *unknown; /* the frames of one stack that have no node yet, innermost first */
+    /* The frames of one stack that have no node yet, innermost first. */
+    const struct stack **unknown;
+    size_t unknown_room;
 };
 
 const char *profile_key_name(enum profile_key key)
@@ -96,8 +100,10 @@ static uint32_t find_group(struct tree_builder *builder, const struct code_group
     uint32_t found = GPOINTER_TO_UINT(g_hash_table_lookup(builder->groups, group));
     if (!found) {
         found = add_group(builder, group);
-        g_hash_table_insert(builder->groups, g_memdup2(group, sizeof *group),
-                            GUINT_TO_POINTER(found));
+        g_hash_table_insert(
+            builder->groups,
+            memcpy(arena_alloc(&builder->keys, sizeof *group), group, sizeof *group),
+            GUINT_TO_POINTER(found));
     }
     return found;
 }
@@ -125,9 +131,23 @@ static uint32_t group_of_frame(struct tree_builder *builder, const struct locati
     return *known - 1;
 }
 
+static uint32_t group_of_stack(struct tree_builder *builder, const struct stack *stack)
+{
+    uint32_t *known = &builder->group_of_location[stack->location_index];
+    if (!*known) {
+        *known = group_of_frame(builder, stack->location) + 1;
+    }
+    return *known - 1;
+}
+
+static size_t thread_number(const struct sampled_thread *thread)
+{
+    return thread ? thread->index + 1 : 0;
+}
+
 static uint32_t group_of_thread(struct tree_builder *builder, const struct sampled_thread *thread)
 {
-    uint32_t *known = &builder->group_of_thread[thread ? thread->index + 1 : 0];
+    uint32_t *known = &builder->group_of_thread[thread_number(thread)];
     if (!*known) {
         struct code_group group = empty_group(builder->query->key);
         group.name = thread ? thread->name : UNKNOWN_NAME;
@@ -169,11 +189,11 @@ static struct child_node *find_slot(const struct tree_builder *builder, uint32_t
 static void make_room_for_child(struct tree_builder *builder)
 {
     const size_t size = builder->child_mask + 1;
-    if (builder->children && 2 * (size_t)builder->tree->nodes->len < size) {
+    if (builder->children && 2 * builder->child_count < size) {
         return;
     }
     g_autofree struct child_node *old = builder->children;
-    builder->child_mask = ((size_t)4 << g_bit_storage(builder->tree->nodes->len)) - 1;
+    builder->child_mask = 4 * size - 1;
     builder->children = g_new0(struct child_node, builder->child_mask + 1);
     for (size_t i = 0; old && i < size; i++) {
         if (old[i].node != CALL_ROOT) {
@@ -194,10 +214,19 @@ static uint32_t find_child(struct tree_builder *builder, uint32_t parent, uint32
     if (builder->frame_key == KEY_OF_OBJECT && node_at(builder->tree, parent)->group == group) {
         return parent;
     }
+    const uint32_t next = parent + 1;
+    if (next == builder->tree->nodes->len) {
+        return add_node(builder->tree, parent, group);
+    }
     make_room_for_child(builder);
     struct child_node *slot = find_slot(builder, parent, group);
     if (slot->node == CALL_ROOT) {
+        const struct call_node *follower = node_at(builder->tree, next);
+        if (follower->parent == parent && follower->group == group) {
+            return next;
+        }
         *slot = (struct child_node){parent, group, add_node(builder->tree, parent, group)};
+        builder->child_count++;
     }
     return slot->node;
 }
@@ -248,6 +277,7 @@ static uint32_t find_node(struct tree_builder *builder, const struct profile_ent
             ? CALL_ROOT
             : find_child(builder, CALL_ROOT, group_of_thread(builder, entry->thread));
     uint32_t node = root;
+    size_t count = 0;
     for (const struct stack *stack = first_taken(builder, entry->stack); stack;
          stack = builder->ignores_callers ? NULL : first_taken(builder, stack->caller)) {
         const struct known_node known = builder->known[stack->index];
@@ -255,12 +285,16 @@ static uint32_t find_node(struct tree_builder *builder, const struct profile_ent
             node = known.node - 1;
             break;
         }
-        g_ptr_array_add(builder->unknown, (gpointer)stack);
+        if (count == builder->unknown_room) {
+            builder->unknown_room = 2 * count + 1;
+            builder->unknown =
+                g_renew(const struct stack *, builder->unknown, builder->unknown_room);
+        }
+        builder->unknown[count++] = stack;
     }
-    while (builder->unknown->len > 0) {
-        const struct stack *stack =
-            g_ptr_array_steal_index(builder->unknown, builder->unknown->len - 1);
-        node = find_child(builder, node, group_of_frame(builder, stack->location));
+    while (count > 0) {
+        const struct stack *stack = builder->unknown[--count];
+        node = find_child(builder, node, group_of_stack(builder, stack));
         builder->known[stack->index] = (struct known_node){root, node + 1};
     }
     return node;
@@ -301,15 +335,16 @@ static bool takes_thread(const struct profile_query *query, const struct sampled
 }
 
 static uint32_t add_entry(struct tree_builder *builder, const struct profile *profile,
-                          const struct profile_entry *entry)
+                          size_t number)
 {
+    const struct profile_entry *entry = profile_entry(profile, number);
     const struct profile_query *query = builder->query;
     if (!takes_thread(query, entry->thread)) {
         return CALL_NO_NODE;
     }
     const uint32_t index = find_node(builder, entry);
     if (builder->tree->last_nodes) {
-        builder->tree->last_nodes[builder->tree->entry_nodes->len] = index;
+        builder->tree->last_nodes[number] = index;
     }
     const long double count = profile_row_count(profile, entry, query->row);
     if (!takes_innermost(query, entry->stack)) {
@@ -328,6 +363,42 @@ static uint32_t add_entry(struct tree_builder *builder, const struct profile *pr
     group->own += count;
     group->samples += samples_of(profile, entry, query->row, count);
     return index;
+}
+
+/* The numbers of the entries, with those of each thread together. A stack's known node is below one
+ * root, so threads that take turns would each follow their stacks all the way. Free with g_free. */
+static uint32_t *order_by_thread(const struct profile *profile)
+{
+    const size_t count = profile_entry_count(profile);
+    const size_t thread_count = profile_stacks(profile)->threads->len + 1;
+    g_autofree uint32_t *starts = g_new0(uint32_t, thread_count + 1);
+    for (size_t i = 0; i < count; i++) {
+        starts[thread_number(profile_entry(profile, i)->thread) + 1]++;
+    }
+    for (size_t i = 1; i < thread_count; i++) {
+        starts[i] += starts[i - 1];
+    }
+    uint32_t *order = g_new0(uint32_t, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        order[starts[thread_number(profile_entry(profile, i)->thread)]++] = (uint32_t)i;
+    }
+    return order;
+}
+
+static void add_entries(struct tree_builder *builder, const struct profile *profile)
+{
+    const size_t count = profile_entry_count(profile);
+    g_autofree uint32_t *order =
+        builder->query->key == KEY_OF_THREAD ? order_by_thread(profile) : NULL;
+    GArray *nodes = g_array_set_size(builder->tree->entry_nodes, (guint)count);
+    for (size_t i = 0; i < count; i++) {
+        const size_t near = MIN(i + PREFETCH_DISTANCE, count - 1),
+                     far = MIN(near + PREFETCH_DISTANCE, count - 1);
+        __builtin_prefetch(profile_entry(profile, order ? order[far] : far));
+        __builtin_prefetch(profile_entry(profile, order ? order[near] : near)->stack);
+        const size_t number = order ? order[i] : i;
+        g_array_index(nodes, uint32_t, number) = add_entry(builder, profile, number);
+    }
 }
 
 static long double count_of_call(const struct profile_call *call, const struct row *row)
@@ -349,8 +420,8 @@ static struct call_edge edge_of(struct tree_builder *builder, const struct profi
     return (struct call_edge){
         .from = takes_frame(query, from) ? group_of_frame(builder, from) : NO_GROUP,
         .to = to && takes_frame(query, to) ? group_of_frame(builder, to) : NO_GROUP,
-        .from_vertex = (uint32_t)from->place->index,
-        .to_vertex = (uint32_t)(to ? to : from)->place->index,
+        .from_vertex = from->place->index,
+        .to_vertex = (to ? to : from)->place->index,
         .is_own_code = !to,
         .is_from_recursion = call->site.is_from_recursion,
         .is_recursion = call->site.is_recursion,
@@ -425,20 +496,14 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
         .group_of_place = g_new0(uint32_t, stacks->places->all->len + 1),
         .group_of_location = g_new0(uint32_t, stacks->locations->len + 1),
         .group_of_thread = g_new0(uint32_t, stacks->threads->len + 1),
-        .groups = code_group_table_new(g_free),
+        .groups = code_group_table_new(NULL),
         .roots = g_array_new(false, true, sizeof(uint32_t)),
-        .known = g_new0(struct known_node, stacks->all->len + 1),
-        .unknown = g_ptr_array_new()};
+        .known = g_new0(struct known_node, stacks->all->len + 1)};
     tree->last_nodes = query->function ? g_new0(uint32_t, profile_entry_count(profile) + 1) : NULL;
     if (query->function) {
         find_taken_frames(&builder);
     }
-    for (size_t i = 0, count = profile_entry_count(profile); i < count; i++) {
-        __builtin_prefetch(profile_entry(profile, MIN(i + 2 * PREFETCH_DISTANCE, count - 1)));
-        __builtin_prefetch(profile_entry(profile, MIN(i + PREFETCH_DISTANCE, count - 1))->stack);
-        const uint32_t node = add_entry(&builder, profile, profile_entry(profile, i));
-        g_array_append_val(tree->entry_nodes, node);
-    }
+    add_entries(&builder, profile);
     if (needs_calls(&builder, profile)) {
         add_calls(&builder, profile);
     }
@@ -453,7 +518,8 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
     g_free(builder.children);
     g_free(builder.known);
     g_free(builder.taken);
-    g_ptr_array_unref(builder.unknown);
+    g_free((void *)builder.unknown);
+    arena_clear(&builder.keys);
     call_totals_sum(tree);
     return tree;
 }

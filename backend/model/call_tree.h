@@ -41,9 +41,9 @@ long double profile_row_count(const struct profile *profile, const struct profil
  * text, and belong to the profile's stacks. */
 struct code_group {
     enum profile_key key;
+    unsigned line;
     const struct place *place; /* of one of the frames; NULL for threads and names */
     const char *symbol, *object, *file;
-    unsigned line;
     uint64_t address;
     const char *name; /* of the thread */
     pid_t pid, tid;

@@ -39,14 +39,14 @@ void places_free(struct places *places)
 static struct place *add(struct places *places, const char *symbol, const char *object)
 {
     struct place *place = arena_alloc(&places->memory, sizeof *place);
-    *place = (struct place){
-        symbol,
-        object,
-        "",
-        place,
-        places->all->len,
-        g_hash_table_size(places->files) > 0 ? g_hash_table_lookup(places->files, object) : NULL,
-        false};
+    *place = (struct place){.symbol = symbol,
+                            .object = object,
+                            .source = "",
+                            .canonical = place,
+                            .file = g_hash_table_size(places->files) > 0
+                                        ? g_hash_table_lookup(places->files, object)
+                                        : NULL,
+                            .index = places->all->len};
     g_ptr_array_add(places->all, place);
     return place;
 }

@@ -21,9 +21,9 @@ struct place {
     /* The one place that stands for all with these names: itself, except after
      * places_add_unnamed. */
     const struct place *canonical;
-    size_t index; /* places are numbered from 0, in the order in which they are made */
     const struct code_file *file; /* NULL unless this process read the object as it was sampled */
-    bool awaits_name;             /* between places_add_unnamed and places_rename */
+    uint32_t index;   /* places are numbered from 0, in the order in which they are made */
+    bool awaits_name; /* between places_add_unnamed and places_rename */
 };
 
 /* Holds each place once. A place lasts as long as this, and never moves. */

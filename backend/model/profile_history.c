@@ -90,6 +90,11 @@ void profile_history_free(struct profile_history *samples)
     g_free(samples);
 }
 
+const struct stacks *profile_history_stacks(const struct profile_history *samples)
+{
+    return samples->numbers->stacks;
+}
+
 bool profile_history_takes(const struct profile_history *samples, const struct sample_batch *batch)
 {
     return samples->numbers->stacks == batch->stacks;

@@ -12,6 +12,7 @@ struct profile_history *profile_history_new(const struct frame *frame);
 struct profile_history *profile_history_copy(const struct profile_history *samples);
 void profile_history_free(struct profile_history *samples);
 
+const struct stacks *profile_history_stacks(const struct profile_history *samples);
 bool profile_history_takes(const struct profile_history *samples, const struct sample_batch *batch);
 /* Takes every frame from the first on; its bucket is the last of `buckets`. A sample goes to the
  * bucket of its time, whichever frame brought it. */

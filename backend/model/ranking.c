@@ -123,7 +123,13 @@ static void sort_by_count(const struct code_group **groups, size_t count, bool b
     }
 }
 
-/* By own count, then by total, then by name. */
+static bool have_same_counts(const struct code_group *a, const struct code_group *b)
+{
+    return largest_first(a->own) == largest_first(b->own) &&
+           largest_first(a->total) == largest_first(b->total);
+}
+
+/* By own count, then by total, then by name. Names are dear to compare, so only ties are. */
 static void sort_groups(const struct code_group **groups, size_t count)
 {
     bool is_by_name = true, has_callees = false;
@@ -131,13 +137,15 @@ static void sort_groups(const struct code_group **groups, size_t count)
         is_by_name = is_by_name && (i == 0 || code_group_compare(groups[i - 1], groups[i]) <= 0);
         has_callees |= groups[i]->total != groups[i]->own;
     }
-    if (!is_by_name) {
-        qsort(groups, count, sizeof(gpointer), by_name);
-    }
     if (has_callees) {
         sort_by_count(groups, count, true);
     }
     sort_by_count(groups, count, false);
+    for (size_t first = 0, end = 0; !is_by_name && first < count; first = end) {
+        for (end = first + 1; end < count && have_same_counts(groups[first], groups[end]); end++) {
+        }
+        qsort(groups + first, end - first, sizeof(gpointer), by_name);
+    }
 }
 
 static struct cell known_number(long double number)

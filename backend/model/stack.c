@@ -93,6 +93,7 @@ const struct location *stacks_find_location(struct stacks *stacks, struct locati
 static struct stack *add_stack(struct stacks *stacks, struct stack wanted)
 {
     wanted.index = stacks->all->len;
+    wanted.location_index = wanted.location->index;
     struct stack *stack = arena_alloc(&stacks->memory, sizeof wanted);
     *stack = wanted;
     g_ptr_array_add(stacks->all, stack);

@@ -11,18 +11,19 @@
 /* One frame of a stack. */
 struct location {
     const struct place *place;
-    uint64_t address; /* in the object, as objdump numbers it; 0 when it is not known */
-    const char *file; /* the source file, as outside text; "" when it is not known */
-    unsigned line;    /* or 0 */
-    bool is_inlined;  /* into the next frame towards the root, which has the same address */
-    size_t index;
+    uint64_t address;    /* in the object, as objdump numbers it; 0 when it is not known */
+    const char *file;    /* the source file, as outside text; "" when it is not known */
+    unsigned line;       /* or 0 */
+    bool is_inlined : 1; /* into the next frame towards the root, which has the same address */
+    unsigned index : 31;
 };
 
 /* A frame and all of its callers. Without call stacks, it has only the code that was running. */
 struct stack {
     const struct stack *caller; /* NULL at the root; it has a lower index */
     const struct location *location;
-    size_t index;
+    uint32_t index;
+    uint32_t location_index; /* so that a pass over many stacks need not fetch their locations */
 };
 
 /* A thread under one name: an exec or a rename makes another. */
