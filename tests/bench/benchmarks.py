@@ -257,7 +257,7 @@ def hot(plan):
 
 
 def hot_keys(plan):
-    """from a key to the end of its drawing, in Hot spots with a million samples"""
+    """from a key to its answer and its result, in Hot spots with a million samples"""
     # The keys to press first, and those to time. Each of the latter changes the screen.
     kinds = {"move or sort": (b"", b"jk><"), "open the flame graph": (b"", b"ff"),
              "move or zoom there": (b"f", b"kzZj"), "search there": (b"/", b"1\x7f"),
@@ -270,9 +270,11 @@ def hot_keys(plan):
             for kind, (before, sequence) in kinds.items():
                 screen.type(before)
                 screen.pass_time(0.5)
-                times = [screen.answer_time(bytes([key])) for key in sequence * plan.rounds]
-                duration(f"key to {kind}, {stacks:,} stacks",
-                         statistics.quantiles(times, n=10, method="inclusive")[-1], KEY_LIMIT)
+                times = [screen.work_times(bytes([key])) for key in sequence * plan.rounds]
+                answer, result = map(max, zip(*times))
+                duration(f"key to {kind}, {stacks:,} stacks", answer, KEY_LIMIT)
+                if result > answer:
+                    duration("  and to its result", result, KEY_LIMIT)
 
 
 def call_stacks(plan):

@@ -17,6 +17,7 @@ from harness import wait_until, workload
 
 PATIENCE = 60
 REFRESH = 0.1
+WORKING = b"Working"
 
 
 class Unmeasurable(Exception):
@@ -140,6 +141,7 @@ class Screen:
         self.start = time.perf_counter()
         self.process = self.cleanup.enter_context(running(
             command, stdin=slave, stdout=slave, stderr=slave, start_new_session=True))
+        self.burst = b""
         os.close(slave)
 
     def __enter__(self):
@@ -175,17 +177,32 @@ class Screen:
 
     def wait_for_drawing(self):
         """When the next burst of output ends."""
-        if not self.read(PATIENCE):
+        if not (burst := self.read(PATIENCE)):
             raise Unmeasurable(f"{self.process.args[0]} drew nothing")
         end = time.perf_counter()
-        while self.read(0.02):
+        while more := self.read(0.02):
+            burst += more
             end = time.perf_counter()
+        self.burst = burst
         return end
 
     def answer_time(self, key):
         start = time.perf_counter()
         self.type(key)
         return self.wait_for_drawing() - start
+
+    def work_times(self, key):
+        """The times from a key until hwtop says that it works, or else has drawn the result, and
+        until it has drawn that."""
+        start = time.perf_counter()
+        self.type(key)
+        select.select([self.master], [], [], PATIENCE)
+        first = time.perf_counter()
+        end = self.wait_for_drawing()
+        answer = first if WORKING in self.burst else end
+        while self.burst.rfind(WORKING) > self.burst.rfind(b"Quit"):
+            end = self.wait_for_drawing()
+        return answer - start, end - start
 
 
 def showing(command, window, first=b"Quit", keys=b"", refresh=REFRESH):

@@ -55,8 +55,14 @@ static uint64_t fill(struct history *history, size_t threads, size_t sample_coun
             weights[i] = NS_PER_MS;
         }
         const uint64_t before = number_own_cpu_ns();
-        history_add(history, &(struct frame){history_schema(history), start, start + NS_PER_SECOND,
-                                             "", 0, 1 + threads, scopes, readings, &batch});
+        history_add(history, &(struct frame){.schema = history_schema(history),
+                                             .start = start,
+                                             .end = start + NS_PER_SECOND,
+                                             .phase = "",
+                                             .scope_count = 1 + threads,
+                                             .scopes = scopes,
+                                             .readings = readings,
+                                             .samples = &batch});
         spent += number_own_cpu_ns() - before;
     }
     stacks_unref(batch.stacks);

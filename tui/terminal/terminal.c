@@ -442,6 +442,22 @@ void terminal_end_frame(void)
     curs_set(!is_hidden);
 }
 
+void terminal_announce(const char *text)
+{
+    WINDOW *line = subwin(stdscr, 1, COLS, LINES - 1, 0);
+    if (!line) {
+        return;
+    }
+    const struct area area = {.y = LINES - 1, .width = COLS, .height = 1};
+    draw_fill(area, ROLE_TEXT, ' ');
+    draw_text(area_inset(area, 1), ROLE_ACCENT, text);
+    touchwin(line);
+    wrefresh(line);
+    werase(line);
+    delwin(line);
+    touchline(stdscr, LINES - 1, 1);
+}
+
 void terminal_invalidate(void)
 {
     clearok(curscr, true);

@@ -37,6 +37,9 @@ struct area terminal_begin_frame(void);
 /* Shows the text cursor at the start of `area`, in this frame. */
 void terminal_place_cursor(struct area area);
 void terminal_end_frame(void);
+/* Shows `text` on the last line at once, ahead of work that holds up the next frame. It may be
+ * called within a frame, before that line is drawn. */
+void terminal_announce(const char *text);
 /* Makes the next frame repaint everything. */
 void terminal_invalidate(void);
 /* Stops the job, as the terminal's own Ctrl-Z would. */

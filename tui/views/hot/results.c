@@ -1,4 +1,5 @@
 #include "base/number.h"
+#include "tui/terminal/terminal.h"
 #include "tui/views/hot/hot.h"
 
 enum {
@@ -6,6 +7,8 @@ enum {
     /* Making a result again takes no more than one part in this many of the time. */
     TIME_PARTS = 20,
     SLOW_MS = 5,
+    /* A tree of more frames than this takes long enough to be announced. */
+    MANY_STACKS = 32768,
     /* A slow one also waits for a pause of this length between keys. */
     QUIET_MS = 1500
 };
@@ -111,6 +114,18 @@ static struct hot_result *make_result(struct hot *hot, struct hot_query query)
     return result;
 }
 
+static void announce_if_large(const struct hot *hot)
+{
+    const struct watch *watch = hot->view.app->watch;
+    const struct profile_history *samples = history_samples(watch_history(watch));
+    const struct stacks *stacks = watch->source->profile ? profile_stacks(watch->source->profile)
+                                  : samples              ? profile_history_stacks(samples)
+                                                         : NULL;
+    if (stacks && stacks->all->len > MANY_STACKS) {
+        terminal_announce("Working…");
+    }
+}
+
 static bool is_due(const struct hot *hot, const struct hot_result *result)
 {
     const struct app *app = hot->view.app;
@@ -147,7 +162,9 @@ static struct hot_result *find_result(struct hot *hot, struct hot_query query)
             result = g_ptr_array_steal_index(hot->results, i);
         }
     }
-    if (result && is_due(hot, result)) {
+    if (!result) {
+        announce_if_large(hot);
+    } else if (is_due(hot, result)) {
         hot_result_unref(g_steal_pointer(&result));
     }
     result = result ? result : make_result(hot, query);
