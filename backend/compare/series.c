@@ -22,6 +22,7 @@ struct batch {
     /* For series_add_value: of the values that had a number, their length, their sum, and their sum
      * weighted by length. */
     long double counted, sum, weighted;
+    long double highest;
     struct reading operands[];
 };
 
@@ -75,6 +76,7 @@ static void add_batch(const struct series *series, struct batch *sum, const stru
     sum->counted += more->counted;
     sum->sum += more->sum;
     sum->weighted += more->weighted;
+    sum->highest = MAX(sum->highest, more->highest);
     for (size_t i = 0; i < operand_count(series); i++) {
         reading_add(&sum->operands[i], &more->operands[i]);
     }
@@ -118,6 +120,7 @@ void series_add_value(struct series *series, long double number, enum status sta
     if (status_has_number(status)) {
         batch->counted += MAX(duration, 1);
         batch->sum += number;
+        batch->highest = MAX(batch->highest, number);
         batch->weighted += number * MAX(duration, 1);
     }
 }
@@ -139,8 +142,9 @@ static struct estimate estimate_without(const struct series *series, size_t left
         estimate.number = value.number;
     } else if (sum->counted > 0) {
         estimate.status = series->worst;
-        estimate.number = series->is_count ? sum->sum * MAX(1, sum->duration / sum->counted)
-                                           : sum->weighted / sum->counted;
+        estimate.number = series->is_count  ? sum->sum * MAX(1, sum->duration / sum->counted)
+                          : series->is_peak ? sum->highest
+                                            : sum->weighted / sum->counted;
     } else {
         estimate.status = MAX(series->best, STATUS_UNDEFINED);
     }

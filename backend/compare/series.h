@@ -15,6 +15,7 @@ struct series {
     char *phase, *name, *unit;
     char *caches; /* as in struct counter, but "" for none */
     bool is_count;
+    bool is_peak; /* in a series of values: the highest stands for all, in place of the mean */
     bool is_only_shown; /* the user did not ask for it, so --fail-above leaves it out */
     unsigned domains;
     uint64_t duration;

@@ -258,7 +258,10 @@ static bool finish(struct rows_file *file, GError **error)
     for (size_t i = 0; i < summary->series->len; i++) {
         struct series *series = g_ptr_array_index(summary->series, i);
         /* Without times no row has a rate, and only whole numbers tell a count from a ratio. */
-        series->is_count |= !summary->has_time && !g_hash_table_contains(file->fractional, series);
+        series->is_peak = item_same_name(series->name, "peak_rss");
+        series->is_count |= !summary->has_time &&
+                            !g_hash_table_contains(file->fractional, series) && !series->is_peak &&
+                            !item_same_name(series->name, "rss");
     }
     for (size_t i = 0; file->wanted && i < file->wanted->series->len; i++) {
         const struct series *wanted = g_ptr_array_index(file->wanted->series, i);

@@ -24,16 +24,17 @@ def test_a_later_thread_has_its_own_row_name_and_counts(prefix, request):
     if prefix and passes_in_own_pid_namespace(request):
         return
     begun = time.monotonic()
-    with waiting("family", 10000) as target, \
+    with waiting("family", 10000, 0, 1) as target, \
             watching("-p", target.pid, "-e", "faults", "-I", 10, "--per-thread", "--per-process",
                      prefix=prefix) as watch:
         release(target)
+        # What a thread does before it has a row may go to the short-lived, so it waits for one.
+        late = watch.until(lambda row: row["name"] == "late")["id"]
+        release(target)
         # /proc forgets a thread that ends, so it stays until a frame has been made after its work.
-        tasks = Path(f"/proc/{target.pid}/task")
-        wait_until(lambda: any((task / "comm").read_text() == "late\n" and
-                               "pipe_read" in (task / "wchan").read_text()
-                               for task in tasks.iterdir()))
-        watch.until(lambda row: row["name"] == "late")
+        task = Path(f"/proc/{target.pid}/task/{late}")
+        wait_until(lambda: int((task / "stat").read_text().split()[9]) >= 10000 and
+                   "pipe_read" in (task / "wchan").read_text())
         done = time.monotonic() - begun
         watch.until(lambda row: float(row["time"]) > done + 0.02)
         release(target)

@@ -1,6 +1,7 @@
 /* Takes PAGES page faults in each of five places: a thread named "early" and a child, which exist
  * by "ready", and a later thread named "late", a later child and that one's child. With
- * MAIN_ENDS, the main thread is dead by then. With --wait, "late" ends at a second line. */
+ * MAIN_ENDS, the main thread is dead by then. With --wait, "late" ends at a second line; or with
+ * LATE_WAITS, it starts at the second and ends at the third. */
 #include "workload.h"
 
 #include <sys/wait.h>
@@ -19,6 +20,9 @@ static void await_line(void)
 static void *late(void *unused)
 {
     prctl(PR_SET_NAME, "late");
+    if (workload.numbers[2]) {
+        await_line();
+    }
     workload_touch_pages(workload.numbers[0]);
     await_line();
     return unused;
@@ -57,7 +61,7 @@ static void *early(void *unused)
 
 int main(int argc, char **argv)
 {
-    workload = workload_parse(argc, argv, "PAGES [MAIN_ENDS]");
+    workload = workload_parse(argc, argv, "PAGES [MAIN_ENDS [LATE_WAITS]]");
     if (pipe(go) != 0) {
         err(1, "pipe");
     }

@@ -1,0 +1,209 @@
+"""All of each thread's time, memory and storage I/O, against what workloads measure themselves."""
+
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from counting_harness import (NOBODY, needs_paranoid_2, needs_perf, needs_root, public_copies,
+                              release, run, started, sums, waiting, watching)
+from harness import HWTOP, hwtop, state_of, tsv, wait_until, workload
+
+MS = 1000000
+MIB = 1 << 20
+STATES = ["user_time", "system_time", "queue_time", "wait_time"]
+KINDS = {"mutex": "wait_lock", "sleep": "wait_sleep", "pipe": "wait_io", "poll": "wait_poll",
+         "child": "wait_child"}
+USERS = [pytest.param([], marks=needs_perf, id="self"),
+         pytest.param(NOBODY, marks=needs_paranoid_2, id="nobody")]
+WITHOUT_PERF = pytest.param([workload("without_perf")], id="proc")
+
+
+def stat(*args, prefix=(), program=HWTOP, **options):
+    """The rows, and what the command printed."""
+    done = run(*prefix, program, "stat", *args, **options)
+    lines = [line for line in done.stderr.splitlines() if not line.startswith("hwtop: ")]
+    return tsv("\n".join(lines)), done
+
+
+def totals(rows):
+    return {row["event"]: row for row in rows if row["scope"] == "total"}
+
+
+def by_id(rows, event):
+    return sums(rows, event, "thread", "id")
+
+
+@pytest.mark.parametrize("prefix", USERS)
+def test_the_parts_add_up_to_the_life_of_each_thread_that_ends(prefix):
+    with public_copies(HWTOP, workload("waits")) as folder:
+        folder.chmod(0o777)
+        rows, done = stat("-e", ",".join(STATES), "--per-thread", "--", "./waits", 400, 4,
+                          prefix=prefix, program=folder / "hwtop", cwd=folder)
+    duration = float(rows[0]["time"]) * 1e9
+    parts = {event: by_id(rows, event) for event in STATES}
+    measured = [line.split() for line in done.stdout.splitlines()]
+    assert len(measured) == 10
+    lives = sum(int(life) for _, _, life, _, _ in measured)
+    assert sum(sum(part.values()) for part in parts.values()) >= 0.98 * lives
+    for name, tid, life, ran, waited in measured:
+        mine = [row for row in rows if row["id"] == tid]
+        if not mine:
+            continue  # hwtop was held up throughout, so it is among the short-lived
+        assert 0.98 * int(life) <= sum(part[tid] for part in parts.values()) <= 1.02 * duration
+        assert parts["user_time"][tid] + parts["system_time"][tid] >= 0.98 * int(ran) - 10 * MS
+        if name in KINDS:
+            assert parts["wait_time"][tid] >= 0.98 * int(waited) - 10 * MS, name
+    # Four threads on one CPU: while they overlap, all but one are queued.
+    spinners = [line for line in measured if line[0] == "spin"]
+    assert int(totals(rows)["queue_time"]["value"]) >= \
+        sum(int(life) - int(ran) for _, _, life, ran, _ in spinners) / 2
+
+
+@pytest.mark.parametrize("prefix", [*USERS, WITHOUT_PERF])
+def test_a_wait_in_progress_is_counted_by_its_kind(prefix, monkeypatch):
+    with public_copies(HWTOP, workload("waits")) as folder:
+        folder.chmod(0o777)
+        monkeypatch.chdir(folder)
+        with waiting(folder / "waits", 100000, prefix=prefix) as target:
+            release(target)
+
+            def calls():
+                return {(task / "comm").read_text().strip(): (task / "wchan").read_text()
+                        for task in Path(f"/proc/{target.pid}/task").iterdir()}
+
+            wanted = {"mutex": "futex", "sleep": "nanosleep", "pipe": "pipe", "poll": "poll",
+                      "child": "wait", "waits": "nanosleep"}
+            wait_until(lambda: all(part in calls().get(name, "") for name, part in wanted.items()))
+            rows = tsv(run(*prefix, folder / "hwtop", "-b", "-p", target.pid, "-s", "time", "-I",
+                           100, "-n", 3, "--per-thread").stdout)
+    duration = float(rows[-1]["time"]) * 1e9
+    waited = sums(rows, "wait_time", "thread")
+    for name, kind in KINDS.items():
+        assert waited[name] >= 0.98 * duration, name
+        assert sums(rows, kind, "thread")[name] == waited[name]
+        assert {row["status"] for row in rows if (row["name"], row["event"]) == (name, kind)} == \
+            {"scaled"}
+    for kind in KINDS.values():
+        assert sums(rows, kind, "thread")["fsync"] == 0 or kind == "wait_lock"
+
+
+@needs_perf
+def test_short_lived_processes_have_their_time_in_the_total():
+    rows, _ = stat("-e", ",".join(STATES), "--", "sh", "-c",
+                   "for i in 1 2 3 4 5 6 7 8 9 10; do sleep 0.02; done")
+    found = totals(rows)
+    duration = float(rows[0]["time"]) * 1e9
+    # The shell lives throughout, and each sleep lives 20 ms beside it.
+    assert sum(int(found[event]["value"]) for event in STATES) >= 2 * 200 * MS
+    assert sum(int(found[event]["value"]) for event in STATES) <= 2.04 * duration + 20 * MS
+    assert int(found["wait_time"]["value"]) >= 0.98 * 200 * MS
+
+
+def test_without_the_log_threads_that_came_and_went_are_not_passed_over():
+    rows, _ = stat("-e", "queue_time,wait_time", "--", workload("churn"), 500, 10,
+                   prefix=[workload("without_perf")])
+    assert {row["status"] for row in rows} == {"scaled"}
+
+
+def test_a_stopped_process_waits_for_something_else():
+    with started("sleep", 100) as target:
+        target.send_signal(19)
+        wait_until(lambda: state_of(target.pid) == "T")
+        rows = tsv(hwtop("-b", "-p", target.pid, "-e", "wait_time,wait_other", "-I", 20,
+                         "-n", 1).stdout)
+    assert rows[0]["value"] == rows[1]["value"] != "0"
+
+
+def test_a_commands_times_and_peak_are_those_of_its_resource_usage():
+    script = ("import os, resource; held = bytearray(b'x') * (60 << 20); del held; "
+              "used = resource.getrusage(0); print(used[0] + used[1], used[2], flush=True); "
+              "os._exit(0)")
+    rows, done = stat("-e", "user_time,system_time,peak_rss,mib=peak_rss/1048576", "--",
+                      sys.executable, "-c", script)
+    seconds, peak = done.stdout.split()
+    found = totals(rows)
+    assert int(found["user_time"]["value"]) + int(found["system_time"]["value"]) >= \
+        float(seconds) * 1e9 - MS
+    assert int(found["peak_rss"]["value"]) == pytest.approx(int(peak) << 10, abs=2 * MIB)
+    assert found["peak_rss"]["status"] == "exact"
+    assert found["peak_rss"]["rate"] == found["mib"]["rate"] == ""
+
+
+def test_a_small_programs_peak_is_not_that_of_hwtop():
+    rows, _ = stat("-e", "peak_rss", "--", "cat", "/proc/self/status")
+    own = int(run("grep", "VmHWM", "/proc/self/status").stdout.split()[1]) << 10
+    assert rows[0]["value"] == "" or int(rows[0]["value"]) < own + MIB // 2
+
+
+def test_written_bytes_are_those_of_the_kernels_account(tmp_path):
+    script = ("import os; os.write(os.open('out', os.O_WRONLY | os.O_CREAT), bytes(1 << 20)); "
+              "print(open('/proc/self/io').read().split()[11], flush=True); os._exit(0)")
+    rows, done = stat("-e", "write_bytes", "--", sys.executable, "-Bc", script, cwd=tmp_path)
+    assert (rows[0]["value"], rows[0]["status"]) == (done.stdout.strip(), "exact")
+
+
+def test_levels_are_never_added_up_over_time_or_threads(tmp_path):
+    script = ("import sys, threading; threading.Thread(target=threading.Event().wait).start(); "
+              "print('ready', flush=True); input(); held = bytearray(b'x') * (64 << 20); input(); "
+              "del held; input()")
+    recording = tmp_path / "levels.hwtop"
+    with started(sys.executable, "-c", script) as target:
+        target.stdout.readline()
+        with watching("-p", target.pid, "-e", "rss,peak_rss", "-I", 20, "--per-thread",
+                      "--per-process", "--record", recording) as watch:
+            for is_high in (True, False):
+                release(target)
+                watch.until(lambda row, is_high=is_high: row["event"] == "rss" and
+                            (int(row["value"]) > 64 * MIB) == is_high)
+            watch.process.terminate()
+            text = "".join(watch.lines) + watch.process.stdout.read()
+            watch.process.wait()
+    rows = tsv(text)
+    levels = [int(row["value"]) for row in rows if row["event"] == "rss"]
+    peak = max(int(row["value"]) for row in rows if row["event"] == "peak_rss")
+    assert 64 * MIB < max(levels) <= peak + MIB < 128 * MIB
+    assert {row["rate"] for row in rows} == {""}
+    (tmp_path / "levels.tsv").write_text(text)
+    for file in (recording, tmp_path / "levels.tsv"):
+        compared = {row["event"]: row for row in tsv(hwtop("diff", file, file).stdout)}
+        assert int(compared["peak_rss"]["a"]) == peak
+        assert min(levels) < float(compared["rss"]["a"]) < max(levels)
+
+
+@contextlib.contextmanager
+def limited_cgroup():
+    """A cgroup inside one that has a hundredth of a CPU."""
+    for root, file, limit in (("/sys/fs/cgroup/cpu", "cpu.cfs_quota_us", "1000"),
+                              ("/sys/fs/cgroup", "cpu.max", "1000 100000")):
+        outer = Path(root, f"hwtop-test-{os.getpid()}")
+        with contextlib.ExitStack() as cleanup:
+            try:
+                if not Path(root, "cgroup.procs").exists():
+                    continue
+                for folder in (outer, outer / "inner"):
+                    folder.mkdir()
+                    cleanup.callback(folder.rmdir)
+                (outer / file).write_text(limit)
+            except OSError:
+                continue
+            yield outer
+            return
+    pytest.skip("may not make a cgroup with a CPU limit")
+
+
+@needs_root
+def test_a_cpu_limit_above_the_targets_cgroup_is_told():
+    with limited_cgroup() as outer, started("sh", "-c", "while :; do :; done") as target:
+        (outer / "inner/cgroup.procs").write_text(str(target.pid))
+        with watching("-p", target.pid, "-e", "throttled_time,queue_time,wait_time", "-I",
+                      50) as watch:
+            watch.until(lambda row: row["event"] == "throttled_time" and int(row["value"]) > 0)
+            assert f"throttled by the CPU limit in {outer}/cpu." in watch.process.stderr.readline()
+            for _ in range(4):
+                watch.until(lambda row: row["event"] == "wait_time")
+            rows = tsv("".join(watch.lines))
+    # Its stay in the queue is counted while it goes on.
+    assert sums(rows, "queue_time", "total")[""] >= 0.8 * float(rows[-1]["time"]) * 1e9
+    assert sums(rows, "wait_time", "total")[""] == 0
