@@ -78,6 +78,24 @@ def per_thread(plan):
               {1000: 8}.get(count))
 
 
+def times(plan):
+    """the set time, beside htop, and on a target that switches without pause"""
+    def watch_times(pid):
+        return [HWTOP, "-p", pid, "-s", "time", "-I", 1000]
+
+    for period_ms, state in (0, "asleep"), (WAKE_MS, "waking"):
+        with target("threads", 1000, period_ms) as pid:
+            ours = printing(watch_times(pid), 2 * plan.window)
+            htop = showing(["htop", "-d", 10, "-p", pid], 2 * plan.window, refresh=1)
+        ratio(f"-s time, 1,000 threads {state}", ours.time, "htop -d 10 -p", htop.time)
+    with target("ping_pong", 1 << 40) as pid:
+        done = hwtop("-p", pid, "-e", "wait_time,cs", "-I", 1000, "-n", 1)
+        switches = float(tsv(done.stdout)[1]["rate"])
+        how = "sampled" if "states are sampled" in done.stderr else "logged"
+        duration(f"-s time each second, {switches:,.0f} switches/s, {how}",
+                 printing(watch_times(pid), 2 * plan.window).time, 0.05)
+
+
 def threads_view(plan):
     """the Threads view, beside htop"""
     for count, pid, size in each_size(plan):
@@ -316,6 +334,7 @@ ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     rows,
     asleep,
     per_thread,
+    times,
     threads_view,
     process_list,
     keys,

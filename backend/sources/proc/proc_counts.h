@@ -1,5 +1,5 @@
 /* Counts from /proc: those that perf_event lacks, and those that it may withhold.
- * A value is what was seen, never an estimate. Where threads or children have taken some of it
+ * A value is what was seen, never scaled up. Where threads or children have taken some of it
  * with them, `running` is less than `enabled`, and where most of it, the reading is denied. */
 #pragma once
 
@@ -51,7 +51,7 @@ void proc_counts_sample(struct proc_counts *proc);
 uint64_t proc_counts_search_orphans(struct proc_counts *proc);
 /* Whether the next proc_counts_take may lack a process that nothing of the target waits for. */
 bool proc_counts_may_lack_process(const struct proc_counts *proc);
-/* The levels of a process at the last sample: PROC_RSS and PROC_PEAK_RSS, or else zeroes. */
+/* That of a thread's process at the last sample, or zeroes. */
 struct task_memory proc_counts_memory(const struct proc_counts *proc, struct task thread);
 /* Gives what the samples have found since the last call. */
 void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOTHING]);

@@ -1,5 +1,6 @@
 #include "backend/sources/states/state_log.h"
 
+#include "backend/perf/access.h"
 #include "backend/perf/attach.h"
 #include "backend/perf/task_log.h"
 #include "backend/target/marker.h"
@@ -7,7 +8,11 @@
 #include <errno.h>
 
 enum {
-    RING_SIZE = 128 << 10,
+    RING_SIZE = 256 << 10,
+    /* The rings take one part in MEMORY_PARTS of locked memory, unless they are of the least size.
+     */
+    MEMORY_PARTS = 4,
+    LEAST_RING_SIZE = 64 << 10,
     MAX_EVENTS = 4096,
     /* Two records to a switch. This many take about 1% of a CPU. */
     MAX_RECORDS_PER_SECOND = 100000
@@ -38,7 +43,12 @@ void state_log_free(struct state_log *log)
 
 struct state_log *state_log_new(const struct open_target *target, const GArray *tasks)
 {
-    struct task_log *task_log = ring_has_memory_to_spare() ? task_log_new(RING_SIZE) : NULL;
+    const uint64_t share = access_ring_memory() / MEMORY_PARTS / g_get_num_processors();
+    size_t size = RING_SIZE;
+    while (size > LEAST_RING_SIZE && size > share) {
+        size /= 2;
+    }
+    struct task_log *task_log = ring_has_memory_to_spare() ? task_log_new(size) : NULL;
     if (!task_log) {
         return NULL;
     }

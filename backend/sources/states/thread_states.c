@@ -14,7 +14,8 @@
 enum {
     /* A thread that has not run may have been woken all the same, which only a look shows. So many
      * get one for each frame, in turn. */
-    IDLE_LOOKS = 64
+    IDLE_LOOKS = 64,
+    LOOKS_PER_DRAIN = 64 /* so that the log does not overflow during a long sweep */
 };
 
 struct followed_thread {
@@ -119,11 +120,14 @@ static void take_change(const struct state_change *change, void *context)
 static bool add_listed(struct thread_states *states, const GArray *tasks, bool is_first)
 {
     const uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-    const guint before = states->threads->len;
+    bool has_added = false;
     for (guint i = 0; i < tasks->len; i++) {
         const struct task task = g_array_index(tasks, struct task, i);
         struct thread_look look;
         struct task_stat stat;
+        if ((i + 1) % LOOKS_PER_DRAIN == 0) {
+            thread_states_drain(states);
+        }
         if (find(states, task.tid) ||
             !thread_look_read(task, &(struct thread_look){0}, states->with_kinds, &look, &stat) ||
             task_is_dead(&stat)) {
@@ -136,12 +140,13 @@ static bool add_listed(struct thread_states *states, const GArray *tasks, bool i
                                         .state = THREAD_QUEUED};
         }
         struct followed_thread *thread = add(states, task, &look, false);
+        has_added = true;
         thread->start = stat.start;
         thread->times.split.unseen = is_first ? 0
                                      : is_new ? tick_ns / 2
                                               : look.time - states->listed_at;
     }
-    return states->threads->len > before;
+    return has_added;
 }
 
 static GArray *list_tasks(const struct thread_states *states)
@@ -368,6 +373,9 @@ static void sweep(struct thread_states *states, bool is_for_frame)
     }
     const guint count = states->threads->len;
     for (guint i = 0; i < count; i++) {
+        if ((i + 1) % LOOKS_PER_DRAIN == 0) {
+            thread_states_drain(states);
+        }
         struct followed_thread *thread = states->threads->pdata[i];
         if (thread->has_ended) {
             continue;

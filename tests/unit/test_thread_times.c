@@ -1,0 +1,109 @@
+/* The division of a thread's life, on made-up looks and switches whose answers are known. */
+#include "backend/sources/states/thread_times.h"
+#include "tests/unit/support/unit.h"
+
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MS(count) ((count)*NS_PER_MS)
+
+static void assert_split(const struct thread_times *times, uint64_t run, uint64_t queue,
+                         uint64_t wait)
+{
+    assert_int_equal(times->split.states[THREAD_RUNNING], MS(run));
+    assert_int_equal(times->split.states[THREAD_QUEUED], MS(queue));
+    assert_int_equal(times->split.states[THREAD_BLOCKED], MS(wait));
+}
+
+static struct thread_look look_at(uint64_t time, enum thread_state state, uint64_t run,
+                                  uint64_t queue, uint64_t arrivals)
+{
+    return (struct thread_look){.time = MS(time),
+                                .state = state,
+                                .run_ns = MS(run),
+                                .queue_ns = MS(queue),
+                                .arrivals = arrivals,
+                                .kind = WAIT_LOCK};
+}
+
+static void show(struct thread_times *times, struct thread_look look, bool must_give)
+{
+    thread_times_look(times, &look, must_give);
+}
+
+static void a_long_stay_in_the_queue_counts_once_and_while_it_goes_on(void **state G_GNUC_UNUSED)
+{
+    struct thread_times times = {0};
+    const struct thread_look first = look_at(0, THREAD_RUNNING, 0, 0, 1);
+    thread_times_start(&times, &first, false);
+    show(&times, look_at(100, THREAD_QUEUED, 10, 0, 1), true);
+    show(&times, look_at(900, THREAD_QUEUED, 10, 0, 1), true);
+    assert_split(&times, 10, 890, 0);
+    show(&times, look_at(1100, THREAD_BLOCKED, 30, 990, 2), true);
+    assert_split(&times, 30, 990, 80);
+    assert_int_equal(times.split.unsure, 0);
+}
+
+static void a_woken_thread_is_held_back_until_it_has_run(void **state G_GNUC_UNUSED)
+{
+    struct thread_times times = {0};
+    const struct thread_look first = look_at(0, THREAD_BLOCKED, 0, 0, 1);
+    thread_times_start(&times, &first, false);
+    show(&times, look_at(100, THREAD_QUEUED, 0, 0, 1), false);
+    assert_split(&times, 0, 0, 0);
+    struct thread_times at_a_frame = times;
+    show(&at_a_frame, look_at(200, THREAD_QUEUED, 0, 0, 1), true);
+    assert_split(&at_a_frame, 0, 100, 100);
+    assert_int_equal(at_a_frame.split.unsure, MS(100));
+    show(&times, look_at(300, THREAD_BLOCKED, 5, 170, 2), true);
+    assert_split(&times, 5, 170, 125);
+    assert_int_equal(times.split.unsure, 0);
+    assert_int_equal(times.split.kinds[WAIT_LOCK], MS(125));
+}
+
+static void the_log_alone_gives_the_life_of_a_short_thread(void **state G_GNUC_UNUSED)
+{
+    struct thread_times times = {0};
+    thread_times_start(&times, &(struct thread_look){.time = MS(10), .state = THREAD_QUEUED}, true);
+    thread_times_switch(&times, MS(11), THREAD_RUNNING);
+    thread_times_switch(&times, MS(13), THREAD_QUEUED);
+    thread_times_switch(&times, MS(17), THREAD_RUNNING);
+    thread_times_switch(&times, MS(18), THREAD_BLOCKED);
+    thread_times_switch(&times, MS(25), THREAD_RUNNING);
+    thread_times_end(&times, MS(26), NULL);
+    assert_split(&times, 4, 5, 7);
+    assert_int_equal(times.split.unsure, MS(7));
+}
+
+static void a_read_is_judged_by_its_descriptor(void **state G_GNUC_UNUSED)
+{
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    FILE *file = tmpfile();
+    assert_non_null(file);
+    const struct task self = {getpid(), getpid()};
+    assert_int_equal(wait_kind_of_call(self, &(struct wait_call){SYS_read, {(uint64_t)ends[0]}}),
+                     WAIT_IO);
+    assert_int_equal(
+        wait_kind_of_call(self, &(struct wait_call){SYS_read, {(uint64_t)fileno(file)}}),
+        WAIT_DISK);
+    assert_int_equal(wait_kind_of_call(self, &(struct wait_call){SYS_fsync, {0}}), WAIT_DISK);
+    assert_int_equal(wait_kind_of_call(self, &(struct wait_call){SYS_ppoll, {0, 0}}), WAIT_SLEEP);
+    assert_int_equal(wait_kind_of_function("futex_do_wait"), WAIT_LOCK);
+    assert_int_equal(wait_kind_of_function("anon_pipe_read"), WAIT_IO);
+    assert_int_equal(wait_kind_of_function("do_task_dead"), WAIT_UNKNOWN);
+    fclose(file);
+    close(ends[0]);
+    close(ends[1]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_long_stay_in_the_queue_counts_once_and_while_it_goes_on),
+        cmocka_unit_test(a_woken_thread_is_held_back_until_it_has_run),
+        cmocka_unit_test(the_log_alone_gives_the_life_of_a_short_thread),
+        cmocka_unit_test(a_read_is_judged_by_its_descriptor)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
