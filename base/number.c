@@ -133,7 +133,7 @@ char *number_print_seconds(char *out, uint64_t nanoseconds, int decimals)
 
 static char *print_three_digits(char *out, double number, bool is_whole)
 {
-    if (number >= 1e6 || (number > 0 && number < 0.0005)) {
+    if (number >= 1e6 || (number > 0 && number < NUMBER_LEAST_SHARE)) {
         return out + strlen(g_ascii_formatd(out, 16, "%.0e", number));
     }
     if (is_whole || number >= 99.95) {
@@ -163,7 +163,10 @@ static char *print_short(char *out, long double number, const char *unit, bool m
         size /= 1000;
         is_whole = false;
     }
-    out = print_three_digits(out, size, is_whole);
+    const bool is_share = unit[0] == '%' || strcmp(unit, "CPUs") == 0;
+    out = is_share && number > 0 && number < NUMBER_LEAST_SHARE
+              ? g_stpcpy(out, NUMBER_BELOW_LEAST_SHARE)
+              : print_three_digits(out, size, is_whole);
     if (**prefix || *unit) {
         out = g_stpcpy(g_stpcpy(out, " "), *prefix);
         g_strlcpy(out, unit, (size_t)(end - out));

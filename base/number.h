@@ -10,6 +10,10 @@
 /* Later than any time of number_now_ns. */
 #define TIME_NEVER UINT64_MAX
 
+/* For people, less than this of a percentage or of a CPU is as good as none, and reads so. */
+#define NUMBER_LEAST_SHARE 0.0005
+#define NUMBER_BELOW_LEAST_SHARE "<0.001"
+
 /* Room for any number that these functions print, and its NUL. */
 enum {
     NUMBER_SIZE = 48

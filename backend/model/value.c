@@ -215,7 +215,9 @@ static struct value derive(const struct schema *schema, const struct row *row,
     }
     value.number = number;
     value.coverage = value.status == STATUS_INCOMPLETE ? NAN : value.coverage;
-    if (row->is_count && seconds > 0) {
+    /* The length of the time itself would always be a second each second. */
+    if (row->is_count && seconds > 0 && row->operand_count > 0 &&
+        !g_str_equal(row->name, "duration_time")) {
         value.rate = (double)number / seconds;
     }
     return value;

@@ -66,6 +66,8 @@ struct source {
     int wake_fd;                     /* or -1 */
     uint64_t wake_time;              /* as number_now_ns gives it, or TIME_NEVER */
     const struct sampling *sampling; /* or NULL */
+    /* Or NULL: what the target is called now, since an exec outdates the schema's name for it. */
+    const char *target_name;
     bool ended;
     struct launch *launch;   /* the command that the source started, or NULL */
     GQueue notices;          /* struct notice, oldest first */

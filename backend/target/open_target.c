@@ -46,6 +46,34 @@ static bool is_named(const struct open_target *target, struct task task)
     return false;
 }
 
+/* `name` is that of the first task that is named. */
+static void set_label(struct open_target *target, const char *name)
+{
+    const struct task first = open_target_task(target, 0)->task;
+    GString *label = g_string_new(name);
+    g_string_append_printf(label, " %d", first.tid ? first.tid : first.pid);
+    if (target->named->len > 1) {
+        g_string_append_printf(label, " and %u more", target->named->len - 1);
+    }
+    g_free(target->label);
+    target->label = g_string_free(label, false);
+}
+
+void open_target_relabel(struct open_target *target)
+{
+    if (target->launch || target->named->len == 0) {
+        return;
+    }
+    /* The main thread's file is cheap, where the process's adds up all of its threads. */
+    const struct target_task *first = open_target_task(target, 0);
+    const struct task thread = {first->task.pid,
+                                first->task.tid ? first->task.tid : first->task.pid};
+    struct task_stat stat;
+    if (task_read_stat(thread, &stat) && stat.start == first->start) {
+        set_label(target, stat.name);
+    }
+}
+
 static bool add_named(struct open_target *target, pid_t id, struct source *source, GError **error)
 {
     const bool is_thread = target->request->kind == TARGET_THREADS;
@@ -74,10 +102,11 @@ static bool add_named(struct open_target *target, pid_t id, struct source *sourc
         named.folder = open(path, O_PATH | O_CLOEXEC);
     }
     g_array_append_val(target->named, named);
-    if (!target->label) {
-        g_autofree char *name =
-            target->launch ? g_path_get_basename(target->request->command[0]) : g_strdup(stat.name);
-        target->label = g_strdup_printf("%s %d", name, is_thread ? id : named.task.pid);
+    if (target->launch) {
+        g_autofree char *name = g_path_get_basename(target->request->command[0]);
+        set_label(target, name);
+    } else if (target->named->len == 1) {
+        set_label(target, stat.name);
     }
     return true;
 }
@@ -112,10 +141,7 @@ static bool find(struct open_target *target, bool capture_output, struct source 
             return false;
         }
     }
-    if (target->named->len > 1) {
-        g_autofree char *first = target->label;
-        target->label = g_strdup_printf("%s and %u more", first, target->named->len - 1);
-    }
+    open_target_relabel(target);
     return true;
 }
 

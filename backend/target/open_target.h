@@ -54,6 +54,8 @@ static inline bool open_target_awaits_exec(const struct open_target *target)
     return target->request->kind == TARGET_COMMAND && !launch_has_started(target->launch);
 }
 
+/* Takes the label anew from the first task that is named, unless that is a command or has ended. */
+void open_target_relabel(struct open_target *target);
 /* Whether the process, or a thread of it, is named and has not ended. */
 bool open_target_names(const struct open_target *target, pid_t pid);
 /* Looks whether everything that is named has ended. False when nothing is named. */

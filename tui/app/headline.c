@@ -144,8 +144,8 @@ static void draw_facts(const struct app *app, struct area *line)
     /* The target gives up room for one share. */
     const int target_most = CLAMP(line->width - fact_width(one_share), TARGET_LEAST,
                                   MAX(line->width / 2, TARGET_USUAL));
-    draw_text(area_take_left(line, MIN(draw_width(schema->target), target_most)), ROLE_PANEL,
-              schema->target);
+    const char *target = watch->source->target_name ? watch->source->target_name : schema->target;
+    draw_text(area_take_left(line, MIN(draw_width(target), target_most)), ROLE_PANEL, target);
 
     char threads[STATE_SIZE] = "";
     char interval[STATE_SIZE] = "";

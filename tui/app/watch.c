@@ -214,6 +214,11 @@ bool watch_is_live(const struct watch *watch)
     return !watch_is_stored(watch) && !session_ended(watch->session);
 }
 
+bool watch_has_ended(const struct watch *watch)
+{
+    return !watch_is_stored(watch) && session_ended(watch->session) && !watch->frozen;
+}
+
 bool watch_schema_changed(const struct watch *watch, const struct schema **held)
 {
     const struct schema *schema = history_schema(watch_history(watch));

@@ -64,6 +64,9 @@ char *watch_explain_profile_gap(const struct watch *watch);
 bool watch_is_stored(const struct watch *watch);
 /* Whether a source that is not stored still counts. */
 bool watch_is_live(const struct watch *watch);
+/* Whether such a source has ended, and the display is not frozen at an earlier time. Its last
+ * interval then says little, so views show totals. */
+bool watch_has_ended(const struct watch *watch);
 
 /* Whether a view that follows the rows must find them again; if so, *held takes the new schema.
  * Release it with schema_unref. */

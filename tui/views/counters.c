@@ -91,8 +91,10 @@ static void update(struct counters *counters)
     if (counters->scope == 0 && !app->watch->is_reading) {
         app->focus = 0;
     }
-    if (counters->shows_stretch != watch_has_stretch(app->watch)) {
+    if (counters->shows_stretch != watch_has_stretch(app->watch) ||
+        counters->shows_means != watch_has_ended(app->watch)) {
         counters->shows_stretch = watch_has_stretch(app->watch);
+        counters->shows_means = watch_has_ended(app->watch);
         counters_fit_columns(counters);
     }
     if (counters->shown_focus != app->focus) {
@@ -102,7 +104,8 @@ static void update(struct counters *counters)
     }
     g_array_set_size(counters->latest, counters->schema->rows->len);
     for (size_t row = 0; row < counters->latest->len; row++) {
-        *counters_latest(counters, row) = history_latest(counters->values, counters->scope, row);
+        *counters_latest(counters, row) = (counters->shows_means ? history_total : history_latest)(
+            counters->values, counters->scope, row);
     }
 }
 

@@ -27,7 +27,8 @@ struct counters {
     GArray *baseline; /* the same, as frozen; empty for none */
     uint64_t shown_focus;
     bool shows_stretch;
-    int width; /* that the columns were fitted for */
+    bool shows_means; /* `latest` is over the whole run, since that has ended */
+    int width;        /* that the columns were fitted for */
     /* While drawing: */
     const struct history *history, *values; /* see watch_history and watch_values */
     size_t scope;                           /* in `values` */

@@ -47,9 +47,14 @@ void counters_fit_columns(struct counters *counters)
     const int least = counters->width >= USUAL_FROM ? NAME_USUAL : NAME_LEAST;
     columns[COUNTERS_NAME] =
         (struct column){.title = "", .width = MIN(name, least), .most = MIN(name, NAME_MOST)};
-    columns[COUNTERS_NOW] =
-        (struct column){counters->shows_stretch ? "then" : "now", now, 0, ALIGN_RIGHT, 0, false};
-
+    columns[COUNTERS_NOW] = (struct column){counters->shows_stretch ? "then"
+                                            : counters->shows_means ? "mean"
+                                                                    : "now",
+                                            now,
+                                            0,
+                                            ALIGN_RIGHT,
+                                            0,
+                                            false};
     columns[COUNTERS_BAR] = (struct column){"", 6, HISTORY_MOST, ALIGN_LEFT, 1, false};
     columns[COUNTERS_SCALE] = (struct column){"scale", scale, 0, ALIGN_RIGHT, 2, false};
     columns[COUNTERS_BASELINE] =
@@ -143,16 +148,22 @@ static double draw_history(const struct counters *counters, struct area line,
     return chart_scale(schema_row(counters->schema, entry->row), fmax(peak, 0));
 }
 
+static const char *title_of(size_t line, const void *context)
+{
+    const struct counters *counters = context;
+    return schema_row(counters->schema, counters_line(counters, line)->row)->title;
+}
+
 static void draw_name(const struct counters *counters, struct area line,
                       const struct outline_line *entry)
 {
-    const struct row *row = schema_row(counters->schema, entry->row);
     struct area name = list_cell(&counters->list, line, COUNTERS_NAME);
     struct area indent = area_take_left(&name, indent_of(counters, entry));
     if (entry->can_open) {
         draw_text(area_take_right(&indent, INDENT), ROLE_ACCENT, entry->is_open ? "▾" : "▸");
     }
-    draw_text(name, ROLE_TEXT, row->title);
+    list_draw_name(&counters->list, name, ROLE_TEXT, (size_t)(entry - counters_line(counters, 0)),
+                   title_of);
 }
 
 /* From after the "now" column up to the column `end`; COUNTERS_COLUMN_COUNT means the edge. */

@@ -57,16 +57,25 @@ static struct judgement judge(struct events_list *rows, size_t row, const struct
     return *judgement;
 }
 
-/* A unit mask has its event's name dimmed, so that the masks of one event stand out. */
-static void draw_name(struct area cell, const struct listing *item, enum role role)
+static const char *name_of(size_t row, const void *context)
 {
+    return search_hit(((const struct events_list *)context)->search, row).name;
+}
+
+/* A unit mask has its event's name dimmed, so that the masks of one event stand out. */
+static void draw_name(const struct list *list, size_t row, struct area line,
+                      const struct listing *item, enum role role)
+{
+    struct area cell = list_cell(list, line, EVENTS_NAME);
     const size_t shared = g_str_has_prefix(item->name, item->base) ? strlen(item->base) : 0;
     if (shared > 0) {
         /* The mask is what tells such rows apart, so it is the event's name that is cut. */
         const int room = MAX(cell.width - draw_width(item->name + shared), cell.width / 3);
         draw_text(area_take_left(&cell, MIN(draw_width(item->base), room)), ROLE_DIM, item->base);
+        draw_text(cell, role, item->name + shared);
+    } else {
+        list_draw_name(list, cell, role, row, name_of);
     }
-    draw_text(cell, role, item->name + shared);
 }
 
 /* Writes "0 1 2 3 fixed0" as "0-3 fixed0". */
@@ -97,7 +106,7 @@ static void draw_row(const struct list *list, size_t row, struct area line, void
         list_draw_cell(list, line, EVENTS_MARK, looks[verdict].role, looks[verdict].mark);
     }
     list_draw_cell(list, line, EVENTS_CORE, ROLE_DIM, item.core);
-    draw_name(list_cell(list, line, EVENTS_NAME), &item,
+    draw_name(list, row, line, &item,
               verdict == VERDICT_PICKED       ? ROLE_ACCENT
               : verdict == VERDICT_IMPOSSIBLE ? ROLE_DIM
                                               : ROLE_VALUE);

@@ -26,6 +26,14 @@ struct phases {
 };
 
 /* The last line is the whole run. */
+static const char *name_of(size_t row, const void *context)
+{
+    const struct history *history =
+        watch_history(((const struct phases *)context)->view.app->watch);
+    const char *name = history_phase_name(history, row);
+    return row >= history_phase_count(history) ? "total" : *name ? name : "(unnamed)";
+}
+
 static void draw_line(const struct list *list, size_t row, struct area line, void *context)
 {
     const struct phases *phases = context;
@@ -33,15 +41,12 @@ static void draw_line(const struct list *list, size_t row, struct area line, voi
     const struct bucket span = history_span(history);
     const bool is_phase = row < history_phase_count(history);
     const uint64_t length = is_phase ? history_phase_duration(history, row) : span.end - span.start;
-    const char *name = history_phase_name(history, row);
     char text[NUMBER_SIZE];
-    list_draw_cell(list, line, NAME,
+    list_draw_name(list, list_cell(list, line, NAME),
                    !is_phase           ? ROLE_HEADING
                    : row == span.phase ? ROLE_ACCENT
                                        : ROLE_TEXT,
-                   !is_phase ? "total"
-                   : *name   ? name
-                             : "(unnamed)");
+                   row, name_of);
     list_draw_cell(list, line, LENGTH, ROLE_TEXT,
                    label_length(text, history_schema(history)->axis, length));
     if (is_phase) {

@@ -159,6 +159,11 @@ static bool is_heading(size_t row, void *context)
     return entry_at(context, row)->kind == ENTRY_HEADING;
 }
 
+static const char *name_of(size_t row, const void *context)
+{
+    return entry_at(context, row)->name;
+}
+
 static void draw_entry(const struct list *list, size_t row, struct area line, void *context)
 {
     const struct set_entry *entry = entry_at(context, row);
@@ -168,9 +173,11 @@ static void draw_entry(const struct list *list, size_t row, struct area line, vo
     }
     list_draw_cell(list, line, MARK, ROLE_ACCENT, entry->is_picked ? "✓" : "");
     if (entry->kind == ENTRY_ROW) {
-        draw_text(area_columns(line, list->spans[NAME].x, line.width), ROLE_TEXT, entry->name);
+        list_draw_name(list, area_columns(line, list->spans[NAME].x, line.width), ROLE_TEXT, row,
+                       name_of);
     } else {
-        list_draw_cell(list, line, NAME, entry->is_picked ? ROLE_ACCENT : ROLE_VALUE, entry->name);
+        list_draw_name(list, list_cell(list, line, NAME),
+                       entry->is_picked ? ROLE_ACCENT : ROLE_VALUE, row, name_of);
         list_draw_cell(list, line, NOTE, entry->note_role, entry->note);
     }
 }

@@ -38,6 +38,7 @@ struct threads {
     struct matrix matrix;
     enum scope_kind kind;
     bool shows_totals;
+    bool knows_end; /* the target's end has switched to totals */
     GArray *entries;
     double peak;
     size_t ended_count;
@@ -119,6 +120,9 @@ static void update(struct threads *threads)
     const uint64_t chosen = list->cursor > 0 ? entry_at(threads, list->cursor)->key : 0;
     if (leading_row(threads) >= history_schema(history_of(threads))->rows->len) {
         threads->matrix.sort_column = OWN_COUNT;
+    }
+    if (!threads->knows_end && watch_has_ended(threads->view.app->watch)) {
+        threads->knows_end = threads->shows_totals = true;
     }
     g_array_set_size(threads->entries, 0);
     threads->peak = 0;

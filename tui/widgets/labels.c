@@ -21,6 +21,10 @@ static const char *label_level(char *out, const struct row *row, double level, b
         g_strlcpy(out, "–", NUMBER_SIZE);
         return out;
     }
+    if (g_str_equal(row->unit, "CPUs") && level > 0 && level < NUMBER_LEAST_SHARE) {
+        g_strlcpy(out, NUMBER_BELOW_LEAST_SHARE, NUMBER_SIZE);
+        return out;
+    }
     char unit[NUMBER_SIZE];
     g_strlcpy(unit, label_unit(row), sizeof unit);
     g_strlcat(unit, is_rate ? "/s" : "", sizeof unit);

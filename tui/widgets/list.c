@@ -63,12 +63,27 @@ void list_draw_cell(const struct list *list, struct area line, size_t column, en
     draw_aligned(list_cell(list, line, column), list->columns[column].align, role, text);
 }
 
+void list_draw_name(const struct list *list, struct area area, enum role role, size_t row,
+                    alike_name_getter *get)
+{
+    const struct alike_names names = {get, list->context, list->top,
+                                      MIN(list->count, list->top + (size_t)list->body.height)};
+    alike_draw(&names, area, ALIGN_LEFT, role, get(row, list->context));
+}
+
+static const char *column_title(size_t column, const void *context)
+{
+    return ((const struct list *)context)->columns[column].title;
+}
+
 static void draw_titles(const struct list *list)
 {
+    const struct alike_names titles = {column_title, list, 0, list->column_count};
     for (size_t i = 0; i < list->column_count; i++) {
         const struct column *column = &list->columns[i];
         const bool is_sorted = list->sortable && i == list->sort_column;
-        list_draw_cell(list, list->titles, i, is_sorted ? ROLE_ACCENT : ROLE_COLUMN, column->title);
+        alike_draw(&titles, list_cell(list, list->titles, i), column->align,
+                   is_sorted ? ROLE_ACCENT : ROLE_COLUMN, column->title);
         if (is_sorted && list->spans[i].width > 0) {
             const struct area cell = list_cell(list, list->titles, i);
             const int title_width = draw_width(column->title);

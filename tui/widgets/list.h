@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tui/terminal/keys.h"
+#include "tui/widgets/alike.h"
 #include "tui/widgets/columns.h"
 
 enum {
@@ -47,6 +48,11 @@ struct area list_cell(const struct list *list, struct area line, size_t column);
 /* Draws text there, aligned as the column says. */
 void list_draw_cell(const struct list *list, struct area line, size_t column, enum role role,
                     const char *text);
+
+/* Draws a row's name in `area`, cut where it is like those of the other rows on screen. `get` is
+ * given the list's context. */
+void list_draw_name(const struct list *list, struct area area, enum role role, size_t row,
+                    alike_name_getter *get);
 
 /* Moving, sorting and the mouse. */
 enum list_result list_act(struct list *list, const struct key_input *input);

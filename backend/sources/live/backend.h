@@ -72,7 +72,7 @@ struct live {
     uint64_t *leads;
     uint64_t origin; /* the time at which the frames' axis starts */
     unsigned threads;
-    uint64_t thread_count_due;
+    uint64_t description_due; /* when to look at that, and at the target's name, again */
     struct frame_builder builder;
 };
 

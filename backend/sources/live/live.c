@@ -166,15 +166,15 @@ static bool live_sample(struct source *source, const struct sample_request *requ
 }
 
 /* Asking /proc costs as much as several reads, so short intervals share an answer. */
-static unsigned count_threads(struct live *live, uint64_t now)
+static void describe_target(struct live *live, uint64_t now, struct frame *made)
 {
-    if (live->tracker) {
-        live->threads = g_hash_table_size(live->tracker->by_tid);
-    } else if (now >= live->thread_count_due || live->source.ended) {
-        live->thread_count_due = now + NS_PER_SECOND / 2;
+    if (now >= live->description_due || live->source.ended) {
+        live->description_due = now + NS_PER_SECOND / 2;
         live->threads = open_target_thread_count(live->target);
+        open_target_relabel(live->target);
+        live->source.target_name = live->target->label;
     }
-    return live->threads;
+    made->threads = live->tracker ? g_hash_table_size(live->tracker->by_tid) : live->threads;
 }
 
 static bool live_read(struct source *source, const struct frame **frame, GError **error)
@@ -204,7 +204,7 @@ static bool live_read(struct source *source, const struct frame **frame, GError 
         thread_tracker_end_frame(live->tracker);
     }
     struct frame *made = frame_builder_finish(&live->builder, now - live->origin);
-    made->threads = count_threads(live, now);
+    describe_target(live, now, made);
     *frame = made;
     FOR_EACH_BACKEND (live, backend, adapt) {
         if (!source->ended && !(*backend)->ops->adapt(*backend, error)) {
