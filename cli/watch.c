@@ -37,9 +37,11 @@ static bool show_screen(struct invocation *invocation, const struct counting *co
     }
     screen.start = options->command->run == command_top ? TUI_HOT_SPOTS : TUI_COUNTERS;
     screen.target = &options->target;
-    screen.source = counting_start(
-        invocation, (struct live_options){.capture_output = true, .awaits_descendants = true},
-        error);
+    screen.source = counting_start(invocation,
+                                   (struct live_options){.capture_output = true,
+                                                         .awaits_descendants = true,
+                                                         .with_times = !*screen.items},
+                                   error);
     if (!screen.source) {
         return false;
     }

@@ -397,6 +397,30 @@ struct value history_total(const struct history *history, size_t scope, size_t r
                              row_history->kind_durations[history_scope(history, scope)->kind]);
 }
 
+struct value history_sum(const struct history *history, const size_t *scopes, size_t count,
+                         size_t row, bool of_totals)
+{
+    const struct row_history *row_history = row_history_at(history, row);
+    const enum sum_list list = of_totals || history->is_slice ? SUMS_TOTALS : SUMS_LATEST;
+    g_autofree struct reading_sum *sum =
+        count > 1 ? g_malloc0(row_history_sum_size(row_history)) : NULL;
+    for (size_t i = 0; sum && i < count; i++) {
+        if (list == SUMS_TOTALS ||
+            scope_at(history, scopes[i])->last_frame == history->frame_count) {
+            reading_sum_add(sum, row_history_sum(row_history, list, scopes[i]),
+                            row_history->operand_count);
+        }
+    }
+    if (!sum || sum->frames == 0) {
+        return (of_totals ? history_total : history_latest)(history, scopes[0], row);
+    }
+    const uint64_t duration =
+        list == SUMS_TOTALS ? row_history->kind_durations[history_scope(history, scopes[0])->kind]
+                            : row_history_sum(row_history, SUMS_LATEST, 0)->duration;
+    return value_of_operands(history->schema, schema_row(history->schema, row), sum->operands,
+                             duration);
+}
+
 uint64_t history_total_start(const struct history *history, enum scope_kind kind, size_t row)
 {
     const struct row_history *row_history = row_history_at(history, row);

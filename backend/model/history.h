@@ -43,6 +43,9 @@ size_t history_scope_count(const struct history *history);
 const struct scope *history_scope(const struct history *history, size_t scope);
 struct value history_latest(const struct history *history, size_t scope, size_t row);
 struct value history_total(const struct history *history, size_t scope, size_t row);
+/* One or the other, from the summed readings of one or more scopes of a kind. */
+struct value history_sum(const struct history *history, const size_t *scopes, size_t count,
+                         size_t row, bool of_totals);
 /* From when the row's totals count, in scopes of that kind. It is later than the span's start if
  * the row or the breakdown was added on the way. */
 uint64_t history_total_start(const struct history *history, enum scope_kind kind, size_t row);

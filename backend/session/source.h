@@ -49,6 +49,10 @@ struct source_ops {
     /* Puts samples into the frames from now on, in place of any earlier ones; a failure leaves
      * none. With NULL it stops, and the next frame has the last samples. */
     bool (*sample)(struct source *source, const struct sample_request *request, GError **error);
+    /* A second source for the same target, which this one owns and wakes; or NULL. It has the rows
+     * of the set "time", and opens no perf event. Its threads and processes have the times alone.
+     * Of its operations, only `read` may be called. Each call gives the same source. */
+    struct source *(*open_times)(struct source *source);
     /* Goes back to before the first frame. */
     bool (*rewind)(struct source *source, GError **error);
     void (*free)(struct source *source);

@@ -166,6 +166,13 @@ void app_visit(struct app *app, enum view_id id)
     app->behind = behind;
 }
 
+void app_visit_hot_spots(struct app *app, const char *name)
+{
+    g_free(app->hot_row);
+    app->hot_row = g_strdup(name);
+    app_visit(app, VIEW_HOT);
+}
+
 void app_set_query(struct app *app, const char *query)
 {
     struct view *view = app_front(app);
@@ -237,6 +244,7 @@ void app_watch(struct app *app, struct source *source, const struct target *targ
     struct session_options options = app->options->session;
     options.interval_ns = app->interval_ns;
     app->watch = watch_new(source, target, app->options->scopes, &options);
+    app->watch->wants_times = app->has_summary = !*app->items;
     app->is_paused = false;
     app_hurry(app);
     app_show(app, VIEW_COUNTERS);

@@ -31,6 +31,7 @@ struct app {
     char **items;                      /* what is selected; empty for the overview */
     uint64_t interval_ns;
     bool is_paused;
+    bool has_summary; /* nothing was selected when counting began, so Counters sums the target up */
     struct cursor cursor;
     char *hot_row; /* or NULL: the name of a row for Hot spots, which takes it on entering */
 
@@ -80,6 +81,8 @@ enum view_id app_view_of_tab(const struct app *app, enum view_id tab);
 void app_show(struct app *app, enum view_id id);
 /* Shows a view from which Esc comes back to this one. */
 void app_visit(struct app *app, enum view_id id);
+/* Visits Hot spots on the row or the event of that name. */
+void app_visit_hot_spots(struct app *app, const char *name);
 void app_set_query(struct app *app, const char *query);
 /* The bits of enum situation that hold now for a view. */
 unsigned app_situation(const struct app *app, enum view_id id);

@@ -76,7 +76,6 @@ static bool changes_profile(const struct watch *watch, const struct frame *frame
 
 static bool consume(const struct frame *frame, void *context, GError **error)
 {
-    (void)error;
     struct watch *watch = context;
     watch->length = MAX(watch->length, frame->end);
     watch->profile_revision += watch->source->profile != NULL;
@@ -89,7 +88,7 @@ static bool consume(const struct frame *frame, void *context, GError **error)
         }
     }
     history_add(watch->finer ? watch->finer : watch->history, frame);
-    return true;
+    return !watch->times || times_follow(watch->times, frame, watch->source->ended, error);
 }
 
 static struct history *new_history(const struct source *source, struct stretch focus,
@@ -127,6 +126,7 @@ void watch_free(struct watch *watch)
     history_free(watch->frozen);
     history_free(watch->finer);
     history_free(watch->slice);
+    times_free(watch->times);
     g_ptr_array_unref(watch->notices);
     g_clear_pointer(&watch->profile, profile_free);
     g_ptr_array_unref(watch->sample_notices);
@@ -144,6 +144,11 @@ const struct history *watch_values(struct watch *watch)
         watch->slice = history_slice(watch_history(watch), watch->stretch);
     }
     return watch->slice ? watch->slice : watch_history(watch);
+}
+
+const struct history *watch_times(struct watch *watch)
+{
+    return watch->times ? times_history(watch->times, watch->stretch) : watch_values(watch);
 }
 
 const struct profile *watch_profile(struct watch *watch)
@@ -261,9 +266,27 @@ static bool read_on(struct watch *watch, GError **error)
     return true;
 }
 
+/* With many threads this takes a while, so it comes after the screen has been drawn. */
+static void start_times(struct watch *watch)
+{
+    struct source *source = watch->source;
+    struct source *own =
+        watch_is_live(watch) && source->ops->open_times ? source->ops->open_times(source) : NULL;
+    watch->wants_times = false;
+    if (own && !watch->times) {
+        watch->times = times_new(own);
+        times_set_frozen(watch->times, watch->frozen != NULL);
+        watch->revision++;
+    }
+}
+
 bool watch_wait(struct watch *watch, struct pollfd *fds, size_t fd_count, int timeout_ms,
                 GError **error)
 {
+    if (watch->wants_times) {
+        start_times(watch);
+        return true;
+    }
     const bool had_ended = session_ended(watch->session);
     const bool reads = watch->is_reading;
     const bool done = (!reads || read_on(watch, error)) &&
@@ -277,6 +300,9 @@ void watch_set_frozen(struct watch *watch, bool frozen)
 {
     history_free(watch->frozen);
     watch->frozen = frozen ? history_copy(watch->history) : NULL;
+    if (watch->times) {
+        times_set_frozen(watch->times, frozen);
+    }
     renew(watch);
 }
 
@@ -396,6 +422,9 @@ bool watch_reset(struct watch *watch, GError **error)
     }
     watch->awaits_samples |= history_samples(watch->history) != NULL;
     history_reset(watch->history);
+    if (watch->times) {
+        times_reset(watch->times);
+    }
     watch_set_frozen(watch, watch->frozen != NULL);
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "backend/model/history.h"
 #include "backend/model/profile.h"
+#include "tui/app/times.h"
 #include "tui/app/tui.h"
 
 enum {
@@ -19,7 +20,9 @@ struct watch {
     uint64_t revision;      /* grows whenever watch_history may have changed */
     unsigned scopes;        /* the SCOPE_BITs that have been asked for */
     unsigned threads, mark_count;
-    GPtrArray *notices; /* struct notice: the source's latest */
+    GPtrArray *notices;  /* struct notice: the source's latest */
+    bool wants_times;    /* set it to have the next watch_wait start them, where that can be done */
+    struct times *times; /* or NULL */
 
     /* The cursor's: whole buckets of watch_history. It is empty while the views follow the latest.
      */
@@ -49,6 +52,9 @@ void watch_free(struct watch *watch);
  * stretch. Each is good until `revision` changes. */
 const struct history *watch_history(const struct watch *watch);
 const struct history *watch_values(struct watch *watch);
+/* The same as watch_values for the rows of the set "time". It is that history unless the source
+ * counts them apart; then its scopes have other indexes and keys. */
+const struct history *watch_times(struct watch *watch);
 /* The samples within the cursor's stretch, or else all since sampling last began; or the source's
  * own profile; or NULL. It is good until `profile_revision` changes. To keep its stacks and names
  * for longer, take a reference to its stacks. */

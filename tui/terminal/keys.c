@@ -20,14 +20,15 @@ const struct binding bindings[] = {
     {ACTION_SEARCH, ANY, WHEN_SEARCHABLE, {'/'}, "Search as you type", "Search", NULL},
 
     /* Counters */
-    {ACTION_OPEN, COUNTERS, 0, {KEYCODE_ENTER}, "Find the functions behind a row, or open a top-down node", NULL, NULL},
+    {ACTION_OPEN, COUNTERS, 0, {KEYCODE_ENTER}, "Show the evidence for the sentence, or the functions behind a row; open a top-down node", NULL, NULL},
     {ACTION_RIGHT, COUNTERS, 0, {KEYCODE_RIGHT, 'l'}, "Open a top-down node", NULL, NULL},
     {ACTION_LEFT, COUNTERS, 0, {KEYCODE_LEFT, 'h'}, "Close a top-down node", NULL, NULL},
 
     /* Threads */
-    {ACTION_OPEN, THREADS, 0, {KEYCODE_ENTER}, "Show the counters of this row alone", "Open", NULL},
+    {ACTION_OPEN, THREADS, 0, {KEYCODE_ENTER}, "Show the counters of this row alone, or list those of a name", "Open", NULL},
     {ACTION_TOTALS, THREADS | PHASES, 0, {'t'}, "Switch between rates and totals", "Totals", NULL},
     {ACTION_SCOPE_KIND, THREADS, 0, {'g'}, "Group by thread, process or CPU", "Group", NULL},
+    {ACTION_BY_NAME, THREADS, 0, {'n'}, "Add up the rows of each name, or list them all", "Names", NULL},
 
     /* Timeline */
     {ACTION_LEFT, TIMELINE, 0, {KEYCODE_LEFT, 'h'}, "Move the cursor in time by a column", "Cursor", "←→"},

@@ -108,6 +108,7 @@ enum action {
 
     ACTION_TOTALS,
     ACTION_SCOPE_KIND,
+    ACTION_BY_NAME,
     ACTION_ZOOM_IN,
     ACTION_ZOOM_OUT,
 

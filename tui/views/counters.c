@@ -4,6 +4,7 @@
 #include "backend/model/topdown.h"
 #include "tui/picker/picker.h"
 #include "tui/views/late_totals.h"
+#include "tui/views/summary.h"
 #include "tui/views/value_table.h"
 #include "tui/widgets/chart.h"
 #include "tui/widgets/labels.h"
@@ -14,7 +15,9 @@
 
 enum {
     EXPLANATION_SIZE = 2048,
-    CHART_LEAST = 6
+    CHART_LEAST = 6,
+    USUAL_THREADS = 4,
+    SUMMARY_FROM = 10 /* the height that leaves room for rows beside a summary */
 };
 
 static bool is_heading(size_t row, void *context)
@@ -219,14 +222,29 @@ static void draw_chart(const struct counters *counters, struct area area,
     chart_draw(&chart, area, line->row, line->color);
 }
 
-static void draw(struct view *view, struct area area)
+static bool is_on_sentence(const struct counters *counters)
 {
-    struct counters *counters = (struct counters *)view;
+    return counters->has_sentence && !counters->is_on_rows;
+}
+
+/* The rows come first, then the summary's threads, and the chart has what is left. */
+static int fit_summary(const struct summary *summary, int spare)
+{
+    if (!summary) {
+        return 0;
+    }
+    const int wanted = summary_height(summary, MAX(USUAL_THREADS, spare / 4));
+    return MAX(MIN(wanted, spare - 1), summary_height(summary, 1));
+}
+
+/* `summary` may be NULL. */
+static void draw_parts(struct counters *counters, struct area area, const struct summary *summary)
+{
+    const struct view *view = &counters->view;
     struct list *list = &counters->list;
-    update(counters);
-    if (counters->width != area.width) {
-        counters->width = area.width;
-        counters_fit_columns(counters);
+    if (summary) {
+        counters->sentence_y = area.y;
+        summary_draw_sentence(summary, area_take_top(&area, 1), is_on_sentence(counters));
     }
     draw_limits(counters, &area);
     draw_notices(counters, &area);
@@ -237,25 +255,54 @@ static void draw(struct view *view, struct area area)
                                              : "There are no rows. Pick some in Events.");
         return;
     }
-    draw_verdicts(counters, &area);
+    /* Stalls within the core are no bottleneck of a program that is bound elsewhere. */
+    if (!summary || bound_may_be_core(summary->bound.kind)) {
+        draw_verdicts(counters, &area);
+    }
     const int needed = (int)list->count + 1;
-    const int spare = area.height - needed;
-    area_take_top(&area, spare > CHART_LEAST + 5);
+    const int summary_lines = fit_summary(summary, area.height - needed);
+    const int spare = area.height - needed - summary_lines;
+    const bool has_gaps =
+        spare > CHART_LEAST + 5 || (summary && spare > 3 && spare < CHART_LEAST + 2);
+    area_take_top(&area, has_gaps);
     /* A row that is not counted has a reason to give, and no chart. */
     const bool has_chart =
         schema_can_count(counters->schema, schema_row(counters->schema, chosen->row));
     const int explanation = !has_chart && spare > 3         ? MIN(spare - 1, 5)
                             : spare > CHART_LEAST + 8       ? 3
+                            : summary                       ? 1 + (spare > 4)
                             : area.height > 12 || spare > 1 ? 2
                                                             : area.height > 6 || spare > 0;
     draw_explanation(counters, area_take_bottom(&area, explanation), chosen->row);
-    list_draw(list, area_take_top(&area, needed));
+    list->cursorless = is_on_sentence(counters);
+    list_draw(list, area_take_top(&area, MIN(needed, area.height - summary_lines)));
+    list->cursorless = false;
+    if (summary) {
+        area_take_top(&area, has_gaps);
+        summary_draw(summary, area_take_top(&area, summary_lines));
+    }
     const char *heading = counters_line(counters, MIN(list->top, list->count - 1))->heading;
     draw_text(list_cell(list, list->titles, COUNTERS_NAME), ROLE_HEADING, heading);
     if (area.height >= CHART_LEAST && counters->scope == 0 &&
         status_has_number(history_total(counters->history, 0, chosen->row).status)) {
         draw_chart(counters, area, chosen);
     }
+}
+
+static void draw(struct view *view, struct area area)
+{
+    struct counters *counters = (struct counters *)view;
+    update(counters);
+    if (counters->width != area.width) {
+        counters->width = area.width;
+        counters_fit_columns(counters);
+    }
+    struct summary summary = {0};
+    counters->has_sentence =
+        area.height >= SUMMARY_FROM && !*view->query && summary_init(&summary, view->app);
+    counters->bound = summary.bound.kind;
+    draw_parts(counters, area, counters->has_sentence ? &summary : NULL);
+    summary_clear(&summary);
 }
 
 static void toggle_node(struct counters *counters, const struct outline_line *node)
@@ -279,12 +326,40 @@ static void toggle_baseline(struct counters *counters)
     counters_fit_columns(counters);
 }
 
-static void open_hot_spots(struct app *app, const struct row *row)
+/* The sentence is a line above the list's first. True if that is all that the input means. */
+static bool act_on_sentence(struct counters *counters, const struct key_input *input)
 {
-    if (app_has_view(app, VIEW_HOT)) {
-        g_free(app->hot_row);
-        app->hot_row = g_strdup(row->name);
-        app_visit(app, VIEW_HOT);
+    const bool was_on_it = is_on_sentence(counters);
+    size_t first = 0;
+    while (first < counters->list.count && is_heading(first, counters)) {
+        first++;
+    }
+    switch (input->action) {
+    case ACTION_OPEN:
+        if (was_on_it) {
+            summary_open_evidence(counters->view.app, counters->bound);
+        }
+        return was_on_it;
+    case ACTION_UP:
+        counters->is_on_rows &= counters->list.cursor > first;
+        return false;
+    case ACTION_CLICK:
+        if (input->y == counters->sentence_y) {
+            counters->is_on_rows = false;
+            return true;
+        }
+        counters->is_on_rows |= area_contains(counters->list.body, input->x, input->y);
+        return false;
+    case ACTION_DOWN:
+        counters->is_on_rows = true;
+        return was_on_it;
+    case ACTION_PAGE_DOWN:
+    case ACTION_LAST:
+    case ACTION_WHEEL_DOWN:
+        counters->is_on_rows = true;
+        return false;
+    default:
+        return false;
     }
 }
 
@@ -294,6 +369,9 @@ static bool act(struct view *view, const struct key_input *input)
     update(counters);
     const struct outline_line *line = chosen_line(counters);
     const enum action action = input->action;
+    if (counters->has_sentence && act_on_sentence(counters, input)) {
+        return true;
+    }
     if (action == ACTION_BASELINE) {
         toggle_baseline(counters);
     } else if (!line ||
@@ -304,7 +382,7 @@ static bool act(struct view *view, const struct key_input *input)
     } else if (action == ACTION_LEFT) {
         choose_row(counters, schema_row(counters->schema, line->row)->parent);
     } else if (action == ACTION_OPEN) {
-        open_hot_spots(view->app, schema_row(counters->schema, line->row));
+        app_visit_hot_spots(view->app, schema_row(counters->schema, line->row)->name);
     }
     return true;
 }
@@ -313,6 +391,7 @@ static void search(struct view *view)
 {
     struct counters *counters = (struct counters *)view;
     update(counters);
+    counters->is_on_rows |= *view->query != '\0';
     rebuild(counters, counters->schema);
 }
 

@@ -1,6 +1,7 @@
 /* What the parts of the Counters view share. */
 #pragma once
 
+#include "backend/model/bound.h"
 #include "tui/app/app.h"
 #include "tui/views/outline.h"
 
@@ -27,8 +28,12 @@ struct counters {
     GArray *baseline; /* the same, as frozen; empty for none */
     uint64_t shown_focus;
     bool shows_stretch;
-    bool shows_means; /* `latest` is over the whole run, since that has ended */
-    int width;        /* that the columns were fitted for */
+    bool shows_means;  /* `latest` is over the whole run, since that has ended */
+    bool has_sentence; /* as it was drawn last, like the next two */
+    enum bound_kind bound;
+    int sentence_y;
+    bool is_on_rows; /* the user has moved down from the summary's sentence */
+    int width;       /* that the columns were fitted for */
     /* While drawing: */
     const struct history *history, *values; /* see watch_history and watch_values */
     size_t scope;                           /* in `values` */

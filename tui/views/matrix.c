@@ -77,19 +77,42 @@ void matrix_draw(struct matrix *matrix, const struct schema *schema, struct area
     }
 }
 
+static bool is_on_screen(const struct matrix *matrix, size_t column)
+{
+    return column < matrix->list.column_count && matrix->list.spans[column].width > 0;
+}
+
+static size_t row_of(const struct matrix *matrix, size_t column)
+{
+    return column - matrix->own_count + matrix->first_row;
+}
+
+static void draw_value(const struct matrix *matrix, struct area line, size_t column,
+                       struct value value, bool as_rate)
+{
+    const struct row *row = schema_row(matrix->schema, row_of(matrix, column));
+    const enum role role = label_role(&value);
+    char text[NUMBER_SIZE];
+    list_draw_cell(&matrix->list, line, column,
+                   role == ROLE_VALUE && column != matrix->list.sort_column ? ROLE_TEXT : role,
+                   label_cell(text, row, &value, as_rate));
+}
+
 void matrix_draw_values(const struct matrix *matrix, struct area line,
                         const struct history *history, matrix_value_getter *get,
                         size_t scope_or_phase, bool as_rates)
 {
-    for (size_t i = matrix->own_count;
-         i < matrix->list.column_count && matrix->list.spans[i].width > 0; i++) {
-        const size_t row = i - matrix->own_count + matrix->first_row;
-        const struct value value = get(history, scope_or_phase, row);
-        const enum role role = label_role(&value);
-        char text[NUMBER_SIZE];
-        list_draw_cell(&matrix->list, line, i,
-                       role == ROLE_VALUE && i != matrix->list.sort_column ? ROLE_TEXT : role,
-                       label_cell(text, schema_row(matrix->schema, row), &value, as_rates));
+    for (size_t i = matrix->own_count; is_on_screen(matrix, i); i++) {
+        draw_value(matrix, line, i, get(history, scope_or_phase, row_of(matrix, i)), as_rates);
+    }
+}
+
+void matrix_draw_sums(const struct matrix *matrix, struct area line, const struct history *history,
+                      const size_t *scopes, size_t count, bool of_totals)
+{
+    for (size_t i = matrix->own_count; is_on_screen(matrix, i); i++) {
+        draw_value(matrix, line, i,
+                   history_sum(history, scopes, count, row_of(matrix, i), of_totals), !of_totals);
     }
 }
 

@@ -26,3 +26,6 @@ typedef struct value matrix_value_getter(const struct history *history, size_t s
 void matrix_draw_values(const struct matrix *matrix, struct area line,
                         const struct history *history, matrix_value_getter *get,
                         size_t scope_or_phase, bool as_rates);
+/* The same for history_sum: totals, or else the latest rates. */
+void matrix_draw_sums(const struct matrix *matrix, struct area line, const struct history *history,
+                      const size_t *scopes, size_t count, bool of_totals);

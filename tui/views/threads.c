@@ -3,13 +3,12 @@
 #include "tui/views/heat_map.h"
 #include "tui/views/late_totals.h"
 #include "tui/views/matrix.h"
+#include "tui/views/thread_lines.h"
 #include "tui/views/value_table.h"
 #include "tui/widgets/bar.h"
 #include "tui/widgets/labels.h"
 #include "tui/widgets/paragraph.h"
-#include "tui/widgets/search.h"
-
-#include <math.h>
+#include "tui/widgets/time_bar.h"
 
 enum {
     ID,
@@ -24,14 +23,10 @@ static const struct column own_columns[OWN_COUNT] = {
     [SHARE] = {"", 6, 40, ALIGN_LEFT, 3, false},
 };
 
+static const struct column time_column = {"", 20, 48, ALIGN_LEFT, 1, false};
+
 static const char *const nouns[] = {
     [SCOPE_PROCESS] = "Processes", [SCOPE_THREAD] = "Threads", [SCOPE_CPU] = "CPUs"};
-
-struct scope_entry {
-    size_t scope;
-    uint64_t key;
-    double level; /* in the column that is sorted by */
-};
 
 struct threads {
     struct view view;
@@ -39,10 +34,14 @@ struct threads {
     enum scope_kind kind;
     bool shows_totals;
     bool knows_end; /* the target's end has switched to totals */
-    GArray *entries;
-    double peak;
-    size_t ended_count;
-    char *problem; /* or NULL: why there is no such breakdown */
+    enum thread_grouping grouping;
+    struct thread_lines lines;
+    /* While drawing: */
+    bool has_times;
+    struct time_reader times;
+    GHashTable *time_scopes; /* the index in that history of the latest scope with each id */
+    unsigned time_parts;     /* in the bars that have been drawn */
+    char *problem;           /* or NULL: why there is no such breakdown */
 };
 
 static const struct history *history_of(const struct threads *threads)
@@ -50,14 +49,9 @@ static const struct history *history_of(const struct threads *threads)
     return watch_values(threads->view.app->watch);
 }
 
-static const struct scope_entry *entry_at(const struct threads *threads, size_t line)
+static const struct thread_line *line_at(const struct threads *threads, size_t index)
 {
-    return &g_array_index(threads->entries, struct scope_entry, line);
-}
-
-static matrix_value_getter *getter_of(const struct threads *threads)
-{
-    return threads->shows_totals ? history_total : history_latest;
+    return &g_array_index(threads->lines.shown, struct thread_line, index);
 }
 
 /* The row of the schema that the bars and the heat map show. */
@@ -66,95 +60,112 @@ static size_t leading_row(const struct threads *threads)
     return MAX(threads->matrix.sort_column, OWN_COUNT) - OWN_COUNT;
 }
 
-static int compare_entries(const void *left, const void *right, void *context)
-{
-    const struct threads *threads = context;
-    const struct scope_entry *a = left;
-    const struct scope_entry *b = right;
-    int order = (a->level > b->level) - (a->level < b->level);
-    if (threads->matrix.sort_column >= OWN_COUNT && isnan(a->level) != isnan(b->level)) {
-        return isnan(a->level) ? 1 : -1;
-    }
-    if (threads->matrix.sort_column < OWN_COUNT) {
-        const struct scope *first = history_scope(history_of(threads), a->scope);
-        const struct scope *second = history_scope(history_of(threads), b->scope);
-        order = threads->matrix.sort_column == NAME
-                    ? g_ascii_strcasecmp(first->name, second->name)
-                    : (first->id > second->id) - (first->id < second->id);
-    }
-    return threads->matrix.list.descending ? -order : order;
-}
-
-static bool matches(const struct threads *threads, const struct scope *scope)
-{
-    char id[NUMBER_SIZE] = "";
-    if (*threads->view.query && scope->id != SCOPE_NO_ID) {
-        number_print_count(id, (uint64_t)scope->id);
-    }
-    return search_matches(threads->view.query, (const char *[]){scope->name, id, NULL});
-}
-
-static void collect(struct threads *threads, bool ended)
-{
-    const struct history *history = history_of(threads);
-    const bool has_rows = history_schema(history)->rows->len > 0;
-    for (size_t i = 1; has_rows && i < history_scope_count(history); i++) {
-        const struct scope *scope = history_scope(history, i);
-        if (scope->kind == threads->kind && scope->ended == ended &&
-            history_has_scope(history, i) && matches(threads, scope)) {
-            const struct value value = getter_of(threads)(history, i, leading_row(threads));
-            const bool is_total = threads->shows_totals && status_has_number(value.status);
-            const struct scope_entry entry = {
-                i, scope->key, is_total ? (double)value.number : value_level(&value)};
-            g_array_append_val(threads->entries, entry);
-            threads->peak = fmax(threads->peak, entry.level);
-            threads->ended_count += ended;
-        }
-    }
-}
-
 static void update(struct threads *threads)
 {
     struct list *list = &threads->matrix.list;
     /* The cursor follows its thread as the order changes, unless it is on the first line. */
-    const uint64_t chosen = list->cursor > 0 ? entry_at(threads, list->cursor)->key : 0;
+    const uint64_t chosen = list->cursor > 0 ? line_at(threads, list->cursor)->key : 0;
     if (leading_row(threads) >= history_schema(history_of(threads))->rows->len) {
         threads->matrix.sort_column = OWN_COUNT;
     }
     if (!threads->knows_end && watch_has_ended(threads->view.app->watch)) {
         threads->knows_end = threads->shows_totals = true;
     }
-    g_array_set_size(threads->entries, 0);
-    threads->peak = 0;
-    threads->ended_count = 0;
-    /* The sort is stable, so among equals the ended come last. */
-    collect(threads, false);
-    collect(threads, true);
-    g_array_sort_with_data(threads->entries, compare_entries, threads);
-    for (size_t i = 0; chosen && i < threads->entries->len; i++) {
-        list->cursor = entry_at(threads, i)->key == chosen ? i : list->cursor;
+    const size_t column = threads->matrix.sort_column;
+    thread_lines_build(&threads->lines,
+                       &(struct thread_query){.history = history_of(threads),
+                                              .kind = threads->kind,
+                                              .search = threads->view.query,
+                                              .row = leading_row(threads),
+                                              .of_totals = threads->shows_totals,
+                                              .order = column == ID     ? THREADS_BY_ID
+                                                       : column == NAME ? THREADS_BY_NAME
+                                                                        : THREADS_BY_ROW,
+                                              .descending = list->descending,
+                                              .grouping = threads->grouping});
+    for (size_t i = 0; chosen && i < threads->lines.shown->len; i++) {
+        list->cursor = line_at(threads, i)->key == chosen ? i : list->cursor;
     }
-    list_set_count(list, threads->entries->len);
+    list_set_count(list, threads->lines.shown->len);
+}
+
+static void find_times(struct threads *threads)
+{
+    struct watch *watch = threads->view.app->watch;
+    const struct history *history = watch_times(watch);
+    threads->has_times = threads->kind != SCOPE_CPU &&
+                         time_reader_init(&threads->times, history, threads->shows_totals);
+    threads->matrix.columns[SHARE] = threads->has_times ? time_column : own_columns[SHARE];
+    threads->time_parts = 0;
+    g_hash_table_remove_all(threads->time_scopes);
+    for (size_t i = 1; threads->has_times && i < history_scope_count(history); i++) {
+        if (history_scope(history, i)->kind == threads->kind) {
+            g_hash_table_insert(threads->time_scopes,
+                                GINT_TO_POINTER(history_scope(history, i)->id),
+                                GSIZE_TO_POINTER(i));
+        }
+    }
+}
+
+static void draw_times(struct threads *threads, struct area area, const size_t *scopes,
+                       size_t count)
+{
+    const struct history *history = history_of(threads);
+    struct time_parts split = {0};
+    for (size_t i = 0; i < count; i++) {
+        const int id = history_scope(history, scopes[i])->id;
+        const size_t found =
+            GPOINTER_TO_SIZE(g_hash_table_lookup(threads->time_scopes, GINT_TO_POINTER(id)));
+        if (history == threads->times.history || scopes[i] == 0) {
+            time_reader_add(&threads->times, scopes[i], &split);
+        } else if (found && id != SCOPE_NO_ID) {
+            time_reader_add(&threads->times, found, &split);
+        }
+    }
+    time_bar_draw(area, &split);
+    threads->time_parts |= area_is_empty(area) ? 0 : time_bar_parts(&split);
+}
+
+/* The bar and the values. */
+static void draw_numbers(struct threads *threads, struct area line, const struct thread_line *shown)
+{
+    const struct area bar = list_cell(&threads->matrix.list, line, SHARE);
+    size_t count = 0;
+    const size_t *scopes = thread_line_scopes(shown, &count);
+    if (threads->has_times) {
+        draw_times(threads, bar, scopes, count);
+    } else if (shown->scope > 0) {
+        bar_draw(bar, role_series(shown->scope), shown->level / threads->lines.peak);
+    }
+    matrix_draw_sums(&threads->matrix, line, history_of(threads), scopes, count,
+                     threads->shows_totals);
+}
+
+static const char *name_of(size_t row, const void *context)
+{
+    return history_scope(history_of(context), line_at(context, row)->scope)->name;
 }
 
 static void draw_line(const struct list *list, size_t row, struct area line, void *context)
 {
-    const struct threads *threads = context;
-    const struct scope_entry *entry = entry_at(threads, row);
-    const struct scope *scope = history_scope(history_of(threads), entry->scope);
+    struct threads *threads = context;
+    const struct thread_line *shown = line_at(threads, row);
+    const struct scope *scope = history_scope(history_of(threads), shown->scope);
+    struct area name = list_cell(list, line, NAME);
     char id[NUMBER_SIZE] = "";
-    if (scope->id != SCOPE_NO_ID) {
+    if (shown->group) {
+        g_snprintf(id, sizeof id, "%s ×%u", shown->is_open ? "▾" : "▸", shown->group->len);
+    } else if (scope->id != SCOPE_NO_ID) {
         number_print_count(id, (uint64_t)scope->id);
     }
-    list_draw_cell(list, line, ID, ROLE_DIM, id);
-    struct area name = list_cell(list, line, NAME);
-    if (scope->ended && scope->id != SCOPE_NO_ID) {
+    list_draw_cell(list, line, ID, shown->group ? ROLE_ACCENT : ROLE_DIM, id);
+    area_take_left(&name, shown->is_member ? 2 : 0);
+    const bool has_ended = scope->ended && !shown->group;
+    if (has_ended && scope->id != SCOPE_NO_ID) {
         draw_text(area_take_right(&name, 6), ROLE_DIM, " ended");
     }
-    draw_text(name, scope->ended ? ROLE_DIM : ROLE_TEXT, scope->name);
-    bar_draw(list_cell(list, line, SHARE), role_series(entry->scope), entry->level / threads->peak);
-    matrix_draw_values(&threads->matrix, line, history_of(threads), getter_of(threads),
-                       entry->scope, !threads->shows_totals);
+    list_draw_name(list, name, has_ended ? ROLE_DIM : ROLE_TEXT, row, name_of);
+    draw_numbers(threads, line, shown);
 }
 
 static void draw_summary(const struct threads *threads, struct area line)
@@ -162,11 +173,12 @@ static void draw_summary(const struct threads *threads, struct area line)
     const struct history *history = history_of(threads);
     line = area_inset(line, 1);
     draw_put(&line, ROLE_HEADING, nouns[threads->kind]);
-    draw_format(&line, ROLE_DIM, "  %u row%s", threads->entries->len,
-                threads->entries->len == 1 ? "" : "s");
-    if (threads->ended_count > 0) {
-        draw_format(&line, ROLE_DIM, ", %zu ended", threads->ended_count);
+    draw_format(&line, ROLE_DIM, "  %u row%s", threads->lines.each->len,
+                threads->lines.each->len == 1 ? "" : "s");
+    if (threads->lines.ended_count > 0) {
+        draw_format(&line, ROLE_DIM, ", %zu ended", threads->lines.ended_count);
     }
+    draw_put(&line, ROLE_DIM, threads->lines.is_grouped ? " · by name" : "");
     const bool has_stretch = watch_has_stretch(threads->view.app->watch);
     g_autofree char *since = late_totals_describe(history, threads->kind, !has_stretch);
     if (has_stretch) {
@@ -222,7 +234,7 @@ static void draw(struct view *view, struct area area)
     struct threads *threads = (struct threads *)view;
     const struct history *history = history_of(threads);
     update(threads);
-    if (threads->entries->len == 0) {
+    if (threads->lines.shown->len == 0) {
         g_autofree char *reason = explain_absence(threads);
         paragraph_draw_centered(area, ROLE_DIM, reason);
         return;
@@ -231,8 +243,11 @@ static void draw(struct view *view, struct area area)
         heat_map_draw(&area, history, leading_row(threads), threads->shows_totals);
     }
     draw_summary(threads, area_take_top(&area, area.height > 7));
+    find_times(threads);
+    struct area legend =
+        area_inset(area_take_bottom(&area, threads->has_times && area.height > 5), 1);
     const struct area total = area_inset(area_take_bottom(&area, area.height > 3), 1);
-    const struct area table = area_take_top(&area, (int)threads->entries->len + 1);
+    const struct area table = area_take_top(&area, (int)threads->lines.shown->len + 1);
     matrix_draw(&threads->matrix, history_schema(history), table);
     struct area line = total;
     line.y -= area.height;
@@ -244,8 +259,9 @@ static void draw(struct view *view, struct area area)
                    !covers_more  ? "total"
                    : has_stretch ? "whole stretch"
                                  : "whole run");
-    matrix_draw_values(&threads->matrix, line, history, getter_of(threads), 0,
-                       !threads->shows_totals);
+    draw_numbers(threads, line, &(struct thread_line){.scope = 0});
+    legend.y -= area.height - (area.height > 0);
+    time_bar_draw_legend(legend, threads->time_parts, NULL);
 }
 
 static bool is_offered(const struct watch *watch, enum scope_kind kind)
@@ -293,8 +309,17 @@ static bool act(struct view *view, const struct key_input *input)
         if (threads->kind == before) {
             app_say(view->app, "These counts can be grouped in no other way");
         }
+    } else if (input->action == ACTION_BY_NAME) {
+        threads->grouping = threads->lines.is_grouped ? GROUPING_OFF : GROUPING_ON;
+        list->cursor = 0;
+        update(threads);
+    } else if (input->action == ACTION_OPEN && list->count > 0 &&
+               line_at(threads, list->cursor)->group) {
+        update(threads); /* for the name, as the history may have changed */
+        thread_lines_toggle(&threads->lines, list->count > 0 ? name_of(list->cursor, threads) : "");
+        update(threads);
     } else if (input->action == ACTION_OPEN && list->count > 0) {
-        view->app->focus = entry_at(threads, list->cursor)->key;
+        view->app->focus = line_at(threads, list->cursor)->key;
         app_visit(view->app, VIEW_COUNTERS);
     } else {
         const enum list_result result =
@@ -316,9 +341,11 @@ static struct table *make_table(struct view *view)
     struct threads *threads = (struct threads *)view;
     update(threads);
     struct table *table = value_table_new_latest((const char *[]){"total_since", NULL});
-    for (size_t i = 0; i <= threads->entries->len; i++) {
+    const GArray *each = threads->lines.each;
+    for (size_t i = 0; i <= each->len; i++) {
         for (size_t row = 0; row < history_schema(history_of(threads))->rows->len; row++) {
-            const size_t scope = i < threads->entries->len ? entry_at(threads, i)->scope : 0;
+            const size_t scope =
+                i < each->len ? g_array_index(each, struct thread_line, i).scope : 0;
             value_table_add_latest(table, history_of(threads), scope, row);
             table_add(table, late_totals_cell(history_of(threads), scope, row));
         }
@@ -335,13 +362,15 @@ static void enter(struct view *view)
 {
     struct threads *threads = (struct threads *)view;
     choose_kind(threads, threads->kind);
+    view->app->watch->wants_times = true;
 }
 
 static void init(struct view *view)
 {
     struct threads *threads = (struct threads *)view;
     const struct watch *watch = view->app->watch;
-    threads->entries = g_array_new(false, false, sizeof(struct scope_entry));
+    thread_lines_init(&threads->lines);
+    threads->time_scopes = g_hash_table_new(NULL, NULL);
     threads->kind = watch->scopes == SCOPE_BIT(SCOPE_PROCESS) ? SCOPE_PROCESS
                     : watch->scopes == SCOPE_BIT(SCOPE_CPU)   ? SCOPE_CPU
                                                               : SCOPE_THREAD;
@@ -357,7 +386,8 @@ static void init(struct view *view)
 static void clear(struct view *view)
 {
     struct threads *threads = (struct threads *)view;
-    g_array_unref(threads->entries);
+    thread_lines_clear(&threads->lines);
+    g_hash_table_unref(threads->time_scopes);
     g_free(threads->problem);
 }
 

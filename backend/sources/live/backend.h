@@ -67,7 +67,11 @@ struct live {
     struct probed_plan *probed;              /* NULL when nothing is counted */
     struct backend *backends[BACKEND_COUNT]; /* NULL for one that is not in use */
     struct thread_tracker *tracker;          /* while threads or processes have rows; else NULL */
-    uint64_t next_key;                       /* for a new scope */
+    /* See source_ops.open_times: the one is NULL until then, and the other NULL except in that
+     * source, which borrows the target from its owner. */
+    struct live *times;
+    const struct live *owner;
+    uint64_t next_key; /* for a new scope */
     /* By counter: what the rows of a tracker that has gone had counted ahead of the total. */
     uint64_t *leads;
     uint64_t origin; /* the time at which the frames' axis starts */
@@ -75,6 +79,13 @@ struct live {
     uint64_t description_due; /* when to look at that, and at the target's name, again */
     struct frame_builder builder;
 };
+
+/* How many times less often than otherwise /proc is read between frames. The source of times runs
+ * without being asked for, so it has to be cheap. */
+static inline uint64_t live_slowdown(const struct live *live)
+{
+    return live->owner ? 4 : 1;
+}
 
 /* Runs the next statement for each back end that has the operation, as `*backend`. */
 #define FOR_EACH_BACKEND(live, backend, operation)                                                 \

@@ -5,6 +5,8 @@
 #include "backend/sources/sample/sampler.h"
 #include "base/number.h"
 
+#include <errno.h>
+
 /* How often to look for what no descriptor tells of: the target's end, and unseen threads. */
 #define POLL_NS (50 * NS_PER_MS)
 
@@ -46,7 +48,7 @@ static void set_wake_time(struct live *live)
     FOR_EACH_BACKEND (live, backend, wake) {
         time = MIN(time, (*backend)->wake_time);
     }
-    live->source.wake_time = time;
+    live->source.wake_time = MIN(time, live->times ? live->times->source.wake_time : TIME_NEVER);
 }
 
 static void follow_threads(const struct live *live)
@@ -61,7 +63,7 @@ static bool select_in_backends(struct live *live, const struct probed_plan *prob
                                struct schema *schema, GError **error)
 {
     struct backend *perf = live->backends[BACKEND_PERF];
-    if (!perf->ops->select(perf, probed, schema, error)) {
+    if (perf && !perf->ops->select(perf, probed, schema, error)) {
         return false;
     }
     FOR_EACH_BACKEND (live, backend, select) {
@@ -181,6 +183,7 @@ static bool live_read(struct source *source, const struct frame **frame, GError 
 {
     struct live *live = (struct live *)source;
     const uint64_t now = number_now_ns();
+    source->ended |= live->owner && live->owner->source.ended;
     frame_builder_start(&live->builder, source->schema);
     if (live->tracker) {
         thread_tracker_begin_frame(live->tracker);
@@ -204,7 +207,9 @@ static bool live_read(struct source *source, const struct frame **frame, GError 
         thread_tracker_end_frame(live->tracker);
     }
     struct frame *made = frame_builder_finish(&live->builder, now - live->origin);
-    describe_target(live, now, made);
+    if (!live->owner) {
+        describe_target(live, now, made);
+    }
     *frame = made;
     FOR_EACH_BACKEND (live, backend, adapt) {
         if (!source->ended && !(*backend)->ops->adapt(*backend, error)) {
@@ -215,36 +220,88 @@ static bool live_read(struct source *source, const struct frame **frame, GError 
     return true;
 }
 
-static bool live_wake(struct source *source)
+/* True asks for a frame now. */
+static bool wake_parts(struct live *live)
 {
-    struct live *live = (struct live *)source;
-    const bool awaits = live->options.awaits_descendants;
-    bool wants_frame = source->ended =
-        open_target_check_end(live->target) &&
-        !(open_target_check_remaining(live->target, awaits, source) && awaits);
+    bool wants_frame = false;
     if (live->tracker) {
         thread_tracker_update(live->tracker);
     }
     FOR_EACH_BACKEND (live, backend, wake) {
-        wants_frame |= !source->ended && (*backend)->ops->wake(*backend);
+        wants_frame |= !live->source.ended && (*backend)->ops->wake(*backend);
     }
     set_wake_time(live);
     return wants_frame;
 }
 
+static bool live_wake(struct source *source)
+{
+    struct live *live = (struct live *)source;
+    const bool awaits = live->options.awaits_descendants;
+    source->ended = open_target_check_end(live->target) &&
+                    !(open_target_check_remaining(live->target, awaits, source) && awaits);
+    if (live->times && !source->ended) {
+        wake_parts(live->times);
+    }
+    return wake_parts(live) || source->ended;
+}
+
 static void live_free(struct source *source)
 {
     struct live *live = (struct live *)source;
+    if (live->times) {
+        source_free(&live->times->source);
+    }
     FOR_EACH_BACKEND (live, backend, free) {
         free_backend(*backend);
     }
     thread_tracker_free(live->tracker);
     probed_plan_free(live->probed);
     prober_clear(&live->prober);
-    open_target_free(live->target);
+    if (!live->owner) {
+        open_target_free(live->target);
+    }
     frame_builder_clear(&live->builder);
     g_free(live->leads);
     g_free(live);
+}
+
+static struct live *new_live(const struct machine *host, const struct live_options *options,
+                             const struct source_ops *ops)
+{
+    struct live *live = g_new(struct live, 1);
+    *live = (struct live){.host = host, .options = *options, .next_key = 1};
+    source_init(&live->source, ops, SOURCE_POLLED);
+    frame_builder_init(&live->builder);
+    return live;
+}
+
+static struct source *live_open_times(struct source *source)
+{
+    static const struct source_ops ops = {.read = live_read, .free = live_free};
+    static const char *const items[] = {"@time", "major-faults", NULL};
+    struct live *live = (struct live *)source;
+    if (live->times || live->target->cpus) {
+        return live->times ? &live->times->source : NULL;
+    }
+    struct live *times = new_live(live->host, &(struct live_options){0}, &ops);
+    times->owner = live;
+    times->target = live->target;
+    times->origin = live->origin;
+    times->builder.frame.end = live->origin ? number_now_ns() - live->origin : 0;
+    times->backends[BACKEND_PROC] = proc_backend_new(times);
+    times->backends[BACKEND_STATES] = states_backend_new(times);
+    const bool can_probe = prober_init(&times->prober, times->target, NULL);
+    times->prober.access.refusal = EACCES; /* so that /proc counts everything */
+    if (!can_probe || !live_select(&times->source, items, NULL) ||
+        !live_break_down(&times->source, SCOPE_BIT(SCOPE_THREAD) | SCOPE_BIT(SCOPE_PROCESS),
+                         NULL)) {
+        source_free(&times->source);
+        return NULL;
+    }
+    live->times = times;
+    set_wake_time(live);
+    return &times->source;
 }
 
 static bool start_counting(struct live *live, GError **error)
@@ -280,8 +337,14 @@ static bool start(struct live *live, const struct target *target, int *exec_stat
     if (live->options.sampling_too && !live_sample(source, live->options.sampling_too, &refusal)) {
         source_notify(source, NOTICE_SAMPLING, "no samples are taken: %s", refusal->message);
     }
+    if (live->options.with_times && source->launch) {
+        live_open_times(source);
+    }
     open_target_clock_advance(live->target);
     live->origin = number_now_ns();
+    if (live->times) {
+        live->times->origin = live->origin;
+    }
     if (source->launch && !launch_start(source->launch, error)) {
         launch_ended(source->launch, true, exec_status);
         return false;
@@ -297,12 +360,10 @@ struct source *live_source_new(const struct machine *host, const struct target *
                                           .select = live_select,
                                           .break_down = live_break_down,
                                           .sample = live_sample,
+                                          .open_times = live_open_times,
                                           .free = live_free};
     access_raise_descriptor_limit();
-    struct live *live = g_new(struct live, 1);
-    *live = (struct live){.host = host, .options = *options, .next_key = 1};
-    source_init(&live->source, &ops, SOURCE_POLLED);
-    frame_builder_init(&live->builder);
+    struct live *live = new_live(host, options, &ops);
     if (!start(live, target, exec_status, error)) {
         source_free(&live->source);
         return NULL;

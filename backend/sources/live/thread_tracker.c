@@ -107,7 +107,7 @@ static void open_log(const struct thread_tracker *tracker, struct tracked_thread
     attr.comm = attr.watermark = 1;
     attr.wakeup_watermark = 1;
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = thread};
-    if (ring_has_memory_to_spare() &&
+    if (!tracker->live->owner && ring_has_memory_to_spare() &&
         ring_open(&thread->log, &attr, perf_site_of_task(thread->task.tid), (size_t)getpagesize(),
                   RING_LOSES_NEW) &&
         epoll_ctl(tracker->logs, EPOLL_CTL_ADD, thread->log.fd, &event) != 0) {
@@ -327,7 +327,7 @@ static void read_logs(struct thread_tracker *tracker, bool may_add)
 
 static void scan_if_needed(struct thread_tracker *tracker)
 {
-    tracker->scan_time = number_now_ns() + SCAN_PERIOD_NS;
+    tracker->scan_time = number_now_ns() + live_slowdown(tracker->live) * SCAN_PERIOD_NS;
     if (tracker->has_unlogged || tracker->had_rest) {
         /* A new thread has its id a moment before /proc shows it, so a fork is worth two scans. */
         const bool has_forks = fork_watch_check(&tracker->forks);

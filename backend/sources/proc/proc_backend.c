@@ -35,11 +35,17 @@ static enum proc_count count_of(const struct backend *backend, size_t counter)
     return probed_plan_probe(backend->live->probed, counter)->proc;
 }
 
-/* The same, or PROC_NOTHING for what is not read thread by thread. */
+/* The source of times leaves them to the total, since they take four files for each thread. */
+static unsigned thread_bits(const struct backend *backend)
+{
+    return backend->live->owner ? 0 : THREAD_BITS;
+}
+
+/* As count_of, or PROC_NOTHING for what is not read thread by thread. */
 static enum proc_count thread_count_of(const struct backend *backend, size_t counter)
 {
     const enum proc_count count = count_of(backend, counter);
-    return PROC_BIT(count) & THREAD_BITS ? count : PROC_NOTHING;
+    return PROC_BIT(count) & thread_bits(backend) ? count : PROC_NOTHING;
 }
 
 static char *explain_gaps(const struct probe *probe)
@@ -97,7 +103,8 @@ static void sample(struct proc_backend *proc)
     const uint64_t start = number_now_ns();
     proc_counts_sample(proc->counts);
     const uint64_t end = number_now_ns();
-    proc->backend.wake_time = end + MAX(proc->period_ns, (end - start) * SAMPLE_COST_FACTOR);
+    proc->backend.wake_time = end + live_slowdown(proc->backend.live) *
+                                        MAX(proc->period_ns, (end - start) * SAMPLE_COST_FACTOR);
 }
 
 static bool wake_proc(struct backend *backend)
@@ -201,7 +208,7 @@ static void read_threads(struct backend *backend)
 {
     const struct proc_backend *proc = (struct proc_backend *)backend;
     const struct thread_tracker *tracker = backend->live->tracker;
-    if (!(proc->wanted & THREAD_BITS) || !tracker) {
+    if (!(proc->wanted & thread_bits(backend)) || !tracker) {
         return;
     }
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
@@ -296,7 +303,7 @@ static void follow_threads(struct backend *backend)
 {
     struct proc_backend *proc = (struct proc_backend *)backend;
     const struct thread_tracker *tracker =
-        proc->wanted & THREAD_BITS ? backend->live->tracker : NULL;
+        proc->wanted & thread_bits(backend) ? backend->live->tracker : NULL;
     for (guint i = 0; tracker && !proc->knows_threads && i < tracker->threads->len; i++) {
         begin_thread(proc, thread_tracker_at(tracker, i), i);
     }
@@ -308,7 +315,7 @@ static bool add_thread(struct backend *backend, struct tracked_thread *thread)
 {
     const struct proc_backend *proc = (struct proc_backend *)backend;
     const struct thread_tracker *tracker = backend->live->tracker;
-    if (proc->wanted & THREAD_BITS && !begin_thread(proc, thread, tracker->threads->len)) {
+    if (proc->wanted & thread_bits(backend) && !begin_thread(proc, thread, tracker->threads->len)) {
         return false;
     }
     const uint64_t time = thread->proc[PROC_CPU_TIME];

@@ -111,7 +111,8 @@ static bool wake_states(struct backend *backend)
         thread_states_look(self->states);
     }
     /* An uneven period keeps the looks out of step with a target that has a steady beat. */
-    const uint64_t period = MAX(period_of(self), (number_own_cpu_ns() - start) * LOOK_COST_FACTOR);
+    const uint64_t period = live_slowdown(backend->live) *
+                            MAX(period_of(self), (number_own_cpu_ns() - start) * LOOK_COST_FACTOR);
     backend->wake_time =
         number_now_ns() + (uint64_t)((double)period * g_random_double_range(0.75, 1.25));
     if (self->throttle && now >= self->follow_time) {
