@@ -4,7 +4,7 @@
 #include "backend/model/topdown.h"
 #include "tui/picker/picker.h"
 #include "tui/views/late_totals.h"
-#include "tui/views/summary.h"
+#include "tui/views/target_summary.h"
 #include "tui/views/value_table.h"
 #include "tui/widgets/chart.h"
 #include "tui/widgets/labels.h"
@@ -228,23 +228,24 @@ static bool is_on_sentence(const struct counters *counters)
 }
 
 /* The rows come first, then the summary's threads, and the chart has what is left. */
-static int fit_summary(const struct summary *summary, int spare)
+static int fit_summary(const struct target_summary *summary, int spare)
 {
     if (!summary) {
         return 0;
     }
-    const int wanted = summary_height(summary, MAX(USUAL_THREADS, spare / 4));
-    return MAX(MIN(wanted, spare - 1), summary_height(summary, 1));
+    const int wanted = target_summary_height(summary, MAX(USUAL_THREADS, spare / 4));
+    return MAX(MIN(wanted, spare - 1), target_summary_height(summary, 1));
 }
 
 /* `summary` may be NULL. */
-static void draw_parts(struct counters *counters, struct area area, const struct summary *summary)
+static void draw_parts(struct counters *counters, struct area area,
+                       const struct target_summary *summary)
 {
     const struct view *view = &counters->view;
     struct list *list = &counters->list;
     if (summary) {
         counters->sentence_y = area.y;
-        summary_draw_sentence(summary, area_take_top(&area, 1), is_on_sentence(counters));
+        target_summary_draw_sentence(summary, area_take_top(&area, 1), is_on_sentence(counters));
     }
     draw_limits(counters, &area);
     draw_notices(counters, &area);
@@ -279,7 +280,7 @@ static void draw_parts(struct counters *counters, struct area area, const struct
     list->cursorless = false;
     if (summary) {
         area_take_top(&area, has_gaps);
-        summary_draw(summary, area_take_top(&area, summary_lines));
+        target_summary_draw(summary, area_take_top(&area, summary_lines));
     }
     const char *heading = counters_line(counters, MIN(list->top, list->count - 1))->heading;
     draw_text(list_cell(list, list->titles, COUNTERS_NAME), ROLE_HEADING, heading);
@@ -297,12 +298,12 @@ static void draw(struct view *view, struct area area)
         counters->width = area.width;
         counters_fit_columns(counters);
     }
-    struct summary summary = {0};
+    struct target_summary summary = {0};
     counters->has_sentence =
-        area.height >= SUMMARY_FROM && !*view->query && summary_init(&summary, view->app);
+        area.height >= SUMMARY_FROM && !*view->query && target_summary_init(&summary, view->app);
     counters->bound = summary.bound.kind;
     draw_parts(counters, area, counters->has_sentence ? &summary : NULL);
-    summary_clear(&summary);
+    target_summary_clear(&summary);
 }
 
 static void toggle_node(struct counters *counters, const struct outline_line *node)
@@ -337,7 +338,7 @@ static bool act_on_sentence(struct counters *counters, const struct key_input *i
     switch (input->action) {
     case ACTION_OPEN:
         if (was_on_it) {
-            summary_open_evidence(counters->view.app, counters->bound);
+            target_summary_open_evidence(counters->view.app, counters->bound);
         }
         return was_on_it;
     case ACTION_UP:

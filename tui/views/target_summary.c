@@ -1,4 +1,4 @@
-#include "tui/views/summary.h"
+#include "tui/views/target_summary.h"
 
 #include "tui/widgets/labels.h"
 #include "tui/widgets/time_bar.h"
@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum {
+    LEAST_HEIGHT = 3, /* the time, its legend and the memory */
     LABEL_WIDTH = 9,
     NAME_WIDTH = 21,
     CPUS_WIDTH = 11,
@@ -19,7 +20,7 @@ struct named_threads {
     struct time_parts split;
 };
 
-bool summary_init(struct summary *summary, struct app *app)
+bool target_summary_init(struct target_summary *summary, struct app *app)
 {
     struct watch *watch = app->watch;
     const bool is_total =
@@ -34,7 +35,7 @@ bool summary_init(struct summary *summary, struct app *app)
     return true;
 }
 
-void summary_clear(struct summary *summary)
+void target_summary_clear(struct target_summary *summary)
 {
     activity_clear(&summary->activity);
 }
@@ -54,7 +55,7 @@ static const char *evidence_row(enum bound_kind kind)
     }
 }
 
-void summary_open_evidence(struct app *app, enum bound_kind kind)
+void target_summary_open_evidence(struct app *app, enum bound_kind kind)
 {
     const char *row = evidence_row(kind);
     if (row && watch_is_live(app->watch)) {
@@ -64,7 +65,8 @@ void summary_open_evidence(struct app *app, enum bound_kind kind)
     }
 }
 
-void summary_draw_sentence(const struct summary *summary, struct area line, bool is_chosen)
+void target_summary_draw_sentence(const struct target_summary *summary, struct area line,
+                                  bool is_chosen)
 {
     const bool is_known = summary->bound.kind != BOUND_UNKNOWN;
     const char *sentence = is_known                            ? summary->bound.sentence
@@ -107,10 +109,10 @@ static GArray *group_by_name(const struct activity *activity)
     return groups;
 }
 
-int summary_height(const struct summary *summary, int most_threads)
+int target_summary_height(const struct target_summary *summary, int most_threads)
 {
     g_autoptr(GArray) groups = group_by_name(&summary->activity);
-    return SUMMARY_LEAST_HEIGHT + MIN((int)groups->len, most_threads);
+    return LEAST_HEIGHT + MIN((int)groups->len, most_threads);
 }
 
 static struct area take_labelled_line(struct area *area, const char *label)
@@ -146,7 +148,7 @@ static void draw_time(const struct activity *activity, struct area *area)
     time_bar_draw_legend(take_labelled_line(area, ""), time_bar_parts(split), split);
 }
 
-static void put_value(const struct summary *summary, struct area *line, const char *before,
+static void put_value(const struct target_summary *summary, struct area *line, const char *before,
                       const char *name)
 {
     const struct schema *schema = history_schema(summary->reader.history);
@@ -160,7 +162,7 @@ static void put_value(const struct summary *summary, struct area *line, const ch
     }
 }
 
-static void draw_memory(const struct summary *summary, struct area line)
+static void draw_memory(const struct target_summary *summary, struct area line)
 {
     put_value(summary, &line, summary->reader.is_total ? "mean " : "", "rss");
     put_value(summary, &line, ", peak ", "peak_rss");
@@ -190,7 +192,7 @@ static void draw_threads(const struct activity *activity, struct area area)
     }
 }
 
-void summary_draw(const struct summary *summary, struct area area)
+void target_summary_draw(const struct target_summary *summary, struct area area)
 {
     area = area_inset(area, 1);
     draw_time(&summary->activity, &area);
