@@ -283,7 +283,10 @@ static void probe_task_event(const struct prober *prober, const struct selected_
         refusal = "it comes from the kernel's accounts of tasks, which give no samples";
     } else if (prober->target->cpus &&
                (task != TASK_THROTTLED_TIME || prober->target->cgroup < 0)) {
-        refusal = "the kernel keeps it by thread and process; count with -p, -t or -- COMMAND";
+        refusal =
+            task == TASK_THROTTLED_TIME
+                ? "the kernel keeps it by cgroup; count with -G, -p or -- COMMAND"
+                : "the kernel keeps it by thread and process; count with -p, -t or -- COMMAND";
     } else if ((modifiers->domains && (~modifiers->domains & (DOMAIN_USER | DOMAIN_KERNEL))) ||
                modifiers->guest != modifiers->host) {
         refusal = "it is not kept by mode; leave out the modifier";

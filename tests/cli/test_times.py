@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -45,6 +46,9 @@ def test_the_parts_add_up_to_the_life_of_each_thread_that_ends(prefix):
     parts = {event: by_id(rows, event) for event in STATES}
     measured = [line.split() for line in done.stdout.splitlines()]
     assert len(measured) == 10
+    if "states are sampled" in done.stderr:  # hwtop was held up until the log overflowed
+        assert totals(rows)["wait_time"]["status"] == "scaled"
+        return
     lives = sum(int(life) for _, _, life, _, _ in measured)
     assert sum(sum(part.values()) for part in parts.values()) >= 0.98 * lives
     for name, tid, life, ran, waited in measured:
@@ -109,31 +113,32 @@ def test_without_the_log_threads_that_came_and_went_are_not_passed_over():
 
 def test_a_stopped_process_waits_for_something_else():
     with started("sleep", 100) as target:
-        target.send_signal(19)
+        target.send_signal(signal.SIGSTOP)
         wait_until(lambda: state_of(target.pid) == "T")
         rows = tsv(hwtop("-b", "-p", target.pid, "-e", "wait_time,wait_other", "-I", 20,
                          "-n", 1).stdout)
     assert rows[0]["value"] == rows[1]["value"] != "0"
 
 
-def test_a_commands_times_and_peak_are_those_of_its_resource_usage():
+@pytest.mark.parametrize("options", [[], ["--no-children"]])
+def test_a_commands_times_and_peak_are_those_of_its_resource_usage(options):
     script = ("import os, resource; held = bytearray(b'x') * (60 << 20); del held; "
               "used = resource.getrusage(0); print(used[0] + used[1], used[2], flush=True); "
               "os._exit(0)")
-    rows, done = stat("-e", "user_time,system_time,peak_rss,mib=peak_rss/1048576", "--",
+    rows, done = stat("-e", "user_time,system_time,peak_rss,mib=peak_rss/1048576", *options, "--",
                       sys.executable, "-c", script)
     seconds, peak = done.stdout.split()
     found = totals(rows)
     assert int(found["user_time"]["value"]) + int(found["system_time"]["value"]) >= \
-        float(seconds) * 1e9 - MS
+        float(seconds) * 1e9 - (50 if options else 1) * MS
     assert int(found["peak_rss"]["value"]) == pytest.approx(int(peak) << 10, abs=2 * MIB)
     assert found["peak_rss"]["status"] == "exact"
     assert found["peak_rss"]["rate"] == found["mib"]["rate"] == ""
 
 
 def test_a_small_programs_peak_is_not_that_of_hwtop():
-    rows, _ = stat("-e", "peak_rss", "--", "cat", "/proc/self/status")
-    own = int(run("grep", "VmHWM", "/proc/self/status").stdout.split()[1]) << 10
+    rows, done = stat("-e", "peak_rss", "--", "grep", "VmHWM", "/proc/self/status")
+    own = int(done.stdout.split()[1]) << 10
     assert rows[0]["value"] == "" or int(rows[0]["value"]) < own + MIB // 2
 
 
@@ -195,7 +200,9 @@ def limited_cgroup():
 
 @needs_root
 def test_a_cpu_limit_above_the_targets_cgroup_is_told():
-    with limited_cgroup() as outer, started("sh", "-c", "while :; do :; done") as target:
+    with limited_cgroup() as outer, \
+            started("sh", "-c", "echo; while :; do :; done") as target:
+        target.stdout.readline()
         (outer / "inner/cgroup.procs").write_text(str(target.pid))
         with watching("-p", target.pid, "-e", "throttled_time,queue_time,wait_time", "-I",
                       50) as watch:

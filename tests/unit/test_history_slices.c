@@ -307,9 +307,34 @@ static void peaks_come_by_size_with_their_slopes(void **state G_GNUC_UNUSED)
     fixture_clear(&fixture);
 }
 
+static void levels_come_to_their_mean_and_their_peak(void **state G_GNUC_UNUSED)
+{
+    const struct scope scopes[] = {total, {.kind = SCOPE_PROCESS, .id = 1, .key = 1}};
+    for (enum level level = LEVEL_MEAN; level <= LEVEL_PEAK; level++) {
+        struct fixture fixture = fixture_new(ROOMY);
+        schema_counter(fixture.schema, 0)->level = level;
+        for (uint64_t second = 0; second < 20000; second++) { /* enough to merge buckets */
+            const uint64_t bytes = second % 2 ? 3 << 20 : 1 << 20;
+            const struct reading reading = level == LEVEL_MEAN
+                                               ? reading_of_level(bytes, NS_PER_SECOND)
+                                               : (struct reading){.value = bytes, .is_peak = true};
+            add_second(&fixture, 2, scopes, (struct reading[]){reading, reading}, NULL);
+        }
+        struct history *slice = history_slice(fixture.history, seconds(0, 20000));
+        for (size_t scope = 0; scope < 2; scope++) {
+            const long double wanted = level == LEVEL_MEAN ? 2 << 20 : 3 << 20;
+            assert_true(history_total(fixture.history, scope, 0).number == wanted);
+            assert_true(history_latest(slice, scope, 0).number == wanted);
+        }
+        history_free(slice);
+        fixture_clear(&fixture);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(levels_come_to_their_mean_and_their_peak),
         cmocka_unit_test(a_slice_has_each_threads_sums_and_statuses),
         cmocka_unit_test(a_slice_says_since_when_threads_were_counted),
         cmocka_unit_test(forgotten_threads_leave_their_counts_in_each_stretch),

@@ -107,11 +107,41 @@ static void sample(struct proc_backend *proc)
                                         MAX(proc->period_ns, (end - start) * SAMPLE_COST_FACTOR);
 }
 
+/* Each thread gets the levels of its process. Those from between frames stand in for a process
+ * that has gone by the next one. */
+static void read_levels(const struct proc_backend *proc, bool is_for_frame)
+{
+    const struct live *live = proc->backend.live;
+    const struct thread_tracker *tracker = proc->wanted & PROC_MEMORY_BITS ? live->tracker : NULL;
+    const uint64_t duration =
+        is_for_frame ? number_now_ns() - live->origin - live->builder.frame.end : proc->period_ns;
+    for (size_t k = 0; tracker && k < tracker->width; k++) {
+        const enum proc_count count = count_of(&proc->backend, k);
+        for (guint i = 0; PROC_BIT(count) & PROC_MEMORY_BITS && i < tracker->threads->len; i++) {
+            const struct tracked_thread *thread = thread_tracker_at(tracker, i);
+            const struct task_memory memory = proc_counts_memory(proc->counts, thread->task);
+            struct reading level = count == PROC_RSS
+                                       ? reading_of_level(memory.resident, duration)
+                                       : (struct reading){.value = memory.peak, .is_peak = true};
+            if (is_for_frame && !tracker->has_many_processes) {
+                thread->readings[k] = frame_builder_readings(&live->builder, 0)[k];
+            } else if (is_for_frame && memory.resident) {
+                thread->readings[k] = level;
+            } else {
+                level = memory.resident ? level : (struct reading){0};
+                level.missing = STATUS_SCALED;
+                reading_add(&thread->readings[k], &level);
+            }
+        }
+    }
+}
+
 static bool wake_proc(struct backend *backend)
 {
     if (number_now_ns() >= backend->wake_time) {
         struct proc_backend *proc = (struct proc_backend *)backend;
         sample(proc);
+        read_levels(proc, false);
         proc->orphans_ns += proc_counts_search_orphans(proc->counts);
     }
     return false;
@@ -242,38 +272,13 @@ static void read_threads(struct backend *backend)
     }
 }
 
-/* Each thread gets the levels of its process. */
-static void read_levels(const struct proc_backend *proc)
-{
-    const struct live *live = proc->backend.live;
-    const struct reading *total = frame_builder_readings(&live->builder, 0);
-    for (size_t k = 0; live->tracker && k < live->builder.width; k++) {
-        const enum proc_count count = count_of(&proc->backend, k);
-        for (guint i = 0; PROC_BIT(count) & PROC_MEMORY_BITS && i < live->tracker->threads->len;
-             i++) {
-            const struct tracked_thread *thread = thread_tracker_at(live->tracker, i);
-            const struct task_memory memory = proc_counts_memory(proc->counts, thread->task);
-            if (!live->tracker->has_many_processes) {
-                thread->readings[k] = total[k];
-            } else if (count == PROC_PEAK_RSS) {
-                thread->readings[k] =
-                    (struct reading){.value = memory.peak,
-                                     .missing = memory.resident ? STATUS_EXACT : STATUS_SCALED};
-            } else if (memory.resident) {
-                thread->readings[k] = reading_of_level(
-                    memory.resident, number_now_ns() - live->origin - live->builder.frame.end);
-            }
-        }
-    }
-}
-
 /* The search for orphans comes last, so that the threads are read soon after the total. */
 static void finish_proc(struct backend *backend)
 {
     struct proc_backend *proc = (struct proc_backend *)backend;
     struct live *live = backend->live;
     read_threads(backend);
-    read_levels(proc);
+    read_levels(proc, true);
     proc->orphans_ns += proc->counts ? proc_counts_search_orphans(proc->counts) : 0;
     for (size_t i = 0; proc->orphans_ns > 0 && i < live->builder.width; i++) {
         if (count_of(backend, i) != PROC_NOTHING && count_of(backend, i) != PROC_RSS) {

@@ -88,6 +88,19 @@ static void make_modes_whole(struct proc_counts *proc, const struct rusage *usag
     }
 }
 
+/* The usage of a command that has ended, unless it has the peaks of children that are not counted.
+ */
+static const struct rusage *find_peak_usage(const struct open_target *target)
+{
+    struct task_stat stat;
+    return target->launch && open_target_task(target, 0)->has_ended &&
+                   (open_target_has_descendants(target) ||
+                    (task_read_stat(open_target_task(target, 0)->task, &stat) &&
+                     stat.reaped_minor_faults == 0))
+               ? launch_usage(target->launch)
+               : NULL;
+}
+
 void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOTHING])
 {
     const struct rusage *usage = expects_usage(proc) && open_target_task(proc->target, 0)->has_ended
@@ -100,7 +113,8 @@ void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOT
     }
     proc->memory.may_lack_peak |= proc->tail_ns > 0;
     readings[PROC_RSS] = proc_memory_take_rss(&proc->memory);
-    readings[PROC_PEAK_RSS] = proc_memory_take_peak(&proc->memory, usage, !proc->has_unreaped);
+    readings[PROC_PEAK_RSS] =
+        proc_memory_take_peak(&proc->memory, find_peak_usage(proc->target), !proc->has_unreaped);
     if (usage && !proc->has_unreaped) {
         make_whole(proc, PROC_CPU_TIME,
                    nanoseconds_of(usage->ru_utime) + nanoseconds_of(usage->ru_stime),

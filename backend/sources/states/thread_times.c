@@ -19,16 +19,18 @@ void time_split_add(struct time_split *sum, const struct time_split *more)
 void thread_times_start(struct thread_times *times, const struct thread_look *look, bool is_logged)
 {
     const bool is_blocked = look->state == THREAD_BLOCKED;
-    *times = (struct thread_times){.split = times->split,
-                                   .last = *look,
-                                   .given_until = look->time,
-                                   .given_queue = look->queue_ns,
-                                   .queued_since = look->time,
-                                   .has_blocked = is_blocked,
-                                   .kind = is_blocked ? look->kind : WAIT_UNKNOWN,
-                                   .is_logged = is_logged,
-                                   .state = look->state,
-                                   .since = look->time};
+    *times =
+        (struct thread_times){.split = times->split,
+                              .last = *look,
+                              .given_until = look->time,
+                              .given_queue = look->queue_ns,
+                              .queued_since = look->time,
+                              .has_older_stay = look->state == THREAD_QUEUED && look->arrivals > 0,
+                              .has_blocked = is_blocked,
+                              .kind = is_blocked ? look->kind : WAIT_UNKNOWN,
+                              .is_logged = is_logged,
+                              .state = look->state,
+                              .since = look->time};
 }
 
 void thread_times_switch(struct thread_times *times, uint64_t time, enum thread_state state)
@@ -92,10 +94,17 @@ void thread_times_look(struct thread_times *times, const struct thread_look *loo
 
     uint64_t left = number_excess(look->time, times->given_until);
     const uint64_t queued = look->queue_ns + (is_queued ? look->time - times->queued_since : 0);
-    const uint64_t owed = number_excess(queued, times->given_queue);
+    uint64_t owed = number_excess(queued, times->given_queue);
     uint64_t queue = MIN(owed, left);
     times->given_queue += queue;
     left -= queue;
+    if (times->has_older_stay && look->arrivals != times->last.arrivals) {
+        /* The sum now has all of that stay, with a part of unknown length from before the start. */
+        times->has_older_stay = false;
+        times->given_queue += owed - queue;
+        times->split.unsure += times->has_blocked ? queue : 0;
+        owed = queue;
+    }
     /* More than the lag of the sums means that some of this has been given as blocked time. */
     times->split.unsure += owed - queue > TASK_CLOCK_LAG_NS ? MIN(owed - queue, queue) + 1 : 0;
     if (!times->has_blocked) {

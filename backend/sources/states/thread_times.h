@@ -40,6 +40,7 @@ struct thread_times {
     uint64_t given_until; /* the time up to which its life has gone into `split` */
     uint64_t given_queue; /* beside thread_look.queue_ns: with the stay that is going on */
     uint64_t queued_since;
+    bool has_older_stay; /* it was queued when counting began, and has not had a CPU since */
     bool has_blocked;    /* since `given_until` */
     enum wait_kind kind; /* of the last wait that was seen */
     uint64_t unsorted;   /* blocked time in `split` that awaits a kind */
