@@ -41,8 +41,9 @@ static void add_second(const struct fixture *fixture, size_t scope_count,
                        const struct sample_batch *batch)
 {
     const uint64_t start = history_span(fixture->history).end;
-    history_add(fixture->history, &(struct frame){fixture->schema, start, start + NS_PER_SECOND, "",
-                                                  1, scope_count, scopes, readings, batch});
+    history_add(fixture->history,
+                &(struct frame){fixture->schema, start, start + NS_PER_SECOND, "", 1, scope_count,
+                                scopes, readings, .samples = batch});
 }
 
 static void add_count(const struct fixture *fixture, uint64_t count)
