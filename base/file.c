@@ -126,7 +126,10 @@ bool file_write_all(int fd, const char *name, const char *data, size_t size, GEr
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
-            return error_system(error, errno, "cannot write to %s", name);
+            const int cause = errno;
+            error_set_system(error, cause, "cannot write to %s", name);
+            errno = cause;
+            return false;
         }
     }
     return true;

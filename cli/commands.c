@@ -9,7 +9,7 @@
 /* clang-format off */
 const struct command commands[] = {
     {"", COMMAND_WATCH, command_watch, true, 0, 0, "[TARGET]", "watch live; with no target, choose a process"},
-    {"stat", COMMAND_STAT, command_stat, true, 0, 0, "TARGET", "totals, at the end"},
+    {"stat", COMMAND_STAT, command_stat, true, 0, 0, "TARGET", "totals, at the end; takes the options of perf stat"},
     {"hot", COMMAND_HOT, command_hot, true, 0, 0, "TARGET", "functions by share of samples"},
     {"compare", COMMAND_COMPARE, command_compare, false, 2, ANY, "'COMMAND' 'COMMAND'...", "run each many times, and compare with the first"},
     {"top", COMMAND_WATCH, command_top, true, 0, 0, "TARGET", "watch live, from Hot spots"},

@@ -192,7 +192,7 @@ static void mention_limits(const struct compared_commands *compared, const struc
     if (compared->uses_shell) {
         output_message("each command was run by /bin/sh, whose own cost is in the numbers");
     }
-    if (lacks_peak(rounds)) {
+    if (compared->timed && lacks_peak(rounds)) {
         output_message(
             "the kernel does not tell a peak of memory below that of the process which starts "
             "the command, 1 to 2 MB; peak_rss leaves such runs out");

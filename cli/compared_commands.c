@@ -1,6 +1,7 @@
 #include "cli/compared_commands.h"
 
 #include "backend/session/runs.h"
+#include "base/number.h"
 #include "cli/counting.h"
 #include "cli/interrupt.h"
 #include "cli/rows.h"
@@ -23,7 +24,7 @@ enum timed_row {
 
 static const struct {
     const char *name, *title, *unit;
-} timed_rows[TIMED_ROW_COUNT] = {{"duration_time", "elapsed time", "ns"},
+} timed_rows[TIMED_ROW_COUNT] = {{"duration_time", "elapsed time", "s"},
                                  {"user_time", "user time", "ns"},
                                  {"system_time", "system time", "ns"},
                                  {"peak_rss", "peak memory", "B"}};
@@ -103,6 +104,7 @@ bool compared_commands_init(struct compared_commands *compared, struct invocatio
         .all = g_new0(struct compared_command, count),
         .count = count,
         .words = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
+        .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .discard = -1,
         .stdout_copy = -1,
         .stderr_copy = -1,
@@ -151,6 +153,7 @@ void compared_commands_clear(struct compared_commands *compared)
     }
     schema_unref(compared->schema);
     g_free(compared->is_asked_for);
+    g_hash_table_unref(compared->said);
     g_clear_pointer(&compared->asked, selection_free);
     g_ptr_array_unref(compared->items);
     g_ptr_array_unref(compared->words);
@@ -189,7 +192,7 @@ static bool time_run(struct compared_commands *compared, size_t command, GArray 
         timed_runs_signal(compared->timed, interrupt_signal());
     }
     const struct value row_values[TIMED_ROW_COUNT] = {
-        {.number = run.elapsed_ns},
+        {.number = (long double)run.elapsed_ns / NS_PER_SECOND},
         {.number = run.user_ns},
         {.number = run.system_ns},
         {.number = run.peak_rss, .status = run.peak_rss ? STATUS_EXACT : STATUS_UNDEFINED}};
@@ -212,6 +215,9 @@ static struct source *launch(const struct compared_commands *compared,
     struct source *source = counting_start(&command->invocation, live, error);
     dup2(compared->stdout_copy, STDOUT_FILENO);
     dup2(compared->stderr_copy, STDERR_FILENO);
+    if (source) {
+        source_share_said(source, compared->said);
+    }
     return source;
 }
 
@@ -274,9 +280,6 @@ static bool count_run(struct compared_commands *compared, struct compared_comman
             return false;
         }
         pass_count = options->simulate ? 1 : MAX(live_source_pass_count(source), 1);
-        if (compared->schema) {
-            source_drop_notices(source); /* the first run has given them */
-        }
         struct history *history = rows_sum(source, &(struct session_options){0}, error);
         if (history) {
             g_ptr_array_add(passes, history);
@@ -321,6 +324,9 @@ bool compared_commands_profile(struct compared_commands *compared, size_t index,
                                    (struct live_options){.sampling = &request}, error);
     if (!source) {
         return false;
+    }
+    if (command->profiled) {
+        source_drop_notices(source); /* the first run has given them */
     }
     struct profile *samples = rows_profile(source, &(struct session_options){0}, error);
     if (!check_launch(command, source, error)) {

@@ -22,6 +22,7 @@ struct compared_commands {
     size_t count;
     GPtrArray *words; /* of each, as exec takes them */
     bool uses_shell;
+    GHashTable *said; /* see source_share_said */
     struct repeated_input *input;
     int discard, stdout_copy, stderr_copy;
     struct timed_runs *timed; /* NULL where the runs are counted */

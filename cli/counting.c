@@ -2,12 +2,14 @@
 
 #include "backend/sources/simulate/simulate.h"
 #include "backend/target/launch.h"
+#include "backend/target/supervisor.h"
 #include "base/job.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,7 +43,7 @@ static bool prepare_marks(struct counting *counting, const struct options *optio
         output_message("the marks will not show in these totals; --per-phase totals each phase, "
                        "and --record keeps them");
     } else if (marks && !options->record &&
-               (options->format == FORMAT_PERF || options->format == FORMAT_PROMETHEUS)) {
+               (format_is_perfs(options->format) || options->format == FORMAT_PROMETHEUS)) {
         output_message("this format has no place for phases, so a mark only ends an interval; "
                        "--record keeps the names");
     }
@@ -53,6 +55,8 @@ bool counting_prepare(struct counting *counting, const struct options *options, 
     *counting = (struct counting){.session = {.interval_ns = options->interval_ns,
                                               .interval_count = options->interval_count,
                                               .keep_ns = options->keep_ns,
+                                              .delay_ns = options->delay_ns,
+                                              .timeout_ns = options->timeout_ns,
                                               .recording_error = &counting->recording_error}};
     if (options->record) {
         counting->session.record_path = counting->record_path =
@@ -60,6 +64,10 @@ bool counting_prepare(struct counting *counting, const struct options *options, 
         if (!counting->record_path || !reserve_recording(counting, options->force, error)) {
             return false;
         }
+    }
+    if ((options->control && !(counting->session.control = control_new(options->control, error))) ||
+        (options->timer && !(counting->session.timer = launch_new(options->timer, false, error)))) {
+        return false;
     }
     return !options->marks || prepare_marks(counting, options, error);
 }
@@ -76,6 +84,8 @@ bool counting_clear(struct counting *counting, GError **error)
     }
     g_free(counting->record_path);
     marks_free(counting->session.marks);
+    control_free(counting->session.control);
+    g_clear_pointer(&counting->session.timer, launch_free);
     return !*error;
 }
 
@@ -92,6 +102,10 @@ static struct source *start_source(struct invocation *invocation, struct live_op
     const struct options *options = invocation->options;
     live.items = options_items(options);
     live.scopes = options->scopes;
+    live.cpu_level = options->cpu_level;
+    live.domains = options->domains;
+    live.is_unscaled = options->no_scale;
+    live.filters = options->filters;
     if (!counting_check_target(options, error)) {
         return NULL;
     }
@@ -148,7 +162,8 @@ static bool await_end(struct launch *launch, bool is_ending, int signal, int *st
 void counting_leave_command(struct invocation *invocation, struct launch *launch, bool is_ending,
                             int signal)
 {
-    const char *name = invocation->options->target.command[0];
+    const struct options *options = invocation->options;
+    const char *name = (options->timer ? options->timer : options->target.command)[0];
     int status = 0;
     const bool has_ended = await_end(launch, is_ending, signal, &status);
     if (launch_scrollback(launch)) {
@@ -164,11 +179,43 @@ void counting_leave_command(struct invocation *invocation, struct launch *launch
     }
 }
 
+/* As in perf, a command that outlasts --timeout is ended, which is no failure. */
+static void end_command(struct invocation *invocation, struct launch *launch, bool is_ending,
+                        int signal)
+{
+    const struct options *options = invocation->options;
+    const int status_before = invocation->exit_status;
+    const bool is_late =
+        options->timeout_ns && !is_ending && !signal && !launch_ended(launch, false, NULL);
+    if (is_late) {
+        launch_signal(launch, SIGTERM);
+    }
+    is_ending |= !signal && (is_late || options->awaits_command || options->control);
+    counting_leave_command(invocation, launch, is_ending, signal);
+    if (is_late && invocation->exit_status == SUPERVISOR_SIGNAL_STATUS + SIGTERM) {
+        invocation->exit_status = status_before;
+    }
+}
+
 bool counting_end(struct invocation *invocation, struct source *source, int signal, GError **error)
 {
     if (source->launch) {
-        counting_leave_command(invocation, source->launch, source->ended, signal);
+        end_command(invocation, source->launch, source->ended, signal);
     }
     source_free(source);
     return !*error;
+}
+
+void counting_end_timer(struct invocation *invocation, const struct counting *counting)
+{
+    struct launch *timer = counting->session.timer;
+    if (timer && launch_has_started(timer)) {
+        if (interrupt_signal()) {
+            launch_signal(timer, interrupt_signal());
+        }
+        const struct options *options = invocation->options;
+        end_command(invocation, timer,
+                    !options->interval_count && !options->timeout_ns && !interrupt_signal(),
+                    interrupt_signal());
+    }
 }

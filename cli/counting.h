@@ -33,3 +33,5 @@ void counting_leave_command(struct invocation *invocation, struct launch *launch
                             int signal);
 /* Does that for a launched command, and frees the source. True when there has been no error. */
 bool counting_end(struct invocation *invocation, struct source *source, int signal, GError **error);
+/* The same for a command that only times -p or -t. Call it before counting_clear. */
+void counting_end_timer(struct invocation *invocation, const struct counting *counting);

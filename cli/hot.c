@@ -101,6 +101,7 @@ bool command_hot(struct invocation *invocation, GError **error)
     if (output_open(&output, options, error) && counting_prepare(&counting, options, error)) {
         (options->simulate ? rank_simulation : rank_samples)(invocation, &counting, &output, error);
     }
+    counting_end_timer(invocation, &counting);
     counting_clear(&counting, error);
     return output_close(&output, error);
 }

@@ -3,6 +3,7 @@
 
 #include "backend/export/listing_table.h"
 #include "base/datafile.h"
+#include "base/text.h"
 #include "cli/output.h"
 #include "eventdb/selection/set.h"
 
@@ -44,7 +45,39 @@ static bool list_sets(const struct options *options, const struct query *query, 
     return output_and_free_table(options, table, error);
 }
 
-static bool list_hits(struct invocation *invocation, const struct query *query, GError **error)
+/* The kinds of event that perf list takes as a word. */
+struct listed_kind {
+    struct catalog *catalog;
+    const char *pmu; /* as in struct event; "" for every other PMU */
+};
+
+static const char *pmu_of_word(const char *word)
+{
+    static const char *const kinds[][2] = {{"hw hardware", "hardware"},
+                                           {"sw software", "software"},
+                                           {"cache hwcache", "hw_cache"},
+                                           {"tracepoint", "tracepoint"},
+                                           {"pmu", ""}};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (text_list_has(kinds[i][0], word)) {
+            return kinds[i][1];
+        }
+    }
+    return NULL;
+}
+
+static bool is_of_kind(const struct listing *item, const void *context)
+{
+    const struct listed_kind *kind = context;
+    const struct event *event =
+        core_find_event(catalog_core(kind->catalog, item->core, NULL), item->name);
+    const char *pmu = event && event->pmu ? event->pmu : "";
+    return *kind->pmu ? g_str_equal(pmu, kind->pmu)
+                      : !text_list_has("hardware software hw_cache tracepoint", pmu);
+}
+
+static bool list_hits(struct invocation *invocation, const struct query *query, const char *pmu,
+                      GError **error)
 {
     const struct options *options = invocation->options;
     const struct machine *machine = invocation_machine(invocation, error);
@@ -55,6 +88,9 @@ static bool list_hits(struct invocation *invocation, const struct query *query, 
     struct search *search =
         options->all_cores ? search_new_all(invocation->catalog, kind) : search_new(machine, kind);
     search_run(search, query);
+    if (pmu) {
+        search_keep(search, is_of_kind, &(struct listed_kind){invocation->catalog, pmu});
+    }
     struct machine *host = machine->is_host ? NULL : machine_new_host(invocation->catalog);
     struct table *table = listing_table_new(search, kind, host ? host : machine);
     const bool done = output_table(options, table, error);
@@ -68,12 +104,13 @@ bool command_list(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
     g_autofree char *text = g_strjoinv(" ", (char **)options_operands(options));
-    struct query *query = query_parse(text, error);
+    const char *pmu = options->sets || options->metrics || options->core ? NULL : pmu_of_word(text);
+    struct query *query = query_parse(pmu ? "" : text, error);
     if (!query) {
         return false;
     }
     const bool done =
-        options->sets ? list_sets(options, query, error) : list_hits(invocation, query, error);
+        options->sets ? list_sets(options, query, error) : list_hits(invocation, query, pmu, error);
     query_free(query);
     return done;
 }

@@ -10,7 +10,8 @@
 #define WHOLE_CPUS "all-cpus cpu cgroup"
 #define STACK_FORMATS "format=folded format=pprof format=svg"
 #define PROFILES "profile stacks by"
-#define BREAKDOWNS "per-thread per-process per-cpu per-region"
+#define LEVELS "per-core per-die per-socket per-node"
+#define BREAKDOWNS LEVELS " per-thread per-process per-cpu per-region"
 
 enum {
     ALL = COMMANDS_ALL,
@@ -22,12 +23,15 @@ enum {
 const struct option_rule option_rules[] = {
     /* Targets */
     {ALL, "pid tid", OPTION_EXCLUDES, "pid tid " WHOLE_CPUS, "give one kind of target"},
-    {ALL, "pid tid", OPTION_EXCLUDES, LAUNCH, "give one target; to stop after a while, use -n COUNT"},
+    {COMMAND_WATCH, "pid tid", OPTION_EXCLUDES, LAUNCH, "give one target; to stop after a while, use -n COUNT"},
+    {ALL, "pid tid", OPTION_EXCLUDES, "passes repeat", "only a launched command can be run again"},
     {ALL, "all-cpus", OPTION_EXCLUDES, "cpu", "count every CPU, or some"},
     {ALL, "per-thread per-process", OPTION_EXCLUDES, WHOLE_CPUS, "CPUs and cgroups are broken down with --per-cpu; for threads or processes, count with -p or -- COMMAND"},
     {ALL, "per-region", OPTION_EXCLUDES, WHOLE_CPUS, "regions are those of a program; count with -p or -- COMMAND"},
     {ALL, "no-children", OPTION_EXCLUDES, WHOLE_CPUS, "CPUs and cgroups are counted whoever runs there; for processes, count with -p or -- COMMAND"},
-    {ALL, "per-cpu", OPTION_NEEDS, WHOLE_CPUS, "processes are broken down with --per-thread or --per-process"},
+    {ALL, "per-cpu " LEVELS, OPTION_EXCLUDES, "per-cpu " LEVELS, "each chooses how CPUs are summed"},
+    {ALL, LEVELS, OPTION_EXCLUDES, "record", "a recording keeps single CPUs; use --per-cpu"},
+    {ALL, "per-cpu " LEVELS, OPTION_NEEDS, WHOLE_CPUS, "processes are broken down with --per-thread or --per-process"},
     {ALL, "no-children", OPTION_NEEDS, "pid tid " LAUNCH, "it narrows a target"},
     {ALL, "record", OPTION_NEEDS, "pid tid " WHOLE_CPUS " " LAUNCH, "a recording is of one target"},
     /* Ways to count */
@@ -36,25 +40,36 @@ const struct option_rule option_rules[] = {
     {ALL, "simulate", OPTION_EXCLUDES, "marks", "Callgrind gives its counts in batches, which do not end at the marks"},
     {ALL & ~COMMAND_COMPARE, "simulate", OPTION_NEEDS, LAUNCH, "Callgrind counts only the command that it runs"},
     {COMMAND_STAT, "passes repeat", OPTION_NEEDS, LAUNCH, "it is to run a command again"},
-    {ALL, "passes repeat", OPTION_EXCLUDES, BREAKDOWNS " per-phase record marks count", "several runs give only totals of whole runs"},
+    {ALL, "passes repeat", OPTION_EXCLUDES, BREAKDOWNS " per-phase record marks count interval-count summary control", "several runs give only totals of whole runs"},
     {ALL, "max-time", OPTION_EXCLUDES, "repeat simulate", "the number of runs is fixed then"},
     {COMMAND_COMPARE, "by=thread by=address", OPTION_REFUSED, "", "those differ from run to run; use name or line"},
     {ALL, "frequency", OPTION_EXCLUDES, "period", "each sets the pace of sampling"},
+    {ALL, "simulate", OPTION_EXCLUDES, "detailed metric filter all-user all-kernel no-scale", "Callgrind has events of its own, all in user mode"},
+    {ALL, "simulate", OPTION_EXCLUDES, "delay control timeout", "Callgrind counts the whole run"},
+    {ALL, "all-user", OPTION_EXCLUDES, "all-kernel", "leave out both to count in each"},
+    {ALL, "count", OPTION_EXCLUDES, "interval-count", "each sets the number of intervals"},
+    {ALL, "delay control", OPTION_EXCLUDES, "marks", "use the marks alone, and pick the phase"},
+    {ALL, "delay=-1", OPTION_NEEDS, "control", "nothing else would begin the counting"},
     /* Results */
+    {ALL, "summary interval-count", OPTION_NEEDS, "interval", "it is for printed intervals"},
+    {ALL, "summary", OPTION_EXCLUDES, "totals per-phase format=prometheus", "it adds totals to printed intervals"},
+    {ALL, "append", OPTION_NEEDS, "output", "there is no file to add to"},
+    {ALL, "append", OPTION_EXCLUDES, "format=prometheus", "such a file is replaced as a whole"},
+    {ALL, "json-output", OPTION_EXCLUDES, "separator format", "each chooses the format"},
     {ALL, "per-phase", OPTION_EXCLUDES, BREAKDOWNS, "phases are totalled for the whole target; -b gives each interval's rows with their phase"},
-    {ALL, "per-phase", OPTION_EXCLUDES, "separator format=prometheus", "that format has no place for phases"},
+    {ALL, "per-phase", OPTION_EXCLUDES, "separator json-output format=prometheus", "that format has no place for phases"},
     {ALL, "separator", OPTION_EXCLUDES, "format", "each chooses the format"},
-    {ALL, "theme", OPTION_EXCLUDES, "batch output format separator", "rows are printed in place of the screen, without colours"},
+    {ALL, "theme", OPTION_EXCLUDES, "batch output format separator json-output", "rows are printed in place of the screen, without colours"},
     {ALL, "force", OPTION_NEEDS, "output record", "there is no file to overwrite"},
     {TABLES, "format=wide format=prometheus format=trace", OPTION_REFUSED, "", "the result is a table; use --format tsv, table or json"},
     {ALL & ~(COMMAND_HOT | COMMAND_CONVERT), STACK_FORMATS, OPTION_REFUSED, "", "it is for the profiles of hot and convert"},
-    {ALL, PROFILES, OPTION_EXCLUDES, "separator format=wide format=prometheus format=trace", "that format is for counts"},
+    {ALL, PROFILES, OPTION_EXCLUDES, "separator json-output format=wide format=prometheus format=trace", "that format is for counts"},
     {ALL, "by", OPTION_EXCLUDES, "format=pprof", "pprof gets lines, objects and threads, and groups them itself"},
     {COMMAND_STAT, "format=trace", OPTION_REFUSED, "", "a trace shows each interval; leave out stat"},
     {ALL, "format=trace", OPTION_EXCLUDES, "totals per-phase headers", "a trace shows each interval, with its phase"},
     {ALL, "format=trace", OPTION_EXCLUDES, "simulate", "a simulation has no times"},
     {ALL, PROFILES " " STACK_FORMATS, OPTION_EXCLUDES, "totals per-phase headers", "a profile has a row for each function, over the whole file"},
-    {ALL, "headers", OPTION_EXCLUDES, "totals per-phase separator format=prometheus", "only the table of a counter log's runs has such columns"},
+    {ALL, "headers", OPTION_EXCLUDES, "totals per-phase separator json-output format=prometheus", "only the table of a counter log's runs has such columns"},
     {ALL, "from to", OPTION_EXCLUDES, "headers image", "counter logs and dcpicat files have no times"},
     {ALL, "perf", OPTION_EXCLUDES, "format", "the result is a command line"},
     /* The database */
@@ -189,7 +204,7 @@ bool option_rules_check(const struct options *options, const GArray *given, GErr
     /* The one conflict that takes three options. */
     const unsigned tasks = SCOPE_BIT(SCOPE_THREAD) | SCOPE_BIT(SCOPE_PROCESS);
     return check_rules(options->command, words, error) &&
-           (!options->separator || (options->scopes & tasks) != tasks ||
+           (!format_is_perfs(options->format) || (options->scopes & tasks) != tasks ||
             error_usage(error, "-x takes --per-thread or --per-process, not both: its lines do not "
                                "tell a process from a thread"));
 }

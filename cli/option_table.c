@@ -4,6 +4,7 @@
 #include "backend/model/frame.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "eventdb/selection/item.h"
 #include "tui/app/settings.h"
 
 #include <limits.h>
@@ -41,7 +42,10 @@ static bool set_count(const struct option_spec *spec, const char *value, struct 
 {
     uint64_t *count = &G_STRUCT_MEMBER(uint64_t, options, spec->field);
     return (number_parse_count(value, count) && *count > 0) ||
-           error_usage(error, "--%s takes a whole number from 1 up, not '%s'", spec->name, value);
+           error_usage(error, "--%s takes a whole number from 1 up, not '%s'%s", spec->name, value,
+                       spec->letter == 'n' && !g_ascii_isdigit(*value)
+                           ? "; for perf's -n, give --null"
+                           : "");
 }
 
 static bool add_ids(const struct option_spec *spec, const char *value, struct options *options,
@@ -88,9 +92,11 @@ static bool add_events(const struct option_spec *spec G_GNUC_UNUSED, const char 
 static bool add_sets(const struct option_spec *spec, const char *value, struct options *options,
                      GError **error)
 {
-    g_auto(GStrv) names = text_split_list(value);
+    /* A path may have spaces. */
+    g_auto(GStrv) names =
+        strpbrk(value, "/.") ? g_strsplit(value, ",", -1) : text_split_list(value);
     for (char **name = names; *name; name++) {
-        g_ptr_array_add(options->items, g_strconcat("@", *name, NULL));
+        g_ptr_array_add(options->items, g_strconcat("@", g_strstrip(*name), NULL));
     }
     return names[0] || error_usage(error, "--%s needs a name", spec->name);
 }
@@ -215,6 +221,95 @@ static bool set_limit(const struct option_spec *spec, const char *value, struct 
            error_usage(error, "--%s takes a percentage from 0 up, not '%s'", spec->name, value);
 }
 
+static bool set_perf_json(const struct option_spec *spec G_GNUC_UNUSED,
+                          const char *value G_GNUC_UNUSED, struct options *options,
+                          GError **error G_GNUC_UNUSED)
+{
+    options->format = FORMAT_PERF_JSON;
+    return options->format_given = true;
+}
+
+static bool set_cpu_level(const struct option_spec *spec, const char *value G_GNUC_UNUSED,
+                          struct options *options, GError **error G_GNUC_UNUSED)
+{
+    options->scopes |= SCOPE_BIT(SCOPE_CPU);
+    options->cpu_level = (enum topology_level)spec->field;
+    return true;
+}
+
+static bool set_domains(const struct option_spec *spec, const char *value G_GNUC_UNUSED,
+                        struct options *options, GError **error G_GNUC_UNUSED)
+{
+    options->domains = (unsigned)spec->field;
+    return true;
+}
+
+static bool add_detail(const struct option_spec *spec G_GNUC_UNUSED,
+                       const char *value G_GNUC_UNUSED, struct options *options,
+                       GError **error G_GNUC_UNUSED)
+{
+    options->detail++;
+    return true;
+}
+
+static bool add_metrics(const struct option_spec *spec, const char *value, struct options *options,
+                        GError **error)
+{
+    g_auto(GStrv) names = text_split_list(value);
+    for (char **name = names; *name; name++) {
+        g_ptr_array_add(options->metric_names, g_strdup(*name));
+    }
+    return names[0] || error_usage(error, "--%s needs a name", spec->name);
+}
+
+/* As in perf, it applies to the last event before it, and several must all hold. */
+static bool add_filter(const struct option_spec *spec, const char *value, struct options *options,
+                       GError **error)
+{
+    const GPtrArray *lists = options->items;
+    g_auto(GStrv) items = item_split(lists->len > 0 ? lists->pdata[lists->len - 1] : "");
+    const char *last = items[0] ? items[g_strv_length(items) - 1] : "";
+    g_autofree char *pattern = item_strip_modifiers(last, &(struct modifiers){0});
+    if (!strchr(pattern, ':') || strpbrk(pattern, "{/=@")) {
+        return error_usage(
+            error,
+            "--%s must follow an -e that ends with a plain tracepoint: it applies to that one",
+            spec->name);
+    }
+    for (guint i = 0; i < options->filters->len; i++) {
+        struct event_filter *filter = &g_array_index(options->filters, struct event_filter, i);
+        if (text_equal_caseless(filter->pattern, pattern)) {
+            g_autofree char *earlier = filter->expression;
+            filter->expression = g_strdup_printf("(%s) && (%s)", earlier, value);
+            return true;
+        }
+    }
+    g_array_append_vals(options->filters,
+                        &(struct event_filter){g_steal_pointer(&pattern), g_strdup(value)}, 1);
+    return true;
+}
+
+static bool set_milliseconds(const struct option_spec *spec, const char *value,
+                             struct options *options, GError **error)
+{
+    const gint64 least = spec->field == FIELD(delay_ns) ? -1 : 1;
+    gint64 number = 0;
+    if (!g_ascii_string_to_signed(value, 10, least, G_MAXINT, &number, NULL)) {
+        return error_usage(error, "--%s takes milliseconds from %d up, not '%s'", spec->name,
+                           (int)least, value);
+    }
+    G_STRUCT_MEMBER(uint64_t, options, spec->field) =
+        number < 0 ? TIME_NEVER : (uint64_t)number * NS_PER_MS;
+    return true;
+}
+
+static bool set_interval_count(const struct option_spec *spec, const char *value,
+                               struct options *options, GError **error)
+{
+    options->awaits_command = true;
+    return set_count(spec, value, options, error);
+}
+
 /* clang-format off */
 const struct option_spec option_specs[] = {
     {"pid", 'p', "PID,...", TARGETS, TARGETS, add_ids, 0, "processes, with their threads and descendants"},
@@ -236,7 +331,7 @@ const struct option_spec option_specs[] = {
     {"per-cpu", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_CPU, "rows for each CPU"},
     {"per-region", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_REGION, "rows for each region that the program marks with hwtop.h"},
     {"per-phase", 0, NULL, COMMAND_STAT | COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_flag, FIELD(per_phase), "totals for each phase"},
-    {"totals", 0, NULL, COMMAND_CONVERT, ONCE, set_flag, FIELD(totals), "totals in place of intervals"},
+    {"totals", 0, NULL, COMMAND_STAT | COMMAND_CONVERT, ONCE, set_flag, FIELD(totals), "totals in place of intervals"},
     {"profile", 0, NULL, COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_flag, FIELD(profile), "cost by function or address"},
     {"from", 0, "TIME", READS, ONCE, set_time, FIELD(from_ns), "begin so many seconds after the start"},
     {"to", 0, "TIME", READS, ONCE, set_time, FIELD(to_ns), "end so many seconds after the start"},
@@ -262,6 +357,25 @@ const struct option_spec option_specs[] = {
     {"strict", 0, NULL, COMMAND_PLAN, ONCE, set_flag, FIELD(strict), "fail unless it fits one group"},
     {"perf", 0, NULL, COMMAND_PLAN, ONCE, set_flag, FIELD(perf), "print the equivalent perf stat command"},
     {"theme", 0, "NAME", SHOWS, ONCE, set_text, FIELD(theme), "colours"},
+    {"json-output", 'j', NULL, COUNTS | COMMAND_CONVERT, ONCE, set_perf_json, 0, "the layout of perf stat -j"},
+    {"per-core", 0, NULL, COMMAND_STAT, ONCE, set_cpu_level, TOPOLOGY_CORE, "rows for each core"},
+    {"per-die", 0, NULL, COMMAND_STAT, ONCE, set_cpu_level, TOPOLOGY_DIE, "rows for each die"},
+    {"per-socket", 0, NULL, COMMAND_STAT, ONCE, set_cpu_level, TOPOLOGY_SOCKET, "rows for each socket"},
+    {"per-node", 0, NULL, COMMAND_STAT, ONCE, set_cpu_level, TOPOLOGY_NODE, "rows for each NUMA node"},
+    {"detailed", 'd', NULL, COMMAND_STAT, COMMAND_STAT, add_detail, 0, "add cache events; up to three times"},
+    {"metric", 'M', "LIST", COMMAND_STAT, COMMAND_STAT, add_metrics, 0, "metrics, or a vendor's groups of them"},
+    {"filter", 0, "FILTER", COMMAND_STAT, COMMAND_STAT, add_filter, 0, "count only these hits of the last tracepoint"},
+    {"all-user", 0, NULL, COMMAND_STAT, ONCE, set_domains, DOMAIN_USER, "count in user mode only"},
+    {"all-kernel", 0, NULL, COMMAND_STAT, ONCE, set_domains, DOMAIN_KERNEL, "count in the kernel only"},
+    {"no-scale", 0, NULL, COMMAND_STAT, ONCE, set_flag, FIELD(no_scale), "leave multiplexed counts as they were seen"},
+    {"delay", 'D', "MS", COMMAND_STAT, ONCE, set_milliseconds, FIELD(delay_ns), "begin so much later; -1 waits for --control"},
+    {"control", 0, "WHERE", COMMAND_STAT, ONCE, set_text, FIELD(control), "obey fifo:CTL[,ACK] or fd:CTL[,ACK]"},
+    {"timeout", 0, "MS", COMMAND_STAT, ONCE, set_milliseconds, FIELD(timeout_ns), "stop then, and end the command"},
+    {"interval-count", 0, "N", COMMAND_STAT, ONCE, set_interval_count, FIELD(interval_count), "as -n, but wait for the command"},
+    {"summary", 0, NULL, COMMAND_STAT, ONCE, set_flag, FIELD(summary), "totals after the intervals"},
+    {"pre", 0, "COMMAND", COMMAND_STAT, ONCE, set_text, FIELD(pre), "run it in a shell before each run"},
+    {"post", 0, "COMMAND", COMMAND_STAT, ONCE, set_text, FIELD(post), "run it in a shell after each run"},
+    {"append", 0, NULL, COMMAND_STAT, ONCE, set_flag, FIELD(append), "add to the file of -o"},
     {"help", 'h', NULL, COMMANDS_ALL, ONCE, set_flag, FIELD(help), "show this help"},
     {"version", 'V', NULL, COMMANDS_ALL, ONCE, set_flag, FIELD(version), "show the version"},
     {0},

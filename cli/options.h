@@ -3,8 +3,10 @@
 
 #include "backend/export/format.h"
 #include "backend/model/call_tree.h"
+#include "backend/perf/probe.h"
 #include "backend/target/target.h"
 #include "base/error.h"
+#include "eventdb/host/topology.h"
 
 #include <stdint.h>
 
@@ -61,6 +63,17 @@ struct options {
     bool totals, describe_headers;
     bool rates, has_limit;
     double limit; /* of --fail-above */
+    /* What perf stat has too. */
+    char *const *timer; /* with -p or -t, a command that only sets how long to count */
+    enum topology_level cpu_level;
+    unsigned detail, domains;
+    GPtrArray *metric_names; /* of -M */
+    GArray *filters;         /* struct event_filter */
+    uint64_t delay_ns, timeout_ns;
+    const char *control, *pre, *post;
+    bool append, summary, no_scale;
+    bool awaits_command; /* after the last interval */
+
     bool help, version;
 };
 

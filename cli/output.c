@@ -20,7 +20,7 @@ int output_stream(const struct options *options)
     if (options->output) {
         return g_str_equal(options->output, "-") ? STDOUT_FILENO : -1;
     }
-    return options->target.command ? STDERR_FILENO : STDOUT_FILENO;
+    return options->target.command || options->timer ? STDERR_FILENO : STDOUT_FILENO;
 }
 
 const char *output_stream_name(int fd)
@@ -28,17 +28,18 @@ const char *output_stream_name(int fd)
     return fd == STDOUT_FILENO ? "standard output" : "standard error";
 }
 
-static bool open_file(struct output *output, GError **error)
+static bool open_file(struct output *output, bool appends, GError **error)
 {
     const int stream = file_find_stream(output->name);
     if (stream >= 0) {
         output->fd = fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     } else {
-        output->has_old_text = g_file_test(output->name, G_FILE_TEST_IS_REGULAR);
+        output->has_old_text = !appends && g_file_test(output->name, G_FILE_TEST_IS_REGULAR);
         if (output->format == FORMAT_PROMETHEUS) {
             return true;
         }
-        output->fd = open(output->name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+        output->fd =
+            open(output->name, O_WRONLY | O_CREAT | O_CLOEXEC | (appends ? O_APPEND : 0), 0666);
     }
     return output->fd >= 0 || error_system(error, errno, "cannot write to %s", output->name);
 }
@@ -51,7 +52,7 @@ bool output_open(struct output *output, const struct options *options, GError **
                                                options->command->id == COMMAND_COMPARE};
     output->name = output->fd < 0 ? job_expand_path(options->output, error)
                                   : g_strdup(output_stream_name(output->fd));
-    if (!output->name || (output->fd < 0 && !open_file(output, error))) {
+    if (!output->name || (output->fd < 0 && !open_file(output, options->append, error))) {
         return false;
     }
     const enum format named = format_of_stacks_file(output->name);
@@ -111,16 +112,26 @@ bool output_close(struct output *output, GError **error)
     return !*error;
 }
 
+/* The reader of a table or a text may have seen enough, as head has. */
+static bool allow_closed_pipe(bool written, GError **error)
+{
+    if (!written && errno == EPIPE) {
+        g_clear_error(error);
+        return true;
+    }
+    return written;
+}
+
 bool output_write_table(struct output *output, const struct table *table, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     table_text_append(text, table, output->format, output->width);
-    return output_write(output, text, error);
+    return allow_closed_pipe(output_write(output, text, error), error);
 }
 
 bool output_table(const struct options *options, const struct table *table, GError **error)
 {
-    if (options->format == FORMAT_PROMETHEUS || options->format == FORMAT_PERF) {
+    if (options->format == FORMAT_PROMETHEUS || format_is_perfs(options->format)) {
         return error_usage(error, "this result is a table; use --format tsv, table or json");
     }
     struct output output;
@@ -139,7 +150,8 @@ bool output_and_free_table(const struct options *options, struct table *table, G
 
 bool output_print(const GString *text, GError **error)
 {
-    return file_write_all(STDOUT_FILENO, "standard output", text->str, text->len, error);
+    return allow_closed_pipe(
+        file_write_all(STDOUT_FILENO, "standard output", text->str, text->len, error), error);
 }
 
 G_GNUC_PRINTF(1, 0) static void print_line(const char *format, va_list arguments, const char *end)

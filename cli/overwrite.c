@@ -70,7 +70,8 @@ static const char *find_in_command(char *const *command, const char *path)
 static bool spare_unless_forced(const struct options *options, const char *path, GError **error)
 {
     struct stat file;
-    if (options->force || stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0 ||
+    if (options->force || (options->append && !recorder_is_recording(path)) ||
+        stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0 ||
         file_find_stream(path) >= 0) {
         return true;
     }

@@ -64,5 +64,6 @@ bool command_record(struct invocation *invocation, GError **error)
         counting.session.only_records = true;
         record(invocation, &counting, error);
     }
+    counting_end_timer(invocation, &counting);
     return counting_clear(&counting, error);
 }

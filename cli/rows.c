@@ -23,7 +23,11 @@ struct run {
 bool rows_open(struct rows *rows, const struct options *options, GError **error)
 {
     const bool opened = output_open(&rows->output, options, error);
-    rows->writer = writer_new(rows->output.format, options->separator, options->repeat > 0);
+    rows->writer = writer_new(
+        rows->output.format, (struct writer_options){.has_spread = options->repeat > 0,
+                                                     .separator = options->separator,
+                                                     .has_summary = options->summary,
+                                                     .has_default_domains = options->domains != 0});
     rows->text = g_string_new(NULL);
     return opened;
 }
@@ -137,6 +141,9 @@ static bool print_frame(const struct frame *frame, void *context, GError **error
         frame->start == frame->end && frame->start > 0) {
         return true;
     }
+    if (run->history) {
+        history_add(run->history, frame);
+    }
     const struct report report = report_of_frame(frame);
     return append(run->rows, &report, run->source->pace == SOURCE_STORED ? STORED_BLOCK_SIZE : 0,
                   error);
@@ -146,6 +153,16 @@ bool rows_stream(struct rows *rows, struct source *source, const struct session_
                  GError **error)
 {
     return run_source(&(struct run){.source = source, .rows = rows}, session, print_frame, error);
+}
+
+bool rows_stream_and_sum(struct rows *rows, struct source *source,
+                         const struct session_options *session, GError **error)
+{
+    struct run run = {.source = source, .rows = rows, .history = history_new(source->schema)};
+    const bool done = run_source(&run, session, print_frame, error) &&
+                      rows_write_totals(rows, run.history, false, error);
+    history_free(run.history);
+    return done;
 }
 
 static bool add_frame(const struct frame *frame, void *context, GError **error G_GNUC_UNUSED)

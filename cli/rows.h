@@ -25,6 +25,9 @@ bool rows_close(struct rows *rows, GError **error);
  * `session` may be NULL. The first prints the header at once, then each frame. */
 bool rows_stream(struct rows *rows, struct source *source, const struct session_options *session,
                  GError **error);
+/* The same, and then the totals. */
+bool rows_stream_and_sum(struct rows *rows, struct source *source,
+                         const struct session_options *session, GError **error);
 /* The sums of all frames, or NULL on error. */
 struct history *rows_sum(struct source *source, const struct session_options *session,
                          GError **error);

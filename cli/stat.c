@@ -4,7 +4,10 @@
 #include "cli/counting.h"
 #include "cli/interrupt.h"
 #include "cli/rows.h"
+#include "cli/stat_items.h"
+#include "eventdb/selection/item.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 enum {
@@ -19,19 +22,76 @@ struct repeats {
     GString *failures; /* the first few, in words */
 };
 
+/* --pre or --post, if it was given. */
+static bool run_shell(const char *option, const char *command, GError **error)
+{
+    if (!command) {
+        return true;
+    }
+    struct launch *launch =
+        launch_new((char *[]){"/bin/sh", "-c", (char *)command, NULL}, false, error);
+    int status = 0;
+    const bool has_run =
+        launch && launch_start(launch, error) && launch_ended(launch, true, &status);
+    launch_free(launch);
+    return has_run && (status == 0 || error_failed(error, "the command of %s failed with status %d",
+                                                   option, status));
+}
+
+/* perf's readers tell the runs in a file apart by this line. */
+static bool begin_appended_run(struct rows *rows, GError **error)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *date = g_date_time_format(now, "%a %b %_d %T %Y");
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "# started on %s\n\n", date);
+    return output_write(&rows->output, line, error);
+}
+
+/* A tracepoint has one row, so it cannot be counted both with and without its filter. */
+static bool check_filters(const struct options *options, GError **error)
+{
+    for (guint i = 0; i < options->filters->len; i++) {
+        const char *pattern = g_array_index(options->filters, struct event_filter, i).pattern;
+        unsigned uses = 0;
+        for (const char *const *list = options_items(options); *list; list++) {
+            g_auto(GStrv) items = item_split(*list);
+            for (char **item = items; *item; item++) {
+                g_autofree char *name = item_strip_modifiers(*item, &(struct modifiers){0});
+                uses += fnmatch(pattern, name, FNM_CASEFOLD) == 0 ||
+                        fnmatch(name, pattern, FNM_CASEFOLD) == 0;
+            }
+        }
+        if (uses > 1) {
+            return error_usage(error,
+                               "%s has a filter and is named again; run hwtop once for each filter",
+                               pattern);
+        }
+    }
+    return true;
+}
+
 static bool count_once(struct invocation *invocation, const struct counting *counting,
                        struct rows *rows, GError **error)
 {
-    struct source *source = counting_start(invocation, (struct live_options){0}, error);
+    const struct options *options = invocation->options;
+    struct source *source = run_shell("--pre", options->pre, error)
+                                ? counting_start(invocation, (struct live_options){0}, error)
+                                : NULL;
     if (!source) {
         return false;
     }
-    struct history *history = rows_sum(source, &counting->session, error);
-    if (history) {
-        rows_write_totals(rows, history, invocation->options->per_phase, error);
+    struct history *history = NULL;
+    if (options->interval_ns && !options->totals && !options->per_phase) {
+        (options->summary ? rows_stream_and_sum : rows_stream)(rows, source, &counting->session,
+                                                               error);
+    } else if ((history = rows_sum(source, &counting->session, error))) {
+        rows_write_totals(rows, history, options->per_phase, error);
         history_free(history);
     }
-    return counting_end(invocation, source, interrupt_signal(), error);
+    counting_end(invocation, source, interrupt_signal(), error);
+    counting_end_timer(invocation, counting);
+    return !*error && run_shell("--post", options->post, error);
 }
 
 /* Runs the command once per pass, and appends each pass's history. Sets *failure to the status of a
@@ -41,13 +101,16 @@ static bool count_passes(struct invocation *invocation, struct repeats *repeats,
 {
     const uint64_t repeat = repeats->good_count + repeats->failed_count;
     const struct options *options = invocation->options;
-    const struct session_options session = {.interval_ns = options->interval_ns};
+    const struct session_options session = {.interval_ns = options->interval_ns,
+                                            .delay_ns = options->delay_ns,
+                                            .timeout_ns = options->timeout_ns};
     size_t pass_count = 1;
     for (size_t pass = 0; pass < pass_count && !interrupt_signal(); pass++) {
         const struct live_options live = {.one_pass = options->passes, .pass = pass};
-        struct source *source = repeated_input_rewind(repeats->input, error)
-                                    ? counting_start(invocation, live, error)
-                                    : NULL;
+        struct source *source =
+            run_shell("--pre", options->pre, error) && repeated_input_rewind(repeats->input, error)
+                ? counting_start(invocation, live, error)
+                : NULL;
         if (!source) {
             return false;
         }
@@ -68,7 +131,8 @@ static bool count_passes(struct invocation *invocation, struct repeats *repeats,
         if (launch_ended(source->launch, false, &status) && status != 0) {
             *failure = status;
         }
-        if (!counting_end(invocation, source, interrupt_signal(), error)) {
+        if (!counting_end(invocation, source, interrupt_signal(), error) ||
+            !run_shell("--post", options->post, error)) {
             return false;
         }
     }
@@ -133,10 +197,17 @@ bool command_stat(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
     const bool runs_again = options->passes || options->repeat > 0;
+    if (!check_filters(options, error) || !stat_items_add(invocation, error)) {
+        return false;
+    }
     struct counting counting;
     if (counting_prepare(&counting, options, error)) {
         struct rows rows;
-        if (rows_open(&rows, options, error) && runs_again) {
+        if (rows_open(&rows, options, error) && options->append &&
+            format_is_perfs(options->format)) {
+            begin_appended_run(&rows, error);
+        }
+        if (!*error && runs_again) {
             count_runs(invocation, &rows, error);
         } else if (!*error) {
             count_once(invocation, &counting, &rows, error);

@@ -123,6 +123,15 @@ def run(*command, status=0, **options):
     return done
 
 
+def with_tracefs(*command, status=0):
+    """Runs a command with tracefs among mounts of its own, or skips the test."""
+    prefix = ["unshare", "-m", "sh", "-c", "mount -t tracefs none /sys/kernel/tracing 2>/dev/null; "
+              'test -d /sys/kernel/tracing/events/syscalls && exec "$@"', "-"]
+    if run(*prefix, "true", status=None).returncode:
+        pytest.skip("needs root, and tracepoints for system calls")
+    return run(*prefix, *command, status=status)
+
+
 def passes_in_own_pid_namespace(request):
     """Runs the calling test where no stranger's daemon comes or goes, which /proc could not tell
     from an orphan of the target. False where the caller has to go on itself."""

@@ -76,11 +76,14 @@ static void append_row(GString *out, const struct rounds *rounds, size_t command
     const struct estimate estimate = estimate_of(rounds, command, row);
     char value[NUMBER_SIZE], error[NUMBER_SIZE] = "", change[NUMBER_SIZE] = "";
     g_strlcpy(value, status_name(estimate.status), sizeof value);
+    const bool is_seconds = g_str_equal(pair->named->unit, "s");
+    const char *unit = is_seconds ? "ns" : pair->named->unit;
+    const long double scale = is_seconds ? NS_PER_SECOND : 1;
     if (status_has_number(estimate.status)) {
-        number_print_short(value, estimate.number, pair->named->unit);
+        number_print_short(value, estimate.number * scale, unit);
     }
     if (estimate.error > 0) {
-        number_print_short(error, estimate.error, pair->named->unit);
+        number_print_short(error, estimate.error * scale, unit);
     }
     if (command > 0 && isfinite(pair->change.percent)) {
         g_snprintf(change, sizeof change, "%+.1f %%", pair->change.percent);

@@ -13,8 +13,15 @@ enum format {
     FORMAT_FOLDED,
     FORMAT_PPROF,
     FORMAT_SVG,
-    FORMAT_PERF, /* that of `perf stat -x`; last, as --format has no name for it */
+    /* Those of `perf stat -x` and `-j`; last, as --format has no names for them. */
+    FORMAT_PERF,
+    FORMAT_PERF_JSON,
 };
+
+static inline bool format_is_perfs(enum format format)
+{
+    return format == FORMAT_PERF || format == FORMAT_PERF_JSON;
+}
 
 /* Whether it holds a profile's stacks, and so neither rows nor a table. */
 static inline bool format_is_of_stacks(enum format format)

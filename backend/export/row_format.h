@@ -5,8 +5,7 @@
 
 struct writer {
     const struct row_format *format;
-    const char *separator;
-    bool has_spread;
+    struct writer_options options;
     bool has_caches; /* some counter of the schema has */
     const struct schema *schema;
     GPtrArray *labels;        /* GString: for each row, what `label` made of it */
@@ -25,7 +24,7 @@ struct row_format {
 };
 
 extern const struct row_format row_format_tsv, row_format_wide, row_format_json, row_format_perf,
-    row_format_people, row_format_prometheus, row_format_trace;
+    row_format_perf_json, row_format_people, row_format_prometheus, row_format_trace;
 
 static inline const GString *writer_label(const struct writer *writer, size_t row)
 {

@@ -90,7 +90,7 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
             row_format_append(out, writer_label(writer, row));
             append_value(out, report->schema, schema_row(report->schema, row), &value);
             row_format_append(out, writer->suffix);
-            if (writer->has_spread) {
+            if (writer->options.has_spread) {
                 append_number(out, COLUMN_STDDEV, row_format_deviation(report, row));
                 append_number(out, COLUMN_RUNS, report->runs);
             }

@@ -62,7 +62,7 @@ static void append_measures(const struct writer *writer, const struct report *re
     const struct row *row = schema_row(report->schema, index);
     char text[NUMBER_SIZE] = "";
     append_value(out, row, value);
-    if (writer->has_spread) {
+    if (writer->options.has_spread) {
         const double spread =
             100 * row_format_deviation(report, index) / fabs((double)value->number);
         if (isfinite(spread)) {
@@ -123,7 +123,7 @@ static void append_header(struct writer *writer, const struct report *report, si
     }
     append_column(header, "event", name_width, false);
     append_column(header, "value", VALUE_WIDTH, true);
-    if (writer->has_spread) {
+    if (writer->options.has_spread) {
         append_column(header, "spread", SPREAD_WIDTH, true);
     }
     append_column(header, "rate", RATE_WIDTH, true);

@@ -1,5 +1,5 @@
-/* The columns of perf stat -x:
- * [time,][id,]value,unit,event,[variance%,]running_ns,percent,metric,metric_unit */
+/* The lines of perf stat -x and -j. The columns of the first are
+ * [time,][id,[cpus,]]value,unit,event,[variance%,]running_ns,percent,metric,metric_unit */
 #include "backend/export/row_format.h"
 
 #include "backend/export/field.h"
@@ -9,35 +9,124 @@
 #include <math.h>
 #include <string.h>
 
+/* What both formats have of a row. */
+struct perf_fields {
+    const char *missing; /* or NULL, where there is a number */
+    long double number;
+    const char *unit, *suffix;
+    double variance, percent;
+    double metric; /* or NaN */
+    const char *metric_unit;
+};
+
+/* perf's ratios of two events. */
+static const struct {
+    const char *event, *divisor;
+    double factor;
+    const char *unit;
+} ratios[] = {
+    {"cycles", "task-clock", 1, "GHz"},
+    {"cycles", "cpu-clock", 1, "GHz"},
+    {"instructions", "cycles", 1, "insn per cycle"},
+    {"branch-misses", "branches", 100, "of all branches"},
+    {"cache-misses", "cache-references", 100, "of all cache refs"},
+    {"L1-dcache-load-misses", "L1-dcache-loads", 100, "of all L1-dcache accesses"},
+    {"L1-icache-load-misses", "L1-icache-loads", 100, "of all L1-icache accesses"},
+    {"LLC-load-misses", "LLC-loads", 100, "of all LL-cache accesses"},
+    {"dTLB-load-misses", "dTLB-loads", 100, "of all dTLB cache accesses"},
+    {"iTLB-load-misses", "iTLB-loads", 100, "of all iTLB cache accesses"},
+};
+
 static void append_fixed(GString *out, double number, int decimals)
 {
     char text[NUMBER_SIZE];
     g_string_append_len(out, text, number_print_fixed(text, number, decimals) - text);
 }
 
-static void make_label(const struct row *row, GString *out)
+/* NaN unless the report has a row of that name, whose number is above 0. */
+static double divisor_of(const struct report *report, size_t scope, const char *name)
 {
-    table_text_append_field(out, row->name);
+    for (size_t row = 0; row < report->schema->rows->len; row++) {
+        if (g_str_equal(schema_row(report->schema, row)->name, name)) {
+            const struct value value = report->ops->value(report, scope, row);
+            return value.status < STATUS_INCOMPLETE && value.number > 0 ? (double)value.number
+                                                                        : NAN;
+        }
+    }
+    return NAN;
 }
 
-static void make_prefix(const struct writer *writer, const struct report *report,
-                        const struct scope *scope)
+static bool find_ratio(const struct report *report, size_t scope, const char *name,
+                       struct perf_fields *fields)
 {
-    GString *out = g_string_truncate(writer->prefix, 0);
-    char text[NUMBER_SIZE];
-    if (!report->is_total) {
-        number_print_seconds(text, report->end, 9);
-        g_string_append_printf(out, "%16s%s", text, writer->separator);
+    const size_t length = strcspn(name, ":");
+    for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++) {
+        if (strncmp(name, ratios[i].event, length) == 0 && !ratios[i].event[length]) {
+            g_autofree char *divisor = g_strconcat(ratios[i].divisor, name + length, NULL);
+            fields->metric =
+                ratios[i].factor * (double)fields->number / divisor_of(report, scope, divisor);
+            fields->metric_unit = ratios[i].unit;
+            if (!isnan(fields->metric)) {
+                return true;
+            }
+        }
     }
-    if (scope->kind == SCOPE_CPU) {
-        g_string_append_printf(out, "CPU%d%s", scope->id, writer->separator);
-    } else if (scope->kind != SCOPE_TOTAL) {
-        /* A separator within the name would shift the columns, as it does in perf's output. */
-        GString *name = g_string_truncate(writer->suffix, 0);
-        table_text_append_field(name, scope->name);
-        g_string_replace(name, writer->separator, "_", 0);
-        g_string_append_printf(out, "%s-%d%s", name->str, MAX(scope->id, 0), writer->separator);
+    return false;
+}
+
+/* perf's rates are per second of CPU time. Without a clock it has none, and these are per second of
+ * elapsed time. */
+static void find_rate(const struct value *value, double cpu_ns, struct perf_fields *fields)
+{
+    static const char *const units[] = {"/sec", "K/sec", "M/sec", "G/sec"};
+    size_t power = 0;
+    fields->metric =
+        value->number > 0 ? value->rate * (double)(fields->number / value->number) : value->rate;
+    if (!isnan(value->rate) && !isnan(cpu_ns)) {
+        fields->metric = (double)fields->number * NS_PER_SECOND / cpu_ns;
+        for (; fields->metric > 1000 && power + 1 < G_N_ELEMENTS(units); power++) {
+            fields->metric /= 1000;
+        }
     }
+    fields->metric_unit = units[power];
+}
+
+static struct perf_fields fields_of(const struct writer *writer, const struct report *report,
+                                    size_t scope, size_t index, const struct value *value,
+                                    double cpu_ns)
+{
+    const struct row *row = schema_row(report->schema, index);
+    /* perf has its clocks in milliseconds, and duration_time and its like in nanoseconds. */
+    const bool is_clock = g_str_equal(row->unit, "ns") && !g_str_has_suffix(row->name, "_time") &&
+                          !g_str_has_prefix(row->name, "wait_");
+    const double coverage = value->status == STATUS_INCOMPLETE ? 0 : value->coverage;
+    /* perf gives the standard error of the mean. */
+    const double error =
+        row_format_deviation(report, index) / sqrt(report->runs) / (double)value->number;
+    const bool was_narrowed = value->domains == DOMAIN_USER && !strpbrk(row->name, ":/") &&
+                              !writer->options.has_default_domains;
+    struct perf_fields fields = {.number = value->number,
+                                 .unit = is_clock ? "msec" : row->unit,
+                                 .suffix = was_narrowed ? ":u" : "",
+                                 .variance = isfinite(error) ? 100 * error : 0,
+                                 .percent = isnan(coverage) ? 100 : 100 * coverage,
+                                 .metric = NAN};
+    if (g_str_equal(row->name, "duration_time")) {
+        fields.number = roundl(fields.number * NS_PER_SECOND);
+        fields.unit = "ns";
+    }
+    /* There is no place for a status, so an incomplete count is left out. */
+    if (value->status >= STATUS_INCOMPLETE) {
+        fields.missing = value->status >= STATUS_UNSUPPORTED ? "<not supported>" : "<not counted>";
+    } else if (is_clock) {
+        fields.number /= NS_PER_MS;
+        fields.metric = value->rate / NS_PER_SECOND;
+        fields.metric_unit = "CPUs utilized";
+    } else if (!find_ratio(report, scope, row->name, &fields)) {
+        find_rate(value, cpu_ns, &fields);
+    }
+    fields.metric_unit = isnan(fields.metric) ? "" : fields.metric_unit;
+    return fields;
 }
 
 /* Whether the row only adds and subtracts counts. Then a fraction comes from a mean over runs, and
@@ -45,8 +134,9 @@ static void make_prefix(const struct writer *writer, const struct report *report
 static bool is_whole_count(const struct row *row)
 {
     g_autofree char *formula = formula_flat_text(row->formula);
-    return row->is_count && row->scale == 1 && !*row->unit &&
-           !formula[strspn(formula, "e0123456789+-() ")];
+    return row->is_count &&
+           (g_str_equal(row->unit, "ns") ||
+            (row->scale == 1 && !*row->unit && !formula[strspn(formula, "e0123456789+-() ")]));
 }
 
 static void append_count(GString *out, const struct row *row, long double number)
@@ -62,47 +152,118 @@ static void append_count(GString *out, const struct row *row, long double number
     }
 }
 
-static void append_row(const struct writer *writer, const struct report *report, size_t index,
-                       const struct value *value, GString *out)
+static void make_csv_label(const struct row *row, GString *out)
 {
-    const struct row *row = schema_row(report->schema, index);
-    const char *separator = writer->separator;
-    const bool is_time = g_str_equal(row->unit, "ns");
-    row_format_append(out, writer->prefix);
-    /* These columns have no place for a status, so an incomplete count is left out. */
-    if (value->status >= STATUS_INCOMPLETE) {
-        g_string_append(out,
-                        value->status >= STATUS_UNSUPPORTED ? "<not supported>" : "<not counted>");
-    } else if (is_time) {
-        append_fixed(out, (double)value->number / NS_PER_MS, 2);
+    table_text_append_field(out, row->name);
+}
+
+static void make_csv_prefix(const struct writer *writer, const struct report *report,
+                            const struct scope *scope, GString *out)
+{
+    const char *separator = writer->options.separator;
+    char text[NUMBER_SIZE];
+    if (!report->is_total) {
+        number_print_seconds(text, report->end, 9);
+        g_string_append_printf(out, "%16s%s", text, separator);
+    } else if (writer->options.has_summary) {
+        g_string_append_printf(out, "%16s%s", "summary", separator);
+    }
+    if (scope->cpu_count > 0) {
+        g_string_append_printf(out, "%s%s%u%s", scope->name, separator, scope->cpu_count,
+                               separator);
+    } else if (scope->kind == SCOPE_CPU) {
+        g_string_append_printf(out, "CPU%d%s", scope->id, separator);
+    } else if (scope->kind != SCOPE_TOTAL) {
+        /* A separator within the name would shift the columns, as it does in perf's output. */
+        GString *name = g_string_truncate(writer->suffix, 0);
+        table_text_append_field(name, scope->name);
+        g_string_replace(name, separator, "_", 0);
+        g_string_append_printf(out, "%s-%d%s", name->str, MAX(scope->id, 0), separator);
+    }
+}
+
+static void append_csv(const struct writer *writer, size_t index, const struct value *value,
+                       const struct perf_fields *fields, GString *out)
+{
+    const char *separator = writer->options.separator;
+    if (fields->missing) {
+        g_string_append(out, fields->missing);
+    } else if (g_str_equal(fields->unit, "msec")) {
+        append_fixed(out, (double)fields->number, 2);
     } else {
-        append_count(out, row, value->number);
+        append_count(out, schema_row(writer->schema, index), fields->number);
     }
-    table_text_append_field(g_string_append(out, separator), is_time ? "msec" : row->unit);
+    table_text_append_field(g_string_append(out, separator), fields->unit);
     row_format_append(g_string_append(out, separator), writer_label(writer, index));
-    if (value->domains == DOMAIN_USER && !strpbrk(row->name, ":/")) {
-        g_string_append(out, ":u");
-    }
-    if (writer->has_spread) {
-        /* perf gives the standard error of the mean. */
-        const double error =
-            row_format_deviation(report, index) / sqrt(report->runs) / (double)value->number;
-        append_fixed(g_string_append(out, separator), isfinite(error) ? 100 * error : 0, 2);
+    g_string_append(out, fields->suffix);
+    if (writer->options.has_spread) {
+        append_fixed(g_string_append(out, separator), fields->variance, 2);
         g_string_append_c(out, '%');
     }
     field_append_number(g_string_append(out, separator), value->raw.running);
-    const double coverage = value->status == STATUS_INCOMPLETE ? 0 : value->coverage;
-    append_fixed(g_string_append(out, separator), isnan(coverage) ? 100 : 100 * coverage, 2);
+    append_fixed(g_string_append(out, separator), fields->percent, 2);
     g_string_append(out, separator);
-    if (!isnan(value->rate)) {
-        append_fixed(out, is_time ? value->rate / NS_PER_SECOND : value->rate, 3);
+    if (!isnan(fields->metric)) {
+        append_fixed(out, fields->metric, 3);
     }
-    g_string_append(out, separator);
-    g_string_append(out, isnan(value->rate) ? "\n" : is_time ? "CPUs utilized\n" : "/sec\n");
+    g_string_append_c(g_string_append(g_string_append(out, separator), fields->metric_unit), '\n');
+}
+
+static const char *json_key(const struct scope *scope)
+{
+    return scope->name[0] == 'N'      ? "node"
+           : strchr(scope->name, 'C') ? "core"
+           : strchr(scope->name, 'D') ? "die"
+                                      : "socket";
+}
+
+static void make_json_prefix(const struct writer *writer G_GNUC_UNUSED, const struct report *report,
+                             const struct scope *scope, GString *out)
+{
+    char text[NUMBER_SIZE];
+    g_string_append_c(out, '{');
+    if (!report->is_total) {
+        number_print_seconds(text, report->end, 9);
+        g_string_append_printf(out, "\"interval\" : %s, ", text);
+    }
+    if (scope->cpu_count > 0) {
+        g_string_append_printf(out, "\"%s\" : \"%s\", \"aggregate-number\" : %u, ", json_key(scope),
+                               scope->name, scope->cpu_count);
+    } else if (scope->kind == SCOPE_CPU) {
+        g_string_append_printf(out, "\"cpu\" : \"%d\", ", scope->id);
+    } else if (scope->kind != SCOPE_TOTAL) {
+        g_autofree char *name = g_strdup_printf("%s-%d", scope->name, MAX(scope->id, 0));
+        field_append_json(g_string_append(out, "\"thread\" : "), name);
+        g_string_append(out, ", ");
+    }
+}
+
+static void append_json(const struct writer *writer, size_t index, const struct value *value,
+                        const struct perf_fields *fields, GString *out)
+{
+    g_autofree char *name =
+        g_strconcat(schema_row(writer->schema, index)->name, fields->suffix, NULL);
+    if (fields->missing) {
+        g_string_append_printf(out, "\"counter-value\" : \"%s\"", fields->missing);
+    } else {
+        append_fixed(g_string_append(out, "\"counter-value\" : \""), (double)fields->number, 6);
+        g_string_append_c(out, '"');
+    }
+    field_append_json(g_string_append(out, ", \"unit\" : "), fields->unit);
+    field_append_json(g_string_append(out, ", \"event\" : "), name);
+    if (writer->options.has_spread) {
+        append_fixed(g_string_append(out, ", \"variance\" : "), fields->variance, 2);
+    }
+    field_append_number(g_string_append(out, ", \"event-runtime\" : "), value->raw.running);
+    append_fixed(g_string_append(out, ", \"pcnt-running\" : "), fields->percent, 2);
+    append_fixed(g_string_append(out, ", \"metric-value\" : \""),
+                 isnan(fields->metric) ? 0 : fields->metric, 6);
+    g_string_append_printf(out, "\", \"metric-unit\" : \"%s\"}\n", fields->metric_unit);
 }
 
 static void append_rows(struct writer *writer, const struct report *report, GString *out)
 {
+    const bool is_json = writer->format == &row_format_perf_json;
     /* The lines of a process look like those of its first thread, and readers add up all lines. */
     bool has_threads = false;
     for (size_t scope = 1; scope < report->scope_count && !has_threads; scope++) {
@@ -113,12 +274,19 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
         if (has_threads && report->ops->scope(report, scope)->kind == SCOPE_PROCESS) {
             continue;
         }
-        make_prefix(writer, report, report->ops->scope(report, scope));
-        for (size_t row = 0; row < writer->labels->len; row++) {
+        (is_json ? make_json_prefix : make_csv_prefix)(writer, report,
+                                                       report->ops->scope(report, scope),
+                                                       g_string_truncate(writer->prefix, 0));
+        const double task_ns = divisor_of(report, scope, "task-clock");
+        const double cpu_ns = isnan(task_ns) ? divisor_of(report, scope, "cpu-clock") : task_ns;
+        for (size_t row = 0; row < report->schema->rows->len; row++) {
             const struct value value = report->ops->value(report, scope, row);
-            append_row(writer, report, row, &value, out);
+            const struct perf_fields fields = fields_of(writer, report, scope, row, &value, cpu_ns);
+            row_format_append(out, writer->prefix);
+            (is_json ? append_json : append_csv)(writer, row, &value, &fields, out);
         }
     }
 }
 
-const struct row_format row_format_perf = {.label = make_label, .rows = append_rows};
+const struct row_format row_format_perf = {.label = make_csv_label, .rows = append_rows};
+const struct row_format row_format_perf_json = {.rows = append_rows};

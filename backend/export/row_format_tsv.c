@@ -50,7 +50,7 @@ static void make_label(const struct row *row, GString *out)
 
 static void append_header(const struct writer *writer, GString *out)
 {
-    append_names(out, writer->has_spread ? COLUMN_RUNS : COLUMN_PHASE);
+    append_names(out, writer->options.has_spread ? COLUMN_RUNS : COLUMN_PHASE);
     end_line(writer, row_column_name(COLUMN_CACHES), out);
 }
 
@@ -105,7 +105,7 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
         for (size_t row = 0; row < writer->labels->len; row++) {
             const struct value value = report->ops->value(report, scope, row);
             append_row(writer, writer_label(writer, row), &value, out);
-            if (writer->has_spread) {
+            if (writer->options.has_spread) {
                 field_append_number(g_string_append_c(out, '\t'),
                                     row_format_deviation(report, row));
                 field_append_number(g_string_append_c(out, '\t'), report->runs);
@@ -128,7 +128,7 @@ static void append_wide_header(const struct writer *writer, GString *out)
     for (size_t row = 0; row < writer->labels->len; row++) {
         const char *name = writer_label(writer, row)->str;
         g_string_append_printf(out, "\t%s", name);
-        if (writer->has_spread) {
+        if (writer->options.has_spread) {
             g_string_append_printf(out, "\t%s %s", name, row_column_name(COLUMN_STDDEV));
         }
     }
@@ -145,7 +145,7 @@ static void append_wide_rows(struct writer *writer, const struct report *report,
         for (size_t row = 0; row < writer->labels->len; row++) {
             const struct value value = report->ops->value(report, scope, row);
             field_append_number(out, status_has_number(value.status) ? value.number : NAN);
-            if (writer->has_spread) {
+            if (writer->options.has_spread) {
                 field_append_number(g_string_append_c(out, '\t'),
                                     row_format_deviation(report, row));
             }

@@ -9,17 +9,16 @@ static void free_string(void *string)
     g_string_free(string, true);
 }
 
-struct writer *writer_new(enum format format, const char *separator, bool has_spread)
+struct writer *writer_new(enum format format, struct writer_options options)
 {
     static const struct row_format *const formats[] = {
         [FORMAT_TSV] = &row_format_tsv,      [FORMAT_WIDE] = &row_format_wide,
         [FORMAT_TABLE] = &row_format_people, [FORMAT_JSON] = &row_format_json,
         [FORMAT_PERF] = &row_format_perf,    [FORMAT_PROMETHEUS] = &row_format_prometheus,
-        [FORMAT_TRACE] = &row_format_trace};
+        [FORMAT_TRACE] = &row_format_trace,  [FORMAT_PERF_JSON] = &row_format_perf_json};
     struct writer *writer = g_new(struct writer, 1);
     *writer = (struct writer){.format = formats[format],
-                              .separator = separator,
-                              .has_spread = has_spread,
+                              .options = options,
                               .labels = g_ptr_array_new_with_free_func(free_string),
                               .header = g_string_new(NULL),
                               .prefix = g_string_new(NULL),

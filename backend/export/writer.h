@@ -6,8 +6,15 @@
 
 struct writer;
 
-/* `separator` is a loan, for FORMAT_PERF. With `has_spread`, reports are of repeated runs. */
-struct writer *writer_new(enum format format, const char *separator, bool has_spread);
+struct writer_options {
+    bool has_spread; /* reports are of repeated runs */
+    /* For perf's formats: */
+    const char *separator;    /* a loan */
+    bool has_summary;         /* totals follow the intervals */
+    bool has_default_domains; /* the user chose user mode for all events */
+};
+
+struct writer *writer_new(enum format format, struct writer_options options);
 void writer_free(struct writer *writer);
 
 /* Appends the header, where the format has one that needs no report. Optional. */

@@ -37,6 +37,7 @@ struct scope {
     uint64_t key; /* the same in every frame, and never used again, as an id may be; 0: the total */
     bool ended;   /* no later frame has it */
     char name[SCOPE_NAME_SIZE]; /* outside text, not yet escaped */
+    unsigned cpu_count;         /* where a SCOPE_CPU is a core, die, socket or node; else 0 */
 };
 
 /* On loan from its source until the next call to that source. */

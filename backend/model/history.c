@@ -161,8 +161,8 @@ static void remove_ended(struct history *history, size_t count, bool keep)
     g_autoptr(GArray) handovers = g_array_new(false, false, sizeof(struct scope_handover));
     for (size_t i = 1; i < history->scopes->len && count > 0; i++) {
         const struct scope *scope = &scope_at(history, i)->scope;
-        const struct scope rest = {scope->kind, SCOPE_NO_ID, UINT64_MAX - scope->kind, true,
-                                   "(ended)"};
+        const struct scope rest = {scope->kind, SCOPE_NO_ID, UINT64_MAX - scope->kind,
+                                   true,        "(ended)",   0};
         if (!scope->ended || (keep && scope->key == rest.key)) {
             continue;
         }

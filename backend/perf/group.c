@@ -82,6 +82,10 @@ static bool open_members(const struct group *group, struct group_opening opening
             return false;
         }
         fds->members[fds->count++] = fd;
+        const char *filter = member_of(group, i)->filter;
+        if (filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) != 0) {
+            return false;
+        }
     }
     fds->leader = fds->members[0];
     return (!group->ring || ioctl(fds->leader, PERF_EVENT_IOC_SET_OUTPUT, group->ring->fd) == 0) &&

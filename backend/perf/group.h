@@ -14,7 +14,8 @@ enum {
 
 struct member {
     struct perf_event_attr attr;
-    size_t counter; /* in the schema; GROUP_NO_COUNTER when no row needs it */
+    size_t counter;     /* in the schema; GROUP_NO_COUNTER when no row needs it */
+    const char *filter; /* of a tracepoint, or NULL */
 };
 
 struct group_times {

@@ -4,7 +4,9 @@
 #include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #define TOPDOWN_CONFIG 0x8000ULL
@@ -236,6 +238,11 @@ static int try_selected(struct prober *prober, const struct machine *machine,
     const struct selected_event *selected = use->selected;
     trial.leader = trial.has_site ? open_leader(machine, selected, trial.site) : -1;
     int refusal = try_domains(prober, use, selected->modifiers, trial, probe);
+    for (struct modifiers less = selected->modifiers;
+         refusal && less.is_most_precise && less.precise > 0;) {
+        less.precise--;
+        refusal = try_domains(prober, use, less, trial, probe);
+    }
     /* Some PMUs, such as Apple's, refuse an event unless it excludes guests. */
     if (refusal == EOPNOTSUPP && !selected->modifiers.guest) {
         struct modifiers on_host = selected->modifiers;
@@ -300,6 +307,31 @@ static void probe_task_event(const struct prober *prober, const struct selected_
     probe->domains = DOMAIN_ALL;
 }
 
+static bool take_filter(struct prober *prober, const struct event *event, struct probe *probe,
+                        GError **error)
+{
+    const GArray *filters = prober->filters;
+    for (guint i = 0; filters && i < filters->len; i++) {
+        const struct event_filter *filter = &g_array_index(filters, struct event_filter, i);
+        if (fnmatch(filter->pattern, event->name, FNM_CASEFOLD) == 0) {
+            probe->filter = filter->expression;
+        }
+    }
+    if (!probe->filter) {
+        return true;
+    }
+    if (g_strcmp0(event->pmu, "tracepoint") != 0) {
+        return error_usage(error, "--filter applies to tracepoints, and %s is none", event->name);
+    }
+    g_assert(prober->kept->len > 0);
+    const int trial = g_array_index(prober->kept, int, prober->kept->len - 1);
+    return ioctl(trial, PERF_EVENT_IOC_SET_FILTER, probe->filter) == 0 || errno == EEXIST ||
+           error_usage(error,
+                       "the kernel refuses the filter '%s' for %s; the fields are in the "
+                       "tracepoint's file 'format' in tracefs",
+                       probe->filter, event->name);
+}
+
 bool probe_event(struct prober *prober, const struct machine *machine,
                  const struct selected_event *selected, struct probe *probe, GError **error)
 {
@@ -320,9 +352,15 @@ bool probe_event(struct prober *prober, const struct machine *machine,
         return true;
     }
     const struct encoding *first = &g_array_index(probe->encodings, struct encoding, 0);
-    const struct event_use use = {selected, &first->attr,
+    struct selected_event narrowed = *selected;
+    const struct event_use use = {&narrowed, &first->attr,
                                   machine_traits(machine, selected->core_type),
                                   prober->is_for_samples, target->cpus != NULL};
+    narrowed.modifiers.domains =
+        selected->modifiers.domains ? selected->modifiers.domains : prober->domains;
+    if (modifiers_refusal(&use)) {
+        narrowed = *selected;
+    }
     if (modifiers_refusal(&use)) {
         give_up(probe, STATUS_UNSUPPORTED, g_strdup(modifiers_refusal(&use)));
         return true;
@@ -338,6 +376,9 @@ bool probe_event(struct prober *prober, const struct machine *machine,
     const int refusal = try_selected(prober, machine, &use, trial, probe);
     if (access_is_shortage(refusal)) {
         return access_error_shortage(error, refusal, 0);
+    }
+    if (!refusal && !take_filter(prober, selected->event, probe, error)) {
+        return false;
     }
     if (refusal) {
         const bool is_kept_back = prober->access.refusal || refusal == EACCES || refusal == EPERM;

@@ -9,12 +9,20 @@
 #include "eventdb/encoding/encode.h"
 #include "eventdb/task_event.h"
 
+/* As perf's --filter: only those hits of the tracepoints that match `pattern` count. */
+struct event_filter {
+    char *pattern, *expression;
+};
+
 /* What the probes for one target share. */
 struct prober {
     const struct open_target *target;
     struct access access;
-    bool is_for_samples; /* false unless set after prober_init */
-    GArray *kept;        /* descriptors; see prober_release */
+    /* These three are 0 unless set after prober_init. */
+    bool is_for_samples;
+    unsigned domains;      /* for the events that name none and can be split */
+    const GArray *filters; /* struct event_filter */
+    GArray *kept;          /* descriptors; see prober_release */
     enum cycles_trial cycles;
 };
 
@@ -26,6 +34,7 @@ struct probe {
     unsigned domains;
     enum proc_count proc; /* the count of /proc that is used in its place, or PROC_NOTHING */
     enum task_event task; /* TASK_NO_EVENT unless it is such an event, and can be counted */
+    const char *filter;   /* of a tracepoint, or NULL */
     GArray *encodings;    /* struct encoding, ready to open; empty unless perf_event counts it */
 };
 

@@ -27,6 +27,9 @@ struct session {
     bool phase_lacks_frame; /* it came from the FIFO, and nothing has been consumed since */
     struct slips *slips;
     uint64_t next_tick, ticks;
+    bool is_disabled;
+    uint64_t enable_time, end_time; /* or TIME_NEVER */
+    uint64_t dropped_ns;            /* the length of the frames while it was disabled */
     bool has_ended;
 };
 
@@ -71,6 +74,11 @@ struct session *session_new(struct source *source, const struct session_options 
     if (options->marks && source->launch) {
         marks_add_writer(options->marks, launch_pid(source->launch));
     }
+    const uint64_t delay_ns = options->delay_ns == TIME_NEVER ? 0 : options->delay_ns;
+    session->is_disabled = options->delay_ns > 0;
+    session->enable_time = delay_ns ? session->phase_time + delay_ns : TIME_NEVER;
+    session->end_time =
+        options->timeout_ns ? session->phase_time + delay_ns + options->timeout_ns : TIME_NEVER;
     session_set_interval(session, options->interval_ns);
     return session;
 }
@@ -112,6 +120,12 @@ static void record(struct session *session, const struct frame *frame)
 
 static bool deliver(struct session *session, struct frame frame, GError **error)
 {
+    if (session->is_disabled) {
+        session->dropped_ns += frame.end - frame.start;
+        return true;
+    }
+    frame.start -= session->dropped_ns;
+    frame.end -= session->dropped_ns;
     frame.phase = session->source->pace == SOURCE_STORED ? frame.phase : session->phase;
     session->phase_lacks_frame = false;
     record(session, &frame);
@@ -321,7 +335,8 @@ static bool tick(struct session *session, uint64_t now, GError **error)
         stop_sampling(session->source);
     }
     bool had_frame = false;
-    return pass_frame(session, &had_frame, error) && count_interval(session, error);
+    return pass_frame(session, &had_frame, error) &&
+           (session->enable_time != TIME_NEVER || count_interval(session, error));
 }
 
 static uint64_t next_look(const struct session *session, uint64_t now)
@@ -343,28 +358,85 @@ static bool look_at_marks(struct session *session, GError **error)
     return session_flush(session, error);
 }
 
+static bool set_disabled(struct session *session, bool is_disabled, GError **error)
+{
+    session->enable_time = TIME_NEVER;
+    if (session->is_disabled == is_disabled) {
+        return true;
+    }
+    const bool flushed = session_flush(session, error);
+    session->is_disabled = is_disabled;
+    return flushed;
+}
+
+static bool obey_control(struct session *session, GError **error)
+{
+    struct control *control = session->options.control;
+    const char *line = NULL;
+    const enum control_command command = control_read(control, &line);
+    bool done = true;
+    if (command == CONTROL_ENABLE || command == CONTROL_DISABLE) {
+        done = set_disabled(session, command == CONTROL_DISABLE, error);
+    } else if (command == CONTROL_STOP) {
+        done = session_finish(session, error);
+    } else if (command == CONTROL_UNKNOWN) {
+        source_notify(session->source, NOTICE_INCOMPLETE,
+                      "the control command '%s' did nothing; hwtop takes enable, disable, stop and "
+                      "ping, for all events at once",
+                      line);
+    }
+    if (command != CONTROL_NONE) {
+        control_answer(control);
+    }
+    return done;
+}
+
+/* What the options have set for a time, or for the timer's end. */
+static bool keep_schedule(struct session *session, uint64_t now, GError **error)
+{
+    struct launch *timer = session->options.timer;
+    if (now >= session->enable_time) {
+        session_set_interval(session, session->options.interval_ns);
+        return set_disabled(session, false, error);
+    }
+    return session->has_ended ||
+           (now < session->end_time && !(timer && launch_ended(timer, false, NULL))) ||
+           session_finish(session, error);
+}
+
 bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, int timeout_ms,
                   GError **error)
 {
     enum {
         SOURCE,
         MARKS,
+        CONTROL,
+        TIMER,
         CALLERS
     };
     g_assert(fd_count <= SESSION_MAX_WAIT_FDS);
     struct source *source = session->source;
     struct marks *marks = session->options.marks;
+    struct control *control = session->options.control;
+    struct launch *timer = session->has_ended ? NULL : session->options.timer;
+    if (timer && !launch_has_started(timer) && !launch_start(timer, error)) {
+        return false;
+    }
     struct pollfd all[CALLERS + SESSION_MAX_WAIT_FDS] = {
         [SOURCE] = {.fd = session->has_ended ? -1 : source->wake_fd, .events = POLLIN},
-        [MARKS] = {.fd = marks ? marks_fd(marks) : -1, .events = POLLIN}};
+        [MARKS] = {.fd = marks ? marks_fd(marks) : -1, .events = POLLIN},
+        [CONTROL] = {.fd = control ? control_fd(control) : -1, .events = POLLIN},
+        [TIMER] = {.fd = timer ? launch_wake_fd(timer) : -1, .events = POLLIN}};
     for (size_t i = 0; i < fd_count; i++) {
         all[CALLERS + i] = (struct pollfd){.fd = fds[i].fd, .events = fds[i].events};
     }
 
     uint64_t now = number_now_ns();
     const uint64_t wake_time = session->has_ended ? TIME_NEVER : source->wake_time;
+    const uint64_t scheduled =
+        MIN(session->enable_time, session->has_ended ? TIME_NEVER : session->end_time);
     const uint64_t deadline =
-        MIN(MIN(MIN(next_tick(session), next_look(session, now)), wake_time),
+        MIN(MIN(MIN(next_tick(session), next_look(session, now)), MIN(wake_time, scheduled)),
             timeout_ms < 0 ? TIME_NEVER : now + (uint64_t)timeout_ms * NS_PER_MS);
     const uint64_t left = deadline > now ? deadline - now : 0;
     const struct timespec timeout = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
@@ -382,5 +454,7 @@ bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, 
         return false;
     }
     now = number_now_ns();
-    return now < next_tick(session) || tick(session, now, error);
+    return (!all[CONTROL].revents || obey_control(session, error)) &&
+           keep_schedule(session, now, error) &&
+           (now < next_tick(session) || tick(session, now, error));
 }

@@ -1,6 +1,7 @@
 /* Paces a source, names its phases, and hands each frame to a consumer. */
 #pragma once
 
+#include "backend/session/control.h"
 #include "backend/session/marks.h"
 #include "backend/session/source.h"
 
@@ -21,6 +22,14 @@ struct session_options {
     const char *record_path; /* or NULL; it is overwritten */
     bool only_records;       /* so the session ends when the recording does */
     uint64_t keep_ns;        /* see struct recorder_options */
+    /* For a polled source. What it counts while disabled is dropped, and takes no time on the axis.
+     */
+    uint64_t delay_ns;       /* it is disabled until then, which may be TIME_NEVER */
+    struct control *control; /* a loan, or NULL */
+    uint64_t timeout_ns;     /* end so long after the delay; 0 for no limit */
+    /* A loan, or NULL: a command that is no part of the target. The first wait starts it, and the
+     * session ends when it does. */
+    struct launch *timer;
     /* Or NULL. Set when a write to the recording fails; the source then has a notice of it, and the
      * session goes on. */
     GError **recording_error;

@@ -62,6 +62,15 @@ void source_notify_omitted_types(struct source *source, const struct machine *ho
     }
 }
 
+void source_share_said(struct source *source, GHashTable *said)
+{
+    g_hash_table_unref(source->said);
+    source->said = g_hash_table_ref(said);
+    for (guint count = source->notices.length; count > 0; count--) {
+        source_add_notice(source, source_take_notice(source));
+    }
+}
+
 struct notice *source_take_notice(struct source *source)
 {
     return g_queue_pop_head(&source->notices);

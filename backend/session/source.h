@@ -95,6 +95,9 @@ void source_notify(struct source *source, enum notice_code code, const char *for
     G_GNUC_PRINTF(3, 4);
 /* Says so if the host has more types of core than can be counted on. */
 void source_notify_omitted_types(struct source *source, const struct machine *host);
+/* For one of several runs: it says nothing that is in `said`, a set that owns its strings, and adds
+ * what it does say. */
+void source_share_said(struct source *source, GHashTable *said);
 /* The oldest notice, or NULL. Free with notice_free. */
 struct notice *source_take_notice(struct source *source);
 void source_drop_notices(struct source *source);

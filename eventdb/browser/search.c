@@ -181,6 +181,20 @@ void search_run(struct search *search, const struct query *query)
     }
 }
 
+void search_keep(struct search *search,
+                 bool (*keeps)(const struct listing *item, const void *context),
+                 const void *context)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < search->hit_count; i++) {
+        const struct listing item = search_hit(search, i);
+        if (keeps(&item, context)) {
+            search->hits[count++] = search->hits[i];
+        }
+    }
+    search->hit_count = count;
+}
+
 size_t search_hit_count(const struct search *search)
 {
     return search->hit_count;

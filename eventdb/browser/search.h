@@ -36,6 +36,11 @@ void search_put_countable_first(struct search *search, const struct machine *hos
  * core's own, with unit masks after their event. Allocates nothing. */
 void search_run(struct search *search, const struct query *query);
 
+/* Drops the hits that `keeps` does not. */
+void search_keep(struct search *search,
+                 bool (*keeps)(const struct listing *item, const void *context),
+                 const void *context);
+
 size_t search_hit_count(const struct search *search);
 struct listing search_hit(const struct search *search, size_t index);
 /* How well the first hit of the last run matched. */

@@ -75,6 +75,41 @@ static const struct event *parse_breakpoint(const struct spelling *spelling, GEr
     return NULL;
 }
 
+static const struct event *parse(const struct spelling *spelling, GError **error);
+
+/* The event of EVENT/terms/; NULL where the word is no event, and so a PMU. */
+static const struct event *find_before_terms(const struct spelling *spelling, const char *word)
+{
+    const struct event *event = core_find_event(spelling_core(spelling), word);
+    event = event ? event : core_find_event(catalog_generic(spelling->machine->catalog), word);
+    /* A PMU may share its name with one of its own events, which are known by that alone. */
+    if (event) {
+        return strchr(event->name, '/') ? NULL : event;
+    }
+    const struct spelling alone = {spelling->machine, spelling->type, word};
+    return strchr(word, ':') || spelling_read_raw(word, &(uint64_t){0}) ? parse(&alone, NULL)
+                                                                        : spelling_of_cache(&alone);
+}
+
+/* A name is for the row, and leaves the event as it is. */
+static const struct event *add_terms(const struct spelling *spelling, const struct event *event,
+                                     const char *terms, GError **error)
+{
+    const char *rest = terms;
+    for (struct term term; term_next(&rest, &term);) {
+        if (text_equal_caseless(term.name, "name")) {
+            continue;
+        }
+        if (!event_uses_core_counter(event)) {
+            error_usage(error, "%s takes no term '%s'", event->name, term.name);
+            return NULL;
+        }
+        g_autofree char *all = g_strconcat(event->name, ",", terms, NULL);
+        return spelling_with_terms(spelling, "cpu", all, error);
+    }
+    return event;
+}
+
 static const struct event *parse(const struct spelling *spelling, GError **error)
 {
     const char *text = spelling->text;
@@ -95,7 +130,9 @@ static const struct event *parse(const struct spelling *spelling, GError **error
             error_usage(error, "hwtop has no modifier '%s'", parts[2]);
             return NULL;
         }
-        return spelling_with_terms(spelling, parts[0], parts[1], error);
+        const struct event *event = find_before_terms(spelling, parts[0]);
+        return event ? add_terms(spelling, event, parts[1], error)
+                     : spelling_with_terms(spelling, parts[0], parts[1], error);
     }
     /* Intel's formulas use it, wherever they are read. */
     if (text_equal_caseless(text, "TSC")) {
@@ -109,7 +146,7 @@ static const struct event *parse(const struct spelling *spelling, GError **error
     }
     return own_pmu && *text && pmu_find_event(own_pmu, text, &listed)
                ? spelling_with_terms(spelling, own_pmu, text, error)
-               : NULL;
+               : spelling_of_cache(spelling);
 }
 
 const struct event *event_syntax_parse(const struct machine *machine, size_t type, const char *text,

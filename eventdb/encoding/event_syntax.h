@@ -5,6 +5,7 @@
 
 /* Reads one event, without modifiers such as ":u", for one core type:
  *   r03    cpu/event=0xc0,umask=1/    msr/tsc/    cpu/NAME,cmask=1/    sched:sched_switch
+ *   faults/name=x/    l1d-loads
  *   mem:ADDR[/LEN][:rwx]    skl::INST_RETIRED:ANY_P    INST_RETIRED:ANY_P:c=1
  * A spelling with the encoding of an event that the core names gives that event. The result lives
  * as long as the catalog, and equal spellings give the same pointer.

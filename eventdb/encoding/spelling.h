@@ -24,6 +24,8 @@ const struct event *spelling_raw(const struct spelling *spelling, struct config 
 /* Keeps an event that is the same for every core type. */
 const struct event *spelling_keep(const struct spelling *spelling, const struct event *model);
 
+/* l1d-loads and its like; NULL for any other text. */
+const struct event *spelling_of_cache(const struct spelling *spelling);
 /* pmu/terms/ */
 const struct event *spelling_with_terms(const struct spelling *spelling, const char *pmu,
                                         const char *terms, GError **error);

@@ -92,7 +92,7 @@ static bool add_modifiers(const char *letters, struct modifiers *modifiers)
         const char *other = *letters == 'u' ? "k" : *letters == 'k' ? "u" : "uk";
         return add_modifiers(letters[2] == '1' ? letter : other, modifiers);
     }
-    if (!*letters || letters[strspn(letters, "uUkKhpDGHI")]) {
+    if (!*letters || letters[strspn(letters, "uUkKhpPDGHIWS")]) {
         return false;
     }
     modifiers->domains |= (strpbrk(letters, "uU") ? DOMAIN_USER : 0) |
@@ -102,6 +102,10 @@ static bool add_modifiers(const char *letters, struct modifiers *modifiers)
     modifiers->guest |= strchr(letters, 'G') != NULL;
     modifiers->host |= strchr(letters, 'H') != NULL;
     modifiers->not_idle |= strchr(letters, 'I') != NULL;
+    /* S asks for counts in each sample, which hwtop reads whenever there are several events. */
+    modifiers->is_weak |= strchr(letters, 'W') != NULL;
+    modifiers->is_most_precise |= strchr(letters, 'P') != NULL;
+    modifiers->precise = modifiers->is_most_precise ? 3 : modifiers->precise;
     for (; *letters; letters++) {
         modifiers->precise = MIN(modifiers->precise + (*letters == 'p'), 3);
     }
@@ -126,7 +130,8 @@ char *item_with_modifiers(const char *name, const struct modifiers *modifiers)
     const unsigned domains = modifiers->domains;
     g_autofree char *letters =
         g_strconcat(domains & DOMAIN_USER ? "u" : "", domains & DOMAIN_KERNEL ? "k" : "",
-                    domains & DOMAIN_HYPERVISOR ? "h" : "", &"ppp"[3 - modifiers->precise],
+                    domains & DOMAIN_HYPERVISOR ? "h" : "",
+                    modifiers->is_most_precise ? "P" : &"ppp"[3 - modifiers->precise],
                     modifiers -> pinned ? "D" : "", modifiers->guest ? "G" : "",
                     modifiers->host ? "H" : "", modifiers->not_idle ? "I" : "", NULL);
     return g_strconcat(name, *letters && !g_str_has_suffix(name, "/") ? ":" : "", letters, NULL);

@@ -7,7 +7,8 @@
 
 static bool modifiers_equal(const struct modifiers *a, const struct modifiers *b)
 {
-    return a->domains == b->domains && a->precise == b->precise && a->pinned == b->pinned &&
+    return a->domains == b->domains && a->precise == b->precise &&
+           a->is_most_precise == b->is_most_precise && a->pinned == b->pinned &&
            a->guest == b->guest && a->host == b->host && a->not_idle == b->not_idle;
 }
 

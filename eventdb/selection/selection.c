@@ -118,7 +118,8 @@ static bool add_brace(struct walk *walk, struct context context, const char *ite
     if (!add_list(walk, context, members, error)) {
         return false;
     }
-    if (events->len > 0) {
+    /* The planner puts events together where they fit, whether or not it is asked to. */
+    if (events->len > 0 && !context.modifiers.is_weak) {
         g_ptr_array_add(walk->selection->braces, g_array_ref(events));
     }
     return true;

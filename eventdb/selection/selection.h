@@ -20,11 +20,13 @@ enum domain {
 
 /* perf's modifiers. */
 struct modifiers {
-    unsigned domains; /* u, k, h; 0 means all that are permitted */
-    unsigned precise; /* p, pp, ppp */
-    bool pinned;      /* D */
-    bool guest, host; /* G, H */
-    bool not_idle;    /* I */
+    unsigned domains;     /* u, k, h; 0 means all that are permitted */
+    unsigned precise;     /* p, pp, ppp */
+    bool is_most_precise; /* P: as much of `precise` as the PMU has */
+    bool is_weak;         /* W: braces only ask for a group */
+    bool pinned;          /* D */
+    bool guest, host;     /* G, H */
+    bool not_idle;        /* I */
 };
 
 struct selected_event {

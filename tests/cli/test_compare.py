@@ -32,7 +32,7 @@ def test_each_command_has_its_times_and_its_peak_of_memory():
     peaks = [float(rows[command, "peak_rss"]["value"]) for command in (small, large)]
     assert 100 * MB < peaks[0] < 104 * MB and abs(peaks[1] - peaks[0] - 40 * MB) < MB
     assert [rows[command, "peak_rss"]["verdict"] for command in (small, large)] == ["", "higher"]
-    assert float(rows["sleep 0.05", "duration_time"]["value"]) >= 0.05e9
+    assert float(rows["sleep 0.05", "duration_time"]["value"]) >= 0.05
     assert {row["runs"] for row in rows.values()} == {"4"}
 
 

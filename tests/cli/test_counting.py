@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from counting_harness import (HAS_PMU, WORD, count_attached, limit_descriptors, needs_perf,
                               needs_root, notices, release, run, started, total, waiting,
-                              watching)
+                              watching, with_tracefs)
 from harness import HWTOP, hwtop, tsv, workload
 
 pytestmark = needs_perf
@@ -38,15 +38,9 @@ def test_a_command_is_counted_from_its_exec_as_perf_does():
     assert total(stat("faults", *command), "faults") == pytest.approx(int(theirs), abs=8)
 
 
-@needs_root
 def test_a_tracepoint_counts_each_system_call():
-    done = run("unshare", "-m", "sh", "-c",
-               'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; '
-               'test -d /sys/kernel/tracing/events/syscalls || exit 77; exec "$@"', "-",
-               HWTOP, "stat", "-e", "syscalls:sys_enter_getpgid,faults", "--",
-               workload("syscalls"), 12345, status=None)
-    if done.returncode:
-        pytest.skip(f"no tracepoints for system calls: {done.stderr}")
+    done = with_tracefs(HWTOP, "stat", "-e", "syscalls:sys_enter_getpgid,faults", "--",
+                        workload("syscalls"), 12345)
     assert total(tsv(done.stderr), "syscalls:sys_enter_getpgid") == 12345
 
 

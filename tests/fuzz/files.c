@@ -16,8 +16,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-static const enum format row_formats[] = {FORMAT_TSV,  FORMAT_WIDE,       FORMAT_TABLE,
-                                          FORMAT_JSON, FORMAT_PROMETHEUS, FORMAT_PERF};
+static const enum format row_formats[] = {FORMAT_TSV,      FORMAT_WIDE,       FORMAT_TABLE,
+                                          FORMAT_JSON,     FORMAT_PROMETHEUS, FORMAT_PERF,
+                                          FORMAT_PERF_JSON};
 enum {
     FORMAT_COUNT = G_N_ELEMENTS(row_formats)
 };
@@ -52,7 +53,7 @@ static void write_frames(struct source *source)
 {
     struct writer *writers[FORMAT_COUNT];
     for (size_t i = 0; i < FORMAT_COUNT; i++) {
-        writers[i] = writer_new(row_formats[i], ",", false);
+        writers[i] = writer_new(row_formats[i], (struct writer_options){.separator = ","});
     }
     struct history *history = history_new(source->schema);
     GError *error = NULL;

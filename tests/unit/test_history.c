@@ -36,8 +36,14 @@ static void add_second(struct history *history, const struct schema *schema, con
     const uint64_t start = history_span(history).end;
     const struct reading readings[] = {{a, 10, 10, .missing = STATUS_EXACT},
                                        {b, 10, 10, .missing = STATUS_EXACT}};
-    history_add(history, &(struct frame){schema, start, start + NS_PER_SECOND, phase, 1, 1, &total,
-                                         readings, NULL});
+    history_add(history, &(struct frame){.schema = schema,
+                                         .start = start,
+                                         .end = start + NS_PER_SECOND,
+                                         .phase = phase,
+                                         .threads = 1,
+                                         .scope_count = 1,
+                                         .scopes = &total,
+                                         .readings = readings});
 }
 
 static void readings_become_values(void **state G_GNUC_UNUSED)
@@ -135,9 +141,18 @@ static void ended_threads_stay_bounded_and_add_up(void **state G_GNUC_UNUSED)
     const struct schema *schema = make_schema(false);
     struct history *history = history_new(schema);
     for (uint64_t i = 0; i < THREADS; i++) {
-        const struct scope scopes[] = {total, {SCOPE_THREAD, 7, i + 1, true, "reused id"}};
+        const struct scope scopes[] = {
+            total,
+            {.kind = SCOPE_THREAD, .id = 7, .key = i + 1, .ended = true, .name = "reused id"}};
         const struct reading readings[] = {{.value = 5}, {0}, {.value = 5}, {0}};
-        history_add(history, &(struct frame){schema, i, i + 1, "", 1, 2, scopes, readings, NULL});
+        history_add(history, &(struct frame){.schema = schema,
+                                             .start = i,
+                                             .end = i + 1,
+                                             .phase = "",
+                                             .threads = 1,
+                                             .scope_count = 2,
+                                             .scopes = scopes,
+                                             .readings = readings});
     }
     assert_true(history_scope_count(history) <= HISTORY_MAX_ENDED_SCOPES + 2);
     long double sum = 0;

@@ -41,9 +41,15 @@ static void add_second(const struct fixture *fixture, size_t scope_count,
                        const struct sample_batch *batch)
 {
     const uint64_t start = history_span(fixture->history).end;
-    history_add(fixture->history,
-                &(struct frame){fixture->schema, start, start + NS_PER_SECOND, "", 1, scope_count,
-                                scopes, readings, .samples = batch});
+    history_add(fixture->history, &(struct frame){.schema = fixture->schema,
+                                                  .start = start,
+                                                  .end = start + NS_PER_SECOND,
+                                                  .phase = "",
+                                                  .threads = 1,
+                                                  .scope_count = scope_count,
+                                                  .scopes = scopes,
+                                                  .readings = readings,
+                                                  .samples =.samples = batch});
 }
 
 static void add_count(const struct fixture *fixture, uint64_t count)
@@ -124,7 +130,11 @@ static void a_slice_has_each_threads_sums_and_statuses(void **state G_GNUC_UNUSE
             struct reading readings[1 + THREADS] = {0};
             size_t count = 1;
             for (size_t i = 0; i < THREADS; i++) {
-                scopes[count] = (struct scope){SCOPE_THREAD, 1, i + 1, second == 100 * i + 799, ""};
+                scopes[count] = (struct scope){.kind = SCOPE_THREAD,
+                                               .id = 1,
+                                               .key = i + 1,
+                                               .ended = second == 100 * i + 799,
+                                               .name = ""};
                 count += reading_of(i, second, &readings[count]);
             }
             add_second(&fixture, count, scopes, readings, NULL);
@@ -141,7 +151,7 @@ static void a_slice_has_each_threads_sums_and_statuses(void **state G_GNUC_UNUSE
 static void a_slice_says_since_when_threads_were_counted(void **state G_GNUC_UNUSED)
 {
     struct fixture fixture = fixture_new(ROOMY);
-    const struct scope scopes[] = {total, {SCOPE_THREAD, 1, 1, false, ""}};
+    const struct scope scopes[] = {total, {.kind = SCOPE_THREAD, .id = 1, .key = 1, .name = ""}};
     for (size_t second = 0; second < 6; second++) {
         add_second(&fixture, 1 + (second >= 4), scopes,
                    (struct reading[]){{.value = 8}, {.value = 6}}, NULL);
@@ -169,7 +179,11 @@ static void forgotten_threads_leave_their_counts_in_each_stretch(void **state G_
         struct scope scopes[1 + A_FRAME] = {total};
         struct reading readings[1 + A_FRAME] = {0};
         for (size_t i = 1; i <= A_FRAME; i++) {
-            scopes[i] = (struct scope){SCOPE_THREAD, 1, second * A_FRAME + i, true, ""};
+            scopes[i] = (struct scope){.kind = SCOPE_THREAD,
+                                       .id = 1,
+                                       .key = second * A_FRAME + i,
+                                       .ended = true,
+                                       .name = ""};
             readings[i].value = second;
         }
         add_second(&fixture, 1 + A_FRAME, scopes, readings, NULL);

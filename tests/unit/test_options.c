@@ -13,7 +13,8 @@ struct review {
     const char *name;
     const char *value, *other_value;
     const char *needs;      /* options, one of which makes it valid */
-    const char *works_with; /* the earlier options, beside which the commands do use it */
+    const char *works_with; /* the earlier options, beside which the commands do use it;
+                             * or "but" and those that they refuse */
 };
 
 #define PROCESSES "pid tid "
@@ -24,6 +25,10 @@ struct review {
 #define BREAKDOWNS "per-thread per-process per-cpu per-region "
 #define FILES "per-phase totals profile from to headers image rates fail-above "
 #define UP_TO_BATCH TARGETS ITEMS PACE "frequency period stacks by " BREAKDOWNS FILES "batch "
+#define NO_LEVELS                                                                                  \
+    "but pid tid no-children per-thread per-process per-cpu per-region per-phase record simulate " \
+    "passes "                                                                                      \
+    "repeat "
 #define RESULTS "output format separator "
 
 static const struct review reviews[] = {
@@ -46,7 +51,7 @@ static const struct review reviews[] = {
     {"per-cpu", NULL, NULL, "--cgroup=a", CPUS ITEMS PACE},
     {"per-region", NULL, NULL, "", PROCESSES "no-children per-thread per-process " ITEMS PACE},
     {"per-phase", NULL, NULL, "", TARGETS ITEMS PACE},
-    {"totals", NULL, NULL, "", ITEMS "per-phase"},
+    {"totals", NULL, NULL, "", TARGETS ITEMS PACE BREAKDOWNS "per-phase"},
     {"profile", NULL, NULL, "", ITEMS "stacks by"},
     {"from", "1", "2", "", ITEMS "interval stacks by per-phase totals profile"},
     {"to", "5", "6", "", ITEMS "interval stacks by per-phase totals profile from"},
@@ -59,16 +64,17 @@ static const struct review reviews[] = {
     {"format", "json", "table", "", UP_TO_BATCH "output"},
     {"separator", ",", ";", "", TARGETS ITEMS PACE BREAKDOWNS "totals from to image batch output"},
     {"record", "c", "d", "",
-     TARGETS ITEMS PACE BREAKDOWNS "frequency period stacks by per-phase batch " RESULTS},
+     TARGETS ITEMS PACE BREAKDOWNS "frequency period stacks by per-phase batch " RESULTS " totals"},
     {"keep", "5", "6", "", TARGETS ITEMS PACE "frequency period output"},
     {"force", NULL, NULL, "--output=a --record=c", UP_TO_BATCH RESULTS "record keep"},
-    {"marks", "e", "f", "", TARGETS ITEMS PACE BREAKDOWNS "per-phase batch record force " RESULTS},
+    {"marks", "e", "f", "",
+     TARGETS ITEMS PACE BREAKDOWNS "per-phase batch record force " RESULTS " totals"},
     {"simulate", NULL, NULL, "",
      "no-children stacks by fail-above per-thread per-process per-region per-phase batch record "
-     "force " ITEMS PACE RESULTS},
-    {"passes", NULL, NULL, "", CPUS "no-children interval force " ITEMS RESULTS},
+     "force " ITEMS PACE RESULTS " totals"},
+    {"passes", NULL, NULL, "", CPUS "no-children interval force " ITEMS RESULTS " totals"},
     {"repeat", "5", "6", "",
-     CPUS "no-children interval force simulate passes by fail-above " ITEMS RESULTS},
+     CPUS "no-children interval force simulate passes by fail-above " ITEMS RESULTS " totals"},
     {"max-time", "5", "6", "", ITEMS "by fail-above output format force"},
     {"core", "a53", "a57", "", ITEMS FILES RESULTS "interval stacks by force"},
     {"metrics", NULL, NULL, "", "output format force core"},
@@ -77,6 +83,26 @@ static const struct review reviews[] = {
     {"perf", NULL, NULL, "", ITEMS "output force core strict"},
     {"theme", "a", "b", "",
      TARGETS ITEMS PACE BREAKDOWNS "from to image record force marks simulate core"},
+    {"json-output", NULL, NULL, "",
+     "but stacks by per-phase profile headers format separator theme"},
+    {"per-core", NULL, NULL, "--cgroup=a", NO_LEVELS},
+    {"per-die", NULL, NULL, "--cgroup=a", NO_LEVELS "per-core"},
+    {"per-socket", NULL, NULL, "--cgroup=a", NO_LEVELS "per-core per-die"},
+    {"per-node", NULL, NULL, "--cgroup=a", NO_LEVELS "per-core per-die per-socket"},
+    {"detailed", NULL, NULL, "", "but simulate"},
+    {"metric", "ipc", "cpi", "", "but simulate"},
+    {"filter", "a", "b", "", "but simulate"},
+    {"all-user", NULL, NULL, "", "but simulate"},
+    {"all-kernel", NULL, NULL, "", "but simulate all-user"},
+    {"no-scale", NULL, NULL, "", "but simulate"},
+    {"delay", "5", "6", "", "but simulate marks"},
+    {"control", "fd:5", "fd:6", "", "but simulate marks passes repeat"},
+    {"timeout", "5", "6", "", "but simulate"},
+    {"interval-count", "5", "6", "--interval=5", "but count passes repeat"},
+    {"summary", NULL, NULL, "--interval=5", "but totals per-phase passes repeat"},
+    {"pre", "a", "b", "", "but"},
+    {"post", "a", "b", "", "but"},
+    {"append", NULL, NULL, "--output=a", "but"},
 };
 
 static const struct review *review_of(const struct option_spec *spec)
@@ -100,7 +126,8 @@ static bool is_help(const struct option_spec *spec)
 static char *word_of(const struct option_spec *spec, bool with_other_value)
 {
     const struct review *review = review_of(spec);
-    return g_strconcat("--", spec->name, review->value ? "=" : NULL,
+    const bool follows_event = g_str_equal(spec->name, "filter");
+    return g_strconcat(follows_event ? "-e a:b --" : "--", spec->name, review->value ? "=" : NULL,
                        with_other_value ? review->other_value : review->value, NULL);
 }
 
@@ -156,7 +183,8 @@ static void check_pair(const struct command *command, const struct option_spec *
                        const struct option_spec *later)
 {
     g_autofree char *a = word_of(earlier, false), *b = word_of(later, false);
-    const bool works = text_list_has(review_of(later)->works_with, earlier->name);
+    const char *list = review_of(later)->works_with;
+    const bool works = text_list_has(list, earlier->name) != text_list_has(list, "but");
     for (int swapped = 0; swapped < 2; swapped++) {
         g_autofree char *pair = g_strjoin(" ", swapped ? b : a, swapped ? a : b, NULL);
         g_autofree char *needs =
@@ -190,17 +218,20 @@ static void check_twice(const struct command *command, const struct option_spec 
     g_autofree char *same = g_strjoin(" ", first, first, NULL);
     g_autofree char *different = g_strjoin(" ", first, second, NULL);
     g_autofree char *refusal = refusal_with_any(command, same, review_of(spec)->needs);
+    if (command->id == COMMAND_STAT && g_str_equal(spec->name, "metrics")) {
+        return; /* it is perf's there */
+    }
     if (!(spec->commands & command->id)) {
         assert_non_null(strstr(refusal, "does not apply to"));
         return;
     }
     assert_null(refusal);
-    if (spec->argument) {
+    if (spec->argument && !g_str_equal(spec->name, "filter")) {
         struct options options;
         g_auto(GStrv) argv = NULL;
         g_autoptr(GError) error = NULL;
         if (accepts(command, different, false, &options, &argv, &error)) {
-            assert_int_equal(options.ids->len + options.items->len, 2);
+            assert_int_equal(options.ids->len + options.items->len + options.metric_names->len, 2);
         } else {
             assert_non_null(strstr(error->message, "once"));
         }

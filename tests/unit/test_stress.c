@@ -139,7 +139,7 @@ static void a_million_refreshes_take_no_more_room(void **state G_GNUC_UNUSED)
     struct source *source = live_source_new(host, &thread, &options, NULL, NULL);
     assert_non_null(source);
     struct history *history = history_new(source->schema);
-    struct writer *writer = writer_new(FORMAT_TSV, NULL, false);
+    struct writer *writer = writer_new(FORMAT_TSV, (struct writer_options){0});
     g_autoptr(GString) text = g_string_new(NULL);
     size_t heap = 0;
     unsigned descriptors = 0;

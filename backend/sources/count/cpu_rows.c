@@ -9,6 +9,7 @@
 
 struct cpu {
     struct reading *readings; /* in the frame that is being made, or NULL */
+    guint scope;              /* its index in `scopes` plus 1, or 0 until that is known */
     uint64_t idle_ns;         /* since boot */
     uint64_t new_idle_ns;     /* since the last frame */
     uint64_t excess_ns; /* idle time beyond the last frame's task-clock, which the next one gets */
@@ -17,7 +18,9 @@ struct cpu {
 struct cpu_rows {
     const struct open_target *target;
     GArray *cpus; /* struct cpu, by number */
-    FILE *stat;   /* or NULL */
+    enum topology_level level;
+    GArray *scopes; /* struct scope, for each core, die, socket or node so far */
+    FILE *stat;     /* or NULL */
 };
 
 static struct cpu *cpu_at(const struct cpu_rows *rows, int number)
@@ -55,10 +58,12 @@ static void read_idle(struct cpu_rows *rows)
     }
 }
 
-struct cpu_rows *cpu_rows_new(const struct open_target *target)
+struct cpu_rows *cpu_rows_new(const struct open_target *target, enum topology_level level)
 {
     struct cpu_rows *rows = g_new(struct cpu_rows, 1);
     *rows = (struct cpu_rows){.target = target,
+                              .level = level,
+                              .scopes = g_array_new(false, false, sizeof(struct scope)),
                               .cpus = g_array_new(false, true, sizeof(struct cpu)),
                               .stat = target->cgroup < 0 ? fopen("/proc/stat", "re") : NULL};
     if (rows->stat) {
@@ -74,6 +79,7 @@ void cpu_rows_free(struct cpu_rows *rows)
             fclose(rows->stat);
         }
         g_array_unref(rows->cpus);
+        g_array_unref(rows->scopes);
         g_free(rows);
     }
 }
@@ -99,27 +105,28 @@ static void take_off_idle(const struct cpu_rows *rows, const struct group *group
 
 /* An uncore event counts for a whole package, on one of its CPUs. The others get no number, not 0.
  */
-static void mark_uncovered(const struct cpu_rows *rows, const struct group *group,
-                           const struct member *member)
+static void mark_uncovered(const GPtrArray *open_groups, const struct frame_builder *builder)
 {
-    const size_t counter = member->counter;
-    for (guint i = 0; group->system_only && i < rows->cpus->len; i++) {
-        struct reading *readings = cpu_at(rows, (int)i)->readings;
-        if (readings && readings[counter].enabled == 0) {
-            readings[counter].missing = STATUS_UNSUPPORTED;
+    for (guint i = 0; i < open_groups->len; i++) {
+        const struct group *group = open_groups->pdata[i];
+        for (size_t k = 0; group->system_only && k < group->members->len; k++) {
+            const size_t counter = member_of(group, k)->counter;
+            for (guint scope = 1; counter != GROUP_NO_COUNTER && scope < builder->scopes->len;
+                 scope++) {
+                struct reading *reading = &frame_builder_readings(builder, scope)[counter];
+                reading->missing = reading->enabled == 0 ? STATUS_UNSUPPORTED : reading->missing;
+            }
         }
     }
 }
 
-static void correct_each(const struct cpu_rows *rows, const GPtrArray *open_groups,
-                         void (*correct)(const struct cpu_rows *, const struct group *,
-                                         const struct member *))
+static void take_off_all_idle(const struct cpu_rows *rows, const GPtrArray *open_groups)
 {
     for (guint i = 0; i < open_groups->len; i++) {
         const struct group *group = open_groups->pdata[i];
         for (size_t k = 0; k < group->members->len; k++) {
             if (member_of(group, k)->counter != GROUP_NO_COUNTER) {
-                correct(rows, group, member_of(group, k));
+                take_off_idle(rows, group, member_of(group, k));
             }
         }
     }
@@ -144,6 +151,44 @@ static void add_scopes(const struct cpu_rows *rows, struct frame_builder *builde
     }
 }
 
+static guint find_scope(struct cpu_rows *rows, int number)
+{
+    struct cpu *cpu = cpu_at(rows, number);
+    if (!cpu->scope) {
+        struct scope scope = {
+            .kind = SCOPE_CPU, .id = (int)rows->scopes->len, .key = rows->scopes->len + 1};
+        topology_print_name(scope.name, sizeof scope.name, number, rows->level);
+        while (
+            cpu->scope < rows->scopes->len &&
+            !g_str_equal(g_array_index(rows->scopes, struct scope, cpu->scope).name, scope.name)) {
+            cpu->scope++;
+        }
+        if (cpu->scope++ == rows->scopes->len) {
+            g_array_append_val(rows->scopes, scope);
+        }
+    }
+    return cpu->scope - 1;
+}
+
+/* Replaces the scopes of CPUs with their sums by core, die, socket or node. */
+static void sum_by_level(struct cpu_rows *rows, struct frame_builder *builder)
+{
+    const GArray *numbers = rows->target->cpus;
+    g_autoptr(GArray) by_cpu = g_array_copy(builder->readings);
+    g_array_set_size(builder->scopes, 1);
+    g_array_set_size(builder->readings, (guint)builder->width);
+    for (guint i = 0; i < numbers->len; i++) {
+        const guint index = find_scope(rows, g_array_index(numbers, int, i));
+        while (builder->scopes->len <= rows->scopes->len) {
+            frame_builder_add(builder,
+                              &g_array_index(rows->scopes, struct scope, builder->scopes->len - 1));
+        }
+        g_array_index(builder->scopes, struct scope, index + 1).cpu_count++;
+        frame_builder_add_readings(
+            builder, index + 1, &g_array_index(by_cpu, struct reading, (i + 1) * builder->width));
+    }
+}
+
 void cpu_rows_fill(struct cpu_rows *rows, const GPtrArray *open_groups, bool per_cpu,
                    struct frame_builder *builder)
 {
@@ -164,13 +209,15 @@ void cpu_rows_fill(struct cpu_rows *rows, const GPtrArray *open_groups, bool per
     }
     if (rows->stat) {
         read_idle(rows);
-        correct_each(rows, open_groups, take_off_idle);
+        take_off_all_idle(rows, open_groups);
     }
     for (guint scope = 1; scope < builder->scopes->len; scope++) {
         frame_builder_add_readings(builder, 0, frame_builder_readings(builder, scope));
     }
-    correct_each(rows, open_groups, mark_uncovered);
     if (!per_cpu) {
         g_array_set_size(builder->scopes, 1);
+    } else if (rows->level != TOPOLOGY_CPU) {
+        sum_by_level(rows, builder);
     }
+    mark_uncovered(open_groups, builder);
 }

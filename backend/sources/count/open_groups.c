@@ -84,7 +84,7 @@ static void add_second_members(const GPtrArray *groups)
     for (guint i = 0; i < groups->len; i++) {
         const struct group *group = groups->pdata[i];
         if (group->members->len == 1) {
-            const struct member dummy = {perf_dummy(), GROUP_NO_COUNTER};
+            const struct member dummy = {.attr = perf_dummy(), .counter = GROUP_NO_COUNTER};
             g_array_append_val(group->members, dummy);
         }
     }

@@ -20,7 +20,8 @@ static void describe_counters(const struct perf_backend *perf, struct schema *sc
             }
             /* What is never multiplexed comes in bursts, so a part that was missed is not
              * estimated. */
-            schema_counter(schema, member->counter)->is_scaled = !group_takes_counters(group);
+            schema_counter(schema, member->counter)->is_scaled =
+                !group_takes_counters(group) || perf->backend.live->options.is_unscaled;
             if (group->refusal) {
                 g_autofree char *reason = NULL;
                 const enum status status = probe_explain(&perf->backend.live->prober, &member->attr,
@@ -77,7 +78,7 @@ static bool select_perf(struct backend *backend, const struct probed_plan *probe
     g_free(perf->slack);
     perf->slack = g_new0(int64_t, schema->counters->len + 1);
     if (live->target->cpus && !perf->cpu_rows) {
-        perf->cpu_rows = cpu_rows_new(live->target);
+        perf->cpu_rows = cpu_rows_new(live->target, live->options.cpu_level);
     } else if (!live->target->cpus && !perf->setuid.target) {
         setuid_check_start(&perf->setuid, live->target, &live->source,
                            !live->options.is_never_woken && !live->prober.access.refusal);

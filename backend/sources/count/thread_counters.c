@@ -69,7 +69,7 @@ void thread_counters_choose_clock(struct perf_backend *perf)
         perf->backend.live->target->request->kind != TARGET_THREADS) {
         g_autoptr(GPtrArray) added = group_list_new();
         struct group *clock = group_new((struct group){.resource = PLAN_UNLIMITED});
-        const struct member dummy = {perf_dummy(), GROUP_NO_COUNTER};
+        const struct member dummy = {.attr = perf_dummy(), .counter = GROUP_NO_COUNTER};
         g_array_append_val(clock->members, dummy);
         g_ptr_array_add(added, clock);
         if (attach(perf, added, false)) {

@@ -309,8 +309,12 @@ static bool start_counting(struct live *live, GError **error)
     live->backends[BACKEND_PROC] = proc_backend_new(live);
     live->backends[BACKEND_STATES] = states_backend_new(live);
     live->backends[BACKEND_PERF] = perf_backend_new(live);
-    return prober_init(&live->prober, live->target, error) &&
-           live_select(&live->source, live->options.items, error) &&
+    if (!prober_init(&live->prober, live->target, error)) {
+        return false;
+    }
+    live->prober.domains = live->options.domains;
+    live->prober.filters = live->options.filters;
+    return live_select(&live->source, live->options.items, error) &&
            live_break_down(&live->source, live->options.scopes, error);
 }
 

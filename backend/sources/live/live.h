@@ -1,14 +1,20 @@
 /* Counts and samples a running target. backend.h tells how it is put together. */
 #pragma once
 
+#include "backend/perf/probe.h"
 #include "backend/session/source.h"
 #include "backend/target/target.h"
+#include "eventdb/host/topology.h"
 
 struct live_options {
-    const char *const *items; /* see selection_new */
-    unsigned scopes;          /* SCOPE_BITs */
-    bool capture_output;      /* see launch_new */
-    bool awaits_descendants;  /* counting goes on while any live, and not just what was named */
+    const char *const *items;      /* see selection_new */
+    unsigned scopes;               /* SCOPE_BITs */
+    enum topology_level cpu_level; /* what a SCOPE_CPU stands for */
+    unsigned domains;              /* for the events that name none and can be split; or 0 */
+    bool is_unscaled;              /* a multiplexed count is what was seen, not an estimate */
+    const GArray *filters;         /* struct event_filter, or NULL */
+    bool capture_output;           /* see launch_new */
+    bool awaits_descendants; /* counting goes on while any live, and not just what was named */
     /* Opens only the groups of `pass`, and reads the others' counters as STATUS_STARVED. The plan,
      * and so the order of counters, is the same in every pass. */
     bool one_pass;

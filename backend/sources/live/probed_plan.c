@@ -231,7 +231,8 @@ static bool add_instance(const struct probed_plan *probed, const struct plan_gro
             continue;
         }
         const struct encoding *encoding = &g_array_index(encodings, struct encoding, instance);
-        struct member member = {.attr = encoding->attr, .counter = counter};
+        struct member member = {encoding->attr, counter,
+                                probed_plan_probe(probed, counter)->filter};
         if (!group || group->members->len == most) {
             group = group_new((struct group){
                 .resource = planned->resource,

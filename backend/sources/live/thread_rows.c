@@ -146,8 +146,8 @@ static void add_rest(struct thread_tracker *tracker, enum scope_kind kind,
         tracker->rest_keys[kind] = tracker->live->next_key++;
     }
     if (tracker->rest_keys[kind]) {
-        const struct scope scope = {kind, SCOPE_NO_ID, tracker->rest_keys[kind], false,
-                                    "(short-lived)"};
+        const struct scope scope = {kind,  SCOPE_NO_ID,     tracker->rest_keys[kind],
+                                    false, "(short-lived)", 0};
         frame_builder_add_readings(builder, frame_builder_add(builder, &scope), rest);
     }
 }

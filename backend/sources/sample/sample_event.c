@@ -346,8 +346,9 @@ bool sample_event_fill_group(const struct sample_event *event, int cpu, struct g
     for (guint i = 0; group->members->len == 0 && i < event->encodings->len; i++) {
         const struct encoding *encoding = &g_array_index(event->encodings, struct encoding, i);
         if (is_on_cpu(encoding, cpu)) {
-            g_array_append_vals(group->members, &(struct member){encoding->attr, GROUP_NO_COUNTER},
-                                1);
+            g_array_append_vals(
+                group->members,
+                &(struct member){.attr = encoding->attr, .counter = GROUP_NO_COUNTER}, 1);
         }
     }
     if (group->members->len == 0) {
@@ -357,14 +358,15 @@ bool sample_event_fill_group(const struct sample_event *event, int cpu, struct g
         const struct sample_member *member =
             &g_array_index(event->members, struct sample_member, i);
         if (is_on_cpu(&member->encoding, cpu)) {
-            add_member(group, (struct member){member->encoding.attr, member->counter});
+            add_member(group,
+                       (struct member){.attr = member->encoding.attr, .counter = member->counter});
         }
     }
     if (event->is_on_cpus && event->members->len > 0) {
         const struct perf_event_attr switches = {.size = sizeof switches,
                                                  .type = PERF_TYPE_SOFTWARE,
                                                  .config = PERF_COUNT_SW_CONTEXT_SWITCHES};
-        add_member(group, (struct member){switches, COUNTER_OF_SWITCHES});
+        add_member(group, (struct member){.attr = switches, .counter = COUNTER_OF_SWITCHES});
     }
     return true;
 }

@@ -20,7 +20,7 @@ static bool add_groups(const struct sample_groups *open, const struct sample_eve
 {
     /* Code that is sampled on one CPU may have been mapped on any other, so those log mappings too.
      */
-    struct member dummy = {perf_dummy(), GROUP_NO_COUNTER};
+    struct member dummy = {.attr = perf_dummy(), .counter = GROUP_NO_COUNTER};
     sample_event_request_records(&dummy.attr);
     dummy.attr.build_id = g_array_index(event->encodings, struct encoding, 0).attr.build_id;
     bool has_event = false;
