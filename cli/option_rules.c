@@ -9,7 +9,7 @@
 #define LAUNCH "COMMAND"
 #define WHOLE_CPUS "all-cpus cpu cgroup"
 #define STACK_FORMATS "format=folded format=pprof format=svg"
-#define PROFILES "profile stacks by"
+#define PROFILES "profile stacks by idle"
 #define LEVELS "per-core per-die per-socket per-node"
 #define BREAKDOWNS LEVELS " per-thread per-process per-cpu per-region"
 
@@ -64,6 +64,7 @@ const struct option_rule option_rules[] = {
     {TABLES, "format=wide format=prometheus format=trace", OPTION_REFUSED, "", "the result is a table; use --format tsv, table or json"},
     {ALL & ~(COMMAND_HOT | COMMAND_CONVERT), STACK_FORMATS, OPTION_REFUSED, "", "it is for the profiles of hot and convert"},
     {ALL, PROFILES, OPTION_EXCLUDES, "separator json-output format=wide format=prometheus format=trace", "that format is for counts"},
+    {ALL, "idle", OPTION_EXCLUDES, "simulate", "a simulation has no waits"},
     {ALL, "by", OPTION_EXCLUDES, "format=pprof", "pprof gets lines, objects and threads, and groups them itself"},
     {COMMAND_STAT, "format=trace", OPTION_REFUSED, "", "a trace shows each interval; leave out stat"},
     {ALL, "format=trace", OPTION_EXCLUDES, "totals per-phase headers", "a trace shows each interval, with its phase"},

@@ -326,6 +326,7 @@ const struct option_spec option_specs[] = {
     {"period", 'c', "N", COMMAND_HOT | COMMAND_RECORD, ONCE, set_count, FIELD(period), "take a sample every N events"},
     {"stacks", 'g', NULL, COMMAND_HOT | COMMAND_CONVERT, ONCE, set_flag, FIELD(stacks), "with call stacks"},
     {"by", 0, "KEY", COMMAND_HOT | COMMAND_CONVERT | COMMAND_DIFF | COMMAND_COMPARE, ONCE, set_key, 0, "function, line, address, object, thread or name"},
+    {"idle", 0, NULL, COMMAND_HOT | COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_flag, FIELD(idle), "keep waits for work in wait_time"},
     {"per-thread", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
     {"per-process", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_PROCESS, "rows for each process"},
     {"per-cpu", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_CPU, "rows for each CPU"},

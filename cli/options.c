@@ -197,7 +197,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
         }
     }
     options->stacks |= format_is_of_stacks(options->format);
-    options->profile |= options->stacks;
+    options->profile |= options->stacks || options->idle;
     options->all_cores = options->core && text_equal_caseless(options->core, "all");
     if (options->command->id == COMMAND_RECORD) {
         const enum target_kind kind = options->target.kind;

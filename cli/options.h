@@ -54,7 +54,7 @@ struct options {
     bool force;
     bool passes, per_phase;
     uint64_t repeat, period, frequency;
-    bool stacks;
+    bool stacks, idle;
     enum profile_key key;
     bool strict, perf;
     bool metrics, sets;

@@ -2,6 +2,7 @@
 
 #include "backend/export/table_text.h"
 #include "backend/model/ranking.h"
+#include "base/number.h"
 #include "cli/rows.h"
 
 #include <inttypes.h>
@@ -19,14 +20,22 @@ struct sample_request profiles_request(const struct options *options)
 bool profiles_take(struct source_profile *result, const struct options *options,
                    const struct source *source, struct profile *samples, GError **error)
 {
+    struct wait_choice waits = {0};
+    if (samples) {
+        const char *const sampled[] = {source->sampling->event, NULL};
+        waits = wait_choice_parse(options->items->len > 0 ? options_items(options) : sampled, NULL);
+        waits.with_idle = options->idle;
+    }
     const struct schema *schema =
-        samples ? schema_ref(source->sampling->schema)
+        samples ? waits_schema_new(source->sampling->schema, waits, error)
                 : ranking_schema_new(source->schema, options->items->len > 0, error);
     *result = (struct source_profile){
         .export = {.profile = samples ? samples : source->profile,
-                   .query = {.row = schema && !samples ? schema_row(schema, 0) : NULL,
+                   .query = {.row =
+                                 schema && (!samples || waits.kinds) ? schema_row(schema, 0) : NULL,
                              .key = options->key,
-                             .schema = schema},
+                             .schema = schema,
+                             .waits = waits},
                    .with_stacks = options->stacks,
                    .sampling = samples ? source->sampling : NULL},
         .samples = samples};
@@ -56,10 +65,26 @@ void profiles_clear(struct source_profile *profile)
     g_clear_pointer(&profile->samples, profile_free);
 }
 
+static void tell_of_time(const struct profile_export *export, enum format format)
+{
+    struct call_tree *tree = call_tree_new(export->profile, &export->query);
+    const long double total = call_tree_node(tree, CALL_ROOT)->total;
+    char time[NUMBER_SIZE];
+    number_print_short(time, total, "ns");
+    if (!(total > 0)) {
+        output_message("no samples: no thread was found in %s", export->query.row->name);
+    } else if (format == FORMAT_TABLE) {
+        output_message("%s of %s, sampled", time, export->query.row->name);
+    }
+    call_tree_free(tree);
+}
+
 bool profiles_write(struct output *output, const struct profile_export *export, GError **error)
 {
     const struct profile_totals *totals = profile_totals(export->profile);
-    if (totals && totals->samples == 0) {
+    if (export->query.waits.kinds) {
+        tell_of_time(export, output->format);
+    } else if (totals && totals->samples == 0) {
         output_message("no samples: the target caused too little of %s", export->sampling->event);
     } else if (totals && output->format == FORMAT_TABLE) {
         output_message("%" PRIu64 " samples of %s", totals->samples, export->sampling->event);

@@ -13,7 +13,9 @@ enum {
 
 static bool count_samples(const struct frame *frame, void *context, GError **error G_GNUC_UNUSED)
 {
-    *(uint64_t *)context += frame->samples ? frame->samples->count : 0;
+    for (size_t i = 0; frame->samples && i < frame->samples->count; i++) {
+        *(uint64_t *)context += sample_is_of_first_event(frame->samples, i);
+    }
     return true;
 }
 
@@ -36,7 +38,8 @@ static bool record(struct invocation *invocation, const struct counting *countin
         .period = options->period,
         .frequency = options->frequency || options->period ? options->frequency : DEFAULT_FREQUENCY,
         .with_stacks = true,
-        .with_lines = true};
+        .with_lines = true,
+        .with_waits = true};
     struct source *source =
         counting_start(invocation, (struct live_options){.sampling_too = &request}, error);
     if (!source) {

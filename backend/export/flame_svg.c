@@ -25,6 +25,12 @@ static const char style[] =
     ".narrow text,.hidden{display:none}#frames .narrow rect{stroke-width:.3}"
     ".above{opacity:.55}.found rect{fill:#e26be0}";
 
+/* It is laid over a frame's own colour, so that a match of the search still shows. */
+static const char waiting_pattern[] =
+    "<defs><pattern id=\"waiting\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" "
+    "patternTransform=\"rotate(45)\"><path d=\"M0 0h6v6h-6z\" fill=\"#8fe0d0\" opacity=\".85\"/>"
+    "<path d=\"M1 0v6\" stroke=\"#3f9c8c\"/></pattern></defs>\n";
+
 /* Where a node is drawn. */
 struct flame_frame {
     long double start; /* the count to its left */
@@ -38,6 +44,7 @@ struct flame {
     long double total;
     GPtrArray *labels;          /* by group, as XML text */
     struct flame_frame *frames; /* by node */
+    const long double *waiting; /* as call_tree_waiting gives it */
     uint32_t depth;
     bool is_whole; /* no frame is left out */
 };
@@ -131,11 +138,23 @@ static void append_frame(GString *out, const struct flame *flame, uint32_t index
         group && *group->object && group->key != KEY_OF_OBJECT && !place_is_unnamed(group->symbol);
     g_autofree char *amount = xml_text(count);
     g_autofree char *object = xml_text(names_object ? place_short_name(group->object) : "");
-    g_string_append_printf(
-        out, "<title>%s (%s, %s %%)%s%s</title><rect width=\"100%%\" height=\"%d\" fill=\"", label,
-        amount, share, names_object ? " in " : "", object, ROW_HEIGHT);
+    g_string_append_printf(out, "<title>%s (%s, %s %%)%s%s", label, amount, share,
+                           names_object ? " in " : "", object);
+    const long double waiting = flame->waiting ? flame->waiting[index] : 0;
+    if (waiting > 0) {
+        number_print_fixed(share, (double)(100 * waiting / node->total), 2);
+        g_string_append_printf(out, "; %s %% of it waiting", share);
+    }
+    g_string_append_printf(out, "</title><rect width=\"100%%\" height=\"%d\" fill=\"", ROW_HEIGHT);
     append_colour(out, group);
-    g_string_append_printf(out, "\"/><text x=\"4\" y=\"13\">%s</text></svg>\n", label);
+    g_string_append(out, "\"/>");
+    if (waiting > 0) {
+        g_string_append_printf(out,
+                               "<line x2=\"%s%%\" y1=\"%d\" y2=\"%d\" stroke-width=\"%d\" "
+                               "stroke=\"url(#waiting)\"/>",
+                               share, ROW_HEIGHT / 2, ROW_HEIGHT / 2, ROW_HEIGHT - 2);
+    }
+    g_string_append_printf(out, "<text x=\"4\" y=\"13\">%s</text></svg>\n", label);
 }
 
 static void append_header(GString *out, const struct flame *flame, const char *target)
@@ -146,13 +165,16 @@ static void append_header(GString *out, const struct flame *flame, const char *t
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\">\n"
-        "<title>%s</title>\n<style>%s</style>\n"
+        "<title>%s</title>\n<style>%s</style>\n%s"
         "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
         "<text id=\"heading\" x=\"6\" y=\"22\">%s</text>\n"
         "<text id=\"detail\" x=\"6\" y=\"45\">%s</text>\n<g id=\"frames\" data-whole=\"%s\">\n",
-        PICTURE_WIDTH, HEADER_HEIGHT + (flame->depth + 2) * ROW_HEIGHT, title, style, title,
-        flame->total > 0 ? "Callers are above their callees, and width is share."
-                         : "There are no samples.",
+        PICTURE_WIDTH, HEADER_HEIGHT + (flame->depth + 2) * ROW_HEIGHT, title, style,
+        flame->waiting ? waiting_pattern : "", title,
+        flame->waiting ? "Callers are above their callees, and width is share. The hatched part of "
+                         "a frame is waiting."
+        : flame->total > 0 ? "Callers are above their callees, and width is share."
+                           : "There are no samples.",
         flame->is_whole ? "yes" : "no");
 }
 
@@ -165,11 +187,13 @@ void flame_svg_append(GString *out, const struct call_tree *tree, const struct r
         g_ptr_array_add(labels, xml_text(label));
     }
     g_autofree struct flame_frame *frames = g_new0(struct flame_frame, tree->nodes->len);
+    g_autofree long double *waiting = call_tree_waiting(tree);
     struct flame flame = {.tree = tree,
                           .row = row,
                           .total = call_tree_node(tree, CALL_ROOT)->total,
                           .labels = labels,
                           .frames = frames,
+                          .waiting = waiting,
                           .is_whole = true};
     for (uint32_t node = CALL_ROOT, count = 0; node < tree->nodes->len; node++) {
         if (is_drawn(&flame, node)) {

@@ -201,6 +201,9 @@ static void add_type(struct pprof *pprof, unsigned field, const char *name, cons
 static const char *counter_unit(const struct schema *schema, const char *name)
 {
     const size_t row = schema_find_row(schema, name);
+    if (g_str_equal(name, WAITS_COUNTER)) {
+        return "ns";
+    }
     return row != SCHEMA_NO_ROW && schema_row(schema, row)->scale == 1
                ? schema_row(schema, row)->unit
            : g_str_has_prefix(name, "cpu-clock") || g_str_has_prefix(name, "task-clock") ? "ns"

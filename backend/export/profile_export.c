@@ -6,6 +6,13 @@
 #include "backend/export/ranking_people.h"
 #include "backend/export/table_text.h"
 
+static void tell_of_idle(const struct call_tree *tree, GPtrArray *notices)
+{
+    if (tree->idle > 0) {
+        g_ptr_array_add(notices, waits_notice_of_idle(tree->idle, "--idle"));
+    }
+}
+
 static void append_ranking(GString *out, const struct profile_export *export, enum format format,
                            size_t width, GPtrArray *notices)
 {
@@ -17,6 +24,7 @@ static void append_ranking(GString *out, const struct profile_export *export, en
         table_text_append(out, &ranking->table, format, width);
     }
     ranking_add_notices(ranking, shown, notices);
+    tell_of_idle(ranking->tree, notices);
     ranking_free(ranking);
 }
 
@@ -36,6 +44,7 @@ static void append_stacks(GString *out, const struct profile_export *export, enu
                                             g_strdup("this profile has no whole stacks, so each "
                                                      "function stands alone, with its own count")));
     }
+    tell_of_idle(tree, notices);
     call_tree_free(tree);
 }
 

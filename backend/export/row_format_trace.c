@@ -215,7 +215,8 @@ static void add_samples(struct trace *trace, GString *out, const struct sample_b
         g_hash_table_remove_all(trace->threads);
     }
     for (size_t i = 0; i < batch->count; i++) {
-        add_sample(trace, out, &batch->samples[i], sample_weights(batch, i)[0]);
+        const size_t event = sample_is_of_first_event(batch, i) ? 0 : batch->event_count - 1;
+        add_sample(trace, out, &batch->samples[i], sample_weights(batch, i)[event]);
     }
 }
 

@@ -22,7 +22,6 @@ struct merge {
     GString *phase;
     struct stacks *stacks;     /* those of every file */
     GArray *samples, *weights; /* of the frame, file after file */
-    GArray *sorted_samples, *sorted_weights;
     struct sample_batch batch;
 };
 
@@ -188,35 +187,13 @@ static void add_samples(struct merge *merge, const struct source *file,
     merge->batch.throttled += batch->throttled;
 }
 
-static gint compare_times(gconstpointer first, gconstpointer second)
-{
-    const struct sample *a = *(const struct sample *const *)first;
-    const struct sample *b = *(const struct sample *const *)second;
-    return (a->time > b->time) - (a->time < b->time);
-}
-
 static const struct sample_batch *finish_samples(struct merge *merge)
 {
     struct sample_batch *batch = &merge->batch;
-    struct sample *all = &g_array_index(merge->samples, struct sample, 0);
-    g_autoptr(GPtrArray) order = g_ptr_array_sized_new(merge->samples->len);
-    for (guint i = 0; i < merge->samples->len; i++) {
-        g_ptr_array_add(order, &all[i]);
-    }
-    g_ptr_array_sort(order, compare_times);
-    g_array_set_size(merge->sorted_samples, 0);
-    g_array_set_size(merge->sorted_weights, 0);
-    for (guint i = 0; i < order->len; i++) {
-        const struct sample *sample = order->pdata[i];
-        g_array_append_vals(merge->sorted_samples, sample, 1);
-        g_array_append_vals(
-            merge->sorted_weights,
-            &g_array_index(merge->weights, uint64_t, (size_t)(sample - all) * batch->event_count),
-            (guint)batch->event_count);
-    }
-    batch->samples = &g_array_index(merge->sorted_samples, struct sample, 0);
-    batch->weights = &g_array_index(merge->sorted_weights, uint64_t, 0);
-    batch->count = order->len;
+    samples_sort(merge->samples, merge->weights);
+    batch->samples = &g_array_index(merge->samples, struct sample, 0);
+    batch->weights = &g_array_index(merge->weights, uint64_t, 0);
+    batch->count = merge->samples->len;
     batch->stacks = merge->stacks;
     return batch;
 }
@@ -344,8 +321,6 @@ static void free_merge(struct source *source)
     stacks_unref(merge->stacks);
     g_array_unref(merge->samples);
     g_array_unref(merge->weights);
-    g_array_unref(merge->sorted_samples);
-    g_array_unref(merge->sorted_weights);
     g_free(merge);
 }
 
@@ -365,15 +340,12 @@ struct source *merge_source_new(GPtrArray *files, GError **error)
     static const struct source_ops ops = {
         .read = read_merge, .select = select_merged, .rewind = rewind_merge, .free = free_merge};
     struct merge *merge = g_new(struct merge, 1);
-    *merge =
-        (struct merge){.files = files,
-                       .members = g_new0(struct merged_source, files->len),
-                       .phase = g_string_new(NULL),
-                       .stacks = stacks_new(),
-                       .samples = g_array_sized_new(false, false, sizeof(struct sample), 1),
-                       .weights = g_array_sized_new(false, false, sizeof(uint64_t), 1),
-                       .sorted_samples = g_array_sized_new(false, false, sizeof(struct sample), 1),
-                       .sorted_weights = g_array_sized_new(false, false, sizeof(uint64_t), 1)};
+    *merge = (struct merge){.files = files,
+                            .members = g_new0(struct merged_source, files->len),
+                            .phase = g_string_new(NULL),
+                            .stacks = stacks_new(),
+                            .samples = g_array_sized_new(false, false, sizeof(struct sample), 1),
+                            .weights = g_array_sized_new(false, false, sizeof(uint64_t), 1)};
     frame_builder_init(&merge->frames);
     source_init(&merge->source, &ops, SOURCE_STORED);
     g_assert(files->len > 0);

@@ -20,6 +20,7 @@ struct tree_builder {
     const struct profile_query *query;
     enum profile_key frame_key;
     bool has_sources;     /* a place has one */
+    bool has_waits;       /* the profile may have samples of waiting */
     bool ignores_callers; /* only some of the stacks have them */
     /* Each holds a group's index + 1, or 0 until that is known. */
     uint32_t *group_of_place, *group_of_location, *group_of_thread;
@@ -334,12 +335,32 @@ static bool takes_thread(const struct profile_query *query, const struct sampled
            (!query->name || g_str_equal(thread ? thread->name : UNKNOWN_NAME, query->name));
 }
 
+static bool takes_time(const struct tree_builder *builder, const struct profile *profile,
+                       const struct profile_entry *entry)
+{
+    const struct profile_query *query = builder->query;
+    const struct wait_choice choice = query->waits;
+    const struct place *last = entry->stack->location->place;
+    if (!place_is_wait(last)) {
+        return !choice.kinds || choice.with_running;
+    }
+    if (!wait_choice_has_kind(choice, last)) {
+        return false;
+    }
+    if (choice.with_idle || !place_is_idle(last)) {
+        return true;
+    }
+    builder->tree->idle += profile_row_count(profile, entry, query->row);
+    return false;
+}
+
 static uint32_t add_entry(struct tree_builder *builder, const struct profile *profile,
                           size_t number)
 {
     const struct profile_entry *entry = profile_entry(profile, number);
     const struct profile_query *query = builder->query;
-    if (!takes_thread(query, entry->thread)) {
+    if (!takes_thread(query, entry->thread) ||
+        (builder->has_waits && !takes_time(builder, profile, entry))) {
         return CALL_NO_NODE;
     }
     const uint32_t index = find_node(builder, entry);
@@ -492,6 +513,7 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
         .tree = tree,
         .query = query,
         .frame_key = is_by_thread ? KEY_OF_FUNCTION : query->key,
+        .has_waits = query->schema && waits_are_sampled(query->schema),
         .ignores_callers = profile_call_count(profile) > 0 && !tree->has_whole_stacks,
         .group_of_place = g_new0(uint32_t, stacks->places->all->len + 1),
         .group_of_location = g_new0(uint32_t, stacks->locations->len + 1),
@@ -533,4 +555,21 @@ void call_tree_free(struct call_tree *tree)
     g_free(tree->last_nodes);
     g_clear_pointer(&tree->graph, call_graph_free);
     g_free(tree);
+}
+
+long double *call_tree_waiting(const struct call_tree *tree)
+{
+    g_autofree long double *waiting = g_new0(long double, tree->nodes->len);
+    bool has_running = false;
+    for (uint32_t i = tree->nodes->len - 1; i > CALL_ROOT; i--) {
+        const struct call_node *node = call_tree_node(tree, i);
+        const struct place *place = call_tree_group(tree, node->group)->place;
+        if (place && place_is_wait(place)) {
+            waiting[i] += node->own;
+        } else {
+            has_running |= node->own > 0;
+        }
+        waiting[node->parent] += waiting[i];
+    }
+    return has_running && waiting[CALL_ROOT] > 0 ? g_steal_pointer(&waiting) : NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/model/profile.h"
+#include "backend/model/waits.h"
 
 enum profile_key {
     KEY_OF_FUNCTION,
@@ -30,6 +31,7 @@ struct profile_query {
     /* Or NULL. Its counters are the profile's events, and its first row is what is ranked, as in
      * struct sampling and from ranking_schema_new. A ranking has columns for its further rows. */
     const struct schema *schema;
+    struct wait_choice waits; /* other samples of waiting are left out */
 };
 
 /* An entry's count of a query's `row`. */
@@ -76,6 +78,7 @@ struct call_tree {
     /* Else the profile has only calls, or not even those: each node is below CALL_ROOT, and no
      * flame graph can be made. Totals and call_tree_calls hold all the same. */
     bool has_whole_stacks;
+    long double idle; /* the time of the waits for work that the query left out */
 };
 
 struct call_tree *call_tree_new(const struct profile *profile, const struct profile_query *query);
@@ -90,6 +93,10 @@ static inline const struct code_group *call_tree_group(const struct call_tree *t
 {
     return &g_array_index(tree->groups, struct code_group, group);
 }
+
+/* For each node, the part of its total that is waiting; NULL unless the tree has both waiting and
+ * running. Free with g_free. */
+long double *call_tree_waiting(const struct call_tree *tree);
 
 struct group_sum {
     long double own, total;

@@ -207,8 +207,8 @@ void profile_add_frame(struct profile *profile, const struct frame *frame)
         const struct sample *sample = &batch->samples[i];
         profile_count_sample(profile_find(profile, sample->stack, sample->thread)->counts, batch,
                              i);
+        profile->totals.samples += sample_is_of_first_event(batch, i);
     }
-    profile->totals.samples += batch->count;
     profile->totals.duration += frame->end - frame->start;
     profile->totals.lost += batch->lost;
     profile->totals.throttled += batch->throttled;

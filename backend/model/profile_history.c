@@ -114,11 +114,12 @@ static void add_fresh(struct profile_history *samples, const struct sample_batch
         g_array_set_size(samples->whole, (guint)key_count);
     }
     uint64_t *counts = sums_of(samples->fresh) + key_of_entry(samples, entry);
-    if (counts[samples->event_count] == 0) {
+    /* A sample has a weight in the first event, or else it is a wait and has one in the last. */
+    if (counts[samples->event_count] == 0 && counts[2 * samples->event_count - 1] == 0) {
         g_array_append_val(samples->fresh_entries, entry);
     }
     profile_count_sample(counts, batch, index);
-    sums_of(samples->fresh)[KEY_OF_SAMPLES]++;
+    sums_of(samples->fresh)[KEY_OF_SAMPLES] += sample_is_of_first_event(batch, index);
 }
 
 static void write_fresh(struct profile_history *samples, struct sparse_writer *writer, size_t first,

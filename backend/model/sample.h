@@ -34,3 +34,12 @@ static inline const uint64_t *sample_weights(const struct sample_batch *batch, s
 {
     return batch->weights + sample * batch->event_count;
 }
+
+/* Samples of waiting may come beside those of the first event, and are then not counted as such. */
+static inline bool sample_is_of_first_event(const struct sample_batch *batch, size_t sample)
+{
+    return batch->event_count == 1 || sample_weights(batch, sample)[0] != 0;
+}
+
+/* Puts struct sample in the order of time, along with their uint64_t weights. */
+void samples_sort(GArray *samples, GArray *weights);

@@ -1,18 +1,16 @@
 #include "backend/perf/backlog.h"
 
+#include "backend/perf/sampling_thread.h"
+
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    SLICE_NS = 300000,
     WAKE_SIZE = 1 << 20,
     /* Past these, records stay in the rings, and the kernel counts what it then loses. */
     MAX_SIZE_PER_CPU = 64 << 20,
@@ -67,26 +65,6 @@ static void keep_record(const struct perf_event_header *header, size_t ring, voi
                                                     &backlog->rings->rings[ring].format);
 }
 
-/* The first version of sched_setattr's struct, whose header clashes with glibc's. */
-struct scheduling {
-    uint32_t size, policy;
-    uint64_t flags;
-    int32_t nice;
-    uint32_t priority;
-    uint64_t runtime_ns, deadline_ns, period_ns;
-};
-
-/* From Linux 6.12, a thread that asks for short time slices runs soon after it is woken, though it
- * gets no more of the CPU. It would otherwise wait for the end of the target's slice. */
-static void shorten_time_slice(void)
-{
-    struct scheduling own = {0};
-    if (syscall(SYS_sched_getattr, 0, &own, sizeof own, 0) == 0 && own.policy == SCHED_OTHER) {
-        own.runtime_ns = SLICE_NS;
-        syscall(SYS_sched_setattr, 0, &own, 0);
-    }
-}
-
 static gpointer empty_rings(gpointer data)
 {
     struct backlog *backlog = data;
@@ -96,7 +74,7 @@ static gpointer empty_rings(gpointer data)
         fds[i] = (struct pollfd){.fd = i < count ? backlog->rings->rings[i].fd : backlog->stop_fd,
                                  .events = POLLIN};
     }
-    shorten_time_slice();
+    sampling_thread_shorten_slice();
     while (poll(fds, count + 1, -1) < 0 || !fds[count].revents) {
         g_mutex_lock(&backlog->lock);
         if (backlog->waiting.used < MIN(count * MAX_SIZE_PER_CPU, MAX_SIZE)) {
@@ -109,18 +87,6 @@ static gpointer empty_rings(gpointer data)
         g_mutex_unlock(&backlog->lock);
     }
     return NULL;
-}
-
-/* Signals are for the thread that waits for them. */
-static bool start_thread(struct backlog *backlog, GError **error)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    g_autoptr(GError) cause = NULL;
-    backlog->thread = g_thread_try_new("hwtop-rings", empty_rings, backlog, &cause);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return backlog->thread || error_failed(error, "cannot read samples: %s", cause->message);
 }
 
 struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, GError **error)
@@ -136,7 +102,8 @@ struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, GError **error
     if (backlog->stop_fd < 0 || backlog->ready_fd < 0 ||
         epoll_ctl(wake_fd, EPOLL_CTL_ADD, backlog->ready_fd, &readable) != 0) {
         error_system(error, errno, "cannot wait for samples");
-    } else if (start_thread(backlog, error)) {
+    } else if ((backlog->thread =
+                    sampling_thread_new("hwtop-rings", empty_rings, backlog, error))) {
         return backlog;
     }
     backlog_free(backlog);

@@ -34,6 +34,7 @@ struct perf_sample {
     size_t chain_length;
     uint64_t abi;              /* PERF_SAMPLE_REGS_ABI_NONE where the task has no user mode */
     const uint64_t *registers; /* PERF_SAMPLE_REGS_USER: one for each bit of the mask */
+    uint64_t stack_pointer;    /* in place of those, in a sample that is made from /proc */
     const uint8_t *stack;      /* PERF_SAMPLE_STACK_USER; NULL where the task has no memory */
     size_t stack_size;         /* what the kernel could copy, from the stack pointer up */
 };

@@ -13,18 +13,20 @@ enum source_pace {
 /* What to sample. */
 struct sample_request {
     /* As -e takes them, or NULL. The first triggers the samples if it is one event; else cycles do,
-     * or cpu-clock. The others are read with each sample. */
+     * or cpu-clock. The others are read with each sample, except those of backend/model/waits.h. */
     const char *const *items;
     uint64_t period;          /* events per sample, or 0 for the event's default */
     uint64_t frequency;       /* samples per second in place of that default, or 0 */
     const struct scope *only; /* a thread, process or CPU of the target; NULL for all of it */
     bool with_stacks;         /* the callers of the code that ran */
     bool with_lines;          /* each frame's address and line, and inlined functions as frames */
+    bool with_waits; /* a few samples of waiting too, where that can be, though no item asks for it
+                      */
 };
 
 /* What a source samples, or did last. */
 struct sampling {
-    const char *event; /* the name of the one that triggers samples */
+    const char *event; /* the name of the one that triggers samples, or wait_choice_name's */
     /* Its counters are the events of each struct sample_batch. Counter 0 triggers the samples, and
      * row 0 is its count. Further rows are the metrics that were asked for. */
     const struct schema *schema;

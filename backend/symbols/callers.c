@@ -1,5 +1,6 @@
 #include "backend/symbols/callers.h"
 
+#include "backend/symbols/frame_pointer.h"
 #include "backend/symbols/object.h"
 #include "backend/unwind/cfi.h"
 #include "backend/unwind/walk.h"
@@ -239,7 +240,12 @@ static bool add_user_frames(struct callers *callers, const struct perf_sample *s
     }
     struct recent_mappings *recent = recent_mappings_of(callers, callers->record->task.pid);
     struct stack_walk walk;
-    walk_start(&walk, callers->abi, sample->registers, sample->stack, sample->stack_size);
+    if (sample->registers) {
+        walk_start(&walk, callers->abi, sample->registers, sample->stack, sample->stack_size);
+    } else {
+        walk_start_at(&walk, callers->abi, sample->address, sample->stack_pointer, sample->stack,
+                      sample->stack_size);
+    }
     const struct numbered_mapping *mapped = NULL;
     size_t prefetched = 0;
     for (size_t depth = 0; depth < CALLERS_MAX_FRAMES; depth++) {
@@ -260,6 +266,9 @@ static bool add_user_frames(struct callers *callers, const struct perf_sample *s
             if (is_in_kernel && depth == 0) {
                 return false;
             }
+        }
+        if (!sample->registers && walk_lacks_frame_pointer(&walk, rule)) {
+            frame_pointer_recover(&walk, callers->symbols, callers->record->task, &mapped->code);
         }
         const enum walk_step step = walk_to_caller(&walk, rule);
         if (step != WALK_AT_CALLER) {

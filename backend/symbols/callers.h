@@ -17,7 +17,8 @@ struct callers;
 struct callers *callers_new(struct symbols *symbols, struct stacks *stacks);
 void callers_free(struct callers *callers);
 
-/* For a sample in user or kernel mode, with the registers of abi_of_host's mask. */
+/* For a sample in user or kernel mode, with the registers of abi_of_host's mask; or for one in
+ * user mode that has only a `stack_pointer`. */
 const struct stack *callers_find(struct callers *callers, const struct perf_record *record);
 /* Whether a stack has been cut for CALLERS_MAX_STACKS. */
 bool callers_are_full(const struct callers *callers);

@@ -18,14 +18,29 @@ static void set_register(struct stack_walk *walk, unsigned number, uint64_t valu
     walk->known |= (uint64_t)is_valid << number;
 }
 
-void walk_start(struct stack_walk *walk, const struct abi *abi, const uint64_t *registers,
-                const uint8_t *stack, size_t stack_size)
+void walk_set_register(struct stack_walk *walk, unsigned number, uint64_t value)
+{
+    set_register(walk, number, value, true);
+}
+
+void walk_start_at(struct stack_walk *walk, const struct abi *abi, uint64_t address,
+                   uint64_t stack_pointer, const uint8_t *stack, size_t stack_size)
 {
     *walk = (struct stack_walk){.abi = abi,
                                 .address_mask = abi_address_mask(),
                                 .stack = stack,
+                                .stack_start = stack_pointer,
                                 .stack_size = stack_size,
+                                .address = address,
                                 .was_interrupted = true};
+    set_register(walk, abi->stack_pointer, stack_pointer, true);
+    set_register(walk, abi->program_counter, address, true);
+}
+
+void walk_start(struct stack_walk *walk, const struct abi *abi, const uint64_t *registers,
+                const uint8_t *stack, size_t stack_size)
+{
+    walk_start_at(walk, abi, 0, 0, stack, stack_size);
     for (int i = 0, count = __builtin_popcountll(abi->sampled_mask); i < count; i++) {
         set_register(walk, abi->sampled_order[i], registers[i], true);
     }
@@ -33,7 +48,14 @@ void walk_start(struct stack_walk *walk, const struct abi *abi, const uint64_t *
     walk->address = walk->registers[abi->program_counter];
 }
 
-static bool load(const struct stack_walk *walk, uint64_t address, uint64_t *value)
+bool walk_lacks_frame_pointer(const struct stack_walk *walk, const struct unwind_rule *rule)
+{
+    const unsigned frame_pointer = walk->abi->frame_pointer;
+    return rule->kind == RULE_CALL && rule->cfa.kind == OPERAND_SUM &&
+           rule->cfa.base == frame_pointer && !is_known(walk, frame_pointer);
+}
+
+bool walk_load(const struct stack_walk *walk, uint64_t address, uint64_t *value)
 {
     const uint64_t offset = address - walk->stack_start;
     if (offset >= walk->stack_size || walk->stack_size - offset < WORD_SIZE) {
@@ -48,7 +70,7 @@ static inline bool evaluate(const struct stack_walk *walk, struct rule_operand o
 {
     *value = walk->registers[operand.base] + (uint64_t)operand.offset;
     return is_known(walk, operand.base) &&
-           (operand.kind == OPERAND_STORED ? load(walk, *value, value)
+           (operand.kind == OPERAND_STORED ? walk_load(walk, *value, value)
                                            : operand.kind == OPERAND_SUM);
 }
 
@@ -122,7 +144,7 @@ static enum walk_step follow_frame_pointer(struct stack_walk *walk, bool may_be_
     }
     uint64_t next = 0, address = 0;
     if (frame % WORD_SIZE != 0 || frame < walk->registers[abi->stack_pointer] ||
-        !load(walk, frame, &next) || !load(walk, frame + WORD_SIZE, &address)) {
+        !walk_load(walk, frame, &next) || !walk_load(walk, frame + WORD_SIZE, &address)) {
         return WALK_CUT;
     }
     /* A function that has made a frame record has saved the link register in it. */

@@ -30,6 +30,15 @@ enum walk_step {
 void walk_start(struct stack_walk *walk, const struct abi *abi, const uint64_t *registers,
                 const uint8_t *stack, size_t stack_size);
 
+/* The same where only those two registers are known. */
+void walk_start_at(struct stack_walk *walk, const struct abi *abi, uint64_t address,
+                   uint64_t stack_pointer, const uint8_t *stack, size_t stack_size);
+void walk_set_register(struct stack_walk *walk, unsigned number, uint64_t value);
+/* Whether the rule finds the frame by a frame pointer that is not known. */
+bool walk_lacks_frame_pointer(const struct stack_walk *walk, const struct unwind_rule *rule);
+/* A word of the stack. False if the copy lacks it. */
+bool walk_load(const struct stack_walk *walk, uint64_t address, uint64_t *value);
+
 /* An address within the instruction that the frame is at. The one after a call may be of another
  * line, or even of another function. */
 static inline uint64_t walk_address(const struct stack_walk *walk)

@@ -5,16 +5,18 @@ import itertools
 import os
 import random
 import re
+import signal
 import statistics
 import subprocess
+import time
 from functools import partial
 from pathlib import Path
 from unittest import mock
 
 import inputs
 from harness import BUILD, HWTOP, ROOT, hwtop, tsv, workload
-from measure import (Cost, Screen, beside_target, first_frame, memory_to_the_end, of_target,
-                     printing, running, showing, target, to_the_end, until_idle)
+from measure import (Cost, Screen, beside_target, cpu_time, first_frame, memory_to_the_end,
+                     of_target, printing, running, showing, target, to_the_end, until_idle)
 from report import duration, medians, megabytes, nanoseconds, percent, ratio, speed
 from stacks import CUT, folded, weight_of
 
@@ -330,6 +332,29 @@ def call_stacks(plan):
           megabytes)
 
 
+def waits(plan):
+    """stacks of waiting, on a target that switches context as fast as it can"""
+    command = [workload("short_waits"), 50_000 if plan.quick else 250_000]
+    hot_waits = [HWTOP, "hot", "-e", "wait_time", "--format", "folded", "-f", "-o", "stacks"]
+    ours, alone = medians(plan.rounds, partial(of_target, [*hot_waits, "--"], command),
+                          partial(of_target, [], command))
+    ratio(f"{8 * command[1] / alone.time:,.0f} switches a second under hot", ours.time, "alone",
+          alone.time, 0.8)
+    for name, numbers in ("short_waits", [10**12]), ("threads", [1000, WAKE_MS]):
+        with target(name, *numbers) as pid, running([*hot_waits, "-p", pid]) as process:
+            time.sleep(2)
+            start = cpu_time(process)
+            time.sleep(4 * plan.window)
+            duration(f"waits of {name}: CPU per second",
+                     (cpu_time(process) - start) / (4 * plan.window), 0.05)
+            process.send_signal(signal.SIGINT)
+            process.wait()
+        if name == "short_waits":
+            stacks = folded(Path("stacks").read_text())
+            share = weight_of(stacks, ".*;thrice;.*") / weight_of(stacks, ".*;main;.*")
+            percent("waits of short_waits: the share that is right", 1 - abs(share - 0.75), 0.94)
+
+
 ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     rows,
     asleep,
@@ -350,4 +375,5 @@ ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     hot,
     hot_keys,
     call_stacks,
+    waits,
 )}

@@ -24,7 +24,7 @@ struct review {
 #define PACE "interval count "
 #define BREAKDOWNS "per-thread per-process per-cpu per-region "
 #define FILES "per-phase totals profile from to headers image rates fail-above "
-#define UP_TO_BATCH TARGETS ITEMS PACE "frequency period stacks by " BREAKDOWNS FILES "batch "
+#define UP_TO_BATCH TARGETS ITEMS PACE "frequency period stacks by idle " BREAKDOWNS FILES "batch "
 #define NO_LEVELS                                                                                  \
     "but pid tid no-children per-thread per-process per-cpu per-region per-phase record simulate " \
     "passes "                                                                                      \
@@ -46,25 +46,27 @@ static const struct review reviews[] = {
     {"period", "5", "6", "", TARGETS ITEMS PACE},
     {"stacks", NULL, NULL, "", TARGETS ITEMS PACE "frequency period"},
     {"by", "line", "name", "", TARGETS ITEMS PACE "frequency period stacks"},
+    {"idle", NULL, NULL, "", TARGETS ITEMS PACE "frequency period stacks by"},
     {"per-thread", NULL, NULL, "", PROCESSES "no-children " ITEMS PACE},
     {"per-process", NULL, NULL, "", PROCESSES "no-children per-thread " ITEMS PACE},
     {"per-cpu", NULL, NULL, "--cgroup=a", CPUS ITEMS PACE},
     {"per-region", NULL, NULL, "", PROCESSES "no-children per-thread per-process " ITEMS PACE},
     {"per-phase", NULL, NULL, "", TARGETS ITEMS PACE},
     {"totals", NULL, NULL, "", TARGETS ITEMS PACE BREAKDOWNS "per-phase"},
-    {"profile", NULL, NULL, "", ITEMS "stacks by"},
-    {"from", "1", "2", "", ITEMS "interval stacks by per-phase totals profile"},
-    {"to", "5", "6", "", ITEMS "interval stacks by per-phase totals profile from"},
+    {"profile", NULL, NULL, "", ITEMS "stacks by idle"},
+    {"from", "1", "2", "", ITEMS "interval stacks by idle per-phase totals profile"},
+    {"to", "5", "6", "", ITEMS "interval stacks by idle per-phase totals profile from"},
     {"headers", "description", "name", "", ITEMS},
-    {"image", "a", "b", "", ITEMS "interval stacks by per-phase totals profile headers"},
-    {"rates", NULL, NULL, "", ITEMS "by per-phase profile from to image"},
-    {"fail-above", "5", "6", "", ITEMS "by per-phase profile from to image rates"},
+    {"image", "a", "b", "", ITEMS "interval stacks by idle per-phase totals profile headers"},
+    {"rates", NULL, NULL, "", ITEMS "by idle per-phase profile from to image"},
+    {"fail-above", "5", "6", "", ITEMS "by idle per-phase profile from to image rates"},
     {"batch", NULL, NULL, "", TARGETS ITEMS PACE BREAKDOWNS},
     {"output", "a", "b", "", UP_TO_BATCH},
     {"format", "json", "table", "", UP_TO_BATCH "output"},
     {"separator", ",", ";", "", TARGETS ITEMS PACE BREAKDOWNS "totals from to image batch output"},
     {"record", "c", "d", "",
-     TARGETS ITEMS PACE BREAKDOWNS "frequency period stacks by per-phase batch " RESULTS " totals"},
+     TARGETS ITEMS PACE BREAKDOWNS "frequency period stacks by idle per-phase batch " RESULTS
+                                   " totals"},
     {"keep", "5", "6", "", TARGETS ITEMS PACE "frequency period output"},
     {"force", NULL, NULL, "--output=a --record=c", UP_TO_BATCH RESULTS "record keep"},
     {"marks", "e", "f", "",
@@ -76,7 +78,7 @@ static const struct review reviews[] = {
     {"repeat", "5", "6", "",
      CPUS "no-children interval force simulate passes by fail-above " ITEMS RESULTS " totals"},
     {"max-time", "5", "6", "", ITEMS "by fail-above output format force"},
-    {"core", "a53", "a57", "", ITEMS FILES RESULTS "interval stacks by force"},
+    {"core", "a53", "a57", "", ITEMS FILES RESULTS "interval stacks by idle force"},
     {"metrics", NULL, NULL, "", "output format force core"},
     {"sets", NULL, NULL, "", "output format force"},
     {"strict", NULL, NULL, "", ITEMS "output format force core"},

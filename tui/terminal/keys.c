@@ -69,6 +69,8 @@ const struct binding bindings[] = {
     {ACTION_SOURCE, HOT, WHEN_CALLS, {'s'}, "Read the source, with the cost of each line", "Source", NULL},
     {ACTION_ASSEMBLY, HOT, WHEN_CALLS, {'a'}, "Read the assembly, with the cost of each instruction", "Assembly", NULL},
     {ACTION_EVENT, HOT, 0, {'c'}, "Choose the event or the metric", "Event", NULL},
+    {ACTION_WAITS, HOT, 0, {'w'}, "Show running and waiting together, then waiting alone, then running", "Waits", NULL},
+    {ACTION_IDLE, HOT, 0, {'W'}, "Show waits for work too, or leave them out", NULL, NULL},
     {ACTION_BASELINE, HOT, WHEN_GROUPED, {'b'}, "Keep these samples as a baseline to compare with, or drop it", "Baseline", NULL},
     {ACTION_ASSEMBLY, HOT, WHEN_GROUPED, {'a'}, "Read the assembly, with the cost of each instruction", "Assembly", NULL},
     {ACTION_RESET, HOT, WHEN_LIVE, {'r'}, "Forget the samples so far", "Reset", NULL},

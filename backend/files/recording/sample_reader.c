@@ -1,5 +1,6 @@
 #include "backend/files/recording/sample_reader.h"
 
+#include "backend/model/waits.h"
 #include "base/number.h"
 #include "eventdb/selection/item.h"
 
@@ -94,9 +95,13 @@ static struct stored_sampling *new_sampling(const struct sample_reader *reader, 
         return NULL;
     }
     const char *item = reader->setup->options.sampled_item;
-    g_auto(GStrv) items = item_split(item ? item : "");
-    stored->is_wanted = !*items || item_same_name(*items, stored->sampling.event) ||
-                        schema_find_row(stored->sampling.schema, *items) != SCHEMA_NO_ROW;
+    g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
+    const bool wants_waits = wait_choice_parse((const char *const[]){item, NULL}, others).kinds;
+    stored->is_wanted =
+        wants_waits
+            ? waits_are_sampled(stored->sampling.schema)
+            : others->len == 0 || item_same_name(others->pdata[0], stored->sampling.event) ||
+                  schema_find_row(stored->sampling.schema, others->pdata[0]) != SCHEMA_NO_ROW;
     return stored;
 }
 

@@ -1,5 +1,6 @@
 #include "backend/sources/sample/sample_event.h"
 
+#include "backend/model/waits.h"
 #include "backend/perf/modifiers.h"
 #include "backend/sources/sample/sample_differences.h"
 #include "backend/sources/sample/sample_metrics.h"
@@ -187,14 +188,13 @@ static bool check_types(const struct selection *selection, const char *const *it
     return true;
 }
 
-static struct sample_event *new_for_row(struct prober *prober, const struct selection *selection,
-                                        const struct sample_request *request, GError **error)
+static struct sample_event *new_event(const struct prober *prober, const struct machine *host,
+                                      const struct row *row, const struct sample_request *request)
 {
-    const struct row *row = selection_row(selection, 0);
     struct sample_event *event = g_new(struct sample_event, 1);
     *event = (struct sample_event){
         .name = g_strdup(row->name),
-        .schema = schema_new(selection->machine->types[0].core->name, prober->target->label),
+        .schema = schema_new(host->types[0].core->name, prober->target->label),
         .encodings = g_array_new(false, false, sizeof(struct encoding)),
         .members = g_array_new(false, false, sizeof(struct sample_member)),
         .has_default_pace = !request->period && !request->frequency,
@@ -206,6 +206,14 @@ static struct sample_event *new_for_row(struct prober *prober, const struct sele
     row_set(&count->item, row->item);
     row_set(&count->unit, row->unit);
     g_ptr_array_add(event->schema->rows, count);
+    return event;
+}
+
+static struct sample_event *new_for_row(struct prober *prober, const struct selection *selection,
+                                        const struct sample_request *request, GError **error)
+{
+    const struct row *row = selection_row(selection, 0);
+    struct sample_event *event = new_event(prober, selection->machine, row, request);
     if (!add_row(event, prober, selection, row, error)) {
         g_prefix_error(error, "cannot sample %s: ", row->name);
         g_clear_pointer(&event, sample_event_free);
@@ -309,6 +317,22 @@ struct sample_event *sample_event_new(struct prober *prober, const struct machin
                                      ? new_for_selection(prober, selection, &request, error)
                                      : NULL;
     g_clear_pointer(&selection, selection_free);
+    return event;
+}
+
+struct sample_event *sample_event_new_of_waits(struct prober *prober, const struct machine *host,
+                                               uint64_t frequency, GError **error)
+{
+    struct row *row = row_new(WAITS_COUNTER);
+    row_set(&row->unit, "ns");
+    struct sample_event *event =
+        new_event(prober, host, row, &(struct sample_request){.frequency = frequency});
+    row_free(row);
+    if (!add_encoding(event, prober, (struct encoding){.attr = perf_dummy()}, error) ||
+        !sample_site_choose(event, prober, 1, error)) {
+        g_prefix_error(error, "cannot sample waits: ");
+        g_clear_pointer(&event, sample_event_free);
+    }
     return event;
 }
 

@@ -16,6 +16,7 @@ struct sample_event {
     GArray *encodings;     /* struct encoding, ready to open: one for each PMU */
     uint64_t period;       /* events per sample, or 0 when the kernel keeps a frequency */
     uint64_t frequency;
+    uint64_t wait_frequency; /* as in struct wait_sampler_setup */
     bool has_default_pace, with_stacks;
     bool has_short_stacks; /* the rings have room for only a small copy of each */
     GArray *members;       /* struct sample_member; see sample_metrics.h */
@@ -25,6 +26,9 @@ struct sample_event {
 
 struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,
                                       struct sample_request request, GError **error);
+/* For waits alone: an event that takes no samples, but tells of mappings and forks. */
+struct sample_event *sample_event_new_of_waits(struct prober *prober, const struct machine *host,
+                                               uint64_t frequency, GError **error);
 void sample_event_free(struct sample_event *event);
 
 /* Gives an empty group its members for that CPU, with the sampled event as the leader. False if

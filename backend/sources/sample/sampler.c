@@ -4,6 +4,8 @@
 #include "backend/sources/sample/sample_event.h"
 #include "backend/sources/sample/sample_groups.h"
 #include "backend/sources/sample/thread_names.h"
+#include "backend/sources/sample/wait_event.h"
+#include "backend/sources/sample/wait_sampler.h"
 #include "backend/sources/sample/withheld.h"
 #include "backend/symbols/callers.h"
 #include "backend/symbols/target_file.h"
@@ -41,8 +43,9 @@ struct sampler {
     struct stacks *stacks;
     struct thread_names names;
     struct symbols *symbols;
-    struct callers *callers;   /* NULL without stacks */
-    struct withheld *withheld; /* NULL unless it stands in for the kernel's samples */
+    struct callers *callers;    /* NULL without stacks */
+    struct withheld *withheld;  /* NULL unless it stands in for the kernel's samples */
+    struct wait_sampler *waits; /* NULL unless they are sampled */
     bool told_of_stacks;
 
     GArray *samples;                                    /* struct sample, for the next frame */
@@ -90,10 +93,20 @@ static uint64_t *add_sample(struct sampler *sampler, struct sample sample, uint6
     return weights;
 }
 
+static void add_wait(struct sample sample, uint64_t weight, void *context)
+{
+    struct sampler *sampler = context;
+    sample.time = number_excess(sample.time, sampler->backend.live->origin);
+    add_sample(sampler, sample, 0)[sampler->event->schema->counters->len - 1] = weight;
+}
+
 static void take_record(const struct perf_record *record, int cpu, void *context)
 {
     struct sampler *sampler = context;
     const uint64_t origin = sampler->backend.live->origin;
+    if (sampler->waits) {
+        wait_sampler_take_record(sampler->waits, record);
+    }
     thread_names_take_record(&sampler->names, record);
     if (sampler->withheld) {
         withheld_take_record(sampler->withheld, record, cpu);
@@ -127,7 +140,13 @@ static void take_record(const struct perf_record *record, int cpu, void *context
 
 static void drain(struct sampler *sampler)
 {
+    if (sampler->waits) {
+        wait_sampler_begin_drain(sampler->waits);
+    }
     sample_groups_drain(&sampler->groups, take_record, sampler);
+    if (sampler->waits) {
+        wait_sampler_end_drain(sampler->waits);
+    }
     if (!sampler->told_of_stacks && sampler->callers && callers_are_full(sampler->callers)) {
         sampler->told_of_stacks = true;
         source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
@@ -229,6 +248,9 @@ void sampler_stop(struct backend *backend)
     if (sampler->sampling.has_ended) {
         return;
     }
+    if (sampler->waits) {
+        wait_sampler_stop(sampler->waits);
+    }
     const struct sample_totals totals = sample_groups_stop(&sampler->groups);
     symbols_next_round(sampler->symbols);
     drain(sampler);
@@ -270,10 +292,15 @@ static bool wake_sampler(struct backend *backend)
 static void read_sampler(struct backend *backend)
 {
     struct sampler *sampler = (struct sampler *)backend;
+    const uint64_t now = number_now_ns();
     if (backend->live->source.ended) {
         sampler_stop(backend);
     } else if (!sampler->sampling.has_ended) {
         drain_and_settle(sampler, true);
+    }
+    if (sampler->waits) {
+        wait_sampler_end_frame(sampler->waits, now);
+        samples_sort(sampler->samples, sampler->weights);
     }
     sampler->batch =
         (struct sample_batch){.samples = (const struct sample *)sampler->samples->data,
@@ -297,6 +324,7 @@ static void free_sampler(struct backend *backend)
 {
     struct sampler *sampler = (struct sampler *)backend;
     backend->live->source.sampling = NULL;
+    g_clear_pointer(&sampler->waits, wait_sampler_free);
     sample_groups_close(&sampler->groups);
     g_clear_pointer(&sampler->event, sample_event_free);
     open_target_free(sampler->part);
@@ -354,6 +382,21 @@ static void read_processes(struct sampler *sampler, const GArray *others)
     }
 }
 
+static bool start_waits(struct sampler *sampler, const GArray *others, GError **error)
+{
+    if (!sampler->callers) {
+        sampler->callers = callers_new(sampler->symbols, sampler->stacks);
+    }
+    const struct wait_sampler_setup setup = {.target = target_of(sampler),
+                                             .source = &sampler->backend.live->source,
+                                             .callers = sampler->callers,
+                                             .names = &sampler->names,
+                                             .frequency = sampler->event->wait_frequency,
+                                             .take = add_wait,
+                                             .context = sampler};
+    return (sampler->waits = wait_sampler_new(setup, others, error)) != NULL;
+}
+
 static bool start(struct sampler *sampler, const struct sample_request *request, GError **error)
 {
     struct live *live = sampler->backend.live;
@@ -363,7 +406,7 @@ static bool start(struct sampler *sampler, const struct sample_request *request,
     struct prober prober = {0};
     if (prober_init(&prober, target_of(sampler), error)) {
         prober.is_for_samples = true;
-        sampler->event = sample_event_new(&prober, live->host, *request, error);
+        sampler->event = wait_event_new(&prober, live->host, *request, error);
     }
     g_autoptr(GArray) others = sampler->part ? NULL : live_list_processes(live);
     const struct attach_request attach = {.target = target_of(sampler),
@@ -384,7 +427,8 @@ static bool start(struct sampler *sampler, const struct sample_request *request,
     if (is_open && open_target_awaits_exec(live->target)) {
         target_file_await_stamp(live->target->request->command[0]);
     }
-    return is_open;
+    return is_open &&
+           (!waits_are_sampled(sampler->event->schema) || start_waits(sampler, others, error));
 }
 
 struct backend *sampler_new(struct live *live, const struct sample_request *request, GError **error)

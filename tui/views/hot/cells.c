@@ -98,6 +98,10 @@ char *hot_describe(const struct code_group *group)
         return g_strdup(CUT_STACK_NAME " stands for callers that are not known: the stack was too "
                                        "deep, or went through code without unwind rules");
     }
+    if (group->place && *group->symbol && place_is_wait(group->place)) {
+        return g_strconcat(group->symbol, " stands for the time that its callers were blocked",
+                           place_is_idle(group->place) ? ", waiting for work" : "", NULL);
+    }
     if (group->key == KEY_OF_THREAD && group->tid) {
         return g_strdup_printf("%s, thread %d of process %d", group->name, group->tid, group->pid);
     }

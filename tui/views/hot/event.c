@@ -51,6 +51,11 @@ static bool has_samples_of(const struct hot *hot, const char *name)
     if (!sampling || !watch_has_samples(hot->view.app->watch)) {
         return false;
     }
+    const struct wait_choice waits = wait_choice_parse((const char *const[]){name, NULL}, NULL);
+    if (waits.kinds) {
+        return waits_are_sampled(sampling->schema) &&
+               (!waits.with_running || waits_have_clock(sampling->schema));
+    }
     return !name || g_strcmp0(name, hot->name) == 0 || text_equal_caseless(name, sampling->event) ||
            find_row(sampling->schema, name);
 }
@@ -72,6 +77,10 @@ void hot_event_choose(struct hot *hot, const char *name)
     const bool covers_focus = hot->sampled.key == focus.key || (!hot->sampled.key && is_task);
     const bool has_them = has_samples_of(hot, name);
     g_clear_pointer(&hot->problem, g_free);
+    if (name && has_them && waits_are_sampled(source_of(hot)->sampling->schema)) {
+        set_name(hot, name);
+        hot_results_forget(hot);
+    }
     if (source_of(hot)->profile) {
         if (name || hot->focus_key != app->focus) {
             hot_results_forget(hot);
@@ -154,6 +163,7 @@ void hot_event_offer(struct hot *hot)
         }
         add_choice(chooser, added, "cpu-clock", "");
         add_choice(chooser, added, "page-faults", "");
+        add_choice(chooser, added, WAITS_COUNTER, "");
     }
     for (size_t i = 0; i < schema->rows->len; i++) {
         const struct row *row = schema_row(schema, i);
@@ -227,7 +237,7 @@ const struct schema *hot_event_schema(const struct hot *hot, GError **error)
     } else if (source->profile) {
         return schema_of_counts(hot, error);
     } else if (source->sampling && watch_has_samples(watch)) {
-        return schema_ref(source->sampling->schema);
+        return waits_schema_new(source->sampling->schema, hot_waits_choice(hot), error);
     } else if (watch->is_reading) {
         error_failed(error, "Reading the file…");
     } else if (watch_is_stored(watch) && source->sampling) {
@@ -257,9 +267,16 @@ char *hot_event_title(const struct hot *hot, struct hot_query query, const struc
                                hot->view.app->focus ? " · all threads together" : "");
     }
     const struct sampling *sampling = source->sampling;
+    if (hot_waits_choice(hot).kinds) {
+        char time[NUMBER_SIZE];
+        number_print_short(time, ranking->total, row->unit);
+        return g_strdup_printf(
+            "%s%s · %s · sampled%s", row->name, hot->with_idle ? " with waits for work" : "", time,
+            sampling->has_ended && source->pace != SOURCE_STORED ? " · ended" : "");
+    }
     const struct profile_totals *totals = profile_totals(profile);
     GString *title = g_string_new(NULL);
-    g_string_printf(title, "%s · ", sampling->event);
+    g_string_printf(title, "%s · ", row->name);
     if ((query.pid || query.tid || query.name) && !query.function) {
         long double samples = 0;
         for (size_t i = 0; i < ranking->table.row_count; i++) {

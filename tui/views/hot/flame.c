@@ -5,8 +5,13 @@
 #include "tui/widgets/flame_graph.h"
 #include "tui/widgets/paragraph.h"
 
+#include <math.h>
+
 enum {
     KERNEL_SERIES = 3, /* orange in the built-in themes, as in other flame graphs */
+    /* Where there is both running and waiting, the colours tell those apart, and not objects. */
+    RUNNING_SERIES = KERNEL_SERIES,
+    WAITING_SERIES = 0,
     LEAST_LABEL_WIDTH = 3,
     /* The heights from which there is room for each. */
     STATUS_FROM = 3,
@@ -27,6 +32,7 @@ struct flame_page {
     GHashTable *series;      /* each object's colour + 1, by its kept name */
     uint8_t *matches;        /* by node; NULL without a search */
     long double matched;     /* the total of the stacks that have a match */
+    long double *waiting;    /* as call_tree_waiting gives it */
 };
 
 static const struct call_tree *tree_of(const struct flame_page *flame)
@@ -137,6 +143,8 @@ static void follow(struct hot_page *page)
             go_to_first(flame);
         }
         find_matches(flame);
+        g_free(flame->waiting);
+        flame->waiting = call_tree_waiting(tree_of(flame));
         hot_result_unref(old);
     }
 }
@@ -154,6 +162,39 @@ static enum role color_of(struct flame_page *flame, const struct code_group *gro
         g_hash_table_insert(flame->series, (gpointer)object, GSIZE_TO_POINTER(series));
     }
     return role_shade(series - 1, (size_t)depth);
+}
+
+/* From 0 to 1; always 0 in a graph of only running or only waiting. */
+static double waiting_share(const struct flame_page *flame, uint32_t node)
+{
+    const long double total = call_tree_node(tree_of(flame), node)->total;
+    return flame->waiting && total > 0 ? (double)(flame->waiting[node] / total) : 0;
+}
+
+static bool mostly_waits(const struct flame_page *flame, uint32_t node)
+{
+    return waiting_share(flame, node) > 0.5;
+}
+
+static enum role color_of_time(bool is_waiting, int depth)
+{
+    return role_shade(is_waiting ? WAITING_SERIES : RUNNING_SERIES, (size_t)depth);
+}
+
+/* The larger of a frame's running and waiting comes first, with the label. */
+static void draw_waiting(const struct flame_page *flame, const struct flame_cell *cell,
+                         struct area area, enum role role)
+{
+    const bool waits = mostly_waits(flame, cell->node);
+    const double share = waiting_share(flame, cell->node);
+    const struct area smaller =
+        area_take_right(&area, (int)lround(MIN(share, 1 - share) * area.width));
+    const bool has_color = role == color_of_time(waits, cell->depth);
+    const enum role other = has_color ? color_of_time(!waits, cell->depth) : role;
+    if (has_color) {
+        draw_fill(smaller, other, ' ');
+    }
+    draw_fill(waits ? area : smaller, waits ? role : other, '~');
 }
 
 static void put_label(struct area *line, enum role role, const struct code_group *group)
@@ -178,6 +219,9 @@ static enum role role_of(struct flame_page *flame, const struct flame_cell *cell
     if (flame->page.result->changes && !flame->matches) {
         const int sign = hot_change_sign(hot_change_of(flame->page.result, group));
         return sign > 0 ? ROLE_RISEN : sign < 0 ? ROLE_FALLEN : ROLE_TEXT;
+    }
+    if (flame->waiting) {
+        return color_of_time(mostly_waits(flame, cell->node), cell->depth);
     }
     return hot_name_role(group) == ROLE_WARNING && !flame->matches
                ? ROLE_WARNING
@@ -215,8 +259,12 @@ static void draw_cell(const struct flame_cell *cell, struct area area, void *con
     /* Where a frame has no colour, a faint background and dots show how far it reaches. */
     area.backdrop = role < ROLE_TRACK ? ROLE_PHASE + cell->depth % 2 * 2 : ROLE_TEXT;
     draw_fill(area, role < ROLE_TRACK ? ROLE_TRACK : role, role < ROLE_TRACK ? L'·' : ' ');
+    if (flame->waiting) {
+        draw_waiting(flame, cell, area, role);
+    }
     const int sign = hot_change_sign(hot_change_of(flame->page.result, group));
     draw_put(&area, role, role == ROLE_CURSOR ? "▸" : "▏");
+    draw_put(&area, role, mostly_waits(flame, cell->node) ? "~" : "");
     draw_put(&area, role, sign > 0 ? "▲" : sign < 0 ? "▼" : "");
     if (width >= LEAST_LABEL_WIDTH) {
         put_label(&area, role, group);
@@ -248,6 +296,11 @@ static void draw_status(const struct flame_page *flame, struct area line)
     if (node->own > 0 && line.width > 4 * HOT_SHARE_WIDTH) {
         draw_put(&line, ROLE_VALUE, hot_label_share(text, node->own, all));
         draw_put(&line, ROLE_DIM, " own  ");
+    }
+    if (flame->waiting && line.width > 4 * HOT_SHARE_WIDTH) {
+        draw_put(&line, ROLE_VALUE,
+                 hot_label_share(text, flame->waiting[flame->graph.cursor], all));
+        draw_put(&line, ROLE_DIM, " waiting (~)  ");
     }
     const struct group_change *change = hot_change_of(flame->page.result, group);
     if (change) {
@@ -316,6 +369,7 @@ static void free_page(struct hot_page *page)
     flame_graph_clear(&flame->graph);
     g_hash_table_unref(flame->series);
     g_free(flame->matches);
+    g_free(flame->waiting);
     g_free(flame);
 }
 

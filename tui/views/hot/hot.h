@@ -74,6 +74,10 @@ struct hot {
     struct hot_query focus; /* the part of those samples that app->focus means */
     uint64_t focus_key;
 
+    /* Of waits.c. */
+    bool with_idle;
+    unsigned wait_kinds; /* as in struct wait_choice: those that were shown last, or 0 */
+
     /* Of results.c. */
     GPtrArray *results; /* the latest used is last */
     uint64_t last_key_time;
@@ -112,6 +116,12 @@ const struct schema *hot_event_schema(const struct hot *hot, GError **error);
 char *hot_event_title(const struct hot *hot, struct hot_query query, const struct profile *profile,
                       const struct schema *schema, const struct ranking *ranking);
 
+/* waits.c: whether running or waiting is shown. */
+
+struct wait_choice hot_waits_choice(const struct hot *hot);
+void hot_waits_turn(struct hot *hot);
+void hot_waits_toggle_idle(struct hot *hot);
+
 /* results.c: rankings, kept for as long as making them again is needless or too dear. */
 
 /* Brings page->result up to date with `query`, and tells whether it changed. If so, *old has the
@@ -121,8 +131,8 @@ bool hot_page_follow(struct hot_page *page, struct hot_query query, struct hot_r
 void hot_result_unref(struct hot_result *result);
 void hot_results_forget(struct hot *hot);
 /* The same question for the model. It borrows the schema. */
-struct profile_query hot_profile_query(struct hot_query query, const struct profile *profile,
-                                       const struct schema *schema);
+struct profile_query hot_profile_query(const struct hot *hot, struct hot_query query,
+                                       const struct profile *profile, const struct schema *schema);
 /* The total of the function that a result is limited to. */
 long double hot_function_total(struct hot *hot, const struct hot_result *result);
 /* The result's group that equals `group`, or NULL. */

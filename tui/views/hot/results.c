@@ -35,8 +35,8 @@ void hot_results_forget(struct hot *hot)
     g_ptr_array_set_size(hot->results, 0);
 }
 
-struct profile_query hot_profile_query(struct hot_query query, const struct profile *profile,
-                                       const struct schema *schema)
+struct profile_query hot_profile_query(const struct hot *hot, struct hot_query query,
+                                       const struct profile *profile, const struct schema *schema)
 {
     struct places *places = profile_stacks(profile)->places;
     const struct place *function = query.function;
@@ -49,7 +49,8 @@ struct profile_query hot_profile_query(struct hot_query query, const struct prof
         .function = function ? places_find_in_source(places, function->symbol, function->object,
                                                      function->source)
                              : NULL,
-        .schema = schema};
+        .schema = schema,
+        .waits = hot_waits_choice(hot)};
 }
 
 static bool has_callers(const struct ranking *ranking)
@@ -90,7 +91,7 @@ static struct hot_result *make_result(struct hot *hot, struct hot_query query)
                                                          : watch_profile(watch);
     const struct schema *schema = hot_event_schema(hot, NULL);
     g_assert(profile && schema);
-    const struct profile_query wanted = hot_profile_query(query, profile, schema);
+    const struct profile_query wanted = hot_profile_query(hot, query, profile, schema);
     struct ranking *ranking = ranking_new(profile, &wanted, true);
     struct hot_result *result = g_rc_box_new(struct hot_result);
     *result =
@@ -102,6 +103,9 @@ static struct hot_result *make_result(struct hot *hot, struct hot_query query)
                             .revision = watch->profile_revision};
     profile_add_notices(profile, result->notices);
     result->has_losses = result->notices->len > 0;
+    if (ranking->tree->idle > 0) {
+        g_ptr_array_add(result->notices, waits_notice_of_idle(ranking->tree->idle, "W"));
+    }
     ranking_add_notices(ranking, 1, result->notices);
     if (hot->baseline && !query.is_of_baseline && !query.function) {
         compare_with_baseline(hot, result);

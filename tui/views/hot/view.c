@@ -292,6 +292,10 @@ static bool act(struct view *view, const struct key_input *input)
         hot_event_offer(hot);
     } else if (input->action == ACTION_SAMPLING) {
         hot_event_toggle_sampling(hot);
+    } else if (input->action == ACTION_WAITS) {
+        hot_waits_turn(hot);
+    } else if (input->action == ACTION_IDLE) {
+        hot_waits_toggle_idle(hot);
     } else if (input->action == ACTION_BASELINE) {
         hot_baseline_toggle(hot);
     } else if (input->action == ACTION_RESET) {
@@ -330,7 +334,7 @@ static bool append_stacks(struct view *view, GString *out, enum format format, G
     const struct profile *profile = rest ? rest : watch_profile(watch);
     const struct profile_export export = {
         .profile = profile,
-        .query = hot_profile_query(shown_page(hot)->query, profile, schema),
+        .query = hot_profile_query(hot, shown_page(hot)->query, profile, schema),
         .with_stacks = true,
         .sampling = watch->source->profile ? NULL : watch->source->sampling};
     profile_export_append(out, &export, format, 0, notices);

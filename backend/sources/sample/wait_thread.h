@@ -1,0 +1,71 @@
+/* Looks at one thread through /proc, and never stops it: whether it is blocked, where, and for how
+ * long it has been since it was last found so. */
+#pragma once
+
+#include "backend/sources/states/wait_kind.h"
+
+enum {
+    WAIT_STACK_SIZE = 62 << 10,
+    WAIT_NAME_SIZE = 48
+};
+
+enum wait_detail {
+    WAIT_GOES_ON,     /* the thread has not run since its last sample, so only the times are set */
+    WAIT_HAS_STACK,   /* it stayed blocked while its stack was copied */
+    WAIT_WAS_SHORT,   /* it ran meanwhile, so there is no copy */
+    WAIT_HIDES_STACK, /* its memory may not be read */
+    WAIT_HIDES_CALL   /* nor may its system call, so there are no registers either */
+};
+
+/* What tells a thread's waits apart without their stacks. */
+struct wait_site {
+    uint64_t call, argument; /* the number of the system call, and its first argument */
+    uint64_t stack_pointer, address;
+};
+
+struct wait_sample {
+    struct task task;
+    uint64_t time;   /* as number_now_ns gives it */
+    uint64_t weight; /* nanoseconds of being blocked, up to that time */
+    enum wait_detail detail;
+    int refusal;         /* the errno, where something is hidden */
+    enum wait_kind kind; /* up to WAIT_OTHER */
+    struct wait_site site;
+    char cause[WAIT_NAME_SIZE];    /* the name of the system call or the like, or "" */
+    char function[WAIT_NAME_SIZE]; /* of the kernel, where the kind says too little; or "" */
+    size_t stack_size;
+};
+
+enum wait_file {
+    WAIT_FILE_SYSCALL,
+    WAIT_FILE_SCHEDSTAT,
+    WAIT_FILE_COUNT
+};
+
+/* /proc/PID/schedstat. Both times are up to date only while the thread is blocked. */
+struct wait_accounts {
+    uint64_t run_ns, queue_ns, turns;
+};
+
+struct wait_thread {
+    struct task task;
+    int fds[WAIT_FILE_COUNT];      /* or -1, where each look opens the file */
+    uint64_t since;                /* when it was last found blocked, or else when it was added */
+    struct wait_accounts accounts; /* as of then */
+    bool has_sample;               /* of the wait that it was in then */
+};
+
+enum wait_state {
+    WAIT_THREAD_RUNS, /* or is queued for a CPU */
+    WAIT_THREAD_IS_BLOCKED,
+    WAIT_THREAD_HAS_ENDED
+};
+
+struct wait_thread *wait_thread_new(struct task task, uint64_t since, bool keeps_files);
+void wait_thread_free(struct wait_thread *thread);
+/* Leaves out what the thread has done so far. */
+void wait_thread_start_now(struct wait_thread *thread);
+
+/* For a thread that is blocked, it fills `sample`, and up to WAIT_STACK_SIZE bytes of `stack`. */
+enum wait_state wait_thread_look(struct wait_thread *thread, struct wait_sample *sample,
+                                 uint8_t *stack);
