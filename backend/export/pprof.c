@@ -210,6 +210,13 @@ static const char *counter_unit(const struct schema *schema, const char *name)
                                                                                          : "";
 }
 
+/* The samples of running or of waiting that a query leaves out would show as zeroes. */
+static bool takes_counter(const struct profile_query *query, const struct counter *counter)
+{
+    return !waits_are_sampled(query->schema) || (query->waits.kinds && query->waits.with_running) ||
+           (!query->waits.kinds && !g_str_equal(counter->name, WAITS_COUNTER));
+}
+
 static void add_types(struct pprof *pprof, const struct profile_export *export)
 {
     const struct schema *schema = export->query.schema;
@@ -227,7 +234,8 @@ static void add_types(struct pprof *pprof, const struct profile_export *export)
     g_hash_table_add(names, ranked->name);
     for (size_t i = 0; i < MIN(schema->counters->len, profile_event_count(export->profile)); i++) {
         const struct counter *counter = schema_counter(schema, i);
-        if (status_has_number(counter->status) && g_hash_table_add(names, counter->name)) {
+        if (status_has_number(counter->status) && takes_counter(&export->query, counter) &&
+            g_hash_table_add(names, counter->name)) {
             add_type(pprof, PPROF_SAMPLE_TYPE, counter->name, counter_unit(schema, counter->name));
             g_array_append_val(pprof->events, i);
         }

@@ -86,7 +86,7 @@ static const struct review reviews[] = {
     {"theme", "a", "b", "",
      TARGETS ITEMS PACE BREAKDOWNS "from to image record force marks simulate core"},
     {"json-output", NULL, NULL, "",
-     "but stacks by per-phase profile headers format separator theme"},
+     "but stacks by idle per-phase profile headers format separator theme"},
     {"per-core", NULL, NULL, "--cgroup=a", NO_LEVELS},
     {"per-die", NULL, NULL, "--cgroup=a", NO_LEVELS "per-core"},
     {"per-socket", NULL, NULL, "--cgroup=a", NO_LEVELS "per-core per-die"},

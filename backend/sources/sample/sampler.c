@@ -48,10 +48,11 @@ struct sampler {
     struct wait_sampler *waits; /* NULL unless they are sampled */
     bool told_of_stacks;
 
-    GArray *samples;                                    /* struct sample, for the next frame */
-    GArray *weights;                                    /* uint64_t, of those */
-    struct sample_batch batch;                          /* of the last frame */
-    uint64_t weight, lost, throttled;                   /* since the start */
+    GArray *samples;                  /* struct sample, for the next frame */
+    GArray *weights;                  /* uint64_t, of those */
+    uint64_t last_time;               /* of the last of those that is no wait, or TIME_NEVER */
+    struct sample_batch batch;        /* of the last frame */
+    uint64_t weight, lost, throttled; /* since the start */
     uint64_t sample_count, given_lost, given_throttled; /* what the frames have had */
 };
 
@@ -118,6 +119,7 @@ static void take_record(const struct perf_record *record, int cpu, void *context
         const uint64_t weight =
             record->sample.period ? record->sample.period : sampler->event->period;
         symbols_count_sample(sampler->symbols, record->task.pid, sample.stack);
+        sampler->last_time = sample.time;
         uint64_t *weights = add_sample(sampler, sample, weight);
         if (sampler->groups.differences) {
             sample_differences_weigh(sampler->groups.differences, record, cpu, sample.stack,
@@ -172,10 +174,11 @@ static uint64_t period_of_clock(const struct perf_event_attr *attr)
 static void add_withheld(struct task thread, uint64_t count, void *context)
 {
     struct sampler *sampler = context;
-    const GArray *samples = sampler->samples;
+    if (sampler->last_time == TIME_NEVER) {
+        sampler->last_time = number_now_ns() - sampler->backend.live->origin;
+    }
     const struct sample sample = {
-        .time = samples->len > 0 ? g_array_index(samples, struct sample, samples->len - 1).time
-                                 : number_now_ns() - sampler->backend.live->origin,
+        .time = sampler->last_time,
         .stack = stacks_find_call(sampler->stacks, NULL,
                                   places_find(sampler->stacks->places, WITHHELD_NAME, "[kernel]")),
         .thread = thread_names_find(&sampler->names, thread)};
@@ -318,6 +321,7 @@ static void read_sampler(struct backend *backend)
      */
     g_array_set_size(sampler->samples, 0);
     g_array_set_size(sampler->weights, 0);
+    sampler->last_time = TIME_NEVER;
 }
 
 static void free_sampler(struct backend *backend)
@@ -440,6 +444,7 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
     *sampler =
         (struct sampler){.backend = {&ops, live, number_now_ns() + QUICK_ROUND_NS},
                          .stacks = stacks,
+                         .last_time = TIME_NEVER,
                          .symbols = symbols_new(stacks, request->with_lines),
                          .weights = g_array_sized_new(false, true, sizeof(uint64_t), 1),
                          .samples = g_array_sized_new(false, false, sizeof(struct sample), 1)};
