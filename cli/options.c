@@ -131,16 +131,22 @@ static bool take_option(struct options *options, struct given_option use, GArray
     return use.spec->set(use.spec, use.value, options, error);
 }
 
+static const struct option_spec *find_named(const char *name)
+{
+    const struct option_spec *spec = option_specs;
+    while (!g_str_equal(spec->name, name)) {
+        spec++;
+    }
+    return spec;
+}
+
 static bool take_perf_option(struct options *options, const struct perf_option *perf, GArray *given,
                              GError **error)
 {
     if (!perf->own) {
         return !perf->advice || refuse_perf_option(perf, error);
     }
-    const struct option_spec *spec = option_specs;
-    while (!g_str_equal(spec->name, perf->own)) {
-        spec++;
-    }
+    const struct option_spec *spec = find_named(perf->own);
     g_autofree char *value =
         perf->value ? g_strconcat(perf->value, perf->has_value ? optarg : "", NULL) : NULL;
     return take_option(options, (struct given_option){spec, g_intern_string(value)}, given, error);
@@ -150,6 +156,17 @@ static void clear_filter(gpointer data)
 {
     g_free(((struct event_filter *)data)->pattern);
     g_free(((struct event_filter *)data)->expression);
+}
+
+/* Where a profile may be written, the name of the file stands for --format. */
+static void take_format_from_name(struct options *options, GArray *given)
+{
+    const enum format named = format_of_stacks_file(options->output ? options->output : "");
+    if (format_is_of_stacks(named) && !options->format_given &&
+        options->command->id & (COMMAND_HOT | COMMAND_CONVERT)) {
+        const struct given_option use = {find_named("format"), option_format_names[named]};
+        take_option(options, use, given, NULL);
+    }
 }
 
 bool options_parse(struct options *options, int argc, char **argv, GError **error)
@@ -196,6 +213,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
             g_ptr_array_add(options->operands, optarg);
         }
     }
+    take_format_from_name(options, given);
     options->stacks |= format_is_of_stacks(options->format);
     options->profile |= options->stacks || options->idle;
     options->all_cores = options->core && text_equal_caseless(options->core, "all");

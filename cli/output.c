@@ -55,12 +55,6 @@ bool output_open(struct output *output, const struct options *options, GError **
     if (!output->name || (output->fd < 0 && !open_file(output, options->append, error))) {
         return false;
     }
-    const enum format named = format_of_stacks_file(output->name);
-    if (named != FORMAT_TSV && !options->format_given &&
-        (options->command->id & (COMMAND_HOT | COMMAND_CONVERT))) {
-        output_message("%s gets TSV, whatever its name; --format %s writes the stacks",
-                       output->name, option_format_names[named]);
-    }
     if (output->format == FORMAT_PPROF && (isatty(output->fd) || output->fd == STDERR_FILENO)) {
         return error_usage(error, "pprof's format is binary, and is not written %s; give -o FILE",
                            isatty(output->fd) ? "to a terminal" : "among messages");

@@ -2,6 +2,7 @@
 
 #include "backend/export/group_label.h"
 #include "backend/export/protobuf.h"
+#include "backend/symbols/elf_file.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -33,6 +34,7 @@ enum {
     LABEL_NUMBER = 3,
     MAPPING_LIMIT = 3,
     MAPPING_FILE = 5,
+    MAPPING_BUILD_ID = 6,
     MAPPING_HAS_FUNCTIONS = 7, /* then whether it has files, lines and inlined frames */
     MAPPING_HAS_INLINED_FRAMES = 10,
     LOCATION_MAPPING = 2,
@@ -52,6 +54,7 @@ struct pprof_frame {
 
 struct pprof {
     GString *out;
+    const struct places *places;
     GHashTable *strings;                 /* from each to its index */
     GHashTable *ids[PPROF_FUNCTION + 1]; /* by field: from a message without its id to that */
     struct pprof_frame *frames;          /* by stack */
@@ -92,6 +95,11 @@ static uint64_t find_mapping(struct pprof *pprof, const char *object)
     g_autoptr(GString) mapping = g_string_new(NULL);
     protobuf_append_number(mapping, MAPPING_LIMIT, UINT64_MAX);
     protobuf_append_number(mapping, MAPPING_FILE, find_string(pprof, object));
+    const struct code_file *file = g_hash_table_lookup(pprof->places->files, object);
+    if (file && file->build_id && !file->has_other_builds) {
+        g_autofree char *id = elf_file_print_build_id(file->build_id);
+        protobuf_append_number(mapping, MAPPING_BUILD_ID, find_string(pprof, id));
+    }
     /* Else pprof would name the code anew, from whatever file has that path now. */
     for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINED_FRAMES; field++) {
         protobuf_append_number(mapping, field, true);
@@ -100,8 +108,9 @@ static uint64_t find_mapping(struct pprof *pprof, const char *object)
 }
 
 /* pprof takes the first mapping for the program's. */
-static void add_program(struct pprof *pprof, const struct places *places)
+static void add_program(struct pprof *pprof)
 {
+    const struct places *places = pprof->places;
     for (guint i = 0; i < places->all->len; i++) {
         const char *object = ((const struct place *)places->all->pdata[i])->canonical->object;
         if (*object == '/' && !strstr(place_short_name(object), ".so")) {
@@ -266,14 +275,18 @@ void pprof_append(GString *out, const struct profile_export *export, const struc
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) events = g_array_new(false, false, sizeof(size_t));
     g_autofree struct pprof_frame *frames = g_new0(struct pprof_frame, tree->stacks->all->len + 1);
-    struct pprof pprof = {.out = message, .strings = strings, .frames = frames, .events = events};
+    struct pprof pprof = {.out = message,
+                          .places = tree->stacks->places,
+                          .strings = strings,
+                          .frames = frames,
+                          .events = events};
     for (unsigned field = PPROF_MAPPING; field <= PPROF_FUNCTION; field++) {
         pprof.ids[field] =
             g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     }
     find_string(&pprof, "");
     add_types(&pprof, export);
-    add_program(&pprof, tree->stacks->places);
+    add_program(&pprof);
     if (*export->query.schema->target) {
         protobuf_append_number(message, PPROF_COMMENT,
                                find_string(&pprof, export->query.schema->target));

@@ -41,13 +41,9 @@ static GPtrArray *paths_by_build_id(GBytes *build_id)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     if (build_id) {
-        gsize size = 0;
-        const uint8_t *bytes = g_bytes_get_data(build_id, &size);
-        GString *path = g_string_new(DEBUG_FOLDER "/.build-id/");
-        for (size_t i = 0; i < size; i++) {
-            g_string_append_printf(path, "%02x%s", bytes[i], i == 0 ? "/" : "");
-        }
-        g_ptr_array_add(paths, g_string_free(g_string_append(path, ".debug"), false));
+        g_autofree char *id = elf_file_print_build_id(build_id);
+        g_ptr_array_add(paths,
+                        g_strdup_printf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2));
     }
     return paths;
 }

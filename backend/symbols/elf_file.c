@@ -22,6 +22,17 @@ GBytes *elf_file_build_id(Elf *elf)
     return size > 0 ? g_bytes_new(id, (gsize)size) : NULL;
 }
 
+char *elf_file_print_build_id(GBytes *build_id)
+{
+    gsize size = 0;
+    const uint8_t *bytes = g_bytes_get_data(build_id, &size);
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < size; i++) {
+        g_string_append_printf(text, "%02x", bytes[i]);
+    }
+    return g_string_free(text, false);
+}
+
 bool elf_file_has_build_id(int fd, GBytes *build_id)
 {
     g_autoptr(Elf) elf = elf_file_begin(fd);

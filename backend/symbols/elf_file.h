@@ -12,6 +12,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 Elf *elf_file_begin(int fd);
 /* Or NULL. Free with g_bytes_unref. */
 GBytes *elf_file_build_id(Elf *elf);
+/* In hexadecimal. Free with g_free. */
+char *elf_file_print_build_id(GBytes *build_id);
 bool elf_file_has_build_id(int fd, GBytes *build_id);
 
 /* The name, or "". */

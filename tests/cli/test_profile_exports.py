@@ -158,7 +158,8 @@ def pprof(*args):
 def test_pprof_reads_stacks_lines_inlined_frames_and_labels():
     raw = pprof("-raw", export("pprof"))
     assert "\nsamples/count page-faults:u/count[dflt]\n" in raw and "\nPeriod: 1\n" in raw
-    assert re.search(rf"Mappings\n1: \S+ {re.escape(str(SPLIT.resolve()))} ", raw)
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", SPLIT))[1]
+    assert re.search(rf"Mappings\n1: \S+ {re.escape(str(SPLIT.resolve()))} {build_id} ", raw)
     location = re.search(rf"(\d+): (0x\w+) M=1 {LEAF} \S+/workload.h:\d+ .*\n"
                          rf" +work \S+/split.c:{source_line('split.c', LEAF)} .*\n"
                          rf" +three_quarters \S+/split.c:{source_line('split.c', 'work(3')} ", raw)
@@ -209,9 +210,13 @@ def test_pprof_is_refused_where_it_would_be_garbled():
     assert done.returncode == 2 and "to a terminal" in done.stderr and not Path("ran").exists()
 
 
-def test_a_name_does_not_choose_the_format():
+def test_a_name_chooses_the_format_unless_one_is_given():
     Path("run").write_text(CALLGRIND)
-    assert "--format svg writes" in hwtop("convert", "-g", "-o", "x.SVG", "run").stderr
+    hwtop("convert", "-o", "x.SVG", "run")
+    assert "<svg" in Path("x.SVG").read_text()
+    hwtop("hot", "-e", "faults", "-o", "x.folded", "--", SPLIT, 1, 1, 10)
+    assert re.search(rf";main;three_quarters;.*{LEAF} 30\n", Path("x.folded").read_text())
+    hwtop("convert", "-g", "--format", "tsv", "-o", "x.SVG", "run")
     assert tsv(Path("x.SVG").read_text())[0]["symbol"] == "parse"
 
 
