@@ -39,16 +39,17 @@ struct access access_read(void)
     return access;
 }
 
-uint64_t access_ring_memory(void)
+struct ring_memory access_ring_memory(void)
 {
     int64_t kib_for_each_cpu = 0;
     struct rlimit limit;
     if (has_capability(CAP_IPC_LOCK) || access_read().paranoid < 0 ||
         !file_read_integer("/proc/sys/kernel/perf_event_mlock_kb", &kib_for_each_cpu) ||
         getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) {
-        return UINT64_MAX;
+        return (struct ring_memory){UINT64_MAX, UINT64_MAX};
     }
-    return limit.rlim_cur + ((uint64_t)(kib_for_each_cpu * sysconf(_SC_NPROCESSORS_ONLN)) << 10);
+    const uint64_t shared = (uint64_t)(kib_for_each_cpu * sysconf(_SC_NPROCESSORS_ONLN)) << 10;
+    return (struct ring_memory){limit.rlim_cur + shared, limit.rlim_cur};
 }
 
 bool access_permits(const struct access *access, enum access_need need)

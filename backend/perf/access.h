@@ -36,7 +36,12 @@ bool access_error_shortage(GError **error, int number, size_t wanted);
 /* Whether an errno value says that descriptors or memory ran out, whatever the event. */
 bool access_is_shortage(int number);
 
-/* How many bytes of rings the kernel lets this process map, if the user's others map none. */
-uint64_t access_ring_memory(void);
+/* How many bytes of rings the kernel lets this process map. */
+struct ring_memory {
+    uint64_t total;
+    uint64_t own; /* the rest is shared with the user's other processes, and is taken first */
+};
+
+struct ring_memory access_ring_memory(void);
 /* Raises the soft limit on descriptors to the hard one, and returns it. */
 uint64_t access_raise_descriptor_limit(void);

@@ -24,13 +24,21 @@ static size_t size_of(const struct ring *ring)
 
 bool ring_has_memory_to_spare(void)
 {
-    static uint64_t limit, reserve;
+    static struct ring_memory limit;
+    static uint64_t reserve;
     if (!reserve) {
         limit = access_ring_memory();
         reserve = (uint64_t)((RESERVE_SIZE + RESERVE_PAGES * getpagesize()) *
                              sysconf(_SC_NPROCESSORS_ONLN));
     }
-    return mapped_size + reserve < limit;
+    if (mapped_size + reserve < limit.own) {
+        return true;
+    }
+    /* The kernel pins memory only once the shared part is used up, perhaps by another profiler. */
+    struct task_memory memory = {0};
+    task_read_memory((struct task){getpid(), getpid()}, &memory);
+    return memory.pinned > 0 ? memory.pinned + reserve < limit.own
+                             : mapped_size + reserve < limit.total;
 }
 
 bool ring_open(struct ring *ring, const struct perf_event_attr *attr, struct perf_site site,

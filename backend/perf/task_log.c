@@ -33,6 +33,17 @@ struct task_log *task_log_new(size_t ring_size)
     return log;
 }
 
+struct task_log *task_log_new_lasting(size_t ring_size)
+{
+    struct task_log *log = task_log_new(ring_size);
+    while (log && !ring_has_memory_to_spare() &&
+           (ring_size = log->rings->rings[0].control->data_size) > (size_t)getpagesize()) {
+        task_log_free(log);
+        log = task_log_new(ring_size / 2);
+    }
+    return log;
+}
+
 void task_log_free(struct task_log *log)
 {
     g_array_unref(log->fds);

@@ -14,6 +14,8 @@ struct task_log {
 
 /* NULL when the kernel has no room for it. `ring_size` is as for cpu_rings_new. */
 struct task_log *task_log_new(size_t ring_size);
+/* The same, for a log that outlasts the attach: its rings shrink to leave memory for samples. */
+struct task_log *task_log_new_lasting(size_t ring_size);
 void task_log_free(struct task_log *log);
 
 /* `with_execs` also logs execs, new names and mappings of code. A thread that has ended, or that

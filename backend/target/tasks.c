@@ -182,7 +182,8 @@ bool task_read_memory(struct task thread, struct task_memory *memory)
         return false;
     }
     *memory = (struct task_memory){strtoull(field(text, "\nVmRSS"), NULL, 10) << 10,
-                                   strtoull(field(text, "\nVmHWM"), NULL, 10) << 10};
+                                   strtoull(field(text, "\nVmHWM"), NULL, 10) << 10,
+                                   strtoull(field(text, "\nVmPin"), NULL, 10) << 10};
     return memory->peak > 0;
 }
 

@@ -59,6 +59,7 @@ struct task_io {
 /* Resident bytes of a process: now, and the most since its last exec. */
 struct task_memory {
     uint64_t resident, peak;
+    uint64_t pinned; /* which counts against RLIMIT_MEMLOCK */
 };
 
 struct task_identity {

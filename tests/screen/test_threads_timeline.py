@@ -1,12 +1,16 @@
 """The Threads and Timeline views."""
 
+import contextlib
+import os
 import re
+import subprocess
 import sys
 
 import pytest
 import screen_inputs
-from counting_harness import NOBODY, needs_paranoid_2, needs_perf, public_copies
-from harness import HWTOP, tsv, workload
+from counting_harness import needs_paranoid_2, needs_perf, public_copies
+from harness import HWTOP, tsv, wait_until, workload
+from sampling import waiting
 from terminal import Terminal
 
 
@@ -81,11 +85,23 @@ def test_a_thread_without_a_breakpoint_slot_gets_no_zero_when_an_event_is_added(
 
 
 @needs_paranoid_2
-def test_rows_for_many_threads_leave_locked_memory_for_samples():
+@pytest.mark.parametrize("has_rival", [False, True])
+def test_rows_for_many_threads_leave_locked_memory_for_samples(has_rival):
+    """A user's processes share most of it, so this user is one that no other test has."""
+    user = ["setpriv", f"--reuid={2**30 + os.getpid()}", "--regid=65534", "--clear-groups"]
+    limit = f"--memlock={32768 * os.cpu_count()}"
     with public_copies(HWTOP, workload("threads")) as folder, \
-            Terminal("--memlock=65536", *NOBODY, folder / "hwtop", "-I", 200, "-e", "faults", "--",
-                     folder / "threads", 500, 200, program="prlimit",
-                     env={"HOME": folder}) as terminal:
+            waiting(*user, folder / "threads", "--wait", 500, 200) as target, \
+            contextlib.ExitStack() as stack:
+        target.stdin.close()
+        if has_rival:
+            rival = stack.enter_context(subprocess.Popen(
+                [*user, folder / "hwtop", "hot", "-g", "-t", str(target.pid)]))
+            stack.callback(rival.kill)
+            wait_until(lambda: len(os.listdir(f"/proc/{rival.pid}/task")) > 1)
+        terminal = stack.enter_context(Terminal(
+            limit, *user, folder / "hwtop", "-I", 200, "-e", "faults", "-p", target.pid,
+            program="prlimit", env={"HOME": folder}))
         terminal.wait_for("500 threads")
         terminal.press("2")
         terminal.wait_for("50[01] rows")

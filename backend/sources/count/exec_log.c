@@ -205,7 +205,7 @@ static void reopen(struct exec_log *log)
 
 static size_t choose_ring_size(void)
 {
-    const uint64_t all = MIN(ALL_RINGS_SIZE, access_ring_memory() / MEMORY_PARTS);
+    const uint64_t all = MIN(ALL_RINGS_SIZE, access_ring_memory().total / MEMORY_PARTS);
     size_t size = LEAST_RING_SIZE;
     while (2 * size * (size_t)sysconf(_SC_NPROCESSORS_ONLN) <= all) {
         size *= 2;
@@ -219,7 +219,7 @@ struct exec_log *exec_log_new(const struct open_target *target, struct exec_log_
     *log = (struct exec_log){.target = target,
                              .reader = reader,
                              .inheritance = attach_inheritance(target),
-                             .tasks = task_log_new(choose_ring_size()),
+                             .tasks = task_log_new_lasting(choose_ring_size()),
                              .processes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                              .markers = new_markers(),
                              .target_budget = {.burst_ns = BURST_NS},

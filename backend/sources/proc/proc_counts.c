@@ -394,7 +394,8 @@ static void sample_memory(struct proc_counts *proc)
         struct proc_process *process = proc->processes->pdata[i];
         struct task_memory now = {0};
         proc->memory.may_lack_peak |= !read_memory(process, &now) && process->was_dead;
-        process->memory = (struct task_memory){now.resident, MAX(now.peak, process->memory.peak)};
+        process->memory = (struct task_memory){.resident = now.resident,
+                                               .peak = MAX(now.peak, process->memory.peak)};
         all.resident +=
             g_hash_table_add(seen, GINT_TO_POINTER(process->task.pid)) ? now.resident : 0;
         all.peak = MAX(all.peak, now.peak);

@@ -29,7 +29,8 @@ void proc_memory_note(struct proc_memory *memory, struct task_memory all)
         const struct reading level = reading_of_level(all.resident, now - memory->seen_at);
         reading_add(&memory->mean, &level);
     }
-    memory->last = (struct task_memory){all.resident, MAX(all.peak, memory->last.peak)};
+    memory->last =
+        (struct task_memory){.resident = all.resident, .peak = MAX(all.peak, memory->last.peak)};
     memory->seen_at = now;
 }
 

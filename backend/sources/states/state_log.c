@@ -43,12 +43,12 @@ void state_log_free(struct state_log *log)
 
 struct state_log *state_log_new(const struct open_target *target, const GArray *tasks)
 {
-    const uint64_t share = access_ring_memory() / MEMORY_PARTS / g_get_num_processors();
+    const uint64_t share = access_ring_memory().total / MEMORY_PARTS / g_get_num_processors();
     size_t size = RING_SIZE;
     while (size > LEAST_RING_SIZE && size > share) {
         size /= 2;
     }
-    struct task_log *task_log = ring_has_memory_to_spare() ? task_log_new(size) : NULL;
+    struct task_log *task_log = ring_has_memory_to_spare() ? task_log_new_lasting(size) : NULL;
     if (!task_log) {
         return NULL;
     }
