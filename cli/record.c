@@ -35,6 +35,7 @@ static bool record(struct invocation *invocation, const struct counting *countin
 {
     const struct options *options = invocation->options;
     const struct sample_request request = {
+        .preferred = options->items->len > 0 ? options_items(options) : NULL,
         .period = options->period,
         .frequency = options->frequency || options->period ? options->frequency : DEFAULT_FREQUENCY,
         .with_stacks = true,

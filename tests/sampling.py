@@ -52,9 +52,9 @@ def ring_count(pid):
 
 
 @contextlib.contextmanager
-def sampling(*args, **options):
+def sampling(*args, command="hot", **options):
     """hwtop hot, once it samples."""
-    with subprocess.Popen([HWTOP, "hot", *map(str, args)], stdout=subprocess.PIPE,
+    with subprocess.Popen([HWTOP, command, *map(str, args)], stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             wait_until(lambda: ring_count(process.pid) and

@@ -45,12 +45,9 @@ static int open_all(const struct cpu_rings *rings, size_t size)
     return 0;
 }
 
-struct cpu_rings *cpu_rings_new(size_t size, size_t total, GError **error)
+/* Takes over `cpus`. */
+static struct cpu_rings *new_on(GArray *cpus, size_t size, size_t total, GError **error)
 {
-    GArray *cpus = cpu_list_online(error);
-    if (!cpus) {
-        return NULL;
-    }
     struct cpu_rings *rings = g_new(struct cpu_rings, 1);
     *rings = (struct cpu_rings){cpus, g_new0(struct ring, cpus->len),
                                 g_array_new(false, false, sizeof(struct waiting_record))};
@@ -74,6 +71,20 @@ struct cpu_rings *cpu_rings_new(size_t size, size_t total, GError **error)
     }
     cpu_rings_free(rings);
     return NULL;
+}
+
+struct cpu_rings *cpu_rings_new(size_t size, size_t total, GError **error)
+{
+    GArray *cpus = cpu_list_online(error);
+    return cpus ? new_on(cpus, size, total, error) : NULL;
+}
+
+struct cpu_rings *cpu_rings_new_pairs(size_t size, size_t total, GError **error)
+{
+    g_autoptr(GArray) cpus = cpu_list_online(error);
+    return cpus ? new_on(g_array_append_vals(g_array_copy(cpus), cpus->data, cpus->len), size,
+                         total, error)
+                : NULL;
 }
 
 void cpu_rings_free(struct cpu_rings *rings)

@@ -10,14 +10,17 @@ enum {
 };
 
 struct cpu_rings {
-    GArray *cpus;       /* int, ascending */
+    GArray *cpus;       /* int, ascending; then the same again, where each has two rings */
     struct ring *rings; /* one for each of those */
     GArray *waiting;    /* room for sorting records */
 };
 
 /* Each ring has `size` bytes, a power of two, but less where all would take more than `total` or
- * locked memory is short. A ring's descriptor is readable when it is a quarter full, or holds 2 MiB. */
+ * locked memory is short. A ring's descriptor is readable when it is a quarter full, or holds 2
+ * MiB. */
 struct cpu_rings *cpu_rings_new(size_t size, size_t total, GError **error);
+/* The same, with two rings for each CPU. */
+struct cpu_rings *cpu_rings_new_pairs(size_t size, size_t total, GError **error);
 void cpu_rings_free(struct cpu_rings *rings);
 
 /* Adds the rings to an epoll descriptor. False with errno set. */

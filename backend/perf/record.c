@@ -62,7 +62,8 @@ static struct task task_of(uint32_t pid, uint32_t tid)
 
 struct sample_format perf_record_format(const struct perf_event_attr *attr)
 {
-    return (struct sample_format){attr->sample_type, attr->read_format, attr->sample_regs_user};
+    return (struct sample_format){attr->sample_type, attr->read_format, attr->sample_regs_user,
+                                  false};
 }
 
 static size_t count_bits(uint64_t bits)
@@ -139,7 +140,8 @@ size_t perf_record_copy(uint8_t *copy, const struct perf_event_header *header,
 struct perf_record perf_record_parse(const struct perf_event_header *header,
                                      const struct sample_format *format)
 {
-    struct perf_record record = {.kind = RECORD_OF_OTHER, .time = perf_record_time(header)};
+    struct perf_record record = {
+        .kind = RECORD_OF_OTHER, .is_second = format->is_second, .time = perf_record_time(header)};
     const void *body = header + 1;
     if (header->type == PERF_RECORD_SAMPLE) {
         const struct raw_sample *raw = body;

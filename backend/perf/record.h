@@ -21,6 +21,7 @@ enum perf_record_kind {
 /* What decides the layout of a sample. The events that write into one ring must agree in it. */
 struct sample_format {
     uint64_t type, read_format, user_registers; /* as in perf_event_attr */
+    bool is_second;                             /* the ring is the second of its CPU's pair */
 };
 
 /* A part that was not asked for is 0 or NULL. */
@@ -42,6 +43,7 @@ struct perf_sample {
 /* Its pointers lead into the ring. */
 struct perf_record {
     enum perf_record_kind kind;
+    bool is_second; /* as its ring's format says */
     struct task task;
     uint64_t time; /* as number_now_ns gives it */
     union {

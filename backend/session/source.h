@@ -15,9 +15,12 @@ struct sample_request {
     /* As -e takes them, or NULL. The first triggers the samples if it is one event; else cycles do,
      * or cpu-clock. The others are read with each sample, except those of backend/model/waits.h. */
     const char *const *items;
+    /* Without `items`, these trigger the samples if they are one event that can; or NULL. */
+    const char *const *preferred;
     uint64_t period;          /* events per sample, or 0 for the event's default */
     uint64_t frequency;       /* samples per second in place of that default, or 0 */
     const struct scope *only; /* a thread, process or CPU of the target; NULL for all of it */
+    bool is_watched;          /* so a first ranking is worth frames before their time */
     bool with_stacks;         /* the callers of the code that ran */
     bool with_lines;          /* each frame's address and line, and inlined functions as frames */
     bool with_waits; /* a few samples of waiting too, where that can be, though no item asks for it

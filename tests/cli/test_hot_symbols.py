@@ -373,6 +373,19 @@ def test_a_jit_that_reuses_an_address():
     assert names.pop("two") == 2 * PAGES and names.pop("one", 0) <= PAGES and not names
 
 
+def test_a_name_that_comes_late_reaches_the_recording():
+    program = jit(r'call(0); WAIT(); list("w", "%lx 40 late\n", 0)')
+    with waiting("sh", "-c", 'echo ready; read _; exec "$0"', program) as target, \
+            sampling("-g", "-e", "faults", "-I", 10, "--record", "file", "-p",
+                     target.pid) as sampler:
+        print(file=target.stdin, flush=True)
+        wait_until(lambda: "[anonymous]" in hwtop("report", "file", status=None).stdout)
+        target.stdin.close()
+        result(sampler)
+    os.remove(f"/tmp/perf-{target.pid}.map")
+    assert samples(tsv(hwtop("report", "file").stdout), "late") == PAGES
+
+
 def test_a_jit_in_a_container_has_its_own_pid_and_tmp():
     jit(r'list("w", "%lx 40 inside\n", 0); call(0); WAIT()')
     script = "mount -t tmpfs none /tmp; echo ready; read _; ./jit"

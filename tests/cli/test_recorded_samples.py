@@ -1,13 +1,18 @@
 """Samples in recordings, hwtop record, and windows of time."""
 
 import os
+import re
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 import recording_format as fmt
-from harness import HWTOP, hwtop, tsv, wait_until, workload
+from fault_stages import TWO_CALLERS, next_stage
+from harness import HWTOP, hwtop, state_of, tsv, wait_until, workload
 from recording_format import SECOND
+from sampling import sampling, waiting
 
 HEAD = (fmt.header(version=2) + fmt.sampling(0, "cycles")
         + fmt.schema([fmt.counter("n")], [fmt.row("n", "e0", [0])]) + fmt.scopes())
@@ -66,6 +71,41 @@ def test_record_counts_by_thread_and_tells_what_to_type():
     assert "hwtop report 'file'" in done.stderr
     assert "thread" in {row["scope"] for row in tsv(hwtop("convert", "file").stdout)}
     assert hwtop("report", "file").stdout.startswith("share")
+
+
+@pytest.mark.parametrize("items, event", [
+    ("faults", "faults"), ("faults,task-clock", "c"), ("duration_time", "c")])
+def test_record_samples_its_one_event_or_else_time(items, event):
+    done = hwtop("record", "-o", "file", "-e", items, *["-c", "1"] * (event == "faults"), "--",
+                 workload("split"), 1, 1, 10)
+    assert re.search(r"samples of (faults|c(?=ycles|pu-clock))", done.stderr)[1] == event
+    if event == "faults":
+        assert sum(int(count) for stack, count in folded("file").items()
+                   if "three_quarters" in stack and "touch_pages" in stack) == 30
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_record_and_loses_no_sample(number):
+    with waiting(TWO_CALLERS, "--wait", 10) as target:
+        wait_until(lambda: state_of(target.pid) == "S")
+        with sampling("-o", "file", "-e", "faults", "-c", 1, "-I", 3_600_000, "-p", target.pid,
+                      command="record") as recorder:
+            next_stage(target)
+            time.sleep(0.15)  # Any wait will do; this one gives the sampler a round.
+            recorder.send_signal(number)
+            assert "and 50 samples of faults" in recorder.communicate()[1]
+    assert sum(map(int, folded("file").values())) == 50
+    done = hwtop("convert", "file")
+    assert len({row["time"] for row in tsv(done.stdout)}) == 1 and "cut" not in done.stderr
+
+
+def test_record_counts_where_it_may_not_sample():
+    done = subprocess.run([workload("without_perf"), HWTOP, "record", "-o", "file", "-e", "faults",
+                           "--", workload("touch_pages"), "100"], capture_output=True, text=True,
+                          check=True)
+    assert "no samples are taken" in done.stderr and "hwtop replay 'file'" in done.stderr
+    assert int(tsv(hwtop("convert", "--totals", "file").stdout)[0]["value"]) >= 100
+    assert "has no profile" in hwtop("report", "file", status=1).stderr
 
 
 def has_window(*args):

@@ -1,10 +1,12 @@
 """The stacks of hwtop hot -g. A breakpoint takes one sample in each of the ways in which
 tests/workloads/callers.c reaches its work, so the answers are exact."""
 
+import os
 import platform
 import re
 import resource
 import shutil
+import signal
 import struct
 import subprocess
 from collections import Counter
@@ -12,8 +14,8 @@ from pathlib import Path
 
 import pytest
 from faulting import run, split_off_symbols
-from harness import HWTOP, ROOT, hwtop, workload
-from sampling import needs_samples
+from harness import HWTOP, ROOT, hwtop, state_of, wait_until, workload
+from sampling import needs_root, needs_samples, sampling, waiting
 from stacks import CUT, assert_callers, folded, from_main
 
 pytestmark = [needs_samples, pytest.mark.skipif(platform.machine() != "x86_64",
@@ -145,6 +147,22 @@ def test_the_kernels_frames_follow_those_of_the_system_call():
     found = [";".join(stack) for stack in folded(Path("stacks").read_text())]
     assert any(re.search(r"__libc_start_main.*read;entry_SYSCALL_64.*;vfs_read;", stack)
                for stack in found), found
+
+
+@needs_root
+def test_faults_whose_stacks_are_lost_keep_their_shares():
+    with waiting(workload("split"), "--wait", 1, 1, 5000) as target:
+        os.sched_setaffinity(target.pid, {min(os.sched_getaffinity(0))})
+        with sampling("-e", "faults", "--format", "folded", "-p", target.pid) as sampler:
+            sampler.send_signal(signal.SIGSTOP)
+            wait_until(lambda: state_of(sampler.pid) == "T")
+            target.communicate()
+            sampler.send_signal(signal.SIGCONT)
+            text, notices = sampler.communicate()
+    period = int(re.search(r"one in (\d+) was sampled", notices)[1])
+    for function, faults in ("three_quarters", 15000), ("one_quarter", 5000):
+        found = sum(count for stack, count in folded(text).items() if function in stack)
+        assert found == pytest.approx(faults, abs=2 * period)
 
 
 def test_little_locked_memory_lowers_only_the_default_frequency():

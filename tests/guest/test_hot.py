@@ -18,6 +18,18 @@ def test_cycles_by_default_and_with_a_period():
     assert samples(tsv(fixed), "one_quarter") == pytest.approx(400, rel=0.05)
 
 
+def test_an_ordinary_user_gets_the_kernels_share_and_none_of_its_code():
+    default, *of_cycles = guest("""
+        echo 2 >/proc/sys/kernel/perf_event_paranoid
+        su user -c 'hwtop hot -- syscalls 100000'; echo ---
+        su user -c 'hwtop hot -e cycles:u -c 1009 -- syscalls 10000'; echo ---
+        su user -c 'hwtop hot -g -e cycles:u -c 10007 -- syscalls 10000'""").split("---\n")
+    assert samples(tsv(default), "[kernel, not sampled]") > 0
+    for text, names in zip(of_cycles, ({"[entering the kernel]"}, set())):
+        assert "kptr_restrict" not in text
+        assert {row["symbol"] for row in tsv(text) if row["object"] == "[kernel]"} <= names
+
+
 def test_metrics_by_function_on_a_kernel_that_reads_no_inherited_counters():
     """A step of the loop is two instructions, and a turn has one page fault or three."""
     as_root, as_user = guest("""

@@ -1,9 +1,11 @@
 """The one cursor in time of Counters, Threads, Timeline and Hot spots."""
 
 import contextlib
+import gzip
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import screen_inputs
 from harness import state_of, tsv, wait_until, workload
@@ -88,7 +90,17 @@ def test_a_spike_has_its_counts_its_thread_and_its_function_live_and_replayed():
         screen.wait_for(rf"page-faults · {PAGES * 3 // 2} samples")
     with Terminal("replay", "run.hwtop") as screen:
         screen.wait_for(" replay$")
-        check_spikes(screen, check_counts)
+        check_spikes(screen, check_counts, check_function)
+        screen.press("P")
+        screen.wait_for(rf"peak 1 of 2(.*\n)+.*page-faults · {PAGES} samples")
+        screen.press("b", "P")
+        screen.wait_for(r"\+100 pt +higher .* small_spike(.*\n)+.*-100 pt +lower .* large_spike")
+        screen.press("e")
+        screen.wait_for("Export to")
+        screen.type("\x15small.pb.gz\r")
+        screen.wait_for("Exported the stacks")
+        profile = gzip.decompress(Path("small.pb.gz").read_bytes())
+        assert b"small_spike" in profile and b"large_spike" not in profile
 
 
 @needs_samples

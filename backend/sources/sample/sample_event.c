@@ -231,8 +231,8 @@ static struct sample_event *new_for_item(struct prober *prober, const struct mac
     return event;
 }
 
-static struct sample_event *new_by_default(struct prober *prober, const struct machine *host,
-                                           const struct sample_request *request, GError **error)
+static struct sample_event *new_for_metrics(struct prober *prober, const struct machine *host,
+                                            const struct sample_request *request, GError **error)
 {
     struct sample_event *cycles = new_for_item(prober, host, "cycles", request, NULL);
     return cycles ? cycles : new_for_item(prober, host, "cpu-clock", request, error);
@@ -245,6 +245,31 @@ static size_t count_chosen_rows(const struct selection *selection)
         count += !row_is_implied(selection_row(selection, i));
     }
     return count;
+}
+
+static struct sample_event *new_preferred(struct prober *prober, const struct machine *host,
+                                          const struct sample_request *request)
+{
+    struct selection *selection =
+        request->preferred ? selection_new(host, request->preferred, NULL) : NULL;
+    struct sample_event *event = selection && count_chosen_rows(selection) == 1 &&
+                                         is_one_event(selection, selection_row(selection, 0))
+                                     ? new_for_row(prober, selection, request, NULL)
+                                     : NULL;
+    g_clear_pointer(&selection, selection_free);
+    return event;
+}
+
+/* Where the kernel cannot be sampled, only a clock tells how much it would have had. */
+static struct sample_event *new_by_default(struct prober *prober, const struct machine *host,
+                                           const struct sample_request *request, GError **error)
+{
+    struct sample_event *event = new_preferred(prober, host, request);
+    if (!event && (event = new_for_item(prober, host, "cycles", request, NULL)) &&
+        event->without_kernel) {
+        g_clear_pointer(&event, sample_event_free);
+    }
+    return event ? event : new_for_item(prober, host, "cpu-clock", request, error);
 }
 
 /* Samples of an event that nobody asked for are worth taking only for the sake of a metric. */
@@ -287,7 +312,7 @@ static struct sample_event *new_for_selection(struct prober *prober,
     const size_t row_count = count_chosen_rows(selection);
     const bool leads = row_count > 0 && is_one_event(selection, selection_row(selection, 0));
     struct sample_event *event = leads ? new_for_row(prober, selection, request, error)
-                                       : new_by_default(prober, host, request, error);
+                                       : new_for_metrics(prober, host, request, error);
     const bool has_metrics = row_count > (size_t)leads;
     const size_t group_size = has_metrics ? 1 + selection->events->len / host->type_count : 1;
     if (event &&
@@ -334,6 +359,13 @@ struct sample_event *sample_event_new_of_waits(struct prober *prober, const stru
         g_clear_pointer(&event, sample_event_free);
     }
     return event;
+}
+
+/* A tracepoint may count many events with one sample, and a breakpoint would take a second slot. */
+bool sample_event_wants_second(const struct sample_event *event)
+{
+    return event->with_stacks && event->period == 1 && event->members->len == 0 &&
+           g_array_index(event->encodings, struct encoding, 0).attr.type == PERF_TYPE_SOFTWARE;
 }
 
 static bool is_on_cpu(const struct encoding *encoding, int cpu)

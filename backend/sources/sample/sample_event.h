@@ -17,6 +17,7 @@ struct sample_event {
     uint64_t period;       /* events per sample, or 0 when the kernel keeps a frequency */
     uint64_t frequency;
     uint64_t wait_frequency; /* as in struct wait_sampler_setup */
+    uint64_t second_period;  /* see sample_gaps.h; 0 where there is no second event */
     bool has_default_pace, with_stacks;
     bool has_short_stacks; /* the rings have room for only a small copy of each */
     GArray *members;       /* struct sample_member; see sample_metrics.h */
@@ -30,6 +31,9 @@ struct sample_event *sample_event_new(struct prober *prober, const struct machin
 struct sample_event *sample_event_new_of_waits(struct prober *prober, const struct machine *host,
                                                uint64_t frequency, GError **error);
 void sample_event_free(struct sample_event *event);
+
+/* Whether a second event would make up for the samples that it loses. */
+bool sample_event_wants_second(const struct sample_event *event);
 
 /* Gives an empty group its members for that CPU, with the sampled event as the leader. False if
  * that is not on the CPU. */

@@ -14,6 +14,17 @@ enum {
     PERIOD_RING_SIZE = 4 << 20
 };
 
+/* The second event tells of mappings and forks in place of the first, as it loses fewer records. */
+static void make_one_of_pair(struct perf_event_attr *attr, bool is_second, uint64_t second_period)
+{
+    if (is_second && attr->sample_period) {
+        attr->sample_period = second_period;
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+    } else if (!is_second) {
+        attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->build_id = 0;
+    }
+}
+
 /* False when the event is on none of the target's CPUs. */
 static bool add_groups(const struct sample_groups *open, const struct sample_event *event,
                        const struct open_target *target)
@@ -37,7 +48,12 @@ static bool add_groups(const struct sample_groups *open, const struct sample_eve
         struct perf_event_attr *leader = &member_of(group, 0)->attr;
         /* Idle CPUs have nothing of the target's. Some PMUs cannot leave them out. */
         leader->exclude_idle |= open->filter && attr_is_clock(leader);
+        const bool is_second = event->second_period && i >= open->rings->cpus->len / 2;
+        if (event->second_period) {
+            make_one_of_pair(leader, is_second, event->second_period);
+        }
         open->rings->rings[i].format = perf_record_format(leader);
+        open->rings->rings[i].format.is_second = is_second;
         g_ptr_array_add(open->groups, group);
     }
     return has_event;
@@ -58,8 +74,9 @@ static struct sample_totals read_totals(const struct sample_groups *open, bool d
                 ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
             }
             if (read(fd, words, sizeof words) > 0) {
-                totals.events += values[0];
-                totals.lost += format & PERF_FORMAT_LOST ? values[1] : 0;
+                totals.events += group->ring->format.is_second ? 0 : values[0];
+                totals.lost +=
+                    format & PERF_FORMAT_LOST && !group->ring->format.is_second ? values[1] : 0;
             }
         }
     }
@@ -71,7 +88,10 @@ static bool open_rings(struct sample_groups *open, struct sample_event *event, i
                        GError **error)
 {
     if (event->with_stacks) {
-        return (open->rings = sample_stacks_prepare(event, error)) &&
+        /* The kernel does not tell whose samples it has lost, so a filter rules out a second event.
+         */
+        const bool wants_second = sample_event_wants_second(event) && !open->filter;
+        return (open->rings = sample_stacks_prepare(event, wants_second, error)) &&
                (open->backlog = backlog_new(open->rings, wake_fd, error));
     }
     const size_t size = event->period ? PERIOD_RING_SIZE : RING_SIZE;
@@ -84,11 +104,11 @@ bool sample_groups_open(struct sample_groups *open, struct sample_event *event,
                         struct attach_request request, int wake_fd, GError **error)
 {
     *open = (struct sample_groups){.groups = group_list_new()};
-    if (!open_rings(open, event, wake_fd, error)) {
-        return false;
-    }
     if (event->is_on_cpus && !request.target->cpus) {
         open->filter = target_filter_new(request.target, request.others);
+    }
+    if (!open_rings(open, event, wake_fd, error)) {
+        return false;
     }
     if (!add_groups(open, event, request.target)) {
         return error_failed(error, "none of those CPUs has the event %s", event->name);

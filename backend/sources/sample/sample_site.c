@@ -48,7 +48,8 @@ bool sample_site_choose(struct sample_event *event, const struct prober *prober,
     if (event->is_on_cpus) {
         return true;
     }
-    const uint64_t wanted = count_descriptors(target, group_size);
+    const uint64_t wanted =
+        count_descriptors(target, group_size + sample_event_wants_second(event));
     const uint64_t limit = access_raise_descriptor_limit();
     const uint64_t most = event->period || group_size > 1 ? MOST_DESCRIPTORS : USUAL_DESCRIPTORS;
     const bool is_too_old =

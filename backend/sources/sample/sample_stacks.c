@@ -14,7 +14,11 @@ enum {
     ALL_STACK_RINGS_SIZE = 128 << 20,
     /* How long a ring is to last when its reader gets no CPU, and how long it must. */
     WANTED_MS = 64,
-    NEEDED_MS = 32
+    NEEDED_MS = 32,
+
+    /* A second ring holds the samples of so many events: about WANTED_MS of a loop of faults. */
+    SECOND_RING_EVENTS = 32768,
+    MIN_PAIRED_RING_SIZE = 128 << 10
 };
 
 static uint64_t size_to_last(uint64_t ms, uint64_t frequency, uint64_t copy_size)
@@ -45,10 +49,26 @@ static void ask_for_stacks(struct perf_event_attr *attr, uint32_t copy_size)
     }
 }
 
-struct cpu_rings *sample_stacks_prepare(struct sample_event *event, GError **error)
+/* NULL where locked memory is too short. */
+static struct cpu_rings *new_pairs(struct sample_event *event)
 {
-    struct cpu_rings *rings = cpu_rings_new(wanted_ring_size(event), ALL_STACK_RINGS_SIZE, error);
-    if (!rings) {
+    struct cpu_rings *rings = cpu_rings_new_pairs(MAX_RING_SIZE, ALL_STACK_RINGS_SIZE, NULL);
+    const uint64_t size = rings ? rings->rings[0].control->data_size : 0;
+    if (size < MIN_PAIRED_RING_SIZE) {
+        cpu_rings_free(rings);
+        return NULL;
+    }
+    /* A prime keeps out of step with the target's loops. */
+    event->second_period =
+        g_spaced_primes_closest(SECOND_RING_EVENTS / (size / (MIN_COPY_SIZE + REST_SIZE)));
+    return rings;
+}
+
+struct cpu_rings *sample_stacks_prepare(struct sample_event *event, bool wants_second,
+                                        GError **error)
+{
+    struct cpu_rings *rings = wants_second ? new_pairs(event) : NULL;
+    if (!rings && !(rings = cpu_rings_new(wanted_ring_size(event), ALL_STACK_RINGS_SIZE, error))) {
         return NULL;
     }
     const uint64_t size = rings->rings[0].control->data_size;

@@ -6,5 +6,6 @@
 #include "backend/sources/sample/sample_event.h"
 
 /* Makes the rings, and has the event ask for stacks that fit them. That may lower a frequency that
- * the user did not choose. */
-struct cpu_rings *sample_stacks_prepare(struct sample_event *event, GError **error);
+ * the user did not choose. Sets the event's `second_period` if each CPU gets two rings. */
+struct cpu_rings *sample_stacks_prepare(struct sample_event *event, bool wants_second,
+                                        GError **error);

@@ -2,6 +2,7 @@
 
 #include "backend/perf/modifiers.h"
 #include "backend/sources/sample/sample_event.h"
+#include "backend/sources/sample/sample_gaps.h"
 #include "backend/sources/sample/sample_groups.h"
 #include "backend/sources/sample/thread_names.h"
 #include "backend/sources/sample/wait_event.h"
@@ -9,7 +10,12 @@
 #include "backend/sources/sample/withheld.h"
 #include "backend/symbols/callers.h"
 #include "backend/symbols/target_file.h"
+#include "backend/unwind/walk.h"
 #include "base/number.h"
+
+#include <inttypes.h>
+
+#define SKID_NAME "[entering the kernel]"
 
 /* The rings are read in rounds. These are quick while processes come and go, since their files and
  * mappings can be looked up only while they are there. */
@@ -46,7 +52,8 @@ struct sampler {
     struct callers *callers;    /* NULL without stacks */
     struct withheld *withheld;  /* NULL unless it stands in for the kernel's samples */
     struct wait_sampler *waits; /* NULL unless they are sampled */
-    bool told_of_stacks;
+    struct sample_gaps *gaps;   /* NULL without a second event */
+    bool is_watched, told_of_gaps, told_of_stacks;
 
     GArray *samples;                  /* struct sample, for the next frame */
     GArray *weights;                  /* uint64_t, of those */
@@ -61,10 +68,34 @@ static struct open_target *target_of(const struct sampler *sampler)
     return sampler->part ? sampler->part : sampler->backend.live->target;
 }
 
+static const struct perf_event_attr *trigger_of(const struct sampler *sampler)
+{
+    return &g_array_index(sampler->event->encodings, struct encoding, 0).attr;
+}
+
+/* An event of user mode overflowed there, but its interrupt came only once the thread had entered
+ * the kernel. Only the registers that come with a stack tell where it left off. */
+static const struct stack *find_stack_of_skid(const struct sampler *sampler,
+                                              struct perf_record record)
+{
+    if (!record.sample.registers || record.sample.abi != PERF_SAMPLE_REGS_ABI_64) {
+        return stacks_find_call(sampler->stacks, NULL,
+                                places_find(sampler->stacks->places, SKID_NAME, "[kernel]"));
+    }
+    struct stack_walk walk;
+    walk_start(&walk, abi_of_host(), record.sample.registers, NULL, 0);
+    record.sample.mode = PERF_RECORD_MISC_USER;
+    record.sample.address = walk.address;
+    return callers_find(sampler->callers, &record);
+}
+
 static const struct stack *find_stack(const struct sampler *sampler,
                                       const struct perf_record *record)
 {
     const unsigned mode = record->sample.mode;
+    if (mode == PERF_RECORD_MISC_KERNEL && trigger_of(sampler)->exclude_kernel) {
+        return find_stack_of_skid(sampler, *record);
+    }
     if (sampler->callers && (mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_KERNEL)) {
         return callers_find(sampler->callers, record);
     }
@@ -101,10 +132,33 @@ static void add_wait(struct sample sample, uint64_t weight, void *context)
     add_sample(sampler, sample, 0)[sampler->event->schema->counters->len - 1] = weight;
 }
 
+static void add_of_pair(struct sample sample, uint64_t weight, void *context)
+{
+    add_sample(context, sample, weight);
+}
+
+static void take_sample(struct sampler *sampler, const struct perf_record *record, int cpu)
+{
+    const struct sample sample = {.time =
+                                      number_excess(record->time, sampler->backend.live->origin),
+                                  .stack = find_stack(sampler, record),
+                                  .thread = thread_names_find(&sampler->names, record->task)};
+    symbols_count_sample(sampler->symbols, record->task.pid, sample.stack);
+    sampler->last_time = sample.time;
+    if (sampler->gaps) {
+        sample_gaps_take_sample(sampler->gaps, cpu, record->is_second, sample);
+        return;
+    }
+    uint64_t *weights = add_sample(
+        sampler, sample, record->sample.period ? record->sample.period : sampler->event->period);
+    if (sampler->groups.differences) {
+        sample_differences_weigh(sampler->groups.differences, record, cpu, sample.stack, weights);
+    }
+}
+
 static void take_record(const struct perf_record *record, int cpu, void *context)
 {
     struct sampler *sampler = context;
-    const uint64_t origin = sampler->backend.live->origin;
     if (sampler->waits) {
         wait_sampler_take_record(sampler->waits, record);
     }
@@ -113,18 +167,7 @@ static void take_record(const struct perf_record *record, int cpu, void *context
         withheld_take_record(sampler->withheld, record, cpu);
     }
     if (record->kind == RECORD_OF_SAMPLE && record->time >= sampler->start) {
-        const struct sample sample = {.time = MAX(record->time, origin) - origin,
-                                      .stack = find_stack(sampler, record),
-                                      .thread = thread_names_find(&sampler->names, record->task)};
-        const uint64_t weight =
-            record->sample.period ? record->sample.period : sampler->event->period;
-        symbols_count_sample(sampler->symbols, record->task.pid, sample.stack);
-        sampler->last_time = sample.time;
-        uint64_t *weights = add_sample(sampler, sample, weight);
-        if (sampler->groups.differences) {
-            sample_differences_weigh(sampler->groups.differences, record, cpu, sample.stack,
-                                     weights);
-        }
+        take_sample(sampler, record, cpu);
     } else if (record->kind == RECORD_OF_MAPPING) {
         sampler->quiet_rounds = 0;
         symbols_map(sampler->symbols, record->task, &record->mapping, record->time);
@@ -134,7 +177,9 @@ static void take_record(const struct perf_record *record, int cpu, void *context
     } else if (record->kind == RECORD_OF_EXEC) {
         symbols_exec(sampler->symbols, record->task.pid);
     } else if (record->kind == RECORD_OF_LOSS) {
-        sampler->lost += record->lost;
+        sampler->lost += sampler->gaps && !record->is_second
+                             ? sample_gaps_take_loss(sampler->gaps, cpu, record->lost)
+                             : record->lost;
     } else if (record->kind == RECORD_OF_THROTTLE) {
         sampler->throttled++;
     }
@@ -149,6 +194,13 @@ static void drain(struct sampler *sampler)
     if (sampler->waits) {
         wait_sampler_end_drain(sampler->waits);
     }
+    if (sampler->gaps && !sampler->told_of_gaps && sample_gaps_filled(sampler->gaps) > 0) {
+        sampler->told_of_gaps = true;
+        source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
+                      "at times %s came faster than stacks can be read; then one in %" PRIu64
+                      " was sampled, and stands for the others",
+                      sampler->event->name, sampler->event->second_period);
+    }
     if (!sampler->told_of_stacks && sampler->callers && callers_are_full(sampler->callers)) {
         sampler->told_of_stacks = true;
         source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
@@ -158,11 +210,6 @@ static void drain(struct sampler *sampler)
     for (char *text; (text = symbols_take_notice(sampler->symbols)); g_free(text)) {
         source_notify(&sampler->backend.live->source, NOTICE_SAMPLING, "%s", text);
     }
-}
-
-static const struct perf_event_attr *trigger_of(const struct sampler *sampler)
-{
-    return &g_array_index(sampler->event->encodings, struct encoding, 0).attr;
 }
 
 static uint64_t period_of_clock(const struct perf_event_attr *attr)
@@ -260,7 +307,8 @@ void sampler_stop(struct backend *backend)
     settle_withheld(sampler, totals);
     symbols_finish(sampler->symbols);
     /* A ring tells of a loss only along with its next record, and there may have been none. */
-    sampler->lost = MAX(sampler->lost, totals.lost);
+    const uint64_t filled = sampler->gaps ? sample_gaps_filled(sampler->gaps) : 0;
+    sampler->lost = MAX(sampler->lost, number_excess(totals.lost, filled));
     check_unseen(sampler, totals.events);
     sample_groups_close(&sampler->groups);
     sampler->sampling.has_ended = true;
@@ -289,7 +337,8 @@ static bool wake_sampler(struct backend *backend)
         backend->wake_time = MIN(backend->wake_time, now + QUICK_ROUND_NS);
     }
     return sampler->samples->len >= MAX_WAITING_SAMPLES ||
-           (is_round && sampler->samples->len > (EARLY_GROWTH - 1) * sampler->sample_count);
+           (is_round && sampler->is_watched &&
+            sampler->samples->len > (EARLY_GROWTH - 1) * sampler->sample_count);
 }
 
 static void read_sampler(struct backend *backend)
@@ -333,6 +382,7 @@ static void free_sampler(struct backend *backend)
     g_clear_pointer(&sampler->event, sample_event_free);
     open_target_free(sampler->part);
     g_clear_pointer(&sampler->callers, callers_free);
+    g_clear_pointer(&sampler->gaps, sample_gaps_free);
     g_clear_pointer(&sampler->withheld, withheld_free);
     symbols_free(sampler->symbols);
     thread_names_clear(&sampler->names);
@@ -425,6 +475,9 @@ static bool start(struct sampler *sampler, const struct sample_request *request,
         attr_is_clock(trigger_of(sampler))) {
         sampler->withheld = withheld_new(period_of_clock(trigger_of(sampler)));
     }
+    if (is_open && sampler->event->second_period) {
+        sampler->gaps = sample_gaps_new(sampler->event->second_period, add_of_pair, sampler);
+    }
     if (is_open) {
         read_processes(sampler, others);
     }
@@ -445,6 +498,7 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
         (struct sampler){.backend = {&ops, live, number_now_ns() + QUICK_ROUND_NS},
                          .stacks = stacks,
                          .last_time = TIME_NEVER,
+                         .is_watched = request->is_watched,
                          .symbols = symbols_new(stacks, request->with_lines),
                          .weights = g_array_sized_new(false, true, sizeof(uint64_t), 1),
                          .samples = g_array_sized_new(false, false, sizeof(struct sample), 1)};

@@ -33,6 +33,7 @@ static void start_sampling(struct hot *hot, struct scope only)
     g_autofree char *item = g_strdup(row ? row->item : hot->name);
     const struct sample_request request = {.items = (const char *const[]){item, NULL},
                                            .only = only.key ? &only : NULL,
+                                           .is_watched = true,
                                            .with_stacks = true,
                                            .with_lines = true};
     g_autoptr(GError) error = NULL;

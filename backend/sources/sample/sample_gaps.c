@@ -1,0 +1,81 @@
+#include "backend/sources/sample/sample_gaps.h"
+
+#include "base/number.h"
+
+struct cpu_gap {
+    struct sample last; /* its stack is NULL before the first */
+    bool last_is_second;
+    uint64_t given; /* for a loss that the kernel has yet to tell of */
+    uint64_t owed;  /* to `last` */
+};
+
+struct sample_gaps {
+    uint64_t period, filled;
+    gap_taker *take;
+    void *context;
+    GArray *cpus; /* struct cpu_gap, by the CPU's number */
+};
+
+struct sample_gaps *sample_gaps_new(uint64_t second_period, gap_taker *take, void *context)
+{
+    struct sample_gaps *gaps = g_new(struct sample_gaps, 1);
+    *gaps = (struct sample_gaps){.period = second_period,
+                                 .take = take,
+                                 .context = context,
+                                 .cpus = g_array_new(false, true, sizeof(struct cpu_gap))};
+    return gaps;
+}
+
+void sample_gaps_free(struct sample_gaps *gaps)
+{
+    g_array_unref(gaps->cpus);
+    g_free(gaps);
+}
+
+static struct cpu_gap *gap_of(const struct sample_gaps *gaps, int cpu)
+{
+    g_array_set_size(gaps->cpus, MAX(gaps->cpus->len, (guint)cpu + 1));
+    return &g_array_index(gaps->cpus, struct cpu_gap, cpu);
+}
+
+static void fill(struct sample_gaps *gaps, struct sample sample, uint64_t weight)
+{
+    gaps->filled += weight;
+    gaps->take(sample, weight, gaps->context);
+}
+
+void sample_gaps_take_sample(struct sample_gaps *gaps, int cpu, bool is_second,
+                             struct sample sample)
+{
+    struct cpu_gap *gap = gap_of(gaps, cpu);
+    if (gap->owed > 0) {
+        gap->last.time = sample.time; /* which keeps the order */
+        fill(gaps, gap->last, gap->owed);
+        gap->owed = 0;
+    }
+    /* Each of the second's has a twin among the first's, so two in a row show a gap. */
+    if (!is_second) {
+        gaps->take(sample, 1, gaps->context);
+    } else if (gap->last_is_second) {
+        gap->given += gaps->period;
+        fill(gaps, sample, gaps->period);
+    }
+    gap->last = sample;
+    gap->last_is_second = is_second;
+}
+
+uint64_t sample_gaps_take_loss(struct sample_gaps *gaps, int cpu, uint64_t lost)
+{
+    struct cpu_gap *gap = gap_of(gaps, cpu);
+    const uint64_t rest = number_excess(lost, gap->given);
+    gap->given = number_excess(gap->given, lost);
+    /* Less than a period is left at each end of the gap, unless the second event lost some too. */
+    const uint64_t owed = gap->last.stack ? MIN(rest, 2 * gaps->period) : 0;
+    gap->owed += owed;
+    return rest - owed;
+}
+
+uint64_t sample_gaps_filled(const struct sample_gaps *gaps)
+{
+    return gaps->filled;
+}
