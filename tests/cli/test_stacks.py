@@ -160,6 +160,7 @@ def test_faults_whose_stacks_are_lost_keep_their_shares():
             sampler.send_signal(signal.SIGCONT)
             text, notices = sampler.communicate()
     period = int(re.search(r"one in (\d+) was sampled", notices)[1])
+    assert "were lost" not in notices
     for function, faults in ("three_quarters", 15000), ("one_quarter", 5000):
         found = sum(count for stack, count in folded(text).items() if function in stack)
         assert found == pytest.approx(faults, abs=2 * period)

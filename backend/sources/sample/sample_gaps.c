@@ -11,6 +11,7 @@ struct cpu_gap {
 
 struct sample_gaps {
     uint64_t period, filled;
+    struct sample last; /* of any CPU */
     gap_taker *take;
     void *context;
     GArray *cpus; /* struct cpu_gap, by the CPU's number */
@@ -60,8 +61,15 @@ void sample_gaps_take_sample(struct sample_gaps *gaps, int cpu, bool is_second,
         gap->given += gaps->period;
         fill(gaps, sample, gaps->period);
     }
-    gap->last = sample;
+    gap->last = gaps->last = sample;
     gap->last_is_second = is_second;
+}
+
+/* Less than a period is left at each end of a gap, unless the second event lost some too. */
+static uint64_t part_at_ends(const struct sample_gaps *gaps, const struct sample *last,
+                             uint64_t rest)
+{
+    return last->stack ? MIN(rest, 2 * gaps->period) : 0;
 }
 
 uint64_t sample_gaps_take_loss(struct sample_gaps *gaps, int cpu, uint64_t lost)
@@ -69,10 +77,18 @@ uint64_t sample_gaps_take_loss(struct sample_gaps *gaps, int cpu, uint64_t lost)
     struct cpu_gap *gap = gap_of(gaps, cpu);
     const uint64_t rest = number_excess(lost, gap->given);
     gap->given = number_excess(gap->given, lost);
-    /* Less than a period is left at each end of the gap, unless the second event lost some too. */
-    const uint64_t owed = gap->last.stack ? MIN(rest, 2 * gaps->period) : 0;
+    const uint64_t owed = part_at_ends(gaps, &gap->last, rest);
     gap->owed += owed;
     return rest - owed;
+}
+
+uint64_t sample_gaps_finish(struct sample_gaps *gaps, uint64_t lost)
+{
+    const uint64_t owed = part_at_ends(gaps, &gaps->last, lost);
+    if (owed > 0) {
+        fill(gaps, gaps->last, owed);
+    }
+    return lost - owed;
 }
 
 uint64_t sample_gaps_filled(const struct sample_gaps *gaps)

@@ -19,5 +19,7 @@ void sample_gaps_take_sample(struct sample_gaps *gaps, int cpu, bool is_second,
                              struct sample sample);
 /* Takes a loss of the first event. Returns how much of it no sample will stand for. */
 uint64_t sample_gaps_take_loss(struct sample_gaps *gaps, int cpu, uint64_t lost);
+/* At the end, for a loss that no ring has told of. Returns as sample_gaps_take_loss does. */
+uint64_t sample_gaps_finish(struct sample_gaps *gaps, uint64_t lost);
 /* How many lost samples the others have stood for. */
 uint64_t sample_gaps_filled(const struct sample_gaps *gaps);

@@ -185,6 +185,17 @@ static void take_record(const struct perf_record *record, int cpu, void *context
     }
 }
 
+static void tell_of_gaps(struct sampler *sampler)
+{
+    if (sampler->gaps && !sampler->told_of_gaps && sample_gaps_filled(sampler->gaps) > 0) {
+        sampler->told_of_gaps = true;
+        source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
+                      "at times %s came faster than stacks can be read; then one in %" PRIu64
+                      " was sampled, and stands for the others",
+                      sampler->event->name, sampler->event->second_period);
+    }
+}
+
 static void drain(struct sampler *sampler)
 {
     if (sampler->waits) {
@@ -194,13 +205,7 @@ static void drain(struct sampler *sampler)
     if (sampler->waits) {
         wait_sampler_end_drain(sampler->waits);
     }
-    if (sampler->gaps && !sampler->told_of_gaps && sample_gaps_filled(sampler->gaps) > 0) {
-        sampler->told_of_gaps = true;
-        source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
-                      "at times %s came faster than stacks can be read; then one in %" PRIu64
-                      " was sampled, and stands for the others",
-                      sampler->event->name, sampler->event->second_period);
-    }
+    tell_of_gaps(sampler);
     if (!sampler->told_of_stacks && sampler->callers && callers_are_full(sampler->callers)) {
         sampler->told_of_stacks = true;
         source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
@@ -308,7 +313,9 @@ void sampler_stop(struct backend *backend)
     symbols_finish(sampler->symbols);
     /* A ring tells of a loss only along with its next record, and there may have been none. */
     const uint64_t filled = sampler->gaps ? sample_gaps_filled(sampler->gaps) : 0;
-    sampler->lost = MAX(sampler->lost, number_excess(totals.lost, filled));
+    const uint64_t untold = number_excess(totals.lost, sampler->lost + filled);
+    sampler->lost += sampler->gaps ? sample_gaps_finish(sampler->gaps, untold) : untold;
+    tell_of_gaps(sampler);
     check_unseen(sampler, totals.events);
     sample_groups_close(&sampler->groups);
     sampler->sampling.has_ended = true;
