@@ -1,6 +1,7 @@
 #include "backend/sources/sample/sampler.h"
 
 #include "backend/perf/modifiers.h"
+#include "backend/sources/sample/sample_code.h"
 #include "backend/sources/sample/sample_event.h"
 #include "backend/sources/sample/sample_gaps.h"
 #include "backend/sources/sample/sample_groups.h"
@@ -10,12 +11,9 @@
 #include "backend/sources/sample/withheld.h"
 #include "backend/symbols/callers.h"
 #include "backend/symbols/target_file.h"
-#include "backend/unwind/walk.h"
 #include "base/number.h"
 
 #include <inttypes.h>
-
-#define SKID_NAME "[entering the kernel]"
 
 /* The rings are read in rounds. These are quick while processes come and go, since their files and
  * mappings can be looked up only while they are there. */
@@ -73,46 +71,6 @@ static const struct perf_event_attr *trigger_of(const struct sampler *sampler)
     return &g_array_index(sampler->event->encodings, struct encoding, 0).attr;
 }
 
-/* An event of user mode overflowed there, but its interrupt came only once the thread had entered
- * the kernel. Only the registers that come with a stack tell where it left off. */
-static const struct stack *find_stack_of_skid(const struct sampler *sampler,
-                                              struct perf_record record)
-{
-    if (!record.sample.registers || record.sample.abi != PERF_SAMPLE_REGS_ABI_64) {
-        return stacks_find_call(sampler->stacks, NULL,
-                                places_find(sampler->stacks->places, SKID_NAME, "[kernel]"));
-    }
-    struct stack_walk walk;
-    walk_start(&walk, abi_of_host(), record.sample.registers, NULL, 0);
-    record.sample.mode = PERF_RECORD_MISC_USER;
-    record.sample.address = walk.address;
-    return callers_find(sampler->callers, &record);
-}
-
-static const struct stack *find_stack(const struct sampler *sampler,
-                                      const struct perf_record *record)
-{
-    const unsigned mode = record->sample.mode;
-    if (mode == PERF_RECORD_MISC_KERNEL && trigger_of(sampler)->exclude_kernel) {
-        return find_stack_of_skid(sampler, *record);
-    }
-    if (sampler->callers && (mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_KERNEL)) {
-        return callers_find(sampler->callers, record);
-    }
-    if (mode == PERF_RECORD_MISC_USER) {
-        return symbols_find(sampler->symbols, NULL, record->task, record->sample.address,
-                            record->time);
-    }
-    if (mode == PERF_RECORD_MISC_KERNEL) {
-        return symbols_find_in_kernel(sampler->symbols, NULL, record->sample.address);
-    }
-    const char *object = mode == PERF_RECORD_MISC_HYPERVISOR        ? "[hypervisor]"
-                         : mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ? UNKNOWN_NAME
-                                                                    : "[guest]";
-    return stacks_find_call(sampler->stacks, NULL,
-                            places_find(sampler->stacks->places, UNKNOWN_NAME, object));
-}
-
 /* Returns its weights, of which the first is set. */
 static uint64_t *add_sample(struct sampler *sampler, struct sample sample, uint64_t weight)
 {
@@ -139,9 +97,11 @@ static void add_of_pair(struct sample sample, uint64_t weight, void *context)
 
 static void take_sample(struct sampler *sampler, const struct perf_record *record, int cpu)
 {
+    const struct code_finder finder = {sampler->stacks, sampler->symbols, sampler->callers,
+                                       trigger_of(sampler)->exclude_kernel};
     const struct sample sample = {.time =
                                       number_excess(record->time, sampler->backend.live->origin),
-                                  .stack = find_stack(sampler, record),
+                                  .stack = sample_code_find(&finder, record),
                                   .thread = thread_names_find(&sampler->names, record->task)};
     symbols_count_sample(sampler->symbols, record->task.pid, sample.stack);
     sampler->last_time = sample.time;
