@@ -24,6 +24,7 @@ enum task_event {
     TASK_WRITE_BYTES,
     TASK_RSS,
     TASK_PEAK_RSS,
+    TASK_WAIT_MUTEX, /* a part of TASK_WAIT_LOCK */
     TASK_EVENT_COUNT
 };
 

@@ -11,13 +11,13 @@
 #define NEARLY_ONE 0.85
 #define ABOUT_ONE_MOST 1.25
 #define LEAST_THROTTLED 0.1
-#define LEAST_DISK 0.5
+#define LEAST_WAITING 0.5
 #define IDLE_MOST 0.01
 
 /* These are shares of the time of some threads. */
 #define LEAST_QUEUED (1.0 / 3)
 #define LEAST_WORKING 0.02 /* not blocked for want of work; a thread with less is left aside */
-#define LEAST_LOCKED 0.25
+#define LEAST_LOCKED 0.4
 #define LEAST_RUNNABLE 0.75
 #define MOST 0.5
 
@@ -79,7 +79,7 @@ static bool find_disk(const struct activity *activity, struct bound *bound)
 {
     const double disk = activity->split.ns[TIME_DISK];
     const double both = disk + time_parts_runnable(&activity->split);
-    if (disk < LEAST_DISK * activity->duration_ns || disk < MOST * both) {
+    if (disk < LEAST_WAITING * activity->duration_ns || disk < MOST * both) {
         return false;
     }
     if (activity->major_faults * LONGEST_FAULT_NS >= disk) {
@@ -109,29 +109,19 @@ static bool find_one_thread(const struct activity *activity, struct bound *bound
                percent(running, activity->duration_ns), mode_of(&busiest->split));
 }
 
-/* A pool's workers wait for work in the same system call as for a lock. But a lock that bounds a
- * program is always held, and by one thread at a time. */
+/* An idle pool waits on a condition, and so has no part in this. */
 static bool find_lock(const struct activity *activity, struct bound *bound)
 {
-    struct time_parts sum = {0};
-    unsigned count = 0;
-    for (size_t i = 0; i < activity->threads->len; i++) {
-        const struct time_parts *split = &activity_thread(activity, i)->split;
-        const double whole = time_parts_whole(split);
-        if (split->ns[TIME_LOCK] >= LEAST_LOCKED * whole &&
-            whole - split->ns[TIME_LOCK] >= LEAST_WORKING * whole) {
-            time_parts_add(&sum, split);
-            count++;
-        }
+    const struct time_parts *all = &activity->split;
+    const double locked = all->ns[TIME_LOCK];
+    const double working = time_parts_runnable(all) + all->ns[TIME_DISK];
+    if (locked < LEAST_WAITING * activity->duration_ns ||
+        locked < LEAST_LOCKED * (locked + working)) {
+        return false;
     }
-    const double unlocked = time_parts_whole(&sum) - sum.ns[TIME_LOCK];
-    return count >= 2 && unlocked >= NEARLY_ONE * activity->duration_ns &&
-           unlocked - sum.ns[TIME_QUEUED] <= ABOUT_ONE_MOST * activity->duration_ns &&
-           time_parts_running(&activity->split) - time_parts_running(&sum) <
-               MOST * activity->duration_ns &&
-           say(bound, BOUND_LOCK,
-               "Likely bound by a lock: %u threads take turns, and wait %.0f%% of their time.",
-               count, percent(sum.ns[TIME_LOCK], time_parts_whole(&sum)));
+    return say(bound, BOUND_LOCK,
+               "Bound by a lock: on average %.1f threads wait for one, and %.2f run.",
+               locked / activity->duration_ns, time_parts_running(all) / activity->duration_ns);
 }
 
 /* The time of the threads that work, or of all where they are not known one by one. */
@@ -169,10 +159,8 @@ static bool find_waiting(const struct activity *activity, struct bound *bound)
     const double cpus = time_parts_running(&activity->split) / activity->duration_ns;
     if (time_parts_runnable(&activity->split) + activity->split.ns[TIME_DISK] <
         IDLE_MOST * activity->duration_ns) {
-        /* Waits that never end look the same whether for work or for a lock that is held. */
-        return say(
-            bound, BOUND_IDLE,
-            "Idle or stuck: it uses under 1%% of a CPU, and is blocked the rest of the time.");
+        /* Waits that never end look the same whether for work or for a signal that never comes. */
+        return say(bound, BOUND_IDLE, "Idle, or waiting for others: it uses under 1%% of a CPU.");
     }
     if (input > MOST * whole) {
         return say(bound, BOUND_INPUT,
@@ -187,7 +175,7 @@ static bool find_waiting(const struct activity *activity, struct bound *bound)
 struct bound bound_find(const struct activity *activity)
 {
     static bool (*const rules[])(const struct activity *, struct bound *) = {
-        find_queue, find_disk, find_one_thread, find_lock, find_cpu, find_waiting};
+        find_lock, find_queue, find_disk, find_one_thread, find_cpu, find_waiting};
     struct bound bound = {.kind = BOUND_UNKNOWN};
     const bool has_evidence =
         activity->duration_ns >= LEAST_DURATION_NS &&

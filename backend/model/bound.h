@@ -5,12 +5,12 @@
 
 enum bound_kind {
     BOUND_UNKNOWN, /* the numbers support no sentence */
+    BOUND_LOCK,
     BOUND_CPU_LIMIT,
     BOUND_QUEUE,
     BOUND_PAGING,
     BOUND_DISK,
     BOUND_ONE_THREAD,
-    BOUND_LOCK,
     BOUND_USER,
     BOUND_KERNEL,
     BOUND_INPUT,

@@ -3,10 +3,10 @@
 #include <math.h>
 
 static const char *const row_names[TIME_PART_COUNT] = {
-    [TIME_USER] = "user_time", [TIME_KERNEL] = "system_time", [TIME_QUEUED] = "queue_time",
-    [TIME_LOCK] = "wait_lock", [TIME_DISK] = "wait_disk",     [TIME_IO] = "wait_io",
-    [TIME_POLL] = "wait_poll", [TIME_SLEEP] = "wait_sleep",   [TIME_CHILD] = "wait_child",
-    [TIME_OTHER] = "wait_time"};
+    [TIME_USER] = "user_time",   [TIME_KERNEL] = "system_time",  [TIME_QUEUED] = "queue_time",
+    [TIME_LOCK] = "wait_mutex",  [TIME_CONDITION] = "wait_lock", [TIME_DISK] = "wait_disk",
+    [TIME_IO] = "wait_io",       [TIME_POLL] = "wait_poll",      [TIME_SLEEP] = "wait_sleep",
+    [TIME_CHILD] = "wait_child", [TIME_OTHER] = "wait_time"};
 
 bool time_reader_init(struct time_reader *reader, const struct history *history, bool is_total)
 {
@@ -38,8 +38,11 @@ void time_reader_add(const struct time_reader *reader, size_t scope, struct time
     for (enum time_part part = 0; part < TIME_PART_COUNT; part++) {
         const struct value value = value_of(reader, scope, reader->rows[part]);
         const double ns = status_has_number(value.status) ? (double)value.number : 0;
-        split->ns[part] += part == TIME_OTHER ? fmax(ns - known_waits, 0) : ns;
-        known_waits += part >= TIME_LOCK ? ns : 0;
+        /* The rows of these two hold the waits before them too. */
+        const double own =
+            part == TIME_CONDITION || part == TIME_OTHER ? fmax(ns - known_waits, 0) : ns;
+        split->ns[part] += own;
+        known_waits += part >= TIME_LOCK ? own : 0;
     }
 }
 

@@ -8,7 +8,8 @@ enum time_part {
     TIME_KERNEL,
     TIME_QUEUED,
     /* Blocked: */
-    TIME_LOCK,
+    TIME_LOCK,      /* a mutex or a file lock */
+    TIME_CONDITION, /* the rest of wait_lock, which may be for want of work */
     TIME_DISK,
     TIME_IO,
     TIME_POLL,
@@ -26,7 +27,7 @@ struct time_parts {
 struct time_reader {
     const struct history *history;
     bool is_total;                /* or else of the latest frame */
-    size_t rows[TIME_PART_COUNT]; /* or SCHEMA_NO_ROW; that of TIME_OTHER is all blocked time */
+    size_t rows[TIME_PART_COUNT]; /* or SCHEMA_NO_ROW */
 };
 
 /* False if the history cannot account for running, queued and blocked time. */

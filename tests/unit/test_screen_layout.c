@@ -134,6 +134,11 @@ static void labels_and_scales(void **state)
     const struct value simulated = {.number = 12, .status = STATUS_SIMULATED, .rate = NAN};
     assert_string_equal(label_cell(text, row, &starved, true), "starved");
     assert_string_equal(label_cell(text, row, &simulated, true), "~12");
+    row_set(&row->unit, "CPUs");
+    const struct value tiny = {.number = 3e-4, .rate = NAN};
+    assert_string_equal(label_cell(text, row, &tiny, true), "<0.001");
+    number_print_ratio(text, 3e-4, "%");
+    assert_string_equal(text, "<0.001 %");
     row_free(row);
 }
 

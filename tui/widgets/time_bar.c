@@ -20,6 +20,7 @@ static const struct {
     [TIME_KERNEL] = {"kernel", L'▓', ROLE_SERIES + 1},
     [TIME_QUEUED] = {"queued", L'▒', ROLE_SERIES + 3},
     [TIME_LOCK] = {"lock", L'×', ROLE_SERIES + 4},
+    [TIME_CONDITION] = {"condition", L'━', ROLE_DIM},
     [TIME_DISK] = {"disk", L'●', ROLE_SERIES + 2},
     [TIME_IO] = {"net/pipe", L'≈', ROLE_SERIES + 5},
     [TIME_POLL] = {"poll", L'─', ROLE_DIM},

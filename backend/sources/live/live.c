@@ -279,7 +279,7 @@ static struct live *new_live(const struct machine *host, const struct live_optio
 static struct source *live_open_times(struct source *source)
 {
     static const struct source_ops ops = {.read = live_read, .free = live_free};
-    static const char *const items[] = {"@time", "major-faults", NULL};
+    static const char *const items[] = {"@time", "wait_mutex", "major-faults", NULL};
     struct live *live = (struct live *)source;
     if (live->times || live->target->cpus) {
         return live->times ? &live->times->source : NULL;

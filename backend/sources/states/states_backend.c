@@ -13,7 +13,8 @@
 
 #define TASK_BIT(event) (1U << (event))
 #define MODE_BITS (TASK_BIT(TASK_USER_TIME) | TASK_BIT(TASK_SYSTEM_TIME))
-#define KIND_BITS (TASK_BIT(TASK_WAIT_OTHER + 1) - TASK_BIT(TASK_WAIT_LOCK))
+#define KIND_BITS                                                                                  \
+    ((TASK_BIT(TASK_WAIT_OTHER + 1) - TASK_BIT(TASK_WAIT_LOCK)) | TASK_BIT(TASK_WAIT_MUTEX))
 #define STATE_BITS (TASK_BIT(TASK_QUEUE_TIME) | TASK_BIT(TASK_WAIT_TIME) | KIND_BITS)
 
 G_STATIC_ASSERT(TASK_WAIT_OTHER - TASK_WAIT_LOCK == WAIT_OTHER);
@@ -131,14 +132,24 @@ static struct reading reading_of_kind(const struct time_split *split, enum wait_
     for (size_t i = 0; i < WAIT_UNKNOWN; i++) {
         reading.running += split->kinds[i];
     }
-    reading.missing = split->is_denied && reading.running == 0 ? STATUS_DENIED : STATUS_EXACT;
+    const uint64_t hidden = kind == WAIT_MUTEX ? split->kinds[WAIT_HIDDEN_LOCK] : 0;
+    if (kind == WAIT_LOCK) {
+        reading.value += split->kinds[WAIT_MUTEX] + split->kinds[WAIT_HIDDEN_LOCK];
+    }
+    /* Where most of the waits for locks are hidden, what is left says nothing of mutexes. */
+    const bool is_denied = (split->is_denied && reading.running == 0) ||
+                           hidden > split->kinds[WAIT_LOCK] + split->kinds[WAIT_MUTEX];
+    reading.running -= hidden;
+    reading.missing = is_denied ? STATUS_DENIED : STATUS_EXACT;
     return reading;
 }
 
 static struct reading reading_of_event(const struct time_split *split, enum task_event event)
 {
     if (TASK_BIT(event) & KIND_BITS) {
-        return reading_of_kind(split, (enum wait_kind)(event - TASK_WAIT_LOCK));
+        return reading_of_kind(split, event == TASK_WAIT_MUTEX
+                                          ? WAIT_MUTEX
+                                          : (enum wait_kind)(event - TASK_WAIT_LOCK));
     }
     const uint64_t run = split->states[THREAD_RUNNING];
     if (TASK_BIT(event) & MODE_BITS) { /* which /proc divides in whole clock ticks */

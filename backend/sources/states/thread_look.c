@@ -73,7 +73,7 @@ bool thread_look_read(struct task thread, const struct thread_look *last, bool w
     } else if (with_kind && !task_is_dead(stat)) {
         const bool is_same_wait = last->state == THREAD_BLOCKED &&
                                   last->arrivals == look->arrivals && last->kind != WAIT_UNKNOWN;
-        look->kind = is_same_wait ? last->kind : wait_kind_of_thread(thread, stat->state);
+        look->kind = is_same_wait ? last->kind : wait_fine_kind_of_thread(thread, stat->state);
     }
     return true;
 }

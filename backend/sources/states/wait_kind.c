@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,8 +23,8 @@ enum {
 
 const char *wait_kind_name(enum wait_kind kind)
 {
-    static const char *const names[] = {"lock",  "disk",  "io",      "poll",  "sleep",
-                                        "child", "other", "unknown", "denied"};
+    static const char *const names[] = {"lock",  "disk",  "io",   "poll",    "sleep", "child",
+                                        "other", "mutex", "lock", "unknown", "denied"};
     return names[kind];
 }
 
@@ -190,6 +191,23 @@ static bool read_text(struct task thread, const char *file, char text[TEXT_SIZE]
     return file_read_small(path, text, TEXT_SIZE);
 }
 
+bool wait_call_is_for_mutex(const struct wait_call *call, uint64_t stack_pointer)
+{
+    enum {
+        CONTENDED = 2, /* the value of glibc's mutex while it has waiters */
+        OWN_FRAMES_SIZE = 1024
+    };
+    if (call->number != SYS_futex) {
+        return call->number == SYS_flock || call->number == SYS_fcntl;
+    }
+    /* glibc's other waits use FUTEX_WAIT_BITSET. musl's condition variable has the same command and
+     * value, but on a word in the waiter's own frame. */
+    const int command = (int)call->arguments[1] & FUTEX_CMD_MASK;
+    return command == FUTEX_LOCK_PI ||
+           (command == FUTEX_WAIT && (uint32_t)call->arguments[2] == CONTENDED &&
+            call->arguments[0] - stack_pointer > OWN_FRAMES_SIZE);
+}
+
 static enum wait_kind kind_of_call_text(struct task thread, char *text)
 {
     struct wait_call call = {.number = strtol(text, &text, 10)};
@@ -197,12 +215,13 @@ static enum wait_kind kind_of_call_text(struct task thread, char *text)
         call.arguments[i] = strtoull(text, &text, 16);
     }
     /* A 32-bit program, known by its stack pointer, numbers its calls differently. */
-    const bool is_native =
-        sizeof(long) == sizeof(uint32_t) || strtoull(text, NULL, 16) > UINT32_MAX;
-    return is_native ? wait_kind_of_call(thread, &call) : WAIT_UNKNOWN;
+    const uint64_t stack_pointer = strtoull(text, NULL, 16);
+    const bool is_native = sizeof(long) == sizeof(uint32_t) || stack_pointer > UINT32_MAX;
+    const enum wait_kind kind = is_native ? wait_kind_of_call(thread, &call) : WAIT_UNKNOWN;
+    return kind == WAIT_LOCK && wait_call_is_for_mutex(&call, stack_pointer) ? WAIT_MUTEX : kind;
 }
 
-enum wait_kind wait_kind_of_thread(struct task thread, char state)
+enum wait_kind wait_fine_kind_of_thread(struct task thread, char state)
 {
     if (state == 'T' || state == 't') {
         return WAIT_OTHER;
@@ -226,6 +245,15 @@ enum wait_kind wait_kind_of_thread(struct task thread, char state)
                                                                                      : WAIT_UNKNOWN;
     }
     kind = has_function ? wait_kind_of_function(text) : WAIT_UNKNOWN;
+    if (kind == WAIT_LOCK) {
+        return WAIT_HIDDEN_LOCK;
+    }
     /* What signals cannot interrupt is nearly always storage, as for a page fault or a path. */
     return kind != WAIT_UNKNOWN ? kind : state == 'D' ? WAIT_DISK : WAIT_OTHER;
+}
+
+enum wait_kind wait_kind_of_thread(struct task thread, char state)
+{
+    const enum wait_kind kind = wait_fine_kind_of_thread(thread, state);
+    return kind == WAIT_MUTEX || kind == WAIT_HIDDEN_LOCK ? WAIT_LOCK : kind;
 }

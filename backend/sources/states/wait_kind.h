@@ -11,8 +11,11 @@ enum wait_kind {
     WAIT_SLEEP,
     WAIT_CHILD,
     WAIT_OTHER,
-    WAIT_UNKNOWN, /* and the number of the kinds before it */
-    WAIT_DENIED   /* the kernel does not tell this user */
+    /* Only wait_fine_kind_of_thread tells these from WAIT_LOCK: */
+    WAIT_MUTEX,       /* or a file lock */
+    WAIT_HIDDEN_LOCK, /* it may be that, but the call's arguments are withheld */
+    WAIT_UNKNOWN,     /* and the number of the kinds before it */
+    WAIT_DENIED       /* the kernel does not tell this user */
 };
 
 enum {
@@ -36,3 +39,8 @@ enum wait_kind wait_kind_of_call(struct task thread, const struct wait_call *cal
 enum wait_kind wait_kind_of_function(const char *name);
 /* From /proc, for a thread in that task_stat.state. WAIT_UNKNOWN if it has woken since. */
 enum wait_kind wait_kind_of_thread(struct task thread, char state);
+enum wait_kind wait_fine_kind_of_thread(struct task thread, char state);
+
+/* Whether a call of the kind WAIT_LOCK waits for a mutex or a file lock, and not for a condition,
+ * a semaphore or a thread's end. */
+bool wait_call_is_for_mutex(const struct wait_call *call, uint64_t stack_pointer);
