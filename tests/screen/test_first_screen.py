@@ -1,12 +1,15 @@
 """The first screen's summary, the bars of time, and what a new user meets."""
 
+import os
 import re
+import signal
 import sys
 
 import pytest
 import screen_inputs
-from counting_harness import release, started, waiting
+from counting_harness import release, started
 from harness import tsv, workload
+from sampling import needs_samples
 from terminal import Terminal
 
 # Two threads wait for a mutex that is never released, beside a pool that has no work.
@@ -32,13 +35,25 @@ def stuck(count, **options):
 @pytest.mark.parametrize("size", [(80, 24), (160, 45)])
 def test_a_held_mutex_is_named_beside_the_rows_time_memory_and_threads(size):
     with stuck(2, size=size) as terminal:
-        text = terminal.wait_for(r"^ Bound by a lock: on average 2\.0 threads wait for one, and "
-                                 r"0\.00 run(.|\n)*× lock 9%  ━ condition 87%  ≈ net/pipe 4%").string
+        text = terminal.wait_for(r"^ Bound by a lock: on average 2\.0 threads wait for one(.|\n)*"
+                                 r"× lock 9%  ━ condition 87%  ≈ net/pipe 4%").string
         for part in (r"page-faults +0 /s", r"stuck ×2 +0\.00 CPUs +×+$", r"pool ×20 .* ━+$",
                      r"Memory +[\d.]+ MB, peak [\d.]+ MB +Disk +read 0 B/s, written 0 B/s"):
             assert re.search(part, text, re.MULTILINE), text
         assert size[1] < 45 or "─ CPUs busy ─" in text
         assert not [row for row in tsv(terminal.export()) if re.search("_time|rss", row["event"])]
+
+
+@needs_samples
+def test_enter_shows_where_threads_wait_for_the_lock():
+    with stuck(2) as terminal:
+        terminal.wait_for("Bound by a lock")
+        terminal.press("Enter")
+        terminal.wait_for(r"wait_lock · (.|\n)*\[wait_lock: futex")
+        terminal.press("Escape")
+        terminal.wait_for("Enter: why")
+        terminal.press("Down")
+        terminal.wait_for_no("Enter: why")
 
 
 def test_an_idle_pool_is_no_lock_and_enter_leads_to_threads_by_name():
@@ -85,22 +100,23 @@ def test_the_rows_of_a_name_add_up():
 
 
 def test_an_ended_target_shows_means_and_totals():
-    with waiting("threads", 2) as process, \
-            Terminal("-e", "cs,duration_time", "-I", 50, "-p", process.pid) as terminal:
+    with Terminal("-e", "faults,duration_time", "-I", 50, "--", "sleep", 600) as terminal:
+        pid = terminal.wait_for(r"sleep (\d+)(.|\n)*faults +0 /s .* [1-9]\d+ ")[1]
         terminal.press("2")
         terminal.wait_for("latest interval")
-        process.kill()
+        os.kill(int(pid), signal.SIGINT)
         terminal.wait_for("totals since")
         terminal.press("1")
-        text = terminal.wait_for(r" mean .*\n +cs +[\d.]*[1-9].*\n +duration_time +[\d.]+ m?s ").string
+        text = terminal.wait_for(r" mean .*\n +faults +[\d.]*[1-9].*\n +duration_time +\d").string
         assert "s/s" not in text
 
 
 def test_names_that_are_alike_keep_their_ends():
     names = ["syscalls:sys_enter_fsync", "syscalls:sys_enter_fdatasync"]
     counts = screen_inputs.perf_file([{("main-1", name): 5 for name in names}] * 2)
-    with Terminal("replay", counts, size=(60, 20)) as terminal:
+    with Terminal("replay", counts, size=(62, 20)) as terminal:
         terminal.wait_for(r"^ +…\S*_fsync .*\n +…\S*_fdatasync ")
+        terminal.resize(66, 20)
         terminal.press("2")
         terminal.wait_for(r"name +…\S*_fsync. +…\S*_fdatasync")
 

@@ -48,6 +48,10 @@ static const char *evidence_row(enum bound_kind kind)
     case BOUND_USER:
     case BOUND_KERNEL:
         return "cpu-clock";
+    case BOUND_LOCK:
+        return "wait_lock";
+    case BOUND_DISK:
+        return "wait_disk";
     case BOUND_PAGING:
         return "major-faults";
     default:
