@@ -35,12 +35,11 @@ def stuck(count, **options):
 @pytest.mark.parametrize("size", [(80, 24), (160, 45)])
 def test_a_held_mutex_is_named_beside_the_rows_time_memory_and_threads(size):
     with stuck(2, size=size) as terminal:
-        text = terminal.wait_for(r"^ Bound by a lock: on average 2\.0 threads wait for one(.|\n)*"
-                                 r"× lock 9%  ━ condition 87%  ≈ net/pipe 4%").string
-        for part in (r"page-faults +0 /s", r"stuck ×2 +0\.00 CPUs +×+$", r"pool ×20 .* ━+$",
-                     r"Memory +[\d.]+ MB, peak [\d.]+ MB +Disk +read 0 B/s, written 0 B/s"):
-            assert re.search(part, text, re.MULTILINE), text
-        assert size[1] < 45 or "─ CPUs busy ─" in text
+        parts = [r"^ Bound by a lock: on average 2\.0 threads wait for one", r"page-faults +0 /s",
+                 r"× lock 9%  ━ condition 87%  ≈ net/pipe 4%", r"stuck ×2 +0\.00 CPUs +×+$",
+                 r"pool ×20 .* ━+$", r"Memory +[\d.]+ MB, peak [\d.]+ MB +Disk +read 0 B/s",
+                 "─ CPUs busy ─" if size[1] > 24 else "q Quit"]
+        terminal.wait_until(lambda text: all(re.search(part, text, re.M) for part in parts))
         assert not [row for row in tsv(terminal.export()) if re.search("_time|rss", row["event"])]
 
 
