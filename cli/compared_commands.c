@@ -295,7 +295,7 @@ static bool count_run(struct compared_commands *compared, struct compared_comman
         }
     }
     struct runs *run = runs_new();
-    runs_add(run, passes);
+    runs_add(run, passes, &RUN_TIMES_UNKNOWN);
     const struct report report = runs_report(run);
     if (!compared->schema) {
         take_rows(compared, options, report.schema);

@@ -28,12 +28,21 @@ static bool print_benchmarks(const struct options *options, struct source *sourc
 
 static bool print_rows(const struct options *options, struct source *source, GError **error)
 {
+    const bool has_one_sum = options->format == FORMAT_PROMETHEUS ||
+                             (options->totals && options->scopes & SCOPE_BIT(SCOPE_REGION));
+    if (source->has_separate_runs && has_one_sum) {
+        return error_usage(error, "these recordings are not the ranks of one job, so they are not "
+                                  "added up; convert each alone, or compare two with diff");
+    }
     struct rows rows;
     if (rows_open(&rows, options, error) && !options->totals && !options->per_phase) {
         rows_stream(&rows, source, NULL, error);
     } else if (!*error) {
         struct history *history = rows_sum(source, NULL, error);
         if (history) {
+            rows.has_separate_runs = source->has_separate_runs;
+            rows.times =
+                options_operands(options)[1] ? rows.times : file_source_facts(source)->times;
             rows_write_totals(&rows, history, options->per_phase, error);
             history_free(history);
         }

@@ -50,6 +50,18 @@ static bool prepare_marks(struct counting *counting, const struct options *optio
     return marks != NULL;
 }
 
+/* Whether what the kernel says of a command at its end is about what was counted. */
+static bool counts_whole_command(const struct options *options)
+{
+    return options->target.kind == TARGET_COMMAND && !options->target.no_children &&
+           !options->simulate && !options->keep_ns && !options->delay_ns && !options->control;
+}
+
+struct run_times counting_times(const struct options *options, const struct source *source)
+{
+    return counts_whole_command(options) ? launch_times(source->launch) : RUN_TIMES_UNKNOWN;
+}
+
 bool counting_prepare(struct counting *counting, const struct options *options, GError **error)
 {
     *counting = (struct counting){.session = {.interval_ns = options->interval_ns,
@@ -57,6 +69,7 @@ bool counting_prepare(struct counting *counting, const struct options *options, 
                                               .keep_ns = options->keep_ns,
                                               .delay_ns = options->delay_ns,
                                               .timeout_ns = options->timeout_ns,
+                                              .records_times = counts_whole_command(options),
                                               .recording_error = &counting->recording_error}};
     if (options->record) {
         counting->session.record_path = counting->record_path =

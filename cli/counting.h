@@ -1,6 +1,7 @@
 /* Starts and ends the counting of a target, for the commands that take one. */
 #pragma once
 
+#include "backend/model/run_times.h"
 #include "backend/session/session.h"
 #include "backend/sources/live/live.h"
 #include "backend/target/launch.h"
@@ -35,3 +36,5 @@ void counting_leave_command(struct invocation *invocation, struct launch *launch
 bool counting_end(struct invocation *invocation, struct source *source, int signal, GError **error);
 /* The same for a command that only times -p or -t. Call it before counting_clear. */
 void counting_end_timer(struct invocation *invocation, const struct counting *counting);
+/* The CPU times of the source's command, if that is the target and has ended. */
+struct run_times counting_times(const struct options *options, const struct source *source);

@@ -1,6 +1,7 @@
 /* hwtop diff: what changed from one file to another. */
 #include "backend/compare/comparison.h"
 #include "backend/compare/profile_report.h"
+#include "base/text.h"
 #include "cli/profiles.h"
 #include "cli/stored.h"
 
@@ -13,6 +14,9 @@ static struct summary *summarize(const struct invocation *invocation, const char
         return NULL;
     }
     enum file_kind kind = FILE_RECORDING;
+    const enum summary_kind wanted = options->per_phase                          ? SUMMARY_BY_PHASE
+                                     : options->scopes & SCOPE_BIT(SCOPE_REGION) ? SUMMARY_BY_REGION
+                                                                                 : SUMMARY_WHOLE;
     struct summary *summary = NULL;
     if (!file_identify(input, &kind, error)) {
         input_free(input);
@@ -21,12 +25,12 @@ static struct summary *summarize(const struct invocation *invocation, const char
         input_free(input);
     } else if (kind == FILE_ROWS) {
         stored_mention_unused(options, kind, input->name);
-        summary = summary_of_rows(input, options_items(options), options->per_phase, error);
+        summary = summary_of_rows(input, options_items(options), wanted, error);
         input_free(input);
     } else {
         struct source *source = stored_open_input(invocation, input, error);
         if (source) {
-            summary = summary_of_source(source, options->per_phase, error);
+            summary = summary_of_source(source, wanted, error);
             output_notices(source);
             source_free(source);
         }
@@ -34,12 +38,42 @@ static struct summary *summarize(const struct invocation *invocation, const char
     return summary;
 }
 
-static bool report_counts(const struct options *options, const struct comparison *comparison,
-                          GError **error)
+static void show_times(struct summary *a, struct summary *b)
 {
-    if (!output_and_free_table(options, comparison_table(comparison), error)) {
-        return false;
+    for (enum run_time time = 0; time < RUN_TIME_COUNT; time++) {
+        if (summary_gives_time(a, time) && summary_gives_time(b, time)) {
+            summary_add_time(a, time, true);
+            summary_add_time(b, time, true);
+        }
     }
+}
+
+/* The check is of the files as they are, so that it is the same in every format. */
+static bool write_counts(const struct options *options, struct summary *a, struct summary *b,
+                         const struct comparison *comparison, GError **error)
+{
+    struct output output;
+    if (output_open(&output, options, error) && output.format == FORMAT_TABLE) {
+        if (!options->rates) {
+            show_times(a, b);
+        }
+        struct comparison *shown =
+            comparison_new(a, b, (struct comparison_options){options->rates, CHANGE_RISK}, NULL);
+        g_autoptr(GString) text = g_string_new(NULL);
+        comparison_append_for_people(text, shown, output.width);
+        output_write(&output, text, error);
+        comparison_free(shown);
+    } else if (!*error) {
+        struct table *table = comparison_table(comparison);
+        output_write_table(&output, table, error);
+        table_free(table);
+    }
+    return output_close(&output, error);
+}
+
+static bool check_counts(const struct options *options, const struct comparison *comparison,
+                         GError **error)
+{
     output_lines(comparison_warnings(comparison));
     if (!options->has_limit) {
         return true;
@@ -51,16 +85,29 @@ static bool report_counts(const struct options *options, const struct comparison
     return output_check_limit(options, failures, error);
 }
 
+/* A file has the row of calls whether or not the user asked for it. */
+static void exempt_calls(const struct options *options, const struct summary *summary)
+{
+    g_autofree char *items = g_strjoinv(",", (char **)options_items(options));
+    for (guint i = 0; summary && i < summary->series->len; i++) {
+        struct series *series = summary->series->pdata[i];
+        series->is_only_shown |= series->calls == series && !text_list_has(items, REGION_CALLS);
+    }
+}
+
 static bool compare_counts(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
     const char *const *paths = options_operands(options);
     struct summary *a = summarize(invocation, paths[0], error);
     struct summary *b = a ? summarize(invocation, paths[1], error) : NULL;
+    exempt_calls(options, a);
+    exempt_calls(options, b);
     struct comparison *comparison =
         b ? comparison_new(a, b, (struct comparison_options){options->rates, CHANGE_RISK}, error)
           : NULL;
-    const bool done = comparison && report_counts(options, comparison, error);
+    const bool done = comparison && write_counts(options, a, b, comparison, error) &&
+                      check_counts(options, comparison, error);
     comparison_free(comparison);
     summary_free(a);
     summary_free(b);

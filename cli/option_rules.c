@@ -58,6 +58,8 @@ const struct option_rule option_rules[] = {
     {ALL, "json-output", OPTION_EXCLUDES, "separator format", "each chooses the format"},
     {ALL, "per-phase", OPTION_EXCLUDES, BREAKDOWNS, "phases are totalled for the whole target; -b gives each interval's rows with their phase"},
     {ALL, "per-phase", OPTION_EXCLUDES, "separator json-output format=prometheus", "that format has no place for phases"},
+    {COMMANDS_READING, "per-region", OPTION_EXCLUDES, PROFILES " " STACK_FORMATS, "samples do not say which region they are in"},
+    {ALL, "per-region", OPTION_EXCLUDES, "headers image", "counter logs and dcpicat files have no regions"},
     {ALL, "separator", OPTION_EXCLUDES, "format", "each chooses the format"},
     {ALL, "theme", OPTION_EXCLUDES, "batch output format separator json-output", "rows are printed in place of the screen, without colours"},
     {ALL, "force", OPTION_NEEDS, "output record", "there is no file to overwrite"},

@@ -330,7 +330,7 @@ const struct option_spec option_specs[] = {
     {"per-thread", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_THREAD, "rows for each thread, beside the total"},
     {"per-process", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_PROCESS, "rows for each process"},
     {"per-cpu", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_CPU, "rows for each CPU"},
-    {"per-region", 0, NULL, COUNTS, ONCE, add_scope, SCOPE_REGION, "rows for each region that the program marks with hwtop.h"},
+    {"per-region", 0, NULL, COUNTS | COMMAND_RECORD | COMMAND_CONVERT | COMMAND_DIFF, ONCE, add_scope, SCOPE_REGION, "rows for each region that the program marks with hwtop.h"},
     {"per-phase", 0, NULL, COMMAND_STAT | COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_flag, FIELD(per_phase), "totals for each phase"},
     {"totals", 0, NULL, COMMAND_STAT | COMMAND_CONVERT, ONCE, set_flag, FIELD(totals), "totals in place of intervals"},
     {"profile", 0, NULL, COMMAND_CONVERT | COMMAND_DIFF, ONCE, set_flag, FIELD(profile), "cost by function or address"},

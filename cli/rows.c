@@ -29,6 +29,8 @@ bool rows_open(struct rows *rows, const struct options *options, GError **error)
                                                      .has_summary = options->summary,
                                                      .has_default_domains = options->domains != 0});
     rows->text = g_string_new(NULL);
+    rows->times = RUN_TIMES_UNKNOWN;
+    rows->has_separate_runs = false;
     return opened;
 }
 
@@ -72,9 +74,15 @@ bool rows_write(struct rows *rows, const struct report *report, GError **error)
 bool rows_write_totals(struct rows *rows, const struct history *history, bool by_phase,
                        GError **error)
 {
-    for (size_t i = 0; i < (by_phase ? history_phase_count(history) : 1); i++) {
-        const struct report report =
-            by_phase ? report_of_phase(history, i) : report_of_totals(history);
+    const bool is_whole = !by_phase && !rows->has_separate_runs;
+    for (size_t i = 0; i < (is_whole ? 1 : history_phase_count(history)); i++) {
+        struct report report = is_whole   ? report_of_totals(history)
+                               : by_phase ? report_of_phase(history, i)
+                                          : report_of_run(history, i);
+        if (is_whole && report.schema->axis == AXIS_TIME) {
+            rows->times.means[RUN_ELAPSED] = (double)(report.end - history_span(history).start);
+            report.times = &rows->times;
+        }
         writer_append(rows->writer, &report, rows->text);
     }
     return flush_totals(rows, error);

@@ -10,6 +10,8 @@ struct rows {
     struct output output;
     struct writer *writer;
     GString *text;
+    struct run_times times; /* for rows_write_totals: the CPU times, if the caller knows them */
+    bool has_separate_runs; /* likewise: see struct source */
 };
 
 /* Call rows_close whatever the result; it is true when *error is not set. */

@@ -19,7 +19,8 @@ struct repeats {
     struct repeated_input *input;
     struct runs *good, *failed;
     uint64_t good_count, failed_count;
-    GString *failures; /* the first few, in words */
+    GString *failures;      /* the first few, in words */
+    struct run_times times; /* of the current run's passes together */
 };
 
 /* --pre or --post, if it was given. */
@@ -71,10 +72,29 @@ static bool check_filters(const struct options *options, GError **error)
     return true;
 }
 
+static bool prints_intervals(const struct options *options)
+{
+    return options->interval_ns && !options->totals && !options->per_phase;
+}
+
+/* The kernel gives a command's CPU times at its end; those of a running target take rows. */
+static void ask_for_times(const struct options *options, const struct rows *rows)
+{
+    const enum target_kind kind = options->target.kind;
+    if (rows->output.format == FORMAT_TABLE && !options->record && !prints_intervals(options) &&
+        (kind == TARGET_PROCESSES || kind == TARGET_THREADS)) {
+        if (options->items->len == 0) {
+            g_ptr_array_add(options->items, g_strdup("@overview"));
+        }
+        g_ptr_array_add(options->items, g_strdup("?user_time,?system_time"));
+    }
+}
+
 static bool count_once(struct invocation *invocation, const struct counting *counting,
                        struct rows *rows, GError **error)
 {
     const struct options *options = invocation->options;
+    ask_for_times(options, rows);
     struct source *source = run_shell("--pre", options->pre, error)
                                 ? counting_start(invocation, (struct live_options){0}, error)
                                 : NULL;
@@ -82,10 +102,11 @@ static bool count_once(struct invocation *invocation, const struct counting *cou
         return false;
     }
     struct history *history = NULL;
-    if (options->interval_ns && !options->totals && !options->per_phase) {
+    if (prints_intervals(options)) {
         (options->summary ? rows_stream_and_sum : rows_stream)(rows, source, &counting->session,
                                                                error);
     } else if ((history = rows_sum(source, &counting->session, error))) {
+        rows->times = counting_times(options, source);
         rows_write_totals(rows, history, options->per_phase, error);
         history_free(history);
     }
@@ -105,6 +126,7 @@ static bool count_passes(struct invocation *invocation, struct repeats *repeats,
                                             .delay_ns = options->delay_ns,
                                             .timeout_ns = options->timeout_ns};
     size_t pass_count = 1;
+    repeats->times = (struct run_times){0};
     for (size_t pass = 0; pass < pass_count && !interrupt_signal(); pass++) {
         const struct live_options live = {.one_pass = options->passes, .pass = pass};
         struct source *source =
@@ -131,6 +153,9 @@ static bool count_passes(struct invocation *invocation, struct repeats *repeats,
         if (launch_ended(source->launch, false, &status) && status != 0) {
             *failure = status;
         }
+        const struct run_times times = counting_times(options, source);
+        repeats->times.means[RUN_USER] += times.means[RUN_USER];
+        repeats->times.means[RUN_SYSTEM] += times.means[RUN_SYSTEM];
         if (!counting_end(invocation, source, interrupt_signal(), error) ||
             !run_shell("--post", options->post, error)) {
             return false;
@@ -141,7 +166,7 @@ static bool count_passes(struct invocation *invocation, struct repeats *repeats,
 
 static void add_run(struct repeats *repeats, const GPtrArray *passes, int failure)
 {
-    runs_add(failure ? repeats->failed : repeats->good, passes);
+    runs_add(failure ? repeats->failed : repeats->good, passes, &repeats->times);
     if (!failure) {
         repeats->good_count++;
     } else if (++repeats->failed_count <= MAX_NAMED_FAILURES) {

@@ -46,6 +46,7 @@ static struct source *open_file(const struct invocation *invocation, struct inpu
     const struct file_options file = {
         .core = options->core,
         .image = options->image,
+        .only_regions = options->scopes & SCOPE_BIT(SCOPE_REGION),
         .sampled_item = options->profile ? options_items(options)[0] : NULL,
         .window = {options->from_ns, options->to_ns,
                    options->profile && options->command->id != COMMAND_REPLAY},

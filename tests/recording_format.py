@@ -56,6 +56,37 @@ def scopes(*threads):
     return record("N", number(len(parts) + 1, 0, 0, 0) + block("") + b"".join(parts))
 
 
+def regions(*paths):
+    """The total, and a region for each path."""
+    parts = [number(8, 0, key + 1) + block(path) for key, path in enumerate(paths)]
+    return record("N", number(len(parts) + 1, 0, 0, 0) + block("") + b"".join(parts))
+
+
+def spreads(calls):
+    """`calls` maps the index of a reading to the count of each call."""
+    body, expected = b"", 0
+    for index, counts in sorted(calls.items()):
+        mean = sum(counts) / len(counts)
+        body += (number(index - expected, len(counts), min(counts), max(counts)) + real(mean)
+                 + real(sum((count - mean) ** 2 for count in counts)))
+        expected = index + 1
+    return record("v", body)
+
+
+def region_recording(intervals, more=b"", **origin):
+    """A whole file with the rows work and calls. An interval maps each path to its calls' work."""
+    names = ["work", "calls"]
+    data = header(version=2, **origin) + schema(
+        [counter(name) for name in names], [row(name, "e0", [i]) for i, name in enumerate(names)])
+    for interval in intervals:
+        calls = list(interval.values())
+        readings = [10**6, sum(map(len, calls))]
+        readings += [value for each in calls for value in (sum(each), len(each))]
+        work = {2 * i + 2: each for i, each in enumerate(calls) if each}
+        data += regions(*interval) + spreads(work) + frame(readings)
+    return data + more + record("E")
+
+
 def frame(readings, length=SECOND, more=b""):
     """A reading is a value, or (value, enabled, running)."""
     whole = [each if isinstance(each, tuple) else (each, length, length) for each in readings]

@@ -5,20 +5,34 @@
 
 #include <math.h>
 
+/* hwtop's duration_time is in seconds, and perf's in nanoseconds. */
+static void convert_unit(struct estimate *estimate, const char *from, const char *to)
+{
+    const double factor = g_str_equal(from, "s") && g_str_equal(to, "ns")   ? NS_PER_SECOND
+                          : g_str_equal(from, "ns") && g_str_equal(to, "s") ? 1.0 / NS_PER_SECOND
+                                                                            : 1;
+    estimate->number *= factor;
+    estimate->error *= factor;
+}
+
 static void add_pair(struct comparison *comparison, const struct series *named, double risk)
 {
     struct pair pair = {.named = named};
     for (size_t side = 0; side < SIDES; side++) {
         const struct summary *summary = comparison->summaries[side];
-        const enum measure measure = comparison->as_rates ? MEASURE_RATE
-                                     : summary->has_runs  ? MEASURE_PER_RUN
-                                                          : MEASURE_TOTAL;
+        const enum measure measure = comparison->as_rates
+                                         ? (summary->by_region ? MEASURE_PER_CALL : MEASURE_RATE)
+                                     : summary->has_runs ? MEASURE_PER_RUN
+                                                         : MEASURE_TOTAL;
         pair.series[side] = summary_find(summary, named->phase, named->name);
         pair.estimates[side] = pair.series[side] ? series_estimate(pair.series[side], measure)
                                                  : (struct estimate){.status = STATUS_UNSUPPORTED};
         if (pair.series[side] && !status_is_simulated(pair.estimates[side].status)) {
             pair.estimates[side].stray = strays_in(summary, pair.series[side], measure);
         }
+    }
+    if (pair.series[1]) {
+        convert_unit(&pair.estimates[1], pair.series[1]->unit, named->unit);
     }
     pair.change = change_between(&pair.estimates[0], &pair.estimates[1], risk);
     if (pair.estimates[0].status == STATUS_SIMULATED &&
@@ -34,7 +48,7 @@ static bool check_summary(const struct summary *summary, bool as_rates, GError *
     if (summary->series->len == 0) {
         return error_failed(error, "%s has no counts; --profile compares samples", summary->name);
     }
-    return !as_rates || summary->has_time ||
+    return !as_rates || summary->has_time || summary->by_region ||
            error_failed(error, "%s has no times, and so no rates", summary->name);
 }
 
@@ -110,8 +124,11 @@ static void add_cells(const struct comparison *comparison, const struct pair *pa
         table_add(table, cell_number(has_number ? comparison_round(estimate->number, 6) : NAN));
         table_add(table, cell_number(has_number ? comparison_round(estimate->error, 2) : NAN));
     }
-    g_autofree char *unit = g_strconcat(
-        pair->named->unit, comparison->as_rates && pair_is_count(pair) ? "/s" : "", NULL);
+    const char *per =
+        !comparison->as_rates || !pair_is_count(pair) || pair->named->calls == pair->named ? ""
+        : comparison->summaries[0]->by_region                                              ? "/call"
+                                                                                           : "/s";
+    g_autofree char *unit = g_strconcat(pair->named->unit, per, NULL);
     g_autofree char *verdict = pair_verdict(pair);
     table_add(table, cell_text(unit));
     table_add(table, cell_number(comparison_round(pair->change.percent, 4)));
@@ -121,13 +138,23 @@ static void add_cells(const struct comparison *comparison, const struct pair *pa
 
 struct table *comparison_table(const struct comparison *comparison)
 {
-    static const char *const columns[] = {
-        "phase",          "event",         "a",       "a_error", "b", "b_error", "unit",
-        "change_percent", "noise_percent", "verdict", NULL};
-    const bool by_phase = comparison->summaries[0]->by_phase || comparison->summaries[1]->by_phase;
-    struct table *table = table_new(columns + !by_phase);
+    const bool by_region = comparison->summaries[0]->by_region;
+    const char *const columns[] = {by_region ? "region" : "phase",
+                                   "event",
+                                   "a",
+                                   "a_error",
+                                   "b",
+                                   "b_error",
+                                   "unit",
+                                   "change_percent",
+                                   "noise_percent",
+                                   "verdict",
+                                   NULL};
+    const bool has_groups =
+        by_region || comparison->summaries[0]->by_phase || comparison->summaries[1]->by_phase;
+    struct table *table = table_new(columns + !has_groups);
     for (size_t i = 0; i < comparison->pairs->len; i++) {
-        if (by_phase) {
+        if (has_groups) {
             table_add(table, cell_text(comparison_pair(comparison, i)->named->phase));
         }
         add_cells(comparison, comparison_pair(comparison, i), table);
@@ -156,7 +183,7 @@ const char *pair_mismatch(const struct comparison *comparison, const struct pair
     }
     for (size_t side = 0; side < SIDES && pair_is_count(pair) && !comparison->as_rates; side++) {
         const struct summary *summary = comparison->summaries[side];
-        if (!summary->by_phase && !summary->has_runs &&
+        if (!summary->by_phase && !summary->by_region && !summary->has_runs &&
             pair->series[side]->duration < summary->duration) {
             return "was counted for only a part of the run";
         }
@@ -188,23 +215,30 @@ char **comparison_warnings(const struct comparison *comparison)
 {
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
     const char *said = NULL;
-    bool is_unsure = false, has_spans = false;
+    bool is_unsure = false, has_spans = false, has_other_calls = false;
     for (size_t i = 0; i < comparison->pairs->len; i++) {
         const struct pair *pair = comparison_pair(comparison, i);
         const char *mismatch = pair_mismatch(comparison, pair);
         if (mismatch && mismatch != said) {
             comparison_add_line(lines, "%s %s", pair->named->name, said = mismatch);
         }
-        is_unsure |= pair->change.verdict == VERDICT_UNSURE;
+        const bool is_calls = pair->named->calls == pair->named;
+        has_other_calls |= is_calls && pair->change.percent != 0 && !isnan(pair->change.percent);
+        is_unsure |=
+            pair->change.verdict == VERDICT_UNSURE && !pair->named->is_only_shown && !is_calls;
         has_spans |= pair->estimates[0].span > 0 && pair->estimates[1].span > 0;
     }
     const struct summary *a = comparison->summaries[0], *b = comparison->summaries[1];
-    if (has_spans && a->has_time && b->has_time) {
+    if (has_other_calls && !comparison->as_rates) {
+        comparison_add_line(lines, "the numbers of calls differ; --rates compares per call");
+    }
+    if (has_spans && a->has_time && b->has_time && !a->by_region) {
         comparison_mention_lengths(lines, a->duration, b->duration);
     }
     if (is_unsure) {
-        comparison_add_line(
-            lines, "to tell a change from noise, repeat the runs: hwtop stat -r 10 -o FILE");
+        comparison_add_line(lines, "to tell a change from noise, %s",
+                            a->by_region ? "record more calls, over more intervals"
+                                         : "repeat the runs: hwtop stat -r 10 -o FILE");
     }
     return g_strv_builder_end(lines);
 }

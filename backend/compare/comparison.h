@@ -7,7 +7,7 @@
 struct comparison;
 
 struct comparison_options {
-    bool as_rates; /* counts are compared per second */
+    bool as_rates; /* counts are compared per second, or those of regions per call */
     double risk;   /* for each row; see change_between */
 };
 
@@ -18,6 +18,9 @@ void comparison_free(struct comparison *comparison);
 
 /* Free with table_free. */
 struct table *comparison_table(const struct comparison *comparison);
+
+/* The same in stat's units, within `width` columns; 80 if that is 0. */
+void comparison_append_for_people(GString *out, const struct comparison *comparison, size_t width);
 
 /* What makes the files hard to compare. These and the lines below are freed with g_strfreev. */
 char **comparison_warnings(const struct comparison *comparison);

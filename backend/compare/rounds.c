@@ -25,7 +25,7 @@ struct rounds *rounds_new(const char *const *commands)
         .comparisons = g_ptr_array_new_with_free_func((GDestroyNotify)comparison_free),
         .next_check = FIRST_CHECK};
     for (; *commands; commands++) {
-        struct summary *summary = summary_new(*commands, false);
+        struct summary *summary = summary_new(*commands, SUMMARY_WHOLE);
         summary->has_runs = true;
         g_ptr_array_add(rounds->summaries, summary);
     }

@@ -23,6 +23,7 @@ struct batch {
      * weighted by length. */
     long double counted, sum, weighted;
     long double highest;
+    struct spread spread; /* of a region's calls; for a series of readings, in those */
     struct reading operands[];
 };
 
@@ -77,6 +78,7 @@ static void add_batch(const struct series *series, struct batch *sum, const stru
     sum->sum += more->sum;
     sum->weighted += more->weighted;
     sum->highest = MAX(sum->highest, more->highest);
+    spread_add(&sum->spread, &more->spread);
     for (size_t i = 0; i < operand_count(series); i++) {
         reading_add(&sum->operands[i], &more->operands[i]);
     }
@@ -101,14 +103,22 @@ static struct batch *take_sample(struct series *series, uint64_t duration)
     return batch;
 }
 
-void series_add_frame(struct series *series, const struct frame *frame, const struct row *row,
-                      bool is_one_phase)
+void series_add_frame(struct series *series, const struct frame *frame, size_t scope,
+                      const struct row *row, bool is_one_phase)
 {
     struct batch *batch = take_sample(series, frame->end - frame->start);
     for (size_t i = 0; i < row->operand_count; i++) {
-        reading_add(&batch->operands[i], &frame->readings[row->operands[i]]);
+        reading_add(&batch->operands[i], &frame_readings(frame, scope)[row->operands[i]]);
         batch->operands[i].slip_us *= is_one_phase;
     }
+    if (frame->spreads && row->operand_count == 1) {
+        series_add_spread(series, &frame_spreads(frame, scope)[row->operands[0]]);
+    }
+}
+
+void series_add_spread(struct series *series, const struct spread *spread)
+{
+    spread_add(&batch_at(series, series->batches->len - 1)->spread, spread);
 }
 
 void series_add_value(struct series *series, long double number, enum status status,
@@ -170,6 +180,44 @@ static double jackknife_error(const struct series *series)
     return (double)sqrtl(squares * (count - 1) / count);
 }
 
+/* Gives the total the standard error that the spread of a region's calls shows, if it is known.
+ * Calls that follow each other may be alike, so that between batches counts where it is larger. */
+static bool take_error_of_calls(const struct series *series, struct estimate *total)
+{
+    struct spread all = {0};
+    for (size_t i = 0; i < series->batches->len; i++) {
+        spread_add(&all, &batch_at(series, i)->spread);
+    }
+    const double deviation =
+        series->row ? value_call_costs(series->row, &all).deviation : spread_deviation(&all);
+    if (isnan(deviation) || !series->is_count || !series->calls) {
+        return false;
+    }
+    double squares = 0, batches = 0;
+    for (size_t i = 0; i < series->batches->len; i++) {
+        const struct spread *part = &batch_at(series, i)->spread;
+        squares += pow((double)part->calls * (part->mean - all.mean), 2);
+        batches += part->calls > 0;
+    }
+    /* Both are errors of the mean call, in standard deviations of one. */
+    const double within = 1 / sqrt((double)all.calls);
+    const double between =
+        batches >= LEAST_INTERVALS && deviation > 0
+            ? sqrt(squares * batches / (batches - 1)) / (double)all.calls / spread_deviation(&all)
+            : 0;
+    total->error = fmax(within, between) * deviation * series_divisor(series, MEASURE_PER_CALL);
+    total->freedom = (between > within ? batches : (double)all.calls) - 1;
+    return true;
+}
+
+double series_divisor(const struct series *series, enum measure measure)
+{
+    if (measure != MEASURE_PER_CALL || !series->is_count || series->calls == series) {
+        return 1;
+    }
+    return series->calls ? (double)estimate_without(series->calls, SIZE_MAX, true).number : 0;
+}
+
 uint64_t series_time_enabled(const struct series *series)
 {
     uint64_t enabled = 0;
@@ -179,7 +227,7 @@ uint64_t series_time_enabled(const struct series *series)
     return enabled;
 }
 
-struct estimate series_estimate(const struct series *series, enum measure measure)
+static struct estimate estimate_in_time(const struct series *series, enum measure measure)
 {
     struct estimate estimate = estimate_without(series, SIZE_MAX, measure == MEASURE_TOTAL);
     const bool is_total = series->is_count && measure == MEASURE_TOTAL;
@@ -187,6 +235,8 @@ struct estimate series_estimate(const struct series *series, enum measure measur
     estimate.number *= per_second;
     if (status_is_simulated(estimate.status)) {
         estimate.error = 0;
+    } else if (is_total && take_error_of_calls(series, &estimate)) {
+        return estimate;
     } else if (series->stated_freedom > 0) {
         estimate.error = series->stated_error *
                          (per_second > 1 ? per_second / (double)MAX(series->duration, 1) : 1);
@@ -200,6 +250,20 @@ struct estimate series_estimate(const struct series *series, enum measure measur
             estimate.error > MAX_RELATIVE_ERROR * fabsl(estimate.number)) {
             estimate.error = NAN;
         }
+    }
+    return estimate;
+}
+
+struct estimate series_estimate(const struct series *series, enum measure measure)
+{
+    struct estimate estimate =
+        estimate_in_time(series, measure == MEASURE_PER_CALL ? MEASURE_TOTAL : measure);
+    const double divisor = series_divisor(series, measure);
+    if (divisor > 0) {
+        estimate.number /= divisor;
+        estimate.error /= divisor;
+    } else {
+        estimate.status = MAX(estimate.status, STATUS_UNDEFINED);
     }
     return estimate;
 }

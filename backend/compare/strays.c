@@ -78,5 +78,5 @@ double strays_in(const struct summary *summary, const struct series *series, enu
         strays = (STRAY_FAULTS + sqrt(faults)) / root_of_runs;
     }
     return measure == MEASURE_RATE ? strays * NS_PER_SECOND / (double)MAX(series->duration, 1)
-                                   : strays;
+                                   : strays / fmax(series_divisor(series, measure), 1);
 }

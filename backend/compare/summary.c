@@ -25,14 +25,16 @@ static gboolean same_series(gconstpointer first, gconstpointer second)
     return g_str_equal(a->phase, b->phase) && item_same_name(a->name, b->name);
 }
 
-struct summary *summary_new(const char *name, bool by_phase)
+struct summary *summary_new(const char *name, enum summary_kind kind)
 {
     struct summary *summary = g_new(struct summary, 1);
     *summary =
         (struct summary){.name = g_strdup(name),
                          .series = g_ptr_array_new_with_free_func((GDestroyNotify)series_free),
                          .by_key = g_hash_table_new(hash_series, same_series),
-                         .by_phase = by_phase};
+                         .by_phase = kind == SUMMARY_BY_PHASE,
+                         .by_region = kind == SUMMARY_BY_REGION,
+                         .times = RUN_TIMES_UNKNOWN};
     return summary;
 }
 
@@ -103,6 +105,27 @@ static void state_error(struct series *series, const struct frame *frame, const 
     series->stated_freedom = ASSUMED_FREEDOM;
 }
 
+static void add_scope(const GPtrArray *found, const struct frame *frame, size_t scope,
+                      bool is_one_phase)
+{
+    for (size_t i = 0; i < found->len; i++) {
+        if (found->pdata[i]) {
+            series_add_frame(found->pdata[i], frame, scope, schema_row(frame->schema, i),
+                             is_one_phase);
+        }
+    }
+}
+
+static void add_regions(struct summary *summary, const struct frame *frame, GPtrArray *found)
+{
+    for (size_t i = 1; i < frame->scope_count; i++) {
+        if (frame->scopes[i].kind == SCOPE_REGION) {
+            find_series(summary, frame->schema, frame->scopes[i].name, found);
+            add_scope(found, frame, i, false);
+        }
+    }
+}
+
 static bool add_frames(struct summary *summary, struct source *file, GError **error)
 {
     const struct file_facts *facts = file_source_facts(file);
@@ -110,8 +133,16 @@ static bool add_frames(struct summary *summary, struct source *file, GError **er
     g_autoptr(GString) phase = g_string_new(NULL);
     const struct schema *schema = NULL;
     const struct frame *frame = NULL;
+    struct spread lengths = {0};
     bool done = true;
     while ((done = file->ops->read(file, &frame, error)) && frame) {
+        const uint64_t length = frame->end - frame->start;
+        summary->duration += length;
+        spread_add(&lengths, &(struct spread){.calls = 1, .mean = (double)length});
+        if (summary->by_region) {
+            add_regions(summary, frame, found);
+            continue;
+        }
         if (!schema || frame->schema != schema ||
             (summary->by_phase && !g_str_equal(frame->phase, phase->str))) {
             schema_unref(schema);
@@ -119,25 +150,27 @@ static bool add_frames(struct summary *summary, struct source *file, GError **er
             g_string_assign(phase, summary->by_phase ? frame->phase : "");
             find_series(summary, schema, phase->str, found);
         }
-        for (size_t i = 0; i < found->len; i++) {
-            struct series *series = g_ptr_array_index(found, i);
-            if (series) {
-                series_add_frame(series, frame, schema_row(schema, i), summary->by_phase);
-            }
-            if (series && facts->errors && !facts->has_runs && summary->duration == 0) {
-                state_error(series, frame, facts->errors);
+        add_scope(found, frame, 0, summary->by_phase);
+        for (size_t i = 0; facts->errors && i < found->len; i++) {
+            if (found->pdata[i] && !facts->has_runs && summary->duration == length) {
+                state_error(found->pdata[i], frame, facts->errors);
             }
         }
-        summary->duration += frame->end - frame->start;
     }
     schema_unref(schema);
+    summary->times = facts->times;
+    if (facts->has_runs) {
+        summary->times.deviations[RUN_ELAPSED] = spread_deviation(&lengths);
+        summary->timed_runs = (double)lengths.calls;
+    }
     return done;
 }
 
-struct summary *summary_of_source(struct source *file, bool by_phase, GError **error)
+struct summary *summary_of_source(struct source *file, enum summary_kind kind, GError **error)
 {
     const struct file_facts *facts = file_source_facts(file);
-    struct summary *summary = summary_new(facts->name, by_phase || facts->kind == FILE_COUNTER_LOG);
+    const bool has_benchmarks = facts->kind == FILE_COUNTER_LOG && kind == SUMMARY_WHOLE;
+    struct summary *summary = summary_new(facts->name, has_benchmarks ? SUMMARY_BY_PHASE : kind);
     if (!add_frames(summary, file, error)) {
         summary_free(summary);
         return NULL;
@@ -145,5 +178,43 @@ struct summary *summary_of_source(struct source *file, bool by_phase, GError **e
     summary->has_runs = facts->has_runs;
     summary->has_time = file->schema->axis == AXIS_TIME;
     summary->is_cut = facts->is_cut;
+    summary_link_calls(summary);
     return summary;
+}
+
+void summary_link_calls(struct summary *summary)
+{
+    for (guint i = 0; summary->by_region && i < summary->series->len; i++) {
+        struct series *series = summary->series->pdata[i];
+        series->calls = summary_find(summary, series->phase, REGION_CALLS);
+    }
+}
+
+bool summary_gives_time(const struct summary *summary, enum run_time time)
+{
+    return summary_find(summary, "", run_time_name(time)) ||
+           (summary->has_time && !summary->by_phase && !summary->by_region &&
+            (time == RUN_ELAPSED || !isnan(summary->times.means[time])));
+}
+
+bool summary_add_time(struct summary *summary, enum run_time time, bool is_only_shown)
+{
+    const char *name = run_time_name(time);
+    const double total =
+        time == RUN_ELAPSED ? (double)summary->duration : summary->times.means[time];
+    if (!summary_gives_time(summary, time) || summary_find(summary, "", name)) {
+        return summary_gives_time(summary, time);
+    }
+    struct series *series = summary_add(summary, series_new("", name, NULL, NULL));
+    row_set(&series->unit, "ns");
+    series->is_count = true;
+    series->is_only_shown = is_only_shown;
+    /* Where each sample is a run, one sample stands for their mean. */
+    series_add_value(series, summary->has_runs ? total / summary->timed_runs : total, STATUS_EXACT,
+                     summary->has_runs ? 1 : summary->duration);
+    if (!isnan(summary->times.deviations[time]) && summary->timed_runs > 1) {
+        series->stated_error = summary->times.deviations[time] / sqrt(summary->timed_runs);
+        series->stated_freedom = summary->timed_runs - 1;
+    }
+    return true;
 }

@@ -16,6 +16,11 @@ enum {
     MAX_COLUMNS = 64
 };
 
+struct call_row {
+    struct series *series;
+    double total, deviation;
+};
+
 struct rows_file {
     struct input *input;
     struct summary *summary;
@@ -27,6 +32,8 @@ struct rows_file {
     size_t columns[MAX_COLUMNS]; /* the enum row_column at each place in a line, or COLUMN_OTHER */
     uint64_t start, end;
     GString *phase; /* of the last row */
+    /* struct call_row: those since the last row of calls, which comes after a region's others */
+    GArray *call_rows;
 };
 
 static bool take_header(struct rows_file *file, char *line, GError **error)
@@ -131,9 +138,12 @@ static bool take_time(struct rows_file *file, const char *text, const char *phas
 
 static struct series *find_series(struct rows_file *file, char *const *fields)
 {
-    const char *phase = file->summary->by_phase ? fields[COLUMN_PHASE] : "";
+    const char *phase = file->summary->by_phase    ? fields[COLUMN_PHASE]
+                        : file->summary->by_region ? fields[COLUMN_NAME]
+                                                   : "";
     const char *name = fields[COLUMN_EVENT] + (*fields[COLUMN_EVENT] == '\'');
-    if (file->wanted && !summary_find(file->wanted, "", name)) {
+    const bool is_needed = file->summary->by_region && g_str_equal(name, REGION_CALLS);
+    if (file->wanted && !is_needed && !summary_find(file->wanted, "", name)) {
         return NULL;
     }
     phase += *phase == '\'';
@@ -159,6 +169,49 @@ static bool is_phase_total(const struct rows_file *file, char *const *fields, lo
     return miss < file->start / 2.0L && miss < file->end / 1000.0L + READING_NS_PER_US;
 }
 
+static void take_run_times(struct rows_file *file, char *const *fields)
+{
+    struct run_times *times = &file->summary->times;
+    long double number = 0;
+    for (size_t i = 0; i < RUN_TIME_COUNT; i++) {
+        if (i > RUN_ELAPSED &&
+            parse_number(file, fields[COLUMN_USER_TIME + i - RUN_USER], &number)) {
+            times->means[i] = (double)roundl(number * NS_PER_SECOND);
+        }
+        if (parse_number(file, fields[COLUMN_TIME_STDDEV + i], &number)) {
+            times->deviations[i] = (double)(number * NS_PER_SECOND);
+        }
+    }
+    if (parse_number(file, fields[COLUMN_RUNS], &number)) {
+        file->summary->timed_runs = (double)number;
+    }
+}
+
+static void take_call_spread(struct rows_file *file, struct series *series, char *const *fields,
+                             long double number)
+{
+    long double deviation = 0;
+    if (!g_str_equal(series->name, REGION_CALLS)) {
+        /* One call has no deviation, but is a part of the spread of all. */
+        const struct call_row row = {
+            series, (double)number,
+            parse_number(file, fields[COLUMN_CALL_STDDEV], &deviation) ? (double)deviation : NAN};
+        g_array_append_val(file->call_rows, row);
+        return;
+    }
+    const double calls = (double)number;
+    for (guint i = 0; i < file->call_rows->len && calls >= 1 && calls < 0x1p63; i++) {
+        const struct call_row *row = &g_array_index(file->call_rows, struct call_row, i);
+        const double squares = calls < 2 ? 0 : row->deviation * row->deviation * (calls - 1);
+        if (g_str_equal(row->series->phase, series->phase) && !isnan(squares)) {
+            series_add_spread(row->series, &(struct spread){.calls = (uint64_t)calls,
+                                                            .mean = row->total / calls,
+                                                            .squares = squares});
+        }
+    }
+    g_array_set_size(file->call_rows, 0);
+}
+
 static bool take_row(struct rows_file *file, char *const *fields, GError **error)
 {
     enum status status = STATUS_EXACT;
@@ -174,7 +227,7 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
     if (!parse_scope(fields[COLUMN_SCOPE], &kind)) {
         return input_fail(file->input, error, "'%.40s' is no scope", fields[COLUMN_SCOPE]);
     }
-    if (kind != SCOPE_TOTAL) {
+    if (kind != SCOPE_TOTAL && !(kind == SCOPE_REGION && file->summary->by_region)) {
         return true;
     }
     if (!*fields[COLUMN_EVENT]) {
@@ -189,7 +242,9 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
     if (!take_time(file, fields[COLUMN_TIME], fields[COLUMN_PHASE], error)) {
         return false;
     }
-    struct series *series = find_series(file, fields);
+    take_run_times(file, fields);
+    const bool is_wanted = (kind == SCOPE_REGION) == file->summary->by_region;
+    struct series *series = is_wanted ? find_series(file, fields) : NULL;
     /* A phase that had ended before its mark was read has empty rows at the same time again. */
     const bool is_empty = number == 0 && !*fields[COLUMN_RATE] && *fields[COLUMN_PHASE];
     if (!series ||
@@ -204,6 +259,9 @@ static bool take_row(struct rows_file *file, char *const *fields, GError **error
         file->start = 0;
     }
     series_add_value(series, number, status, file->end - file->start);
+    if (kind == SCOPE_REGION && status_has_number(status)) {
+        take_call_spread(file, series, fields, number);
+    }
     const bool is_repeat = series->duration > file->summary->duration;
     if (!file->summary->by_phase && (is_repeat || is_surely_total)) {
         return input_fail(file->input, error,
@@ -252,9 +310,23 @@ static gboolean has_name(gconstpointer series, gconstpointer name)
     return item_same_name(((const struct series *)series)->name, name);
 }
 
+static bool add_named_time(struct summary *summary, const char *name)
+{
+    for (enum run_time time = 0; time < RUN_TIME_COUNT; time++) {
+        if (text_equal_caseless(name, run_time_name(time))) {
+            return summary_add_time(summary, time, false);
+        }
+    }
+    return false;
+}
+
 static bool finish(struct rows_file *file, GError **error)
 {
     struct summary *summary = file->summary;
+    if (summary->by_region && summary->series->len == 0) {
+        return error_failed(error, FILE_NO_REGIONS, summary->name);
+    }
+    summary_link_calls(summary);
     for (size_t i = 0; i < summary->series->len; i++) {
         struct series *series = g_ptr_array_index(summary->series, i);
         /* Without times no row has a rate, and only whole numbers tell a count from a ratio. */
@@ -265,7 +337,8 @@ static bool finish(struct rows_file *file, GError **error)
     }
     for (size_t i = 0; file->wanted && i < file->wanted->series->len; i++) {
         const struct series *wanted = g_ptr_array_index(file->wanted->series, i);
-        if (!g_ptr_array_find_with_equal_func(summary->series, wanted->name, has_name, NULL)) {
+        if (!add_named_time(summary, wanted->name) &&
+            !g_ptr_array_find_with_equal_func(summary->series, wanted->name, has_name, NULL)) {
             return error_usage(error, "%s has no row '%s'; in rows, -e can only pick by name",
                                summary->name, wanted->name);
         }
@@ -273,10 +346,10 @@ static bool finish(struct rows_file *file, GError **error)
     return true;
 }
 
-struct summary *summary_of_rows(struct input *input, const char *const *items, bool by_phase,
-                                GError **error)
+struct summary *summary_of_rows(struct input *input, const char *const *items,
+                                enum summary_kind kind, GError **error)
 {
-    struct summary *wanted = items && *items ? summary_new("", false) : NULL;
+    struct summary *wanted = items && *items ? summary_new("", SUMMARY_WHOLE) : NULL;
     for (; wanted && *items; items++) {
         g_auto(GStrv) names = item_split(*items);
         for (char **name = names; *name; name++) {
@@ -288,11 +361,13 @@ struct summary *summary_of_rows(struct input *input, const char *const *items, b
     }
     g_autoptr(GHashTable) fractional = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) phase = g_string_new(NULL);
+    g_autoptr(GArray) call_rows = g_array_new(false, false, sizeof(struct call_row));
     struct rows_file file = {.input = input,
-                             .summary = summary_new(input->name, by_phase),
+                             .summary = summary_new(input->name, kind),
                              .wanted = wanted,
                              .fractional = fractional,
-                             .phase = phase};
+                             .phase = phase,
+                             .call_rows = call_rows};
     char *line = NULL;
     bool done = true;
     while ((done = input_line(input, &line, error)) && line &&

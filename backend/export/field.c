@@ -64,3 +64,25 @@ void field_end_line(GString *out)
     }
     g_string_append_c(g_string_truncate(out, length), '\n');
 }
+
+static void print_with_commas(char *out, uint64_t count)
+{
+    char digits[NUMBER_SIZE];
+    const char *end = number_print_count(digits, count);
+    for (const char *at = digits; at < end; at++) {
+        if (at > digits && (end - at) % 3 == 0) {
+            *out++ = ',';
+        }
+        *out++ = *at;
+    }
+    *out = '\0';
+}
+
+void field_print_amount(char *out, long double number, const char *unit, bool is_count)
+{
+    if (is_count && !*unit && number >= 0 && number < 0x1p64L && number == rintl(number)) {
+        print_with_commas(out, (uint64_t)number);
+    } else {
+        (is_count ? number_print_short : number_print_ratio)(out, number, unit);
+    }
+}

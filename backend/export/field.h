@@ -12,3 +12,5 @@ void field_append_json(GString *out, const char *text);
 void field_append_padded(GString *out, const char *text, size_t width, bool to_right);
 /* Drops the padding at the end of a line, and ends it. */
 void field_end_line(GString *out);
+/* For people, into NUMBER_SIZE bytes: a whole count in full, and anything else to three digits. */
+void field_print_amount(char *out, long double number, const char *unit, bool is_count);

@@ -7,6 +7,8 @@ struct writer {
     const struct row_format *format;
     struct writer_options options;
     bool has_caches; /* some counter of the schema has */
+    bool has_times;  /* the report has the times of repeated runs */
+    bool has_calls;  /* the schema has that row, as it does for regions */
     const struct schema *schema;
     GPtrArray *labels;        /* GString: for each row, what `label` made of it */
     GString *header;          /* the last one written */
@@ -40,5 +42,7 @@ static inline void row_format_append(GString *out, const GString *text)
 void row_format_append_time(GString *out, const struct report *report);
 /* Appends `header` unless it is the one that was written last. */
 void row_format_append_header(struct writer *writer, const GString *header, GString *out);
+/* The standard deviation of one call of a region, or NaN. */
+double row_format_call_deviation(const struct report *report, size_t scope, size_t row);
 /* A row's standard deviation over repeated runs; NaN without a number, and for a single run. */
 double row_format_deviation(const struct report *report, size_t row);

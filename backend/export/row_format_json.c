@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    KEY_SIZE = sizeof ",\"coverage\":" /* no column has a longer name */
+    KEY_SIZE = sizeof ",\"call_stddev\":" /* no column here has a longer name */
 };
 
 static inline char *print_key(char *at, enum row_column column)
@@ -93,6 +93,10 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
             if (writer->options.has_spread) {
                 append_number(out, COLUMN_STDDEV, row_format_deviation(report, row));
                 append_number(out, COLUMN_RUNS, report->runs);
+            }
+            if (writer->has_calls) {
+                append_number(out, COLUMN_CALL_STDDEV,
+                              row_format_call_deviation(report, scope, row));
             }
             if (writer->has_caches) {
                 append_text(out, COLUMN_CACHES,

@@ -28,30 +28,13 @@ static void append_column(GString *out, const char *text, size_t width, bool to_
     field_append_padded(g_string_append_c(g_string_append_c(out, ' '), ' '), text, width, to_right);
 }
 
-static void print_with_commas(char *out, uint64_t count)
-{
-    char digits[NUMBER_SIZE];
-    const char *end = number_print_count(digits, count);
-    for (const char *at = digits; at < end; at++) {
-        if (at > digits && (end - at) % 3 == 0) {
-            *out++ = ',';
-        }
-        *out++ = *at;
-    }
-    *out = '\0';
-}
-
-/* Whole counts in full; anything else to three digits. */
 static void append_value(GString *out, const struct row *row, const struct value *value)
 {
     char text[NUMBER_SIZE];
     if (!status_has_number(value->status)) {
         g_strlcpy(text, status_name(value->status), sizeof text);
-    } else if (row->is_count && !*row->unit && value->number >= 0 && value->number < 0x1p64L &&
-               value->number == rintl(value->number)) {
-        print_with_commas(text, (uint64_t)value->number);
     } else {
-        (row->is_count ? number_print_short : number_print_ratio)(text, value->number, row->unit);
+        field_print_amount(text, value->number, row->unit, row->is_count);
     }
     append_column(out, text, VALUE_WIDTH, true);
 }
@@ -109,7 +92,7 @@ static void append_title(const struct report *report, GString *out)
 }
 
 static void append_header(struct writer *writer, const struct report *report, size_t name_width,
-                          GString *out)
+                          size_t scope_width, GString *out)
 {
     GString *header = g_string_truncate(writer->suffix, 0);
     if (report->is_total) {
@@ -119,7 +102,7 @@ static void append_header(struct writer *writer, const struct report *report, si
         append_column(header, "time", TIME_WIDTH, true);
     }
     if (report->scope_count > 1) {
-        append_column(header, "scope", SCOPE_WIDTH, false);
+        append_column(header, "scope", scope_width, false);
     }
     append_column(header, "event", name_width, false);
     append_column(header, "value", VALUE_WIDTH, true);
@@ -132,7 +115,8 @@ static void append_header(struct writer *writer, const struct report *report, si
     row_format_append_header(writer, header, out);
 }
 
-static void make_prefix(GString *out, const struct report *report, const struct scope *scope)
+static void make_prefix(GString *out, const struct report *report, const struct scope *scope,
+                        size_t width)
 {
     char text[NUMBER_SIZE];
     if (!report->is_total) {
@@ -150,8 +134,24 @@ static void make_prefix(GString *out, const struct report *report, const struct 
             : scope->id == SCOPE_NO_ID
                 ? g_strdup(scope->name)
                 : g_strdup_printf("%s %d", *scope->name ? scope->name : kind, scope->id);
-        append_column(out, label, SCOPE_WIDTH, false);
+        append_column(out, label, width, false);
     }
+}
+
+static void append_times(const struct run_times *times, GString *out)
+{
+    static const char *const words[RUN_TIME_COUNT] = {"elapsed", "user", "system"};
+    for (size_t i = 0; i < RUN_TIME_COUNT && !isnan(times->means[i]); i++) {
+        char text[NUMBER_SIZE];
+        number_print_short(text, times->means[i], "ns");
+        g_string_append_printf(out, "%s%s %s", i == 0 ? "\n  " : ", ", text, words[i]);
+        const double spread = 100 * times->deviations[i] / times->means[i];
+        if (isfinite(spread)) {
+            number_print_short(text, round(spread * 100) / 100, "%");
+            g_string_append_printf(out, " +-%s", text);
+        }
+    }
+    g_string_append_c(out, '\n');
 }
 
 static void append_verdicts(const struct report *report, GString *out)
@@ -176,10 +176,15 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
     for (size_t row = 0; row < writer->labels->len; row++) {
         name_width = MAX(name_width, text_width(writer_label(writer, row)->str));
     }
-    append_header(writer, report, name_width, out);
+    size_t scope_width = SCOPE_WIDTH;
+    for (size_t i = 1; i < report->scope_count; i++) {
+        const struct scope *scope = report->ops->scope(report, i);
+        scope_width = MAX(scope_width, scope->kind == SCOPE_REGION ? text_width(scope->name) : 0);
+    }
+    append_header(writer, report, name_width, scope_width, out);
     for (size_t scope = 0; scope < report->scope_count; scope++) {
-        make_prefix(g_string_truncate(writer->prefix, 0), report,
-                    report->ops->scope(report, scope));
+        make_prefix(g_string_truncate(writer->prefix, 0), report, report->ops->scope(report, scope),
+                    scope_width);
         for (size_t row = 0; row < writer->labels->len; row++) {
             const struct value value = report->ops->value(report, scope, row);
             row_format_append(out, writer->prefix);
@@ -188,6 +193,9 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
             append_column(out, report->is_total ? "" : report->phase, 0, false);
             field_end_line(out);
         }
+    }
+    if (report->times) {
+        append_times(report->times, out);
     }
     if (report->is_total) {
         append_verdicts(report, out);

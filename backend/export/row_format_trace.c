@@ -1,5 +1,6 @@
-/* Chrome's trace JSON, for Perfetto. Each row of each scope is a counter track, phases are slices,
- * and samples are instants on their threads. It takes only reports of frames, on a time axis. */
+/* Chrome's trace JSON, for Perfetto. Each row of each scope is a counter track, phases and regions
+ * are slices, and samples are instants on their threads. It takes only reports of frames, on a time
+ * axis. */
 #include "backend/export/row_format.h"
 
 #include "backend/export/field.h"
@@ -13,18 +14,21 @@ enum {
      * which is above any that Linux gives. */
     FIRST_PRETEND_PID = 5000000,
     TOTAL_PID = FIRST_PRETEND_PID + SCOPE_TOTAL,
+    FIRST_REGION_TID = 6000000,
 };
 
 struct traced_scope {
     uint64_t key;         /* first, as the key of a set */
     char *prefix;         /* of its tracks' names, which must last though a thread is renamed */
     GHashTable *statuses; /* from each row's name to its last status, if that was ever not exact */
+    int track;            /* of a region: its pretend thread */
 };
 
 /* What has been written so far. */
 struct trace {
     bool has_events;
     unsigned kinds; /* the SCOPE_BITs whose processes are named */
+    int region_count;
     uint64_t end;
     char *phase;
     GHashTable *scopes;    /* the set of struct traced_scope that have not ended */
@@ -130,7 +134,7 @@ static void add_status(struct trace *trace, GString *out, struct trace_spot spot
     g_string_append_c(out, '}');
 }
 
-static const struct traced_scope *find_scope(struct trace *trace, const struct scope *scope)
+static struct traced_scope *find_scope(struct trace *trace, const struct scope *scope)
 {
     struct traced_scope *traced = g_hash_table_lookup(trace->scopes, &scope->key);
     if (!traced) {
@@ -147,6 +151,41 @@ static const struct traced_scope *find_scope(struct trace *trace, const struct s
     return traced;
 }
 
+static bool has_counted(const struct frame *frame, size_t scope)
+{
+    for (size_t i = 0; i < frame->schema->counters->len; i++) {
+        if (frame_readings(frame, scope)[i].value > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Only sums are known, so a slice stands for all that a region did within an interval. Each region
+ * has a track, as a pretend thread. */
+static void add_region_slice(struct trace *trace, GString *out, const struct frame *frame,
+                             size_t index, int track)
+{
+    const struct scope *scope = &frame->scopes[index];
+    const struct trace_spot spot = {FIRST_PRETEND_PID + SCOPE_REGION, track, frame->start};
+    const uint64_t length = frame->end - frame->start;
+    open_event(trace, out, 'X', spot, scope->name);
+    g_string_append_printf(out, ",\"cat\":\"region\",\"dur\":%" PRIu64 ".%03u,\"args\":{",
+                           length / 1000, (unsigned)(length % 1000));
+    for (size_t i = 0; i < frame->schema->rows->len; i++) {
+        const struct value value = value_in_frame(frame, index, i);
+        field_append_json(g_string_append(out, i > 0 ? "," : ""),
+                          schema_row(frame->schema, i)->name);
+        g_string_append_c(out, ':');
+        if (status_has_number(value.status)) {
+            field_append_number(out, value.number);
+        } else {
+            field_append_json(out, status_name(value.status));
+        }
+    }
+    g_string_append(out, "}}");
+}
+
 static void add_scope(struct trace *trace, GString *out, const struct frame *frame, size_t index)
 {
     G_STATIC_ASSERT(STATUS_EXACT == 0); /* as a row that is not in the table has it */
@@ -160,7 +199,15 @@ static void add_scope(struct trace *trace, GString *out, const struct frame *fra
                             scope_kind_name(scope->kind));
         add_name(trace, out, start, "process_name", name);
     }
-    const struct traced_scope *traced = find_scope(trace, scope);
+    struct traced_scope *traced = find_scope(trace, scope);
+    if (scope->kind == SCOPE_REGION && !traced->track) {
+        traced->track = FIRST_REGION_TID + trace->region_count++;
+        add_name(trace, out, (struct trace_spot){pid, traced->track, frame->start}, "thread_name",
+                 scope->name);
+    }
+    if (scope->kind == SCOPE_REGION && has_counted(frame, index)) {
+        add_region_slice(trace, out, frame, index, traced->track);
+    }
     GHashTable *statuses = traced->statuses;
     for (size_t i = 0; i < frame->schema->rows->len; i++) {
         const struct row *row = schema_row(frame->schema, i);

@@ -48,9 +48,29 @@ static void make_label(const struct row *row, GString *out)
     table_text_append_field(out, row->unit);
 }
 
+static void append_times(const struct run_times *times, GString *out)
+{
+    for (enum row_column i = COLUMN_USER_TIME; i <= COLUMN_SYSTEM_TIME_STDDEV; i++) {
+        const double time = i < COLUMN_TIME_STDDEV ? times->means[RUN_USER + i - COLUMN_USER_TIME]
+                                                   : times->deviations[i - COLUMN_TIME_STDDEV];
+        char text[NUMBER_SIZE] = "";
+        if (!isnan(time)) {
+            number_print_fixed(text, time / NS_PER_SECOND, 6);
+        }
+        g_string_append(g_string_append_c(out, '\t'), text);
+    }
+}
+
 static void append_header(const struct writer *writer, GString *out)
 {
     append_names(out, writer->options.has_spread ? COLUMN_RUNS : COLUMN_PHASE);
+    for (enum row_column i = COLUMN_USER_TIME; writer->has_times && i <= COLUMN_SYSTEM_TIME_STDDEV;
+         i++) {
+        g_string_append(g_string_append_c(out, '\t'), row_column_name(i));
+    }
+    if (writer->has_calls) {
+        g_string_append(g_string_append_c(out, '\t'), row_column_name(COLUMN_CALL_STDDEV));
+    }
     end_line(writer, row_column_name(COLUMN_CACHES), out);
 }
 
@@ -109,6 +129,13 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
                 field_append_number(g_string_append_c(out, '\t'),
                                     row_format_deviation(report, row));
                 field_append_number(g_string_append_c(out, '\t'), report->runs);
+            }
+            if (writer->has_times) {
+                append_times(report->times, out);
+            }
+            if (writer->has_calls) {
+                field_append_number(g_string_append_c(out, '\t'),
+                                    row_format_call_deviation(report, scope, row));
             }
             end_line(writer,
                      writer->has_caches

@@ -55,6 +55,7 @@ void writer_begin(struct writer *writer, const struct schema *schema, GString *o
     schema_unref(writer->schema);
     writer->schema = schema_ref(schema);
     writer->has_caches = *schema_caches(schema) != '\0';
+    writer->has_calls = schema_find_row(schema, REGION_CALLS) != SCHEMA_NO_ROW;
     g_ptr_array_set_size(writer->labels, 0);
     for (size_t row = 0; writer->format->label && row < schema->rows->len; row++) {
         GString *label = g_string_new(NULL);
@@ -69,6 +70,7 @@ void writer_begin(struct writer *writer, const struct schema *schema, GString *o
 
 void writer_append(struct writer *writer, const struct report *report, GString *out)
 {
+    writer->has_times = report->times && writer->options.has_spread;
     writer_begin(writer, report->schema, out);
     writer->format->rows(writer, report, out);
 }
@@ -89,6 +91,11 @@ void row_format_append_time(GString *out, const struct report *report)
         number_print_count(text, report->end);
     }
     g_string_append(out, text);
+}
+
+double row_format_call_deviation(const struct report *report, size_t scope, size_t row)
+{
+    return report->ops->call_costs ? report->ops->call_costs(report, scope, row).deviation : NAN;
 }
 
 double row_format_deviation(const struct report *report, size_t row)

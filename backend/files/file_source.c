@@ -34,6 +34,8 @@ struct file_source {
     const struct schema *stored; /* the reader's schema that the source's was made from */
     struct frame frame;          /* the reader's, under the source's schema */
     struct window_filter filter;
+    struct frame_builder regions; /* for only_regions */
+    bool has_regions;
 };
 
 static bool match_head(const struct input *input, enum file_kind *kind)
@@ -91,13 +93,25 @@ bool file_identify(struct input *input, enum file_kind *kind, GError **error)
     return true;
 }
 
+/* Regions keep their calls, whatever the items. */
+static struct schema *reselect(const struct file_source *file, const char *const *items,
+                               GError **error)
+{
+    const struct schema *stored = file->reader->schema;
+    struct schema *schema = schema_new_reselected(stored, file->setup.catalog, items, error);
+    const size_t calls = schema_find_row(stored, REGION_CALLS);
+    if (schema && file->setup.facts.kind == FILE_RECORDING && calls != SCHEMA_NO_ROW &&
+        schema_find_row(schema, REGION_CALLS) == SCHEMA_NO_ROW) {
+        g_ptr_array_add(schema->rows, row_copy(schema_row(stored, calls)));
+    }
+    return schema;
+}
+
 /* Makes the source's schema from the reader's. */
 static bool follow_reader(struct file_source *file, const char *const *items, GError **error)
 {
     const struct schema *stored = file->reader->schema;
-    const struct schema *schema =
-        items ? schema_new_reselected(stored, file->setup.catalog, items, error)
-              : schema_ref(stored);
+    const struct schema *schema = items ? reselect(file, items, error) : schema_ref(stored);
     if (!schema) {
         return false;
     }
@@ -126,6 +140,30 @@ static bool open_reader(struct file_source *file, GError **error)
     return file->reader && follow_reader(file, (const char *const *)file->items, error);
 }
 
+static void keep_regions(struct file_source *file)
+{
+    struct frame *frame = &file->frame;
+    struct frame_builder *kept = &file->regions;
+    frame_builder_start(kept, frame->schema);
+    frame_builder_add_readings(kept, 0, frame->readings);
+    for (size_t i = 1; i < frame->scope_count; i++) {
+        if (frame->scopes[i].kind == SCOPE_REGION) {
+            const size_t scope = frame_builder_add(kept, &frame->scopes[i]);
+            frame_builder_add_readings(kept, scope, frame_readings(frame, i));
+            if (frame->spreads) {
+                memcpy(frame_builder_spreads(kept, scope), frame_spreads(frame, i),
+                       kept->width * sizeof(struct spread));
+            }
+            file->has_regions = true;
+        }
+    }
+    const struct frame *part = frame_builder_finish(kept, frame->end);
+    frame->scope_count = part->scope_count;
+    frame->scopes = part->scopes;
+    frame->readings = part->readings;
+    frame->spreads = part->spreads;
+}
+
 static bool read_next(struct source *source, const struct frame **frame, GError **error)
 {
     struct file_source *file = (struct file_source *)source;
@@ -145,10 +183,14 @@ static bool read_next(struct source *source, const struct frame **frame, GError 
         }
         file->frame = *stored;
         file->frame.schema = source->schema;
+        if (file->setup.options.only_regions) {
+            keep_regions(file);
+        }
         *frame = &file->frame;
         source->ended = false;
     }
-    return true;
+    return stored || !file->setup.options.only_regions || file->has_regions ||
+           error_failed(error, FILE_NO_REGIONS, file->setup.facts.name);
 }
 
 /* It reads on past the window, as a JIT's code may get its names at the very end. */
@@ -166,6 +208,7 @@ static bool read_file(struct source *source, const struct frame **frame, GError 
     if (*frame) {
         return true;
     }
+    file->setup.facts.times = RUN_TIMES_UNKNOWN;
     g_autofree char *used = window_filter_describe(&file->filter, file->setup.facts.name);
     if (!file->filter.has_taken) {
         return error_failed(error, "%s", used);
@@ -225,6 +268,7 @@ static void free_file(struct source *source)
     window_filter_clear(&file->filter);
     schema_unref(file->stored);
     frame_builder_clear(&file->setup.frames);
+    frame_builder_clear(&file->regions);
     input_free(file->setup.input);
     g_free(file->setup.facts.host);
     g_strfreev(file->items);
@@ -247,13 +291,15 @@ struct source *file_source_new(struct input *input, struct catalog *catalog,
         .read = read_file, .select = select_rows, .rewind = rewind_file, .free = free_file};
     struct file_source *file = g_new0(struct file_source, 1);
     source_init(&file->source, &ops, SOURCE_STORED);
-    file->setup = (struct reader_setup){.input = input,
-                                        .catalog = catalog,
-                                        .options = *options,
-                                        .facts = {.name = input->name, .rank = FILE_NO_RANK},
-                                        .source = &file->source,
-                                        .stacks = stacks_new()};
+    file->setup = (struct reader_setup){
+        .input = input,
+        .catalog = catalog,
+        .options = *options,
+        .facts = {.name = input->name, .rank = FILE_NO_RANK, .times = RUN_TIMES_UNKNOWN},
+        .source = &file->source,
+        .stacks = stacks_new()};
     frame_builder_init(&file->setup.frames);
+    frame_builder_init(&file->regions);
     file->filter.window = options->window;
     if (!open_reader(file, error) || !check_window(file, error)) {
         source_free(&file->source);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/files/window.h"
+#include "backend/model/run_times.h"
 #include "backend/session/source.h"
 #include "base/input.h"
 
@@ -16,6 +17,7 @@ enum file_kind {
 };
 
 #define FILE_NO_RANK (-1)
+#define FILE_NO_REGIONS "%s has no regions; mark them with hwtop.h, and count with --per-region"
 /* Matches the header line of FILE_ROWS. */
 #define FILE_ROWS_HEADER "(?i)^(?=.*\\btime\\b)(?=.*\\bscope\\b)[\\w \"]+[\t,;]"
 
@@ -25,6 +27,7 @@ struct file_options {
     const char *image;   /* the program of a dcpicat file, or NULL */
     bool with_profile;   /* keep counts by function or address, and samples */
     bool only_functions; /* a profile needs no lines and callers, which take longer to read */
+    bool only_regions;   /* frames have no other scopes beside the total, and some must have one */
     /* Of a recording's samplings, the frames have the first that has this list's first item, unless
      * it is NULL, and that goes on after the window begins. */
     const char *sampled_item;
@@ -37,8 +40,9 @@ struct file_facts {
     const char *name;
     char *host; /* or NULL */
     int rank;
-    bool has_runs; /* each frame is one whole run of the same work */
-    bool is_cut;   /* known once the source has ended */
+    bool has_runs;          /* each frame is one whole run of the same work */
+    bool is_cut;            /* known once the source has ended */
+    struct run_times times; /* likewise: the CPU times of a recorded command, without a window */
     /* Or NULL. For each counter, the standard error of a mean over an unknown number of runs, as a
      * share of that mean. */
     const double *errors;

@@ -11,6 +11,10 @@ struct merged_source {
     const struct schema *mapped;
     size_t *counters; /* for each of the merged schema's, its place in `mapped` */
     struct scope scope;
+    /* Of a separate run: */
+    char *phase;
+    bool has_begun;
+    uint64_t shift; /* from its own times to the merged ones; it may wrap around */
 };
 
 struct merge {
@@ -20,6 +24,8 @@ struct merge {
     struct profile *profile;
     struct frame_builder frames;
     GString *phase;
+    GPtrArray *regions;        /* struct scope: those so far */
+    GHashTable *region_places; /* from the name of each to its index in a frame */
     struct stacks *stacks;     /* those of every file */
     GArray *samples, *weights; /* of the frame, file after file */
     struct sample_batch batch;
@@ -168,9 +174,10 @@ static bool are_sampled_alike(const struct sampling *a, const struct sampling *b
 }
 
 /* The first file that gives samples decides their events. */
-static void add_samples(struct merge *merge, const struct source *file,
+static void add_samples(struct merge *merge, const struct merged_source *member,
                         const struct sample_batch *batch)
 {
+    const struct source *file = member->source;
     if (merge->batch.event_count == 0) {
         merge->source.sampling = file->sampling;
         merge->batch.event_count = batch->event_count;
@@ -181,7 +188,11 @@ static void add_samples(struct merge *merge, const struct source *file,
                       file_source_facts(file)->name);
         return;
     }
-    g_array_append_vals(merge->samples, batch->samples, (guint)batch->count);
+    for (size_t i = 0; i < batch->count; i++) {
+        struct sample sample = batch->samples[i];
+        sample.time += member->shift;
+        g_array_append_val(merge->samples, sample);
+    }
     g_array_append_vals(merge->weights, batch->weights, (guint)(batch->count * batch->event_count));
     merge->batch.lost += batch->lost;
     merge->batch.throttled += batch->throttled;
@@ -198,21 +209,53 @@ static const struct sample_batch *finish_samples(struct merge *merge)
     return batch;
 }
 
-static void add_frame(struct merge *merge, struct merged_source *member, struct reading *sums)
+/* Adds scope `from` of a member's frame to scope `to` of the merged one. */
+static void add_scope(struct merge *merge, const struct merged_source *member,
+                      const struct frame *frame, size_t from, size_t to)
 {
-    const struct frame *frame = g_steal_pointer(&member->next);
-    if (frame->samples) {
-        add_samples(merge, member->source, frame->samples);
-    }
-    if (frame->schema != member->mapped) {
-        map_counters(merge, member, frame->schema);
-    }
+    struct reading *sums = frame_builder_readings(&merge->frames, to);
     for (size_t i = 0; i < merge->source.schema->counters->len; i++) {
         const size_t own = member->counters[i];
         const enum status status =
             own == NO_COUNTER ? STATUS_UNSUPPORTED : schema_counter(frame->schema, own)->status;
-        reading_add(&sums[i], status_has_number(status) ? &frame->readings[own]
+        reading_add(&sums[i], status_has_number(status) ? &frame_readings(frame, from)[own]
                                                         : &(struct reading){.missing = status});
+        if (from > 0 && frame->spreads && status_has_number(status)) {
+            spread_add(&frame_builder_spreads(&merge->frames, to)[i],
+                       &frame_spreads(frame, from)[own]);
+        }
+    }
+}
+
+/* Its index in the merged frame. A new region comes last there, and with the others later. */
+static size_t find_region(struct merge *merge, const struct scope *scope)
+{
+    size_t place = GPOINTER_TO_SIZE(g_hash_table_lookup(merge->region_places, scope->name));
+    if (place == 0) {
+        struct scope *region = g_memdup2(scope, sizeof *scope);
+        region->key = (uint64_t)merge->files->len + merge->regions->len + 1;
+        region->ended = false;
+        g_ptr_array_add(merge->regions, region);
+        place = frame_builder_add(&merge->frames, region);
+        g_hash_table_insert(merge->region_places, region->name, GSIZE_TO_POINTER(place));
+    }
+    return place;
+}
+
+static void add_frame(struct merge *merge, struct merged_source *member, size_t scope)
+{
+    const struct frame *frame = g_steal_pointer(&member->next);
+    if (frame->samples) {
+        add_samples(merge, member, frame->samples);
+    }
+    if (frame->schema != member->mapped) {
+        map_counters(merge, member, frame->schema);
+    }
+    add_scope(merge, member, frame, 0, scope);
+    for (size_t i = 1; i < frame->scope_count; i++) {
+        if (frame->scopes[i].kind == SCOPE_REGION) {
+            add_scope(merge, member, frame, i, find_region(merge, &frame->scopes[i]));
+        }
     }
 }
 
@@ -222,20 +265,29 @@ static bool add_member(struct merge *merge, struct merged_source *member, uint64
                        GError **error)
 {
     const size_t scope = frame_builder_add(&merge->frames, &member->scope);
-    struct reading *readings = frame_builder_readings(&merge->frames, scope);
-    if (scope == 1) {
-        g_string_assign(merge->phase, member->next->phase);
-    }
     do {
-        add_frame(merge, member, readings);
+        add_frame(merge, member, scope);
         if (!read_member(merge, member, error)) {
             return false;
         }
     } while (member->next &&
              member->next->start + (member->next->end - member->next->start) / 2 < end);
-    frame_builder_add_readings(&merge->frames, 0, readings);
+    frame_builder_add_readings(&merge->frames, 0, frame_builder_readings(&merge->frames, scope));
     g_array_index(merge->frames.scopes, struct scope, scope).ended = !member->next;
     return true;
+}
+
+static void start_frame(struct merge *merge)
+{
+    g_array_set_size(merge->samples, 0);
+    g_array_set_size(merge->weights, 0);
+    merge->batch.lost = merge->batch.throttled = 0;
+    frame_builder_start(&merge->frames, merge->source.schema);
+    for (guint i = 0; i < merge->regions->len; i++) {
+        struct scope *region = merge->regions->pdata[i];
+        g_hash_table_insert(merge->region_places, region->name,
+                            GSIZE_TO_POINTER(frame_builder_add(&merge->frames, region)));
+    }
 }
 
 static bool read_merge(struct source *source, const struct frame **frame, GError **error)
@@ -244,27 +296,38 @@ static bool read_merge(struct source *source, const struct frame **frame, GError
     uint64_t end = merge->frames.frame.end;
     uint64_t start = UINT64_MAX;
     unsigned threads = 0;
+    struct merged_source *first = NULL, *last = NULL; /* of those that have a part in the frame */
     *frame = NULL;
     source->ended = true;
-    for (size_t i = 0; i < merge->files->len; i++) {
+    for (size_t i = 0; i < merge->files->len && !(first && source->has_separate_runs); i++) {
         struct merged_source *member = &merge->members[i];
         if (!read_member(merge, member, error)) {
             return false;
         }
-        end = MAX(end, member->next ? member->next->end : 0);
-        start = MIN(start, member->next ? member->next->start : UINT64_MAX);
-        threads += member->next ? member->next->threads : 0;
+        if (!member->next) {
+            continue;
+        }
+        if (source->has_separate_runs && !member->has_begun) {
+            member->shift = end > 0 ? end - member->next->start : 0;
+            member->has_begun = true;
+        }
+        first = first ? first : member;
+        last = member;
+        end = MAX(end, member->next->end + member->shift);
+        start = MIN(start, member->next->start + member->shift);
+        threads += member->next->threads;
+    }
+    if (!first) {
+        return true;
     }
     /* After --keep or --from, the files begin late. */
     if (merge->frames.frame.end == 0) {
         merge->frames.frame.end = MIN(start, end);
     }
-    g_array_set_size(merge->samples, 0);
-    g_array_set_size(merge->weights, 0);
-    merge->batch.lost = merge->batch.throttled = 0;
-    frame_builder_start(&merge->frames, source->schema);
-    for (size_t i = 0; i < merge->files->len; i++) {
-        if (merge->members[i].next && !add_member(merge, &merge->members[i], end, error)) {
+    start_frame(merge);
+    g_string_assign(merge->phase, source->has_separate_runs ? first->phase : first->next->phase);
+    for (struct merged_source *member = first; member <= last; member++) {
+        if (member->next && !add_member(merge, member, end - member->shift, error)) {
             return false;
         }
     }
@@ -272,8 +335,8 @@ static bool read_merge(struct source *source, const struct frame **frame, GError
     merged->phase = merge->phase->str;
     merged->threads = threads;
     merged->samples = merge->batch.event_count > 0 ? finish_samples(merge) : NULL;
-    source->ended = merged->scope_count == 1;
-    *frame = source->ended ? NULL : merged;
+    source->ended = false;
+    *frame = merged;
     return true;
 }
 
@@ -297,11 +360,14 @@ static bool rewind_merge(struct source *source, GError **error)
     for (size_t i = 0; i < merge->files->len; i++) {
         struct source *file = merge->members[i].source;
         merge->members[i].next = NULL;
+        merge->members[i].has_begun = false;
         if (!file->ops->rewind(file, error)) {
             return false;
         }
     }
     merge->frames.frame.end = 0;
+    g_hash_table_remove_all(merge->region_places);
+    g_ptr_array_set_size(merge->regions, 0);
     source->ended = false;
     return true;
 }
@@ -312,12 +378,15 @@ static void free_merge(struct source *source)
     for (size_t i = 0; i < merge->files->len; i++) {
         schema_unref(merge->members[i].mapped);
         g_free(merge->members[i].counters);
+        g_free(merge->members[i].phase);
     }
     g_free(merge->members);
     g_ptr_array_unref(merge->files);
     g_clear_pointer(&merge->profile, profile_free);
     frame_builder_clear(&merge->frames);
     g_string_free(merge->phase, true);
+    g_hash_table_unref(merge->region_places);
+    g_ptr_array_unref(merge->regions);
     stacks_unref(merge->stacks);
     g_array_unref(merge->samples);
     g_array_unref(merge->weights);
@@ -335,6 +404,35 @@ static struct scope scope_of_file(const struct file_facts *facts, size_t index)
     return scope;
 }
 
+static bool are_separate_runs(const GPtrArray *files)
+{
+    g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
+    bool are_ranks = true;
+    for (guint i = 0; i < files->len; i++) {
+        const struct file_facts *facts = file_source_facts(files->pdata[i]);
+        if (facts->kind != FILE_RECORDING) {
+            return false;
+        }
+        are_ranks &=
+            facts->rank != FILE_NO_RANK && g_hash_table_add(ranks, GINT_TO_POINTER(facts->rank));
+    }
+    return !are_ranks;
+}
+
+/* Phases of one name are one, so a file that is given again gets a number. */
+static void name_runs(struct merge *merge)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < merge->files->len; i++) {
+        struct merged_source *member = &merge->members[i];
+        const char *name = file_source_facts(member->source)->name;
+        member->phase = g_hash_table_contains(names, name) ? g_strdup_printf("%s (%u)", name, i + 1)
+                                                           : g_strdup(name);
+        member->scope.id = (int)i;
+        g_hash_table_add(names, member->phase);
+    }
+}
+
 struct source *merge_source_new(GPtrArray *files, GError **error)
 {
     static const struct source_ops ops = {
@@ -343,6 +441,8 @@ struct source *merge_source_new(GPtrArray *files, GError **error)
     *merge = (struct merge){.files = files,
                             .members = g_new0(struct merged_source, files->len),
                             .phase = g_string_new(NULL),
+                            .regions = g_ptr_array_new_with_free_func(g_free),
+                            .region_places = g_hash_table_new(g_str_hash, g_str_equal),
                             .stacks = stacks_new(),
                             .samples = g_array_sized_new(false, false, sizeof(struct sample), 1),
                             .weights = g_array_sized_new(false, false, sizeof(uint64_t), 1)};
@@ -368,6 +468,10 @@ struct source *merge_source_new(GPtrArray *files, GError **error)
         merge->source.sampling = merge->source.sampling ? merge->source.sampling : file->sampling;
         merge->members[i] =
             (struct merged_source){.source = file, .scope = scope_of_file(facts, i)};
+    }
+    merge->source.has_separate_runs = are_separate_runs(files);
+    if (merge->source.has_separate_runs) {
+        name_runs(merge);
     }
     follow_members(merge);
     return &merge->source;

@@ -304,6 +304,7 @@ void history_add(struct history *history, const struct frame *frame)
     history_resize_rows(history);
     for (size_t row = 0; row < history->row_histories->len; row++) {
         add_to_row(history, frame, row);
+        history_keep_spreads(history, frame, row);
     }
     if (history->detail_budget) {
         history_keep_scopes(history, frame);
@@ -331,7 +332,7 @@ void history_reset(struct history *history)
         struct row_history *row_history = row_history_at(history, row);
         row_history_resize(row_history, SUMS_TOTALS, 0);
         memset(row_history->kind_durations, 0, sizeof row_history->kind_durations);
-        sparse_list_clear(&row_history->scopes);
+        row_history_forget_details(row_history);
     }
     history_forget_samples(history);
     history_resize_rows(history);

@@ -46,6 +46,8 @@ struct value history_total(const struct history *history, size_t scope, size_t r
 /* One or the other, from the summed readings of one or more scopes of a kind. */
 struct value history_sum(const struct history *history, const size_t *scopes, size_t count,
                          size_t row, bool of_totals);
+/* Of the calls in a region's total. */
+struct call_costs history_call_costs(const struct history *history, size_t scope, size_t row);
 /* From when the row's totals count, in scopes of that kind. It is later than the span's start if
  * the row or the breakdown was added on the way. */
 uint64_t history_total_start(const struct history *history, enum scope_kind kind, size_t row);
@@ -62,6 +64,8 @@ struct stretch history_slot_stretch(const struct history *history, struct slot s
 /* From now on, buckets stay the finer the nearer they are to `focus`, and none is merged across an
  * end of that or of `kept`. Empty stretches undo it. */
 void history_set_focus(struct history *history, struct stretch focus, struct stretch kept);
+/* From now on, no bucket is merged with one of another phase. It is for a few long phases. */
+void history_part_phases(struct history *history);
 
 /* Of a history that keeps details: one without buckets, whose latest values and totals are both the
  * sums over history_slot's buckets. Scopes keep their indexes. Free with history_free. */

@@ -33,6 +33,7 @@ static void move_bucket(struct history *history, size_t from, size_t to, bool jo
         struct row_history *row_history = row_history_at(history, row);
         (joins ? row_history_merge : row_history_move)(row_history, SUMS_BUCKETS, from, to);
         sparse_list_move(&row_history->scopes, from, to);
+        spread_list_move(&row_history->bucket_spreads, from, to);
     }
     if (history->samples) {
         profile_history_move(history->samples, from, to);
@@ -59,7 +60,8 @@ static void coarsen(struct history *history)
             has_focus ? MIN(grid_shift, shift_near_focus(history, bucket)) : grid_shift;
         const bool shares_cell =
             (bucket.start - origin) >> shift == (last->start - origin) >> shift &&
-            !is_edge(history->focus, bucket.start) && !is_edge(history->kept, bucket.start);
+            !is_edge(history->focus, bucket.start) && !is_edge(history->kept, bucket.start) &&
+            (!history->parts_phases || last->phase == bucket.phase);
         /* Frames that go back in time fit no grid, so past the limit all old buckets join. */
         const bool joins = kept > 0 && i < old_count && (shares_cell || kept > most);
         if (joins) {
@@ -84,7 +86,8 @@ size_t history_detail_size(const struct history *history)
 {
     size_t size = history->samples ? profile_history_size(history->samples) : 0;
     for (size_t row = 0; row < history->row_histories->len; row++) {
-        size += row_history_at(history, row)->scopes.bytes;
+        const struct row_history *row_history = row_history_at(history, row);
+        size += row_history->scopes.bytes + row_history->bucket_spreads.bytes;
     }
     return size;
 }
@@ -113,6 +116,11 @@ void history_set_focus(struct history *history, struct stretch focus, struct str
 {
     history->focus = focus;
     history->kept = kept;
+}
+
+void history_part_phases(struct history *history)
+{
+    history->parts_phases = true;
 }
 
 size_t history_bucket_count(const struct history *history)

@@ -27,6 +27,7 @@ struct history {
     /* How buckets are merged: see history_buckets.c. */
     size_t recent_count, bucket_limit;
     struct stretch focus, kept;
+    bool parts_phases;
 
     size_t detail_budget;            /* 0 unless details are kept */
     struct profile_history *samples; /* or NULL */
@@ -56,6 +57,8 @@ void history_make_room(struct history *history);
 
 /* Keeps the latest frame's readings of each scope with the last bucket. */
 void history_keep_scopes(struct history *history, const struct frame *frame);
+/* Adds the latest frame's spreads of a row to the totals, and to the last bucket. */
+void history_keep_spreads(struct history *history, const struct frame *frame, size_t row);
 /* A scope that is about to be forgotten, and the one that takes its readings. */
 struct scope_handover {
     const struct known_scope *from, *to;

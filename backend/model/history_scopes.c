@@ -93,6 +93,37 @@ void history_keep_scopes(struct history *history, const struct frame *frame)
     }
 }
 
+void history_keep_spreads(struct history *history, const struct frame *frame, size_t row)
+{
+    const struct row *derived = schema_row(frame->schema, row);
+    if (!frame->spreads || derived->operand_count != 1) {
+        return;
+    }
+    g_autoptr(GArray) set = g_array_new(false, false, sizeof(struct region_spread));
+    for (size_t i = 1; i < frame->scope_count; i++) {
+        const struct region_spread entry = {
+            scope_at(history, g_array_index(history->indexes, size_t, i))->serial,
+            frame_spreads(frame, i)[derived->operands[0]]};
+        g_array_append_vals(set, &entry, entry.spread.calls > 0);
+    }
+    if (set->len == 0) {
+        return;
+    }
+    spread_set_sort(set);
+    struct row_history *row_history = row_history_at(history, row);
+    spread_set_add(&row_history->spreads, set);
+    if (history->detail_budget) {
+        spread_list_add(&row_history->bucket_spreads, history->buckets->len - 1, set);
+    }
+}
+
+struct call_costs history_call_costs(const struct history *history, size_t scope, size_t row)
+{
+    const struct spread spread =
+        spread_set_find(row_history_at(history, row)->spreads, scope_at(history, scope)->serial);
+    return value_call_costs(schema_row(history->schema, row), &spread);
+}
+
 static void hand_over_bucket(struct row_history *row_history, size_t bucket,
                              const GArray *handovers)
 {
@@ -191,6 +222,7 @@ static void sum_row(const struct history *history, struct slot slot, size_t row,
         reading_sum_add(row_history_sum(sums, SUMS_TOTALS, 0), total, sums->operand_count);
         add_time(sums, SCOPE_TOTAL, total->duration, bucket_at(history, i)->end);
         add_vector(slice, sums, sparse_list_at(&kept->scopes, i), bucket_at(history, i)->end);
+        spread_set_add(&sums->spreads, spread_list_at(&kept->bucket_spreads, i));
     }
     /* A scope that was there and left no trace counted nothing. */
     for (size_t i = 1; i < slice->scopes->len; i++) {

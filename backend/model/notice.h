@@ -12,6 +12,7 @@ enum notice_code {
     NOTICE_INCOMPLETE, /* counts were lost, or a file is cut short */
     NOTICE_FILE,       /* how a file was understood */
     NOTICE_SAMPLING,   /* what the samples leave out */
+    NOTICE_REGION,     /* markers are unbalanced, or regions are left out; recordings keep it */
 };
 
 struct notice {

@@ -21,6 +21,8 @@ struct row_history *row_history_copy(const struct row_history *row_history)
         copy->lists[list] = g_array_copy(row_history->lists[list]);
     }
     copy->scopes = sparse_list_copy(&row_history->scopes);
+    copy->spreads = row_history->spreads ? g_array_ref(row_history->spreads) : NULL;
+    copy->bucket_spreads = spread_list_copy(&row_history->bucket_spreads);
     return copy;
 }
 
@@ -32,8 +34,15 @@ void row_history_free(struct row_history *row_history)
     for (size_t list = 0; list < SUMS_LIST_COUNT; list++) {
         g_array_unref(row_history->lists[list]);
     }
-    sparse_list_clear(&row_history->scopes);
+    row_history_forget_details(row_history);
     g_free(row_history);
+}
+
+void row_history_forget_details(struct row_history *row_history)
+{
+    sparse_list_clear(&row_history->scopes);
+    g_clear_pointer(&row_history->spreads, g_array_unref);
+    spread_list_clear(&row_history->bucket_spreads);
 }
 
 void row_history_resize(struct row_history *row_history, enum sum_list list, size_t count)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/model/sparse.h"
+#include "backend/model/spread_list.h"
 #include "backend/model/value.h"
 
 /* The row's operands over some frames. */
@@ -24,11 +25,15 @@ struct row_history {
     uint64_t kind_starts[SCOPE_REGION + 1];    /* from when, unless that duration is 0 */
     GArray *lists[SUMS_LIST_COUNT];            /* struct reading_sum, with its operands */
     struct sparse_list scopes;                 /* by bucket: see history_scopes.c */
+    GArray *spreads;                           /* a set, for a row of one operand */
+    struct spread_list bucket_spreads;
 };
 
 struct row_history *row_history_new(size_t operand_count);
 struct row_history *row_history_copy(const struct row_history *row_history);
 void row_history_free(struct row_history *row_history);
+/* Forgets the scopes' readings by bucket, and all spreads. */
+void row_history_forget_details(struct row_history *row_history);
 
 /* New sums are empty. */
 void row_history_resize(struct row_history *row_history, enum sum_list list, size_t count);

@@ -236,6 +236,26 @@ struct value value_in_frame(const struct frame *frame, size_t scope, size_t row)
                   frame->end - frame->start);
 }
 
+struct call_costs value_call_costs(const struct row *row, const struct spread *spread)
+{
+    if (!row->is_count || !row->formula || row->operand_count != 1 || spread->calls == 0) {
+        return (struct call_costs){NAN, NAN, NAN, NAN};
+    }
+    /* A count adds up, so it is its operand times a constant. */
+    const double factor =
+        (double)formula_evaluate(row->formula, &(long double){1}, NAN) * row->scale;
+    return (struct call_costs){factor * spread->mean, fabs(factor) * spread_deviation(spread),
+                               factor * (double)spread->least, factor * (double)spread->most};
+}
+
+struct call_costs value_call_costs_in_frame(const struct frame *frame, size_t scope, size_t row)
+{
+    const struct row *derived = schema_row(frame->schema, row);
+    return value_call_costs(derived, frame->spreads && derived->operand_count == 1
+                                         ? &frame_spreads(frame, scope)[derived->operands[0]]
+                                         : &(struct spread){0});
+}
+
 double value_level(const struct value *value)
 {
     if (!status_has_number(value->status)) {

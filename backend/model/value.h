@@ -17,5 +17,14 @@ struct value value_of_operands(const struct schema *schema, const struct row *ro
                                const struct reading *operands, uint64_t duration);
 struct value value_in_frame(const struct frame *frame, size_t scope, size_t row);
 
+/* A row's value for one call of a region. Each is NaN if it is not known. */
+struct call_costs {
+    double mean, deviation, least, most;
+};
+
+/* From the spread of the row's operand. Only a count of one operand has any. */
+struct call_costs value_call_costs(const struct row *row, const struct spread *spread);
+struct call_costs value_call_costs_in_frame(const struct frame *frame, size_t scope, size_t row);
+
 /* What a bar, a chart or a sort uses: the rate where there is one, else the number; or NaN. */
 double value_level(const struct value *value);

@@ -15,6 +15,8 @@ struct runs {
     struct moments *rows;
     struct value *means;
     double *deviations;
+    struct spread time_spreads[RUN_TIME_COUNT];
+    struct run_times times;
 };
 
 struct runs *runs_new(void)
@@ -107,7 +109,7 @@ static void add_value(struct moments *moments, const struct value *value, unsign
     reading_add(&mean->raw, &value->raw);
 }
 
-void runs_add(struct runs *runs, const GPtrArray *passes)
+void runs_add(struct runs *runs, const GPtrArray *passes, const struct run_times *times)
 {
     if (!runs->schema) {
         runs->schema = schema_ref(history_schema(g_ptr_array_index(passes, 0)));
@@ -117,6 +119,13 @@ void runs_add(struct runs *runs, const GPtrArray *passes)
     }
     runs->count++;
     runs->duration += mean_duration(passes);
+    for (size_t i = 0; i < RUN_TIME_COUNT; i++) {
+        const double time =
+            i == RUN_ELAPSED ? (double)mean_duration(passes) : times->means[i] / passes->len;
+        spread_add(&runs->time_spreads[i], &(struct spread){.calls = 1, .mean = time});
+        runs->times.means[i] = runs->time_spreads[i].mean;
+        runs->times.deviations[i] = spread_deviation(&runs->time_spreads[i]);
+    }
     for (size_t row = 0; row < runs->schema->rows->len; row++) {
         const struct value value = value_across(schema_row(runs->schema, row), passes);
         add_value(&runs->rows[row], &value, runs->count);
@@ -137,7 +146,7 @@ static struct value mean_value(const struct report *report, size_t scope G_GNUC_
 
 struct report runs_report(struct runs *runs)
 {
-    static const struct report_ops ops = {total_scope, mean_value};
+    static const struct report_ops ops = {total_scope, mean_value, NULL};
     g_assert(runs->count > 0);
     for (size_t row = 0; row < runs->schema->rows->len; row++) {
         struct value *mean = &runs->means[row];
@@ -157,5 +166,6 @@ struct report runs_report(struct runs *runs)
                            .is_total = true,
                            .deviations = runs->deviations,
                            .runs = runs->count,
+                           .times = runs->schema->axis == AXIS_TIME ? &runs->times : NULL,
                            .values = runs->means};
 }

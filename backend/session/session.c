@@ -48,6 +48,10 @@ static void stop_recording(struct session *session, GError *cause)
 
 static void close_recording(struct session *session)
 {
+    if (session->recorder && session->options.records_times) {
+        const struct run_times times = launch_times(session->source->launch);
+        recorder_set_times(session->recorder, &times);
+    }
     GError *cause = NULL;
     if (session->recorder && !recorder_close(g_steal_pointer(&session->recorder), &cause)) {
         stop_recording(session, cause);
@@ -107,9 +111,10 @@ void session_set_interval(struct session *session, uint64_t interval_ns)
 static void record(struct session *session, const struct frame *frame)
 {
     struct source *source = session->source;
-    for (char *text; (text = g_queue_pop_head(&source->sampling_notices)); g_free(text)) {
+    for (struct notice *notice; (notice = g_queue_pop_head(&source->unrecorded));
+         notice_free(notice)) {
         if (session->recorder) {
-            recorder_add_notice(session->recorder, text);
+            recorder_add_notice(session->recorder, notice);
         }
     }
     GError *cause = NULL;
@@ -255,7 +260,7 @@ bool session_sample(struct session *session, const struct sample_request *reques
     }
     const bool done = !request || source->ops->sample(source, request, error);
     if (!done) {
-        g_queue_clear_full(&source->sampling_notices, g_free);
+        g_queue_clear_full(&source->unrecorded, (GDestroyNotify)notice_free);
     }
     return done;
 }

@@ -26,19 +26,20 @@ void source_free(struct source *source)
     const struct schema *schema = source->schema;
     source_drop_notices(source);
     g_hash_table_unref(source->said);
-    g_queue_clear_full(&source->sampling_notices, g_free);
+    g_queue_clear_full(&source->unrecorded, (GDestroyNotify)notice_free);
     source->ops->free(source);
     schema_unref(schema);
 }
 
 void source_add_notice(struct source *source, struct notice *notice)
 {
-    if (notice->code == NOTICE_SAMPLING) {
-        g_queue_push_tail(&source->sampling_notices, g_strdup(notice->text));
-    }
     /* Sampling can start afresh, and its notices then hold for the new samples too. */
     if (notice->code == NOTICE_SAMPLING || g_hash_table_add(source->said, g_strdup(notice->text))) {
         g_queue_push_tail(&source->notices, notice);
+        if (notice->code == NOTICE_SAMPLING || notice->code == NOTICE_REGION) {
+            g_queue_push_tail(&source->unrecorded,
+                              notice_new(notice->code, notice->reason, g_strdup(notice->text)));
+        }
     } else {
         notice_free(notice);
     }

@@ -78,10 +78,11 @@ struct source {
     /* Or NULL: what the target is called now, since an exec outdates the schema's name for it. */
     const char *target_name;
     bool ended;
-    struct launch *launch;   /* the command that the source started, or NULL */
-    GQueue notices;          /* struct notice, oldest first */
-    GHashTable *said;        /* the text of each notice so far */
-    GQueue sampling_notices; /* char *: a copy of each NOTICE_SAMPLING, for the session to record */
+    bool has_separate_runs; /* each phase is one, so a sum over phases means little */
+    struct launch *launch;  /* the command that the source started, or NULL */
+    GQueue notices;         /* struct notice, oldest first */
+    GHashTable *said;       /* the text of each notice so far */
+    GQueue unrecorded;      /* struct notice: a copy of each that the session should record */
     /* Counts by function from a tool that takes no samples, or NULL. Its event i is the schema's
      * counter i. `select` may replace it. That of a stored source covers the whole file from the
      * start. */

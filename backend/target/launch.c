@@ -277,6 +277,19 @@ const struct rusage *launch_usage(struct launch *launch)
     return launch->state->has_ended ? &launch->state->usage : NULL;
 }
 
+struct run_times launch_times(struct launch *launch)
+{
+    struct run_times times = RUN_TIMES_UNKNOWN;
+    const struct rusage *usage = launch_usage(launch);
+    if (usage) {
+        times.means[RUN_USER] =
+            1e9 * (double)usage->ru_utime.tv_sec + 1e3 * (double)usage->ru_utime.tv_usec;
+        times.means[RUN_SYSTEM] =
+            1e9 * (double)usage->ru_stime.tv_sec + 1e3 * (double)usage->ru_stime.tv_usec;
+    }
+    return times;
+}
+
 bool launch_has_descendants(struct launch *launch)
 {
     return launch_ended(launch, false, NULL) && !launch->is_lost && launch->state->has_descendants;

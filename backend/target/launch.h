@@ -1,6 +1,7 @@
 /* A command that hwtop starts, through a supervisor. hwtop never ends it unasked. */
 #pragma once
 
+#include "backend/model/run_times.h"
 #include "backend/target/scrollback.h"
 #include "base/error.h"
 
@@ -41,6 +42,8 @@ bool launch_is_lost(const struct launch *launch);
 /* What an ended command used, with the children that it waited for; NULL before the end. It stays
  * a zombie until launch_free, so its PID is not reused and /proc still has it. */
 const struct rusage *launch_usage(struct launch *launch);
+/* The CPU times of that usage; unknown before the end. */
+struct run_times launch_times(struct launch *launch);
 /* Whether descendants of an ended command live on. */
 bool launch_has_descendants(struct launch *launch);
 /* How many orphans have ended so far. No process of the target has waited for them. */

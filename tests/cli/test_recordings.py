@@ -154,7 +154,7 @@ def test_ranks_side_by_side():
 
 
 def test_a_rank_that_lacks_a_count_leaves_no_total():
-    Path("a").write_bytes(fmt.recording(PAIR, [[1, 2]]))
-    Path("b").write_bytes(fmt.recording(PAIR[:1], [[4]]))
+    Path("a").write_bytes(fmt.recording(PAIR, [[1, 2]], rank=0))
+    Path("b").write_bytes(fmt.recording(PAIR[:1], [[4]], rank=1))
     done = hwtop("convert", "a", "b")
     assert values(done) == ["5", "", "1", "2", "4", ""] and "b has no count of INST" in done.stderr

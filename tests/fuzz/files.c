@@ -78,12 +78,18 @@ static void compare_with_itself(struct summary *summary, GError **error)
     if (!fuzz_check_result(summary, error)) {
         return;
     }
+    for (enum run_time time = 0; time < RUN_TIME_COUNT; time++) {
+        summary_add_time(summary, time, true);
+    }
     struct comparison *comparison = comparison_new(
         summary, summary, (struct comparison_options){summary->has_time, CHANGE_RISK}, error);
     if (fuzz_check_result(comparison, error)) {
         struct table *table = comparison_table(comparison);
         fuzz_print_table(table);
         table_free(table);
+        g_autoptr(GString) text = g_string_new(NULL);
+        comparison_append_for_people(text, comparison, 0);
+        fuzz_check_output(text);
         g_strfreev(comparison_warnings(comparison));
         g_auto(GStrv) remarks = NULL;
         g_strfreev(comparison_failures(comparison, 0, true, &remarks));
@@ -172,9 +178,14 @@ static void read_file(const char *data, size_t size, const char *list)
     write_frames(source);
     print_tables(source);
     g_assert_true(source->ops->rewind(source, NULL));
-    compare_with_itself(summary_of_source(source, size % 2, &error), &error);
-    g_assert_true(source->ops->rewind(source, NULL));
-    write_merged(source, open_source(data, size));
+    const enum summary_kind kinds[] = {size % 2 ? SUMMARY_BY_PHASE : SUMMARY_WHOLE,
+                                       SUMMARY_BY_REGION};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        compare_with_itself(summary_of_source(source, kinds[i], &error), &error);
+        g_assert_true(source->ops->rewind(source, NULL));
+    }
+    source_free(source);
+    write_merged(open_source(data, size), open_source(data, size));
 }
 
 /* What follows a form feed is a list for -e. */
@@ -208,7 +219,8 @@ void fuzz_rows(const char *data, size_t size)
     enum file_kind kind = FILE_RECORDING;
     GError *error = NULL;
     if (file_identify(input, &kind, NULL) && kind == FILE_ROWS) {
-        compare_with_itself(summary_of_rows(input, NULL, size % 2, &error), &error);
+        compare_with_itself(summary_of_rows(input, NULL, (enum summary_kind)(size % 3), &error),
+                            &error);
     }
     input_free(input);
 }

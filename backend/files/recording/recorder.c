@@ -22,6 +22,7 @@ struct recorder {
     uint64_t origin_us;
     uint64_t keep_ns, segment_start;
     struct sample_writer *samples;
+    struct run_times times;
     /* The last of each that was written, so that only changes are written again. */
     const struct schema *schema;
     GArray *scopes;
@@ -136,6 +137,27 @@ static void put_incomplete_scopes(GString *out, const struct frame *frame)
     record_close(out, start);
 }
 
+static void put_spreads(GString *out, const struct frame *frame)
+{
+    if (!frame->spreads) {
+        return;
+    }
+    const size_t start = record_open(out, RECORD_SPREADS);
+    for (size_t i = 0, next = 0; i < frame->scope_count * frame->schema->counters->len; i++) {
+        const struct spread *spread = &frame->spreads[i];
+        if (spread->calls > 0) {
+            wire_put_number(out, i - next);
+            wire_put_number(out, spread->calls);
+            wire_put_number(out, spread->least);
+            wire_put_number(out, spread->most);
+            wire_put_real(out, spread->mean);
+            wire_put_real(out, spread->squares);
+            next = i + 1;
+        }
+    }
+    record_close(out, start);
+}
+
 static void put_frame(struct recorder *recorder, const struct frame *frame)
 {
     GString *out = recorder->out;
@@ -190,6 +212,7 @@ struct recorder *recorder_new(const char *path, struct recorder_options options,
                                   .origin_us = (uint64_t)g_get_real_time(),
                                   .keep_ns = options.keep_ns,
                                   .samples = sample_writer_new(),
+                                  .times = RUN_TIMES_UNKNOWN,
                                   .schema = schema_ref(options.schema),
                                   .scopes = g_array_new(false, false, sizeof(struct scope)),
                                   .phase = g_string_new(NULL)};
@@ -256,20 +279,42 @@ bool recorder_add(struct recorder *recorder, const struct frame *frame,
     }
     sample_writer_add(recorder->samples, frame, sampling, out);
     put_incomplete_scopes(out, frame);
+    put_spreads(out, frame);
     put_frame(recorder, frame);
     return flush(recorder, error) && (!recorder->keep_ns || keep_latest(recorder, error));
 }
 
-void recorder_add_notice(struct recorder *recorder, const char *text)
+void recorder_add_notice(struct recorder *recorder, const struct notice *notice)
 {
-    sample_writer_add_notice(recorder->samples, text);
+    if (notice->code == NOTICE_SAMPLING) {
+        sample_writer_add_notice(recorder->samples, notice->text);
+        return;
+    }
+    const size_t start = record_open(recorder->out, RECORD_REGION_NOTICE);
+    wire_put_text(recorder->out, notice->text);
+    record_close(recorder->out, start);
+}
+
+void recorder_set_times(struct recorder *recorder, const struct run_times *times)
+{
+    recorder->times = *times;
+}
+
+static void put_end(GString *out, const struct run_times *times)
+{
+    const size_t start = record_open(out, RECORD_END);
+    if (!isnan(times->means[RUN_USER])) {
+        wire_put_number(out, (uint64_t)times->means[RUN_USER]);
+        wire_put_number(out, (uint64_t)times->means[RUN_SYSTEM]);
+    }
+    record_close(out, start);
 }
 
 bool recorder_close(struct recorder *recorder, GError **error)
 {
     bool closed = true;
     if (!recorder->failed) {
-        record_close(recorder->out, record_open(recorder->out, RECORD_END));
+        put_end(recorder->out, &recorder->times);
         closed = flush(recorder, error);
     }
     if (!recording_file_close(recorder->file, recorder->failed ? NULL : error)) {

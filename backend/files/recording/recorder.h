@@ -1,6 +1,7 @@
 /* Writes a recording: hwtop-recording(5). */
 #pragma once
 
+#include "backend/model/run_times.h"
 #include "backend/session/source.h"
 #include "base/error.h"
 
@@ -23,7 +24,9 @@ struct recorder *recorder_new(const char *path, struct recorder_options options,
  * samples, if it has any. After a failure, the file keeps every earlier frame and takes no more. */
 bool recorder_add(struct recorder *recorder, const struct frame *frame,
                   const struct sampling *sampling, GError **error);
-/* The text of a NOTICE_SAMPLING, which is about the samples of the next frame. */
-void recorder_add_notice(struct recorder *recorder, const char *text);
+/* A NOTICE_REGION, or a NOTICE_SAMPLING, which is about the samples of the next frame. */
+void recorder_add_notice(struct recorder *recorder, const struct notice *notice);
+/* Has the end mark hold the CPU times, if they are known. */
+void recorder_set_times(struct recorder *recorder, const struct run_times *times);
 /* Writes the end mark, unless a write has failed, and frees the recorder. */
 bool recorder_close(struct recorder *recorder, GError **error);

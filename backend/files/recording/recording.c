@@ -22,6 +22,12 @@ struct recording {
     struct frame_builder *frames;  /* its scopes are those of the last RECORD_SCOPES */
     char *phase;
     GArray *incomplete; /* uint64_t: the scopes of a RECORD_INCOMPLETE, for the next frame */
+    GArray *spreads;    /* struct placed_spread: those of a RECORD_SPREADS, likewise */
+};
+
+struct placed_spread {
+    uint64_t reading; /* its index among the frame's */
+    struct spread spread;
 };
 
 static struct wire unread_bytes(const struct input *input)
@@ -142,6 +148,48 @@ static void mark_incomplete_scopes(struct recording *recording, struct wire *bod
     g_array_set_size(recording->incomplete, 0);
 }
 
+static void get_spreads(GArray *spreads, struct wire *body)
+{
+    g_array_set_size(spreads, 0);
+    for (uint64_t next = 0; wire_left(body) > 0 && !body->failed;) {
+        struct placed_spread placed = {.reading = next + wire_number_to(body, UINT32_MAX)};
+        struct spread *spread = &placed.spread;
+        spread->calls = wire_number(body);
+        spread->least = wire_number(body);
+        spread->most = wire_number(body);
+        spread->mean = wire_real(body);
+        spread->squares = wire_real(body);
+        body->failed |= spread->calls == 0 || spread->least > spread->most ||
+                        !isfinite(spread->mean) || !isfinite(spread->squares) ||
+                        spread->squares < 0;
+        g_array_append_val(spreads, placed);
+        next = placed.reading + 1;
+    }
+}
+
+static void place_spreads(struct recording *recording, struct wire *body)
+{
+    struct frame_builder *frames = recording->frames;
+    for (guint i = 0; i < recording->spreads->len && !body->failed; i++) {
+        const struct placed_spread *placed =
+            &g_array_index(recording->spreads, struct placed_spread, i);
+        body->failed =
+            placed->reading >= (uint64_t)frames->scopes->len * frames->width ||
+            g_array_index(frames->scopes, struct scope, placed->reading / frames->width).kind !=
+                SCOPE_REGION;
+        if (!body->failed) {
+            frame_builder_spreads(frames, 0)[placed->reading] = placed->spread;
+        }
+    }
+    g_array_set_size(recording->spreads, 0);
+}
+
+static void get_times(struct file_facts *facts, struct wire *body)
+{
+    facts->times.means[RUN_USER] = (double)wire_number(body);
+    facts->times.means[RUN_SYSTEM] = (double)wire_number(body);
+}
+
 static void get_frame(struct recording *recording, struct wire *body)
 {
     const struct schema *schema = recording->reader.schema;
@@ -156,6 +204,7 @@ static void get_frame(struct recording *recording, struct wire *body)
     }
     get_readings(frame_builder_reuse_scopes(frames, schema), count, body);
     mark_incomplete_scopes(recording, body);
+    place_spreads(recording, body);
     struct frame *frame = frame_builder_finish(frames, end);
     frame->start = start;
     frame->phase = recording->phase;
@@ -189,6 +238,13 @@ static bool take_record(struct recording *recording, int *type, GError **error)
         get_scopes(recording->frames->scopes, &body);
     } else if (*type == RECORD_INCOMPLETE) {
         get_incomplete_scopes(recording, &body);
+    } else if (*type == RECORD_SPREADS) {
+        get_spreads(recording->spreads, &body);
+    } else if (*type == RECORD_REGION_NOTICE) {
+        source_add_notice(recording->reader.setup->source,
+                          notice_new(NOTICE_REGION, NULL, wire_text(&body)));
+    } else if (*type == RECORD_END && wire_left(&body) > 0) {
+        get_times(&recording->reader.setup->facts, &body);
     } else if (*type == RECORD_PHASE) {
         g_free(recording->phase);
         recording->phase = wire_text(&body);
@@ -253,6 +309,7 @@ static bool read_recording(struct reader *reader, const struct frame **frame, GE
 static void clear_recording(struct reader *reader)
 {
     g_array_unref(((struct recording *)reader)->incomplete);
+    g_array_unref(((struct recording *)reader)->spreads);
     g_free(((struct recording *)reader)->phase);
 }
 
@@ -288,11 +345,13 @@ struct reader *recording_open(struct reader_setup *setup, GError **error)
 {
     static const struct reader_ops ops = {.read = read_recording, .clear = clear_recording};
     struct recording *recording = g_new(struct recording, 1);
-    *recording = (struct recording){.reader = {.ops = &ops, .setup = setup},
-                                    .input = setup->input,
-                                    .frames = &setup->frames,
-                                    .phase = g_strdup(""),
-                                    .incomplete = g_array_new(false, false, sizeof(uint64_t))};
+    *recording =
+        (struct recording){.reader = {.ops = &ops, .setup = setup},
+                           .input = setup->input,
+                           .frames = &setup->frames,
+                           .phase = g_strdup(""),
+                           .incomplete = g_array_new(false, false, sizeof(uint64_t)),
+                           .spreads = g_array_new(false, false, sizeof(struct placed_spread))};
     if (setup->options.with_profile) {
         setup->samples = setup->samples ? setup->samples : sample_reader_new(setup);
         sample_reader_start(recording->samples = setup->samples);

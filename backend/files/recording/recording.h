@@ -33,6 +33,8 @@ enum record_type {
     RECORD_TABLES = 't',
     RECORD_RENAME = 'r',
     RECORD_SAMPLES = 's',
+    RECORD_SPREADS = 'v',
+    RECORD_REGION_NOTICE = 'n',
 };
 
 /* In the order of a RECORD_TABLES. */
