@@ -65,6 +65,7 @@ static void go_to_tab(struct app *app, enum view_id id)
 static void cycle_tabs(struct app *app, unsigned step)
 {
     unsigned id = app->front < VIEW_TAB_COUNT    ? app->front
+                  : app->front == VIEW_RUNS      ? VIEW_PHASES
                   : app->behind < VIEW_TAB_COUNT ? app->behind
                                                  : VIEW_COUNTERS;
     for (size_t tries = 0; tries < VIEW_TAB_COUNT; tries++) {

@@ -128,6 +128,9 @@ bool app_has_view(const struct app *app, enum view_id id)
 
 enum view_id app_view_of_tab(const struct app *app, enum view_id tab)
 {
+    if (tab == VIEW_PHASES && app->watch && app->watch->source->has_separate_runs) {
+        return VIEW_RUNS;
+    }
     return tab == VIEW_COUNTERS && !app->watch && app->views[VIEW_PROCESSES] ? VIEW_PROCESSES : tab;
 }
 
@@ -247,7 +250,7 @@ void app_watch(struct app *app, struct source *source, const struct target *targ
     app->watch->wants_times = app->has_summary = !*app->items;
     app->is_paused = false;
     app_hurry(app);
-    app_show(app, VIEW_COUNTERS);
+    app_show(app, source->has_separate_runs ? VIEW_RUNS : VIEW_COUNTERS);
 }
 
 bool app_attach(struct app *app, pid_t pid, GError **error)

@@ -27,12 +27,15 @@ static void put_button(struct app *app, struct area *line, gunichar key, const c
 
 static void draw_tabs(struct app *app, struct area line)
 {
-    int needed = 0;
+    int needed = 0, count = 0;
     for (enum view_id tab = 0; tab < VIEW_TAB_COUNT; tab++) {
         const enum view_id id = app_view_of_tab(app, tab);
         needed += app_has_view(app, id) ? draw_width(view_table[id]->title) + 4 : 0;
+        count += app_has_view(app, id);
     }
-    const bool is_roomy = needed <= line.width;
+    /* Where room is short, neighbours first share the space between them. */
+    const int overlap = needed > line.width && needed - count < line.width;
+    const bool is_roomy = needed <= line.width || overlap;
     for (enum view_id tab = 0; tab < VIEW_TAB_COUNT; tab++) {
         const enum view_id id = app_view_of_tab(app, tab);
         const bool is_front = id == app->front;
@@ -42,6 +45,8 @@ static void draw_tabs(struct app *app, struct area line)
                        is_front ? ROLE_TAB_ACTIVE : ROLE_ACCENT,
                        is_front || is_roomy ? view_table[id]->title : "",
                        is_front ? ROLE_TAB_ACTIVE : ROLE_DIM);
+            line.x -= overlap;
+            line.width += overlap;
         }
     }
     const char *query = app_front(app)->query;

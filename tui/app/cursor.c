@@ -68,8 +68,37 @@ void cursor_point(struct app *app, uint64_t position, uint64_t step, bool extend
     cursor->is_on_peak = false;
 }
 
+size_t cursor_run(const struct app *app)
+{
+    const struct history *history = watch_history(app->watch);
+    return watch_has_stretch(app->watch) && has_time(app->watch)
+               ? history_bucket(history, find_bucket(history, app->cursor.position)).phase
+               : history_span(history).phase;
+}
+
+void cursor_select_run(struct app *app, size_t run)
+{
+    const struct history *history = watch_history(app->watch);
+    struct stretch whole = {UINT64_MAX, 0};
+    for (size_t i = 0; i < history_bucket_count(history); i++) {
+        const struct bucket bucket = history_bucket(history, i);
+        whole = bucket.phase == run ? stretch_join(whole, bucket_stretch(bucket)) : whole;
+    }
+    if (whole.start < whole.end) {
+        app->cursor =
+            (struct cursor){.position = whole.start, .anchor = whole, .row = app->cursor.row};
+        watch_set_stretch(app->watch, whole);
+        app->is_stale = true;
+    }
+}
+
 void cursor_release(struct app *app)
 {
+    if (app->watch->source->has_separate_runs) {
+        app->watch->is_playing = false;
+        cursor_select_run(app, cursor_run(app));
+        return;
+    }
     app->cursor = (struct cursor){.row = app->cursor.row};
     app->watch->is_playing = false;
     watch_set_stretch(app->watch, (struct stretch){0, 0});

@@ -46,7 +46,12 @@ void cursor_point(struct app *app, uint64_t position, uint64_t step, bool extend
 void cursor_step(struct app *app, int direction, uint64_t step, bool extends);
 /* The same by a distance, and no less than a step. */
 void cursor_jump(struct app *app, int direction, uint64_t distance, uint64_t step);
+/* Separate runs are not added up, so among those this selects the whole of the cursor's run. */
 void cursor_release(struct app *app);
+/* Of a source that has separate runs: the phase that the cursor is in, or else the last. */
+size_t cursor_run(const struct app *app);
+/* Selects the whole of that run, if there is one. */
+void cursor_select_run(struct app *app, size_t run);
 /* Of a stored source: moves the cursor on by an interval at each tick. */
 void cursor_play(struct app *app, bool plays);
 

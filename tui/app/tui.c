@@ -123,6 +123,10 @@ static bool wait_and_act(struct loop *loop, GError **error)
         if (!watch_wait(app->watch, fds, TERMINAL_FD_COUNT, timeout, error)) {
             return false;
         }
+        if (app->watch->source->has_separate_runs && !app->watch->is_reading &&
+            !watch_has_stretch(app->watch)) {
+            cursor_release(app);
+        }
         /* As with top, -n ends the screen. */
         app->is_done = session_ended(app->watch->session) && !app->watch->source->ended &&
                        !watch_is_stored(app->watch);

@@ -6,4 +6,5 @@ const struct view_ops *const view_table[VIEW_COUNT] = {
     [VIEW_COUNTERS] = &counters_view,   [VIEW_THREADS] = &threads_view,
     [VIEW_TIMELINE] = &timeline_view,   [VIEW_PHASES] = &phases_view,
     [VIEW_HELP] = &help_view,           [VIEW_OUTPUT] = &output_view,
+    [VIEW_REGIONS] = &regions_view,     [VIEW_RUNS] = &runs_view,
 };

@@ -60,5 +60,7 @@ extern const struct view_ops counters_view;
 extern const struct view_ops threads_view;
 extern const struct view_ops timeline_view;
 extern const struct view_ops phases_view;
+extern const struct view_ops regions_view;
+extern const struct view_ops runs_view;
 extern const struct view_ops help_view;
 extern const struct view_ops output_view;

@@ -38,12 +38,13 @@ static void take_notices(struct watch *watch)
             notice_free(notice);
             continue;
         }
+        GPtrArray *kept = notice->code == NOTICE_REGION ? watch->region_notices : watch->notices;
         guint earlier = 0;
-        if (g_ptr_array_find_with_equal_func(watch->notices, notice, share_reason, &earlier) ||
-            watch->notices->len == WATCH_MAX_NOTICES) {
-            g_ptr_array_remove_index(watch->notices, earlier);
+        if (g_ptr_array_find_with_equal_func(kept, notice, share_reason, &earlier) ||
+            kept->len == WATCH_MAX_NOTICES) {
+            g_ptr_array_remove_index(kept, earlier);
         }
-        g_ptr_array_add(watch->notices, notice);
+        g_ptr_array_add(kept, notice);
         watch->revision++;
     }
 }
@@ -97,6 +98,9 @@ static struct history *new_history(const struct source *source, struct stretch f
     struct history *history = history_new(source->schema);
     history_keep_details(history, HISTORY_DETAIL_BUDGET);
     history_set_focus(history, focus, kept);
+    if (source->has_separate_runs) {
+        history_part_phases(history);
+    }
     return history;
 }
 
@@ -112,6 +116,7 @@ struct watch *watch_new(struct source *source, const struct target *target, unsi
         .profile_revision = 1,
         .scopes = scopes,
         .notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
+        .region_notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
         .sample_notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
         .is_reading = source->pace == SOURCE_STORED};
     watch->session = session_new(source, options, consume, watch);
@@ -128,6 +133,7 @@ void watch_free(struct watch *watch)
     history_free(watch->slice);
     times_free(watch->times);
     g_ptr_array_unref(watch->notices);
+    g_ptr_array_unref(watch->region_notices);
     g_clear_pointer(&watch->profile, profile_free);
     g_ptr_array_unref(watch->sample_notices);
     g_free(watch);

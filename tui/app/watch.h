@@ -23,6 +23,7 @@ struct watch {
     GPtrArray *notices;  /* struct notice: the source's latest */
     bool wants_times;    /* set it to have the next watch_wait start them, where that can be done */
     struct times *times; /* or NULL */
+    GPtrArray *region_notices; /* the latest with the code NOTICE_REGION */
 
     /* The cursor's: whole buckets of watch_history. It is empty while the views follow the latest.
      */

@@ -4,12 +4,14 @@
 #define THREADS VIEW_BIT(VIEW_THREADS)
 #define TIMELINE VIEW_BIT(VIEW_TIMELINE)
 #define PHASES VIEW_BIT(VIEW_PHASES)
+#define REGIONS VIEW_BIT(VIEW_REGIONS)
+#define RUNS VIEW_BIT(VIEW_RUNS)
 #define HOT VIEW_BIT(VIEW_HOT)
 #define EVENTS VIEW_BIT(VIEW_EVENTS)
 #define SETS VIEW_BIT(VIEW_SETS)
 #define PROCESSES VIEW_BIT(VIEW_PROCESSES)
-#define MEASURING (COUNTERS | THREADS | TIMELINE | PHASES | HOT)
-#define SORTED (THREADS | PROCESSES)
+#define MEASURING (COUNTERS | THREADS | TIMELINE | PHASES | HOT | REGIONS)
+#define SORTED (THREADS | PROCESSES | REGIONS)
 #define TIMED VIEWS_WITH_CURSOR
 #define ANY VIEW_ANY
 
@@ -29,6 +31,13 @@ const struct binding bindings[] = {
     {ACTION_TOTALS, THREADS | PHASES, 0, {'t'}, "Switch between rates and totals", "Totals", NULL},
     {ACTION_SCOPE_KIND, THREADS, 0, {'g'}, "Group by thread, process or CPU", "Group", NULL},
     {ACTION_BY_NAME, THREADS, 0, {'n'}, "Add up the rows of each name, or list them all", "Names", NULL},
+
+    /* Regions and Runs */
+    {ACTION_OPEN, REGIONS, 0, {KEYCODE_ENTER}, "Hide or show the regions within this one", "Fold", NULL},
+    {ACTION_TOTALS, REGIONS, 0, {'t'}, "Switch between totals and the cost of one call", "Per call", NULL},
+    {ACTION_TOTALS, RUNS, 0, {'t'}, "Switch between totals and rates", "Rates", NULL},
+    {ACTION_LEFT, RUNS, 0, {KEYCODE_LEFT, 'h'}, "Have the other views show the run before", "Run", "←→"},
+    {ACTION_RIGHT, RUNS, 0, {KEYCODE_RIGHT, 'l'}, "Have them show the next run", NULL, NULL},
 
     /* Timeline */
     {ACTION_LEFT, TIMELINE, 0, {KEYCODE_LEFT, 'h'}, "Move the cursor in time by a column", "Cursor", "←→"},
@@ -120,9 +129,9 @@ const struct binding bindings[] = {
     {ACTION_DELETE, SETS, 0, {'d', KEYCODE_DELETE}, "Delete this set of yours, or drop this row", "Delete", NULL},
 
     /* Everywhere */
-    {ACTION_GO_TO_TAB, ANY, 0, {'1', '2', '3'}, "Go to a view", NULL, "1 to 7"},
+    {ACTION_GO_TO_TAB, ANY, 0, {'1', '2', '3'}, "Go to a view", NULL, "1 to 8"},
     {ACTION_GO_TO_TAB, ANY, 0, {'4', '5', '6'}, NULL, NULL, NULL},
-    {ACTION_GO_TO_TAB, ANY, 0, {'7'}, NULL, NULL, NULL},
+    {ACTION_GO_TO_TAB, ANY, 0, {'7', '8'}, NULL, NULL, NULL},
     {ACTION_NEXT_TAB, ANY, 0, {KEYCODE_TAB}, "Go to the next view", NULL, NULL},
     {ACTION_PREVIOUS_TAB, ANY, 0, {KEYCODE_BACK_TAB}, "Go to the previous view", NULL, NULL},
     {ACTION_UP, ANY, 0, {KEYCODE_UP, 'k'}, "Move up", NULL, NULL},

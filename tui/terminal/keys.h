@@ -13,8 +13,10 @@ enum view_id {
     VIEW_EVENTS,
     VIEW_SETS,
     VIEW_PHASES,
+    VIEW_REGIONS,
     VIEW_TAB_COUNT,
     VIEW_PROCESSES = VIEW_TAB_COUNT,
+    VIEW_RUNS, /* in the tab of Phases */
     VIEW_HELP,
     VIEW_OUTPUT,
     VIEW_COUNT
@@ -24,7 +26,7 @@ enum view_id {
 #define VIEW_ANY (VIEW_BIT(VIEW_COUNT) - 1)
 #define VIEWS_WITH_CURSOR                                                                          \
     (VIEW_BIT(VIEW_COUNTERS) | VIEW_BIT(VIEW_THREADS) | VIEW_BIT(VIEW_TIMELINE) |                  \
-     VIEW_BIT(VIEW_HOT))
+     VIEW_BIT(VIEW_HOT) | VIEW_BIT(VIEW_REGIONS))
 
 /* A key is a Unicode character, or one of these. */
 #define KEYCODE_CONTROL(letter) ((letter) - 'A' + 1)

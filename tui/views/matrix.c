@@ -30,10 +30,13 @@ static size_t shown_count(const struct matrix *matrix)
 }
 
 /* The implied rows come last. They get no columns, since the headline shows them. */
-static size_t row_count(const struct schema *schema)
+static size_t row_count(const struct matrix *matrix)
 {
+    const struct schema *schema = matrix->schema;
     size_t count = schema->rows->len;
-    while (count > 0 && row_is_implied(schema_row(schema, count - 1))) {
+    while (count > 0 && (row_is_implied(schema_row(schema, count - 1)) ||
+                         (matrix->omits_calls &&
+                          g_str_equal(schema_row(schema, count - 1)->name, REGION_CALLS)))) {
         count--;
     }
     return count;
@@ -43,7 +46,7 @@ static void set_columns(struct matrix *matrix, const struct schema *schema)
 {
     matrix->schema = schema;
     struct list *list = &matrix->list;
-    const size_t rows = row_count(matrix->schema);
+    const size_t rows = row_count(matrix);
     matrix->first_row = MIN(matrix->first_row, MAX(rows, 1) - 1);
     list->column_count = MIN(matrix->own_count + rows - matrix->first_row, LIST_MAX_COLUMNS);
     for (size_t i = matrix->own_count; i < list->column_count; i++) {
@@ -72,7 +75,7 @@ void matrix_draw(struct matrix *matrix, const struct schema *schema, struct area
     if (matrix->first_row > 0) {
         draw_text(area_take_left(&edges, 1), ROLE_ACCENT, "◂");
     }
-    if (matrix->first_row + shown_count(matrix) < row_count(schema)) {
+    if (matrix->first_row + shown_count(matrix) < row_count(matrix)) {
         draw_text(area_take_right(&edges, 1), ROLE_ACCENT, "▸");
     }
 }
@@ -123,7 +126,7 @@ static enum list_result sort_by_neighbour(struct matrix *matrix, int direction)
     while (column < own_count && !*matrix->columns[column].title) {
         column += (size_t)direction;
     }
-    if (!matrix->list.sortable || column >= own_count + row_count(matrix->schema)) {
+    if (!matrix->list.sortable || column >= own_count + row_count(matrix)) {
         return LIST_IGNORED;
     }
     matrix->sort_column = column;
@@ -144,7 +147,7 @@ enum list_result matrix_act(struct matrix *matrix, const struct schema *schema,
         matrix->first_row -= matrix->first_row > 0;
         return LIST_MOVED;
     case ACTION_RIGHT:
-        matrix->first_row += matrix->first_row + shown_count(matrix) < row_count(matrix->schema);
+        matrix->first_row += matrix->first_row + shown_count(matrix) < row_count(matrix);
         return LIST_MOVED;
     case ACTION_SORT_LEFT:
     case ACTION_SORT_RIGHT:

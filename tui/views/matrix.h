@@ -9,6 +9,7 @@ struct matrix {
     struct list list;
     struct column columns[LIST_MAX_COLUMNS]; /* the owner sets the first `own_count` */
     size_t own_count;
+    bool omits_calls;            /* the owner has a column for that row */
     const struct schema *schema; /* borrowed during each call, as are the column titles */
     size_t first_row;            /* of the schema: the leftmost on screen */
     size_t sort_column;          /* own_count plus a row of the schema, or an own column */

@@ -80,19 +80,9 @@ static bool act(struct view *view, const struct key_input *input)
            matrix_act(&phases->matrix, schema, input) != LIST_IGNORED;
 }
 
-/* As in `hwtop stat`, a phase's time is how long it lasted. */
 static struct table *make_table(struct view *view)
 {
-    const struct history *history = watch_history(view->app->watch);
-    struct table *table = value_table_new((const char *[]){NULL});
-    for (size_t phase = 0; phase < history_phase_count(history); phase++) {
-        const struct bucket when = {0, history_phase_duration(history, phase), phase, false};
-        for (size_t row = 0; row < history_schema(history)->rows->len; row++) {
-            const struct value value = history_in_phase(history, phase, row);
-            value_table_add(table, history, when, 0, row, &value);
-        }
-    }
-    return table;
+    return value_table_of_phases(watch_history(view->app->watch));
 }
 
 static void init(struct view *view)

@@ -73,3 +73,16 @@ void value_table_add_latest(struct table *table, const struct history *history, 
     table_add(table, number_of(&total));
     add_rate_coverage_status(table, &total);
 }
+
+struct table *value_table_of_phases(const struct history *history)
+{
+    struct table *table = value_table_new((const char *[]){NULL});
+    for (size_t phase = 0; phase < history_phase_count(history); phase++) {
+        const struct bucket when = {0, history_phase_duration(history, phase), phase, false};
+        for (size_t row = 0; row < history_schema(history)->rows->len; row++) {
+            const struct value value = history_in_phase(history, phase, row);
+            value_table_add(table, history, when, 0, row, &value);
+        }
+    }
+    return table;
+}

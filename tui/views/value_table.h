@@ -14,5 +14,8 @@ struct table *value_table_new_latest(const char *const *more);
 void value_table_add_latest(struct table *table, const struct history *history, size_t scope,
                             size_t row);
 
+/* The totals of each phase. As in `hwtop stat`, a phase's time is how long it lasted. */
+struct table *value_table_of_phases(const struct history *history);
+
 /* A position on the history's axis, as rows give it. */
 struct cell value_table_position(const struct history *history, uint64_t position);
