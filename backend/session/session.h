@@ -30,7 +30,7 @@ struct session_options {
     /* A loan, or NULL: a command that is no part of the target. The first wait starts it, and the
      * session ends when it does. */
     struct launch *timer;
-    bool records_times;      /* the CPU times of the source's command, once that has ended */
+    bool records_times; /* the CPU times of the source's command, once that has ended */
     /* Or NULL. Set when a write to the recording fails; the source then has a notice of it, and the
      * session goes on. */
     GError **recording_error;

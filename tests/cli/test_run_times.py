@@ -49,7 +49,7 @@ def test_stat_shows_them(more):
 
 
 def test_a_running_target_gets_rows_for_them():
-    said = table("stat", "-e", "page-faults", "-p", os.getpid(), "-n", 1, "-I", 10)
+    said = table("stat", "-e", "page-faults", "-p", os.getpid(), "-n", 1, "-I", 10, "--totals")
     assert re.search(r"user_time.*system_time.*s elapsed", said, re.S)
 
 
