@@ -51,10 +51,11 @@ bool profiles_read(struct source_profile *result, const struct options *options,
     }
     result->samples = rows_profile(source, NULL, error);
     if (result->samples && !source->sampling) {
-        return error_failed(error,
-                            "%s has no profile: only recordings with samples, and Callgrind, "
-                            "Cachegrind and dcpicat files do",
-                            name);
+        return error_failed(
+            error,
+            "%s has no profile: only recordings with samples, and perf.data, Callgrind, "
+            "Cachegrind and dcpicat files do",
+            name);
     }
     return result->samples && profiles_take(result, options, source, result->samples, error);
 }

@@ -23,7 +23,8 @@ static bool show_files(struct invocation *invocation, enum tui_start start, GErr
         .machine = machine ? machine : invocation_machine(invocation, NULL),
         .source = source,
         .files = options_operands(options),
-        .items = options->profile && kind == FILE_RECORDING ? no_items : options_items(options),
+        .items =
+            options->profile && file_kind_has_samples(kind) ? no_items : options_items(options),
         .session.interval_ns = options->interval_ns,
         .theme = options->theme};
     struct tui_end end;

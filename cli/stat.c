@@ -74,7 +74,8 @@ static bool check_filters(const struct options *options, GError **error)
 
 static bool prints_intervals(const struct options *options)
 {
-    return options->interval_ns && !options->totals && !options->per_phase;
+    return options->interval_ns && !options->totals && !options->per_phase &&
+           (!options->record || options->summary);
 }
 
 /* The kernel gives a command's CPU times at its end; those of a running target take rows. */

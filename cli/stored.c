@@ -60,7 +60,7 @@ static struct source *open_file(const struct invocation *invocation, struct inpu
 static struct source *with_rows(struct source *source, enum file_kind kind,
                                 const struct options *options, GError **error)
 {
-    if (source && options->items->len > 0 && !(options->profile && kind == FILE_RECORDING) &&
+    if (source && options->items->len > 0 && !(options->profile && file_kind_has_samples(kind)) &&
         !source->ops->select(source, options_items(options), error)) {
         g_clear_pointer(&source, source_free);
     }

@@ -119,7 +119,7 @@ def public_copies(*paths):
 def run(*command, status=0, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=120,
                           check=False, **options)
-    assert status in (None, done.returncode), f"exit {done.returncode}: {done.stderr}"
+    assert status in (None, done.returncode), f"exit {done.returncode}: {done.stderr}{done.stdout}"
     return done
 
 

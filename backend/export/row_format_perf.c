@@ -76,13 +76,13 @@ static bool find_ratio(const struct report *report, size_t scope, const char *na
 
 /* perf's rates are per second of CPU time. Without a clock it has none, and these are per second of
  * elapsed time. */
-static void find_rate(const struct value *value, double cpu_ns, struct perf_fields *fields)
+static void find_rate(const struct value *value, bool is_count, double cpu_ns,
+                      struct perf_fields *fields)
 {
     static const char *const units[] = {"/sec", "K/sec", "M/sec", "G/sec"};
     size_t power = 0;
-    fields->metric =
-        value->number > 0 ? value->rate * (double)(fields->number / value->number) : value->rate;
-    if (!isnan(value->rate) && !isnan(cpu_ns)) {
+    fields->metric = value->rate;
+    if (is_count && !isnan(cpu_ns)) {
         fields->metric = (double)fields->number * NS_PER_SECOND / cpu_ns;
         for (; fields->metric > 1000 && power + 1 < G_N_ELEMENTS(units); power++) {
             fields->metric /= 1000;
@@ -111,7 +111,8 @@ static struct perf_fields fields_of(const struct writer *writer, const struct re
                                  .variance = isfinite(error) ? 100 * error : 0,
                                  .percent = isnan(coverage) ? 100 : 100 * coverage,
                                  .metric = NAN};
-    if (g_str_equal(row->name, "duration_time")) {
+    const bool is_elapsed = g_str_equal(row->name, "duration_time");
+    if (is_elapsed) {
         fields.number = roundl(fields.number * NS_PER_SECOND);
         fields.unit = "ns";
     }
@@ -123,7 +124,7 @@ static struct perf_fields fields_of(const struct writer *writer, const struct re
         fields.metric = value->rate / NS_PER_SECOND;
         fields.metric_unit = "CPUs utilized";
     } else if (!find_ratio(report, scope, row->name, &fields)) {
-        find_rate(value, cpu_ns, &fields);
+        find_rate(value, !isnan(value->rate) || is_elapsed, cpu_ns, &fields);
     }
     fields.metric_unit = isnan(fields.metric) ? "" : fields.metric_unit;
     return fields;

@@ -1,6 +1,7 @@
 #include "backend/files/file_source.h"
 
 #include "backend/files/perf/perf_line.h"
+#include "backend/files/perf_data/data_header.h"
 #include "backend/files/reader.h"
 #include "backend/files/recording/sample_reader.h"
 
@@ -16,14 +17,17 @@ static const struct {
     reader_opener *open;
 } formats[] = {
     [FILE_RECORDING] = {NULL, recording_open},
-    [FILE_CALLGRIND] = {"^(# callgrind format|creator: *callgrind|desc: *I1 cache:|f[ln]=|"
+    [FILE_CALLGRIND] = {"^(# callgrind format|creator: *(callgrind|xdebug)|desc: *I1 cache:|f[ln]=|"
                         "summary: *\\d)",
                         callgrind_open},
     [FILE_DCPI] = {"^\\h*(?i)(text_start\\h+0x|event\\h+\\d+\\h+\\S+:\\d+:\\d)", dcpi_open},
     [FILE_ROWS] = {FILE_ROWS_HEADER, NULL},
     [FILE_COUNTER_LOG] = {"^\\h*:\\h+\\S", counter_log_open},
     [FILE_EVOLVE] = {"^\\h*\\d+\\s*?[\\r\\n]\\h*\\d+\\s*?[\\r\\n]\\h*\\d+\\h*\\r?$", evolve_open},
-    [FILE_PERF_STAT] = {"\"counter-value\"|" PERF_CSV_PATTERN, perf_stat_open},
+    [FILE_PERF_STAT] = {"\"counter-value\"|" PERF_CSV_PATTERN "|" PERF_TEXT_PATTERN
+                        "|" PERF_METRIC_TABLE_PATTERN,
+                        perf_stat_open},
+    [FILE_PERF_DATA] = {NULL, perf_data_open},
 };
 
 struct file_source {
@@ -45,6 +49,16 @@ static bool match_head(const struct input *input, enum file_kind *kind)
         memcmp(input->data, RECORDING_MAGIC, MIN(input->size, RECORDING_MAGIC_SIZE)) == 0) {
         return true;
     }
+    if (g_str_has_prefix(input->data, PERF_DATA_MAGIC) ||
+        g_str_has_prefix(input->data, PERF_DATA_SWAPPED_MAGIC)) {
+        *kind = FILE_PERF_DATA;
+        return true;
+    }
+    /* Any text may stand around perf's, and look like one of the looser formats. */
+    if (strstr(input->data, "Performance counter stats for")) {
+        *kind = FILE_PERF_STAT;
+        return true;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         *kind = (enum file_kind)i;
         if (formats[i].pattern && g_regex_match_simple(formats[i].pattern, input->data,
@@ -61,18 +75,15 @@ static bool refuse_head(const struct input *input, GError **error)
         return error_failed(error, "%s is empty", input->name);
     }
     if (strlen(input->data) < input->size) {
-        return error_failed(error,
-                            "%s is no hwtop recording, and not UTF-8 text; unpack it if it is "
-                            "compressed, or convert it if it is UTF-16",
-                            input->name);
-    }
-    if (strstr(input->data, "Performance counter stats for")) {
-        return error_failed(error, "%s is perf's table for people; run perf stat with -x, or -j",
-                            input->name);
+        return error_failed(
+            error,
+            "%s is no hwtop recording or perf.data, and not UTF-8 text; unpack it if it is "
+            "compressed, or convert it if it is UTF-16",
+            input->name);
     }
     return error_failed(error,
                         "%s:1: not a recording, a counter log, an EVolve trace, or the output of "
-                        "Callgrind, Cachegrind, dcpicat or perf stat -x or -j",
+                        "Callgrind, Cachegrind, dcpicat or perf",
                         input->name);
 }
 

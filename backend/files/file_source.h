@@ -14,7 +14,14 @@ enum file_kind {
     FILE_COUNTER_LOG,
     FILE_EVOLVE,
     FILE_PERF_STAT,
+    FILE_PERF_DATA,
 };
+
+/* Whether its profile is in its frames. -e then chooses the samples of a profile, and no rows. */
+static inline bool file_kind_has_samples(enum file_kind kind)
+{
+    return kind == FILE_RECORDING || kind == FILE_PERF_DATA;
+}
 
 #define FILE_NO_RANK (-1)
 #define FILE_NO_REGIONS "%s has no regions; mark them with hwtop.h, and count with --per-region"

@@ -51,6 +51,7 @@ reader_opener callgrind_open;
 reader_opener dcpi_open;
 reader_opener counter_log_open;
 reader_opener perf_stat_open;
+reader_opener perf_data_open;
 reader_opener evolve_open;
 
 void reader_free(struct reader *reader);

@@ -204,7 +204,9 @@ static void add_kernel_frames(struct callers *callers, const struct perf_sample 
 {
     add_kernel_frame(callers, sample->address);
     bool is_first = true;
-    for (size_t i = 0; i < MIN(sample->chain_length, MAX_KERNEL_FRAMES); i++) {
+    for (size_t i = 0;
+         i < MIN(sample->chain_length, MAX_KERNEL_FRAMES) && sample->chain[i] != PERF_CONTEXT_USER;
+         i++) {
         if (sample->chain[i] < PERF_CONTEXT_MAX) {
             if (!is_first && sample->chain[i] > 0) {
                 add_kernel_frame(callers, sample->chain[i] - 1);
@@ -227,10 +229,32 @@ static size_t prefetch_stack(const struct stack_walk *walk, size_t done)
     return done;
 }
 
+/* Those that the kernel found by frame pointers, as for perf record -g. It does not tell why it
+ * stopped. False if the sample has none. */
+static bool add_chained_frames(struct callers *callers, const struct perf_sample *sample)
+{
+    size_t first = 0;
+    while (first < sample->chain_length && sample->chain[first++] != PERF_CONTEXT_USER) {
+    }
+    struct recent_mappings *recent = recent_mappings_of(callers, callers->record->task.pid);
+    for (size_t i = first; i < MIN(sample->chain_length, first + CALLERS_MAX_FRAMES); i++) {
+        const uint64_t address = sample->chain[i] - (i > first);
+        const struct numbered_mapping *mapped = find_mapping(callers, recent, address, false);
+        if (!mapped) {
+            break;
+        }
+        add_user_frame(callers, mapped, address);
+    }
+    return first < sample->chain_length;
+}
+
 /* Returns whether they reach their root. */
 static bool add_user_frames(struct callers *callers, const struct perf_sample *sample)
 {
     const bool is_in_kernel = sample->mode == PERF_RECORD_MISC_KERNEL;
+    if (!sample->stack && sample->chain_length > 0 && add_chained_frames(callers, sample)) {
+        return true;
+    }
     /* The kernel's own threads have no user stack, nor has one whose exit has freed its memory. */
     if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE || (is_in_kernel && !sample->stack)) {
         return is_in_kernel;

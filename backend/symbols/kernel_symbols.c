@@ -36,3 +36,31 @@ struct symbol_table *kernel_symbols_read(const char *path)
     }
     return table;
 }
+
+uint64_t kernel_symbols_find_address(const char *name)
+{
+    FILE *file = fopen("/proc/kallsyms", "re");
+    uint64_t found = 0;
+    for (char line[LINE_SIZE]; file && fgets(line, sizeof line, file);) {
+        char *rest = NULL;
+        const uint64_t address = strtoull(line, &rest, 16);
+        if (strlen(g_strchomp(rest)) > strlen(" t ") && g_str_equal(rest + strlen(" t "), name)) {
+            found = address;
+            break;
+        }
+    }
+    if (file) {
+        fclose(file);
+    }
+    return found;
+}
+
+/* The file has the kernel's ELF notes, of which one is its build id. */
+bool kernel_symbols_have_build_id(GBytes *build_id)
+{
+    g_autofree char *notes = NULL;
+    size_t size = 0, id_size = 0;
+    const void *id = g_bytes_get_data(build_id, &id_size);
+    return id_size > 0 && g_file_get_contents("/sys/kernel/notes", &notes, &size, NULL) &&
+           memmem(notes, size, id, id_size);
+}

@@ -48,6 +48,8 @@ struct symbols {
     unsigned advised_runtimes; /* a bit for each enum jit_runtime */
     uint64_t round;
     uint64_t changes; /* to any process's mappings */
+    bool is_stored;
+    struct timespec written;
 };
 
 static void free_process(gpointer data)
@@ -69,6 +71,12 @@ struct symbols *symbols_new(struct stacks *stacks, bool with_lines)
                                 .round = 1};
     symbols->lines = with_lines ? lines_new(stacks, &symbols->notices) : NULL;
     return symbols;
+}
+
+void symbols_set_stored(struct symbols *symbols, struct timespec written)
+{
+    symbols->is_stored = true;
+    symbols->written = written;
 }
 
 void symbols_free(struct symbols *symbols)
@@ -163,6 +171,24 @@ static bool is_as_mapped(const struct range *range, pid_t tid)
             lstat(mapped, &link) == 0);
 }
 
+/* perf record keeps a copy of each program that has samples, by its build id. */
+static bool find_stored_file(const struct symbols *symbols, struct object *object)
+{
+    if (object_read(object, OWN_ROOT, object->name, OWN_ROOT)) {
+        const struct timespec changed = object->file.st_mtim, written = symbols->written;
+        return object->build_id || changed.tv_sec < written.tv_sec ||
+               (changed.tv_sec == written.tv_sec && changed.tv_nsec <= written.tv_nsec);
+    }
+    size_t size = 0;
+    const uint8_t *id = object->build_id ? g_bytes_get_data(object->build_id, &size) : NULL;
+    g_autoptr(GString) path = g_string_new(g_get_home_dir());
+    g_string_append(path, "/.debug/.build-id/");
+    for (size_t i = 0; i < size; i++) {
+        g_string_append_printf(path, i == 0 ? "%02x/" : "%02x", id[i]);
+    }
+    return size > 0 && object_read(object, OWN_ROOT, g_string_append(path, "/elf")->str, OWN_ROOT);
+}
+
 /* Whether the object has the symbols of what the range maps. One inode can hold one program after
  * another, and programs that differ only in their names have one build id. So each mapping is
  * checked against the file's stamp. */
@@ -172,7 +198,9 @@ static bool has_symbols(const struct symbols *symbols, const struct mapped_proce
     const struct object *object = range->object;
     if (!range->is_checked) {
         range->is_checked = true;
-        if (find_file(symbols, process, tid, range) && is_as_mapped(range, tid)) {
+        if (symbols->is_stored
+                ? find_stored_file(symbols, range->object)
+                : find_file(symbols, process, tid, range) && is_as_mapped(range, tid)) {
             range->version = object->version;
         }
     }
@@ -224,7 +252,7 @@ static bool read_maps_of(struct symbols *symbols, struct mapped_process *process
 static void read_maps(struct symbols *symbols, struct mapped_process *process, pid_t tid)
 {
     process->maps_round = symbols->round;
-    if (!read_maps_of(symbols, process, tid) && tid != process->pid) {
+    if (!symbols->is_stored && !read_maps_of(symbols, process, tid) && tid != process->pid) {
         read_maps_of(symbols, process, process->pid);
     }
 }
@@ -234,7 +262,9 @@ static struct mapped_process *find_process(struct symbols *symbols, struct task 
     struct mapped_process *process = known_process(symbols, task.pid);
     if (!process) {
         struct task_stat stat;
-        process = renew_process(symbols, task.pid, task_read_stat(task, &stat) ? stat.parent : 0);
+        process =
+            renew_process(symbols, task.pid,
+                          !symbols->is_stored && task_read_stat(task, &stat) ? stat.parent : 0);
         read_maps(symbols, process, task.tid);
     }
     return process;

@@ -12,6 +12,10 @@ struct symbols;
 struct symbols *symbols_new(struct stacks *stacks, bool with_lines);
 void symbols_free(struct symbols *symbols);
 
+/* For the records of a file that was written at that time. /proc is then not asked. A program
+ * must have its build id, here or in perf's cache; without one, it must be older than the file. */
+void symbols_set_stored(struct symbols *symbols, struct timespec written);
+
 /* Reads a process's mappings now, in case it ends before its samples are read. */
 void symbols_read_process(struct symbols *symbols, struct task task);
 void symbols_map(struct symbols *symbols, struct task task, const struct mapping *mapping,

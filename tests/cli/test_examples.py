@@ -28,7 +28,7 @@ def test_the_manuals_examples_run():
 
 
 def test_the_readmes_examples_run():
-    for name in ("server", "bench"):
+    for name in ("server", "bench", "old", "new"):
         shutil.copy(shutil.which("true"), name)
     lines = re.findall(r"^(hwtop \S.*?) +# ", (ROOT / "README.md").read_text(), re.MULTILINE)
     assert len(lines) > 5

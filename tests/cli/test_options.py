@@ -21,7 +21,7 @@ from recording_format import recording
     ("stat --per-phase --format Prometheus -a", "with --format prometheus: that format has no"),
     ("stat -x, --per-thread --per-process -- true", "-x takes --per-thread or --per-process, not"),
     ("--theme mono -- true", "--theme does not apply: standard output is no terminal"),
-    ("stat -p 1 -- true", "-p does not go with -- COMMAND"),
+    ("-p 1 -- true", "-p does not go with -- COMMAND"),
     ("stat --per-cpu -- true", "--per-cpu needs -a, -C or -G: "),
     ("convert -f run", "-f needs -o: there is no file"),
     ("-r 2 -- true", "-r does not apply to a live view, only to stat"),

@@ -86,8 +86,8 @@ def test_cpus_and_an_event_of_the_package():
 
 
 def test_cgroups():
-    assert convert("1,,cs,/a,9,100.00,,\n2,,cs,/b,9,100.00,,\n3,,cs,,9,100.00,,\n", "event") == [
-        ("cs,/a",), ("cs,/b",), ("cs",)]
+    assert convert("1,,cs,/a,9,100.00,,\n2,,cs,/b,9,100.00,,\n3,,cs,,9,100.00,,\n", "name",
+                   "value") == [("", "6"), ("/a", "1"), ("/b", "2"), ("", "3")]
 
 
 def test_a_ratio_is_not_added_up():
@@ -100,7 +100,7 @@ def test_json_as_perf_writes_it():
             '"18446744073709551615,000000", "unit" : "", "event" : "cs", "variance" : 1,50, '
             '"event-runtime" : 40, "pcnt-running" : 80,00, "metric-value" : 0,000000, '
             '"metric-unit" : "(null)"}\n{"metric-value" : 0.1, "metric-unit" : "x"}\n')
-    assert convert(text, "time", "name", "value", "coverage")[1] == (
+    assert convert(text, "time", "name", "value", "coverage", args=["-e", "cs"])[1] == (
         "0.500000", 'say "hi", x', "18446744073709551615", "0.8")
 
 
@@ -115,7 +115,7 @@ def test_json_as_perf_writes_it():
     (INTERVALS.replace("4000", "18446744073709551616"), r":4: "),
     (INTERVALS.replace("2.0000", "0.5000"), r":9: .*goes back"),
     ('{"counter-value" : "1.0", "unit" : "", "event" : "c', r":1: .*whole line"),
-    (" Performance counter stats for 'true':\n", r"-x"),
+    (" Performance counter stats for 'true':\n", r"ends before any count"),
 ], ids=range(11))
 def test_malformed(text, cause):
     done = hwtop("convert", "--totals", "-", input=text, status=1)
@@ -170,7 +170,7 @@ def test_seconds_and_formulas_keep_their_fractions():
     Path("run").write_bytes(fmt.recording(["faults"], [[1234]], length=250_000_000))
     items = "faults,duration_time,part=faults/1000"
     text = hwtop("convert", "--totals", "-x,", "-e", items, "run").stdout
-    assert [float(line.split(",")[0]) for line in text.splitlines()] == [1234, 0.25, 1.234]
+    assert [float(line.split(",")[0]) for line in text.splitlines()] == [1234, 0.25e9, 1.234]
     assert [row["value"] for row in tsv(hwtop("convert", "-", input=text).stdout)] == [
         "1234", "250000000", ""]
 

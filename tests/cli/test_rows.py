@@ -149,7 +149,7 @@ def test_passes_count_more_breakpoints_than_slots():
     (("-I", "0", "-a"), "from 1 to"),
     (("-e",), "needs a value"),
     (("cores", "--strict"), "does not apply to cores"),
-    (("stat", "-r", "2", "-p", "1"), "run a command again"),
+    (("stat", "-r", "2", "-p", "1"), "can be run again"),
 ])
 def test_wrong_usage_names_its_cause(args, words):
     assert words in hwtop(*args, status=2).stderr

@@ -18,6 +18,8 @@ static const struct {
     {"evolve", fuzz_file},
     {"perf-csv", fuzz_file},
     {"perf-json", fuzz_file},
+    {"perf-text", fuzz_file},
+    {"perf-data", fuzz_file},
     {"rows", fuzz_rows},
     {"jit-map", fuzz_jit_map},
     {"elf", fuzz_elf},

@@ -9,6 +9,31 @@ struct callgrind {
     size_t next;   /* where the next part starts in `parts` */
 };
 
+/* The row of an event that has negative costs is the difference of two counters. */
+static void add_negative_counters(const struct callgrind *file, size_t count)
+{
+    struct schema *schema = file->reader.schema;
+    for (size_t event = 0; event < count; event++) {
+        struct row *row = schema->rows->pdata[event];
+        g_autofree char *name = g_strconcat(row->name, "#negative", NULL);
+        struct counter *negative = schema_add_counter(schema, name);
+        negative->status = STATUS_SIMULATED;
+        negative->domains = DOMAIN_USER;
+        bool has_any = false;
+        for (size_t at = 1 + count + event; at < file->parts->len; at += 1 + 2 * count) {
+            has_any |= g_array_index(file->parts, uint64_t, at) > 0;
+        }
+        if (has_any) {
+            g_free(schema_counter(schema, event)->name);
+            schema_counter(schema, event)->name = g_strconcat(row->name, "#positive", NULL);
+            formula_free(row->formula);
+            row->formula = formula_parse_flat("e0 - e1", 2, NULL);
+            row->operands = g_renew(size_t, row->operands, 2);
+            row->operands[row->operand_count++] = count + event;
+        }
+    }
+}
+
 static bool make_schema(struct reader *reader, char *const *events,
                         const struct callgrind_part *part, GError **error)
 {
@@ -38,6 +63,9 @@ static bool read_parts(struct callgrind *file, struct callgrind_parser *parser,
     uint64_t last_block = 0, end = 0;
     const struct callgrind_part *part = NULL;
     while (callgrind_parser_next(parser, &part, error)) {
+        if (!part && costs->is_signed && reader->schema) {
+            add_negative_counters(file, g_strv_length(costs->events));
+        }
         if (!part) {
             return reader->schema ||
                    input_fail(reader->setup->input, error, "the file ends before any costs");
@@ -48,7 +76,8 @@ static bool read_parts(struct callgrind *file, struct callgrind_parser *parser,
         const uint64_t length = callgrind_part_length(part, &last_block);
         end += MIN(length, UINT64_MAX - end);
         g_array_append_val(file->parts, end);
-        g_array_append_vals(file->parts, part->totals, reader->schema->counters->len);
+        g_array_append_vals(file->parts, part->totals,
+                            reader->schema->counters->len * (costs->is_signed ? 2 : 1));
     }
     return false;
 }

@@ -14,6 +14,7 @@ struct callgrind_parser {
     struct callgrind_profile *profile; /* or NULL */
     enum callgrind_writer writer;
     bool has_creator;
+    bool is_xdebugs; /* its summary has the elapsed time and the peak of memory, not sums */
     GStringChunk *names;
     bool is_valgrinds; /* Valgrind wrote the file, so a part without totals is cut short */
 
@@ -69,11 +70,15 @@ static bool scan_costs(const struct callgrind_parser *parser, char *at, uint64_t
     if (parser->column_count == 0) {
         return input_fail(parser->input, error, "costs come before the events: line");
     }
+    const bool is_signed = parser->costs->is_signed;
+    memset(costs, 0, is_signed ? 2 * parser->column_count * sizeof *costs : 0);
     for (*count = 0; *at; ++*count) {
         if (*count == parser->column_count) {
             return input_fail(parser->input, error, "more counts than the %zu events", *count);
         }
-        if (!scan_count(&at, &costs[*count])) {
+        const bool is_negative = is_signed && *at == '-';
+        at += is_negative;
+        if (!scan_count(&at, &costs[*count + (is_negative ? parser->column_count : 0)])) {
             const char *word = scan_word(&at);
             costs[*count] = 0;
             if (!g_str_equal(word, ".")) {
@@ -81,6 +86,7 @@ static bool scan_costs(const struct callgrind_parser *parser, char *at, uint64_t
             }
         }
     }
+    *count = is_signed ? 2 * parser->column_count : *count;
     return true;
 }
 
@@ -140,7 +146,15 @@ static bool take_events(struct callgrind_parser *parser, const char *value, GErr
         return input_fail(parser->input, error, "events: takes 1 to %d names",
                           CALLGRIND_MAX_EVENTS);
     }
-    costs->events = costs->events ? costs->events : g_strdupv(names);
+    if (!costs->events) {
+        costs->events = g_strdupv(names);
+        costs->is_signed = parser->has_creator && parser->writer == WRITER_OTHER &&
+                           2 * parser->column_count <= CALLGRIND_MAX_EVENTS;
+    }
+    if (costs->is_signed && 2 * parser->column_count > CALLGRIND_MAX_EVENTS) {
+        return input_fail(parser->input, error, "events: takes 1 to %d names here",
+                          CALLGRIND_MAX_EVENTS / 2);
+    }
     parser->event_count = g_strv_length(costs->events);
     for (size_t event = 0; event < parser->event_count; event++) {
         size_t column = 0;
@@ -152,7 +166,11 @@ static bool take_events(struct callgrind_parser *parser, const char *value, GErr
                               costs->events[event]);
         }
         parser->columns[event] = column;
+        if (costs->is_signed) {
+            parser->columns[parser->event_count + event] = parser->column_count + column;
+        }
     }
+    parser->event_count *= costs->is_signed ? 2 : 1;
     if (costs->with_profile && !costs->profile) {
         costs->profile = profile_new(parser->event_count);
     }
@@ -172,8 +190,8 @@ static bool take_totals(struct callgrind_parser *parser, bool is_last, char *val
         return false;
     }
     parser->has_summary = true;
-    parser->is_closed = is_last;
-    for (size_t i = 0; is_last && i < parser->column_count; i++) {
+    parser->is_closed = is_last && !parser->costs->is_signed;
+    for (size_t i = 0; is_last && !parser->costs->is_signed && i < parser->column_count; i++) {
         if (parser->summary[i] != parser->sums[i]) {
             return input_fail(parser->input, error,
                               "total %zu is %" PRIu64 ", but the costs above add up to %" PRIu64,
@@ -233,7 +251,8 @@ static bool take_header(struct callgrind_parser *parser, const char *key, char *
         return take_events(parser, value, error);
     }
     if (g_str_equal(key, "totals") || g_str_equal(key, "summary")) {
-        return take_totals(parser, *key == 't' || parser->has_costs, value, error);
+        return parser->is_xdebugs ||
+               take_totals(parser, *key == 't' || parser->has_costs, value, error);
     }
     if (g_str_equal(key, "positions")) {
         g_auto(GStrv) names = text_split_list(value);
@@ -245,6 +264,7 @@ static bool take_header(struct callgrind_parser *parser, const char *key, char *
         take_description(parser, value);
     } else if (g_str_equal(key, "creator")) {
         parser->has_creator = true;
+        parser->is_xdebugs = g_str_has_prefix(value, "xdebug");
         parser->writer = g_str_has_prefix(value, "callgrind") ? WRITER_CALLGRIND : WRITER_OTHER;
         parser->is_valgrinds |= parser->writer == WRITER_CALLGRIND;
     } else if (g_str_equal(key, "cmd")) {
@@ -303,8 +323,11 @@ static bool finish_part(struct callgrind_parser *parser, GError **error)
     /* The format lets a summary include costs that have no line. */
     for (size_t event = 0; event < parser->event_count; event++) {
         const size_t column = parser->columns[event];
+        const bool is_net =
+            parser->costs->is_signed &&
+            (column >= parser->column_count || parser->sums[column + parser->column_count]);
         parser->part.totals[event] =
-            MAX(parser->sums[column], parser->has_summary ? parser->summary[column] : 0);
+            MAX(parser->sums[column], parser->has_summary && !is_net ? parser->summary[column] : 0);
     }
     return true;
 }

@@ -16,6 +16,9 @@ struct callgrind_costs {
     bool with_profile;
     struct profile *profile; /* if NULL, the parser makes it when `with_profile` is set */
     bool only_functions;     /* as in struct file_options */
+    /* Set by the parser. Other tools than Valgrind have negative costs too, as for memory that was
+     * freed. Each event is then followed, after all of them, by one for the size of those. */
+    bool is_signed;
 };
 
 enum callgrind_trigger {

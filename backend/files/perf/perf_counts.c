@@ -1,5 +1,6 @@
 #include "backend/files/perf/perf_counts.h"
 
+#include "backend/files/perf/perf_hybrid.h"
 #include "backend/files/scan.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -14,8 +15,18 @@ enum {
     MAX_IDLE_PLACES = 1 << 16, /* threads that are remembered while no line names them */
 };
 
+/* A metric is no count. It is kept as the sum of its values, and the next counter has their number.
+ */
+enum event_role {
+    ROLE_OF_COUNT,
+    ROLE_OF_METRIC,
+    ROLE_OF_METRIC_LINES
+};
+
 struct event_name {
     char *name, *unit;
+    enum event_role role;
+    GArray *parts;   /* for a sum over the types of core: their events' indexes; else NULL */
     uint64_t factor; /* see unit_factor */
     size_t index;
     bool is_missing;          /* every line so far said "<not supported>" */
@@ -47,14 +58,23 @@ struct perf_counts {
     struct perf_scope *last_place;
     struct event_name *last_event;
     uint64_t duration;
+
+    bool is_on_cpus, has_errors;
+
     GArray *errors; /* double, by event: see struct file_facts */
 };
+
+static struct event_name *event_at(const struct perf_counts *counts, size_t index)
+{
+    return g_ptr_array_index(counts->events, index);
+}
 
 static void free_event(void *element)
 {
     struct event_name *event = element;
     g_free(event->name);
     g_free(event->unit);
+    g_clear_pointer(&event->parts, g_array_unref);
     g_free(event);
 }
 
@@ -96,11 +116,13 @@ static struct scope scope_of_line(const struct perf_line *line, uint64_t key)
     if (line->place == PERF_WHOLE) {
         return (struct scope){.kind = SCOPE_TOTAL};
     }
-    struct scope scope = {.kind = line->place == PERF_THREAD ? SCOPE_THREAD : SCOPE_CPU,
+    struct scope scope = {.kind = line->place == PERF_THREAD   ? SCOPE_THREAD
+                                  : line->place == PERF_CGROUP ? SCOPE_PROCESS
+                                                               : SCOPE_CPU,
                           .key = key};
     const char *dash = line->place == PERF_THREAD ? strrchr(line->id, '-') : NULL;
     uint64_t id = 0;
-    id = scan_decimal(dash ? dash + 1 : line->id, &id) ? id : key - 1;
+    id = line->place != PERF_CGROUP && scan_decimal(dash ? dash + 1 : line->id, &id) ? id : key - 1;
     scope.id = (int)MIN(id, INT32_MAX);
     if (line->place != PERF_CPU) {
         const size_t length = dash ? (size_t)(dash - line->id) : strlen(line->id);
@@ -233,21 +255,32 @@ static bool check_unit(const struct input *input, const struct perf_line *line,
     if (!event->is_missing || !*event->unit || unit_nanoseconds(event->unit)) {
         return true;
     }
-    return !(event->is_clock ||
-             g_regex_match_simple("^(task|cpu)-clock(:|$)", event->name, G_REGEX_RAW, 0)) ||
+    return !(event->is_clock || perf_is_clock(event->name)) ||
            input_fail(input, error, "'%.20s' is no unit of time for %.60s; write ns, us, msec or s",
                       event->unit, event->name);
 }
 
-bool perf_counts_add(struct perf_counts *counts, const struct perf_line *line, GError **error)
+void perf_counts_set_on_cpus(struct perf_counts *counts, bool is_on_cpus)
+{
+    counts->is_on_cpus = is_on_cpus;
+}
+
+static bool check_size(const struct perf_counts *counts, GError **error)
+{
+    return (counts->events->len <= READER_MAX_COUNTERS &&
+            (uint64_t)counts->events->len * counts->active->len <= MAX_CELLS) ||
+           input_fail(counts->reader->setup->input, error,
+                      "more than the limit of %d events, or of %d counts at once",
+                      READER_MAX_COUNTERS, MAX_CELLS);
+}
+
+static bool add_count(struct perf_counts *counts, struct perf_scope *place,
+                      const struct perf_line *line, GError **error)
 {
     const struct input *input = counts->reader->setup->input;
-    struct perf_scope *place = find_place(counts, line);
     struct event_name *event = find_event(counts, place, line);
-    if (counts->events->len > READER_MAX_COUNTERS ||
-        (uint64_t)counts->events->len * counts->active->len > MAX_CELLS) {
-        return input_fail(input, error, "more than the limit of %d events, or of %d counts at once",
-                          READER_MAX_COUNTERS, MAX_CELLS);
+    if (!check_size(counts, error)) {
+        return false;
     }
     if (!check_unit(input, line, event, error)) {
         return false;
@@ -261,13 +294,74 @@ bool perf_counts_add(struct perf_counts *counts, const struct perf_line *line, G
     if (event->is_clock && g_str_has_prefix(event->name, "duration_time")) {
         counts->duration = MAX(counts->duration, slot->reading.value);
     }
+    counts->is_on_cpus |= event->index == 0 && g_str_has_prefix(event->name, "cpu-clock");
     if (line->has_variance && line->place == PERF_WHOLE) {
         g_array_index(counts->errors, double, event->index) = decimal_real(line->variance) / 100;
     }
-    counts->reader->setup->facts.errors = line->has_variance && line->place == PERF_WHOLE
-                                              ? &g_array_index(counts->errors, double, 0)
-                                              : NULL;
+    counts->has_errors |= line->has_variance && line->place == PERF_WHOLE;
     return true;
+}
+
+/* The mean over several intervals or places is not the metric of their counts, so it is an
+ * estimate.
+ */
+static bool add_metric(struct perf_counts *counts, struct perf_scope *place,
+                       const struct perf_metric *metric, bool is_part, GError **error)
+{
+    const struct perf_line line = {.event = metric->name, .unit = metric->unit};
+    const guint before = counts->events->len;
+    struct event_name *event = find_event(counts, place, &line);
+    if (counts->events->len > before) {
+        event->role = ROLE_OF_METRIC;
+        add_event(counts, &line)->role = ROLE_OF_METRIC_LINES;
+    }
+    if (event->role == ROLE_OF_METRIC) {
+        const double millionths = MIN(decimal_real(metric->value) * MILLION, 0x1p53);
+        const struct reading sum = {(uint64_t)llround(millionths), MILLION + is_part,
+                                    .running = MILLION};
+        *slot_of(place, event->index) = (struct given_reading){sum, true};
+        *slot_of(place, event->index + 1) = (struct given_reading){{1, 1, .running = 1}, true};
+    }
+    return check_size(counts, error);
+}
+
+/* A time at the end of the text is of the whole run, so among places only the elapsed one is used.
+ */
+static bool add_footer(struct perf_counts *counts, const struct perf_line *line, GError **error)
+{
+    struct perf_scope *place = counts->last_place;
+    const struct event_name *event = g_hash_table_lookup(counts->first_events, line->event);
+    if (place && place->is_active && place->scope.kind == SCOPE_TOTAL) {
+        return (event && slot_of(place, event->index)->is_given) ||
+               add_count(counts, place, line, error);
+    }
+    if (g_str_equal(line->event, "duration_time")) {
+        counts->duration =
+            (uint64_t)llround(MIN(decimal_real(line->value) * NS_PER_SECOND, 0x1p62));
+    }
+    return true;
+}
+
+bool perf_counts_add(struct perf_counts *counts, const struct perf_line *line, GError **error)
+{
+    if (line->is_footer) {
+        return add_footer(counts, line, error);
+    }
+    const bool continues =
+        !line->event && !*line->id && counts->last_place && counts->last_place->is_active;
+    struct perf_scope *place = continues ? counts->last_place : find_place(counts, line);
+    if (counts->active->len > 1 &&
+        (place->scope.kind == SCOPE_TOTAL ||
+         ((struct perf_scope *)counts->active->pdata[0])->scope.kind == SCOPE_TOTAL)) {
+        return input_fail(counts->reader->setup->input, error,
+                          "this line has other columns than the first");
+    }
+    bool done = !line->event || add_count(counts, place, line, error);
+    for (guint i = 0; done && i < line->metrics->len; i++) {
+        done = add_metric(counts, place, &g_array_index(line->metrics, struct perf_metric, i),
+                          line->has_time || place->scope.kind != SCOPE_TOTAL, error);
+    }
+    return done;
 }
 
 uint64_t perf_counts_duration(const struct perf_counts *counts)
@@ -275,14 +369,37 @@ uint64_t perf_counts_duration(const struct perf_counts *counts)
     return counts->duration;
 }
 
+static void add_metric_counters(struct schema *schema, const char *name,
+                                const struct event_name *event)
+{
+    struct row *row = row_new(name);
+    row_set(&row->unit, event->unit);
+    row_set(&row->description, "A metric as perf worked it out.");
+    row->formula = formula_parse_flat("e0 / e1 / 1000000", 2, NULL);
+    row->operand_count = 2;
+    row->operands = g_memdup2((size_t[]){event->index, event->index + 1}, 2 * sizeof(size_t));
+    g_ptr_array_add(schema->rows, row);
+    for (size_t i = 0; i < row->operand_count; i++) {
+        g_autofree char *part = g_strconcat(name, i ? "#lines" : "#sum", NULL);
+        schema_add_counter(schema, part)->is_scaled = true;
+    }
+}
+
 static void add_counter(const struct perf_counts *counts, struct schema *schema,
                         const struct event_name *event)
 {
+    if (event->role == ROLE_OF_METRIC_LINES) {
+        return;
+    }
     struct modifiers modifiers = {0};
     g_autofree char *bare = item_strip_modifiers(event->name, &modifiers);
     g_autofree char *name = g_hash_table_lookup(counts->first_events, event->name) == event
                                 ? g_strdup(event->name)
                                 : g_strdup_printf("%s#%zu", event->name, event->index + 1);
+    if (event->role == ROLE_OF_METRIC) {
+        add_metric_counters(schema, name, event);
+        return;
+    }
     struct row *row = reader_add_count(schema, name, core_find_event(counts->core, bare));
     const bool is_time = unit_nanoseconds(event->unit) > 0;
     row_set(&row->unit, is_time ? "ns" : event->unit);
@@ -311,6 +428,16 @@ static void make_schema(const struct perf_counts *counts, enum axis axis)
     for (size_t i = 0; i < counts->events->len; i++) {
         add_counter(counts, schema, g_ptr_array_index(counts->events, i));
     }
+    /* The counts come first. */
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    for (guint i = 0; i < schema->rows->len;) {
+        if (schema_row(schema, i)->is_count) {
+            i++;
+        } else {
+            g_ptr_array_add(metrics, g_ptr_array_steal_index(schema->rows, i));
+        }
+    }
+    g_ptr_array_extend(schema->rows, metrics, NULL, NULL);
     reader_add_ratios(schema, reader->setup->catalog);
     reader_set_schema(reader, schema);
 }
@@ -323,7 +450,7 @@ static void fill_gaps(const struct perf_counts *counts, struct perf_scope *place
     for (size_t i = 0; i < counts->events->len; i++) {
         const struct event_name *event = g_ptr_array_index(counts->events, i);
         const struct given_reading *slot = slot_of(place, i);
-        ran = MAX(ran, event->is_clock ? 0 : slot->reading.enabled);
+        ran = MAX(ran, event->is_clock || event->role != ROLE_OF_COUNT ? 0 : slot->reading.enabled);
     }
     for (size_t i = 0; i < counts->events->len; i++) {
         struct given_reading *slot = slot_of(place, i);
@@ -331,10 +458,75 @@ static void fill_gaps(const struct perf_counts *counts, struct perf_scope *place
             slot->reading.enabled = ran;
         }
         /* perf leaves out a thread's zeroes, and the CPUs that a package's event is not on. */
-        if (!slot->is_given && place->scope.kind != SCOPE_THREAD) {
+        if (!slot->is_given && place->scope.kind != SCOPE_THREAD &&
+            event_at(counts, i)->role == ROLE_OF_COUNT) {
             slot->reading.missing = STATUS_UNSUPPORTED;
         }
     }
+}
+
+/* Adds an event for each that the first frame has on several types of core, and not as a whole. */
+static void add_hybrid_sums(struct perf_counts *counts)
+{
+    g_autoptr(GHashTable) by_name =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    for (size_t i = 0, count = counts->events->len; i < count; i++) {
+        const struct event_name *event = event_at(counts, i);
+        char *name = event->role == ROLE_OF_COUNT &&
+                             g_hash_table_lookup(counts->first_events, event->name) == event
+                         ? perf_hybrid_base_name(event->name)
+                         : NULL;
+        GArray *parts = name ? g_hash_table_lookup(by_name, name) : NULL;
+        if (name && !parts) {
+            g_hash_table_insert(by_name, name,
+                                g_array_append_val(g_array_new(false, false, sizeof i), i));
+            continue;
+        }
+        if (parts && g_array_append_val(parts, i)->len == 2 &&
+            !g_hash_table_contains(counts->first_events, name)) {
+            struct event_name *sum =
+                add_event(counts, &(struct perf_line){.event = name, .unit = event->unit});
+            sum->parts = g_array_ref(parts);
+            sum->is_missing = event->is_missing;
+            g_hash_table_insert(counts->first_events, sum->name, sum);
+        }
+        g_free(name);
+    }
+}
+
+static void fill_hybrid_sums(const struct perf_counts *counts, struct perf_scope *place)
+{
+    for (size_t i = 0; i < counts->events->len; i++) {
+        const GArray *parts = event_at(counts, i)->parts;
+        g_autoptr(GArray) given = parts ? g_array_new(false, false, sizeof(struct reading)) : NULL;
+        for (guint k = 0; parts && k < parts->len; k++) {
+            const struct given_reading *part = slot_of(place, g_array_index(parts, size_t, k));
+            g_array_append_vals(given, &part->reading, part->is_given);
+        }
+        if (parts && given->len > 0) {
+            const bool may_be_task = !counts->is_on_cpus && (place->scope.kind == SCOPE_TOTAL ||
+                                                             place->scope.kind == SCOPE_THREAD);
+            *slot_of(place, i) = (struct given_reading){
+                perf_hybrid_sum(&g_array_index(given, struct reading, 0), given->len, may_be_task),
+                true};
+        }
+    }
+}
+
+/* A cgroup's counts are in those of the one around it too. */
+static bool is_nested(const struct perf_counts *counts, const struct perf_scope *place)
+{
+    g_autofree char *path = place->scope.kind == SCOPE_PROCESS ? g_strdup(place->id) : NULL;
+    while (path && *path) {
+        char *slash = strrchr(path, '/');
+        *(!slash || !path[1] ? path : slash + (slash == path)) = '\0';
+        const struct perf_scope *outer =
+            g_hash_table_lookup(counts->places, *path || g_str_equal(place->id, "/") ? path : "/");
+        if (outer && outer->is_active) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static gboolean is_idle(void *id G_GNUC_UNUSED, void *place, void *context G_GNUC_UNUSED)
@@ -344,6 +536,11 @@ static gboolean is_idle(void *id G_GNUC_UNUSED, void *place, void *context G_GNU
 
 const struct frame *perf_counts_finish(struct perf_counts *counts, enum axis axis, uint64_t end)
 {
+    if (!counts->reader->schema) {
+        add_hybrid_sums(counts);
+    }
+    counts->reader->setup->facts.errors =
+        counts->has_errors ? &g_array_index(counts->errors, double, 0) : NULL;
     const size_t width = counts->events->len;
     if (!counts->reader->schema || counts->reader->schema->counters->len != width) {
         make_schema(counts, axis);
@@ -360,16 +557,20 @@ const struct frame *perf_counts_finish(struct perf_counts *counts, enum axis axi
             frame_builder_readings(frames, is_part ? frame_builder_add(frames, &place->scope) : 0);
         struct reading *total = frame_builder_readings(frames, 0);
         g_assert(is_part || counts->active->len == 1);
+        const bool adds_up = is_part && !is_nested(counts, place);
+        fill_hybrid_sums(counts, place);
         fill_gaps(counts, place);
         for (size_t i = 0; i < width; i++) {
             struct given_reading *slot = slot_of(place, i);
             own[i] = slot->reading;
-            if (is_part && !slot->reading.missing) {
+            if (adds_up && !slot->reading.missing) {
                 reading_add(&total[i], &slot->reading);
             }
             *slot = (struct given_reading){0};
         }
-        place->is_active = false;
+    }
+    for (size_t p = 0; p < counts->active->len; p++) {
+        ((struct perf_scope *)counts->active->pdata[p])->is_active = false;
     }
     g_ptr_array_set_size(counts->active, 0);
     return frame_builder_finish(frames, end);

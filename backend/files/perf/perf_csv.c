@@ -15,7 +15,8 @@ const char *perf_scan_decimal(const char *at, struct decimal *number)
 {
     at = scan_decimal(at, &number->whole);
     number->billionths = 0;
-    if (at && (*at == '.' || *at == ',') && scan_is_digit(at[1])) {
+    number->has_point = at && (*at == '.' || *at == ',') && scan_is_digit(at[1]);
+    if (number->has_point) {
         for (uint32_t weight = 100000000; scan_is_digit(*++at); weight /= 10) {
             number->billionths += (uint32_t)(*at - '0') * weight;
         }
@@ -65,12 +66,12 @@ static bool ends_with_thousands(const char *start, const char *end)
 }
 
 /* perf writes two decimals, and a spreadsheet drops their zeros. */
-static bool scan_percent(const char *at, const char *separator, struct perf_line *line)
+static const char *scan_percent(const char *at, const char *separator, struct perf_line *line)
 {
     struct decimal *percent = &line->percent;
     const char *end = perf_scan_decimal(at, percent);
     if (end && end - at >= 4 && !scan_is_digit(end[-3]) && (!*end || skip_text(end, separator))) {
-        return true;
+        return end;
     }
     const char *whole_end = scan_decimal(at, &percent->whole);
     if (skip_text(whole_end, separator)) {
@@ -78,11 +79,13 @@ static bool scan_percent(const char *at, const char *separator, struct perf_line
         end = whole_end;
     }
     return end && percent->whole <= 100 &&
-           (skip_text(end, separator) || (!*end && !line->may_be_cut));
+                   (skip_text(end, separator) || (!*end && !line->may_be_cut))
+               ? end
+               : NULL;
 }
 
-/* Whether the columns that follow an event start at `at`. */
-static bool scan_times(const char *at, const char *separator, struct perf_line *line)
+/* The end of the columns that follow an event, if they start at `at`; else NULL. */
+static const char *scan_times(const char *at, const char *separator, struct perf_line *line)
 {
     const char *end = perf_scan_decimal(at, &line->variance);
     line->has_variance = end && *end == '%';
@@ -90,7 +93,36 @@ static bool scan_times(const char *at, const char *separator, struct perf_line *
     at = at ? scan_decimal(at, &line->running) : NULL;
     /* pandas writes the integers of a column that has gaps with ".0". */
     at = skip_text(skip_text(at, ".0") ? at + 2 : at, separator);
-    return at && scan_percent(at, separator, line);
+    return at ? scan_percent(at, separator, line) : NULL;
+}
+
+/* `at` has a value, its unit, and perhaps empty columns. */
+static void scan_metric(const char *at, const char *separator, struct perf_line *line)
+{
+    struct decimal value;
+    char *name =
+        at ? (char *)skip_text(perf_scan_decimal(scan_blanks(at), &value), separator) : NULL;
+    if (name) {
+        char *end = (char *)find(name, separator);
+        *(end ? end : strchr(name, '\0')) = '\0';
+        perf_line_add_metric(line, value, name);
+    }
+}
+
+/* With -G a column follows the event, which is empty outside any cgroup. The terms of an event are
+ * between slashes, and may hold the separator. */
+static void split_cgroup(const char *separator, struct perf_line *line)
+{
+    const char *end = find(line->event, separator);
+    const char *slash = strchr(line->event, '/');
+    if (end && slash && slash < end) {
+        slash = strchr(slash + 1, '/');
+        end = slash ? find(slash, separator) : NULL;
+    }
+    if (end && !strpbrk(end, "=:")) {
+        line->cgroup = skip_text(end, separator);
+        *(char *)end = '\0';
+    }
 }
 
 /* Reads from the value on. Only a success changes the text. */
@@ -107,36 +139,41 @@ static bool scan_count_columns(const char *at, const char *separator, struct per
     const char *name = line->event + strspn(line->event, " ");
     for (const char *end = find(line->event, separator);
          end && end > name && end - line->event < MAX_NAME_SIZE; end = find(end + 1, separator)) {
-        if (scan_times(skip_text(end, separator), separator, line)) {
-            /* With -G, an event outside any cgroup has an empty column for it. */
-            const size_t size = strlen(separator);
-            end -= end - size > line->event && skip_text(end - size, separator) ? size : 0;
+        const char *rest = scan_times(skip_text(end, separator), separator, line);
+        if (rest) {
+            scan_metric(skip_text(rest, separator), separator, line);
             *(char *)unit_end = *(char *)end = '\0';
             line->unit = g_strchomp(scan_blanks(line->unit));
             line->event = g_strchomp(scan_blanks(line->event));
-            /* A formula in hwtop's own -x. A reading without a unit is whole, so would round. */
-            if (!*line->unit && line->value.billionths > 0) {
-                line->missing = STATUS_UNSUPPORTED;
-            }
+            split_cgroup(separator, line);
             return true;
         }
     }
     return false;
 }
 
-static bool ends_with_thread_id(const char *start, const char *end)
-{
-    const char *at = end;
-    while (at > start && scan_is_digit(at[-1])) {
-        at--;
-    }
-    return at < end && at > start && at[-1] == '-';
-}
-
 static enum perf_line_kind scan_after_id(const char *at, const char *separator,
                                          struct perf_line *line)
 {
-    if (skip_text(skip_text(skip_text(at, separator), separator), separator)) {
+    /* Without a count, a metric follows the last empty column. */
+    if (skip_text(at, separator)) {
+        const char *metric = NULL;
+        for (const char *end = at; end; end = find(skip_text(end, separator), separator)) {
+            const char *after = skip_text(skip_text(end, separator), separator);
+            metric = after && scan_is_digit(*after) ? after : metric;
+        }
+        const bool is_whole =
+            metric || skip_text(skip_text(skip_text(at, separator), separator), separator) ||
+            scan_times(skip_text(at, separator), separator, line);
+        struct decimal number;
+        const char *unit = metric ? skip_text(perf_scan_decimal(metric, &number), separator) : NULL;
+        /* A count whose value is gone has its event where a metric has nothing. */
+        const char *second = skip_text(skip_text(at, separator), separator);
+        if (!is_whole || (second && g_ascii_isalpha(*second))) {
+            return PERF_LINE_BAD;
+        }
+        scan_metric(unit && !scan_is_digit(*unit) ? metric : NULL, separator, line);
+        line->event = NULL;
         return PERF_LINE_METRIC;
     }
     return scan_count_columns(at, separator, line) ? PERF_LINE_COUNT : PERF_LINE_BAD;
@@ -165,12 +202,12 @@ static enum perf_line_kind scan_place(char *at, const char *separator, struct pe
     }
     for (; line->place == PERF_THREAD && end && end - at < MAX_NAME_SIZE;
          end = find(end + 1, separator)) {
-        if (ends_with_thread_id(at, end) &&
+        if (perf_place_of_id(at, (size_t)(end - at)) == PERF_THREAD &&
             (kind = scan_after_id(skip_text(end, separator), separator, line)) != PERF_LINE_BAD) {
             break;
         }
     }
-    if (kind == PERF_LINE_COUNT && end) {
+    if (kind != PERF_LINE_BAD && end) {
         *(char *)end = '\0';
     }
     return kind;
@@ -227,6 +264,7 @@ enum perf_line_kind perf_line_of_csv(char *text, struct perf_layout *layout, str
 {
     static const enum perf_place strictest_first[] = {PERF_CPU, PERF_THREAD, PERF_CPU_GROUP,
                                                       PERF_WHOLE};
+    perf_line_reset(line);
     if (!layout->is_known && !find_separator(text, layout)) {
         return PERF_LINE_BAD;
     }

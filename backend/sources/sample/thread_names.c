@@ -8,7 +8,8 @@ struct named_thread {
 
 void thread_names_init(struct thread_names *names, struct stacks *stacks)
 {
-    *names = (struct thread_names){stacks, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *names = (struct thread_names){.stacks = stacks,
+                                   .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
 }
 
 void thread_names_clear(struct thread_names *names)
@@ -31,7 +32,9 @@ static struct named_thread *find_thread(struct thread_names *names, struct task 
     return thread ? thread
            : task.tid == 0
                ? set_name(names, 0, "[idle]")
-               : set_name(names, task.tid, task_read_stat(task, &stat) ? stat.name : UNKNOWN_NAME);
+               : set_name(names, task.tid,
+                          !names->is_stored && task_read_stat(task, &stat) ? stat.name
+                                                                           : UNKNOWN_NAME);
 }
 
 /* An entry stays after its thread's exit record, since whole CPUs sample the rest of the exit. A

@@ -6,6 +6,7 @@
 
 struct thread_names {
     struct stacks *stacks; /* borrowed */
+    bool is_stored;        /* the records are from a file, so /proc is not asked */
     GHashTable *threads;   /* struct named_thread, by TID */
 };
 

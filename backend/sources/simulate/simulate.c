@@ -291,8 +291,8 @@ static void prepare_costs(struct simulation *simulation, bool with_calls)
             g_strv_builder_add(events, schema_counter(counts, i)->name);
         }
     }
-    simulation->costs = (struct callgrind_costs){g_strv_builder_end(events), true,
-                                                 profile_new(counts->counters->len), !with_calls};
+    simulation->costs = (struct callgrind_costs){
+        g_strv_builder_end(events), true, profile_new(counts->counters->len), !with_calls, false};
     simulation->source.profile = simulation->costs.profile;
 }
 

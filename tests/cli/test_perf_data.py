@@ -1,0 +1,122 @@
+"""perf.data files of the real perf record, against known counts and perf report."""
+
+import os
+import random
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import ROOT, hwtop, tsv, workload
+
+pytestmark = pytest.mark.skipif(not shutil.which("perf") or os.geteuid() != 0,
+                                reason="needs perf and root")
+SOURCE = f"""
+#include "{ROOT}/tests/workloads/workload.h"
+#define APART __attribute__((noipa, flatten))
+APART void touch(int pages) {{ workload_touch_pages(pages); }}
+APART void first(void) {{ touch(30); __asm__(""); }}
+APART void second(void) {{ touch(MORE); __asm__(""); }}
+int main(void) {{ first(); second(); }}
+"""
+FAULTS = ["-e", "faults:u", "-c", "1", "-m", "1024"]
+
+
+@pytest.fixture(autouse=True)
+def home_for_perfs_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
+def build(*flags, more=10):
+    subprocess.run(["gcc", "-D_GNU_SOURCE", f"-DMORE={more}", "-O1", "-xc", "-", "-o", "program",
+                    *flags], input=SOURCE, text=True, check=True)
+
+
+def perf(*args):
+    return subprocess.run(["perf", *map(str, args)], check=True, capture_output=True).stdout
+
+
+def record(*options, name="perf.data", command=("./program",)):
+    perf("record", "--no-bpf-event", "-o", name, *options, "--", *command)
+
+
+def own_samples(*args):
+    return {row["symbol"]: int(row["samples"])
+            for row in tsv(hwtop("convert", "--profile", *args).stdout)}
+
+
+@pytest.mark.parametrize("options, flags", [(["-g"], ["-fno-omit-frame-pointer"]),
+                                            (["--call-graph", "dwarf"], ["-fomit-frame-pointer"])])
+def test_callers(options, flags):
+    build(*flags)
+    record(*FAULTS, *options)
+    folded = hwtop("convert", "--format", "folded", "perf.data").stdout
+    assert sorted(re.findall(r"main;(\w+);touch (\d+)", folded)) == [("first", "30"),
+                                                                     ("second", "10")]
+    assert own_samples("perf.data")["touch"] == 40
+
+
+def test_shares_agree_with_perf_report_in_the_kernel_too():
+    record("-e", "cpu-clock", "-c", 100000, command=[
+        "sh", "-c", f"{workload('split')} 20 100000 200; {workload('split')} 10"])
+    report = perf("report", "--stdio", "-q", "-F", "sample,sym", "--sort", "sym").decode()
+    theirs = {}
+    for count, name in re.findall(r"^ *(\d+) +\[.\] (\S+)", report, re.M):
+        theirs[name] = theirs.get(name, 0) + int(count)
+    ours = own_samples("perf.data")
+    assert [ours[name] for name in ("three_quarters", "one_quarter")] == [
+        theirs[name] for name in ("three_quarters", "one_quarter")]
+    # Either tool may give a function by another of its names, or know one that the other lacks.
+    agreed = sum(min(count, theirs.get(name, 0)) for name, count in ours.items())
+    assert agreed > 0.8 * sum(theirs.values())
+    total = tsv(hwtop("convert", "--totals", "perf.data").stdout)[0]
+    assert (int(total["value"]), total["status"]) == (100000 * sum(theirs.values()), "scaled")
+
+
+def test_a_program_that_was_built_anew_is_found_in_perfs_cache_and_diff_names_the_change():
+    for name, more in ("old.data", 10), ("new.data", 50):
+        build(more=more)
+        record(*FAULTS, name=name)
+    first = tsv(hwtop("diff", "--profile", "old.data", "new.data").stdout)[0]
+    assert (first["symbol"], first["a"], first["b"]) == ("touch", "40", "80")
+    shutil.rmtree(".debug")
+    assert "touch" not in own_samples("old.data") and own_samples("new.data")["touch"] == 80
+
+
+def test_several_events():
+    build()
+    record("-e", "cpu-clock", *FAULTS[:2], "-c", 1000000, "-e", "minor-faults/period=1/u")
+    done = hwtop("report", "perf.data")
+    assert "cpu-clock, faults:u, minor-faults:u" in done.stderr
+    assert own_samples("-e", "minor-faults", "perf.data")["touch"] == 40
+    assert "only of cpu-clock" in hwtop("report", "-e", "cs", "perf.data", status=1).stderr
+
+
+def test_other_kinds_are_refused_by_name():
+    build()
+    record(*FAULTS)
+    whole = Path("perf.data").read_bytes()
+    compressed = bytearray(whole)
+    compressed[72 + 3] |= 8
+    piped = perf("record", "--no-bpf-event", "-o", "-", *FAULTS, "./program")
+    for content, words in [(piped, "pipe"),
+                           (whole[7::-1] + whole[8:], "byte order"), (compressed, "compressed"),
+                           (whole[:48] + bytes(8) + whole[56:], "did not finish"),
+                           (whole[:len(whole) // 2], "cut short")]:
+        Path("other").write_bytes(content)
+        assert words in hwtop("report", "other", status=1).stderr
+
+
+def test_damage_gives_a_message_or_a_profile():
+    build()
+    record(*FAULTS, "--call-graph", "dwarf,512")
+    whole = Path("perf.data").read_bytes()
+    chance = random.Random(1)
+    for _ in range(40):
+        damaged = bytearray(whole)
+        for _ in range(chance.choice([1, 30])):
+            damaged[chance.randrange(8, len(whole))] = chance.choice([0, 1, 128, 255])
+        Path("damaged").write_bytes(damaged)
+        done = hwtop("convert", "-g", "damaged", status=None)
+        assert done.returncode == 0 or (done.returncode == 1 and "damaged" in done.stderr)
