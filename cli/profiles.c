@@ -17,6 +17,15 @@ struct sample_request profiles_request(const struct options *options)
                                                  options->key == KEY_OF_ADDRESS};
 }
 
+char *profiles_name_waits(const struct options *options)
+{
+    g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
+    const struct wait_choice choice = wait_choice_parse(options_items(options), others);
+    const bool has_sum = others->len == 1 && g_str_equal(others->pdata[0], "cpu-clock");
+    return choice.kinds && (others->len == 0 || has_sum) ? wait_choice_name(choice, "cpu-clock")
+                                                         : NULL;
+}
+
 bool profiles_take(struct source_profile *result, const struct options *options,
                    const struct source *source, struct profile *samples, GError **error)
 {

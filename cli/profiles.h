@@ -7,6 +7,8 @@
 
 /* What the options ask to be sampled. */
 struct sample_request profiles_request(const struct options *options);
+/* The items in one list, if they are waits alone or with cpu-clock; else NULL. Free with g_free. */
+char *profiles_name_waits(const struct options *options);
 
 /* A source's profile, as the options ask for it. */
 struct source_profile {

@@ -1,4 +1,5 @@
 /* hwtop replay and report: files on the screen. */
+#include "cli/profiles.h"
 #include "cli/stored.h"
 #include "tui/app/tui.h"
 
@@ -18,8 +19,10 @@ static bool show_files(struct invocation *invocation, enum tui_start start, GErr
     /* The browser should show the events of the core that the file is from. */
     struct machine *machine = machine_new_for_core(invocation->catalog, source->schema->core, NULL);
     static const char *const no_items[] = {NULL};
+    g_autofree char *waits = profiles_name_waits(options);
     const struct tui_options screen = {
         .start = start,
+        .hot_row = waits,
         .machine = machine ? machine : invocation_machine(invocation, NULL),
         .source = source,
         .files = options_operands(options),

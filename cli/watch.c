@@ -2,6 +2,7 @@
 #include "backend/target/launch.h"
 #include "cli/counting.h"
 #include "cli/interrupt.h"
+#include "cli/profiles.h"
 #include "cli/rows.h"
 #include "tui/app/tui.h"
 #include "tui/terminal/terminal.h"
@@ -36,6 +37,8 @@ static bool show_screen(struct invocation *invocation, const struct counting *co
         return tui_run(&screen, end, error);
     }
     screen.start = options->command->run == command_top ? TUI_HOT_SPOTS : TUI_COUNTERS;
+    g_autofree char *waits = profiles_name_waits(options);
+    screen.hot_row = waits;
     screen.target = &options->target;
     screen.source = counting_start(invocation,
                                    (struct live_options){.capture_output = true,

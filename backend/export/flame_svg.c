@@ -150,7 +150,7 @@ static void append_frame(GString *out, const struct flame *flame, uint32_t index
     g_string_append(out, "\"/>");
     if (waiting > 0) {
         g_string_append_printf(out,
-                               "<line x2=\"%s%%\" y1=\"%d\" y2=\"%d\" stroke-width=\"%d\" "
+                               "<line x1=\"1\" x2=\"%s%%\" y1=\"%d\" y2=\"%d\" stroke-width=\"%d\" "
                                "stroke=\"url(#waiting)\"/>",
                                share, ROW_HEIGHT / 2, ROW_HEIGHT / 2, ROW_HEIGHT - 2);
     }

@@ -150,6 +150,7 @@ static void start(struct app *app)
     if (options->source) {
         app_watch(app, options->source, options->target);
         if (options->start == TUI_HOT_SPOTS) {
+            app->hot_row = g_strdup(options->hot_row);
             app_show(app, VIEW_HOT);
         }
         return;

@@ -23,6 +23,7 @@ struct tui_options {
     struct session_options session; /* an interval of 0 means the user's setting */
     bool all_cores;                 /* --core all */
     const char *query;              /* or NULL */
+    const char *hot_row;            /* or NULL: what TUI_HOT_SPOTS ranks first */
     const char *theme;              /* or NULL */
 };
 

@@ -12,7 +12,7 @@ enum {
     DESCRIPTOR_PARTS = 8,
     /* Looks pause while this much waits to be taken. */
     MAX_WAITING_SIZE = 64 << 20,
-    /* The cost of a look is an average over about so many. */
+    /* The cost of a look is an average over about so many, or over those that a second allows. */
     AVERAGED_LOOKS = 16,
     /* In mean pauses. The kernel leaves what a hypervisor takes out of a thread's running time, so
      * that adds up to a wait while the thread runs. This bounds it; one true weight in 20,000 is
@@ -141,7 +141,9 @@ static uint64_t thread_cpu_ns(void)
 static void choose_pace(struct wait_poller *poller, uint64_t cost_ns)
 {
     if (poller->look_count > 1) {
-        poller->cost_ns += ((double)cost_ns - poller->cost_ns) / AVERAGED_LOOKS;
+        const double seconds = (double)cost_ns / poller->pace.cpu_share / NS_PER_SECOND;
+        poller->cost_ns +=
+            ((double)cost_ns - poller->cost_ns) * CLAMP(seconds, 1.0 / AVERAGED_LOOKS, 0.5);
     }
     poller->pause_ns = MAX((double)NS_PER_SECOND / (double)poller->pace.frequency,
                            poller->cost_ns / poller->pace.cpu_share);

@@ -99,7 +99,7 @@ static struct wait_site parse_call(char *line, struct wait_call *call)
 }
 
 /* The kernel stops at the first page that is not mapped, as the end of a stack usually is. */
-static void copy_stack(struct wait_sample *sample, uint8_t *stack)
+static void copy_stack(struct wait_sample *sample, void *stack)
 {
     const struct iovec here = {stack, WAIT_STACK_SIZE};
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process */

@@ -78,7 +78,10 @@ void hot_event_choose(struct hot *hot, const char *name)
     const bool covers_focus = hot->sampled.key == focus.key || (!hot->sampled.key && is_task);
     const bool has_them = has_samples_of(hot, name);
     g_clear_pointer(&hot->problem, g_free);
-    if (name && has_them && waits_are_sampled(source_of(hot)->sampling->schema)) {
+    /* Samples with waits serve for several rankings. A file may not have been read up to them. */
+    if (has_them ? name && waits_are_sampled(source_of(hot)->sampling->schema)
+                 : watch_is_stored(app->watch) &&
+                       wait_choice_parse((const char *const[]){name, NULL}, NULL).kinds) {
         set_name(hot, name);
         hot_results_forget(hot);
     }
