@@ -1,5 +1,13 @@
 #include "backend/model/activity.h"
 
+#include "base/number.h"
+
+#include <math.h>
+
+/* The total and the threads are read a moment apart, and lag by a tick, which explains so much. */
+#define MOST_SKEW_NS (20 * NS_PER_MS)
+#define MOST_SKEW_SHARE 0.1
+
 static int compare_running(const void *left, const void *right)
 {
     const double a = time_parts_running(&((const struct thread_activity *)left)->split);
@@ -10,6 +18,30 @@ static int compare_running(const void *left, const void *right)
 static double number_or_zero(struct value value)
 {
     return status_has_number(value.status) ? (double)value.number : 0;
+}
+
+/* Gives the threads that were not seen one by one the running time that only the total has. */
+static void add_unseen(struct activity *activity)
+{
+    struct time_parts seen = {0};
+    size_t rest = activity->threads->len;
+    for (size_t i = 0; i < activity->threads->len; i++) {
+        time_parts_add(&seen, &activity_thread(activity, i)->split);
+        rest = activity_thread(activity, i)->id == SCOPE_NO_ID ? i : rest;
+    }
+    const double running = time_parts_running(&activity->split);
+    const double unseen = running - time_parts_running(&seen);
+    if (activity->threads->len == 0 || unseen <= MOST_SKEW_NS + MOST_SKEW_SHARE * running) {
+        return;
+    }
+    if (rest == activity->threads->len) {
+        const struct thread_activity thread = {.name = "(short-lived)", .id = SCOPE_NO_ID};
+        g_array_append_val(activity->threads, thread);
+    }
+    const double kernel =
+        fmin(fmax(activity->split.ns[TIME_KERNEL] - seen.ns[TIME_KERNEL], 0), unseen);
+    time_parts_add(&g_array_index(activity->threads, struct thread_activity, rest).split,
+                   &(struct time_parts){{[TIME_USER] = unseen - kernel, [TIME_KERNEL] = kernel}});
 }
 
 struct activity activity_read(const struct time_reader *reader)
@@ -41,6 +73,7 @@ struct activity activity_read(const struct time_reader *reader)
             g_array_append_val(activity.threads, thread);
         }
     }
+    add_unseen(&activity);
     g_array_sort(activity.threads, compare_running);
     return activity;
 }

@@ -11,7 +11,7 @@
 #define NEARLY_ONE 0.85
 #define ABOUT_ONE_MOST 1.25
 #define LEAST_THROTTLED 0.1
-#define LEAST_WAITING 0.5
+#define LEAST_WAITING 0.4
 #define IDLE_MOST 0.01
 
 /* These are shares of the time of some threads. */
@@ -58,11 +58,25 @@ static bool is_working(const struct time_parts *split)
            LEAST_WORKING * time_parts_whole(split);
 }
 
+static struct time_parts sum_working(const struct activity *activity)
+{
+    struct time_parts sum = {0};
+    for (size_t i = 0; i < activity->threads->len; i++) {
+        if (is_working(&activity_thread(activity, i)->split)) {
+            time_parts_add(&sum, &activity_thread(activity, i)->split);
+        }
+    }
+    return activity->threads->len > 0 ? sum : activity->split;
+}
+
+/* On a crowded machine, the brief stays in the queue of a large pool that only wakes for its timers
+ * add up, so they are left aside. */
 static bool find_queue(const struct activity *activity, struct bound *bound)
 {
     const double queued = activity->split.ns[TIME_QUEUED];
     const double runnable = time_parts_runnable(&activity->split);
-    if (runnable < NEARLY_ONE * activity->duration_ns || queued < LEAST_QUEUED * runnable) {
+    if (sum_working(activity).ns[TIME_QUEUED] < LEAST_WAITING * activity->duration_ns ||
+        queued < LEAST_QUEUED * runnable) {
         return false;
     }
     /* A cgroup is throttled for each CPU, and so for no longer than its threads are queued. */
@@ -124,15 +138,10 @@ static bool find_lock(const struct activity *activity, struct bound *bound)
                locked / activity->duration_ns, time_parts_running(all) / activity->duration_ns);
 }
 
-/* The time of the threads that work, or of all where they are not known one by one. */
+/* That of all threads, if none of them works. */
 static struct time_parts working_time(const struct activity *activity)
 {
-    struct time_parts sum = {0};
-    for (size_t i = 0; i < activity->threads->len; i++) {
-        if (is_working(&activity_thread(activity, i)->split)) {
-            time_parts_add(&sum, &activity_thread(activity, i)->split);
-        }
-    }
+    const struct time_parts sum = sum_working(activity);
     return time_parts_whole(&sum) > 0 ? sum : activity->split;
 }
 
@@ -143,7 +152,8 @@ static bool find_cpu(const struct activity *activity, struct bound *bound)
     const double running = time_parts_running(all);
     /* A shell or make waits for its child, which then does the work. */
     const double own_time = time_parts_whole(&working) - working.ns[TIME_CHILD];
-    return time_parts_runnable(all) >= NEARLY_ONE * activity->duration_ns &&
+    return running >= MOST * activity->duration_ns &&
+           time_parts_runnable(all) >= NEARLY_ONE * activity->duration_ns &&
            time_parts_runnable(&working) >= LEAST_RUNNABLE * own_time &&
            say(bound, is_in_kernel(all) ? BOUND_KERNEL : BOUND_USER,
                "Bound by the CPU: it keeps %.1f busy, %.0f%% of that in %s.",

@@ -33,6 +33,8 @@ static const struct example examples[] = {
     {BOUND_ONE_THREAD, "first runs 99% of the time, most in user mode",
      .sorts = {{1, {[TIME_USER] = 99, [TIME_QUEUED] = 1}}, {3, {[TIME_USER] = 3, [TIME_POLL] = 97}}}},
     {BOUND_QUEUE, "gets 2.00 CPUs and is ready to use 8.0", .sorts = {{8, {[TIME_USER] = 25, [TIME_QUEUED] = 75}}}},
+    {BOUND_QUEUE, "gets 0.10 CPUs", .sorts = {{1, {[TIME_USER] = 10, [TIME_QUEUED] = 70, [TIME_POLL] = 20}}}},
+    {BOUND_UNKNOWN, "", .sorts = {{1000, {[TIME_QUEUED] = 0.3, [TIME_CONDITION] = 99.7}}}},
     {BOUND_CPU_LIMIT, "gets 0.20 CPUs", .sorts = {{1, {[TIME_USER] = 20, [TIME_QUEUED] = 80}}}, .throttled_percent = 80},
     /* The others in its cgroup are throttled, while it hardly queues. */
     {BOUND_USER, "keeps 1.9", .sorts = {{2, {[TIME_USER] = 95, [TIME_QUEUED] = 5}}}, .throttled_percent = 50},

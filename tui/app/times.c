@@ -9,7 +9,9 @@
 #define LONGEST_PAUSE_NS (5 * NS_PER_SECOND)
 
 enum {
-    DETAIL_BUDGET = HISTORY_DETAIL_BUDGET / 4
+    DETAIL_BUDGET = HISTORY_DETAIL_BUDGET / 4,
+    MANY_THREADS = 100, /* reading more would hold up the selection's first frame */
+    COST_FACTOR = 2     /* which makes the budget half a percent of a CPU */
 };
 
 struct times {
@@ -42,8 +44,9 @@ void times_free(struct times *times)
 
 bool times_follow(struct times *times, const struct frame *frame, bool is_last, GError **error)
 {
-    const bool is_due = !times->end || (frame->end >= times->end + LEAST_FRAME_NS &&
-                                        budget_has_room(&times->budget));
+    const bool is_due =
+        times->end ? frame->end >= times->end + LEAST_FRAME_NS && budget_has_room(&times->budget)
+                   : frame->threads <= MANY_THREADS || frame->start > 0;
     if (!is_due && !is_last) {
         return true;
     }
@@ -58,7 +61,7 @@ bool times_follow(struct times *times, const struct frame *frame, bool is_last, 
     if (!times->frozen) {
         g_clear_pointer(&times->slice, history_free);
     }
-    budget_charge(&times->budget, number_own_cpu_ns() - cpu_ns, LONGEST_PAUSE_NS);
+    budget_charge(&times->budget, COST_FACTOR * (number_own_cpu_ns() - cpu_ns), LONGEST_PAUSE_NS);
     return true;
 }
 

@@ -247,7 +247,9 @@ void thread_tracker_change_counters(struct thread_tracker *tracker, const size_t
 /* Takes the CPU time since `start`, which is from number_own_cpu_ns, out of the budget. */
 static void charge(struct thread_tracker *tracker, uint64_t start)
 {
-    budget_charge(&tracker->budget, number_own_cpu_ns() - start, LONGEST_PAUSE_NS);
+    const uint64_t slowdown = live_slowdown(tracker->live);
+    budget_charge(&tracker->budget, slowdown * (number_own_cpu_ns() - start),
+                  slowdown * LONGEST_PAUSE_NS);
 }
 
 static void take_fork(struct thread_tracker *tracker, struct tracked_thread *parent,
@@ -440,7 +442,9 @@ void thread_tracker_end_frame(struct thread_tracker *tracker)
         has_ended |= thread->scope.ended;
         thread->has_run = false;
         for (size_t k = 0; k < tracker->width && !thread->has_run; k++) {
-            thread->has_run = thread->readings[k].enabled > 0;
+            /* The rows of waiting cover the time asleep too. */
+            thread->has_run = thread->readings[k].enabled > 0 &&
+                              probed_plan_probe(tracker->live->probed, k)->task < TASK_QUEUE_TIME;
         }
         memset(thread->readings, 0, tracker->width * sizeof *thread->readings);
         if (!thread->claims_wait) {
