@@ -1,6 +1,6 @@
 /* Something to watch: `demo [FIFO]` goes round phases that each leave their own trace in the
- * counters, and writes their names to FIFO. It keeps under one CPU, and ends when its parent does.
- */
+ * counters, and writes their names to FIFO. It keeps to about one CPU, and ends when its parent
+ * does. */
 #include "workload.h"
 
 #include <fcntl.h>
@@ -9,23 +9,26 @@
 #include <sys/stat.h>
 
 enum {
-    PHASE_MS = 5000,
+    PHASE_MS = 6000,
     SLICE_MS = 20,
     MAZE_CELLS = 1 << 23, /* 32 MB, to outgrow the caches */
+    REPLY_SIZE = 32 << 10,
+    RECORD_SIZE = 4096,
 };
 
 enum phase {
+    ALLOCATE,
     COMPUTE,
     CHASE,
     GUESS,
-    ALLOCATE,
+    CONTEND,
     CHATTER,
     REST,
     PHASE_COUNT
 };
 
-static const char *const phase_names[PHASE_COUNT] = {"compute",  "chase",   "guess",
-                                                     "allocate", "chatter", "rest"};
+static const char *const phase_names[PHASE_COUNT] = {"allocate", "compute", "chase", "guess",
+                                                     "contend",  "chatter", "rest"};
 
 struct worker {
     const char *name;
@@ -78,9 +81,28 @@ static void guess_branches(void)
     }
 }
 
-static void touch_fresh_memory(void)
+/* The mistake to find: a new buffer each time, so that each of its pages is a fault. */
+static void build_reply(void)
 {
-    workload_touch_pages(64);
+    volatile char *reply =
+        mmap(NULL, REPLY_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (reply == MAP_FAILED) {
+        err(1, "mmap");
+    }
+    for (size_t at = 0; at < REPLY_SIZE; at += RECORD_SIZE) {
+        crunch_numbers();
+        reply[at] = '+';
+    }
+    munmap((void *)reply, REPLY_SIZE);
+}
+
+/* Another: it sleeps while it holds the lock. */
+static void write_log(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);
+    pthread_mutex_unlock(&lock);
 }
 
 static void take_short_nap(void)
@@ -90,11 +112,14 @@ static void take_short_nap(void)
 
 /* clang-format off */
 static struct worker workers[] = {
-    {"cruncher",  crunch_numbers,     {65, 4, 4, 4, 4, 1}},
-    {"chaser",    chase_pointers,     {2, 45, 2, 6, 2, 1}},
-    {"guesser",   guess_branches,     {2, 2, 55, 2, 2, 1}},
-    {"allocator", touch_fresh_memory, {2, 4, 1, 30, 2, 1}},
-    {"messenger", take_short_nap,     {4, 2, 2, 8, 70, 1}},
+    {"allocator", build_reply,    {120, 2, 4, 1, 2, 2, 1}},
+    {"cruncher",  crunch_numbers, {6, 120, 4, 4, 4, 4, 1}},
+    {"chaser",    chase_pointers, {3, 2, 45, 2, 2, 2, 1}},
+    {"guesser",   guess_branches, {2, 2, 2, 55, 2, 2, 1}},
+    {"logger",    write_log,      {1, 1, 1, 1, 120, 1, 1}},
+    {"logger",    write_log,      {1, 1, 1, 1, 120, 1, 1}},
+    {"logger",    write_log,      {1, 1, 1, 1, 120, 1, 1}},
+    {"messenger", take_short_nap, {2, 4, 2, 2, 2, 70, 1}},
 };
 /* clang-format on */
 
@@ -112,12 +137,14 @@ static void *work(void *argument)
     for (;;) {
         const uint64_t start = now_us();
         /* A slow swell, so that no two intervals look the same. */
-        const uint64_t swell = 80 + (uint64_t)llabs((long long)(start / 100000 % 40) - 20);
+        const uint64_t swell = 90 + (uint64_t)llabs((long long)(start / 100000 % 40) - 20);
         const uint64_t busy_us = worker->busy_percent[phase] * swell * SLICE_MS / 10;
         while (now_us() - start < busy_us) {
             worker->step();
         }
-        workload_sleep_ms(SLICE_MS - busy_us / 1000);
+        if (busy_us / 1000 < SLICE_MS) {
+            workload_sleep_ms(SLICE_MS - busy_us / 1000);
+        }
     }
     return NULL;
 }
