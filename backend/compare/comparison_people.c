@@ -19,7 +19,7 @@ enum {
     USUAL_WIDTH = 80
 };
 
-struct line {
+struct pair_line {
     const char *group, *name;
     char cells[COLUMN_COUNT][NUMBER_SIZE]; /* that of NAME is unused */
 };
@@ -55,9 +55,9 @@ static void print_percent(char *out, const char *sign, double percent)
     }
 }
 
-static struct line line_of(const struct comparison *comparison, const struct pair *pair)
+static struct pair_line line_of(const struct comparison *comparison, const struct pair *pair)
 {
-    struct line line = {.group = pair->named->phase, .name = pair->named->name};
+    struct pair_line line = {.group = pair->named->phase, .name = pair->named->name};
     print_side(line.cells[BEFORE], comparison, pair, 0);
     print_side(line.cells[AFTER], comparison, pair, 1);
     print_percent(line.cells[CHANGE], pair->change.percent > 0 ? "+" : "", pair->change.percent);
@@ -74,7 +74,7 @@ static size_t escaped_width(const char *text)
 }
 
 /* A name that is too long for its column gets a line of its own. */
-static void append_line(GString *out, const struct line *line, const size_t *widths)
+static void append_line(GString *out, const struct pair_line *line, const size_t *widths)
 {
     const bool fits = escaped_width(line->name) <= widths[NAME];
     if (!fits) {
@@ -93,7 +93,7 @@ static void fit_columns(const GArray *lines, size_t width, size_t *widths)
     size_t others = GAP;
     for (size_t column = 0; column < COLUMN_COUNT; column++) {
         for (guint i = 0; i < lines->len; i++) {
-            const struct line *line = &g_array_index(lines, struct line, i);
+            const struct pair_line *line = &g_array_index(lines, struct pair_line, i);
             widths[column] = MAX(widths[column],
                                  escaped_width(column == NAME ? line->name : line->cells[column]));
         }
@@ -104,11 +104,11 @@ static void fit_columns(const GArray *lines, size_t width, size_t *widths)
 
 void comparison_append_for_people(GString *out, const struct comparison *comparison, size_t width)
 {
-    const struct line titles = {"", "event", {"", "A", "B", "change", "noise", "verdict"}};
-    g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line));
+    const struct pair_line titles = {"", "event", {"", "A", "B", "change", "noise", "verdict"}};
+    g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct pair_line));
     g_array_append_val(lines, titles);
     for (size_t i = 0; i < comparison->pairs->len; i++) {
-        const struct line line = line_of(comparison, comparison_pair(comparison, i));
+        const struct pair_line line = line_of(comparison, comparison_pair(comparison, i));
         g_array_append_val(lines, line);
     }
     size_t widths[COLUMN_COUNT] = {0};
@@ -121,7 +121,7 @@ void comparison_append_for_people(GString *out, const struct comparison *compari
                     by_region && comparison->as_rates ? "\n  Counts are per call.\n\n" : "\n\n");
     const char *group = "";
     for (guint i = 0; i < lines->len; i++) {
-        const struct line *line = &g_array_index(lines, struct line, i);
+        const struct pair_line *line = &g_array_index(lines, struct pair_line, i);
         if (!g_str_equal(line->group, group)) {
             group = line->group;
             text_append_escaped(g_string_append(out, "\n"), *group ? group : "(unnamed)");

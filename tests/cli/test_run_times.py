@@ -79,7 +79,8 @@ def test_elapsed_time_fails_the_gate_only_when_named():
 ], ids=["perf's intervals", "perf's row", "a row in seconds"])
 def test_elapsed_time_of_each_kind_of_file(text):
     Path("b").write_text(text)
-    assert re.search(r"duration_time +4.00 s +2.00 s +-50.0 %", table("diff", recorded("a", 4), "b"))
+    recorded("a", 4)
+    assert re.search(r"duration_time +4.00 s +2.00 s +-50.0 %", table("diff", "a", "b"))
     assert re.search(r"duration_time +2.00 s +4.00 s +\+100 %", table("diff", "b", "a"))
 
 

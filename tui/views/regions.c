@@ -214,12 +214,18 @@ static void draw_absence(const struct regions *regions, struct area area)
     }
 }
 
+/* The latest first: those about regions, and then those about lost counts. */
 static void draw_notices(const struct watch *watch, struct area *area)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = watch->region_notices->len; i-- > 0;) {
-        const struct notice *notice = watch->region_notices->pdata[i];
-        g_string_append_printf(text, "%s%s", notice->text, i ? "\n" : "");
+    const GPtrArray *const lists[] = {watch->region_notices, watch->notices};
+    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
+        for (guint i = lists[list]->len; i-- > 0;) {
+            const struct notice *notice = lists[list]->pdata[i];
+            if (notice->code == NOTICE_REGION || notice->code == NOTICE_INCOMPLETE) {
+                g_string_append_printf(text, "%s%s", text->len ? "\n" : "", notice->text);
+            }
+        }
     }
     const int height = text->len ? paragraph_height(text->str, area->width - 2) : 0;
     struct area lines =
