@@ -49,7 +49,7 @@ static void add_second(const struct fixture *fixture, size_t scope_count,
                                                   .scope_count = scope_count,
                                                   .scopes = scopes,
                                                   .readings = readings,
-                                                  .samples =.samples = batch});
+                                                  .samples = batch});
 }
 
 static void add_count(const struct fixture *fixture, uint64_t count)
