@@ -44,9 +44,8 @@ void hot_waits_turn(struct hot *hot)
     } else {
         choice = (struct wait_choice){.kinds = choice.with_running ? choice.kinds : 0};
     }
-    g_assert(starts_sum || sampled);
-    g_autofree char *name =
-        wait_choice_name(choice, starts_sum ? "cpu-clock" : schema_counter(sampled, 0)->name);
+    g_autofree char *name = wait_choice_name(
+        choice, sampled && !starts_sum ? schema_counter(sampled, 0)->name : "cpu-clock");
     hot_event_choose(hot, name);
 }
 
