@@ -43,7 +43,8 @@ static bool take_header(struct rows_file *file, char *line, GError **error)
     file->separator[0] = line[strcspn(line, "\t,;")];
     unsigned seen = 0;
     while (line && file->column_count < MAX_COLUMNS) {
-        const char *name = g_strstrip(csv_take_field(&line, file->separator).text);
+        const char *name =
+            g_strdelimit(g_strstrip(csv_take_field(&line, file->separator).text), " ", '_');
         size_t column = 0;
         while (column < COLUMN_OTHER &&
                !text_equal_caseless(name, row_column_name((enum row_column)column))) {

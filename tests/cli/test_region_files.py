@@ -76,6 +76,8 @@ def test_the_verdict_comes_from_the_spread_of_calls():
     assert float(found["rough", "work"]["a_error"]) == pytest.approx(
         statistics.stdev(rough) * math.sqrt(20), rel=0.03)
     assert changes("a.tsv", "b.tsv") == found
+    Path("a.tsv").write_text(Path("a.tsv").read_text().replace("call_stddev", "Call Stddev"))
+    assert changes("a.tsv", "b.tsv") == found
     said = hwtop("diff", "--per-region", "--fail-above", 2, "a", "b", status=1).stderr
     assert "work in calm rose by 4 %, from 20.0 k to 20.8 k\n" in said
     assert "work in rough rose by 4 %, from 20.0 k to 20.8 k, but that is within its" in said
