@@ -12,14 +12,15 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 library_flags = $(eval library_flags := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))$(library_flags)
 library_links = $(eval library_links := \
-	$(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(LIBRARIES)) -lpfm -liberty -lm)$(library_links)
+	$(bpf_links) $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(LIBRARIES)) -lpfm -liberty -lm)$(library_links)
 
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DHWTOP_VERSION='"$(VERSION)"' -I. $(library_flags) \
 	$(WARNINGS) $(CPPFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(LINKAGE) -Wl,--as-needed
 
 LAYERS := base eventdb backend tui cli
-SOURCES := $(sort $(shell find $(LAYERS) -name '*.c'))
+BPF_SOURCE := backend/sources/bpf/slices.bpf.c
+SOURCES := $(filter-out $(BPF_SOURCE),$(sort $(shell find $(LAYERS) -name '*.c')))
 DATA := $(sort $(wildcard eventdb/cores/*.ini eventdb/index/*.ini eventdb/sets/*.ini eventdb/sources/*.ini themes/*.ini \
 	backend/export/*.js))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/embedded_files.o

@@ -123,6 +123,10 @@ static void offer_values(struct completion *completion, const struct option_spec
         for (enum profile_key key = 0; key < PROFILE_KEY_COUNT; key++) {
             offer(completion, profile_key_name(key), "key");
         }
+    } else if (g_str_equal(spec->name, "backend")) {
+        for (const char *const *name = option_backend_names; *name; name++) {
+            offer_unless_refused(completion, spec, *name, "back end");
+        }
     } else if (g_str_equal(spec->name, "format")) {
         for (const char *const *name = option_format_names; *name; name++) {
             offer_unless_refused(completion, spec, *name, "format");

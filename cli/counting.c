@@ -119,6 +119,7 @@ static struct source *start_source(struct invocation *invocation, struct live_op
     live.domains = options->domains;
     live.is_unscaled = options->no_scale;
     live.filters = options->filters;
+    live.method = options->method;
     if (!counting_check_target(options, error)) {
         return NULL;
     }

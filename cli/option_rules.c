@@ -37,6 +37,9 @@ const struct option_rule option_rules[] = {
     /* Ways to count */
     {ALL, "simulate", OPTION_EXCLUDES, "pid tid " WHOLE_CPUS, "Callgrind counts only the command that it runs"},
     {ALL, "simulate", OPTION_EXCLUDES, "period frequency passes", "a simulation counts every event, in one run"},
+    {ALL, "simulate", OPTION_EXCLUDES, "backend", "each chooses what counts"},
+    {ALL, "backend=bpf backend=proc", OPTION_EXCLUDES, WHOLE_CPUS, "only perf_event counts CPUs and cgroups"},
+    {ALL, "backend=bpf", OPTION_EXCLUDES, "tid", "BPF counts whole processes; use -p with --per-thread"},
     {ALL, "simulate", OPTION_EXCLUDES, "marks", "Callgrind gives its counts in batches, which do not end at the marks"},
     {ALL & ~COMMAND_COMPARE, "simulate", OPTION_NEEDS, LAUNCH, "Callgrind counts only the command that it runs"},
     {COMMAND_STAT, "passes repeat", OPTION_NEEDS, LAUNCH, "it is to run a command again"},

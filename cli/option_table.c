@@ -183,6 +183,20 @@ static bool set_format(const struct option_spec *spec, const char *value, struct
     return error_usage(error, "--%s takes %s, not '%s'", spec->name, spec->help, value);
 }
 
+const char *const option_backend_names[] = {"bpf", "perf", "proc", NULL};
+
+static bool set_backend(const struct option_spec *spec, const char *value, struct options *options,
+                        GError **error)
+{
+    for (size_t i = 0; option_backend_names[i]; i++) {
+        if (text_equal_caseless(value, option_backend_names[i])) {
+            options->method = (enum live_method)(LIVE_BPF + i);
+            return true;
+        }
+    }
+    return error_usage(error, "--%s takes bpf, perf or proc, not '%s'", spec->name, value);
+}
+
 static bool set_key(const struct option_spec *spec, const char *value, struct options *options,
                     GError **error)
 {
@@ -352,6 +366,7 @@ const struct option_spec option_specs[] = {
     {"passes", 0, NULL, COMMAND_STAT, ONCE, set_flag, FIELD(passes), "run the command once per group"},
     {"repeat", 'r', "N", COMMAND_STAT | COMMAND_COMPARE, ONCE, set_count, FIELD(repeat), "run it N times; give mean and spread"},
     {"max-time", 0, "SECONDS", COMMAND_COMPARE, ONCE, set_max_time, 0, "stop after so long if the answer is not clear (10)"},
+    {"backend", 0, "NAME", COUNTS, ONCE, set_backend, 0, "count with bpf, perf or proc"},
     {"core", 0, "NAME", LOOKS_UP | READS, ONCE, set_text, FIELD(core), "another core than this machine's, or all"},
     {"metrics", 0, NULL, COMMAND_LIST, ONCE, set_flag, FIELD(metrics), "list presets and metrics"},
     {"sets", 0, NULL, COMMAND_LIST, ONCE, set_flag, FIELD(sets), "list sets"},

@@ -3,8 +3,7 @@
 
 #include "backend/export/format.h"
 #include "backend/model/call_tree.h"
-#include "backend/perf/probe.h"
-#include "backend/target/target.h"
+#include "backend/sources/live/live.h"
 #include "base/error.h"
 #include "eventdb/host/topology.h"
 
@@ -41,6 +40,7 @@ struct options {
     GArray *ids;         /* the storage of target.ids */
     struct target target;
     unsigned scopes;
+    enum live_method method;
     uint64_t interval_ns, interval_count;
     uint64_t max_time_ns;
     bool batch, simulate;
@@ -93,6 +93,8 @@ struct option_spec {
 extern const struct option_spec option_specs[];
 /* What --format takes, by enum format; ends with NULL. */
 extern const char *const option_format_names[];
+/* From LIVE_BPF on; NULL-terminated. */
+extern const char *const option_backend_names[];
 
 /* Call options_clear whatever the result. */
 bool options_parse(struct options *options, int argc, char **argv, GError **error);

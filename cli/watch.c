@@ -31,6 +31,7 @@ static bool show_screen(struct invocation *invocation, const struct counting *co
                                  .machine = invocation_machine(invocation, error),
                                  .items = options_items(options),
                                  .scopes = options->scopes,
+                                 .method = options->method,
                                  .session = counting->session,
                                  .theme = options->theme};
     if (options->target.kind == TARGET_NONE && !options->simulate) {

@@ -1,6 +1,21 @@
-"""Keeps every test away from the user's own settings, sets and imported data."""
+"""Keeps every test away from the user's own settings, sets and data; and gives the back ends."""
 
 import pytest
+from counting_harness import bpf_obstacle
+
+
+@pytest.fixture
+def bpf():
+    """The option for counting with BPF."""
+    if bpf_obstacle():
+        pytest.skip(bpf_obstacle())
+    return "--backend=bpf"
+
+
+@pytest.fixture(params=["perf", "bpf"])
+def backend(request):
+    """The option for each back end in turn."""
+    return request.getfixturevalue("bpf") if request.param == "bpf" else "--backend=perf"
 
 
 @pytest.fixture(autouse=True)

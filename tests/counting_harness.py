@@ -1,6 +1,7 @@
 """Attaches hwtop to workloads, as root or as an ordinary user, and adds up its rows."""
 
 import contextlib
+import functools
 import os
 import resource
 import shutil
@@ -11,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import HWTOP, tsv, workload
+from harness import HWTOP, skip_after_missed_run, tsv, workload
 
 WORD = "mem:0x10000000:w"
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
@@ -25,6 +26,20 @@ needs_perf = pytest.mark.skipif(not IS_ROOT and PARANOID > 1, reason="may not co
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 needs_paranoid_2 = pytest.mark.skipif(not IS_ROOT or PARANOID != 2,
                                       reason="needs root, and perf_event_paranoid at 2")
+
+
+@functools.cache
+def bpf_obstacle():
+    """Why BPF is out of reach here, or None. That a new kernel refuses the program is no reason,
+    since that may be hwtop's fault."""
+    row, = (row for row in tsv(run(HWTOP, "doctor", "--format", "tsv", status=None).stdout)
+            if row["check"] == "bpf")
+    words = row["finding"]
+    return None if row["status"] == "ok" or "Linux 5.18" in words and is_linux(5, 18) else words
+
+
+def is_linux(*version):
+    return tuple(int(part) for part in os.uname().release.split(".")[:2]) >= version
 
 
 @contextlib.contextmanager
@@ -74,6 +89,7 @@ class Watch:
         text = "".join(self.lines) + self.process.stdout.read()
         self.notices = self.process.stderr.read()
         assert self.process.wait() == 0, self.notices
+        skip_after_missed_run(self.notices)
         return tsv(text)
 
 

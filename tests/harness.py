@@ -5,6 +5,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("HWTOP_BUILD", "build")
 HWTOP = BUILD / "hwtop"
@@ -14,11 +16,19 @@ def workload(name):
     return BUILD / "workloads" / name
 
 
+def skip_after_missed_run(diagnostics):
+    """Some kernels keep switches from BPF, and then hwtop says that its counts are not exact. The
+    guest's does not, and its tests allow no such gap."""
+    if "skipped a run of the BPF program" in str(diagnostics):
+        pytest.skip("the kernel skipped a run of the BPF program")
+
+
 def hwtop(*args, status=0, timeout=120, **options):
     """Runs hwtop to its end and checks its exit status, unless that is None."""
     done = subprocess.run([HWTOP, *map(str, args)], capture_output=True, text=True,
                           timeout=timeout, check=False, **options)
     assert status in (None, done.returncode), f"exit {done.returncode}: {done.stderr}"
+    skip_after_missed_run(done.stderr)
     return done
 
 

@@ -243,6 +243,15 @@ static void check_descriptors(const struct setup *setup, struct finding *finding
                 setup->descriptor_limit, USUAL_EVENT_COUNT, threads);
 }
 
+static void check_bpf(const struct setup *setup, struct finding *finding)
+{
+    if (*setup->bpf_obstacle) {
+        set_finding(finding, FINDING_NOTE, NULL, "no --backend bpf: %s", setup->bpf_obstacle);
+    } else {
+        set_finding(finding, FINDING_OK, NULL, "loads, so --backend bpf works");
+    }
+}
+
 static void check_tracefs(const struct setup *setup, struct finding *finding)
 {
     static const char *const texts[] = {[TRACEFS_FOUND] = "tracepoints can be looked up",
@@ -293,6 +302,7 @@ GPtrArray *doctor_examine(const struct setup *setup)
         {"seccomp", check_seccomp},
         {"watchdog", check_watchdog},
         {"descriptors", check_descriptors},
+        {"bpf", check_bpf},
         {"tracefs", check_tracefs},
         {"valgrind", check_valgrind},
         {"libpfm", check_libpfm},

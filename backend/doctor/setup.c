@@ -2,6 +2,7 @@
 
 #include "backend/perf/open.h"
 #include "backend/perf/pmu_trial.h"
+#include "backend/sources/bpf/bpf_backend.h"
 #include "base/file.h"
 #include "eventdb/host/sysfs.h"
 #include "eventdb/sources/libpfm.h"
@@ -91,5 +92,9 @@ struct setup setup_probe(const struct machine *host)
     setup.cycles_advance = cycles == CYCLES_ADVANCE ||
                            (is_hybrid && cycles == CYCLES_NOT_COUNTED && !setup.cycles_refusal);
     name_hypervisor(setup.hypervisor, sizeof setup.hypervisor);
+    g_autoptr(GError) obstacle = NULL;
+    if (!bpf_backend_try(&obstacle)) {
+        g_strlcpy(setup.bpf_obstacle, obstacle->message, sizeof setup.bpf_obstacle);
+    }
     return setup;
 }

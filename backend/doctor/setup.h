@@ -12,7 +12,8 @@ struct setup {
     /* Each is 0, or the errno with which the kernel refused to count it. */
     int kernel_refusal, cpus_refusal, cycles_refusal;
     bool cycles_advance;
-    char hypervisor[64]; /* "" when none is seen */
+    char hypervisor[64];    /* "" when none is seen */
+    char bpf_obstacle[160]; /* "" when the BPF program loads */
     uint64_t descriptor_limit;
     enum tracefs_result tracefs;
     bool has_valgrind, has_libpfm;

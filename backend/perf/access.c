@@ -52,6 +52,12 @@ struct ring_memory access_ring_memory(void)
     return (struct ring_memory){limit.rlim_cur + shared, limit.rlim_cur};
 }
 
+bool access_permits_bpf(void)
+{
+    return has_capability(CAP_SYS_ADMIN) ||
+           (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
+}
+
 bool access_permits(const struct access *access, enum access_need need)
 {
     /* Levels above 2 come from a distribution's patch, which knows no CAP_PERFMON. */
@@ -64,6 +70,9 @@ char *access_explain(const struct access *access, enum access_need need, int num
     static const char *const forbidden[] = {[ACCESS_CPUS] = "counting whole CPUs or cgroups",
                                             [ACCESS_KERNEL] = "counting in the kernel",
                                             [ACCESS_USER] = "perf_event to ordinary users"};
+    if (access->is_declined) {
+        return g_strdup("--backend proc leaves perf_event unused");
+    }
     if (number == EACCES && !access_permits(access, need)) {
         return g_strdup_printf("perf_event_paranoid is %d, which forbids %s; allow it with: "
                                "sudo sysctl kernel.perf_event_paranoid=%d",

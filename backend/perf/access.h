@@ -20,10 +20,13 @@ struct access {
     bool has_seccomp;                /* a filter is in force, whatever it forbids */
     /* 0, or the errno with which the kernel refused even perf_dummy on hwtop itself. */
     int refusal;
+    bool is_declined; /* the user has asked for /proc alone, which stands as a refusal */
 };
 
 struct access access_read(void);
 
+/* Whether the capabilities permit a BPF program that traces the kernel. */
+bool access_permits_bpf(void);
 /* Whether the paranoid level and the capabilities permit it. Something else may still forbid it. */
 bool access_permits(const struct access *access, enum access_need need);
 /* The cause, then the fix, of a refusal with errno `number`. Free with g_free. */

@@ -31,20 +31,19 @@ static void counted_free(void *pointer)
 }
 
 static struct counted *counted_new(const struct process_counters *counters, pid_t pid,
-                                   GError **error)
+                                   const struct live_options *options, GError **error)
 {
     const size_t row_count = counters->schema ? counters->schema->rows->len : 0;
     struct counted *counted = g_malloc0(sizeof *counted + row_count * sizeof(struct value));
     counted->pid = pid;
     counted->target = (struct target){
         .kind = TARGET_PROCESSES, .ids = &counted->pid, .id_count = 1, .no_children = true};
-    counted->source =
-        live_source_new(counters->host, &counted->target, &counters->options, NULL, error);
+    counted->source = live_source_new(counters->host, &counted->target, options, NULL, error);
     return counted;
 }
 
 struct process_counters *process_counters_new(const struct machine *host, const char *const *items,
-                                              GError **error)
+                                              enum live_method method, GError **error)
 {
     static const char *const usual[] = {
         "?ipc,?l1d_miss_rate,?llc_mpki,?branch_miss_rate,context-switches", NULL};
@@ -52,11 +51,15 @@ struct process_counters *process_counters_new(const struct machine *host, const 
     counters->host = host;
     counters->options.items = items && *items ? items : usual;
     counters->options.is_never_woken = true;
+    counters->options.method = method == LIVE_PROC ? LIVE_PROC : LIVE_PERF;
+    counters->may_count_all = method == LIVE_BPF || method == LIVE_USUAL;
+    counters->wants_all = method == LIVE_BPF;
+    counters->scopes = g_hash_table_new(NULL, NULL);
     counters->counted = g_hash_table_new_full(NULL, NULL, NULL, counted_free);
     counters->wanted = g_ptr_array_new();
 
     /* hwtop's own process gives the columns: it can count no more of any other process. */
-    struct counted *self = counted_new(counters, getpid(), error);
+    struct counted *self = counted_new(counters, getpid(), &counters->options, error);
     if (self->source) {
         counters->schema = schema_ref(self->source->schema);
         counters->notice = source_take_notice(self->source);
@@ -69,6 +72,9 @@ struct process_counters *process_counters_new(const struct machine *host, const 
 
 void process_counters_free(struct process_counters *counters)
 {
+    process_counters_release(counters);
+    g_hash_table_unref(counters->scopes);
+    g_free(counters->values);
     g_clear_pointer(&counters->schema, schema_unref);
     notice_free(counters->notice);
     g_hash_table_unref(counters->counted);
@@ -91,6 +97,56 @@ static void refuse(struct counted *counted, const char *reason)
 }
 
 /* The source's rows are in the same order as ours, but may lack optional ones. */
+static void take_values(const struct process_counters *counters, const struct frame *frame,
+                        size_t scope, struct value *values)
+{
+    for (size_t row = 0, own = 0; row < counters->schema->rows->len; row++) {
+        const bool has_row =
+            own < frame->schema->rows->len && g_str_equal(schema_row(frame->schema, own)->name,
+                                                          schema_row(counters->schema, row)->name);
+        values[row] = has_row ? value_in_frame(frame, scope, own++)
+                              : (struct value){.status = STATUS_DENIED, .rate = NAN};
+    }
+}
+
+static void start_counting_all(struct process_counters *counters)
+{
+    struct live_options options = counters->options;
+    options.method = LIVE_BPF;
+    options.has_all_processes = true;
+    options.scopes = SCOPE_BIT(SCOPE_PROCESS);
+    struct counted *all = counted_new(counters, getpid(), &options, NULL);
+    if (all->source) {
+        process_counters_release(counters);
+        counters->all = all;
+    } else {
+        counters->may_count_all = false;
+        counted_free(all);
+    }
+}
+
+static void read_all(struct process_counters *counters)
+{
+    struct source *source = counters->all->source;
+    const struct frame *frame = NULL;
+    g_hash_table_remove_all(counters->scopes);
+    if (!source->ops->read(source, &frame, NULL)) {
+        counters->may_count_all = false;
+        process_counters_release(counters);
+        return;
+    }
+    const size_t rows = counters->schema->rows->len;
+    counters->values = g_renew(struct value, counters->values, frame->scope_count * rows);
+    for (size_t i = 1; i < frame->scope_count; i++) {
+        if (!frame->scopes[i].ended && frame->scopes[i].id != SCOPE_NO_ID) {
+            take_values(counters, frame, i, &counters->values[i * rows]);
+            g_hash_table_insert(counters->scopes, GINT_TO_POINTER(frame->scopes[i].id),
+                                GSIZE_TO_POINTER(i));
+        }
+    }
+    source_drop_notices(source);
+}
+
 static void read_values(const struct process_counters *counters, struct counted *counted)
 {
     g_autoptr(GError) error = NULL;
@@ -103,12 +159,8 @@ static void read_values(const struct process_counters *counters, struct counted 
         refuse(counted, error->message);
         return;
     }
-    for (size_t row = 0, own = 0; frame && row < counters->schema->rows->len; row++) {
-        const bool has_row =
-            own < frame->schema->rows->len && g_str_equal(schema_row(frame->schema, own)->name,
-                                                          schema_row(counters->schema, row)->name);
-        counted->values[row] = has_row ? value_in_frame(frame, 0, own++)
-                                       : (struct value){.status = STATUS_DENIED, .rate = NAN};
+    if (frame) {
+        take_values(counters, frame, 0, counted->values);
         counted->has_values = true;
     }
     source_drop_notices(counted->source);
@@ -149,7 +201,7 @@ static bool has_room_for(const struct process_counters *counters, const struct p
 static void start_counting(struct process_counters *counters, const struct process *process)
 {
     g_autoptr(GError) error = NULL;
-    struct counted *counted = counted_new(counters, process->pid, &error);
+    struct counted *counted = counted_new(counters, process->pid, &counters->options, &error);
     counted->key = process->key;
     counted->last_wanted = counters->update;
     if (!counted->source) {
@@ -166,6 +218,9 @@ void process_counters_read(struct process_counters *counters, const struct proce
 {
     counters->update++;
     counters->threads = 0;
+    if (counters->all) {
+        read_all(counters);
+    }
     GHashTableIter each;
     g_hash_table_iter_init(&each, counters->counted);
     for (void *entry; g_hash_table_iter_next(&each, NULL, &entry);) {
@@ -184,6 +239,12 @@ void process_counters_read(struct process_counters *counters, const struct proce
 void process_counters_choose(struct process_counters *counters, const struct processes *processes,
                              const pid_t *shown, size_t shown_count)
 {
+    if (counters->may_count_all && counters->wants_all && !counters->all) {
+        start_counting_all(counters);
+    }
+    if (counters->all) {
+        return;
+    }
     list_wanted(counters, processes, shown, shown_count);
     const uint64_t deadline = number_now_ns() + OPENING_TIME_MS * NS_PER_MS;
     for (size_t i = 0; i < counters->wanted->len; i++) {
@@ -191,7 +252,9 @@ void process_counters_choose(struct process_counters *counters, const struct pro
         struct counted *counted = find_counted(counters, process);
         if (counted) {
             counted->last_wanted = counters->update;
-        } else if (has_room_for(counters, process) && number_now_ns() < deadline) {
+        } else if (!has_room_for(counters, process)) {
+            counters->wants_all = true;
+        } else if (number_now_ns() < deadline) {
             start_counting(counters, process);
         }
     }
@@ -200,12 +263,19 @@ void process_counters_choose(struct process_counters *counters, const struct pro
 void process_counters_release(struct process_counters *counters)
 {
     g_hash_table_remove_all(counters->counted);
+    g_hash_table_remove_all(counters->scopes);
+    g_clear_pointer(&counters->all, counted_free);
     counters->threads = 0;
 }
 
 const struct value *process_counters_value(const struct process_counters *counters,
                                            const struct process *process, size_t row)
 {
+    const size_t scope =
+        GPOINTER_TO_SIZE(g_hash_table_lookup(counters->scopes, GINT_TO_POINTER(process->pid)));
+    if (scope) {
+        return &counters->values[scope * counters->schema->rows->len + row];
+    }
     const struct counted *counted = find_counted(counters, process);
     return counted && counted->has_values ? &counted->values[row] : NULL;
 }
@@ -214,7 +284,7 @@ const char *process_counters_refusal(const struct process_counters *counters,
                                      const struct process *process)
 {
     const struct counted *counted = find_counted(counters, process);
-    if (!counted && !has_room_for(counters, process)) {
+    if (!counted && !counters->all && !has_room_for(counters, process)) {
         return "it has more threads than the list has room to count";
     }
     return counted ? counted->refusal : NULL;

@@ -1,4 +1,5 @@
-/* Counts a few processes out of all: the busiest, and those on screen. Each has a live source. */
+/* Counts a few processes out of all: the busiest, and those on screen. Each has a live source.
+ * Where they have too many threads for that, one source counts every process with BPF. */
 #pragma once
 
 #include "backend/model/value.h"
@@ -17,6 +18,11 @@ struct process_counters {
     struct notice *notice;       /* why some of them are not counted on this machine, or NULL */
     GHashTable *counted;         /* by PID */
     GPtrArray *wanted;           /* struct process, the most wanted first */
+    /* For BPF: */
+    bool may_count_all, wants_all;
+    struct counted *all;  /* or NULL */
+    GHashTable *scopes;   /* by PID, the index in its last frame */
+    struct value *values; /* by that index and row */
     uint64_t update;
     unsigned threads;
 };
@@ -24,7 +30,7 @@ struct process_counters {
 /* `items` is a loan; see selection_new. Without any, it counts IPC and miss rates where it can,
  * and context switches. */
 struct process_counters *process_counters_new(const struct machine *host, const char *const *items,
-                                              GError **error);
+                                              enum live_method method, GError **error);
 void process_counters_free(struct process_counters *counters);
 
 /* After each scan: reads the counters, and closes those of processes that have ended or have not

@@ -77,6 +77,7 @@ struct source {
     const struct sampling *sampling; /* or NULL */
     /* Or NULL: what the target is called now, since an exec outdates the schema's name for it. */
     const char *target_name;
+    const char *method; /* what counts a live target, such as "BPF"; or NULL */
     bool ended;
     bool has_separate_runs; /* each phase is one, so a sum over phases means little */
     struct launch *launch;  /* the command that the source started, or NULL */

@@ -101,20 +101,7 @@ struct descendants *descendants_of_processes(const GArray *pids)
                              .unnoted_since = now,
 
                              .markers = g_array_new(false, false, sizeof(int))};
-    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
-    tasks_list(pids, true, tasks);
-    drop_own_tasks(tasks);
     g_array_set_clear_func(descendants->markers, close_marker);
-    add_markers(descendants, tasks, true);
-    add_markers(descendants, tasks, false);
-    for (guint i = 0; i < tasks->len; i++) {
-        const struct task task = g_array_index(tasks, struct task, i);
-        struct task_stat stat;
-        if (task.tid == task.pid && read_living(task.pid, &stat)) {
-            const struct known_process known = {.pid = task.pid, .start = stat.start};
-            g_array_append_val(descendants->known, known);
-        }
-    }
     struct task_identity identity = {0};
     g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < pids->len; i++) {
@@ -124,6 +111,41 @@ struct descendants *descendants_of_processes(const GArray *pids)
     }
     descendants->user = identity.real_user;
     return descendants;
+}
+
+static void set_known(struct descendants *descendants, const GArray *tasks)
+{
+    g_array_set_size(descendants->known, 0);
+    for (guint i = 0; i < tasks->len; i++) {
+        const struct task task = g_array_index(tasks, struct task, i);
+        struct task_stat stat;
+        if (task.tid == task.pid && read_living(task.pid, &stat)) {
+            const struct known_process known = {.pid = task.pid, .start = stat.start};
+            g_array_append_val(descendants->known, known);
+        }
+    }
+}
+
+void descendants_mark(struct descendants *descendants, const GArray *pids)
+{
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
+    tasks_list(pids, true, tasks);
+    drop_own_tasks(tasks);
+    add_markers(descendants, tasks, true);
+    add_markers(descendants, tasks, false);
+    set_known(descendants, tasks);
+}
+
+void descendants_set_known(struct descendants *descendants, const GArray *pids)
+{
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
+    for (guint i = 0; i < pids->len; i++) {
+        const pid_t pid = g_array_index(pids, pid_t, i);
+        const struct task main_thread = {pid, pid};
+        g_array_append_val(tasks, main_thread);
+    }
+    drop_own_tasks(tasks);
+    set_known(descendants, tasks);
 }
 
 void descendants_free(struct descendants *descendants)

@@ -17,6 +17,11 @@ struct descendants *descendants_of_launch(struct launch *launch);
 struct descendants *descendants_of_processes(const GArray *pids);
 void descendants_free(struct descendants *descendants);
 
+/* Either opens markers on the processes (pid_t) and on their descendants; or, where another knows
+ * all of the target's processes, takes that list whenever descendants_live is to be asked. */
+void descendants_mark(struct descendants *descendants, const GArray *pids);
+void descendants_set_known(struct descendants *descendants, const GArray *pids);
+
 /* These are for descendants_of_processes. Where a thread has no marker, a process that was noted
  * is taken for a descendant, and so is one that descendants_list_adopted gives at the end. */
 void descendants_note(struct descendants *descendants, pid_t pid, const struct task_stat *stat);

@@ -145,16 +145,27 @@ static bool find(struct open_target *target, bool capture_output, struct source 
     return true;
 }
 
-static struct descendants *watch_descendants(const struct open_target *target)
+static GArray *list_named(const struct open_target *target)
 {
-    if (target->launch) {
-        return descendants_of_launch(target->launch);
-    }
-    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    GArray *pids = g_array_new(false, false, sizeof(pid_t));
     for (size_t i = 0; i < target->named->len; i++) {
         g_array_append_val(pids, open_target_task(target, i)->task.pid);
     }
-    return descendants_of_processes(pids);
+    return pids;
+}
+
+static struct descendants *watch_descendants(const struct open_target *target)
+{
+    g_autoptr(GArray) pids = list_named(target);
+    return target->launch ? descendants_of_launch(target->launch) : descendants_of_processes(pids);
+}
+
+void open_target_mark_descendants(const struct open_target *target, const GArray *known)
+{
+    if (target->descendants && !target->launch) {
+        g_autoptr(GArray) named = list_named(target);
+        descendants_mark(target->descendants, known ? known : named);
+    }
 }
 
 static void close_named(const struct open_target *target, struct target_task *named)

@@ -37,6 +37,8 @@ struct source;
 struct open_target *open_target_new(const struct target *request, bool capture_output,
                                     struct source *source, GError **error);
 void open_target_free(struct open_target *target);
+/* See descendants_mark. `known` are all of its processes (pid_t), or NULL for those named. */
+void open_target_mark_descendants(const struct open_target *target, const GArray *known);
 
 static inline struct target_task *open_target_task(const struct open_target *target, size_t index)
 {

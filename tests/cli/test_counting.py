@@ -20,22 +20,23 @@ def stat(events, *command, options=()):
     return tsv(hwtop("stat", "-e", events, *options, "--", *command).stderr)
 
 
-def test_attached_page_faults_are_exact():
-    rows = count_attached("touch_pages", [20000], "-e", "faults")
+def test_attached_page_faults_are_exact(backend):
+    rows = count_attached("touch_pages", [20000], backend, "-e", "faults")
     assert total(rows, "faults") == pytest.approx(20000, abs=10)
 
 
-def test_context_switches_of_two_threads():
-    rows = count_attached("ping_pong", [10000], "-e", "cs")
+def test_context_switches_of_two_threads(backend):
+    rows = count_attached("ping_pong", [10000], backend, "-e", "cs")
     assert total(rows, "cs") == pytest.approx(20000, rel=0.01)
 
 
-def test_a_command_is_counted_from_its_exec_as_perf_does():
+def test_a_command_is_counted_from_its_exec_as_perf_does(backend):
     if not shutil.which("perf"):
         pytest.skip("needs perf")
     command = [workload("touch_pages"), 1000]
     theirs = run("perf", "stat", "-x,", "-e", "faults", *command).stderr.split(",")[0]
-    assert total(stat("faults", *command), "faults") == pytest.approx(int(theirs), abs=8)
+    assert total(stat("faults", *command, options=[backend]), "faults") == \
+        pytest.approx(int(theirs), abs=8)
 
 
 def test_a_tracepoint_counts_each_system_call():
@@ -50,13 +51,13 @@ def test_short_lived_threads_lose_nothing_between_quick_reads():
 
 
 @pytest.mark.parametrize("main_ends", [0, 1])
-def test_children_present_and_future_count_even_without_a_main_thread(main_ends):
-    rows = count_attached("family", [10000, main_ends], "-e", "faults")
+def test_children_present_and_future_count_even_without_a_main_thread(main_ends, backend):
+    rows = count_attached("family", [10000, main_ends], backend, "-e", "faults")
     assert total(rows, "faults") == pytest.approx(50000, rel=0.01)
 
 
-def test_no_children_keeps_later_threads():
-    rows = count_attached("family", [10000], "-e", "faults", "--no-children")
+def test_no_children_keeps_later_threads(backend):
+    rows = count_attached("family", [10000], backend, "-e", "faults", "--no-children")
     assert total(rows, "faults") == pytest.approx(20000, rel=0.01)
 
 
@@ -71,17 +72,19 @@ def test_a_thread_is_counted_alone_until_it_ends():
         assert total(watch.finish(), "faults") == pytest.approx(10000, rel=0.01)
 
 
-def test_a_thread_given_as_a_process_stands_for_it_and_is_not_counted_twice():
+def test_a_thread_given_as_a_process_stands_for_it_and_is_not_counted_twice(backend):
     with waiting("family", 10000) as target, \
-            watching("-p", f"{other_thread(target)},{target.pid}", "-e", "faults") as watch:
+            watching("-p", f"{other_thread(target)},{target.pid}", backend,
+                     "-e", "faults") as watch:
         target.stdin.close()
         assert total(watch.finish(), "faults") == pytest.approx(50000, rel=0.01)
         assert f"its process {target.pid} is counted" in watch.notices
 
 
-def test_several_processes_are_counted_until_the_last_ends():
+def test_several_processes_are_counted_until_the_last_ends(backend):
     with waiting("touch_pages", 3000) as first, waiting("touch_pages", 5000) as second, \
-            watching("-p", f"{first.pid},{second.pid}", "-e", "faults", "-I", 10) as watch:
+            watching("-p", f"{first.pid},{second.pid}", backend, "-e", "faults",
+                     "-I", 10) as watch:
         release(first)
         first.wait()
         watch.until(lambda row: row["value"] != "0")
@@ -107,14 +110,14 @@ def test_threads_born_during_the_attach_count_exactly_once(period_us, shape):
             assert total(rows, "task-clock") > 0 and not watch.notices
 
 
-def test_the_end_is_noticed_long_before_the_interval_is_over():
-    rows = count_attached("touch_pages", [1000], "-e", "faults", "-I", 3_600_000)
+def test_the_end_is_noticed_long_before_the_interval_is_over(backend):
+    rows = count_attached("touch_pages", [1000], backend, "-e", "faults", "-I", 3_600_000)
     assert len(rows) == 1 and total(rows, "faults") >= 1000
 
 
-def test_a_sleeper_reads_an_exact_zero_and_loses_nothing_when_it_wakes():
+def test_a_sleeper_reads_an_exact_zero_and_loses_nothing_when_it_wakes(backend):
     with waiting("touch_pages", 5000) as target, \
-            watching("-p", target.pid, "-e", "faults", "-I", 2) as watch:
+            watching("-p", target.pid, backend, "-e", "faults", "-I", 2) as watch:
         for _ in range(10):
             watch.until(lambda row: (row["value"], row["status"]) == ("0", "exact"))
         release(target)
@@ -147,8 +150,8 @@ def test_the_fifth_breakpoint_is_starved_and_passes_count_it():
     assert [total(rows, event) for event in events] == [1000] * 5
 
 
-def test_switches_are_the_kernels():
-    rows = stat("cs:k,cs:u", workload("ping_pong"), 5000)
+def test_switches_are_the_kernels(backend):
+    rows = stat("cs:k,cs:u", workload("ping_pong"), 5000, options=[backend])
     assert total(rows, "cs:k") == pytest.approx(10000, rel=0.02) and rows[0]["domain"] == "k"
     assert (rows[1]["status"], rows[1]["value"]) == ("unsupported", "")
 
@@ -177,9 +180,9 @@ def test_without_a_pmu_one_line_says_so():
 
 
 @pytest.mark.skipif(resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 20000, reason="low hard limit")
-def test_two_thousand_threads_fit_twenty_thousand_descriptors():
+def test_two_thousand_threads_fit_twenty_thousand_descriptors(backend):
     with waiting("threads", 2000) as target:
-        done = hwtop("stat", "-p", target.pid, "-e", EIGHT, "-I", 1, "-n", 1,
+        done = hwtop("stat", "-p", target.pid, backend, "-e", EIGHT, "-I", 1, "-n", 1,
                      **limit_descriptors(256, 20000))
     assert not done.stderr and {row["status"] for row in tsv(done.stdout)} == {"exact"}
 

@@ -114,9 +114,10 @@ def test_a_process_whose_threads_have_no_rows_is_not_exact_and_wrong():
 
 
 @needs_perf
-def test_the_processes_of_a_command_are_named_after_their_exec():
+def test_the_processes_of_a_command_are_named_after_their_exec(backend):
     script = f"{workload('touch_pages')} 50000; {workload('churn')} 2 40000; true"
-    rows = tsv(hwtop("stat", "-e", "faults", "--per-process", "--", "sh", "-c", script).stderr)
+    rows = tsv(hwtop("stat", backend, "-e", "faults", "--per-process", "--",
+                     "sh", "-c", script).stderr)
     processes = sums(rows, "faults", "process")
     assert processes["touch_pages"] == pytest.approx(50000, rel=0.01)
     assert processes["churn"] == pytest.approx(80000, rel=0.01)

@@ -21,7 +21,7 @@ def doctor(**options):
 def test_a_pipe_gets_a_row_for_each_check():
     report = doctor()
     assert list(report) == ["counting", "kernel", "pmu", "vm", "paranoid", "capabilities",
-                            "seccomp", "watchdog", "descriptors", "tracefs", "valgrind",
+                            "seccomp", "watchdog", "descriptors", "bpf", "tracefs", "valgrind",
                             "libpfm"]
     level = Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip()
     assert report["paranoid"]["finding"].startswith(f"level {level} ")

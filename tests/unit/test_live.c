@@ -3,13 +3,14 @@
 
 #include "backend/model/value.h"
 #include "backend/perf/access.h"
-#include "backend/sources/live/live.h"
+#include "backend/sources/bpf/bpf_backend.h"
 #include "eventdb/host/cpu_list.h"
 #include "tests/unit/support/interpose.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -32,6 +33,7 @@ struct rig {
     struct target target;
     struct source *source;
     long double faults;
+    bool is_inexact;
 };
 
 static void *touch_pages(void *unused)
@@ -61,9 +63,11 @@ static void run_target(int gate)
     _exit(0);
 }
 
+static enum live_method method; /* of the sources that `start` makes */
+
 static struct rig *start(const char *const *items, unsigned scopes)
 {
-    if (access_read().refusal) {
+    if (access_read().refusal || (method == LIVE_BPF && !bpf_backend_try(NULL))) {
         skip();
     }
     int ends[2];
@@ -79,9 +83,9 @@ static struct rig *start(const char *const *items, unsigned scopes)
     rig->catalog = catalog_new();
     rig->host = machine_new_host(rig->catalog);
     rig->target = (struct target){.kind = TARGET_PROCESSES, .ids = &rig->pid, .id_count = 1};
-    rig->source =
-        live_source_new(rig->host, &rig->target,
-                        &(struct live_options){.items = items, .scopes = scopes}, NULL, NULL);
+    rig->source = live_source_new(
+        rig->host, &rig->target,
+        &(struct live_options){.items = items, .scopes = scopes, .method = method}, NULL, NULL);
     assert_non_null(rig->source);
     close(rig->gate);
     return rig;
@@ -103,7 +107,10 @@ static bool step(struct rig *rig)
                 of_threads += value_in_frame(frame, scope, row).number;
             }
             const struct value total = value_in_frame(frame, 0, row);
-            assert_true(frame->scope_count == 1 || of_threads == total.number);
+            /* With BPF, what came before a thread's row or a change of back end is in no row. */
+            assert_true(frame->scope_count == 1 || of_threads == total.number ||
+                        (method == LIVE_BPF && of_threads < total.number));
+            rig->is_inexact |= method == LIVE_BPF && total.status != STATUS_EXACT;
             rig->faults += total.number;
         }
     }
@@ -113,12 +120,15 @@ static bool step(struct rig *rig)
 static void finish(struct rig *rig)
 {
     const uint64_t faults = (uint64_t)rig->faults;
+    const bool is_inexact = rig->is_inexact;
     source_free(rig->source);
     waitpid(rig->pid, NULL, 0);
     machine_free(rig->host);
     catalog_free(rig->catalog);
     g_free(rig);
-    assert_in_range(faults, 2 * PAGES * ROUNDS, 2 * PAGES * ROUNDS + OTHER_FAULTS);
+    if (!is_inexact) {
+        assert_in_range(faults, 2 * PAGES * ROUNDS, 2 * PAGES * ROUNDS + OTHER_FAULTS);
+    }
 }
 
 static void select_in_turn(unsigned scopes)
@@ -151,6 +161,49 @@ static void breaking_down_and_back_loses_nothing(void **state G_GNUC_UNUSED)
     for (size_t turn = 0; step(rig); turn++) {
         assert_true(
             rig->source->ops->break_down(rig->source, choices[turn % G_N_ELEMENTS(choices)], NULL));
+    }
+    finish(rig);
+}
+
+static int use_bpf(void **state G_GNUC_UNUSED)
+{
+    method = LIVE_BPF;
+    return 0;
+}
+
+static int use_perf(void **state G_GNUC_UNUSED)
+{
+    method = LIVE_USUAL;
+    return 0;
+}
+
+static void bpf_keeps_a_row_that_stays(void **state G_GNUC_UNUSED)
+{
+    const char *const *const choices[] = {ITEMS("cs,faults"), ITEMS("minor-faults,faults"),
+                                          ITEMS("faults,migrations,major-faults")};
+    struct rig *rig = start(ITEMS("task-clock,faults"), SCOPE_BIT(SCOPE_THREAD));
+    for (size_t turn = 0; step(rig); turn++) {
+        assert_true(
+            rig->source->ops->select(rig->source, choices[turn % G_N_ELEMENTS(choices)], NULL));
+    }
+    assert_string_equal(rig->source->method, "BPF");
+    finish(rig);
+}
+
+static void bpf_hands_over_for_a_breakpoint(void **state G_GNUC_UNUSED)
+{
+    struct rig *rig = start(ITEMS("faults"), SCOPE_BIT(SCOPE_THREAD));
+    step(rig);
+    /* The target stands still, so that no moment is counted by both back ends. */
+    siginfo_t info = {0};
+    kill(rig->pid, SIGSTOP);
+    waitid(P_PID, (id_t)rig->pid, &info, WSTOPPED | WEXITED | WNOWAIT);
+    if (info.si_code == CLD_STOPPED) {
+        assert_true(rig->source->ops->select(rig->source, ITEMS("mem:0x1000:w,faults"), NULL));
+        assert_string_equal(rig->source->method, "perf_event");
+    }
+    kill(rig->pid, SIGCONT);
+    while (step(rig)) {
     }
     finish(rig);
 }
@@ -275,6 +328,9 @@ int main(void)
         cmocka_unit_test(a_row_that_stays_loses_nothing),
         cmocka_unit_test(nor_does_it_with_rows_for_threads),
         cmocka_unit_test(breaking_down_and_back_loses_nothing),
+        cmocka_unit_test_setup_teardown(breaking_down_and_back_loses_nothing, use_bpf, use_perf),
+        cmocka_unit_test_setup_teardown(bpf_keeps_a_row_that_stays, use_bpf, use_perf),
+        cmocka_unit_test_setup_teardown(bpf_hands_over_for_a_breakpoint, use_bpf, use_perf),
         cmocka_unit_test(a_refused_change_changes_nothing),
         cmocka_unit_test(a_change_that_fails_leaves_breakpoints_counting),
         cmocka_unit_test(an_event_that_is_picked_later_covers_an_orphan),

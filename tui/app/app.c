@@ -260,6 +260,7 @@ bool app_attach(struct app *app, pid_t pid, GError **error)
         (struct target){.kind = TARGET_PROCESSES, .ids = &app->attached_pid, .id_count = 1};
     const struct live_options options = {.items = (const char *const *)app->items,
                                          .scopes = app->options->scopes,
+                                         .method = app->options->method,
                                          .awaits_descendants = true};
     struct source *source =
         live_source_new(app->options->machine, &app->attached, &options, NULL, error);

@@ -166,10 +166,11 @@ static void draw_facts(const struct app *app, struct area *line)
                                                                                : schema->core;
     const char *shares =
         fact_width(phase) + fact_width(all_shares) <= line->width ? all_shares : one_share;
+    const char *method = watch_is_live(watch) && watch->source->method ? watch->source->method : "";
     /* The most important first, for when room is short. Each is shown whole or not at all. */
-    const char *const facts[] = {phase,   shares, domain_words(schema), interval,
-                                 threads, core,   schema_caches(schema)};
-    static const size_t shown_order[] = {4, 5, 6, 1, 2, 3, 0};
+    const char *const facts[] = {phase,   shares, domain_words(schema),  interval,
+                                 threads, core,   schema_caches(schema), method};
+    static const size_t shown_order[] = {4, 5, 6, 7, 1, 2, 3, 0};
     bool fits[G_N_ELEMENTS(facts)];
     int room = line->width;
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {

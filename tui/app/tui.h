@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/session/session.h"
-#include "backend/target/target.h"
+#include "backend/sources/live/live.h"
 
 enum tui_start {
     TUI_PROCESSES, /* `hwtop` alone */
@@ -20,6 +20,7 @@ struct tui_options {
     const char *const *files;       /* that a stored source reads, or NULL */
     const char *const *items;       /* from -e and -s; may be empty */
     unsigned scopes;                /* --per-thread and its like, as SCOPE_BITs */
+    enum live_method method;        /* --backend */
     struct session_options session; /* an interval of 0 means the user's setting */
     bool all_cores;                 /* --core all */
     const char *query;              /* or NULL */

@@ -98,9 +98,9 @@ static void enter(struct view *view)
     struct processes_view *own = (struct processes_view *)view;
     const struct app *app = view->app;
     g_autoptr(GError) error = NULL;
-    process_table_set_counters(
-        &own->table,
-        process_counters_new(app->options->machine, (const char *const *)app->items, &error));
+    process_table_set_counters(&own->table, process_counters_new(app->options->machine,
+                                                                 (const char *const *)app->items,
+                                                                 app->options->method, &error));
     if (error) {
         app_complain(view->app, error);
     }

@@ -167,6 +167,30 @@ bool open_groups_change(GPtrArray *open_groups, GPtrArray *wanted,
     return true;
 }
 
+void open_groups_describe(const GPtrArray *open_groups, const struct live *live,
+                          struct schema *schema)
+{
+    for (guint i = 0; i < open_groups->len; i++) {
+        const struct group *group = open_groups->pdata[i];
+        for (size_t k = 0; k < group->members->len; k++) {
+            const struct member *member = member_of(group, k);
+            if (member->counter == GROUP_NO_COUNTER) {
+                continue;
+            }
+            /* What is never multiplexed comes in bursts, so a part that was missed is not
+             * estimated. */
+            schema_counter(schema, member->counter)->is_scaled =
+                !group_takes_counters(group) || live->options.is_unscaled;
+            if (group->refusal) {
+                g_autofree char *reason = NULL;
+                const enum status status =
+                    probe_explain(&live->prober, &member->attr, group->refusal, &reason);
+                schema_set_missing(schema, member->counter, status, reason);
+            }
+        }
+    }
+}
+
 struct group_times open_groups_read_fds(struct group *group, struct group_fds *fds,
                                         struct reading *total)
 {

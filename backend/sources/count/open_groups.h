@@ -5,6 +5,8 @@
 #include "backend/model/schema.h"
 #include "backend/perf/attach.h"
 
+struct live;
+
 /* Makes `open_groups` count `wanted`, which it uses up; that list is also request->groups. What is
  * already open stays open, so its counts run on unbroken. `pending`, by the old counters, gets the
  * last counts of what is closed. Breakpoints that are to go are closed first, to free their slots.
@@ -12,6 +14,10 @@
 bool open_groups_change(GPtrArray *open_groups, GPtrArray *wanted,
                         const struct attach_request *request, struct reading *pending,
                         GError **error);
+
+/* Notes in `schema` how their counters are scaled, and which the kernel has refused. */
+void open_groups_describe(const GPtrArray *open_groups, const struct live *live,
+                          struct schema *schema);
 
 /* Puts core times first, then software events, then the others: what measures time is read before
  * what it measures. */

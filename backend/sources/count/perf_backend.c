@@ -9,29 +9,6 @@ enum {
     FEW_THREADS = 16
 };
 
-static void describe_counters(const struct perf_backend *perf, struct schema *schema)
-{
-    for (guint i = 0; i < perf->groups->len; i++) {
-        const struct group *group = perf->groups->pdata[i];
-        for (size_t k = 0; k < group->members->len; k++) {
-            const struct member *member = member_of(group, k);
-            if (member->counter == GROUP_NO_COUNTER) {
-                continue;
-            }
-            /* What is never multiplexed comes in bursts, so a part that was missed is not
-             * estimated. */
-            schema_counter(schema, member->counter)->is_scaled =
-                !group_takes_counters(group) || perf->backend.live->options.is_unscaled;
-            if (group->refusal) {
-                g_autofree char *reason = NULL;
-                const enum status status = probe_explain(&perf->backend.live->prober, &member->attr,
-                                                         group->refusal, &reason);
-                schema_set_missing(schema, member->counter, status, reason);
-            }
-        }
-    }
-}
-
 /* What is opened while counting cannot cover an orphan whose birth was not logged. */
 static bool may_miss_orphan(const struct perf_backend *perf, const GArray *known)
 {
@@ -64,17 +41,10 @@ static bool select_perf(struct backend *backend, const struct probed_plan *probe
         source_notify(&live->source, NOTICE_INCOMPLETE,
                       "events that are picked from now on may lack an orphan of the target");
     }
-    describe_counters(perf, schema);
+    open_groups_describe(perf->groups, live, schema);
     perf->timing[TIMING_CLOCK] = perf->timing[TIMING_COUNTERS] = NULL;
 
-    g_autofree struct reading *pending = perf->pending;
-    g_autofree size_t *matches = live_match_counters(live, schema);
-    perf->pending = g_new0(struct reading, schema->counters->len + 1);
-    for (size_t i = 0; i < schema->counters->len; i++) {
-        if (matches[i] != GROUP_NO_COUNTER) {
-            perf->pending[i] = pending[matches[i]];
-        }
-    }
+    perf->pending = live_rematch_readings(live, schema, perf->pending);
     g_free(perf->slack);
     perf->slack = g_new0(int64_t, schema->counters->len + 1);
     if (live->target->cpus && !perf->cpu_rows) {

@@ -37,6 +37,9 @@ struct backend_ops {
     /* Appends the pid_t of processes that it knows to be the target's, even if they are orphans. */
     void (*list_processes)(const struct backend *backend, GArray *pids);
 
+    /* For a back end that sees the birth and the end of every thread: gives a new live->tracker the
+     * threads there are. It then keeps the tracker up to date, which needs no logs. */
+    void (*list_threads)(struct backend *backend);
     /* The rest is for rows of threads. live->tracker has been made, has new counters, or has gone.
      */
     void (*follow_threads)(struct backend *backend);
@@ -52,6 +55,7 @@ struct backend_ops {
 
 enum backend_kind {
     BACKEND_PROC,
+    BACKEND_BPF, /* or else: */
     BACKEND_PERF,
     BACKEND_STATES,
     BACKEND_SAMPLER,
@@ -74,6 +78,8 @@ struct live {
     uint64_t next_key; /* for a new scope */
     /* By counter: what the rows of a tracker that has gone had counted ahead of the total. */
     uint64_t *leads;
+    /* By counter: what the next total has, though no row can. */
+    struct reading *unshared;
     uint64_t origin; /* the time at which the frames' axis starts */
     unsigned threads;
     uint64_t description_due; /* when to look at that, and at the target's name, again */
@@ -104,3 +110,7 @@ GArray *live_list_processes(const struct live *live);
 /* For each counter of `schema`, the one of that name in the source's schema, or GROUP_NO_COUNTER.
  * Free with g_free. */
 size_t *live_match_counters(const struct live *live, const struct schema *schema);
+/* Frees `readings`, which are by the source's counters or NULL, and returns them by those of
+ * `schema`. */
+struct reading *live_rematch_readings(const struct live *live, const struct schema *schema,
+                                      struct reading *readings);

@@ -1,11 +1,13 @@
 #include "backend/sources/live/live.h"
 
+#include "backend/sources/live/method.h"
 #include "backend/sources/live/plan_notices.h"
 #include "backend/sources/live/thread_rows.h"
 #include "backend/sources/sample/sampler.h"
 #include "base/number.h"
 
 #include <errno.h>
+#include <string.h>
 
 /* How often to look for what no descriptor tells of: the target's end, and unseen threads. */
 #define POLL_NS (50 * NS_PER_MS)
@@ -26,6 +28,20 @@ size_t *live_match_counters(const struct live *live, const struct schema *schema
                 : GROUP_NO_COUNTER;
     }
     return matches;
+}
+
+struct reading *live_rematch_readings(const struct live *live, const struct schema *schema,
+                                      struct reading *readings)
+{
+    g_autofree size_t *matches = live_match_counters(live, schema);
+    struct reading *matched = g_new0(struct reading, schema->counters->len + 1);
+    for (size_t i = 0; readings && i < schema->counters->len; i++) {
+        if (matches[i] != GROUP_NO_COUNTER) {
+            matched[i] = readings[matches[i]];
+        }
+    }
+    g_free(readings);
+    return matched;
 }
 
 GArray *live_list_processes(const struct live *live)
@@ -58,27 +74,42 @@ static void follow_threads(const struct live *live)
     }
 }
 
-/* perf_event goes first, as it alone can fail. */
+/* perf_event or BPF goes first, as they alone can fail. */
 static bool select_in_backends(struct live *live, const struct probed_plan *probed,
                                struct schema *schema, GError **error)
 {
-    struct backend *perf = live->backends[BACKEND_PERF];
-    if (perf && !perf->ops->select(perf, probed, schema, error)) {
+    struct backend *perf = live->backends[BACKEND_PERF], *bpf = live->backends[BACKEND_BPF];
+    struct backend *first = perf ? perf : bpf;
+    if (first && !first->ops->select(first, probed, schema, error)) {
         return false;
     }
     FOR_EACH_BACKEND (live, backend, select) {
-        if (*backend != perf && !(*backend)->ops->select(*backend, probed, schema, error)) {
+        if (*backend != perf && *backend != bpf &&
+            !(*backend)->ops->select(*backend, probed, schema, error)) {
             return false;
         }
     }
     return true;
 }
 
+static void start_tracker(struct live *live)
+{
+    live->tracker = thread_tracker_new(live);
+    FOR_EACH_BACKEND (live, backend, list_threads) {
+        (*backend)->ops->list_threads(*backend);
+    }
+    follow_threads(live);
+    live->tracker->is_new = false;
+}
+
 bool live_count(struct live *live, struct probed_plan *probed, GError **error)
 {
     probed_plan_make(probed, &live->prober);
     struct schema *schema = probed_plan_schema(probed, live->target->label, &live->options);
-    const bool is_counting = select_in_backends(live, probed, schema, error);
+    const uint64_t start = number_now_ns();
+    const bool is_counting =
+        method_choose(live, probed, error) && select_in_backends(live, probed, schema, error);
+    const bool has_new_method = method_settle(live, is_counting, start);
     prober_release(&live->prober);
     if (!is_counting) {
         schema_unref(schema);
@@ -91,10 +122,17 @@ bool live_count(struct live *live, struct probed_plan *probed, GError **error)
     plan_notices_add(&live->source, probed, &live->prober, &live->options, schema);
     schema_drop_optional(schema);
     g_autofree size_t *matches = live_match_counters(live, schema);
+    live->unshared = live_rematch_readings(live, schema, live->unshared);
     source_set_schema(&live->source, schema);
     g_free(live->leads);
     live->leads = g_new0(uint64_t, schema->counters->len + 1);
-    if (live->tracker) {
+    if (live->tracker && has_new_method) {
+        struct thread_tracker *old = g_steal_pointer(&live->tracker);
+        follow_threads(live);
+        start_tracker(live);
+        thread_tracker_keep_keys(live->tracker, old);
+        thread_tracker_free(old);
+    } else if (live->tracker) {
         thread_tracker_change_counters(live->tracker, matches);
         follow_threads(live);
     }
@@ -135,9 +173,7 @@ static bool live_break_down(struct source *source, unsigned scopes, GError **err
     live->options.scopes = scopes;
     const bool has_thread_rows = scopes & (SCOPE_BIT(SCOPE_THREAD) | SCOPE_BIT(SCOPE_PROCESS));
     if (has_thread_rows && !live->tracker) {
-        live->tracker = thread_tracker_new(live);
-        follow_threads(live);
-        live->tracker->is_new = false;
+        start_tracker(live);
     } else if (!has_thread_rows && live->tracker) {
         struct thread_tracker *tracker = g_steal_pointer(&live->tracker);
         thread_rows_add_leads(tracker, live->leads);
@@ -206,6 +242,10 @@ static bool live_read(struct source *source, const struct frame **frame, GError 
         thread_rows_add(live->tracker, live->options.scopes, &live->builder);
         thread_tracker_end_frame(live->tracker);
     }
+    if (live->unshared) {
+        frame_builder_add_readings(&live->builder, 0, live->unshared);
+        memset(live->unshared, 0, live->builder.width * sizeof *live->unshared);
+    }
     struct frame *made = frame_builder_finish(&live->builder, now - live->origin);
     if (!live->owner) {
         describe_target(live, now, made);
@@ -238,8 +278,12 @@ static bool live_wake(struct source *source)
 {
     struct live *live = (struct live *)source;
     const bool awaits = live->options.awaits_descendants;
-    source->ended = open_target_check_end(live->target) &&
-                    !(open_target_check_remaining(live->target, awaits, source) && awaits);
+    const bool has_ended = open_target_check_end(live->target);
+    if (has_ended) {
+        method_note_descendants(live);
+    }
+    source->ended =
+        has_ended && !(open_target_check_remaining(live->target, awaits, source) && awaits);
     if (live->times && !source->ended) {
         wake_parts(live->times);
     }
@@ -263,6 +307,7 @@ static void live_free(struct source *source)
     }
     frame_builder_clear(&live->builder);
     g_free(live->leads);
+    g_free(live->unshared);
     g_free(live);
 }
 
@@ -308,9 +353,12 @@ static bool start_counting(struct live *live, GError **error)
 {
     live->backends[BACKEND_PROC] = proc_backend_new(live);
     live->backends[BACKEND_STATES] = states_backend_new(live);
-    live->backends[BACKEND_PERF] = perf_backend_new(live);
     if (!prober_init(&live->prober, live->target, error)) {
         return false;
+    }
+    if (live->options.method == LIVE_PROC) {
+        live->prober.access.refusal = EPERM;
+        live->prober.access.is_declined = true;
     }
     live->prober.domains = live->options.domains;
     live->prober.filters = live->options.filters;
@@ -322,6 +370,7 @@ static bool start_sampling(struct live *live, GError **error)
 {
     source_set_schema(&live->source,
                       schema_new(live->host->types[0].core->name, live->target->label));
+    open_target_mark_descendants(live->target, NULL);
     return live_sample(&live->source, live->options.sampling, error);
 }
 

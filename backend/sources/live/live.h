@@ -6,6 +6,14 @@
 #include "backend/target/target.h"
 #include "eventdb/host/topology.h"
 
+/* What counts the events that /proc has no better way to. */
+enum live_method {
+    LIVE_USUAL, /* perf_event, or /proc where that is closed */
+    LIVE_BPF,   /* but perf_event for a selection that BPF cannot count */
+    LIVE_PERF,
+    LIVE_PROC
+};
+
 struct live_options {
     const char *const *items;      /* see selection_new */
     unsigned scopes;               /* SCOPE_BITs */
@@ -15,6 +23,9 @@ struct live_options {
     const GArray *filters;         /* struct event_filter, or NULL */
     bool capture_output;           /* see launch_new */
     bool awaits_descendants; /* counting goes on while any live, and not just what was named */
+    enum live_method method;
+    /* With LIVE_BPF: every process stands in for the target. */
+    bool has_all_processes;
     /* Opens only the groups of `pass`, and reads the others' counters as STATUS_STARVED. The plan,
      * and so the order of counters, is the same in every pass. */
     bool one_pass;

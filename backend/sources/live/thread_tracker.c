@@ -40,21 +40,26 @@ static void reset_counters(struct tracked_thread *thread, size_t width)
     thread->lacks = g_new0(bool, width + 1);
 }
 
-/* NULL when the thread has ended. */
-static struct tracked_thread *new_thread(const struct thread_tracker *tracker, struct task task)
+static struct tracked_thread *make_thread(const struct thread_tracker *tracker, struct task task,
+                                          uint64_t start, const char *name)
 {
-    struct task_stat stat;
-    if (!task_read_stat(task, &stat) || task_is_dead(&stat)) {
-        return NULL;
-    }
     struct tracked_thread *thread = g_new(struct tracked_thread, 1);
     *thread = (struct tracked_thread){
         .scope = {.kind = SCOPE_THREAD, .id = task.tid, .key = tracker->live->next_key++},
         .task = task,
-        .start = stat.start};
-    g_strlcpy(thread->scope.name, stat.name, sizeof thread->scope.name);
+        .start = start};
+    g_strlcpy(thread->scope.name, name, sizeof thread->scope.name);
     reset_counters(thread, tracker->width);
     return thread;
+}
+
+/* NULL when the thread has ended. */
+static struct tracked_thread *new_thread(const struct thread_tracker *tracker, struct task task)
+{
+    struct task_stat stat;
+    return task_read_stat(task, &stat) && !task_is_dead(&stat)
+               ? make_thread(tracker, task, stat.start, stat.name)
+               : NULL;
 }
 
 static void free_thread(void *element)
@@ -90,7 +95,9 @@ static void join_process(struct thread_tracker *tracker, struct tracked_thread *
             (struct scope){.kind = SCOPE_PROCESS, .id = pid, .key = tracker->live->next_key++};
         struct task_stat stat;
         g_strlcpy(process->scope.name,
-                  task_read_stat((struct task){pid, pid}, &stat) ? stat.name : thread->scope.name,
+                  thread->task.tid != pid && task_read_stat((struct task){pid, pid}, &stat)
+                      ? stat.name
+                      : thread->scope.name,
                   sizeof process->scope.name);
         tracker->has_many_processes |= tracker->processes->len > 0;
         g_ptr_array_add(tracker->processes, process);
@@ -117,9 +124,11 @@ static void open_log(const struct thread_tracker *tracker, struct tracked_thread
 
 static void track(struct thread_tracker *tracker, struct tracked_thread *thread)
 {
-    open_log(tracker, thread);
-    tracker->has_unlogged |= !thread->log.control;
-    read_stat(thread); /* it may have been renamed before the log was there */
+    if (!tracker->is_listed) {
+        open_log(tracker, thread);
+        tracker->has_unlogged |= !thread->log.control;
+        read_stat(thread); /* it may have been renamed before the log was there */
+    }
     join_process(tracker, thread);
     g_ptr_array_add(tracker->threads, thread);
     g_hash_table_insert(tracker->by_tid, GINT_TO_POINTER(thread->task.tid), thread);
@@ -188,6 +197,11 @@ struct thread_tracker *thread_tracker_new(struct live *live)
                                        .scan_time = number_now_ns() + SCAN_PERIOD_NS,
                                        .forks = fork_watch_open(),
                                        .frame_forks = fork_watch_open()};
+    FOR_EACH_BACKEND (live, backend, list_threads) {
+        tracker->is_listed = true;
+        tracker->scan_time = TIME_NEVER;
+        return tracker;
+    }
     epoll_ctl(live->target->wake_fd, EPOLL_CTL_ADD, tracker->logs,
               &(struct epoll_event){.events = EPOLLIN});
     g_autoptr(GArray) tasks = list_tasks(live);
@@ -364,6 +378,9 @@ static void scan_if_needed(struct thread_tracker *tracker)
 
 void thread_tracker_update(struct thread_tracker *tracker)
 {
+    if (tracker->is_listed) {
+        return;
+    }
     if (number_now_ns() >= tracker->scan_time) {
         scan_if_needed(tracker);
     }
@@ -379,7 +396,7 @@ void thread_tracker_begin_frame(struct thread_tracker *tracker)
 {
     thread_tracker_update(tracker);
     tracker->frames++;
-    for (guint i = 0; i < tracker->threads->len; i++) {
+    for (guint i = 0; !tracker->is_listed && i < tracker->threads->len; i++) {
         struct tracked_thread *thread = thread_tracker_at(tracker, i);
         if (!thread->log.control && !thread->has_exited &&
             (thread->has_run || (tracker->frames + i) % FRAMES_PER_STAT == 0)) {
@@ -391,7 +408,7 @@ void thread_tracker_begin_frame(struct thread_tracker *tracker)
 
 void thread_tracker_catch_up(struct thread_tracker *tracker)
 {
-    if (!fork_watch_check(&tracker->frame_forks) && !tracker->needs_scan) {
+    if (tracker->is_listed || (!fork_watch_check(&tracker->frame_forks) && !tracker->needs_scan)) {
         return;
     }
     const guint known = tracker->threads->len;
@@ -407,6 +424,43 @@ static void forget(GHashTable *table, pid_t id, const void *element)
 {
     if (g_hash_table_lookup(table, GINT_TO_POINTER(id)) == element) {
         g_hash_table_remove(table, GINT_TO_POINTER(id));
+    }
+}
+
+struct tracked_thread *thread_tracker_add_listed(struct thread_tracker *tracker,
+                                                 struct listed_thread listed)
+{
+    struct tracked_thread *thread = make_thread(tracker, listed.task, listed.start, listed.name);
+    if (!tracker->is_new) {
+        thread->claims = g_new0(struct reading, tracker->width + 1);
+        /* It has a row even if it has gone from /proc. Reading it there will then fail too. */
+        FOR_EACH_BACKEND (tracker->live, backend, add_thread) {
+            (*backend)->ops->add_thread(*backend, thread);
+        }
+    }
+    track(tracker, thread);
+    return thread;
+}
+
+void thread_tracker_update_listed(struct thread_tracker *tracker, struct tracked_thread *thread,
+                                  struct listed_thread listed)
+{
+    forget(tracker->by_tid, thread->task.tid, thread);
+    thread->task = listed.task;
+    thread->start = listed.start;
+    g_strlcpy(thread->scope.name, listed.name, sizeof thread->scope.name);
+    g_hash_table_insert(tracker->by_tid, GINT_TO_POINTER(thread->task.tid), thread);
+}
+
+void thread_tracker_keep_keys(struct thread_tracker *tracker, const struct thread_tracker *old)
+{
+    for (guint i = 0; i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        const struct tracked_thread *before = thread_tracker_find(old, thread->task.tid);
+        if (before) {
+            thread->scope.key = before->scope.key;
+            thread->process->scope.key = before->process->scope.key;
+        }
     }
 }
 
@@ -464,7 +518,7 @@ void thread_tracker_end_frame(struct thread_tracker *tracker)
 void thread_tracker_list_processes(const struct thread_tracker *tracker, GArray *pids)
 {
     const struct tracked_process *last = NULL;
-    for (guint i = 0; i < tracker->threads->len; i++) {
+    for (guint i = 0; !tracker->is_listed && i < tracker->threads->len; i++) {
         const struct tracked_thread *thread = thread_tracker_at(tracker, i);
         if (thread->process != last && !thread->has_exited &&
             (thread->log.control || task_is_same(thread->task, thread->start))) {

@@ -59,6 +59,7 @@ struct thread_tracker {
     GPtrArray *threads, *processes; /* in the order of their rows */
     GHashTable *by_tid, *by_pid;    /* those that have not had their last frame */
     bool is_new;                    /* the back ends have yet to be told of it */
+    bool is_listed;                 /* see backend_ops.list_threads */
     bool has_many_processes;
     bool had_untracked;  /* at the start, there were threads that the first listing did not have */
     bool has_unlogged;   /* some thread has had no log */
@@ -91,6 +92,22 @@ static inline struct tracked_thread *thread_tracker_at(const struct thread_track
 /* Tracks the threads that the target has now. The back ends have yet to be told. */
 struct thread_tracker *thread_tracker_new(struct live *live);
 void thread_tracker_free(struct thread_tracker *tracker);
+
+/* A thread as a back end with backend_ops.list_threads knows it. */
+struct listed_thread {
+    struct task task;
+    uint64_t start;
+    char name[TASK_NAME_SIZE];
+};
+
+/* Such a back end calls these for a new thread, which may have ended already, and for a new name or
+ * id. It sets `has_exited` and `scope.ended` itself. */
+struct tracked_thread *thread_tracker_add_listed(struct thread_tracker *tracker,
+                                                 struct listed_thread listed);
+void thread_tracker_update_listed(struct thread_tracker *tracker, struct tracked_thread *thread,
+                                  struct listed_thread listed);
+/* Lets the rows of the tracker that this one replaces go on. */
+void thread_tracker_keep_keys(struct thread_tracker *tracker, const struct thread_tracker *old);
 
 /* NULL for a thread that is not tracked, or has ended. */
 struct tracked_thread *thread_tracker_find(const struct thread_tracker *tracker, pid_t tid);
