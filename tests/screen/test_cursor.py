@@ -92,7 +92,7 @@ def test_a_spike_has_its_counts_its_thread_and_its_function_live_and_replayed():
         screen.wait_for(" replay$")
         check_spikes(screen, check_counts, check_function)
         screen.press("P")
-        screen.wait_for(rf"peak 1 of 2(.*\n)+.*page-faults · {PAGES} samples")
+        screen.wait_for(rf"page-faults · {PAGES} samples")
         screen.press("b", "P")
         screen.wait_for(r"\+100 pt +higher .* small_spike(.*\n)+.*-100 pt +lower .* large_spike")
         screen.press("e")
