@@ -153,22 +153,30 @@ static bool find_file(const struct symbols *symbols, const struct mapped_process
     return object_read(object, OWN_ROOT, object->name, OWN_ROOT);
 }
 
-/* Whether the object's symbols, just found current, are from before the range was mapped. Where the
- * stamp is too coarse to tell, they are if the build id is the same or the mapping still stands. A
- * later change, such as a new link, is harmless if the mapping stands and nothing was written. */
+/* Whether the object's symbols, just found current, are from before the range was mapped. cp -p
+ * sets the time of modification, but nothing can set that of the last change. Where that is too
+ * coarse to tell, they are if the build id is the same or the mapping still stands. */
 static bool is_as_mapped(const struct range *range, pid_t tid)
 {
     const struct stat *file = &range->object->file;
+    const struct stamp_span written = target_file_stamp_span(file->st_mtim);
     /* Deleting a file counts as a change to it. */
     const struct stamp_span changed =
-        target_file_stamp_span(file->st_nlink > 0 ? file->st_ctim : file->st_mtim);
+        file->st_nlink > 0 ? target_file_stamp_span(file->st_ctim) : written;
+    if (changed.latest < range->since) {
+        return true;
+    }
+    if (MIN(changed.earliest, written.earliest) > range->since) {
+        return false;
+    }
+    /* So does a new link, which is the likely cause in a file that has several, or that was written
+     * before the machine started. */
+    const bool seems_unwritten =
+        changed.earliest <= range->since || file->st_nlink > 1 || written.latest == 0;
     char mapped[PATH_SIZE];
     struct stat link;
     print_mapped_path(mapped, tid, range);
-    return changed.latest < range->since ||
-           (changed.earliest <= range->since && range->object->build_id) ||
-           (MIN(changed.earliest, target_file_stamp_span(file->st_mtim).earliest) <= range->since &&
-            lstat(mapped, &link) == 0);
+    return (range->object->build_id && seems_unwritten) || lstat(mapped, &link) == 0;
 }
 
 /* perf record keeps a copy of each program that has samples, by its build id. */

@@ -129,16 +129,11 @@ static bool is_same_time(struct timespec a, struct timespec b)
     return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
-/* cp -p sets the time of modification, but nothing can set that of the last change. That moves too
- * with a new link, mode or owner. */
+/* The time of the last change would not do: it moves with each link that comes or goes. */
 bool target_file_is_unchanged(const struct stat *now, const struct stat *before)
 {
-    const bool has_other_cause = now->st_nlink == 0 || now->st_nlink != before->st_nlink ||
-                                 now->st_mode != before->st_mode || now->st_uid != before->st_uid ||
-                                 now->st_gid != before->st_gid;
     return now->st_ino == before->st_ino && now->st_size == before->st_size &&
-           is_same_time(now->st_mtim, before->st_mtim) &&
-           (has_other_cause || is_same_time(now->st_ctim, before->st_ctim));
+           is_same_time(now->st_mtim, before->st_mtim);
 }
 
 bool target_file_is_still(int fd, const struct stat *before)

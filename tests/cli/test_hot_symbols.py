@@ -98,6 +98,12 @@ def test_a_new_link_to_a_running_program_changes_no_name(build_id):
         assert found(result(sampler), program) == {"busy": 1}
 
 
+def test_a_new_link_to_a_program_that_has_ended_changes_no_name():
+    program = build("program", PLAIN)
+    rows = faults("sh", "-c", '"$0"; sleep 0.02; ln "$0" link', program)
+    assert found(rows, program) == {"busy": 1}
+
+
 def with_packed_symbols(padding):
     program = build("program", PLAIN)
     split_off_symbols(program, "symbols")
