@@ -297,6 +297,19 @@ def hot_keys(plan):
                     duration("  and to its result", result, KEY_LIMIT)
 
 
+def perf_data(plan):
+    """wall time from a perf.data of the compiler to its profile, beside perf report"""
+    sources = sorted(ROOT.glob("backend/model/*.c"))[:2 if plan.quick else 6]
+    flags = subprocess.check_output(["pkg-config", "--cflags", "glib-2.0"], text=True).split()
+    build = ["/usr/bin/gcc", "-O2", "-D_GNU_SOURCE", f"-I{ROOT}", *flags, "-c", *sources]
+    for name, options in ("flat", []), ("-g", ["-g"]), ("dwarf", ["--call-graph", "dwarf"]):
+        to_the_end(["perf", "record", "-N", "-e", "cpu-clock", *options, "--", *build])
+        ours, perf = whole_runs(
+            plan.rounds, [HWTOP, "convert", "-g" if options else "--profile", "perf.data"],
+            ["perf", "report", "--stdio", "--no-inline", "-i", "perf.data"])
+        ratio(f"perf.data, {name}", ours.time, "perf report", perf.time, 2)
+
+
 def call_stacks(plan):
     """hwtop hot -g on a compiler, beside perf record --call-graph dwarf with perf script"""
     sources = sorted(ROOT.glob("backend/model/*.c"))[:3 if plan.quick else 8]
@@ -375,5 +388,6 @@ ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     hot,
     hot_keys,
     call_stacks,
+    perf_data,
     waits,
 )}
