@@ -55,7 +55,7 @@ static bool match_head(const struct input *input, enum file_kind *kind)
         return true;
     }
     /* Any text may stand around perf's, and look like one of the looser formats. */
-    if (strstr(input->data, "Performance counter stats for")) {
+    if (g_regex_match_simple(PERF_TITLE_PATTERN, input->data, G_REGEX_RAW, 0)) {
         *kind = FILE_PERF_STAT;
         return true;
     }

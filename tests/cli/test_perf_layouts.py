@@ -60,6 +60,10 @@ def test_text_of_old_versions_and_of_several_runs():
     assert {row["value"] for row in rows if row["event"] == "task-clock"} == {"1000500000"}
 
 
+def test_text_from_a_web_page():
+    assert values((TITLE + "  1 000  cycles\n").replace(" ", "\u00a0")) == {"cycles": 1000}
+
+
 def test_a_damaged_count_in_the_text_is_named():
     assert "input:4: '1,0x0 cycles'" in convert(TITLE + "  1,0x0 cycles\n", status=1).stderr
 
@@ -95,6 +99,8 @@ def test_perfs_own_metrics_are_rows(text):
 
 @pytest.mark.parametrize("text, status", [
     ("retiring,bad speculation,\n10.0,20.0,\n", "exact"),
+    ("retiring\tbad speculation\t\r\n10\t20\t\r\n", "exact"),
+    ('"retiring";"bad speculation";""\n"10,0";"20,0";""\n', "exact"),
     ('{"%  retiring" : "10.0", "%  bad speculation" : "20.0"}\n', "exact"),
     (" time,%  retiring,%  bad speculation,\n 1.000000000,5.0,30.0,\n 2.000000000,15.0,10.0,\n",
      "scaled")])
@@ -134,6 +140,7 @@ def test_a_clock_without_a_unit(value):
 
 
 def test_the_programs_own_lines_are_passed_over():
+    assert values("Title,,,,\n,,,,\n1000,,cycles,500000,100.00,,\n") == {"cycles": 1000}
     assert values("answer=42\n1000,,cycles,500000,100.00,,\ndone, in 3.5 s\n") == {"cycles": 1000}
 
 

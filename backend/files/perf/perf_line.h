@@ -9,15 +9,18 @@
     "([^\\w\\r\\n.<>\"]{1,4}?)\"?\\d+(?:\\.0|[.,]\\d+E\\+\\d+)?\"?\\1\"?"                          \
     "(?:\\d{1,3}[.,]\\d\\d|100|0|\\d{1,3}\\.\\d|\\d\\.\\d+E\\+0\\d)\"?(?:\\1|\\r?$)"
 
+/* Text from a web page may have no-break spaces. */
+#define PERF_TITLE_PATTERN "Performance( |\\xc2\\xa0)counter\\g{-1}stats\\g{-1}for"
 /* Finds the title of the text, or the heading or a line of its intervals. */
 #define PERF_TEXT_PATTERN                                                                          \
-    "Performance counter stats for|^#\\h+time\\h.*\\bcounts\\h|" PERF_TEXT_INTERVAL_PATTERN
+    PERF_TITLE_PATTERN "|^#\\h+time\\h.*\\bcounts\\h|" PERF_TEXT_INTERVAL_PATTERN
 #define PERF_TEXT_INTERVAL_PATTERN                                                                 \
     "^\\h*\\d+[.,]\\d{9} {2,}(?:\\S+ +){0,2}(?:\\d[^ ]*|<not \\w+>) +[a-zA-Z]"
 /* Finds the names of -x with --metric-only, above numbers; or such a line of -j. */
 #define PERF_METRIC_TABLE_PATTERN                                                                  \
-    "^[^\\d#\\r\\n][^\\r\\n]*(?<s>[,;|])\\h*\\R(?:\\h*(?:[\\d.]*|CPU\\d+|[SN]\\d[-\\w]*)\\k<s>)+"  \
-    "\\h*\\r?$|^\\{(?:\"interval\" : [\\d.,]+ )?\"[^\"]+\" : \"[\\d.,]+\"(?:, \"|\\})"
+    "^[^\\d#\\r\\n][^\\r\\n]*(?<s>[,;|\\t])(?:\"\")? *\\R(?=.*\\d)(?:[ "                           \
+    "\"]*+(?:[\\d.]*+(?:,\\d++(?=[;|\\t\"]))?|CPU\\d+|[SN]\\d[-\\w]*)\"?\\k<s>)++[ "               \
+    "\"]*\\r?$|^\\{(?:\"interval\" : [\\d.,]+ )?\"[^\"]+\" : \"[\\d.,]+\"(?:, \"|\\})"
 
 enum {
     PERF_MAX_METRICS = 4096 /* in a line */

@@ -9,13 +9,16 @@
 
 bool perf_metric_table_begin(const char *text, struct perf_layout *layout)
 {
-    const size_t length = strlen(text);
-    if (length < 2 || !strchr(",;|", text[length - 1]) || scan_is_digit(*text)) {
+    /* A tab at the end of a line has gone with the white space. */
+    g_autofree char *whole = g_strconcat(text, strchr(text, '\t') ? "\t" : "", NULL);
+    const size_t length = strlen(whole);
+    if (length < 2 || !strchr(",;|\t", whole[length - 1]) ||
+        !text[strspn(text, "0123456789.,;|\t ")] || scan_is_digit(*text)) {
         return false;
     }
-    g_strlcpy(layout->separator, text + length - 1, sizeof layout->separator);
+    g_strlcpy(layout->separator, whole + length - 1, sizeof layout->separator);
     g_strfreev(layout->metric_names);
-    layout->metric_names = g_strsplit(text, layout->separator, PERF_MAX_METRICS);
+    layout->metric_names = g_strsplit(whole, layout->separator, PERF_MAX_METRICS);
     return true;
 }
 
@@ -42,5 +45,7 @@ enum perf_line_kind perf_line_of_metric_table(char *text, struct perf_layout *la
             perf_line_add_metric(line, number, *name);
         }
     }
-    return name[0] && !name[1] && text && !*text ? PERF_LINE_METRIC : PERF_LINE_BAD;
+    const bool is_whole =
+        *layout->separator == '\t' ? !text : name[0] && !name[1] && text && !*text;
+    return is_whole ? PERF_LINE_METRIC : PERF_LINE_BAD;
 }

@@ -50,6 +50,14 @@ static bool is_comment(const char *text)
 /* Text is read from a title to the elapsed time, and wherever a line begins with an interval's. */
 static enum perf_line_kind parse_text(struct perf_stat *perf, char *text)
 {
+    static const char no_break_space[] = "\u00a0";
+    char *out = text;
+    for (const char *at = text; *at; out++) {
+        const bool is_space = g_str_has_prefix(at, no_break_space);
+        *out = (char)(is_space ? ' ' : *at);
+        at += is_space ? strlen(no_break_space) : 1;
+    }
+    *out = '\0';
     const char *title = strstr(text, "Performance counter stats for ");
     if (title) {
         perf->starts_run = !perf->has_intervals;

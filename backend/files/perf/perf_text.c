@@ -15,8 +15,7 @@ enum {
 /* The length of a mark that some locale puts between digits, or 0. */
 static size_t mark_length(const char *at)
 {
-    static const char *const marks[] = {",",      ".",      "'",      " ",     "\u00a0",
-                                        "\u202f", "\u2009", "\u2019", "\u066c"};
+    static const char *const marks[] = {",", ".", "'", " ", "\u202f", "\u2009", "\u2019", "\u066c"};
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
         if (g_str_has_prefix(at, marks[i]) && scan_is_digit(at[strlen(marks[i])])) {
             return strlen(marks[i]);
