@@ -169,7 +169,10 @@ static void put_value(const struct target_summary *summary, struct area *line, c
 static void draw_memory(const struct target_summary *summary, struct area line)
 {
     put_value(summary, &line, summary->reader.is_total ? "mean " : "", "rss");
-    put_value(summary, &line, ", peak ", "peak_rss");
+    /* The one adds up over processes, and the other does not. */
+    const bool is_sum = time_reader_value(&summary->reader, "rss").number >
+                        time_reader_value(&summary->reader, "peak_rss").number;
+    put_value(summary, &line, is_sum ? ", peak of one " : ", peak ", "peak_rss");
     draw_put(&line, ROLE_HEADING, "    Disk ");
     put_value(summary, &line, " read ", "read_bytes");
     put_value(summary, &line, ", written ", "write_bytes");
