@@ -14,6 +14,7 @@ const struct command commands[] = {
     {"compare", COMMAND_COMPARE, command_compare, false, 2, ANY, "'COMMAND' 'COMMAND'...", "run each many times, and compare with the first"},
     {"top", COMMAND_WATCH, command_top, true, 0, 0, "TARGET", "watch live, from Hot spots"},
     {"record", COMMAND_RECORD, command_record, true, 0, 0, "TARGET", "counts by thread and call stacks, into -o FILE"},
+    {"mark", COMMAND_MARK, command_mark, false, 1, 1, "NAME", "start a phase in the hwtop that launched this"},
     {"report", COMMAND_REPLAY, command_report, false, 1, ANY, "FILE...", "a file's hot spots"},
     {"browse", COMMAND_BROWSE, command_browse, false, 0, ANY, "[QUERY]", "the event browser"},
     {"cores", COMMAND_CORES, command_cores, false, 0, 0, "", "the known cores"},

@@ -50,5 +50,6 @@ command_runner command_replay;
 command_runner command_convert;
 command_runner command_diff;
 command_runner command_compare;
+command_runner command_mark;
 command_runner command_doctor;
 command_runner command_complete;

@@ -120,6 +120,7 @@ static struct source *start_source(struct invocation *invocation, struct live_op
     live.is_unscaled = options->no_scale;
     live.filters = options->filters;
     live.method = options->method;
+    live.seeks_marks = options->per_phase && !options->marks;
     if (!counting_check_target(options, error)) {
         return NULL;
     }

@@ -25,6 +25,7 @@ enum command_id {
     COMMAND_DIFF = 1 << 11,
     COMMAND_DOCTOR = 1 << 12,
     COMMAND_COMPLETE = 1 << 13,
+    COMMAND_MARK = 1 << 21,
     COMMAND_COMPARE = 1 << 20,
     COMMAND_RECORD = 1 << 15,
 

@@ -7,6 +7,8 @@ EXAMPLES = $(SHARE)/doc/hwtop/examples
 # Calls $(1) with each file's mode, source and destination.
 each_installed_file = \
 	$(call $(1),755,$(BUILD)/hwtop,$(PREFIX)/bin/hwtop) \
+	$(call $(1),644,include/hwtop.h,$(PREFIX)/include/hwtop.h) \
+	$(call $(1),644,$(BUILD)/hwtop.pc,$(SHARE)/pkgconfig/hwtop.pc) \
 	$(foreach page,$(wildcard man/*.[1-9]), \
 		$(call $(1),644,$(page),$(SHARE)/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)))) \
 	$(foreach file,$(wildcard themes/*.ini),$(call $(1),644,$(file),$(EXAMPLES)/$(file))) \
@@ -28,6 +30,7 @@ $(BUILD)/hwtop: private LINK += -Wl,-Map=$@.map
 .PHONY: install uninstall deb static static-arm64 test-install
 
 install: $(BUILD)/hwtop ## Install under PREFIX (/usr/local), staged in DESTDIR if that is set
+	@sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' packaging/hwtop.pc.in >$(BUILD)/hwtop.pc
 	@$(call each_installed_file,install_file) echo "Installed $(DESTDIR)$(PREFIX)/bin/hwtop"
 
 uninstall: ## Remove what install put there

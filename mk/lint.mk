@@ -1,7 +1,7 @@
 # One stamp per C file, so that a second run checks only what changed.
 
 TEST_SOURCES := $(sort $(shell find tests -name '*.c'))
-HEADERS := $(sort $(shell find $(LAYERS) tests -name '*.h'))
+HEADERS := $(sort $(shell find $(LAYERS) include tests -name '*.h'))
 SHELL_SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci packaging tests tools) \
 	completions/hwtop.bash
 PYTHON_SCRIPTS = $(shell find tests -name '*.py'; grep -rlE '^\#!.*python' tests tools)

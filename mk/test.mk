@@ -32,7 +32,7 @@ $(BUILD)/workloads/callers: WORKLOAD_FLAGS += -fomit-frame-pointer -Wl,-z,lazy \
 	$(if $(filter aarch64-%,$(shell $(CC) -dumpmachine)),-mbranch-protection=pac-ret+leaf)
 
 # Workloads have known counts, so they never take the sanitizers or other CFLAGS.
-$(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h) | $(AFTER_DEPS)
+$(BUILD)/workloads/%: tests/workloads/%.c include/hwtop.h $(wildcard tests/workloads/*.h) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -pthread $(WORKLOAD_FLAGS) -o $@ $<
 

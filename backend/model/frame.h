@@ -12,8 +12,9 @@ enum scope_kind {
     SCOPE_CPU,
     /* A part of the program between two markers of hwtop.h, summed over threads and processes. Its
      * id is SCOPE_NO_ID, and it never ends. Its name is a path, "outer/inner", and its counts
-     * include those of the regions within it. A call belongs to the frame in which it ends. Once a
-     * region is in a frame it is in each later one that has regions, after the one around it. */
+     * include those of the regions within it. A call is in the frame of its begin, and in the
+     * spread of its end. Once a region is in a frame it is in each later one that has regions,
+     * after the one around it. */
     SCOPE_REGION
 };
 

@@ -409,6 +409,22 @@ static bool keep_schedule(struct session *session, uint64_t now, GError **error)
            session_finish(session, error);
 }
 
+static bool wake_source(struct session *session, GError **error)
+{
+    struct source *source = session->source;
+    bool wants_frame = source->ops->wake(source);
+    for (const char *mark = NULL; !session->has_ended && source->ops->next_mark &&
+                                  (mark = source->ops->next_mark(source));) {
+        char name[sizeof session->phase];
+        g_strlcpy(name, mark, sizeof name);
+        if (!session_mark(session, name, error)) {
+            return false;
+        }
+        wants_frame |= source->pace == SOURCE_PUSHED;
+    }
+    return !wants_frame || session_flush(session, error);
+}
+
 bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, int timeout_ms,
                   GError **error)
 {
@@ -453,9 +469,8 @@ bool session_wait(struct session *session, struct pollfd *fds, size_t fd_count, 
         fds[i].revents = all[CALLERS + i].revents;
     }
 
-    if (!look_at_marks(session, error) ||
-        ((all[SOURCE].revents || number_now_ns() >= wake_time) && !session->has_ended &&
-         source->ops->wake(source) && !session_flush(session, error))) {
+    if (!look_at_marks(session, error) || ((all[SOURCE].revents || number_now_ns() >= wake_time) &&
+                                           !session->has_ended && !wake_source(session, error))) {
         return false;
     }
     now = number_now_ns();

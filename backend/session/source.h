@@ -58,6 +58,9 @@ struct source_ops {
      * of the set "time", and opens no perf event. Its threads and processes have the times alone.
      * Of its operations, only `read` may be called. Each call gives the same source. */
     struct source *(*open_times)(struct source *source);
+    /* Called after each `wake` until it gives NULL. Gives the name of a phase that the target waits
+     * to begin. The next call lets the target go on. */
+    const char *(*next_mark)(struct source *source);
     /* Goes back to before the first frame. */
     bool (*rewind)(struct source *source, GError **error);
     void (*free)(struct source *source);

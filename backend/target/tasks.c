@@ -199,6 +199,10 @@ bool task_read_identity(pid_t tid, struct task_identity *identity)
     for (const char *level = field(text, "\nNStgid"); *level == '\t'; level = effective) {
         identity->inner_pid = (pid_t)strtol(level + 1, &effective, 10);
     }
+    identity->inner_tid = tid;
+    for (const char *level = field(text, "\nNSpid"); *level == '\t'; level = effective) {
+        identity->inner_tid = (pid_t)strtol(level + 1, &effective, 10);
+    }
     identity->real_user = (uid_t)strtoul(field(text, "\nUid"), &effective, 10);
     identity->user = strtoull(effective, NULL, 10);
     (void)strtoul(field(text, "\nGid"), &effective, 10);

@@ -64,7 +64,7 @@ struct task_memory {
 
 struct task_identity {
     pid_t pid;
-    pid_t inner_pid; /* in its own PID namespace */
+    pid_t inner_pid, inner_tid; /* in its own PID namespace */
     uid_t real_user;
     /* What a setuid, setgid or file-capability program changes. */
     uint64_t user, group, capabilities;

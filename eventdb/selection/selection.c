@@ -207,7 +207,7 @@ static struct selection *select_items(const struct machine *machine, const char 
                                       const struct stored_counts *stored,
                                       struct selection_limits limits, GError **error)
 {
-    static const char *const overview[] = {"@overview", NULL};
+    static const char *const overview[] = {SELECTION_DEFAULT, NULL};
     struct selection *selection = g_new(struct selection, 1);
     *selection =
         (struct selection){.machine = machine,

@@ -43,6 +43,8 @@ struct selection_limits {
     GHashTable *refusals;  /* or NULL: why an event is unsupported, by its selected_event name */
 };
 
+#define SELECTION_DEFAULT "@overview"
+
 struct selection {
     const struct machine *machine;
     struct selection_limits limits; /* while it is being made */

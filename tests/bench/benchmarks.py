@@ -368,6 +368,32 @@ def waits(plan):
             percent("waits of short_waits: the share that is right", 1 - abs(share - 0.75), 0.94)
 
 
+def regions(plan):
+    """A pair of hwtop.h's markers, beside a pair of PAPI's high-level calls"""
+    source = ROOT / "tests/bench/papi/time_markers.c"
+    subprocess.run(["cc", "-O2", f"-I{ROOT}", source, "-o", "pairs", "-lpapi"],
+                   check=True)
+    count = 20000 if plan.quick else 200000
+
+    def pair(*command, **variables):
+        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True,
+                              env={**os.environ, **variables})
+        return Cost(float(done.stdout.split()[-1]))
+
+    nanoseconds("a marker that nobody watches", pair("./pairs", "hwtop", 10**8).time / 2, 2e-9)
+    has_pmu = tsv(hwtop("stat", "-e", "cycles", "--", "true").stderr)[0]["value"]
+    for ours, theirs in [("page-faults,task-clock", "perf::PAGE-FAULTS,perf::TASK-CLOCK"),
+                         ("cycles,instructions", "PAPI_TOT_CYC,PAPI_TOT_INS")][:1 + bool(has_pmu)]:
+        for shape in "", "nested ":
+            watched, papi = medians(
+                plan.rounds,
+                partial(pair, HWTOP, "stat", "--per-region", "-e", ours, "--", "./pairs",
+                        shape + "hwtop", count),
+                partial(pair, "./pairs", shape + "papi", count, PAPI_EVENTS=theirs))
+            ratio(f"a {shape}pair for {ours}", watched.time, "PAPI", papi.time, 2,
+                  lambda seconds: f"{seconds * 1e9:.0f} ns")
+
+
 ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     rows,
     asleep,
@@ -390,4 +416,5 @@ ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     call_stacks,
     perf_data,
     waits,
+    regions,
 )}

@@ -25,6 +25,7 @@ static const struct {
     {"elf", fuzz_elf},
     {"symbol", fuzz_symbol},
     {"unwind", fuzz_unwind},
+    {"regions", fuzz_regions},
     {"core", fuzz_core},
     {"set", fuzz_set},
     {"theme", fuzz_theme},

@@ -10,6 +10,7 @@ typedef void fuzz_target(const char *data, size_t size);
 fuzz_target fuzz_events, fuzz_formula, fuzz_query, fuzz_index;
 fuzz_target fuzz_recording, fuzz_file, fuzz_rows, fuzz_jit_map;
 fuzz_target fuzz_elf, fuzz_symbol;
+fuzz_target fuzz_regions;
 fuzz_target fuzz_unwind;
 fuzz_target fuzz_core, fuzz_set, fuzz_theme, fuzz_settings, fuzz_import;
 

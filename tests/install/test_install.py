@@ -37,7 +37,7 @@ def test_install_and_uninstall(make):
         "bin/hwtop", "share/bash-completion/completions/hwtop", "share/zsh/site-functions/_hwtop",
         "share/fish/vendor_completions.d/hwtop.fish", "share/man/man1/hwtop.1",
         *(f"share/man/man{page.suffix[1:]}/{page.name}" for page in ROOT.glob("man/*")),
-        "share/doc/hwtop/limits.md",
+        "share/doc/hwtop/limits.md", "include/hwtop.h", "share/pkgconfig/hwtop.pc",
         *(f"share/doc/hwtop/examples/themes/{theme.name}" for theme in ROOT.glob("themes/*.ini"))}
     assert not any(path.stat().st_mode & (stat.S_ISUID | stat.S_ISGID) for path in stage.rglob("*"))
 
@@ -54,6 +54,17 @@ def test_an_installation_outlives_its_clone(products):
 def test_the_package_holds_a_working_program(products):
     output_of("dpkg-deb", "--extract", products / "hwtop.deb", "root")
     check_that_it_works("root/usr/bin/hwtop")
+
+
+def test_a_program_builds_with_the_installed_header(products):
+    Path("marked.c").write_text('#include <hwtop.h>\n'
+                                'int main(void) { hwtop_begin("a"); hwtop_end("a"); }\n')
+    flags = output_of("env", f"PKG_CONFIG_PATH={products}/prefix/share/pkgconfig",
+                      "pkg-config", "--cflags", "--libs", "hwtop").split()
+    output_of("cc", *flags, "marked.c", "-o", "marked")
+    rows = tsv(output_of(products / "prefix/bin/hwtop", "stat", "--per-region", "-e", "calls",
+                         "-o", "/dev/stdout", "--", "./marked"))
+    assert [(row["name"], row["value"]) for row in rows] == [("", "1"), ("a", "1")]
 
 
 def test_lintian_finds_no_error(products):

@@ -225,7 +225,8 @@ static enum callgrind_trigger trigger_named(const char *name)
 
 static void take_description(struct callgrind_parser *parser, const char *value)
 {
-    static const char range[] = "Timerange: Basic block ", trigger[] = "Trigger: ";
+    static const char range[] = "Timerange: Basic block ",
+                      trigger[] = "Trigger: ", request[] = "Trigger: Client Request: ";
     struct callgrind_part *part = &parser->part;
     if (g_str_has_prefix(value, "I1 cache:")) {
         parser->is_valgrinds = true;
@@ -234,6 +235,9 @@ static void take_description(struct callgrind_parser *parser, const char *value)
     take_cache(parser, value);
     if (g_str_has_prefix(value, trigger)) {
         part->trigger = trigger_named(value + strlen(trigger));
+    }
+    if (g_str_has_prefix(value, request)) {
+        part->request = g_string_chunk_insert_const(parser->names, value + strlen(request));
     }
     if (g_str_has_prefix(value, range)) {
         const char *at = scan_decimal(value + strlen(range), &part->first_block);

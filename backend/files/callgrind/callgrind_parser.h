@@ -35,7 +35,8 @@ struct callgrind_part {
     bool has_blocks;
     uint64_t first_block, last_block;
     enum callgrind_trigger trigger;
-    const char *caches; /* as in struct counter, or NULL */
+    const char *request; /* what the program said as it asked for the dump, or NULL */
+    const char *caches;  /* as in struct counter, or NULL */
     uint64_t totals[CALLGRIND_MAX_EVENTS];
 };
 

@@ -213,7 +213,7 @@ static bool adapt_perf(struct backend *backend, GError **error)
         return false;
     }
     struct group *starved = open_groups_find_starved(perf->groups);
-    if (!starved || live->options.one_pass) {
+    if (!starved || live->options.one_pass || live->has_pinned_regions) {
         return true;
     }
     starved->waited_ns = 0;

@@ -58,6 +58,7 @@ enum backend_kind {
     BACKEND_BPF, /* or else: */
     BACKEND_PERF,
     BACKEND_STATES,
+    BACKEND_REGIONS, /* after those that count the total */
     BACKEND_SAMPLER,
     BACKEND_COUNT
 };
@@ -75,7 +76,9 @@ struct live {
      * source, which borrows the target from its owner. */
     struct live *times;
     const struct live *owner;
-    uint64_t next_key; /* for a new scope */
+    char **items;            /* those last selected, or NULL */
+    bool has_pinned_regions; /* they may keep other groups from the counters: region_groups.h */
+    uint64_t next_key;       /* for a new scope */
     /* By counter: what the rows of a tracker that has gone had counted ahead of the total. */
     uint64_t *leads;
     /* By counter: what the next total has, though no row can. */

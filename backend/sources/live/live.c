@@ -3,6 +3,8 @@
 #include "backend/sources/live/method.h"
 #include "backend/sources/live/plan_notices.h"
 #include "backend/sources/live/thread_rows.h"
+#include "backend/sources/regions/listener.h"
+#include "backend/sources/regions/regions_backend.h"
 #include "backend/sources/sample/sampler.h"
 #include "base/number.h"
 
@@ -143,12 +145,22 @@ bool live_count(struct live *live, struct probed_plan *probed, GError **error)
 static bool live_select(struct source *source, const char *const *items, GError **error)
 {
     struct live *live = (struct live *)source;
-    struct probed_plan *probed = probed_plan_new(
-        &live->prober, live->host, items, live->probed ? live->probed->limits.held : NULL, error);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, items && *items ? (const char **)items
+                                                 : (const char *[]){SELECTION_DEFAULT, NULL});
+    if (live->options.scopes & SCOPE_BIT(SCOPE_REGION)) {
+        g_strv_builder_add_many(builder, "[Regions]", REGION_CALLS, NULL);
+    }
+    g_auto(GStrv) all = g_strv_builder_end(builder);
+    struct probed_plan *probed =
+        probed_plan_new(&live->prober, live->host, (const char *const *)all,
+                        live->probed ? live->probed->limits.held : NULL, error);
     if (!probed || !live_count(live, probed, error)) {
         probed_plan_free(probed);
         return false;
     }
+    g_auto(GStrv) earlier = live->items;
+    live->items = g_strdupv((char **)items);
     return true;
 }
 
@@ -170,7 +182,13 @@ static bool live_break_down(struct source *source, unsigned scopes, GError **err
     if (!check_scopes(live->target->request, scopes, error)) {
         return false;
     }
+    const unsigned earlier = live->options.scopes;
     live->options.scopes = scopes;
+    if ((scopes ^ earlier) & SCOPE_BIT(SCOPE_REGION) && live->probed &&
+        !live_select(source, (const char *const *)live->items, error)) {
+        live->options.scopes = earlier;
+        return false;
+    }
     const bool has_thread_rows = scopes & (SCOPE_BIT(SCOPE_THREAD) | SCOPE_BIT(SCOPE_PROCESS));
     if (has_thread_rows && !live->tracker) {
         start_tracker(live);
@@ -290,6 +308,11 @@ static bool live_wake(struct source *source)
     return wake_parts(live) || source->ended;
 }
 
+static const char *live_next_mark(struct source *source)
+{
+    return regions_backend_next_mark(((struct live *)source)->backends[BACKEND_REGIONS]);
+}
+
 static void live_free(struct source *source)
 {
     struct live *live = (struct live *)source;
@@ -308,6 +331,7 @@ static void live_free(struct source *source)
     frame_builder_clear(&live->builder);
     g_free(live->leads);
     g_free(live->unshared);
+    g_strfreev(live->items);
     g_free(live);
 }
 
@@ -374,11 +398,24 @@ static bool start_sampling(struct live *live, GError **error)
     return live_sample(&live->source, live->options.sampling, error);
 }
 
+/* A launched command learns from its environment where its markers find hwtop. */
+static bool find_target(struct live *live, const struct target *target, GError **error)
+{
+    const uint64_t watcher = listener_choose_number();
+    g_autofree char *number = g_strdup_printf("%" G_GINT64_MODIFIER "x", watcher);
+    g_autofree char *earlier = target->command ? listener_set_variable(number) : NULL;
+    live->target = open_target_new(target, live->options.capture_output, &live->source, error);
+    if (target->command) {
+        g_free(listener_set_variable(earlier));
+    }
+    live->backends[BACKEND_REGIONS] = live->target ? regions_backend_new(live, watcher) : NULL;
+    return live->target != NULL;
+}
+
 static bool start(struct live *live, const struct target *target, int *exec_status, GError **error)
 {
     struct source *source = &live->source;
-    if (!check_scopes(target, live->options.scopes, error) ||
-        !(live->target = open_target_new(target, live->options.capture_output, source, error))) {
+    if (!check_scopes(target, live->options.scopes, error) || !find_target(live, target, error)) {
         return false;
     }
     source->wake_fd = live->target->wake_fd;
@@ -414,6 +451,7 @@ struct source *live_source_new(const struct machine *host, const struct target *
                                           .break_down = live_break_down,
                                           .sample = live_sample,
                                           .open_times = live_open_times,
+                                          .next_mark = live_next_mark,
                                           .free = live_free};
     access_raise_descriptor_limit();
     struct live *live = new_live(host, options, &ops);

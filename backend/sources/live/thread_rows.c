@@ -210,7 +210,7 @@ static void update_processes(const struct thread_tracker *tracker)
 
 void thread_rows_add(struct thread_tracker *tracker, unsigned scopes, struct frame_builder *builder)
 {
-    g_assert(builder->scopes->len == 1 && builder->width == tracker->width);
+    g_assert(builder->width == tracker->width);
     g_autofree struct reading *rest = g_new0(struct reading, tracker->width + 1);
     tracker->had_rest = false;
     for (size_t i = 0; i < tracker->width; i++) {

@@ -186,7 +186,7 @@ char **simulate_setup_command(const struct simulate_setup *setup, char *const *c
     g_autofree char *logs = g_strconcat("--log-file=", folder, "/" SIMULATE_LOG_PREFIX "%p", NULL);
     g_autofree char *pace = g_strdup_printf(
         "--dump-every-bb=%" PRIu64, MAX(interval_ns / NS_PER_MS * BLOCKS_PER_MS, LEAST_BLOCKS));
-    const bool by_thread = options->scopes & SCOPE_BIT(SCOPE_THREAD);
+    const bool by_thread = options->scopes & (SCOPE_BIT(SCOPE_THREAD) | SCOPE_BIT(SCOPE_REGION));
     g_strv_builder_addv(words, (const char **)always);
     g_strv_builder_add_many(
         words, options->with_calls ? "--dump-line=yes" : "--dump-line=no",

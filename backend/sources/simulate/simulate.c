@@ -1,7 +1,9 @@
 #include "backend/sources/simulate/simulate.h"
 
+#include "backend/sources/regions/listener.h"
 #include "backend/sources/simulate/folder.h"
 #include "backend/sources/simulate/gaps.h"
+#include "backend/sources/simulate/markers.h"
 #include "backend/sources/simulate/setup.h"
 #include "backend/sources/simulate/sums.h"
 #include "backend/target/launch.h"
@@ -42,9 +44,14 @@ struct simulation {
     struct callgrind_costs costs;
     struct simulate_sums *sums;
     struct simulate_gaps *gaps;
+    struct simulate_markers *markers; /* NULL unless it was started with regions */
+    GQueue events;                    /* struct inotify_event, not yet taken */
+    char *mark;                       /* a phase that begins before those, or NULL */
+    bool gave_mark;
     unsigned scopes;
-    bool by_thread, has_exited;
-    unsigned causes_told; /* bits by enum gap_cause */
+    bool by_thread, has_child;
+    bool has_exited, is_done; /* the second once the last dump has been taken too */
+    unsigned causes_told;     /* bits by enum gap_cause */
     uint64_t interval_ns, due;
     GError *fault; /* an error during `wake`, which the next `read` reports */
 };
@@ -91,6 +98,12 @@ static bool add_parts(struct simulation *simulation, struct input *input, GError
     bool done = true;
     while ((done = callgrind_parser_next(parser, &part, error)) && part) {
         simulate_sums_add(simulation->sums, part);
+        if (simulation->markers) {
+            simulate_markers_add(simulation->markers, part);
+        }
+        if (simulate_markers_find_mark(part)) {
+            row_set(&simulation->mark, simulate_markers_find_mark(part));
+        }
         if (!simulate_gaps_add(simulation->gaps, part)) {
             note_gap(simulation, part->pid, GAP_RAW_FORK);
         }
@@ -141,19 +154,16 @@ static bool take_event(struct simulation *simulation, const struct inotify_event
     return true;
 }
 
-static bool take_dumps(struct simulation *simulation, GError **error)
+static void read_events(struct simulation *simulation)
 {
     _Alignas(struct inotify_event) char events[16 * (sizeof(struct inotify_event) + NAME_MAX + 1)];
     for (ssize_t size = 0; (size = read(simulation->watch_fd, events, sizeof events)) > 0;) {
         for (const char *at = events; at < events + size;) {
             const struct inotify_event *event = (const void *)at;
             at += sizeof *event + event->len;
-            if (!take_event(simulation, event, error)) {
-                return false;
-            }
+            g_queue_push_tail(&simulation->events, g_memdup2(event, sizeof *event + event->len));
         }
     }
-    return true;
 }
 
 static void note_killed_command(struct simulation *simulation)
@@ -185,7 +195,20 @@ static void note_unfinished(struct simulation *simulation, bool has_child)
     }
 }
 
-/* Checks for the command's exit before taking dumps. In the other order, a last dump written
+/* Stops after a mark, since the frame has to end there. */
+static void take_dumps(struct simulation *simulation)
+{
+    while (simulation->events.length > 0 && !simulation->mark && !simulation->fault) {
+        g_autofree struct inotify_event *event = g_queue_pop_head(&simulation->events);
+        take_event(simulation, event, &simulation->fault);
+    }
+    if (simulation->has_exited && !simulation->is_done && !simulation->mark && !simulation->fault) {
+        simulation->is_done = true;
+        note_unfinished(simulation, simulation->has_child);
+    }
+}
+
+/* Checks for the command's exit before reading events. In the other order, a last dump written
  * between the two steps would be missed. */
 static void poll_dumps(struct simulation *simulation)
 {
@@ -194,11 +217,21 @@ static void poll_dumps(struct simulation *simulation)
     }
     int status = 0;
     simulation->has_exited = launch_ended(simulation->source.launch, false, &status);
-    const bool has_child = simulation->has_exited && !simulation->target->no_children &&
-                           simulate_folder_is_used(simulation->folder);
-    if (take_dumps(simulation, &simulation->fault) && simulation->has_exited) {
-        note_unfinished(simulation, has_child);
+    simulation->has_child = simulation->has_exited && !simulation->target->no_children &&
+                            simulate_folder_is_used(simulation->folder);
+    read_events(simulation);
+    take_dumps(simulation);
+}
+
+static const char *next_simulated_mark(struct source *source)
+{
+    struct simulation *simulation = (struct simulation *)source;
+    if (simulation->gave_mark) {
+        g_clear_pointer(&simulation->mark, g_free);
+        take_dumps(simulation);
     }
+    simulation->gave_mark = simulation->mark != NULL;
+    return simulation->mark;
 }
 
 static bool wake_simulation(struct source *source)
@@ -223,17 +256,20 @@ static bool read_simulation(struct source *source, const struct frame **frame, G
         *frame = simulate_sums_take(simulation->sums, source->schema, simulation->scopes);
         simulation->due = number_now_ns() + simulation->interval_ns;
     }
-    source->ended = simulation->has_exited && !*frame;
+    source->ended = simulation->is_done && !*frame;
     return true;
 }
 
 static bool select_simulated(struct source *source, const char *const *items, GError **error)
 {
     const struct simulation *simulation = (struct simulation *)source;
-    const struct schema *schema =
+    struct schema *schema =
         simulate_setup_schema(&simulation->setup, simulation->catalog, items, error);
     if (!schema) {
         return false;
+    }
+    if (simulation->markers && schema_find_row(schema, REGION_CALLS) == SCHEMA_NO_ROW) {
+        g_ptr_array_add(schema->rows, row_new_count(REGION_CALLS, schema->counters->len - 1));
     }
     source_set_schema(source, schema);
     for (size_t i = 0; i < schema->rows->len; i++) {
@@ -257,6 +293,9 @@ static bool break_down_simulation(struct source *source, unsigned scopes, GError
     if (scopes & SCOPE_BIT(SCOPE_THREAD) && !simulation->by_thread) {
         return error_failed(error, "to simulate threads apart, start with --per-thread");
     }
+    if (scopes & SCOPE_BIT(SCOPE_REGION) && !simulation->markers) {
+        return error_failed(error, "to simulate regions, start with --per-region");
+    }
     simulation->scopes = scopes;
     return true;
 }
@@ -273,6 +312,9 @@ static void free_simulation(struct source *source)
     }
     g_clear_pointer(&simulation->folder, simulate_folder_free);
     simulate_setup_clear(&simulation->setup);
+    g_clear_pointer(&simulation->markers, simulate_markers_free);
+    g_queue_clear_full(&simulation->events, g_free);
+    g_free(simulation->mark);
     simulate_sums_free(simulation->sums);
     g_clear_pointer(&simulation->gaps, simulate_gaps_free);
     g_strfreev(simulation->costs.events);
@@ -294,6 +336,15 @@ static void prepare_costs(struct simulation *simulation, bool with_calls)
     simulation->costs = (struct callgrind_costs){
         g_strv_builder_end(events), true, profile_new(counts->counters->len), !with_calls, false};
     simulation->source.profile = simulation->costs.profile;
+}
+
+static void prepare_regions(struct simulation *simulation)
+{
+    struct schema *counts = simulation->setup.counts;
+    struct region_sums *regions = simulate_sums_regions(simulation->sums);
+    schema_add_counter(counts, REGION_CALLS);
+    region_sums_set_counters(regions, counts->counters->len, NULL);
+    simulation->markers = simulate_markers_new(regions, g_strv_length(simulation->costs.events));
 }
 
 /* Left to Valgrind, a missing command would look like a run with no counts. */
@@ -337,18 +388,26 @@ static bool start(struct simulation *simulation, const struct live_options *opti
     char *const *command = simulation->target->command;
     g_autofree char *name = g_path_get_basename(command[0]);
     if (!simulate_setup_choose(&simulation->setup, simulation->catalog, options->items, name,
-                               error) ||
-        !select_simulated(source, options->items, error) ||
+                               error)) {
+        return false;
+    }
+    prepare_costs(simulation, options->with_calls);
+    if (options->scopes & SCOPE_BIT(SCOPE_REGION)) {
+        prepare_regions(simulation);
+    }
+    if (!select_simulated(source, options->items, error) ||
         !break_down_simulation(source, options->scopes, error) ||
         !check_programs(command[0], exec_status, error) ||
         !(simulation->folder = simulate_folder_new(error)) || !watch_folder(simulation, error)) {
         return false;
     }
-    prepare_costs(simulation, options->with_calls);
     g_auto(GStrv) words = simulate_setup_command(
         &simulation->setup, command, simulation->folder->path, simulation->interval_ns, options);
     simulation->due = number_now_ns() + simulation->interval_ns;
+    g_autofree char *earlier =
+        listener_set_variable(simulation->markers ? HWTOP_SIMULATED_REGIONS : HWTOP_SIMULATED);
     source->launch = launch_new(words, options->capture_output, error);
+    g_free(listener_set_variable(earlier));
     if (!source->launch) {
         return false;
     }
@@ -364,13 +423,14 @@ struct source *simulate_source_new(struct catalog *catalog, const struct target 
                                           .wake = wake_simulation,
                                           .select = select_simulated,
                                           .break_down = break_down_simulation,
+                                          .next_mark = next_simulated_mark,
                                           .free = free_simulation};
     struct simulation *simulation = g_new(struct simulation, 1);
     *simulation = (struct simulation){.catalog = catalog,
                                       .target = target,
                                       .watch_fd = -1,
                                       .timer_fd = -1,
-                                      .sums = simulate_sums_new(),
+                                      .sums = simulate_sums_new(&simulation->source),
                                       .by_thread = options->scopes & SCOPE_BIT(SCOPE_THREAD),
                                       .interval_ns = interval_ns};
     source_init(&simulation->source, &ops, SOURCE_PUSHED);

@@ -15,7 +15,8 @@ struct scope_sum {
 
 struct simulate_sums {
     GArray *sums; /* the total first; an ended one stays until its frame has been taken */
-    uint64_t last_key, position;
+    uint64_t next_key, position;
+    struct region_sums *regions;
     struct frame_builder frames;
 };
 
@@ -24,10 +25,12 @@ static struct scope_sum *sum_at(const struct simulate_sums *sums, size_t index)
     return &g_array_index(sums->sums, struct scope_sum, index);
 }
 
-struct simulate_sums *simulate_sums_new(void)
+struct simulate_sums *simulate_sums_new(struct source *source)
 {
     struct simulate_sums *sums = g_new(struct simulate_sums, 1);
-    *sums = (struct simulate_sums){.sums = g_array_new(false, true, sizeof(struct scope_sum))};
+    *sums = (struct simulate_sums){.sums = g_array_new(false, true, sizeof(struct scope_sum)),
+                                   .next_key = 1};
+    sums->regions = region_sums_new(source, &sums->next_key);
     g_array_set_size(sums->sums, 1);
     frame_builder_init(&sums->frames);
     return sums;
@@ -36,8 +39,29 @@ struct simulate_sums *simulate_sums_new(void)
 void simulate_sums_free(struct simulate_sums *sums)
 {
     g_array_unref(sums->sums);
+    region_sums_free(sums->regions);
     frame_builder_clear(&sums->frames);
     g_free(sums);
+}
+
+struct region_sums *simulate_sums_regions(const struct simulate_sums *sums)
+{
+    return sums->regions;
+}
+
+/* The last counter is that of calls. */
+static void add_regions(struct simulate_sums *sums, bool has_rows)
+{
+    struct frame_builder *frames = &sums->frames;
+    const size_t calls = frames->width - 1;
+    for (guint scope = 1; scope < frames->scopes->len; scope++) {
+        frame_builder_readings(frames, scope)[calls].missing = STATUS_UNSUPPORTED;
+    }
+    g_autofree struct reading *common = g_new0(struct reading, frames->width);
+    for (size_t i = 0; i < frames->width; i++) {
+        common[i].missing = frame_builder_readings(frames, 0)[i].missing;
+    }
+    region_sums_take(sums->regions, frames, calls, common, has_rows);
 }
 
 static struct scope_sum *add_to(struct scope_sum *sum, const struct callgrind_part *part)
@@ -61,7 +85,7 @@ static struct scope_sum *find_sum(struct simulate_sums *sums, enum scope_kind ki
     }
     if (index == sums->sums->len) {
         const struct scope_sum added = {
-            .scope = {.kind = kind, .id = (int)id, .key = ++sums->last_key}, .pid = part->pid};
+            .scope = {.kind = kind, .id = (int)id, .key = sums->next_key++}, .pid = part->pid};
         g_array_append_val(sums->sums, added);
     }
     struct scope_sum *sum = sum_at(sums, index);
@@ -121,5 +145,8 @@ const struct frame *simulate_sums_take(struct simulate_sums *sums, const struct 
         }
     }
     g_array_set_size(sums->sums, kept);
+    if (g_str_equal(schema_counter(schema, frames->width - 1)->name, REGION_CALLS)) {
+        add_regions(sums, scopes & SCOPE_BIT(SCOPE_REGION));
+    }
     return frame_builder_finish(frames, sums->position);
 }

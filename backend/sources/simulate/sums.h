@@ -2,11 +2,14 @@
 #pragma once
 
 #include "backend/files/callgrind/callgrind_parser.h"
-#include "backend/model/frame.h"
+#include "backend/sources/regions/region_sums.h"
 
 struct simulate_sums;
 
-struct simulate_sums *simulate_sums_new(void);
+/* Borrows the source, for notices. */
+struct simulate_sums *simulate_sums_new(struct source *source);
+/* They go into the frames of a schema whose last counter is REGION_CALLS. */
+struct region_sums *simulate_sums_regions(const struct simulate_sums *sums);
 void simulate_sums_free(struct simulate_sums *sums);
 
 void simulate_sums_add(struct simulate_sums *sums, const struct callgrind_part *part);
