@@ -95,7 +95,7 @@ void fuzz_regions(const char *data, size_t size)
     struct region_sums *sums = region_sums_new(&source, &next_key);
     region_sums_set_counters(sums, CALLS + 1, NULL);
     int fd = -1;
-    struct area *area = area_new(&LAYOUT, size % 2, &fd);
+    struct region_area *area = area_new(&LAYOUT, size % 2, &fd);
     const size_t length = (size_t)lseek(fd, 0, SEEK_END);
     struct hwtop_area *shared = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     g_assert_true(shared != MAP_FAILED && ftruncate(fd, 0) != 0);

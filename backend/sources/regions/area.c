@@ -10,7 +10,7 @@
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
 
 /* hwtop's own copy of what it has learnt of a node. */
-struct known_node {
+struct area_node {
     /* Its own, or past a limit the nearest around it; NULL if there is none. */
     struct region_sum *region;
     bool is_own;
@@ -18,7 +18,7 @@ struct known_node {
     uint64_t *advances; /* by slot, or NULL: what the region has got ahead of the thread's tally */
 };
 
-struct area {
+struct region_area {
     struct hwtop_area *shared;
     size_t size;
     struct area_layout layout;
@@ -26,7 +26,7 @@ struct area {
     uint32_t half; /* the one that the thread is to add to */
     bool has_untaken_half;
     uint64_t sequence; /* at the last switch or close */
-    GArray *nodes;     /* struct known_node */
+    GArray *nodes;     /* struct area_node */
     bool has_reported[HWTOP_FAULT_COUNT];
     /* The open region, from the marker of `open_sequence` on. */
     uint64_t look_sequence, open_sequence;
@@ -34,17 +34,17 @@ struct area {
     uint64_t open_counts[HWTOP_MAX_SLOTS];
 };
 
-static struct known_node *node_at(const struct area *area, uint32_t node)
+static struct area_node *node_at(const struct region_area *area, uint32_t node)
 {
-    return &g_array_index(area->nodes, struct known_node, node);
+    return &g_array_index(area->nodes, struct area_node, node);
 }
 
 static void clear_node(void *node)
 {
-    g_free(((struct known_node *)node)->advances);
+    g_free(((struct area_node *)node)->advances);
 }
 
-struct area *area_new(const struct area_layout *layout, bool saw_start, int *fd)
+struct region_area *area_new(const struct area_layout *layout, bool saw_start, int *fd)
 {
     const size_t size = sizeof(struct hwtop_area) +
                         sizeof(struct hwtop_tally) * HWTOP_MAX_NODES * 2 * layout->slot_count;
@@ -63,25 +63,25 @@ struct area *area_new(const struct area_layout *layout, bool saw_start, int *fd)
     shared->slot_count = layout->slot_count;
     memcpy(shared->groups, layout->groups, sizeof shared->groups);
     shared->node_count = 1;
-    struct area *area = g_new(struct area, 1);
-    *area = (struct area){.shared = shared,
-                          .size = size,
-                          .layout = *layout,
-                          .saw_start = saw_start,
-                          .nodes = g_array_new(false, true, sizeof(struct known_node))};
+    struct region_area *area = g_new(struct region_area, 1);
+    *area = (struct region_area){.shared = shared,
+                                 .size = size,
+                                 .layout = *layout,
+                                 .saw_start = saw_start,
+                                 .nodes = g_array_new(false, true, sizeof(struct area_node))};
     g_array_set_clear_func(area->nodes, clear_node);
     g_array_set_size(area->nodes, HWTOP_FIRST_NODE);
     return area;
 }
 
-void area_free(struct area *area)
+void area_free(struct region_area *area)
 {
     munmap(area->shared, area->size);
     g_array_unref(area->nodes);
     g_free(area);
 }
 
-void area_switch_halves(struct area *area)
+void area_switch_halves(struct region_area *area)
 {
     if (!area->has_untaken_half) {
         area->has_untaken_half = true;
@@ -91,23 +91,23 @@ void area_switch_halves(struct area *area)
     }
 }
 
-void area_close(struct area *area)
+void area_close(struct region_area *area)
 {
     STORE(area->shared->is_closed, 1);
     area->sequence = LOAD(area->shared->sequence);
 }
 
-bool area_is_settled(const struct area *area)
+bool area_is_settled(const struct region_area *area)
 {
     return area->sequence % 2 == 0 || LOAD(area->shared->sequence) != area->sequence;
 }
 
-bool area_has_lost_counters(const struct area *area)
+bool area_has_lost_counters(const struct region_area *area)
 {
     return LOAD(area->shared->has_lost);
 }
 
-bool area_is_uncounted(const struct area *area)
+bool area_is_uncounted(const struct region_area *area)
 {
     return area->layout.lacks_groups || LOAD(area->shared->is_uncounted);
 }
@@ -118,13 +118,13 @@ static void copy_name(char *name, const char *shared)
     name[HWTOP_NAME_SIZE - 1] = '\0';
 }
 
-static void learn_nodes(struct area *area, struct region_sums *sums)
+static void learn_nodes(struct region_area *area, struct region_sums *sums)
 {
     const uint32_t count = LOAD(area->shared->node_count);
     while (area->nodes->len < MIN(count, HWTOP_MAX_NODES)) {
         const struct hwtop_node *shared = &area->shared->nodes[area->nodes->len];
         const uint32_t parent = LOAD(shared->parent);
-        struct known_node node = {0};
+        struct area_node node = {0};
         if (parent == 0 || (parent < area->nodes->len && node_at(area, parent)->is_own)) {
             char name[HWTOP_NAME_SIZE];
             copy_name(name, shared->name);
@@ -139,7 +139,7 @@ static void learn_nodes(struct area *area, struct region_sums *sums)
     }
 }
 
-static void report_faults(struct area *area, struct region_sums *sums)
+static void report_faults(struct region_area *area, struct region_sums *sums)
 {
     for (enum hwtop_fault fault = 0; fault < HWTOP_FAULT_COUNT; fault++) {
         const uint32_t count = LOAD(area->shared->faults[fault]);
@@ -156,7 +156,8 @@ static void report_faults(struct area *area, struct region_sums *sums)
 }
 
 /* `counts` is by slot. */
-static void add_counts(const struct area *area, struct region_sum *region, const uint64_t *counts)
+static void add_counts(const struct region_area *area, struct region_sum *region,
+                       const uint64_t *counts)
 {
     const struct area_layout *layout = &area->layout;
     for (uint32_t i = 0; i < layout->group_count; i++) {
@@ -185,7 +186,7 @@ static struct spread spread_of(const struct hwtop_tally *tally, uint64_t calls)
                            .squares = (double)fmaxl(squares - mean * tally->sum, 0)};
 }
 
-static void add_spreads(const struct area *area, struct region_sum *region,
+static void add_spreads(const struct region_area *area, struct region_sum *region,
                         const struct hwtop_tally *tallies, uint64_t calls)
 {
     const struct area_layout *layout = &area->layout;
@@ -198,10 +199,10 @@ static void add_spreads(const struct area *area, struct region_sum *region,
     }
 }
 
-static uint64_t take_node(struct area *area, struct region_sums *sums, uint32_t index,
+static uint64_t take_node(struct region_area *area, struct region_sums *sums, uint32_t index,
                           uint32_t half)
 {
-    const struct known_node *node = node_at(area, index);
+    const struct area_node *node = node_at(area, index);
     struct hwtop_node *shared = &area->shared->nodes[index];
     const size_t slot_count = area->layout.slot_count;
     struct hwtop_tally *shared_tallies =
@@ -237,7 +238,7 @@ static uint64_t take_node(struct area *area, struct region_sums *sums, uint32_t 
     return node->is_own ? calls : 0;
 }
 
-static uint64_t take(struct area *area, struct region_sums *sums, uint32_t half)
+static uint64_t take(struct region_area *area, struct region_sums *sums, uint32_t half)
 {
     uint64_t calls = 0;
     learn_nodes(area, sums);
@@ -248,7 +249,7 @@ static uint64_t take(struct area *area, struct region_sums *sums, uint32_t half)
     return calls;
 }
 
-uint64_t area_take_half(struct area *area, struct region_sums *sums)
+uint64_t area_take_half(struct region_area *area, struct region_sums *sums)
 {
     g_assert(area->has_untaken_half);
     area->has_untaken_half = false;
@@ -256,7 +257,7 @@ uint64_t area_take_half(struct area *area, struct region_sums *sums)
 }
 
 /* Or NULL. */
-static struct known_node *find_open_node(struct area *area)
+static struct area_node *find_open_node(struct region_area *area)
 {
     area->open_node = LOAD(area->shared->node);
     return area->open_node < area->nodes->len && node_at(area, area->open_node)->region
@@ -264,17 +265,17 @@ static struct known_node *find_open_node(struct area *area)
                : NULL;
 }
 
-bool area_look_at_open_region(struct area *area)
+bool area_look_at_open_region(struct region_area *area)
 {
     area->look_sequence = LOAD(area->shared->sequence);
     return find_open_node(area) != NULL;
 }
 
-void area_take_open_region(struct area *area, const uint64_t *now)
+void area_take_open_region(struct region_area *area, const uint64_t *now)
 {
     const size_t slot_count = area->layout.slot_count;
     uint64_t counts[HWTOP_MAX_SLOTS] = {0};
-    struct known_node *node = find_open_node(area);
+    struct area_node *node = find_open_node(area);
     for (size_t i = 0; i < slot_count; i++) {
         const uint64_t from = LOAD(area->shared->last[i]) + LOAD(area->shared->cost[i]);
         counts[i] = now[i] - MIN(now[i], from);
@@ -298,10 +299,10 @@ void area_take_open_region(struct area *area, const uint64_t *now)
     add_counts(area, node->region, counts);
 }
 
-uint64_t area_take_all(struct area *area, struct region_sums *sums, bool has_thread_ended)
+uint64_t area_take_all(struct region_area *area, struct region_sums *sums, bool has_thread_ended)
 {
     const uint64_t calls = take(area, sums, 0) + take(area, sums, 1);
-    const struct known_node *open = find_open_node(area);
+    const struct area_node *open = find_open_node(area);
     if (open && (!has_thread_ended || area_has_lost_counters(area))) {
         region_sums_mark(sums, open->region, STATUS_SCALED);
     }

@@ -22,7 +22,7 @@ enum {
 struct marked_thread {
     struct task task;
     struct region_fds fds;
-    struct area *area;
+    struct region_area *area;
     unsigned losses;
 };
 
