@@ -9,10 +9,15 @@ enum {
     MAX_CELLS = 1 << 24 /* runs times counters */
 };
 
+struct logged_count {
+    uint64_t value;
+    uint32_t counter;
+};
+
 struct benchmark {
     char *name;
-    uint64_t line;     /* of its last run */
-    GPtrArray *values; /* by counter: a GArray of uint64_t, or NULL */
+    uint64_t line;  /* of its last run */
+    GArray *counts; /* struct logged_count: in the file's order, and once it is read by run */
     size_t runs;
 };
 
@@ -30,18 +35,11 @@ struct counter_log {
     size_t next_benchmark, next_run;
 };
 
-static void free_values(void *values)
-{
-    if (values) {
-        g_array_unref(values);
-    }
-}
-
 static void free_benchmark(void *element)
 {
     struct benchmark *benchmark = element;
     g_free(benchmark->name);
-    g_ptr_array_unref(benchmark->values);
+    g_array_unref(benchmark->counts);
     g_free(benchmark);
 }
 
@@ -56,8 +54,9 @@ static void start_run(struct counter_log *log, char *at)
     log->current = g_hash_table_lookup(log->by_name, name->str);
     if (!log->current) {
         log->current = g_new(struct benchmark, 1);
-        *log->current = (struct benchmark){.name = g_strdup(name->str),
-                                           .values = g_ptr_array_new_with_free_func(free_values)};
+        *log->current =
+            (struct benchmark){.name = g_strdup(name->str),
+                               .counts = g_array_new(false, false, sizeof(struct logged_count))};
         g_ptr_array_add(log->benchmarks, log->current);
         g_hash_table_insert(log->by_name, log->current->name, log->current);
     }
@@ -126,14 +125,8 @@ static bool take_count(struct counter_log *log, char *at, GError **error)
     if (!check_size(log, log->benchmarks->len, error)) {
         return false;
     }
-    GPtrArray *values = log->current->values;
-    if (values->len < place) {
-        g_ptr_array_set_size(values, (int)place);
-    }
-    if (!values->pdata[place - 1]) {
-        values->pdata[place - 1] = g_array_new(false, false, sizeof count);
-    }
-    g_array_append_val(values->pdata[place - 1], count);
+    g_array_append_vals(log->current->counts, &(struct logged_count){count, (uint32_t)place - 1},
+                        1);
     return true;
 }
 
@@ -157,49 +150,71 @@ static bool read_lines(struct counter_log *log, GError **error)
     return false;
 }
 
-static const GArray *values_of(const struct benchmark *benchmark, size_t counter)
+static const struct logged_count *count_at(const struct benchmark *benchmark, size_t index)
 {
-    return counter < benchmark->values->len ? benchmark->values->pdata[counter] : NULL;
+    return &g_array_index(benchmark->counts, struct logged_count, index);
 }
 
-static bool count_runs(const struct counter_log *log, const struct benchmark *benchmark,
-                       size_t *runs, GError **error)
+/* `tallies` is by counter, and starts as zeroes. It is left with the benchmark's number of counts.
+ */
+static bool count_runs(const struct counter_log *log, struct benchmark *benchmark, size_t *tallies,
+                       GError **error)
 {
-    size_t fullest = 0;
-    *runs = 0;
-    for (size_t i = 0; i < benchmark->values->len; i++) {
-        const GArray *values = values_of(benchmark, i);
-        if (values && values->len > *runs) {
-            *runs = values->len;
-            fullest = i;
+    size_t fullest = 0, short_one = SIZE_MAX;
+    for (size_t i = 0; i < benchmark->counts->len; i++) {
+        const size_t counter = count_at(benchmark, i)->counter, tally = ++tallies[counter];
+        if (tally > benchmark->runs || (tally == benchmark->runs && counter < fullest)) {
+            benchmark->runs = tally;
+            fullest = counter;
         }
+    }
+    for (size_t i = 0; i < benchmark->counts->len; i++) {
+        const size_t counter = count_at(benchmark, i)->counter;
+        short_one = tallies[counter] < benchmark->runs ? MIN(short_one, counter) : short_one;
     }
     log->input->line = benchmark->line;
-    for (size_t i = 0; i < benchmark->values->len; i++) {
-        const GArray *values = values_of(benchmark, i);
-        if (values && values->len != *runs) {
-            return input_fail(log->input, error,
-                              "unbalanced results for '%s': %u of %s but %zu of %s; the log is "
-                              "incomplete",
-                              benchmark->name, values->len, (char *)log->labels->pdata[i], *runs,
-                              (char *)log->labels->pdata[fullest]);
-        }
+    if (short_one != SIZE_MAX) {
+        return input_fail(log->input, error,
+                          "unbalanced results for '%s': %zu of %s but %zu of %s; the log is "
+                          "incomplete",
+                          benchmark->name, tallies[short_one],
+                          (char *)log->labels->pdata[short_one], benchmark->runs,
+                          (char *)log->labels->pdata[fullest]);
     }
-    return *runs > 0 || input_fail(log->input, error, "'%s' has no counts; the log is incomplete",
-                                   benchmark->name);
+    return benchmark->runs > 0 ||
+           input_fail(log->input, error, "'%s' has no counts; the log is incomplete",
+                      benchmark->name);
+}
+
+/* The nth count of a counter is of the nth run. This takes the tallies back to zeroes. */
+static void sort_by_run(struct benchmark *benchmark, size_t *tallies)
+{
+    const size_t count = benchmark->counts->len, width = count / benchmark->runs;
+    g_autofree size_t *filled = g_new0(size_t, benchmark->runs);
+    g_autofree struct logged_count *logged = g_array_steal(benchmark->counts, NULL);
+    g_array_set_size(benchmark->counts, (guint)count);
+    for (size_t i = count; i-- > 0;) {
+        const size_t run = --tallies[logged[i].counter];
+        g_array_index(benchmark->counts, struct logged_count, run * width + filled[run]++) =
+            logged[i];
+    }
 }
 
 static void notify_missing_count(const struct counter_log *log)
 {
     for (size_t b = 0; b < log->benchmarks->len; b++) {
         const struct benchmark *benchmark = g_ptr_array_index(log->benchmarks, b);
-        for (size_t i = 0; i < log->labels->len; i++) {
-            if (!values_of(benchmark, i)) {
-                source_notify(log->reader.setup->source, NOTICE_INCOMPLETE,
-                              "%s: '%s' has no count of %s", log->input->name, benchmark->name,
-                              (char *)log->labels->pdata[i]);
-                return;
+        const size_t width = benchmark->counts->len / benchmark->runs;
+        if (width < log->labels->len) {
+            g_autofree bool *is_there = g_new0(bool, log->labels->len);
+            for (size_t i = 0; i < width; i++) {
+                is_there[count_at(benchmark, i)->counter] = true;
             }
+            const bool *missing = memchr(is_there, false, log->labels->len);
+            source_notify(log->reader.setup->source, NOTICE_INCOMPLETE,
+                          "%s: '%s' has no count of %s", log->input->name, benchmark->name,
+                          (char *)log->labels->pdata[missing - is_there]);
+            return;
         }
     }
 }
@@ -207,12 +222,14 @@ static void notify_missing_count(const struct counter_log *log)
 static bool check_benchmarks(const struct counter_log *log, GError **error)
 {
     uint64_t runs = 0;
+    g_autofree size_t *tallies = g_new0(size_t, log->labels->len + 1);
     for (size_t b = 0; b < log->benchmarks->len; b++) {
         struct benchmark *benchmark = g_ptr_array_index(log->benchmarks, b);
-        if (!count_runs(log, benchmark, &benchmark->runs, error) ||
+        if (!count_runs(log, benchmark, tallies, error) ||
             !check_size(log, runs += benchmark->runs, error)) {
             return false;
         }
+        sort_by_run(benchmark, tallies);
     }
     notify_missing_count(log);
     if (log->input->lacks_line_end) {
@@ -237,11 +254,14 @@ static bool read_log(struct reader *reader, const struct frame **frame,
     const struct benchmark *benchmark = g_ptr_array_index(log->benchmarks, log->next_benchmark);
     struct frame_builder *frames = &reader->setup->frames;
     frame_builder_start(frames, reader->schema);
+    struct reading *readings = frame_builder_readings(frames, 0);
     for (size_t i = 0; i < log->labels->len; i++) {
-        const GArray *values = values_of(benchmark, i);
-        frame_builder_readings(frames, 0)[i] =
-            values ? (struct reading){.value = g_array_index(values, uint64_t, log->next_run)}
-                   : (struct reading){.missing = STATUS_UNSUPPORTED};
+        readings[i] = (struct reading){.missing = STATUS_UNSUPPORTED};
+    }
+    const size_t width = benchmark->counts->len / benchmark->runs;
+    for (size_t i = 0; i < width; i++) {
+        const struct logged_count *count = count_at(benchmark, log->next_run * width + i);
+        readings[count->counter] = (struct reading){.value = count->value};
     }
     frame_builder_finish(frames, frames->frame.end + 1)->phase = benchmark->name;
     *frame = &frames->frame;
