@@ -51,8 +51,8 @@ static struct selection *select_stored(const struct schema *stored, const struct
     for (size_t i = 0; i < stored->counters->len; i++) {
         names[i] = schema_counter(stored, i)->name;
     }
-    return selection_new_stored(machine, items, &(struct stored_counts){names, stored->rows},
-                                error);
+    return selection_new_stored(
+        machine, items, &(struct stored_counts){.names = names, .rows = stored->rows}, error);
 }
 
 struct schema *schema_new_reselected(const struct schema *stored, struct catalog *catalog,

@@ -104,23 +104,17 @@ static bool expand_event(struct expansion *expansion, const struct site *site,
 
 const struct row *expansion_find_stored_row(const struct stored_counts *stored, const char *name)
 {
-    for (size_t i = 0; stored && i < stored->rows->len; i++) {
-        const struct row *row = g_ptr_array_index(stored->rows, i);
-        if (row->formula && item_same_name(row->name, name)) {
-            return row;
-        }
-    }
-    return NULL;
+    g_autofree char *key = stored ? item_name_key(name) : NULL;
+    return stored ? g_hash_table_lookup(stored->rows_by_name, key) : NULL;
 }
 
 static bool find_stored_count(const struct stored_counts *stored, const char *name, size_t *index)
 {
-    for (*index = 0; stored && stored->names[*index]; ++*index) {
-        if (item_same_name(stored->names[*index], name)) {
-            return true;
-        }
-    }
-    return false;
+    g_autofree char *key = stored ? item_name_key(name) : NULL;
+    const size_t number =
+        stored ? GPOINTER_TO_SIZE(g_hash_table_lookup(stored->name_numbers, key)) : 0;
+    *index = number - 1;
+    return number > 0;
 }
 
 bool expansion_knows_name(const char *word, void *context)

@@ -156,6 +156,12 @@ bool item_same_name(const char *first, const char *second)
     return g_str_equal(a, b);
 }
 
+char *item_name_key(const char *name)
+{
+    g_autofree char *lower = g_ascii_strdown(name, -1), *modifiers = respell_modifiers(name);
+    return g_strconcat(modifiers, " ", lower, NULL);
+}
+
 bool item_is_code(const char *item)
 {
     g_autofree char *name = item_strip_modifiers(item, &(struct modifiers){0});

@@ -30,3 +30,5 @@ char *item_strip_modifiers(const char *item, struct modifiers *modifiers);
 char *item_with_modifiers(const char *name, const struct modifiers *modifiers);
 /* Equal in any letter case, except where that changes a modifier, as from :h to :H. */
 bool item_same_name(const char *first, const char *second);
+/* A text that is equal for just those names, for a hash table. Free with g_free. */
+char *item_name_key(const char *name);

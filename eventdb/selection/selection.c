@@ -247,7 +247,22 @@ struct selection *selection_new_limited(const struct machine *machine, const cha
 struct selection *selection_new_stored(const struct machine *machine, const char *const *items,
                                        const struct stored_counts *stored, GError **error)
 {
-    return select_items(machine, items, stored, (struct selection_limits){0}, error);
+    if (!stored) {
+        return select_items(machine, items, NULL, (struct selection_limits){0}, error);
+    }
+    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = g_strv_length((char **)stored->names); i > 0; i--) {
+        g_hash_table_insert(numbers, item_name_key(stored->names[i - 1]), GUINT_TO_POINTER(i));
+    }
+    for (guint i = stored->rows->len; i-- > 0;) {
+        struct row *row = g_ptr_array_index(stored->rows, i);
+        if (row->formula) {
+            g_hash_table_insert(rows, item_name_key(row->name), row);
+        }
+    }
+    const struct stored_counts indexed = {stored->names, stored->rows, numbers, rows};
+    return select_items(machine, items, &indexed, (struct selection_limits){0}, error);
 }
 
 bool event_is_clock(const struct event *event)

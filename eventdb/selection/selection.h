@@ -72,6 +72,9 @@ struct selection *selection_new_limited(const struct machine *machine, const cha
 struct stored_counts {
     const char *const *names; /* NULL-terminated */
     const GPtrArray *rows;    /* struct row, whose operands index `names` */
+    /* Only in selection_new_stored's own copy: the first of each item_name_key. */
+    GHashTable *name_numbers; /* the index plus 1 */
+    GHashTable *rows_by_name; /* those that have a formula */
 };
 
 /* The same over stored counts: event i is names[i], and a row that needs more gets a reason. */

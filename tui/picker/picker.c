@@ -94,8 +94,8 @@ static void follow_schema(struct picker *picker, const struct schema *schema)
     for (size_t i = 0; i < schema->counters->len; i++) {
         g_ptr_array_add(picker->stored_names, schema_counter(schema, i)->name);
     }
-    picker->stored =
-        (struct stored_counts){(const char *const *)picker->stored_names->pdata, schema->rows};
+    picker->stored = (struct stored_counts){
+        .names = (const char *const *)picker->stored_names->pdata, .rows = schema->rows};
 }
 
 /* Makes the picks anew if app->items or the schema has changed, as other views can do that. */
