@@ -62,8 +62,14 @@ static bool is_plainer(const char *names, const struct symbol *a, const struct s
 
 void symbol_table_sort(struct symbol_table *table)
 {
-    g_array_sort(table->symbols, by_start);
     struct symbol *symbols = (struct symbol *)table->symbols->data;
+    /* The kernel's many come in order, unless it has modules. */
+    for (guint i = 1; i < table->symbols->len; i++) {
+        if (symbols[i].start < symbols[i - 1].start) {
+            g_array_sort(table->symbols, by_start);
+            break;
+        }
+    }
     guint kept = 0;
     for (guint i = 0; i < table->symbols->len; i++) {
         struct symbol *last = kept > 0 ? &symbols[kept - 1] : NULL;
