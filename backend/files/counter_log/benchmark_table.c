@@ -3,6 +3,7 @@
 #include "backend/model/value.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -12,9 +13,18 @@ enum {
 struct benchmark_table {
     struct table table;
     GPtrArray *texts; /* by run: its binary and its arguments */
-    GArray *numbers;  /* long double */
+    /* Only the cells that have a number, by run and then by row. */
+    GArray *numbers; /* long double */
+    GArray *rows;    /* guint: that of each number */
+    GArray *starts;  /* guint: the first number of each run, and last the count of all */
     GStringChunk *strings;
 };
+
+static int compare_rows(const void *first, const void *second)
+{
+    const guint a = *(const guint *)first, b = *(const guint *)second;
+    return (a > b) - (a < b);
+}
 
 static struct cell benchmark_cell(const struct table *table, size_t run, size_t column)
 {
@@ -22,8 +32,12 @@ static struct cell benchmark_cell(const struct table *table, size_t run, size_t 
     if (column < TEXT_COLUMNS) {
         return cell_text(runs->texts->pdata[run * TEXT_COLUMNS + column]);
     }
-    const size_t index = run * (table->column_count - TEXT_COLUMNS) + column - TEXT_COLUMNS;
-    return cell_number(g_array_index(runs->numbers, long double, index));
+    const guint *start = &g_array_index(runs->starts, guint, run),
+                *rows = &g_array_index(runs->rows, guint, 0);
+    const guint row = (guint)column - TEXT_COLUMNS;
+    const guint *found =
+        bsearch(&row, rows + start[0], start[1] - start[0], sizeof row, compare_rows);
+    return cell_number(found ? g_array_index(runs->numbers, long double, found - rows) : NAN);
 }
 
 static void add_run(struct benchmark_table *runs, const struct frame *frame)
@@ -33,13 +47,14 @@ static void add_run(struct benchmark_table *runs, const struct frame *frame)
     g_ptr_array_add(runs->texts,
                     g_string_chunk_insert_len(runs->strings, frame->phase, (gssize)length));
     g_ptr_array_add(runs->texts, g_string_chunk_insert(runs->strings, arguments));
-    const guint first = runs->numbers->len;
-    g_array_set_size(runs->numbers, first + frame->schema->rows->len);
-    for (size_t row = 0; row < frame->schema->rows->len; row++) {
+    for (guint row = 0; row < frame->schema->rows->len; row++) {
         const struct value value = value_in_frame(frame, 0, row);
-        g_array_index(runs->numbers, long double, first + row) =
-            status_has_number(value.status) ? value.number : NAN;
+        if (status_has_number(value.status)) {
+            g_array_append_val(runs->numbers, value.number);
+            g_array_append_val(runs->rows, row);
+        }
     }
+    g_array_append_val(runs->starts, runs->numbers->len);
     runs->table.row_count++;
 }
 
@@ -54,12 +69,15 @@ struct table *benchmark_table_new(struct source *source, bool described, GError 
         columns[TEXT_COLUMNS + i] = described && *row->description ? row->description : row->name;
     }
     struct benchmark_table *runs = g_new(struct benchmark_table, 1);
-    *runs = (struct benchmark_table){.table = {.column_count = TEXT_COLUMNS + row_count,
-                                               .columns = columns,
-                                               .cell = benchmark_cell},
-                                     .texts = g_ptr_array_new(),
-                                     .numbers = g_array_new(false, false, sizeof(long double)),
-                                     .strings = g_string_chunk_new(4096)};
+    *runs = (struct benchmark_table){
+        .table = {.column_count = TEXT_COLUMNS + row_count,
+                  .columns = columns,
+                  .cell = benchmark_cell},
+        .texts = g_ptr_array_new(),
+        .numbers = g_array_new(false, false, sizeof(long double)),
+        .rows = g_array_sized_new(false, false, sizeof(guint), 1),
+        .starts = g_array_set_size(g_array_new(false, true, sizeof(guint)), 1),
+        .strings = g_string_chunk_new(4096)};
     for (const struct frame *frame = NULL; source->ops->read(source, &frame, error);) {
         if (!frame) {
             return &runs->table;
@@ -76,6 +94,8 @@ void benchmark_table_free(struct table *table)
     g_free((void *)table->columns);
     g_ptr_array_unref(runs->texts);
     g_array_unref(runs->numbers);
+    g_array_unref(runs->rows);
+    g_array_unref(runs->starts);
     g_string_chunk_free(runs->strings);
     g_free(runs);
 }
