@@ -8,9 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import recording_format as fmt
 from counting_harness import NOBODY, needs_paranoid_2, public_copies
 from fault_stages import TWO_CALLERS, first_stage, next_stage
-from harness import HWTOP, ROOT, tsv, workload
+from harness import HWTOP, ROOT, tsv, wait_until, workload
 from sampling import needs_samples, waiting
 from terminal import Terminal
 
@@ -43,6 +44,24 @@ def test_from_a_function_to_its_callers_and_back():
         screen.wait_for(r"75\.0 % .* heavy")
         screen.press("Escape")
         screen.wait_for(" 40 +fault")
+
+
+def test_a_large_ranking_is_announced_until_it_is_there():
+    depth = 40000
+    Path("file").write_bytes(
+        fmt.header(version=2) + fmt.sampling(0, "cycles")
+        + fmt.schema([fmt.counter("n")], [fmt.row("n", "e0", [0])]) + fmt.scopes()
+        + fmt.tables(*["deep"] * depth) + fmt.samples((1, depth)) + fmt.frame([1])
+        + fmt.record("E"))
+    output = Path("output").absolute()
+    output.touch()
+    with Terminal("report", "file") as screen:
+        screen.wait_for(r"100\.0 % .* deep")
+        screen.tmux("pipe-pane", f"cat >>'{output}'")
+        screen.press("g")
+        wait_until(lambda: b"Working" in output.read_bytes())
+        screen.wait_for(r"deep +no line(.|\n)*Quit")
+        assert "Working" not in screen.text()
 
 
 def test_source_and_assembly_have_the_cost_of_each_line():
