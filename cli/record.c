@@ -40,7 +40,8 @@ static bool record(struct invocation *invocation, const struct counting *countin
         .frequency = options->frequency || options->period ? options->frequency : DEFAULT_FREQUENCY,
         .with_stacks = true,
         .with_lines = true,
-        .with_waits = true};
+        .with_waits = true,
+        .may_forget = true};
     struct source *source =
         counting_start(invocation, (struct live_options){.sampling_too = &request}, error);
     if (!source) {

@@ -30,19 +30,32 @@ static gboolean same_thread(gconstpointer first, gconstpointer second)
     return a->pid == b->pid && a->tid == b->tid && g_str_equal(a->name, b->name);
 }
 
+static struct stacks empty_stacks(struct places *places)
+{
+    return (struct stacks){.places = places,
+                           .locations = g_ptr_array_new(),
+                           .all = g_ptr_array_new(),
+                           .threads = g_ptr_array_new_with_free_func(g_free),
+                           .location_set = g_hash_table_new(hash_location, same_location),
+                           .slots = g_new0(const struct stack *, FIRST_SLOTS),
+                           .slot_count = FIRST_SLOTS,
+                           .thread_set = g_hash_table_new(hash_thread, same_thread),
+                           .by_place = g_ptr_array_new()};
+}
+
 struct stacks *stacks_new(void)
 {
     struct stacks *stacks = g_rc_box_new(struct stacks);
-    *stacks = (struct stacks){.places = places_new(),
-                              .locations = g_ptr_array_new(),
-                              .all = g_ptr_array_new(),
-                              .threads = g_ptr_array_new_with_free_func(g_free),
-                              .location_set = g_hash_table_new(hash_location, same_location),
-                              .slots = g_new0(const struct stack *, FIRST_SLOTS),
-                              .slot_count = FIRST_SLOTS,
-                              .thread_set = g_hash_table_new(hash_thread, same_thread),
-                              .by_place = g_ptr_array_new()};
+    *stacks = empty_stacks(places_new());
     return stacks;
+}
+
+struct stacks *stacks_renew(struct stacks *stacks)
+{
+    struct stacks *old = g_rc_box_dup(sizeof *stacks, stacks);
+    *stacks = empty_stacks(g_steal_pointer(&old->places));
+    stacks->renewal_count = old->renewal_count + 1;
+    return old;
 }
 
 struct stacks *stacks_ref(struct stacks *stacks)
@@ -61,7 +74,7 @@ static void clear_stacks(gpointer data)
     g_ptr_array_unref(stacks->all);
     g_ptr_array_unref(stacks->threads);
     arena_clear(&stacks->memory);
-    places_free(stacks->places);
+    g_clear_pointer(&stacks->places, places_free);
 }
 
 void stacks_unref(struct stacks *stacks)
@@ -186,8 +199,11 @@ const struct location *stacks_copy_location(struct stacks *stacks, const struct 
 {
     struct location location = *foreign;
     const struct place *place = foreign->place;
-    location.place =
-        places_find_in_source(stacks->places, place->symbol, place->object, place->source);
+    const GPtrArray *own = stacks->places->all;
+    if (place->index >= own->len || own->pdata[place->index] != place) {
+        location.place =
+            places_find_in_source(stacks->places, place->symbol, place->object, place->source);
+    }
     return stacks_find_location(stacks, location);
 }
 

@@ -34,7 +34,7 @@ struct sampled_thread {
 };
 
 /* What it holds is numbered from 0 in the order of its arrays, never moves, and lasts as long as a
- * reference does. */
+ * reference does, or until stacks_renew. */
 struct stacks {
     struct places *places;
     GPtrArray *locations, *all, *threads;
@@ -45,11 +45,15 @@ struct stacks {
     size_t slot_count;   /* a power of two */
     struct arena memory; /* for the locations and the stacks */
     GPtrArray *by_place; /* the results of stacks_of_place, or NULL */
+    uint64_t renewal_count;
 };
 
 struct stacks *stacks_new(void);
 struct stacks *stacks_ref(struct stacks *stacks);
 void stacks_unref(struct stacks *stacks);
+/* Leaves only the places. The rest moves to the result, from which what is still needed can be
+ * copied back before stacks_unref. */
+struct stacks *stacks_renew(struct stacks *stacks);
 
 /* These add what is new, and copy its strings. The index of `wanted` is ignored. */
 const struct location *stacks_find_location(struct stacks *stacks, struct location wanted);

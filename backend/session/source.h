@@ -23,8 +23,9 @@ struct sample_request {
     bool is_watched;          /* so a first ranking is worth frames before their time */
     bool with_stacks;         /* the callers of the code that ran */
     bool with_lines;          /* each frame's address and line, and inlined functions as frames */
-    bool with_waits; /* a few samples of waiting too, where that can be, though no item asks for it
-                      */
+    /* A few samples of waiting too, where that can be, though no item asks for it. */
+    bool with_waits;
+    bool may_forget; /* nothing keeps a frame's stacks and threads; see stacks_renew */
 };
 
 /* What a source samples, or did last. */

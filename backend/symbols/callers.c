@@ -90,6 +90,14 @@ void callers_free(struct callers *callers)
     g_free(callers);
 }
 
+void callers_forget(struct callers *callers)
+{
+    memset(callers->cache, 0, CACHE_SETS * sizeof *callers->cache);
+    memset(callers->recent, 0, sizeof callers->recent);
+    g_hash_table_remove_all(callers->numbers);
+    callers->last_number = 0;
+}
+
 bool callers_are_full(const struct callers *callers)
 {
     return callers->is_full;

@@ -44,6 +44,17 @@ void lines_free(struct lines *lines)
     g_free(lines);
 }
 
+static gboolean forget_frames(gpointer object, gpointer known, gpointer kept)
+{
+    g_hash_table_remove_all(((struct object_lines *)known)->frames);
+    return !g_hash_table_contains(kept, object);
+}
+
+void lines_forget(struct lines *lines, GHashTable *kept)
+{
+    g_hash_table_foreach_remove(lines->objects, forget_frames, kept);
+}
+
 void lines_release(struct lines *lines)
 {
     dwarf_process_stop(lines->process);

@@ -9,6 +9,8 @@ struct lines;
 /* Borrows both. It adds a string to `notices` for each object whose DWARF cannot be read. */
 struct lines *lines_new(struct stacks *stacks, GQueue *notices);
 void lines_free(struct lines *lines);
+/* Forgets all locations, and the objects that are not in the set `kept`. */
+void lines_forget(struct lines *lines, GHashTable *kept);
 /* Lets go of the files and the memory that further addresses would need. */
 void lines_release(struct lines *lines);
 

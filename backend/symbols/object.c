@@ -88,6 +88,22 @@ void objects_close_files(struct objects *objects)
     g_ptr_array_set_size(objects->open, 0);
 }
 
+static gboolean is_not_kept(gpointer object, gpointer value G_GNUC_UNUSED, gpointer kept)
+{
+    return !g_hash_table_contains(kept, object);
+}
+
+void objects_keep_only(struct objects *objects, GHashTable *kept)
+{
+    objects_close_files(objects);
+    g_hash_table_foreach_remove(objects->all, is_not_kept, kept);
+}
+
+size_t objects_count(const struct objects *objects)
+{
+    return g_hash_table_size(objects->all);
+}
+
 /* Takes over the descriptor. */
 static void keep_open(struct object *object, int fd)
 {

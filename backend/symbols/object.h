@@ -46,6 +46,9 @@ struct objects *objects_new(void);
 void objects_free(struct objects *objects);
 /* Closes what object_open gave, so that no file system is kept from being unmounted. */
 void objects_close_files(struct objects *objects);
+/* Frees those that are not in the set `kept`. */
+void objects_keep_only(struct objects *objects, GHashTable *kept);
+size_t objects_count(const struct objects *objects);
 /* The object of a mapping, added if it is new. */
 struct object *objects_find(struct objects *objects, const struct mapping *mapping);
 

@@ -334,6 +334,31 @@ void symbols_next_round(struct symbols *symbols)
     }
 }
 
+static void list_objects(gpointer pid G_GNUC_UNUSED, gpointer data, gpointer objects)
+{
+    const struct mapped_process *process = data;
+    for (GTreeNode *at = g_tree_node_first(process->mappings); at; at = g_tree_node_next(at)) {
+        g_hash_table_add(objects, ((const struct range *)g_tree_node_key(at))->object);
+    }
+}
+
+void symbols_forget(struct symbols *symbols)
+{
+    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(kept, symbols->kernel);
+    g_hash_table_foreach(symbols->processes, list_objects, kept);
+    if (symbols->lines) {
+        lines_forget(symbols->lines, kept);
+    }
+    objects_keep_only(symbols->objects, kept);
+    symbols->changes++;
+}
+
+size_t symbols_count_objects(const struct symbols *symbols)
+{
+    return objects_count(symbols->objects);
+}
+
 void symbols_finish(struct symbols *symbols)
 {
     g_hash_table_foreach(symbols->jits, update_jit, GINT_TO_POINTER(true));

@@ -26,6 +26,9 @@ void symbols_exec(struct symbols *symbols, pid_t pid);
  * process once at most. Processes that have gone are
  * forgotten. */
 void symbols_next_round(struct symbols *symbols);
+/* Call it after stacks_renew. It also frees the objects that no process has mapped any more. */
+void symbols_forget(struct symbols *symbols);
+size_t symbols_count_objects(const struct symbols *symbols);
 /* Call it after the last sample, to name what JITs have listed last. */
 void symbols_finish(struct symbols *symbols);
 

@@ -66,6 +66,25 @@ def test_a_recording_gives_the_profile_that_hot_printed():
     assert hwtop("convert", "--profile", "-g", "file").stdout == live
 
 
+def test_stacks_stay_right_when_record_has_forgotten_the_earlier_ones():
+    path = Path("file")
+    with subprocess.Popen([HWTOP, "record", "-F", "1999", "-I", "100", "-o", path, "--",
+                           "sh", "-c", '"$0" 1000000000000; :',
+                           workload("many_stacks")]) as recorder:
+        try:
+            # The file's tables, and so its names, start again each time.
+            wait_until(lambda: path.exists() and path.read_bytes().count(b"turn_left") > 1, 100)
+        finally:
+            recorder.terminate()
+    ways = [stack.partition(";main;")[2].split(";")[:-1]
+            for stack in folded("file") if stack.endswith(";work") and ";main;" in stack]
+    assert len(ways) > 100
+    assert all(len(way) == 400 and way[:200] == way[200:] for way in ways)
+    # The shell waits from before that until after it.
+    waits = folded("file", "-e", "wait_time", "--idle")
+    assert not any("wait4" in stack and "turn_" in stack for stack in waits)
+
+
 def test_record_counts_by_thread_and_tells_what_to_type():
     done = hwtop("record", "-o", "file", "--", workload("touch_pages"), "100")
     assert "hwtop report 'file'" in done.stderr

@@ -23,7 +23,7 @@ struct sample_writer {
     GHashTable *paths;   /* from the text of each entry of TABLE_PATHS to its number */
     GHashTable *unnamed; /* from each written place that awaits its name to its key */
     size_t last_key;
-    uint64_t serial, rename_count;
+    uint64_t serial, rename_count, renewal_count;
     GPtrArray *notices; /* char *: those of this sampling, and then those that wait for a frame */
     guint written_notices;
     GPtrArray *frames; /* scratch for put_stack */
@@ -262,10 +262,13 @@ static void put_batch(struct sample_writer *writer, const struct frame *frame,
     if (!writer->stacks) {
         writer->stacks = stacks_ref(batch->stacks);
     }
+    bool must_restart = writer->renewal_count != batch->stacks->renewal_count;
+    writer->renewal_count = batch->stacks->renewal_count;
     for (size_t i = 0; i < TABLE_COUNT; i++) {
-        if (writer->tables[i].count >= RESTART_ENTRIES) {
-            sample_writer_restart(writer, out);
-        }
+        must_restart |= writer->tables[i].count >= RESTART_ENTRIES;
+    }
+    if (must_restart) {
+        sample_writer_restart(writer, out);
     }
     if (writer->rename_count != batch->stacks->places->rename_count) {
         writer->rename_count = batch->stacks->places->rename_count;

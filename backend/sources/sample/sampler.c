@@ -28,7 +28,12 @@ enum {
     EARLY_GROWTH = 4,
     /* Events that no sample stands for are told of above this share, and these many periods. */
     UNSEEN_PERCENT = 20,
-    UNSEEN_PERIODS = 50
+    UNSEEN_PERIODS = 50,
+    /* Where they may be, stacks are forgotten each time that there are so many more. A thread and
+     * an object count as several. */
+    FORGOTTEN_STACKS = 1 << 19,
+    STACKS_PER_THREAD = 32,
+    STACKS_PER_OBJECT = 4096
 };
 
 struct sampler {
@@ -52,6 +57,8 @@ struct sampler {
     struct wait_sampler *waits; /* NULL unless they are sampled */
     struct sample_gaps *gaps;   /* NULL without a second event */
     bool is_watched, told_of_gaps, told_of_stacks;
+    bool may_forget;
+    size_t kept_size; /* what size_of_stacks gave after they were last forgotten */
 
     GArray *samples;                  /* struct sample, for the next frame */
     GArray *weights;                  /* uint64_t, of those */
@@ -156,8 +163,36 @@ static void tell_of_gaps(struct sampler *sampler)
     }
 }
 
+static size_t size_of_stacks(const struct sampler *sampler)
+{
+    return sampler->stacks->all->len +
+           STACKS_PER_THREAD * (size_t)g_hash_table_size(sampler->names.threads) +
+           STACKS_PER_OBJECT * symbols_count_objects(sampler->symbols);
+}
+
+/* Whatever holds a stack, a location or a thread from one frame to the next must be told here. */
+static void forget_if_due(struct sampler *sampler)
+{
+    if (!sampler->may_forget || sampler->samples->len > 0 ||
+        size_of_stacks(sampler) < sampler->kept_size + FORGOTTEN_STACKS) {
+        return;
+    }
+    struct stacks *old = stacks_renew(sampler->stacks);
+    symbols_forget(sampler->symbols);
+    thread_names_forget(&sampler->names);
+    if (sampler->callers) {
+        callers_forget(sampler->callers);
+    }
+    if (sampler->waits) {
+        wait_sampler_copy_stacks(sampler->waits);
+    }
+    stacks_unref(old);
+    sampler->kept_size = size_of_stacks(sampler);
+}
+
 static void drain(struct sampler *sampler)
 {
+    forget_if_due(sampler);
     if (sampler->waits) {
         wait_sampler_begin_drain(sampler->waits);
     }
@@ -466,6 +501,7 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
                          .stacks = stacks,
                          .last_time = TIME_NEVER,
                          .is_watched = request->is_watched,
+                         .may_forget = request->may_forget,
                          .symbols = symbols_new(stacks, request->with_lines),
                          .weights = g_array_sized_new(false, true, sizeof(uint64_t), 1),
                          .samples = g_array_sized_new(false, false, sizeof(struct sample), 1)};

@@ -1,9 +1,13 @@
 #include "backend/sources/sample/thread_names.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 /* The stacks get a thread only at its first sample, so threads without any leave nothing behind. */
 struct named_thread {
     char name[TASK_NAME_SIZE];
     const struct sampled_thread *sampled; /* or NULL */
+    bool is_gone;
 };
 
 void thread_names_init(struct thread_names *names, struct stacks *stacks)
@@ -15,6 +19,21 @@ void thread_names_init(struct thread_names *names, struct stacks *stacks)
 void thread_names_clear(struct thread_names *names)
 {
     g_clear_pointer(&names->threads, g_hash_table_unref);
+}
+
+/* The last samples of a thread may be unread when it is first found gone. */
+static gboolean forget_thread(gpointer tid, gpointer data, gpointer unused G_GNUC_UNUSED)
+{
+    struct named_thread *thread = data;
+    const bool was_gone = thread->is_gone;
+    thread->sampled = NULL;
+    thread->is_gone = getpgid(GPOINTER_TO_INT(tid)) < 0 && errno == ESRCH;
+    return was_gone && thread->is_gone;
+}
+
+void thread_names_forget(struct thread_names *names)
+{
+    g_hash_table_foreach_remove(names->threads, forget_thread, NULL);
 }
 
 static struct named_thread *set_name(struct thread_names *names, pid_t tid, const char *name)

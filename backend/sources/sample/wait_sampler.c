@@ -69,6 +69,20 @@ void wait_sampler_stop(struct wait_sampler *waits)
     wait_poller_stop(waits->poller);
 }
 
+void wait_sampler_copy_stacks(struct wait_sampler *waits)
+{
+    struct stacks *stacks = waits->setup.names->stacks;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, waits->open);
+    for (gpointer wait = NULL; g_hash_table_iter_next(&each, NULL, &wait);) {
+        struct sample *sample = &((struct open_wait *)wait)->sample;
+        const struct sampled_thread *thread = sample->thread;
+        sample->stack = stacks_copy(stacks, sample->stack);
+        sample->thread = stacks_find_thread(stacks, thread->pid, thread->tid, thread->name);
+    }
+    wait_stacks_copy(waits->stacks);
+}
+
 /* The weight is taken to be of the time just before the sample, and earlier frames get their part.
  */
 static void give(const struct wait_sampler *waits, struct open_wait *wait)

@@ -55,6 +55,13 @@ void wait_stacks_free(struct wait_stacks *waits)
     g_free(waits);
 }
 
+void wait_stacks_copy(struct wait_stacks *waits)
+{
+    for (size_t i = 0; i < KNOWN_SITES; i++) {
+        waits->sites[i].callers = stacks_copy(waits->stacks, waits->sites[i].callers);
+    }
+}
+
 static unsigned hints_of(const struct wait_stacks *waits, const struct place *place)
 {
     while (waits->hints->len <= place->index) {
