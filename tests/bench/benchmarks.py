@@ -15,9 +15,11 @@ from unittest import mock
 
 import inputs
 from harness import BUILD, HWTOP, ROOT, hwtop, tsv, workload
-from measure import (Cost, Screen, beside_target, cpu_time, first_frame, memory_to_the_end,
-                     of_target, printing, running, showing, target, to_the_end, until_idle)
-from report import duration, medians, megabytes, nanoseconds, percent, ratio, speed
+from measure import (PATIENCE, Cost, Screen, beside_target, cpu_time, family_cpu_time, first_frame,
+                     memory_to_the_end, of_target, printing, running, showing, target, to_the_end,
+                     until_idle)
+from report import (duration, kilobytes, medians, megabytes, nanoseconds, percent, ratio,
+                    small_share, speed)
 from stacks import CUT, folded, weight_of
 
 PROGRAMS = BUILD / "tests/bench"
@@ -310,39 +312,84 @@ def perf_data(plan):
         ratio(f"perf.data, {name}", ours.time, "perf report", perf.time, 2)
 
 
-def call_stacks(plan):
-    """hwtop hot -g on a compiler, beside perf record --call-graph dwarf with perf script"""
-    sources = sorted(ROOT.glob("backend/model/*.c"))[:3 if plan.quick else 8]
+STACK_PACE = "-e", "cpu-clock", "-F", 1999
+HOT_STACKS = [HWTOP, "hot", "-g", *STACK_PACE, "--format", "folded", "-o", "stacks"]
+PERF_STACKS = ["perf", "record", "-N", "--call-graph", "dwarf", "-o", "perf.data"]
+
+
+def stack_workloads():
+    """Commands of about a second, with deep and varied stacks and with a few simple ones."""
+    sources = [ROOT / f"backend/model/{name}.c" for name in ("call_graph", "call_tree", "ranking")]
     flags = subprocess.check_output(["pkg-config", "--cflags", "glib-2.0"], text=True).split()
-    build = ["/usr/bin/gcc", "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", *flags, "-c", *sources]
-    pace = "-e", "cpu-clock", "-F", 1999
-    hot_stacks = [HWTOP, "hot", "-g", *pace, "--format", "folded", "-o", "stacks"]
-    record = ["perf", "record", "-N", "--call-graph", "dwarf", *pace, "-o", "perf.data", "--"]
+    return {"compiler": ["/usr/bin/gcc", "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", *flags, "-c",
+                         *sources],
+            "callers": [workload("callers"), 500, 50000]}
+
+
+def call_stacks(plan):
+    """the CPU time of hwtop hot -g, beside perf record --call-graph dwarf with perf script"""
     script = ["perf", "script", "--no-inline", "-i", "perf.data"]
-    for name, command in ("compiler", build), ("callers", [workload("callers"), 500, 50000]):
-        for count in 1, 2 if plan.quick else 8:
+    for name, command in stack_workloads().items():
+        for count, rounds in (1, plan.rounds), (2 if plan.quick else 6, 1):
             repeated = ["sh", "-c", '"$@"; ' * count, "sh", *command]
             ours, recording, reading = medians(
-                plan.rounds, partial(beside_target, [*hot_stacks, "--"], repeated),
-                partial(beside_target, record, repeated), partial(beside_target, script))
+                rounds, partial(beside_target, [*HOT_STACKS, "--"], repeated),
+                partial(beside_target, [*PERF_STACKS, *STACK_PACE, "--"], repeated),
+                partial(beside_target, script))
             ratio(f"stacks of {name} x {count}: CPU", ours.time, "perf record and script",
                   recording.time + reading.time, 5)
-        ours, perf, alone = medians(
-            2 * plan.rounds + 1, *(partial(of_target, monitor, command)
-                                   for monitor in ([*hot_stacks, "--"], record, [])))
-        ratio(f"{name} under hwtop hot -g", ours.time, "under perf record", perf.time, 1)
-        ratio(f"{name} under hwtop hot -g", ours.time, "alone", alone.time)
         found = folded(Path("stacks").read_text())
         percent(f"stacks of {name} that reach their root",
                 1 - weight_of(found, re.escape(CUT) + ".*") / found.total(), 0.99)
+
+
+def unwinding(plan):
+    """the run time of a target under hwtop hot -g, beside perf's; the time for a frame"""
+    monitors = [*HOT_STACKS, "--"], [*PERF_STACKS, *STACK_PACE, "--"], []
+    for name, command in stack_workloads().items():
+        ours, perf, alone = medians(plan.rounds + 2, *(partial(of_target, monitor, command)
+                                                       for monitor in monitors))
+        ratio(f"{name} under hwtop hot -g", ours.time, "under perf record", perf.time, 1)
+        ratio(f"{name} under hwtop hot -g", ours.time, "alone", alone.time)
         times = subprocess.check_output([PROGRAMS / "time_stacks", *map(str, command)]).split()
         nanoseconds(f"a frame of {name}, once warm", float(times[1]), 50e-9)
-    with target("callers", 10**12, 1000) as pid:
-        short, longer = whole_runs(1, *([*hot_stacks, "-p", pid, "-I", 500, "-n", count]
-                                        for count in (4, 8 if plan.quick else 40)),
-                                   measure=memory_to_the_end)
-    ratio("stacks for ten times as long: memory", longer.memory, "2 seconds", short.memory, 0.9,
-          megabytes)
+
+
+def stack_memory(plan):
+    """peak memory of hwtop hot -g on a steady program, and of record on ever new stacks"""
+    for name, load, monitor in (("hot -g", ("callers", 10**12, 1000), HOT_STACKS),
+                                ("record", ("many_stacks", 10**12),
+                                 [HWTOP, "record", "-F", 1999, "--keep", 2, "-fo", "kept"])):
+        with target(*load) as pid:
+            short, longer = whole_runs(1, *([*monitor, "-p", pid, "-I", 100, "-n", count]
+                                            for count in (15, 30 if plan.quick else 150)),
+                                       measure=memory_to_the_end)
+        ratio(f"{name} for ten times as long: memory", longer.memory, "1.5 seconds", short.memory,
+              0.9, megabytes)
+
+
+def record(plan):
+    """hwtop record's share of a busy CPU; its file, beside perf record --call-graph dwarf's"""
+    # The first sample in the kernel has its symbols read, which is part of starting.
+    script = ("sleep 0.5; dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none; "
+              'while [ ! -e stop ]; do "$@"; done')
+    for name, command in stack_workloads().items():
+        endless = ["sh", "-c", script, "sh", *command]
+        with (running(endless) as busy,
+              running([HWTOP, "record", "-o", f"{name}.hwtop", "-p", busy.pid],
+                      stderr=subprocess.DEVNULL) as ours,
+              running([*PERF_STACKS, "-q", "-e", "cpu-clock", "-F", 99, "-p", busy.pid]) as perf):
+            time.sleep(1 + 2 * plan.window)
+            before = family_cpu_time(ours)
+            time.sleep(6 * plan.window)
+            share = (family_cpu_time(ours) - before) / (6 * plan.window)
+            Path("stop").touch()
+            for process in busy, ours, perf:
+                process.wait(PATIENCE)
+        Path("stop").unlink()
+        small_share(f"record of {name}: share of its CPU", share, 0.003)
+        ratio(f"record of {name}: file", os.path.getsize(f"{name}.hwtop"), "perf record",
+              os.path.getsize("perf.data"), 200, kilobytes)
 
 
 def waits(plan):
@@ -415,6 +462,9 @@ ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     hot_keys,
     call_stacks,
     perf_data,
+    unwinding,
+    stack_memory,
+    record,
     waits,
     regions,
 )}

@@ -56,6 +56,12 @@ def cpu_time(process):
     return time.clock_gettime(~process.pid << 3 | 2)
 
 
+def family_cpu_time(process):
+    """The same with its children, such as the process in which hwtop reads DWARF."""
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    return cpu_time(process) + sum(time.clock_gettime(~int(pid) << 3 | 2) for pid in children)
+
+
 def peak_memory(process):
     status = Path(f"/proc/{process.pid}/status").read_text(errors="replace")
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024

@@ -22,6 +22,10 @@ def megabytes(size):
     return f"{size / 1e6:.1f} MB"
 
 
+def kilobytes(size):
+    return f"{size / 1e3:.0f} kB"
+
+
 def line(*cells):
     print(LAYOUT.format(*cells).rstrip(), flush=True)
 
@@ -51,6 +55,10 @@ def nanoseconds(work, seconds, most):
 
 def percent(work, share, least):
     line(work, f"{share:.2%}", "", "", "", f">= {least:.0%}", verdict(share >= least))
+
+
+def small_share(work, share, most):
+    line(work, f"{share:.2%}", "", "", "", f"< {most:.1%}", verdict(share < most))
 
 
 def speed(work, per_second, least):
