@@ -170,10 +170,11 @@ static size_t size_of_stacks(const struct sampler *sampler)
            STACKS_PER_OBJECT * symbols_count_objects(sampler->symbols);
 }
 
-/* Whatever holds a stack, a location or a thread from one frame to the next must be told here. */
+/* Whatever holds a stack, a location or a thread from one frame to the next must be told here.
+ * The gaps hold some too, but only an event that record does not sample has those. */
 static void forget_if_due(struct sampler *sampler)
 {
-    if (!sampler->may_forget || sampler->samples->len > 0 ||
+    if (!sampler->may_forget || sampler->gaps || sampler->samples->len > 0 ||
         size_of_stacks(sampler) < sampler->kept_size + FORGOTTEN_STACKS) {
         return;
     }
