@@ -36,7 +36,7 @@ static struct kept_records sample(char **command)
     struct sample_event event = {.encodings = g_array_append_val(encodings, clock),
                                  .frequency = 1999};
     GError *error = NULL;
-    struct cpu_rings *rings = sample_stacks_prepare(&event, &error);
+    struct cpu_rings *rings = sample_stacks_prepare(&event, false, &error);
     if (!rings) {
         errx(1, "%s", error->message);
     }
