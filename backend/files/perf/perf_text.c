@@ -57,8 +57,11 @@ static const char *scan_grouped(const char *at, struct perf_line *line)
 static void take_shares(char *text, struct perf_line *line)
 {
     for (;;) {
-        char *open = MAX(strrchr(g_strchomp(text), '('), strrchr(text, '['));
-        const char *at = open ? scan_blanks(open + 1) : "";
+        char *open = g_strchomp(text) + strlen(text);
+        while (open > text && *open != '(' && *open != '[') {
+            open--;
+        }
+        const char *at = open > text ? scan_blanks(open + 1) : "";
         const bool is_variance = g_str_has_prefix(at, "+-");
         struct decimal number;
         at = perf_scan_decimal(is_variance ? scan_blanks(at + 2) : at, &number);

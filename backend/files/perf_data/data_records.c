@@ -14,7 +14,7 @@ enum {
     BRANCH_SIZE = 24
 };
 
-struct waiting_record {
+struct queued_record {
     struct data_record parsed;
     size_t size;
     uint64_t bytes[];
@@ -24,11 +24,11 @@ struct data_records {
     struct input *input;
     const struct data_header *header;
     bool with_stacks;
-    GPtrArray *waiting; /* struct waiting_record; those before `next` have been given and freed */
+    GPtrArray *waiting; /* struct queued_record; those before `next` have been given and freed */
     guint next, ready;  /* those before `ready` are in order, and no earlier one can follow */
     size_t waiting_size;
     uint64_t latest, latest_of_last_round;
-    struct waiting_record *given;
+    struct queued_record *given;
 };
 
 struct data_records *data_records_new(struct input *input, const struct data_header *header,
@@ -209,7 +209,7 @@ static bool add_record(struct data_records *records, const struct perf_event_hea
     /* No field of a sample before its chain lies beyond the padding. */
     const size_t size =
         is_sample && !records->with_stacks ? MIN(header->size, PADDING) : header->size;
-    struct waiting_record *waiting = g_malloc(sizeof *waiting + size + (is_sample ? 0 : PADDING));
+    struct queued_record *waiting = g_malloc(sizeof *waiting + size + (is_sample ? 0 : PADDING));
     uint8_t *bytes = memcpy(waiting->bytes, records->input->data, size);
     struct data_words words = {.at = bytes + sizeof *header, .end = bytes + size};
     const unsigned mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -238,8 +238,8 @@ static bool add_record(struct data_records *records, const struct perf_event_hea
 
 static int by_time(gconstpointer first, gconstpointer second)
 {
-    const uint64_t a = (*(const struct waiting_record *const *)first)->parsed.record.time;
-    const uint64_t b = (*(const struct waiting_record *const *)second)->parsed.record.time;
+    const uint64_t a = (*(const struct queued_record *const *)first)->parsed.record.time;
+    const uint64_t b = (*(const struct queued_record *const *)second)->parsed.record.time;
     return (a > b) - (a < b);
 }
 
@@ -249,7 +249,7 @@ static void end_round(struct data_records *records, bool is_last)
     g_ptr_array_sort(waiting, by_time);
     while (
         records->ready < waiting->len &&
-        (is_last || ((struct waiting_record *)waiting->pdata[records->ready])->parsed.record.time <=
+        (is_last || ((struct queued_record *)waiting->pdata[records->ready])->parsed.record.time <=
                         records->latest_of_last_round)) {
         records->ready++;
     }

@@ -87,7 +87,7 @@ static bool make_schema(struct perf_data *file, GError **error)
     }
     struct schema *schema = reader_new_schema(setup, core, file->header.command, AXIS_TIME);
     reader_set_schema(&file->reader, schema);
-    file->counters = g_new(size_t, file->header.events->len);
+    file->counters = g_new0(size_t, file->header.events->len);
     file->is_exact = g_new0(bool, file->header.events->len);
     for (size_t event = 0; event < file->header.events->len; event++) {
         add_event(file, schema, core, event);
@@ -137,7 +137,7 @@ static void start_profile(struct perf_data *file)
     row->operands[0] = 0;
     g_ptr_array_add(schema->rows, row);
     size_t event = 0;
-    while (file->counters[event] != file->sampled) {
+    while (event + 1 < file->header.events->len && file->counters[event] != file->sampled) {
         event++;
     }
     const struct perf_event_attr *attr = &event_at(file, event)->attr;
