@@ -35,7 +35,9 @@ $(BUILD)/lint/$(BPF_SOURCE:.c=.ok): $(BPF_SOURCE) backend/sources/bpf/maps.h .cl
 	@echo "  LINT $<"
 	@clang-format --dry-run --Werror $<
 	@$(BPF_CC) $(BPF_FLAGS) -Werror -c -o /dev/null $<
-	@clang-tidy --quiet $< -- $(BPF_FLAGS) -fno-caret-diagnostics
+	@# The kernel chooses the names of its fields, and the parameters of each program.
+	@clang-tidy --quiet --checks=-bugprone-reserved-identifier,-cert-dcl37-c,-cert-dcl51-cpp,-misc-unused-parameters \
+		$< -- $(BPF_FLAGS) -fno-caret-diagnostics
 	@touch $@
 
 lint: $(BUILD)/lint/$(BPF_SOURCE:.c=.ok)
