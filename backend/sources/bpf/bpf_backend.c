@@ -86,8 +86,8 @@ static void read_slot(struct bpf_backend *bpf, uint32_t index)
             reading_add(&thread->readings[i], &bpf->gains[i]);
         }
     }
-    if (thread &&
-        (bpf->copy->tid != seen->tid || memcmp(bpf->copy->name, seen->name, sizeof seen->name))) {
+    if (thread && (bpf->copy->tid != seen->tid ||
+                   memcmp(bpf->copy->name, seen->name, sizeof seen->name) != 0)) {
         thread_tracker_update_listed(bpf->backend.live->tracker, thread, identify(bpf->copy));
     }
     bpf->had_slotless |= !thread;
