@@ -12,16 +12,16 @@ TWELVE = "r01,r02,r03,r04,r05,r09,r0a,r10,r12,r13,r14,r15"
 def test_hardware_counts_are_the_targets_alone_and_take_turns():
     """Another loop shares the one CPU all the while."""
     exact, turns = guest(f"""
-        nice -n 10 loop 100000000000 &
+        loop 100000000000 &
         {STAT} --per-thread -e instructions:u,faults -- \\
-            sh -c 'loop 30000000; churn 20 100; loop 1000000; true' 2>&1
+            sh -c 'loop 10000000; churn 20 100; loop 1000000; true' 2>&1
         echo =
         {STAT} -e instructions:u,{TWELVE} -- loop 100000000 2>&1""").split("=\n")
     rows = tsv(exact)
     assert {row["status"] for row in rows} == {"exact"} and not notices(exact)
     loops = [int(row["value"]) for row in rows
              if (row["name"], row["event"]) == ("loop", "instructions:u")]
-    assert loops == pytest.approx([60_000_000, 2_000_000], abs=500_000)
+    assert loops == pytest.approx([20_000_000, 2_000_000], abs=500_000)
     assert sum(sums(rows, "instructions:u", "thread").values()) == total(rows, "instructions:u")
     _, *faults = (int(row["value"]) for row in rows
                   if (row["name"], row["event"]) == ("churn", "faults"))
