@@ -10,6 +10,8 @@
 enum {
     ADDRESS = 0x10000000,
     MOST_STAYING = 500,
+    /* Well within the time for which hwtop follows births, so that a starved one catches up too. */
+    MOST_MS = 1000,
     ONE_CREATOR = 0,
     RELAY = 2,
     RELAY_STAY_RATE = 8
@@ -17,6 +19,7 @@ enum {
 
 static struct workload workload;
 static volatile uint64_t *word;
+static long last_birth_ms;
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
 static atomic_bool is_stopping, has_stopped;
 static atomic_uint born, staying, written;
@@ -29,12 +32,19 @@ static void *stay(void *unused)
     return unused;
 }
 
+static long now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 static bool wait_for_next(void)
 {
     if (workload.numbers[0]) {
         usleep((useconds_t)workload.numbers[0]);
     }
-    has_stopped = is_stopping || staying >= MOST_STAYING;
+    has_stopped = is_stopping || staying >= MOST_STAYING || now_ms() > last_birth_ms;
     return !has_stopped;
 }
 
@@ -65,6 +75,7 @@ int main(int argc, char **argv)
     if (word == MAP_FAILED) {
         err(1, "mmap");
     }
+    last_birth_ms = now_ms() + MOST_MS;
     pthread_rwlock_wrlock(&gate);
     workload_spawn(workload.numbers[1] == ONE_CREATOR ? create_all : create_next, NULL);
     workload_begin(&workload);
