@@ -3,9 +3,8 @@
 import os
 import subprocess
 import time
+import unittest
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("HWTOP_BUILD", "build")
@@ -20,7 +19,7 @@ def skip_after_missed_run(diagnostics):
     """Some kernels keep switches from BPF, and then hwtop says that its counts are not exact. The
     guest's does not, and its tests allow no such gap."""
     if "skipped a run of the BPF program" in str(diagnostics):
-        pytest.skip("the kernel skipped a run of the BPF program")
+        raise unittest.SkipTest("the kernel skipped a run of the BPF program")
 
 
 def hwtop(*args, status=0, timeout=120, **options):

@@ -17,7 +17,8 @@ import inputs
 from harness import BUILD, HWTOP, ROOT, hwtop, tsv, workload
 from measure import (PATIENCE, Cost, Screen, beside_target, cpu_time, family_cpu_time, first_frame,
                      memory_to_the_end, of_target, printing, running, showing, target, to_the_end,
-                     until_idle)
+                     until_idle,
+                     whole_cost)
 from report import (duration, kilobytes, medians, megabytes, nanoseconds, percent, ratio,
                     small_share, speed)
 from stacks import CUT, folded, weight_of
@@ -50,6 +51,19 @@ def per_refresh(plan, measure, *commands):
 
 def whole_runs(rounds, *commands, measure=to_the_end):
     return medians(rounds, *(partial(measure, command) for command in commands))
+
+
+def whole(plan):
+    """the monitor's CPU and what the target is slowed by, per refresh, beside perf stat -I"""
+    with target("threads", 1000, WAKE_MS) as pid:
+        for more, goal in ([], 5), (["--per-thread"], 8):
+            alone, perf, *ours = medians(plan.rounds, *(
+                partial(whole_cost, pid, monitor, plan.window / 2) for monitor in (
+                    [], perf_stat(pid, *more), watch(pid, *more),
+                    watch(pid, "--backend", "bpf", *more))))
+            for backend, cost in zip(("by default", "with BPF"), ours):
+                ratio(" ".join(["whole cost", backend, *more]), (cost.time - alone.time) / 10,
+                      "perf stat -I", (perf.time - alone.time) / 10, goal)
 
 
 def rows(plan):
@@ -442,6 +456,7 @@ def regions(plan):
 
 
 ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
+    whole,
     rows,
     asleep,
     per_thread,

@@ -110,6 +110,17 @@ def of_target(monitor, command):
     return Cost(times_of_target(monitor, command)[1])
 
 
+def whole_cost(pid, monitor, window):
+    """CPU time per second of a running target, and of its monitor unless that is empty."""
+    with running(monitor or ["sleep", "infinity"], stdin=subprocess.DEVNULL,
+                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        time.sleep(window)
+        began, before = time.perf_counter(), cpu_time(process) + time.clock_gettime(~pid << 3 | 2)
+        time.sleep(2 * window)
+        spent = cpu_time(process) + time.clock_gettime(~pid << 3 | 2) - before
+        return Cost(spent / (time.perf_counter() - began))
+
+
 def printing(command, window):
     """CPU time per refresh of a program that prints rows, whose first field tells the refreshes
     apart unless there is only that field. Start-up is left out."""
