@@ -142,10 +142,10 @@ static void offer_operands(struct completion *completion)
         }
     } else if (completion->command->id & (COMMAND_BROWSE | COMMAND_LIST | COMMAND_DESCRIBE)) {
         offer_events(completion);
-    } else if (completion->command->most_operands > 0) {
-        g_string_assign(completion->out, "files\n");
-    } else {
+    } else if (completion->command->most_operands == 0) {
         offer_options(completion);
+    } else if (completion->command->id != COMMAND_MARK) {
+        g_string_assign(completion->out, "files\n");
     }
 }
 

@@ -45,6 +45,7 @@ def test_candidates(words, candidate):
     (["-b", "--", ""], "command 3"),
     (["stat", "-e", "cs", "make", "-e", ""], "command 4"),
     (["-I", ""], []),
+    (["mark", ""], []),
     (["-e", "no-such-event"], []),
 ])
 def test_other_answers(words, answer):
