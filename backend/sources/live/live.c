@@ -319,6 +319,8 @@ static void live_free(struct source *source)
     if (live->times) {
         source_free(&live->times->source);
     }
+    /* It asks the others for the target's processes, to tell those that hwtop is leaving. */
+    g_clear_pointer(&live->backends[BACKEND_REGIONS], free_backend);
     FOR_EACH_BACKEND (live, backend, free) {
         free_backend(*backend);
     }
