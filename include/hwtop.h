@@ -932,6 +932,20 @@ HWTOP_APART void hwtop_dump(uint32_t kind, const char *name)
     hwtop_ask_valgrind(HWTOP_CALLGRIND_TOGGLE, NULL);
 }
 
+/* hwtop takes the area's counts before it answers, so the thread waits outside the marker, with
+ * `last` so high that an open region has nothing more to show. False if the area is then closed. */
+HWTOP_APART int hwtop_mark_while_paused(struct hwtop_process *process, struct hwtop_area *area,
+                                        const char *name)
+{
+    for (uint32_t i = 0; i < area->slot_count; i++) {
+        area->last[i] = INT64_MAX;
+    }
+    HWTOP_STORE(area->sequence, area->sequence + 1);
+    hwtop_send_mark(process, name);
+    __atomic_add_fetch(&area->sequence, 1, __ATOMIC_SEQ_CST);
+    return !__atomic_load_n(&area->is_closed, __ATOMIC_SEQ_CST);
+}
+
 /* False if the marker has yet to be applied, since the area is of no more use. */
 HWTOP_INLINE int hwtop_apply(struct hwtop_process *process, struct hwtop_thread *thread,
                              uint32_t kind, const char *name)
@@ -944,19 +958,20 @@ HWTOP_INLINE int hwtop_apply(struct hwtop_process *process, struct hwtop_thread 
         area->has_lost = 1;
         is_done = 0;
     }
+    int is_open = is_done;
     if (is_done && kind == HWTOP_MARK) {
-        hwtop_send_mark(process, name);
+        is_open = hwtop_mark_while_paused(process, area, name);
     } else if (is_done) {
         (kind == HWTOP_BEGIN ? hwtop_enter : hwtop_leave)(thread, half, name);
         area->node = thread->node;
     }
-    if (is_done && ((sequence % HWTOP_CHECK_PERIOD == 1 && thread->group_count > 0 &&
+    if (is_open && ((sequence % HWTOP_CHECK_PERIOD == 1 && thread->group_count > 0 &&
                      hwtop_read_group(area, area->buffer, 0, thread->fds[0], 0) !=
                          area->groups[0].read_size) ||
                     (thread->node && !hwtop_resume(thread)))) {
         area->has_lost = 1;
     }
-    HWTOP_STORE(area->sequence, sequence + 1);
+    HWTOP_STORE(area->sequence, area->sequence + 1);
     return is_done;
 }
 

@@ -14,7 +14,7 @@ from harness import HWTOP, ROOT, hwtop, tsv, wait_until, workload
 
 WRITES = "mem:0x10000000:w:u"
 (TWO_THREADS, LOOPS, FORKS, UNBALANCED, PHASES, REUSES_DESCRIPTORS, RUNS_OUT, SANDBOX, SERVES,
- MANY_THREADS, STAYS) = range(11)
+ MANY_THREADS, STAYS, MARKS_WITHIN) = range(12)
 AS_NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 
 
@@ -44,8 +44,9 @@ def test_nested_regions_of_two_threads_are_exact():
     assert by_region(rows, "page-faults") == {"outer": 4400, "outer/inner": 4000}
     assert by_region(rows, "calls") == {"outer": 400, "outer/inner": 400}
     assert total(rows, "calls") == 800 and "marker" not in said
-    assert sum(int(row["value"]) for row in rows
-               if row["scope"] == "thread" and row["event"] == "calls") == 800
+    calls = [int(row["value"]) for row in rows
+             if row["scope"] == "thread" and row["event"] == "calls"]
+    assert calls[0] == 400 and sum(calls) == 800
 
 
 def test_short_intervals_add_up():
@@ -110,7 +111,7 @@ def test_a_running_program_is_watched_twice_and_left_as_it_was(prefix):
                 assert serve(target) == alone + 1
                 watch.process.send_signal(signal.SIGTERM)
                 rows = tsv("".join(watch.lines) + watch.process.stdout.read())
-                watch.process.wait()
+                assert watch.process.wait() in (0, 128 + signal.SIGTERM, -signal.SIGTERM)
             assert by_region(rows, WRITES) == {"line": 100}
             assert serve(target) == alone
 
@@ -142,6 +143,16 @@ def test_marks_begin_exact_phases():
     rows, _ = stat(PHASES, 20, options=["--per-phase"])
     assert {(row["phase"], row["value"], row["status"]) for row in rows if row["phase"]} == {
         ("few", "20", "exact"), ("many", "2000", "exact")}
+
+
+def test_marks_leave_regions_exact_within_them_and_between():
+    assert by_region(stat(PHASES, 5)[0], WRITES) == {"region": 505}
+    assert by_region(stat(MARKS_WITHIN, 5)[0], WRITES) == {"whole": 506, "whole/region": 505}
+
+
+def test_a_recording_keeps_the_notices_about_markers():
+    _, said = stat(UNBALANCED, options=("--per-region", "--record", "file"))
+    assert "\n".join(notices(hwtop("convert", "--per-region", "file").stderr)) == said != ""
 
 
 def test_a_script_marks_phases_watched_or_not():

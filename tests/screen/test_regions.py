@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import recording_format as fmt
+from counting_harness import WORD, needs_perf, release, waiting
 from harness import tsv
 from terminal import Terminal
 
@@ -34,6 +35,31 @@ def test_the_tree(size):
         terminal.wait_for(r"▸ solve.*\n {3}load")
         terminal.press("/", "s", "t", "e", "Enter")
         terminal.wait_for(r"^ {3}solve/step +6")
+
+
+@needs_perf
+def test_a_live_program_goes_on_through_a_change_of_events():
+    def serve():
+        release(target)
+        target.stdout.readline()
+
+    with waiting("regions", 8, 50) as target, \
+            Terminal("-I", 100, "-e", f"{WORD}:u", "-p", target.pid) as terminal:
+        release(target)
+        terminal.press("8")
+        terminal.wait_for("No region has been entered yet")
+        serve()
+        # A ~ comes where an interval ends while the thread is preempted within a marker.
+        terminal.wait_for(r"line +~?50 +~?2 +±0 %.* ~?100\b")
+        terminal.press("5")
+        terminal.type("/\x15major-faults\r")
+        terminal.wait_for("major-faults +fits")
+        terminal.press("Space")
+        terminal.wait_for("✓  major-faults")
+        terminal.press("8")
+        terminal.wait_for(r"region +calls.*major-faults")
+        serve()
+        terminal.wait_for(r"line +~?100 +~?2 +±0 %.* ~?200 +~?0\b")
 
 
 def test_it_follows_the_cursor_into_merged_intervals():

@@ -112,6 +112,14 @@ static void phases(void)
     }
 }
 
+static void marks_within_region(void)
+{
+    hwtop_begin("whole");
+    *watched = 1;
+    phases();
+    hwtop_end("whole");
+}
+
 /* It closes everything, and puts a pipe with data in the place of each descriptor. */
 static void reuses_descriptors(void)
 {
@@ -207,7 +215,8 @@ int main(int argc, char **argv)
                                           enters_sandbox,
                                           serves_lines,
                                           many_threads,
-                                          stays_in_region};
+                                          stays_in_region,
+                                          marks_within_region};
     const struct workload workload = workload_parse(argc, argv, "NUMBER [ROUNDS [AMOUNT]]");
     rounds = workload.numbers[1];
     amount = workload.numbers[2];

@@ -197,7 +197,7 @@ static void draw_usage(const struct app *app, struct area area)
     area_take_top(&area, area.height > 2);
     paragraph_draw(&area, ROLE_DIM,
                    "There is nothing to link, regions may nest, and the markers can stay in "
-                   "production code. See hwtop(3).");
+                   "production code. See hwtop.h(3).");
 }
 
 static void draw_absence(const struct regions *regions, struct area area)

@@ -142,13 +142,19 @@ static int open_file(pid_t pid, uint64_t inode)
     return -1;
 }
 
+/* Until regions are wanted, only marks are lost. */
+static enum notice_code notice_code_of(const struct bells *bells)
+{
+    return bells->ring ? NOTICE_REGION : NOTICE_INCOMPLETE;
+}
+
 static void take_on(struct bells *bells, struct bell *bell, uint64_t address, bool is_waiting)
 {
     bell->fd = open_file(bell->pid, bell->inode);
     bell->offset = bell->fd >= 0 ? HWTOP_BELL_OFFSET : (off_t)address;
     g_autofree char *memory = g_strdup_printf("/proc/%d/mem", bell->pid);
     if (bell->fd < 0 && (bell->fd = open(memory, O_RDWR | O_CLOEXEC)) < 0) {
-        source_notify(bells->source, NOTICE_TARGET,
+        source_notify(bells->source, notice_code_of(bells),
                       "the markers of process %d are out of reach: %s", bell->pid,
                       g_strerror(errno));
         return;
@@ -165,8 +171,8 @@ static void take_on(struct bells *bells, struct bell *bell, uint64_t address, bo
         obstacle = "are in use by another hwtop";
     }
     if (obstacle) {
-        source_notify(bells->source, NOTICE_TARGET, "the markers of process %d %s", bell->pid,
-                      obstacle);
+        source_notify(bells->source, notice_code_of(bells), "the markers of process %d %s",
+                      bell->pid, obstacle);
         close(bell->fd);
         bell->fd = -1;
         return;
@@ -175,7 +181,7 @@ static void take_on(struct bells *bells, struct bell *bell, uint64_t address, bo
     bells->was_late |= !is_waiting;
     if (!is_waiting && bells->has_scanned && bells->ring) {
         bells->has_missed = true;
-        source_notify(bells->source, NOTICE_INCOMPLETE,
+        source_notify(bells->source, notice_code_of(bells),
                       "a program has started without " HWTOP_VARIABLE
                       ", so its regions are counted only from when hwtop found it");
     }
@@ -219,7 +225,7 @@ static void check_missed(void *key G_GNUC_UNUSED, void *value, void *context)
     }
     WRITE_MEMBER(bell, missed, 0);
     bells->has_missed = true;
-    source_notify(bells->source, NOTICE_INCOMPLETE, "markers of process %d were missed: %s",
+    source_notify(bells->source, notice_code_of(bells), "markers of process %d were missed: %s",
                   bell->pid,
                   contents.is_sandboxed ? "its seccomp filter might end it for asking hwtop"
                   : contents.is_stalled
@@ -235,7 +241,7 @@ void bells_greet(struct bells *bells, pid_t pid)
         WRITE_MEMBER(bell, is_sandboxed, bell->is_sandboxed);
         ring(NULL, bell, bells);
     } else if (task_read_stat((struct task){pid, pid}, &(struct task_stat){0})) {
-        source_notify(bells->source, NOTICE_TARGET,
+        source_notify(bells->source, notice_code_of(bells),
                       "the markers of process %d are out of reach: it could make no file in "
                       "/dev/shm or /tmp, or is another user's",
                       pid);

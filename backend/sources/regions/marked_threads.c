@@ -33,9 +33,15 @@ struct stand_in {
     int64_t lead_ns;        /* they are read after the total, so they may be ahead of it */
 };
 
+struct thread_calls {
+    struct task task;
+    uint64_t calls;
+};
+
 struct marked_threads {
     struct live *live;
     GPtrArray *threads;
+    GArray *calls; /* struct thread_calls, for the next frame: a thread may get its row only then */
     struct region_sums *sums;
     struct region_groups groups;
     size_t calls_counter; /* or GROUP_NO_COUNTER */
@@ -60,16 +66,19 @@ static void free_thread(void *element)
 struct marked_threads *marked_threads_new(struct live *live)
 {
     struct marked_threads *threads = g_new(struct marked_threads, 1);
-    *threads = (struct marked_threads){.live = live,
-                                       .threads = g_ptr_array_new_with_free_func(free_thread),
-                                       .sums = region_sums_new(&live->source, &live->next_key),
-                                       .calls_counter = GROUP_NO_COUNTER};
+    *threads =
+        (struct marked_threads){.live = live,
+                                .threads = g_ptr_array_new_with_free_func(free_thread),
+                                .calls = g_array_new(false, false, sizeof(struct thread_calls)),
+                                .sums = region_sums_new(&live->source, &live->next_key),
+                                .calls_counter = GROUP_NO_COUNTER};
     return threads;
 }
 
 void marked_threads_free(struct marked_threads *threads)
 {
     g_ptr_array_unref(threads->threads);
+    g_array_unref(threads->calls);
     region_sums_free(threads->sums);
     region_groups_clear(&threads->groups);
     g_free(threads->common);
@@ -116,10 +125,12 @@ static bool may_stand_in(const struct marked_threads *threads, size_t index)
     return region_groups_is_pinned(&threads->groups, index);
 }
 
+/* Also of a thread that has exited, until its last frame. */
 static struct reading *find_row(const struct marked_threads *threads, struct task task)
 {
     const struct thread_tracker *tracker = threads->live->tracker;
-    const struct tracked_thread *tracked = tracker ? thread_tracker_find(tracker, task.tid) : NULL;
+    const struct tracked_thread *tracked =
+        tracker ? g_hash_table_lookup(tracker->by_tid, GINT_TO_POINTER(task.tid)) : NULL;
     return tracked ? tracked->readings : NULL;
 }
 
@@ -152,22 +163,30 @@ static bool read_counters(struct marked_threads *threads, struct marked_thread *
 
 static void add_calls(const struct marked_threads *threads, struct task task, uint64_t calls)
 {
-    struct reading *row = find_row(threads, task);
-    if (threads->live->tracker) {
-        (row ? row : threads->live->tracker->rest)[threads->calls_counter].value += calls;
+    const struct thread_calls more = {task, calls};
+    g_array_append_val(threads->calls, more);
+}
+
+static void give_calls_to_rows(const struct marked_threads *threads)
+{
+    for (guint i = 0; threads->live->tracker && i < threads->calls->len; i++) {
+        const struct thread_calls *each = &g_array_index(threads->calls, struct thread_calls, i);
+        struct reading *row = find_row(threads, each->task);
+        (row ? row : threads->live->tracker->rest)[threads->calls_counter].value += each->calls;
     }
+    g_array_set_size(threads->calls, 0);
 }
 
 static void report_losses(const struct marked_threads *threads, const struct marked_thread *thread)
 {
     struct source *source = &threads->live->source;
     if (area_has_lost_counters(thread->area)) {
-        source_notify(source, NOTICE_INCOMPLETE,
+        source_notify(source, NOTICE_REGION,
                       "a thread lost the counters for its regions, as when the program closes "
                       "descriptors that are not its own; regions open then lack a part");
     }
     if (area_is_uncounted(thread->area) && !thread->fds.layout.lacks_groups) {
-        source_notify(source, NOTICE_INCOMPLETE,
+        source_notify(source, NOTICE_REGION,
                       "a thread had no descriptors to spare, so its regions have only their calls; "
                       "raise the program's ulimit -n");
     }
@@ -216,7 +235,7 @@ static void describe_counters(struct marked_threads *threads, const struct schem
     if (lacking->len > 0) {
         static const char reason[] = "a thread cannot read it at its markers; see hwtop.h(3)";
         source_add_notice(&threads->live->source,
-                          notice_new(NOTICE_METHOD, reason,
+                          notice_new(NOTICE_REGION, reason,
                                      g_strdup_printf("regions lack %s: %s", lacking->str, reason)));
     }
 }
@@ -280,7 +299,7 @@ void marked_threads_add(struct marked_threads *threads, const struct listener_re
     errno = EBUSY;
     region_fds_open(&thread.fds, thread.losses < MAX_LOSSES ? &threads->groups : NULL, task.tid);
     if (thread.fds.layout.lacks_groups) {
-        source_notify(&threads->live->source, NOTICE_INCOMPLETE,
+        source_notify(&threads->live->source, NOTICE_REGION,
                       "a thread's regions have only their calls, as its counters did not open: %s",
                       g_strerror(errno));
     }
@@ -354,6 +373,7 @@ void marked_threads_read(struct marked_threads *threads, bool has_missed)
             has_missed = true;
         }
     }
+    give_calls_to_rows(threads);
     stand_in_for_total(threads);
     g_autofree struct reading *common =
         g_memdup2(threads->common, live->builder.width * sizeof *common);
@@ -363,7 +383,7 @@ void marked_threads_read(struct marked_threads *threads, bool has_missed)
     region_sums_take(threads->sums, &live->builder, threads->calls_counter, common,
                      live->options.scopes & SCOPE_BIT(SCOPE_REGION));
     if (live->source.ended && region_sums_are_empty(threads->sums) && !has_missed) {
-        source_notify(&live->source, NOTICE_TARGET,
+        source_notify(&live->source, NOTICE_REGION,
                       "no region was entered; a program marks its regions with hwtop.h, which a "
                       "setuid program ignores");
     }

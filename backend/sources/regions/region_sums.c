@@ -126,21 +126,21 @@ void region_sums_report(struct region_sums *sums, enum hwtop_fault fault, const 
         return;
     }
     if (fault == HWTOP_UNENDED) {
-        source_notify(source, NOTICE_INCOMPLETE,
+        source_notify(source, NOTICE_REGION,
                       "unbalanced markers: the region '%s' was not ended, so it ran on until the "
                       "region around it or its thread did end",
                       name);
     } else if (fault == HWTOP_STRAY_END) {
-        source_notify(source, NOTICE_INCOMPLETE,
+        source_notify(source, NOTICE_REGION,
                       "unbalanced markers: hwtop_end(\"%s\") had no hwtop_begin on its thread",
                       name);
     } else if (fault == HWTOP_EARLY_END) {
-        source_notify(source, NOTICE_TARGET,
+        source_notify(source, NOTICE_REGION,
                       "a call of '%s' began before hwtop watched; it is left out, and regions "
                       "within it are named without it",
                       name);
     } else {
-        source_notify(source, NOTICE_INCOMPLETE,
+        source_notify(source, NOTICE_REGION,
                       "the region '%.40s' has no row: regions nest %d deep, a path has %d bytes, a "
                       "thread %d regions and a target %d",
                       name, HWTOP_MAX_DEPTH, HWTOP_NAME_SIZE - 1,

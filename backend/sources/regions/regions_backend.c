@@ -66,7 +66,7 @@ static bool select_regions(struct backend *backend, const struct probed_plan *pr
     }
     regions->wants_regions = marked_threads_select(regions->threads, probed, schema);
     if (regions->wants_regions && !listen_for_programs(regions)) {
-        source_notify(&backend->live->source, NOTICE_INCOMPLETE,
+        source_notify(&backend->live->source, NOTICE_REGION,
                       "regions cannot be counted, as hwtop has no socket: %s", g_strerror(errno));
     } else if (regions->wants_regions != wanted_regions && regions->listener) {
         bells_ring(regions->bells, regions->wants_regions);
