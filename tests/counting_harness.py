@@ -106,6 +106,11 @@ def count_attached(name, numbers, *args):
         return watch.finish()
 
 
+def switches_of(printed):
+    """What ping_pong has printed, give or take the switches of its start and its end."""
+    return pytest.approx(int(printed), abs=100)
+
+
 def total(rows, event, statuses=("exact",)):
     chosen = [row for row in rows if row["event"] == event and row["scope"] == "total"]
     assert chosen and {row["status"] for row in chosen} <= set(statuses), chosen

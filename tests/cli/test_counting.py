@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from counting_harness import (HAS_PMU, WORD, count_attached, limit_descriptors, needs_perf,
-                              needs_root, notices, release, run, started, total, waiting,
-                              watching, with_tracefs)
+                              needs_root, notices, release, run, started, switches_of, total,
+                              waiting, watching, with_tracefs)
 from harness import HWTOP, hwtop, tsv, workload
 
 pytestmark = needs_perf
@@ -26,8 +26,10 @@ def test_attached_page_faults_are_exact(backend):
 
 
 def test_context_switches_of_two_threads(backend):
-    rows = count_attached("ping_pong", [10000], backend, "-e", "cs")
-    assert total(rows, "cs") == pytest.approx(20000, rel=0.01)
+    with waiting("ping_pong", 10000) as target, \
+            watching("-p", target.pid, backend, "-e", "cs") as watch:
+        target.stdin.close()
+        assert total(watch.finish(), "cs") == switches_of(target.stdout.read())
 
 
 def test_a_command_is_counted_from_its_exec_as_perf_does(backend):
@@ -151,8 +153,9 @@ def test_the_fifth_breakpoint_is_starved_and_passes_count_it():
 
 
 def test_switches_are_the_kernels(backend):
-    rows = stat("cs:k,cs:u", workload("ping_pong"), 5000, options=[backend])
-    assert total(rows, "cs:k") == pytest.approx(10000, rel=0.02) and rows[0]["domain"] == "k"
+    done = hwtop("stat", "-e", "cs:k,cs:u", backend, "--", workload("ping_pong"), 5000)
+    rows = tsv(done.stderr)
+    assert total(rows, "cs:k") == switches_of(done.stdout) and rows[0]["domain"] == "k"
     assert (rows[1]["status"], rows[1]["value"]) == ("unsupported", "")
 
 

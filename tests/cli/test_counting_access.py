@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from counting_harness import (NOBODY, needs_paranoid_2, needs_perf, needs_root, notices,
                               passes_in_own_pid_namespace, public_copies, release, run, started,
-                              total, waiting, watching)
+                              switches_of, total, waiting, watching)
 from harness import HWTOP, hwtop, tsv, wait_until, workload
 
 CLOSED = [workload("without_perf")]
@@ -55,7 +55,7 @@ def test_a_user_gets_user_mode_and_true_switches(public):
     rows = tsv(done.stderr)
     assert [(row["status"], row["domain"]) for row in rows] == \
         [("exact", "u"), ("exact", "ukh"), ("exact", "ukh"), ("denied", ""), ("denied", "")]
-    assert total(rows, "cs") == pytest.approx(20000, rel=0.01)
+    assert total(rows, "cs") == switches_of(done.stdout)
     assert len(notices(done.stderr)) == 1
     assert "faults:k, cgroup-switches: " in done.stderr and "paranoid=1" in done.stderr
 
@@ -136,7 +136,7 @@ def test_closed_a_command_is_exact_through_threads_and_children():
                "sh", "-c", script)
     rows = tsv(done.stderr)
     assert total(rows, "faults") == pytest.approx(100000, rel=0.01)
-    assert total(rows, "cs") == pytest.approx(20000, rel=0.05)
+    assert total(rows, "cs") == pytest.approx(int(done.stdout), rel=0.05)
     assert total(rows, "task-clock") > 1e7 and rows[3]["status"] == "denied"
     assert len(notices(done.stderr)) == 1 and "seccomp" in done.stderr
 

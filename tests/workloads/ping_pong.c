@@ -1,8 +1,10 @@
 /* Two threads on one CPU pass a byte there and back ROUNDS times, which takes 2 × ROUNDS context
- * switches. Both exist by the time of "ready". */
+ * switches, and more where others want that CPU. Both exist by the time of "ready". At the end it
+ * prints how many the kernel has counted. */
 #include "workload.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 static int there[2], back[2];
 
@@ -31,5 +33,8 @@ int main(int argc, char **argv)
             err(1, "lost the byte");
         }
     }
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    dprintf(STDOUT_FILENO, "%ld\n", usage.ru_nvcsw + usage.ru_nivcsw);
     _exit(0);
 }
