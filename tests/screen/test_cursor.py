@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import screen_inputs
-from harness import state_of, tsv, wait_until, workload
+from harness import hwtop, state_of, tsv, wait_until, workload
 from sampling import needs_samples
 from terminal import Terminal
 
@@ -27,14 +27,22 @@ def spikes():
             target.kill()
 
 
+def is_quiet_after(total):
+    """Whether enough intervals have passed that merging old ones cannot join two spikes."""
+    rows = tsv(hwtop("convert", "run.hwtop", status=None).stdout)
+    values = [int(row["value"]) for row in rows if row["scope"] == "total"]
+    return sum(values[:-8]) == total
+
+
 def make_spike(screen, target, number, total):
-    """hwtop stands still meanwhile, so that one interval has the whole spike. Then two pass."""
+    """hwtop stands still meanwhile, so that one interval has the whole spike."""
     os.kill(screen.pid(), signal.SIGSTOP)
     wait_until(lambda: state_of(screen.pid()) == "T")
     target.send_signal(number)
     target.stdout.readline()
     os.kill(screen.pid(), signal.SIGCONT)
-    screen.wait_for(rf"page-faults +0 /s .* {total} +▁*\S▁▁▁")
+    wait_until(lambda: is_quiet_after(total))
+    screen.wait_for(rf"page-faults +0 /s .* {total} ")
 
 
 def counts(screen):

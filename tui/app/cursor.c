@@ -211,6 +211,7 @@ static void go_to_peak(struct app *app, int direction)
     select_peak(app, &peaks[next]);
     app_say(app, "%s: peak %zu of %zu%s", title, next + 1, count,
             count > 1 ? ", by size; P goes to the next" : "");
+    app->message_deadline = 0; /* it holds for as long as the cursor stays */
 }
 
 /* Finds the peak again, now that its buckets are finer. */
