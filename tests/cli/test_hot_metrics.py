@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import HWTOP, hwtop, tsv, workload
+from harness import HWTOP, hwtop, state_of, tsv, wait_until, workload
 from sampling import PARANOID, hot, needs_root, needs_samples, result, sampling, waiting
 
 pytestmark = needs_samples
@@ -133,7 +133,11 @@ def test_many_threads_are_sampled_on_whole_cpus_without_bystanders(options, expe
     with waiting(sys.executable, "-c", FAMILY, workload("watched_writes")) as target:
         with sampling("-e", TURNS, "-p", target.pid, *options,
                       preexec_fn=limit_descriptors) as sampler:
+            sampler.send_signal(signal.SIGSTOP)  # so that it closes none while they are listed
+            wait_until(lambda: all(state_of(tid) == "T"
+                                   for tid in os.listdir(f"/proc/{sampler.pid}/task")))
             links = [os.readlink(fd) for fd in Path(f"/proc/{sampler.pid}/fd").iterdir()]
+            sampler.send_signal(signal.SIGCONT)
             assert links.count("anon_inode:[perf_event]") < LIMIT / 2
             subprocess.run([RATIOS, "100"], check=True)
             target.stdin.close()

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 from blocked import blocked
-from counting_harness import NOBODY, public_copies, run
+from counting_harness import NOBODY, public_copies, run, started
 from harness import HWTOP, hwtop, state_of, tsv, wait_until, workload
 from sampling import needs_root, needs_samples
 from stacks import CUT, folded, weight_of
@@ -91,10 +91,14 @@ def test_weights_are_what_the_program_measured(user):
 
 
 def test_a_command_has_no_waits_from_before_its_exec_and_an_orphan_has_its_own():
-    done = hwtop("hot", "-e", "wait_time", "--by", "name", "--", "sh", "-c",
-                 "(sleep 0.5 &) | cat")
-    rows = tsv("\n".join(line for line in done.stderr.splitlines() if "\t" in line))
-    assert {"sh", "sleep", "cat"} == {row["name"] for row in rows}
+    def names(text):
+        return {row["name"] for row in tsv(text)}
+
+    with started(HWTOP, "hot", "-e", "wait_time", "--by", "name", "-I", 20, "--record", "run",
+                 "--", "sh", "-c", "exec 3<&0; (head -c 1 <&3 &) | cat") as sampler:
+        wait_until(lambda: {"sh", "head", "cat"} <= names(
+            hwtop("convert", "--profile", "--by", "name", "run", status=None).stdout))
+        assert names(sampler.communicate()[1]) == {"sh", "head", "cat"}
 
 
 def test_a_stopped_thread_is_not_in_its_last_call():

@@ -8,7 +8,7 @@ import pytest
 from fault_stages import TWO_CALLERS, first_stage, next_stage
 from harness import tsv, wait_until, workload
 from recording_format import recording
-from sampling import assert_split, needs_samples, ring_count, waiting
+from sampling import needs_samples, ring_count, waiting
 from terminal import Terminal
 
 SPLIT = workload("split")
@@ -37,6 +37,13 @@ def open_view(screen):
     screen.press("4")
 
 
+def has_split(screen):
+    """Whether the exported shares are those of split.c. A first thousand samples may be off."""
+    totals = {row["symbol"]: float(row["total"]) for row in tsv(screen.export())}
+    return [totals["three_quarters"], totals["one_quarter"]] == pytest.approx([0.75, 0.25],
+                                                                              abs=0.03)
+
+
 @needs_samples
 def test_shares_bars_search_and_export():
     with Terminal("-I", 100, "--", SPLIT, 10**6, size=(80, 24)) as screen:
@@ -44,7 +51,7 @@ def test_shares_bars_search_and_export():
         screen.wait_for(r"(cycles|cpu-clock) · \d{4,} samples · \d+ lost · \d+ Hz")
         screen.press(">")
         screen.wait_for(r"7\d\.\d % +[█-▏░]\S* +\S+ +three_quarters +split")
-        assert_split([row | {"share": row["total"]} for row in tsv(screen.export())])
+        wait_until(lambda: has_split(screen))
         screen.type("/ONE_q\r")
         screen.wait_for_no("three_quarters")
         assert [row["symbol"] for row in tsv(screen.export("one.tsv"))] == ["one_quarter"]
