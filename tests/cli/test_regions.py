@@ -111,7 +111,7 @@ def test_a_running_program_is_watched_twice_and_left_as_it_was(prefix):
                 assert serve(target) == alone + 1
                 watch.process.send_signal(signal.SIGTERM)
                 rows = tsv("".join(watch.lines) + watch.process.stdout.read())
-                assert watch.process.wait() in (0, 128 + signal.SIGTERM, -signal.SIGTERM)
+                assert watch.process.wait() == 0
             assert by_region(rows, WRITES) == {"line": 100}
             assert serve(target) == alone
 
