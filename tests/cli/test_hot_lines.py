@@ -139,7 +139,7 @@ def test_hwtop_outlives_its_reader_of_dwarf():
                                   capture_output=True, text=True, check=False).stdout
 
         reader = int(wait_until(find_reader))
-        wait_until(lambda: "Uid:\t0" not in Path(f"/proc/{reader}/status").read_text())
+        assert "Uid:\t0" not in Path(f"/proc/{reader}/status").read_text()
         os.kill(reader, signal.SIGKILL)
         target.stdin.close()
         assert target.stdout.readline() == "done\n"
