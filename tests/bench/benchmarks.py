@@ -114,6 +114,20 @@ def times(plan):
                  printing(watch_times(pid), 2 * plan.window).time, 0.05)
 
 
+def first_screen(plan):
+    """hwtop -p with no other option, while something else on the machine forks"""
+    with target("threads", 1000, WAKE_MS) as pid, \
+            running(["sh", "-c", "while sleep 0.1; do :; done"]), \
+            Screen([HWTOP, "-p", pid]) as screen:
+        # The first seconds may take more, and later ones read the threads only now and then.
+        lead, window = 15, 15 if plan.quick else 60
+        screen.pass_time(lead)
+        start = cpu_time(screen.process)
+        screen.pass_time(window)
+        small_share("first screen, 1,000 threads waking",
+                    (cpu_time(screen.process) - start) / window, 0.01)
+
+
 def threads_view(plan):
     """the Threads view, beside htop"""
     for count, pid, size in each_size(plan):
@@ -461,6 +475,7 @@ ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     asleep,
     per_thread,
     times,
+    first_screen,
     threads_view,
     process_list,
     keys,

@@ -6,12 +6,12 @@
 /* Shorter times would make the first screen's sentence flicker. */
 #define LEAST_FRAME_NS (400 * NS_PER_MS)
 #define BURST_NS (50 * NS_PER_MS)
-#define LONGEST_PAUSE_NS (5 * NS_PER_SECOND)
+#define LONGEST_PAUSE_NS (15 * NS_PER_SECOND)
 
 enum {
     DETAIL_BUDGET = HISTORY_DETAIL_BUDGET / 4,
     MANY_THREADS = 100, /* reading more would hold up the selection's first frame */
-    COST_FACTOR = 2     /* which makes the budget half a percent of a CPU */
+    COST_FACTOR = 3     /* which makes the budget a third of a percent of a CPU */
 };
 
 struct times {

@@ -96,6 +96,13 @@ static inline uint64_t live_slowdown(const struct live *live)
     return live->owner ? 4 : 1;
 }
 
+/* Whether such a source has so many threads that it cannot afford to look at them, or to search for
+ * new ones, between its frames. */
+static inline bool live_works_only_for_frames(const struct live *live)
+{
+    return live->owner && live->owner->threads > 500;
+}
+
 /* Runs the next statement for each back end that has the operation, as `*backend`. */
 #define FOR_EACH_BACKEND(live, backend, operation)                                                 \
     for (struct backend *const *(backend) = (live)->backends;                                      \

@@ -12,6 +12,7 @@
 /* However much one piece of work has cost, new threads are not ignored for longer than this. */
 #define LONGEST_PAUSE_NS NS_PER_SECOND
 #define SCAN_PERIOD_NS (50 * NS_PER_MS)
+#define RARE_SCAN_PERIOD_NS (20 * NS_PER_SECOND) /* longer than a frame, which has its own scan */
 
 enum {
     EVENTS_AT_ONCE = 64,
@@ -343,7 +344,9 @@ static void read_logs(struct thread_tracker *tracker, bool may_add)
 
 static void scan_if_needed(struct thread_tracker *tracker)
 {
-    tracker->scan_time = number_now_ns() + live_slowdown(tracker->live) * SCAN_PERIOD_NS;
+    tracker->scan_time = number_now_ns() + (live_works_only_for_frames(tracker->live)
+                                                ? RARE_SCAN_PERIOD_NS
+                                                : live_slowdown(tracker->live) * SCAN_PERIOD_NS);
     if (tracker->has_unlogged || tracker->had_rest) {
         /* A new thread has its id a moment before /proc shows it, so a fork is worth two scans. */
         const bool has_forks = fork_watch_check(&tracker->forks);

@@ -36,6 +36,9 @@ static enum task_event event_of(const struct live *live, size_t counter)
 
 static uint64_t period_of(const struct states_backend *self)
 {
+    if (live_works_only_for_frames(self->backend.live)) {
+        return NS_PER_SECOND;
+    }
     return self->wanted & KIND_BITS ? KINDS_PERIOD_NS : LOOK_PERIOD_NS;
 }
 
@@ -108,7 +111,7 @@ static bool wake_states(struct backend *backend)
         return false;
     }
     const uint64_t start = number_own_cpu_ns();
-    if (self->states) {
+    if (self->states && !live_works_only_for_frames(backend->live)) {
         thread_states_look(self->states);
     }
     /* An uneven period keeps the looks out of step with a target that has a steady beat. */
