@@ -401,8 +401,11 @@ void thread_tracker_begin_frame(struct thread_tracker *tracker)
     tracker->frames++;
     for (guint i = 0; !tracker->is_listed && i < tracker->threads->len; i++) {
         struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        /* The source of times finds a command before its exec, and so under hwtop's name. */
+        const bool may_be_renamed =
+            thread->has_run || (tracker->live->owner && tracker->frames == 1 && i == 0);
         if (!thread->log.control && !thread->has_exited &&
-            (thread->has_run || (tracker->frames + i) % FRAMES_PER_STAT == 0)) {
+            (may_be_renamed || (tracker->frames + i) % FRAMES_PER_STAT == 0)) {
             read_stat(thread);
         }
         thread->scope.ended = thread->has_exited;
