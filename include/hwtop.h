@@ -19,9 +19,10 @@
 /* ---- What a program and hwtop share: docs/regions.md tells how it is used. ----
  * Built programs hold this layout, so any change to it is a new version. */
 
-#define HWTOP_VARIABLE "HWTOP_WATCHER" /* a watcher's number in hexadecimal, or one of these:  */
-#define HWTOP_SIMULATED "simulated"
-#define HWTOP_SIMULATED_REGIONS HWTOP_SIMULATED "-regions"
+/* A watcher's number in hexadecimal, or the word below. A simulation without regions sets none, as
+ * one more variable would change the counts of every program; a mark under Valgrind is a dump. */
+#define HWTOP_VARIABLE "HWTOP_WATCHER"
+#define HWTOP_SIMULATED_REGIONS "simulated-regions"
 #define HWTOP_SOCKET_PREFIX "hwtop-" /* an abstract name, which 16 hexadecimal digits end */
 #define HWTOP_DUMP_PREFIX                                                                          \
     "hwtop-"                  /* of a dump's trigger; then an hwtop_kind's digit, and a name       \
@@ -1125,8 +1126,7 @@ HWTOP_APART void hwtop_make_process(const char *watcher)
     const uint64_t number = hwtop_parse_hex(&watcher);
     if (number) {
         hwtop_ask(process, number, HWTOP_HELLO, "", NULL);
-    } else if ((has_regions || hwtop_is_same(watcher, HWTOP_SIMULATED)) &&
-               hwtop_ask_valgrind(HWTOP_VALGRIND_IS_RUNNING, NULL)) {
+    } else if (hwtop_ask_valgrind(HWTOP_VALGRIND_IS_RUNNING, NULL)) {
         process->is_simulated = 1;
         process->shared.bell.watcher = 1;
         process->shared.bell.ring = (uint64_t)has_regions;

@@ -27,7 +27,7 @@ struct access access_read(void)
                                 file_read_integer("/proc/sys/kernel/perf_event_paranoid", &level),
                             .has_perfmon = has_capability(CAP_PERFMON),
                             .has_sys_admin = has_capability(CAP_SYS_ADMIN),
-                            .has_seccomp = prctl(PR_GET_SECCOMP) > 0};
+                            .has_seccomp = prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0};
     access.paranoid = (int)level;
     const struct perf_event_attr dummy = perf_dummy();
     const int fd = perf_open(&dummy, perf_site_of_task(0), -1);

@@ -159,8 +159,9 @@ static bool live_select(struct source *source, const char *const *items, GError 
         probed_plan_free(probed);
         return false;
     }
-    g_auto(GStrv) earlier = live->items;
-    live->items = g_strdupv((char **)items);
+    char **kept = g_strdupv((char **)items); /* which may be live->items */
+    g_strfreev(live->items);
+    live->items = kept;
     return true;
 }
 

@@ -405,7 +405,7 @@ static bool start(struct simulation *simulation, const struct live_options *opti
         &simulation->setup, command, simulation->folder->path, simulation->interval_ns, options);
     simulation->due = number_now_ns() + simulation->interval_ns;
     g_autofree char *earlier =
-        listener_set_variable(simulation->markers ? HWTOP_SIMULATED_REGIONS : HWTOP_SIMULATED);
+        listener_set_variable(simulation->markers ? HWTOP_SIMULATED_REGIONS : NULL);
     source->launch = launch_new(words, options->capture_output, error);
     g_free(listener_set_variable(earlier));
     if (!source->launch) {
