@@ -132,3 +132,13 @@ def test_the_settings_and_their_theme_hold(term, color):
         assert screen.tmux("display", "-p", "#{mouse_any_flag}").strip() == "0"
     assert Path("config/hwtop/config.ini").read_bytes() == (
         STORED / "config/hwtop/config.ini").read_bytes()
+
+
+def test_a_recording_of_format_2_gives_the_regions_stacks_and_lines_that_it_gave():
+    folder = STORED.with_name("format-2")
+    for name, options in ("rows.tsv", []), ("lines.tsv", ["--by", "line"]):
+        expected = tsv((folder / name).read_text())
+        converted = tsv(hwtop("convert", *options, folder / "run.hwtop").stdout)
+        assert [{column: row[column] for column in expected[0]} for row in converted] == expected
+    assert hwtop("convert", "--format", "folded", folder / "run.hwtop").stdout == \
+        (folder / "stacks.folded").read_text()
