@@ -25,7 +25,7 @@ enum task_event {
     TASK_RSS,
     TASK_PEAK_RSS,
     TASK_WAIT_MUTEX, /* a part of TASK_WAIT_LOCK */
-    TASK_CALLS, /* the one that the program itself counts, with hwtop.h */
+    TASK_CALLS,      /* the one that the program itself counts, with hwtop.h */
     TASK_EVENT_COUNT
 };
 

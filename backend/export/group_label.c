@@ -32,5 +32,5 @@ char *group_label_of_place(const struct place *place)
     return group_label(&(struct code_group){.key = KEY_OF_FUNCTION,
                                             .symbol = place->canonical->symbol,
                                             .object = place->canonical->object,
- .file = ""});
+                                            .file = ""});
 }
