@@ -52,9 +52,11 @@ def test_what_one_type_lacks_is_given_for_the_other():
     assert [event for event in default if "l1d" in event] == ["cpu_core/l1d_miss_rate/"]
 
 
-def test_hot_names_the_type_that_has_an_event():
-    output = guest("hwtop hot -e fp_instructions -- true", *ALDER_LAKE, status=2)
-    assert "such as cpu_core/fp_instructions/" in output
+def test_hot_names_the_type_that_has_an_event_and_that_which_lacks_a_metric():
+    output = guest("hwtop hot -e fp_instructions -- true; "
+                   "hwtop hot -e FP_ARITH_INST_RETIRED.SCALAR_DOUBLE -- true; true", *ALDER_LAKE)
+    assert "cpu_atom/fp_instructions/ is left empty: no event is known" in output
+    assert "cpu_core/FP_ARITH_INST_RETIRED.SCALAR_DOUBLE/" in output
 
 
 def test_a_metric_of_one_type_takes_the_time_on_that_type():
