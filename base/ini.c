@@ -11,7 +11,7 @@
 #include <ini.h>
 #include <string.h>
 
-#define PROSE_KEYS "description title advice unavailable"
+#define PROSE_KEYS "description label title advice unavailable"
 #define SPACES " \t\v\f\r\n"
 
 /* inih's default buffer holds a longer key, so that one which was cut is noticed. */

@@ -112,7 +112,8 @@ const struct event *core_add_spelled(struct core *core, const char *name, const 
     struct event *event = g_hash_table_lookup(store_of(core)->spelled, name);
     if (!event) {
         event = g_memdup2(model, sizeof *model);
-        event->name = core_keep(core, name);
+        /* The label of the event that it was made from would hide the terms that change it. */
+        event->name = event->label = core_keep(core, name);
         event->terms = core_keep(core, model->terms);
         event->unit = core_keep(core, model->unit);
         event->pmu = model->pmu ? core_keep(core, model->pmu) : NULL;

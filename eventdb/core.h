@@ -31,6 +31,7 @@ enum event_kind {
 
 struct event {
     const char *name, *aliases, *tags, *description;
+    const char *label; /* as a file gives it, or ""; event_label has one for every event */
     enum event_kind kind;
     /* NULL for the core's own PMU. Else "hardware", "hw_cache", "software", "tracepoint",
      * "breakpoint", "task", or a sysfs name. The first two use the core's counters too. */

@@ -18,7 +18,7 @@ const char *core_keep(struct core *core, const char *text);
 
 /* An event with no name, code or words, and the initializers that make one. */
 #define EVENT_DEFAULTS                                                                             \
-    .aliases = "", .tags = "", .terms = "", .generic = "", .leader = "", .scale = 1
+    .aliases = "", .label = "", .tags = "", .terms = "", .generic = "", .leader = "", .scale = 1
 extern const struct event EVENT_BLANK;
 extern const struct metric METRIC_BLANK;
 

@@ -13,6 +13,7 @@
 #define GROUP(name) offsetof(struct hardware_group, name)
 
 static const struct ini_key EVENT_KEYS[] = {
+    {"label", INI_KEY_TEXT, EVENT(label)},
     {"description", INI_KEY_TEXT, EVENT(description)},
     {"tags", INI_KEY_TEXT, EVENT(tags)},
     {"code", INI_KEY_COUNT, EVENT(code)},
@@ -116,7 +117,7 @@ static void start_event(struct ini_core *reader, const char *name)
             struct event copy = *event->base;
             copy.name = event->name;
             copy.base = event->base;
-            copy.aliases = copy.generic = "";
+            copy.aliases = copy.label = copy.generic = "";
             copy.origins = 0;
             *event = copy;
         }
