@@ -1,8 +1,10 @@
 /* hwtop cores: the known cores. */
 #include "cli/commands.h"
 
+#include "cli/import.h"
 #include "cli/output.h"
 #include "eventdb/browser/describe.h"
+#include "eventdb/sources/import_offer.h"
 
 #include <math.h>
 
@@ -29,6 +31,10 @@ static void add_core(struct table *table, const struct machine *host, const stru
     table_add(table, cell_text(sources));
     table_add(table, cell_text(core->vendor));
     table_add(table, cell_text(core->title));
+    struct import_offer offer;
+    import_offer_find(core, &offer);
+    table_add(table, cell_number(offer.events + offer.uncore_events));
+    table_add(table, cell_number(offer.metrics));
 }
 
 bool command_cores(struct invocation *invocation, GError **error)
@@ -37,14 +43,18 @@ bool command_cores(struct invocation *invocation, GError **error)
     if (!host) {
         return false;
     }
-    struct table *table =
-        table_new((const char *[]){"core", "arch", "events", "metrics", "counters", "fixed", "host",
-                                   "source", "vendor", "title", NULL});
+    struct table *table = table_new(
+        (const char *[]){"core", "arch", "events", "metrics", "counters", "fixed", "host", "source",
+                         "vendor", "title", "import_events", "import_metrics", NULL});
     g_auto(GStrv) names = catalog_core_names(invocation->catalog);
     for (char **name = names; *name; name++) {
         const struct core *core = catalog_core(invocation->catalog, *name, NULL);
         catalog_load_fully(invocation->catalog, core);
         add_core(table, host, core);
     }
-    return output_and_free_table(invocation->options, table, error);
+    if (!output_and_free_table(invocation->options, table, error)) {
+        return false;
+    }
+    import_suggest(invocation, true, true);
+    return true;
 }

@@ -1,10 +1,13 @@
 /* hwtop import: adds vendor event data to the user's database. */
-#include "cli/commands.h"
+#include "cli/import.h"
 
 #include "cli/output.h"
 #include "eventdb/browser/search.h"
 #include "eventdb/import/import.h"
+#include "eventdb/sources/import_offer.h"
 #include "eventdb/sources/imported.h"
+
+#include <unistd.h>
 
 static void show_reading(const char *path, size_t number, size_t count)
 {
@@ -43,4 +46,21 @@ bool command_import(struct invocation *invocation, GError **error)
     append_count(text, totals.metrics, "metric", " into ");
     g_string_append_printf(text, "%s; skipped %zu.\n", folder, totals.skipped);
     return output_print(text, error);
+}
+
+static bool writes_aligned_table(const struct options *options)
+{
+    return options->format_given ? options->format == FORMAT_TABLE : isatty(output_stream(options));
+}
+
+void import_suggest(const struct invocation *invocation, bool all_cores, bool has_rows)
+{
+    if (has_rows && !writes_aligned_table(invocation->options)) {
+        return;
+    }
+    g_autofree char *phrase = all_cores ? import_offer_for_catalog(invocation->catalog)
+                                        : import_offer_for_machine(invocation->machine);
+    if (phrase) {
+        output_message("%s", phrase);
+    }
 }

@@ -4,6 +4,7 @@
 #include "backend/export/listing_table.h"
 #include "base/datafile.h"
 #include "base/text.h"
+#include "cli/import.h"
 #include "cli/output.h"
 #include "eventdb/selection/set.h"
 
@@ -94,6 +95,9 @@ static bool list_hits(struct invocation *invocation, const struct query *query, 
     struct machine *host = machine->is_host ? NULL : machine_new_host(invocation->catalog);
     struct table *table = listing_table_new(search, kind, host ? host : machine);
     const bool done = output_table(options, table, error);
+    if (done && !pmu && !options->all_cores) {
+        import_suggest(invocation, false, table->row_count > 0);
+    }
     listing_table_free(table);
     machine_free(host);
     search_free(search);

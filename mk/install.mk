@@ -38,12 +38,12 @@ uninstall: ## Remove what install put there
 	@[ ! -d "$(DESTDIR)$(SHARE)/doc/hwtop" ] || \
 		find "$(DESTDIR)$(SHARE)/doc/hwtop" -type d -empty -delete
 
-deb: | $(AFTER_DEPS) ## Build a Debian package in build/
+deb: $(if $(WITH_EVENTS),deb-events) | $(AFTER_DEPS) ## Build a Debian package in build/; WITH_EVENTS=1 adds deb-events
 	@rm -rf $(BUILD)/deb/debian
 	@export DEB_BUILD_MAINT_OPTIONS=hardening=+all && eval "$$(dpkg-buildflags --export=sh)" && \
 		$(MAKE) --no-print-directory BUILD=$(BUILD)/deb DESTDIR=$(BUILD)/deb/debian/hwtop \
 		PREFIX=/usr ZSH_COMPLETIONS=/usr/share/zsh/vendor-completions install
-	@packaging/make-deb $(VERSION) $(BUILD)/deb $(BUILD)
+	@packaging/make-deb hwtop $(VERSION) $(BUILD)/deb $(BUILD)
 
 static: | $(AFTER_DEPS) ## Build build/static/hwtop, one file that needs no library, and its terms beside it
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/static CPPFLAGS='-DHWTOP_STATIC $(CPPFLAGS)' \

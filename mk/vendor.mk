@@ -2,12 +2,18 @@
 
 LINUX_SOURCE ?= linux-source-6.12
 
-.PHONY: vendor-events test-vendor
+# HWTOP_PMU_EVENTS may name the pmu-events folder of another Linux source tree.
+find_tree = tree=$$(realpath -e "$${HWTOP_PMU_EVENTS:-$$(tools/vendor-events $(LINUX_SOURCE))}")
+
+.PHONY: vendor-events deb-events test-vendor
 
 vendor-events: $(BUILD)/hwtop ## Fetch Linux's event data for 80 cores, and import it for this user
-	@tree=$$(tools/vendor-events $(LINUX_SOURCE)) && $(BUILD)/hwtop import "$$tree"
+	@$(find_tree) && $(BUILD)/hwtop import "$$tree"
 
-# HWTOP_PMU_EVENTS may name the pmu-events folder of another Linux source tree.
+deb-events: $(BUILD)/hwtop ## Build the package hwtop-events in build/, which has that data for every user
+	@rm -rf $(BUILD)/deb-events
+	@$(find_tree) && packaging/stage-events $(BUILD)/hwtop "$$tree" $(BUILD)/deb-events/debian/hwtop-events
+	@packaging/make-deb hwtop-events $(VERSION) $(BUILD)/deb-events $(BUILD)
+
 test-vendor: test-programs ## Check the built-in cores against that data, and its import against libpfm4
-	tree=$$(realpath -e "$${HWTOP_PMU_EVENTS:-$$(tools/vendor-events $(LINUX_SOURCE))}") && \
-		HWTOP_PMU_EVENTS=$$tree HWTOP_BUILD=$(BUILD) $(PYTEST) tests/vendor $(TEST_FLAGS)
+	$(find_tree) && HWTOP_PMU_EVENTS=$$tree HWTOP_BUILD=$(BUILD) $(PYTEST) tests/vendor $(TEST_FLAGS)

@@ -22,6 +22,7 @@ def backend(request):
 def private_home(tmp_path, monkeypatch):
     for kind in ("CONFIG", "DATA", "CACHE", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind.lower()))
+    monkeypatch.setenv("XDG_DATA_DIRS", str(tmp_path / "system"))
     monkeypatch.delenv("NO_COLOR", raising=False)
     # GLib's own allocator would hide leaks from LeakSanitizer.
     monkeypatch.setenv("G_SLICE", "always-malloc")

@@ -54,10 +54,10 @@ static void remove_files(const GPtrArray *unwanted, const GPtrArray *wanted)
     }
 }
 
-static bool store_locked(const GPtrArray *drafts, GError **error)
+static bool store_locked(const char *folder, const GPtrArray *drafts, GError **error)
 {
     g_autoptr(GPtrArray) old = g_ptr_array_new_with_free_func((GDestroyNotify)header_free);
-    if (!imported_read_index(old, error)) {
+    if (!imported_read_index(folder, old, error)) {
         return false;
     }
     g_autoptr(GPtrArray) headers = g_ptr_array_new();
@@ -91,7 +91,7 @@ bool store_drafts(const GPtrArray *drafts, GError **error)
     }
     /* Two imports at once take turns, where the file system has locks. */
     flock(fd, LOCK_EX);
-    const bool done = store_locked(drafts, error);
+    const bool done = store_locked(folder, drafts, error);
     close(fd);
     return done;
 }

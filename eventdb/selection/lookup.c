@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "eventdb/core_edit.h"
 #include "eventdb/encoding/event_syntax.h"
+#include "eventdb/sources/import_offer.h"
 
 #include <string.h>
 
@@ -130,6 +131,12 @@ bool lookup_refuse(const struct machine *machine, const char *name, const char *
     consider_core(&near, catalog_generic(machine->catalog), keep);
     for (size_t type = 0; type < machine->type_count; type++) {
         consider_core(&near, machine->types[type].core, keep);
+    }
+    g_autofree char *offer = more_names ? NULL : import_offer_for_machine(machine);
+    if (offer) {
+        g_autofree char *hint = suggest_phrase(&near);
+        *offer = g_ascii_toupper(*offer);
+        return error_usage(error, "'%s' is not built in%s %s", name, *hint ? hint : ".", offer);
     }
     return suggest_refuse(&near, "event or metric", "; hwtop list WORD searches them", error);
 }

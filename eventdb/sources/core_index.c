@@ -149,11 +149,15 @@ static void fill_gaps(struct header *header, const struct header *other)
     }
 }
 
+static void *copy_text(const void *text, void *context G_GNUC_UNUSED)
+{
+    return g_strdup(text);
+}
+
 /* Adds what an index says of a core to each header of that same core. If there is none, the core is
  * new, and gets the presets of "generic". Takes `found` over. */
 static void merge(struct core_index *index, struct header *found)
 {
-    g_autofree char *path = found->file ? imported_path(found->file) : NULL;
     bool is_known = false;
     for (guint i = 0; i < index->headers->len; i++) {
         struct header *header = index->headers->pdata[i];
@@ -161,23 +165,28 @@ static void merge(struct core_index *index, struct header *found)
             is_known = true;
             fill_gaps(header, found);
             header->is_in_libpfm |= found->is_in_libpfm;
-            if (path) {
-                g_ptr_array_add(header->imported_paths, g_strdup(path));
-            }
+            g_ptr_array_extend(header->imported_paths, found->imported_paths, copy_text, NULL);
         }
     }
     if (is_known) {
         header_free(found);
         return;
     }
-    if (path) {
-        g_ptr_array_add(found->imported_paths, g_steal_pointer(&path));
-    }
     g_free(found->family);
     g_free(found->implements);
     found->family = g_strdup("generic");
     found->implements = g_strdup("-");
     g_ptr_array_add(index->headers, found);
+}
+
+static void read_imported(struct core_index *index, GPtrArray *found)
+{
+    g_auto(GStrv) folders = imported_folders();
+    for (char **folder = folders; *folder; folder++) {
+        g_autoptr(GError) error = NULL;
+        imported_read_index(*folder, found, &error);
+        pass_over(index, &error);
+    }
 }
 
 static bool read_next_stage(struct core_index *index)
@@ -193,7 +202,7 @@ static bool read_next_stage(struct core_index *index)
         header_read_index(found, known->name, known->text, known->size, &error);
         break;
     case STAGE_IMPORTED:
-        imported_read_index(found, &error);
+        read_imported(index, found);
         break;
     case STAGE_LIBPFM:
         libpfm_list_cores(found);
@@ -333,11 +342,13 @@ char *core_index_stamp(struct core_index *index)
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
     stamp_file(sum, "/proc/self/exe");
     stamp_file(sum, libpfm_path());
-    g_autofree char *imported = imported_path("");
-    g_auto(GStrv) files = folder_list(imported);
-    for (char **file = files; *file; file++) {
-        g_autofree char *path = imported_path(*file);
-        stamp_file(sum, path);
+    g_auto(GStrv) folders = imported_folders();
+    for (char **folder = folders; *folder; folder++) {
+        g_auto(GStrv) files = folder_list(*folder);
+        for (char **file = files; *file; file++) {
+            g_autofree char *path = g_build_filename(*folder, *file, NULL);
+            stamp_file(sum, path);
+        }
     }
     core_index_find(index, "common");
     for (guint i = 0; i < index->headers->len; i++) {

@@ -1,6 +1,7 @@
 """hwtop import, on made-up files in each vendor's layout."""
 
 import json
+import re
 import resource
 from pathlib import Path
 
@@ -213,3 +214,57 @@ def test_riscv_and_s390_hosts(arch, key, processor, monkeypatch):
     hwtop("import", "tree")
     monkeypatch.setenv("HWTOP_CPUID", processor)
     assert [row["core"] for row in tsv(hwtop("cores").stdout) if row["host"] == "yes"] == ["mud"]
+
+
+OFFER = (r"n import would add (up to )?\d+ of the vendor's 309 events, \d+ uncore events and "
+         r"\d+ metrics to alderlake: install the package hwtop-events, or run hwtop import")
+
+
+def test_list_cores_and_describe_say_what_an_import_would_add():
+    def notes(*words):
+        return hwtop("list", "--core", "alderlake", *words).stderr
+
+    def offered():
+        return {row["core"]: (int(row["import_events"]), int(row["import_metrics"]))
+                for row in tsv(hwtop("cores").stdout)}
+    assert re.search(OFFER, notes("--format", "table")) and re.search(OFFER, notes("zzzz"))
+    assert notes() == ""
+    assert min(offered()["alderlake"]) > 100 and offered()["power5"] == (0, 0)
+    assert re.search(r"to \d+ of these cores", hwtop("cores", "--format", "table").stderr)
+    for command in ("describe",), ("plan", "-e"):
+        refusal = hwtop(*command, "QUEUE.EMPTY", "--core", "alderlake", status=2).stderr
+        assert "'QUEUE.EMPTY' is not built in" in refusal and re.search(OFFER, refusal)
+    assert "unknown" in hwtop("describe", "--core", "power5", "QUEUE.EMPTY", status=2).stderr
+
+    write(f"{X86}/alderlake/cache.json", [{**EVENTS[2], "Unit": "cpu_core"}])
+    hwtop("import", "tree")
+    assert facts("--core", "alderlake", "QUEUE.EMPTY")["Source"] == "imported"
+    assert notes("--format", "table") == "" and offered()["alderlake"] == (0, 0)
+    assert offered()["alderlake-e"] != (0, 0)
+    assert "unknown" in hwtop("describe", "--core", "alderlake", "zzzz", status=2).stderr
+
+
+def test_the_systems_data_is_read_and_the_users_import_wins(tree, monkeypatch, tmp_path):
+    def import_to(folder, path):
+        with monkeypatch.context() as patch:
+            patch.setenv("XDG_DATA_HOME", str(tmp_path / folder))
+            hwtop("import", path)
+    assert names("--core", "all", "name:far.miss") == []
+    import_to("system", "tree")
+    assert names("--core", "all", "name:far.miss") == ["FAR.MISS"]
+
+    write(f"{X86}/mudlake/cache.json", [{**EVENTS[2], "EventCode": "0x77"}])
+    hwtop("import", f"{X86}/mudlake/cache.json")
+    assert facts("--core", "mudlake", "QUEUE.EMPTY")["For perf"].startswith("cpu/event=0x77,")
+    assert "FAR.MISS" in names("--core", "mudlake")
+    # The same source replaces the system's as a whole.
+    hwtop("import", f"{X86}/mudlake")
+    assert names("--core", "mudlake") == ["QUEUE.EMPTY"] and names("--core", "twinlake") == ["WORK"]
+    assert b"twinlake" not in database()["index.ini"]
+
+    write("broken/hwtop/imported/index.ini", "[nonsense]\n")
+    monkeypatch.setenv("XDG_DATA_DIRS", f"{tmp_path}/broken:{tmp_path}/system")
+    done = hwtop("list", "--core", "twinlake")
+    assert "WORK" in done.stdout and "broken/hwtop/imported/index.ini:1" in done.stderr
+    monkeypatch.setenv("XDG_DATA_DIRS", "system")
+    assert "unknown core" in hwtop("list", "--core", "twinlake", status=2).stderr

@@ -128,7 +128,8 @@ static void use_imported(void)
     struct catalog *catalog = catalog_new();
     g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func((GDestroyNotify)header_free);
     GError *error = NULL;
-    imported_read_index(headers, &error);
+    g_autofree char *folder = imported_path("");
+    imported_read_index(folder, headers, &error);
     g_assert_no_error(error);
     for (guint i = 0; i < headers->len; i++) {
         const struct header *header = headers->pdata[i];

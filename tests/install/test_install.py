@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from database import facts
 from guest_harness import attached, guest
 from harness import BUILD, ROOT, tsv, workload
 
@@ -56,6 +57,16 @@ def test_the_package_holds_a_working_program(products):
     check_that_it_works("root/usr/bin/hwtop")
 
 
+def test_the_second_package_gives_every_user_its_events(products, monkeypatch):
+    output_of("dpkg-deb", "--extract", products / "hwtop-events.deb", "root")
+    monkeypatch.setenv("XDG_DATA_DIRS", str(Path("root/usr/share").absolute()))
+    assert facts("--core", "skylake", "QUEUE.EMPTY")["For perf"] == "cpu/event=0x5e,umask=0x7/"
+    assert all(path.stat().st_mode & stat.S_IROTH for path in Path("root").rglob("*"))
+    doc = Path("root/usr/share/doc/hwtop-events")
+    assert "License: GPL-2\n" in (doc / "copyright").read_text()
+    assert "arch/x86/skylake/other.json" in output_of("tar", "-tf", doc / "pmu-events.tar.xz")
+
+
 def test_a_program_builds_with_the_installed_header(products):
     Path("marked.c").write_text('#include <hwtop.h>\n'
                                 'int main(void) { hwtop_begin("a"); hwtop_end("a"); }\n')
@@ -68,7 +79,7 @@ def test_a_program_builds_with_the_installed_header(products):
 
 
 def test_lintian_finds_no_error(products):
-    output_of("lintian", "--allow-root", "--fail-on", "error", products / "hwtop.deb")
+    output_of("lintian", "--allow-root", "--fail-on", "error", *products.glob("*.deb"))
 
 
 def test_apt_can_install_the_package(products):

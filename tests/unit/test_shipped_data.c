@@ -411,6 +411,7 @@ int main(void)
     g_setenv("SYSFS_PATH", "/nonexistent", true);
     g_setenv("XDG_CONFIG_HOME", "/nonexistent", true);
     g_setenv("XDG_DATA_HOME", "/nonexistent", true);
+    g_setenv("XDG_DATA_DIRS", "/nonexistent", true);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_core_loads_cleanly),
         cmocka_unit_test(test_no_file_repeats_a_section_or_key),

@@ -21,6 +21,7 @@ int sandbox_open(void **state G_GNUC_UNUSED)
     root = g_dir_make_tmp("hwtop-test-XXXXXX", NULL);
     point_at("XDG_CONFIG_HOME", "config");
     point_at("XDG_DATA_HOME", "data");
+    point_at("XDG_DATA_DIRS", "system");
     point_at("XDG_CACHE_HOME", "cache");
     return root ? 0 : -1;
 }
