@@ -258,9 +258,11 @@ bool session_sample(struct session *session, const struct sample_request *reques
     if (request && (!source->ops->sample || session->has_ended)) {
         return error_failed(error, "only a running target can be sampled");
     }
+    const guint earlier = source->unrecorded.length;
     const bool done = !request || source->ops->sample(source, request, error);
-    if (!done) {
-        g_queue_clear_full(&source->unrecorded, (GDestroyNotify)notice_free);
+    /* The notices of a failed start are about no samples that the recording has. */
+    while (!done && source->unrecorded.length > earlier) {
+        notice_free(g_queue_pop_tail(&source->unrecorded));
     }
     return done;
 }
