@@ -62,6 +62,22 @@ def test_a_live_program_goes_on_through_a_change_of_events():
         terminal.wait_for(r"line +~?100 +~?2 +±0 %.* ~?200 +~?0\b")
 
 
+@needs_perf
+@pytest.mark.parametrize("view", ["8", "4"])
+def test_quitting_leaves_a_program_that_marks_regions_running(view):
+    with waiting("regions", 8, 50) as target:
+        with Terminal("--per-region", "-I", 100, "-e", f"{WORD}:u", "-p", target.pid,
+                      env={"MALLOC_PERTURB_": "165"}) as terminal:
+            release(target)
+            terminal.press("8")
+            terminal.wait_for("No region has been entered yet")
+            release(target)
+            terminal.wait_for(r"line +~?50 ")
+            terminal.press(view, "q")
+            assert terminal.wait_for_exit() == 0 and terminal.is_restored()
+        assert target.poll() is None
+
+
 def test_it_follows_the_cursor_into_merged_intervals():
     intervals = [{"f": [10, 30]}] * 1500
     intervals[100] = {"f": [1000, 3000, 5000]}
