@@ -15,7 +15,7 @@ const struct command commands[] = {
     {"top", COMMAND_WATCH, command_top, true, 0, 0, "TARGET", "watch live, from Hot spots"},
     {"record", COMMAND_RECORD, command_record, true, 0, 0, "TARGET", "counts by thread and call stacks, into -o FILE"},
     {"mark", COMMAND_MARK, command_mark, false, 1, 1, "NAME", "start a phase in the hwtop that launched this"},
-    {"report", COMMAND_REPLAY, command_report, false, 1, ANY, "FILE...", "a file's hot spots"},
+    {"report", COMMAND_REPORT, command_report, false, 1, ANY, "FILE...", "a file's hot spots"},
     {"browse", COMMAND_BROWSE, command_browse, false, 0, ANY, "[QUERY]", "the event browser"},
     {"cores", COMMAND_CORES, command_cores, false, 0, 0, "", "the known cores"},
     {"list", COMMAND_LIST, command_list, false, 0, ANY, "[QUERY]", "events, metrics or sets"},

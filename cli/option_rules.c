@@ -16,7 +16,7 @@
 enum {
     ALL = COMMANDS_ALL,
     TABLES = COMMAND_HOT | COMMAND_CORES | COMMAND_LIST | COMMAND_PLAN | COMMAND_DIFF |
-             COMMAND_COMPARE | COMMAND_DOCTOR,
+             COMMAND_COMPARE | COMMAND_DOCTOR | COMMAND_REPORT,
 };
 
 /* clang-format off */
@@ -65,9 +65,10 @@ const struct option_rule option_rules[] = {
     {ALL, "per-region", OPTION_EXCLUDES, "headers image", "counter logs and dcpicat files have no regions"},
     {ALL, "separator", OPTION_EXCLUDES, "format", "each chooses the format"},
     {ALL, "theme", OPTION_EXCLUDES, "batch output format separator json-output", "rows are printed in place of the screen, without colours"},
+    {COMMAND_REPORT, "theme", OPTION_EXCLUDES, "stacks by idle", "a table is printed in place of the screen"},
     {ALL, "force", OPTION_NEEDS, "output record", "there is no file to overwrite"},
     {TABLES, "format=wide format=prometheus format=trace", OPTION_REFUSED, "", "the result is a table; use --format tsv, table or json"},
-    {ALL & ~(COMMAND_HOT | COMMAND_CONVERT), STACK_FORMATS, OPTION_REFUSED, "", "it is for the profiles of hot and convert"},
+    {ALL & ~COMMANDS_RANKING, STACK_FORMATS, OPTION_REFUSED, "", "it is for the profiles of hot, report and convert"},
     {ALL, PROFILES, OPTION_EXCLUDES, "separator json-output format=wide format=prometheus format=trace", "that format is for counts"},
     {ALL, "idle", OPTION_EXCLUDES, "simulate", "a simulation has no waits"},
     {ALL, "by", OPTION_EXCLUDES, "format=pprof", "pprof gets lines, objects and threads, and groups them itself"},

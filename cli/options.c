@@ -163,7 +163,7 @@ static void take_format_from_name(struct options *options, GArray *given)
 {
     const enum format named = format_of_stacks_file(options->output ? options->output : "");
     if (format_is_of_stacks(named) && !options->format_given &&
-        options->command->id & (COMMAND_HOT | COMMAND_CONVERT)) {
+        options->command->id & COMMANDS_RANKING) {
         const struct given_option use = {find_named("format"), option_format_names[named]};
         take_option(options, use, given, NULL);
     }

@@ -28,8 +28,11 @@ enum command_id {
     COMMAND_MARK = 1 << 21,
     COMMAND_COMPARE = 1 << 20,
     COMMAND_RECORD = 1 << 15,
+    COMMAND_REPORT = 1 << 16,
 
-    COMMANDS_READING = COMMAND_REPLAY | COMMAND_CONVERT | COMMAND_DIFF, /* operands are files */
+    /* Their operands are files. */
+    COMMANDS_READING = COMMAND_REPLAY | COMMAND_REPORT | COMMAND_CONVERT | COMMAND_DIFF,
+    COMMANDS_RANKING = COMMAND_HOT | COMMAND_REPORT | COMMAND_CONVERT, /* they print profiles */
     COMMANDS_ALL = INT32_MAX,
 };
 

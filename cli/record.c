@@ -31,6 +31,16 @@ static void tell_next_step(const char *path, const struct source *source, uint64
     }
 }
 
+static void add_default_items(const struct options *options)
+{
+    static const char *const items[] = {SELECTION_DEFAULT, "[Time]", "queue_time", "wait_time"};
+    /* CPUs and cgroups have no thread states. */
+    const size_t count = options->scopes & SCOPE_BIT(SCOPE_THREAD) ? G_N_ELEMENTS(items) : 1;
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_add(options->items, g_strdup(items[i]));
+    }
+}
+
 static bool record(struct invocation *invocation, const struct counting *counting, GError **error)
 {
     const struct options *options = invocation->options;
@@ -42,6 +52,9 @@ static bool record(struct invocation *invocation, const struct counting *countin
         .with_lines = true,
         .with_waits = true,
         .may_forget = true};
+    if (!request.preferred) {
+        add_default_items(options);
+    }
     struct source *source =
         counting_start(invocation, (struct live_options){.sampling_too = &request}, error);
     if (!source) {

@@ -48,11 +48,13 @@ bool command_replay(struct invocation *invocation, GError **error)
 bool command_report(struct invocation *invocation, GError **error)
 {
     const struct options *given = invocation->options;
-    const bool has_screen = isatty(STDOUT_FILENO);
+    /* -g, --by and --idle have set `profile`. */
+    const bool has_screen =
+        isatty(STDOUT_FILENO) && !given->profile && !given->output && !given->format_given;
     struct options options = *given;
     options.profile = true;
-    options.stacks = has_screen;
-    options.command = has_screen ? given->command : command_find("convert", NULL);
+    options.stacks |= has_screen;
+    options.command = command_find(has_screen ? "replay" : "convert", NULL);
     invocation->options = &options;
     const bool done = has_screen ? show_files(invocation, TUI_HOT_SPOTS, error)
                                  : command_convert(invocation, error);

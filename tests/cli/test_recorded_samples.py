@@ -13,6 +13,7 @@ from fault_stages import TWO_CALLERS, next_stage
 from harness import HWTOP, hwtop, state_of, tsv, wait_until, workload
 from recording_format import SECOND
 from sampling import sampling, waiting
+from terminal import Terminal
 
 HEAD = (fmt.header(version=2) + fmt.sampling(0, "cycles")
         + fmt.schema([fmt.counter("n")], [fmt.row("n", "e0", [0])]) + fmt.scopes())
@@ -88,8 +89,20 @@ def test_stacks_stay_right_when_record_has_forgotten_the_earlier_ones():
 def test_record_counts_by_thread_and_tells_what_to_type():
     done = hwtop("record", "-o", "file", "--", workload("touch_pages"), "100")
     assert "hwtop report 'file'" in done.stderr
-    assert "thread" in {row["scope"] for row in tsv(hwtop("convert", "file").stdout)}
+    rows = tsv(hwtop("convert", "file").stdout)
+    assert {"page-faults", "queue_time", "wait_time"} <= {
+        row["event"] for row in rows if row["scope"] == "thread" and row["value"]}
     assert hwtop("report", "file").stdout.startswith("share")
+
+
+@pytest.mark.parametrize("options", [["-g"], ["--by", "line"], ["--format", "folded"]])
+def test_report_takes_the_options_of_a_profile(options):
+    Path("file").write_bytes(SAMPLED)
+    expected = hwtop("convert", "--profile", *options, "file").stdout
+    assert "main" in expected and hwtop("report", *options, "file").stdout == expected
+    with Terminal("report", *options, "-o", "out", "file") as screen:
+        assert screen.wait_for_exit() == 0
+    assert Path("out").read_text() == expected
 
 
 @pytest.mark.parametrize("items, event", [
