@@ -35,6 +35,7 @@ struct backlog {
     bool is_ready;
 
     struct record_buffer taken; /* while it is visited */
+    size_t visited;             /* bytes of that */
 };
 
 static void resize(struct record_buffer *buffer, size_t size)
@@ -131,29 +132,41 @@ void backlog_free(struct backlog *backlog)
     g_free(backlog);
 }
 
-void backlog_drain(struct backlog *backlog, perf_record_visitor *visit, void *context)
+static void visit_taken(struct backlog *backlog, perf_record_visitor *visit, void *context,
+                        const bool *is_paused)
 {
-    g_mutex_lock(&backlog->lock);
-    cpu_rings_drain_raw(backlog->rings, keep_record, backlog);
-    const struct record_buffer records = backlog->waiting;
-    backlog->waiting = backlog->taken;
-    backlog->taken = records;
-    if (backlog->is_ready) {
-        backlog->is_ready = false;
-        eventfd_read(backlog->ready_fd, &(eventfd_t){0});
-    }
-    g_mutex_unlock(&backlog->lock);
-
     const struct cpu_rings *rings = backlog->rings;
-    for (size_t at = 0; at < records.used;) {
-        const uint64_t *ring = (const uint64_t *)(records.bytes + at);
+    struct record_buffer *taken = &backlog->taken;
+    while (backlog->visited < taken->used && !*is_paused) {
+        const uint64_t *ring = (const uint64_t *)(taken->bytes + backlog->visited);
         const struct perf_event_header *header = (const struct perf_event_header *)(ring + 1);
         const struct perf_record record = perf_record_parse(header, &rings->rings[*ring].format);
         visit(&record, g_array_index(rings->cpus, int, *ring), context);
-        at += sizeof *ring + header->size;
+        backlog->visited += sizeof *ring + header->size;
     }
-    if (records.size > USUAL_SIZE) {
-        resize(&backlog->taken, USUAL_SIZE);
+    if (!*is_paused) {
+        backlog->visited = taken->used = 0;
+        if (taken->size > USUAL_SIZE) {
+            resize(taken, USUAL_SIZE);
+        }
     }
-    backlog->taken.used = 0;
+}
+
+void backlog_drain(struct backlog *backlog, perf_record_visitor *visit, void *context,
+                   const bool *is_paused)
+{
+    visit_taken(backlog, visit, context, is_paused);
+    g_mutex_lock(&backlog->lock);
+    if (backlog->is_ready) {
+        eventfd_read(backlog->ready_fd, &(eventfd_t){0});
+    }
+    if (!*is_paused) {
+        cpu_rings_drain_raw(backlog->rings, keep_record, backlog);
+        const struct record_buffer records = backlog->waiting;
+        backlog->waiting = backlog->taken;
+        backlog->taken = records;
+        backlog->is_ready = false;
+    }
+    g_mutex_unlock(&backlog->lock);
+    visit_taken(backlog, visit, context, is_paused);
 }

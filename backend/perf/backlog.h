@@ -11,5 +11,8 @@ struct backlog;
 struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, GError **error);
 void backlog_free(struct backlog *backlog);
 
-/* As cpu_rings_drain. */
-void backlog_drain(struct backlog *backlog, perf_record_visitor *visit, void *context);
+/* As cpu_rings_drain, but it visits nothing while *is_paused, which the visitor may set. The record
+ * that was visited last is then on loan until a call that is not paused, and that call goes on with
+ * the next. A paused call only makes `wake_fd` unreadable. */
+void backlog_drain(struct backlog *backlog, perf_record_visitor *visit, void *context,
+                   const bool *is_paused);

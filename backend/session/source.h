@@ -20,7 +20,7 @@ struct sample_request {
     uint64_t period;          /* events per sample, or 0 for the event's default */
     uint64_t frequency;       /* samples per second in place of that default, or 0 */
     const struct scope *only; /* a thread, process or CPU of the target; NULL for all of it */
-    bool is_watched;          /* so a first ranking is worth frames before their time */
+    bool is_watched;          /* so a first ranking comes early, and lines hold up no key */
     bool with_stacks;         /* the callers of the code that ran */
     bool with_lines;          /* each frame's address and line, and inlined functions as frames */
     /* A few samples of waiting too, where that can be, though no item asks for it. */
@@ -36,6 +36,8 @@ struct sampling {
     const struct schema *schema;
     uint64_t period, frequency; /* one of them is 0 */
     bool has_ended;
+    /* Or NULL: the object whose lines watched samples have awaited for a second. */
+    const char *awaited;
 };
 
 struct source;

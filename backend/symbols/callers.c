@@ -98,6 +98,11 @@ void callers_forget(struct callers *callers)
     callers->last_number = 0;
 }
 
+bool callers_await_lines(const struct callers *callers)
+{
+    return symbols_awaited(callers->symbols) != NULL;
+}
+
 bool callers_are_full(const struct callers *callers)
 {
     return callers->is_full;
@@ -347,6 +352,9 @@ static const struct stack *add_to_stack(const struct callers *callers,
     if (!code->stack) {
         code->caller = may_add ? caller : NULL;
         code->stack = name_frame(callers, frame, code->caller);
+        if (callers_await_lines(callers)) {
+            return g_steal_pointer(&code->stack);
+        }
     }
     if (code->caller != caller) {
         const struct stack *moved =

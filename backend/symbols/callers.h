@@ -20,6 +20,8 @@ void callers_free(struct callers *callers);
 /* For a sample in user or kernel mode, with the registers of abi_of_host's mask; or for one in
  * user mode that has only a `stack_pointer`. */
 const struct stack *callers_find(struct callers *callers, const struct perf_record *record);
+/* Whether that stack must be found again; see symbols_awaited. */
+bool callers_await_lines(const struct callers *callers);
 /* Call it along with symbols_forget. */
 void callers_forget(struct callers *callers);
 /* Whether a stack has been cut for CALLERS_MAX_STACKS. */

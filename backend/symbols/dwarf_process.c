@@ -2,6 +2,7 @@
 
 #include "backend/symbols/target_file.h"
 #include "base/file.h"
+#include "base/number.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -25,6 +26,7 @@ struct dwarf_process {
     int socket;           /* -1 while there is no child */
     int failure;          /* the errno value of the last start, or 0 */
     uint64_t first, next; /* the numbers of the child's files */
+    uint64_t due_time;    /* of the answer to the last question */
 };
 
 /* One that comes with descriptors adds them as the next file, and has no answer. */
@@ -249,23 +251,41 @@ static void give_frames(const char *text, const char *end, source_frame_taker *t
     }
 }
 
-bool dwarf_process_find(struct dwarf_process *process, uint64_t number, uint64_t address,
-                        source_frame_taker *take, void *context, GError **error)
+void dwarf_process_ask(struct dwarf_process *process, uint64_t number, uint64_t address)
 {
     g_assert(dwarf_process_has(process, number));
+    const struct dwarf_question question = {number - process->first, address};
+    TEMP_FAILURE_RETRY(send(process->socket, &question, sizeof question, MSG_NOSIGNAL));
+    process->due_time = number_now_ns() + process->limit_ms * NS_PER_MS;
+}
+
+bool dwarf_process_await(struct dwarf_process *process, uint64_t deadline)
+{
+    struct pollfd socket = {.fd = process->socket, .events = POLLIN};
+    const uint64_t end = MIN(deadline, process->due_time);
+    return process->socket < 0 ||
+           TEMP_FAILURE_RETRY(
+               poll(&socket, 1,
+                    (int)(number_excess(end + NS_PER_MS - 1, number_now_ns()) / NS_PER_MS))) != 0 ||
+           end == process->due_time;
+}
+
+bool dwarf_process_take(struct dwarf_process *process, source_frame_taker *take, void *context,
+                        GError **error)
+{
     if (process->socket < 0) {
         return error_system(error, process->failure, "cannot start a process to read its DWARF");
     }
-    const struct dwarf_question question = {number - process->first, address};
-    TEMP_FAILURE_RETRY(send(process->socket, &question, sizeof question, MSG_NOSIGNAL));
-    struct pollfd socket = {.fd = process->socket, .events = POLLIN};
-    if (TEMP_FAILURE_RETRY(poll(&socket, 1, (int)process->limit_ms)) == 0) {
-        dwarf_process_stop(process);
-        return error_failed(error, "its DWARF takes more than %g s to read",
-                            process->limit_ms / 1000.0);
-    }
     char text[MAX_ANSWER_SIZE];
     const ssize_t size = recv(process->socket, text, sizeof text, MSG_DONTWAIT);
+    if (size < 0 && errno == EAGAIN) {
+        dwarf_process_stop(process);
+        return number_now_ns() < process->due_time
+                   ? error_failed(error, "its DWARF was still being read when sampling ended; "
+                                         "hwtop record and hwtop hot wait for it")
+                   : error_failed(error, "its DWARF takes more than %g s to read",
+                                  process->limit_ms / 1000.0);
+    }
     if (size <= 0) {
         dwarf_process_stop(process);
     } else if (*text == DWARF_HAS_CHANGED) {

@@ -18,6 +18,13 @@ void dwarf_process_stop(struct dwarf_process *process);
 uint64_t dwarf_process_add(struct dwarf_process *process, struct dwarf_files files);
 /* Whether the child still has those files. If not, add them again. */
 bool dwarf_process_has(const struct dwarf_process *process, uint64_t number);
-/* As dwarf_index_find. After an error, ask no more about those files. */
-bool dwarf_process_find(struct dwarf_process *process, uint64_t number, uint64_t address,
-                        source_frame_taker *take, void *context, GError **error);
+
+/* Asks for the frames at an address. Take the answer before any other call to ask or to add. */
+void dwarf_process_ask(struct dwarf_process *process, uint64_t number, uint64_t address);
+/* Waits for the answer until that time at most, as number_now_ns gives it. True when it has come,
+ * or its time limit has passed. */
+bool dwarf_process_await(struct dwarf_process *process, uint64_t deadline);
+/* Gives the answer as dwarf_index_find does. If there is none yet, that is an error. After an
+ * error, ask no more about those files. */
+bool dwarf_process_take(struct dwarf_process *process, source_frame_taker *take, void *context,
+                        GError **error);

@@ -2,6 +2,7 @@
 
 #include "backend/symbols/dwarf_process.h"
 #include "backend/symbols/target_file.h"
+#include "base/number.h"
 
 enum {
     ANSWER_LIMIT_MS = 20000 /* the first answer includes decompressing all of a file's DWARF */
@@ -15,11 +16,23 @@ struct object_lines {
     GHashTable *frames; /* by offset, an array of struct location pointers that ends in NULL */
 };
 
+/* An address whose frames are being found. */
+struct lookup {
+    struct stacks *stacks;
+    const struct object *object;
+    struct object_lines *known;
+    uint64_t offset;
+    struct location outermost;
+    GPtrArray *locations;
+};
+
 struct lines {
     struct stacks *stacks;
     GQueue *notices;
     struct dwarf_process *process;
     GHashTable *objects; /* struct object_lines, by struct object */
+    uint64_t deadline;   /* for answers, or TIME_NEVER */
+    struct lookup open;  /* its `locations` are NULL unless an answer is awaited */
 };
 
 static void free_object_lines(gpointer data)
@@ -32,8 +45,11 @@ static void free_object_lines(gpointer data)
 struct lines *lines_new(struct stacks *stacks, GQueue *notices)
 {
     struct lines *lines = g_new(struct lines, 1);
-    *lines = (struct lines){stacks, notices, dwarf_process_new(ANSWER_LIMIT_MS),
-                            g_hash_table_new_full(NULL, NULL, NULL, free_object_lines)};
+    *lines = (struct lines){.stacks = stacks,
+                            .notices = notices,
+                            .process = dwarf_process_new(ANSWER_LIMIT_MS),
+                            .objects = g_hash_table_new_full(NULL, NULL, NULL, free_object_lines),
+                            .deadline = TIME_NEVER};
     return lines;
 }
 
@@ -41,6 +57,7 @@ void lines_free(struct lines *lines)
 {
     dwarf_process_free(lines->process);
     g_hash_table_unref(lines->objects);
+    g_clear_pointer(&lines->open.locations, g_ptr_array_unref);
     g_free(lines);
 }
 
@@ -52,6 +69,7 @@ static gboolean forget_frames(gpointer object, gpointer known, gpointer kept)
 
 void lines_forget(struct lines *lines, GHashTable *kept)
 {
+    g_assert(!lines_awaited(lines));
     g_hash_table_foreach_remove(lines->objects, forget_frames, kept);
 }
 
@@ -101,57 +119,105 @@ static bool hand_over(struct lines *lines, struct object *object, struct object_
     return !known->lacks_dwarf;
 }
 
-struct frame_list {
-    struct stacks *stacks;
-    struct location outermost;
-    GPtrArray *locations;
-};
-
 static void add_frame(const struct source_frame *frame, void *context)
 {
-    struct frame_list *list = context;
-    struct location location = list->outermost;
+    const struct lookup *lookup = context;
+    struct location location = lookup->outermost;
     location.file = frame->file;
     location.line = frame->line;
-    location.is_inlined = list->locations->len > 0;
+    location.is_inlined = lookup->locations->len > 0;
     if (location.is_inlined) {
         location.place =
-            places_find(list->stacks->places, *frame->function ? frame->function : UNKNOWN_NAME,
+            places_find(lookup->stacks->places, *frame->function ? frame->function : UNKNOWN_NAME,
                         location.place->object);
     }
-    g_ptr_array_add(list->locations, (void *)stacks_find_location(list->stacks, location));
+    g_ptr_array_add(lookup->locations, (void *)stacks_find_location(lookup->stacks, location));
 }
 
-static const struct location **find_frames(struct lines *lines, struct object *object,
-                                           struct object_lines *known, uint64_t offset)
+static void keep_frames(struct lookup *lookup)
 {
-    struct frame_list list = {lines->stacks,
-                              {.place = object_place(object, offset, lines->stacks->places),
-                               .address = object_address(object, offset)},
-                              g_ptr_array_new()};
+    if (lookup->locations->len == 0) {
+        add_frame(&(struct source_frame){.function = "", .file = ""}, lookup);
+    }
+    g_ptr_array_add(lookup->locations, NULL);
+    g_hash_table_insert(lookup->known->frames, GSIZE_TO_POINTER(lookup->offset),
+                        g_ptr_array_free(g_steal_pointer(&lookup->locations), false));
+}
+
+static void take_answer(struct lines *lines)
+{
     g_autoptr(GError) error = NULL;
-    if (list.outermost.address && object->code_file && hand_over(lines, object, known) &&
-        !dwarf_process_find(lines->process, known->number, list.outermost.address, add_frame, &list,
-                            &error)) {
-        known->lacks_dwarf = true;
-        g_queue_push_tail(lines->notices, g_strdup_printf("lines are missing in %s: %s",
-                                                          object->name, error->message));
+    if (!dwarf_process_take(lines->process, add_frame, &lines->open, &error)) {
+        lines->open.known->lacks_dwarf = true;
+        g_queue_push_tail(lines->notices,
+                          g_strdup_printf("lines are missing in %s: %s", lines->open.object->name,
+                                          error->message));
     }
-    if (list.locations->len == 0) {
-        add_frame(&(struct source_frame){.function = "", .file = ""}, &list);
+    keep_frames(&lines->open);
+}
+
+const char *lines_awaited(const struct lines *lines)
+{
+    return lines->open.locations ? lines->open.object->name : NULL;
+}
+
+void lines_wait_until(struct lines *lines, uint64_t deadline)
+{
+    lines->deadline = deadline;
+    if (lines_awaited(lines) && dwarf_process_await(lines->process, deadline)) {
+        take_answer(lines);
     }
-    g_ptr_array_add(list.locations, NULL);
-    return (const struct location **)g_ptr_array_free(list.locations, false);
+}
+
+void lines_give_up(struct lines *lines)
+{
+    g_assert(lines_awaited(lines));
+    take_answer(lines);
+}
+
+static void look_up(struct lines *lines, struct object *object, struct object_lines *known,
+                    uint64_t offset)
+{
+    const uint64_t address = object_address(object, offset);
+    lines->open =
+        (struct lookup){.stacks = lines->stacks,
+                        .object = object,
+                        .known = known,
+                        .offset = offset,
+                        .outermost = {.place = object_place(object, offset, lines->stacks->places),
+                                      .address = address},
+                        .locations = g_ptr_array_new()};
+    if (address && object->code_file && hand_over(lines, object, known)) {
+        dwarf_process_ask(lines->process, known->number, address);
+        lines_wait_until(lines, lines->deadline);
+    } else {
+        keep_frames(&lines->open);
+    }
+}
+
+/* NULL while an answer is awaited. */
+static const struct location **find_frames(struct lines *lines, struct object *object,
+                                           uint64_t offset)
+{
+    if (lines_awaited(lines)) {
+        return NULL;
+    }
+    struct object_lines *known = lines_of(lines, object);
+    const struct location **frames = g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
+    if (frames) {
+        return frames;
+    }
+    look_up(lines, object, known, offset);
+    return g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
 }
 
 const struct stack *lines_find(struct lines *lines, const struct stack *caller,
                                struct object *object, uint64_t offset)
 {
-    struct object_lines *known = lines_of(lines, object);
-    const struct location **frames = g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
+    const struct location **frames = find_frames(lines, object, offset);
     if (!frames) {
-        frames = find_frames(lines, object, known, offset);
-        g_hash_table_insert(known->frames, GSIZE_TO_POINTER(offset), frames);
+        return stacks_find_call(lines->stacks, caller,
+                                object_place(object, offset, lines->stacks->places));
     }
     for (; *frames; frames++) {
         caller = stacks_find(lines->stacks, caller, *frames);

@@ -14,7 +14,12 @@ void lines_forget(struct lines *lines, GHashTable *kept);
 /* Lets go of the files and the memory that further addresses would need. */
 void lines_release(struct lines *lines);
 
+/* These three are as those of symbols.h. */
+void lines_wait_until(struct lines *lines, uint64_t deadline);
+void lines_give_up(struct lines *lines);
+const char *lines_awaited(const struct lines *lines);
+
 /* The stack that has the frames at an offset in the object below `caller`: its function, and then
- * each that was inlined there. */
+ * each that was inlined there. While an answer is awaited, it may have the function alone. */
 const struct stack *lines_find(struct lines *lines, const struct stack *caller,
                                struct object *object, uint64_t offset);

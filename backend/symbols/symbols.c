@@ -368,6 +368,23 @@ void symbols_finish(struct symbols *symbols)
     objects_close_files(symbols->objects);
 }
 
+void symbols_wait_until(struct symbols *symbols, uint64_t deadline)
+{
+    if (symbols->lines) {
+        lines_wait_until(symbols->lines, deadline);
+    }
+}
+
+const char *symbols_awaited(const struct symbols *symbols)
+{
+    return symbols->lines ? lines_awaited(symbols->lines) : NULL;
+}
+
+void symbols_give_up(struct symbols *symbols)
+{
+    lines_give_up(symbols->lines);
+}
+
 static struct jit_map *jit_of(const struct symbols *symbols, struct mapped_process *process,
                               pid_t tid, uint64_t time)
 {

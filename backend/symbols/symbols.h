@@ -32,6 +32,15 @@ size_t symbols_count_objects(const struct symbols *symbols);
 /* Call it after the last sample, to name what JITs have listed last. */
 void symbols_finish(struct symbols *symbols);
 
+/* Lines are waited for until that time at most; at first it is TIME_NEVER. This call itself waits
+ * so for an answer that is awaited. */
+void symbols_wait_until(struct symbols *symbols, uint64_t deadline);
+/* The object whose lines did not come in time, or NULL. Until they do, the stacks that are found
+ * lack lines and inlined functions, so drop those and find them again. */
+const char *symbols_awaited(const struct symbols *symbols);
+/* That object gets no more lines, and a notice says so. */
+void symbols_give_up(struct symbols *symbols);
+
 /* These give the stack that has the frames at an address below `caller`, which may be NULL. */
 const struct stack *symbols_find(struct symbols *symbols, const struct stack *caller,
                                  struct task task, uint64_t address, uint64_t time);

@@ -1,9 +1,11 @@
 """Callers, the flame graph, source, assembly and baselines in the Hot spots view."""
 
+import os
 import platform
 import random
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -44,6 +46,27 @@ def test_from_a_function_to_its_callers_and_back():
         screen.wait_for(r"75\.0 % .* heavy")
         screen.press("Escape")
         screen.wait_for(" 40 +fault")
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_keys_are_answered_while_dwarf_is_read(goes_on):
+    with first_stage() as (screen, target):
+        screen.wait_for(" 40 +fault")
+        reader = int(subprocess.check_output(["pgrep", "-P", str(screen.pid()), "-x",
+                                              "hwtop-dwarf"]))
+        os.kill(reader, signal.SIGSTOP)
+        next_stage(target)
+        screen.wait_for("New samples wait for the lines of")
+        screen.press("Enter")
+        screen.wait_for(r"Called by\n +60\.0 % +75\.0 % .* heavy")
+        screen.press("Escape")
+        if goes_on:
+            os.kill(reader, signal.SIGCONT)
+        else:
+            screen.press("x")
+            screen.wait_for("lines are missing in")
+        screen.wait_for(" 100 samples")
+        assert "New samples wait" not in screen.text()
 
 
 def test_a_large_ranking_is_announced_until_it_is_there():

@@ -156,11 +156,11 @@ static void filter_and_visit(const struct perf_record *record, int cpu, void *co
 }
 
 void sample_groups_drain(const struct sample_groups *open, perf_record_visitor *visit,
-                         void *context)
+                         void *context, const bool *is_paused)
 {
     struct filtered_visitor visitor = {open, visit, context};
     if (open->backlog) {
-        backlog_drain(open->backlog, filter_and_visit, &visitor);
+        backlog_drain(open->backlog, filter_and_visit, &visitor, is_paused);
     } else {
         cpu_rings_drain(open->rings, filter_and_visit, &visitor);
     }

@@ -27,9 +27,10 @@ struct sample_groups {
  * descriptor `wake_fd` readable. Call sample_groups_close whatever the result. */
 bool sample_groups_open(struct sample_groups *open, struct sample_event *event,
                         struct attach_request request, int wake_fd, GError **error);
-/* As cpu_rings_drain, but without the records of threads that are not the target's. */
+/* As backlog_drain, but without the records of threads that are not the target's. Without a
+ * backlog, it cannot be paused. */
 void sample_groups_drain(const struct sample_groups *open, perf_record_visitor *visit,
-                         void *context);
+                         void *context, const bool *is_paused);
 /* What has been counted so far. */
 struct sample_totals sample_groups_read(const struct sample_groups *open);
 /* Ends the sampling, and leaves the rings to be read. */

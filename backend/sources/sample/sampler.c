@@ -19,6 +19,11 @@
  * mappings can be looked up only while they are there. */
 #define QUICK_ROUND_NS (100 * NS_PER_MS)
 #define SLOW_ROUND_NS (500 * NS_PER_MS)
+/* Where samples are watched, a drain waits this long for lines. It then pauses, so that keys are
+ * answered, and goes on a moment later. The last drain cannot pause, and has more time. */
+#define LINES_WAIT_NS (10 * NS_PER_MS)
+#define PAUSE_NS (5 * NS_PER_MS)
+#define LAST_LINES_WAIT_NS (3 * NS_PER_SECOND)
 
 enum {
     QUICK_ROUNDS = 10, /* after the last such change */
@@ -48,7 +53,13 @@ struct sampler {
 
     struct sample_groups groups; /* closed once sampling has ended */
     uint64_t start;              /* earlier samples are from during the attach */
+    uint64_t round_time;         /* of the next */
+    uint64_t drained_time;       /* of the last drain that did not pause */
     unsigned quiet_rounds;
+    bool is_paused;    /* a drain has stopped, as lines are awaited */
+    bool holds_record; /* it stopped at the next one, and not at a wait */
+    struct perf_record held;
+    int held_cpu;
     struct stacks *stacks;
     struct thread_names names;
     struct symbols *symbols;
@@ -102,13 +113,12 @@ static void add_of_pair(struct sample sample, uint64_t weight, void *context)
     add_sample(context, sample, weight);
 }
 
-static void take_sample(struct sampler *sampler, const struct perf_record *record, int cpu)
+static void take_sample(struct sampler *sampler, const struct perf_record *record, int cpu,
+                        const struct stack *stack)
 {
-    const struct code_finder finder = {sampler->stacks, sampler->symbols, sampler->callers,
-                                       trigger_of(sampler)->exclude_kernel};
     const struct sample sample = {.time =
                                       number_excess(record->time, sampler->backend.live->origin),
-                                  .stack = sample_code_find(&finder, record),
+                                  .stack = stack,
                                   .thread = thread_names_find(&sampler->names, record->task)};
     symbols_count_sample(sampler->symbols, record->task.pid, sample.stack);
     sampler->last_time = sample.time;
@@ -129,12 +139,23 @@ static void take_record(const struct perf_record *record, int cpu, void *context
     if (sampler->waits) {
         wait_sampler_take_record(sampler->waits, record);
     }
+    const struct code_finder finder = {sampler->stacks, sampler->symbols, sampler->callers,
+                                       trigger_of(sampler)->exclude_kernel};
+    const struct stack *stack = record->kind == RECORD_OF_SAMPLE && record->time >= sampler->start
+                                    ? sample_code_find(&finder, record)
+                                    : NULL;
+    if (symbols_awaited(sampler->symbols)) {
+        sampler->is_paused = sampler->holds_record = true;
+        sampler->held = *record;
+        sampler->held_cpu = cpu;
+        return;
+    }
     thread_names_take_record(&sampler->names, record);
     if (sampler->withheld) {
         withheld_take_record(sampler->withheld, record, cpu);
     }
-    if (record->kind == RECORD_OF_SAMPLE && record->time >= sampler->start) {
-        take_sample(sampler, record, cpu);
+    if (stack) {
+        take_sample(sampler, record, cpu, stack);
     } else if (record->kind == RECORD_OF_MAPPING) {
         sampler->quiet_rounds = 0;
         symbols_map(sampler->symbols, record->task, &record->mapping, record->time);
@@ -191,16 +212,43 @@ static void forget_if_due(struct sampler *sampler)
     sampler->kept_size = size_of_stacks(sampler);
 }
 
-static void drain(struct sampler *sampler)
+static void resume(struct sampler *sampler)
 {
-    forget_if_due(sampler);
-    if (sampler->waits) {
+    const struct perf_record held = sampler->held;
+    const bool held_record = sampler->holds_record;
+    sampler->is_paused = sampler->holds_record = false;
+    if (held_record) {
+        take_record(&held, sampler->held_cpu, sampler);
+    }
+}
+
+/* Takes all records and waits, unless it pauses. Without a backlog, nothing could keep them. */
+static void take_records(struct sampler *sampler, uint64_t wait_ns)
+{
+    const bool may_pause = sampler->is_watched && sampler->groups.backlog;
+    symbols_wait_until(sampler->symbols, may_pause ? number_now_ns() + wait_ns : TIME_NEVER);
+    if (!sampler->is_paused) {
+        forget_if_due(sampler);
+    } else if (!symbols_awaited(sampler->symbols)) {
+        resume(sampler);
+    }
+    if (sampler->waits && !sampler->is_paused) {
         wait_sampler_begin_drain(sampler->waits);
     }
-    sample_groups_drain(&sampler->groups, take_record, sampler);
-    if (sampler->waits) {
+    sample_groups_drain(&sampler->groups, take_record, sampler, &sampler->is_paused);
+    if (sampler->waits && !sampler->is_paused) {
         wait_sampler_end_drain(sampler->waits);
     }
+    sampler->is_paused = symbols_awaited(sampler->symbols) != NULL;
+}
+
+static void drain(struct sampler *sampler, uint64_t wait_ns)
+{
+    take_records(sampler, wait_ns);
+    const uint64_t now = number_now_ns();
+    sampler->drained_time = sampler->is_paused ? sampler->drained_time : now;
+    sampler->sampling.awaited =
+        now - sampler->drained_time > NS_PER_SECOND ? symbols_awaited(sampler->symbols) : NULL;
     tell_of_gaps(sampler);
     if (!sampler->told_of_stacks && sampler->callers && callers_are_full(sampler->callers)) {
         sampler->told_of_stacks = true;
@@ -246,13 +294,31 @@ static void settle_withheld(struct sampler *sampler, struct sample_totals totals
 
 static void drain_and_settle(struct sampler *sampler, bool may_settle)
 {
-    if (!may_settle || !sampler->withheld || !withheld_is_due(sampler->withheld)) {
-        drain(sampler);
-        return;
+    const bool settles = may_settle && sampler->withheld && withheld_is_due(sampler->withheld);
+    const struct sample_totals totals =
+        settles ? sample_groups_read(&sampler->groups) : (struct sample_totals){0};
+    drain(sampler, LINES_WAIT_NS);
+    if (settles && !sampler->is_paused) {
+        settle_withheld(sampler, totals);
     }
-    const struct sample_totals totals = sample_groups_read(&sampler->groups);
-    drain(sampler);
-    settle_withheld(sampler, totals);
+    const uint64_t now = number_now_ns();
+    if (sampler->quiet_rounds < QUICK_ROUNDS) {
+        sampler->round_time = MIN(sampler->round_time, now + QUICK_ROUND_NS);
+    }
+    sampler->backend.wake_time = sampler->is_paused ? now + PAUSE_NS : sampler->round_time;
+}
+
+static void drain_to_the_end(struct sampler *sampler)
+{
+    drain(sampler, LAST_LINES_WAIT_NS);
+    while (sampler->is_paused) {
+        /* The time may have gone to other objects, or to many quick answers. */
+        symbols_wait_until(sampler->symbols, number_now_ns() + SLOW_ROUND_NS);
+        if (symbols_awaited(sampler->symbols)) {
+            symbols_give_up(sampler->symbols);
+        }
+        drain(sampler, SLOW_ROUND_NS);
+    }
 }
 
 static void tell_of_kernel(struct sampler *sampler)
@@ -304,7 +370,7 @@ void sampler_stop(struct backend *backend)
     }
     const struct sample_totals totals = sample_groups_stop(&sampler->groups);
     symbols_next_round(sampler->symbols);
-    drain(sampler);
+    drain_to_the_end(sampler);
     settle_withheld(sampler, totals);
     symbols_finish(sampler->symbols);
     /* A ring tells of a loss only along with its next record, and there may have been none. */
@@ -325,7 +391,8 @@ static bool wake_sampler(struct backend *backend)
         return false;
     }
     const uint64_t now = number_now_ns();
-    const bool is_round = now >= backend->wake_time;
+    /* A round forgets processes that have gone, whose records a paused drain has yet to take. */
+    const bool is_round = now >= sampler->round_time && !sampler->is_paused;
     if (is_round && sampler->part && open_target_check_end(sampler->part)) {
         sampler_stop(backend);
         return true;
@@ -333,12 +400,9 @@ static bool wake_sampler(struct backend *backend)
     if (is_round) {
         symbols_next_round(sampler->symbols);
         sampler->quiet_rounds++;
-        backend->wake_time = now + SLOW_ROUND_NS;
+        sampler->round_time = now + SLOW_ROUND_NS;
     }
     drain_and_settle(sampler, is_round);
-    if (sampler->quiet_rounds < QUICK_ROUNDS) {
-        backend->wake_time = MIN(backend->wake_time, now + QUICK_ROUND_NS);
-    }
     return sampler->samples->len >= MAX_WAITING_SAMPLES ||
            (is_round && sampler->is_watched &&
             sampler->samples->len > (EARLY_GROWTH - 1) * sampler->sample_count);
@@ -472,7 +536,7 @@ static bool start(struct sampler *sampler, const struct sample_request *request,
                                           .code = NOTICE_SAMPLING};
     const bool is_open = sampler->event && sample_groups_open(&sampler->groups, sampler->event,
                                                               attach, live->source.wake_fd, error);
-    sampler->start = number_now_ns();
+    sampler->start = sampler->drained_time = number_now_ns();
     prober_clear(&prober);
     if (is_open && sampler->event->without_kernel && !sampler->event->is_on_cpus &&
         attr_is_clock(trigger_of(sampler))) {
@@ -500,6 +564,7 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
     *sampler =
         (struct sampler){.backend = {&ops, live, number_now_ns() + QUICK_ROUND_NS},
                          .stacks = stacks,
+                         .round_time = number_now_ns() + QUICK_ROUND_NS,
                          .last_time = TIME_NEVER,
                          .is_watched = request->is_watched,
                          .may_forget = request->may_forget,

@@ -59,6 +59,9 @@ void wait_sampler_free(struct wait_sampler *waits)
 {
     wait_poller_free(waits->poller);
     wait_stacks_free(waits->stacks);
+    for (guint i = waits->taken; i < waits->polled->len; i++) {
+        polled_wait_free(waits->polled->pdata[i]);
+    }
     g_ptr_array_unref(waits->polled);
     g_hash_table_unref(waits->open);
     g_free(waits);
@@ -121,20 +124,26 @@ static void tell_of_refusal(struct wait_sampler *waits, const struct wait_sample
     waits->told_of_refusal = true;
 }
 
-static void take_wait(struct wait_sampler *waits, const struct polled_wait *polled)
+/* False if it must be taken again, as its lines are awaited. */
+static bool take_wait(struct wait_sampler *waits, const struct polled_wait *polled)
 {
     const struct wait_sample *sample = &polled->sample;
     struct open_wait *wait = g_hash_table_lookup(waits->open, GINT_TO_POINTER(sample->task.tid));
     if (sample->time < waits->start || (!wait && sample->detail == WAIT_GOES_ON)) {
-        return;
+        return true;
+    }
+    const struct stack *stack =
+        sample->detail != WAIT_GOES_ON ? wait_stacks_find(waits->stacks, polled) : NULL;
+    if (callers_await_lines(waits->setup.callers)) {
+        return false;
     }
     if (!wait) {
         wait = g_new0(struct open_wait, 1);
         g_hash_table_insert(waits->open, GINT_TO_POINTER(sample->task.tid), wait);
     }
-    if (sample->detail != WAIT_GOES_ON) {
+    if (stack) {
         give(waits, wait);
-        wait->sample.stack = wait_stacks_find(waits->stacks, polled);
+        wait->sample.stack = stack;
         wait->sample.thread = thread_names_find(waits->setup.names, sample->task);
     }
     wait->sample.time = sample->time;
@@ -142,18 +151,22 @@ static void take_wait(struct wait_sampler *waits, const struct polled_wait *poll
     if (sample->refusal && !waits->told_of_refusal) {
         tell_of_refusal(waits, sample);
     }
+    return true;
 }
 
-static void take_waits_until(struct wait_sampler *waits, uint64_t time)
+static bool take_waits_until(struct wait_sampler *waits, uint64_t time)
 {
     for (; waits->taken < waits->polled->len; waits->taken++) {
         struct polled_wait *polled = waits->polled->pdata[waits->taken];
         if (polled->sample.time > time) {
-            return;
+            break;
         }
-        take_wait(waits, polled);
+        if (!take_wait(waits, polled)) {
+            return false;
+        }
         polled_wait_free(polled);
     }
+    return true;
 }
 
 static void tell_of_rates(struct wait_sampler *waits, struct wait_rates rates)
@@ -184,7 +197,9 @@ void wait_sampler_begin_drain(struct wait_sampler *waits)
 
 void wait_sampler_take_record(struct wait_sampler *waits, const struct perf_record *record)
 {
-    take_waits_until(waits, record->time);
+    if (!take_waits_until(waits, record->time)) {
+        return;
+    }
     struct open_wait *ended =
         record->kind == RECORD_OF_EXIT
             ? g_hash_table_lookup(waits->open, GINT_TO_POINTER(record->task.tid))
@@ -202,9 +217,10 @@ void wait_sampler_take_record(struct wait_sampler *waits, const struct perf_reco
 
 void wait_sampler_end_drain(struct wait_sampler *waits)
 {
-    take_waits_until(waits, TIME_NEVER);
-    g_ptr_array_set_size(waits->polled, 0);
-    waits->taken = 0;
+    if (take_waits_until(waits, TIME_NEVER)) {
+        g_ptr_array_set_size(waits->polled, 0);
+        waits->taken = 0;
+    }
 }
 
 void wait_sampler_end_frame(struct wait_sampler *waits, uint64_t end)

@@ -31,7 +31,8 @@ void wait_sampler_stop(struct wait_sampler *waits);
 /* After stacks_renew, copies back what it still needs. */
 void wait_sampler_copy_stacks(struct wait_sampler *waits);
 
-/* Call these before the rings are read, before anything else sees each record, and afterwards. */
+/* Call these before the rings are read, before anything else sees each record, and afterwards.
+ * After one that leaves callers_await_lines true, make the same call again once that is false. */
 void wait_sampler_begin_drain(struct wait_sampler *waits);
 void wait_sampler_take_record(struct wait_sampler *waits, const struct perf_record *record);
 void wait_sampler_end_drain(struct wait_sampler *waits);

@@ -132,7 +132,7 @@ static const struct stack *find_callers(struct wait_stacks *waits, const struct 
         return known->callers;
     }
     const struct stack *callers = unwind(waits, wait);
-    if (sample->detail == WAIT_HAS_STACK) {
+    if (sample->detail == WAIT_HAS_STACK && !callers_await_lines(waits->callers)) {
         *known = (struct known_site){sample->task.tid, *site,
                                      !is_known || known->callers == callers ? callers : NULL};
     }

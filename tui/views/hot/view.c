@@ -172,9 +172,16 @@ static void draw(struct view *view, struct area area)
     if (gap && result->ranking->total > 0 && area.height >= NOTICES_FROM) {
         hot_draw_note(&area, ROLE_WARNING, gap, 1);
     }
+    const struct sampling *sampling = view->app->watch->source->sampling;
+    const char *awaited = sampling ? sampling->awaited : NULL;
+    if (awaited) {
+        g_autofree char *text =
+            g_strdup_printf("New samples wait for the lines of %s", place_short_name(awaited));
+        hot_draw_note(&area, ROLE_WARNING, text, 1);
+    }
     if (result->ranking->total > 0) {
         page->ops->draw(page, area);
-    } else {
+    } else if (!awaited) {
         hot_draw_nothing(hot, area);
     }
 }
