@@ -190,7 +190,12 @@ static void check_pair(const struct command *command, const struct option_spec *
 {
     g_autofree char *a = word_of(earlier, false), *b = word_of(later, false);
     const char *list = review_of(later)->works_with;
-    const bool works = text_list_has(list, earlier->name) != text_list_has(list, "but");
+    /* Beside a screen, -f is for --record, which report lacks. */
+    const bool lacks_record = command->id == COMMAND_REPORT &&
+                              g_str_equal(earlier->name, "force") &&
+                              g_str_equal(later->name, "theme");
+    const bool works =
+        text_list_has(list, earlier->name) != text_list_has(list, "but") && !lacks_record;
     for (int swapped = 0; swapped < 2; swapped++) {
         g_autofree char *pair = g_strjoin(" ", swapped ? b : a, swapped ? a : b, NULL);
         g_autofree char *needs =
