@@ -10,7 +10,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 .SECONDARY: $(UNIT_SUPPORT) $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/obj/%.o)
 
 test: test-programs ## Run the unit, command-line and screen tests
-	HWTOP_BUILD=$(BUILD) $(PYTEST) tests/unit tests/cli tests/screen $(TEST_FLAGS)
+	HWTOP_BUILD=$(BUILD) $(PYTEST) --timeout 240 tests/unit tests/cli tests/screen $(TEST_FLAGS)
 
 test-sanitized: ## Run the same tests under ASan and UBSan
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test

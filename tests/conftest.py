@@ -1,7 +1,14 @@
 """Keeps every test away from the user's own settings, sets and data; and gives the back ends."""
 
+import signal
+
 import pytest
 from counting_harness import bpf_obstacle
+
+# Under nohup, or in the background of a script, every program would inherit these as ignored.
+for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
