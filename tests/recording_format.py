@@ -110,14 +110,19 @@ def sampling(serial, event):
                   + number(0, 1) + counter(event) + number(1) + row(event, "e0", [0]))
 
 
+def compressed_tables(plain):
+    stream = zlib.compressobj(wbits=-15)
+    return record("t", stream.compress(plain) + stream.flush(zlib.Z_SYNC_FLUSH))
+
+
 def tables(*symbols, key=0):
     """Stack n has the first n symbols, root first. Only the last has the key. Thread 1 is new."""
     count = range(len(symbols))
     places = [block(symbols[i]) + number(1, key * (i == count[-1]), 0) for i in count]
-    return record("t", block(block("/bin/demo")) + block(b"".join(places))
-                  + block(b"".join(number(i + 1, 0, 0, 0) for i in count))
-                  + block(b"".join(number(min(i, 1), i + 1) for i in count))
-                  + block(number(42, 42) + block("demo")))
+    return compressed_tables(block(block("/bin/demo")) + block(b"".join(places))
+                             + block(number(0, 0, 0, 0) * len(count))
+                             + block(b"".join(number(min(i, 1), 0) for i in count))
+                             + block(number(42, 42) + block("demo")))
 
 
 def samples(*each):
@@ -128,16 +133,21 @@ def samples(*each):
         for i, (time, stack) in enumerate(each)))
 
 
-def record_types(data):
-    """The types of a whole file's records, whose checksums must be right."""
-    assert data.startswith((MAGIC + b"\1", MAGIC + b"\2"))
-    at, types = len(MAGIC) + 1, ""
-    while at < len(data):
+def records(data):
+    """The type and the body of each of a file's whole records, whose checksums must be right."""
+    assert not data or data.startswith((MAGIC + b"\1", MAGIC + b"\2"))
+    at = len(MAGIC) + 1
+    while at + 6 <= len(data):
         end, size, shift = at + 1, 0, 0
         while shift == 0 or data[end - 1] & 0x80:
             size |= (data[end] & 0x7f) << shift
             end, shift = end + 1, shift + 7
-        types += chr(data[at])
-        assert data[at:end + size + 4] == record(types[-1], data[end:end + size])
+        if end + size + 4 > len(data):
+            return
+        assert data[at:end + size + 4] == record(chr(data[at]), data[end:end + size])
+        yield chr(data[at]), data[end:end + size]
         at = end + size + 4
-    return types
+
+
+def record_types(data):
+    return "".join(kind for kind, _ in records(data))

@@ -53,6 +53,10 @@ def test_a_window_takes_whole_intervals_and_says_which():
 
 @pytest.mark.parametrize("records, cause", [
     (lambda: fmt.samples((1, 1)), "damaged"),
+    (lambda: fmt.record("t", b"\xff" * 9), "damaged"),
+    (lambda: fmt.compressed_tables(bytes(4)), "damaged"),
+    (lambda: fmt.compressed_tables(bytes((64 << 20) + 1)), "damaged"),
+    (lambda: fmt.compressed_tables(bytes(2) + fmt.block(bytes(4)) + bytes(2)), "damaged"),
     (lambda: fmt.tables(*["f"] * 65537), "65,536 frames")])
 def test_bad_samples_are_refused(records, cause):
     Path("file").write_bytes(HEAD + records() + fmt.frame([1]))
@@ -73,8 +77,9 @@ def test_stacks_stay_right_when_record_has_forgotten_the_earlier_ones():
                            "sh", "-c", '"$0" 1000000000000; :',
                            workload("many_stacks")]) as recorder:
         try:
-            # The file's tables, and so its names, start again each time.
-            wait_until(lambda: path.exists() and path.read_bytes().count(b"turn_left") > 1, 100)
+            # The file's tables start again each time.
+            wait_until(lambda: path.exists()
+                       and fmt.record_types(path.read_bytes()).count("m") > 1, 100)
         finally:
             recorder.terminate()
     ways = [stack.partition(";main;")[2].split(";")[:-1]

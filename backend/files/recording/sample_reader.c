@@ -1,5 +1,6 @@
 #include "backend/files/recording/sample_reader.h"
 
+#include "backend/files/recording/table_stream.h"
 #include "backend/model/waits.h"
 #include "base/number.h"
 #include "eventdb/selection/item.h"
@@ -22,8 +23,12 @@ struct sample_reader {
     GHashTable *samplings; /* from the GBytes of a record's body to its struct stored_sampling */
     struct stored_sampling *current, *chosen; /* or NULL */
     GPtrArray *tables[TABLE_COUNT];           /* the entry with the number n is at n - 1 */
-    GArray *depths;                           /* guint, for each of TABLE_STACKS */
-    GHashTable *unnamed;                      /* from a key to its struct place */
+    struct table_stream *stream;
+    /* uint64_t: the address of the last location, and then that of each place's last. */
+    GArray *addresses;
+    guint used_locations; /* how many the entries of TABLE_STACKS have taken in turn */
+    GArray *depths;       /* guint, for each of TABLE_STACKS */
+    GHashTable *unnamed;  /* from a key to its struct place */
 
     bool has_samples; /* for the next frame */
     GArray *samples, *weights;
@@ -46,6 +51,8 @@ struct sample_reader *sample_reader_new(struct reader_setup *setup)
         .setup = setup,
         .samplings = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
                                            (GDestroyNotify)g_bytes_unref, free_sampling),
+        .stream = table_stream_new_reader(),
+        .addresses = g_array_new(false, true, sizeof(uint64_t)),
         .depths = g_array_new(false, false, sizeof(guint)),
         .unnamed = g_hash_table_new(NULL, NULL),
         .samples = g_array_sized_new(false, false, sizeof(struct sample), 1),
@@ -63,6 +70,8 @@ void sample_reader_free(struct sample_reader *reader)
     }
     g_hash_table_unref(reader->samplings);
     g_hash_table_unref(reader->unnamed);
+    table_stream_free(reader->stream);
+    g_array_unref(reader->addresses);
     g_array_unref(reader->depths);
     g_array_unref(reader->samples);
     g_array_unref(reader->weights);
@@ -77,6 +86,9 @@ void sample_reader_start(struct sample_reader *reader)
         g_ptr_array_set_size(reader->tables[i], 0);
     }
     g_array_set_size(reader->depths, 0);
+    table_stream_restart(reader->stream);
+    g_array_index(g_array_set_size(reader->addresses, 1), uint64_t, 0) = 0;
+    reader->used_locations = 0;
 }
 
 /* Whether the frames have, or may yet have, the samples of the current sampling. */
@@ -122,11 +134,11 @@ static const char *get_sampling(struct sample_reader *reader, struct wire *body)
     return NULL;
 }
 
-/* Reads the number of an entry. NULL, with wire->failed set, if there is no such entry. */
-static gpointer get_entry(const struct sample_reader *reader, enum sample_table table,
-                          struct wire *wire)
+/* NULL, with wire->failed set, if no entry has that number. */
+static gpointer find_entry(const struct sample_reader *reader, enum sample_table table,
+                           uint64_t number, struct wire *wire)
 {
-    const uint64_t index = wire_number(wire) - 1;
+    const uint64_t index = number - 1;
     wire->failed |= index >= reader->tables[table]->len;
     return wire->failed ? NULL : reader->tables[table]->pdata[index];
 }
@@ -167,8 +179,14 @@ static gconstpointer new_place(struct sample_reader *reader, struct wire *wire)
 
 static gconstpointer new_location(struct sample_reader *reader, struct wire *wire)
 {
-    struct location location = {.place = get_entry(reader, TABLE_PLACES, wire)};
-    location.address = wire_number(wire);
+    const guint used_places = reader->addresses->len - 1;
+    const uint64_t given = wire_number_to(wire, used_places),
+                   place = given ? given : used_places + 1;
+    uint64_t *addresses = &g_array_index(
+        g_array_set_size(reader->addresses, reader->addresses->len + !given), uint64_t, 0);
+    struct location location = {.place = find_entry(reader, TABLE_PLACES, place, wire)};
+    location.address = addresses[given] + wire_difference(wire);
+    addresses[0] = addresses[place] = location.address;
     location.file = get_path(reader, wire);
     const uint64_t line = wire_number_to(wire, (uint64_t)UINT32_MAX << 1 | 1);
     location.line = (unsigned)(line >> 1);
@@ -180,7 +198,9 @@ static gconstpointer new_stack(struct sample_reader *reader, struct wire *wire)
 {
     const GPtrArray *all = reader->tables[TABLE_STACKS];
     const uint64_t distance = wire_number_to(wire, all->len);
-    const struct location *location = get_entry(reader, TABLE_LOCATIONS, wire);
+    const uint64_t given = wire_number_to(wire, reader->used_locations);
+    const struct location *location =
+        find_entry(reader, TABLE_LOCATIONS, given ? given : ++reader->used_locations, wire);
     const size_t caller = all->len - distance;
     const guint depth = 1 + (distance ? g_array_index(reader->depths, guint, caller) : 0);
     if (wire->failed || depth > RECORDING_MAX_DEPTH) {
@@ -205,8 +225,9 @@ static const char *get_tables(struct sample_reader *reader, struct wire *body)
                                                              [TABLE_LOCATIONS] = new_location,
                                                              [TABLE_STACKS] = new_stack,
                                                              [TABLE_THREADS] = new_thread};
+    struct wire plain = table_stream_get(reader->stream, *body, RECORDING_MAX_RECORD_SIZE);
     for (size_t i = 0; i < TABLE_COUNT; i++) {
-        for (struct wire entries = wire_block(body); wire_left(&entries) > 0;) {
+        for (struct wire entries = wire_block(&plain); wire_left(&entries) > 0;) {
             if (reader->tables[i]->len == RECORDING_MAX_ENTRIES) {
                 return "16,777,216 entries in a table";
             }
@@ -220,6 +241,7 @@ static const char *get_tables(struct sample_reader *reader, struct wire *body)
             g_ptr_array_add(reader->tables[i], (gpointer)entry);
         }
     }
+    body->failed = plain.failed;
     return NULL;
 }
 
@@ -250,8 +272,8 @@ static void get_samples(struct sample_reader *reader, struct wire *body)
     uint64_t *weights = &g_array_index(reader->weights, uint64_t, 0);
     for (size_t i = 0; i < batch->count; i++) {
         samples[i].time = (i ? samples[i - 1].time : 0) + wire_difference(body);
-        samples[i].thread = get_entry(reader, TABLE_THREADS, body);
-        samples[i].stack = get_entry(reader, TABLE_STACKS, body);
+        samples[i].thread = find_entry(reader, TABLE_THREADS, wire_number(body), body);
+        samples[i].stack = find_entry(reader, TABLE_STACKS, wire_number(body), body);
         for (size_t at = i * width; at < (i + 1) * width; at++) {
             weights[at] = (i ? weights[at - width] : 0) + wire_difference(body);
         }

@@ -1,6 +1,7 @@
 #include "backend/files/recording/sample_writer.h"
 
 #include "backend/files/recording/recording.h"
+#include "backend/files/recording/table_stream.h"
 
 #include <string.h>
 
@@ -20,8 +21,12 @@ struct sample_writer {
     GString *description;  /* the body of the last RECORD_SAMPLING; empty before the first */
     struct stacks *stacks; /* a reference to those of the samples so far, or NULL */
     struct written_table tables[TABLE_COUNT];
-    GHashTable *paths;   /* from the text of each entry of TABLE_PATHS to its number */
-    GHashTable *unnamed; /* from each written place that awaits its name to its key */
+    struct table_stream *stream;
+    /* uint64_t: the address of the last location, and then that of each place's last. */
+    GArray *addresses;
+    uint32_t used_locations; /* the highest number in an entry of TABLE_STACKS */
+    GHashTable *paths;       /* from the text of each entry of TABLE_PATHS to its number */
+    GHashTable *unnamed;     /* from each written place that awaits its name to its key */
     size_t last_key;
     uint64_t serial, rename_count, renewal_count;
     GPtrArray *notices; /* char *: those of this sampling, and then those that wait for a frame */
@@ -34,6 +39,8 @@ struct sample_writer *sample_writer_new(void)
     struct sample_writer *writer = g_new(struct sample_writer, 1);
     *writer = (struct sample_writer){
         .description = g_string_new(NULL),
+        .stream = table_stream_new_writer(),
+        .addresses = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), 1),
         .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .unnamed = g_hash_table_new(NULL, NULL),
         .notices = g_ptr_array_new_with_free_func(g_free),
@@ -53,6 +60,8 @@ void sample_writer_free(struct sample_writer *writer)
     }
     g_clear_pointer(&writer->stacks, stacks_unref);
     g_string_free(writer->description, true);
+    table_stream_free(writer->stream);
+    g_array_unref(writer->addresses);
     g_hash_table_unref(writer->paths);
     g_hash_table_unref(writer->unnamed);
     g_ptr_array_unref(writer->notices);
@@ -115,8 +124,13 @@ static uint32_t put_location(struct sample_writer *writer, const struct location
     uint32_t *number = number_of(table, location->index);
     if (!*number) {
         *number = ++table->count;
-        wire_put_number(table->fresh, put_place(writer, location->place));
-        wire_put_number(table->fresh, location->address);
+        const uint32_t place = put_place(writer, location->place);
+        const bool is_new = place == writer->addresses->len;
+        uint64_t *addresses = &g_array_index(
+            g_array_set_size(writer->addresses, writer->addresses->len + is_new), uint64_t, 0);
+        wire_put_number(table->fresh, is_new ? 0 : place);
+        wire_put_difference(table->fresh, location->address - addresses[is_new ? 0 : place]);
+        addresses[0] = addresses[place] = location->address;
         wire_put_number(table->fresh, put_path(writer, location->file));
         wire_put_number(table->fresh, (uint64_t)location->line << 1 | location->is_inlined);
     }
@@ -134,7 +148,9 @@ static uint32_t put_stack(struct sample_writer *writer, const struct stack *stac
         stack = g_ptr_array_steal_index_fast(writer->frames, writer->frames->len - 1);
         table->count++;
         wire_put_number(table->fresh, number ? table->count - number : 0);
-        wire_put_number(table->fresh, put_location(writer, stack->location));
+        const uint32_t location = put_location(writer, stack->location);
+        wire_put_number(table->fresh, location > writer->used_locations ? 0 : location);
+        writer->used_locations = MAX(writer->used_locations, location);
         number = *number_of(table, stack->index) = table->count;
     }
     return number;
@@ -162,12 +178,19 @@ static void put_tables(struct sample_writer *writer, const struct sample_batch *
     if (writer->tables[TABLE_STACKS].fresh->len + writer->tables[TABLE_THREADS].fresh->len == 0) {
         return;
     }
-    const size_t start = record_open(out, RECORD_TABLES);
+    g_autoptr(GString) plain = g_string_new(NULL);
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         GString *fresh = writer->tables[i].fresh;
-        wire_put_number(out, fresh->len);
-        g_string_append_len(out, fresh->str, (gssize)fresh->len);
+        wire_put_number(plain, fresh->len);
+        g_string_append_len(plain, fresh->str, (gssize)fresh->len);
         g_string_truncate(fresh, 0);
+    }
+    const size_t start = record_open(out, RECORD_TABLES);
+    if (plain->len <= RECORDING_MAX_RECORD_SIZE) {
+        table_stream_put(writer->stream, plain, out);
+    } else {
+        /* No reader takes so much. At this size, the recorder refuses the interval. */
+        g_string_append_len(out, plain->str, (gssize)plain->len);
     }
     record_close(out, start);
 }
@@ -224,6 +247,9 @@ void sample_writer_restart(struct sample_writer *writer, GString *out)
         writer->tables[i].count = 0;
         g_array_set_size(writer->tables[i].numbers, 0);
     }
+    table_stream_restart(writer->stream);
+    g_array_index(g_array_set_size(writer->addresses, 1), uint64_t, 0) = 0;
+    writer->used_locations = 0;
     g_hash_table_remove_all(writer->paths);
     if (writer->description->len > 0) {
         const size_t start = record_open(out, RECORD_SAMPLING);
