@@ -248,7 +248,8 @@ static void check_bpf(const struct setup *setup, struct finding *finding)
     if (*setup->bpf_obstacle) {
         set_finding(finding, FINDING_NOTE, NULL, "no --backend bpf: %s", setup->bpf_obstacle);
     } else {
-        set_finding(finding, FINDING_OK, NULL, "loads, so --backend bpf works");
+        set_finding(finding, FINDING_OK, NULL,
+                    "loads, and counts a running target where that costs less than perf_event");
     }
 }
 

@@ -18,8 +18,9 @@ struct event_filter {
 struct prober {
     const struct open_target *target;
     struct access access;
-    /* These three are 0 unless set after prober_init. */
+    /* These four are 0 unless set after prober_init. */
     bool is_for_samples;
+    bool prefers_proc;     /* no event is opened for what /proc has in the same domains */
     unsigned domains;      /* for the events that name none and can be split */
     const GArray *filters; /* struct event_filter */
     GArray *kept;          /* descriptors; see prober_release */

@@ -303,6 +303,13 @@ static void drop_supervisor(GArray *tasks, pid_t supervisor)
 
 bool open_target_list(const struct open_target *target, const GArray *others, GArray *tasks)
 {
+    if (task_table_read(target->table)) {
+        for (guint i = 0; i < target->table->entries->len; i++) {
+            g_array_append_val(tasks,
+                               g_array_index(target->table->entries, struct task_entry, i).task);
+        }
+        return true;
+    }
     g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
     errno = 0;
     for (size_t i = 0; i < target->named->len; i++) {

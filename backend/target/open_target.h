@@ -3,7 +3,7 @@
 
 #include "backend/target/descendants.h"
 #include "backend/target/target.h"
-#include "backend/target/tasks.h"
+#include "backend/target/task_table.h"
 
 /* A process or a thread that the user named, or the command. */
 struct target_task {
@@ -29,6 +29,7 @@ struct open_target {
     /* The processes (pid_t) that lived on when all that is named had ended, as descendants_name
      * gives them. Empty until then, and once they have ended too. */
     GArray *remaining;
+    struct task_table *table; /* or NULL; a back end lends it, and open_target_list reads it */
 };
 
 struct source;

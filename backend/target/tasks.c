@@ -94,11 +94,16 @@ bool task_read_stat(struct task task, struct task_stat *stat)
     return stat->threads > 0; /* a task that is being reaped shows zeroes */
 }
 
+uint64_t tasks_start_of(uint64_t boot_ns)
+{
+    return boot_ns / clock_tick_ns();
+}
+
 uint64_t tasks_start_of_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
-    return ((uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec) / clock_tick_ns();
+    return tasks_start_of((uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec);
 }
 
 uint64_t task_system_ns(const struct task_stat *stat, uint64_t run_ns, uint64_t last_run_ns,

@@ -12,7 +12,8 @@
 #define TASK_CLOCK_LAG_NS (10 * NS_PER_MS)
 
 enum {
-    TASK_NAME_SIZE = 64
+    TASK_NAME_SIZE = 64,
+    WAIT_CALL_ARGUMENTS = 6
 };
 
 struct task {
@@ -51,6 +52,12 @@ struct task_schedule {
     uint64_t migrations; /* 0 without tasks_show_migrations */
 };
 
+/* A system call, by the numbers of the architecture that hwtop is built for. */
+struct wait_call {
+    long number;
+    uint64_t arguments[WAIT_CALL_ARGUMENTS];
+};
+
 /* Bytes to and from storage. A process has those of the children that it has waited for too. */
 struct task_io {
     uint64_t read, written;
@@ -80,7 +87,8 @@ bool task_read_identity(pid_t tid, struct task_identity *identity);
 /* The CPU time of a process, with that of its ended threads. */
 bool task_read_process_clock(pid_t pid, uint64_t *nanoseconds);
 
-/* The task_stat.start of a task that is created now. */
+/* The task_stat.start of a task that was created so long after the boot, or is now. */
+uint64_t tasks_start_of(uint64_t boot_ns);
 uint64_t tasks_start_of_now(void);
 /* Whether its id still belongs to the task with that task_stat.start. */
 bool task_is_same(struct task task, uint64_t start);

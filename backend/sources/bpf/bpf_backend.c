@@ -1,12 +1,12 @@
 #include "backend/sources/bpf/bpf_backend.h"
 
 #include "backend/sources/bpf/columns.h"
+#include "backend/sources/bpf/walked_tasks.h"
 #include "backend/sources/live/thread_tracker.h"
 #include "base/file.h"
 #include "base/number.h"
 
 #include <string.h>
-#include <unistd.h>
 
 /* How often the slots of threads that have ended are freed between frames. */
 #define COLLECT_PERIOD_NS (100 * NS_PER_MS)
@@ -63,8 +63,7 @@ static void copy_slot(const struct bpf_backend *bpf, const struct slice_slot *sl
 static struct listed_thread identify(const struct slice_slot *slot)
 {
     struct listed_thread thread = {.task = {slot->pid, slot->tid},
-                                   .start = slot->start_ns /
-                                            (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK))};
+                                   .start = tasks_start_of(slot->start_ns)};
     memcpy(thread.name, slot->name, sizeof slot->name - 1);
     return thread;
 }
@@ -315,7 +314,11 @@ static bool adapt_bpf(struct backend *backend, GError **error)
 
 static void list_processes(const struct backend *backend, GArray *pids)
 {
-    slice_program_walk(((const struct bpf_backend *)backend)->program, pids);
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct slice_task));
+    slice_program_walk(((const struct bpf_backend *)backend)->program, false, tasks);
+    for (guint i = 0; i < tasks->len; i++) {
+        g_array_append_val(pids, g_array_index(tasks, struct slice_task, i).pid);
+    }
 }
 
 static void follow_threads(struct backend *backend)
@@ -332,10 +335,10 @@ static void list_threads(struct backend *backend)
     struct bpf_backend *bpf = (struct bpf_backend *)backend;
     struct live *live = backend->live;
     const struct slice_program *program = bpf->program;
-    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct slice_task));
     collect(bpf); /* so that threads that have ended get no row */
     program->control->by_thread = true;
-    if (!slice_program_walk(program, pids)) {
+    if (!slice_program_walk(program, false, tasks)) {
         program->control->slotless++;
     }
     slice_program_flush(program, true);
@@ -370,6 +373,7 @@ void bpf_backend_hand_over(struct backend *backend, uint64_t since)
 static void free_bpf(struct backend *backend)
 {
     struct bpf_backend *bpf = (struct bpf_backend *)backend;
+    g_clear_pointer(&backend->live->target->table, walked_tasks_free);
     slice_columns_free(bpf->columns);
     slice_program_free(bpf->program);
     g_free(bpf->seen);
@@ -451,6 +455,7 @@ struct backend *bpf_backend_new(struct live *live, const struct probed_plan *pro
         free_bpf(&bpf->backend);
         return NULL;
     }
+    live->target->table = live->options.has_all_processes ? NULL : walked_tasks_new(bpf->program);
     return &bpf->backend;
 }
 

@@ -10,6 +10,7 @@
 enum {
     SLICE_MAX_COLUMNS = 32, /* one bit of a __u32 for each */
     SLICE_NAME_SIZE = 16,
+    SLICE_CALL_ARGUMENTS = 6,
     SLICE_CACHE_LINE = 64
 };
 
@@ -27,6 +28,7 @@ struct slice_control {
     __u32 software, hardware; /* a bit for each column in use */
     __u32 by_thread;          /* threads get slots */
     __u32 is_attaching;       /* the walk over all tasks takes in processes */
+    __u32 lists_threads;      /* it writes each thread, and not just the main ones */
     __u32 awaits_exec;        /* nothing is added up yet; the program clears it */
     /* Written by the program. */
     __u32 level; /* of hwtop's PID namespace */
@@ -53,6 +55,18 @@ struct slice_slot {
     __s32 pid, tid;     /* in hwtop's PID namespace */
     char name[SLICE_NAME_SIZE];
     struct slice_column columns[];
+};
+
+/* What the walk writes of a task. */
+struct slice_task {
+    __s32 pid, tid;                   /* in hwtop's PID namespace */
+    __u64 start_ns, process_start_ns; /* since boot */
+    __u64 state;                      /* the kernel's bits, with those of an exit */
+    __u64 run_ns, user_ns, system_ns; /* the last two in the kernel's coarser steps */
+    __u64 queue_ns, arrivals, blocks, preemptions;
+    __s64 call; /* or -1 */
+    __u64 arguments[SLICE_CALL_ARGUMENTS], stack_pointer;
+    char name[SLICE_NAME_SIZE];
 };
 
 struct slice_cpu {

@@ -20,7 +20,7 @@ extern const uint32_t slice_object_size __attribute__((visibility("hidden")));
 enum {
     /* Each walk takes in the children of what the last one did, if their ids are lower. */
     MAX_WALKS = 64,
-    PIDS_AT_ONCE = 1024
+    TASKS_AT_ONCE = 128
 };
 
 enum hook {
@@ -167,17 +167,19 @@ void slice_program_free(struct slice_program *program)
     g_free(loaded);
 }
 
-bool slice_program_walk(const struct slice_program *program, GArray *pids)
+bool slice_program_walk(const struct slice_program *program, bool with_threads, GArray *tasks)
 {
     const int fd = bpf_iter_create(bpf_link__fd(loaded_of(program)->links[HOOK_WALK]));
     if (fd < 0) {
         return false;
     }
-    pid_t some[PIDS_AT_ONCE];
+    program->control->lists_threads = with_threads;
+    struct slice_task some[TASKS_AT_ONCE];
     ssize_t size = 0;
     /* EAGAIN comes after a million tasks with nothing to write. */
     while ((size = read(fd, some, sizeof some)) > 0 || (size < 0 && errno == EAGAIN)) {
-        g_array_append_vals(pids, some, (guint)((size_t)MAX(size, 0) / sizeof *some));
+        g_assert(MAX(size, 0) % (ssize_t)sizeof *some == 0);
+        g_array_append_vals(tasks, some, (guint)((size_t)MAX(size, 0) / sizeof *some));
     }
     close(fd);
     return size == 0;
@@ -190,13 +192,13 @@ bool slice_program_attach(const struct slice_program *program, const GArray *pid
         is_done = bpf_map_update_elem(loaded_of(program)->named, &g_array_index(pids, pid_t, i),
                                       &(uint32_t){0}, BPF_ANY) == 0;
     }
-    g_autoptr(GArray) found = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct slice_task));
     program->control->is_attaching = true;
     uint32_t before = UINT32_MAX;
     for (int walks = 0; is_done && program->control->taken_in != before; walks++) {
         before = program->control->taken_in;
         errno = EAGAIN;
-        is_done = walks < MAX_WALKS && slice_program_walk(program, found);
+        is_done = walks < MAX_WALKS && slice_program_walk(program, false, found);
     }
     program->control->is_attaching = false;
     return is_done || error_system(error, errno, "cannot find the target's processes");
@@ -252,7 +254,7 @@ void slice_program_free(struct slice_program *program)
     g_assert(!program);
 }
 
-bool slice_program_walk(const struct slice_program *program, GArray *pids)
+bool slice_program_walk(const struct slice_program *program, bool with_threads, GArray *tasks)
 {
     g_assert_not_reached();
 }

@@ -26,8 +26,9 @@ void slice_program_free(struct slice_program *program);
 
 /* Makes the processes (pid_t) the target, with their descendants if the settings say so. */
 bool slice_program_attach(const struct slice_program *program, const GArray *pids, GError **error);
-/* Appends the target's processes (pid_t). With `by_thread`, each of their threads gets a slot. */
-bool slice_program_walk(const struct slice_program *program, GArray *pids);
+/* Appends a struct slice_task for each of the target's main threads, or for all. With `by_thread`,
+ * each thread gets a slot. */
+bool slice_program_walk(const struct slice_program *program, bool with_threads, GArray *tasks);
 /* Adds the slices that are running to their slots. After a change to what the program reads, ask
  * for `every_cpu`: on return, all CPUs have seen the change. */
 void slice_program_flush(const struct slice_program *program, bool every_cpu);

@@ -8,13 +8,16 @@
 #include <linux/bpf.h>
 #include <stdbool.h>
 
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
 /* The kernel lets only a program with a licence that it knows to be compatible read its tasks. */
 char licence[] SEC("license") = "Dual MIT/GPL";
 
-/* Those parts of the kernel's types that are used. libbpf finds their places in its BTF. */
+/* Those parts of the kernel's types that are used. libbpf finds their places in its BTF.
+ * Pointers in them are read with BPF_CORE_READ, since for a plain load of one the kernel's verifier
+ * searches all of its types, which takes a millisecond each time. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct upid {
     int nr;
@@ -38,8 +41,27 @@ struct signal_struct {
     atomic_t live;
 };
 
+struct sched_info {
+    unsigned long pcount;
+    __u64 run_delay;
+};
+
+/* libbpf leaves out the three underscores and what follows, so both stand for one type. */
+struct pt_regs___x86 {
+    unsigned long orig_ax, di, si, dx, r10, r8, r9, sp;
+};
+
+struct pt_regs___arm64 {
+    __u64 regs[SLICE_CALL_ARGUMENTS], sp, orig_x0;
+    __s32 syscallno;
+};
+
 struct task_struct {
     struct sched_entity se;
+    struct sched_info sched_info;
+    __u64 utime, stime;
+    unsigned long nvcsw, nivcsw;
+    int exit_state;
     struct signal_struct *signal;
     unsigned __state, flags;
     int pid, tgid;
@@ -116,12 +138,16 @@ struct {
     __type(value, __u32);
 } events SEC(".maps");
 
-static __always_inline bool is_member(const struct task_struct *task)
+static __always_inline bool is_member_id(__u32 id)
 {
-    const __u32 id = task->tgid;
     const __u32 index = id / WORD_BITS;
     const __u64 *word = bpf_map_lookup_elem(&members, &index);
     return word && *word >> id % WORD_BITS & 1;
+}
+
+static __always_inline bool is_member(const struct task_struct *task)
+{
+    return is_member_id(task->tgid);
 }
 
 static __always_inline void set_member(const struct task_struct *task, bool is_one)
@@ -139,16 +165,20 @@ static __always_inline void set_member(const struct task_struct *task, bool is_o
 static __always_inline struct upid id_at_level(const struct pid *pid, __u32 level)
 {
     struct upid id = {0};
-    bpf_probe_read_kernel(&id, sizeof id, (const char *)pid->numbers + level * sizeof id);
+    bpf_probe_read_kernel(&id, sizeof id,
+                          (const char *)pid + bpf_core_field_offset(pid->numbers) +
+                              level * sizeof id);
     return id;
 }
 
 /* The task's id in hwtop's PID namespace, or 0 if it has none there. */
 static __always_inline int local_id(const struct task_struct *task)
 {
-    const struct pid *pid = task->thread_pid;
+    const struct pid *pid = BPF_CORE_READ(task, thread_pid);
     const struct upid id = id_at_level(pid, control.level);
-    return pid->level >= control.level && (__u64)id.ns == control.pid_namespace ? id.nr : 0;
+    return BPF_CORE_READ(pid, level) >= control.level && (__u64)id.ns == control.pid_namespace
+               ? id.nr
+               : 0;
 }
 
 /* An exchange, unlike a store, is ordered with what comes before and after it. */
@@ -179,7 +209,7 @@ static __always_inline void give_slot(const struct task_struct *task)
         __sync_fetch_and_add(&control.slotless, 1);
         return;
     }
-    slot->pid = local_id(task->group_leader);
+    slot->pid = local_id(BPF_CORE_READ(task, group_leader));
     slot->tid = local_id(task);
     slot->start_ns = task->start_boottime;
     __builtin_memcpy(slot->name, task->comm, sizeof slot->name);
@@ -367,7 +397,7 @@ int BPF_PROG(hwtop_switch, bool is_preempted, struct task_struct *previous,
     if (state == TASK_DEAD && control.used_slots) {
         end_slot(previous);
     }
-    if (state == TASK_DEAD && previous->signal->live.counter == 0) {
+    if (state == TASK_DEAD && BPF_CORE_READ(previous, signal, live.counter) == 0) {
         set_member(previous, false);
     }
     return 0;
@@ -432,24 +462,76 @@ int BPF_PROG(hwtop_rename, struct task_struct *task, const char *name)
 static __always_inline bool belongs(const struct task_struct *task, int pid)
 {
     return settings.has_all_processes || bpf_map_lookup_elem(&named, &pid) ||
-           (settings.has_descendants && is_member(task->real_parent));
+           (settings.has_descendants && is_member_id(BPF_CORE_READ(task, real_parent, tgid)));
 }
 
-/* Visits each task of hwtop's namespace, and writes the id of each process of the target. */
+static __always_inline void read_call(struct task_struct *task, struct slice_task *record)
+{
+    const void *registers = (const void *)bpf_task_pt_regs(task);
+    const struct pt_regs___x86 *x86 = registers;
+    const struct pt_regs___arm64 *arm64 = registers;
+    __u64 *arguments = record->arguments;
+    if (bpf_core_field_exists(x86->r10) && bpf_core_field_exists(x86->orig_ax)) {
+        record->call = (__s64)x86->orig_ax;
+        record->stack_pointer = x86->sp;
+        arguments[0] = x86->di;
+        arguments[1] = x86->si;
+        arguments[2] = x86->dx;
+        arguments[3] = x86->r10;
+        arguments[4] = x86->r8;
+        arguments[5] = x86->r9;
+    } else if (bpf_core_field_exists(arm64->orig_x0)) {
+        record->call = arm64->syscallno;
+        record->stack_pointer = arm64->sp;
+        bpf_core_read(arguments, sizeof record->arguments, &arm64->regs[0]);
+        arguments[0] = arm64->orig_x0;
+    }
+}
+
+static __always_inline void write_task(struct seq_file *output, struct task_struct *task)
+{
+    const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+    struct slice_task record = {.pid = local_id(leader),
+                                .tid = local_id(task),
+                                .start_ns = task->start_boottime,
+                                .process_start_ns = BPF_CORE_READ(leader, start_boottime),
+                                .state = task->__state | task->exit_state,
+                                .run_ns = task->se.sum_exec_runtime,
+                                .user_ns = task->utime,
+                                .system_ns = task->stime,
+                                .blocks = task->nvcsw,
+                                .preemptions = task->nivcsw,
+                                .call = -1};
+    if (bpf_core_field_exists(task->sched_info.run_delay)) {
+        record.queue_ns = task->sched_info.run_delay;
+        record.arrivals = task->sched_info.pcount;
+    }
+    if (record.state) {
+        read_call(task, &record);
+    }
+    __builtin_memcpy(record.name, task->comm, sizeof record.name);
+    if (record.pid && record.tid) {
+        bpf_seq_write(output, &record, sizeof record);
+    }
+}
+
+/* Visits each task of hwtop's namespace, and writes those of the target. */
 SEC("iter/task")
 int hwtop_walk(struct bpf_iter__task *context)
 {
-    const struct task_struct *task = context->task;
+    struct task_struct *task = context->task;
     if (!task) {
         return 0;
     }
     if (!control.pid_namespace) {
-        const struct pid *own = bpf_get_current_task_btf()->thread_pid;
-        control.level = own->level;
-        control.pid_namespace = (__u64)id_at_level(own, own->level).ns;
+        const struct task_struct *self = bpf_get_current_task_btf();
+        const struct pid *own = BPF_CORE_READ(self, thread_pid);
+        control.level = BPF_CORE_READ(own, level);
+        control.pid_namespace = (__u64)id_at_level(own, control.level).ns;
     }
-    const int pid = task->pid == task->tgid ? local_id(task) : 0;
-    if (pid && control.is_attaching && !is_member(task) && belongs(task, pid)) {
+    const bool is_main = task->pid == task->tgid;
+    const int pid = is_main && control.is_attaching ? local_id(task) : 0;
+    if (pid && !is_member(task) && belongs(task, pid)) {
         set_member(task, true);
         control.taken_in++;
     }
@@ -462,8 +544,8 @@ int hwtop_walk(struct bpf_iter__task *context)
             end_slot(task); /* its last switch may have come before it had the slot */
         }
     }
-    if (pid) {
-        bpf_seq_write(context->meta->seq, &pid, sizeof pid);
+    if (is_main || control.lists_threads) {
+        write_task(context->meta->seq, task);
     }
     return 0;
 }

@@ -121,6 +121,7 @@ bool live_count(struct live *live, struct probed_plan *probed, GError **error)
         probed_plan_free(live->probed);
         live->probed = probed;
     }
+    live->source.method = method_name(live);
     plan_notices_add(&live->source, probed, &live->prober, &live->options, schema);
     schema_drop_optional(schema);
     g_autofree size_t *matches = live_match_counters(live, schema);
@@ -387,6 +388,7 @@ static bool start_counting(struct live *live, GError **error)
         live->prober.access.refusal = EPERM;
         live->prober.access.is_declined = true;
     }
+    live->prober.prefers_proc = method_prefers_proc(live);
     live->prober.domains = live->options.domains;
     live->prober.filters = live->options.filters;
     return live_select(&live->source, live->options.items, error) &&

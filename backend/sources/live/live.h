@@ -8,7 +8,7 @@
 
 /* What counts the events that /proc has no better way to. */
 enum live_method {
-    LIVE_USUAL, /* perf_event, or /proc where that is closed */
+    LIVE_USUAL, /* the cheapest that is permitted: see method.c */
     LIVE_BPF,   /* but perf_event for a selection that BPF cannot count */
     LIVE_PERF,
     LIVE_PROC

@@ -1,6 +1,39 @@
 #include "backend/sources/live/method.h"
 
 #include "backend/sources/bpf/bpf_backend.h"
+#include "backend/sources/bpf/program.h"
+#include "backend/sources/live/method_cost.h"
+
+/* A command has yet to show what it does, and perf_event starts the soonest. */
+static bool is_open_to_choice(const struct live *live)
+{
+    return live->options.method == LIVE_USUAL && live->target->request->kind == TARGET_PROCESSES;
+}
+
+static bool is_bpf_cheaper(const struct open_target *target)
+{
+    /* The search for descendants reads a file for each thread, so it comes only where it can
+     * change the answer. The machine's switches take long to read too. */
+    double cost = method_cost_of_perf_event(method_cost_read_load(target, false));
+    if (cost <= method_cost_of_bpf(0) && open_target_has_descendants(target)) {
+        cost = method_cost_of_perf_event(method_cost_read_load(target, true));
+    }
+    return cost > method_cost_of_bpf(0) &&
+           cost > method_cost_of_bpf(method_cost_read_machine_switches());
+}
+
+bool method_prefers_proc(const struct live *live)
+{
+    if (!is_open_to_choice(live) || live->prober.access.refusal ||
+        access_permits(&live->prober.access, ACCESS_KERNEL)) {
+        return false;
+    }
+    /* What children leave in /proc when they end is not exact. */
+    const struct target_load load =
+        method_cost_read_load(live->target, open_target_has_descendants(live->target));
+    return load.processes == live->target->named->len &&
+           method_cost_of_perf_event(load) > method_cost_of_bpf(0);
+}
 
 static bool start_bpf(struct live *live, const struct probed_plan *probed, GError **error)
 {
@@ -16,21 +49,45 @@ bool method_choose(struct live *live, const struct probed_plan *probed, GError *
         return true;
     }
     const struct backend *bpf = live->backends[BACKEND_BPF];
-    if (live->options.method == LIVE_BPF) {
+    const bool is_asked_for = live->options.method == LIVE_BPF;
+    if (is_asked_for || bpf || (is_open_to_choice(live) && !slice_program_obstacle())) {
         g_autofree char *refusal = bpf_backend_refusal(live, bpf, probed);
-        if (!refusal) {
+        if (!refusal && (bpf || is_asked_for)) {
             return bpf || start_bpf(live, probed, error);
+        }
+        if (!refusal && is_bpf_cheaper(live->target) && start_bpf(live, probed, NULL)) {
+            return true;
         }
         if (live->options.has_all_processes) {
             return error_failed(error, "%s", refusal);
         }
-        source_notify(&live->source, NOTICE_METHOD, "%s, so perf_event counts all events", refusal);
+        if (is_asked_for) {
+            source_notify(&live->source, NOTICE_METHOD, "%s, so perf_event counts all events",
+                          refusal);
+        }
     }
     if (!bpf) {
         open_target_mark_descendants(live->target, NULL);
     }
     live->backends[BACKEND_PERF] = perf_backend_new(live);
     return true;
+}
+
+static bool opens_events(const struct probed_plan *probed)
+{
+    for (size_t i = 0; i < probed->probe_count; i++) {
+        if (probed->probes[i].encodings->len > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *method_name(const struct live *live)
+{
+    return live->backends[BACKEND_BPF]  ? "BPF"
+           : opens_events(live->probed) ? "perf_event"
+                                        : "/proc";
 }
 
 bool method_settle(struct live *live, bool is_selected, uint64_t start)
@@ -47,7 +104,6 @@ bool method_settle(struct live *live, bool is_selected, uint64_t start)
         (*left_over)->ops->free(*left_over);
         *left_over = NULL;
     }
-    live->source.method = *bpf ? "BPF" : live->prober.access.refusal ? "/proc" : "perf_event";
     return has_both && is_selected;
 }
 

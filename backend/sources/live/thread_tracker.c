@@ -54,11 +54,22 @@ static struct tracked_thread *make_thread(const struct thread_tracker *tracker, 
     return thread;
 }
 
+/* The target's table, if it has one, must have just been read. */
+static bool find_stat(const struct thread_tracker *tracker, struct task task,
+                      struct task_stat *stat)
+{
+    const struct task_entry *entry = task_table_find(tracker->live->target->table, task);
+    if (entry) {
+        *stat = entry->stat;
+    }
+    return entry || task_read_stat(task, stat);
+}
+
 /* NULL when the thread has ended. */
 static struct tracked_thread *new_thread(const struct thread_tracker *tracker, struct task task)
 {
     struct task_stat stat;
-    return task_read_stat(task, &stat) && !task_is_dead(&stat)
+    return find_stat(tracker, task, &stat) && !task_is_dead(&stat)
                ? make_thread(tracker, task, stat.start, stat.name)
                : NULL;
 }
@@ -72,12 +83,12 @@ static void free_thread(void *element)
     g_free(thread);
 }
 
-/* Takes its name, and whether it has ended, from /proc. */
-static void read_stat(struct tracked_thread *thread)
+/* Takes its name, and whether it has ended. */
+static void read_stat(const struct thread_tracker *tracker, struct tracked_thread *thread)
 {
     struct task_stat stat;
     errno = 0;
-    if (task_read_stat(thread->task, &stat) && stat.start == thread->start) {
+    if (find_stat(tracker, thread->task, &stat) && stat.start == thread->start) {
         g_strlcpy(thread->scope.name, stat.name, sizeof thread->scope.name);
         thread->has_exited |= task_is_dead(&stat);
     } else {
@@ -128,7 +139,7 @@ static void track(struct thread_tracker *tracker, struct tracked_thread *thread)
     if (!tracker->is_listed) {
         open_log(tracker, thread);
         tracker->has_unlogged |= !thread->log.control;
-        read_stat(thread); /* it may have been renamed before the log was there */
+        read_stat(tracker, thread); /* it may have been renamed before the log was there */
     }
     join_process(tracker, thread);
     g_ptr_array_add(tracker->threads, thread);
@@ -314,7 +325,7 @@ static void take_record(struct thread_tracker *tracker, struct tracked_thread *t
     } else if (named && (record->kind == RECORD_OF_RENAME || record->kind == RECORD_OF_EXEC)) {
         g_strlcpy(named->scope.name, record->name, sizeof named->scope.name);
     } else if (record->kind == RECORD_OF_LOSS) {
-        read_stat(thread);
+        read_stat(tracker, thread);
         /* The lost records were most likely of forks. */
         take_fork(tracker, thread, &(struct perf_record){.task = thread->task}, false);
     }
@@ -399,6 +410,7 @@ void thread_tracker_begin_frame(struct thread_tracker *tracker)
 {
     thread_tracker_update(tracker);
     tracker->frames++;
+    task_table_read(tracker->is_listed ? NULL : tracker->live->target->table);
     for (guint i = 0; !tracker->is_listed && i < tracker->threads->len; i++) {
         struct tracked_thread *thread = thread_tracker_at(tracker, i);
         /* The source of times finds a command before its exec, and so under hwtop's name. */
@@ -406,7 +418,7 @@ void thread_tracker_begin_frame(struct thread_tracker *tracker)
             thread->has_run || (tracker->live->owner && tracker->frames == 1 && i == 0);
         if (!thread->log.control && !thread->has_exited &&
             (may_be_renamed || (tracker->frames + i) % FRAMES_PER_STAT == 0)) {
-            read_stat(thread);
+            read_stat(tracker, thread);
         }
         thread->scope.ended = thread->has_exited;
     }

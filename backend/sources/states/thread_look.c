@@ -53,17 +53,35 @@ bool thread_look_has_run(struct task thread, const struct thread_look *last)
     return !read_sums(thread, &now) || now.arrivals != last->arrivals || now.run_ns != last->run_ns;
 }
 
-bool thread_look_read(struct task thread, const struct thread_look *last, bool with_kind,
-                      struct thread_look *look, struct task_stat *stat)
+static enum wait_kind find_kind(struct task thread, const struct task_entry *entry, char state)
 {
-    *look = (struct thread_look){.time = number_now_ns(),
+    const enum wait_kind kind =
+        entry && (state == 'S' || state == 'D')
+            ? wait_fine_kind_of_call(thread, &entry->call, entry->stack_pointer)
+            : WAIT_UNKNOWN;
+    return kind == WAIT_UNKNOWN ? wait_fine_kind_of_thread(thread, state) : kind;
+}
+
+bool thread_look_read(const struct task_table *table, struct task thread,
+                      const struct thread_look *last, bool with_kind, struct thread_look *look,
+                      struct task_stat *stat)
+{
+    const struct task_entry *entry = task_table_find(table, thread);
+    *look = (struct thread_look){.time = entry ? entry->time : number_now_ns(),
                                  .state = THREAD_BLOCKED,
                                  .blocks = last->blocks,
                                  .kind = WAIT_UNKNOWN};
     uint64_t switches = 0;
-    if (!task_read_stat(thread, stat) ||
-        (stat->state == 'R' && !read_switches(thread, &look->blocks, &switches)) ||
-        !read_sums(thread, look)) {
+    if (entry) {
+        *stat = entry->stat;
+        look->run_ns = entry->run_ns;
+        look->queue_ns = entry->queue_ns;
+        look->arrivals = entry->arrivals;
+        look->blocks = entry->blocks;
+        switches = entry->switches;
+    } else if (!task_read_stat(thread, stat) ||
+               (stat->state == 'R' && !read_switches(thread, &look->blocks, &switches)) ||
+               !read_sums(thread, look)) {
         return false;
     }
     look->system_ns = task_system_ns(stat, look->run_ns, last->run_ns, last->system_ns);
@@ -73,7 +91,7 @@ bool thread_look_read(struct task thread, const struct thread_look *last, bool w
     } else if (with_kind && !task_is_dead(stat)) {
         const bool is_same_wait = last->state == THREAD_BLOCKED &&
                                   last->arrivals == look->arrivals && last->kind != WAIT_UNKNOWN;
-        look->kind = is_same_wait ? last->kind : wait_fine_kind_of_thread(thread, stat->state);
+        look->kind = is_same_wait ? last->kind : find_kind(thread, entry, stat->state);
     }
     return true;
 }

@@ -15,7 +15,7 @@ enum {
     /* A thread that has not run may have been woken all the same, which only a look shows. So many
      * get one for each frame, in turn. */
     IDLE_LOOKS = 64,
-    LOOKS_PER_DRAIN = 64 /* so that the log does not overflow during a long sweep */
+    LOOKS_PER_DRAIN = 64
 };
 
 struct followed_thread {
@@ -116,7 +116,22 @@ static void take_change(const struct state_change *change, void *context)
     }
 }
 
-/* Adds the threads that are not followed yet, and returns whether there were any. */
+static struct task_table *table_of(const struct thread_states *states)
+{
+    return states->live->target->table;
+}
+
+/* Keeps the log from overflowing while /proc is read thread by thread. A table is quick, and the
+ * changes that a thread has been given must not be newer than its look. */
+static void drain_now_and_then(struct thread_states *states, guint index)
+{
+    if (!table_of(states) && (index + 1) % LOOKS_PER_DRAIN == 0) {
+        thread_states_drain(states);
+    }
+}
+
+/* Adds the threads of a fresh listing that are not followed yet, and returns whether there were
+ * any. */
 static bool add_listed(struct thread_states *states, const GArray *tasks, bool is_first)
 {
     const uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
@@ -125,11 +140,10 @@ static bool add_listed(struct thread_states *states, const GArray *tasks, bool i
         const struct task task = g_array_index(tasks, struct task, i);
         struct thread_look look;
         struct task_stat stat;
-        if ((i + 1) % LOOKS_PER_DRAIN == 0) {
-            thread_states_drain(states);
-        }
+        drain_now_and_then(states, i);
         if (find(states, task.tid) ||
-            !thread_look_read(task, &(struct thread_look){0}, states->with_kinds, &look, &stat) ||
+            !thread_look_read(table_of(states), task, &(struct thread_look){0}, states->with_kinds,
+                              &look, &stat) ||
             task_is_dead(&stat)) {
             continue;
         }
@@ -172,6 +186,7 @@ static void open_log(struct thread_states *states, bool is_first)
     states->log =
         states->live->prober.access.refusal ? NULL : state_log_new(states->live->target, tasks);
     states->log_time = now + LOG_PAUSE_NS;
+    task_table_read(table_of(states)); /* since each look has to be newer than the log */
     add_listed(states, tasks, is_first);
     states->listed_at = now;
     for (guint i = 0; states->log && i < tasks->len; i++) {
@@ -294,10 +309,10 @@ static void look_at(struct thread_states *states, struct followed_thread *thread
     struct thread_times *times = &thread->times;
     struct thread_look look;
     struct task_stat stat;
-    thread->is_gone =
-        (thread->exit_time && thread->task.tid != thread->task.pid) ||
-        !thread_look_read(thread->task, &times->last, states->with_kinds, &look, &stat) ||
-        (thread->start && stat.start != thread->start);
+    thread->is_gone = (thread->exit_time && thread->task.tid != thread->task.pid) ||
+                      !thread_look_read(table_of(states), thread->task, &times->last,
+                                        states->with_kinds, &look, &stat) ||
+                      (thread->start && stat.start != thread->start);
     if (thread->is_gone) {
         return;
     }
@@ -371,11 +386,10 @@ static void sweep(struct thread_states *states, bool is_for_frame)
     } else {
         search(states, now);
     }
+    const bool has_table = task_table_read(table_of(states));
     const guint count = states->threads->len;
     for (guint i = 0; i < count; i++) {
-        if ((i + 1) % LOOKS_PER_DRAIN == 0) {
-            thread_states_drain(states);
-        }
+        drain_now_and_then(states, i);
         struct followed_thread *thread = states->threads->pdata[i];
         if (thread->has_ended) {
             continue;
@@ -386,7 +400,7 @@ static void sweep(struct thread_states *states, bool is_for_frame)
         const bool has_turn =
             is_for_frame && (i + count - states->next_idle % count) % count < IDLE_LOOKS;
         const uint64_t run_ns = times->last.run_ns;
-        if (has_turn || !is_idle(states, thread, process)) {
+        if (has_table || has_turn || !is_idle(states, thread, process)) {
             look_at(states, thread, is_for_frame);
         } else if (is_for_frame) {
             struct thread_look look = times->last;

@@ -30,7 +30,7 @@ struct thread_look {
     enum thread_state state;
     uint64_t run_ns, system_ns, queue_ns; /* since its birth */
     uint64_t arrivals;                    /* on a CPU */
-    uint64_t blocks;                      /* voluntary switches; not read while it is blocked */
+    uint64_t blocks;                      /* voluntary switches; may be old while it is blocked */
     enum wait_kind kind;                  /* while it is blocked */
 };
 

@@ -208,17 +208,22 @@ bool wait_call_is_for_mutex(const struct wait_call *call, uint64_t stack_pointer
             call->arguments[0] - stack_pointer > OWN_FRAMES_SIZE);
 }
 
+enum wait_kind wait_fine_kind_of_call(struct task thread, const struct wait_call *call,
+                                      uint64_t stack_pointer)
+{
+    /* A 32-bit program, known by its stack pointer, numbers its calls differently. */
+    const bool is_native = sizeof(long) == sizeof(uint32_t) || stack_pointer > UINT32_MAX;
+    const enum wait_kind kind = is_native ? wait_kind_of_call(thread, call) : WAIT_UNKNOWN;
+    return kind == WAIT_LOCK && wait_call_is_for_mutex(call, stack_pointer) ? WAIT_MUTEX : kind;
+}
+
 static enum wait_kind kind_of_call_text(struct task thread, char *text)
 {
     struct wait_call call = {.number = strtol(text, &text, 10)};
     for (size_t i = 0; i < WAIT_CALL_ARGUMENTS; i++) {
         call.arguments[i] = strtoull(text, &text, 16);
     }
-    /* A 32-bit program, known by its stack pointer, numbers its calls differently. */
-    const uint64_t stack_pointer = strtoull(text, NULL, 16);
-    const bool is_native = sizeof(long) == sizeof(uint32_t) || stack_pointer > UINT32_MAX;
-    const enum wait_kind kind = is_native ? wait_kind_of_call(thread, &call) : WAIT_UNKNOWN;
-    return kind == WAIT_LOCK && wait_call_is_for_mutex(&call, stack_pointer) ? WAIT_MUTEX : kind;
+    return wait_fine_kind_of_call(thread, &call, strtoull(text, NULL, 16));
 }
 
 enum wait_kind wait_fine_kind_of_thread(struct task thread, char state)

@@ -18,22 +18,15 @@ enum wait_kind {
     WAIT_DENIED       /* the kernel does not tell this user */
 };
 
-enum {
-    WAIT_CALL_ARGUMENTS = 6
-};
-
-/* A system call, by the numbers of the architecture that hwtop is built for. */
-struct wait_call {
-    long number;
-    uint64_t arguments[WAIT_CALL_ARGUMENTS];
-};
-
 /* "lock", "disk" and so on. */
 const char *wait_kind_name(enum wait_kind kind);
 
 /* It looks up the call's descriptor in the thread, so the call should be a recent one.
  * WAIT_UNKNOWN where the call does not tell. */
 enum wait_kind wait_kind_of_call(struct task thread, const struct wait_call *call);
+/* The same with WAIT_MUTEX, for a thread that may be of a 32-bit program. */
+enum wait_kind wait_fine_kind_of_call(struct task thread, const struct wait_call *call,
+                                      uint64_t stack_pointer);
 /* By the kernel's function in which a thread sleeps, as /proc/PID/wchan names it; or WAIT_UNKNOWN.
  */
 enum wait_kind wait_kind_of_function(const char *name);
