@@ -35,6 +35,12 @@ static bool read_text(struct task task, const char *file, char text[TEXT_SIZE])
     return file_read_small(path_of(path, task, file), text, TEXT_SIZE);
 }
 
+int task_open_file(struct task task, const char *file)
+{
+    char path[PATH_SIZE];
+    return open(path_of(path, task, file), O_RDONLY | O_CLOEXEC);
+}
+
 static uint64_t clock_tick_ns(void)
 {
     return NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
@@ -140,23 +146,27 @@ bool tasks_show_migrations(void)
     return shown;
 }
 
+bool task_parse_sched(const char *text, struct task_schedule *schedule)
+{
+    /* The thread's name, which may hold anything, ends before the last "#threads". */
+    const char *body = g_strrstr_len(text, 2L * TASK_NAME_SIZE, "#threads");
+    if (!body) {
+        return false;
+    }
+    char *fraction = NULL;
+    schedule->run_ns = strtoull(field(body, "\nse.sum_exec_runtime"), &fraction, 10) * NS_PER_MS;
+    schedule->run_ns += *fraction == '.' ? strtoull(fraction + 1, NULL, 10) : 0;
+    schedule->migrations = strtoull(field(fraction, "\nse.nr_migrations"), NULL, 10);
+    schedule->switches = strtoull(field(fraction, "\nnr_switches"), NULL, 10);
+    return true;
+}
+
 bool task_read_schedule(struct task thread, struct task_schedule *schedule)
 {
     char text[TEXT_SIZE];
     *schedule = (struct task_schedule){0};
     if (tasks_show_migrations()) {
-        /* The thread's name, which may hold anything, ends before the last "#threads". */
-        const char *body = read_text(thread, "sched", text) ? g_strrstr(text, "#threads") : NULL;
-        if (!body) {
-            return false;
-        }
-        char *fraction = NULL;
-        schedule->run_ns =
-            strtoull(field(body, "\nse.sum_exec_runtime"), &fraction, 10) * NS_PER_MS;
-        schedule->run_ns += *fraction == '.' ? strtoull(fraction + 1, NULL, 10) : 0;
-        schedule->switches = strtoull(field(body, "\nnr_switches"), NULL, 10);
-        schedule->migrations = strtoull(field(body, "\nse.nr_migrations"), NULL, 10);
-        return true;
+        return read_text(thread, "sched", text) && task_parse_sched(text, schedule);
     }
     if (read_text(thread, "schedstat", text)) {
         schedule->run_ns = strtoull(text, NULL, 10);
@@ -354,9 +364,12 @@ void fork_watch_close(struct fork_watch *watch)
 
 bool fork_watch_check(struct fork_watch *watch)
 {
-    char now[sizeof watch->last] = "";
-    const bool differs = watch->fd < 0 || pread(watch->fd, now, sizeof now - 1, 0) <= 0 ||
-                         strcmp(now, watch->last) != 0;
-    memcpy(watch->last, now, sizeof now);
-    return differs;
+    char text[PATH_SIZE] = "";
+    const bool is_read = watch->fd >= 0 && pread(watch->fd, text, sizeof text - 1, 0) > 0;
+    const pid_t now = (pid_t)strtol(text, NULL, 10);
+    if (is_read && now == watch->last) {
+        return false;
+    }
+    *watch = (struct fork_watch){watch->fd, now, {watch->last, watch->earlier[0]}};
+    return true;
 }

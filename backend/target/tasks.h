@@ -79,6 +79,9 @@ struct task_identity {
 
 bool task_read_stat(struct task task, struct task_stat *stat);
 bool task_read_schedule(struct task thread, struct task_schedule *schedule);
+/* For a caller that reads a file often: a descriptor or -1, and what the text of "sched" says. */
+int task_open_file(struct task task, const char *file);
+bool task_parse_sched(const char *text, struct task_schedule *schedule);
 /* It needs the right to trace the task, which an ordinary user lacks for one that has ended. */
 bool task_read_io(struct task task, struct task_io *io);
 /* False too for a thread that has ended, or is the kernel's. */
@@ -117,7 +120,8 @@ void tasks_list_children(const GArray *pids, GArray *children);
  * threads can be skipped. It compares the last PID that the kernel has given out. */
 struct fork_watch {
     int fd;
-    char last[16];
+    pid_t last;       /* or 0 if it cannot be read */
+    pid_t earlier[2]; /* its values before that, the latest first */
 };
 
 struct fork_watch fork_watch_open(void);

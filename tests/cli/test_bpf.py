@@ -7,8 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from counting_harness import (NOBODY, WORD, count_attached, limit_descriptors, needs_root, notices,
-                              public_copies, release, run, started, sums, total, waiting, watching)
+from counting_harness import (NOBODY, WORD, count_attached, limit_descriptors, needs_paranoid_2,
+                              needs_root, notices, public_copies, release, run, started, sums,
+                              total, waiting, watching)
 from harness import HWTOP, hwtop, skip_after_missed_run, tsv, wait_until, workload
 
 SPARE_SLOTS = 16384
@@ -149,6 +150,41 @@ def test_descriptors_do_not_grow_with_threads(bpf):
     rows = tsv(done.stdout)
     assert not done.stderr and {row["status"] for row in rows} == {"exact"}
     assert len(rows_of(rows, "thread")) == 3 * 1200
+
+
+def opened(watch, kind):
+    """How many of hwtop's descriptors are of that kind."""
+    return run("ls", "-l", f"/proc/{watch.process.pid}/fd", status=None).stdout.count(kind)
+
+
+@pytest.mark.parametrize("threads, limit, is_chosen", [
+    (3, 1000, False), (100, 150, True), (5000, 15000, True)])
+def test_it_is_chosen_where_perf_event_costs_more_or_cannot_fit(bpf, threads, limit, is_chosen):
+    with waiting("threads", threads) as target, \
+            watching("-p", target.pid, "-e", "faults,cs", "-I", 3_600_000,
+                     prefix=["prlimit", f"--nofile={limit}"]) as watch:
+        assert (opened(watch, "bpf") > 0) == is_chosen
+        assert opened(watch, "perf_event") < 64 + 4 * os.cpu_count()
+
+
+@needs_paranoid_2
+def test_without_root_no_event_counts_what_proc_has_for_many_threads():
+    script = "import threading, time, mmap; " \
+             "[threading.Thread(target=time.sleep, args=[999], daemon=True).start() " \
+             "for _ in range(1000)]; pages = mmap.mmap(-1, 5000 << 12); print(flush=True); input(); " \
+             "pages[::4096] = b'x' * 5000; print(flush=True); input()"
+    with public_copies(HWTOP) as folder, \
+            started(*NOBODY, "/usr/bin/python3", "-c", script) as target:
+        target.stdout.readline()
+        with watching("-p", target.pid, "-e", "faults,task-clock,cs", "-I", 50, prefix=NOBODY,
+                      program=folder / "hwtop") as watch:
+            assert opened(watch, "perf_event") <= 1001  # idle ones, which tell of orphans
+            release(target)
+            target.stdout.readline()
+            watch.process.terminate()
+            rows = tsv("".join(watch.lines) + watch.process.stdout.read())
+    assert total(rows, "faults") == pytest.approx(5000, abs=50) and total(rows, "task-clock") > 0
+    assert {row["domain"] for row in rows} == {"ukh"}
 
 
 def test_what_it_cannot_count_stays_with_perf_event(bpf):

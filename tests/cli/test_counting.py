@@ -97,7 +97,7 @@ def test_several_processes_are_counted_until_the_last_ends(backend):
 def test_forty_attaches_succeed_under_churn():
     with started(workload("churn"), 0, 1) as target:
         for _ in range(40):
-            done = hwtop("stat", "-p", target.pid, "-e", EIGHT, "-I", 5, "-n", 1)
+            done = hwtop("stat", "-p", target.pid, "--backend=perf", "-e", EIGHT, "-I", 5, "-n", 1)
             assert not done.stderr and {row["status"] for row in tsv(done.stdout)} == {"exact"}
 
 
@@ -192,7 +192,8 @@ def test_two_thousand_threads_fit_twenty_thousand_descriptors(backend):
 
 def test_the_hard_descriptor_limit_is_named_with_the_need():
     with waiting("threads", 100) as target:
-        done = hwtop("stat", "-p", target.pid, "-e", EIGHT, status=1, **limit_descriptors(64, 200))
+        done = hwtop("stat", "-p", target.pid, "--backend=perf", "-e", EIGHT, status=1,
+                     **limit_descriptors(64, 200))
     assert "the limit is 200 and this needs about 800" in done.stderr
 
 

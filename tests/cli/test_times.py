@@ -16,9 +16,10 @@ MIB = 1 << 20
 STATES = ["user_time", "system_time", "queue_time", "wait_time"]
 KINDS = {"mutex": "wait_lock", "sleep": "wait_sleep", "pipe": "wait_io", "poll": "wait_poll",
          "child": "wait_child"}
-USERS = [pytest.param([], marks=needs_perf, id="self"),
-         pytest.param(NOBODY, marks=needs_paranoid_2, id="nobody")]
-WITHOUT_PERF = pytest.param([workload("without_perf")], id="proc")
+USERS = [pytest.param([], "perf", marks=needs_perf, id="self"),
+         pytest.param([], "bpf", id="bpf"),
+         pytest.param(NOBODY, "perf", marks=needs_paranoid_2, id="nobody")]
+WITHOUT_PERF = pytest.param([workload("without_perf")], "perf", id="proc")
 
 
 def stat(*args, prefix=(), program=HWTOP, **options):
@@ -36,11 +37,11 @@ def by_id(rows, event):
     return sums(rows, event, "thread", "id")
 
 
-@pytest.mark.parametrize("prefix", USERS)
-def test_the_parts_add_up_to_the_life_of_each_thread_that_ends(prefix):
+@pytest.mark.parametrize("prefix, backend", USERS, indirect=["backend"])
+def test_the_parts_add_up_to_the_life_of_each_thread_that_ends(prefix, backend):
     with public_copies(HWTOP, workload("waits")) as folder:
         folder.chmod(0o777)
-        rows, done = stat("-e", ",".join(STATES), "--per-thread", "--", "./waits", 400, 4,
+        rows, done = stat(backend, "-e", ",".join(STATES), "--per-thread", "--", "./waits", 400, 4,
                           prefix=prefix, program=folder / "hwtop", cwd=folder)
     duration = float(rows[0]["time"]) * 1e9
     parts = {event: by_id(rows, event) for event in STATES}
@@ -65,8 +66,8 @@ def test_the_parts_add_up_to_the_life_of_each_thread_that_ends(prefix):
         sum(int(life) - int(ran) for _, _, life, ran, _ in spinners) / 2
 
 
-@pytest.mark.parametrize("prefix", [*USERS, WITHOUT_PERF])
-def test_a_wait_in_progress_is_counted_by_its_kind(prefix, monkeypatch):
+@pytest.mark.parametrize("prefix, backend", [*USERS, WITHOUT_PERF], indirect=["backend"])
+def test_a_wait_in_progress_is_counted_by_its_kind(prefix, backend, monkeypatch):
     with public_copies(HWTOP, workload("waits")) as folder:
         folder.chmod(0o777)
         monkeypatch.chdir(folder)
@@ -81,7 +82,7 @@ def test_a_wait_in_progress_is_counted_by_its_kind(prefix, monkeypatch):
                       "child": "wait", "waits": "nanosleep"}
             wait_until(lambda: all(part in calls().get(name, "") for name, part in wanted.items()))
             rows = tsv(run(*prefix, folder / "hwtop", "-b", "-p", target.pid, "-s", "time", "-I",
-                           100, "-n", 3, "--per-thread").stdout)
+                           100, "-n", 3, "--per-thread", backend).stdout)
     duration = float(rows[-1]["time"]) * 1e9
     waited = sums(rows, "wait_time", "thread")
     for name, kind in KINDS.items():
@@ -111,12 +112,12 @@ def test_without_the_log_threads_that_came_and_went_are_not_passed_over():
     assert {row["status"] for row in rows} == {"scaled"}
 
 
-def test_a_stopped_process_waits_for_something_else():
+def test_a_stopped_process_waits_for_something_else(backend):
     with started("sleep", 100) as target:
         target.send_signal(signal.SIGSTOP)
         wait_until(lambda: state_of(target.pid) == "T")
         rows = tsv(hwtop("-b", "-p", target.pid, "-e", "wait_time,wait_other", "-I", 20,
-                         "-n", 1).stdout)
+                         "-n", 1, backend).stdout)
     assert rows[0]["value"] == rows[1]["value"] != "0"
 
 

@@ -11,12 +11,16 @@ TWELVE = "r01,r02,r03,r04,r05,r09,r0a,r10,r12,r13,r14,r15"
 
 def test_hardware_counts_are_the_targets_alone_and_take_turns():
     """Another loop shares the one CPU all the while."""
-    exact, turns = guest(f"""
+    exact, turns, waits = guest(f"""
         loop 100000000000 &
         {STAT} --per-thread -e instructions:u,faults -- \\
             sh -c 'loop 10000000; churn 20 100; loop 1000000; true' 2>&1
         echo =
-        {STAT} -e instructions:u,{TWELVE} -- loop 100000000 2>&1""").split("=\n")
+        {STAT} -e instructions:u,{TWELVE} -- loop 100000000 2>&1
+        echo =
+        sleep 999 | cat &
+        until grep -q "(cat) S" /proc/$!/stat; do usleep 10000; done
+        {STAT} -p $! -e wait_time,wait_io --timeout 50 2>&1""").split("=\n")
     rows = tsv(exact)
     assert {row["status"] for row in rows} == {"exact"} and not notices(exact)
     loops = [int(row["value"]) for row in rows
@@ -27,6 +31,7 @@ def test_hardware_counts_are_the_targets_alone_and_take_turns():
                   if (row["name"], row["event"]) == ("churn", "faults"))
     assert faults == pytest.approx(20 * [102], abs=6)
     assert total(tsv(turns), "instructions:u", ("scaled",)) == pytest.approx(2e8, rel=0.05)
+    assert total(tsv(waits), "wait_io", ("scaled",)) == total(tsv(waits), "wait_time") > 0
 
 
 def test_two_types_of_core_and_a_cpu_that_comes_and_goes():

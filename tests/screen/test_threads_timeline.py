@@ -101,7 +101,7 @@ def test_rows_for_many_threads_leave_locked_memory_for_samples(has_rival):
             wait_until(lambda: len(os.listdir(f"/proc/{rival.pid}/task")) > 1)
         terminal = stack.enter_context(Terminal(
             limit, *user, folder / "hwtop", "-I", 200, "-e", "faults", "-p", target.pid,
-            program="prlimit", env={"HOME": folder}))
+            "--backend=perf", program="prlimit", env={"HOME": folder}))
         terminal.wait_for("500 threads")
         terminal.press("2")
         terminal.wait_for("50[01] rows")

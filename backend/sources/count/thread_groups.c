@@ -338,7 +338,7 @@ bool thread_groups_add(struct perf_backend *perf, struct tracked_thread *thread)
          tries++) {
         memcpy(before, thread->readings, size);
         /* If it has ended just now, all that is known is that it has run. */
-        is_known = perf->groups->len > 0 && proc_counts_of_thread(thread->task, counts);
+        is_known = perf->groups->len > 0 && proc_counts_of_thread(NULL, thread->task, counts);
         counted_ns += between_ns = read_newest(perf, thread);
     }
     const uint64_t unseen_ns =

@@ -10,16 +10,31 @@ static bool is_open_to_choice(const struct live *live)
     return live->options.method == LIVE_USUAL && live->target->request->kind == TARGET_PROCESSES;
 }
 
-static bool is_bpf_cheaper(const struct open_target *target)
+static bool is_bpf_cheaper_for(struct target_load load, size_t events)
 {
-    /* The search for descendants reads a file for each thread, so it comes only where it can
-     * change the answer. The machine's switches take long to read too. */
-    double cost = method_cost_of_perf_event(method_cost_read_load(target, false));
-    if (cost <= method_cost_of_bpf(0) && open_target_has_descendants(target)) {
-        cost = method_cost_of_perf_event(method_cost_read_load(target, true));
+    /* The machine's switches take long to read. */
+    const double cost = method_cost_of_perf_event(load);
+    return load.threads * events > access_raise_descriptor_limit() ||
+           (cost > method_cost_of_bpf(0) &&
+            cost > method_cost_of_bpf(method_cost_read_machine_switches()));
+}
+
+/* The search for descendants reads a file for each thread, so it comes only where it can change
+ * the answer. */
+static bool is_bpf_cheaper(const struct open_target *target, size_t events)
+{
+    return is_bpf_cheaper_for(method_cost_read_load(target, false), events) ||
+           (open_target_has_descendants(target) &&
+            is_bpf_cheaper_for(method_cost_read_load(target, true), events));
+}
+
+static size_t count_events(const struct probed_plan *probed)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < probed->probe_count; i++) {
+        count += probed->probes[i].encodings->len;
     }
-    return cost > method_cost_of_bpf(0) &&
-           cost > method_cost_of_bpf(method_cost_read_machine_switches());
+    return count;
 }
 
 bool method_prefers_proc(const struct live *live)
@@ -55,7 +70,8 @@ bool method_choose(struct live *live, const struct probed_plan *probed, GError *
         if (!refusal && (bpf || is_asked_for)) {
             return bpf || start_bpf(live, probed, error);
         }
-        if (!refusal && is_bpf_cheaper(live->target) && start_bpf(live, probed, NULL)) {
+        if (!refusal && is_bpf_cheaper(live->target, count_events(probed)) &&
+            start_bpf(live, probed, NULL)) {
             return true;
         }
         if (live->options.has_all_processes) {
@@ -73,21 +89,11 @@ bool method_choose(struct live *live, const struct probed_plan *probed, GError *
     return true;
 }
 
-static bool opens_events(const struct probed_plan *probed)
-{
-    for (size_t i = 0; i < probed->probe_count; i++) {
-        if (probed->probes[i].encodings->len > 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 const char *method_name(const struct live *live)
 {
-    return live->backends[BACKEND_BPF]  ? "BPF"
-           : opens_events(live->probed) ? "perf_event"
-                                        : "/proc";
+    return live->backends[BACKEND_BPF]      ? "BPF"
+           : count_events(live->probed) > 0 ? "perf_event"
+                                            : "/proc";
 }
 
 bool method_settle(struct live *live, bool is_selected, uint64_t start)

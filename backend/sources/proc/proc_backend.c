@@ -187,8 +187,8 @@ static void read_proc(struct backend *backend)
 }
 
 /* Bytes that cannot be read are left as they are in `counts`. */
-static bool read_counts(const struct proc_backend *proc, struct task thread, uint64_t *counts,
-                        bool *has_io)
+static bool read_counts(const struct proc_backend *proc, const struct proc_counts *sampled,
+                        struct task thread, uint64_t *counts, bool *has_io)
 {
     struct task_io io;
     *has_io = proc->wanted & PROC_IO_BITS && task_read_io(thread, &io);
@@ -196,19 +196,19 @@ static bool read_counts(const struct proc_backend *proc, struct task thread, uin
         counts[PROC_READ_BYTES] = io.read;
         counts[PROC_WRITE_BYTES] = io.written;
     }
-    return proc_counts_of_thread(thread, counts);
+    return proc_counts_of_thread(sampled, thread, counts);
 }
 
 /* Returns the thread's CPU time since the last read; or UINT64_MAX if it has gone, and /proc has
  * forgotten what it did last. */
 static uint64_t read_thread(const struct backend *backend, struct tracked_thread *thread)
 {
+    const struct proc_backend *proc = (const struct proc_backend *)backend;
     uint64_t now[PROC_NOTHING];
     bool has_io = false;
     memcpy(now, thread->proc, sizeof now);
-    const bool is_there =
-        read_counts((const struct proc_backend *)backend, thread->task, now, &has_io) &&
-        now[PROC_CPU_TIME] >= thread->proc[PROC_CPU_TIME];
+    const bool is_there = read_counts(proc, proc->counts, thread->task, now, &has_io) &&
+                          now[PROC_CPU_TIME] >= thread->proc[PROC_CPU_TIME];
     const uint64_t time = is_there ? now[PROC_CPU_TIME] - thread->proc[PROC_CPU_TIME] : 0;
     const uint64_t logged = thread->switches.control ? switch_log_count(&thread->switches) : 0;
     for (size_t i = 0; i < backend->live->tracker->width; i++) {
@@ -299,7 +299,7 @@ static bool begin_thread(const struct proc_backend *proc, struct tracked_thread 
     if (proc->wants_switches && index < MAX_SWITCH_LOGS && !thread->switches.control) {
         switch_log_open(&thread->switches, thread->task.tid, open_target_awaits_exec(live->target));
     }
-    const bool is_there = read_counts(proc, thread->task, thread->proc, &(bool){false});
+    const bool is_there = read_counts(proc, NULL, thread->task, thread->proc, &(bool){false});
     thread->logged_switches = thread->switches.control ? switch_log_count(&thread->switches) : 0;
     return is_there;
 }

@@ -1,6 +1,7 @@
 #include "backend/sources/proc/proc_counts.h"
 
 #include "backend/sources/proc/proc_counts_parts.h"
+#include "backend/sources/proc/thread_schedule.h"
 #include "base/number.h"
 
 #include <string.h>
@@ -12,7 +13,8 @@ enum {
 };
 
 enum {
-    REAPING_US = 2000 /* time for a parent to get the counts of a child that has just gone */
+    THREADS_PER_NEW_ID = 4, /* what a look at one costs, in threads of a listing */
+    REAPING_US = 2000       /* time for a parent to get the counts of a child that has just gone */
 };
 
 /* A process; or a named thread, which is then its own only thread. */
@@ -27,7 +29,7 @@ struct proc_process {
     int64_t balance[REAPED_COUNTS];
     int64_t settled_ns;        /* the balance of CPU time that the last sample left */
     struct task_memory memory; /* `resident` is 0 once it has ended */
-    GHashTable *threads;       /* struct task_schedule, by tid */
+    GHashTable *threads;       /* struct thread_schedule, by tid */
     uint64_t threads_ns; /* the part of its CPU time that a thread was seen to take, or that is
                             known to be unseen */
 };
@@ -87,19 +89,6 @@ static void fill(uint64_t *counts, uint64_t cpu_ns, uint64_t minor, uint64_t maj
     counts[PROC_MAJOR_FAULTS] = major;
 }
 
-bool proc_counts_of_thread(struct task thread, uint64_t counts[PROC_NOTHING])
-{
-    struct task_stat stat;
-    struct task_schedule schedule;
-    if (!task_read_schedule(thread, &schedule) || !task_read_stat(thread, &stat)) {
-        return false;
-    }
-    fill(counts, schedule.run_ns, stat.minor_faults, stat.major_faults);
-    counts[PROC_SWITCHES] = schedule.switches;
-    counts[PROC_MIGRATIONS] = schedule.migrations;
-    return true;
-}
-
 static pid_t id_of(struct task task)
 {
     return task.tid ? task.tid : task.pid;
@@ -118,7 +107,8 @@ static struct proc_process *find_process(struct proc_counts *proc, struct task t
     if (!process) {
         process = g_new0(struct proc_process, 1);
         process->task = task;
-        process->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        process->threads =
+            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)thread_schedule_free);
         g_ptr_array_add(proc->processes, process);
         g_hash_table_insert(proc->by_id, GINT_TO_POINTER(id_of(task)), process);
     }
@@ -135,8 +125,7 @@ static void list(struct proc_counts *proc, const GArray *others)
         struct proc_process *process =
             find_process(proc, are_threads ? task : (struct task){.pid = task.pid});
         if (!g_hash_table_contains(process->threads, GINT_TO_POINTER(task.tid))) {
-            g_hash_table_insert(process->threads, GINT_TO_POINTER(task.tid),
-                                g_new0(struct task_schedule, 1));
+            g_hash_table_insert(process->threads, GINT_TO_POINTER(task.tid), thread_schedule_new());
         }
     }
 }
@@ -156,19 +145,17 @@ static void read_threads(struct proc_counts *proc, struct proc_process *process)
     GHashTableIter each;
     g_hash_table_iter_init(&each, process->threads);
     for (void *tid, *element; g_hash_table_iter_next(&each, &tid, &element);) {
-        struct task_schedule *last = element, now;
-        if (!task_read_schedule((struct task){process->task.pid, GPOINTER_TO_INT(tid)}, &now) ||
-            now.run_ns < last->run_ns || now.switches < last->switches ||
-            now.migrations < last->migrations) {
+        struct thread_schedule *thread = element;
+        const struct task_schedule last = thread->last;
+        if (!thread_schedule_read(thread, (struct task){process->task.pid, GPOINTER_TO_INT(tid)})) {
             miss_schedule(proc, 1);
             g_hash_table_iter_remove(&each);
             proc->must_list = true;
             continue;
         }
-        proc->counts[PROC_SWITCHES] += now.switches - last->switches;
-        proc->counts[PROC_MIGRATIONS] += now.migrations - last->migrations;
-        process->threads_ns += now.run_ns - last->run_ns;
-        *last = now;
+        proc->counts[PROC_SWITCHES] += thread->last.switches - last.switches;
+        proc->counts[PROC_MIGRATIONS] += thread->last.migrations - last.migrations;
+        process->threads_ns += thread->last.run_ns - last.run_ns;
     }
     if (process->own[PROC_CPU_TIME] > process->threads_ns) {
         miss_schedule(proc, process->own[PROC_CPU_TIME] - process->threads_ns);
@@ -403,12 +390,66 @@ static void sample_memory(struct proc_counts *proc)
     proc_memory_note(&proc->memory, all);
 }
 
-struct task_memory proc_counts_memory(const struct proc_counts *proc, struct task thread)
+static const struct proc_process *process_of(const struct proc_counts *proc, struct task thread)
 {
     const bool are_threads = proc->target->request->kind == TARGET_THREADS;
-    const struct proc_process *process =
-        g_hash_table_lookup(proc->by_id, GINT_TO_POINTER(are_threads ? thread.tid : thread.pid));
+    return g_hash_table_lookup(proc->by_id, GINT_TO_POINTER(are_threads ? thread.tid : thread.pid));
+}
+
+struct task_memory proc_counts_memory(const struct proc_counts *proc, struct task thread)
+{
+    const struct proc_process *process = process_of(proc, thread);
     return process ? process->memory : (struct task_memory){0};
+}
+
+bool proc_counts_of_thread(const struct proc_counts *proc, struct task thread,
+                           uint64_t counts[PROC_NOTHING])
+{
+    const struct proc_process *process =
+        proc && proc->wanted & PROC_SCHEDULE_BITS ? process_of(proc, thread) : NULL;
+    const struct thread_schedule *sampled =
+        process ? g_hash_table_lookup(process->threads, GINT_TO_POINTER(thread.tid)) : NULL;
+    struct task_schedule schedule = sampled ? sampled->last : (struct task_schedule){0};
+    if (sampled && schedule.run_ns == counts[PROC_CPU_TIME] &&
+        schedule.switches == counts[PROC_SWITCHES]) {
+        return true;
+    }
+    struct task_stat stat;
+    const bool is_newer = sampled && schedule.run_ns > counts[PROC_CPU_TIME];
+    if ((!is_newer && !task_read_schedule(thread, &schedule)) || !task_read_stat(thread, &stat)) {
+        return false;
+    }
+    fill(counts, schedule.run_ns, stat.minor_faults, stat.major_faults);
+    counts[PROC_SWITCHES] = schedule.switches;
+    counts[PROC_MIGRATIONS] = schedule.migrations;
+    return true;
+}
+
+/* A listing reads a file for each thread. A few new ids are quicker to look at. */
+static bool may_have_new_task(const struct proc_counts *proc)
+{
+    size_t threads = 0;
+    for (guint i = 0; i < proc->processes->len; i++) {
+        threads += g_hash_table_size(((struct proc_process *)proc->processes->pdata[i])->threads);
+    }
+    const struct fork_watch *forks = &proc->fork_watch;
+    if (forks->last <= forks->earlier[1] || forks->earlier[1] <= 0 ||
+        (size_t)(forks->last - forks->earlier[1]) > threads / THREADS_PER_NEW_ID) {
+        return true;
+    }
+    const pid_t supervisor = proc->target->launch ? launch_supervisor(proc->target->launch) : -1;
+    /* A task has its id a moment before /proc shows it, so each id is looked at twice. */
+    for (pid_t id = forks->earlier[1] + 1; id <= forks->last; id++) {
+        struct task_identity identity;
+        struct task_stat stat;
+        if (task_read_identity(id, &identity) && task_read_stat((struct task){id, id}, &stat) &&
+            (g_hash_table_contains(proc->by_id, GINT_TO_POINTER(identity.pid)) ||
+             g_hash_table_contains(proc->by_id, GINT_TO_POINTER(stat.parent)) ||
+             stat.parent == supervisor)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void sample(struct proc_counts *proc)
@@ -417,7 +458,7 @@ static void sample(struct proc_counts *proc)
     /* After a fork anywhere, the id of a known process may belong to a stranger. So each is checked
      * before the listing takes it as the target's. */
     const bool had_forks = fork_watch_check(&proc->fork_watch);
-    if (had_forks || proc->must_list) {
+    if (proc->must_list || (had_forks && may_have_new_task(proc))) {
         g_autoptr(GArray) known = g_array_new(false, false, sizeof(pid_t));
         for (guint i = 0; i < proc->processes->len; i++) {
             const struct proc_process *process = proc->processes->pdata[i];

@@ -36,8 +36,10 @@ struct proc_counts;
 /* What /proc has for the event, or PROC_NOTHING. */
 enum proc_count proc_count_for(const struct perf_event_attr *attr);
 enum proc_count proc_count_of_task_event(enum task_event event);
-/* One thread's counts since its birth, of those that perf_event has too. */
-bool proc_counts_of_thread(struct task thread, uint64_t counts[PROC_NOTHING]);
+/* Updates one thread's counts since its birth, of those that perf_event has too. It saves work with
+ * a `proc` that has just been sampled; else pass NULL. */
+bool proc_counts_of_thread(const struct proc_counts *proc, struct task thread,
+                           uint64_t counts[PROC_NOTHING]);
 
 /* Counts from now. What is not `wanted`, as PROC_BITs, may be left uncounted. */
 struct proc_counts *proc_counts_new(const struct open_target *target, unsigned wanted);
