@@ -10,7 +10,7 @@ PACKAGES_guest := qemu-system-arm cpio device-tree-compiler python3-pytest-xdist
 	qemu-system-x86 busybox-static flex bison bc libelf-dev libtraceevent-dev python3-dev \
 	qemu-system-ppc gcc-powerpc64-linux-gnu libc6-dev-ppc64-cross \
 	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
-PACKAGES_bench := linux-perf libpapi-dev htop hyperfine time
+PACKAGES_bench := linux-perf libpapi-dev htop hyperfine time flex bison libelf-dev libtraceevent-dev llvm
 PACKAGES_fuzz := clang libclang-rt-dev llvm
 PACKAGES_package := clang dpkg-dev lintian git zsh fish bash-completion
 # Apart from the test list because Debian starts them as services.

@@ -17,32 +17,22 @@ import inputs
 from harness import BUILD, HWTOP, ROOT, hwtop, tsv, workload
 from measure import (PATIENCE, Cost, Screen, beside_target, cpu_time, family_cpu_time, first_frame,
                      memory_to_the_end, of_target, printing, running, showing, target, to_the_end,
-                     until_idle,
-                     whole_cost)
+                     until_idle)
 from report import (duration, kilobytes, medians, megabytes, nanoseconds, percent, ratio,
                     small_share, speed)
 from stacks import CUT, folded, weight_of
+from whole_cost import (EVENTS, WAKE_MS, many_threads, perf_stat, switch, watch, whole,
+                        whole_without_root)
 
 PROGRAMS = BUILD / "tests/bench"
-EVENTS = ("task-clock,page-faults,context-switches,cpu-migrations,"
-          "minor-faults,major-faults,alignment-faults,emulation-faults")
-WAKE_MS = 50
 KEY_LIMIT = 0.016
 DAY = 24 * 3600
 
 
-def each_size(plan, period_ms=WAKE_MS):
-    for count in plan.threads:
+def each_size(plan, period_ms=WAKE_MS, counts=None):
+    for count in counts or plan.threads:
         with target("threads", count, period_ms) as pid:
             yield count, pid, f"{count:,} thread{'s' * (count > 1)}"
-
-
-def watch(pid, *options):
-    return [HWTOP, "-p", pid, "-e", EVENTS, "-I", 100, *options]
-
-
-def perf_stat(pid, *options, events=EVENTS):
-    return ["perf", "stat", "-p", pid, "-e", events, "-I", 100, "-x", "\t", *options]
 
 
 def per_refresh(plan, measure, *commands):
@@ -51,19 +41,6 @@ def per_refresh(plan, measure, *commands):
 
 def whole_runs(rounds, *commands, measure=to_the_end):
     return medians(rounds, *(partial(measure, command) for command in commands))
-
-
-def whole(plan):
-    """the monitor's CPU and what the target is slowed by, per refresh, beside perf stat -I"""
-    with target("threads", 1000, WAKE_MS) as pid:
-        for more, goal in ([], 5), (["--per-thread"], 8):
-            alone, perf, *ours = medians(plan.rounds, *(
-                partial(whole_cost, pid, monitor, plan.window / 2) for monitor in (
-                    [], perf_stat(pid, *more), watch(pid, *more),
-                    watch(pid, "--backend", "bpf", *more))))
-            for backend, cost in zip(("by default", "with BPF"), ours):
-                ratio(" ".join(["whole cost", backend, *more]), (cost.time - alone.time) / 10,
-                      "perf stat -I", (perf.time - alone.time) / 10, goal)
 
 
 def rows(plan):
@@ -168,10 +145,10 @@ def keys(plan):
 
 def start(plan):
     """time to the first frame, beside htop; hwtop stat -- true, beside perf's"""
-    for count, pid, size in each_size(plan):
+    for _, pid, size in itertools.chain(each_size(plan), each_size(plan, 0, [10000])):
         ours, htop = whole_runs(plan.rounds, [HWTOP, "-p", pid], ["htop", "-p", pid],
                                 measure=partial(first_frame, text=b"Quit"))
-        ratio(f"first frame, {size}", ours.time, "htop -p", htop.time, 5 if count <= 64 else None)
+        ratio(f"first frame, {size}", ours.time, "htop -p", htop.time, 5)
     ours, perf = whole_runs(10 * plan.rounds, [HWTOP, "stat", "--", "true"],
                             ["perf", "stat", "true"])
     ratio("stat -- true", ours.time, "perf stat true", perf.time, 2)
@@ -471,6 +448,9 @@ def regions(plan):
 
 ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     whole,
+    whole_without_root,
+    switch,
+    many_threads,
     rows,
     asleep,
     per_thread,

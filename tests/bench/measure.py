@@ -13,6 +13,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from counting_harness import public_copies
 from harness import wait_until, workload
 
 PATIENCE = 60
@@ -40,26 +41,31 @@ def running(command, **options):
 
 
 @contextlib.contextmanager
-def target(name, *numbers):
+def target(name, *numbers, prefix=()):
     """A workload that is under way; gives its PID."""
-    with running([workload(name), "--wait", *numbers], stdin=subprocess.DEVNULL,
-                 stdout=subprocess.PIPE) as process:
+    with public_copies(workload(name)) as folder, \
+            running([*prefix, folder / name, "--wait", *numbers], stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE) as process:
         if not process.stdout.readline():
             raise Unmeasurable(f"{name} did not start")
         yield process.pid
 
 
-def cpu_time(process):
+def process_clock(pid):
     """User and system time of all its threads, from the clock that clock_getcpuclockid gives."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def cpu_time(process):
     if process.poll() is not None:
         raise Unmeasurable(f"{process.args[0]} ended with status {process.returncode}")
-    return time.clock_gettime(~process.pid << 3 | 2)
+    return process_clock(process.pid)
 
 
 def family_cpu_time(process):
     """The same with its children, such as the process in which hwtop reads DWARF."""
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    return cpu_time(process) + sum(time.clock_gettime(~int(pid) << 3 | 2) for pid in children)
+    return cpu_time(process) + sum(process_clock(int(pid)) for pid in children)
 
 
 def peak_memory(process):
@@ -108,17 +114,6 @@ def beside_target(monitor, command=()):
 def of_target(monitor, command):
     """The wall time of the command, without the monitor's start and end."""
     return Cost(times_of_target(monitor, command)[1])
-
-
-def whole_cost(pid, monitor, window):
-    """CPU time per second of a running target, and of its monitor unless that is empty."""
-    with running(monitor or ["sleep", "infinity"], stdin=subprocess.DEVNULL,
-                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        time.sleep(window)
-        began, before = time.perf_counter(), cpu_time(process) + time.clock_gettime(~pid << 3 | 2)
-        time.sleep(2 * window)
-        spent = cpu_time(process) + time.clock_gettime(~pid << 3 | 2) - before
-        return Cost(spent / (time.perf_counter() - began))
 
 
 def printing(command, window):

@@ -18,6 +18,10 @@ def milliseconds(seconds):
     return f"{seconds * 1000:.{0 if seconds >= 0.1 else 2 if seconds >= 0.001 else 3}f} ms"
 
 
+def microseconds(seconds):
+    return f"{seconds * 1e6:.2f} µs"
+
+
 def megabytes(size):
     return f"{size / 1e6:.1f} MB"
 
@@ -51,6 +55,10 @@ def duration(work, seconds, most):
 def nanoseconds(work, seconds, most):
     line(work, f"{seconds * 1e9:.0f} ns", "", "", "", f"< {most * 1e9:g} ns",
          verdict(seconds < most))
+
+
+def at_most(work, count, most):
+    line(work, count, "", "", "", f"< {most}", verdict(count < most))
 
 
 def percent(work, share, least):
