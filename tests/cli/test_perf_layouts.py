@@ -152,3 +152,50 @@ def test_xdebugs_summary_is_no_sum_and_its_memory_may_fall():
     assert values(text, "-e", "Memory") == {"Memory": -64}
     assert [(row["symbol"], row["samples"]) for row in tsv(convert(text, "--profile").stdout)] == [
         ("take", "60"), ("release", "40")]
+
+
+def metric_text(names, *lines, before=""):
+    """As perf pads them: a number under a long name lies one further to the right."""
+    return "".join([before, *(f"{name:>20} " for name in names), "\n", *(
+        start + "".join(f"{value:>{max(20, len(name) + 1)}} " for name, value in zip(names, line))
+        + "\n" for start, *line in lines)])
+
+
+ELAPSED = "\n       2.000000000 seconds time elapsed\n\n       1.500000000 seconds user\n"
+
+
+@pytest.mark.parametrize("names", [
+    ["GHz", "insn per cycle", "branch-misses of all branches"],
+    ["GHz", "frontend cycles idle", "backend cycles idle", "insn per cycle",
+     "stalled cycles per insn", "branch-misses of all branches",
+     "L1-dcache-load-misses of all L1-dcache accesses", "cpu_core/LLC-load-misses/ of all LL-cache "
+     "accesses"],
+    ["retiring", "bad speculation", "frontend bound", "backend bound"],
+    ["%  tma_backend_bound", "%  tma_retiring", "%  tma_bad_speculation", "%  tma_frontend_bound"],
+    ["IPC", "MB/s  memory_bandwidth_total", "per_instr  l1d_mpi", "tma_info_thread_ipc",
+     "tma_info_thread_cpi", "tma_info_system_cpus_utilized", "GHz  cpu_operating_frequency"]])
+def test_text_with_only_metrics(names):
+    numbers = [index + 1.25 for index in range(len(names))]
+    text = TITLE + metric_text(names, ["", *numbers]) + ELAPSED
+    expected = {name.split("  ")[-1]: number for name, number in zip(names, numbers)}
+    for form in text, text.replace(".25", ",25").replace("\n", "\r\n"), f"my 2 cents\n{text}7 8\n":
+        assert values(form) == expected | {"duration_time": 2e9, "user_time": 1.5e9}
+
+
+def test_text_with_only_metrics_by_interval_and_place():
+    names = ["retiring", "%  tma_bad_speculation"]
+    head = "#           time core         cpus"
+    rows = tsv(convert(
+        metric_text(names, ["     1.000000000 S0-D0-C0   2", "10.0%", -0.5],
+                    ["     1.000000000 S0-D0-C1   2", "30.0%", 2.5], before=head) + "hello\n" +
+        metric_text(names, ["     2.000000000 S0-D0-C0   2", "50.0%", 4],
+                    ["     2.000000000 S0-D0-C1   2", "70.0%", 6], before=head)).stdout)
+    assert [(row["name"], float(row["value"])) for row in rows if row["scope"] == "cpu"] == [
+        ("S0-D0-C0", 10), ("S0-D0-C0", -0.5), ("S0-D0-C1", 30), ("S0-D0-C1", 2.5),
+        ("S0-D0-C0", 50), ("S0-D0-C0", 4), ("S0-D0-C1", 70), ("S0-D0-C1", 6)]
+    assert {row["unit"] for row in rows} == {"%"}
+    text = TITLE + metric_text(names, ["a.slice", "1%", 2], ["b.slice", "3%", 4]) + ELAPSED
+    assert [(row["name"], row["value"]) for row in tsv(convert(text).stdout)
+            if row["scope"] == "process" and row["event"] == "retiring"] == [
+        ("a.slice", "1"), ("b.slice", "3")]
+    assert "add -x" in convert(TITLE + metric_text(names, ["", 1]) + ELAPSED, status=1).stderr

@@ -20,7 +20,7 @@ enum {
 enum event_role {
     ROLE_OF_COUNT,
     ROLE_OF_METRIC,
-    ROLE_OF_METRIC_LINES
+    ROLE_OF_METRIC_PART
 };
 
 struct event_name {
@@ -313,13 +313,16 @@ static bool add_metric(struct perf_counts *counts, struct perf_scope *place,
     struct event_name *event = find_event(counts, place, &line);
     if (counts->events->len > before) {
         event->role = ROLE_OF_METRIC;
-        add_event(counts, &line)->role = ROLE_OF_METRIC_LINES;
+        add_event(counts, &line)->role = ROLE_OF_METRIC_PART;
+        add_event(counts, &line)->role = ROLE_OF_METRIC_PART;
     }
     if (event->role == ROLE_OF_METRIC) {
         const double millionths = MIN(decimal_real(metric->value) * MILLION, 0x1p53);
-        const struct reading sum = {(uint64_t)llround(millionths), MILLION + is_part,
-                                    .running = MILLION};
-        *slot_of(place, event->index) = (struct given_reading){sum, true};
+        const struct given_reading none = {{0, MILLION + is_part, .running = MILLION}, true};
+        *slot_of(place, event->index) = none;
+        *slot_of(place, event->index + 2) = none;
+        slot_of(place, event->index + (metric->is_negative ? 2 : 0))->reading.value =
+            (uint64_t)llround(millionths);
         *slot_of(place, event->index + 1) = (struct given_reading){{1, 1, .running = 1}, true};
     }
     return check_size(counts, error);
@@ -372,15 +375,18 @@ uint64_t perf_counts_duration(const struct perf_counts *counts)
 static void add_metric_counters(struct schema *schema, const char *name,
                                 const struct event_name *event)
 {
+    /* A reading has no sign, so the values below 0 have a sum of their own. */
+    static const char *const parts[] = {"#sum", "#lines", "#negative"};
     struct row *row = row_new(name);
     row_set(&row->unit, event->unit);
     row_set(&row->description, "A metric as perf worked it out.");
-    row->formula = formula_parse_flat("e0 / e1 / 1000000", 2, NULL);
-    row->operand_count = 2;
-    row->operands = g_memdup2((size_t[]){event->index, event->index + 1}, 2 * sizeof(size_t));
+    row->formula = formula_parse_flat("(e0 - e2) / e1 / 1000000", G_N_ELEMENTS(parts), NULL);
+    row->operand_count = G_N_ELEMENTS(parts);
+    row->operands = g_new(size_t, row->operand_count);
     g_ptr_array_add(schema->rows, row);
-    for (size_t i = 0; i < row->operand_count; i++) {
-        g_autofree char *part = g_strconcat(name, i ? "#lines" : "#sum", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        g_autofree char *part = g_strconcat(name, parts[i], NULL);
+        row->operands[i] = event->index + i;
         schema_add_counter(schema, part)->is_scaled = true;
     }
 }
@@ -388,7 +394,7 @@ static void add_metric_counters(struct schema *schema, const char *name,
 static void add_counter(const struct perf_counts *counts, struct schema *schema,
                         const struct event_name *event)
 {
-    if (event->role == ROLE_OF_METRIC_LINES) {
+    if (event->role == ROLE_OF_METRIC_PART) {
         return;
     }
     struct modifiers modifiers = {0};

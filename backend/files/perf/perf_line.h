@@ -13,7 +13,8 @@
 #define PERF_TITLE_PATTERN "Performance( |\\xc2\\xa0)counter\\g{-1}stats\\g{-1}for"
 /* Finds the title of the text, or the heading or a line of its intervals. */
 #define PERF_TEXT_PATTERN                                                                          \
-    PERF_TITLE_PATTERN "|^#\\h+time\\h.*\\bcounts\\h|" PERF_TEXT_INTERVAL_PATTERN
+    PERF_TITLE_PATTERN                                                                             \
+        "|^#\\h+time\\h.*(?:\\bcounts\\h|\\R\\h*\\d+[.,]\\d{9}\\h)|" PERF_TEXT_INTERVAL_PATTERN
 #define PERF_TEXT_INTERVAL_PATTERN                                                                 \
     "^\\h*\\d+[.,]\\d{9} {2,}(?:\\S+ +){0,2}(?:\\d[^ ]*|<not \\w+>) +[a-zA-Z]"
 /* Finds the names of -x with --metric-only, above numbers; or such a line of -j. */
@@ -46,6 +47,7 @@ struct decimal {
 struct perf_metric {
     const char *name, *unit;
     struct decimal value;
+    bool is_negative;
 };
 
 /* The strings are within the line. */
@@ -93,6 +95,11 @@ enum perf_line_kind perf_line_of_json(char *text, struct perf_line *line);
 enum perf_line_kind perf_line_of_text(char *text, struct perf_line *line);
 enum perf_line_kind perf_line_of_metric_table(char *text, struct perf_layout *layout,
                                               struct perf_line *line);
+/* Takes the names from the heading of the text under --metric-only, and then parses each line below
+ * it. A line is bad unless it has a number for each name, or none. */
+void perf_metric_heading_read(const char *text, struct perf_layout *layout);
+enum perf_line_kind perf_line_of_metric_text(char *text, struct perf_layout *layout,
+                                             struct perf_line *line);
 /* Takes the names from a line, if it can be the first of such a table. */
 bool perf_metric_table_begin(const char *text, struct perf_layout *layout);
 

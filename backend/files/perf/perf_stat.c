@@ -14,6 +14,7 @@ struct perf_stat {
     struct perf_line line; /* the next count */
     bool has_line, starts_run;
     bool is_text, is_within_text; /* the latter from a title to the elapsed time */
+    bool follows_title;           /* with only blank lines since */
     bool has_metric_table;
     GRegex *like_count;
     char *named_event; /* for the line */
@@ -32,6 +33,9 @@ struct perf_stat {
 
 static bool is_damaged(const struct perf_stat *perf, const char *text)
 {
+    if (perf->is_text && perf->layout.metric_names) {
+        return perf->line.has_time || (perf->is_within_text && perf->line.metrics->len > 0);
+    }
     if (perf->is_text) {
         return perf->is_within_text && (scan_is_digit(*text) || *text == '<') &&
                !strstr(text, "): #");
@@ -45,6 +49,20 @@ static bool is_comment(const char *text)
 {
     return *text == '#' &&
            !g_regex_match_simple("^#([A-Z/0]+[!?]|N/A|#+)[,;\t]", text, G_REGEX_RAW, 0);
+}
+
+/* Under --metric-only, a line of names follows the title, or heads the intervals. */
+static bool take_heading(struct perf_stat *perf, const char *text, bool follows_title)
+{
+    const bool heads_intervals = *text == '#' && g_str_has_prefix(scan_blanks(text + 1), "time ");
+    if (heads_intervals && strstr(text, " counts ")) {
+        g_clear_pointer(&perf->layout.metric_names, g_strfreev);
+    } else if (heads_intervals ||
+               (follows_title && !g_regex_match_simple("(^|\\s)[\\d<#]", text, G_REGEX_RAW, 0))) {
+        perf_metric_heading_read(text, &perf->layout);
+        return true;
+    }
+    return false;
 }
 
 /* Text is read from a title to the elapsed time, and wherever a line begins with an interval's. */
@@ -61,12 +79,21 @@ static enum perf_line_kind parse_text(struct perf_stat *perf, char *text)
     const char *title = strstr(text, "Performance counter stats for ");
     if (title) {
         perf->starts_run = !perf->has_intervals;
-        perf->is_within_text = true;
+        perf->is_within_text = perf->follows_title = true;
+        g_clear_pointer(&perf->layout.metric_names, g_strfreev);
         perf_counts_set_on_cpus(perf->counts,
                                 strstr(title, "'system wide'") || strstr(title, "'CPU(s) "));
         return PERF_LINE_BAD;
     }
-    const enum perf_line_kind kind = perf_line_of_text(text, &perf->line);
+    const bool follows_title = perf->follows_title && *scan_blanks(text);
+    perf->follows_title &= !follows_title;
+    if (take_heading(perf, text, follows_title)) {
+        perf_line_reset(&perf->line);
+        return PERF_LINE_METRIC;
+    }
+    const enum perf_line_kind kind =
+        perf->layout.metric_names ? perf_line_of_metric_text(text, &perf->layout, &perf->line)
+                                  : perf_line_of_text(text, &perf->line);
     if (kind == PERF_LINE_BAD) {
         return kind;
     }
@@ -116,13 +143,17 @@ static void settle_line(struct perf_stat *perf)
 static bool refuse_line(const struct perf_stat *perf, const char *text, bool is_json,
                         GError **error)
 {
+    if (perf->is_text && perf->layout.metric_names) {
+        return input_fail(perf->input, error,
+                          "this line has no number for each of the %u metrics above it, and perf's "
+                          "text does not tell which are missing; add -x to --metric-only",
+                          g_strv_length(perf->layout.metric_names));
+    }
     return is_json ? input_fail(perf->input, error,
                                 "not a whole line of perf stat -j, with an event and its value")
            : perf->is_text
                ? input_fail(perf->input, error,
-                            "'%s' is not a count and an event as perf prints them; for "
-                            "--metric-only, add -x",
-                            text)
+                            "'%s' is not a count and an event as perf prints them", text)
                : input_fail(perf->input, error,
                             "'%s' lacks a value, a unit, an event, a running time or a "
                             "percentage in perf's own form; keep its counts apart with -o",

@@ -182,3 +182,41 @@ enum perf_line_kind perf_line_of_text(char *text, struct perf_line *line)
     line->event = NULL;
     return name && !scan_is_digit(*at) ? PERF_LINE_METRIC : PERF_LINE_BAD;
 }
+
+static bool is_metric_value(const char *word)
+{
+    struct decimal number;
+    const char *end = perf_scan_decimal(word + (*word == '-'), &number);
+    return end && end + (*end == '%') == scan_word_end(word);
+}
+
+/* [time] [id [cpus]] [cgroup] value[%] ... */
+enum perf_line_kind perf_line_of_metric_text(char *text, struct perf_layout *layout,
+                                             struct perf_line *line)
+{
+    perf_line_reset(line);
+    line->running = NOMINAL_RUNNING;
+    if (take_seconds(g_strchomp(text), line)) {
+        return PERF_LINE_COUNT;
+    }
+    line->has_only_metrics = true;
+    char *at = take_id(take_time(scan_blanks(text), line), line);
+    if (*at && !is_metric_value(at)) {
+        line->cgroup = at;
+        at = cut_word(scan_word_end(at));
+    }
+    g_strfreev(layout->names_of_line);
+    char **name = layout->names_of_line = g_strdupv(layout->metric_names);
+    for (; *name && is_metric_value(at); name++, at = scan_blanks(scan_word_end(at))) {
+        struct decimal value;
+        const guint index = line->metrics->len;
+        const char *end = perf_scan_decimal(at + (*at == '-'), &value);
+        perf_line_add_metric(line, value, *name);
+        if (index < line->metrics->len) {
+            struct perf_metric *metric = &g_array_index(line->metrics, struct perf_metric, index);
+            metric->is_negative = *at == '-';
+            metric->unit = *end == '%' ? "%" : metric->unit;
+        }
+    }
+    return !*at && (!*name || name == layout->names_of_line) ? PERF_LINE_METRIC : PERF_LINE_BAD;
+}
