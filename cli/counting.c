@@ -1,9 +1,11 @@
 #include "cli/counting.h"
 
+#include "backend/sources/live/several_cgroups.h"
 #include "backend/sources/simulate/simulate.h"
 #include "backend/target/launch.h"
 #include "backend/target/supervisor.h"
 #include "base/job.h"
+#include "cli/cgroups.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 
@@ -54,7 +56,8 @@ static bool prepare_marks(struct counting *counting, const struct options *optio
 static bool counts_whole_command(const struct options *options)
 {
     return options->target.kind == TARGET_COMMAND && !options->target.no_children &&
-           !options->simulate && !options->keep_ns && !options->delay_ns && !options->control;
+           !options->target.no_inherit && !options->simulate && !options->keep_ns &&
+           !options->delay_ns && !options->control;
 }
 
 struct run_times counting_times(const struct options *options, const struct source *source)
@@ -137,9 +140,14 @@ static struct source *start_source(struct invocation *invocation, struct live_op
                                    &invocation->exit_status, error);
     }
     const struct machine *host = invocation_machine(invocation, error);
+    if (!host) {
+        return NULL;
+    }
+    g_autoptr(GArray) parts = options->cgroups->len > 0 ? cgroups_parts(options) : NULL;
     struct source *source =
-        host ? live_source_new(host, &options->target, &live, &invocation->exit_status, error)
-             : NULL;
+        parts ? several_cgroups_source_new(host, &options->target, parts, &live,
+                                           &invocation->exit_status, error)
+              : live_source_new(host, &options->target, &live, &invocation->exit_status, error);
     if (source) {
         source_notify_omitted_types(source, host);
     }

@@ -40,6 +40,8 @@ const struct option_rule option_rules[] = {
     {ALL, "simulate", OPTION_EXCLUDES, "backend", "each chooses what counts"},
     {ALL, "backend=bpf backend=proc", OPTION_EXCLUDES, WHOLE_CPUS, "only perf_event counts CPUs and cgroups"},
     {ALL, "backend=bpf", OPTION_EXCLUDES, "tid", "BPF counts whole processes; use -p with --per-thread"},
+    {ALL, "backend=bpf", OPTION_EXCLUDES, "no-inherit", "BPF counts whole processes; --no-children leaves out their descendants"},
+    {ALL, "simulate", OPTION_EXCLUDES, "no-inherit", "Callgrind counts whole processes; --no-children leaves out their descendants"},
     {ALL, "simulate", OPTION_EXCLUDES, "marks", "Callgrind gives its counts in batches, which do not end at the marks"},
     {ALL & ~COMMAND_COMPARE, "simulate", OPTION_NEEDS, LAUNCH, "Callgrind counts only the command that it runs"},
     {COMMAND_STAT, "passes repeat", OPTION_NEEDS, LAUNCH, "it is to run a command again"},

@@ -71,15 +71,19 @@ static bool set_cpus(const struct option_spec *spec, const char *value, struct o
                      GError **error)
 {
     /* As in perf, -a and -C say on which CPUs to count a cgroup. */
-    options->target.kind = options->target.cgroup ? TARGET_CGROUP : TARGET_CPUS;
+    options->target.kind = options->cgroups->len > 0 ? TARGET_CGROUP : TARGET_CPUS;
     return !value || set_text(spec, value, options, error);
 }
 
-static bool set_cgroup(const struct option_spec *spec, const char *value, struct options *options,
-                       GError **error)
+static bool add_cgroups(const struct option_spec *spec, const char *value, struct options *options,
+                        GError **error)
 {
+    g_auto(GStrv) names = g_strsplit(value, ",", -1);
+    for (char **name = names; *name; name++) {
+        g_ptr_array_add(options->cgroups, (void *)g_intern_string(*name));
+    }
     options->target.kind = TARGET_CGROUP;
-    return set_text(spec, value, options, error);
+    return *value || error_usage(error, "--%s needs a value", spec->name);
 }
 
 static bool add_events(const struct option_spec *spec G_GNUC_UNUSED, const char *value,
@@ -330,7 +334,7 @@ const struct option_spec option_specs[] = {
     {"tid", 't', "TID,...", TARGETS, TARGETS, add_ids, 0, "threads"},
     {"all-cpus", 'a', NULL, TARGETS, ONCE, set_cpus, 0, "every CPU"},
     {"cpu", 'C', "CPUS", TARGETS, ONCE, set_cpus, FIELD(target.cpus), "some CPUs, such as 0-3,8"},
-    {"cgroup", 'G', "CGROUP", TARGETS, ONCE, set_cgroup, FIELD(target.cgroup), "a cgroup, such as a container's"},
+    {"cgroup", 'G', "CGROUP", TARGETS, COMMAND_STAT, add_cgroups, 0, "a cgroup, such as a container's"},
     {"no-children", 0, NULL, TARGETS, ONCE, set_flag, FIELD(target.no_children), "leave out descendant processes"},
     {"event", 'e', "LIST", SELECTS | COMMAND_HOT, SELECTS, add_events, 0, "events, presets, metrics or name=formula"},
     {"set", 's', "SET", SELECTS, SELECTS, add_sets, 0, "a named set, such as cache"},
@@ -392,6 +396,7 @@ const struct option_spec option_specs[] = {
     {"pre", 0, "COMMAND", COMMAND_STAT, ONCE, set_text, FIELD(pre), "run it in a shell before each run"},
     {"post", 0, "COMMAND", COMMAND_STAT, ONCE, set_text, FIELD(post), "run it in a shell after each run"},
     {"append", 0, NULL, COMMAND_STAT, ONCE, set_flag, FIELD(append), "add to the file of -o"},
+    {"no-inherit", 'i', NULL, COMMAND_STAT, ONCE, set_flag, FIELD(target.no_inherit), "leave out new threads and processes"},
     {"help", 'h', NULL, COMMANDS_ALL, ONCE, set_flag, FIELD(help), "show this help"},
     {"version", 'V', NULL, COMMANDS_ALL, ONCE, set_flag, FIELD(version), "show the version"},
     {0},

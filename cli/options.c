@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "cli/cgroups.h"
 #include "cli/commands.h"
 #include "cli/option_rules.h"
 #include "cli/perf_options.h"
@@ -176,6 +177,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
                                 .items = g_ptr_array_new_null_terminated(1, g_free, true),
                                 .ids = g_array_new(false, false, sizeof(pid_t)),
                                 .metric_names = g_ptr_array_new_with_free_func(g_free),
+                                .cgroups = g_ptr_array_new_null_terminated(1, NULL, true),
                                 .filters = g_array_new(false, false, sizeof(struct event_filter))};
     g_array_set_clear_func(options->filters, clear_filter);
     g_autoptr(GString) letters = g_string_new(NULL);
@@ -229,7 +231,8 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
     if (options->help || options->version) {
         return true;
     }
-    if (!take_rest(options, argv + optind, error) || !option_rules_check(options, given, error)) {
+    if (!take_rest(options, argv + optind, error) || !option_rules_check(options, given, error) ||
+        !cgroups_settle(options, error)) {
         return false;
     }
     if (options->target.kind == TARGET_PROCESSES || options->target.kind == TARGET_THREADS) {
@@ -244,5 +247,6 @@ void options_clear(struct options *options)
     g_ptr_array_unref(options->items);
     g_array_unref(options->ids);
     g_ptr_array_unref(options->metric_names);
+    g_ptr_array_unref(options->cgroups);
     g_array_unref(options->filters);
 }

@@ -72,6 +72,7 @@ struct options {
     enum topology_level cpu_level;
     unsigned detail, domains;
     GPtrArray *metric_names; /* of -M */
+    GPtrArray *cgroups;      /* of -G, where they differ: cgroups.h; NULL-terminated */
     GArray *filters;         /* struct event_filter */
     uint64_t delay_ns, timeout_ns;
     const char *control, *pre, *post;

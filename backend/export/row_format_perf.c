@@ -1,5 +1,5 @@
 /* The lines of perf stat -x and -j. The columns of the first are
- * [time,][id,[cpus,]]value,unit,event,[variance%,]running_ns,percent,metric,metric_unit */
+ * [time,][id,[cpus,]]value,unit,event,[cgroup,][variance%,]running_ns,percent,metric,metric_unit */
 #include "backend/export/row_format.h"
 
 #include "backend/export/field.h"
@@ -11,6 +11,8 @@
 
 /* What both formats have of a row. */
 struct perf_fields {
+    char *event;         /* the row's name without its cgroup; the struct owns it */
+    const char *cgroup;  /* or NULL, where there is no such field */
     const char *missing; /* or NULL, where there is a number */
     long double number;
     const char *unit, *suffix;
@@ -59,7 +61,7 @@ static double divisor_of(const struct report *report, size_t scope, const char *
 static bool find_ratio(const struct report *report, size_t scope, const char *name,
                        struct perf_fields *fields)
 {
-    const size_t length = strcspn(name, ":");
+    const size_t length = strcspn(name, ":,");
     for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++) {
         if (strncmp(name, ratios[i].event, length) == 0 && !ratios[i].event[length]) {
             g_autofree char *divisor = g_strconcat(ratios[i].divisor, name + length, NULL);
@@ -91,21 +93,43 @@ static void find_rate(const struct value *value, bool is_count, double cpu_ns,
     fields->metric_unit = units[power];
 }
 
+/* The end of the row's name that is a comma and its cgroup; else the end itself. */
+static const char *find_cgroup(const struct writer *writer, const char *name)
+{
+    const char *comma = writer->options.cgroups ? strrchr(name, ',') : NULL;
+    return comma && g_strv_contains(writer->options.cgroups, comma + 1) ? comma
+                                                                        : name + strlen(name);
+}
+
+/* The CPU time of the rows with that end of the name, or NaN. */
+static double find_cpu_ns(const struct report *report, size_t scope, const char *ending)
+{
+    g_autofree char *task = g_strconcat("task-clock", ending, NULL);
+    g_autofree char *cpu = g_strconcat("cpu-clock", ending, NULL);
+    const double task_ns = divisor_of(report, scope, task);
+    return isnan(task_ns) ? divisor_of(report, scope, cpu) : task_ns;
+}
+
 static struct perf_fields fields_of(const struct writer *writer, const struct report *report,
                                     size_t scope, size_t index, const struct value *value,
                                     double cpu_ns)
 {
     const struct row *row = schema_row(report->schema, index);
+    const char *ending = find_cgroup(writer, row->name);
+    char *event = g_strndup(row->name, (size_t)(ending - row->name));
     /* perf has its clocks in milliseconds, and duration_time and its like in nanoseconds. */
-    const bool is_clock = g_str_equal(row->unit, "ns") && !g_str_has_suffix(row->name, "_time") &&
+    const bool is_clock = g_str_equal(row->unit, "ns") && !g_str_has_suffix(event, "_time") &&
                           !g_str_has_prefix(row->name, "wait_");
     const double coverage = value->status == STATUS_INCOMPLETE ? 0 : value->coverage;
     /* perf gives the standard error of the mean. */
     const double error =
         row_format_deviation(report, index) / sqrt(report->runs) / (double)value->number;
-    const bool was_narrowed = value->domains == DOMAIN_USER && !strpbrk(row->name, ":/") &&
+    const bool was_narrowed = value->domains == DOMAIN_USER && !strpbrk(event, ":/") &&
                               !writer->options.has_default_domains;
-    struct perf_fields fields = {.number = value->number,
+    struct perf_fields fields = {.event = event,
+                                 .cgroup = writer->options.cgroups ? ending + (*ending == ',')
+                                                                   : writer->options.cgroup,
+                                 .number = value->number,
                                  .unit = is_clock ? "msec" : row->unit,
                                  .suffix = was_narrowed ? ":u" : "",
                                  .variance = isfinite(error) ? 100 * error : 0,
@@ -124,7 +148,8 @@ static struct perf_fields fields_of(const struct writer *writer, const struct re
         fields.metric = value->rate / NS_PER_SECOND;
         fields.metric_unit = "CPUs utilized";
     } else if (!find_ratio(report, scope, row->name, &fields)) {
-        find_rate(value, !isnan(value->rate) || is_elapsed, cpu_ns, &fields);
+        find_rate(value, !isnan(value->rate) || is_elapsed,
+                  *ending ? find_cpu_ns(report, scope, ending) : cpu_ns, &fields);
     }
     fields.metric_unit = isnan(fields.metric) ? "" : fields.metric_unit;
     return fields;
@@ -151,11 +176,6 @@ static void append_count(GString *out, const struct row *row, long double number
     if (decimals == 3 || decimals == 9) {
         g_string_append_c(out, '0');
     }
-}
-
-static void make_csv_label(const struct row *row, GString *out)
-{
-    table_text_append_field(out, row->name);
 }
 
 static void make_csv_prefix(const struct writer *writer, const struct report *report,
@@ -195,8 +215,11 @@ static void append_csv(const struct writer *writer, size_t index, const struct v
         append_count(out, schema_row(writer->schema, index), fields->number);
     }
     table_text_append_field(g_string_append(out, separator), fields->unit);
-    row_format_append(g_string_append(out, separator), writer_label(writer, index));
+    table_text_append_field(g_string_append(out, separator), fields->event);
     g_string_append(out, fields->suffix);
+    if (fields->cgroup) {
+        table_text_append_field(g_string_append(out, separator), fields->cgroup);
+    }
     if (writer->options.has_spread) {
         append_fixed(g_string_append(out, separator), fields->variance, 2);
         g_string_append_c(out, '%');
@@ -239,11 +262,10 @@ static void make_json_prefix(const struct writer *writer G_GNUC_UNUSED, const st
     }
 }
 
-static void append_json(const struct writer *writer, size_t index, const struct value *value,
-                        const struct perf_fields *fields, GString *out)
+static void append_json(const struct writer *writer, size_t index G_GNUC_UNUSED,
+                        const struct value *value, const struct perf_fields *fields, GString *out)
 {
-    g_autofree char *name =
-        g_strconcat(schema_row(writer->schema, index)->name, fields->suffix, NULL);
+    g_autofree char *name = g_strconcat(fields->event, fields->suffix, NULL);
     if (fields->missing) {
         g_string_append_printf(out, "\"counter-value\" : \"%s\"", fields->missing);
     } else {
@@ -252,6 +274,9 @@ static void append_json(const struct writer *writer, size_t index, const struct 
     }
     field_append_json(g_string_append(out, ", \"unit\" : "), fields->unit);
     field_append_json(g_string_append(out, ", \"event\" : "), name);
+    if (fields->cgroup) {
+        field_append_json(g_string_append(out, ", \"cgroup\" : "), fields->cgroup);
+    }
     if (writer->options.has_spread) {
         append_fixed(g_string_append(out, ", \"variance\" : "), fields->variance, 2);
     }
@@ -278,16 +303,16 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
         (is_json ? make_json_prefix : make_csv_prefix)(writer, report,
                                                        report->ops->scope(report, scope),
                                                        g_string_truncate(writer->prefix, 0));
-        const double task_ns = divisor_of(report, scope, "task-clock");
-        const double cpu_ns = isnan(task_ns) ? divisor_of(report, scope, "cpu-clock") : task_ns;
+        const double cpu_ns = find_cpu_ns(report, scope, "");
         for (size_t row = 0; row < report->schema->rows->len; row++) {
             const struct value value = report->ops->value(report, scope, row);
             const struct perf_fields fields = fields_of(writer, report, scope, row, &value, cpu_ns);
             row_format_append(out, writer->prefix);
             (is_json ? append_json : append_csv)(writer, row, &value, &fields, out);
+            g_free(fields.event);
         }
     }
 }
 
-const struct row_format row_format_perf = {.label = make_csv_label, .rows = append_rows};
+const struct row_format row_format_perf = {.rows = append_rows};
 const struct row_format row_format_perf_json = {.rows = append_rows};

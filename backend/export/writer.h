@@ -12,6 +12,10 @@ struct writer_options {
     const char *separator;    /* a loan */
     bool has_summary;         /* totals follow the intervals */
     bool has_default_domains; /* the user chose user mode for all events */
+    /* Loans, or NULL: the cgroup of all rows; or those that a row's name may end with, after a
+     * comma, as a NULL-terminated list. */
+    const char *cgroup;
+    const char *const *cgroups;
 };
 
 struct writer *writer_new(enum format format, struct writer_options options);

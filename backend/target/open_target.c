@@ -25,10 +25,12 @@ static bool read_if_alive(struct task task, struct task_stat *stat)
 static void watch_end(struct open_target *target, struct target_task *named)
 {
     const struct task task = named->task;
-    /* The descriptor of a main thread says nothing until the whole process ends. */
-    if (task.tid != task.pid) {
-        named->pidfd = (int)syscall(SYS_pidfd_open, task.tid ? task.tid : task.pid,
-                                    task.tid ? PIDFD_OF_THREAD : 0);
+    /* The descriptor of a main thread says nothing until the whole process ends. That is late for a
+     * thread that the user named, and right for a command. */
+    if (!task.tid || target->launch) {
+        named->pidfd = (int)syscall(SYS_pidfd_open, task.pid, 0);
+    } else if (task.tid != task.pid) {
+        named->pidfd = (int)syscall(SYS_pidfd_open, task.tid, PIDFD_OF_THREAD);
     }
     target->needs_polling |=
         named->pidfd < 0 || epoll_ctl(target->wake_fd, EPOLL_CTL_ADD, named->pidfd,
@@ -111,6 +113,31 @@ static bool add_named(struct open_target *target, pid_t id, struct source *sourc
     return true;
 }
 
+/* A thread that ends meanwhile is passed over. */
+static bool add_threads_of(struct open_target *target, pid_t id, GError **error)
+{
+    struct task_identity identity;
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
+    if (task_read_identity(id, &identity) &&
+        !tasks_list(g_array_append_val(pids, identity.pid), false, tasks)) {
+        return access_error_shortage(error, errno, 0);
+    }
+    for (guint i = 0; i < tasks->len; i++) {
+        const struct task task = g_array_index(tasks, struct task, i);
+        g_autoptr(GError) cause = NULL;
+        struct task_stat stat;
+        errno = 0;
+        if (!add_named(target, task.tid, NULL, &cause) &&
+            (access_is_shortage(errno) || read_if_alive(task, &stat))) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+    }
+    return (tasks->len > 0 && open_target_names(target, identity.pid)) ||
+           add_named(target, id, NULL, error);
+}
+
 static bool find_cpus(struct open_target *target, GError **error)
 {
     const struct target *request = target->request;
@@ -125,6 +152,12 @@ static bool find(struct open_target *target, bool capture_output, struct source 
                  GError **error)
 {
     const struct target *request = target->request;
+    if (request->no_inherit &&
+        (request->kind == TARGET_PROCESSES || request->kind == TARGET_COMMAND)) {
+        target->as_threads = *request;
+        target->as_threads.kind = TARGET_THREADS;
+        target->request = &target->as_threads;
+    }
     if (target->wake_fd < 0) {
         return access_error_shortage(error, errno, 0);
     }
@@ -137,7 +170,8 @@ static bool find(struct open_target *target, bool capture_output, struct source 
         return target->launch && add_named(target, launch_pid(target->launch), source, error);
     }
     for (size_t i = 0; i < request->id_count; i++) {
-        if (!add_named(target, request->ids[i], source, error)) {
+        if (!(request == target->request ? add_named(target, request->ids[i], source, error)
+                                         : add_threads_of(target, request->ids[i], error))) {
             return false;
         }
     }

@@ -18,6 +18,7 @@ struct target_task {
 
 struct open_target {
     const struct target *request;
+    struct target as_threads; /* what `request` points at under no_inherit */
     char *label;
     GArray *named;         /* struct target_task */
     GArray *cpus;          /* the online ones that are counted; NULL for a target of tasks */
@@ -54,7 +55,7 @@ static inline bool open_target_has_descendants(const struct open_target *target)
 /* Whether it is a command that has yet to be started. */
 static inline bool open_target_awaits_exec(const struct open_target *target)
 {
-    return target->request->kind == TARGET_COMMAND && !launch_has_started(target->launch);
+    return target->launch && !target->cpus && !launch_has_started(target->launch);
 }
 
 /* Takes the label anew from the first task that is named, unless that is a command or has ended. */

@@ -24,4 +24,5 @@ struct target {
     const char *cpus; /* a list such as "0-3,8", or NULL for all */
     const char *cgroup;
     bool no_children;
+    bool no_inherit; /* only the threads that are there at the start are counted */
 };

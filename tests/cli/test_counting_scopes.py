@@ -1,6 +1,7 @@
 """Rows for threads, processes and CPUs; whole CPUs, cgroups and the PMUs of a package."""
 
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -169,6 +170,46 @@ def test_a_cgroup_counts_its_members_alone(cgroup, form):
     done = hwtop("stat", "-G", form.format(name=cgroup.name, path=cgroup), "-e", "faults", "--",
                  "sh", "-c", script)
     assert total(tsv(done.stderr), "faults") == pytest.approx(20000, rel=0.01)
+
+
+@needs_root
+def test_each_event_has_its_cgroup_as_in_perf(cgroup):
+    pages, inner = workload("touch_pages"), cgroup / "inner"
+    script = (f"{pages} 4000; echo $$ >{cgroup}/cgroup.procs; {pages} 2000; "
+              f"echo $$ >{inner}/cgroup.procs; exec {pages} 1000")
+    outer_name, inner_name = cgroup.name, f"{cgroup.name}/inner"
+
+    def counted(*options, program=HWTOP):
+        done = run(program, "stat", "-x,", "-a", *options, "--", "sh", "-c", script)
+        return [(int(line[0]) // 1000, line[2], line[3], len(line))
+                for line in (line.split(",") for line in done.stderr.splitlines())]
+    inner.mkdir()
+    try:
+        cases = [(["-e", "faults,minor-faults", "-G", f"{outer_name},{outer_name}"], [3, 3]),
+                 (["-e", "faults,faults", "-G", f"{inner_name},{outer_name}", "-r", "2"], [1, 3]),
+                 (["-e", "{faults,minor-faults}", "-G", f"{inner_name},{inner_name}",
+                   "-e", "faults", "-G", outer_name], [1, 1, 3])]
+        for options, thousands in cases:
+            found = counted(*options)
+            assert [line[0] for line in found] == thousands
+            assert not shutil.which("perf") or counted(*options, program="perf") == found
+        whole, own = counted("-e", "faults,faults", "-G", f",{inner_name}")
+        assert whole[0] >= 7 and (whole[2], own[:3]) == ("", (1, "faults", inner_name))
+        rows = tsv(hwtop("stat", "--per-cpu", "-e", "faults,faults", "-G",
+                         f"{outer_name},{inner_name}", "sh", "-c", f"sh -c '{script}'; exit 3",
+                         status=3).stderr)
+        for event in f"faults,{outer_name}", f"faults,{inner_name}":
+            assert sum(sums(rows, event, "cpu").values()) == total(rows, event)
+        assert total(rows, f"faults,{outer_name}") >= 3000
+    finally:
+        inner.rmdir()
+
+
+@pytest.mark.parametrize("words, message", [
+    ("stat -e cs -G a,b", "more cgroups than -e has events"),
+    ("stat -e {cs,faults} -G a,b", "one cgroup"), ("-b -e cs,cs -G a,b", "only stat")])
+def test_cgroups_that_do_not_match_the_events(words, message):
+    assert message in hwtop(*words.split(), status=2).stderr
 
 
 @pytest.mark.parametrize("name", ["no-such-cgroup", "../../../../tmp"])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from counting_harness import needs_root, waiting, with_tracefs
+from database import write
 from harness import HWTOP, ROOT, hwtop, state_of, tsv, workload
 
 needs_perf = pytest.mark.skipif(not shutil.which("perf") or os.geteuid() != 0,
@@ -137,6 +138,51 @@ def test_a_command_times_an_attach_and_is_not_counted():
 
 def test_children_can_be_left_out():
     assert count("-i", "-e", "faults", "sh", "-c", f"{TOUCH} 5000; :") < 1000
+
+
+@pytest.mark.parametrize("backend", ["perf", "proc"])
+def test_no_inherit_leaves_out_new_threads(backend):
+    command = ["--backend", backend, "-e", "faults", workload("churn"), 8, 500]
+    assert count("-i", *command) < 500 < 4000 <= count("--no-children", *command)
+    assert 1000 <= count("-i", "--backend", backend, "-e", "faults", TOUCH, 1000) < 1200
+    assert count("-i", "-e", "faults", "sh", "-c", f"exec {TOUCH} 1000") >= 1000
+
+
+def test_no_inherit_counts_the_threads_that_are_there():
+    with waiting("churn", 8, 500) as target:
+        script = (f"echo >/proc/{target.pid}/fd/0; "
+                  f"until grep -q zombie /proc/{target.pid}/status; do sleep 0.01; done")
+        assert 0 < count("-i", "-e", "faults", "-p", target.pid, "sh", "-c", script) < 500
+    with waiting("threads", 3) as target:
+        rows = tsv(hwtop("stat", "-i", "--per-thread", "-e", "faults", "-p", target.pid,
+                         "true").stderr)
+        assert sorted(row["id"] for row in rows if row["scope"] == "thread") == sorted(
+            os.listdir(f"/proc/{target.pid}/task"))
+
+
+@needs_perf
+def test_no_inherit_agrees_with_perf():
+    words = ["-i", "-e", "faults", workload("churn"), "8", "500"]
+    perfs = subprocess.run(["perf", "stat", "-x,", *words], capture_output=True, text=True,
+                           check=True).stderr
+    assert count(*words) == pytest.approx(int(perfs.split(",")[0]), abs=20)
+
+
+def test_a_vendors_metric_groups(monkeypatch):
+    write("skylake/metrics.json", [
+        {"MetricName": name, "MetricExpr": formula, "MetricGroup": groups}
+        for name, formula, groups in [("twice", "2 * faults", "Paging;Summary"),
+                                      ("thrice", "3 * faults", "Paging"),
+                                      ("other", "cs", "Summary")]])
+    monkeypatch.setenv("HWTOP_CPUID", "GenuineIntel-6-5E-3")
+    assert "Paging" in hwtop("stat", "-M", "Paging", "true", status=2).stderr
+    hwtop("import", "skylake")
+    found = {line[2].removesuffix(":u"): float(line[0])
+             for line in lines("-e", "faults", "-M", "paging", TOUCH, 100)}
+    assert found == {"faults": found["faults"], "twice": 2 * found["faults"],
+                     "thrice": 3 * found["faults"]} and found["faults"] >= 100
+    assert [line[2].removesuffix(":u") for line in lines("-M", "Paging,Summary,other", "true")] == [
+        "twice", "thrice", "other"]
 
 
 def test_a_timeout_ends_the_command():

@@ -109,6 +109,7 @@ static const struct review reviews[] = {
     {"pre", "a", "b", "", "but"},
     {"post", "a", "b", "", "but"},
     {"append", NULL, NULL, "--output=a", "but"},
+    {"no-inherit", NULL, NULL, "", "but simulate"},
 };
 
 static const struct review *review_of(const struct option_spec *spec)
