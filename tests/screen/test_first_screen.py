@@ -114,10 +114,10 @@ def test_names_that_are_alike_keep_their_ends():
     names = ["syscalls:sys_enter_fsync", "syscalls:sys_enter_fdatasync"]
     counts = screen_inputs.perf_file([{("main-1", name): 5 for name in names}] * 2)
     with Terminal("replay", counts, size=(62, 20)) as terminal:
-        terminal.wait_for(r"^ +…\S*_fsync .*\n +…\S*_fdatasync ")
+        terminal.wait_for(r"^ +s\S*…\S*_fsync .*\n +s\S*…\S*_fdatasync ")
         terminal.resize(66, 20)
         terminal.press("2")
-        terminal.wait_for(r"name +…\S*_fsync. +…\S*_fdatasync")
+        terminal.wait_for(r"name +s\S*…\S*_fsync. +s\S*…\S*_fdatasync")
 
 
 def test_the_title_follows_an_exec():

@@ -1,5 +1,5 @@
 /* Cuts a name that is too long where it is like its neighbours, so that it keeps what tells it from
- * them: "…sys_enter_fsync", and not "syscalls:sys_enter_f…". */
+ * each of them: "syscalls…_enter_fsync", and not "syscalls:sys_enter_f…". */
 #pragma once
 
 #include "tui/terminal/draw.h"
@@ -14,7 +14,8 @@ struct alike_names {
     size_t first, end;
 };
 
-/* The name, or "…" and a tail of it. Its end may still be too long. Free with g_free. */
+/* The name, with "…" for each part that it drops; or all of it, where cutting its end will do.
+ * Free with g_free. */
 char *alike_cut(const struct alike_names *names, const char *name, int width);
 void alike_draw(const struct alike_names *names, struct area area, enum align align, enum role role,
                 const char *name);

@@ -63,11 +63,16 @@ void list_draw_cell(const struct list *list, struct area line, size_t column, en
     draw_aligned(list_cell(list, line, column), list->columns[column].align, role, text);
 }
 
+struct alike_names list_names_on_screen(const struct list *list, alike_name_getter *get)
+{
+    return (struct alike_names){get, list->context, list->top,
+                                MIN(list->count, list->top + (size_t)list->body.height)};
+}
+
 void list_draw_name(const struct list *list, struct area area, enum role role, size_t row,
                     alike_name_getter *get)
 {
-    const struct alike_names names = {get, list->context, list->top,
-                                      MIN(list->count, list->top + (size_t)list->body.height)};
+    const struct alike_names names = list_names_on_screen(list, get);
     alike_draw(&names, area, ALIGN_LEFT, role, get(row, list->context));
 }
 

@@ -49,8 +49,9 @@ struct area list_cell(const struct list *list, struct area line, size_t column);
 void list_draw_cell(const struct list *list, struct area line, size_t column, enum role role,
                     const char *text);
 
-/* Draws a row's name in `area`, cut where it is like those of the other rows on screen. `get` is
- * given the list's context. */
+/* `get` is given the list's context. */
+struct alike_names list_names_on_screen(const struct list *list, alike_name_getter *get);
+/* Draws a row's name in `area`, cut where it is like those of the other rows on screen. */
 void list_draw_name(const struct list *list, struct area area, enum role role, size_t row,
                     alike_name_getter *get);
 
