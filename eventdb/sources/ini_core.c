@@ -79,6 +79,7 @@ struct ini_core {
     GQueue *problems;
     GHashTable *members; /* by struct hardware_group */
     guint first_new;     /* among the events */
+    GPtrArray *named;    /* the events in the order of the file that is being read */
     const char *path;
     enum origin origin;
     enum section section;
@@ -124,6 +125,7 @@ static void start_event(struct ini_core *reader, const char *name)
     }
     event->origins |= reader->origin;
     reader->event = event;
+    g_ptr_array_add(reader->named, event);
 }
 
 static void start_metric(struct ini_core *reader, const char *name, bool is_preset)
@@ -302,12 +304,41 @@ static bool visit(const struct ini_entry *entry, void *context, GError **error)
     }
 }
 
+/* A file that names every event of its family sets their order. A unit mask must stay after its
+ * event, as core_remove_event expects. */
+static void take_order(const struct ini_core *reader)
+{
+    GPtrArray *events = reader->core->events;
+    if (reader->first_new > 0 || reader->named->len != events->len) {
+        return;
+    }
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < events->len; i++) {
+        const struct event *event = reader->named->pdata[i];
+        if ((event->base && !g_hash_table_contains(seen, event->base)) ||
+            !g_hash_table_add(seen, (void *)event)) {
+            return;
+        }
+    }
+    for (guint i = 0; i < events->len; i++) {
+        events->pdata[i] = reader->named->pdata[i];
+    }
+}
+
 bool ini_core_read(struct ini_core *reader, const char *path, const char *text, size_t size,
                    enum origin origin, GError **error)
 {
     reader->path = path;
     reader->origin = origin;
-    return ini_visit_text(path, text, size, visit, reader, error);
+    g_autoptr(GPtrArray) named = g_ptr_array_new();
+    reader->named = named;
+    const bool has_family_events = reader->core->events->len > 0;
+    const bool is_read = ini_visit_text(path, text, size, visit, reader, error);
+    if (has_family_events) {
+        take_order(reader);
+    }
+    reader->named = NULL;
+    return is_read;
 }
 
 bool ini_core_read_file(struct ini_core *reader, const char *path, enum origin origin,
