@@ -43,6 +43,8 @@ static bool read_entry(const struct ini_entry *entry, void *context, GError **er
     if (g_str_equal(entry->key, "theme")) {
         g_strlcpy(settings->theme, entry->value, sizeof settings->theme);
         settings->theme_line = entry->line;
+    } else if (g_str_equal(entry->key, "recent_cores")) {
+        g_strlcpy(settings->recent_cores, entry->value, sizeof settings->recent_cores);
     } else if (g_str_equal(entry->key, "interval")) {
         guint64 ms = 0;
         if (!g_ascii_string_to_unsigned(entry->value, 10, 1, SETTINGS_MAX_INTERVAL_MS, &ms, NULL)) {
@@ -73,7 +75,7 @@ static char *read_file(const char *path, struct settings_reading *reading, GErro
 
 bool settings_load(struct settings *settings, GError **error)
 {
-    *settings = (struct settings){"dark", DEFAULT_INTERVAL_MS * NS_PER_MS, true, false, 0};
+    *settings = (struct settings){"dark", DEFAULT_INTERVAL_MS * NS_PER_MS, true, false, 0, ""};
     g_autofree char *path = datafile_user_folder(FILE_NAME);
     g_autofree char *text =
         read_file(path, &(struct settings_reading){.settings = settings}, error);

@@ -13,7 +13,8 @@ struct settings {
     char theme[64];
     uint64_t interval_ns;
     bool mouse, ascii;
-    int theme_line; /* or 0 */
+    int theme_line;         /* or 0 */
+    char recent_cores[256]; /* a list, with the latest first */
 };
 
 /* Without a file, and from a broken file's bad line on, the defaults hold. */

@@ -2,35 +2,7 @@
 #include "tui/picker/picker.h"
 
 #include "base/datafile.h"
-
-static void take_core(const char *name, void *context)
-{
-    picker_go_to(context, name);
-}
-
-static void choose_core(struct picker *picker)
-{
-    const struct machine *host = picker_host(picker);
-    const struct machine *machine = &picker->draft->machine;
-    const char *current = picker->shows_all  ? PICKER_ALL
-                          : machine->is_host ? PICKER_HOST
-                                             : machine->types[0].core->name;
-    struct dialog *dialog =
-        chooser_new("Core", current, (struct dialog_handlers){take_core, NULL, picker});
-    g_autofree char *own = g_strconcat("This machine · ", host->types[0].core->title, NULL);
-    chooser_add(dialog, PICKER_HOST, own);
-    if (picker->app->front == VIEW_EVENTS) {
-        chooser_add(dialog, PICKER_ALL, "Every core at once");
-    }
-    g_auto(GStrv) names = catalog_core_names(host->catalog);
-    for (char **name = names; *name; name++) {
-        const struct core *core = catalog_core(host->catalog, *name, NULL);
-        g_autofree char *detail =
-            g_strconcat(core->vendor, *core->vendor ? " · " : "", core->title, NULL);
-        chooser_add(dialog, *name, detail);
-    }
-    app_open_dialog(picker->app, dialog);
-}
+#include "tui/picker/core_chooser.h"
 
 static void ask_for_items(struct picker *picker, const char *text);
 
@@ -110,7 +82,7 @@ bool picker_act(struct picker *picker, const struct key_input *input)
 {
     switch (input->action) {
     case ACTION_CORE:
-        choose_core(picker);
+        core_chooser_open(picker);
         return true;
     case ACTION_ADD:
         ask_for_items(picker, "");
