@@ -93,6 +93,7 @@ static void free_fact(void *data)
 {
     struct fact *fact = data;
     g_free(fact->text);
+    g_free(fact->summary);
     g_free(fact);
 }
 
@@ -100,7 +101,7 @@ static void free_fact(void *data)
 static void add(GPtrArray *facts, const char *label, const char *text)
 {
     if (text && *text) {
-        const struct fact fact = {label, g_strdup(text)};
+        const struct fact fact = {label, g_strdup(text), NULL};
         g_ptr_array_add(facts, g_memdup2(&fact, sizeof fact));
     }
 }
@@ -128,12 +129,23 @@ static void add_unit(GPtrArray *facts, const char *unit, double scale)
     add(facts, "Scale", scale == 1 ? "" : factor);
 }
 
+static void add_counterparts(GPtrArray *facts, struct catalog *catalog, const struct core *core,
+                             const struct event *event)
+{
+    struct fact fact = {.label = "Other cores"};
+    fact.text = relations_counterparts(catalog, core, event, &fact.summary);
+    if (fact.text) {
+        g_ptr_array_add(facts, g_memdup2(&fact, sizeof fact));
+    }
+}
+
 static void add_event(GPtrArray *facts, const struct machine *machine, const struct core *core,
                       const struct event *event)
 {
     const struct core *generic = catalog_generic(machine->catalog);
     const struct core *owner = core_find_event(generic, event->name) == event ? generic : core;
     add_opening(facts, owner, event->name, event->description);
+    add(facts, "Label", g_str_equal(event->label, event->name) ? "" : event->label);
     add_made(facts, "Code", event_syntax_code(owner, event));
     add(facts, "Terms", event->terms);
     add(facts, "PMU", event->pmu);
@@ -158,7 +170,7 @@ static void add_event(GPtrArray *facts, const struct machine *machine, const str
     add(facts, "Tags", event->tags);
     add_made(facts, "For perf", event_syntax_for_perf(owner, event));
     add_made(facts, "Used by", relations_users(core, event));
-    add_made(facts, "Other cores", relations_counterparts(machine->catalog, owner, event));
+    add_counterparts(facts, machine->catalog, owner, event);
     add_made(facts, "Source", describe_origins(event->origins));
 }
 

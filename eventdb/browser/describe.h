@@ -7,6 +7,7 @@
 struct fact {
     const char *label;
     char *text;
+    char *summary; /* or NULL: what a small pane shows in place of a long text */
 };
 
 /* The struct fact about `name` on `core`, starting with "Name" and "Description". `host` is this

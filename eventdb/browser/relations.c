@@ -164,8 +164,30 @@ static const char *find_counterpart(const struct core *core, const GPtrArray *po
     return NULL;
 }
 
+/* `found` has a name or NULL for each core. The summary gives the commonest name that is news. */
+static char *summarize(const GPtrArray *found, const char *own)
+{
+    const char *commonest = NULL;
+    unsigned total = 0, most = 0;
+    for (guint i = 0; i < found->len; i++) {
+        unsigned count = 0;
+        for (guint j = 0; found->pdata[i] && j < found->len; j++) {
+            count += g_strcmp0(found->pdata[i], found->pdata[j]) == 0;
+        }
+        total += count > 0;
+        /* A formula has spaces, and may be long. */
+        if (count > most && !g_str_equal(found->pdata[i], own) && !strchr(found->pdata[i], ' ')) {
+            most = count;
+            commonest = found->pdata[i];
+        }
+    }
+    return total <= 1 ? NULL
+           : most > 0 ? g_strdup_printf("%u have an equivalent, such as %s", total, commonest)
+                      : g_strdup_printf("%u have an equivalent", total);
+}
+
 char *relations_counterparts(struct catalog *catalog, const struct core *core,
-                             const struct event *event)
+                             const struct event *event, char **summary)
 {
     g_autoptr(GPtrArray) portable = portable_names(core, event);
     g_auto(GStrv) cores = portable->len > 0 ? catalog_file_core_names(catalog) : g_new0(char *, 1);
@@ -174,6 +196,7 @@ char *relations_counterparts(struct catalog *catalog, const struct core *core,
         const struct core *other = catalog_core(catalog, *name, NULL);
         g_ptr_array_add(found, other == core ? NULL : (char *)find_counterpart(other, portable));
     }
+    *summary = summarize(found, event->name);
     /* "INST_RETIRED on cortex-a53, cortex-a57; PM_INST_CMPL on power5" */
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < found->len; i++) {
@@ -189,5 +212,5 @@ char *relations_counterparts(struct catalog *catalog, const struct core *core,
             }
         }
     }
-    return g_string_free(text, false);
+    return g_string_free(text, text->len == 0);
 }

@@ -8,8 +8,9 @@
 char *relations_users(const struct core *core, const struct event *event);
 char *relations_groups(const struct core *core, const struct event *event);
 char *relations_unit_masks(const struct core *core, const struct event *event);
-/* What means the same on other cores, by a generic name or a preset that is just this event. */
+/* What means the same on other cores, by a generic name or a preset that is just this event.
+ * NULL if there is nothing. *summary gets a few words in place of a long list, or NULL. */
 char *relations_counterparts(struct catalog *catalog, const struct core *core,
-                             const struct event *event);
+                             const struct event *event, char **summary);
 /* The nodes below it in a tree of shares. */
 char *relations_children(const struct core *core, const struct metric *metric);

@@ -49,7 +49,9 @@ def test_the_export_is_what_list_prints():
     query = "refill (l1d | l2d) !tlb"
     with browse("--core", "a57", query) as screen:
         screen.wait_for("L1D_CACHE_REFILL")
-        assert screen.export() == hwtop("list", "--core", "a57", query).stdout
+        listed = hwtop("list", "--core", "a57", query).stdout
+        assert [line.rsplit("\t", 2)[0] for line in screen.export().splitlines()] == \
+            listed.splitlines()
         search(screen, "PAPI_L1_DCM")
         screen.wait_for(r"\[Metrics \d+\]")
         assert tsv(screen.export("metrics.tsv"))[0]["name"] == "l1d_misses"

@@ -81,6 +81,7 @@ int main(void)
 {
     g_setenv("XDG_CONFIG_HOME", "/nonexistent", true);
     g_setenv("XDG_DATA_HOME", "/nonexistent", true);
+    g_setenv("XDG_DATA_DIRS", "/nonexistent", true);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_label_is_the_start_of_the_description),
         cmocka_unit_test(a_given_label_wins_and_a_tracepoint_has_its_name),

@@ -47,6 +47,7 @@ const struct binding bindings[] = {
 
     /* Events and Sets */
     {ACTION_PICK, EVENTS, 0, {' '}, "Pick or drop this event", "Pick", NULL},
+    {ACTION_OPEN, EVENTS, WHEN_FOLD, {KEYCODE_ENTER}, "Show or hide this event's unit masks", "Masks", NULL},
     {ACTION_OPEN, SETS, 0, {KEYCODE_ENTER}, "Switch to this set", "Switch", NULL},
     {ACTION_PICK, SETS, 0, {' '}, "Add this set to what is picked, or drop it or this row", "Pick", NULL},
     {ACTION_SAVE, EVENTS | SETS, 0, {'s'}, "Save what is picked as a set", "Save", NULL},
@@ -125,6 +126,11 @@ const struct binding bindings[] = {
     {ACTION_OPEN, EVENTS, 0, {KEYCODE_ENTER}, "Give the details the whole screen, or take it back", "Details", NULL},
     {ACTION_GROUPS, EVENTS, 0, {'g'}, "Give the counters the whole screen, or take it back", "Groups", NULL},
     {ACTION_ADD, EVENTS, 0, {'a'}, "Add typed events or a formula, as -e takes them", "Add", NULL},
+    {ACTION_SORT_LEFT, EVENTS, 0, {'<'}, "Sort by the column to the left; # is the list's own order", "Sort", "<>"},
+    {ACTION_SORT_RIGHT, EVENTS, 0, {'>'}, "Sort by the column to the right", NULL, NULL},
+    {ACTION_SORT_REVERSE, EVENTS, 0, {'I'}, "Invert the order", NULL, NULL},
+    {ACTION_TREE, EVENTS, 0, {'t'}, "Show or hide the unit masks of every event", NULL, NULL},
+    {ACTION_ZOOM_IN, EVENTS, 0, {'z'}, "Give the details the whole screen, on any row", NULL, NULL},
     {ACTION_RIGHT, SETS, 0, {KEYCODE_RIGHT, 'l'}, "Give the details the whole screen, or take it back", "Details", "→"},
     {ACTION_DELETE, SETS, 0, {'d', KEYCODE_DELETE}, "Delete this set of yours, or drop this row", "Delete", NULL},
 

@@ -146,6 +146,7 @@ enum situation {
     WHEN_EXPORTABLE = 64,
     WHEN_RUNNING = 128, /* a launched command can be typed to */
     WHEN_STRETCH = 256, /* the cursor in time is set */
+    WHEN_FOLD = 512,    /* the chosen event has unit masks under it */
     /* The page of Hot spots. */
     WHEN_RANKED = 1 << 12,
     WHEN_FLAME = 1 << 13,

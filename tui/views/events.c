@@ -1,9 +1,10 @@
 /* Browses and searches a core's events, presets and metrics, and picks among them. */
 #include "tui/views/events.h"
 
-#include "backend/export/listing_table.h"
 #include "backend/export/plan_table.h"
+#include "base/text.h"
 #include "eventdb/browser/describe.h"
+#include "eventdb/sources/import_offer.h"
 #include "tui/widgets/counter_panel.h"
 #include "tui/widgets/paragraph.h"
 
@@ -14,6 +15,7 @@ enum {
     /* The least height of a view that shows each part. */
     HEADER_FROM = 3,
     PANEL_TITLE_FROM = 5,
+    OFFER_FROM = 9,
     DETAIL_FROM = 12,
 };
 
@@ -35,6 +37,7 @@ struct events {
     enum search_kind kind, chosen_kind;
     struct area tabs[KIND_COUNT];
     GError *query_error;
+    char *offer; /* or NULL: what an import would add to `searched` */
     struct events_list rows;
     struct page *detail, *panel;
     enum zoom zoom;
@@ -44,7 +47,8 @@ static void show_kind(struct events *events, enum search_kind kind)
 {
     events->kind = kind;
     events_list_show(&events->rows, events->searches[kind], kind,
-                     !events->searched || events->searched->type_count > 1);
+                     !events->searched || events->searched->type_count > 1, !*events->view.query,
+                     events->picks);
     page_invalidate(events->detail, true);
 }
 
@@ -81,6 +85,11 @@ static void follow_picker(struct events *events)
                 search_put_countable_first(events->searches[kind], wanted);
             }
         }
+        g_free(events->offer);
+        events->offer = wanted ? import_offer_for_machine(wanted) : NULL;
+        if (events->offer) {
+            events->offer[0] = g_ascii_toupper(events->offer[0]);
+        }
         run_query(events);
     }
     if (seen != events->revision) {
@@ -90,13 +99,15 @@ static void follow_picker(struct events *events)
     }
 }
 
-static bool find_current(const struct events *events, struct listing *item)
+static struct listing item_of(const struct events *events, const struct events_line *line)
 {
-    const struct list *list = &events->rows.list;
-    if (list->count > 0) {
-        *item = search_hit(events->searches[events->kind], list->cursor);
-    }
-    return list->count > 0;
+    return search_hit(events->searches[events->kind], line->hit);
+}
+
+static bool is_on_fold(const struct events *events)
+{
+    const struct events_line *line = events_list_current(&events->rows);
+    return line && line->mask_count > 0 && events->zoom == ZOOM_NONE;
 }
 
 static void add_verdict(struct events *events, const struct listing *item)
@@ -112,17 +123,36 @@ static void add_verdict(struct events *events, const struct listing *item)
                        LABEL_WIDTH, role, words);
 }
 
-static void lay_out_detail(struct events *events, const struct listing *item)
+/* A fold without an event of its own. */
+static void lay_out_masks(struct events *events, const struct events_line *fold)
 {
+    const size_t stem = events_stem_length(fold->name) + 1;
+    for (size_t i = 0; i < fold->mask_count; i++) {
+        const struct listing item = item_of(events, events_mask_at(&events->rows.lines, fold, i));
+        g_autofree char *text = g_strconcat(item.name + stem, ": ", events_label(&item), NULL);
+        page_add_paragraph(events->detail, NULL, 0, ROLE_TEXT, text);
+    }
+}
+
+static void lay_out_detail(struct events *events, const struct events_line *line)
+{
+    if (line->lacks_event) {
+        lay_out_masks(events, line);
+        return;
+    }
+    const struct listing item = item_of(events, line);
     const struct machine *host = picker_host(events->picker);
-    const struct core *core = catalog_core(host->catalog, item->core, NULL);
-    g_autoptr(GPtrArray) facts = core ? describe(host, core, item->name, NULL) : NULL;
-    page_add_paragraph(events->detail, NULL, 0, ROLE_TEXT, item->description);
-    add_verdict(events, item);
+    const struct core *core = catalog_core(host->catalog, item.core, NULL);
+    g_autoptr(GPtrArray) facts = core ? describe(host, core, item.name, NULL) : NULL;
+    page_add_paragraph(events->detail, NULL, 0, ROLE_TEXT, item.description);
+    add_verdict(events, &item);
     for (size_t i = 0; facts && i < facts->len; i++) {
         const struct fact *fact = g_ptr_array_index(facts, i);
-        if (!g_str_equal(fact->label, "Name") && !g_str_equal(fact->label, "Description")) {
-            page_add_paragraph(events->detail, fact->label, LABEL_WIDTH, ROLE_TEXT, fact->text);
+        const bool is_small = events->zoom == ZOOM_NONE;
+        /* What is on screen already. */
+        if (!text_list_has(is_small ? "Name Label Description" : "Name Description", fact->label)) {
+            page_add_paragraph(events->detail, fact->label, LABEL_WIDTH, ROLE_TEXT,
+                               fact->summary && is_small ? fact->summary : fact->text);
         }
     }
 }
@@ -138,15 +168,14 @@ static void draw_page(const struct events *events, struct page *page, struct are
 
 static void draw_detail(struct events *events, struct area area)
 {
-    struct listing item = {.name = ""};
-    const bool has_item = find_current(events, &item);
+    const struct events_line *line = events_list_current(&events->rows);
     page_follow_cursor(events->detail, &events->rows.list);
     const struct area rule = area_take_top(&area, 1);
-    draw_rule(rule, item.name);
-    if (!area_is_empty(area) && page_needs_layout(events->detail, area) && has_item) {
-        lay_out_detail(events, &item);
+    draw_rule(rule, line ? line->name : "");
+    if (!area_is_empty(area) && page_needs_layout(events->detail, area) && line) {
+        lay_out_detail(events, line);
     }
-    draw_page(events, events->detail, rule, area, " Enter More ");
+    draw_page(events, events->detail, rule, area, is_on_fold(events) ? " z More " : " Enter More ");
 }
 
 /* Draws at the bottom of *area, in at most `most` lines, and cuts those off it. */
@@ -182,9 +211,24 @@ static void draw_header(struct events *events, struct area line)
     }
 }
 
+/* Takes one line from the bottom of *area; at the end of the list, as many as it needs. */
+static void draw_offer(const struct events *events, struct area *area)
+{
+    const struct list *list = &events->rows.list;
+    const int whole = paragraph_height(events->offer, area->width - 2);
+    const bool is_at_end =
+        list->cursor + 1 >= list->count || list->count + (size_t)whole < (size_t)area->height;
+    struct area lines =
+        area_inset(area_take_bottom(area, is_at_end ? MIN(whole, area->height / 2) : 1), 1);
+    paragraph_draw(&lines, ROLE_DIM, events->offer);
+}
+
 static void draw_rows(struct events *events, struct area area)
 {
     draw_header(events, area_take_top(&area, area.height >= HEADER_FROM));
+    if (events->offer && area.height >= OFFER_FROM) {
+        draw_offer(events, &area);
+    }
     events->view.app->is_stale |= !events_list_draw(&events->rows, area, events->picks);
     if (events->rows.list.count == 0) {
         paragraph_draw_centered(events->rows.list.body, ROLE_DIM,
@@ -223,8 +267,16 @@ static void draw(struct view *view, struct area area)
 
 static void pick(struct events *events)
 {
-    struct listing item;
-    if (!find_current(events, &item)) {
+    const struct events_line *line = events_list_current(&events->rows);
+    if (!line) {
+        return;
+    }
+    const struct listing item = item_of(events, line);
+    if (line->lacks_event ||
+        (is_on_fold(events) && events_core_is_picked_for(events->picks, item.core) &&
+         picks_verdict(events->picks, item.name, NULL) == VERDICT_IMPOSSIBLE)) {
+        app_say(events->view.app, "Pick one of the %u under %s", line->mask_count, line->name);
+        events_list_move_to(&events->rows, events_mask_at(&events->rows.lines, line, 0)->name);
         return;
     }
     g_autofree char *name = g_strdup(item.name);
@@ -232,11 +284,7 @@ static void pick(struct events *events)
         picker_go_to(events->picker, item.core);
         follow_picker(events);
         show_kind(events, events->kind);
-        for (size_t i = 0; i < events->rows.list.count; i++) {
-            if (g_str_equal(search_hit(events->searches[events->kind], i).name, name)) {
-                list_move_to(&events->rows.list, i);
-            }
-        }
+        events_list_move_to(&events->rows, name);
     }
     picker_toggle(events->picker, name);
 }
@@ -273,13 +321,23 @@ static bool choose_kind(struct events *events, const struct key_input *input)
     return false;
 }
 
+static bool act_on_list(struct events *events, const struct key_input *input)
+{
+    const bool is_taken = events_list_act(&events->rows, input, events->picks);
+    if (is_taken) {
+        page_invalidate(events->detail, true);
+    }
+    return is_taken;
+}
+
 static bool act(struct view *view, const struct key_input *input)
 {
     struct events *events = (struct events *)view;
     follow_picker(events);
     if (input->action == ACTION_PICK) {
         pick(events);
-    } else if (input->action == ACTION_OPEN) {
+    } else if (input->action == ACTION_ZOOM_IN ||
+               (input->action == ACTION_OPEN && !is_on_fold(events))) {
         toggle_zoom(events, ZOOM_DETAIL);
     } else if (input->action == ACTION_GROUPS && events->picks->stored) {
         app_say(view->app, "These counts are given, so there are no groups to plan");
@@ -291,7 +349,8 @@ static bool act(struct view *view, const struct key_input *input)
         return input->action == ACTION_BACK;
     } else {
         return scroll(events, input) || picker_act(events->picker, input) ||
-               (events->zoom == ZOOM_NONE && choose_kind(events, input));
+               (events->zoom == ZOOM_NONE &&
+                (choose_kind(events, input) || act_on_list(events, input)));
     }
     return true;
 }
@@ -310,11 +369,12 @@ static struct table *make_table(struct view *view)
     if (events->zoom == ZOOM_PANEL) {
         return plan_table_new(events->picks->selection, events->picks->plan);
     }
-    struct table *hits = listing_table_new(events->searches[events->kind], events->kind,
-                                           picker_host(events->picker));
-    struct table *table = table_copy(hits);
-    listing_table_free(hits);
-    return table;
+    return events_table_new(&events->rows, events->picks, picker_host(events->picker));
+}
+
+static unsigned situation(const struct view *view)
+{
+    return is_on_fold((const struct events *)view) ? WHEN_FOLD : 0;
 }
 
 static void init(struct view *view)
@@ -334,6 +394,7 @@ static void clear(struct view *view)
         g_clear_pointer(&events->searches[i], search_free);
     }
     g_clear_error(&events->query_error);
+    g_free(events->offer);
     events_list_clear(&events->rows);
     page_free(events->detail);
     page_free(events->panel);
@@ -347,4 +408,5 @@ const struct view_ops events_view = {.title = "Events",
                                      .act = act,
                                      .search = search,
                                      .table = make_table,
+                                     .situation = situation,
                                      .subtitle = "What each core can count"};

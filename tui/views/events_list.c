@@ -8,10 +8,13 @@
 enum {
     JUDGING_MS = 5,
     MEASURED_HITS = 3000,
-    LEAST_NAME_WIDTH = 26,
+    LEAST_NAME_WIDTH = 36,
+    LEAST_LABEL_WIDTH = 26,
+    FOLD_MARK_WIDTH = 2,
     MOST_NAME_WIDTH = 52,
     MOST_DETAIL_WIDTH = 15,
     COUNTERS_SIZE = 64,
+    FOLD_LABELS = 8,
 };
 
 /* An old verdict stays on screen until the new one is there. */
@@ -36,6 +39,16 @@ enum role events_verdict_role(enum pick_verdict verdict)
     return looks[verdict].role;
 }
 
+const char *events_verdict_word(enum pick_verdict verdict)
+{
+    return looks[verdict].word;
+}
+
+const char *events_label(const struct listing *item)
+{
+    return item->description;
+}
+
 bool events_core_is_picked_for(const struct picks *picks, const char *core)
 {
     const struct machine *machine = picks->machine;
@@ -43,39 +56,91 @@ bool events_core_is_picked_for(const struct picks *picks, const char *core)
            g_str_equal(core, catalog_generic(machine->catalog)->name);
 }
 
-static struct judgement judge(struct events_list *rows, size_t row, const struct listing *item)
+enum pick_verdict events_list_verdict(struct events_list *rows, uint32_t hit)
 {
-    struct judgement *judgement = &g_array_index(rows->judgements, struct judgement, row);
+    struct judgement *judgement = &g_array_index(rows->judgements, struct judgement, hit);
+    if (!judgement->is_current) {
+        const struct listing item = search_hit(rows->search, hit);
+        *judgement = (struct judgement){true, true,
+                                        events_core_is_picked_for(rows->picks, item.core)
+                                            ? picks_verdict(rows->picks, item.name, NULL)
+                                            : VERDICT_NOT_HERE};
+    }
+    return judgement->verdict;
+}
+
+static struct judgement judge(struct events_list *rows, uint32_t hit)
+{
+    const struct judgement *judgement = &g_array_index(rows->judgements, struct judgement, hit);
     if (!judgement->is_current && number_now_ns() > rows->deadline) {
         rows->is_unfinished = true;
-    } else if (!judgement->is_current) {
-        *judgement = (struct judgement){true, true,
-                                        events_core_is_picked_for(rows->picks, item->core)
-                                            ? picks_verdict(rows->picks, item->name, NULL)
-                                            : VERDICT_NOT_HERE};
+    } else {
+        events_list_verdict(rows, hit);
     }
     return *judgement;
 }
 
+/* Only a unit mask that the picks count can be picked, so the others need no verdict. */
+static unsigned count_picked_masks(struct events_list *rows, const struct events_line *fold)
+{
+    const struct selection *selection = rows->picks->selection;
+    unsigned count = 0;
+    for (size_t i = 0; i < fold->mask_count; i++) {
+        const struct events_line *mask = events_mask_at(&rows->lines, fold, i);
+        bool is_counted = false;
+        for (size_t k = 0; !is_counted && k < selection->events->len; k++) {
+            const struct event *event = selection_event(selection, k)->event;
+            is_counted = event && g_str_equal(event->name, mask->name);
+        }
+        count += is_counted && events_list_verdict(rows, mask->hit) == VERDICT_PICKED;
+    }
+    return count;
+}
+
 static const char *name_of(size_t row, const void *context)
 {
-    return search_hit(((const struct events_list *)context)->search, row).name;
+    return events_line_at(&((const struct events_list *)context)->lines, row)->name;
+}
+
+static const char *core_of(size_t row, const void *context)
+{
+    const struct events_list *rows = context;
+    return search_hit(rows->search, events_line_at(&rows->lines, row)->hit).core;
 }
 
 /* A unit mask has its event's name dimmed, so that the masks of one event stand out. */
-static void draw_name(const struct list *list, size_t row, struct area line,
-                      const struct listing *item, enum role role)
+static void draw_name(const struct events_list *rows, size_t row, struct area cell, enum role role)
 {
-    struct area cell = list_cell(list, line, EVENTS_NAME);
-    const size_t shared = g_str_has_prefix(item->name, item->base) ? strlen(item->base) : 0;
-    if (shared > 0) {
-        /* The mask is what tells such rows apart, so it is the event's name that is cut. */
-        const int room = MAX(cell.width - draw_width(item->name + shared), cell.width / 3);
-        draw_text(area_take_left(&cell, MIN(draw_width(item->base), room)), ROLE_DIM, item->base);
-        draw_text(cell, role, item->name + shared);
-    } else {
-        list_draw_name(list, cell, role, row, name_of);
+    const struct events_line *line = events_line_at(&rows->lines, row);
+    if (rows->lines.masks->len > 0) {
+        const struct area mark = area_take_left(&cell, FOLD_MARK_WIDTH * (1 + line->is_mask));
+        draw_text(mark, ROLE_ACCENT, line->mask_count == 0 ? "" : line->is_open ? "▾" : "▸");
     }
+    g_autofree char *count =
+        line->mask_count > 0 ? g_strdup_printf(" ×%u", line->mask_count) : g_strdup("");
+    const struct alike_names names = list_names_on_screen(&rows->list, name_of);
+    const int width = MAX(cell.width - draw_width(count), cell.width / 2);
+    g_autofree char *name = alike_cut(&names, line->name, width);
+    const int taken = draw_aligned(area_columns(cell, 0, width), ALIGN_LEFT, role, name);
+    const size_t length = events_stem_length(name);
+    g_autofree char *stem = g_strndup(name, name[length] ? length : 0);
+    if (draw_width(stem) < taken - 1) {
+        draw_text(cell, ROLE_DIM, stem);
+    }
+    area_take_left(&cell, taken);
+    draw_text(cell, ROLE_DIM, count);
+}
+
+/* For a fold without an event of its own: the labels of its first unit masks. */
+static char *join_labels(const struct events_list *rows, const struct events_line *fold)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < MIN(fold->mask_count, FOLD_LABELS); i++) {
+        const struct listing item =
+            search_hit(rows->search, events_mask_at(&rows->lines, fold, i)->hit);
+        g_string_append_printf(text, "%s%s", i > 0 ? " · " : "", events_label(&item));
+    }
+    return g_string_free(text, false);
 }
 
 /* Writes "0 1 2 3 fixed0" as "0-3 fixed0". */
@@ -93,44 +158,72 @@ static const char *shorten_counters(char out[COUNTERS_SIZE], const char *list)
     return last > first + 1 ? out : list;
 }
 
-static void draw_row(const struct list *list, size_t row, struct area line, void *context)
+/* Returns the verdict that the row's other cells go by. */
+static enum pick_verdict draw_verdict(struct events_list *rows, const struct events_line *line,
+                                      struct area area)
 {
-    struct events_list *rows = context;
-    const struct listing item = search_hit(rows->search, row);
-    const struct judgement judgement = judge(rows, row, &item);
-    const enum pick_verdict verdict = judgement.is_known ? judgement.verdict : VERDICT_FITS;
-    const bool is_formula = g_str_equal(item.kind, "preset") || g_str_equal(item.kind, "metric");
-    char counters[COUNTERS_SIZE];
+    const struct list *list = &rows->list;
+    struct judgement judgement = line->lacks_event ? (struct judgement){0} : judge(rows, line->hit);
+    /* An event that needs a unit mask must not make it seem that its masks cannot be picked. */
+    judgement.is_known &= line->mask_count == 0 || judgement.verdict != VERDICT_IMPOSSIBLE;
+    enum pick_verdict verdict = judgement.is_known ? judgement.verdict : VERDICT_FITS;
+    const unsigned hidden = line->is_open ? 0 : count_picked_masks(rows, line);
+    g_autofree char *word = hidden > 0
+                                ? g_strdup_printf("%u picked", hidden + (verdict == VERDICT_PICKED))
+                                : g_strdup(judgement.is_known ? looks[verdict].word : "");
+    verdict = hidden > 0 ? VERDICT_PICKED : verdict;
     /* Where there is no room for the verdict's word, a mark stands for it. */
     if (verdict == VERDICT_PICKED || list->spans[EVENTS_FIT].width == 0) {
-        list_draw_cell(list, line, EVENTS_MARK, looks[verdict].role, looks[verdict].mark);
+        list_draw_cell(list, area, EVENTS_MARK, looks[verdict].role, looks[verdict].mark);
     }
-    list_draw_cell(list, line, EVENTS_CORE, ROLE_DIM, item.core);
-    draw_name(list, row, line, &item,
+    list_draw_cell(list, area, EVENTS_FIT, looks[verdict].role, word);
+    return verdict;
+}
+
+static void draw_row(const struct list *list, size_t row, struct area area, void *context)
+{
+    struct events_list *rows = context;
+    const struct events_line *line = events_line_at(&rows->lines, row);
+    const enum pick_verdict verdict = draw_verdict(rows, line, area);
+    if (list->spans[EVENTS_CORE].width > 0) {
+        list_draw_name(list, list_cell(list, area, EVENTS_CORE), ROLE_DIM, row, core_of);
+    }
+    draw_name(rows, row, list_cell(list, area, EVENTS_NAME),
               verdict == VERDICT_PICKED       ? ROLE_ACCENT
               : verdict == VERDICT_IMPOSSIBLE ? ROLE_DIM
                                               : ROLE_VALUE);
-    list_draw_cell(list, line, EVENTS_FIT, events_verdict_role(verdict),
-                   judgement.is_known ? looks[verdict].word : "");
-    list_draw_cell(list, line, EVENTS_CODE, ROLE_DIM, is_formula ? item.kind : item.code);
-    list_draw_cell(list, line, EVENTS_COUNTERS, ROLE_DIM,
+    if (line->lacks_event) {
+        g_autofree char *labels = join_labels(rows, line);
+        list_draw_cell(list, area, EVENTS_LABEL, ROLE_DIM, labels);
+        return;
+    }
+    const struct listing item = search_hit(rows->search, line->hit);
+    const bool is_formula = rows->kind == SEARCH_METRICS;
+    char counters[COUNTERS_SIZE];
+    list_draw_cell(list, area, EVENTS_CODE, ROLE_DIM, is_formula ? item.kind : item.code);
+    list_draw_cell(list, area, EVENTS_COUNTERS, ROLE_DIM,
                    is_formula ? item.unit : shorten_counters(counters, item.counters));
-    list_draw_cell(list, line, EVENTS_DESCRIPTION,
-                   verdict == VERDICT_IMPOSSIBLE ? ROLE_DIM : ROLE_TEXT, item.description);
+    list_draw_cell(list, area, EVENTS_LABEL, verdict == VERDICT_IMPOSSIBLE ? ROLE_DIM : ROLE_TEXT,
+                   events_label(&item));
 }
 
 void events_list_init(struct events_list *rows)
 {
     rows->judgements = g_array_new(false, true, sizeof(struct judgement));
+    rows->order = g_array_new(false, false, sizeof(uint32_t));
+    events_lines_init(&rows->lines);
     rows->list = (struct list){.draw_row = draw_row,
                                .context = rows,
                                .columns = rows->columns,
-                               .column_count = EVENTS_COLUMN_COUNT};
+                               .column_count = EVENTS_COLUMN_COUNT,
+                               .sortable = true};
 }
 
 void events_list_clear(struct events_list *rows)
 {
     g_array_unref(rows->judgements);
+    g_array_unref(rows->order);
+    events_lines_clear(&rows->lines);
 }
 
 static int widen(int width, const char *text, int most)
@@ -139,11 +232,11 @@ static int widen(int width, const char *text, int most)
     return MAX(width, length);
 }
 
-void events_list_show(struct events_list *rows, const struct search *search, enum search_kind kind,
-                      bool names_cores)
+static void measure_columns(struct events_list *rows, bool names_cores)
 {
+    const struct search *search = rows->search;
     const size_t count = search_hit_count(search);
-    const bool has_events = kind == SEARCH_EVENTS;
+    const bool has_events = rows->kind == SEARCH_EVENTS;
     int core = 4, name = 4, code = has_events ? 4 : 6, counters = has_events ? 8 : 4;
     for (size_t i = 0; i < count; i += 1 + count / MEASURED_HITS) {
         const struct listing item = search_hit(search, i);
@@ -154,20 +247,91 @@ void events_list_show(struct events_list *rows, const struct search *search, enu
         counters = widen(counters, has_events ? shorten_counters(list, item.counters) : item.unit,
                          MOST_DETAIL_WIDTH);
     }
+    name += rows->lines.masks->len > 0 ? 2 * FOLD_MARK_WIDTH : 0;
     const struct column columns[] = {
-        [EVENTS_MARK] = {.title = "", .width = 1},
+        [EVENTS_MARK] = {.title = "#", .width = 1},
         [EVENTS_CORE] = {.title = "core", .width = names_cores ? core : 0},
         [EVENTS_NAME] = {.title = "name", .width = MIN(name, LEAST_NAME_WIDTH), .most = name},
         [EVENTS_FIT] = {"if picked", (int)strlen(looks[VERDICT_MULTIPLEXES].word), .drop = 1},
         [EVENTS_CODE] = {has_events ? "code" : "kind", code, .drop = 3},
         [EVENTS_COUNTERS] = {has_events ? "counters" : "unit", counters, .drop = 4},
-        [EVENTS_DESCRIPTION] = {"description", 26, 400, .drop = 2},
+        [EVENTS_LABEL] = {"description", LEAST_LABEL_WIDTH, 400, .drop = 2},
     };
     memcpy(rows->columns, columns, sizeof rows->columns);
-    rows->search = search;
-    g_array_set_size(g_array_set_size(rows->judgements, 0), count);
+}
+
+static void open_folds(struct events_list *rows, size_t first, size_t end, bool opens)
+{
+    const size_t cursor = events_lines_open(&rows->lines, first, end, opens, rows->list.cursor);
+    list_set_count(&rows->list, rows->lines.lines->len);
+    list_move_to(&rows->list, cursor);
+}
+
+/* In an order by another column than the core or the name, an event's unit masks lie apart. */
+static void arrange(struct events_list *rows)
+{
+    events_table_sort(rows);
+    events_lines_build(&rows->lines, rows->search, rows->order,
+                       rows->may_fold && rows->list.sort_column <= EVENTS_NAME);
     rows->list.cursor = rows->list.top = 0;
-    list_set_count(&rows->list, count);
+    open_folds(rows, 0, SIZE_MAX, rows->opens_all);
+}
+
+void events_list_show(struct events_list *rows, const struct search *search, enum search_kind kind,
+                      bool names_cores, bool may_fold, const struct picks *picks)
+{
+    rows->search = search;
+    rows->kind = kind;
+    rows->may_fold = may_fold && kind == SEARCH_EVENTS;
+    rows->picks = picks;
+    if (!names_cores && rows->list.sort_column == EVENTS_CORE) {
+        rows->list.sort_column = EVENTS_MARK;
+    }
+    g_array_set_size(g_array_set_size(rows->judgements, 0), search_hit_count(search));
+    arrange(rows);
+    measure_columns(rows, names_cores);
+}
+
+const struct events_line *events_list_current(const struct events_list *rows)
+{
+    return rows->list.count > 0 ? events_line_at(&rows->lines, rows->list.cursor) : NULL;
+}
+
+void events_list_move_to(struct events_list *rows, const char *name)
+{
+    const size_t row = events_lines_reveal(&rows->lines, name);
+    list_set_count(&rows->list, rows->lines.lines->len);
+    list_move_to(&rows->list, row);
+}
+
+/* Scrolls the unit masks into view; the list itself keeps their event there. */
+static void toggle_fold(struct events_list *rows, struct events_line fold)
+{
+    struct list *list = &rows->list;
+    open_folds(rows, list->cursor, list->cursor + 1, !fold.is_open);
+    const size_t end = list->cursor + 1 + (fold.is_open ? 0 : fold.mask_count);
+    list->top = MAX(list->top, end - MIN(end, (size_t)list->body.height));
+}
+
+bool events_list_act(struct events_list *rows, const struct key_input *input,
+                     const struct picks *picks)
+{
+    const struct events_line *line = events_list_current(rows);
+    rows->picks = picks;
+    if (input->action == ACTION_OPEN && line && line->mask_count > 0) {
+        toggle_fold(rows, *line);
+        return true;
+    }
+    if (input->action == ACTION_TREE) {
+        rows->opens_all = !rows->opens_all;
+        open_folds(rows, 0, SIZE_MAX, rows->opens_all);
+        return true;
+    }
+    const enum list_result result = list_act(&rows->list, input);
+    if (result == LIST_SORTED) {
+        arrange(rows);
+    }
+    return result != LIST_IGNORED;
 }
 
 void events_list_invalidate(struct events_list *rows)
