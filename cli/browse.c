@@ -7,7 +7,7 @@
 bool command_browse(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
-    struct selection *selection = invocation_selection(invocation, error);
+    struct selection *selection = invocation_selection_to_plan(invocation, error);
     if (!selection) {
         return false;
     }

@@ -3,6 +3,7 @@
 #include "backend/perf/pmu_trial.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "eventdb/picker/picks.h"
 
 #define ANY SIZE_MAX
 
@@ -18,7 +19,7 @@ const struct command commands[] = {
     {"report", COMMAND_REPORT, command_report, false, 1, ANY, "FILE...", "a file's hot spots"},
     {"browse", COMMAND_BROWSE, command_browse, false, 0, ANY, "[QUERY]", "the event browser"},
     {"cores", COMMAND_CORES, command_cores, false, 0, 0, "", "the known cores"},
-    {"list", COMMAND_LIST, command_list, false, 0, ANY, "[QUERY]", "events, metrics or sets"},
+    {"list", COMMAND_LIST, command_list, false, 0, ANY, "[QUERY]", "events, metrics, sets or groups"},
     {"describe", COMMAND_DESCRIBE, command_describe, false, 1, 1, "NAME", "all about an event, preset or metric"},
     {"plan", COMMAND_PLAN, command_plan, false, 0, 0, "[-e LIST]", "how a selection falls into groups"},
     {"import", COMMAND_IMPORT, command_import, false, 1, 1, "PATH", "add vendor event data"},
@@ -67,4 +68,19 @@ struct selection *invocation_selection(struct invocation *invocation, GError **e
 {
     const struct machine *machine = invocation_machine(invocation, error);
     return machine ? selection_new(machine, options_items(invocation->options), error) : NULL;
+}
+
+struct selection *invocation_selection_to_plan(struct invocation *invocation, GError **error)
+{
+    const struct options *options = invocation->options;
+    const struct core *core = NULL;
+    if (!invocation_machine(invocation, error) ||
+        (!options->core &&
+         !picks_find_core(invocation->machine, options_items(options), &core, error))) {
+        return NULL;
+    }
+    if (core) {
+        *invocation->machine = machine_of_core(invocation->catalog, core);
+    }
+    return invocation_selection(invocation, error);
 }

@@ -33,6 +33,8 @@ const struct command *command_find(const char *name, GError **error);
 const struct machine *invocation_machine(struct invocation *invocation, GError **error);
 /* What -e and -s ask for, on that machine. NULL on error; free with selection_free. */
 struct selection *invocation_selection(struct invocation *invocation, GError **error);
+/* The same for plan and browse, where without --core a set's own core becomes the machine. */
+struct selection *invocation_selection_to_plan(struct invocation *invocation, GError **error);
 
 command_runner command_watch;
 command_runner command_stat;

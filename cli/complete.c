@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/option_rules.h"
 #include "cli/output.h"
+#include "eventdb/selection/group_item.h"
 
 #include <string.h>
 
@@ -66,6 +67,11 @@ static void offer_core_contents(struct completion *completion, const struct core
         if (*metric->formula) {
             offer_name(completion, metric->name, metric->aliases, metric->title);
         }
+    }
+    for (size_t i = 0; i < core->groups->len; i++) {
+        const struct hardware_group *group = g_ptr_array_index(core->groups, i);
+        g_autofree char *name = group_item_name(core, group);
+        offer(completion, name, group->description);
     }
 }
 

@@ -1,6 +1,7 @@
-/* hwtop list: events, metrics or sets. */
+/* hwtop list: events, metrics, sets or hardware groups. */
 #include "cli/commands.h"
 
+#include "backend/export/group_table.h"
 #include "backend/export/listing_table.h"
 #include "base/datafile.h"
 #include "base/text.h"
@@ -44,6 +45,14 @@ static bool list_sets(const struct options *options, const struct query *query, 
         }
     }
     return output_and_free_table(options, table, error);
+}
+
+static bool list_groups(struct invocation *invocation, const struct query *query, GError **error)
+{
+    const struct machine *machine = invocation_machine(invocation, error);
+    struct table *table =
+        machine ? group_table_new(machine, invocation->options->all_cores, query, error) : NULL;
+    return table && output_and_free_table(invocation->options, table, error);
 }
 
 /* The kinds of event that perf list takes as a word. */
@@ -108,13 +117,16 @@ bool command_list(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
     g_autofree char *text = g_strjoinv(" ", (char **)options_operands(options));
-    const char *pmu = options->sets || options->metrics || options->core ? NULL : pmu_of_word(text);
+    const char *pmu = options->sets || options->groups || options->metrics || options->core
+                          ? NULL
+                          : pmu_of_word(text);
     struct query *query = query_parse(pmu ? "" : text, error);
     if (!query) {
         return false;
     }
-    const bool done =
-        options->sets ? list_sets(options, query, error) : list_hits(invocation, query, pmu, error);
+    const bool done = options->sets     ? list_sets(options, query, error)
+                      : options->groups ? list_groups(invocation, query, error)
+                                        : list_hits(invocation, query, pmu, error);
     query_free(query);
     return done;
 }

@@ -83,6 +83,7 @@ const struct option_rule option_rules[] = {
     {ALL, "perf", OPTION_EXCLUDES, "format", "the result is a command line"},
     /* The database */
     {ALL, "metrics", OPTION_EXCLUDES, "sets", "list one or the other"},
+    {ALL, "groups", OPTION_EXCLUDES, "metrics sets", "list one or the other"},
     {ALL, "sets", OPTION_EXCLUDES, "core", "the same sets are listed for every core"},
     {COMMAND_PLAN | COMMANDS_READING, "core=all", OPTION_REFUSED, "", "it is for one core; hwtop cores lists them"},
     {0},

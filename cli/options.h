@@ -61,7 +61,7 @@ struct options {
     bool stacks, idle;
     enum profile_key key;
     bool strict, perf;
-    bool metrics, sets;
+    bool metrics, sets, groups;
     const char *image, *headers;
     bool profile; /* also implied by what only a profile can give */
     bool totals, describe_headers;

@@ -1,25 +1,64 @@
 /* hwtop plan: how a selection falls into groups. */
 #include "backend/export/plan_table.h"
+#include "backend/perf/modifiers.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "eventdb/encoding/encode.h"
 #include "eventdb/planner/conflict.h"
 #include "eventdb/planner/perf_command.h"
+#include "eventdb/planner/split.h"
 
-/* Names each row that cannot be counted and was not asked for as optional. */
-static size_t report_uncountable(const struct selection *selection, const struct plan *plan)
+/* Why Linux would not count the event as it is written, or NULL. For another machine, that can be
+ * said only of software events. Free with g_free. */
+static char *find_kernel_obstacle(const struct machine *machine,
+                                  const struct selected_event *selected)
+{
+    if (!machine->is_host && g_strcmp0(selected->event->pmu, "software") != 0) {
+        return NULL;
+    }
+    g_autoptr(GArray) encodings = g_array_new(false, false, sizeof(struct encoding));
+    g_autoptr(GError) error = NULL;
+    event_encode(machine, selected->core_type, selected->event, encodings, &error);
+    if (encodings->len == 0) {
+        return error ? g_strdup(error->message) : NULL;
+    }
+    return g_strdup(modifiers_refusal(
+        &(struct event_use){.selected = selected,
+                            .attr = &g_array_index(encodings, struct encoding, 0).attr,
+                            .traits = machine_traits(machine, selected->core_type)}));
+}
+
+static char *find_row_obstacle(const struct selection *selection, const struct plan *plan,
+                               size_t index, bool is_strict)
+{
+    const struct row *row = selection_row(selection, index);
+    char *reason = g_strdup(row->unavailable);
+    for (size_t i = 0; !reason && i < row->operand_count; i++) {
+        if (plan->placements[plan->bindings[index][i]].group == plan->group_count) {
+            reason = g_strdup("no counter can count it by itself");
+        } else if (is_strict) {
+            reason = find_kernel_obstacle(selection->machine,
+                                          selection_event(selection, row->operands[i]));
+        }
+    }
+    return reason;
+}
+
+/* Names each row that is split, and each that cannot be counted and was not asked for as optional.
+ * Returns the number of the latter. */
+static size_t report_rows(const struct selection *selection, const struct plan *plan,
+                          bool is_strict)
 {
     size_t count = 0;
     for (size_t i = 0; i < plan->row_count; i++) {
         const struct row *row = selection_row(selection, i);
-        const char *reason = row->unavailable;
-        for (size_t k = 0; !reason && k < row->operand_count; k++) {
-            if (plan->placements[plan->bindings[i][k]].group == plan->group_count) {
-                reason = "no counter can count it by itself";
-            }
-        }
+        g_autofree char *reason = find_row_obstacle(selection, plan, i, is_strict);
+        g_autofree char *split = reason || is_strict ? NULL : split_explain(selection, plan, i);
         if (reason && !row->optional) {
             output_message("%s: %s", row->name, reason);
             count++;
+        } else if (split) {
+            output_message("%s %s", row->name, split);
         }
     }
     return count;
@@ -43,7 +82,7 @@ static bool show_perf_command(const struct options *options, const struct select
 static bool show_plan(const struct options *options, const struct selection *selection,
                       const struct plan *plan, const struct conflict *conflict, GError **error)
 {
-    const size_t uncountable = report_uncountable(selection, plan);
+    const size_t uncountable = report_rows(selection, plan, options->strict);
     if (options->strict && conflict) {
         return error_failed(error, "%s; %s", conflict->reason, conflict->advice);
     }
@@ -60,9 +99,13 @@ static bool show_plan(const struct options *options, const struct selection *sel
 bool command_plan(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
-    struct selection *selection = invocation_selection(invocation, error);
+    struct selection *selection = invocation_selection_to_plan(invocation, error);
     if (!selection) {
         return false;
+    }
+    if (!options->core && !selection->machine->is_host) {
+        output_message("the plan is for %s, as the set is; --core chooses another core",
+                       selection->machine->types[0].core->title);
     }
     struct plan *plan = plan_new(selection, NULL);
     struct conflict *conflict = options->strict ? conflict_find(selection) : NULL;

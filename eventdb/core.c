@@ -178,6 +178,7 @@ struct hardware_group *core_take_group(struct core *core, const char *id)
                                          .title = "",
                                          .description = "",
                                          .options = "",
+                                         .excludes = "",
                                          .linux_refuses = ""};
         g_ptr_array_add(core->groups, group);
         g_hash_table_insert(store_of(core)->groups, (char *)group->id, group);

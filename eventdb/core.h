@@ -66,6 +66,7 @@ struct metric {
 
 struct hardware_group {
     const char *id, *title, *description, *options;
+    const char *excludes; /* the ids of simulated groups that cannot be on beside it */
     size_t event_count;
     const struct event **events; /* by counter; NULL for an unused one */
     const char *linux_refuses;   /* a list of its events that Linux will not count all at once */

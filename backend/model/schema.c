@@ -1,5 +1,6 @@
 #include "backend/model/schema.h"
 
+#include "eventdb/planner/split.h"
 #include "eventdb/selection/item.h"
 #include "eventdb/selection/lookup.h"
 
@@ -38,6 +39,12 @@ struct schema *schema_new_planned(const struct selection *selection, const struc
         struct row *row = row_copy(selection_row(selection, i));
         for (size_t operand = 0; operand < row->operand_count; operand++) {
             row->operands[operand] = plan->bindings[i][operand];
+        }
+        const size_t groups = split_group_count(selection, plan, i);
+        if (groups > 1) {
+            g_autofree char *own = row->description;
+            row->description = g_strchomp(g_strdup_printf(
+                "Split over %zu groups, which are counted at different times. %s", groups, own));
         }
         g_ptr_array_add(schema->rows, row);
     }

@@ -4,6 +4,8 @@
 #include "eventdb/browser/relations.h"
 #include "eventdb/encoding/encode.h"
 #include "eventdb/encoding/event_syntax.h"
+#include "eventdb/planner/split.h"
+#include "eventdb/selection/group_item.h"
 #include "eventdb/selection/lookup.h"
 #include "eventdb/selection/selection.h"
 
@@ -190,6 +192,7 @@ static void add_operands(GPtrArray *facts, const struct machine *machine, size_t
         g_string_append_printf(events, "%s%s", i ? ", " : "", selection_event(selection, i)->name);
     }
     add_made(facts, "Events", g_string_free(events, false));
+    add_made(facts, "Groups", split_explain_alone(selection));
     add(facts, "Unavailable", selection->rows->len ? selection_row(selection, 0)->unavailable : "");
     selection_free(selection);
 }
@@ -217,6 +220,16 @@ static void add_metric(GPtrArray *facts, const struct machine *machine, size_t t
     add_made(facts, "Source", describe_origins(metric->origins));
 }
 
+static void add_group(GPtrArray *facts, const struct core *core, const struct hardware_group *group)
+{
+    add_opening(facts, core, *group->title ? group->title : group->id, group->description);
+    add(facts, "Group", group->id);
+    add_made(facts, "Events", group_item_events(group, ", "));
+    add(facts, "Linux refuses", group->linux_refuses);
+    add(facts, "Options", group->options);
+    add(facts, "Excludes", group->excludes);
+}
+
 GPtrArray *describe(const struct machine *host, const struct core *core, const char *name,
                     GError **error)
 {
@@ -226,15 +239,19 @@ GPtrArray *describe(const struct machine *host, const struct core *core, const c
     catalog_load_fully(host->catalog, core);
     /* For "generic", lookup_name would give the equivalent event of the host's core. */
     struct meaning meaning = {.event = core_find_event(core, name)};
-    if (!meaning.event && !lookup_name(machine, type, name, LOOKUP_EVERYWHERE, &meaning, error)) {
+    const struct hardware_group *group = group_item_find(core, name);
+    if (!group && !meaning.event &&
+        !lookup_name(machine, type, name, LOOKUP_EVERYWHERE, &meaning, error)) {
         return NULL;
     }
-    if (!meaning.event && !meaning.metric) {
+    if (!group && !meaning.event && !meaning.metric) {
         lookup_refuse(machine, name, NULL, error);
         return NULL;
     }
     GPtrArray *facts = g_ptr_array_new_with_free_func(free_fact);
-    if (meaning.event) {
+    if (group) {
+        add_group(facts, core, group);
+    } else if (meaning.event) {
         add_event(facts, machine, core, meaning.event);
     } else {
         add_metric(facts, machine, type, meaning.metric);

@@ -1,6 +1,7 @@
 #include "eventdb/encoding/encode.h"
 
 #include "base/text.h"
+#include "eventdb/encoding/obstacle.h"
 #include "eventdb/encoding/raw_code.h"
 #include "eventdb/host/arm_pmu.h"
 #include "eventdb/host/pmu.h"
@@ -105,7 +106,7 @@ static bool encode_on_core(const struct machine *machine, const struct core_type
         return true;
     }
     if (!event->has_code) {
-        return error_failed(error, "it has no code of its own; if it has unit masks, choose one");
+        return error_failed(error, "no code is known for it");
     }
     /* Without the PERF_METRICS register, top-down events may still open, and count nothing. */
     if (*event->leader && event->code == 0 &&
@@ -190,8 +191,9 @@ enum encode_result event_encode(const struct machine *machine, size_t type,
     g_assert(type < machine->type_count);
     const struct core_type *core_type = &machine->types[type];
     bool done = true;
-    if (event->kind == EVENT_ATTRIBUTE || event->kind == EVENT_TRAP) {
-        done = error_failed(error, "it is a filter on samples, and is not counted by itself");
+    const char *obstacle = event_obstacle(core_type->core, event);
+    if (obstacle) {
+        done = error_failed(error, "%s", obstacle);
     } else if (event_uses_core_counter(event)) {
         uint32_t number = 0;
         if (!core_type->pmu || !pmu_type(core_type->pmu, &number)) {

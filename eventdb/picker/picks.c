@@ -70,3 +70,22 @@ const struct row *picks_find_shared_row(const struct selection *selection,
     }
     return NULL;
 }
+
+bool picks_find_core(const struct machine *machine, const char *const *items,
+                     const struct core **core, GError **error)
+{
+    g_auto(GStrv) names = set_cores_of(items);
+    const struct core *other = NULL;
+    *core = NULL;
+    for (char **name = names; *name; name++) {
+        const struct core *found = catalog_core(machine->catalog, *name, NULL);
+        if (found && !*core && machine_find_type(machine, found->name) == machine->type_count) {
+            *core = found;
+        } else if (found && found != *core) {
+            other = found;
+        }
+    }
+    return !*core || !other ||
+           error_usage(error, "the sets are for different cores, %s and %s; choose one with --core",
+                       (*core)->name, other->name);
+}

@@ -23,7 +23,8 @@ void picks_free(struct picks *picks);
 
 enum pick_verdict {
     VERDICT_PICKED,
-    VERDICT_FITS,        /* it costs the others no coverage */
+    VERDICT_FITS,        /* it is counted all the time, and costs the others no coverage */
+    VERDICT_PART_TIME,   /* it costs them none either, but joins a group that takes turns */
     VERDICT_MULTIPLEXES, /* it needs another group */
     VERDICT_NOT_HERE,    /* the core has it, but the running kernel does not */
     VERDICT_IMPOSSIBLE,
@@ -37,6 +38,8 @@ enum pick_verdict picks_verdict(const struct picks *picks, const char *name, cha
 bool picks_can_count(const struct picks *picks, const struct row *row);
 /* Whether the item, such as "@cache", is itself one of the items, not just covered by them. */
 bool picks_has_item(const struct picks *picks, const char *item);
+/* Whether they are just one set or hardware group. */
+bool picks_are_one_list(const struct picks *picks);
 
 /* These give the items after an edit, to free with g_strfreev. Dropping a row takes apart the set
  * or the braces that it came from, and finds it under any of its names. */
@@ -45,5 +48,11 @@ char **picks_items_without(const struct picks *picks, const char *item);
 /* The items of a set, with its headings. Frees the set. */
 char **picks_items_of(struct set *list);
 
-/* The items as a set of that name, which does not include itself. */
+/* The core that the sets among `items` are for, in *core; NULL where they name no known core, or
+ * only the machine's. Fails if they name several, and the machine lacks one. */
+bool picks_find_core(const struct machine *machine, const char *const *items,
+                     const struct core **core, GError **error);
+
+/* The items as a set of that name, which does not include itself. It names the core if the items
+ * need that, or were picked for another machine. */
 struct set *picks_to_set(const struct picks *picks, const char *name);

@@ -2,6 +2,7 @@
 #include "eventdb/picker/picks_rows.h"
 
 #include "base/text.h"
+#include "eventdb/selection/group_item.h"
 #include "eventdb/selection/item.h"
 
 #include <string.h>
@@ -134,11 +135,25 @@ bool picks_has_item(const struct picks *picks, const char *item)
     return has;
 }
 
+static bool is_list(const struct picks *picks, const char *item)
+{
+    return *item == '@' || group_item_find_on(picks->machine, item);
+}
+
+bool picks_are_one_list(const struct picks *picks)
+{
+    struct set *list = list_items(picks);
+    const bool is_one =
+        list->items->len == 1 && is_list(picks, ((struct set_item *)list->items->pdata[0])->text);
+    set_free(list);
+    return is_one;
+}
+
 char **picks_items_without(const struct picks *picks, const char *item)
 {
     struct set *list = list_items(picks);
-    /* Other sets keep the rows that they share with this one. */
-    if (*item == '@' && remove_item(list, item)) {
+    /* Other sets and hardware groups keep the rows that they share with this one. */
+    if (is_list(picks, item) && remove_item(list, item)) {
         return picks_items_of(list);
     }
     struct selection *unwanted = picks_select(picks, item, NULL);
@@ -170,12 +185,16 @@ static bool unfold(const struct set *list, struct set *out, int levels)
     return includes;
 }
 
-/* Whether the items name anything that another core would not know. */
+/* Whether the items have a name that another core would not know, or a code that would mean
+ * another event there. */
 static bool is_bound_to_core(const struct picks *picks)
 {
     struct machine *generic = machine_new_for_core(picks->machine->catalog, "generic", NULL);
     struct picks *portable = picks_new(generic, (const char *const *)picks->items, NULL, NULL);
-    const bool is_bound = !portable;
+    bool is_bound = !portable;
+    for (size_t i = 0; !is_bound && i < portable->selection->events->len; i++) {
+        is_bound = !selection_event(portable->selection, i)->event->pmu;
+    }
     picks_free(portable);
     machine_free(generic);
     return is_bound;
@@ -190,8 +209,11 @@ struct set *picks_to_set(const struct picks *picks, const char *name)
         row_set(&set->description, old->description);
     }
     set_free(old);
-    if (is_bound_to_core(picks)) {
-        row_set(&set->core, picks->machine->types[0].core->name);
+    const struct core *core = picks->machine->types[0].core;
+    const bool is_for_another = !picks->machine->is_host && !picks->stored &&
+                                core != catalog_generic(picks->machine->catalog);
+    if (is_for_another || is_bound_to_core(picks)) {
+        row_set(&set->core, core->name);
     }
     struct set *list = list_items(picks);
     unfold(list, set, SELECTION_MAX_SET_LEVELS);

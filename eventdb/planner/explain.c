@@ -161,16 +161,6 @@ static void append_shortage(GString *out, const struct pmu_counters *pmu,
     append_always_on(out, pmu, counters);
 }
 
-static bool is_in_no_group(const struct pmu_counters *pmu, const struct constraint *constraint)
-{
-    for (size_t word = 0; constraint->hardware_groups && word < pmu->hardware_group_words; word++) {
-        if (constraint->hardware_groups[word]) {
-            return false;
-        }
-    }
-    return constraint->hardware_groups != NULL;
-}
-
 char *explain_in_words(const struct pmu_counters *pmu, const struct candidate_group *candidate)
 {
     GString *out = g_string_new(NULL);
@@ -179,7 +169,7 @@ char *explain_in_words(const struct pmu_counters *pmu, const struct candidate_gr
         const struct constraint *constraint = pmu_constraint(pmu, candidate->members[i]);
         const char *name = pmu_selected(pmu, candidate->members[i])->name;
         g_string_append_printf(out, "%s%s", text_list_joint(i, candidate->count), name);
-        alone = !alone && (constraint->alone || is_in_no_group(pmu, constraint)) ? name : alone;
+        alone = !alone && (constraint->alone || pmu_is_in_no_group(pmu, constraint)) ? name : alone;
     }
     struct assignment assignment;
     const enum obstacle obstacle = fit_assign(pmu, candidate, &assignment);
@@ -216,4 +206,26 @@ char *explain_in_words(const struct pmu_counters *pmu, const struct candidate_gr
         append_shortage(out, pmu, candidate);
     }
     return g_string_free(out, false);
+}
+
+char *explain_apart(const struct selection_pmus *pmus, const size_t *events, size_t count)
+{
+    const struct pmu_counters *seen = NULL;
+    bool is_mixed = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct event_pmu *event_pmu = &pmus->by_event[events[i]];
+        is_mixed |= event_pmu->is_counted && (!event_pmu->pmu || (seen && seen != event_pmu->pmu));
+        if (!event_pmu->pmu || event_pmu->pmu == seen) {
+            continue;
+        }
+        seen = event_pmu->pmu;
+        g_autoptr(GArray) constraints = pmu_constraints_of(seen, events, count);
+        struct candidate_group candidate;
+        if (!fit_check_list(seen, constraints, &candidate)) {
+            candidate = explain_smallest(seen, constraints);
+            return explain_in_words(seen, &candidate);
+        }
+    }
+    return g_strdup(is_mixed && seen ? "its events are on different PMUs"
+                                     : "one of its events needs a group of its own");
 }

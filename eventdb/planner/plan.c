@@ -62,6 +62,18 @@ static void add_unlimited(struct plan_draft *draft)
     }
 }
 
+static uint64_t blocked_by(const struct pmu_counters *pmu, const struct candidate_group *candidate)
+{
+    uint64_t blocked = 0;
+    for (unsigned i = 0; i < candidate->count; i++) {
+        const struct constraint *constraint = pmu_constraint(pmu, candidate->members[i]);
+        blocked |= pmu_is_in_no_group(pmu, constraint) ? UINT64_MAX
+                   : constraint->alone                 ? pmu->general
+                                                       : 0;
+    }
+    return blocked;
+}
+
 static void add_group(struct plan_draft *draft, const struct pmu_counters *pmu,
                       const struct packed_group *packed, struct plan_group group)
 {
@@ -73,6 +85,7 @@ static void add_group(struct plan_draft *draft, const struct pmu_counters *pmu,
     group.core_type = pmu->core_type;
     group.pinned = packed->pinned;
     group.hardware_group = assignment.hardware_group;
+    group.blocked = blocked_by(pmu, always_on) | blocked_by(pmu, &packed->candidate);
     for (unsigned i = 0; i < always_on->count; i++) {
         if (assignment.counters[i] != PLAN_NO_COUNTER) {
             const uint64_t bits = pmu_constraint(pmu, always_on->members[i])->paired ? 3 : 1;
@@ -189,29 +202,6 @@ static size_t *bind_events(const struct binder *binder, const size_t *events, si
     return bound;
 }
 
-static char *explain_split(const struct plan_draft *draft, const GArray *brace)
-{
-    const struct pmu_counters *seen = NULL;
-    bool is_mixed = false;
-    for (size_t i = 0; i < brace->len; i++) {
-        const struct event_pmu *event_pmu = &draft->pmus->by_event[g_array_index(brace, size_t, i)];
-        is_mixed |= event_pmu->is_counted && (!event_pmu->pmu || (seen && seen != event_pmu->pmu));
-        if (!event_pmu->pmu || event_pmu->pmu == seen) {
-            continue;
-        }
-        seen = event_pmu->pmu;
-        g_autoptr(GArray) constraints =
-            pmu_constraints_of(seen, &g_array_index(brace, size_t, 0), brace->len);
-        struct candidate_group candidate;
-        if (!fit_check_list(seen, constraints, &candidate)) {
-            candidate = explain_smallest(seen, constraints);
-            return explain_in_words(seen, &candidate);
-        }
-    }
-    return g_strdup(is_mixed && seen ? "its events are on different PMUs"
-                                     : "one of its events needs a group of its own");
-}
-
 /* On a machine with several core types, braces stand for a group on each. */
 static bool is_together(const struct plan *plan, const size_t *bound, size_t count)
 {
@@ -241,7 +231,7 @@ static void check_brace(const struct plan_draft *draft, const struct binder *bin
         binder->is_braced[bound[i]] = true;
     }
     if (!is_together(binder->plan, bound, brace->len)) {
-        g_autofree char *reason = explain_split(draft, brace);
+        g_autofree char *reason = explain_apart(draft->pmus, events, brace->len);
         g_ptr_array_add(
             draft->warnings,
             g_strdup_printf(
@@ -324,6 +314,16 @@ void plan_free(struct plan *plan)
     g_free(plan->placements);
     g_ptr_array_unref(plan->warnings);
     g_free(plan);
+}
+
+double plan_row_coverage(const struct selection *selection, const struct plan *plan, size_t row)
+{
+    double coverage = 1;
+    for (size_t i = 0; i < selection_row(selection, row)->operand_count; i++) {
+        const size_t group = plan->placements[plan->bindings[row][i]].group;
+        coverage = MIN(coverage, group < plan->group_count ? plan->groups[group].coverage : 0);
+    }
+    return coverage;
 }
 
 char *plan_counter_name(const struct selection *selection, const struct plan_group *group,

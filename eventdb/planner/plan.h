@@ -25,10 +25,11 @@ struct plan_group {
     size_t core_type;
     const struct hardware_group *hardware_group; /* or NULL */
     size_t first, count;                         /* its placements; the first one leads */
-    size_t pass;     /* groups with the same pass run at the same time; see plan_group_in_pass */
-    double coverage; /* expected: 1 over the number of multiplexed groups; 0 if it never runs */
-    bool pinned;     /* never multiplexed. The kernel accepts "pinned" on the leader only. */
-    uint64_t held;   /* the counters of the watchdog, other programs and pinned groups, as bits */
+    size_t pass;      /* groups with the same pass run at the same time; see plan_group_in_pass */
+    double coverage;  /* expected: 1 over the number of multiplexed groups; 0 if it never runs */
+    bool pinned;      /* never multiplexed. The kernel accepts "pinned" on the leader only. */
+    uint64_t held;    /* the counters of the watchdog, other programs and pinned groups, as bits */
+    uint64_t blocked; /* those that an event which runs alone keeps others from, as bits */
 };
 
 /* A group that is never multiplexed has pass 0 and runs in every pass. */
@@ -61,10 +62,13 @@ struct plan {
 
 /* Uses the fewest groups: proven up to 12 events on a PMU, and close to it beyond. The proof can
  * run out of steps only where more than 12 rows or braces share those events, and then warns.
- * A row's events on one PMU share a group if they fit one, and so do those in braces. `limits` may
- * be NULL. */
+ * A row's events on one PMU share a group if they fit one, and so do those in braces; split.h
+ * finds the other rows. `limits` may be NULL. */
 struct plan *plan_new(const struct selection *selection, const struct plan_limits *limits);
 void plan_free(struct plan *plan);
+
+/* The lowest coverage among the groups that a row is read from; 0 if an event of it is in none. */
+double plan_row_coverage(const struct selection *selection, const struct plan *plan, size_t row);
 
 /* A counter of the group as its core names it, or NULL for PLAN_NO_COUNTER. Free with g_free. */
 char *plan_counter_name(const struct selection *selection, const struct plan_group *group,

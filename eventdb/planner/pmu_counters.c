@@ -278,6 +278,16 @@ void selection_pmus_free(struct selection_pmus *pmus)
     g_free(pmus);
 }
 
+bool pmu_is_in_no_group(const struct pmu_counters *pmu, const struct constraint *constraint)
+{
+    for (size_t word = 0; constraint->hardware_groups && word < pmu->hardware_group_words; word++) {
+        if (constraint->hardware_groups[word]) {
+            return false;
+        }
+    }
+    return constraint->hardware_groups != NULL;
+}
+
 static void append_once(GArray *constraints, unsigned constraint)
 {
     for (size_t i = 0; i < constraints->len; i++) {

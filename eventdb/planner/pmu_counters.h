@@ -72,6 +72,9 @@ void selection_pmus_free(struct selection_pmus *pmus);
  * once, and after its leader's. Time on a core type is left out, since it is in `always_on`. */
 GArray *pmu_constraints_of(const struct pmu_counters *pmu, const size_t *events, size_t count);
 
+/* Whether the core has hardware groups and none holds the event, so that it runs alone. */
+bool pmu_is_in_no_group(const struct pmu_counters *pmu, const struct constraint *constraint);
+
 static inline const struct constraint *pmu_constraint(const struct pmu_counters *pmu,
                                                       unsigned index)
 {

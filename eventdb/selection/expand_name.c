@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "eventdb/encoding/obstacle.h"
 #include "eventdb/selection/item.h"
 #include "eventdb/selection/lookup.h"
 #include "eventdb/selection/selected.h"
@@ -76,9 +77,12 @@ static bool expand_event(struct expansion *expansion, const struct site *site,
     }
     struct operand operand = {event, event_uses_core_counter(event) ? first_type(site->types) : 0,
                               site->modifiers};
-    if (event->kind == EVENT_ATTRIBUTE || event->kind == EVENT_TRAP) {
-        return expansion_give_up(expansion, "%s filters ProfileMe samples and is no count",
-                                 event->name);
+    /* A file may hold a count of any event, but a filter is never one. */
+    const bool is_stored = expansion->request->stored && event->kind == EVENT_COUNTED;
+    const char *obstacle = is_stored ? NULL : event_obstacle(core, event);
+    if (obstacle) {
+        return is_whole_row ? expansion_give_up(expansion, "%s", obstacle)
+                            : expansion_give_up(expansion, "%s: %s", event->name, obstacle);
     }
     if (core->simulated && core_find_event(core, event->name) != event) {
         return expansion_give_up(expansion, "%s does not simulate %s", core->title, event->name);

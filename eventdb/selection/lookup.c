@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "eventdb/core_edit.h"
 #include "eventdb/encoding/event_syntax.h"
+#include "eventdb/selection/group_item.h"
 #include "eventdb/sources/import_offer.h"
 
 #include <string.h>
@@ -119,6 +120,10 @@ static void consider_core(struct suggestions *near, const struct core *core, GPt
         const struct metric *metric = g_ptr_array_index(core->metrics, i);
         suggest_consider(near, metric->name);
         consider_list(near, metric->aliases, keep);
+    }
+    for (size_t i = 0; i < core->groups->len; i++) {
+        g_autofree char *name = group_item_name(core, g_ptr_array_index(core->groups, i));
+        consider_list(near, name, keep);
     }
 }
 

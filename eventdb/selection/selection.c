@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 #include "eventdb/host/tracefs.h"
+#include "eventdb/selection/exclusion.h"
+#include "eventdb/selection/group_item.h"
 #include "eventdb/selection/item.h"
 #include "eventdb/selection/lookup.h"
 #include "eventdb/selection/selected.h"
@@ -125,6 +127,16 @@ static bool add_brace(struct walk *walk, struct context context, const char *ite
     return true;
 }
 
+/* A hardware group stands for its events, in braces unless it is inside some. */
+static bool add_hardware_group(struct walk *walk, struct context context,
+                               const struct hardware_group *group, GError **error)
+{
+    g_autofree char *events = group_item_events(group, ",");
+    g_autofree char *brace = g_strconcat("{", events, "}", NULL);
+    return context.brace ? add_list(walk, context, events, error)
+                         : add_brace(walk, context, brace, error);
+}
+
 static bool add_set(struct walk *walk, struct context context, const char *name, GError **error)
 {
     if (++context.set_depth > SELECTION_MAX_SET_LEVELS) {
@@ -163,6 +175,18 @@ static bool add_item(struct walk *walk, struct context context, const char *item
     }
     if (*item == '{') {
         return add_brace(walk, context, item, error);
+    }
+    struct context inner = context;
+    g_autofree char *bare = item_strip_modifiers(item, &inner.modifiers);
+    const struct hardware_group *group = group_item_find_on(walk->selection->machine, bare);
+    if (group && !context.is_in_group) {
+        inner.is_in_group = true;
+        return add_hardware_group(walk, inner, group, error);
+    }
+    if (!group && group_item_is_id(bare)) {
+        return context.optional ||
+               error_usage(error, "%s has no %s; hwtop list --groups lists its groups",
+                           walk->selection->machine->types[0].core->title, bare);
     }
     if (item_is_pattern(item)) {
         return add_tracepoints(walk, context, item, error);
@@ -226,7 +250,8 @@ static struct selection *select_items(const struct machine *machine, const char 
     for (items = items && *items ? items : overview; added && *items; items++) {
         added = add_headed_list(&walk, (struct context){0}, *items, heading, error);
     }
-    if (!added || (!stored && !add_core_times(&walk, error))) {
+    if (!added ||
+        (!stored && !(add_core_times(&walk, error) && exclusion_check(selection, error)))) {
         g_clear_pointer(&selection, selection_free);
     }
     return selection;
@@ -261,7 +286,8 @@ struct selection *selection_new_stored(const struct machine *machine, const char
             g_hash_table_insert(rows, item_name_key(row->name), row);
         }
     }
-    const struct stored_counts indexed = {stored->names, stored->rows, numbers, rows};
+    const struct stored_counts indexed = {stored->names, stored->rows, stored->reasons, numbers,
+                                          rows};
     return select_items(machine, items, &indexed, (struct selection_limits){0}, error);
 }
 

@@ -54,7 +54,8 @@ struct selection {
 };
 
 /* Each item is a comma-separated list, as -e takes it: events, presets, metrics, {a,b},
- * name=formula, @set, ?optional and node/ followed by a star. NULL or no items mean "@overview".
+ * hardware groups, name=formula, @set, ?optional and node/ followed by a star. NULL or no items
+ * mean "@overview".
  * A whole item in square brackets is the heading of those after it.
  * An unknown name is a usage error with suggestions; a known one that the core cannot give is a
  * row with a reason. On a hybrid machine a count is the sum over the core types, what differs
@@ -70,8 +71,9 @@ struct selection *selection_new_limited(const struct machine *machine, const cha
 
 /* What a file holds. Its names win over the core's. */
 struct stored_counts {
-    const char *const *names; /* NULL-terminated */
-    const GPtrArray *rows;    /* struct row, whose operands index `names` */
+    const char *const *names;   /* NULL-terminated */
+    const GPtrArray *rows;      /* struct row, whose operands index `names` */
+    const char *const *reasons; /* or NULL; by name: NULL, or why that count has no numbers */
     /* Only in selection_new_stored's own copy: the first of each item_name_key. */
     GHashTable *name_numbers; /* the index plus 1 */
     GHashTable *rows_by_name; /* those that have a formula */

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/ini.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "eventdb/selection/item.h"
 
 #include <errno.h>
@@ -165,4 +166,31 @@ bool set_remove(const char *name, GError **error)
         return error_failed(error, "you have no set '%s'", name);
     }
     return unlink(path) == 0 || error_system(error, errno, "cannot delete %s", path);
+}
+
+char **set_cores_of(const char *const *items)
+{
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func(g_free);
+    for (; *items; items++) {
+        g_ptr_array_add(lists, g_strdup(*items));
+    }
+    g_autoptr(GHashTable) names = text_table_new(g_free, NULL),
+                          found = text_table_new(g_free, NULL);
+    g_autoptr(GStrvBuilder) cores = g_strv_builder_new();
+    for (guint i = 0; i < lists->len; i++) {
+        g_auto(GStrv) parts = item_split(lists->pdata[i]);
+        for (char **part = parts; *part; part++) {
+            const char *item = *part + (**part == '?');
+            const bool is_new_set = *item == '@' && g_hash_table_add(names, g_strdup(item + 1));
+            struct set *set = is_new_set ? set_load(item + 1, NULL) : NULL;
+            if (set && *set->core && g_hash_table_add(found, g_strdup(set->core))) {
+                g_strv_builder_add(cores, set->core);
+            }
+            for (guint k = 0; set && !*set->core && k < set->items->len; k++) {
+                g_ptr_array_add(lists, g_strdup(((struct set_item *)set->items->pdata[k])->text));
+            }
+            set_free(set);
+        }
+    }
+    return g_strv_builder_end(cores);
 }

@@ -32,3 +32,7 @@ char *set_find_file(const char *name);
 bool set_save(const struct set *set, GError **error);
 /* Deletes the user's set of that name. */
 bool set_remove(const char *name, GError **error);
+
+/* The cores that the sets among `items` were prepared for, each once. A set without a core has
+ * those of the sets that it includes. Free with g_strfreev. */
+char **set_cores_of(const char *const *items);

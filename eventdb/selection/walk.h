@@ -17,6 +17,7 @@ struct context {
     struct modifiers modifiers;
     GArray *brace; /* or NULL */
     unsigned set_depth;
+    bool is_in_group; /* it is a hardware group's event, whatever its name looks like */
 };
 
 static inline unsigned walk_all_types(const struct machine *machine)

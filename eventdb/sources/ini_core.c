@@ -56,6 +56,7 @@ static const struct ini_key GROUP_KEYS[] = {
     {"title", INI_KEY_TEXT, GROUP(title)},
     {"description", INI_KEY_TEXT, GROUP(description)},
     {"options", INI_KEY_TEXT, GROUP(options)},
+    {"excludes", INI_KEY_TEXT, GROUP(excludes)},
     {0},
 };
 

@@ -66,7 +66,8 @@ def test_a_linux_tree(tree, monkeypatch):
     assert facts("topdown-be-bound")["Group leader"] == "TOPDOWN.SLOTS"
     assert (facts("tma_far")["Part of"], facts("backend_bound")["Part of"]) == (
         "backend_bound", "topdown")
-    assert len(tsv(hwtop("plan", "-e", "backend_bound/*", "--strict").stdout)) == 3
+    plan = hwtop("plan", "--core", "mudlake", "-e", "backend_bound/*", "--strict")
+    assert len(tsv(plan.stdout)) == 3
     assert [facts("--core", core, "WORK")["Code"] for core in ("twinlake", "twinlake-e")] == [
         "0x11", "0x22"]
     assert names("--core", "all", "name:far.miss tag:miss") == ["FAR.MISS"]

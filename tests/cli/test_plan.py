@@ -202,3 +202,91 @@ def test_a_name_term_names_the_row():
 
 def test_a_plan_is_for_one_core():
     assert "one core" in hwtop("plan", "--core", "all", status=2).stderr
+
+
+HPMCOUNT3 = ["PM_CYC", "PM_INST_DISP_ATTEMPT", "PM_LD_MISS_L1", "PM_ST_MISS_L1", "PM_INST_CMPL",
+             "PM_RUN_CYC"]
+
+
+@pytest.mark.parametrize("name", ["pm_hpmcount3", "PM_HPMCOUNT3", "group:142", "{pm_hpmcount3}"])
+def test_a_hardware_group_is_picked_by_name(name):
+    rows = plan("power5", name, "--strict")
+    assert groups(rows) == [HPMCOUNT3]
+    assert [row["counter"] for row in rows] == list("123456")
+    assert groups(plan("power5", name + ":u")) == [[event + ":u" for event in HPMCOUNT3]]
+
+
+def test_hardware_groups_are_listed_searched_and_described():
+    def names(*args):
+        return [row["name"] for row in tsv(hwtop("list", "--groups", "--core", *args).stdout)]
+
+    assert len(set(names("power5"))) == 145
+    assert names("power5", "hpmcount pm_ld_miss_l1") == ["pm_hpmcount3"]
+    assert names("power5", "name:pm_l2sb_ld") == ["pm_L2SB_ld", "group:66"]
+    assert names("all", "name:hpmcount1") == ["pm_hpmcount1"] * 2
+    assert ", ".join(HPMCOUNT3) in hwtop("describe", "--core", "power5", "pm_hpmcount3").stdout
+    assert "pm_hpmcount3" in hwtop("complete", "--", "plan", "--core", "power5", "-e", "pm_h").stdout
+    assert "has no hardware groups" in hwtop("list", "--groups", "--core", "a53", status=1).stderr
+    for wrong, advice in ("pm_hpmcont3", "did you mean pm_hpmcount3"), ("group:145", "--groups"):
+        assert advice in hwtop("plan", "--core", "power5", "-e", wrong, status=2).stderr
+
+
+@pytest.mark.parametrize("core, item, reason", [
+    ("a53", "CHAIN", "joins two counters"), ("neoverse-n2", "r1e", "joins two counters"),
+    ("a53", "x=SW_INCR/cycles", "SW_INCR: it counts writes"),
+    ("skylake", "MEM_LOAD_RETIRED", "needs one of its unit masks"),
+    ("skylake", "cs:u", "leave out the modifier"), ("ev67", "attr.early_kill", "is no count"),
+    ("callgrind", "allocCount", "never fills it in"), ("callgrind", "sysTime", "says nothing")])
+def test_strict_fails_for_what_cannot_be_counted(core, item, reason):
+    assert reason in refusal(core, item)
+
+
+def test_strict_asks_this_machines_kernel(tmp_path, monkeypatch):
+    monkeypatch.setenv("SYSFS_PATH", str(tmp_path))
+    assert "cycles: this machine has no hardware counters" in hwtop(
+        "plan", "--strict", "-e", "cycles", status=1).stderr
+    hwtop("plan", "--strict", "-e", "?cycles,faults")
+
+
+@pytest.mark.parametrize("command", [["plan", "--strict", "--core", "callgrind"],
+                                     ["stat", "--simulate"]])
+def test_callgrind_cannot_have_write_backs_and_cache_use(command):
+    if "stat" in command and not shutil.which("valgrind"):
+        pytest.skip("needs valgrind")
+    target = ["--", "true"] * ("stat" in command)
+    assert "cannot simulate DLdmr (write-backs) and SpLoss1 (cache-use) in one run" in hwtop(
+        *command, "-e", "Ir,DLdmr,x=SpLoss1/Ir", *target, status=2).stderr
+
+
+@pytest.mark.parametrize("core, metric, cause", [
+    ("power5", "l1d_miss_rate", "share no hardware group on POWER5"),
+    ("p6", "l2d_hits", "need 3 counters, and P6 has 2")])
+def test_a_metric_that_is_split_over_groups_says_so(core, metric, cause):
+    words = f"is split over 2 groups, so its events are counted at different times: .*{cause}"
+    notices = hwtop("plan", "--core", core, "-e", f"ipc,{metric}").stderr
+    assert re.fullmatch(f"hwtop: {metric} {words}.*\n", notices)
+    assert re.search(words, hwtop("describe", "--core", core, metric).stdout)
+    assert "split" not in hwtop("describe", "--core", core, "ipc").stdout
+
+
+def test_metrics_that_take_turns_whole_are_not_split():
+    done = hwtop("plan", "--core", "p6", "-e", "a=r1/r2,b=r8/r9,c=r8/faults")
+    assert (len(groups(tsv(done.stdout))), done.stderr) == (3, "")
+
+
+def test_a_set_is_planned_for_its_core(tmp_path):
+    folder = tmp_path / "config/hwtop/sets"
+    folder.mkdir(parents=True)
+    for name, text in {"board": "core = ppc970\nitems = ipc", "outer": "items = cs, @board",
+                       "old": "core = p6\nitems = ipc", "lost": "core = gone\nitems = cs"}.items():
+        (folder / f"{name}.ini").write_text(f"[set]\n{text}\n")
+
+    def pmus(*args):
+        return {row["pmu"] for row in tsv(hwtop("plan", *args).stdout)}
+
+    assert pmus("-s", "board", "--strict") == {"ppc970"}
+    assert pmus("-e", "@outer") == {"ppc970", "software"}
+    assert pmus("-s", "board,old", "--core", "a53") == {"cortex-a53"}
+    assert pmus("-s", "lost") == {"software"}
+    assert "the plan is for PowerPC 970" in hwtop("plan", "-s", "board").stderr
+    assert "different cores, ppc970 and p6" in hwtop("plan", "-s", "board,old", status=2).stderr

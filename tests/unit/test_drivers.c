@@ -204,6 +204,20 @@ static void boot_sapphire_rapids(void)
     boot(8, true);
 }
 
+static void a_split_metric_says_so_while_it_is_counted(void **state G_GNUC_UNUSED)
+{
+    boot_sapphire_rapids();
+    count("whole=r11/r12,wide=r21+r22+r23+r24+r25+r26+r27+r28+r29");
+    const struct schema *schema = model.source->schema;
+    assert_string_equal(schema_row(schema, 0)->description, "");
+    assert_true(g_str_has_prefix(schema_row(schema, 1)->description, "Split over "));
+    bool has_notice = false;
+    for (struct notice *notice; (notice = source_take_notice(model.source)); notice_free(notice)) {
+        has_notice |= g_str_has_prefix(notice->text, "wide is split over groups");
+    }
+    assert_true(has_notice);
+}
+
 static void slots_leads_the_topdown_events(void **state G_GNUC_UNUSED)
 {
     boot_sapphire_rapids();
@@ -391,6 +405,7 @@ static void a_group_starves_only_if_turns_were_taken(void **state G_GNUC_UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_split_metric_says_so_while_it_is_counted, shut_down),
         cmocka_unit_test_teardown(slots_leads_the_topdown_events, shut_down),
         cmocka_unit_test_teardown(rocket_lake_has_top_down_too, shut_down),
         cmocka_unit_test_teardown(an_unknown_core_takes_topdown_events_from_sysfs, shut_down),

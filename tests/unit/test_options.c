@@ -85,6 +85,7 @@ static const struct review reviews[] = {
     {"core", "a53", "a57", "", ITEMS FILES RESULTS "interval stacks by idle per-region force"},
     {"metrics", NULL, NULL, "", "output format force core"},
     {"sets", NULL, NULL, "", "output format force"},
+    {"groups", NULL, NULL, "", "output format force core"},
     {"strict", NULL, NULL, "", ITEMS "output format force core"},
     {"perf", NULL, NULL, "", ITEMS "output force core strict"},
     {"theme", "a", "b", "",

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "tui/app/export.h"
 #include "tui/app/pace.h"
+#include "tui/picker/picker.h"
 #include "tui/terminal/terminal.h"
 #include "tui/theme/appearance.h"
 
@@ -131,6 +132,9 @@ static void act(struct app *app, const struct key_input *input)
         break;
     case ACTION_INTERRUPT:
     case ACTION_QUIT:
+        if (input->action == ACTION_QUIT && app->picker && picker_ask_to_quit(app->picker)) {
+            break;
+        }
         app->end = (struct tui_end){.by_key = true,
                                     .signal = input->action == ACTION_INTERRUPT ? SIGINT : 0};
         app->is_done = true;

@@ -7,6 +7,7 @@ static void free_draft(void *data)
     struct core_picks *draft = data;
     picks_free(draft->picks);
     g_free(draft->set_name);
+    g_strfreev(draft->kept_items);
     g_free(draft);
 }
 
@@ -37,6 +38,7 @@ struct picker *picker_of(struct app *app)
     picker->own_host = machine->is_host ? NULL : machine_new_host(machine->catalog);
     picker->drafts = g_ptr_array_new_with_free_func(free_draft);
     picker->stored_names = g_ptr_array_new_null_terminated(1, NULL, true);
+    picker->stored_reasons = g_ptr_array_new();
     const struct schema *schema = fixed_schema(app);
     const struct core *core = schema ? catalog_core(machine->catalog, schema->core, NULL) : NULL;
     picker->draft = picker->own =
@@ -51,6 +53,7 @@ void picker_free(struct picker *picker)
 {
     g_ptr_array_unref(picker->drafts);
     g_ptr_array_unref(picker->stored_names);
+    g_ptr_array_unref(picker->stored_reasons);
     g_clear_pointer(&picker->schema, schema_unref);
     g_strfreev(picker->followed_items);
     machine_free(picker->own_host);
@@ -91,11 +94,19 @@ static void follow_schema(struct picker *picker, const struct schema *schema)
     g_clear_pointer(&picker->schema, schema_unref);
     picker->schema = schema_ref(schema);
     g_ptr_array_set_size(picker->stored_names, 0);
+    g_ptr_array_set_size(picker->stored_reasons, 0);
     for (size_t i = 0; i < schema->counters->len; i++) {
-        g_ptr_array_add(picker->stored_names, schema_counter(schema, i)->name);
+        const struct counter *counter = schema_counter(schema, i);
+        g_ptr_array_add(picker->stored_names, counter->name);
+        g_ptr_array_add(picker->stored_reasons, status_has_number(counter->status) ? NULL
+                                                : counter->reason
+                                                    ? counter->reason
+                                                    : "the file has no number for it");
     }
-    picker->stored = (struct stored_counts){
-        .names = (const char *const *)picker->stored_names->pdata, .rows = schema->rows};
+    picker->stored =
+        (struct stored_counts){.names = (const char *const *)picker->stored_names->pdata,
+                               .rows = schema->rows,
+                               .reasons = (const char *const *)picker->stored_reasons->pdata};
 }
 
 /* Makes the picks anew if app->items or the schema has changed, as other views can do that. */
@@ -190,6 +201,9 @@ bool picker_apply(struct picker *picker, char **items)
     const char *const *list =
         *own ? (const char *const *)own : (const char *[]){PICKS_NOTHING, NULL};
     struct core_picks *draft = picker->draft;
+    if (!draft->kept_items) {
+        draft->kept_items = g_strdupv(picker_picks(picker, NULL)->items);
+    }
     g_autoptr(GError) error = NULL;
     if (draft == picker->own) {
         app_select(picker->app, list, &error);
@@ -219,12 +233,37 @@ void picker_toggle(struct picker *picker, const char *name)
     }
 }
 
-bool picker_switch(struct picker *picker, const char *set)
+bool picker_switch(struct picker *picker, const char *item)
 {
-    g_autofree char *item = g_strconcat("@", set, NULL);
-    const bool done = picker_apply(picker, g_strdupv((char *[]){item, NULL}));
+    const bool done = picker_apply(picker, g_strdupv((char *[]){(char *)item, NULL}));
     if (done) {
-        row_set(&picker->draft->set_name, set);
+        row_set(&picker->draft->set_name, *item == '@' ? item + 1 : NULL);
+        picker_keep(picker);
     }
     return done;
+}
+
+void picker_keep(struct picker *picker)
+{
+    char **items = g_strdupv(picker_picks(picker, NULL)->items);
+    g_strfreev(picker->draft->kept_items);
+    picker->draft->kept_items = items;
+}
+
+static bool is_unsaved(const struct core_picks *draft)
+{
+    const char *const *items = (const char *const *)draft->picks->items;
+    return draft->kept_items && draft->picks->selection->rows->len > 0 &&
+           !g_strv_equal((const char *const *)draft->kept_items, items) &&
+           !picks_are_one_list(draft->picks);
+}
+
+struct core_picks *picker_find_unsaved(struct picker *picker)
+{
+    follow_app(picker);
+    struct core_picks *found = is_unsaved(picker->draft) ? picker->draft : NULL;
+    for (size_t i = 0; !found && i < picker->drafts->len; i++) {
+        found = is_unsaved(picker->drafts->pdata[i]) ? picker->drafts->pdata[i] : NULL;
+    }
+    return found;
 }

@@ -11,7 +11,8 @@
 struct core_picks {
     struct machine machine;
     struct picks *picks;
-    char *set_name; /* or NULL: the set that was last switched to or saved */
+    char *set_name;    /* or NULL: the set that was last switched to or saved */
+    char **kept_items; /* NULL until the first edit; then as they were before it, or last saved */
 };
 
 struct picker {
@@ -25,7 +26,7 @@ struct picker {
     /* What the picks in `own` were made from. */
     char **followed_items;
     const struct schema *schema; /* of a file or a simulation; else NULL */
-    GPtrArray *stored_names;
+    GPtrArray *stored_names, *stored_reasons;
     struct stored_counts stored;
 };
 
@@ -53,8 +54,15 @@ void picker_describe(struct picker *picker, struct area *line);
 bool picker_apply(struct picker *picker, char **items);
 /* Picks or drops an event, a preset or a metric, and says what came of it. */
 void picker_toggle(struct picker *picker, const char *name);
-/* Picks just that set. */
-bool picker_switch(struct picker *picker, const char *set);
+/* Picks just that item, which is a set with its "@", or a hardware group. */
+bool picker_switch(struct picker *picker, const char *item);
+
+/* Notes that the chosen core's picks, as they are now, can be had again. */
+void picker_keep(struct picker *picker);
+/* Picks that were made by hand and are in no set, the chosen core's before others; or NULL. */
+struct core_picks *picker_find_unsaved(struct picker *picker);
+/* If there are any, asks whether to quit without them, and is true. */
+bool picker_ask_to_quit(struct picker *picker);
 
 /* Deals with the keys that choose a core, add typed items and save a set. False for others. */
 bool picker_act(struct picker *picker, const struct key_input *input);

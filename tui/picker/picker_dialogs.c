@@ -1,4 +1,4 @@
-/* Choosing a core, adding typed items, and saving a set. */
+/* Choosing a core, adding typed items, saving a set, and quitting without one. */
 #include "tui/picker/picker.h"
 
 #include "base/datafile.h"
@@ -33,8 +33,10 @@ static void save(const char *name, void *context)
     } else {
         /* After counting has ended a switch would fail, and the set has the same rows anyway. */
         if (!picker_is_counting(picker) || watch_is_live(picker->app->watch)) {
-            picker_switch(picker, name);
+            g_autofree char *item = g_strconcat("@", name, NULL);
+            picker_switch(picker, item);
         }
+        picker_keep(picker);
         picker->revision++;
         g_autofree char *path = datafile_find_user(SET_FOLDER, name);
         if (picker->draft->machine.is_host) {
@@ -76,6 +78,36 @@ static void begin_saving(struct picker *picker)
     } else {
         ask_for_name(picker, path ? name : "");
     }
+}
+
+static bool feed_quit_question(struct dialog *dialog, const struct key_input *input)
+{
+    struct picker *picker = dialog->handlers.context;
+    struct core_picks *unsaved = picker_find_unsaved(picker);
+    if (input->key == 'y' || input->key == 'Y' || input->action == ACTION_QUIT) {
+        picker->app->end.by_key = picker->app->is_done = true;
+    } else if (input->key == 's' && unsaved) {
+        picker->draft = unsaved;
+        picker->shows_all &= unsaved == picker->own;
+        picker->revision++;
+        begin_saving(picker);
+    }
+    return false;
+}
+
+bool picker_ask_to_quit(struct picker *picker)
+{
+    const struct core_picks *unsaved = picker_find_unsaved(picker);
+    if (!unsaved) {
+        return false;
+    }
+    g_autofree char *question = g_strdup_printf(
+        "Quit and drop the picks for %s? s saves them",
+        unsaved->machine.is_host ? "this machine" : unsaved->machine.types[0].core->title);
+    struct dialog *dialog = question_new(question, "", (struct dialog_handlers){.context = picker});
+    dialog->feed = feed_quit_question;
+    app_open_dialog(picker->app, dialog);
+    return true;
 }
 
 bool picker_act(struct picker *picker, const struct key_input *input)

@@ -29,6 +29,7 @@ static const struct {
 } looks[] = {
     [VERDICT_PICKED] = {"picked", "✓", ROLE_ACCENT},
     [VERDICT_FITS] = {"fits", "", ROLE_GOOD},
+    [VERDICT_PART_TIME] = {"part time", "~", ROLE_TEXT},
     [VERDICT_MULTIPLEXES] = {"multiplex", "~", ROLE_WARNING},
     [VERDICT_NOT_HERE] = {"not here", "✗", ROLE_DIM},
     [VERDICT_IMPOSSIBLE] = {"cannot", "✗", ROLE_DIM},

@@ -1,5 +1,6 @@
-/* Switches between sets, and edits and saves what is picked. */
+/* Switches between sets and hardware groups, and edits and saves what is picked. */
 #include "base/datafile.h"
+#include "eventdb/selection/group_item.h"
 #include "tui/picker/picker.h"
 #include "tui/views/sets_page.h"
 #include "tui/widgets/search.h"
@@ -12,7 +13,7 @@ enum {
 };
 
 enum {
-    LEAST_LIST_WIDTH = 32,
+    LEAST_LIST_WIDTH = 36,
     MOST_LIST_WIDTH = 48,
     SIDE_BY_SIDE_FROM = 72,
     STACKED_FROM = 12, /* a height */
@@ -21,12 +22,13 @@ enum {
 static const struct column columns[COLUMN_COUNT] = {
     [MARK] = {.title = "", .width = 1},
     [NAME] = {.title = "", .width = 16, .most = 60},
-    [NOTE] = {.title = "", .width = 9, .align = ALIGN_RIGHT, .drop = 1},
+    [NOTE] = {.title = "", .width = 11, .align = ALIGN_RIGHT, .drop = 1},
 };
 
 enum entry_kind {
     ENTRY_HEADING,
     ENTRY_SET,
+    ENTRY_GROUP,
     ENTRY_ROW /* of what is picked */
 };
 
@@ -34,12 +36,14 @@ struct set_entry {
     enum entry_kind kind;
     char *name, *item;
     bool is_picked;
-    /* For ENTRY_SET. Where `set` or `picks` is NULL, `error` says why. */
+    /* For a set, and a hardware group made into one. Where `set` is NULL, or `picks` is after
+     * plan_entry, `error` says why. */
     struct set *set;
     struct picks *picks;
     GError *error;
+    struct machine *other; /* or NULL: the core that the set is for, where that is not chosen */
     size_t rows, countable;
-    char note[16];
+    char note[32];
     enum role note_role;
 };
 
@@ -60,6 +64,7 @@ static void clear_entry(void *data)
     g_free(entry->item);
     set_free(entry->set);
     picks_free(entry->picks);
+    machine_free(entry->other);
     g_clear_error(&entry->error);
 }
 
@@ -81,10 +86,15 @@ static void write_note(struct set_entry *entry)
         const struct row *row = selection_row(picks->selection, i);
         if (!row_is_implied(row)) {
             entry->rows++;
-            entry->countable += picks_can_count(picks, row);
+            entry->countable +=
+                picks_can_count(picks, row) &&
+                (picks->stored || plan_row_coverage(picks->selection, picks->plan, i) > 0);
         }
     }
-    if (!picks || entry->countable == 0) {
+    if (picks && entry->other) {
+        entry->note_role = ROLE_DIM;
+        g_strlcpy(entry->note, entry->other->types[0].core->name, sizeof entry->note);
+    } else if (!picks || entry->countable == 0) {
         entry->note_role = ROLE_DIM;
         g_strlcpy(entry->note, entry->set ? "not here" : "broken", sizeof entry->note);
     } else if (!picks->stored && picks->plan->pass_count > 1) {
@@ -97,6 +107,31 @@ static void write_note(struct set_entry *entry)
         entry->note_role = ROLE_GOOD;
         g_strlcpy(entry->note, "fits", sizeof entry->note);
     }
+}
+
+/* Selects and plans on first use, as a core may have a thousand groups. A set for another core is
+ * planned for that one, unless it can be counted here and now. */
+static struct set_entry *plan_entry(struct sets *sets, size_t row)
+{
+    struct set_entry *entry = entry_at(sets, row);
+    if (*entry->note || (entry->kind != ENTRY_SET && entry->kind != ENTRY_GROUP)) {
+        return entry;
+    }
+    const struct picks *picked = sets->picker->draft->picks;
+    const char *const items[] = {entry->item, NULL};
+    if (entry->set) {
+        entry->picks = picks_new(picked->machine, items, picked->stored, &entry->error);
+    }
+    const struct core *core = NULL;
+    const bool stays = entry->picks && (entry->is_picked || picker_is_counting(sets->picker));
+    if (!stays && picks_find_core(picked->machine, items, &core, NULL) && core) {
+        g_clear_pointer(&entry->picks, picks_free);
+        g_clear_error(&entry->error);
+        entry->other = machine_new_for_core(picked->machine->catalog, core->name, NULL);
+        entry->picks = picks_new(entry->other, items, NULL, &entry->error);
+    }
+    write_note(entry);
+    return entry;
 }
 
 static void add_set(struct sets *sets, const struct picks *picked, const char *name)
@@ -114,11 +149,28 @@ static void add_set(struct sets *sets, const struct picks *picked, const char *n
     entry->is_picked = picks_has_item(picked, entry->item);
     entry->set = set;
     entry->error = error;
-    if (set) {
-        entry->picks = picks_new(picked->machine, (const char *[]){entry->item, NULL},
-                                 picked->stored, &entry->error);
+}
+
+static void add_groups(struct sets *sets, const struct picks *picked)
+{
+    const struct core *core = picked->machine->types[0].core;
+    if (core->groups->len > 0) {
+        add_entry(sets, ENTRY_HEADING, core->simulated ? "Groups" : "Hardware groups");
     }
-    write_note(entry);
+    for (guint i = 0; i < core->groups->len; i++) {
+        const struct hardware_group *group = core->groups->pdata[i];
+        g_autofree char *words = group_item_words(group);
+        if (!search_matches(sets->view.query, (const char *[]){words, NULL})) {
+            continue;
+        }
+        g_autofree char *name = group_item_name(core, group);
+        struct set_entry *entry = add_entry(sets, ENTRY_GROUP, name);
+        entry->item = g_strdup(name);
+        entry->is_picked = picks_has_item(picked, name);
+        entry->set = set_new(*group->title ? group->title : name);
+        entry->set->is_builtin = true;
+        row_set(&entry->set->description, group->description);
+    }
 }
 
 static void load(struct sets *sets)
@@ -130,6 +182,7 @@ static void load(struct sets *sets)
     for (char **name = names; *name; name++) {
         add_set(sets, picked, *name);
     }
+    add_groups(sets, picked);
     add_entry(sets, ENTRY_HEADING, picked->selection->rows->len ? "Picked" : "Nothing is picked");
     for (size_t i = 0; i < picked->selection->rows->len; i++) {
         const struct row *row = selection_row(picked->selection, i);
@@ -166,7 +219,7 @@ static const char *name_of(size_t row, const void *context)
 
 static void draw_entry(const struct list *list, size_t row, struct area line, void *context)
 {
-    const struct set_entry *entry = entry_at(context, row);
+    const struct set_entry *entry = plan_entry(context, row);
     if (entry->kind == ENTRY_HEADING) {
         draw_text(line, ROLE_HEADING, entry->name);
         return;
@@ -184,8 +237,8 @@ static void draw_entry(const struct list *list, size_t row, struct area line, vo
 
 static void draw_page(struct sets *sets, struct area area, const struct picks *picked)
 {
-    const struct set_entry *entry = entry_at(sets, sets->list.cursor);
-    const bool is_set = entry->kind == ENTRY_SET;
+    const struct set_entry *entry = plan_entry(sets, sets->list.cursor);
+    const bool is_set = entry->kind == ENTRY_SET || entry->kind == ENTRY_GROUP;
     page_follow_cursor(sets->page, &sets->list);
     const struct area rule = area_take_top(&area, 1);
     draw_rule(rule, entry->set ? entry->set->title : is_set ? entry->name : "What is picked");
@@ -243,10 +296,33 @@ static void ask_to_remove(struct sets *sets, const struct set_entry *entry)
     }
 }
 
+static void switch_to(const char *item, void *context)
+{
+    struct sets *sets = context;
+    if (picker_switch(sets->picker, item) && picker_is_counting(sets->picker)) {
+        app_show(sets->view.app, VIEW_COUNTERS);
+    }
+}
+
+static void ask_to_switch(struct sets *sets, const struct set_entry *entry)
+{
+    struct picker *picker = sets->picker;
+    if (entry->other) {
+        picker_go_to(picker, entry->other->types[0].core->name);
+    }
+    if (picker_find_unsaved(picker) != picker->draft) {
+        switch_to(entry->item, sets);
+        return;
+    }
+    g_autofree char *question =
+        g_strdup_printf("Switch to %s and drop the unsaved picks?", entry->name);
+    app_open_dialog(sets->view.app, question_new(question, entry->item,
+                                                 (struct dialog_handlers){switch_to, NULL, sets}));
+}
+
 static bool act_on_entry(struct sets *sets, const struct picks *picked, enum action action)
 {
-    struct app *app = sets->view.app;
-    const struct set_entry *entry = entry_at(sets, sets->list.cursor);
+    const struct set_entry *entry = plan_entry(sets, sets->list.cursor);
     if (entry->kind == ENTRY_HEADING) {
         return false;
     }
@@ -255,10 +331,8 @@ static bool act_on_entry(struct sets *sets, const struct picks *picked, enum act
                                                     : picks_items_with(picked, entry->item));
     } else if (action == ACTION_DELETE) {
         ask_to_remove(sets, entry);
-    } else if (action == ACTION_OPEN && entry->kind == ENTRY_SET) {
-        if (picker_switch(sets->picker, entry->name) && picker_is_counting(sets->picker)) {
-            app_show(app, VIEW_COUNTERS);
-        }
+    } else if (action == ACTION_OPEN && entry->kind != ENTRY_ROW) {
+        ask_to_switch(sets, entry);
     } else {
         return false;
     }
@@ -289,7 +363,7 @@ static void enter(struct view *view)
     const bool is_first = sets->entries->len == 0;
     load(sets);
     for (size_t i = sets->entries->len; is_first && i-- > 0;) {
-        if (entry_at(sets, i)->is_picked && entry_at(sets, i)->kind == ENTRY_SET) {
+        if (entry_at(sets, i)->is_picked && entry_at(sets, i)->kind != ENTRY_ROW) {
             list_move_to(&sets->list, i);
         }
     }
@@ -308,10 +382,10 @@ static struct table *make_table(struct view *view)
     struct table *table = table_new(
         (const char *[]){"name", "picked", "rows", "countable", "groups", "description", NULL});
     for (size_t i = 0; i < sets->entries->len; i++) {
-        const struct set_entry *entry = entry_at(sets, i);
+        const struct set_entry *entry = plan_entry(sets, i);
         const struct picks *picks = entry->picks;
         const bool is_planned = picks && !picks->stored;
-        if (entry->kind != ENTRY_SET) {
+        if (entry->kind != ENTRY_SET && entry->kind != ENTRY_GROUP) {
             continue;
         }
 

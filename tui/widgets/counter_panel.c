@@ -1,56 +1,71 @@
 #include "tui/widgets/counter_panel.h"
 
+#include "eventdb/planner/split.h"
 #include "eventdb/selection/item.h"
+#include "tui/widgets/paragraph.h"
 
 enum {
     NUMBER_WIDTH = 3,
     COVERAGE_WIDTH = 4,
     MARGIN = NUMBER_WIDTH + COVERAGE_WIDTH + 2,
-    LEAST_CELL_WIDTH = 17,
-    MOST_CELL_WIDTH = 40,
+    LEAST_CELL_WIDTH = 12,
+    MOST_COLUMNS = 12,
     TEXT_SIZE = 160,
     /* Further fixed counters, such as Intel's top-down shares, are shown only when in use. */
     MOST_FREE_FIXED = 4,
 };
 
-/* Cells of equal width, which flow over as many lines as a group needs. */
+/* Cells of equal width, which flow over as many lines as a group needs. No name is cut, so that no
+ * two can look alike: a long one takes several cells, or lines. */
 struct grid {
     struct page *page;
     const struct picks *picks;
     int cell_width, columns;
     int column;
+    size_t wide_cells; /* those that took several */
+    bool has_brackets, has_legend;
 };
 
-/* Where the next cell starts; on a new line, unless this one has room for `width`. */
+/* Where the next cell starts; on a new line, unless this one has room for `width` and a gap. */
 static int take_cell(struct grid *grid, int width)
 {
-    if (grid->column > 0 && (grid->columns - grid->column) * grid->cell_width < width) {
+    const int cells = MIN(width / grid->cell_width + 1, grid->columns);
+    if (grid->column + cells > grid->columns) {
         page_add_line(grid->page);
         grid->column = 0;
     }
-    return MARGIN + grid->column++ * grid->cell_width;
+    grid->column += cells;
+    return MARGIN + (grid->column - cells) * grid->cell_width;
 }
 
-static void add_cell(struct grid *grid, const char *counter, enum role role, const char *text)
+/* A pick has ROLE_VALUE. Among a hardware group's offers, it has its mark from the lists too. */
+static void add_cell(struct grid *grid, const struct plan_group *group, const char *counter,
+                     enum role role, const char *text)
 {
-    const int x = take_cell(grid, 1);
-    const int indent = counter ? draw_width(counter) + 1 : 0;
-    if (counter) {
-        page_put(grid->page, x, indent, ROLE_ACCENT, counter);
+    const bool is_picked = role == ROLE_VALUE;
+    const char *mark = !group->hardware_group ? "" : is_picked ? "✓" : " ";
+    g_autofree char *label = g_strconcat(mark, counter, " ", NULL);
+    const int indent = draw_width(label), width = indent + draw_width(text);
+    const int x = take_cell(grid, width);
+    grid->wide_cells += width >= grid->cell_width;
+    page_put(grid->page, x, indent, is_picked ? ROLE_ACCENT : ROLE_DIM, label);
+    const int room = MAX(grid->page->width - x - indent, 1);
+    for (bool is_first = true; *text; is_first = false) {
+        const char *start = text;
+        g_autofree char *part = g_strndup(start, paragraph_take_line(&text, room));
+        if (!is_first) {
+            page_add_line(grid->page);
+        }
+        page_put(grid->page, x + indent, draw_width(part), role, part);
     }
-    page_put(grid->page, x + indent, grid->cell_width - indent - 1, role, text);
 }
 
-/* Without the PMU, which the group's remark names where there are several. Free with g_free. */
-static char *short_name(const struct selected_event *selected)
+/* Without the PMU, which the group's remark names where there are several. */
+static void add_event(struct grid *grid, const struct plan_group *group, const char *counter,
+                      const struct selected_event *selected)
 {
-    return item_with_modifiers(selected->event->name, &selected->modifiers);
-}
-
-static void add_event(struct grid *grid, const char *counter, const struct selected_event *selected)
-{
-    g_autofree char *name = short_name(selected);
-    add_cell(grid, counter, counter ? ROLE_VALUE : ROLE_TEXT, name);
+    g_autofree char *name = item_with_modifiers(selected->event->name, &selected->modifiers);
+    add_cell(grid, group, counter, ROLE_VALUE, name);
 }
 
 static void start_group(struct grid *grid, const char *number, double coverage)
@@ -86,19 +101,32 @@ static const struct selected_event *event_on_counter(const struct picks *picks,
     return NULL;
 }
 
-/* In a hardware group a free counter can take just one event, which is named in brackets. */
-static void add_free_counter(struct grid *grid, const char *name,
-                             const struct hardware_group *group, size_t counter, uint64_t used)
+/* An event that the group has several times is offered on the first of its counters. */
+static bool is_offered(const struct hardware_group *group, size_t counter, uint64_t used)
 {
-    if (group && hardware_group_is_refused(group, used | UINT64_C(1) << counter)) {
-        add_cell(grid, name, ROLE_WARNING, "Linux refuses");
-        return;
+    const struct event *event = counter < group->event_count ? group->events[counter] : NULL;
+    const uint64_t earlier = (UINT64_C(1) << counter) - 1;
+    return event && !(hardware_group_counters(group, event) & (used | earlier));
+}
+
+/* In a hardware group a free counter can take just one event, which is named in brackets. */
+static void add_free_counter(struct grid *grid, const struct plan_group *group, const char *name,
+                             size_t counter, uint64_t used)
+{
+    const struct hardware_group *hardware = group->hardware_group;
+    if (group->blocked >> counter & 1) {
+        add_cell(grid, group, name, ROLE_DIM, "blocked");
+    } else if (!hardware) {
+        add_cell(grid, group, name, ROLE_DIM, "free");
+    } else if (hardware_group_is_refused(hardware, used | UINT64_C(1) << counter)) {
+        add_cell(grid, group, name, ROLE_WARNING, "Linux refuses");
+    } else if (is_offered(hardware, counter, used)) {
+        g_autofree char *offer = g_strdup_printf("(%s)", hardware->events[counter]->name);
+        add_cell(grid, group, name, ROLE_DIM, offer);
+        grid->has_brackets = true;
+    } else {
+        add_cell(grid, group, name, ROLE_DIM, "unused");
     }
-    const struct event *offer =
-        group && counter < group->event_count ? group->events[counter] : NULL;
-    g_autofree char *text =
-        offer ? g_strdup_printf("(%s)", offer->name) : g_strdup(group ? "unused" : "free");
-    add_cell(grid, name, ROLE_DIM, text);
 }
 
 static void add_counters(struct grid *grid, const struct plan_group *group)
@@ -117,11 +145,11 @@ static void add_counters(struct grid *grid, const struct plan_group *group)
         const bool is_held = group->held >> counter & 1;
         g_autofree char *name = plan_counter_name(grid->picks->selection, group, counter);
         if (placed) {
-            add_event(grid, name, placed);
+            add_event(grid, group, name, placed);
         } else if (!group->pinned && is_held) {
-            add_cell(grid, name, ROLE_DIM, "held");
+            add_cell(grid, group, name, ROLE_DIM, "held");
         } else if (!group->pinned && counter < general + MOST_FREE_FIXED) {
-            add_free_counter(grid, name, group->hardware_group, (size_t)counter, used);
+            add_free_counter(grid, group, name, (size_t)counter, used);
         }
     }
 }
@@ -144,8 +172,14 @@ static void add_remark(struct grid *grid, const struct plan_group *group)
                    machine->types[group->core_type].pmu);
     } else if (group->pinned) {
         g_strlcpy(remark, "pinned", sizeof remark);
+    } else if (group->blocked) {
+        g_strlcpy(remark,
+                  group->blocked == UINT64_MAX ? "in no hardware group, so it runs alone"
+                                               : "an event needs the general counters to itself",
+                  sizeof remark);
     } else if (group->resource == PLAN_UNLIMITED) {
-        g_strlcpy(remark, "(no counters)", sizeof remark);
+        g_strlcpy(remark, machine->types[0].core->simulated ? "simulated" : "no counter needed",
+                  sizeof remark);
     }
     if (*remark) {
         const int x = take_cell(grid, draw_width(remark));
@@ -164,10 +198,15 @@ static void add_group(struct grid *grid, const char *number, const struct plan_g
     }
     for (size_t i = group->first; i < group->first + group->count; i++) {
         if (picks->plan->placements[i].counter == PLAN_NO_COUNTER) {
-            add_event(grid, NULL, placed_event(picks, i));
+            add_event(grid, group, NULL, placed_event(picks, i));
         }
     }
     add_remark(grid, group);
+    if (grid->has_brackets && !grid->has_legend) {
+        grid->has_legend = true;
+        page_add_paragraph(grid->page, NULL, MARGIN, ROLE_DIM,
+                           "(NAME) is not picked; this group has room for it");
+    }
 }
 
 static bool uses_core_counters(const struct plan *plan)
@@ -180,41 +219,59 @@ static bool uses_core_counters(const struct plan *plan)
     return false;
 }
 
-static struct grid make_grid(struct page *page, const struct picks *picks)
-{
-    int wanted = LEAST_CELL_WIDTH;
-    for (size_t i = 0; i < picks->plan->placement_count &&
-                       picks->plan->placements[i].group < picks->plan->group_count;
-         i++) {
-        g_autofree char *name = short_name(placed_event(picks, i));
-        const int width = draw_width(name);
-        wanted = MAX(wanted, MIN(width + (int)sizeof "0 ", MOST_CELL_WIDTH));
-    }
-    const int room = MAX(page->width - MARGIN + 1, 1);
-    const int whole = MAX(room / wanted, 1);
-    /* To save a line in each group, it is worth cutting the end off the longest names. */
-    const int counters = (int)picks->machine->types[0].core->counter_count;
-    const bool saves_line = (counters + whole) / (whole + 1) < (counters + whole - 1) / whole;
-    const int columns = whole + (saves_line && room / (whole + 1) >= wanted * 5 / 6);
-    return (struct grid){page, picks, room / columns, columns, 0};
-}
-
-void counter_panel_lay_out(struct page *page, const struct picks *picks)
+static struct grid add_groups(struct page *page, const struct picks *picks, int columns)
 {
     const struct plan *plan = picks->plan;
     const struct core *core = picks->machine->types[0].core;
-    struct grid grid = make_grid(page, picks);
-    for (size_t i = 0; i < plan->warnings->len; i++) {
-        page_add_paragraph(page, "Warning", MARGIN, ROLE_WARNING, plan->warnings->pdata[i]);
-    }
+    struct grid grid = {.page = page,
+                        .picks = picks,
+                        .cell_width = MAX((page->width - MARGIN + 1) / columns, 1),
+                        .columns = columns};
     if (!uses_core_counters(plan) && !machine_lacks_pmu(picks->machine) && !core->simulated &&
         !core->counters_assumed) {
         add_group(&grid, "", &(struct plan_group){.resource = PLAN_CORE, .coverage = 1});
+        g_autofree char *rule =
+            g_strdup_printf("Only the events of one hardware group run together; Sets lists all %u",
+                            core->groups->len);
+        page_add_paragraph(page, NULL, MARGIN, ROLE_DIM, core->groups->len > 0 ? rule : "");
     }
     for (size_t i = 0; i < plan->group_count; i++) {
         g_autofree char *number = g_strdup_printf("%zu", i + 1);
         add_group(&grid, number, &plan->groups[i]);
     }
+    return grid;
+}
+
+/* The number that gives the fewest lines, and of those the straightest columns. */
+static int choose_columns(int width, const struct picks *picks)
+{
+    const int most = CLAMP((width - MARGIN + 1) / LEAST_CELL_WIDTH, 1, MOST_COLUMNS);
+    int best = 1;
+    size_t least_lines = SIZE_MAX, least_wide = 0;
+    for (int columns = most; columns > 0; columns--) {
+        struct page *trial = page_new();
+        trial->width = width;
+        const size_t wide = add_groups(trial, picks, columns).wide_cells;
+        const size_t lines = trial->starts->len;
+        page_free(trial);
+        if (lines < least_lines || (lines == least_lines && wide <= least_wide)) {
+            best = columns;
+            least_lines = lines;
+            least_wide = wide;
+        }
+    }
+    return best;
+}
+
+void counter_panel_lay_out(struct page *page, const struct picks *picks)
+{
+    const struct plan *plan = picks->plan;
+    for (size_t i = 0; i < plan->warnings->len; i++) {
+        page_add_paragraph(page, "Warning", MARGIN, ROLE_WARNING, plan->warnings->pdata[i]);
+    }
+    g_autofree char *split = split_summarize(picks->selection, plan);
+    page_add_paragraph(page, "Warning", MARGIN, ROLE_WARNING, split ? split : "");
+    add_groups(page, picks, choose_columns(page->width, picks));
 }
 
 void counter_panel_draw_title(struct area line, const struct picks *picks)
@@ -224,10 +281,18 @@ void counter_panel_draw_title(struct area line, const struct picks *picks)
     draw_rule(line, "Counters");
     line = area_rows(line, 0, 1);
     area_take_left(&line, (int)sizeof "- Counters ");
+    size_t uncountable = 0;
+    for (size_t i = 0; i < plan->row_count; i++) {
+        const struct row *row = selection_row(picks->selection, i);
+        uncountable += !row->optional &&
+                       (row->unavailable || plan_row_coverage(picks->selection, plan, i) == 0);
+    }
     if (picks->selection->rows->len == 0) {
         draw_put(&line, ROLE_DIM, " nothing is picked ");
     } else if (plan->pass_count > 1) {
         draw_format(&line, ROLE_WARNING, " %zu groups take turns ", plan->pass_count);
+    } else if (uncountable > 0) {
+        draw_format(&line, ROLE_WARNING, " %zu cannot be counted ", uncountable);
     } else if (plan->warnings->len == 0) {
         draw_put(&line, ROLE_GOOD, " all fit at once ");
     }

@@ -1,6 +1,7 @@
 #include "backend/sources/live/plan_notices.h"
 
 #include "backend/sources/simulate/setup.h"
+#include "eventdb/planner/split.h"
 
 enum {
     MAX_NAMES = 6
@@ -161,6 +162,10 @@ void plan_notices_add(struct source *source, const struct probed_plan *probed,
     }
     for (guint i = 0; i < probed->plan->warnings->len; i++) {
         source_notify(source, NOTICE_METHOD, "%s", (const char *)probed->plan->warnings->pdata[i]);
+    }
+    g_autofree char *split = split_summarize(probed->selection, probed->plan);
+    if (split) {
+        source_notify(source, NOTICE_METHOD, "%s", split);
     }
     if (probed->had_refused_pair) {
         source_notify(

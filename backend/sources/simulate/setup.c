@@ -3,6 +3,7 @@
 #include "backend/files/callgrind/callgrind_parser.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "eventdb/encoding/obstacle.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -38,15 +39,6 @@ static char **choose_caches(void)
     return g_strdupv((char **)caches);
 }
 
-/* Why Callgrind's count of an event would mislead, or NULL. */
-static const char *find_flaw(const struct event *event)
-{
-    if (text_list_has(event->tags, "time")) {
-        return "a time taken under Valgrind says nothing of the program's own";
-    }
-    return text_list_has(event->tags, "allocation") ? "Valgrind never fills it in" : NULL;
-}
-
 static bool has_option(const GPtrArray *options, const char *option)
 {
     return g_ptr_array_find_with_equal_func((GPtrArray *)options, option, g_str_equal, NULL);
@@ -68,7 +60,8 @@ static const struct hardware_group *find_group(const struct core *core, const st
 
 static char **options_for(const struct core *core, const struct event *event)
 {
-    const struct hardware_group *group = find_flaw(event) ? NULL : find_group(core, event);
+    const struct hardware_group *group =
+        event_obstacle(core, event) ? NULL : find_group(core, event);
     return group ? text_split_list(group->options) : NULL;
 }
 
@@ -89,7 +82,8 @@ static const char *find_obstacle(const struct simulate_setup *setup, const struc
 {
     g_auto(GStrv) options = options_for(core, event);
     if (!options) {
-        return find_flaw(event) ? find_flaw(event) : "no group of Callgrind's has it";
+        const char *obstacle = event_obstacle(core, event);
+        return obstacle ? obstacle : "no group of Callgrind's has it";
     }
     for (char **option = options; *option; option++) {
         if (!has_option(setup->options, *option)) {
@@ -136,10 +130,7 @@ bool simulate_setup_choose(struct simulate_setup *setup, struct catalog *catalog
     const bool is_selected = selection != NULL;
     selection_free(selection);
     machine_free(machine);
-    return is_selected &&
-           (!has_option(setup->options, "--cacheuse=yes") ||
-            !has_option(setup->options, "--simulate-wb=yes") ||
-            error_usage(error, "Callgrind cannot simulate cache use and write-backs in one run"));
+    return is_selected;
 }
 
 void simulate_setup_clear(struct simulate_setup *setup)
