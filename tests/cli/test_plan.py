@@ -225,7 +225,8 @@ def test_hardware_groups_are_listed_searched_and_described():
     assert names("power5", "name:pm_l2sb_ld") == ["pm_L2SB_ld", "group:66"]
     assert names("all", "name:hpmcount1") == ["pm_hpmcount1"] * 2
     assert ", ".join(HPMCOUNT3) in hwtop("describe", "--core", "power5", "pm_hpmcount3").stdout
-    assert "pm_hpmcount3" in hwtop("complete", "--", "plan", "--core", "power5", "-e", "pm_h").stdout
+    offers = hwtop("complete", "--", "plan", "--core", "power5", "-e", "pm_h").stdout
+    assert "pm_hpmcount3" in offers
     assert "has no hardware groups" in hwtop("list", "--groups", "--core", "a53", status=1).stderr
     for wrong, advice in ("pm_hpmcont3", "did you mean pm_hpmcount3"), ("group:145", "--groups"):
         assert advice in hwtop("plan", "--core", "power5", "-e", wrong, status=2).stderr
