@@ -78,6 +78,8 @@ def test_the_list_and_its_export_are_sorted_and_say_what_is_picked():
             ("LOAD.NEAR", "no", "multiplex"), ("LOAD.FAR", "no", "multiplex"),
             ("BRANCH", "yes", "picked"), ("STORE", "no", "multiplex"),
             ("STORE.HIT", "no", "multiplex"), ("STORE.MISS", "yes", "picked")]
+        screen.type("/name:store\r")
+        screen.wait_for("#▲ name +" + rows("STORE", "STORE.HIT", "STORE.MISS"))
 
 
 def test_the_power_cores_have_one_alphabet():

@@ -120,7 +120,7 @@ static void no_two_rows_look_alike(void **state G_GNUC_UNUSED)
     /* Picks for another core, which spare the planner. */
     const struct machine generic = machine_of_core(catalog, catalog_generic(catalog));
     struct picks *picks = picks_new(&generic, (const char *[]){NULL}, NULL, NULL);
-    g_auto(GStrv) names = catalog_file_core_names(catalog);
+    g_auto(GStrv) names = catalog_core_names(catalog);
     assert_true(g_strv_contains((const char *const *)names, "skylake"));
     unsigned count = 0;
     for (char **name = names; *name; name++) {

@@ -34,7 +34,8 @@ struct events_list {
 void events_list_init(struct events_list *rows);
 void events_list_clear(struct events_list *rows);
 
-/* Shows the search's latest hits, from the top. Without `may_fold`, each has a line of its own. */
+/* Shows the search's latest hits in its own order, from the top. Without `may_fold`, each has a
+ * line of its own. */
 void events_list_show(struct events_list *rows, const struct search *search, enum search_kind kind,
                       bool names_cores, bool may_fold, const struct picks *picks);
 /* Moving, sorting and folding. False for any other input. */

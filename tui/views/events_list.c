@@ -285,9 +285,8 @@ void events_list_show(struct events_list *rows, const struct search *search, enu
     rows->kind = kind;
     rows->may_fold = may_fold && kind == SEARCH_EVENTS;
     rows->picks = picks;
-    if (!names_cores && rows->list.sort_column == EVENTS_CORE) {
-        rows->list.sort_column = EVENTS_MARK;
-    }
+    rows->list.sort_column = EVENTS_MARK;
+    rows->list.descending = false;
     g_array_set_size(g_array_set_size(rows->judgements, 0), search_hit_count(search));
     arrange(rows);
     measure_columns(rows, names_cores);
