@@ -3,9 +3,9 @@
 #include <string.h>
 
 /* Vendors begin with such words, in this order, as in "This event counts the number of". */
-static const char *const OPENINGS[] = {"this event ",      "this counter ", "the counter ",
-                                       "counts ",          "count of ",     "the ",
-                                       "total number of ", "number of "};
+static const char *const OPENINGS[] = {"this event ", "this counter ",    "the counter ",
+                                       "counts ",     "count of ",        "count ",
+                                       "the ",        "total number of ", "number of "};
 
 static const char *skip_opening(const char *text)
 {

@@ -13,6 +13,7 @@ enum search_kind {
  * catalog_core(core) and `name` lead to the rest: see describe.h. */
 struct listing {
     const char *core, *name, *tags, *description;
+    const char *label;           /* as event_label gives it, or a metric's title */
     const char *code, *counters; /* of an event */
     const char *base;            /* the event that it is a unit mask of */
     const char *kind;            /* event, attribute, trap, preset or metric */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "eventdb/encoding/event_syntax.h"
+#include "eventdb/label.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -99,6 +100,7 @@ void search_builder_add_event(struct search_builder *builder, const struct core 
                                         [EVENT_TRAP] = "trap",
                                         [EVENT_CORE_TIME] = "event"};
     g_autofree char *code = event_syntax_code(core, event);
+    g_autofree char *label = event_label(event);
     g_autofree char *counters = core_counter_list(core, event);
     g_autofree char *names = subject_list(event->name, event->aliases, event->generic, NULL);
     g_autofree char *groups = group_list(core, event);
@@ -109,6 +111,7 @@ void search_builder_add_event(struct search_builder *builder, const struct core 
                                     .name = event->name,
                                     .tags = event->tags,
                                     .description = event->description,
+                                    .label = label,
                                     .code = code,
                                     .counters = counters,
                                     .base = event->base ? event->base->name : NULL,
@@ -125,6 +128,7 @@ static void add_metric(struct search_builder *builder, const struct core *core,
                                     .name = metric->name,
                                     .tags = metric->tags,
                                     .description = metric->description,
+                                    .label = metric->title,
                                     .kind = metric->is_preset ? "preset" : "metric",
                                     .unit = metric->unit,
                                     .formula = metric->formula};

@@ -171,7 +171,7 @@ def test_outside_text_stays_text():
     (folder / "odd.ini").write_text("[core]\ncounters = 0\n[event 計数]\ncode = 1\n"
                                     "description = red \x1b[31m text\n")
     with browse("--core", "odd") as screen:
-        screen.wait_for(r"計数 +fits .*red \\x1b\[31m text")
+        screen.wait_for(r"計数 +fits .*Red \\x1b\[31m text(.|\n)*red \\x1b\[31m text")
         screen.press("Space")
         screen.wait_for("0 計数")
 

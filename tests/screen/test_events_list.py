@@ -63,6 +63,14 @@ def test_unit_masks_are_folded_under_their_event():
         screen.wait_for(rows("LOAD.FAR"))
 
 
+def test_rows_have_labels_and_the_details_have_descriptions():
+    with browse_toy() as screen:
+        screen.wait_for(r"STORE ×2 .* Writes *\n(.|\n)*^ Each instruction that writes to memory")
+        screen.wait_for("LOAD ×2 +NEAR · FAR")
+        screen.press("Enter", "Down")
+        screen.wait_for(r"STORE.HIT .* Stores that hit *\n(.|\n)*Prefetches are left out")
+
+
 def test_the_list_and_its_export_are_sorted_and_say_what_is_picked():
     with browse_toy("-e", "STORE.MISS,BRANCH") as screen:
         screen.wait_for("▸ STORE")

@@ -24,6 +24,7 @@ static void a_label_is_the_start_of_the_description(void **state G_GNUC_UNUSED)
         {"This event counts the number of loads that split. They are slow.", "Loads that split"},
         {"Counts iTLB walks, e.g. those of L2.5 pages.", "iTLB walks, e.g. those of L2.5 pages"},
         {"Number of x87 operations", "x87 operations"},
+        {"Count the number of core cycles", "Core cycles"},
         {"Counts demand reads that another socket's memory supplied to them, whatever the snoop",
          "Demand reads that another socket's memory supplied to them…"},
         {"A ééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééé",

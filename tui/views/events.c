@@ -129,7 +129,8 @@ static void lay_out_masks(struct events *events, const struct events_line *fold)
     const size_t stem = events_stem_length(fold->name) + 1;
     for (size_t i = 0; i < fold->mask_count; i++) {
         const struct listing item = item_of(events, events_mask_at(&events->rows.lines, fold, i));
-        g_autofree char *text = g_strconcat(item.name + stem, ": ", events_label(&item), NULL);
+        const char *label = events_label(&item);
+        g_autofree char *text = g_strconcat(item.name + stem, *label ? ": " : "", label, NULL);
         page_add_paragraph(events->detail, NULL, 0, ROLE_TEXT, text);
     }
 }

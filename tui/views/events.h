@@ -64,5 +64,5 @@ struct table *events_table_new(struct events_list *rows, const struct picks *pic
 bool events_core_is_picked_for(const struct picks *picks, const char *core);
 enum role events_verdict_role(enum pick_verdict verdict);
 const char *events_verdict_word(enum pick_verdict verdict);
-/* What the last column has for an item. */
+/* What the last column has for an item; "" where that would be its name again. */
 const char *events_label(const struct listing *item);

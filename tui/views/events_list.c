@@ -1,6 +1,7 @@
 #include "tui/views/events.h"
 
 #include "base/number.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +48,11 @@ const char *events_verdict_word(enum pick_verdict verdict)
 
 const char *events_label(const struct listing *item)
 {
-    return item->description;
+    /* A metric's title says little more than its name. */
+    if (text_list_has("preset metric", item->kind)) {
+        return item->description;
+    }
+    return g_str_equal(item->label, item->name) ? "" : item->label;
 }
 
 bool events_core_is_picked_for(const struct picks *picks, const char *core)
@@ -132,14 +137,16 @@ static void draw_name(const struct events_list *rows, size_t row, struct area ce
     draw_text(cell, ROLE_DIM, count);
 }
 
-/* For a fold without an event of its own: the labels of its first unit masks. */
+/* For a fold without an event of its own: the labels or names of its first unit masks. */
 static char *join_labels(const struct events_list *rows, const struct events_line *fold)
 {
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < MIN(fold->mask_count, FOLD_LABELS); i++) {
         const struct listing item =
             search_hit(rows->search, events_mask_at(&rows->lines, fold, i)->hit);
-        g_string_append_printf(text, "%s%s", i > 0 ? " · " : "", events_label(&item));
+        const char *label = events_label(&item);
+        g_string_append_printf(text, "%s%s", i > 0 ? " · " : "",
+                               *label ? label : item.name + strlen(fold->name) + 1);
     }
     return g_string_free(text, false);
 }
@@ -256,7 +263,7 @@ static void measure_columns(struct events_list *rows, bool names_cores)
         [EVENTS_FIT] = {"if picked", (int)strlen(looks[VERDICT_MULTIPLEXES].word), .drop = 1},
         [EVENTS_CODE] = {has_events ? "code" : "kind", code, .drop = 3},
         [EVENTS_COUNTERS] = {has_events ? "counters" : "unit", counters, .drop = 4},
-        [EVENTS_LABEL] = {"description", LEAST_LABEL_WIDTH, 400, .drop = 2},
+        [EVENTS_LABEL] = {has_events ? "label" : "description", LEAST_LABEL_WIDTH, 400, .drop = 2},
     };
     memcpy(rows->columns, columns, sizeof rows->columns);
 }
