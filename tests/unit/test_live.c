@@ -310,6 +310,76 @@ static void an_event_that_is_picked_later_covers_an_orphan(void **state G_GNUC_U
     assert_in_range((uint64_t)faults.number, PAGES * ROUNDS, PAGES * ROUNDS + OTHER_FAULTS);
 }
 
+static int refuse_thread_logs(struct perf_event_attr *attr, int leader G_GNUC_UNUSED)
+{
+    return attr->comm && attr->wakeup_watermark == 1 ? EPERM : 0;
+}
+
+/* Each line of input starts a step, and one of output ends it. */
+static void *exec_shell(void *unused)
+{
+    char byte = 0;
+    if (write(STDOUT_FILENO, "\n", 1) == 1 && read(STDIN_FILENO, &byte, 1) == 1) {
+        execlp("sh", "sh", "-c", "env true; echo; read x; exec env env env env env env true", NULL);
+    }
+    return unused;
+}
+
+static void a_thread_that_takes_the_main_threads_id_is_counted_once(void **state G_GNUC_UNUSED)
+{
+    enum {
+        SCAN_DUE_US = 100000
+    };
+    if (access_read().refusal) {
+        skip();
+    }
+    int gate[2], done[2];
+    char byte = 0;
+    assert_true(pipe(gate) == 0 && pipe(done) == 0);
+    pid_t pid = fork();
+    if (pid == 0) {
+        pthread_t thread;
+        _exit(close(gate[1]) || dup2(gate[0], STDIN_FILENO) < 0 ||
+              dup2(done[1], STDOUT_FILENO) < 0 || read(STDIN_FILENO, &byte, 1) != 1 ||
+              pthread_create(&thread, NULL, exec_shell, NULL) || pthread_join(thread, NULL));
+    }
+    struct catalog *catalog = catalog_new();
+    struct machine *host = machine_new_host(catalog);
+    const struct target target = {.kind = TARGET_PROCESSES, .ids = &pid, .id_count = 1};
+    const struct live_options options = {
+        .items = ITEMS("faults"), .scopes = SCOPE_BIT(SCOPE_THREAD), .method = LIVE_PERF};
+    struct source *source = live_source_new(host, &target, &options, NULL, NULL);
+    const struct live_options whole = {.items = options.items, .method = LIVE_PERF};
+    struct source *plain = live_source_new(host, &target, &whole, NULL, NULL);
+
+    /* Without a log, nothing tells that the thread has a new id. */
+    interpose_perf_open(refuse_thread_logs, NULL);
+    for (int step = 0; step < 2; step++) {
+        assert_true(write(gate[1], "\n", 1) == 1 && read(done[0], &byte, 1) == 1);
+        g_usleep(SCAN_DUE_US);
+        source->ops->wake(source);
+    }
+    interpose_perf_open(NULL, NULL);
+    const struct frame *frame = NULL;
+    assert_true(plain->ops->read(plain, &frame, NULL));
+    long double faults = value_in_frame(frame, 0, 0).number;
+    close(gate[1]);
+    waitpid(pid, NULL, 0);
+    assert_true(plain->ops->read(plain, &frame, NULL));
+    const long double later = value_in_frame(frame, 0, 0).number;
+    faults += later;
+    assert_true(source->ops->read(source, &frame, NULL));
+    assert_in_range((uint64_t)value_in_frame(frame, 0, 0).number, (uint64_t)faults,
+                    (uint64_t)(faults + later / 2));
+    close(gate[0]);
+    close(done[0]);
+    close(done[1]);
+    source_free(plain);
+    source_free(source);
+    machine_free(host);
+    catalog_free(catalog);
+}
+
 static void cpu_lists_are_sorted_sets(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GArray) list = cpu_list_parse("8, 2-4,3", NULL);
@@ -334,6 +404,7 @@ int main(void)
         cmocka_unit_test(a_refused_change_changes_nothing),
         cmocka_unit_test(a_change_that_fails_leaves_breakpoints_counting),
         cmocka_unit_test(an_event_that_is_picked_later_covers_an_orphan),
+        cmocka_unit_test(a_thread_that_takes_the_main_threads_id_is_counted_once),
         cmocka_unit_test(cpu_lists_are_sorted_sets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

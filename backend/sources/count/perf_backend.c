@@ -279,6 +279,11 @@ static void note_fork(struct backend *backend, struct tracked_thread *parent, ui
     thread_counters_note_fork((struct perf_backend *)backend, parent);
 }
 
+static void stop_thread(struct backend *backend, const struct tracked_thread *thread)
+{
+    thread_groups_stop((struct perf_backend *)backend, thread);
+}
+
 static void drop_ended_threads(struct backend *backend)
 {
     thread_groups_drop_ended((struct perf_backend *)backend);
@@ -309,6 +314,7 @@ struct backend *perf_backend_new(struct live *live)
                                            .follow_threads = follow_threads,
                                            .add_thread = add_thread,
                                            .note_fork = note_fork,
+                                           .stop_thread = stop_thread,
                                            .drop_ended_threads = drop_ended_threads,
                                            .free = free_perf};
     struct perf_backend *perf = g_new(struct perf_backend, 1);

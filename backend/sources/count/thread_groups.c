@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 /* How long a thread may run between a read of its fds and one of /proc, for the two to be compared.
  */
@@ -366,6 +367,20 @@ bool thread_groups_add(struct perf_backend *perf, struct tracked_thread *thread)
         }
     }
     return true;
+}
+
+void thread_groups_stop(const struct perf_backend *perf, const struct tracked_thread *thread)
+{
+    for (guint i = 0; i < perf->groups->len; i++) {
+        struct group *group = perf->groups->pdata[i];
+        thread_groups_take_fds(perf, group, thread);
+        for (guint k = 0; k < group->thread_fds->len; k++) {
+            const struct group_fds *fds = group->thread_fds->pdata[k];
+            if (fds->thread == thread) {
+                ioctl(fds->leader, PERF_EVENT_IOC_DISABLE, 0);
+            }
+        }
+    }
 }
 
 void thread_groups_drop_ended(const struct perf_backend *perf)

@@ -13,6 +13,7 @@ void thread_groups_follow(struct perf_backend *perf);
 bool thread_groups_add(struct perf_backend *perf, struct tracked_thread *thread);
 void thread_groups_note_fork(struct perf_backend *perf, struct tracked_thread *parent,
                              uint64_t time);
+void thread_groups_stop(const struct perf_backend *perf, const struct tracked_thread *thread);
 void thread_groups_drop_ended(const struct perf_backend *perf);
 
 /* Whether descriptors were too few for both its log and its thread_fds. Its row then holds the

@@ -47,6 +47,8 @@ struct backend_ops {
     bool (*add_thread)(struct backend *backend, struct tracked_thread *thread);
     /* A tracked thread has created another, at that time. */
     void (*note_fork)(struct backend *backend, struct tracked_thread *parent, uint64_t time);
+    /* Keeps what a thread does from now on out of its row, since it may get another. */
+    void (*stop_thread)(struct backend *backend, const struct tracked_thread *thread);
     /* Lets go of the threads whose scope has ended, since they are about to be freed. */
     void (*drop_ended_threads)(struct backend *backend);
 

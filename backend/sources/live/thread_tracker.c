@@ -146,6 +146,25 @@ static void track(struct thread_tracker *tracker, struct tracked_thread *thread)
     g_hash_table_insert(tracker->by_tid, GINT_TO_POINTER(thread->task.tid), thread);
 }
 
+/* A main thread that turns up in a known process is another of its threads, which has called exec
+ * and so ended all the rest. Nothing may have told yet which one it is, and it must not be counted
+ * in two rows. */
+static void end_threads_of(const struct thread_tracker *tracker, pid_t pid)
+{
+    const struct tracked_process *process =
+        g_hash_table_lookup(tracker->by_pid, GINT_TO_POINTER(pid));
+    for (guint i = 0; process && i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_at(tracker, i);
+        if (thread->process == process) {
+            thread->has_exited = true;
+            ring_close(&thread->log);
+            FOR_EACH_BACKEND (tracker->live, backend, stop_thread) {
+                (*backend)->ops->stop_thread(*backend, thread);
+            }
+        }
+    }
+}
+
 /* False if it gets no row. */
 static bool add_later_thread(struct thread_tracker *tracker, struct task task, uint64_t fork_time)
 {
@@ -155,6 +174,9 @@ static bool add_later_thread(struct thread_tracker *tracker, struct task task, u
     struct tracked_thread *thread = new_thread(tracker, task);
     if (!thread) {
         return false;
+    }
+    if (task.tid == task.pid) {
+        end_threads_of(tracker, task.pid);
     }
     thread->fork_time = fork_time;
     thread->claims = g_new0(struct reading, tracker->width + 1);

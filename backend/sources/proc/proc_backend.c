@@ -4,6 +4,7 @@
 #include "base/number.h"
 
 #include <string.h>
+#include <sys/ioctl.h>
 
 /* /proc is read between frames no more often than this, nor for more than 1% of the time. */
 #define SAMPLE_PERIOD_NS (150 * NS_PER_MS)
@@ -334,6 +335,13 @@ static bool add_thread(struct backend *backend, struct tracked_thread *thread)
     return true;
 }
 
+static void stop_thread(struct backend *backend G_GNUC_UNUSED, const struct tracked_thread *thread)
+{
+    if (thread->switches.control) {
+        ioctl(thread->switches.fd, PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
 static void free_proc(struct backend *backend)
 {
     proc_counts_free(((struct proc_backend *)backend)->counts);
@@ -348,6 +356,7 @@ struct backend *proc_backend_new(struct live *live)
                                            .finish_read = finish_proc,
                                            .follow_threads = follow_threads,
                                            .add_thread = add_thread,
+                                           .stop_thread = stop_thread,
                                            .free = free_proc};
     struct proc_backend *proc = g_new(struct proc_backend, 1);
     *proc = (struct proc_backend){.backend = {&ops, live, TIME_NEVER}};
