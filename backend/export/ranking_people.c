@@ -69,9 +69,16 @@ static const struct code_group *group_of(const struct call_tree *tree, const GAr
         tree, call_tree_node(tree, g_array_index(climbs, struct climb, 0).node)->group);
 }
 
+static bool is_in_c_library(const struct code_group *group)
+{
+    const char *object = place_short_name(group->object);
+    return g_str_has_prefix(object, "libc.so") || g_str_has_prefix(object, "ld-musl-");
+}
+
 /* Takes the largest chain of callers out of `climbs`, and names as many as fit in `room`, the first
- * in any case. Further ones without a name are "...". Returns the count that came that whole way.
- */
+ * in any case. Further ones without a name are "...". Of the C library it names only the function
+ * that was called from outside, so that there is room for the caller. Returns the count that came
+ * that whole way. */
 static long double take_chain(const struct call_tree *tree, GArray *climbs, GString *chain,
                               size_t room)
 {
@@ -83,19 +90,24 @@ static long double take_chain(const struct call_tree *tree, GArray *climbs, GStr
          step++) {
         const struct code_group *caller = group_of(tree, callers);
         g_autofree char *label = group_label(caller);
-        if (step > 0 && place_is_unnamed(caller->symbol)) {
+        const long double caller_count = next_count;
+        GArray *next = take_main_caller(tree, callers, &next_count);
+        g_array_unref(callers);
+        callers = next;
+        if (callers->len > 0 && next_count >= MAIN_CALLER_PART * caller_count &&
+            is_in_c_library(caller) && is_in_c_library(group_of(tree, callers))) {
+            continue;
+        }
+        if (named > 0 && place_is_unnamed(caller->symbol)) {
             joint = " < ... < ";
-        } else if (step == 0 || chain->len + strlen(joint) + strlen(label) <= room) {
+        } else if (named == 0 || chain->len + strlen(joint) + strlen(label) <= room) {
             text_append_escaped(g_string_append(chain, joint), label);
-            count = next_count;
+            count = caller_count;
             joint = " < ";
             named++;
         } else {
             break;
         }
-        GArray *next = take_main_caller(tree, callers, &next_count);
-        g_array_unref(callers);
-        callers = next;
     }
     g_array_unref(callers);
     return count;
