@@ -12,7 +12,7 @@ each_installed_file = \
 	$(foreach page,$(wildcard man/*.[1-9]), \
 		$(call $(1),644,$(page),$(SHARE)/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)))) \
 	$(foreach file,$(wildcard themes/*.ini),$(call $(1),644,$(file),$(EXAMPLES)/$(file))) \
-	$(foreach file,$(wildcard contrib/*.*),$(call $(1),644,$(file),$(EXAMPLES)/$(notdir $(file)))) \
+	$(foreach file,$(wildcard contrib/*.* examples/*.c),$(call $(1),644,$(file),$(EXAMPLES)/$(notdir $(file)))) \
 	$(foreach page,$(wildcard docs/*.md),$(call $(1),644,$(page),$(SHARE)/doc/hwtop/$(notdir $(page)))) \
 	$(call $(1),644,completions/hwtop.bash,$(SHARE)/bash-completion/completions/hwtop) \
 	$(call $(1),644,completions/hwtop.zsh,$(ZSH_COMPLETIONS)/_hwtop) \

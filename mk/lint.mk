@@ -1,6 +1,6 @@
 # One stamp per C file, so that a second run checks only what changed.
 
-TEST_SOURCES := $(sort $(shell find tests -name '*.c'))
+TEST_SOURCES := $(sort $(shell find examples tests -name '*.c'))
 HEADERS := $(sort $(shell find $(LAYERS) include tests -name '*.h'))
 SHELL_SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci packaging tests tools) \
 	completions/hwtop.bash

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from counting_harness import needs_perf
 from harness import BUILD, ROOT, hwtop, workload
 
 SEARCH_PATH = f"{BUILD}{os.pathsep}{os.environ['PATH']}"
@@ -39,6 +40,39 @@ def test_the_readmes_examples_run():
             continue
         with subprocess.Popen(["timeout", "0.5", workload("threads"), "2", "1"]) as target:
             run(line.replace("PID", str(target.pid)))
+
+
+def worked_example(title):
+    """Builds the programs, and gives the output of each block of commands below a heading."""
+    def blocks(text):
+        return re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+    start, *sections = (ROOT / "docs/examples.md").read_text().split("\n## ")
+    shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
+    run("set -e\n" + blocks(start)[0])
+    return [run("set -e\n" + block) for section in sections if section.startswith(title)
+            for block in blocks(section)]
+
+
+def test_the_worked_example_of_a_cache_problem():
+    totals, lines, _ = worked_example("A cache problem")
+    assert 1 << 20 < int(re.search(r"\tl1d_misses\t(\d+)", totals)[1]) < 1.2 * (1 << 20)
+    assert re.search(r"\t1048576\tadd_up\t.*grid.c\t27\b", lines)
+    assert "grid[j][i]" in Path("grid.c").read_text().splitlines()[27 - 1]
+
+
+@needs_perf
+def test_the_worked_example_of_a_lock():
+    callers, comparison = worked_example("A lock")
+    assert re.search(r"% from \w*pthread_mutex_lock\S* < book_entry < book_entries", callers)
+    assert "./ledger-fixed\twait_mutex\t" in comparison
+
+
+def test_the_worked_example_of_a_regression():
+    check, functions = worked_example("A regression")
+    assert "l1d_misses rose by" in check and "The job fails." in check
+    assert "instructions rose" not in check
+    assert re.search(r"add_up\t.*\thigher", functions)
 
 
 def test_links_lead_somewhere():

@@ -39,6 +39,7 @@ def test_install_and_uninstall(make):
         "share/fish/vendor_completions.d/hwtop.fish", "share/man/man1/hwtop.1",
         *(f"share/man/man{page.suffix[1:]}/{page.name}" for page in ROOT.glob("man/*")),
         "share/doc/hwtop/limits.md", "include/hwtop.h", "share/pkgconfig/hwtop.pc",
+        "share/doc/hwtop/examples/grid.c",
         *(f"share/doc/hwtop/examples/themes/{theme.name}" for theme in ROOT.glob("themes/*.ini"))}
     assert not any(path.stat().st_mode & (stat.S_ISUID | stat.S_ISGID) for path in stage.rglob("*"))
 
