@@ -1,4 +1,4 @@
-"""What watching costs in all: the monitor's CPU time, and what the target and others are slowed by."""
+"""What watching costs in all: the monitor's CPU time, and what other programs are slowed by."""
 
 import contextlib
 import os

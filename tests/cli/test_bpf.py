@@ -171,8 +171,8 @@ def test_it_is_chosen_where_perf_event_costs_more_or_cannot_fit(bpf, threads, li
 def test_without_root_no_event_counts_what_proc_has_for_many_threads():
     script = "import threading, time, mmap; " \
              "[threading.Thread(target=time.sleep, args=[999], daemon=True).start() " \
-             "for _ in range(1000)]; pages = mmap.mmap(-1, 5000 << 12); print(flush=True); input(); " \
-             "pages[::4096] = b'x' * 5000; print(flush=True); input()"
+             "for _ in range(1000)]; pages = mmap.mmap(-1, 5000 << 12); " \
+             "print(flush=True); input(); pages[::4096] = b'x' * 5000; print(flush=True); input()"
     with public_copies(HWTOP) as folder, \
             started(*NOBODY, "/usr/bin/python3", "-c", script) as target:
         target.stdout.readline()

@@ -335,7 +335,8 @@ static void a_thread_that_takes_the_main_threads_id_is_counted_once(void **state
     }
     int gate[2], done[2];
     char byte = 0;
-    assert_true(pipe(gate) == 0 && pipe(done) == 0);
+    assert_int_equal(pipe(gate), 0);
+    assert_int_equal(pipe(done), 0);
     pid_t pid = fork();
     if (pid == 0) {
         pthread_t thread;
