@@ -7,25 +7,31 @@
 #include "eventdb/planner/conflict.h"
 #include "eventdb/planner/perf_command.h"
 #include "eventdb/planner/split.h"
+#include "eventdb/selection/set.h"
 
 /* Why Linux would not count the event as it is written, or NULL. For another machine, that can be
- * said only of software events. Free with g_free. */
+ * said only of software events and of the core's modifiers. Free with g_free. */
 static char *find_kernel_obstacle(const struct machine *machine,
                                   const struct selected_event *selected)
 {
+    const size_t type = selected->core_type;
+    struct event_use use = {.selected = selected,
+                            .attr = &(struct perf_event_attr){.type = PERF_TYPE_RAW},
+                            .traits = machine->is_host ? machine_traits(machine, type)
+                                                       : machine->types[type].core->traits};
     if (!machine->is_host && g_strcmp0(selected->event->pmu, "software") != 0) {
-        return NULL;
+        const bool is_known =
+            event_uses_core_counter(selected->event) && !use.traits->layout_is_unknown;
+        return is_known ? g_strdup(modifiers_refusal(&use)) : NULL;
     }
     g_autoptr(GArray) encodings = g_array_new(false, false, sizeof(struct encoding));
     g_autoptr(GError) error = NULL;
-    event_encode(machine, selected->core_type, selected->event, encodings, &error);
+    event_encode(machine, type, selected->event, encodings, &error);
     if (encodings->len == 0) {
         return error ? g_strdup(error->message) : NULL;
     }
-    return g_strdup(modifiers_refusal(
-        &(struct event_use){.selected = selected,
-                            .attr = &g_array_index(encodings, struct encoding, 0).attr,
-                            .traits = machine_traits(machine, selected->core_type)}));
+    use.attr = &g_array_index(encodings, struct encoding, 0).attr;
+    return g_strdup(modifiers_refusal(&use));
 }
 
 static char *find_row_obstacle(const struct selection *selection, const struct plan *plan,
@@ -96,6 +102,22 @@ static bool show_plan(const struct options *options, const struct selection *sel
                          : output_and_free_table(options, plan_table_new(selection, plan), error);
 }
 
+/* Says which core the plan is for, where a set asks for another than this machine's. */
+static void report_core(const struct options *options, const struct machine *machine)
+{
+    const char *title = machine->is_host ? "this machine" : machine->types[0].core->title;
+    g_auto(GStrv) names = set_cores_of(options_items(options));
+    for (char **name = names; *name; name++) {
+        if (!catalog_core(machine->catalog, *name, NULL)) {
+            output_message("a set is for the unknown core '%s', but the plan is for %s", *name,
+                           title);
+        }
+    }
+    if (!machine->is_host) {
+        output_message("the plan is for %s, as the set is; --core chooses another core", title);
+    }
+}
+
 bool command_plan(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
@@ -103,9 +125,8 @@ bool command_plan(struct invocation *invocation, GError **error)
     if (!selection) {
         return false;
     }
-    if (!options->core && !selection->machine->is_host) {
-        output_message("the plan is for %s, as the set is; --core chooses another core",
-                       selection->machine->types[0].core->title);
+    if (!options->core) {
+        report_core(options, selection->machine);
     }
     struct plan *plan = plan_new(selection, NULL);
     struct conflict *conflict = options->strict ? conflict_find(selection) : NULL;

@@ -36,6 +36,8 @@ enum pick_verdict picks_verdict(const struct picks *picks, const char *name, cha
 
 /* Whether one of its rows can have a number on the machine. */
 bool picks_can_count(const struct picks *picks, const struct row *row);
+/* Whether all of the item, which selects `own`, would have VERDICT_FITS beside the picks. */
+bool picks_have_room(const struct picks *picks, const char *item, const struct selection *own);
 /* Whether the item, such as "@cache", is itself one of the items, not just covered by them. */
 bool picks_has_item(const struct picks *picks, const char *item);
 /* Whether they are just one set or hardware group. */

@@ -157,6 +157,11 @@ enum pick_verdict picks_verdict(const struct picks *picks, const char *name, cha
     return is_picked ? VERDICT_PICKED : verdict;
 }
 
+bool picks_have_room(const struct picks *picks, const char *item, const struct selection *own)
+{
+    return verdict_by_plan(picks, item, own, NULL) == VERDICT_FITS;
+}
+
 bool picks_can_count(const struct picks *picks, const struct row *row)
 {
     const bool core_has_it = !find_row_obstacle(picks, row);

@@ -87,13 +87,22 @@ static bool expand_event(struct expansion *expansion, const struct site *site,
     if (core->simulated && core_find_event(core, event->name) != event) {
         return expansion_give_up(expansion, "%s does not simulate %s", core->title, event->name);
     }
+    if (core->simulated) {
+        /* A simulation is exact and sees user code alone, so other modifiers change nothing. */
+        if (site->modifiers.domains & ~(unsigned)DOMAIN_USER ||
+            (site->modifiers.guest && !site->modifiers.host)) {
+            return expansion_give_up(expansion, "%s sees user code alone; leave out the modifier",
+                                     core->title);
+        }
+        operand.modifiers = (struct modifiers){0};
+    }
     const char *refusal = find_refusal(expansion, &operand);
     if (refusal) {
         return expansion_give_up(expansion, "%s", refusal);
     }
     if (expansion->request->stored) {
         operand.event = NULL;
-        if (!selected_find(expansion->request->selection, event, 0, &site->modifiers,
+        if (!selected_find(expansion->request->selection, event, 0, &operand.modifiers,
                            &operand.place)) {
             return expansion_give_up(expansion, "the file has no count of %s", event->name);
         }

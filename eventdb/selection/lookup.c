@@ -130,6 +130,9 @@ static void consider_core(struct suggestions *near, const struct core *core, GPt
 bool lookup_refuse(const struct machine *machine, const char *name, const char *const *more_names,
                    GError **error)
 {
+    if (group_item_find_on(machine, name)) {
+        return error_usage(error, "%s is a hardware group; name one of its events here", name);
+    }
     g_autoptr(GPtrArray) keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     struct suggestions near = {.wrong = name};
     suggest_consider_all(&near, more_names);

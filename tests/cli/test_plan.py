@@ -228,7 +228,8 @@ def test_hardware_groups_are_listed_searched_and_described():
     offers = hwtop("complete", "--", "plan", "--core", "power5", "-e", "pm_h").stdout
     assert "pm_hpmcount3" in offers
     assert "has no hardware groups" in hwtop("list", "--groups", "--core", "a53", status=1).stderr
-    for wrong, advice in ("pm_hpmcont3", "did you mean pm_hpmcount3"), ("group:145", "--groups"):
+    for wrong, advice in {"pm_hpmcont3": "did you mean pm_hpmcount3", "group:145": "--groups",
+                          "x=pm_hpmcount3/2": "name one of its events"}.items():
         assert advice in hwtop("plan", "--core", "power5", "-e", wrong, status=2).stderr
 
 
@@ -237,9 +238,16 @@ def test_hardware_groups_are_listed_searched_and_described():
     ("a53", "x=SW_INCR/cycles", "SW_INCR: it counts writes"),
     ("skylake", "MEM_LOAD_RETIRED", "needs one of its unit masks"),
     ("skylake", "cs:u", "leave out the modifier"), ("ev67", "attr.early_kill", "is no count"),
+    ("skylake", "cycles:h", "not counted in a hypervisor"),
+    ("callgrind", "Ir:k", "user code alone"),
     ("callgrind", "allocCount", "never fills it in"), ("callgrind", "sysTime", "says nothing")])
 def test_strict_fails_for_what_cannot_be_counted(core, item, reason):
     assert reason in refusal(core, item)
+
+
+@pytest.mark.parametrize("core", ["a53", "power5", "generic"])
+def test_strict_takes_a_hypervisors_count_where_the_core_may_have_one(core):
+    assert len(plan(core, "cycles:h", "--strict")) == 1
 
 
 def test_strict_asks_this_machines_kernel(tmp_path, monkeypatch):
@@ -289,5 +297,6 @@ def test_a_set_is_planned_for_its_core(tmp_path):
     assert pmus("-e", "@outer") == {"ppc970", "software"}
     assert pmus("-s", "board,old", "--core", "a53") == {"cortex-a53"}
     assert pmus("-s", "lost") == {"software"}
+    assert "core 'gone', but the plan is for this machine" in hwtop("plan", "-s", "lost").stderr
     assert "the plan is for PowerPC 970" in hwtop("plan", "-s", "board").stderr
     assert "different cores, ppc970 and p6" in hwtop("plan", "-s", "board,old", status=2).stderr

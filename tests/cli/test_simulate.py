@@ -38,6 +38,13 @@ def test_rows_miss_the_cache_less_than_columns(temporary):
     assert not list(temporary.iterdir())
 
 
+def test_a_simulation_is_of_user_code():
+    done = hwtop("stat", "--simulate", "-e", "Ir,instructions:u,Ir:k", "--", "true")
+    whole, user, kernel = (row["value"] for row in tsv(done.stderr))
+    assert int(user) == int(whole) > 0 and kernel == ""
+    assert "Ir:k: Callgrind sees user code alone" in done.stderr
+
+
 def test_intervals_add_up_to_valgrinds_own_totals():
     command = [workload("loop"), "3000000"]
     live = hwtop("-b", "-I", 1, "--simulate", "-e", "Ir,Bc", "--record", "run",

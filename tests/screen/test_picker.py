@@ -17,7 +17,13 @@ def test_a_hardware_group_is_found_and_picked_in_sets():
         screen.wait_for("Sets lists all 145")
         screen.type("6/hpmcount ld_miss\r")
         screen.wait_for(r"Hardware groups.*\n +pm_hpmcount3 +fits")
-        screen.type(" 5")
+        screen.type(" ")
+        screen.wait_for(r"✓  pm_hpmcount3 +fits  ")
+        screen.type("/\x15hpmcount\r")
+        screen.wait_for(r"pm_hpmcount2 +fits alone")
+        screen.type("/\x15system\r")
+        screen.wait_for(r" system +fits  ")
+        screen.type("5")
         screen.wait_for(r"all fit at once(.|\n)*✓3 PM_LD_MISS_L1(.|\n)*hardware group 142")
 
 

@@ -79,7 +79,7 @@ static struct set_entry *add_entry(struct sets *sets, enum entry_kind kind, cons
     return entry_at(sets, sets->entries->len - 1);
 }
 
-static void write_note(struct set_entry *entry)
+static void write_note(struct set_entry *entry, const struct picks *picked)
 {
     const struct picks *picks = entry->picks;
     for (size_t i = 0; picks && i < picks->selection->rows->len; i++) {
@@ -103,6 +103,9 @@ static void write_note(struct set_entry *entry)
     } else if (entry->countable < entry->rows) {
         entry->note_role = ROLE_TEXT;
         g_snprintf(entry->note, sizeof entry->note, "%zu of %zu", entry->countable, entry->rows);
+    } else if (!picks->stored && !picks_have_room(picked, entry->item, picks->selection)) {
+        entry->note_role = ROLE_TEXT;
+        g_strlcpy(entry->note, "fits alone", sizeof entry->note);
     } else {
         entry->note_role = ROLE_GOOD;
         g_strlcpy(entry->note, "fits", sizeof entry->note);
@@ -130,7 +133,7 @@ static struct set_entry *plan_entry(struct sets *sets, size_t row)
         entry->other = machine_new_for_core(picked->machine->catalog, core->name, NULL);
         entry->picks = picks_new(entry->other, items, NULL, &entry->error);
     }
-    write_note(entry);
+    write_note(entry, picked);
     return entry;
 }
 
