@@ -48,14 +48,9 @@ bool command_import(struct invocation *invocation, GError **error)
     return output_print(text, error);
 }
 
-static bool writes_aligned_table(const struct options *options)
-{
-    return options->format_given ? options->format == FORMAT_TABLE : isatty(output_stream(options));
-}
-
 void import_suggest(const struct invocation *invocation, bool all_cores, bool has_rows)
 {
-    if (has_rows && !writes_aligned_table(invocation->options)) {
+    if (has_rows && !output_is_aligned(invocation->options)) {
         return;
     }
     g_autofree char *phrase = all_cores ? import_offer_for_catalog(invocation->catalog)

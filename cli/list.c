@@ -9,23 +9,37 @@
 #include "cli/output.h"
 #include "eventdb/selection/set.h"
 
-static void add_set(struct table *table, const struct set *set, const struct query *query)
+static char *set_words(const struct set *set)
 {
-    g_autoptr(GString) words = g_string_new(NULL);
-    g_string_printf(words, "%s %s %s ", set->name, set->title, set->description);
+    GString *words = g_string_new(NULL);
+    g_string_printf(words, "%s %s ", set->title, set->description);
     for (guint i = 0; i < set->items->len; i++) {
         const struct set_item *item = set->items->pdata[i];
         g_string_append_printf(words, "%s%s", i > 0 ? "," : "", item->text);
     }
-    const char *text = g_string_ascii_down(words)->str;
-    g_autofree char *name = g_ascii_strdown(set->name, -1);
-    if (query_rank(query, &(struct query_subject){name, text, "", "", "", ""}) != QUERY_NO_MATCH) {
-        table_add(table, cell_text(set->name));
-        table_add(table, cell_text(set->is_builtin ? "built-in" : "user"));
-        table_add(table, cell_text(set->core));
-        table_add(table, cell_number(set->items->len));
-        table_add(table, cell_text(set->title));
-        table_add(table, cell_text(set->description));
+    return g_string_free(words, false);
+}
+
+static void add_matching_sets(struct table *table, const GPtrArray *sets, const struct query *query)
+{
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    g_autofree struct search_entry *entries = g_new(struct search_entry, sets->len);
+    for (guint i = 0; i < sets->len; i++) {
+        const struct set *set = sets->pdata[i];
+        g_ptr_array_add(texts, set_words(set));
+        entries[i] = (struct search_entry){set->name, "", texts->pdata[i]};
+    }
+    g_autofree bool *is_match = search_entries(entries, sets->len, query);
+    for (guint i = 0; i < sets->len; i++) {
+        const struct set *set = sets->pdata[i];
+        if (is_match[i]) {
+            table_add(table, cell_text(set->name));
+            table_add(table, cell_text(set->is_builtin ? "built-in" : "user"));
+            table_add(table, cell_text(set->core));
+            table_add(table, cell_number(set->items->len));
+            table_add(table, cell_text(set->title));
+            table_add(table, cell_text(set->description));
+        }
     }
 }
 
@@ -34,16 +48,17 @@ static bool list_sets(const struct options *options, const struct query *query, 
     struct table *table = table_new(
         (const char *[]){"name", "source", "core", "items", "title", "description", NULL});
     g_auto(GStrv) names = datafile_names(SET_FOLDER);
+    g_autoptr(GPtrArray) sets = g_ptr_array_new_with_free_func((GDestroyNotify)set_free);
     for (char **name = names; *name; name++) {
         g_autoptr(GError) problem = NULL;
         struct set *set = set_load(*name, &problem);
         if (set) {
-            add_set(table, set, query);
-            set_free(set);
+            g_ptr_array_add(sets, set);
         } else {
             output_message("%s", problem->message);
         }
     }
+    add_matching_sets(table, sets, query);
     return output_and_free_table(options, table, error);
 }
 
@@ -86,6 +101,38 @@ static bool is_of_kind(const struct listing *item, const void *context)
                       : !text_list_has("hardware software hw_cache tracepoint", pmu);
 }
 
+static struct search *run_search(struct invocation *invocation, enum search_kind kind,
+                                 const struct query *query)
+{
+    struct search *search = invocation->options->all_cores
+                                ? search_new_all(invocation->catalog, kind)
+                                : search_new(invocation->machine, kind);
+    search_run(search, query);
+    return search;
+}
+
+/* Where nothing has every word, says so, and where else to look. */
+static void explain_miss(struct invocation *invocation, const struct search *search,
+                         const struct query *query)
+{
+    if (!search_note(search)) {
+        return;
+    }
+    output_message("%s", search_note(search));
+    if (search_hit_count(search) > 0) {
+        output_message("these rows lack the fewest words");
+    }
+    const bool has_metrics = invocation->options->metrics;
+    struct search *other =
+        run_search(invocation, has_metrics ? SEARCH_EVENTS : SEARCH_METRICS, query);
+    if (search_best_rank(other) < SEARCH_PARTLY) {
+        const struct listing first = search_hit(other, 0);
+        output_message("the %s %s matches; %s --metrics to list it", first.kind, first.name,
+                       has_metrics ? "leave out" : "add");
+    }
+    search_free(other);
+}
+
 static bool list_hits(struct invocation *invocation, const struct query *query, const char *pmu,
                       GError **error)
 {
@@ -95,15 +142,20 @@ static bool list_hits(struct invocation *invocation, const struct query *query, 
         return false;
     }
     const enum search_kind kind = options->metrics ? SEARCH_METRICS : SEARCH_EVENTS;
-    struct search *search =
-        options->all_cores ? search_new_all(invocation->catalog, kind) : search_new(machine, kind);
-    search_run(search, query);
+    struct search *search = run_search(invocation, kind, query);
+    /* A program would take them for matches. */
+    if (!output_is_aligned(options)) {
+        search_drop_partial(search);
+    }
     if (pmu) {
         search_keep(search, is_of_kind, &(struct listed_kind){invocation->catalog, pmu});
     }
     struct machine *host = machine->is_host ? NULL : machine_new_host(invocation->catalog);
     struct table *table = listing_table_new(search, kind, host ? host : machine);
     const bool done = output_table(options, table, error);
+    if (done) {
+        explain_miss(invocation, search, query);
+    }
     if (done && !pmu && !options->all_cores) {
         import_suggest(invocation, false, table->row_count > 0);
     }

@@ -23,6 +23,11 @@ int output_stream(const struct options *options)
     return options->target.command || options->timer ? STDERR_FILENO : STDOUT_FILENO;
 }
 
+bool output_is_aligned(const struct options *options)
+{
+    return options->format_given ? options->format == FORMAT_TABLE : isatty(output_stream(options));
+}
+
 const char *output_stream_name(int fd)
 {
     return fd == STDOUT_FILENO ? "standard output" : "standard error";

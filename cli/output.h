@@ -18,6 +18,8 @@ struct output {
  * names a file. */
 int output_stream(const struct options *options);
 const char *output_stream_name(int fd);
+/* Whether a table is written for people to read, and not for a program. */
+bool output_is_aligned(const struct options *options);
 
 /* Opens where results go. Unless --format says otherwise, a terminal gets a table and anything else
  * TSV. */

@@ -32,7 +32,7 @@ char **catalog_core_names(struct catalog *catalog);
 /* Only those with a built-in or user's file: the ones that define presets. */
 char **catalog_file_core_names(struct catalog *catalog);
 
-/* A short text that changes whenever a source does, the running kernel apart. Free with g_free. */
+/* A short text that changes with each source but the program and the kernel. Free with g_free. */
 char *catalog_stamp(struct catalog *catalog);
 
 bool catalog_has_met_problem(const struct catalog *catalog);

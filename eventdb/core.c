@@ -4,12 +4,17 @@
 
 #include <string.h>
 
+enum {
+    MAX_OTHER_DESCRIPTIONS = 4096 /* bytes of one event's, after which no more are taken */
+};
+
 struct store {
     struct core core;
     GStringChunk *strings;
     GHashTable *events, *event_aliases, *spelled;
     GHashTable *metrics, *metric_aliases;
     GHashTable *groups, *literals;
+    GHashTable *other_descriptions; /* by struct event */
 };
 
 const struct event EVENT_BLANK = {EVENT_DEFAULTS, .name = "", .description = "", .unit = ""};
@@ -56,7 +61,8 @@ struct core *core_new(const char *name)
                        .metrics = text_table_new(NULL, NULL),
                        .metric_aliases = text_table_new(g_free, NULL),
                        .groups = text_table_new(NULL, NULL),
-                       .literals = text_table_new(NULL, g_free)};
+                       .literals = text_table_new(NULL, g_free),
+                       .other_descriptions = g_hash_table_new(NULL, NULL)};
     store->core.name = store->core.title = core_keep(&store->core, name);
     return &store->core;
 }
@@ -64,9 +70,9 @@ struct core *core_new(const char *name)
 void core_free(struct core *core)
 {
     struct store *store = store_of(core);
-    GHashTable *const tables[] = {store->events,  store->event_aliases,  store->spelled,
-                                  store->metrics, store->metric_aliases, store->groups,
-                                  store->literals};
+    GHashTable *const tables[] = {store->events,   store->event_aliases,     store->spelled,
+                                  store->metrics,  store->metric_aliases,    store->groups,
+                                  store->literals, store->other_descriptions};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         g_hash_table_unref(tables[i]);
     }
@@ -123,10 +129,29 @@ const struct event *core_add_spelled(struct core *core, const char *name, const 
     return event;
 }
 
+const char *core_other_descriptions(const struct core *core, const struct event *event)
+{
+    const char *texts = g_hash_table_lookup(store_of(core)->other_descriptions, event);
+    return texts ? texts : "";
+}
+
+void core_add_other_description(struct core *core, const struct event *event, const char *text)
+{
+    const char *earlier = core_other_descriptions(core, event);
+    /* A few sources describe an event, but a file can repeat one without end. */
+    if (strlen(earlier) < MAX_OTHER_DESCRIPTIONS && !strstr(event->description, text) &&
+        !strstr(earlier, text)) {
+        g_autofree char *texts = g_strconcat(earlier, *earlier ? " " : "", text, NULL);
+        g_hash_table_insert(store_of(core)->other_descriptions, (void *)event,
+                            (char *)core_keep(core, texts));
+    }
+}
+
 void core_remove_event(struct core *core, guint index)
 {
     struct event *event = g_ptr_array_steal_index(core->events, index);
     g_hash_table_remove(store_of(core)->events, event->name);
+    g_hash_table_remove(store_of(core)->other_descriptions, event);
     for (guint i = index; i < core->events->len; i++) {
         struct event *later = core->events->pdata[i];
         later->base = later->base == event ? NULL : later->base;

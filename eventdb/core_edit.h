@@ -29,6 +29,10 @@ struct event *core_add_event(struct core *core, const char *name, const struct e
 /* The same, but not listed or found by name. An earlier one of that name is returned as it is. */
 const struct event *core_add_spelled(struct core *core, const char *name,
                                      const struct event *model);
+/* Keeps what a further source says of an event that has its description already, for searches. */
+void core_add_other_description(struct core *core, const struct event *event, const char *text);
+/* All such texts of the event, or "". */
+const char *core_other_descriptions(const struct core *core, const struct event *event);
 /* Only for an event that was added since the last core_finish. */
 void core_remove_event(struct core *core, guint index);
 /* Drops the events that `list` names neither themselves nor through their base. */

@@ -9,7 +9,7 @@ FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/fuzz/*.c))
 .SECONDARY: $(FUZZ_OBJECTS) $(BUILD)/obj/tests/fuzz/main/fuzzer.o $(BUILD)/obj/tests/fuzz/main/replay.o
 
 fuzz: | $(AFTER_DEPS) ## Fuzz each parser for FUZZ_SECONDS (60); FUZZ_TARGETS='query set' chooses
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang LINKAGE=-fsanitize=fuzzer \
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang BUILTIN_INDEX=no LINKAGE=-fsanitize=fuzzer \
 		CFLAGS='-O1 -gline-tables-only $(SANITIZERS) -fsanitize=fuzzer-no-link' \
 		$(BUILD)/fuzz/tests/fuzz/fuzzer
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)

@@ -1,18 +1,19 @@
 # One stamp per C file, so that a second run checks only what changed.
 
 TEST_SOURCES := $(sort $(shell find examples tests -name '*.c'))
+TOOL_SOURCES := $(wildcard tools/*.c)
 HEADERS := $(sort $(shell find $(LAYERS) include tests -name '*.h'))
 SHELL_SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci packaging tests tools) \
 	completions/hwtop.bash
 PYTHON_SCRIPTS = $(shell find tests -name '*.py'; grep -rlE '^\#!.*python' tests tools)
 # The guests' kernel code compiles only within Linux, whose build checks it.
-LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(SOURCES) \
+LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(SOURCES) $(TOOL_SOURCES) \
 	$(filter-out tests/guest/pretend_pmu/%,$(TEST_SOURCES)))
 
 .PHONY: lint format
 
 lint: $(LINT_STAMPS) ## Check layout, warnings, static analysis, scripts and man pages
-	@clang-format --dry-run --Werror $(SOURCES) $(TEST_SOURCES) $(HEADERS)
+	@clang-format --dry-run --Werror $(SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES) $(HEADERS)
 	tools/check-layout
 	@# All headers at once, so that no two declare the same name.
 	@gcc $(SOURCE_FLAGS) -Werror -fsyntax-only $(addprefix -include ,$(filter-out tests/%,$(HEADERS))) -xc /dev/null
@@ -21,7 +22,7 @@ lint: $(LINT_STAMPS) ## Check layout, warnings, static analysis, scripts and man
 	cd man && mandoc -Tlint *
 
 format: ## Lay out the C files
-	@clang-format -i $(SOURCES) $(TEST_SOURCES) $(HEADERS)
+	@clang-format -i $(SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES) $(HEADERS)
 
 $(BUILD)/lint/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D)

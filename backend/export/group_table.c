@@ -1,27 +1,27 @@
 #include "backend/export/group_table.h"
 
+#include "eventdb/browser/search.h"
 #include "eventdb/selection/group_item.h"
 
-static bool matches(const struct hardware_group *group, const struct query *query)
+/* For each of the core's groups, whether it matches. Free with g_free. */
+static bool *match_groups(const struct core *core, const struct query *query)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
-    g_string_printf(names, " %s %s ", group->id, group->title);
-    g_autofree char *words = group_item_words(group);
-    g_autofree char *text = g_ascii_strdown(words, -1);
-    const struct query_subject subject = {.names = g_string_ascii_down(names)->str,
-                                          .text = text,
-                                          .tags = "",
-                                          .codes = "",
-                                          .counters = "",
-                                          .groups = names->str};
-    return query_rank(query, &subject) != QUERY_NO_MATCH;
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    g_autofree struct search_entry *entries = g_new(struct search_entry, core->groups->len);
+    for (guint i = 0; i < core->groups->len; i++) {
+        const struct hardware_group *group = core->groups->pdata[i];
+        g_ptr_array_add(texts, group_item_words(group));
+        entries[i] = (struct search_entry){group->title, group->id, texts->pdata[i]};
+    }
+    return search_entries(entries, core->groups->len, query);
 }
 
 static void add_groups(struct table *table, const struct core *core, const struct query *query)
 {
+    g_autofree bool *is_match = match_groups(core, query);
     for (guint i = 0; i < core->groups->len; i++) {
         const struct hardware_group *group = core->groups->pdata[i];
-        if (matches(group, query)) {
+        if (is_match[i]) {
             g_autofree char *name = group_item_name(core, group);
             g_autofree char *events = group_item_events(group, " ");
             table_add(table, cell_text(core->name));

@@ -112,8 +112,7 @@ char *relations_children(const struct core *core, const struct metric *metric)
     return join_names(names);
 }
 
-/* The one event that a preset stands for, through other presets too; NULL for a formula. */
-static const struct event *preset_event(const struct core *core, const struct metric *preset)
+const struct event *relations_preset_event(const struct core *core, const struct metric *preset)
 {
     for (unsigned step = 0; preset && step < core->metrics->len; step++) {
         g_autofree char *name = formula_unescape(g_strdup(preset->formula));
@@ -134,7 +133,7 @@ static GPtrArray *portable_names(const struct core *core, const struct event *ev
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < core->metrics->len; i++) {
         const struct metric *metric = core->metrics->pdata[i];
-        if (metric->is_preset && preset_event(core, metric) == event) {
+        if (metric->is_preset && relations_preset_event(core, metric) == event) {
             g_ptr_array_add(names, g_strdup(metric->name));
         }
     }
@@ -152,7 +151,7 @@ static const char *find_counterpart(const struct core *core, const GPtrArray *po
     for (guint i = 0; i < portable->len; i++) {
         const struct event *event = core_find_event(core, portable->pdata[i]);
         const struct metric *preset = event ? NULL : core_find_metric(core, portable->pdata[i]);
-        event = preset ? preset_event(core, preset) : event;
+        event = preset ? relations_preset_event(core, preset) : event;
         if (event) {
             return event->name;
         }

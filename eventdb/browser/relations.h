@@ -14,3 +14,6 @@ char *relations_counterparts(struct catalog *catalog, const struct core *core,
                              const struct event *event, char **summary);
 /* The nodes below it in a tree of shares. */
 char *relations_children(const struct core *core, const struct metric *metric);
+
+/* Not in words: the one event that a preset stands for, through other presets too, or NULL. */
+const struct event *relations_preset_event(const struct core *core, const struct metric *preset);

@@ -1,23 +1,22 @@
 #include "eventdb/browser/search.h"
 
 #include "eventdb/browser/describe.h"
-#include "eventdb/browser/search_index.h"
+#include "eventdb/browser/match.h"
 #include "eventdb/encoding/event_syntax.h"
 #include "eventdb/host/pmu.h"
-
-#include <glib/gstdio.h>
 
 struct search {
     GBytes *block;
     struct search_index index;
     size_t hit_count;
-    uint32_t *order; /* of the items, among equal matches */
     uint32_t *hits;
-    uint8_t *ranks;
+    char *note;
+    /* For each item. */
+    struct item_match *matches;
+    bool *is_favoured;
 };
 
-/* Takes the block over. NULL if that cannot be used. */
-static struct search *open_block(GBytes *block, const char *stamp)
+struct search *search_new_of_block(GBytes *block, const char *stamp)
 {
     struct search_index index;
     if (!search_index_open(&index, block, stamp)) {
@@ -25,15 +24,22 @@ static struct search *open_block(GBytes *block, const char *stamp)
         return NULL;
     }
     struct search *search = g_new(struct search, 1);
-    *search = (struct search){block,
-                              index,
-                              index.count,
-                              g_new(uint32_t, index.count),
-                              g_new(uint32_t, index.count),
-                              g_new(uint8_t, index.count)};
+    *search = (struct search){.block = block,
+                              .index = index,
+                              .hit_count = index.count,
+                              .hits = g_new(uint32_t, index.count),
+                              .matches = g_new0(struct item_match, index.count),
+                              .is_favoured = g_new0(bool, index.count)};
     for (size_t i = 0; i < index.count; i++) {
-        search->order[i] = search->hits[i] = (uint32_t)i;
+        search->hits[i] = (uint32_t)i;
     }
+    return search;
+}
+
+static struct search *end_builder(struct search_builder *builder)
+{
+    struct search *search = search_new_of_block(search_builder_end(builder, ""), "");
+    g_assert(search);
     return search;
 }
 
@@ -74,110 +80,57 @@ struct search *search_new(const struct machine *machine, enum search_kind kind)
         catalog_load_fully(machine->catalog, generic);
         search_builder_add_core(builder, generic, kind, 0);
     }
-    return open_block(search_builder_end(builder, ""), "");
-}
-
-struct indexer {
-    struct search_builder *builder;
-    enum search_kind kind;
-    GAsyncQueue *cores; /* loaded cores; a pointer to the indexer ends the queue */
-};
-
-static void *index_cores(void *data)
-{
-    const struct indexer *indexer = data;
-    for (const void *core; (core = g_async_queue_pop(indexer->cores)) != indexer;) {
-        search_builder_add_core(indexer->builder, core, indexer->kind, ORIGIN_KERNEL);
-    }
-    return NULL;
-}
-
-/* One core is indexed while the next is loaded. */
-static GBytes *build_all(struct catalog *catalog, enum search_kind kind, const char *stamp)
-{
-    g_autoptr(GAsyncQueue) cores = g_async_queue_new();
-    struct indexer indexer = {search_builder_new(), kind, cores};
-    GThread *thread = g_thread_try_new("index", index_cores, &indexer, NULL);
-    g_auto(GStrv) names = catalog_core_names(catalog);
-    for (char **name = names; *name; name++) {
-        const struct core *core = catalog_core(catalog, *name, NULL);
-        catalog_load_fully(catalog, core);
-        g_async_queue_push(cores, (void *)core);
-    }
-    g_async_queue_push(cores, &indexer);
-    if (thread) {
-        g_thread_join(thread);
-    } else {
-        index_cores(&indexer);
-    }
-    return search_builder_end(indexer.builder, stamp);
-}
-
-struct search *search_new_all(struct catalog *catalog, enum search_kind kind)
-{
-    g_autofree char *stamp = catalog_stamp(catalog);
-    g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "hwtop", NULL);
-    g_autofree char *path =
-        g_build_filename(folder, kind == SEARCH_EVENTS ? "events.index" : "metrics.index", NULL);
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
-    struct search *search = file ? open_block(g_mapped_file_get_bytes(file), stamp) : NULL;
-    if (search) {
-        return search;
-    }
-    GBytes *block = build_all(catalog, kind, stamp);
-    size_t size = 0;
-    const char *data = g_bytes_get_data(block, &size);
-    /* A failed write only costs time. With a broken core file nothing is cached, so that each run
-     * reports it. */
-    if (!catalog_has_met_problem(catalog) && g_mkdir_with_parents(folder, 0700) == 0) {
-        g_file_set_contents_full(path, data, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
-                                 NULL);
-    }
-    return open_block(block, stamp);
+    return end_builder(builder);
 }
 
 void search_free(struct search *search)
 {
     g_bytes_unref(search->block);
-    g_free(search->order);
     g_free(search->hits);
-    g_free(search->ranks);
+    g_free(search->note);
+    g_free(search->matches);
+    g_free(search->is_favoured);
     g_free(search);
 }
 
 void search_put_countable_first(struct search *search, const struct machine *host)
 {
-    g_autoptr(GArray) others = g_array_new(false, false, sizeof(uint32_t));
-    size_t count = 0;
-    for (uint32_t i = 0; i < search->index.count; i++) {
+    for (size_t i = 0; i < search->index.count; i++) {
         const struct listing item = search_index_item(&search->index, i).listing;
         g_autofree char *obstacle =
             describe_obstacle_here(host, catalog_core(host->catalog, item.core, NULL), item.name);
-        if (obstacle) {
-            g_array_append_val(others, i);
-        } else {
-            search->order[count++] = i;
-        }
-    }
-    for (guint i = 0; i < others->len; i++) {
-        search->order[count++] = g_array_index(others, uint32_t, i);
+        search->is_favoured[i] = !obstacle;
     }
 }
 
+/* A counting sort: one letter matches nearly every item, and qsort would take too long for a key.
+ */
 void search_run(struct search *search, const struct query *query)
 {
-    size_t starts[QUERY_NO_MATCH + 2] = {0};
+    const struct item_match *matches = search->matches;
+    g_free(search->note);
+    search->note = match_items(&search->index, query, search->is_favoured, search->matches);
+    uint32_t starts[MATCH_MAX_POINTS + 1] = {0};
     for (size_t i = 0; i < search->index.count; i++) {
-        const struct query_subject subject = search_index_item(&search->index, i).subject;
-        search->ranks[i] = (uint8_t)query_rank(query, &subject);
-        starts[search->ranks[i] + 1]++;
+        starts[matches[i].points] += matches[i].rank != SEARCH_NO_MATCH;
     }
-    for (size_t rank = 1; rank <= QUERY_NO_MATCH; rank++) {
-        starts[rank] += starts[rank - 1];
+    search->hit_count = 0;
+    for (size_t points = G_N_ELEMENTS(starts); points-- > 0;) {
+        const uint32_t count = starts[points];
+        starts[points] = (uint32_t)search->hit_count;
+        search->hit_count += count;
     }
-    search->hit_count = starts[QUERY_NO_MATCH];
-    for (size_t i = 0; i < search->index.count; i++) {
-        search->hits[starts[search->ranks[search->order[i]]]++] = search->order[i];
+    for (uint32_t i = 0; i < search->index.count; i++) {
+        if (matches[i].rank != SEARCH_NO_MATCH) {
+            search->hits[starts[matches[i].points]++] = i;
+        }
+    }
+}
+
+void search_drop_partial(struct search *search)
+{
+    if (search_best_rank(search) == SEARCH_PARTLY) {
+        search->hit_count = 0;
     }
 }
 
@@ -206,7 +159,28 @@ struct listing search_hit(const struct search *search, size_t index)
     return search_index_item(&search->index, search->hits[index]).listing;
 }
 
-enum query_rank search_best_rank(const struct search *search)
+enum search_rank search_best_rank(const struct search *search)
 {
-    return search->hit_count > 0 ? search->ranks[search->hits[0]] : QUERY_NO_MATCH;
+    return search->hit_count > 0 ? search->matches[search->hits[0]].rank : SEARCH_NO_MATCH;
+}
+
+const char *search_note(const struct search *search)
+{
+    return search->note;
+}
+
+bool *search_entries(const struct search_entry *entries, size_t count, const struct query *query)
+{
+    struct search_builder *builder = search_builder_new();
+    for (size_t i = 0; i < count; i++) {
+        search_builder_add_entry(builder, &entries[i]);
+    }
+    struct search *search = end_builder(builder);
+    search_run(search, query);
+    bool *is_match = g_new(bool, count);
+    for (size_t i = 0; i < count; i++) {
+        is_match[i] = search->matches[i].rank < SEARCH_PARTLY;
+    }
+    search_free(search);
+    return is_match;
 }

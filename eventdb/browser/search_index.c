@@ -1,41 +1,52 @@
 #include "eventdb/browser/search_index.h"
 
 #include "base/text.h"
+#include "eventdb/browser/packed.h"
+#include "eventdb/browser/query_code.h"
+#include "eventdb/browser/relations.h"
+#include "eventdb/core_edit.h"
 #include "eventdb/encoding/event_syntax.h"
+#include "eventdb/encoding/raw_code.h"
 #include "eventdb/label.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-/* The block is the count of items, their offsets, and the strings, of which the stamp is first. */
+/* The offsets of the items' strings, the strings, the standings, the word index and the stamp. */
+#define BLOCK_TYPE "(auaya(uuu)" WORD_INDEX_TYPE "s)"
+
 struct search_builder {
-    GArray *offsets;
+    GArray *offsets, *standings;
     GString *strings;
     GHashTable *known; /* each string's offset: cores have most of them in common */
     GStringChunk *keys;
-};
-
-enum {
-    STAMP_SIZE = 128
+    struct word_builder *words;
+    /* Of the core that is being added. */
+    GHashTable *presets;  /* by event: the names and titles of the presets that stand for it */
+    GHashTable *synonyms; /* by struct config, as GBytes: the first item that has it */
 };
 
 struct search_builder *search_builder_new(void)
 {
     struct search_builder *builder = g_new(struct search_builder, 1);
-    *builder =
-        (struct search_builder){.offsets = g_array_new(false, false, sizeof(uint32_t)),
-                                .strings = g_string_new_len((char[STAMP_SIZE]){0}, STAMP_SIZE),
-                                .known = g_hash_table_new(g_str_hash, g_str_equal),
-                                .keys = g_string_chunk_new(1 << 16)};
+    *builder = (struct search_builder){
+        .offsets = g_array_new(false, false, sizeof(uint32_t)),
+        .standings = g_array_new(false, false, sizeof(struct standing)),
+        .strings = g_string_new_len("", 1),
+        .known = g_hash_table_new(g_str_hash, g_str_equal),
+        .keys = g_string_chunk_new(1 << 16),
+        .words = word_builder_new(),
+        .presets = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .synonyms = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                          (GDestroyNotify)g_bytes_unref, NULL)};
     return builder;
 }
 
-/* NULL is stored as "", which is the last byte of the stamp. */
+/* NULL is stored as "", which is the first string. */
 static void add_string(struct search_builder *builder, const char *text)
 {
-    uint32_t offset = text && *text ? GPOINTER_TO_UINT(g_hash_table_lookup(builder->known, text))
-                                    : STAMP_SIZE - 1;
-    if (offset == 0) {
+    const bool is_empty = !text || !*text;
+    uint32_t offset = is_empty ? 0 : GPOINTER_TO_UINT(g_hash_table_lookup(builder->known, text));
+    if (offset == 0 && !is_empty) {
         offset = (uint32_t)builder->strings->len;
         g_string_append_len(builder->strings, text, (gssize)strlen(text) + 1);
         g_hash_table_insert(builder->known, g_string_chunk_insert(builder->keys, text),
@@ -62,21 +73,55 @@ G_GNUC_NULL_TERMINATED static char *subject_list(const char *first, ...)
     return g_string_free(out, false);
 }
 
-/* `names` and the lists are as subject_list gives them. */
-static void add_item(struct search_builder *builder, const struct listing *listing,
-                     const char *names, const char *title, const char *codes, const char *groups)
+/* An item that is to be added. */
+struct new_item {
+    struct listing listing;
+    const char *names, *codes, *groups; /* as in struct query_subject */
+    const char *labels, *other;         /* for those lines of its text */
+    struct standing standing;
+};
+
+static void add_item(struct search_builder *builder, struct new_item item)
 {
+    const struct listing *listing = &item.listing;
     g_autofree char *tags = subject_list(listing->tags, NULL);
     g_autofree char *counters = subject_list(listing->counters, NULL);
-    g_autofree char *mixed = g_strconcat(names, tags, title, "\n", listing->description, NULL);
+    const char *aliases = strchr(item.names + 1, ' ');
+    g_autofree char *mixed = g_strconcat(listing->name, "\n", item.labels, aliases ? aliases : "",
+                                         tags, "\n", listing->description, "\n", item.other, NULL);
     g_autofree char *text = g_ascii_strdown(mixed, -1);
+    item.standing.text = word_builder_add(builder->words, text);
+    g_array_append_val(builder->standings, item.standing);
     const union {
         struct search_item item;
         const char *strings[SEARCH_ITEM_STRINGS];
-    } both = {{*listing, {names, text, tags, codes, counters, groups}}};
+    } both = {{*listing, {item.names, item.codes, tags, counters, item.groups}}};
     for (size_t i = 0; i < SEARCH_ITEM_STRINGS; i++) {
         add_string(builder, both.strings[i]);
     }
+}
+
+static unsigned origin_traits(unsigned origins)
+{
+    return origins & (ORIGIN_BUILTIN | ORIGIN_USER) ? ITEM_IS_OWN
+           : origins == ORIGIN_KERNEL               ? ITEM_IS_KERNELS
+                                                    : 0;
+}
+
+/* Elsewhere, merge_events has made one event of all those with one code. */
+static uint32_t find_first_synonym(struct search_builder *builder, const struct core *core,
+                                   const struct event *event)
+{
+    void *first = GUINT_TO_POINTER(builder->standings->len);
+    struct config config;
+    if (core->traits->has_event_synonyms && raw_code_of(core, event, &config)) {
+        g_autoptr(GBytes) key = g_bytes_new(&config, sizeof config);
+        if (!g_hash_table_lookup_extended(builder->synonyms, key, NULL, &first)) {
+            first = GUINT_TO_POINTER(builder->standings->len);
+            g_hash_table_insert(builder->synonyms, g_bytes_ref(key), first);
+        }
+    }
+    return GPOINTER_TO_UINT(first);
 }
 
 static char *group_list(const struct core *core, const struct event *event)
@@ -92,8 +137,9 @@ static char *group_list(const struct core *core, const struct event *event)
     return subject_list(groups->str, NULL);
 }
 
-void search_builder_add_event(struct search_builder *builder, const struct core *core,
-                              const struct event *event)
+/* `parent` is the event that the unit masks belong to: this one, another, or NULL. */
+static void add_event(struct search_builder *builder, const struct core *core,
+                      const struct event *event, const struct event *parent)
 {
     static const char *const KINDS[] = {[EVENT_COUNTED] = "event",
                                         [EVENT_ATTRIBUTE] = "attribute",
@@ -104,9 +150,17 @@ void search_builder_add_event(struct search_builder *builder, const struct core 
     g_autofree char *counters = core_counter_list(core, event);
     g_autofree char *names = subject_list(event->name, event->aliases, event->generic, NULL);
     g_autofree char *groups = group_list(core, event);
-    g_autofree char *codes = *code ? g_strdup_printf(" %" PRIx64 " %" PRIx64 " ", event->code,
-                                                     (uint64_t)g_ascii_strtoull(code, NULL, 16))
-                                   : g_strdup("");
+    g_autofree char *codes = query_code_list(event, code);
+    const char *presets = g_hash_table_lookup(builder->presets, event);
+    g_autofree char *labels = g_strjoin(" ", event->label, presets, NULL);
+    g_autofree char *other =
+        g_strjoin(" ", core_other_descriptions(core, event),
+                  parent && parent != event ? parent->description : NULL, NULL);
+    const bool needs_mask = parent == event && !event->has_code;
+    const struct standing standing = {
+        .first_synonym = find_first_synonym(builder, core, event),
+        .traits = origin_traits(event->origins) | (needs_mask ? 0 : ITEM_IS_PICKABLE) |
+                  (presets ? ITEM_IS_PRESET : 0) | (parent == event ? ITEM_IS_PARENT : 0)};
     const struct listing listing = {.core = core->name,
                                     .name = event->name,
                                     .tags = event->tags,
@@ -117,7 +171,23 @@ void search_builder_add_event(struct search_builder *builder, const struct core 
                                     .base = event->base ? event->base->name : NULL,
                                     .kind = KINDS[event->kind],
                                     .unit = event->unit};
-    add_item(builder, &listing, names, "", codes, groups);
+    add_item(builder, (struct new_item){listing, names, codes, groups, labels, other, standing});
+}
+
+void search_builder_add_event(struct search_builder *builder, const struct core *core,
+                              const struct event *event)
+{
+    add_event(builder, core, event, NULL);
+}
+
+void search_builder_add_entry(struct search_builder *builder, const struct search_entry *entry)
+{
+    g_autofree char *names = subject_list(entry->name, entry->alias, NULL);
+    g_autofree char *text = g_strdelimit(g_strdup(entry->text), "\n", ' ');
+    const struct listing listing = {
+        .name = entry->name, .tags = "", .counters = "", .description = text};
+    const struct standing standing = {.first_synonym = builder->standings->len};
+    add_item(builder, (struct new_item){listing, names, "", names, "", "", standing});
 }
 
 static void add_metric(struct search_builder *builder, const struct core *core,
@@ -132,7 +202,25 @@ static void add_metric(struct search_builder *builder, const struct core *core,
                                     .kind = metric->is_preset ? "preset" : "metric",
                                     .unit = metric->unit,
                                     .formula = metric->formula};
-    add_item(builder, &listing, names, metric->title, "", "");
+    const struct standing standing = {.first_synonym = builder->standings->len,
+                                      .traits = origin_traits(metric->origins) |
+                                                (*metric->formula ? ITEM_IS_PICKABLE : 0) |
+                                                (metric->is_preset ? ITEM_IS_PRESET : 0)};
+    add_item(builder, (struct new_item){listing, names, "", "", metric->title, "", standing});
+}
+
+static void gather_presets(struct search_builder *builder, const struct core *core)
+{
+    g_hash_table_remove_all(builder->presets);
+    for (guint i = 0; i < core->metrics->len; i++) {
+        const struct metric *metric = core->metrics->pdata[i];
+        const struct event *event = metric->is_preset ? relations_preset_event(core, metric) : NULL;
+        if (event) {
+            const char *earlier = g_hash_table_lookup(builder->presets, event);
+            g_hash_table_insert(builder->presets, (void *)event,
+                                g_strjoin(" ", metric->name, metric->title, earlier, NULL));
+        }
+    }
 }
 
 /* A list for each event: the event itself, then its unit masks, which are named EVENT.MASK. */
@@ -164,13 +252,17 @@ void search_builder_add_core(struct search_builder *builder, const struct core *
         }
         return;
     }
+    gather_presets(builder, core);
+    g_hash_table_remove_all(builder->synonyms);
     g_autoptr(GPtrArray) by_event = gather_unit_masks(core);
     for (guint i = 0; i < by_event->len; i++) {
         const GPtrArray *variants = by_event->pdata[i];
+        const struct event *first = variants->pdata[0];
+        const struct event *parent = variants->len > 1 && !strchr(first->name, '.') ? first : NULL;
         for (guint j = 0; j < variants->len; j++) {
             const struct event *event = variants->pdata[j];
             if (event->origins & ~left_out) {
-                search_builder_add_event(builder, core, event);
+                add_event(builder, core, event, parent);
             }
         }
     }
@@ -179,37 +271,79 @@ void search_builder_add_core(struct search_builder *builder, const struct core *
 GBytes *search_builder_end(struct search_builder *builder, const char *stamp)
 {
     g_hash_table_unref(builder->known);
+    g_hash_table_unref(builder->presets);
+    g_hash_table_unref(builder->synonyms);
     g_string_chunk_free(builder->keys);
-    GString *block = builder->strings;
-    g_strlcpy(block->str, stamp, STAMP_SIZE);
-    const uint32_t count = builder->offsets->len / SEARCH_ITEM_STRINGS;
-    g_array_prepend_val(builder->offsets, count);
-    g_string_prepend_len(block, builder->offsets->data,
-                         (gssize)(builder->offsets->len * sizeof count));
-    g_array_unref(builder->offsets);
+    GVariant *const members[] = {packed_from_array("au", builder->offsets),
+                                 packed_from_strings(builder->strings),
+                                 packed_from_array("a(uuu)", builder->standings),
+                                 word_builder_end(builder->words), g_variant_new_string(stamp)};
     g_free(builder);
-    return g_string_free_to_bytes(block);
+    g_autoptr(GVariant) block =
+        g_variant_ref_sink(g_variant_new_tuple(members, G_N_ELEMENTS(members)));
+    return g_variant_get_data_as_bytes(block);
+}
+
+struct indexer {
+    struct search_builder *builder;
+    enum search_kind kind;
+    GAsyncQueue *cores; /* loaded cores; a pointer to the indexer ends the queue */
+};
+
+static void *index_cores(void *data)
+{
+    const struct indexer *indexer = data;
+    for (const void *core; (core = g_async_queue_pop(indexer->cores)) != indexer;) {
+        search_builder_add_core(indexer->builder, core, indexer->kind, ORIGIN_KERNEL);
+    }
+    return NULL;
+}
+
+/* One core is indexed while the next is loaded. */
+GBytes *search_index_build_all(struct catalog *catalog, enum search_kind kind, const char *stamp)
+{
+    g_autoptr(GAsyncQueue) cores = g_async_queue_new();
+    struct indexer indexer = {search_builder_new(), kind, cores};
+    GThread *thread = g_thread_try_new("index", index_cores, &indexer, NULL);
+    g_auto(GStrv) names = catalog_core_names(catalog);
+    for (char **name = names; *name; name++) {
+        const struct core *core = catalog_core(catalog, *name, NULL);
+        catalog_load_fully(catalog, core);
+        g_async_queue_push(cores, (void *)core);
+    }
+    g_async_queue_push(cores, &indexer);
+    if (thread) {
+        g_thread_join(thread);
+    } else {
+        index_cores(&indexer);
+    }
+    return search_builder_end(indexer.builder, stamp);
 }
 
 bool search_index_open(struct search_index *index, GBytes *block, const char *stamp)
 {
-    size_t size = 0;
-    const uint32_t *words = g_bytes_get_data(block, &size);
-    if (size < sizeof *words) {
+    /* GLib would copy any other, and the view would outlive the copy. */
+    g_assert((uintptr_t)g_bytes_get_data(block, NULL) % sizeof(uint32_t) == 0);
+    g_autoptr(GVariant) tuple =
+        g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(BLOCK_TYPE), block, false));
+    size_t offset_count = 0, size = 0;
+    index->offsets = packed_array(tuple, 0, sizeof *index->offsets, &offset_count);
+    index->strings = packed_strings(tuple, 1, &size);
+    index->standings = packed_array(tuple, 2, sizeof *index->standings, &index->count);
+    g_autoptr(GVariant) words = g_variant_get_child_value(tuple, 3);
+    g_autoptr(GVariant) own_stamp = g_variant_get_child_value(tuple, 4);
+    if (!g_str_equal(g_variant_get_string(own_stamp, NULL), stamp) ||
+        offset_count != index->count * SEARCH_ITEM_STRINGS ||
+        !word_index_open(&index->words, words)) {
         return false;
     }
-    const uint64_t offset_count = (uint64_t)words[0] * SEARCH_ITEM_STRINGS;
-    if (size < (1 + offset_count) * sizeof *words + STAMP_SIZE) {
-        return false;
-    }
-    *index = (struct search_index){words[0], words + 1, (const char *)(words + 1 + offset_count)};
-    const size_t string_size = size - (size_t)(1 + offset_count) * sizeof *words;
-    if (index->strings[string_size - 1] || strcmp(index->strings, stamp) != 0) {
-        return false;
-    }
-    uint32_t last = 0;
+    bool is_sound = true;
     for (size_t i = 0; i < offset_count; i++) {
-        last = MAX(last, index->offsets[i]);
+        is_sound &= index->offsets[i] < size;
     }
-    return last < string_size;
+    for (size_t i = 0; i < index->count; i++) {
+        is_sound &= index->standings[i].text < index->words.text_count &&
+                    index->standings[i].first_synonym <= i;
+    }
+    return is_sound;
 }

@@ -340,8 +340,12 @@ static void stamp_file(GChecksum *sum, const char *path)
 char *core_index_stamp(struct core_index *index)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
-    stamp_file(sum, "/proc/self/exe");
-    stamp_file(sum, libpfm_path());
+    /* By what a package keeps from machine to machine, so that the built-in index holds on each. */
+    struct stat library = {0};
+    if (libpfm_path() && stat(libpfm_path(), &library) == 0) {
+        const int64_t facts[] = {library.st_size, library.st_mtim.tv_sec};
+        g_checksum_update(sum, (const guchar *)facts, sizeof facts);
+    }
     g_auto(GStrv) folders = imported_folders();
     for (char **folder = folders; *folder; folder++) {
         g_auto(GStrv) files = folder_list(*folder);

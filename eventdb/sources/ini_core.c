@@ -64,6 +64,7 @@ enum section {
     SECTION_SKIPPED,
     SECTION_LITERALS,
     SECTION_EVENT,
+    SECTION_KNOWN_EVENT, /* an imported one that the core has already */
     SECTION_METRIC,
     SECTION_FORMULA, /* an imported metric that fills one which had only a name */
     SECTION_GROUP,
@@ -112,7 +113,7 @@ static void start_event(struct ini_core *reader, const char *name)
     const bool adds = reader->origin == ORIGIN_IMPORTED;
     struct event *event = adds ? (struct event *)core_find_event(reader->core, name)
                                : core_own_event(reader->core, name);
-    reader->section = event && adds ? SECTION_SKIPPED : SECTION_EVENT;
+    reader->section = event && adds ? SECTION_KNOWN_EVENT : SECTION_EVENT;
     if (!event) {
         event = core_add_event(reader->core, name, &EVENT_BLANK);
         if (event->base && !adds) {
@@ -289,6 +290,11 @@ static bool visit(const struct ini_entry *entry, void *context, GError **error)
         return set_literal(reader, entry, error);
     case SECTION_EVENT:
         return set_event_key(reader, entry, error);
+    case SECTION_KNOWN_EVENT:
+        if (g_str_equal(entry->key, "description")) {
+            core_add_other_description(reader->core, reader->event, entry->value);
+        }
+        return true;
     case SECTION_FORMULA:
         /* The built-in scale of 100 is for a fraction, not for a formula with its own unit. */
         if (g_str_equal(entry->key, "unit")) {

@@ -204,6 +204,7 @@ static void add_event(struct libpfm_walk *walk, const char *mask, const char *de
     struct event *known = (struct event *)core_find_event(walk->core, walk->name->str);
     if (known) {
         known->origins |= ORIGIN_LIBPFM;
+        core_add_other_description(walk->core, known, description ? description : "");
         return;
     }
     struct event *event = core_add_event(walk->core, walk->name->str, &EVENT_BLANK);

@@ -119,6 +119,7 @@ void merge_events(struct core *core, guint first)
             g_autofree char *aliases = g_strconcat(equal->aliases, " ", event->name, NULL);
             equal->aliases = core_keep(core, g_strchug(aliases));
             equal->origins |= event->origins;
+            core_add_other_description(core, equal, event->description);
             core_remove_event(core, i);
         } else if (keeps_synonyms) {
             take_constraints(core, event, same_code, equal);

@@ -92,8 +92,8 @@ def test_the_host_lists_every_source_and_what_it_can_count(skylake):
 
 
 def test_queries_narrow_and_rank():
-    assert names("--core", "a53", "refill (l1d | l2d) !tlb") == [
-        "L1D_CACHE_REFILL", "L2D_CACHE_REFILL"]
+    assert set(names("--core", "a53", "name:refill (l1d | l2d) !tlb")) == {
+        "L1D_CACHE_REFILL", "L2D_CACHE_REFILL"}
     assert names("--core", "a53", "code:0x11") == names("--core", "a53", "counter:cycle") == [
         "CPU_CYCLES"]
     assert names("--core", "a53", "l1d_cache")[0] == "L1D_CACHE"

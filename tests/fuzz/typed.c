@@ -117,7 +117,7 @@ static bool run_text(struct search *search, const char *text, GError **error)
     return query != NULL;
 }
 
-/* A query that parses divides the items between itself and its negation. */
+/* In brackets, where no word is given up, a query divides the items with its negation. */
 void fuzz_query(const char *data, size_t size G_GNUC_UNUSED)
 {
     static struct search *search;
@@ -129,7 +129,9 @@ void fuzz_query(const char *data, size_t size G_GNUC_UNUSED)
         item_count = search_hit_count(search);
     }
     GError *error = NULL;
-    if (fuzz_check_result(run_text(search, data, &error), &error)) {
+    g_autofree char *bracketed = g_strdup_printf("(%s)", data);
+    if (fuzz_check_result(run_text(search, data, &error), &error) &&
+        run_text(search, bracketed, NULL)) {
         const size_t hits = search_hit_count(search);
         g_autofree char *negation = g_strdup_printf("!(%s)", data);
         g_assert_true(!run_text(search, negation, NULL) ||
@@ -139,16 +141,15 @@ void fuzz_query(const char *data, size_t size G_GNUC_UNUSED)
 
 void fuzz_index(const char *data, size_t size)
 {
-    g_autoptr(GBytes) block = g_bytes_new(data, size);
-    struct search_index index;
-    if (!search_index_open(&index, block, "stamp")) {
+    struct search *search = search_new_of_block(g_bytes_new(data, size), "stamp");
+    if (!search) {
         return;
     }
-    struct query *query = query_parse("a | name:b | tag:c | code:1 | counter:0 | group:1", NULL);
-    for (size_t i = 0; i < index.count; i++) {
-        const struct search_item item = search_index_item(&index, i);
-        query_rank(query, &item.subject);
-        g_assert_true(strlen(item.listing.description) < size);
+    for (size_t i = 0; i < search_hit_count(search); i++) {
+        g_assert_true(strlen(search_hit(search, i).description) < size);
     }
-    query_free(query);
+    run_text(search, "a | cache miss | \"a\" | name:b | tag:c | code:1 | counter:0 | group:1",
+             NULL);
+    run_text(search, "data cache zebra", NULL);
+    search_free(search);
 }

@@ -43,7 +43,7 @@ def test_the_package_has_the_terms_of_what_is_in_it(products):
     subprocess.run(["dpkg-deb", "--extract", products / "hwtop.deb", "root"], check=True)
     text = Path("root/usr/share/doc/hwtop/copyright").read_text()
     assert text.startswith((ROOT / "LICENSE").read_text())
-    assert debians_terms("libiberty-dev") in text
+    assert debians_terms("libiberty-dev") in text and debians_terms("libpfm4") in text
     assert "libglib" not in text and "No Debian package" not in text
 
 

@@ -1,46 +1,53 @@
 #include "tests/unit/support/unit.h"
 
-#include "eventdb/browser/query.h"
+#include "eventdb/browser/search.h"
 
-static const struct query_subject REFILL = {
-    .names = " l1d_cache_refill cache-misses ",
-    .text = " l1d_cache_refill cache-misses cache l1d \nlines brought into the level 1 cache",
-    .tags = " cache l1d ",
-    .codes = " 11 111 ",
-    .counters = " 0 1 fixed2 ",
-    .groups = " 7 pm_flush "};
-
-static enum query_rank rank(const char *text, const struct query_subject *subject)
+static bool matches(const char *text, const struct search_entry *entry)
 {
     struct query *query = query_parse(text, NULL);
     assert_non_null(query);
-    const enum query_rank result = query_rank(query, subject);
+    g_autofree bool *is_match = search_entries(entry, 1, query);
     query_free(query);
-    return result;
+    return *is_match;
 }
 
-static void matches_and_ranks(void **state G_GNUC_UNUSED)
+static void words_match_in_any_form(void **state G_GNUC_UNUSED)
 {
     static const struct {
-        const char *text;
-        enum query_rank rank;
-    } CASES[] = {{"L1D_CACHE_REFILL", QUERY_IS_NAME},
-                 {"cache-misses", QUERY_IS_NAME},
-                 {"refill (l1d|l2d) !tlb", QUERY_SOME_IN_NAME},
-                 {"refill l1d", QUERY_ALL_IN_NAME},
-                 {"refill brought", QUERY_SOME_IN_NAME},
-                 {"", QUERY_ELSEWHERE},
-                 {"\"LEVEL 1\"", QUERY_ELSEWHERE},
-                 {"\"1 level\"", QUERY_NO_MATCH},
-                 {"name:brought", QUERY_NO_MATCH},
-                 {"tag:l1d counter:fixed2 group:7 group:PM_FLUSH", QUERY_ELSEWHERE},
-                 {"tag:l1 | counter:2 | group:77", QUERY_NO_MATCH},
-                 {"code:0x11 code:17 code:0x0111 code:r11", QUERY_ELSEWHERE},
-                 {"code:11 | code:0x1", QUERY_NO_MATCH},
-                 {"sched:sched_switch", QUERY_NO_MATCH}};
+        const char *query;
+        struct search_entry entry;
+        bool matches;
+    } CASES[] = {{"", {"A", "", ""}, true},
+                 {"misses", {"A", "", "It missed"}, true},
+                 {"speculative", {"A", "", "speculatively"}, true},
+                 {"dropped retries", {"A", "", "Drop a retry"}, true},
+                 {"write-back", {"A", "", "writebacks"}, true},
+                 {"writeback", {"A", "", "Lines written back"}, true},
+                 {"write back", {"L2_WB", "", ""}, true},
+                 {"mispredict", {"BR_MIS_PRED", "", ""}, true},
+                 {"mispredictions", {"PM_BR_MPRED_CR", "", ""}, true},
+                 {"speculative loads", {"LD_SPEC", "", ""}, true},
+                 {"i-cache", {"L1I_CACHE", "", ""}, true},
+                 {"icache", {"L1D_CACHE", "", ""}, false},
+                 {"SIMD", {"ASE_SPEC", "", ""}, true},
+                 {"floating point", {"PM_FPU0_FIN", "", ""}, true},
+                 {"number of the stalls", {"STALL", "", ""}, true},
+                 {"the", {"STALL", "", ""}, false},
+                 {"refi", {"A", "", "refills"}, true},
+                 {"efil", {"REFILL", "", ""}, true},
+                 {"efil", {"A", "", "refills"}, false},
+                 {"stall zebra", {"STALL", "", ""}, false},
+                 {"!mispredict", {"BR_MIS_PRED", "", ""}, false},
+                 {"\"LEVEL 1\"", {"A", "", "the level 1 cache"}, true},
+                 {"\"1 level\"", {"A", "", "the level 1 cache"}, false},
+                 {"\"l1\"", {"A", "", "the level 1 cache"}, false},
+                 {"name:level", {"A", "", "the level 1 cache"}, false},
+                 {"name:other", {"A", "another", ""}, true},
+                 {"sched:sched_switch", {"sched:sched_waking", "", ""}, false},
+                 {"ARITH:DIV", {"ARITH.DIV", "", ""}, true}};
     for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
-        if (rank(CASES[i].text, &REFILL) != CASES[i].rank) {
-            fail_msg("%s ranks %d", CASES[i].text, rank(CASES[i].text, &REFILL));
+        if (matches(CASES[i].query, &CASES[i].entry) != CASES[i].matches) {
+            fail_msg("%s is wrong for %s", CASES[i].query, CASES[i].entry.name);
         }
     }
 }
@@ -95,17 +102,17 @@ static bool append_random(GString *text, GRand *random, int level, int depth)
 static void follows_boolean_logic(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    const struct query_subject only_x = {"", "x", "", "", "", ""};
+    const struct search_entry only_x = {"x", "", ""};
     for (int i = 0; i < 2000; i++) {
         g_autoptr(GString) text = g_string_new(NULL);
         const bool expected = append_random(text, random, 0, 4);
-        assert_int_equal(rank(text->str, &only_x) != QUERY_NO_MATCH, expected);
+        assert_int_equal(matches(text->str, &only_x), expected);
     }
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(matches_and_ranks),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(words_match_in_any_form),
                                        cmocka_unit_test(errors_give_column_and_cause),
                                        cmocka_unit_test(follows_boolean_logic)};
     return cmocka_run_group_tests(tests, NULL, NULL);
