@@ -45,6 +45,11 @@ def test_search_narrows_as_you_type_and_a_broken_query_keeps_the_hits():
         screen.wait_for(r"\[Events 59\]")
 
 
+def test_a_miss_offers_the_nearest_words_and_rows():
+    with browse("--core", "a53", "l2 cahce miss") as screen:
+        screen.wait_for(r"nothing has 'cahce'; did you mean cache\?(.|\n)*^─ L2D_CACHE_REFILL ─")
+
+
 def test_the_export_is_what_list_prints():
     query = "refill (l1d | l2d) !tlb"
     with browse("--core", "a57", query) as screen:

@@ -205,6 +205,8 @@ static void draw_header(struct events *events, struct area line)
     area_take_left(&line, 2);
     if (events->query_error) {
         draw_put(&line, ROLE_ERROR, events->query_error->message);
+    } else if (search_note(events->searches[events->kind])) {
+        draw_put(&line, ROLE_WARNING, search_note(events->searches[events->kind]));
     } else if (events->searched) {
         picker_describe(events->picker, &line);
     } else {
