@@ -1,6 +1,7 @@
 #include "base/number.h"
 
 #include <glib.h>
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <time.h>
@@ -24,19 +25,46 @@ static const uint64_t powers_of_ten[] = {
     1000000000000000,
 };
 
-/* Prints two digits for each division, since each division has to wait for the one before. */
-static char *print_digits(char *out, uint64_t number, int digits)
+enum {
+    WORD_DIGITS = 8,
+    WORD_LIMIT = 100000000
+};
+
+/* The eight digits of a number below WORD_LIMIT as bytes from 0 to 9, the first in the lowest. Each
+ * step halves all groups of digits at once, and divides by multiplying. */
+static inline uint64_t digit_word(uint64_t number)
 {
-    char *at = out + digits;
-    for (*at = '\0'; at - out >= 2; number /= 100) {
-        const unsigned pair = (unsigned)(number % 100);
-        *--at = (char)('0' + pair % 10);
-        *--at = (char)('0' + pair / 10);
-    }
-    if (at > out) {
-        *out = (char)('0' + number % 10);
-    }
+    const uint64_t fours = number / 10000 | number % 10000 << 32;
+    const uint64_t hundreds = fours * 10486 >> 20 & 0x7f0000007f;
+    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    const uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (twos - 10 * tens) << 8;
+}
+
+/* Prints the last `digits` of such a word, 1 or more. It writes eight bytes, and then the NUL. */
+static inline char *print_word(char *out, uint64_t word, int digits)
+{
+    const uint64_t text =
+        GUINT64_TO_LE((word | 0x3030303030303030) >> CHAR_BIT * (WORD_DIGITS - digits));
+    memcpy(out, &text, sizeof text);
+    out[digits] = '\0';
     return out + digits;
+}
+
+/* With leading zeroes, up to 16 digits. */
+static inline char *print_digits(char *out, uint64_t number, int digits)
+{
+    if (digits > WORD_DIGITS) {
+        out = print_word(out, digit_word(number / WORD_LIMIT), digits - WORD_DIGITS);
+    }
+    return print_word(out, digit_word(number % WORD_LIMIT), MIN(digits, WORD_DIGITS));
+}
+
+/* Without leading zeroes, for a number below WORD_LIMIT. */
+static inline char *print_first_word(char *out, uint64_t number)
+{
+    const uint64_t word = digit_word(number), last_digit = UINT64_C(1) << 56;
+    return print_word(out, word, WORD_DIGITS - __builtin_ctzll(word | last_digit) / CHAR_BIT);
 }
 
 static int count_digits(uint64_t number)
@@ -51,14 +79,22 @@ static int count_digits(uint64_t number)
 /* printf would be most of the cost of a row, so the common cases do without it. */
 char *number_print_count(char *out, uint64_t count)
 {
-    return print_digits(out, count, count_digits(count));
+    const uint64_t high = count / WORD_LIMIT;
+    if (high == 0) {
+        return print_first_word(out, count);
+    }
+    out = high < WORD_LIMIT ? print_first_word(out, high)
+                            : print_word(print_first_word(out, high / WORD_LIMIT),
+                                         digit_word(high % WORD_LIMIT), WORD_DIGITS);
+    return print_word(out, digit_word(count - high * WORD_LIMIT), WORD_DIGITS);
 }
 
 static char *print_fixed(char *out, uint64_t scaled, int decimals)
 {
-    out = number_print_count(out, scaled / powers_of_ten[decimals]);
+    const uint64_t one = powers_of_ten[decimals], whole = scaled < one ? 0 : scaled / one;
+    out = number_print_count(out, whole);
     *out++ = '.';
-    return print_digits(out, scaled % powers_of_ten[decimals], decimals);
+    return print_digits(out, scaled - whole * one, decimals);
 }
 
 /* `out` is the end of a number with a point. */

@@ -19,10 +19,21 @@ enum {
     NUMBER_SIZE = 48
 };
 
-/* Each prints at `out`, ends with NUL, and returns the address of the NUL. */
+/* Each prints at `out`, ends with NUL, and returns the address of the NUL. It may overwrite seven
+ * bytes after that. */
 char *number_print_count(char *out, uint64_t count);
 /* Whole numbers up to 2^64 exactly; others to at least 12 digits, without trailing zeros. */
 char *number_print(char *out, long double number);
+/* The same, for the many numbers of a long output. Most are small whole counts, and on x86 passing
+ * a long double to a function costs as much as printing one. */
+static inline char *number_print_inline(char *out, long double number)
+{
+    const double real = (double)number;
+    return real >= 0 && real < 1e12 && (double)(int64_t)real == real
+               ? number_print_count(out, (uint64_t)(int64_t)real)
+               : number_print(out, number);
+}
+
 /* With `decimals` places, 1 to 9. */
 char *number_print_fixed(char *out, double number, int decimals);
 /* Nanoseconds as seconds with `decimals` places, 1 to 9. */

@@ -9,9 +9,8 @@
 
 void field_append_number(GString *out, long double number)
 {
-    char text[NUMBER_SIZE];
     if (!isnan(number)) {
-        g_string_append_len(out, text, number_print(text, number) - text);
+        field_commit(out, number_print_inline(field_reserve(out, NUMBER_SIZE), number));
     }
 }
 

@@ -4,6 +4,23 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* For writing straight to memory: the end of `out`, with room for `size` more bytes and a NUL. */
+static inline char *field_reserve(GString *out, size_t size)
+{
+    if (out->allocated_len - out->len <= size) {
+        const size_t length = out->len;
+        g_string_truncate(g_string_set_size(out, length + size), length);
+    }
+    return out->str + out->len;
+}
+
+/* Takes what was written there, up to `end`. */
+static inline void field_commit(GString *out, char *end)
+{
+    *end = '\0';
+    out->len = (size_t)(end - out->str);
+}
+
 /* Nothing for NaN. */
 void field_append_number(GString *out, long double number);
 /* Outside text as a JSON string. */

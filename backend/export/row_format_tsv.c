@@ -17,12 +17,18 @@ static void append_names(GString *out, enum row_column last)
     }
 }
 
+static char *put_text(char *at, const char *text)
+{
+    at = stpcpy(at, text);
+    *at = '\t';
+    return at + 1;
+}
+
 static void append_scope(GString *out, const struct report *report, const struct scope *scope)
 {
     row_format_append_time(out, report);
     g_string_append_c(out, '\t');
-    g_string_append(out, scope_kind_name(scope->kind));
-    g_string_append_c(out, '\t');
+    field_commit(out, put_text(field_reserve(out, NUMBER_SIZE), scope_kind_name(scope->kind)));
     if (scope->id != SCOPE_NO_ID) {
         field_append_number(out, scope->id);
     }
@@ -40,12 +46,16 @@ static void end_line(const struct writer *writer, const char *caches, GString *o
     g_string_append_c(out, '\n');
 }
 
-/* The name, then a NUL, then the unit. */
-static void make_label(const struct row *row, GString *out)
+static void make_name(const struct row *row, GString *out)
 {
     table_text_append_field(out, row->name);
-    g_string_append_c(out, '\0');
+}
+
+/* The unit, then a NUL, then the name. */
+static void make_label(const struct row *row, GString *out)
+{
     table_text_append_field(out, row->unit);
+    make_name(row, g_string_append_c(out, '\0'));
 }
 
 static void append_times(const struct run_times *times, GString *out)
@@ -74,57 +84,65 @@ static void append_header(const struct writer *writer, GString *out)
     end_line(writer, row_column_name(COLUMN_CACHES), out);
 }
 
-static char *put_text(char *at, const char *text)
+static inline char *put_number(char *at, long double number, bool is_there)
 {
-    at = stpcpy(at, text);
+    at = is_there ? number_print_inline(at, number) : at;
     *at = '\t';
     return at + 1;
 }
 
-/* Most numbers are small whole counts. Those skip number_print, because on x86 passing a long
- * double to a function costs as much as printing the count. */
-static inline char *put_number(char *at, long double number, bool is_there)
+/* The columns from the coverage to the domain, which most rows share with the one before. */
+struct trust {
+    double coverage;
+    enum status status;
+    unsigned domains;
+    size_t size; /* 0 before the first row */
+    char text[2 * NUMBER_SIZE];
+};
+
+static void update_trust(struct trust *trust, const struct value *value)
 {
-    const double real = (double)number;
-    if (is_there && real >= 0 && real < 1e12 && (double)(int64_t)real == real) {
-        at = number_print_count(at, (uint64_t)(int64_t)real);
-    } else if (is_there) {
-        at = number_print(at, number);
+    if (trust->size > 0 && trust->coverage == value->coverage && trust->status == value->status &&
+        trust->domains == value->domains) {
+        return;
     }
-    *at = '\t';
-    return at + 1;
+    trust->coverage = value->coverage;
+    trust->status = value->status;
+    trust->domains = value->domains;
+    char *at = put_number(trust->text, value->coverage, !isnan(value->coverage));
+    at = put_text(put_text(at, status_name(value->status)), domain_letters(value->domains));
+    trust->size = (size_t)(at - trust->text);
 }
 
 /* With thousands of threads this is most of hwtop's own work, so it writes straight to memory. */
 static void append_row(const struct writer *writer, const GString *label, const struct value *value,
-                       GString *out)
+                       const struct trust *trust, GString *out)
 {
-    const size_t start = out->len;
-    g_string_set_size(out, start + writer->prefix->len + label->len + writer->suffix->len +
-                               4 * (size_t)NUMBER_SIZE);
-    char *at = mempcpy(out->str + start, writer->prefix->str, writer->prefix->len);
-    const char *name = at;
-    at = put_text(at, label->str);
-    const char *unit = label->str + (at - name);
+    char *at = field_reserve(out, writer->prefix->len + label->len + writer->suffix->len +
+                                      2 * (size_t)NUMBER_SIZE + sizeof trust->text);
+    const size_t unit_size = *label->str ? strlen(label->str) : 0;
+    at = mempcpy(at, writer->prefix->str, writer->prefix->len);
+    at = mempcpy(at, label->str + unit_size + 1, label->len - unit_size - 1);
+    *at++ = '\t';
     at = put_number(at, value->number, status_has_number(value->status));
-    at = put_text(at, unit);
+    at = unit_size ? mempcpy(at, label->str, unit_size) : at;
+    *at++ = '\t';
     at = put_number(at, value->rate, !isnan(value->rate));
-    at = put_number(at, value->coverage, !isnan(value->coverage));
-    at = put_text(at, status_name(value->status));
-    at = put_text(at, domain_letters(value->domains));
-    at = mempcpy(at, writer->suffix->str, writer->suffix->len);
-    g_string_truncate(out, (size_t)(at - out->str));
+    memcpy(at, trust->text, sizeof trust->text); /* a fixed size needs no call */
+    field_commit(out, mempcpy(at + trust->size, writer->suffix->str, writer->suffix->len));
 }
 
 static void append_rows(struct writer *writer, const struct report *report, GString *out)
 {
     table_text_append_field(g_string_truncate(writer->suffix, 0), report->phase);
+    struct trust trust = {0};
     for (size_t scope = 0; scope < report->scope_count; scope++) {
         append_scope(g_string_truncate(writer->prefix, 0), report,
                      report->ops->scope(report, scope));
         for (size_t row = 0; row < writer->labels->len; row++) {
             const struct value value = report->ops->value(report, scope, row);
-            append_row(writer, writer_label(writer, row), &value, out);
+            update_trust(&trust, &value);
+            append_row(writer, writer_label(writer, row), &value, &trust, out);
             if (writer->options.has_spread) {
                 field_append_number(g_string_append_c(out, '\t'),
                                     row_format_deviation(report, row));
@@ -190,4 +208,4 @@ static void append_wide_rows(struct writer *writer, const struct report *report,
 }
 
 const struct row_format row_format_wide = {
-    .header = append_wide_header, .label = make_label, .rows = append_wide_rows};
+    .header = append_wide_header, .label = make_name, .rows = append_wide_rows};

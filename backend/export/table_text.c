@@ -14,6 +14,9 @@ enum {
 
 void table_text_append_field(GString *out, const char *text)
 {
+    if (!*text) {
+        return;
+    }
     /* A leading quote would make a CSV reader swallow the fields after it. */
     const char first = g_ascii_isalnum(*text) ? 0 : text[strspn(text, " ")];
     if (first && strchr("=+-@\"", first)) {
@@ -23,14 +26,14 @@ void table_text_append_field(GString *out, const char *text)
 }
 
 /* Line 0 is the header, and line 1 the table's first row. */
-static struct cell cell_at(const struct table *table, size_t line, size_t column)
+static inline struct cell cell_at(const struct table *table, size_t line, size_t column)
 {
     return line == 0 ? cell_text(table->columns[column]) : table->cell(table, line - 1, column);
 }
 
 typedef void text_appender(GString *out, const char *text);
 
-static void append_cell(GString *out, struct cell cell, text_appender *append_text)
+static inline void append_cell(GString *out, struct cell cell, text_appender *append_text)
 {
     if (cell.kind == CELL_TEXT) {
         append_text(out, cell.text);

@@ -1,5 +1,6 @@
 #include "backend/export/row_format.h"
 
+#include "backend/export/field.h"
 #include "base/number.h"
 
 #include <math.h>
@@ -84,13 +85,9 @@ void writer_end(struct writer *writer, GString *out)
 
 void row_format_append_time(GString *out, const struct report *report)
 {
-    char text[NUMBER_SIZE];
-    if (report->schema->axis == AXIS_TIME) {
-        number_print_seconds(text, report->end, 6);
-    } else {
-        number_print_count(text, report->end);
-    }
-    g_string_append(out, text);
+    char *at = field_reserve(out, NUMBER_SIZE);
+    field_commit(out, report->schema->axis == AXIS_TIME ? number_print_seconds(at, report->end, 6)
+                                                        : number_print_count(at, report->end));
 }
 
 double row_format_call_deviation(const struct report *report, size_t scope, size_t row)

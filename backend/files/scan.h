@@ -44,8 +44,14 @@ static inline char *scan_word(char **at)
 /* The end of the decimal digits at `at`; NULL when there are none, or they pass 64 bits. */
 static inline char *scan_decimal(const char *at, uint64_t *count)
 {
+    enum {
+        SAFE_DIGITS = 19
+    };
     const char *start = at;
     uint64_t sum = 0;
+    for (; scan_is_digit(*at) && at - start < SAFE_DIGITS; at++) {
+        sum = 10 * sum + (uint64_t)(*at - '0');
+    }
     for (; scan_is_digit(*at); at++) {
         if (__builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, *at - '0', &sum)) {
             return NULL;

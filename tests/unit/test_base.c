@@ -66,6 +66,23 @@ static void printed_numbers_read_back(void **state G_GNUC_UNUSED)
     }
 }
 
+static void counts_are_as_printf_has_them(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    uint64_t power = 1;
+    for (int i = 0; i < 20000; i++) {
+        const uint64_t any = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random);
+        power = power > UINT64_MAX / 10 ? 1 : 10 * power;
+        const uint64_t counts[] = {any >> i % 64, (uint64_t)i, power, power - 1, UINT64_MAX};
+        for (size_t k = 0; k < G_N_ELEMENTS(counts); k++) {
+            char text[NUMBER_SIZE], wanted[NUMBER_SIZE];
+            const int length = g_snprintf(wanted, sizeof wanted, "%" G_GUINT64_FORMAT, counts[k]);
+            assert_int_equal(number_print_count(text, counts[k]) - text, length);
+            assert_string_equal(text, wanted);
+        }
+    }
+}
+
 static void suggests_near_names(void **state G_GNUC_UNUSED)
 {
     struct suggestions near = {.wrong = "cylces"};
@@ -95,9 +112,13 @@ static void expands_job_paths(void **state G_GNUC_UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(escapes_what_could_harm),   cmocka_unit_test(prints_numbers),
-        cmocka_unit_test(printed_numbers_read_back), cmocka_unit_test(suggests_near_names),
-        cmocka_unit_test(refuses_an_endless_file),   cmocka_unit_test(expands_job_paths),
+        cmocka_unit_test(escapes_what_could_harm),
+        cmocka_unit_test(prints_numbers),
+        cmocka_unit_test(printed_numbers_read_back),
+        cmocka_unit_test(counts_are_as_printf_has_them),
+        cmocka_unit_test(suggests_near_names),
+        cmocka_unit_test(refuses_an_endless_file),
+        cmocka_unit_test(expands_job_paths),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
