@@ -9,7 +9,7 @@
 
 struct profile {
     size_t event_count, slot_count;
-    size_t *slots; /* or NULL, where each event has its own */
+    const struct profile_derivation *derivation; /* or NULL, where each event has its own slot */
     bool keeps_samples, has_whole_stacks;
 
     struct stacks *stacks;
@@ -62,14 +62,11 @@ struct profile *profile_new(size_t event_count)
     return profile;
 }
 
-struct profile *profile_new_packed(size_t event_count, size_t *slots)
+struct profile *profile_new_derived(size_t slot_count, const struct profile_derivation *derivation)
 {
-    struct profile *profile = profile_new(event_count);
-    profile->slots = slots;
-    profile->slot_count = 0;
-    for (size_t i = 0; i < event_count; i++) {
-        profile->slot_count = MAX(profile->slot_count, slots[i] + 1);
-    }
+    struct profile *profile = profile_new(slot_count);
+    profile->derivation = derivation;
+    profile->keeps_samples = true;
     return profile;
 }
 
@@ -101,7 +98,6 @@ void profile_free(struct profile *profile)
     g_ptr_array_unref(profile->calls);
     arena_clear(&profile->memory);
     stacks_unref(profile->stacks);
-    g_free(profile->slots);
     g_free(profile);
 }
 
@@ -144,7 +140,7 @@ struct profile_entry *profile_find(struct profile *profile, const struct stack *
 
 struct profile_call *profile_find_call(struct profile *profile, struct call_site site)
 {
-    g_assert(!profile->slots && !profile->keeps_samples);
+    g_assert(!profile->keeps_samples);
     struct profile_call *call = g_hash_table_lookup(profile->call_set, &site);
     if (!call) {
         call =
@@ -295,7 +291,7 @@ void profile_add_notices(const struct profile *profile, GPtrArray *notices)
 
 size_t profile_event_count(const struct profile *profile)
 {
-    return profile->event_count;
+    return profile->derivation ? profile->derivation->event_count : profile->event_count;
 }
 
 size_t profile_entry_count(const struct profile *profile)
@@ -311,13 +307,16 @@ const struct profile_entry *profile_entry(const struct profile *profile, size_t 
 uint64_t profile_count(const struct profile *profile, const struct profile_entry *entry,
                        size_t event)
 {
-    return entry->counts[profile->slots ? profile->slots[event] : event];
+    const struct profile_derivation *derivation = profile->derivation;
+    return derivation ? derivation->count(derivation, entry->counts, event, false)
+                      : entry->counts[event];
 }
 
 uint64_t profile_samples(const struct profile *profile, const struct profile_entry *entry,
                          size_t event)
 {
     g_assert(profile->keeps_samples);
-    return entry
-        ->counts[profile->slot_count / 2 + (profile->slots ? profile->slots[event] : event)];
+    const struct profile_derivation *derivation = profile->derivation;
+    return derivation ? derivation->count(derivation, entry->counts, event, true)
+                      : entry->counts[profile->event_count + event];
 }

@@ -11,7 +11,7 @@ struct profile;
 struct profile_entry {
     const struct stack *stack;
     const struct sampled_thread *thread; /* NULL when it is not known */
-    uint64_t counts[];                   /* one per event, or per slot in a packed profile */
+    uint64_t counts[];                   /* one per event, or per slot in a derived profile */
 };
 
 /* A tool that follows each call, as Callgrind does, gives its cost without the whole stack. A frame
@@ -33,10 +33,19 @@ struct profile_totals {
     uint64_t duration; /* of the frames that were added, in nanoseconds */
 };
 
+/* Embed it in a struct that has what `count` needs. Its owner may add events at any time. */
+struct profile_derivation {
+    size_t event_count;
+    /* An event's count, or the samples behind it, from an entry's slots. */
+    uint64_t (*count)(const struct profile_derivation *derivation, const uint64_t *slots,
+                      size_t event, bool of_samples);
+};
+
 /* These two have stacks of their own, for their maker to fill. */
 struct profile *profile_new(size_t event_count);
-/* For many events of which few differ: event i is kept in counts[slots[i]]. It takes `slots`. */
-struct profile *profile_new_packed(size_t event_count, size_t *slots);
+/* For many events that follow from a few numbers: each entry has `slot_count` of those. It keeps
+ * samples, and borrows `derivation`. */
+struct profile *profile_new_derived(size_t slot_count, const struct profile_derivation *derivation);
 /* For counts that were estimated from samples. Call it before the first entry. It doubles each
  * entry's counts: the second half has the number of samples behind each of the first. */
 void profile_keep_samples(struct profile *profile);
@@ -67,7 +76,7 @@ struct profile_entry *profile_find(struct profile *profile, const struct stack *
 struct profile_entry *profile_add(struct profile *profile, const struct stack *stack,
                                   const struct sampled_thread *thread);
 
-/* As profile_find. Not for a profile that is packed or keeps samples. */
+/* As profile_find. Not for a profile that keeps samples. */
 struct profile_call *profile_find_call(struct profile *profile, struct call_site site);
 size_t profile_call_count(const struct profile *profile);
 const struct profile_call *profile_call(const struct profile *profile, size_t index);

@@ -6,14 +6,13 @@
 
 #include <string.h>
 
-#define ADDRESS_SIZE sizeof "0xffffffffffffffff"
-
 struct dcpi {
     struct reader reader;
     const struct core *core;
     struct dcpi_file file;
     GHashTable *own_filters; /* the user's struct dcpi_filter, by name */
     GArray *sums;            /* struct column_sum, by counter */
+    struct profile_derivation derivation;
     bool is_read;
 };
 
@@ -118,80 +117,20 @@ static const struct column_sum *sum_at(const struct dcpi *dcpi, size_t counter)
     return &g_array_index(dcpi->sums, struct column_sum, counter);
 }
 
-static bool sums_agree(const struct column_sum *a, const struct column_sum *b)
+static uint64_t count_at_address(const struct profile_derivation *derivation, const uint64_t *slots,
+                                 size_t counter, bool of_samples)
 {
-    const size_t count = a->columns->len;
-    if (count == 0 || count != b->columns->len) {
-        return count == b->columns->len;
-    }
-    return a->filter.by_class == b->filter.by_class && takes_class(a, b->filter.class) &&
-           memcmp(a->columns->data, b->columns->data, count * sizeof(size_t)) == 0;
-}
-
-/* Counters that sum the same columns share one count in each profile entry, which saves memory: in
- * a given file most metrics have no column. `distinct` gets the sum behind each shared count. */
-static struct profile *new_profile(const struct dcpi *dcpi, GPtrArray *distinct)
-{
-    size_t *places = g_new0(size_t, dcpi->sums->len);
-    for (size_t i = 0; i < dcpi->sums->len; i++) {
-        while (places[i] < distinct->len &&
-               !sums_agree(distinct->pdata[places[i]], sum_at(dcpi, i))) {
-            places[i]++;
-        }
-        if (places[i] == distinct->len) {
-            g_ptr_array_add(distinct, (void *)sum_at(dcpi, i));
-        }
-    }
-    return profile_new_packed(dcpi->sums->len, places);
-}
-
-static void add_line(const struct dcpi_file *file, const struct column_sum *sum,
-                     const uint64_t *line, uint64_t *events, uint64_t *samples)
-{
-    for (size_t i = 0; takes_class(sum, line[DCPI_LINE_CLASS]) && i < sum->columns->len; i++) {
+    const struct dcpi *dcpi =
+        (const void *)((const char *)derivation - offsetof(struct dcpi, derivation));
+    const struct column_sum *sum = sum_at(dcpi, counter);
+    const uint64_t class =
+        dcpi->reader.setup->options.image ? slots[dcpi->file.columns->len] : ALPHA_OTHER;
+    uint64_t count = 0;
+    for (size_t i = 0; takes_class(sum, class) && i < sum->columns->len; i++) {
         const size_t column = g_array_index(sum->columns, size_t, i);
-        *events += line[DCPI_LINE_SAMPLES + column] * dcpi_file_column(file, column)->period;
-        *samples += line[DCPI_LINE_SAMPLES + column];
+        count += slots[column] * (of_samples ? 1 : dcpi_file_column(&dcpi->file, column)->period);
     }
-}
-
-/* Fills `room` from its end. printf would take longer than reading the line did. */
-static const char *print_address(char room[ADDRESS_SIZE], uint64_t address)
-{
-    char *at = room + ADDRESS_SIZE;
-    *--at = '\0';
-    do {
-        *--at = "0123456789abcdef"[address % 16];
-    } while (address /= 16);
-    *--at = 'x';
-    *--at = '0';
-    return at;
-}
-
-static struct profile *profile_of_addresses(const struct dcpi *dcpi)
-{
-    const struct dcpi_file *file = &dcpi->file;
-    g_autoptr(GPtrArray) distinct = g_ptr_array_new();
-    struct profile *profile = new_profile(dcpi, distinct);
-    profile_keep_samples(profile);
-    struct stacks *stacks = profile_stacks(profile);
-    uint64_t highest = 0;
-    for (size_t at = 0; at < file->lines->len; at += DCPI_LINE_SAMPLES + file->columns->len) {
-        const uint64_t *line = &g_array_index(file->lines, uint64_t, at);
-        char room[ADDRESS_SIZE];
-        const char *address = print_address(room, line[DCPI_LINE_ADDRESS]);
-        const bool is_new = line[DCPI_LINE_ADDRESS] > highest;
-        const struct place *place = (is_new ? places_add : places_find)(
-            stacks->places, address, file->name ? file->name : "");
-        struct profile_entry *entry =
-            (is_new ? profile_add : profile_find)(profile, stacks_of_place(stacks, place), NULL);
-        highest = MAX(highest, line[DCPI_LINE_ADDRESS]);
-        for (size_t i = 0; i < distinct->len; i++) {
-            add_line(file, distinct->pdata[i], line, &entry->counts[i],
-                     &entry->counts[distinct->len + i]);
-        }
-    }
-    return profile;
+    return count;
 }
 
 static void make_counters(struct dcpi *dcpi)
@@ -203,10 +142,7 @@ static void make_counters(struct dcpi *dcpi)
     add_metrics(dcpi);
     add_events(dcpi);
     add_own_filters(dcpi);
-    if (reader->setup->options.with_profile) {
-        g_clear_pointer(&reader->profile, profile_free);
-        reader->profile = profile_of_addresses(dcpi);
-    }
+    dcpi->derivation.event_count = dcpi->sums->len;
 }
 
 /* Where the item is FILTER or NAME=FILTER, keeps the filter and leaves just its name. */
@@ -285,10 +221,13 @@ struct reader *dcpi_open(struct reader_setup *setup, GError **error)
     struct dcpi *dcpi = g_new(struct dcpi, 1);
     *dcpi = (struct dcpi){.reader = {.ops = &ops, .setup = setup},
                           .core = core,
+                          .derivation.count = count_at_address,
                           .own_filters = text_table_new(g_free, g_free),
                           .sums = g_array_new(false, false, sizeof(struct column_sum))};
     g_array_set_clear_func(dcpi->sums, clear_sum);
-    const bool opened = dcpi_file_read(&dcpi->file, setup->input, core, &setup->options, error);
+    const bool opened =
+        dcpi_file_read(&dcpi->file, setup->input, core, &setup->options, &dcpi->derivation, error);
+    dcpi->reader.profile = dcpi->file.profile;
     if (opened) {
         make_counters(dcpi);
     }

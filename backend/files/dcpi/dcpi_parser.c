@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define ADDRESS_SIZE sizeof "0xffffffffffffffff"
+
 enum {
     MAX_COLUMNS = 4096
 };
@@ -16,7 +18,8 @@ struct dcpi_parser {
     struct input *input;
     const struct core *core;
     const struct file_options *options;
-    uint64_t text_start, text_size;
+    const struct profile_derivation *derivation;
+    uint64_t text_start, text_size, highest_address;
     uint64_t events; /* the sum over all columns; if it fits, so does any smaller sum */
     struct alpha_text *text;
     bool has_data;
@@ -91,36 +94,74 @@ static bool classify(struct dcpi_parser *parser, uint64_t address, enum alpha_cl
            input_fail(parser->input, error, "%s has no instruction at 0x%" PRIx64, image, address);
 }
 
+/* Fills `room` from its end. printf would take longer than reading the line did. */
+static const char *print_address(char room[ADDRESS_SIZE], uint64_t address)
+{
+    char *at = room + ADDRESS_SIZE;
+    *--at = '\0';
+    do {
+        *--at = "0123456789abcdef"[address % 16];
+    } while (address /= 16);
+    *--at = 'x';
+    *--at = '0';
+    return at;
+}
+
+/* Call it once all columns are known. */
+static void end_header(struct dcpi_parser *parser)
+{
+    if (!parser->has_data && parser->options->with_profile) {
+        parser->file->profile = profile_new_derived(
+            parser->file->columns->len + (parser->options->image != NULL), parser->derivation);
+    }
+    parser->has_data = true;
+}
+
+/* Addresses mostly rise, and a new one needs no search. */
+static uint64_t *find_slots(struct dcpi_parser *parser, uint64_t address)
+{
+    const struct dcpi_file *file = parser->file;
+    struct stacks *stacks = profile_stacks(file->profile);
+    const bool is_new = address > parser->highest_address;
+    char room[ADDRESS_SIZE];
+    const struct place *place = (is_new ? places_add : places_find)(
+        stacks->places, print_address(room, address), file->name ? file->name : "");
+    parser->highest_address = MAX(parser->highest_address, address);
+    return (is_new ? profile_add : profile_find)(file->profile, stacks_of_place(stacks, place),
+                                                 NULL)
+        ->counts;
+}
+
 static bool take_data(struct dcpi_parser *parser, char *at, GError **error)
 {
     struct dcpi_file *file = parser->file;
-    uint64_t line[DCPI_LINE_SAMPLES + MAX_COLUMNS];
+    uint64_t address = 0;
     enum alpha_class class = ALPHA_OTHER;
-    parser->has_data = true;
-    if (!scan_count(&at, &line[DCPI_LINE_ADDRESS])) {
+    end_header(parser);
+    if (!scan_count(&at, &address)) {
         return input_fail(parser->input, error, "'%.40s' is no address", scan_word(&at));
     }
-    if (parser->options->image && !classify(parser, line[DCPI_LINE_ADDRESS], &class, error)) {
+    if (parser->options->image && !classify(parser, address, &class, error)) {
         return false;
     }
-    line[DCPI_LINE_CLASS] = class;
+    uint64_t *slots = file->profile ? find_slots(parser, address) : NULL;
     size_t count = 0;
-    for (; count < file->columns->len && scan_count(&at, &line[DCPI_LINE_SAMPLES + count]);
-         count++) {
-        uint64_t *samples = &dcpi_file_column(file, count)->samples[class];
-        if (__builtin_add_overflow(*samples, line[DCPI_LINE_SAMPLES + count], samples)) {
+    for (uint64_t samples = 0; count < file->columns->len && scan_count(&at, &samples); count++) {
+        uint64_t *sum = &dcpi_file_column(file, count)->samples[class];
+        if (__builtin_add_overflow(*sum, samples, sum)) {
             return input_fail(parser->input, error, "the samples add up to more than 64 bits");
         }
+        if (slots) {
+            slots[count] += samples;
+        }
     }
-    if (count < file->columns->len || *at) {
-        return input_fail(parser->input, error,
-                          "an address takes %u whole numbers, one for each event line",
-                          file->columns->len);
+    if (slots && parser->options->image) {
+        slots[file->columns->len] = class;
     }
-    if (parser->options->with_profile) {
-        g_array_append_vals(file->lines, line, (guint)(DCPI_LINE_SAMPLES + count));
-    }
-    return true;
+    return (count == file->columns->len && !*at) ||
+           input_fail(parser->input, error,
+                      "an address takes %u whole numbers, one for each event line",
+                      file->columns->len);
 }
 
 static bool check_totals(const struct dcpi_parser *parser, GError **error)
@@ -147,6 +188,7 @@ static bool read_lines(struct dcpi_parser *parser, GError **error)
 {
     for (char *line = NULL; input_line(parser->input, &line, error);) {
         if (!line) {
+            end_header(parser);
             return check_totals(parser, error);
         }
         line = scan_blanks(line);
@@ -159,11 +201,12 @@ static bool read_lines(struct dcpi_parser *parser, GError **error)
 }
 
 bool dcpi_file_read(struct dcpi_file *file, struct input *input, const struct core *core,
-                    const struct file_options *options, GError **error)
+                    const struct file_options *options, const struct profile_derivation *derivation,
+                    GError **error)
 {
-    *file = (struct dcpi_file){.columns = g_array_new(false, false, sizeof(struct dcpi_column)),
-                               .lines = g_array_new(false, false, sizeof(uint64_t))};
-    struct dcpi_parser parser = {.file = file, .input = input, .core = core, .options = options};
+    *file = (struct dcpi_file){.columns = g_array_new(false, false, sizeof(struct dcpi_column))};
+    struct dcpi_parser parser = {
+        .file = file, .input = input, .core = core, .options = options, .derivation = derivation};
     const bool done = read_lines(&parser, error);
     g_clear_pointer(&parser.text, alpha_text_free);
     return done;
@@ -175,6 +218,5 @@ void dcpi_file_clear(struct dcpi_file *file)
         g_free(dcpi_file_column(file, i)->name);
     }
     g_array_unref(file->columns);
-    g_array_unref(file->lines);
     g_free(file->name);
 }
