@@ -31,24 +31,41 @@ struct merge {
     struct sample_batch batch;
 };
 
-static bool are_alike(const struct counter *a, const struct counter *b)
+static guint hash_counter(gconstpointer counter)
 {
+    return g_str_hash(((const struct counter *)counter)->name);
+}
+
+static gboolean are_alike(gconstpointer first, gconstpointer second)
+{
+    const struct counter *a = first, *b = second;
     return g_str_equal(a->name, b->name) && a->is_scaled == b->is_scaled &&
            g_strcmp0(a->caches, b->caches) == 0 &&
            (a->status == STATUS_SIMULATED) == (b->status == STATUS_SIMULATED);
 }
 
-/* An event that is counted in two groups has two counters with one name. The search starts at
- * `place`, so that files with the same groups are matched group by group. */
-static size_t find_counter(const struct schema *schema, const struct counter *wanted, size_t place)
+/* For each counter of `wanted`, its place in `schema`, or NO_COUNTER. Free with g_free.
+ * An event that is counted in two groups has two counters with one name. Those are taken in turn,
+ * so that files with the same groups are matched group by group. */
+static size_t *find_counters(const struct schema *schema, const struct schema *wanted)
 {
-    for (size_t step = 0; step < schema->counters->len; step++) {
-        const size_t index = (place + step) % schema->counters->len;
-        if (are_alike(schema_counter(schema, index), wanted)) {
-            return index;
+    /* Each of these holds 1 + a place. */
+    g_autoptr(GHashTable) next_alike = g_hash_table_new(hash_counter, are_alike);
+    g_autofree size_t *later = g_new(size_t, schema->counters->len + 1);
+    for (size_t i = schema->counters->len; i-- > 0;) {
+        later[i] = GPOINTER_TO_SIZE(g_hash_table_lookup(next_alike, schema_counter(schema, i)));
+        g_hash_table_insert(next_alike, schema_counter(schema, i), GSIZE_TO_POINTER(i + 1));
+    }
+    size_t *places = g_new0(size_t, wanted->counters->len + 1);
+    for (size_t i = 0; i < wanted->counters->len; i++) {
+        struct counter *counter = schema_counter(wanted, i);
+        const size_t found = GPOINTER_TO_SIZE(g_hash_table_lookup(next_alike, counter));
+        places[i] = found ? found - 1 : NO_COUNTER;
+        if (found && later[found - 1]) {
+            g_hash_table_insert(next_alike, counter, GSIZE_TO_POINTER(later[found - 1]));
         }
     }
-    return NO_COUNTER;
+    return places;
 }
 
 static void map_counters(struct merge *merge, struct merged_source *member,
@@ -58,10 +75,10 @@ static void map_counters(struct merge *merge, struct merged_source *member,
     schema_ref(schema);
     schema_unref(member->mapped);
     member->mapped = schema;
-    member->counters = g_renew(size_t, member->counters, merged->counters->len);
+    g_free(member->counters);
+    member->counters = find_counters(schema, merged);
     const char *lacking = NULL;
     for (size_t i = 0; i < merged->counters->len; i++) {
-        member->counters[i] = find_counter(schema, schema_counter(merged, i), i);
         lacking = member->counters[i] == NO_COUNTER ? schema_counter(merged, i)->name : lacking;
     }
     if (lacking) {
@@ -113,13 +130,16 @@ static struct schema *merged_schema(const struct merge *merge)
     struct schema *schema = schema_new(first->core, target);
     schema->axis = first->axis;
     for (size_t i = 0; i < first->counters->len; i++) {
-        struct counter *counter = schema_copy_counter(schema, schema_counter(first, i));
-        for (size_t m = 1; m < merge->files->len; m++) {
-            const struct schema *other = merge->members[m].source->schema;
-            const size_t place = find_counter(other, counter, i);
-            if (place != NO_COUNTER) {
-                counter->status = MIN(counter->status, schema_counter(other, place)->status);
-                counter->domains |= schema_counter(other, place)->domains;
+        schema_copy_counter(schema, schema_counter(first, i));
+    }
+    for (size_t m = 1; m < merge->files->len; m++) {
+        const struct schema *other = merge->members[m].source->schema;
+        g_autofree size_t *places = find_counters(other, first);
+        for (size_t i = 0; i < first->counters->len; i++) {
+            struct counter *counter = schema_counter(schema, i);
+            if (places[i] != NO_COUNTER) {
+                counter->status = MIN(counter->status, schema_counter(other, places[i])->status);
+                counter->domains |= schema_counter(other, places[i])->domains;
             }
         }
     }
