@@ -1,4 +1,5 @@
-/* Reads an EVolve trace: Pentium counters for each interval and collection of a Java VM. */
+/* Reads an EVolve trace: a Pentium's or an Athlon's counters for each interval and collection of a
+ * Java VM. */
 #include "backend/files/reader.h"
 #include "backend/files/scan.h"
 
@@ -7,6 +8,7 @@
 
 enum {
     TITLE_LINES = 5,
+    P6_COUNTERS = 2, /* a trace with more events is from an Athlon */
     MAX_CODES = 8,
     MAX_FIELDS = MAX_CODES + 2, /* with the position and the cycles */
 };
@@ -129,7 +131,7 @@ static void add_event(struct schema *schema, const struct core *core, uint64_t c
 static bool make_schema(struct evolve *evolve, const uint64_t *codes, size_t count, GError **error)
 {
     struct reader_setup *setup = evolve->reader.setup;
-    const struct core *core = reader_core(setup, "p6", error);
+    const struct core *core = reader_core(setup, count > P6_COUNTERS ? "athlon" : "p6", error);
     if (!core) {
         return false;
     }
@@ -140,11 +142,6 @@ static bool make_schema(struct evolve *evolve, const uint64_t *codes, size_t cou
     }
     reader_add_count(schema, "cycles", core_find_event(core, "cycles"));
     reader_add_ratios(schema, setup->catalog);
-    if (count > core->general_count && !setup->options.core) {
-        source_notify(setup->source, NOTICE_FILE,
-                      "%s has %zu events, as from an Athlon; their names are the P6's",
-                      evolve->input->name, count);
-    }
     evolve->field_count = count + 2;
     frame_builder_start(&setup->frames, schema); /* each record overwrites the same readings */
     return true;
