@@ -1,5 +1,6 @@
 /* hwtop convert: files as rows. */
 #include "backend/files/counter_log/benchmark_table.h"
+#include "backend/files/frame_sum.h"
 #include "cli/profiles.h"
 #include "cli/rows.h"
 #include "cli/stored.h"
@@ -18,12 +19,22 @@ static bool print_profile(const struct options *options, struct source *source, 
     return !*error;
 }
 
-static bool print_benchmarks(const struct options *options, struct source *source, GError **error)
+static bool print_benchmarks(const struct invocation *invocation, struct source *source,
+                             GError **error)
 {
-    struct table *table = benchmark_table_new(source, options->describe_headers, error);
+    const struct options *options = invocation->options;
+    file_source_skip_absent_rows(source);
+    struct table *table =
+        benchmark_table_new(source, options->describe_headers ? invocation->catalog : NULL, error);
     const bool done = table && output_table(options, table, error);
     g_clear_pointer(&table, benchmark_table_free);
     return done;
+}
+
+static bool add_to_sum(const struct frame *frame, void *sum, GError **error G_GNUC_UNUSED)
+{
+    frame_sum_add(sum, frame);
+    return true;
 }
 
 static bool print_rows(const struct options *options, struct source *source, GError **error)
@@ -38,14 +49,17 @@ static bool print_rows(const struct options *options, struct source *source, GEr
     if (rows_open(&rows, options, error) && !options->totals && !options->per_phase) {
         rows_stream(&rows, source, NULL, error);
     } else if (!*error) {
-        struct history *history = rows_sum(source, NULL, error);
-        if (history) {
+        struct frame_sum sum = {.history = history_new(source->schema),
+                                .by_phase = options->per_phase || source->has_separate_runs};
+        const bool is_read = rows_consume(source, NULL, add_to_sum, &sum, error);
+        frame_sum_flush(&sum);
+        if (is_read) {
             rows.has_separate_runs = source->has_separate_runs;
             rows.times =
                 options_operands(options)[1] ? rows.times : file_source_facts(source)->times;
-            rows_write_totals(&rows, history, options->per_phase, error);
-            history_free(history);
+            rows_write_totals(&rows, sum.history, options->per_phase, error);
         }
+        history_free(sum.history);
     }
     return rows_close(&rows, error);
 }
@@ -80,7 +94,8 @@ bool command_convert(struct invocation *invocation, GError **error)
     } else {
         explain_missing(source->schema);
         const bool is_table = kind == FILE_COUNTER_LOG && !options->totals && !options->per_phase;
-        done = (is_table ? print_benchmarks : print_rows)(options, source, error);
+        done = is_table ? print_benchmarks(invocation, source, error)
+                        : print_rows(options, source, error);
     }
     output_notices(source);
     source_free(source);

@@ -30,6 +30,7 @@ static struct summary *summarize(const struct invocation *invocation, const char
     } else {
         struct source *source = stored_open_input(invocation, input, error);
         if (source) {
+            file_source_skip_absent_rows(source);
             summary = summary_of_source(source, wanted, error);
             output_notices(source);
             source_free(source);

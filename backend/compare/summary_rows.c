@@ -1,10 +1,10 @@
 /* Reads hwtop's own TSV, also as a spreadsheet saves it. */
 #include "backend/compare/summary.h"
 
-#include "backend/compare/saved_number.h"
 #include "backend/export/row_columns.h"
 #include "base/csv.h"
 #include "base/number.h"
+#include "base/saved_number.h"
 #include "base/text.h"
 #include "eventdb/selection/item.h"
 
@@ -306,11 +306,6 @@ static bool take_line(struct rows_file *file, char *line, GError **error)
     return take_row(file, fields, error);
 }
 
-static gboolean has_name(gconstpointer series, gconstpointer name)
-{
-    return item_same_name(((const struct series *)series)->name, name);
-}
-
 static bool add_named_time(struct summary *summary, const char *name)
 {
     for (enum run_time time = 0; time < RUN_TIME_COUNT; time++) {
@@ -328,8 +323,10 @@ static bool finish(struct rows_file *file, GError **error)
         return error_failed(error, FILE_NO_REGIONS, summary->name);
     }
     summary_link_calls(summary);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < summary->series->len; i++) {
         struct series *series = g_ptr_array_index(summary->series, i);
+        g_hash_table_add(names, item_name_key(series->name));
         /* Without times no row has a rate, and only whole numbers tell a count from a ratio. */
         series->is_peak = item_same_name(series->name, "peak_rss");
         series->is_count |= !summary->has_time &&
@@ -338,8 +335,8 @@ static bool finish(struct rows_file *file, GError **error)
     }
     for (size_t i = 0; file->wanted && i < file->wanted->series->len; i++) {
         const struct series *wanted = g_ptr_array_index(file->wanted->series, i);
-        if (!add_named_time(summary, wanted->name) &&
-            !g_ptr_array_find_with_equal_func(summary->series, wanted->name, has_name, NULL)) {
+        g_autofree char *key = item_name_key(wanted->name);
+        if (!add_named_time(summary, wanted->name) && !g_hash_table_contains(names, key)) {
             return error_usage(error, "%s has no row '%s'; in rows, -e can only pick by name",
                                summary->name, wanted->name);
         }

@@ -324,6 +324,12 @@ const struct file_facts *file_source_facts(const struct source *source)
     return &((const struct file_source *)source)->setup.facts;
 }
 
+void file_source_skip_absent_rows(struct source *source)
+{
+    struct file_source *file = (struct file_source *)source;
+    file->setup.skips_absent_rows = !file->items;
+}
+
 void file_source_share_stacks(struct source *source, struct stacks *stacks)
 {
     struct reader_setup *setup = &((struct file_source *)source)->setup;

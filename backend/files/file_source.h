@@ -64,5 +64,8 @@ struct source *file_source_new(struct input *input, struct catalog *catalog,
                                const struct file_options *options, GError **error);
 
 const struct file_facts *file_source_facts(const struct source *source);
+/* Where rows were not selected, has each frame of a counter log bring a schema of just its own
+ * counters. Call it before the first `read`. */
+void file_source_skip_absent_rows(struct source *source);
 /* Makes the samples of several files comparable by pointer. Call it before the first `read`. */
 void file_source_share_stacks(struct source *source, struct stacks *stacks);

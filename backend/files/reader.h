@@ -17,6 +17,7 @@ struct reader_setup {
     struct file_facts facts;     /* the reader fills in what it learns */
     struct source *source;       /* takes its notices */
     struct frame_builder frames; /* after a rewind, the next frame starts at 0 again */
+    bool skips_absent_rows;      /* see file_source_skip_absent_rows */
     /* A recording's, which stay through a rewind: */
     struct stacks *stacks;         /* one reference */
     struct sample_reader *samples; /* or NULL */

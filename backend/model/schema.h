@@ -23,6 +23,7 @@ struct counter {
                        seen */
     /* It may read 0 whatever happens, for `reason`, so such a count is STATUS_UNSUPPORTED. */
     bool doubts_zero;
+    int decimals; /* a reading's value is the count times ten to this power; for files' fractions */
     enum level level;       /* see reading_of_level, and reading.is_peak */
     unsigned core_type_bit; /* a bit for its type of core, where there are several; else 0 */
     /* The simulated caches that it depends on, as Valgrind's options spell them, such as

@@ -74,6 +74,9 @@ static long double estimate(const struct counter *counter, const struct reading 
     if (counter->level == LEVEL_MEAN) {
         return roundl(reading_mean_level(reading));
     }
+    if (counter->decimals) {
+        return reading->value / powl(10, counter->decimals);
+    }
     if (status_of(counter, reading) != STATUS_SCALED || counter->is_scaled) {
         return reading->value;
     }
@@ -190,6 +193,13 @@ static bool has_doubtful_zero(const struct operands *operands)
     return false;
 }
 
+/* The length of the time itself would always be a second each second. */
+static bool has_rate(const struct row *row)
+{
+    return row->is_count && row->operand_count > 0 &&
+           (*row->name != 'd' || !g_str_equal(row->name, "duration_time"));
+}
+
 static struct value derive(const struct schema *schema, const struct row *row,
                            const struct reading *readings, const size_t *places, uint64_t duration)
 {
@@ -215,9 +225,7 @@ static struct value derive(const struct schema *schema, const struct row *row,
     }
     value.number = number;
     value.coverage = value.status == STATUS_INCOMPLETE ? NAN : value.coverage;
-    /* The length of the time itself would always be a second each second. */
-    if (row->is_count && seconds > 0 && row->operand_count > 0 &&
-        !g_str_equal(row->name, "duration_time")) {
+    if (seconds > 0 && has_rate(row)) {
         value.rate = (double)number / seconds;
     }
     return value;
@@ -229,11 +237,40 @@ struct value value_of_operands(const struct schema *schema, const struct row *ro
     return derive(schema, row, operands, NULL, duration);
 }
 
+/* Whether the row's value is just its one reading's, with nothing to scale or to doubt. */
+static bool is_plain_count(const struct frame *frame, const struct row *row,
+                           const struct reading *readings)
+{
+    if (row->operand_count != 1 || row->unavailable || row->scale != 1 ||
+        row->formula->count != 1 || row->formula->nodes[0].op != FORMULA_OPERAND) {
+        return false;
+    }
+    const struct counter *counter = schema_counter(frame->schema, row->operands[0]);
+    const struct reading *reading = &readings[row->operands[0]];
+    return counter->status == STATUS_EXACT && !counter->level && !counter->decimals &&
+           !counter->doubts_zero && reading->missing == STATUS_EXACT &&
+           reading->running >= reading->enabled && !reading->slip_us;
+}
+
+/* Nearly all values of a long file are plain counts, which `derive` takes four times as long for.
+ */
 struct value value_in_frame(const struct frame *frame, size_t scope, size_t row)
 {
     const struct row *derived = schema_row(frame->schema, row);
-    return derive(frame->schema, derived, frame_readings(frame, scope), derived->operands,
-                  frame->end - frame->start);
+    const struct reading *readings = frame_readings(frame, scope);
+    const uint64_t duration = frame->end - frame->start;
+    if (!is_plain_count(frame, derived, readings)) {
+        return derive(frame->schema, derived, readings, derived->operands, duration);
+    }
+    const struct reading *reading = &readings[derived->operands[0]];
+    const bool is_timed = frame->schema->axis == AXIS_TIME && duration > 0 && has_rate(derived);
+    return (struct value){
+        .number = reading->value,
+        .rate = is_timed ? (double)reading->value / ((double)duration / NS_PER_SECOND) : NAN,
+        .coverage = 1,
+        .status = STATUS_EXACT,
+        .domains = schema_counter(frame->schema, derived->operands[0])->domains & DOMAIN_ALL,
+        .raw = *reading};
 }
 
 struct call_costs value_call_costs(const struct row *row, const struct spread *spread)

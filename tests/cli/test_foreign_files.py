@@ -1,5 +1,6 @@
 """Counter logs, EVolve traces, dcpicat text and Callgrind's output."""
 
+import configparser
 import re
 import shutil
 import struct
@@ -7,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import hwtop, tsv, workload
+from harness import ROOT, hwtop, tsv, workload
 
 LOG = """\
 : sort 1k rev out
@@ -16,7 +17,7 @@ r03 10
 r11 400
 : sort 2k out
 r03 18446744073709551615
-r11 900
+r08 900
 : sort 1k rev out
 r08 800
 r1ff 1
@@ -117,8 +118,8 @@ def test_counter_log():
     assert done.stdout == ("Binary\tArgs\tL1D_CACHE_REFILL\tCPU_CYCLES\tINST_RETIRED\tr1ff\n"
                            "sort\t1k rev\t10\t400\t800\t1\n"
                            "sort\t1k rev\t12\t500\t750\t2\n"
-                           "sort\t2k\t18446744073709551615\t900\t\t\n")
-    assert "'sort 2k' has no count of r08" in done.stderr
+                           "sort\t2k\t18446744073709551615\t\t900\t\n")
+    assert "'sort 2k' has no count of r11" in done.stderr
     assert [row["ipc"] for row in tsv(convert(LOG, "--core", "a53", "-e", "ipc").stdout)] == [
         "2", "1.5", ""]
 
@@ -127,15 +128,94 @@ def test_a_counter_log_that_stops_within_a_line():
     assert "may be cut" in convert(LOG[:-1]).stderr and "may be cut" not in convert(LOG).stderr
 
 
-def test_counter_log_headed_by_descriptions():
-    events = {row["name"]: row["description"] for row in tsv(hwtop("list", "--core", "a57").stdout)
-              if row["code"] in ("0x62", "0x64")}
+def test_counter_log_headed_by_labels():
+    core = configparser.ConfigParser(interpolation=None)
+    core.read([ROOT / f"eventdb/cores/{name}.ini" for name in ("armv8", "cortex-a57")])
     log = ": a x\nr62 1\nr64 2\nmine 3\n"
     named = convert(log, "--core", "a57").stdout.splitlines()[0].split("\t")
-    described = convert(log, "--core", "a57", "--headers", "description").stdout.splitlines()
-    assert len(events) == 2
-    assert described[0].split("\t") == [events.get(name, name) for name in named]
-    assert described[1] == "a\t\t1\t2\t3"
+    labelled = convert(log, "--core", "a57", "--headers", "description").stdout.splitlines()
+    labels = [core[f"event {name}"]["label"] for name in named[2:4]]
+    assert labelled == ["\t".join(["Binary", "Args", *labels, "mine"]), "a\t\t1\t2\t3"]
+
+
+def runs(order):
+    """Each of `order` is a benchmark's letter and a 0 or 1, for the counters of that run."""
+    counts = "r03 1\nr04 2\n", "r08 3\nr11 4\n"
+    return "".join(f": {run[0]} out\n{counts[int(run[1])]}" for run in order.split())
+
+
+@pytest.mark.parametrize("order, whole", [
+    ("a0 a1 b0 b1", {6, 12}), ("a0 b0 a1 b1", {6, 12}), ("a0 a1 b0 b1 b0 b1", {6, 12, 18})])
+def test_a_counter_log_that_is_cut_after_any_line(order, whole):
+    lines = runs(order).splitlines(keepends=True)
+    for count in range(6, len(lines) + 1):
+        done = convert("".join(lines[:count]), status=int(count not in whole))
+        assert ("the log is incomplete" in done.stderr) == (count not in whole)
+
+
+def test_a_cut_names_the_benchmark_and_the_counter():
+    done = convert(runs("a0 a1 b0"), "--core", "a53", status=1)
+    assert "file:7: 'b' stops before r08 (INST_RETIRED), which 'a' has" in done.stderr
+    assert done.stdout == ""
+
+
+def test_runs_are_grouped_by_binary():
+    log = "".join(f": {name} out\nr03 {i}\n" for i, name in enumerate(["b 1", "a", "b 2", "b 1"]))
+    assert convert(log).stdout.splitlines()[1:] == ["b\t1\t0", "b\t1\t3", "b\t2\t2", "a\t\t1"]
+
+
+@pytest.mark.parametrize("name, logged, values", [
+    ("r03", "1,234,567 48,000 12", "1234567 48000 12"),
+    ("r03", "48,000 48.000", "48000 48000"),
+    ("r03", "18,446,744,073,709,551,615", "18446744073709551615"),
+    ("mine", "48.000 1.234.567", "48000 1234567"),
+    ("mine", "1.250 12.53 7 1,000.5", "1.25 12.53 7 1000.5"),
+    ("mine", "1,250 12,53", "1.25 12.53"),
+    ("mine", "0.001234567 0.5", "0.001234567 0.5"),
+    ("r11", "900000000000000000 0.4", "900000000000000000 0.4"),
+    ("task-clock", "12.53 3", "12.53 3"),
+    ("r03", "<not-counted> 5 <not_supported>", " 5 "),
+])
+def test_numbers_of_a_counter_log(name, logged, values):
+    done = convert("".join(f": a out\n{name} {number}\n" for number in logged.split()))
+    assert [line.split("\t")[2] for line in done.stdout.splitlines()[1:]] == values.split(" ")
+    assert ("file:2: a count that was not counted" in done.stderr) == ("<" in logged)
+
+
+@pytest.mark.parametrize("number, cause", [
+    ("13,345", "may group thousands or start decimals"), ("1.23457E+11", "lost digits"),
+    ("1,23,4", "takes one number"), ("-1", "takes one number"), ("<not", "takes one number")])
+def test_numbers_that_a_counter_log_cannot_have(number, cause):
+    assert re.search(f"file:2: .*{cause}", convert(f": a out\nmine {number}\n", status=1).stderr)
+
+
+def test_formulas_over_a_counter_logs_fractions():
+    log = ": a out\nr11 400.5\nr08 801\ntask-clock 0.25\nr03 <not counted>\n"
+    rows = tsv(convert(log, "--core", "a53", "--totals", "-e",
+                       "ipc,task-clock,ns=task-clock*1,l1d_misses").stdout)
+    assert [(row["value"], row["unit"], row["status"]) for row in rows[1:3]] == [
+        ("0.25", "msec", "exact"), ("250000", "", "exact")]
+    assert (rows[0]["value"], rows[3]["value"], rows[3]["status"]) == ("2", "", "starved")
+
+
+def test_diff_of_sparse_logs_has_only_their_counts():
+    Path("a").write_text("".join(f": b{i} out\nc{i} 4\n" for i in range(2000)))
+    assert len(tsv(hwtop("diff", "a", "a").stdout)) == 2000
+
+
+def test_totals_of_more_benchmarks_than_there_are_phases():
+    log = "".join(f": b{i} out\nc {i}\n" * 2 for i in range(300))
+    phases = {row["phase"]: row["value"] for row in tsv(convert(log, "--per-phase").stdout)}
+    assert phases == {f"b{i}": str(2 * i) for i in range(256)} | {
+        "(other)": str(2 * sum(range(256, 300)))}
+    assert by_event(convert(log, "--totals")) == {"c": str(2 * sum(range(300)))}
+
+
+def test_files_with_their_counters_in_another_order():
+    for name, order in ("a", 1), ("b", -1):
+        Path(name).write_text("".join(f"{i},,c{i},9,100.00,,\n" for i in range(5)[::order]))
+    rows = tsv(hwtop("convert", "--totals", "a", "b").stdout)
+    assert [row["value"] for row in rows if row["scope"] == "total"] == ["0", "2", "4", "6", "8"]
 
 
 def test_evolve_trace():
@@ -147,6 +227,21 @@ def test_evolve_trace():
               for row in tsv(convert(TRACE, "--per-phase").stdout)}
     assert (totals["gc", "ipc"], totals["interval", "L2_LD"]) == ("0.1", "8")
     assert by_event(convert(TRACE, "--totals"))["cycles"] == "2500"
+
+
+def test_evolves_own_spellings():
+    trace = TRACE.replace("\n41\n", "\n69\n")
+    assert by_event(convert(trace, "--totals", "-e", "DCU_LINE_IN,INSTRUCTION_RETIRED")) == {
+        "DCU_LINE_IN": "17", "INSTRUCTION_RETIRED": "5000000650"}
+
+
+def test_an_athlons_trace():
+    trace = "title\n" * 5 + "192\n65\n194\n195\n9\nI\t9\t600\t7\t50\t5\t300\nend 1 0\n"
+    done = convert(trace, "--totals")
+    assert done.stderr == "" and by_event(done) == {
+        "RETIRED_INSTRUCTIONS": "600", "DATA_CACHE_MISSES": "7", "cycles": "300", "ipc": "2",
+        "RETIRED_BRANCH_INSTRUCTIONS": "50", "RETIRED_MISPREDICTED_BRANCH_INSTRUCTIONS": "5",
+        "branch_miss_rate": "10"}
 
 
 def test_dcpi_metrics():

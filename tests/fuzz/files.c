@@ -142,7 +142,8 @@ static void print_tables(struct source *source)
         schema_unref(ranked);
     }
     if (file_source_facts(source)->kind == FILE_COUNTER_LOG && source->ops->rewind(source, NULL)) {
-        struct table *table = benchmark_table_new(source, true, NULL);
+        file_source_skip_absent_rows(source);
+        struct table *table = benchmark_table_new(source, fuzz_catalog(), NULL);
         if (table) {
             fuzz_print_table(table);
             benchmark_table_free(table);

@@ -37,6 +37,36 @@ static struct value replayed_value(struct schema *schema, const struct reading *
     return value;
 }
 
+/* value_in_frame has a short way for plain counts. Each bit of `kind` makes one less plain. */
+static void a_frame_gives_the_value_of_its_operands(void **state G_GNUC_UNUSED)
+{
+    for (unsigned kind = 0; kind < 1 << 13; kind++) {
+        struct schema *schema = schema_new("", "test");
+        struct counter *counter = schema_add_counter(schema, "a");
+        struct row *row = row_new_count(kind & 1 ? "duration_time" : "a", 0);
+        g_ptr_array_add(schema->rows, row);
+        row->scale = kind & 2 ? 2 : 1;
+        row->is_count = !(kind & 4);
+        schema->axis = kind & 8 ? AXIS_POSITION : AXIS_TIME;
+        counter->status = kind & 16 ? STATUS_SIMULATED : STATUS_EXACT;
+        counter->level = kind & 32 ? LEVEL_MEAN : counter->level;
+        counter->decimals = kind & 64 ? 2 : 0;
+        counter->doubts_zero = kind & 128;
+        counter->domains = kind % 8;
+        const struct reading reading = {kind & 256 ? 0 : 700, 1000, kind & 512 ? 500 : 1000,
+                                        .missing = kind & 1024 ? STATUS_SCALED : STATUS_EXACT,
+                                        .slip_us = kind & 2048};
+        const struct frame frame = {
+            .schema = schema, .end = kind & 4096 ? 0 : 3000, .readings = &reading};
+        const struct value a = value_in_frame(&frame, 0, 0);
+        const struct value b = value_of_operands(schema, row, &reading, frame.end);
+        assert_true(a.number == b.number && a.status == b.status && a.domains == b.domains &&
+                    a.coverage == b.coverage && a.raw.value == b.raw.value);
+        assert_true(a.rate == b.rate || (isnan(a.rate) && isnan(b.rate)));
+        schema_unref(schema);
+    }
+}
+
 static void core_types_weigh_as_much_as_their_time(void **state G_GNUC_UNUSED)
 {
     static const struct {
@@ -116,6 +146,7 @@ static void a_doubtful_zero_is_no_number(void **state G_GNUC_UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_frame_gives_the_value_of_its_operands),
         cmocka_unit_test(core_types_weigh_as_much_as_their_time),
         cmocka_unit_test(a_formula_has_the_domains_that_its_operands_share),
         cmocka_unit_test(a_doubtful_zero_is_no_number),

@@ -5,7 +5,7 @@
 #include "backend/session/source.h"
 #include "base/error.h"
 
-/* Reads the source to its end. With `described`, a column is headed by its description where it
- * has one. The table borrows from the source. */
-struct table *benchmark_table_new(struct source *source, bool described, GError **error);
+/* Reads the source to its end. With a catalog of `labels`, a column is headed by its short label
+ * where it has one, and else by its name. */
+struct table *benchmark_table_new(struct source *source, struct catalog *labels, GError **error);
 void benchmark_table_free(struct table *table);

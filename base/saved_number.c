@@ -1,4 +1,4 @@
-#include "backend/compare/saved_number.h"
+#include "base/saved_number.h"
 
 #include <glib.h>
 #include <math.h>
