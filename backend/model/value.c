@@ -252,8 +252,7 @@ static bool is_plain_count(const struct frame *frame, const struct row *row,
            reading->running >= reading->enabled && !reading->slip_us;
 }
 
-/* Nearly all values of a long file are plain counts, which `derive` takes four times as long for.
- */
+/* Nearly all values of a long file are plain counts, for which `derive` is four times slower. */
 struct value value_in_frame(const struct frame *frame, size_t scope, size_t row)
 {
     const struct row *derived = schema_row(frame->schema, row);

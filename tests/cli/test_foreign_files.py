@@ -198,6 +198,13 @@ def test_formulas_over_a_counter_logs_fractions():
     assert (rows[0]["value"], rows[3]["value"], rows[3]["status"]) == ("2", "", "starved")
 
 
+def test_diff_of_logs_with_unequal_decimals():
+    for name, number in ("a", "2"), ("b", "1.25"):
+        Path(name).write_text(f": x out\nmine {number}\n")
+    row, = tsv(hwtop("diff", "a", "b").stdout)
+    assert (row["a"], row["b"]) == ("2", "1.25")
+
+
 def test_diff_of_sparse_logs_has_only_their_counts():
     Path("a").write_text("".join(f": b{i} out\nc{i} 4\n" for i in range(2000)))
     assert len(tsv(hwtop("diff", "a", "a").stdout)) == 2000

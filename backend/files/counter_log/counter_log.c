@@ -18,8 +18,7 @@ struct counter_log {
     size_t next_benchmark, next_run;
 };
 
-/* A clock with decimals is in perf's milliseconds. Its row shows those; formulas get nanoseconds.
- */
+/* A clock with decimals is in perf's milliseconds, as is its row; formulas get nanoseconds. */
 static void add_counter(struct schema *schema, const struct log_counter *logged)
 {
     struct row *row = reader_add_count(schema, logged->name, logged->event);
