@@ -6,7 +6,9 @@
 
 enum {
     /* perf stat -r does not write its number of runs. Three is a cautious guess. */
-    ASSUMED_FREEDOM = 2
+    ASSUMED_FREEDOM = 2,
+    /* Each row has a series in each phase or region, so a small file could take any memory. */
+    MAX_SERIES = 1 << 19
 };
 
 static guint hash_series(gconstpointer key)
@@ -62,8 +64,8 @@ struct series *summary_add(struct summary *summary, struct series *series)
 }
 
 /* For each of the schema's rows, its series; NULL if an earlier row of that name differs. */
-static void find_series(struct summary *summary, const struct schema *schema, const char *phase,
-                        GPtrArray *found)
+static bool find_series(struct summary *summary, const struct schema *schema, const char *phase,
+                        GPtrArray *found, GError **error)
 {
     g_ptr_array_set_size(found, 0);
     for (size_t i = 0; i < schema->rows->len; i++) {
@@ -79,6 +81,9 @@ static void find_series(struct summary *summary, const struct schema *schema, co
                              formula_equal(first->formula, row->formula));
         g_ptr_array_add(found, is_same ? series : NULL);
     }
+    return summary->series->len <= MAX_SERIES ||
+           error_failed(error, "%s is past the limit of %d rows to compare; choose fewer with -e",
+                        summary->name, MAX_SERIES);
 }
 
 /* The errors of a row's operands, carried through its formula as if they were independent. */
@@ -116,14 +121,18 @@ static void add_scope(const GPtrArray *found, const struct frame *frame, size_t 
     }
 }
 
-static void add_regions(struct summary *summary, const struct frame *frame, GPtrArray *found)
+static bool add_regions(struct summary *summary, const struct frame *frame, GPtrArray *found,
+                        GError **error)
 {
     for (size_t i = 1; i < frame->scope_count; i++) {
         if (frame->scopes[i].kind == SCOPE_REGION) {
-            find_series(summary, frame->schema, frame->scopes[i].name, found);
+            if (!find_series(summary, frame->schema, frame->scopes[i].name, found, error)) {
+                return false;
+            }
             add_scope(found, frame, i, false);
         }
     }
+    return true;
 }
 
 static bool add_frames(struct summary *summary, struct source *file, GError **error)
@@ -135,12 +144,12 @@ static bool add_frames(struct summary *summary, struct source *file, GError **er
     const struct frame *frame = NULL;
     struct spread lengths = {0};
     bool done = true;
-    while ((done = file->ops->read(file, &frame, error)) && frame) {
+    while (done && (done = file->ops->read(file, &frame, error)) && frame) {
         const uint64_t length = frame->end - frame->start;
         summary->duration += length;
         spread_add(&lengths, &(struct spread){.calls = 1, .mean = (double)length});
         if (summary->by_region) {
-            add_regions(summary, frame, found);
+            done = add_regions(summary, frame, found, error);
             continue;
         }
         if (!schema || frame->schema != schema ||
@@ -148,7 +157,7 @@ static bool add_frames(struct summary *summary, struct source *file, GError **er
             schema_unref(schema);
             schema = schema_ref(frame->schema);
             g_string_assign(phase, summary->by_phase ? frame->phase : "");
-            find_series(summary, schema, phase->str, found);
+            done = find_series(summary, schema, phase->str, found, error);
         }
         add_scope(found, frame, 0, summary->by_phase);
         for (size_t i = 0; facts->errors && i < found->len; i++) {

@@ -208,6 +208,8 @@ def test_diff_of_logs_with_unequal_decimals():
 def test_diff_of_sparse_logs_has_only_their_counts():
     Path("a").write_text("".join(f": b{i} out\nc{i} 4\n" for i in range(2000)))
     assert len(tsv(hwtop("diff", "a", "a").stdout)) == 2000
+    every = ",".join(f"c{i}" for i in range(2000))
+    assert "limit of 524288 rows" in hwtop("diff", "-e", every, "a", "a", status=1).stderr
 
 
 def test_totals_of_more_benchmarks_than_there_are_phases():

@@ -121,7 +121,7 @@ static bool parse_marked(struct log_parser *parser, const char *text, struct log
         return false;
     }
     const char shown = saved_number_decimal_mark(text);
-    const char mark = shown ? shown : (char)(*first_mark == '.' ? ',' : '.');
+    const char mark = (char)(shown ? shown : *first_mark == '.' ? ',' : '.');
     long double number = 0;
     if (!saved_number_parse(text, mark, &number) || roundl(number) >= 0x1p64L) {
         return false;
