@@ -13,6 +13,8 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 needs_samples = pytest.mark.skipif(
     not PARANOID.exists() or (os.geteuid() != 0 and int(PARANOID.read_text()) > 2),
     reason="needs perf_event")
+# A user's processes share most of their locked memory, and no other process has this user.
+LONE_USER = 2**30 + os.getpid()
 
 
 def hot(*args, **options):
@@ -30,9 +32,11 @@ def share(rows, symbol):
 
 
 def assert_split(rows):
-    """The shares of tests/workloads/split.c."""
-    assert share(rows, "three_quarters") == pytest.approx(0.75, abs=0.03)
-    assert share(rows, "one_quarter") == pytest.approx(0.25, abs=0.03)
+    """The shares of tests/workloads/split.c. The kernel's grows with the machine's load."""
+    assert sum(float(row["share"]) for row in rows) == pytest.approx(1, abs=0.01)
+    own = sum(float(row["share"]) for row in rows if row["object"].startswith("/"))
+    assert share(rows, "three_quarters") / own == pytest.approx(0.75, abs=0.03)
+    assert share(rows, "one_quarter") / own == pytest.approx(0.25, abs=0.03)
 
 
 @contextlib.contextmanager

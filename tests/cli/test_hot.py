@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 from harness import HWTOP, hwtop, tsv, wait_until, workload
-from sampling import (PARANOID, assert_split, attached, hot, needs_root, needs_samples, result,
-                      samples, sampling, share, waiting)
+from sampling import (LONE_USER, PARANOID, assert_split, attached, hot, needs_root, needs_samples,
+                      result, samples, sampling, share, waiting)
 
 pytestmark = needs_samples
 SPLIT = workload("split")
@@ -208,7 +208,7 @@ def test_an_ordinary_user_with_no_locked_memory_of_their_own():
 
         def run(*args):
             return subprocess.run(
-                [program, "hot", *map(str, args)], user=65534, group=65534, extra_groups=[],
+                [program, "hot", *map(str, args)], user=LONE_USER, group=65534, extra_groups=[],
                 cwd=folder, capture_output=True, text=True, check=False,
                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))).stderr
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from faulting import build
 from harness import HWTOP, tsv
-from sampling import PARANOID, needs_root, needs_samples, share
+from sampling import LONE_USER, PARANOID, needs_root, needs_samples, share
 
 pytestmark = [needs_root, needs_samples]
 WITHHELD = "[kernel, not sampled]"
@@ -49,7 +49,7 @@ def as_user_fixture():
         hwtop = shutil.copy(HWTOP, folder)
         build(Path(folder, "program"), PROGRAM)
         yield lambda *args: subprocess.run(
-            [hwtop, "hot", *args], user=65534, group=65534, extra_groups=[], cwd=folder,
+            [hwtop, "hot", *args], user=LONE_USER, group=65534, extra_groups=[], cwd=folder,
             capture_output=True, text=True, check=True).stderr
 
 

@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -57,19 +58,30 @@ def test_callers(options, flags):
     assert own_samples("perf.data")["touch"] == 40
 
 
+def kernel_addresses():
+    """By name, for the kernel's own functions, unless one of their names is another's too."""
+    lines = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
+    uses = Counter(line[2] for line in lines)
+    unclear = {address for address, _, name, *module in lines if module or uses[name] > 1}
+    return {name: address for address, _, name, *_ in lines if address not in unclear}
+
+
 def test_shares_agree_with_perf_report_in_the_kernel_too():
     record("-e", "cpu-clock", "-c", 100000, command=[
         "sh", "-c", f"{workload('split')} 20 100000 200; {workload('split')} 10"])
     report = perf("report", "--stdio", "-q", "-F", "sample,sym", "--sort", "sym").decode()
-    theirs = {}
-    for count, name in re.findall(r"^ *(\d+) +\[.\] (\S+)", report, re.M):
-        theirs[name] = theirs.get(name, 0) + int(count)
-    ours = own_samples("perf.data")
-    assert [ours[name] for name in ("three_quarters", "one_quarter")] == [
-        theirs[name] for name in ("three_quarters", "one_quarter")]
-    # Either tool may give a function by another of its names, or know one that the other lacks.
-    agreed = sum(min(count, theirs.get(name, 0)) for name, count in ours.items())
-    assert agreed > 0.8 * sum(theirs.values())
+    # Each tool gives a function by any one of its names, so the kernel's go by their addresses.
+    addresses = kernel_addresses()
+    ours, theirs = Counter(), Counter()
+    for count, domain, name in re.findall(r"^ *(\d+) +\[(.)\] (\S+)", report, re.M):
+        theirs[addresses.get(name) if domain == "k" else name] += int(count)
+    for row in tsv(hwtop("convert", "--profile", "perf.data").stdout):
+        name = row["symbol"]
+        ours[addresses.get(name) if row["object"] == "[kernel]" else name] += int(row["samples"])
+    in_kernel = theirs.keys() & addresses.values()
+    assert in_kernel
+    for function in "three_quarters", "one_quarter", *in_kernel:
+        assert ours[function] == theirs[function] > 0, function
     total = tsv(hwtop("convert", "--totals", "perf.data").stdout)[0]
     assert (int(total["value"]), total["status"]) == (100000 * sum(theirs.values()), "scaled")
 
