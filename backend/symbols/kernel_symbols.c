@@ -6,9 +6,33 @@
 
 enum {
     LINE_SIZE = 1024,
+    BUFFER_SIZE = 64 << 10, /* /proc would have stdio ask for 1 KiB at a time */
     /* No sizes are listed. This keeps code that is loaded later from the name before it. */
     MAX_FUNCTION_SIZE = 128 << 10
 };
+
+struct listed_symbol {
+    uint64_t address;
+    char type;
+    const char *name; /* a module's name may follow, after a tab */
+    char line[LINE_SIZE];
+};
+
+static bool read_symbol(FILE *file, struct listed_symbol *symbol)
+{
+    while (fgets_unlocked(symbol->line, sizeof symbol->line, file)) {
+        char *rest = NULL;
+        symbol->address = strtoull(symbol->line, &rest, 16);
+        char *end = strchrnul(rest, '\n');
+        *end = '\0';
+        if ((size_t)(end - rest) > strlen(" t ")) {
+            symbol->type = rest[1];
+            symbol->name = rest + strlen(" t ");
+            return true;
+        }
+    }
+    return false;
+}
 
 struct symbol_table *kernel_symbols_read(const char *path)
 {
@@ -16,18 +40,17 @@ struct symbol_table *kernel_symbols_read(const char *path)
     if (!file) {
         return NULL;
     }
+    g_autofree char *buffer = g_malloc(BUFFER_SIZE);
+    setvbuf(file, buffer, _IOFBF, BUFFER_SIZE);
     struct symbol_table *table = symbol_table_new();
-    for (char line[LINE_SIZE]; table && fgets(line, sizeof line, file);) {
-        char *rest = NULL;
-        const uint64_t address = strtoull(line, &rest, 16);
-        if (strlen(g_strchomp(rest)) <= strlen(" t ") || !strchr("tTwW", rest[1])) {
+    for (struct listed_symbol symbol; table && read_symbol(file, &symbol);) {
+        if (!strchr("tTwW", symbol.type)) {
             continue;
         }
-        const char *name = rest + strlen(" t ");
-        if (address == 0) {
+        if (symbol.address == 0) {
             g_clear_pointer(&table, symbol_table_free);
-        } else if (!g_str_has_prefix(name, "__pfx_")) { /* padding before each function */
-            symbol_table_add(table, address, MAX_FUNCTION_SIZE, false, name);
+        } else if (!g_str_has_prefix(symbol.name, "__pfx_")) { /* padding before each function */
+            symbol_table_add(table, symbol.address, MAX_FUNCTION_SIZE, false, symbol.name);
         }
     }
     fclose(file);
@@ -41,11 +64,9 @@ uint64_t kernel_symbols_find_address(const char *name)
 {
     FILE *file = fopen("/proc/kallsyms", "re");
     uint64_t found = 0;
-    for (char line[LINE_SIZE]; file && fgets(line, sizeof line, file);) {
-        char *rest = NULL;
-        const uint64_t address = strtoull(line, &rest, 16);
-        if (strlen(g_strchomp(rest)) > strlen(" t ") && g_str_equal(rest + strlen(" t "), name)) {
-            found = address;
+    for (struct listed_symbol symbol; file && read_symbol(file, &symbol);) {
+        if (g_str_equal(symbol.name, name)) {
+            found = symbol.address;
             break;
         }
     }
