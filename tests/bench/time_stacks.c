@@ -1,6 +1,6 @@
 /* `time_stacks COMMAND...` samples the command with stacks, and keeps the records. It then prints
  * the seconds for each frame that it takes to unwind, name and intern them: the first time, and the
- * best of five more. */
+ * best of many more. */
 #include "backend/sources/sample/sample_stacks.h"
 #include "backend/symbols/callers.h"
 #include "base/number.h"
@@ -11,6 +11,10 @@
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+    WARM_ROUNDS = 25 /* so that one runs undisturbed on a busy machine */
+};
 
 struct kept_records {
     GByteArray *bytes;
@@ -97,7 +101,7 @@ int main(int argc, char **argv)
     struct callers *callers = callers_new(symbols, stacks);
     const double cold = time_frames(&kept, symbols, callers, true);
     double warm = cold;
-    for (int i = 0; i < 5; i++) {
+    for (int i = 0; i < WARM_ROUNDS; i++) {
         const double time = time_frames(&kept, symbols, callers, false);
         warm = MIN(warm, time);
     }
