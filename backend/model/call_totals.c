@@ -1,6 +1,7 @@
 #include "backend/model/call_totals.h"
 
 #include "backend/model/call_graph.h"
+#include "base/huge_pages.h"
 
 /* A node in the order of a walk that visits each before its children. */
 struct walked_node {
@@ -14,12 +15,12 @@ static struct walked_node *walk_nodes(const struct call_tree *tree)
 {
     const uint32_t count = tree->nodes->len;
     /* First the number of each node's descendants, and then the position of its next child. */
-    g_autofree uint32_t *numbers = g_new0(uint32_t, count);
+    g_autofree uint32_t *numbers = huge_pages_new0(uint32_t, count);
     for (uint32_t i = count - 1; i != CALL_ROOT; i--) {
         numbers[call_tree_node(tree, i)->parent] += numbers[i] + 1;
     }
     numbers[CALL_ROOT] = 1;
-    struct walked_node *walk = g_new0(struct walked_node, count);
+    struct walked_node *walk = huge_pages_new0(struct walked_node, count);
     for (uint32_t i = CALL_ROOT + 1; i < count; i++) {
         const struct call_node *node = call_tree_node(tree, i);
         const uint32_t position = numbers[node->parent], end = position + numbers[i] + 1;
@@ -67,7 +68,7 @@ static long double *sum_calls(const struct call_tree *tree, uint32_t subject,
 {
     long double *sums = g_new0(long double, tree->groups->len + 1);
     /* For each node, the nearest such call at or above it, or CALL_ROOT. */
-    g_autofree uint32_t *nearest = g_new0(uint32_t, tree->nodes->len);
+    g_autofree uint32_t *nearest = huge_pages_new0(uint32_t, tree->nodes->len);
     g_autofree bool *is_subject = g_new0(bool, tree->nodes->len);
     for (uint32_t i = CALL_ROOT + 1; i < tree->nodes->len; i++) {
         const struct call_node *node = call_tree_node(tree, i);

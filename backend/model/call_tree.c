@@ -3,16 +3,22 @@
 #include "backend/model/call_graph.h"
 #include "backend/model/call_totals.h"
 #include "base/hash.h"
+#include "base/huge_pages.h"
 
 #define PREFETCH_DISTANCE ((size_t)8) /* stacks and entries are scattered over memory */
+#define FIRST_SLOTS ((size_t)64)
 
 /* The node of a stack, as last found below one root. */
 struct known_node {
     uint32_t root, node; /* `node` is its index + 1, or 0 until it has been found */
 };
 
-struct child_node {
-    uint32_t parent, group, node; /* `node` is CALL_ROOT in an empty slot */
+/* A hash table with linear probing, from two numbers to a third that is not 0. */
+struct pair_table {
+    struct pair_slot {
+        uint32_t first, second, value;
+    } * slots;
+    size_t size, count; /* the first is a power of two */
 };
 
 struct tree_builder {
@@ -24,14 +30,13 @@ struct tree_builder {
     bool ignores_callers; /* only some of the stacks have them */
     /* Each holds a group's index + 1, or 0 until that is known. */
     uint32_t *group_of_place, *group_of_location, *group_of_thread;
-    GHashTable *groups; /* from a struct code_group to the same */
-    struct arena keys;  /* of that table */
+    /* The same, by a hash value of the group's names and one of its numbers. */
+    struct pair_table groups;
+    guint *name_hashes; /* by place; 0 until it is known */
     /* The nodes below CALL_ROOT by their group, which is all that a flat profile needs; and the
-     * others in a hash table with linear probing, whose size is a power of two. It lacks the many
-     * nodes that directly follow their parent. */
+     * others by their parent and group, but for the many that directly follow their parent. */
     GArray *roots;
-    struct child_node *children;
-    size_t child_count, child_mask;
+    struct pair_table children;
     struct known_node *known; /* by stack */
     /* With a query of one function: by stack, the innermost of its frames that is taken, or NULL.
      */
@@ -90,23 +95,72 @@ static struct code_group empty_group(enum profile_key key)
     return (struct code_group){.key = key, .symbol = "", .object = "", .file = "", .name = ""};
 }
 
+/* The first slot from `at` on that has the pair or is empty. `at` is left just after it. */
+static inline struct pair_slot *next_slot(const struct pair_table *table, size_t *at,
+                                          uint32_t first, uint32_t second)
+{
+    for (;;) {
+        struct pair_slot *slot = &table->slots[(*at)++ & (table->size - 1)];
+        if (!slot->value || (slot->first == first && slot->second == second)) {
+            return slot;
+        }
+    }
+}
+
+static void grow_table(struct pair_table *table)
+{
+    const struct pair_table old = *table;
+    table->size = MAX(4 * old.size, FIRST_SLOTS);
+    table->slots = huge_pages_new0(struct pair_slot, table->size);
+    for (size_t i = 0; i < old.size; i++) {
+        if (old.slots[i].value) {
+            size_t at = hash_pair(old.slots[i].first, old.slots[i].second);
+            while (table->slots[at & (table->size - 1)].value) {
+                at++;
+            }
+            table->slots[at & (table->size - 1)] = old.slots[i];
+        }
+    }
+    g_free(old.slots);
+}
+
+/* Where the search for a pair begins, in a table that has room to add it. */
+static inline size_t start_search(struct pair_table *table, uint32_t first, uint32_t second)
+{
+    if (2 * table->count >= table->size) {
+        grow_table(table);
+    }
+    return hash_pair(first, second);
+}
+
 /* Both give the group's index + 1. */
 static uint32_t add_group(struct tree_builder *builder, const struct code_group *group)
 {
     return g_array_append_vals(builder->tree->groups, group, 1)->len;
 }
 
-static uint32_t find_group(struct tree_builder *builder, const struct code_group *group)
+/* `names` is equal for equal groups. */
+static uint32_t find_group(struct tree_builder *builder, const struct code_group *group,
+                           guint names)
 {
-    uint32_t found = GPOINTER_TO_UINT(g_hash_table_lookup(builder->groups, group));
-    if (!found) {
-        found = add_group(builder, group);
-        g_hash_table_insert(
-            builder->groups,
-            memcpy(arena_alloc(&builder->keys, sizeof *group), group, sizeof *group),
-            GUINT_TO_POINTER(found));
+    const guint numbers = hash_pair(group->address, group->line + (uint64_t)group->tid);
+    for (size_t at = start_search(&builder->groups, names, numbers);;) {
+        struct pair_slot *slot = next_slot(&builder->groups, &at, names, numbers);
+        if (!slot->value) {
+            *slot = (struct pair_slot){names, numbers, add_group(builder, group)};
+            builder->groups.count++;
+            return slot->value;
+        }
+        if (code_group_equal(call_tree_group(builder->tree, slot->value - 1), group)) {
+            return slot->value;
+        }
     }
-    return found;
+}
+
+static guint hash_names(const struct tree_builder *builder, const struct code_group *group)
+{
+    guint *hash = &builder->name_hashes[group->place->index];
+    return *hash ? *hash : (*hash = g_str_hash(group->symbol) + g_str_hash(group->object));
 }
 
 static uint32_t group_of_frame(struct tree_builder *builder, const struct location *location)
@@ -127,7 +181,8 @@ static uint32_t group_of_frame(struct tree_builder *builder, const struct locati
             group.line = location->line;
             group.address = key == KEY_OF_ADDRESS ? location->address : 0;
         }
-        *known = (key == KEY_OF_FUNCTION ? add_group : find_group)(builder, &group);
+        *known = key == KEY_OF_FUNCTION ? add_group(builder, &group)
+                                        : find_group(builder, &group, hash_names(builder, &group));
     }
     return *known - 1;
 }
@@ -156,7 +211,7 @@ static uint32_t group_of_thread(struct tree_builder *builder, const struct sampl
             group.pid = thread->pid;
             group.tid = thread->tid;
         }
-        *known = find_group(builder, &group);
+        *known = find_group(builder, &group, g_str_hash(group.name));
     }
     return *known - 1;
 }
@@ -172,35 +227,6 @@ static uint32_t add_node(struct call_tree *tree, uint32_t parent, uint32_t group
         .group = group, .parent = parent, .next_sibling = node_at(tree, parent)->first_child};
     node_at(tree, parent)->first_child = tree->nodes->len;
     return g_array_append_val(tree->nodes, node)->len - 1;
-}
-
-/* The slot that has that child, or where it belongs. */
-static struct child_node *find_slot(const struct tree_builder *builder, uint32_t parent,
-                                    uint32_t group)
-{
-    for (size_t at = hash_pair(parent, group);; at++) {
-        struct child_node *slot = &builder->children[at & builder->child_mask];
-        if (slot->node == CALL_ROOT || (slot->parent == parent && slot->group == group)) {
-            return slot;
-        }
-    }
-}
-
-/* Keeps the table at most half full. */
-static void make_room_for_child(struct tree_builder *builder)
-{
-    const size_t size = builder->child_mask + 1;
-    if (builder->children && 2 * builder->child_count < size) {
-        return;
-    }
-    g_autofree struct child_node *old = builder->children;
-    builder->child_mask = 4 * size - 1;
-    builder->children = g_new0(struct child_node, builder->child_mask + 1);
-    for (size_t i = 0; old && i < size; i++) {
-        if (old[i].node != CALL_ROOT) {
-            *find_slot(builder, old[i].parent, old[i].group) = old[i];
-        }
-    }
 }
 
 static uint32_t find_child(struct tree_builder *builder, uint32_t parent, uint32_t group)
@@ -219,17 +245,17 @@ static uint32_t find_child(struct tree_builder *builder, uint32_t parent, uint32
     if (next == builder->tree->nodes->len) {
         return add_node(builder->tree, parent, group);
     }
-    make_room_for_child(builder);
-    struct child_node *slot = find_slot(builder, parent, group);
-    if (slot->node == CALL_ROOT) {
+    size_t at = start_search(&builder->children, parent, group);
+    struct pair_slot *slot = next_slot(&builder->children, &at, parent, group);
+    if (!slot->value) {
         const struct call_node *follower = node_at(builder->tree, next);
         if (follower->parent == parent && follower->group == group) {
             return next;
         }
-        *slot = (struct child_node){parent, group, add_node(builder->tree, parent, group)};
-        builder->child_count++;
+        *slot = (struct pair_slot){parent, group, add_node(builder->tree, parent, group)};
+        builder->children.count++;
     }
-    return slot->node;
+    return slot->value;
 }
 
 static bool takes_frame(const struct profile_query *query, const struct location *location)
@@ -252,12 +278,17 @@ static bool takes_innermost(const struct profile_query *query, const struct stac
 static void find_taken_frames(struct tree_builder *builder)
 {
     const GPtrArray *all = builder->tree->stacks->all;
-    builder->taken = g_new0(const struct stack *, all->len + 1);
+    builder->taken = huge_pages_new0(const struct stack *, all->len + 1);
+    const GPtrArray *locations = builder->tree->stacks->locations;
+    g_autofree bool *is_taken = g_new(bool, locations->len + 1);
+    for (guint i = 0; i < locations->len; i++) {
+        is_taken[i] = takes_frame(builder->query, locations->pdata[i]);
+    }
     for (guint i = 0; i < all->len; i++) {
         const struct stack *stack = all->pdata[i];
         const struct stack *ahead = all->pdata[MIN(i + PREFETCH_DISTANCE, all->len - 1)];
         __builtin_prefetch(ahead->caller);
-        if (takes_frame(builder->query, stack->location)) {
+        if (is_taken[stack->location_index]) {
             builder->taken[i] = stack;
         } else if (stack->caller && !builder->ignores_callers) {
             builder->taken[i] = builder->taken[stack->caller->index];
@@ -406,6 +437,26 @@ static uint32_t *order_by_thread(const struct profile *profile)
     return order;
 }
 
+static const struct profile_entry *entry_at(const struct profile *profile, const uint32_t *order,
+                                            size_t position)
+{
+    position = MIN(position, profile_entry_count(profile) - 1);
+    return profile_entry(profile, order ? order[position] : position);
+}
+
+/* Each step fetches what the one before has told the place of. */
+static void prefetch_entries(const struct tree_builder *builder, const struct profile *profile,
+                             const uint32_t *order, size_t position)
+{
+    __builtin_prefetch(entry_at(profile, order, position + 3 * PREFETCH_DISTANCE));
+    const struct stack *far = entry_at(profile, order, position + 2 * PREFETCH_DISTANCE)->stack;
+    __builtin_prefetch(far);
+    const struct stack *near = entry_at(profile, order, position + PREFETCH_DISTANCE)->stack;
+    __builtin_prefetch(near->caller);
+    __builtin_prefetch(near->location);
+    __builtin_prefetch(&builder->known[near->index]);
+}
+
 static void add_entries(struct tree_builder *builder, const struct profile *profile)
 {
     const size_t count = profile_entry_count(profile);
@@ -413,10 +464,7 @@ static void add_entries(struct tree_builder *builder, const struct profile *prof
         builder->query->key == KEY_OF_THREAD ? order_by_thread(profile) : NULL;
     GArray *nodes = g_array_set_size(builder->tree->entry_nodes, (guint)count);
     for (size_t i = 0; i < count; i++) {
-        const size_t near = MIN(i + PREFETCH_DISTANCE, count - 1),
-                     far = MIN(near + PREFETCH_DISTANCE, count - 1);
-        __builtin_prefetch(profile_entry(profile, order ? order[far] : far));
-        __builtin_prefetch(profile_entry(profile, order ? order[near] : near)->stack);
+        prefetch_entries(builder, profile, order, i);
         const size_t number = order ? order[i] : i;
         g_array_index(nodes, uint32_t, number) = add_entry(builder, profile, number);
     }
@@ -497,16 +545,30 @@ static void tell_functions_apart(const struct call_tree *tree)
     }
 }
 
+/* An empty array that need not move as it is filled. Room that stays unused is never touched. */
+static GArray *new_array(guint element_size, guint room)
+{
+    GArray *array = g_array_sized_new(false, false, element_size, room + 1);
+    huge_pages_prefer(array->data, (size_t)room * element_size);
+    return array;
+}
+
 struct call_tree *call_tree_new(const struct profile *profile, const struct profile_query *query)
 {
     struct stacks *stacks = profile_stacks(profile);
+    /* Most trees have nearly a node for each stack, and a group for each place or location. */
+    const bool is_small = query->function || query->key == KEY_OF_OBJECT;
+    const GPtrArray *grouped = query->key == KEY_OF_LINE || query->key == KEY_OF_ADDRESS
+                                   ? stacks->locations
+                                   : stacks->places->all;
     struct call_tree *tree = g_new(struct call_tree, 1);
-    *tree = (struct call_tree){.stacks = stacks_ref(stacks),
-                               .groups = g_array_new(false, false, sizeof(struct code_group)),
-                               .nodes = g_array_new(false, false, sizeof(struct call_node)),
-                               .entry_nodes = g_array_new(false, false, sizeof(uint32_t)),
-                               .key = query->key,
-                               .has_whole_stacks = profile_has_whole_stacks(profile)};
+    *tree = (struct call_tree){
+        .stacks = stacks_ref(stacks),
+        .groups = new_array(sizeof(struct code_group), is_small ? 0 : grouped->len),
+        .nodes = new_array(sizeof(struct call_node), is_small ? 0 : stacks->all->len),
+        .entry_nodes = g_array_new(false, false, sizeof(uint32_t)),
+        .key = query->key,
+        .has_whole_stacks = profile_has_whole_stacks(profile)};
     g_array_append_vals(tree->nodes, &(struct call_node){.group = NO_GROUP}, 1);
     const bool is_by_thread = query->key == KEY_OF_THREAD || query->key == KEY_OF_NAME;
     struct tree_builder builder = {
@@ -518,9 +580,9 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
         .group_of_place = g_new0(uint32_t, stacks->places->all->len + 1),
         .group_of_location = g_new0(uint32_t, stacks->locations->len + 1),
         .group_of_thread = g_new0(uint32_t, stacks->threads->len + 1),
-        .groups = code_group_table_new(NULL),
+        .name_hashes = g_new0(guint, stacks->places->all->len + 1),
         .roots = g_array_new(false, true, sizeof(uint32_t)),
-        .known = g_new0(struct known_node, stacks->all->len + 1)};
+        .known = huge_pages_new0(struct known_node, stacks->all->len + 1)};
     tree->last_nodes = query->function ? g_new0(uint32_t, profile_entry_count(profile) + 1) : NULL;
     if (query->function) {
         find_taken_frames(&builder);
@@ -535,13 +597,13 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
     g_free(builder.group_of_place);
     g_free(builder.group_of_location);
     g_free(builder.group_of_thread);
-    g_hash_table_unref(builder.groups);
+    g_free(builder.groups.slots);
+    g_free(builder.name_hashes);
     g_array_unref(builder.roots);
-    g_free(builder.children);
+    g_free(builder.children.slots);
     g_free(builder.known);
     g_free(builder.taken);
     g_free((void *)builder.unknown);
-    arena_clear(&builder.keys);
     call_totals_sum(tree);
     return tree;
 }
@@ -559,12 +621,20 @@ void call_tree_free(struct call_tree *tree)
 
 long double *call_tree_waiting(const struct call_tree *tree)
 {
-    g_autofree long double *waiting = g_new0(long double, tree->nodes->len);
+    g_autofree bool *is_wait = g_new(bool, tree->groups->len + 1);
+    bool has_waits = false;
+    for (guint i = 0; i < tree->groups->len; i++) {
+        const struct place *place = call_tree_group(tree, i)->place;
+        has_waits |= is_wait[i] = place && place_is_wait(place);
+    }
+    if (!has_waits) {
+        return NULL;
+    }
+    g_autofree long double *waiting = huge_pages_new0(long double, tree->nodes->len);
     bool has_running = false;
     for (uint32_t i = tree->nodes->len - 1; i > CALL_ROOT; i--) {
         const struct call_node *node = call_tree_node(tree, i);
-        const struct place *place = call_tree_group(tree, node->group)->place;
-        if (place && place_is_wait(place)) {
+        if (is_wait[node->group]) {
             waiting[i] += node->own;
         } else {
             has_running |= node->own > 0;

@@ -66,19 +66,20 @@ static void find_matches(struct flame_page *flame)
         by_group[i] = hot_matches(search, call_tree_group(tree, i));
     }
     uint8_t *matches = flame->matches = g_new0(uint8_t, tree->nodes->len);
-    for (uint32_t i = 1; i < tree->nodes->len; i++) {
-        const struct call_node *node = call_tree_node(tree, i);
-        matches[i] = matches[node->parent] & (MATCHES | IS_BELOW_MATCH) ? IS_BELOW_MATCH : 0;
-        if (!by_group[node->group] || !(node->total > 0)) {
-            continue;
-        }
-        flame->matched += matches[i] ? 0 : node->total;
-        matches[i] |= MATCHES;
-        for (uint32_t up = node->parent; !(matches[up] & HAS_MATCH_BELOW);
-             up = call_tree_node(tree, up)->parent) {
-            matches[up] |= HAS_MATCH_BELOW;
-        }
+    /* Both passes read the nodes in the order of memory, and need no branch for a match. */
+    const struct call_node *nodes = call_tree_node(tree, CALL_ROOT);
+    const uint32_t count = tree->nodes->len;
+    long double matched = 0;
+    for (uint32_t i = 1; i < count; i++) {
+        const bool is_match = by_group[nodes[i].group] & (nodes[i].total > 0);
+        const bool is_below = matches[nodes[i].parent];
+        matches[i] = is_match * MATCHES | is_below * IS_BELOW_MATCH;
+        matched += matches[i] == MATCHES ? nodes[i].total : 0;
     }
+    for (uint32_t i = count - 1; i != CALL_ROOT; i--) {
+        matches[nodes[i].parent] |= matches[i] & (MATCHES | HAS_MATCH_BELOW) ? HAS_MATCH_BELOW : 0;
+    }
+    flame->matched = matched;
 }
 
 static bool is_before(const struct call_tree *tree, uint32_t a, uint32_t b)
