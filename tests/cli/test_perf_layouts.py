@@ -60,8 +60,24 @@ def test_text_of_old_versions_and_of_several_runs():
     assert {row["value"] for row in rows if row["event"] == "task-clock"} == {"1000500000"}
 
 
-def test_text_from_a_web_page():
-    assert values((TITLE + "  1 000  cycles\n").replace(" ", "\u00a0")) == {"cycles": 1000}
+@pytest.mark.parametrize("paste", [
+    lambda line, _: line.replace(" ", "\u00a0"),
+    lambda line, _: line.replace("40.0", "\x1b[1;31m40.0\x1b[m").replace("+-", "+-\x1b[0m"),
+    lambda line, _: f"> {line}".rstrip(),
+    lambda line, _: f"# {line}",
+    lambda line, _: line.replace(" Performance", "Before: Performance"),
+    lambda line, number: f"{number + 7:6}\t{line}",
+    lambda line, number: f"2024-05-01T10:00:0{number}.1234567Z {line}"])
+def test_pasted_text(paste):
+    lines = (TITLE + "  1 000  cycles  #  40.0 %  tma_retiring  ( +- 1.00% )\n\n"
+             "  2.00 +- 0.01 seconds time elapsed  ( +- 0.50% )\n").splitlines()
+    text = "".join(paste(line, number) + "\n" for number, line in enumerate(lines))
+    assert values(text) == {"cycles": 1000, "tma_retiring": 40, "duration_time": 2e9}
+    assert "input:4: '1 0x0 " in convert(text.replace("000", "0x0"), status=1).stderr
+
+
+def test_json_over_several_lines_is_told_the_way():
+    assert "jq -c" in convert('{\n"counter-value": "1",\n"event": "a"\n}\n', status=1).stderr
 
 
 def test_a_damaged_count_in_the_text_is_named():

@@ -1,6 +1,7 @@
 /* Reads the output of `perf stat`, as text or with -x or -j: a frame for each interval, or each
  * run. */
 #include "backend/files/perf/perf_counts.h"
+#include "backend/files/perf/perf_pasted.h"
 #include "backend/files/scan.h"
 #include "base/number.h"
 
@@ -15,6 +16,7 @@ struct perf_stat {
     bool has_line, starts_run;
     bool is_text, is_within_text; /* the latter from a title to the elapsed time */
     bool follows_title;           /* with only blank lines since */
+    char *prefix;                 /* of the text's lines */
     bool has_metric_table;
     GRegex *like_count;
     char *named_event; /* for the line */
@@ -68,24 +70,15 @@ static bool take_heading(struct perf_stat *perf, const char *text, bool follows_
 /* Text is read from a title to the elapsed time, and wherever a line begins with an interval's. */
 static enum perf_line_kind parse_text(struct perf_stat *perf, char *text)
 {
-    static const char no_break_space[] = "\u00a0";
-    char *out = text;
-    for (const char *at = text; *at; out++) {
-        const bool is_space = g_str_has_prefix(at, no_break_space);
-        *out = (char)(is_space ? ' ' : *at);
-        at += is_space ? strlen(no_break_space) : 1;
-    }
-    *out = '\0';
-    const char *title = strstr(text, "Performance counter stats for ");
-    if (title) {
+    if (g_str_has_prefix(text, PERF_TITLE)) {
         perf->starts_run = !perf->has_intervals;
         perf->is_within_text = perf->follows_title = true;
         g_clear_pointer(&perf->layout.metric_names, g_strfreev);
         perf_counts_set_on_cpus(perf->counts,
-                                strstr(title, "'system wide'") || strstr(title, "'CPU(s) "));
+                                strstr(text, "'system wide'") || strstr(text, "'CPU(s) "));
         return PERF_LINE_BAD;
     }
-    const bool follows_title = perf->follows_title && *scan_blanks(text);
+    const bool follows_title = perf->follows_title && *text;
     perf->follows_title &= !follows_title;
     if (take_heading(perf, text, follows_title)) {
         perf_line_reset(&perf->line);
@@ -167,7 +160,7 @@ static bool next_count(struct perf_stat *perf, GError **error)
         if (!text) {
             return true;
         }
-        text += strspn(text, perf->is_text ? " \t" : " ");
+        text = perf->is_text ? perf_pasted_restore(text, &perf->prefix) : text + strspn(text, " ");
         const bool is_json = *text == '{' && !perf->is_text && !perf->layout.is_known &&
                              *scan_blanks(text + 1) == '"';
         if (!is_json && !perf->is_text) {
@@ -286,19 +279,24 @@ static void clear_perf(struct reader *reader)
     g_strfreev(perf->layout.metric_names);
     g_strfreev(perf->layout.names_of_line);
     g_free(perf->named_event);
+    g_free(perf->prefix);
 }
 
 /* The schema comes from the first frame. */
 static bool begin(struct perf_stat *perf, GError **error)
 {
+    const bool is_json = strstr(perf->input->data, "\"counter-value\"");
     if (!next_count(perf, error)) {
         return false;
     }
     perf->has_begun = true;
     perf->has_intervals = perf->line.has_time;
     perf->place = perf->line.place;
-    return perf->has_line ? read_frame(perf, error)
-                          : input_fail(perf->input, error, "the file ends before any count");
+    return perf->has_line
+               ? read_frame(perf, error)
+               : input_fail(perf->input, error, "the file ends before any count%s",
+                            is_json ? "; perf's -j has one object on each line, as jq -c writes"
+                                    : "");
 }
 
 static bool head_has(const struct input *input, const char *pattern)
