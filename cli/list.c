@@ -152,6 +152,9 @@ static bool list_hits(struct invocation *invocation, const struct query *query, 
     }
     struct machine *host = machine->is_host ? NULL : machine_new_host(invocation->catalog);
     struct table *table = listing_table_new(search, kind, host ? host : machine);
+    if (output_is_aligned(options)) {
+        listing_table_make_brief(table);
+    }
     const bool done = output_table(options, table, error);
     if (done) {
         explain_miss(invocation, search, query);

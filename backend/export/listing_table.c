@@ -2,8 +2,10 @@
 
 #include "eventdb/browser/describe.h"
 
-static const char *const EVENT_COLUMNS[] = {"core", "name",      "code",       "counters",
-                                            "tags", "countable", "description"};
+static const char *const EVENT_COLUMNS[] = {"core", "name",      "code",        "counters",
+                                            "tags", "countable", "description", "label"};
+static const char *const BRIEF_EVENT_COLUMNS[] = {"core", "name",      "code", "counters",
+                                                  "tags", "countable", "label"};
 static const char *const METRIC_COLUMNS[] = {"core",      "name",       "kind",   "unit",
                                              "available", "countable",  "reason", "formula",
                                              "tags",      "description"};
@@ -67,12 +69,13 @@ static struct cell make_cell(const struct table *table, size_t row, size_t colum
     const struct listing item = search_hit(list->search, row);
     const struct availability *verdict = find_availability(list, row, &item);
     const char *countable = yes_or_no(verdict->is_countable);
-    const char *const event_cells[] = {item.core, item.name, item.code,       item.counters,
-                                       item.tags, countable, item.description};
+    const char *text = table->columns == BRIEF_EVENT_COLUMNS ? item.label : item.description;
+    const char *const event_cells[] = {item.core, item.name, item.code, item.counters,
+                                       item.tags, countable, text,      item.label};
     const char *const metric_cells[] = {
         item.core, item.name,       item.kind,    item.unit, yes_or_no(verdict->is_available),
         countable, verdict->reason, item.formula, item.tags, item.description};
-    return cell_text(table->columns == EVENT_COLUMNS ? event_cells[column] : metric_cells[column]);
+    return cell_text(table->columns == METRIC_COLUMNS ? metric_cells[column] : event_cells[column]);
 }
 
 struct table *listing_table_new(const struct search *search, enum search_kind kind,
@@ -90,6 +93,14 @@ struct table *listing_table_new(const struct search *search, enum search_kind ki
                                .host = host,
                                .verdicts = g_new0(struct availability, search_hit_count(search))};
     return &list->table;
+}
+
+void listing_table_make_brief(struct table *table)
+{
+    if (table->columns == EVENT_COLUMNS) {
+        table->columns = BRIEF_EVENT_COLUMNS;
+        table->column_count = G_N_ELEMENTS(BRIEF_EVENT_COLUMNS);
+    }
 }
 
 void listing_table_free(struct table *table)

@@ -71,6 +71,15 @@ def test_rows_have_labels_and_the_details_have_descriptions():
         screen.wait_for(r"STORE.HIT .* Stores that hit *\n(.|\n)*Prefetches are left out")
 
 
+def test_a_table_of_list_has_labels_and_its_tsv_has_descriptions_too():
+    config("cores/toy.ini").write_text(TOY)
+    store = tsv(hwtop("list", "--core", "toy").stdout)[0]
+    assert list(store.items())[-2:] == [
+        ("description", "Each instruction that writes to memory."), ("label", "Writes")]
+    table = hwtop("list", "--core", "toy", "--format", "table").stdout
+    assert re.match(r"core .* countable +label\ntoy +STORE .* no +Writes\n", table)
+
+
 def test_the_list_and_its_export_are_sorted_and_say_what_is_picked():
     with browse_toy("-e", "STORE.MISS,BRANCH") as screen:
         screen.wait_for("▸ STORE")
