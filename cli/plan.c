@@ -40,8 +40,12 @@ static char *find_row_obstacle(const struct selection *selection, const struct p
     const struct row *row = selection_row(selection, index);
     char *reason = g_strdup(row->unavailable);
     for (size_t i = 0; !reason && i < row->operand_count; i++) {
-        if (plan->placements[plan->bindings[index][i]].group == plan->group_count) {
+        const size_t group = plan->placements[plan->bindings[index][i]].group;
+        if (group == plan->group_count) {
             reason = g_strdup("no counter can count it by itself");
+        } else if (plan->groups[group].resource == PLAN_BREAKPOINTS &&
+                   plan->groups[group].pass > 0) {
+            reason = g_strdup("breakpoints cannot take turns, so only stat --passes counts it");
         } else if (is_strict) {
             reason = find_kernel_obstacle(selection->machine,
                                           selection_event(selection, row->operands[i]));

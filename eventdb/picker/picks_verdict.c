@@ -49,7 +49,7 @@ static struct service find_service(const struct picks *picks, const struct selec
     return service;
 }
 
-/* The groups that do not run all the time. */
+/* The groups that do not run all the time, or at all. */
 static size_t count_partial_groups(const struct plan *plan)
 {
     size_t count = 0;
@@ -79,7 +79,7 @@ static char *add_cause(char *words, const struct picks *picks, struct service se
 static char *explain_pick(enum pick_verdict verdict, const struct picks *before,
                           const struct picks *after, struct service service)
 {
-    const size_t turns = after->plan->pass_count;
+    const size_t turns = plan_turn_count(after->plan);
     switch (verdict) {
     case VERDICT_FITS:
         return g_strdup("it fits beside what is picked, and is counted all the time");

@@ -96,6 +96,8 @@ static void add_group(struct plan_draft *draft, const struct pmu_counters *pmu,
         g_autofree char *reason = explain_in_words(pmu, &packed->candidate);
         g_ptr_array_add(draft->warnings, g_strconcat("no counter is left: ", reason, NULL));
         group.coverage = 0;
+    } else if (pmu->resource == PLAN_BREAKPOINTS) {
+        group.coverage = group.pass == 0;
     }
     start_group(draft, group);
     for (unsigned i = 0; i < packed->candidate.count; i++) {
@@ -314,6 +316,17 @@ void plan_free(struct plan *plan)
     g_free(plan->placements);
     g_ptr_array_unref(plan->warnings);
     g_free(plan);
+}
+
+size_t plan_turn_count(const struct plan *plan)
+{
+    size_t turns = 1;
+    for (size_t i = 0; i < plan->group_count; i++) {
+        if (plan->groups[i].resource != PLAN_BREAKPOINTS) {
+            turns = MAX(turns, plan->groups[i].pass + 1);
+        }
+    }
+    return turns;
 }
 
 double plan_row_coverage(const struct selection *selection, const struct plan *plan, size_t row)

@@ -67,6 +67,9 @@ struct plan {
 struct plan *plan_new(const struct selection *selection, const struct plan_limits *limits);
 void plan_free(struct plan *plan);
 
+/* The most groups that take turns in one run. Breakpoints cannot, so those of later passes have no
+ * coverage. */
+size_t plan_turn_count(const struct plan *plan);
 /* The lowest coverage among the groups that a row is read from; 0 if an event of it is in none. */
 double plan_row_coverage(const struct selection *selection, const struct plan *plan, size_t row);
 

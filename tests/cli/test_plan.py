@@ -129,7 +129,7 @@ def test_pairs_loners_and_ungrouped_events_on_a_core_of_your_own():
     assert "loner allows no other event on a general counter" in refusal("mine", "c,a,loner")
 
 
-def test_five_breakpoints_take_turns_on_four_slots():
+def test_five_breakpoints_need_two_passes_on_four_slots():
     events = ",".join(f"mem:0x{address}000:w" for address in range(1, 6))
     assert [len(group) for group in groups(plan("skylake", events))] == [4, 1]
     assert "need 5 slots, and there are 4 breakpoint slots" in refusal("skylake", events)
@@ -276,6 +276,12 @@ def test_a_metric_that_is_split_over_groups_says_so(core, metric, cause):
     assert re.fullmatch(f"hwtop: {metric} {words}.*\n", notices)
     assert re.search(words, hwtop("describe", "--core", core, metric).stdout)
     assert "split" not in hwtop("describe", "--core", core, "ipc").stdout
+
+
+def test_breakpoints_do_not_take_turns():
+    done = hwtop("plan", "--core", "p6", "-e", "x=" + "+".join(f"mem:0x{n}00" for n in range(1, 6)))
+    assert [row["coverage"] for row in tsv(done.stdout)] == list("11110")
+    assert re.fullmatch("hwtop: x: breakpoints cannot take turns.*\n", done.stderr)
 
 
 def test_metrics_that_take_turns_whole_are_not_split():

@@ -62,6 +62,11 @@ def test_a_split_metric_and_an_uncountable_event_show_in_the_panel():
         screen.wait_for("Counters.* 1 cannot be counted")
 
 
+def test_a_breakpoint_without_a_slot_takes_no_turn():
+    with browse("--core", "p6", "-e", ",".join(f"mem:0x{n}00" for n in range(1, 6))) as screen:
+        screen.wait_for(r"Counters.* 1 cannot be counted(.|\n)* 0% +mem:0x500\s+breakpoints cannot")
+
+
 def test_q_asks_before_it_drops_picks_of_any_core():
     with browse("--core", "a53", "-e", "ipc", "name:bus_access_rd") as screen:
         screen.wait_for("BUS_ACCESS_RD +fits")

@@ -172,6 +172,8 @@ static void add_remark(struct grid *grid, const struct plan_group *group)
                    machine->types[group->core_type].pmu);
     } else if (group->pinned) {
         g_strlcpy(remark, "pinned", sizeof remark);
+    } else if (group->resource == PLAN_BREAKPOINTS && group->coverage == 0) {
+        g_strlcpy(remark, "breakpoints cannot take turns", sizeof remark);
     } else if (group->blocked) {
         g_strlcpy(remark,
                   group->blocked == UINT64_MAX ? "in no hardware group, so it runs alone"
@@ -197,7 +199,7 @@ static void add_group(struct grid *grid, const char *number, const struct plan_g
         add_counters(grid, group);
     }
     for (size_t i = group->first; i < group->first + group->count; i++) {
-        if (picks->plan->placements[i].counter == PLAN_NO_COUNTER) {
+        if (group->coverage == 0 || picks->plan->placements[i].counter == PLAN_NO_COUNTER) {
             add_event(grid, group, NULL, placed_event(picks, i));
         }
     }
@@ -289,8 +291,8 @@ void counter_panel_draw_title(struct area line, const struct picks *picks)
     }
     if (picks->selection->rows->len == 0) {
         draw_put(&line, ROLE_DIM, " nothing is picked ");
-    } else if (plan->pass_count > 1) {
-        draw_format(&line, ROLE_WARNING, " %zu groups take turns ", plan->pass_count);
+    } else if (plan_turn_count(plan) > 1) {
+        draw_format(&line, ROLE_WARNING, " %zu groups take turns ", plan_turn_count(plan));
     } else if (uncountable > 0) {
         draw_format(&line, ROLE_WARNING, " %zu cannot be counted ", uncountable);
     } else if (plan->warnings->len == 0) {
