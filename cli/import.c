@@ -36,6 +36,7 @@ bool command_import(struct invocation *invocation, GError **error)
     /* Builds the search index now, so that the first search does not wait for it. */
     output_progress("indexing");
     search_free(search_new_all(invocation->catalog, SEARCH_EVENTS));
+    search_free(search_new_all(invocation->catalog, SEARCH_METRICS));
     output_progress("%s", "");
 
     g_autofree char *folder = imported_path("");

@@ -111,21 +111,25 @@ static struct search *run_search(struct invocation *invocation, enum search_kind
     return search;
 }
 
-/* Where nothing has every word, says so, and where else to look. */
-static void explain_miss(struct invocation *invocation, const struct search *search,
-                         const struct query *query)
+static void explain_miss(const struct search *search)
 {
-    if (!search_note(search)) {
-        return;
+    if (search_note(search)) {
+        output_message("%s", search_note(search));
     }
-    output_message("%s", search_note(search));
-    if (search_hit_count(search) > 0) {
+    if (search_best_rank(search) == SEARCH_PARTLY) {
         output_message("these rows lack the fewest words");
     }
+}
+
+/* Names a metric that matches better than any event, or the reverse, as the browser would show it.
+ */
+static void offer_other_kind(struct invocation *invocation, const struct query *query,
+                             enum search_rank best)
+{
     const bool has_metrics = invocation->options->metrics;
     struct search *other =
         run_search(invocation, has_metrics ? SEARCH_EVENTS : SEARCH_METRICS, query);
-    if (search_best_rank(other) < SEARCH_PARTLY) {
+    if (search_best_rank(other) < MIN(best, SEARCH_PARTLY)) {
         const struct listing first = search_hit(other, 0);
         output_message("the %s %s matches; %s --metrics to list it", first.kind, first.name,
                        has_metrics ? "leave out" : "add");
@@ -157,7 +161,12 @@ static bool list_hits(struct invocation *invocation, const struct query *query, 
     }
     const bool done = output_table(options, table, error);
     if (done) {
-        explain_miss(invocation, search, query);
+        explain_miss(search);
+    }
+    const enum search_rank best = search_best_rank(search);
+    if (done && query->root->first && best > SEARCH_ALL_IN_NAME &&
+        (table->row_count == 0 || output_is_aligned(options))) {
+        offer_other_kind(invocation, query, best);
     }
     if (done && !pmu && !options->all_cores) {
         import_suggest(invocation, false, table->row_count > 0);

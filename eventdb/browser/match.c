@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-/* An item's points. Those for strength are up to 1,000, so each of the last two outweighs all that
- * come before it. */
+/* An item's points. Those for strength are up to 1,000, so each of the last three outweighs all
+ * that come before it. */
 enum {
     POINTS_FOR_STRENGTH = 10,    /* times the mean strength of the words, by their importance */
     POINTS_FOR_SPARE_WORD = -40, /* in the name, and not asked for: the event is a special case */
@@ -15,15 +15,17 @@ enum {
     POINTS_FOR_KERNEL = -100,
     POINTS_FOR_PARENT = -10,
     POINTS_FOR_OWN = 90,
-    POINTS_FOR_PRESET = 90,
+    POINTS_FOR_PRESET = 130,
     POINTS_FOR_FAVOURED = 200,
     POINTS_FOR_PICKABLE = 1700,
-    POINTS_FOR_WHOLE_NAME = MATCH_MAX_POINTS,
+    POINTS_FOR_WHOLE_NAME = MATCH_MAX_POINTS / 2,
+    POINTS_FOR_EVERY_WORD = POINTS_FOR_WHOLE_NAME + 1,
 };
 
 /* Strengths, as in struct text_finding. */
 enum {
     STRENGTH_FULL = 100,
+    STRENGTH_STRONG = 70, /* a mean that descriptions alone do not reach */
     STRENGTH_OF_CODE_PART = 60,
     PERCENT_FOR_WORDS_APART = 80, /* for a term's words, where they are not in a row */
 };
@@ -183,11 +185,12 @@ static void try_node(struct query_matcher *matcher, const struct query_node *nod
     }
 }
 
-/* The same for a plain query. True if the items that hold lack some of its words. */
-static bool try_plain(struct query_matcher *matcher, const struct query_node *root, bool *holds)
+/* The same for a plain query. Adds up the words that each item lacks, and returns how many it has.
+ */
+static unsigned try_plain(struct query_matcher *matcher, const struct query_node *root, bool *holds,
+                          unsigned *lacking)
 {
     const size_t count = matcher->index->count;
-    g_autofree unsigned *lacking = g_new0(unsigned, count);
     unsigned word_count = 0;
     for (const struct query_node *child = root->first; child; child = child->next) {
         /* Names, codes, phrases and fields are never given up. */
@@ -198,14 +201,27 @@ static bool try_plain(struct query_matcher *matcher, const struct query_node *ro
             lacking[i] += holds[i] ? 0 : cost;
         }
     }
-    unsigned fewest = word_count / 2;
     for (size_t i = 0; i < count; i++) {
-        fewest = MIN(fewest, lacking[i]);
+        holds[i] = lacking[i] == 0;
     }
-    for (size_t i = 0; i < count; i++) {
-        holds[i] = lacking[i] == fewest;
+    return word_count;
+}
+
+/* How many words the nearest items lack; or 0 where they are not needed, since the items with every
+ * word are many or one of them is a strong match. */
+static unsigned find_fewest_lacking(const struct query_matcher *matcher, const unsigned *lacking,
+                                    unsigned word_count)
+{
+    unsigned fewest = word_count, whole_count = 0;
+    for (size_t i = 0; word_count > 1 && i < matcher->index->count; i++) {
+        if (lacking[i] > 0) {
+            fewest = MIN(fewest, lacking[i]);
+        } else if (++whole_count == MATCH_ENOUGH ||
+                   matcher->evidence[i].strength >= STRENGTH_STRONG * matcher->importance) {
+            return 0;
+        }
     }
-    return fewest > 0 && memchr(holds, true, count);
+    return fewest < word_count ? fewest : 0;
 }
 
 /* What speaks for an item whatever the query. */
@@ -302,20 +318,26 @@ char *match_items(const struct search_index *index, const struct query *query,
     g_autofree struct evidence *evidence = g_new0(struct evidence, index->count);
     g_autofree bool *holds = g_new(bool, index->count);
     struct query_matcher matcher = {.index = index, .evidence = evidence};
-    bool is_partial = false;
+    g_autofree unsigned *lacking = g_new0(unsigned, index->count);
+    unsigned fewest = 0;
     if (query->is_plain) {
-        is_partial = try_plain(&matcher, query->root, holds);
+        const unsigned word_count = try_plain(&matcher, query->root, holds, lacking);
+        fewest = find_fewest_lacking(&matcher, lacking, word_count);
     } else {
         try_node(&matcher, query->root, false, holds);
     }
     for (size_t i = 0; i < index->count; i++) {
-        matches[i] = holds[i] ? rate(&matcher, query, i, is_favoured[i])
-                              : (struct item_match){.rank = SEARCH_NO_MATCH};
-        matches[i].rank = holds[i] && is_partial ? SEARCH_PARTLY : matches[i].rank;
+        matches[i] = (struct item_match){.rank = SEARCH_NO_MATCH};
+        if (holds[i]) {
+            matches[i] = rate(&matcher, query, i, is_favoured[i]);
+            matches[i].points += POINTS_FOR_EVERY_WORD;
+        } else if (fewest > 0 && lacking[i] == fewest) {
+            matches[i] =
+                (struct item_match){rate(&matcher, query, i, is_favoured[i]).points, SEARCH_PARTLY};
+        }
     }
     if (matcher.word_count > 0) {
         drop_synonyms(index, matches);
     }
-    return is_partial || !memchr(holds, true, index->count) ? explain_miss(&matcher, is_partial)
-                                                            : NULL;
+    return memchr(holds, true, index->count) ? NULL : explain_miss(&matcher, fewest > 0);
 }

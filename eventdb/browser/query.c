@@ -85,6 +85,16 @@ static struct query_node take_term(struct query_parser *parser, const GPtrArray 
     return node;
 }
 
+/* A word such as e7 is a code where it is in no text. */
+static struct query_node *add_term(struct query_parser *parser, struct query_node term)
+{
+    bool is_marked = false;
+    char *code = strpbrk(term.text, G_CSET_DIGITS) ? query_code_read(term.text, &is_marked) : NULL;
+    struct query_node *node = add_node(parser, term);
+    return code ? add_readings(parser, node, add_field(parser, FIELD(codes), own(parser, code)))
+                : node;
+}
+
 /* All the terms of `text` but stop words, unless it has no others. NULL if it has no word. */
 static struct query_node *add_terms(struct query_parser *parser, const char *text)
 {
@@ -100,7 +110,7 @@ static struct query_node *add_terms(struct query_parser *parser, const char *tex
     for (guint position = 0; position < words->len;) {
         const struct query_node term = take_term(parser, words, &position);
         if (!says_more || !vocabulary_is_stop_word(term.text)) {
-            *end = add_node(parser, term);
+            *end = add_term(parser, term);
             end = &(*end)->next;
         }
     }
@@ -117,11 +127,11 @@ static struct query_node *add_bare_word(struct query_parser *parser, const char 
         return literal;
     }
     bool is_marked = false;
-    char *code = strpbrk(word, "0123456789") ? query_code_read(word, &is_marked) : NULL;
-    if (code) {
-        struct query_node *field = add_field(parser, FIELD(codes), own(parser, code));
-        return is_marked ? add_readings(parser, field, literal)
-                         : add_readings(parser, terms, field);
+    g_autofree char *code = strpbrk(word, G_CSET_DIGITS) ? query_code_read(word, &is_marked) : NULL;
+    if (code && (is_marked || strpbrk(word, ".:,/"))) {
+        struct query_node *field =
+            add_field(parser, FIELD(codes), own(parser, g_steal_pointer(&code)));
+        return add_readings(parser, field, is_marked ? literal : terms);
     }
     if (strchr(word, ':')) {
         /* A tracepoint has a colon, and so has a unit mask as libpfm4 spells it. */

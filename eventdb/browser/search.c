@@ -103,6 +103,16 @@ void search_put_countable_first(struct search *search, const struct machine *hos
     }
 }
 
+/* The hits that have every word, which are the first. */
+static size_t count_whole(const struct search *search)
+{
+    size_t count = search->hit_count;
+    while (count > 0 && search->matches[search->hits[count - 1]].rank == SEARCH_PARTLY) {
+        count--;
+    }
+    return count;
+}
+
 /* A counting sort: one letter matches nearly every item, and qsort would take too long for a key.
  */
 void search_run(struct search *search, const struct query *query)
@@ -125,12 +135,20 @@ void search_run(struct search *search, const struct query *query)
             search->hits[starts[matches[i].points]++] = i;
         }
     }
+    const size_t whole_count = count_whole(search);
+    if (whole_count > 0 && whole_count < search->hit_count) {
+        search->hit_count = MIN(search->hit_count, MATCH_ENOUGH);
+        search->note = whole_count == 1
+                           ? g_strdup("only the first has every word")
+                           : g_strdup_printf("only the first %zu have every word", whole_count);
+    }
 }
 
 void search_drop_partial(struct search *search)
 {
-    if (search_best_rank(search) == SEARCH_PARTLY) {
-        search->hit_count = 0;
+    search->hit_count = count_whole(search);
+    if (search->hit_count > 0) {
+        g_clear_pointer(&search->note, g_free);
     }
 }
 

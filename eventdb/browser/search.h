@@ -26,7 +26,7 @@ enum search_rank {
     SEARCH_ALL_IN_NAME,
     SEARCH_SOME_IN_NAME,
     SEARCH_ELSEWHERE,
-    SEARCH_PARTLY, /* it lacks a word, and so does every other item */
+    SEARCH_PARTLY, /* it lacks a word, and is offered for want of better */
     SEARCH_NO_MATCH,
 };
 
@@ -48,7 +48,7 @@ void search_put_countable_first(struct search *search, const struct machine *hos
  * core's own, with unit masks after their event. */
 void search_run(struct search *search, const struct query *query);
 
-/* Drops the hits if they are SEARCH_PARTLY, which all or none are. */
+/* Drops the hits that are SEARCH_PARTLY. */
 void search_drop_partial(struct search *search);
 /* Drops the hits that `keeps` does not. */
 void search_keep(struct search *search,
@@ -59,8 +59,8 @@ size_t search_hit_count(const struct search *search);
 struct listing search_hit(const struct search *search, size_t index);
 /* How well the first hit of the last run matched. */
 enum search_rank search_best_rank(const struct search *search);
-/* Where nothing had every word of the last run, a clause that says so, with the nearest words; or
- * NULL. It holds the user's own text, unescaped. */
+/* Where some hits of the last run lack a word, or there are none, a clause that says so, with the
+ * nearest words; or NULL. It holds the user's own text, unescaped. */
 const char *search_note(const struct search *search);
 
 /* Something else that a query can be tried on, such as a set. */

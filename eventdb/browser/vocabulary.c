@@ -36,23 +36,31 @@ void vocabulary_split(char *text, GPtrArray *words)
     }
 }
 
-size_t vocabulary_stem_length(const char *word)
+/* The length without the first of the NULL-terminated endings that leaves a stem. */
+static size_t without_ending(const char *word, size_t length, const char *const *endings)
 {
-    static const char *const ENDINGS[] = {"ively", "ement", "ment", "ing", "ion", "ive", "ied",
-                                          "ie",    "ed",    "er",   "or",  "e",   "y"};
-    size_t length = strlen(word);
-    length -= length > MIN_STEM && word[length - 1] == 's' && !strchr("su", word[length - 2]);
-    for (size_t i = 0; i < G_N_ELEMENTS(ENDINGS); i++) {
-        const size_t ending = strlen(ENDINGS[i]);
-        if (length >= MIN_STEM + ending &&
-            memcmp(word + length - ending, ENDINGS[i], ending) == 0) {
-            length -= ending;
-            /* As in "dropped", but not in "missed". */
-            return length - (length > MIN_STEM && word[length - 1] == word[length - 2] &&
-                             strchr("gmnpt", word[length - 1]));
+    for (; *endings; endings++) {
+        const size_t ending = strlen(*endings);
+        if (length >= MIN_STEM + ending && word[length - 1] == (*endings)[ending - 1] &&
+            memcmp(word + length - ending, *endings, ending) == 0) {
+            return length - ending;
         }
     }
     return length;
+}
+
+size_t vocabulary_stem_length(const char *word)
+{
+    /* A word may have one of each, as "ordering" and "speculative" do. */
+    static const char *const OUTER[] = {"ing", "ied", "ie", "ed", "ely", "e", "y", NULL};
+    static const char *const INNER[] = {"ement", "ment", "ion", "iv", "er", "or", NULL};
+    size_t singular = strlen(word);
+    singular -=
+        singular > MIN_STEM && word[singular - 1] == 's' && !strchr("su", word[singular - 2]);
+    const size_t length = without_ending(word, without_ending(word, singular, OUTER), INNER);
+    /* As in "dropped", but not in "missed". */
+    return length - (length < singular && length > MIN_STEM &&
+                     word[length - 1] == word[length - 2] && strchr("gmnpt", word[length - 1]));
 }
 
 static struct phrase *find_longer(const struct phrase *before, const char *word, size_t length)

@@ -81,6 +81,8 @@ def test_a_miss_offers_the_nearest_words():
     assert "did you mean mispredict" in hwtop("list", "--core", "a57", "mispredcit").stderr
     assert "nothing has '0xfff'" in hwtop("list", "--core", "a57", "0xfff").stderr
     assert "the metric ipc matches; add --metrics" in hwtop("list", "--core", "a57", "ipc").stderr
+    assert "the preset l1i_misses matches" in hwtop("list", "--core", "970", "--format", "table",
+                                                    "icache miss").stderr
     assert not hwtop("list", "--core", "a57", "refill | zebra").stderr
 
 
@@ -88,6 +90,16 @@ def test_only_people_are_shown_what_lacks_a_word():
     assert shown("a57", "l2 cahce miss")[0] == "L2D_CACHE_REFILL"
     done = hwtop("list", "--core", "a57", "l2 cahce miss")
     assert tsv(done.stdout) == [] and "did you mean cache?" in done.stderr
+
+
+def test_weak_matches_are_followed_by_the_nearest():
+    toy_core("[event TOLD]\ncode = 1\ndescription = A young zebra.\n[event ZEBRA]\ncode = 2\n"
+             "[event BIG_ZEBRA]\ncode = 3")
+    assert shown("toy", "young zebra") == ["TOLD", "ZEBRA", "BIG_ZEBRA"]
+    assert "only the first has every word" in hwtop("list", "--core", "toy", "--format", "table",
+                                                    "young zebra").stderr
+    assert names("--core", "toy", "young zebra") == ["TOLD"]
+    assert shown("toy", "big zebra") == ["BIG_ZEBRA"]
 
 
 @pytest.mark.parametrize("kind", [[], ["--metrics"]])
