@@ -21,7 +21,7 @@ def toy_core(text):
 
 
 @needs_x86
-@pytest.mark.parametrize("half", ["first"])
+@pytest.mark.parametrize("half", ["first", "second"])
 def test_ordinary_queries_have_their_event_in_the_first_ten(half):
     rows = tsv((Path(__file__).parent / f"data/queries/{half}.tsv").read_text())
     missed = [row for row in rows
