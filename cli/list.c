@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/import.h"
 #include "cli/output.h"
+#include "eventdb/browser/group_search.h"
 #include "eventdb/selection/set.h"
 
 static char *set_words(const struct set *set)
@@ -135,6 +136,10 @@ static void offer_other_kind(struct invocation *invocation, const struct query *
                        has_metrics ? "leave out" : "add");
     }
     search_free(other);
+    g_autoptr(GPtrArray) groups = group_search(invocation->machine->types[0].core, query);
+    if (groups->len > 0) {
+        output_message("a hardware group matches; list --groups shows it");
+    }
 }
 
 static bool list_hits(struct invocation *invocation, const struct query *query, const char *pmu,

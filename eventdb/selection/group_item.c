@@ -63,10 +63,3 @@ char *group_item_events(const struct hardware_group *group, const char *separato
     }
     return g_string_free(names, false);
 }
-
-char *group_item_words(const struct hardware_group *group)
-{
-    g_autofree char *events = group_item_events(group, " ");
-    return g_strconcat(ID_PREFIX, group->id, " ", group->title, " ", group->description, " ",
-                       events, NULL);
-}

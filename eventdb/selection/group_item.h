@@ -16,5 +16,3 @@ const struct hardware_group *group_item_find_on(const struct machine *machine, c
 char *group_item_name(const struct core *core, const struct hardware_group *group);
 /* Its events in the order of their counters, each once. Free with g_free. */
 char *group_item_events(const struct hardware_group *group, const char *separator);
-/* Everything that a search for it should match, as one text. Free with g_free. */
-char *group_item_words(const struct hardware_group *group);

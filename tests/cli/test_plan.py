@@ -227,6 +227,8 @@ def test_hardware_groups_are_listed_searched_and_described():
     assert ", ".join(HPMCOUNT3) in hwtop("describe", "--core", "power5", "pm_hpmcount3").stdout
     offers = hwtop("complete", "--", "plan", "--core", "power5", "-e", "pm_h").stdout
     assert "pm_hpmcount3" in offers
+    assert "pm_branch_miss" in names("power5", "mispredict")
+    assert "list --groups" in hwtop("list", "--core", "power5", "hpmcount").stderr
     assert "has no hardware groups" in hwtop("list", "--groups", "--core", "a53", status=1).stderr
     for wrong, advice in {"pm_hpmcont3": "did you mean pm_hpmcount3", "group:145": "--groups",
                           "x=pm_hpmcount3/2": "name one of its events"}.items():

@@ -27,6 +27,15 @@ def test_a_hardware_group_is_found_and_picked_in_sets():
         screen.wait_for(r"all fit at once(.|\n)*✓3 PM_LD_MISS_L1(.|\n)*hardware group 142")
 
 
+def test_a_search_that_only_groups_match_leads_to_sets():
+    with browse("--core", "power5", "hpmcount") as screen:
+        screen.wait_for("A hardware group matches")
+        screen.type("6/mispredict\r")
+        screen.wait_for("pm_branch_miss +fits")
+        screen.type("/\x15group:66\r")
+        screen.wait_for(r"Hardware groups.*\n +group:66 +fits")
+
+
 def test_the_panel_marks_picks_and_explains_its_brackets():
     with browse("--core", "power5", "-e", "PM_FPU_STF") as screen:
         text = screen.wait_for(r"─ Counters(.|\n)*\(NAME\) is not picked").group()

@@ -4,6 +4,7 @@
 #include "backend/export/plan_table.h"
 #include "base/text.h"
 #include "eventdb/browser/describe.h"
+#include "eventdb/browser/group_search.h"
 #include "eventdb/sources/import_offer.h"
 #include "tui/widgets/counter_panel.h"
 #include "tui/widgets/paragraph.h"
@@ -226,6 +227,17 @@ static void draw_offer(const struct events *events, struct area *area)
     paragraph_draw(&lines, ROLE_DIM, events->offer);
 }
 
+static const char *explain_miss(const struct events *events)
+{
+    if (!events->searched) {
+        return "Nothing matches on any core.";
+    }
+    g_autoptr(GPtrArray) groups =
+        group_search_text(events->searched->types[0].core, events->view.query);
+    return groups->len > 0 ? "A hardware group matches. Sets lists and searches them: press 6."
+                           : "Nothing matches on this core. With c, \"all\" searches every core.";
+}
+
 static void draw_rows(struct events *events, struct area area)
 {
     draw_header(events, area_take_top(&area, area.height >= HEADER_FROM));
@@ -234,10 +246,7 @@ static void draw_rows(struct events *events, struct area area)
     }
     events->view.app->is_stale |= !events_list_draw(&events->rows, area, events->picks);
     if (events->rows.list.count == 0) {
-        paragraph_draw_centered(events->rows.list.body, ROLE_DIM,
-                                events->searched ? "Nothing matches on this core. With c, \"all\" "
-                                                   "searches every core."
-                                                 : "Nothing matches on any core.");
+        paragraph_draw_centered(events->rows.list.body, ROLE_DIM, explain_miss(events));
     }
 }
 

@@ -1,5 +1,6 @@
 /* Switches between sets and hardware groups, and edits and saves what is picked. */
 #include "base/datafile.h"
+#include "eventdb/browser/group_search.h"
 #include "eventdb/selection/group_item.h"
 #include "tui/picker/picker.h"
 #include "tui/views/sets_page.h"
@@ -160,12 +161,9 @@ static void add_groups(struct sets *sets, const struct picks *picked)
     if (core->groups->len > 0) {
         add_entry(sets, ENTRY_HEADING, core->simulated ? "Groups" : "Hardware groups");
     }
-    for (guint i = 0; i < core->groups->len; i++) {
-        const struct hardware_group *group = core->groups->pdata[i];
-        g_autofree char *words = group_item_words(group);
-        if (!search_matches(sets->view.query, (const char *[]){words, NULL})) {
-            continue;
-        }
+    g_autoptr(GPtrArray) groups = group_search_text(core, sets->view.query);
+    for (guint i = 0; i < groups->len; i++) {
+        const struct hardware_group *group = groups->pdata[i];
         g_autofree char *name = group_item_name(core, group);
         struct set_entry *entry = add_entry(sets, ENTRY_GROUP, name);
         entry->item = g_strdup(name);
