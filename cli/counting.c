@@ -65,6 +65,12 @@ struct run_times counting_times(const struct options *options, const struct sour
     return counts_whole_command(options) ? launch_times(source->launch) : RUN_TIMES_UNKNOWN;
 }
 
+bool counting_renew_timer(struct counting *counting, const struct options *options, GError **error)
+{
+    g_clear_pointer(&counting->session.timer, launch_free);
+    return !options->timer || (counting->session.timer = launch_new(options->timer, false, error));
+}
+
 bool counting_prepare(struct counting *counting, const struct options *options, GError **error)
 {
     *counting = (struct counting){.session = {.interval_ns = options->interval_ns,
@@ -82,7 +88,7 @@ bool counting_prepare(struct counting *counting, const struct options *options, 
         }
     }
     if ((options->control && !(counting->session.control = control_new(options->control, error))) ||
-        (options->timer && !(counting->session.timer = launch_new(options->timer, false, error)))) {
+        !counting_renew_timer(counting, options, error)) {
         return false;
     }
     return !options->marks || prepare_marks(counting, options, error);

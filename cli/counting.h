@@ -17,6 +17,8 @@ struct counting {
 /* Gets the recording's file and the FIFO ready, so that nothing is launched in vain. Call
  * counting_clear whatever the result. */
 bool counting_prepare(struct counting *counting, const struct options *options, GError **error);
+/* Gets the command that times -p or -t ready for a run, if there is one. */
+bool counting_renew_timer(struct counting *counting, const struct options *options, GError **error);
 /* A recording that was cut short becomes the error, unless there is one; true when there is none.
  */
 bool counting_clear(struct counting *counting, GError **error);

@@ -24,8 +24,7 @@ const struct option_rule option_rules[] = {
     /* Targets */
     {ALL, "pid tid", OPTION_EXCLUDES, "pid tid " WHOLE_CPUS, "give one kind of target"},
     {COMMAND_WATCH, "pid tid", OPTION_EXCLUDES, LAUNCH, "give one target; to stop after a while, use -n COUNT"},
-    {ALL, "pid tid", OPTION_EXCLUDES, "passes repeat", "only a launched command can be run again"},
-    {ALL, "all-cpus", OPTION_EXCLUDES, "cpu", "count every CPU, or some"},
+    {ALL, "pid tid", OPTION_EXCLUDES, "passes", "a running target does other work in each pass"},
     {ALL, "per-thread per-process", OPTION_EXCLUDES, WHOLE_CPUS, "CPUs and cgroups are broken down with --per-cpu; for threads or processes, count with -p or -- COMMAND"},
     {ALL, "per-region", OPTION_EXCLUDES, WHOLE_CPUS, "regions are those of a program; count with -p or -- COMMAND"},
     {ALL, "no-children", OPTION_EXCLUDES, WHOLE_CPUS, "CPUs and cgroups are counted whoever runs there; for processes, count with -p or -- COMMAND"},

@@ -398,6 +398,7 @@ const struct option_spec option_specs[] = {
     {"post", 0, "COMMAND", COMMAND_STAT, ONCE, set_text, FIELD(post), "run it in a shell after each run"},
     {"append", 0, NULL, COMMAND_STAT, ONCE, set_flag, FIELD(append), "add to the file of -o"},
     {"no-inherit", 'i', NULL, COMMAND_STAT, ONCE, set_flag, FIELD(target.no_inherit), "leave out new threads and processes"},
+    {"sync", 'S', NULL, COMMAND_STAT, ONCE, set_flag, FIELD(sync), "write the file systems' caches out before each run"},
     {"help", 'h', NULL, COMMANDS_ALL, ONCE, set_flag, FIELD(help), "show this help"},
     {"version", 'V', NULL, COMMANDS_ALL, ONCE, set_flag, FIELD(version), "show the version"},
     {0},

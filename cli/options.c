@@ -170,6 +170,18 @@ static void take_format_from_name(struct options *options, GArray *given)
     }
 }
 
+/* As in perf, stat without a target counts every CPU, if its other options allow that. */
+static void imply_all_cpus(struct options *options, GArray *given)
+{
+    if (options->command->id == COMMAND_STAT && options->target.kind == TARGET_NONE) {
+        take_option(options, (struct given_option){find_named("all-cpus"), NULL}, given, NULL);
+        if (!option_rules_check(options, given, NULL)) {
+            options->target.kind = TARGET_NONE;
+            g_array_set_size(given, given->len - 1);
+        }
+    }
+}
+
 bool options_parse(struct options *options, int argc, char **argv, GError **error)
 {
     *options = (struct options){.command = commands,
@@ -231,8 +243,11 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
     if (options->help || options->version) {
         return true;
     }
-    if (!take_rest(options, argv + optind, error) || !option_rules_check(options, given, error) ||
-        !cgroups_settle(options, error)) {
+    if (!take_rest(options, argv + optind, error)) {
+        return false;
+    }
+    imply_all_cpus(options, given);
+    if (!option_rules_check(options, given, error) || !cgroups_settle(options, error)) {
         return false;
     }
     if (options->target.kind == TARGET_PROCESSES || options->target.kind == TARGET_THREADS) {

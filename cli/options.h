@@ -76,6 +76,7 @@ struct options {
     GArray *filters;         /* struct event_filter */
     uint64_t delay_ns, timeout_ns;
     const char *control, *pre, *post;
+    bool sync;
     bool append, summary, no_scale;
     bool awaits_command; /* after the last interval */
 

@@ -25,14 +25,14 @@ bool rows_open(struct rows *rows, const struct options *options, GError **error)
     const bool opened = output_open(&rows->output, options, error);
     rows->writer = writer_new(
         rows->output.format,
-        (struct writer_options){.has_spread = options->repeat > 0,
-                                .separator = options->separator,
-                                .has_summary = options->summary,
-                                .cgroup = options->target.cgroup,
-                                .cgroups = options->cgroups->len > 0
-                                               ? (const char *const *)options->cgroups->pdata
-                                               : NULL,
-                                .has_default_domains = options->domains != 0});
+        (struct writer_options){
+            .has_spread = options->repeat > (format_is_perfs(options->format) ? 1 : 0),
+            .separator = options->separator,
+            .has_summary = options->summary,
+            .cgroup = options->target.cgroup,
+            .cgroups =
+                options->cgroups->len > 0 ? (const char *const *)options->cgroups->pdata : NULL,
+            .has_default_domains = options->domains != 0});
     rows->text = g_string_new(NULL);
     rows->times = RUN_TIMES_UNKNOWN;
     rows->has_separate_runs = false;

@@ -9,6 +9,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 enum {
     MAX_NAMED_FAILURES = 8
@@ -16,6 +17,7 @@ enum {
 
 /* The runs so far. Those that failed are kept apart, as they have done other work. */
 struct repeats {
+    struct counting *counting;
     struct repeated_input *input;
     struct runs *good, *failed;
     uint64_t good_count, failed_count;
@@ -37,6 +39,15 @@ static bool run_shell(const char *option, const char *command, GError **error)
     launch_free(launch);
     return has_run && (status == 0 || error_failed(error, "the command of %s failed with status %d",
                                                    option, status));
+}
+
+static bool prepare_run(const struct options *options, GError **error)
+{
+    const bool is_ready = run_shell("--pre", options->pre, error);
+    if (is_ready && options->sync) {
+        sync();
+    }
+    return is_ready;
 }
 
 /* perf's readers tell the runs in a file apart by this line. */
@@ -96,11 +107,15 @@ static bool count_once(struct invocation *invocation, const struct counting *cou
 {
     const struct options *options = invocation->options;
     ask_for_times(options, rows);
-    struct source *source = run_shell("--pre", options->pre, error)
+    struct source *source = prepare_run(options, error)
                                 ? counting_start(invocation, (struct live_options){0}, error)
                                 : NULL;
     if (!source) {
         return false;
+    }
+    if (!options->target.command && !options->timer && !options->timeout_ns &&
+        !options->interval_ns && !options->interval_count && options->target.kind == TARGET_CPUS) {
+        output_progress("counting CPUs until Ctrl-C ");
     }
     struct history *history = NULL;
     if (prints_intervals(options)) {
@@ -123,17 +138,15 @@ static bool count_passes(struct invocation *invocation, struct repeats *repeats,
 {
     const uint64_t repeat = repeats->good_count + repeats->failed_count;
     const struct options *options = invocation->options;
-    const struct session_options session = {.interval_ns = options->interval_ns,
-                                            .delay_ns = options->delay_ns,
-                                            .timeout_ns = options->timeout_ns};
     size_t pass_count = 1;
     repeats->times = (struct run_times){0};
     for (size_t pass = 0; pass < pass_count && !interrupt_signal(); pass++) {
         const struct live_options live = {.one_pass = options->passes, .pass = pass};
-        struct source *source =
-            run_shell("--pre", options->pre, error) && repeated_input_rewind(repeats->input, error)
-                ? counting_start(invocation, live, error)
-                : NULL;
+        struct source *source = prepare_run(options, error) &&
+                                        repeated_input_rewind(repeats->input, error) &&
+                                        counting_renew_timer(repeats->counting, options, error)
+                                    ? counting_start(invocation, live, error)
+                                    : NULL;
         if (!source) {
             return false;
         }
@@ -146,19 +159,25 @@ static bool count_passes(struct invocation *invocation, struct repeats *repeats,
         source_drop_notices(source);
         output_progress("run %" PRIu64 " of %" PRIu64 ", pass %zu of %zu ", repeat + 1,
                         MAX(options->repeat, 1), pass + 1, pass_count);
+        const struct session_options session = {.interval_ns = options->interval_ns,
+                                                .delay_ns = options->delay_ns,
+                                                .timeout_ns = options->timeout_ns,
+                                                .timer = repeats->counting->session.timer};
         struct history *history = rows_sum(source, &session, error);
         if (history) {
             g_ptr_array_add(passes, history);
         }
         int status = 0;
-        if (launch_ended(source->launch, false, &status) && status != 0) {
+        if (launch_ended(session.timer ? session.timer : source->launch, false, &status) &&
+            status != 0) {
             *failure = status;
         }
         const struct run_times times = counting_times(options, source);
         repeats->times.means[RUN_USER] += times.means[RUN_USER];
         repeats->times.means[RUN_SYSTEM] += times.means[RUN_SYSTEM];
-        if (!counting_end(invocation, source, interrupt_signal(), error) ||
-            !run_shell("--post", options->post, error)) {
+        counting_end(invocation, source, interrupt_signal(), error);
+        counting_end_timer(invocation, repeats->counting);
+        if (*error || !run_shell("--post", options->post, error)) {
             return false;
         }
     }
@@ -196,9 +215,11 @@ static bool write_mean(const struct repeats *repeats, struct rows *rows, GError 
     return rows_write(rows, &report, error);
 }
 
-static bool count_runs(struct invocation *invocation, struct rows *rows, GError **error)
+static bool count_runs(struct invocation *invocation, struct counting *counting, struct rows *rows,
+                       GError **error)
 {
-    struct repeats repeats = {.input = repeated_input_new(),
+    struct repeats repeats = {.counting = counting,
+                              .input = repeated_input_new(),
                               .good = runs_new(),
                               .failed = runs_new(),
                               .failures = g_string_new(NULL)};
@@ -230,11 +251,11 @@ bool command_stat(struct invocation *invocation, GError **error)
     if (counting_prepare(&counting, options, error)) {
         struct rows rows;
         if (rows_open(&rows, options, error) && options->append &&
-            format_is_perfs(options->format)) {
+            format_is_perfs(options->format) && !g_str_has_prefix(options->output, "/dev/fd/")) {
             begin_appended_run(&rows, error);
         }
         if (!*error && runs_again) {
-            count_runs(invocation, &rows, error);
+            count_runs(invocation, &counting, &rows, error);
         } else if (!*error) {
             count_once(invocation, &counting, &rows, error);
         }

@@ -15,6 +15,7 @@ struct perf_fields {
     const char *cgroup;  /* or NULL, where there is no such field */
     const char *missing; /* or NULL, where there is a number */
     long double number;
+    uint64_t running;
     const char *unit, *suffix;
     double variance, percent;
     double metric; /* or NaN */
@@ -130,6 +131,7 @@ static struct perf_fields fields_of(const struct writer *writer, const struct re
                                  .cgroup = writer->options.cgroups ? ending + (*ending == ',')
                                                                    : writer->options.cgroup,
                                  .number = value->number,
+                                 .running = value->raw.running,
                                  .unit = is_clock ? "msec" : row->unit,
                                  .suffix = was_narrowed ? ":u" : "",
                                  .variance = isfinite(error) ? 100 * error : 0,
@@ -138,6 +140,7 @@ static struct perf_fields fields_of(const struct writer *writer, const struct re
     const bool is_elapsed = g_str_equal(row->name, "duration_time");
     if (is_elapsed) {
         fields.number = roundl(fields.number * NS_PER_SECOND);
+        fields.running = status_has_number(value->status) ? (uint64_t)fields.number : 0;
         fields.unit = "ns";
     }
     /* There is no place for a status, so an incomplete count is left out. */
@@ -203,8 +206,8 @@ static void make_csv_prefix(const struct writer *writer, const struct report *re
     }
 }
 
-static void append_csv(const struct writer *writer, size_t index, const struct value *value,
-                       const struct perf_fields *fields, GString *out)
+static void append_csv(const struct writer *writer, size_t index, const struct perf_fields *fields,
+                       GString *out)
 {
     const char *separator = writer->options.separator;
     if (fields->missing) {
@@ -224,7 +227,7 @@ static void append_csv(const struct writer *writer, size_t index, const struct v
         append_fixed(g_string_append(out, separator), fields->variance, 2);
         g_string_append_c(out, '%');
     }
-    field_append_number(g_string_append(out, separator), value->raw.running);
+    field_append_number(g_string_append(out, separator), fields->running);
     append_fixed(g_string_append(out, separator), fields->percent, 2);
     g_string_append(out, separator);
     if (!isnan(fields->metric)) {
@@ -262,8 +265,7 @@ static void make_json_prefix(const struct writer *writer G_GNUC_UNUSED, const st
     }
 }
 
-static void append_json(const struct writer *writer, size_t index G_GNUC_UNUSED,
-                        const struct value *value, const struct perf_fields *fields, GString *out)
+static void append_json(const struct writer *writer, const struct perf_fields *fields, GString *out)
 {
     g_autofree char *name = g_strconcat(fields->event, fields->suffix, NULL);
     if (fields->missing) {
@@ -280,7 +282,7 @@ static void append_json(const struct writer *writer, size_t index G_GNUC_UNUSED,
     if (writer->options.has_spread) {
         append_fixed(g_string_append(out, ", \"variance\" : "), fields->variance, 2);
     }
-    field_append_number(g_string_append(out, ", \"event-runtime\" : "), value->raw.running);
+    field_append_number(g_string_append(out, ", \"event-runtime\" : "), fields->running);
     append_fixed(g_string_append(out, ", \"pcnt-running\" : "), fields->percent, 2);
     append_fixed(g_string_append(out, ", \"metric-value\" : \""),
                  isnan(fields->metric) ? 0 : fields->metric, 6);
@@ -295,6 +297,14 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
     for (size_t scope = 1; scope < report->scope_count && !has_threads; scope++) {
         has_threads = report->ops->scope(report, scope)->kind == SCOPE_THREAD;
     }
+    /* perf goes event by event through CPUs and threads, but place by place through sums of CPUs.
+     */
+    const bool is_by_event =
+        report->scope_count > 2 && report->ops->scope(report, 1)->cpu_count == 0;
+    g_autoptr(GPtrArray) lines_of_rows = g_ptr_array_new();
+    for (size_t row = 0; is_by_event && row < report->schema->rows->len; row++) {
+        g_ptr_array_add(lines_of_rows, g_string_new(NULL));
+    }
     /* Lines with an id have one more column, so perf never mixes them with the total. */
     for (size_t scope = report->scope_count > 1; scope < report->scope_count; scope++) {
         if (has_threads && report->ops->scope(report, scope)->kind == SCOPE_PROCESS) {
@@ -307,10 +317,19 @@ static void append_rows(struct writer *writer, const struct report *report, GStr
         for (size_t row = 0; row < report->schema->rows->len; row++) {
             const struct value value = report->ops->value(report, scope, row);
             const struct perf_fields fields = fields_of(writer, report, scope, row, &value, cpu_ns);
-            row_format_append(out, writer->prefix);
-            (is_json ? append_json : append_csv)(writer, row, &value, &fields, out);
+            GString *lines = is_by_event ? lines_of_rows->pdata[row] : out;
+            row_format_append(lines, writer->prefix);
+            if (is_json) {
+                append_json(writer, &fields, lines);
+            } else {
+                append_csv(writer, row, &fields, lines);
+            }
             g_free(fields.event);
         }
+    }
+    for (guint row = 0; row < lines_of_rows->len; row++) {
+        row_format_append(out, lines_of_rows->pdata[row]);
+        g_string_free(lines_of_rows->pdata[row], true);
     }
 }
 

@@ -13,7 +13,6 @@ from recording_format import recording
 
 @pytest.mark.parametrize("line, message", [
     ("stat -C 0 -C 1", "'1' would replace '0'; give -C once, with a list"),
-    ("stat -C 0 -a", "-a does not go with -C: count every CPU, or some"),
     ("hot -G a -G b", "'b' would replace 'a'; give -G once"),
     ("stat -r 2 --per-phase -- true", "-r does not go with --per-phase: several runs"),
     ("stat -a --no-children", "--no-children does not go with -a: CPUs and cgroups"),

@@ -15,14 +15,15 @@ from harness import HWTOP, ROOT, hwtop, state_of, tsv, workload
 needs_perf = pytest.mark.skipif(not shutil.which("perf") or os.geteuid() != 0,
                                 reason="needs perf and root")
 TOUCH = workload("touch_pages")
-# Every option of perf stat in Linux 6.12.
+# Every option of perf stat in Linux 6.12, and --group of older guides.
 PERF_OPTIONS = """transaction event filter no-inherit pid tid bpf-prog bpf-counters bpf-attr-map
     all-cpus scale no-scale verbose repeat table null detailed sync big-num no-big-num cpu no-aggr
     no-merge hybrid-merge field-separator json-output cgroup for-each-cgroup output append log-fd
     pre post interval-print interval-count interval-clear timeout per-socket per-die per-cluster
     per-cache per-core per-thread per-node delay metric-only metric-no-group metric-no-merge
     metric-no-threshold topdown record-tpebs td-level smi-cost metrics all-kernel all-user
-    percore-show-thread summary no-csv-summary quiet cputype pfm-events control iostat""".split()
+    percore-show-thread summary no-csv-summary quiet cputype pfm-events control iostat
+    group inherit""".split()
 PERF_LETTERS = "TeiptbavrndSBCAxjGoIDM"
 
 
@@ -52,7 +53,7 @@ def manual_section(title):
 def test_each_option_works_or_is_refused_as_the_manual_says():
     refused = set()
     for word in [f"--{name}" for name in PERF_OPTIONS] + [f"-{letter}" for letter in PERF_LETTERS]:
-        message = hwtop("stat", word, "--pid=", status=None).stderr
+        message = hwtop("stat", word, "--pid=", "--pid=", status=None).stderr
         assert "unknown" not in message and "does not apply" not in message, message
         refused.update(re.findall(r"perf's --(\S+) is not in hwtop: \S+ \S+", message))
     assert refused == set(manual_section("REFUSED"))
@@ -65,7 +66,7 @@ def test_each_option_works_or_is_refused_as_the_manual_says():
 
 
 @needs_perf
-@pytest.mark.parametrize("more", [[], ["-r", "2"]])
+@pytest.mark.parametrize("more", [[], ["-r", "1"], ["-r", "2"]])
 def test_csv_has_perfs_fields_and_units(more):
     ours, perfs = beside_perf(["-x,", "-e", "task-clock,faults,duration_time", *more], TOUCH, 1000)
     for our, perf in zip(*([line.split(",") for line in side] for side in (ours, perfs)),
@@ -75,6 +76,7 @@ def test_csv_has_perfs_fields_and_units(more):
             re.sub(r"\d+", "0", field) for field in perf[:-1]]
         assert our[-1].endswith("/sec") if perf[-1].endswith("/sec") else our[-1] == perf[-1]
         assert 0 < float(our[0]) <= float(perf[0])
+    assert more or ours[2].split(",")[0] == ours[2].split(",")[3]
     clock, faults = (line.split(",") for line in ours[:2])
     factor = {"K/sec": 1e3, "M/sec": 1e6, "/sec": 1}[faults[-1]]
     assert float(faults[-2]) * factor == pytest.approx(int(faults[0]) / float(clock[0]) * 1e3, 0.05)
@@ -82,6 +84,7 @@ def test_csv_has_perfs_fields_and_units(more):
 
 @needs_perf
 @pytest.mark.parametrize("more", [[], ["-r", "2"], ["-I", "1000"], ["-a", "-A"],
+                                  ["-a", "-C", "0", "-A"],
                                   ["-a", "--per-core"], ["-a", "--per-die"],
                                   ["-a", "--per-socket"], ["-a", "--per-node"]], ids=" ".join)
 def test_json_has_perfs_keys_and_places(more):
@@ -90,8 +93,9 @@ def test_json_has_perfs_keys_and_places(more):
     places = ("cpu", "core", "die", "socket", "node", "aggregate-number", "unit")
 
     def shapes(side):
-        return {(*line, *(str(line.get(key)) for key in places), line["event"].split()[0])
-                for line in side}
+        return list(dict.fromkeys(
+            (*line, *(str(line.get(key)) for key in places), line["event"].split()[0])
+            for line in side))
     assert shapes(ours) == shapes(perfs)
     ours, perfs = (sum(float(line["counter-value"]) for line in side if "faults" in line["event"])
                    for side in (ours, perfs))
@@ -134,6 +138,31 @@ def test_a_command_times_an_attach_and_is_not_counted():
         script = (f"echo >/proc/{target.pid}/fd/0; "
                   f"until grep -q zombie /proc/{target.pid}/status; do sleep 0.01; done")
         assert 700 <= count("-e", "faults", "-p", target.pid, "sh", "-c", script) < 800
+
+
+def test_a_command_times_each_run_of_an_attach():
+    with waiting("threads", 1) as target:
+        done = hwtop("stat", "-r", 3, "-e", "faults", "-p", target.pid, "sh", "-c",
+                     f"{TOUCH} 1000; echo >>runs; test $(wc -l <runs) != 2", status=1)
+    [row] = tsv(done.stdout or done.stderr)
+    assert Path("runs").read_text() == "\n" * 3 and "run 2 with status 1" in done.stderr
+    assert float(row["value"]) < 500 and row["runs"] == "2"
+
+
+@needs_root
+def test_without_a_target_every_cpu_is_counted():
+    done = hwtop("stat", "-x,", "-A", "-e", "cpu-clock", "--timeout", 10)
+    assert len(done.stdout.splitlines()) == os.sysconf("SC_NPROCESSORS_ONLN")
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_sync_comes_after_pre_in_each_run():
+    subprocess.run(["strace", "-o", "calls", "-e", "inject=sync:retval=0", "-e", "trace=sync",
+                    "-e", "signal=none", "-E", "ASAN_OPTIONS=detect_leaks=0", HWTOP, "stat", "-S",
+                    "-r", "2", "-e", "faults", "--pre", "grep -c sync calls >>seen || :", "true"],
+                   check=True, capture_output=True)
+    assert Path("seen").read_text().split() == ["0", "1"]
+    assert Path("calls").read_text().count("sync()") == 2
 
 
 def test_children_can_be_left_out():

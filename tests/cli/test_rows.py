@@ -141,7 +141,7 @@ def test_passes_count_more_breakpoints_than_slots():
 
 
 @pytest.mark.parametrize("args, words", [
-    (("stat",), "nothing to count"),
+    (("stat", "--per-thread"), "nothing to count"),
     (("stta",), "did you mean stat"),
     (("--per-thred",), "did you mean per-thread"),
     (("-p", "x"), "-p takes numbers"),
@@ -149,7 +149,7 @@ def test_passes_count_more_breakpoints_than_slots():
     (("-I", "0", "-a"), "from 1 to"),
     (("-e",), "needs a value"),
     (("cores", "--strict"), "does not apply to cores"),
-    (("stat", "-r", "2", "-p", "1"), "can be run again"),
+    (("stat", "-r", "2", "-p", "1"), "-r needs -- COMMAND"),
 ])
 def test_wrong_usage_names_its_cause(args, words):
     assert words in hwtop(*args, status=2).stderr

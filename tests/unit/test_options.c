@@ -35,7 +35,7 @@ static const struct review reviews[] = {
     {"pid", "1", "2", "", ""},
     {"tid", "1", "2", "", ""},
     {"all-cpus", NULL, NULL, "", ""},
-    {"cpu", "0", "1", "", ""},
+    {"cpu", "0", "1", "", "all-cpus"},
     {"cgroup", "a", "b", "", "all-cpus cpu"},
     {"no-children", NULL, NULL, "", PROCESSES},
     {"event", "cs", "faults", "", TARGETS},
@@ -77,7 +77,7 @@ static const struct review reviews[] = {
      "force " ITEMS PACE RESULTS " totals"},
     {"passes", NULL, NULL, "", CPUS "no-children interval force " ITEMS RESULTS " totals"},
     {"repeat", "5", "6", "",
-     CPUS "no-children interval force simulate passes by fail-above " ITEMS RESULTS " totals"},
+     TARGETS "interval force simulate passes by fail-above " ITEMS RESULTS " totals"},
     {"max-time", "5", "6", "", ITEMS "by fail-above output format force"},
     {"backend", "perf", "proc", "",
      TARGETS ITEMS PACE BREAKDOWNS "per-phase batch record force marks passes repeat " RESULTS
@@ -111,6 +111,7 @@ static const struct review reviews[] = {
     {"post", "a", "b", "", "but"},
     {"append", NULL, NULL, "--output=a", "but"},
     {"no-inherit", NULL, NULL, "", "but simulate"},
+    {"sync", NULL, NULL, "", "but"},
 };
 
 static const struct review *review_of(const struct option_spec *spec)
