@@ -1,5 +1,6 @@
 #include "eventdb/browser/relations.h"
 
+#include "base/number.h"
 #include "base/text.h"
 #include "eventdb/formula/formula.h"
 
@@ -183,6 +184,18 @@ static char *summarize(const GPtrArray *found, const char *own)
     return total <= 1 ? NULL
            : most > 0 ? g_strdup_printf("%u have an equivalent, such as %s", total, commonest)
                       : g_strdup_printf("%u have an equivalent", total);
+}
+
+bool relations_read_cores(struct catalog *catalog, uint64_t deadline_ns)
+{
+    g_auto(GStrv) cores = catalog_file_core_names(catalog);
+    for (char **name = cores; *name; name++) {
+        if (number_now_ns() > deadline_ns) {
+            return false;
+        }
+        catalog_core(catalog, *name, NULL);
+    }
+    return true;
 }
 
 char *relations_counterparts(struct catalog *catalog, const struct core *core,

@@ -17,3 +17,5 @@ char *relations_children(const struct core *core, const struct metric *metric);
 
 /* Not in words: the one event that a preset stands for, through other presets too, or NULL. */
 const struct event *relations_preset_event(const struct core *core, const struct metric *preset);
+/* Reads the cores that relations_counterparts would, until the deadline. True when all are read. */
+bool relations_read_cores(struct catalog *catalog, uint64_t deadline_ns);

@@ -209,7 +209,7 @@ void word_index_find_word(const struct word_index *index, const char *word,
         if (*known == *word && strncmp(known, word, stem_length) == 0 &&
             vocabulary_stem_length(known) == stem_length) {
             find_entry(index, i, NEAR_SAME_STEM, findings);
-        } else if (inside) {
+        } else if (inside == known || (inside && word[1])) {
             find_entry(index, i, inside == known ? NEAR_START : NEAR_INSIDE, findings);
         }
     }

@@ -51,7 +51,8 @@ struct text_finding {
 
 /* These raise `findings`, which has an element for each text. */
 
-/* The word in any form, or as the start of a word, or anywhere in a name. */
+/* The word in any form, or as the start of a word; or, if it is more than a letter, anywhere in a
+ * name. */
 void word_index_find_word(const struct word_index *index, const char *word,
                           struct text_finding *findings);
 /* The terms that the phrase names, and those that they find. */

@@ -2,9 +2,11 @@
 #include "tui/views/events.h"
 
 #include "backend/export/plan_table.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "eventdb/browser/describe.h"
 #include "eventdb/browser/group_search.h"
+#include "eventdb/browser/relations.h"
 #include "eventdb/sources/import_offer.h"
 #include "tui/widgets/counter_panel.h"
 #include "tui/widgets/paragraph.h"
@@ -12,6 +14,7 @@
 enum {
     KIND_COUNT = 2,
     LABEL_WIDTH = 16,
+    READING_NS = 4000000, /* of each frame, until every core is read */
     SIDE_BY_SIDE_FROM = 140,
     /* The least height of a view that shows each part. */
     HEADER_FROM = 3,
@@ -42,6 +45,7 @@ struct events {
     struct events_list rows;
     struct page *detail, *panel;
     enum zoom zoom;
+    bool has_read_cores;
 };
 
 static void show_kind(struct events *events, enum search_kind kind)
@@ -250,10 +254,21 @@ static void draw_rows(struct events *events, struct area area)
     }
 }
 
+/* An event's detail may need every core, and reading them all at once would hold up a key. */
+static void read_some_cores(struct events *events)
+{
+    if (!events->has_read_cores) {
+        events->has_read_cores =
+            relations_read_cores(events->picks->machine->catalog, number_now_ns() + READING_NS);
+        events->view.app->is_stale |= !events->has_read_cores;
+    }
+}
+
 static void draw(struct view *view, struct area area)
 {
     struct events *events = (struct events *)view;
     follow_picker(events);
+    read_some_cores(events);
     const bool has_panel = events->searched && !events->picks->stored;
     const int height = area.height;
     if (events->zoom == ZOOM_PANEL) {
