@@ -6,6 +6,7 @@
 #include "backend/files/recording/sample_reader.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum {
     HEAD_SIZE = 64 << 10 /* how much of a file is searched for a format's pattern */
@@ -89,6 +90,10 @@ static bool refuse_head(const struct input *input, GError **error)
 
 bool file_identify(struct input *input, enum file_kind *kind, GError **error)
 {
+    if (input->fd >= 0 && faccessat(input->fd, "data", F_OK, 0) == 0) {
+        return error_failed(error, "%s is a folder; if perf record made it, give its file 'data'",
+                            input->name);
+    }
     if (!input_skip_byte_order_mark(input, error)) {
         return false;
     }

@@ -42,6 +42,10 @@ def record(*options, name="perf.data", command=("./program",)):
     perf("record", "--no-bpf-event", "-o", name, *options, "--", *command)
 
 
+def stream(*options):
+    return perf("record", "--no-bpf-event", "-o", "-", *options, "--", "./program")
+
+
 def own_samples(*args):
     return {row["symbol"]: int(row["samples"])
             for row in tsv(hwtop("convert", "--profile", *args).stdout)}
@@ -105,19 +109,31 @@ def test_several_events():
     assert "only of cpu-clock" in hwtop("report", "-e", "cs", "perf.data", status=1).stderr
 
 
+def test_what_perf_writes_to_a_pipe():
+    build()
+    Path("piped").write_bytes(stream("-e", "minor-faults:u", *FAULTS, "--call-graph", "dwarf,2048"))
+    assert own_samples("-e", "faults", "piped")["touch"] == 40
+    with subprocess.Popen(["cat", "piped"], stdout=subprocess.PIPE) as cat:
+        folded = hwtop("convert", "--format", "folded", "-", stdin=cat.stdout).stdout
+    assert "main;first;touch 30\n" in folded
+
+
 def test_other_kinds_are_refused_by_name():
     build()
     record(*FAULTS)
     whole = Path("perf.data").read_bytes()
     compressed = bytearray(whole)
     compressed[72 + 3] |= 8
-    piped = perf("record", "--no-bpf-event", "-o", "-", *FAULTS, "./program")
-    for content, words in [(piped, "pipe"),
+    counts = perf("stat", "-e", "faults", "record", "-o", "-", "./program")
+    for content, words in [(counts, "perf stat record"), (stream(*FAULTS)[:200], "cut short"),
                            (whole[7::-1] + whole[8:], "byte order"), (compressed, "compressed"),
                            (whole[:48] + bytes(8) + whole[56:], "did not finish"),
                            (whole[:len(whole) // 2], "cut short")]:
         Path("other").write_bytes(content)
         assert words in hwtop("report", "other", status=1).stderr
+    Path("folder").mkdir()
+    Path("folder/data").write_bytes(whole)
+    assert "give its file 'data'" in hwtop("report", "folder", status=1).stderr
 
 
 def test_damage_gives_a_message_or_a_profile():

@@ -4,6 +4,8 @@
 
 #include <unistd.h>
 
+#define DAMAGED "that is cut short or damaged"
+
 enum {
     MAX_SECTION_SIZE = 256 << 20,
     PIPE_HEADER_SIZE = 16,
@@ -150,6 +152,19 @@ static bool read_features(struct data_header *header, const struct input *input,
     return true;
 }
 
+/* `attr` and `ids` have those sizes in bytes. */
+static void add_event(struct data_header *header, const uint8_t *attr, size_t attr_size,
+                      const uint8_t *ids, size_t ids_size)
+{
+    struct data_event event = {.name = g_strdup_printf("event%u", header->events->len + 1)};
+    memcpy(&event.attr, attr, MIN(sizeof event.attr, attr_size));
+    for (size_t at = 0; at + sizeof(uint64_t) <= ids_size; at += sizeof(uint64_t)) {
+        g_hash_table_insert(header->event_of_id, g_memdup2(ids + at, sizeof(uint64_t)),
+                            GSIZE_TO_POINTER(header->events->len));
+    }
+    g_array_append_val(header->events, event);
+}
+
 static bool read_events(struct data_header *header, const struct input *input,
                         const struct raw_data_header *raw)
 {
@@ -161,18 +176,12 @@ static bool read_events(struct data_header *header, const struct input *input,
     uint64_t all_ids_size = 0;
     for (uint64_t i = 0; i < raw->events.size / raw->event_size; i++) {
         const uint8_t *start = bytes + i * raw->event_size;
-        struct data_event event = {.name = g_strdup_printf("event%u", header->events->len + 1)};
-        memcpy(&event.attr, start, MIN(sizeof event.attr, raw->event_size - sizeof ids));
         memcpy(&ids, start + raw->event_size - sizeof ids, sizeof ids);
-        g_array_append_val(header->events, event);
         g_autofree uint8_t *list = read_section(input, ids);
         if (!list || (all_ids_size += ids.size) > MAX_SECTION_SIZE) {
             return false;
         }
-        for (size_t at = 0; at + sizeof(uint64_t) <= ids.size; at += sizeof(uint64_t)) {
-            g_hash_table_insert(header->event_of_id, g_memdup2(list + at, sizeof(uint64_t)),
-                                GSIZE_TO_POINTER(i));
-        }
+        add_event(header, start, raw->event_size - sizeof ids, list, ids.size);
     }
     return header->events->len > 0;
 }
@@ -182,22 +191,87 @@ static void clear_event(gpointer data)
     g_free(((struct data_event *)data)->name);
 }
 
-/* What keeps hwtop from reading such a file, and the way to one that it reads; or NULL. */
-static const char *find_obstacle(const struct raw_data_header *raw)
+static bool refuse(const struct input *input, const char *cause, GError **error)
 {
-    const uint64_t features = raw->features[0];
-    return memcmp(raw->magic, PERF_DATA_MAGIC, sizeof raw->magic) != 0
-               ? "from a machine of the other byte order; read it with hwtop on such a machine"
-           : raw->size == PIPE_HEADER_SIZE
-               ? "as perf writes to a pipe; make a file of it with perf inject -b -i FILE -o NEW"
-           : features >> FEATURE_COMPRESSED & 1
-               ? "that is compressed (-z); unpack it with perf inject -i FILE -o NEW"
-           : features >> FEATURE_FOLDER & 1 ? "of perf record --threads; record without that"
-           : features >> FEATURE_AUXTRACE & 1
-               ? "with a hardware trace; turn that into samples with perf inject --itrace"
-           : features >> FEATURE_STAT & 1 ? "of perf stat record; print it with perf stat report"
-           : raw->size == sizeof *raw && raw->data.size == 0 ? "that perf record did not finish"
-                                                             : NULL;
+    return error_failed(error, "%s is a perf.data %s", input->name, cause);
+}
+
+/* Refuses the kinds of file that hwtop does not read, with the way to one that it does. */
+static bool check_kind(const struct input *input, uint64_t features, uint64_t event_count,
+                       GError **error)
+{
+    const char *obstacle =
+        features >> FEATURE_COMPRESSED & 1 ? "that is compressed; record without -z"
+        : features >> FEATURE_FOLDER & 1   ? "of perf record --threads; record without that"
+        : features >> FEATURE_AUXTRACE & 1
+            ? "with a hardware trace; turn that into samples with perf inject --itrace"
+        : features >> FEATURE_STAT & 1 ? "of perf stat record; print it with perf stat report"
+                                       : NULL;
+    return obstacle ? refuse(input, obstacle, error)
+                    : event_count <= PERF_DATA_MAX_EVENTS ||
+                          error_failed(error, "%s has more than the limit of %d events",
+                                       input->name, PERF_DATA_MAX_EVENTS);
+}
+
+/* Adds to *features what the record shows, and to *size the bytes that follow it as its own. */
+static bool take_stream_record(struct data_header *header, uint32_t type, struct data_words words,
+                               uint64_t *features, size_t *size)
+{
+    if (type == DATA_RECORD_EVENT) {
+        struct data_words start = words;
+        data_words_u32(&start);
+        const uint32_t attr_size = data_words_u32(&start);
+        const uint8_t *attr = data_words_take(&words, attr_size, 1);
+        if (!attr || attr_size < PERF_ATTR_SIZE_VER0) {
+            return false;
+        }
+        add_event(header, attr, attr_size, words.at, (size_t)(words.end - words.at));
+    } else if (type == DATA_RECORD_FEATURE) {
+        const uint64_t feature = data_words_u64(&words);
+        if (feature < FEATURE_COUNT) {
+            *features |= UINT64_C(1) << feature;
+            take_feature(header, (enum data_feature)feature, &words);
+        }
+    } else if (type == DATA_RECORD_TRACEPOINTS) {
+        *size += data_words_u32(&words);
+    }
+    *features |= (uint64_t)(type == DATA_RECORD_AUXTRACE_INFO) << FEATURE_AUXTRACE |
+                 (uint64_t)(type == DATA_RECORD_STAT_CONFIG) << FEATURE_STAT;
+    return !words.failed;
+}
+
+/* A stream has its header as records of perf's own, before the first of the kernel's. */
+static bool read_stream(struct data_header *header, struct input *input, GError **error)
+{
+    uint64_t features = 0;
+    for (size_t size = PIPE_HEADER_SIZE; check_kind(input, features, header->events->len, error);) {
+        struct perf_event_header record = {0};
+        if (input->offset + size > MAX_SECTION_SIZE) {
+            return refuse(input, DAMAGED, error);
+        }
+        if (!input_need(input, size + UINT16_MAX, error)) {
+            return false;
+        }
+        if (input->size < size + sizeof record) {
+            return refuse(input, DAMAGED, error);
+        }
+        input_skip(input, size);
+        memcpy(&record, input->data, sizeof record);
+        if (record.type < DATA_RECORD_EVENT) {
+            header->data_offset = input->offset;
+            return header->events->len > 0 || refuse(input, DAMAGED, error);
+        }
+        size = record.size;
+        uint8_t *bytes = (uint8_t *)input->data;
+        if (size < sizeof record || size > input->size ||
+            !take_stream_record(
+                header, record.type,
+                (struct data_words){.at = bytes + sizeof record, .end = bytes + size}, &features,
+                &size)) {
+            return refuse(input, DAMAGED, error);
+        }
+    }
+    return false;
 }
 
 bool data_header_read(struct data_header *header, struct input *input, GError **error)
@@ -217,22 +291,32 @@ bool data_header_read(struct data_header *header, struct input *input, GError **
         return false;
     }
     memcpy(&raw, input->data, MIN(input->size, sizeof raw));
-    if (find_obstacle(&raw)) {
-        return error_failed(error, "%s is a perf.data %s", input->name, find_obstacle(&raw));
+    if (memcmp(raw.magic, PERF_DATA_MAGIC, sizeof raw.magic) != 0) {
+        return refuse(
+            input, "from a machine of the other byte order; read it with hwtop on such a machine",
+            error);
     }
-    if (raw.event_size > 0 && raw.events.size / raw.event_size > PERF_DATA_MAX_EVENTS) {
-        return error_failed(error, "%s has more than the limit of %d events", input->name,
-                            PERF_DATA_MAX_EVENTS);
+    header->is_stream = raw.size == PIPE_HEADER_SIZE;
+    if (header->is_stream) {
+        return read_stream(header, input, error);
+    }
+    if (!check_kind(input, raw.features[0], raw.event_size ? raw.events.size / raw.event_size : 0,
+                    error)) {
+        return false;
+    }
+    if (raw.size == sizeof raw && raw.data.size == 0) {
+        return refuse(input, "that perf record did not finish", error);
     }
     header->data_offset = raw.data.offset;
     header->data_size = raw.data.size;
     return (raw.size == sizeof raw && raw.data.offset <= MAX_SECTION_SIZE &&
             raw.data.size < INT64_MAX / 2 && read_events(header, input, &raw) &&
             read_features(header, input, raw.features[0])) ||
-           error_failed(error, "%s is a perf.data %s", input->name,
-                        input->fd >= 0 && lseek(input->fd, 0, SEEK_CUR) < 0
-                            ? "in a pipe; give the file itself, since its names come last"
-                            : "that is cut short or damaged");
+           refuse(input,
+                  input->fd >= 0 && lseek(input->fd, 0, SEEK_CUR) < 0
+                      ? "in a pipe; give the file itself, since its names come last"
+                      : DAMAGED,
+                  error);
 }
 
 void data_header_clear(struct data_header *header)

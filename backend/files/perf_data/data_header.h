@@ -14,6 +14,16 @@ enum {
     PERF_DATA_MAX_EVENTS = 1024
 };
 
+/* The records that perf adds to the kernel's. */
+enum data_record_type {
+    DATA_RECORD_EVENT = 64,
+    DATA_RECORD_TRACEPOINTS = 66,
+    DATA_RECORD_FINISHED_ROUND = 68,
+    DATA_RECORD_AUXTRACE_INFO = 70,
+    DATA_RECORD_STAT_CONFIG = 75,
+    DATA_RECORD_FEATURE = 80
+};
+
 struct data_event {
     struct perf_event_attr attr;
     char *name;
@@ -21,13 +31,15 @@ struct data_event {
 
 struct data_header {
     uint64_t data_offset, data_size; /* of the records */
-    GArray *events;                  /* struct data_event; at least one */
-    GHashTable *event_of_id;         /* from a uint64_t to an index in `events` */
-    GHashTable *build_ids;           /* GBytes, by path */
-    char *host, *release, *machine;  /* as uname gives them; "" where the file lacks them */
-    char *command;                   /* perf's own command line, or "" */
+    bool is_stream;          /* as perf writes to a pipe: records to the end, and no `data_size` */
+    GArray *events;          /* struct data_event; at least one */
+    GHashTable *event_of_id; /* from a uint64_t to an index in `events` */
+    GHashTable *build_ids;   /* GBytes, by path */
+    char *host, *release, *machine; /* as uname gives them; "" where the file lacks them */
+    char *command;                  /* perf's own command line, or "" */
 };
 
-/* Takes nothing from the input. Call data_header_clear whatever the result. */
+/* Takes from the input only what comes before a stream's records. Call data_header_clear whatever
+ * the result. */
 bool data_header_read(struct data_header *header, struct input *input, GError **error);
 void data_header_clear(struct data_header *header);

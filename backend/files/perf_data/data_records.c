@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 enum {
-    RECORD_FINISHED_ROUND = 68,
     /* More than the fixed fields of any record, so that a short one reads as zeroes and a name
      * always ends. */
     PADDING = 128,
@@ -267,7 +266,8 @@ static bool is_wanted(const struct perf_event_header *header)
 static bool read_round(struct data_records *records, GError **error)
 {
     struct input *input = records->input;
-    const uint64_t start = records->header->data_offset, end = start + records->header->data_size;
+    const uint64_t start = records->header->data_offset;
+    uint64_t end = records->header->is_stream ? UINT64_MAX : start + records->header->data_size;
     g_ptr_array_remove_range(records->waiting, 0, records->next);
     records->next = records->ready = 0;
     if (input->offset < start) {
@@ -281,6 +281,10 @@ static bool read_round(struct data_records *records, GError **error)
         if (!input_need(input, UINT16_MAX, error)) {
             return false;
         }
+        if (records->header->is_stream && input->size == 0) {
+            end = input->offset;
+            break;
+        }
         memcpy(&header, input->data, MIN(input->size, sizeof header));
         if (header.size < sizeof header || header.size > MIN(input->size, end - input->offset) ||
             (is_wanted(&header) && !add_record(records, &header))) {
@@ -293,7 +297,7 @@ static bool read_round(struct data_records *records, GError **error)
                                 input->name, MAX_WAITING_SIZE >> 20);
         }
         input_skip(input, header.size);
-        if (header.type == RECORD_FINISHED_ROUND &&
+        if (header.type == DATA_RECORD_FINISHED_ROUND &&
             records->latest > records->latest_of_last_round) {
             end_round(records, false);
         }

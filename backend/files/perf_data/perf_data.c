@@ -198,7 +198,7 @@ static bool begin(struct perf_data *file, GError **error)
 {
     struct reader_setup *setup = file->reader.setup;
     const struct file_options *options = &setup->options;
-    if (setup->input->offset > 0 && !input_rewind(setup->input, error)) {
+    if (setup->input->offset > file->header.data_offset && !input_rewind(setup->input, error)) {
         return false;
     }
     file->records = data_records_new(setup->input, &file->header,
