@@ -4,10 +4,8 @@ import contextlib
 import functools
 import os
 import resource
-import shutil
 import subprocess
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -17,7 +15,6 @@ from harness import HWTOP, skip_after_missed_run, tsv, workload
 WORD = "mem:0x10000000:w"
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 IS_ROOT = os.geteuid() == 0
-NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 HAS_PMU = any(Path("/sys/bus/event_source/devices").glob("*/cpus")) or \
     Path("/sys/bus/event_source/devices/cpu").exists()
@@ -125,16 +122,6 @@ def sums(rows, event, scope, key="name"):
     for row in chosen:
         result[labels[row["id"]]] += int(row["value"] or 0)
     return result
-
-
-@contextlib.contextmanager
-def public_copies(*paths):
-    """A folder with these programs, which an ordinary user can reach wherever the build is."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        for path in paths:
-            shutil.copy(path, folder)
-        yield Path(folder)
 
 
 def run(*command, status=0, **options):

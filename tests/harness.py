@@ -1,7 +1,10 @@
 """Runs the built hwtop and reads what it prints."""
 
+import contextlib
 import os
+import shutil
 import subprocess
+import tempfile
 import time
 import unittest
 from pathlib import Path
@@ -9,10 +12,21 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("HWTOP_BUILD", "build")
 HWTOP = BUILD / "hwtop"
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
 def workload(name):
     return BUILD / "workloads" / name
+
+
+@contextlib.contextmanager
+def public_copies(*paths):
+    """A folder with these programs, which an ordinary user can reach wherever the build is."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        for path in paths:
+            shutil.copy(path, folder)
+        yield Path(folder)
 
 
 def skip_after_missed_run(diagnostics):

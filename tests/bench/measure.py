@@ -13,8 +13,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from counting_harness import public_copies
-from harness import wait_until, workload
+from harness import public_copies, wait_until, workload
 
 PATIENCE = 60
 REFRESH = 0.1

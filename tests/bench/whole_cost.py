@@ -9,8 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from counting_harness import NOBODY, public_copies
-from harness import HWTOP, ROOT, wait_until
+from harness import HWTOP, NOBODY, ROOT, public_copies, wait_until
 from measure import PATIENCE, REFRESH, cpu_time, peak_memory, process_clock, running, target
 from report import at_most, megabytes, microseconds, nanoseconds, ratio
 

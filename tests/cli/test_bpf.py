@@ -7,10 +7,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from counting_harness import (NOBODY, WORD, count_attached, limit_descriptors, needs_paranoid_2,
-                              needs_root, notices, public_copies, release, run, started, sums,
-                              total, waiting, watching)
-from harness import HWTOP, hwtop, skip_after_missed_run, tsv, wait_until, workload
+from counting_harness import (WORD, count_attached, limit_descriptors, needs_paranoid_2, needs_root,
+                              notices, release, run, started, sums, total, waiting, watching)
+from harness import (HWTOP, NOBODY, hwtop, public_copies, skip_after_missed_run, tsv, wait_until,
+                     workload)
 
 SPARE_SLOTS = 16384
 

@@ -6,10 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from counting_harness import (NOBODY, needs_paranoid_2, needs_perf, needs_root, notices,
-                              passes_in_own_pid_namespace, public_copies, release, run, started,
-                              switches_of, total, waiting, watching)
-from harness import HWTOP, hwtop, tsv, wait_until, workload
+from counting_harness import (needs_paranoid_2, needs_perf, needs_root, notices,
+                              passes_in_own_pid_namespace, release, run, started, switches_of,
+                              total, waiting, watching)
+from harness import HWTOP, NOBODY, hwtop, public_copies, tsv, wait_until, workload
 
 CLOSED = [workload("without_perf")]
 MAN_PAGE_ERRORS = ("E2BIG EACCES EBADF EBUSY EFAULT EINTR EINVAL EMFILE ENODEV ENOENT ENOSPC "

@@ -8,9 +8,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from counting_harness import (limit_descriptors, notices, public_copies, release, started, total,
-                              waiting, watching)
-from harness import HWTOP, ROOT, hwtop, tsv, wait_until, workload
+from counting_harness import limit_descriptors, notices, release, started, total, waiting, watching
+from harness import HWTOP, ROOT, hwtop, public_copies, tsv, wait_until, workload
 
 WRITES = "mem:0x10000000:w:u"
 (TWO_THREADS, LOOPS, FORKS, UNBALANCED, PHASES, REUSES_DESCRIPTORS, RUNS_OUT, SANDBOX, SERVES,

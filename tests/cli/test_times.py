@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from counting_harness import (NOBODY, needs_paranoid_2, needs_perf, needs_root, public_copies,
-                              release, run, started, sums, waiting, watching)
-from harness import HWTOP, hwtop, state_of, tsv, wait_until, workload
+from counting_harness import (needs_paranoid_2, needs_perf, needs_root, release, run, started, sums,
+                              waiting, watching)
+from harness import HWTOP, NOBODY, hwtop, public_copies, state_of, tsv, wait_until, workload
 
 MS = 1000000
 MIB = 1 << 20

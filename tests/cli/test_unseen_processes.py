@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from counting_harness import (NOBODY, needs_paranoid_2, needs_perf, needs_root, notices,
-                              public_copies, release, run, started, total, watching)
-from harness import HWTOP, state_of, tsv, wait_until, workload
+from counting_harness import (needs_paranoid_2, needs_perf, needs_root, notices, release, run,
+                              started, total, watching)
+from harness import HWTOP, NOBODY, public_copies, state_of, tsv, wait_until, workload
 
 CLOSED = [workload("without_perf")]
 # The system's own, which an ordinary user can run. The last of so many threads runs each line.

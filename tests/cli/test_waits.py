@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 
 import pytest
 from blocked import blocked
-from counting_harness import NOBODY, public_copies, run, started
-from harness import HWTOP, hwtop, state_of, tsv, wait_until, workload
+from counting_harness import run, started
+from harness import HWTOP, NOBODY, hwtop, public_copies, state_of, tsv, wait_until, workload
 from sampling import needs_root, needs_samples
 from stacks import CUT, folded, weight_of
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 import recording_format as fmt
-from counting_harness import NOBODY, needs_paranoid_2, public_copies
+from counting_harness import needs_paranoid_2
 from fault_stages import TWO_CALLERS, first_stage, next_stage
-from harness import HWTOP, ROOT, tsv, wait_until, workload
+from harness import HWTOP, NOBODY, ROOT, public_copies, tsv, wait_until, workload
 from sampling import needs_samples, waiting
 from terminal import Terminal
 

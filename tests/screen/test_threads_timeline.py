@@ -8,8 +8,8 @@ import sys
 
 import pytest
 import screen_inputs
-from counting_harness import needs_paranoid_2, needs_perf, public_copies
-from harness import HWTOP, tsv, wait_until, workload
+from counting_harness import needs_paranoid_2, needs_perf
+from harness import HWTOP, public_copies, tsv, wait_until, workload
 from sampling import waiting
 from terminal import Terminal
 
