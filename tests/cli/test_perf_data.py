@@ -136,10 +136,12 @@ def test_other_kinds_are_refused_by_name():
     assert "give its file 'data'" in hwtop("report", "folder", status=1).stderr
 
 
-def test_damage_gives_a_message_or_a_profile():
+@pytest.mark.parametrize("path", ["perf.data", "-"])
+def test_damage_gives_a_message_or_a_profile(path):
     build()
-    record(*FAULTS, "--call-graph", "dwarf,512")
-    whole = Path("perf.data").read_bytes()
+    piped = perf("record", "--no-bpf-event", "-o", path, *FAULTS, "--call-graph", "dwarf,512",
+                 "./program")
+    whole = piped or Path(path).read_bytes()
     chance = random.Random(1)
     for _ in range(40):
         damaged = bytearray(whole)
