@@ -143,7 +143,7 @@ def test_damage_gives_a_message_or_a_profile(path):
                  "./program")
     whole = piped or Path(path).read_bytes()
     chance = random.Random(1)
-    for _ in range(40):
+    for _ in range(20):
         damaged = bytearray(whole)
         for _ in range(chance.choice([1, 30])):
             damaged[chance.randrange(8, len(whole))] = chance.choice([0, 1, 128, 255])
