@@ -11,12 +11,14 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 # Asked on first use, so that `make deps all` sees the packages it has just installed.
 library_flags = $(eval library_flags := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))$(library_flags)
+# Most symbols are the C library's, so the dynamic linker should look there first.
 library_links = $(eval library_links := \
-	$(bpf_links) $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(LIBRARIES)) -lpfm -liberty -lm)$(library_links)
+	-lc $(bpf_links) $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(LIBRARIES)) -lpfm -liberty -lm)$(library_links)
 
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DHWTOP_VERSION='"$(VERSION)"' -I. $(library_flags) \
 	$(WARNINGS) $(CPPFLAGS)
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(LINKAGE) -Wl,--as-needed
+# Binding at the start is cheaper than doing so in each process that hwtop forks.
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(LINKAGE) -Wl,--as-needed,-z,now
 
 LAYERS := base eventdb backend tui cli
 BPF_SOURCE := backend/sources/bpf/slices.bpf.c

@@ -24,7 +24,8 @@ static GHashTable *list_user_files(const char *folder)
 {
     GHashTable *paths = text_table_new(g_free, g_free);
     g_autofree char *path = datafile_user_folder(folder);
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    /* On a failure, GLib loads character set converters for a message that nobody wants. */
+    g_autoptr(GDir) directory = access(path, F_OK) == 0 ? g_dir_open(path, 0, NULL) : NULL;
     for (const char *file; directory && (file = g_dir_read_name(directory));) {
         const char *suffix = strrchr(file, '.');
         if (file[0] != '.' && suffix && text_equal_caseless(suffix, ".ini")) {

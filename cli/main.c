@@ -41,8 +41,10 @@ static bool run(struct invocation *invocation, GError **error)
 int main(int argc, char **argv)
 {
     survive_failed_writes();
-    struct options options;
-    struct invocation invocation = {.options = &options, .catalog = catalog_new()};
+    static struct options options;
+    /* The catalog is left to the exit, which frees it sooner. Being static, it is no leak. */
+    static struct invocation invocation;
+    invocation = (struct invocation){.options = &options, .catalog = catalog_new()};
     g_autoptr(GError) error = NULL;
     const bool done = options_parse(&options, argc, argv, &error) && run(&invocation, &error);
 
@@ -56,8 +58,6 @@ int main(int argc, char **argv)
             invocation.exit_status = is_usage ? HWTOP_ERROR_USAGE : HWTOP_ERROR_FAILED;
         }
     }
-    g_clear_pointer(&invocation.machine, machine_free);
-    catalog_free(invocation.catalog);
     options_clear(&options);
     return invocation.exit_status;
 }

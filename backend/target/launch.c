@@ -97,6 +97,7 @@ static void await_answer(struct launch *launch)
 
 static void ask(struct launch *launch, enum supervisor_action action, int signal)
 {
+    g_assert(launch_has_started(launch));
     const struct supervisor_request request = {action, signal};
     TEMP_FAILURE_RETRY(send(launch->socket, &request, sizeof request, MSG_NOSIGNAL));
     await_answer(launch);
@@ -211,6 +212,7 @@ void launch_free(struct launch *launch)
     if (never_started) {
         shutdown(launch->gate, SHUT_RDWR);
         close(launch->gate);
+        launch->gate = -1;
     }
     const bool has_ended = launch_ended(launch, never_started, NULL);
     if (launch->master >= 0) {

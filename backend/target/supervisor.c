@@ -289,6 +289,28 @@ static void close_other_descriptors(const struct supervisor *supervisor)
     }
 }
 
+static void announce_start(const struct supervisor_setup *setup, pid_t pid, int fork_error)
+{
+    setup->state->fork_error = fork_error;
+    setup->state->pid = pid;
+    setup->state->answers = 1;
+    send(setup->socket, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+G_GNUC_NORETURN static void become_command(const struct supervisor_setup *setup)
+{
+    announce_start(setup, getpid(), 0);
+    close(setup->socket);
+    if (setup->pty.slave >= 0) {
+        pty_enter(setup->pty.slave);
+    }
+    setup->run_child(setup->context);
+    g_assert_not_reached();
+}
+
+/* Returns once the command has been executed or given up. Until then its process borrows this one's
+ * memory, since a copy would be a tenth of the cost of counting a short command. That is safe, as
+ * this process has one thread and runs no signal handlers. */
 static void start_command(const struct supervisor_setup *setup)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -298,16 +320,15 @@ static void start_command(const struct supervisor_setup *setup)
         setsid();
         ioctl(setup->pty.slave, TIOCSCTTY, 0);
     }
-    const pid_t pid = fork();
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    const pid_t pid = vfork();
     if (pid == 0) {
-        close(setup->socket);
-        if (setup->pty.slave >= 0) {
-            pty_enter(setup->pty.slave);
-        }
-        setup->run_child(setup->context);
+        become_command(setup);
     }
-    setup->state->fork_error = pid < 0 ? errno : 0;
-    setup->state->pid = pid;
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    if (setup->state->answers == 0) {
+        announce_start(setup, pid, pid < 0 ? errno : 0);
+    }
 }
 
 void supervisor_run(const struct supervisor_setup *setup)
@@ -319,8 +340,6 @@ void supervisor_run(const struct supervisor_setup *setup)
         .relay = {.scrollback = &setup->state->scrollback,
                   .terminal = setup->pty.master >= 0 ? STDOUT_FILENO : -1}};
     start_command(setup);
-    supervisor.state->answers++;
-    notify(&supervisor);
     if (supervisor.state->fork_error) {
         _exit(1);
     }

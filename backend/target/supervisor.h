@@ -13,7 +13,8 @@
 
 #include <sys/resource.h>
 
-/* In memory that hwtop shares. Only the supervisor writes it, and then sends a byte. */
+/* In memory that hwtop shares. Only the supervisor writes it, and then sends a byte; the command's
+ * process does so for the start. */
 struct supervisor_state {
     _Atomic unsigned answers; /* one for the start, and one for each request that is done */
     pid_t pid;                /* of the command */
@@ -50,7 +51,7 @@ typedef void supervisor_child(const void *context);
 
 struct supervisor_setup {
     struct supervisor_state *state;
-    int socket;     /* for requests; its closing tells that hwtop has gone */
+    int socket;     /* for requests after the exec; its closing tells that hwtop has gone */
     struct pty pty; /* -1 twice without a terminal */
     supervisor_child *run_child;
     const void *context;
