@@ -15,6 +15,7 @@ from harness import HWTOP, ROOT, hwtop, state_of, tsv, workload
 needs_perf = pytest.mark.skipif(not shutil.which("perf") or os.geteuid() != 0,
                                 reason="needs perf and root")
 TOUCH = workload("touch_pages")
+ONLINE = Path("/sys/devices/system/cpu/online").read_text().strip()
 # Every option of perf stat in Linux 6.12, and --group of older guides.
 PERF_OPTIONS = """transaction event filter no-inherit pid tid bpf-prog bpf-counters bpf-attr-map
     all-cpus scale no-scale verbose repeat table null detailed sync big-num no-big-num cpu no-aggr
@@ -84,7 +85,7 @@ def test_csv_has_perfs_fields_and_units(more):
 
 @needs_perf
 @pytest.mark.parametrize("more", [[], ["-r", "2"], ["-I", "1000"], ["-a", "-A"],
-                                  ["-a", "-C", "0", "-A"],
+                                  ["-a", "-C", ONLINE, "-A"],
                                   ["-a", "--per-core"], ["-a", "--per-die"],
                                   ["-a", "--per-socket"], ["-a", "--per-node"]], ids=" ".join)
 def test_json_has_perfs_keys_and_places(more):
