@@ -115,6 +115,7 @@ static bool count_once(struct invocation *invocation, const struct counting *cou
     }
     if (!options->target.command && !options->timer && !options->timeout_ns &&
         !options->interval_ns && !options->interval_count && options->target.kind == TARGET_CPUS) {
+        output_notices(source);
         output_progress("counting CPUs until Ctrl-C ");
     }
     struct history *history = NULL;
