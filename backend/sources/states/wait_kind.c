@@ -21,13 +21,6 @@ enum {
     CALL_FUTEX_WAIT = 455
 };
 
-const char *wait_kind_name(enum wait_kind kind)
-{
-    static const char *const names[] = {"lock",  "disk",  "io",   "poll",    "sleep", "child",
-                                        "other", "mutex", "lock", "unknown", "denied"};
-    return names[kind];
-}
-
 static enum wait_kind kind_of_descriptor(struct task thread, uint64_t fd)
 {
     char path[PATH_SIZE];

@@ -18,9 +18,6 @@ enum wait_kind {
     WAIT_DENIED       /* the kernel does not tell this user */
 };
 
-/* "lock", "disk" and so on. */
-const char *wait_kind_name(enum wait_kind kind);
-
 /* It looks up the call's descriptor in the thread, so the call should be a recent one.
  * WAIT_UNKNOWN where the call does not tell. */
 enum wait_kind wait_kind_of_call(struct task thread, const struct wait_call *call);
