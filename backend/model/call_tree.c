@@ -4,21 +4,13 @@
 #include "backend/model/call_totals.h"
 #include "base/hash.h"
 #include "base/huge_pages.h"
+#include "base/pair_table.h"
 
 #define PREFETCH_DISTANCE ((size_t)8) /* stacks and entries are scattered over memory */
-#define FIRST_SLOTS ((size_t)64)
 
 /* The node of a stack, as last found below one root. */
 struct known_node {
     uint32_t root, node; /* `node` is its index + 1, or 0 until it has been found */
-};
-
-/* A hash table with linear probing, from two numbers to a third that is not 0. */
-struct pair_table {
-    struct pair_slot {
-        uint32_t first, second, value;
-    } * slots;
-    size_t size, count; /* the first is a power of two */
 };
 
 struct tree_builder {
@@ -46,91 +38,9 @@ struct tree_builder {
     size_t unknown_room;
 };
 
-const char *profile_key_name(enum profile_key key)
-{
-    static const char *const names[PROFILE_KEY_COUNT] = {"function", "line",   "address",
-                                                         "object",   "thread", "name"};
-    return names[key];
-}
-
-bool code_group_equal(const struct code_group *a, const struct code_group *b)
-{
-    return a->key == b->key && a->line == b->line && a->address == b->address && a->pid == b->pid &&
-           a->tid == b->tid && g_str_equal(a->symbol, b->symbol) &&
-           g_str_equal(a->object, b->object) && g_str_equal(a->file, b->file) &&
-           g_str_equal(a->name, b->name);
-}
-
-int code_group_compare(const struct code_group *a, const struct code_group *b)
-{
-    int order = strcmp(a->symbol, b->symbol);
-    order = order ? order : strcmp(a->object, b->object);
-    order = order ? order : strcmp(a->name, b->name);
-    order = order ? order : strcmp(a->file, b->file);
-    order = order ? order : (a->line > b->line) - (a->line < b->line);
-    order = order ? order : (a->address > b->address) - (a->address < b->address);
-    return order ? order : a->tid - b->tid;
-}
-
-static gboolean same_group(gconstpointer first, gconstpointer second)
-{
-    return code_group_equal(first, second);
-}
-
-static guint hash_group(gconstpointer key)
-{
-    const struct code_group *group = key;
-    return hash_pair(g_str_hash(group->symbol) + g_str_hash(group->object) +
-                         g_str_hash(group->name),
-                     group->address + group->line + (uint64_t)group->tid);
-}
-
-GHashTable *code_group_table_new(GDestroyNotify free_key)
-{
-    return g_hash_table_new_full(hash_group, same_group, free_key, NULL);
-}
-
 static struct code_group empty_group(enum profile_key key)
 {
     return (struct code_group){.key = key, .symbol = "", .object = "", .file = "", .name = ""};
-}
-
-/* The first slot from `at` on that has the pair or is empty. `at` is left just after it. */
-static inline struct pair_slot *next_slot(const struct pair_table *table, size_t *at,
-                                          uint32_t first, uint32_t second)
-{
-    for (;;) {
-        struct pair_slot *slot = &table->slots[(*at)++ & (table->size - 1)];
-        if (!slot->value || (slot->first == first && slot->second == second)) {
-            return slot;
-        }
-    }
-}
-
-static void grow_table(struct pair_table *table)
-{
-    const struct pair_table old = *table;
-    table->size = MAX(4 * old.size, FIRST_SLOTS);
-    table->slots = huge_pages_new0(struct pair_slot, table->size);
-    for (size_t i = 0; i < old.size; i++) {
-        if (old.slots[i].value) {
-            size_t at = hash_pair(old.slots[i].first, old.slots[i].second);
-            while (table->slots[at & (table->size - 1)].value) {
-                at++;
-            }
-            table->slots[at & (table->size - 1)] = old.slots[i];
-        }
-    }
-    g_free(old.slots);
-}
-
-/* Where the search for a pair begins, in a table that has room to add it. */
-static inline size_t start_search(struct pair_table *table, uint32_t first, uint32_t second)
-{
-    if (2 * table->count >= table->size) {
-        grow_table(table);
-    }
-    return hash_pair(first, second);
 }
 
 /* Both give the group's index + 1. */
@@ -144,8 +54,8 @@ static uint32_t find_group(struct tree_builder *builder, const struct code_group
                            guint names)
 {
     const guint numbers = hash_pair(group->address, group->line + (uint64_t)group->tid);
-    for (size_t at = start_search(&builder->groups, names, numbers);;) {
-        struct pair_slot *slot = next_slot(&builder->groups, &at, names, numbers);
+    for (size_t at = pair_table_start(&builder->groups, names, numbers);;) {
+        struct pair_slot *slot = pair_table_next(&builder->groups, &at, names, numbers);
         if (!slot->value) {
             *slot = (struct pair_slot){names, numbers, add_group(builder, group)};
             builder->groups.count++;
@@ -245,8 +155,8 @@ static uint32_t find_child(struct tree_builder *builder, uint32_t parent, uint32
     if (next == builder->tree->nodes->len) {
         return add_node(builder->tree, parent, group);
     }
-    size_t at = start_search(&builder->children, parent, group);
-    struct pair_slot *slot = next_slot(&builder->children, &at, parent, group);
+    size_t at = pair_table_start(&builder->children, parent, group);
+    struct pair_slot *slot = pair_table_next(&builder->children, &at, parent, group);
     if (!slot->value) {
         const struct call_node *follower = node_at(builder->tree, next);
         if (follower->parent == parent && follower->group == group) {

@@ -1,22 +1,9 @@
 /* One count of a profile, with the frames of its stacks merged by a key such as the function. */
 #pragma once
 
+#include "backend/model/code_group.h"
 #include "backend/model/profile.h"
 #include "backend/model/waits.h"
-
-enum profile_key {
-    KEY_OF_FUNCTION,
-    KEY_OF_LINE,
-    KEY_OF_ADDRESS,
-    KEY_OF_OBJECT, /* frames that follow each other in one object become one */
-    /* With these two, the threads or their names are the roots, and functions are below them. */
-    KEY_OF_THREAD,
-    KEY_OF_NAME,
-    PROFILE_KEY_COUNT
-};
-
-/* As --by spells it. */
-const char *profile_key_name(enum profile_key key);
 
 struct profile_query {
     /* A row of ranking_takes_row, whose operands index the profile's events; NULL for the first
@@ -37,23 +24,6 @@ struct profile_query {
 /* An entry's count of a query's `row`. */
 long double profile_row_count(const struct profile *profile, const struct profile_entry *entry,
                               const struct row *row);
-
-/* All the frames, or threads, that have one value of the key. What the key leaves out is "" or 0,
- * but a function has its file if another has the same name and object. The strings are outside
- * text, and belong to the profile's stacks. */
-struct code_group {
-    enum profile_key key;
-    unsigned line;
-    const struct place *place; /* of one of the frames; NULL for threads and names */
-    const char *symbol, *object, *file;
-    uint64_t address;
-    const char *name; /* of the thread */
-    pid_t pid, tid;
-
-    long double own;
-    long double total;   /* with its callees; a stack counts once however often it recurs there */
-    long double samples; /* behind `own`; the same as that where it does not come from samples */
-};
 
 /* The node above every stack's root; as a child or a sibling it means none. */
 #define CALL_ROOT 0U
@@ -110,13 +80,6 @@ enum sum_kind {
 /* Another event of the profile that the tree was just made from, by group. Free with g_free. */
 struct group_sum *call_tree_sum(const struct call_tree *tree, const struct profile *profile,
                                 size_t event, enum sum_kind kind);
-
-/* Whether groups, perhaps of two trees, stand for the same thing. */
-bool code_group_equal(const struct code_group *a, const struct code_group *b);
-/* In the order of their names, as strcmp does. */
-int code_group_compare(const struct code_group *a, const struct code_group *b);
-/* A hash table whose keys are groups, which match if they are equal in that sense. */
-GHashTable *code_group_table_new(GDestroyNotify free_key);
 
 enum call_direction {
     CALLERS,
