@@ -29,6 +29,15 @@ def contained(script):
     return [*command, script]
 
 
+def run_unread(target, sampler, until):
+    """Runs the target up to a line of its output. Only then does hwtop read samples, and end."""
+    sampler.send_signal(signal.SIGSTOP)
+    print(file=target.stdin, flush=True)
+    assert target.stdout.readline() == until + "\n"
+    sampler.send_signal(signal.SIGINT)
+    sampler.send_signal(signal.SIGCONT)
+
+
 @pytest.mark.parametrize("flags", ["-pie -fPIE", "-no-pie", "-static", "-Wl,-z,noseparate-code",
                                    "-Wl,--section-start=.text=0x654320"])
 def test_each_layout_of_a_program(flags):
@@ -90,11 +99,7 @@ def test_a_new_link_to_a_running_program_changes_no_name(build_id):
         usleep(50000); link(*v, "link"); busy(); WAIT(); }""", f"-Wl,--build-id={build_id}")
     with waiting("sh", "-c", 'echo ready; read _; exec "$0"', program) as target, \
             sampling("-e", "faults", "-p", target.pid) as sampler:
-        sampler.send_signal(signal.SIGSTOP)
-        print(file=target.stdin, flush=True)
-        assert target.stdout.readline() == "ready\n"
-        sampler.send_signal(signal.SIGINT)
-        sampler.send_signal(signal.SIGCONT)
+        run_unread(target, sampler, until="ready")
         assert found(result(sampler), program) == {"busy": 1}
 
 
@@ -285,11 +290,7 @@ def test_a_brief_process_in_a_container_with_its_debug_file_there():
                 echo ready; read _; inside/program; echo done; read _"""
     with waiting(*contained(script)) as target, \
             sampling("-e", "faults", "-p", target.pid) as sampler:
-        sampler.send_signal(signal.SIGSTOP)
-        print(file=target.stdin, flush=True)
-        assert target.stdout.readline() == "done\n"
-        sampler.send_signal(signal.SIGINT)
-        sampler.send_signal(signal.SIGCONT)
+        run_unread(target, sampler, until="done")
         assert found(result(sampler), outside) == {"busy": 1}
 
 
