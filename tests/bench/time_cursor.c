@@ -3,11 +3,13 @@
  * slowest stretch's counts and of its ranking; then its peak memory in bytes. */
 #include "backend/model/history.h"
 #include "backend/model/ranking.h"
+#include "backend/target/tasks.h"
 #include "base/number.h"
 
 #include <err.h>
+#include <inttypes.h>
 #include <stdio.h>
-#include <sys/resource.h>
+#include <unistd.h>
 
 enum {
     EVENTS = 8,
@@ -98,10 +100,11 @@ int main(int argc, char **argv)
         counts_ns = MAX(counts_ns, between - start);
         ranking_ns = MAX(ranking_ns, number_own_cpu_ns() - between);
     }
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%f %f %f %ld\n", (double)frame_ns / NS_PER_SECOND, (double)counts_ns / NS_PER_SECOND,
-           (double)ranking_ns / NS_PER_SECOND, usage.ru_maxrss * 1024);
+    /* getrusage would give the parent's peak, where that is higher. */
+    struct task_memory memory = {0};
+    task_read_memory((struct task){getpid(), getpid()}, &memory);
+    printf("%f %f %f %" PRIu64 "\n", (double)frame_ns / NS_PER_SECOND,
+           (double)counts_ns / NS_PER_SECOND, (double)ranking_ns / NS_PER_SECOND, memory.peak);
     history_free(history);
     schema_unref(schema);
     return 0;
