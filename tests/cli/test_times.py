@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from counting_harness import (needs_paranoid_2, needs_perf, needs_root, release, run, started, sums,
-                              waiting, watching)
+                              total, waiting, watching)
 from harness import HWTOP, NOBODY, hwtop, public_copies, state_of, tsv, wait_until, workload
 
 MS = 1000000
@@ -110,6 +110,25 @@ def test_without_the_log_threads_that_came_and_went_are_not_passed_over():
     rows, _ = stat("-e", "queue_time,wait_time", "--", workload("churn"), 500, 10,
                    prefix=[workload("without_perf")])
     assert {row["status"] for row in rows} == {"scaled"}
+
+
+@needs_root
+def test_a_frozen_process_is_blocked_and_not_queued(backend):
+    group = Path(f"/sys/fs/cgroup/freezer/hwtop-test-{os.getpid()}")
+    with contextlib.ExitStack() as cleanup:
+        try:
+            group.mkdir()
+        except OSError:
+            pytest.skip("needs the freezer of cgroup v1")
+        cleanup.callback(group.rmdir)
+        target = cleanup.enter_context(waiting("threads", 1))
+        (group / "cgroup.procs").write_text(str(target.pid))
+        cleanup.callback((group / "freezer.state").write_text, "THAWED")
+        (group / "freezer.state").write_text("FROZEN")
+        wait_until(lambda: (group / "freezer.state").read_text() == "FROZEN\n")
+        rows = tsv(hwtop("-b", "-p", target.pid, "-e", "wait_time,queue_time", "-I", 20, "-n", 1,
+                         backend).stdout)
+    assert total(rows, "queue_time") == 0 < total(rows, "wait_time")
 
 
 def test_a_stopped_process_waits_for_something_else(backend):

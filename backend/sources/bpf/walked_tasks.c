@@ -14,8 +14,13 @@ struct walked_tasks {
 static char letter_of_state(uint64_t state)
 {
     enum {
-        REPORTED_BITS = 0x7f
+        REPORTED_BITS = 0x7f,
+        TASK_RTLOCK_WAIT = 0x1000,
+        TASK_FROZEN = 0x8000
     };
+    if (state & (TASK_RTLOCK_WAIT | TASK_FROZEN)) {
+        return 'D';
+    }
     return "RSDTtXZP"[state & REPORTED_BITS ? g_bit_storage(state & REPORTED_BITS) : 0];
 }
 
