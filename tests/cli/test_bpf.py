@@ -1,18 +1,22 @@
 """What only the BPF back end does, and --backend. The counting tests cover what both do."""
 
+import contextlib
+import functools
 import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from counting_harness import (WORD, count_attached, limit_descriptors, needs_paranoid_2, needs_root,
                               notices, release, run, started, sums, total, waiting, watching)
-from harness import (HWTOP, NOBODY, hwtop, public_copies, skip_after_missed_run, tsv, wait_until,
-                     workload)
+from harness import (HWTOP, NOBODY, hwtop, public_copies, skip_after_missed_run, state_of, tsv,
+                     wait_until, workload)
 
 SPARE_SLOTS = 16384
+TWO_THREADS = 0  # a case of the workload `regions`
 
 
 def rows_of(rows, scope):
@@ -160,6 +164,9 @@ def opened(watch, kind):
 @pytest.mark.parametrize("threads, limit, is_chosen", [
     (3, 1000, False), (100, 150, True), (5000, 15000, True)])
 def test_it_is_chosen_where_perf_event_costs_more_or_cannot_fit(bpf, threads, limit, is_chosen):
+    switches = int(re.search(r"ctxt (\d+)", Path("/proc/stat").read_text())[1])
+    if threads == 5000 and switches > 250_000 * time.clock_gettime(time.CLOCK_BOOTTIME):
+        pytest.skip("this machine switches so much that BPF may cost more")
     with waiting("threads", threads) as target, \
             watching("-p", target.pid, "-e", "faults,cs", "-I", 3_600_000,
                      prefix=["prlimit", f"--nofile={limit}"]) as watch:
@@ -185,6 +192,60 @@ def test_without_root_no_event_counts_what_proc_has_for_many_threads():
             rows = tsv("".join(watch.lines) + watch.process.stdout.read())
     assert total(rows, "faults") == pytest.approx(5000, abs=50) and total(rows, "task-clock") > 0
     assert {row["domain"] for row in rows} == {"ukh"}
+
+
+@contextlib.contextmanager
+def crowded_as_nobody(name, *numbers):
+    """A workload, and how to watch it beside so many threads that /proc is the cheaper."""
+    with public_copies(HWTOP, workload("threads"), workload(name)) as folder, \
+            waiting(folder / "threads", 1000, prefix=NOBODY) as crowd, \
+            waiting(folder / name, *numbers, prefix=NOBODY) as target:
+        yield target, crowd, functools.partial(watching, "-p", f"{target.pid},{crowd.pid}",
+                                               prefix=NOBODY, program=folder / "hwtop")
+
+
+@needs_paranoid_2
+def test_without_root_regions_of_many_threads_keep_their_counts():
+    with crowded_as_nobody("regions", TWO_THREADS, 200, 10) as (target, crowd, watch_both), \
+            watch_both("--per-region", "-e", "faults", "-I", 3_600_000) as watch:
+        release(target)
+        target.wait()
+        crowd.kill()
+        rows = watch.finish()
+    assert {row["name"]: row["value"] for row in rows
+            if (row["scope"], row["event"]) == ("region", "faults")}["outer/inner"] == "4000"
+
+
+@needs_paranoid_2
+def test_without_root_a_row_among_many_keeps_what_its_thread_did_last():
+    with crowded_as_nobody("touch_pages", 5000) as (target, crowd, watch_both), \
+            watch_both("--per-thread", "-e", "faults", "-I", 3_600_000) as watch:
+        release(target)
+        target.wait()
+        crowd.kill()
+        rows = watch.finish()
+    assert sums(rows, "faults", "thread")["touch_pages"] == total(rows, "faults") >= 5000
+
+
+@needs_paranoid_2
+def test_what_proc_loses_by_hwtops_choice_is_told_with_the_right_remedy():
+    def stop(process):
+        process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: set(map(state_of, os.listdir(f"/proc/{process.pid}/task"))) == {"T"})
+
+    with crowded_as_nobody("touch_pages", 5000) as (target, crowd, watch_both):
+        stop(target)  # so that no switch is seen
+        stop(crowd)
+        with watch_both("-e", "faults,cs", "-I", 3_600_000) as watch:
+            stop(watch.process)
+            for process in target, crowd:
+                process.kill()
+                process.wait()
+            watch.process.send_signal(signal.SIGCONT)
+            rows = watch.finish()
+    assert "exact" not in {row["status"] for row in rows}
+    assert "--backend perf counts CPU time and faults to the end" in watch.notices
+    assert re.search("cannot count all context-switches: .*paranoid=1", watch.notices)
 
 
 def test_what_it_cannot_count_stays_with_perf_event(bpf):

@@ -12,10 +12,10 @@ enum {
 /* What is opened while counting cannot cover an orphan whose birth was not logged. */
 static bool may_miss_orphan(const struct perf_backend *perf, const GArray *known)
 {
-    const struct live *live = perf->backend.live;
-    const struct open_target *target = live->target;
-    const bool may_lack_birth = perf->setuid.log ? !exec_log_knows_all_processes(perf->setuid.log)
-                                                 : live->probed && live->prober.prefers_proc;
+    const struct open_target *target = perf->backend.live->target;
+    const bool may_lack_birth =
+        perf->has_put_off_log ||
+        (perf->setuid.log && !exec_log_knows_all_processes(perf->setuid.log));
     return may_lack_birth && target->descendants && !target->launch &&
            descendants_has_adopted_beyond(target->descendants, known);
 }
@@ -54,8 +54,10 @@ static bool select_perf(struct backend *backend, const struct probed_plan *probe
     } else if (!live->target->cpus && !perf->setuid.target) {
         setuid_check_start(&perf->setuid, live->target, &live->source);
     }
-    if (!live->target->cpus && !live->options.is_never_woken && !live->prober.access.refusal &&
-        (perf->groups->len > 0 || !live->prober.prefers_proc)) {
+    if (perf->groups->len == 0 && live->prober.prefers_proc) {
+        perf->has_put_off_log |= !perf->setuid.log;
+    } else if (!live->target->cpus && !live->options.is_never_woken &&
+               !live->prober.access.refusal) {
         setuid_check_open_log(&perf->setuid);
     }
     return true;
