@@ -6,9 +6,34 @@
 #include "base/datafile.h"
 #include "base/text.h"
 #include "cli/import.h"
+#include "cli/list_layout.h"
 #include "cli/output.h"
 #include "eventdb/browser/group_search.h"
 #include "eventdb/selection/set.h"
+
+static bool print_table(const struct options *options, const struct table *table, GError **error)
+{
+    if (!output_is_aligned(options)) {
+        return output_table(options, table, error);
+    }
+    struct output output;
+    const bool is_open = output_open(&output, options, error);
+    if (is_open && output.width > 0) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        list_layout_append(text, table, output.width);
+        output_write(&output, text, error);
+    } else if (is_open) {
+        output_write_table(&output, table, error);
+    }
+    return output_close(&output, error);
+}
+
+static bool print_and_free_table(const struct options *options, struct table *table, GError **error)
+{
+    const bool done = print_table(options, table, error);
+    table_free(table);
+    return done;
+}
 
 static char *set_words(const struct set *set)
 {
@@ -60,7 +85,7 @@ static bool list_sets(const struct options *options, const struct query *query, 
         }
     }
     add_matching_sets(table, sets, query);
-    return output_and_free_table(options, table, error);
+    return print_and_free_table(options, table, error);
 }
 
 static bool list_groups(struct invocation *invocation, const struct query *query, GError **error)
@@ -68,7 +93,7 @@ static bool list_groups(struct invocation *invocation, const struct query *query
     const struct machine *machine = invocation_machine(invocation, error);
     struct table *table =
         machine ? group_table_new(machine, invocation->options->all_cores, query, error) : NULL;
-    return table && output_and_free_table(invocation->options, table, error);
+    return table && print_and_free_table(invocation->options, table, error);
 }
 
 /* The kinds of event that perf list takes as a word. */
@@ -164,7 +189,7 @@ static bool list_hits(struct invocation *invocation, const struct query *query, 
     if (output_is_aligned(options)) {
         listing_table_make_brief(table);
     }
-    const bool done = output_table(options, table, error);
+    const bool done = print_table(options, table, error);
     if (done) {
         explain_miss(search);
     }

@@ -66,8 +66,7 @@ static void append_json(GString *out, const struct table *table)
     }
 }
 
-/* For people, a fraction has fewer digits than in a file. */
-static const char *cell_for_people(GString *text, struct cell cell)
+const char *table_text_for_people(GString *text, struct cell cell)
 {
     g_string_truncate(text, 0);
     append_cell(text, cell, text_append_escaped);
@@ -80,7 +79,7 @@ static const char *cell_for_people(GString *text, struct cell cell)
     return text->str;
 }
 
-static void cut_to_width(GString *text, size_t width)
+void table_text_cut(GString *text, size_t width)
 {
     if (text_width(text->str) <= width) {
         return;
@@ -105,7 +104,7 @@ static void append_aligned(GString *out, const struct table *table, size_t width
     for (size_t column = 0; column < count; column++) {
         for (size_t line = 0; line <= table->row_count; line++) {
             const struct cell cell = cell_at(table, line, column);
-            const size_t cell_width = text_width(cell_for_people(text, cell));
+            const size_t cell_width = text_width(table_text_for_people(text, cell));
             widths[column] = MAX(widths[column], cell_width);
             is_numeric[column] |= cell.kind == CELL_NUMBER;
         }
@@ -113,9 +112,9 @@ static void append_aligned(GString *out, const struct table *table, size_t width
     }
     for (size_t line = 0; line <= table->row_count; line++) {
         for (size_t column = 0; column < count; column++) {
-            cell_for_people(text, cell_at(table, line, column));
+            table_text_for_people(text, cell_at(table, line, column));
             if (column + 1 == count && width > 0) {
-                cut_to_width(text, width > used + LEAST_LAST_WIDTH ? width - used : width);
+                table_text_cut(text, width > used + LEAST_LAST_WIDTH ? width - used : width);
             }
             field_append_padded(out, text->str, widths[column], is_numeric[column]);
             field_append_padded(out, "", COLUMN_GAP, false);

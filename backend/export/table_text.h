@@ -14,3 +14,9 @@ size_t table_text_rows_to_show(size_t count, enum format format, size_t width, G
 
 /* Appends outside text as a TSV field that a spreadsheet or a CSV reader takes as text. */
 void table_text_append_field(GString *out, const char *text);
+
+/* Puts the cell in `text`, escaped, and returns that. A fraction has fewer digits than in a file.
+ */
+const char *table_text_for_people(GString *text, struct cell cell);
+/* Ends a text that is wider than `width`, which is at least 3, with "...". */
+void table_text_cut(GString *text, size_t width);
