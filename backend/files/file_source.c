@@ -82,6 +82,10 @@ static bool refuse_head(const struct input *input, GError **error)
             "compressed, or convert it if it is UTF-16",
             input->name);
     }
+    if (g_regex_match_simple(PERF_GROUPED_PATTERN, input->data, G_REGEX_MULTILINE | G_REGEX_RAW,
+                             0)) {
+        return error_failed(error, "%s: " PERF_GROUPED_ADVICE, input->name);
+    }
     return error_failed(error,
                         "%s:1: not a recording, a counter log, an EVolve trace, or the output of "
                         "Callgrind, Cachegrind, dcpicat or perf",

@@ -185,3 +185,22 @@ def test_threads_are_not_written_again_as_their_process():
     hwtop("stat", "--per-thread", "--per-process", "-e", "faults", "--record", "run", "--", "true")
     total = tsv(hwtop("convert", "--totals", "run").stdout)[0]["value"]
     assert convert(hwtop("convert", "--totals", "-x,", "run").stdout, "value")[0] == (total,)
+
+
+@pytest.mark.parametrize("line", [
+    '"1,234",,cs,9,100,,', '5,,cs,"1,234,567",100,,',
+    '"1,500.25",msec,task-clock,"1,500,250,000",100.00,,',
+    "1.500,25;msec;task-clock;1.500.250.000;100,00;;", "5;;cs;1\u00a0500\u00a0250;100,00;;",
+    "4 000 000\t\tcycles\t1 500\t100,00\t\t"])
+def test_grouped_thousands_are_named_as_the_cause(line):
+    assert "grouped thousands" in hwtop("convert", "-", input=line + "\n", status=1).stderr
+
+
+@pytest.mark.parametrize("title", ["My report,,,,,,", "2024 results,,,,,,"])
+def test_a_title_row_is_passed_over(title):
+    assert convert(f"{title}\n,,,,,,\n5,,cs,9,100.00,,\n", "event", "value") == [("cs", "5")]
+
+
+def test_a_count_that_lost_its_other_cells_is_no_title():
+    message = hwtop("convert", "-", input="77,,,,,,\n5,,cs,9,100.00,,\n", status=1).stderr
+    assert "input:1: " in message and "thousands" not in message

@@ -215,3 +215,9 @@ def test_text_with_only_metrics_by_interval_and_place():
             if row["scope"] == "process" and row["event"] == "retiring"] == [
         ("a.slice", "1"), ("b.slice", "3")]
     assert "add -x" in convert(TITLE + metric_text(names, ["", 1]) + ELAPSED, status=1).stderr
+
+
+@pytest.mark.parametrize("old, new", [(" ", "\u00a0"), ("time", "\x1b[32mtime\x1b[0m")])
+def test_pasted_intervals_with_only_metrics(old, new):
+    text = metric_text(["retiring"], ["     1.000000000 ", "10.0%"], before="#           time ")
+    assert values(text.replace(old, new)) == {"retiring": 10}

@@ -9,12 +9,27 @@
     "([^\\w\\r\\n.<>\"]{1,4}?)\"?\\d+(?:\\.0|[.,]\\d+E\\+\\d+)?\"?\\1\"?"                          \
     "(?:\\d{1,3}[.,]\\d\\d|100|0|\\d{1,3}\\.\\d|\\d\\.\\d+E\\+0\\d)\"?(?:\\1|\\r?$)"
 
+/* Finds a line of -x whose value or running time a spreadsheet has put in groups of thousands: a
+ * unit and an event follow the first, and a percentage the second. */
+#define PERF_GROUPED_PATTERN                                                                       \
+    "(?(DEFINE)(?<n>\"?[1-9]\\d{0,2}(?:(?:[,. ']|\\xc2\\xa0|\\xe2\\x80[\\xaf\\x99])\\d{3})+))"     \
+    "(?:(?:^|[;\\t])(?&n)(?:[.,]\\d\\d?)?\"?(?<s>[,;\\t])[a-zA-Z\"]*\\k<s>\"?[a-zA-Z]|"            \
+    "[a-zA-Z/"                                                                                     \
+    "]\"?(?<t>[,;\\t])(?=\"|[^,]*[;\\t])(?&n)\"?\\k<t>\"?\\d{1,3}(?:[.,]\\d\\d?)?\"?\\k<t>)"
+#define PERF_GROUPED_ADVICE                                                                        \
+    "numbers in perf's columns have grouped thousands, which can be taken for decimals or for "    \
+    "columns; save them without grouping"
+
 /* Text from a web page may have no-break spaces. */
 #define PERF_TITLE_PATTERN "Performance( |\\xc2\\xa0)counter\\g{-1}stats\\g{-1}for"
+/* A blank, or a terminal's code for a colour. */
+#define PERF_GAP_PATTERN "(?:[ \\t]|\\xc2\\xa0|\\e\\[[\\d;:]*m)"
 /* Finds the title of the text, or the heading or a line of its intervals. */
 #define PERF_TEXT_PATTERN                                                                          \
     PERF_TITLE_PATTERN                                                                             \
-        "|^#\\h+time\\h.*(?:\\bcounts\\h|\\R\\h*\\d+[.,]\\d{9}\\h)|" PERF_TEXT_INTERVAL_PATTERN
+    "|^" PERF_GAP_PATTERN "*#" PERF_GAP_PATTERN "+time" PERF_GAP_PATTERN                           \
+    ".*(?:\\bcounts" PERF_GAP_PATTERN "|\\R" PERF_GAP_PATTERN "*\\d+[.,]\\d{9}" PERF_GAP_PATTERN   \
+    ")|" PERF_TEXT_INTERVAL_PATTERN
 #define PERF_TEXT_INTERVAL_PATTERN                                                                 \
     "^\\h*\\d+[.,]\\d{9} {2,}(?:\\S+ +){0,2}(?:\\d[^ ]*|<not \\w+>) +[a-zA-Z]"
 /* Finds the names of -x with --metric-only, above numbers; or such a line of -j. */

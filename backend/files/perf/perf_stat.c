@@ -33,6 +33,13 @@ struct perf_stat {
 #define LIKE_COUNT_PATTERN                                                                         \
     "<not |^\"?(?:CPU|[SN]|.+-)?\\d[-\\w.+\"]*([^\\w .:\"-]).*\\1|([,;\\t|])(?:.*?\\2){4}"
 
+/* A spreadsheet's title has words in its first cell, and the other cells empty. */
+static bool is_title_row(const char *text)
+{
+    return g_regex_match_simple("^(?=[^,;\\t]*[^\\W\\d]{2})[^<#][^,;\\t]*[,;\\t]+$", text,
+                                G_REGEX_RAW, 0);
+}
+
 static bool is_damaged(const struct perf_stat *perf, const char *text)
 {
     if (perf->is_text && perf->layout.metric_names) {
@@ -136,6 +143,10 @@ static void settle_line(struct perf_stat *perf)
 static bool refuse_line(const struct perf_stat *perf, const char *text, bool is_json,
                         GError **error)
 {
+    if (!perf->is_text && !is_json &&
+        g_regex_match_simple(PERF_GROUPED_PATTERN, text, G_REGEX_RAW, 0)) {
+        return input_fail(perf->input, error, "'%s': " PERF_GROUPED_ADVICE, text);
+    }
     if (perf->is_text && perf->layout.metric_names) {
         return input_fail(perf->input, error,
                           "this line has no number for each of the %u metrics above it, and perf's "
@@ -168,6 +179,9 @@ static bool next_count(struct perf_stat *perf, GError **error)
         }
         if (!perf->is_text && (is_comment(text) || !text[strspn(text, ",;\t")])) {
             perf->starts_run |= g_str_has_prefix(text, "# started on");
+            continue;
+        }
+        if (!perf->is_text && !perf->has_begun && !perf->has_metric_table && is_title_row(text)) {
             continue;
         }
         if (perf->has_metric_table && !is_json && !perf_place_of_id(text, strcspn(text, ",;|")) &&
