@@ -323,3 +323,11 @@ def test_a_list_whose_reader_leaves_ends_quietly():
 def test_a_sets_path_may_have_a_space():
     Path("my set.ini").write_text("[set]\nitems = faults\n")
     assert [line[2][:6] for line in lines("-s", "./my set.ini", "true")] == ["faults"]
+
+
+@pytest.mark.parametrize("item, word", [("faults:e", ":e"), ("faults:b", ":b"),
+                                        ("faults/period=9/", "period="),
+                                        ("faults/freq=9/", "freq=")])
+def test_refused_modifiers_and_terms_are_in_the_manual(item, word):
+    assert f"'{word.strip(':=')}'" in hwtop("stat", "-e", item, "true", status=2).stderr
+    assert f".Ql {word}" in (ROOT / "man/hwtop-perf.7").read_text()
