@@ -80,7 +80,8 @@ def test_a_program_builds_with_the_installed_header(products):
 
 
 def test_lintian_finds_no_error(products):
-    output_of("lintian", "--allow-root", "--fail-on", "error", *products.glob("*.deb"))
+    found = output_of("lintian", "--allow-root", "--fail-on", "error", *products.glob("*.deb"))
+    assert "copyright-without-copyright-notice" not in found
 
 
 def test_apt_can_install_the_package(products):
