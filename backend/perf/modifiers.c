@@ -1,6 +1,8 @@
 #include "backend/perf/modifiers.h"
 
+#include "eventdb/encoding/encode.h"
 #include "eventdb/host/tracefs.h"
+#include "eventdb/task_event.h"
 
 #include <string.h>
 
@@ -75,4 +77,43 @@ const char *modifiers_refusal(const struct event_use *use)
         return "Linux cannot leave idle time out of it; leave out the modifier I";
     }
     return refuse_domains(use, kind);
+}
+
+const char *modifiers_refusal_for_task_event(const struct modifiers *modifiers)
+{
+    const bool lacks_mode =
+        modifiers->domains && (~modifiers->domains & (DOMAIN_USER | DOMAIN_KERNEL));
+    return lacks_mode || modifiers->guest != modifiers->host
+               ? "it is not kept by mode; leave out the modifier"
+               : NULL;
+}
+
+static const char *refuse_selected(const struct machine *machine,
+                                   const struct selected_event *selected)
+{
+    const struct modifiers *modifiers = &selected->modifiers;
+    if (!selected->event || (!modifiers->domains && modifiers->guest == modifiers->host)) {
+        return NULL;
+    }
+    if (task_event_of(selected->event)) {
+        return modifiers_refusal_for_task_event(modifiers);
+    }
+    g_autoptr(GArray) encodings = g_array_new(false, false, sizeof(struct encoding));
+    if (event_encode(machine, selected->core_type, selected->event, encodings, NULL) !=
+        ENCODE_DONE) {
+        return NULL;
+    }
+    return modifiers_refusal(
+        &(struct event_use){.selected = selected,
+                            .attr = &g_array_index(encodings, struct encoding, 0).attr,
+                            .traits = machine_traits(machine, selected->core_type)});
+}
+
+const char *modifiers_refusal_for_row(const struct selection *selection, const struct row *row)
+{
+    const char *refusal = NULL;
+    for (size_t i = 0; !refusal && i < row->operand_count; i++) {
+        refusal = refuse_selected(selection->machine, selection_event(selection, row->operands[i]));
+    }
+    return refusal;
 }

@@ -28,6 +28,10 @@ struct event_use {
 enum event_domains modifiers_domains(const struct event_use *use);
 /* Why the count would not be what the event's modifiers say, or NULL. */
 const char *modifiers_refusal(const struct event_use *use);
+/* The same for an event that comes from the kernel's accounts of tasks. */
+const char *modifiers_refusal_for_task_event(const struct modifiers *modifiers);
+/* The same for any operand of a row that is to be counted, whatever the target. */
+const char *modifiers_refusal_for_row(const struct selection *selection, const struct row *row);
 
 /* Whether it is cpu-clock or task-clock. */
 static inline bool attr_is_clock(const struct perf_event_attr *attr)

@@ -284,9 +284,10 @@ static void probe_task_event(const struct prober *prober, const struct selected_
                              struct probe *probe)
 {
     const enum task_event task = task_event_of(selected->event);
-    const struct modifiers *modifiers = &selected->modifiers;
     const char *refusal = NULL;
-    if (prober->is_for_samples) {
+    if (prober->is_for_samples && task == TASK_WAIT_MUTEX) {
+        refusal = "it is a part of wait_lock, and hot -g -e wait_lock gives those stacks";
+    } else if (prober->is_for_samples) {
         refusal = "it comes from the kernel's accounts of tasks, which give no samples";
     } else if (prober->target->cpus &&
                (task != TASK_THROTTLED_TIME || prober->target->cgroup < 0)) {
@@ -294,9 +295,8 @@ static void probe_task_event(const struct prober *prober, const struct selected_
             task == TASK_THROTTLED_TIME
                 ? "the kernel keeps it by cgroup; count with -G, -p or -- COMMAND"
                 : "the kernel keeps it by thread and process; count with -p, -t or -- COMMAND";
-    } else if ((modifiers->domains && (~modifiers->domains & (DOMAIN_USER | DOMAIN_KERNEL))) ||
-               modifiers->guest != modifiers->host) {
-        refusal = "it is not kept by mode; leave out the modifier";
+    } else {
+        refusal = modifiers_refusal_for_task_event(&selected->modifiers);
     }
     if (refusal) {
         give_up(probe, STATUS_UNSUPPORTED, g_strdup(refusal));

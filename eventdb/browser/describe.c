@@ -17,7 +17,7 @@ static char *find_event_obstacle(const struct machine *host, size_t type, const 
     return reason ? g_strdup(reason->message) : NULL;
 }
 
-static char *find_row_obstacle(const struct selection *selection, const struct row *row)
+char *describe_row_obstacle(const struct selection *selection, const struct row *row)
 {
     char *obstacle = g_strdup(row->unavailable);
     for (size_t i = 0; !obstacle && selection->machine->is_host && i < row->operand_count; i++) {
@@ -40,7 +40,7 @@ char *describe_obstacle(const struct machine *machine, const char *name)
         const struct row *row = selection_row(selection, i);
         if (!row_is_implied(row)) {
             g_free(obstacle);
-            obstacle = find_row_obstacle(selection, row);
+            obstacle = describe_row_obstacle(selection, row);
         }
     }
     selection_free(selection);

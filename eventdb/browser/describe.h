@@ -1,7 +1,7 @@
 /* All that is known of an event, a preset or a metric, for `hwtop describe` and the detail pane. */
 #pragma once
 
-#include "eventdb/machine.h"
+#include "eventdb/selection/selection.h"
 
 /* A label such as "Code", and one paragraph of outside text, not yet escaped. */
 struct fact {
@@ -19,6 +19,8 @@ GPtrArray *describe(const struct machine *host, const struct core *core, const c
  * only whether the core has the events; on it, also whether the kernel has a PMU for them, but not
  * whether this user may open them. Free with g_free. */
 char *describe_obstacle(const struct machine *machine, const char *name);
+/* The same for a row of a selection. */
+char *describe_row_obstacle(const struct selection *selection, const struct row *row);
 
 /* The same for a name of `core`, which need not be one of the host's. */
 char *describe_obstacle_here(const struct machine *host, const struct core *core, const char *name);

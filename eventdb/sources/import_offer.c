@@ -86,6 +86,28 @@ char *import_offer_for_machine(const struct machine *machine)
     return phrase->len > 0 ? g_strdup_printf(SENTENCE, phrase->str) : NULL;
 }
 
+char *import_offer_in_brief(const struct machine *machine)
+{
+    unsigned events = 0, metrics = 0;
+    bool may_be_fewer = false;
+    for (size_t type = 0; type < machine->type_count; type++) {
+        const struct core *core = machine->types[type].core;
+        struct import_offer offer;
+        catalog_load_fully(machine->catalog, core);
+        if (machine_find_type(machine, core->name) == type && import_offer_find(core, &offer)) {
+            events += offer.events + offer.uncore_events;
+            metrics += offer.metrics;
+            may_be_fewer |= offer.events > 0 && core->origins & ORIGIN_LIBPFM;
+        }
+    }
+    const unsigned count = events > 0 ? events : metrics;
+    return count == 0 ? NULL
+                      : g_strdup_printf("%s%u more %s%s: install the package hwtop-events, or run "
+                                        "hwtop import",
+                                        may_be_fewer ? "Up to " : "", count,
+                                        events > 0 ? "event" : "metric", count == 1 ? "" : "s");
+}
+
 char *import_offer_for_catalog(struct catalog *catalog)
 {
     g_auto(GStrv) known = catalog_core_names(catalog);

@@ -18,3 +18,6 @@ bool import_offer_find(const struct core *core, struct import_offer *offer);
  * how to get it; or NULL if it would add nothing. Free with g_free. */
 char *import_offer_for_machine(const struct machine *machine);
 char *import_offer_for_catalog(struct catalog *catalog);
+
+/* What import_offer_for_machine says, within 78 columns, and with a capital. */
+char *import_offer_in_brief(const struct machine *machine);

@@ -146,3 +146,7 @@ def test_without_the_right_to_trace_there_is_the_time_and_the_reason():
     pytest.param(["-e", "wait_lock", "-a"], 1, "those of threads", marks=needs_root)])
 def test_refusals(args, status, message):
     assert message in hwtop("hot", *args, status=status).stderr
+
+
+def test_wait_mutex_leads_to_the_stacks_of_wait_lock():
+    assert "-e wait_lock gives" in hwtop("hot", "-e", "wait_mutex", "--", "true", status=1).stderr

@@ -29,7 +29,7 @@ def choose_core(screen, name):
 def test_without_a_terminal_it_points_to_list():
     assert "hwtop list" in hwtop("browse", status=2).stderr
     assert "did you mean" in hwtop("browse", "--core", "power55", status=2).stderr
-    assert "unknown event" in hwtop("browse", "-e", "nonsense", status=2).stderr
+    assert "'nonsense'" in hwtop("browse", "-e", "nonsense", status=2).stderr
 
 
 def test_search_narrows_as_you_type_and_a_broken_query_keeps_the_hits():

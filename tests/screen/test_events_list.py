@@ -1,10 +1,15 @@
 """The list of the Events view: its folds, order, labels and export, and the chooser of cores."""
 
+import contextlib
 import os
+import pty
 import re
+import subprocess
+import termios
 from pathlib import Path
 
-from harness import hwtop, tsv
+import pytest
+from harness import HWTOP, hwtop, tsv
 from terminal import Terminal
 
 # The codes are in another order as text, and LOAD has no event without a unit mask.
@@ -136,3 +141,65 @@ def test_the_chooser_starts_with_the_host_and_the_recent_cores():
         names = choices(screen)
         assert names[:4] == ["host", "alpha-ev67", "power5", "ppc970"]
         assert not any(name.startswith("amd64") for name in names)
+
+
+def listed(width, *args):
+    """The lines that hwtop list writes to a terminal."""
+    master, slave = pty.openpty()
+    termios.tcsetwinsize(slave, (24, width))
+    data = b""
+    with subprocess.Popen([HWTOP, "list", *args], stdout=slave, stderr=subprocess.DEVNULL) as run:
+        os.close(slave)
+        with contextlib.suppress(OSError):  # Linux reports the end as EIO.
+            while chunk := os.read(master, 65536):
+                data += chunk
+    os.close(master)
+    assert run.returncode == 0
+    return data.decode().splitlines()
+
+
+@pytest.mark.parametrize("args", ["", "--core skylake", "--core skylake --metrics", "--sets",
+                                  "--core power5 --groups", "--core all branch"])
+def test_list_fits_80_columns_with_whole_names(args):
+    lines = listed(80, *args.split())
+    assert max(map(len, lines)) <= 80 and len(set(lines)) == len(lines)
+    for line, row in zip(lines[1:], tsv(hwtop("list", *args.split()).stdout), strict=True):
+        assert row["name"] in line.split() or len(row["name"]) > 55
+
+
+def test_list_leaves_out_columns_and_cuts_a_name_where_it_is_like_another():
+    stem = "LONG_" * 20
+    config("cores/toy.ini").write_text(
+        TOY + f"[event {stem}ONE]\ncode = 1\n[event {stem}TWO]\ncode = 2\n")
+    lines = listed(80, "--core", "toy")
+    assert re.fullmatch("STORE +0x100 +no +Writes", lines[1])
+    assert [(line[-4:], len(line) <= 80) for line in lines[-2:]] == [("_ONE", True), ("_TWO", True)]
+    assert listed(250, "--core", "toy")[0].split() == [
+        "core", "name", "code", "counters", "tags", "countable", "label"]
+
+
+def test_the_offer_says_how_to_import_in_80_columns():
+    with Terminal("browse", "--core", "skylake", size=(80, 24)) as screen:
+        screen.wait_for(r"\d+ more events: install the package hwtop-events, or run hwtop import$")
+
+
+def test_a_long_list_is_sorted_by_verdict_over_several_frames():
+    with Terminal("browse", "--core", "power5", "-e", "PM_XER_MAP_FULL_CYC") as screen:
+        screen.wait_for("if picked")
+        screen.type(">>")
+        screen.wait_for(r"if picked▲.*\n ✓  PM_XER_MAP_FULL_CYC +picked.*\n +PM_\w+ +fits")
+        screen.wait_for_no("Sorting")
+        verdicts = [row["if_picked"] for row in tsv(screen.export())]
+        order = ["picked", "fits", "part time", "multiplex", "not here", "cannot"]
+        assert verdicts == sorted(verdicts, key=order.index) and "multiplex" in verdicts
+
+
+def test_counters_and_threads_give_the_label_of_a_cores_event():
+    config("cores/toy.ini").write_text(TOY)
+    Path("counts").write_text("one-11,5,,STORE,9,100.00,,\ntwo-12,7,,STORE,9,100.00,,\n")
+    with Terminal("replay", "--core", "toy", "counts", size=(80, 24)) as screen:
+        screen.wait_for("STORE: Writes. Each instruction that writes to memory")
+        assert "Writes" not in screen.export()
+        screen.press("2")
+        screen.wait_for(r"Threads +2 rows(.|\n)*^ STORE: Writes$")
+        assert "Writes" not in screen.export()

@@ -116,3 +116,28 @@ def test_sets_plans_a_set_for_its_core_and_asks_before_a_switch():
         screen.wait_for("Switch to board and drop the unsaved picks")
         screen.type("yq")
         assert screen.wait_for_exit() == 0
+
+
+@pytest.mark.parametrize("item, reason", [("cs:u", "all of it as the kernel's"),
+                                          ("wait_lock:k", "not kept by mode"),
+                                          ("ABSENT", "no_such_pmu")])
+def test_a_pick_that_linux_would_refuse_does_not_fit(item, reason):
+    core = Path(os.environ["XDG_CONFIG_HOME"], "hwtop/cores/generic.ini")
+    core.parent.mkdir(parents=True, exist_ok=True)
+    core.write_text("[event ABSENT]\npmu = no_such_pmu\ncode = 1\n")
+    with browse("-e", f"faults:u,{item}") as screen:
+        text = screen.wait_for(rf"1 cannot be counted.*\n.*{item}: .*{reason}").string
+        assert "all fit" not in text
+
+
+def test_picked_rows_come_before_the_hardware_groups_and_do_not_move_them():
+    with browse("--core", "power5", size=(80, 24)) as screen:
+        screen.wait_for("Quit")
+        screen.press("6")
+        screen.wait_for(r"Nothing is picked.*\n Hardware groups")
+        screen.press("End", "Up", "Space")
+        screen.wait_for("✓  pm_hpmcount4")
+        screen.press("Space")
+        screen.wait_for(r"^    pm_hpmcount4")
+        screen.press("Space", "Home")
+        screen.wait_for(r"^ Picked.*\n ✓  PM_TLB_MISS")

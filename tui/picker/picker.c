@@ -1,5 +1,7 @@
 #include "tui/picker/picker.h"
 
+#include "eventdb/label.h"
+
 static const char *const no_items[] = {NULL};
 
 static void free_draft(void *data)
@@ -56,6 +58,8 @@ void picker_free(struct picker *picker)
     g_ptr_array_unref(picker->stored_reasons);
     g_clear_pointer(&picker->schema, schema_unref);
     g_strfreev(picker->followed_items);
+    g_free(picker->labelled_item);
+    g_free(picker->label);
     machine_free(picker->own_host);
     g_free(picker);
 }
@@ -150,6 +154,38 @@ const struct picks *picker_own_picks(struct picker *picker)
 {
     follow_app(picker);
     return picker->own->picks;
+}
+
+static char *find_label(const struct machine *machine, const char *item)
+{
+    struct selection *selection = selection_new(machine, (const char *[]){item, NULL}, NULL);
+    const struct event *event = NULL;
+    for (size_t i = 0; selection && !event && i < selection->rows->len; i++) {
+        const struct row *row = selection_row(selection, i);
+        if (!row_is_implied(row) && !*row->definition && row->operand_count > 0) {
+            event = selection_event(selection, row->operands[0])->event;
+        }
+    }
+    /* An event that is just a code has only a description that says so. */
+    char *label = event && !event->pmu && event->origins ? event_label(event) : NULL;
+    if (label && g_str_equal(label, event->name)) {
+        g_clear_pointer(&label, g_free);
+    }
+    selection_free(selection);
+    return label;
+}
+
+const char *picker_label(struct picker *picker, const struct row *row)
+{
+    if (*row->definition) {
+        return NULL;
+    }
+    if (g_strcmp0(picker->labelled_item, row->item) != 0) {
+        row_set(&picker->labelled_item, row->item);
+        g_free(picker->label);
+        picker->label = find_label(&picker->own->machine, row->item);
+    }
+    return picker->label;
 }
 
 static struct core_picks *find_draft(struct picker *picker, const struct machine *machine)

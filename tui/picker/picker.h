@@ -28,6 +28,8 @@ struct picker {
     const struct schema *schema; /* of a file or a simulation; else NULL */
     GPtrArray *stored_names, *stored_reasons;
     struct stored_counts stored;
+
+    char *labelled_item, *label; /* or NULL: picker_label's last question and answer */
 };
 
 /* The app's picker, which is made on first use. */
@@ -44,6 +46,10 @@ const struct picks *picker_picks(struct picker *picker, unsigned *revision);
 
 /* The same for the app's own machine, whichever core is chosen. */
 const struct picks *picker_own_picks(struct picker *picker);
+
+/* The short label of a row that is an event of the core itself; else NULL. Valid until the next
+ * call. */
+const char *picker_label(struct picker *picker, const struct row *row);
 
 /* A core's name, "host" or "all". */
 void picker_go_to(struct picker *picker, const char *core);

@@ -182,11 +182,18 @@ static void draw_explanation(const struct counters *counters, struct area area, 
     char formula[EXPLANATION_SIZE / 8];
     g_strlcpy(formula, row->definition, sizeof formula);
     const size_t length = strlen(formula_unescape(formula));
-    /* A long formula comes after the description, so that it is the one to be cut off. */
-    if (draw_width(row->name) + (int)length + 4 <= area.width) {
+    const char *label = picker_label(picker_of(counters->view.app), row);
+    if (label) {
+        /* A label that ends in "…", or that the description starts with, adds nothing to it. */
+        const bool says_more = !g_str_has_suffix(label, "…") &&
+                               g_ascii_strncasecmp(row->description, label, strlen(label)) != 0;
+        g_snprintf(text, sizeof text, "%s: %s%s%s", row->name, says_more ? label : "",
+                   says_more ? ". " : "", row->description);
+    } else if (draw_width(row->name) + (int)length + 4 <= area.width) {
         g_snprintf(text, sizeof text, "%s%s%s. %s", row->name, length ? " = " : "", formula,
                    row->description);
     } else {
+        /* A long formula comes after the description, so that it is the one to be cut off. */
         g_snprintf(text, sizeof text, "%s%s%s = %s", row->description, *row->description ? " " : "",
                    row->name, formula);
     }

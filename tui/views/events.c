@@ -41,7 +41,8 @@ struct events {
     enum search_kind kind, chosen_kind;
     struct area tabs[KIND_COUNT];
     GError *query_error;
-    char *offer; /* or NULL: what an import would add to `searched` */
+    char *offer, *brief_offer; /* or NULL: what an import would add to `searched` */
+    size_t uncountable;        /* the picks that the panel has found so */
     struct events_list rows;
     struct page *detail, *panel;
     enum zoom zoom;
@@ -92,6 +93,8 @@ static void follow_picker(struct events *events)
         }
         g_free(events->offer);
         events->offer = wanted ? import_offer_for_machine(wanted) : NULL;
+        g_free(events->brief_offer);
+        events->brief_offer = wanted ? import_offer_in_brief(wanted) : NULL;
         if (events->offer) {
             events->offer[0] = g_ascii_toupper(events->offer[0]);
         }
@@ -188,12 +191,12 @@ static void draw_detail(struct events *events, struct area area)
 static void draw_panel(struct events *events, struct area *area, int most)
 {
     if (page_needs_layout(events->panel, *area)) {
-        counter_panel_lay_out(events->panel, events->picks);
+        events->uncountable = counter_panel_lay_out(events->panel, events->picks);
     }
     const int height = events->zoom == ZOOM_PANEL ? most : (int)events->panel->starts->len + 1;
     struct area own = area_take_bottom(area, MIN(height, most));
     const struct area rule = area_take_top(&own, 1);
-    counter_panel_draw_title(rule, events->picks);
+    counter_panel_draw_title(rule, events->picks, events->uncountable);
     draw_page(events, events->panel, rule, own, " g More ");
 }
 
@@ -210,6 +213,8 @@ static void draw_header(struct events *events, struct area line)
     area_take_left(&line, 2);
     if (events->query_error) {
         draw_put(&line, ROLE_ERROR, events->query_error->message);
+    } else if (events->rows.awaits_verdicts) {
+        draw_put(&line, ROLE_ACCENT, "Sorting…");
     } else if (search_note(events->searches[events->kind])) {
         draw_put(&line, ROLE_WARNING, search_note(events->searches[events->kind]));
     } else if (events->searched) {
@@ -226,9 +231,9 @@ static void draw_offer(const struct events *events, struct area *area)
     const int whole = paragraph_height(events->offer, area->width - 2);
     const bool is_at_end =
         list->cursor + 1 >= list->count || list->count + (size_t)whole < (size_t)area->height;
-    struct area lines =
-        area_inset(area_take_bottom(area, is_at_end ? MIN(whole, area->height / 2) : 1), 1);
-    paragraph_draw(&lines, ROLE_DIM, events->offer);
+    const bool is_whole = whole == 1 || (is_at_end && whole <= area->height / 2);
+    struct area lines = area_inset(area_take_bottom(area, is_whole ? whole : 1), 1);
+    paragraph_draw(&lines, ROLE_DIM, is_whole ? events->offer : events->brief_offer);
 }
 
 static const char *explain_miss(const struct events *events)
@@ -244,11 +249,16 @@ static const char *explain_miss(const struct events *events)
 
 static void draw_rows(struct events *events, struct area area)
 {
-    draw_header(events, area_take_top(&area, area.height >= HEADER_FROM));
-    if (events->offer && area.height >= OFFER_FROM) {
+    const struct area header = area_take_top(&area, area.height >= HEADER_FROM);
+    if (events->brief_offer && area.height >= OFFER_FROM) {
         draw_offer(events, &area);
     }
+    const bool was_sorting = events->rows.awaits_verdicts;
     events->view.app->is_stale |= !events_list_draw(&events->rows, area, events->picks);
+    if (was_sorting && !events->rows.awaits_verdicts) {
+        page_invalidate(events->detail, true);
+    }
+    draw_header(events, header);
     if (events->rows.list.count == 0) {
         paragraph_draw_centered(events->rows.list.body, ROLE_DIM, explain_miss(events));
     }
@@ -422,6 +432,7 @@ static void clear(struct view *view)
     }
     g_clear_error(&events->query_error);
     g_free(events->offer);
+    g_free(events->brief_offer);
     events_list_clear(&events->rows);
     page_free(events->detail);
     page_free(events->panel);

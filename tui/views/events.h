@@ -29,6 +29,9 @@ struct events_list {
     const struct picks *picks; /* a loan, for the length of a call */
     uint64_t deadline;
     bool is_unfinished;
+    /* An order by verdict has been asked for; the old one stays until every hit is judged. */
+    bool awaits_verdicts;
+    uint32_t judged_count; /* the hits before this one have a current verdict */
 };
 
 void events_list_init(struct events_list *rows);
@@ -48,11 +51,14 @@ const struct events_line *events_list_current(const struct events_list *rows);
 void events_list_invalidate(struct events_list *rows);
 
 /* Judging a row runs the planner, so judging stops after a few milliseconds. False when some rows
- * on screen still lack a current verdict, and need another frame. */
+ * on screen, or a sort, still lack a current verdict, and need another frame. */
 bool events_list_draw(struct events_list *rows, struct area area, const struct picks *picks);
 
 /* What picking the hit would do, however long it takes to tell. */
 enum pick_verdict events_list_verdict(struct events_list *rows, uint32_t hit);
+
+/* Ends a sort that awaits verdicts, however long that takes. */
+void events_list_finish_sort(struct events_list *rows);
 
 /* Puts rows->order in the order of the list's sort column. */
 void events_table_sort(struct events_list *rows);

@@ -278,6 +278,7 @@ static void open_folds(struct events_list *rows, size_t first, size_t end, bool 
 /* In an order by another column than the core or the name, an event's unit masks lie apart. */
 static void arrange(struct events_list *rows)
 {
+    rows->awaits_verdicts = false;
     events_table_sort(rows);
     events_lines_build(&rows->lines, rows->search, rows->order,
                        rows->may_fold && rows->list.sort_column <= EVENTS_NAME);
@@ -294,6 +295,7 @@ void events_list_show(struct events_list *rows, const struct search *search, enu
     rows->picks = picks;
     rows->list.sort_column = EVENTS_MARK;
     rows->list.descending = false;
+    rows->judged_count = 0;
     g_array_set_size(g_array_set_size(rows->judgements, 0), search_hit_count(search));
     arrange(rows);
     measure_columns(rows, names_cores);
@@ -335,14 +337,36 @@ bool events_list_act(struct events_list *rows, const struct key_input *input,
         return true;
     }
     const enum list_result result = list_act(&rows->list, input);
-    if (result == LIST_SORTED) {
+    if (result == LIST_SORTED && rows->list.sort_column == EVENTS_FIT &&
+        rows->judged_count < rows->judgements->len) {
+        rows->awaits_verdicts = true;
+    } else if (result == LIST_SORTED) {
         arrange(rows);
     }
     return result != LIST_IGNORED;
 }
 
+void events_list_finish_sort(struct events_list *rows)
+{
+    if (rows->awaits_verdicts) {
+        arrange(rows);
+    }
+}
+
+/* Judges hits until the deadline, and sorts after the last. */
+static void continue_sort(struct events_list *rows)
+{
+    while (rows->judged_count < rows->judgements->len && number_now_ns() <= rows->deadline) {
+        events_list_verdict(rows, rows->judged_count++);
+    }
+    if (rows->judged_count == rows->judgements->len) {
+        arrange(rows);
+    }
+}
+
 void events_list_invalidate(struct events_list *rows)
 {
+    rows->judged_count = 0;
     for (size_t i = 0; i < rows->judgements->len; i++) {
         g_array_index(rows->judgements, struct judgement, i).is_current = false;
     }
@@ -352,7 +376,10 @@ bool events_list_draw(struct events_list *rows, struct area area, const struct p
 {
     rows->picks = picks;
     rows->deadline = number_now_ns() + JUDGING_MS * NS_PER_MS;
-    rows->is_unfinished = false;
+    if (rows->awaits_verdicts) {
+        continue_sort(rows);
+    }
+    rows->is_unfinished = rows->awaits_verdicts;
     list_draw(&rows->list, area);
     return !rows->is_unfinished;
 }

@@ -78,6 +78,7 @@ struct table *events_table_new(struct events_list *rows, const struct picks *pic
     g_auto(GStrv) columns = g_strv_builder_end(builder);
     struct table *table = table_new((const char *const *)columns);
     rows->picks = picks;
+    events_list_finish_sort(rows);
     for (guint i = 0; i < rows->order->len; i++) {
         const uint32_t hit = g_array_index(rows->order, uint32_t, i);
         for (size_t column = 0; column < hits->column_count; column++) {

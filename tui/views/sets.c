@@ -88,7 +88,7 @@ static void write_note(struct set_entry *entry, const struct picks *picked)
         if (!row_is_implied(row)) {
             entry->rows++;
             entry->countable +=
-                picks_can_count(picks, row) &&
+                sets_can_count(picks, row) &&
                 (picks->stored || plan_row_coverage(picks->selection, picks->plan, i) > 0);
         }
     }
@@ -183,7 +183,6 @@ static void load(struct sets *sets)
     for (char **name = names; *name; name++) {
         add_set(sets, picked, *name);
     }
-    add_groups(sets, picked);
     add_entry(sets, ENTRY_HEADING, picked->selection->rows->len ? "Picked" : "Nothing is picked");
     for (size_t i = 0; i < picked->selection->rows->len; i++) {
         const struct row *row = selection_row(picked->selection, i);
@@ -194,8 +193,26 @@ static void load(struct sets *sets)
             entry->is_picked = true;
         }
     }
+    add_groups(sets, picked);
     list_set_count(&sets->list, sets->entries->len);
     page_invalidate(sets->page, false);
+}
+
+/* The picked rows come before the hardware groups, which must not slide from under the cursor. */
+static void reload(struct sets *sets)
+{
+    struct list *list = &sets->list;
+    const bool is_on_group =
+        list->cursor < sets->entries->len && entry_at(sets, list->cursor)->kind == ENTRY_GROUP;
+    g_autofree char *group = is_on_group ? g_strdup(entry_at(sets, list->cursor)->name) : NULL;
+    const size_t from_top = list->cursor - MIN(list->cursor, list->top);
+    load(sets);
+    for (size_t i = 0; group && i < sets->entries->len; i++) {
+        if (entry_at(sets, i)->kind == ENTRY_GROUP && g_str_equal(entry_at(sets, i)->name, group)) {
+            list_move_to(list, i);
+            list->top = i - MIN(i, from_top);
+        }
+    }
 }
 
 static const struct picks *follow_picker(struct sets *sets)
@@ -203,7 +220,7 @@ static const struct picks *follow_picker(struct sets *sets)
     unsigned revision = 0;
     const struct picks *picked = picker_picks(sets->picker, &revision);
     if (revision != sets->revision) {
-        load(sets);
+        reload(sets);
     }
     return picked;
 }
@@ -362,7 +379,7 @@ static void enter(struct view *view)
 {
     struct sets *sets = (struct sets *)view;
     const bool is_first = sets->entries->len == 0;
-    load(sets);
+    reload(sets);
     for (size_t i = sets->entries->len; is_first && i-- > 0;) {
         if (entry_at(sets, i)->is_picked && entry_at(sets, i)->kind != ENTRY_ROW) {
             list_move_to(&sets->list, i);

@@ -1,5 +1,6 @@
 #include "tui/views/sets_page.h"
 
+#include "backend/perf/modifiers.h"
 #include "base/datafile.h"
 #include "eventdb/planner/perf_command.h"
 #include "tui/widgets/counter_panel.h"
@@ -8,13 +9,19 @@ enum {
     LABEL_WIDTH = 13
 };
 
+bool sets_can_count(const struct picks *picks, const struct row *row)
+{
+    return picks_can_count(picks, row) &&
+           (picks->stored || !modifiers_refusal_for_row(picks->selection, row));
+}
+
 static void add_rows(struct page *page, const struct picks *picks, bool available)
 {
     const struct selection *selection = picks->selection;
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < selection->rows->len; i++) {
         const struct row *row = selection_row(selection, i);
-        if (picks_can_count(picks, row) == available) {
+        if (sets_can_count(picks, row) == available) {
             g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", row->name);
         }
     }

@@ -1,5 +1,6 @@
 /* A line for each thread, process or CPU, and a column for each row. */
 #include "tui/app/app.h"
+#include "tui/picker/picker.h"
 #include "tui/views/heat_map.h"
 #include "tui/views/late_totals.h"
 #include "tui/views/matrix.h"
@@ -191,6 +192,19 @@ static void draw_summary(const struct threads *threads, struct area line)
     draw_put(&line, ROLE_DIM, threads->shows_totals ? since : "");
 }
 
+/* Takes a line from the bottom of *area, if the column that leads is an event with a label. */
+static void draw_label(const struct threads *threads, struct area *area)
+{
+    const struct schema *schema = history_schema(history_of(threads));
+    const size_t index = leading_row(threads);
+    const struct row *row = index < schema->rows->len ? schema_row(schema, index) : NULL;
+    const char *label = row ? picker_label(picker_of(threads->view.app), row) : NULL;
+    if (label && area->height > 7) {
+        struct area line = area_inset(area_take_bottom(area, 1), 1);
+        draw_format(&line, ROLE_DIM, "%s: %s", row->title, label);
+    }
+}
+
 static bool has_kind(const struct history *history, enum scope_kind kind)
 {
     for (size_t i = 1; i < history_scope_count(history); i++) {
@@ -243,6 +257,7 @@ static void draw(struct view *view, struct area area)
         heat_map_draw(&area, history, leading_row(threads), threads->shows_totals);
     }
     draw_summary(threads, area_take_top(&area, area.height > 7));
+    draw_label(threads, &area);
     find_times(threads);
     struct area legend =
         area_inset(area_take_bottom(&area, threads->has_times && area.height > 5), 1);

@@ -1,5 +1,7 @@
 #include "tui/widgets/counter_panel.h"
 
+#include "backend/perf/modifiers.h"
+#include "eventdb/browser/describe.h"
 #include "eventdb/planner/split.h"
 #include "eventdb/selection/item.h"
 #include "tui/widgets/paragraph.h"
@@ -11,6 +13,7 @@ enum {
     LEAST_CELL_WIDTH = 12,
     MOST_COLUMNS = 12,
     TEXT_SIZE = 160,
+    MOST_REFUSALS = 3,
     /* Further fixed counters, such as Intel's top-down shares, are shown only when in use. */
     MOST_FREE_FIXED = 4,
 };
@@ -265,8 +268,42 @@ static int choose_columns(int width, const struct picks *picks)
     return best;
 }
 
-void counter_panel_lay_out(struct page *page, const struct picks *picks)
+/* Why Linux would not count a row that has its counters, or NULL. Free with g_free. */
+static char *find_refusal(const struct picks *picks, const struct row *row)
 {
+    if (picks->stored) {
+        return NULL;
+    }
+    const char *refusal = modifiers_refusal_for_row(picks->selection, row);
+    return refusal || !picks->machine->is_host ? g_strdup(refusal)
+                                               : describe_row_obstacle(picks->selection, row);
+}
+
+/* Warns of the first few rows that Linux would refuse. Returns how many rows cannot be counted. */
+static size_t add_refusals(struct page *page, const struct picks *picks)
+{
+    size_t unplaced = 0, refused = 0;
+    for (size_t i = 0; i < picks->plan->row_count; i++) {
+        const struct row *row = selection_row(picks->selection, i);
+        if (row->optional) {
+            continue;
+        }
+        if (row->unavailable || plan_row_coverage(picks->selection, picks->plan, i) == 0) {
+            unplaced++;
+            continue;
+        }
+        g_autofree char *refusal = find_refusal(picks, row);
+        if (refusal && refused++ < MOST_REFUSALS) {
+            g_autofree char *text = g_strdup_printf("%s: %s", row->name, refusal);
+            page_add_paragraph(page, "Warning", MARGIN, ROLE_WARNING, text);
+        }
+    }
+    return unplaced + refused;
+}
+
+size_t counter_panel_lay_out(struct page *page, const struct picks *picks)
+{
+    const size_t uncountable = add_refusals(page, picks);
     const struct plan *plan = picks->plan;
     for (size_t i = 0; i < plan->warnings->len; i++) {
         page_add_paragraph(page, "Warning", MARGIN, ROLE_WARNING, plan->warnings->pdata[i]);
@@ -274,25 +311,23 @@ void counter_panel_lay_out(struct page *page, const struct picks *picks)
     g_autofree char *split = split_summarize(picks->selection, plan);
     page_add_paragraph(page, "Warning", MARGIN, ROLE_WARNING, split ? split : "");
     add_groups(page, picks, choose_columns(page->width, picks));
+    return uncountable;
 }
 
-void counter_panel_draw_title(struct area line, const struct picks *picks)
+void counter_panel_draw_title(struct area line, const struct picks *picks, size_t uncountable)
 {
     const struct machine *machine = picks->machine;
     const struct plan *plan = picks->plan;
     draw_rule(line, "Counters");
     line = area_rows(line, 0, 1);
     area_take_left(&line, (int)sizeof "- Counters ");
-    size_t uncountable = 0;
-    for (size_t i = 0; i < plan->row_count; i++) {
-        const struct row *row = selection_row(picks->selection, i);
-        uncountable += !row->optional &&
-                       (row->unavailable || plan_row_coverage(picks->selection, plan, i) == 0);
-    }
     if (picks->selection->rows->len == 0) {
         draw_put(&line, ROLE_DIM, " nothing is picked ");
     } else if (plan_turn_count(plan) > 1) {
         draw_format(&line, ROLE_WARNING, " %zu groups take turns ", plan_turn_count(plan));
+        if (uncountable > 0) {
+            draw_format(&line, ROLE_WARNING, "· %zu cannot be counted ", uncountable);
+        }
     } else if (uncountable > 0) {
         draw_format(&line, ROLE_WARNING, " %zu cannot be counted ", uncountable);
     } else if (plan->warnings->len == 0) {
