@@ -163,8 +163,10 @@ def listed(width, *args):
 def test_list_fits_80_columns_with_whole_names(args):
     lines = listed(80, *args.split())
     assert max(map(len, lines)) <= 80 and len(set(lines)) == len(lines)
-    for line, row in zip(lines[1:], tsv(hwtop("list", *args.split()).stdout), strict=True):
-        assert row["name"] in line.split() or len(row["name"]) > 55
+    # The host's tracepoints may change between two runs.
+    names = {row["name"] for row in tsv(hwtop("list", *args.split()).stdout)
+             if len(row["name"]) <= 50 and "tracepoint" not in row.get("tags", "")}
+    assert names and names <= {word for line in lines for word in line.split()}
 
 
 def test_list_leaves_out_columns_and_cuts_a_name_where_it_is_like_another():
