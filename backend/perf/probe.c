@@ -365,14 +365,6 @@ bool probe_event(struct prober *prober, const struct machine *machine,
         give_up(probe, STATUS_UNSUPPORTED, g_strdup(modifiers_refusal(&use)));
         return true;
     }
-    if (prober->prefers_proc && !narrowed.modifiers.domains &&
-        proc_count_for(&first->attr) != PROC_NOTHING) {
-        probe->proc = proc_count_for(&first->attr);
-        probe->domains = DOMAIN_ALL;
-        probe->reason = g_strdup("--backend perf would cost the target more");
-        g_array_set_size(probe->encodings, 0);
-        return true;
-    }
     struct trial trial = {0};
     trial.has_site = probe_find_site(target, first->cpus, &trial.site);
     if (first->system_only && (!target->cpus || target->cgroup >= 0 || !trial.has_site)) {

@@ -20,7 +20,6 @@ struct prober {
     struct access access;
     /* These four are 0 unless set after prober_init. */
     bool is_for_samples;
-    bool prefers_proc;     /* no event is opened for what /proc has in the same domains */
     unsigned domains;      /* for the events that name none and can be split */
     const GArray *filters; /* struct event_filter */
     GArray *kept;          /* descriptors; see prober_release */

@@ -102,12 +102,15 @@ def whole(plan):
 
 def whole_without_root(plan):
     """the same as an ordinary user, for whom perf counts no switches or migrations"""
-    counted_by_both = EVENTS.replace("context-switches,cpu-migrations,", "")
     with public_copies(HWTOP) as folder, target("threads", 1000, WAKE_MS, prefix=NOBODY) as pid:
-        for work, events in (("8 events", EVENTS), ("the 6 that perf counts", counted_by_both),
-                             ("CPU time and faults", "task-clock,page-faults")):
+        for work, events, options in (
+                ("8 events", EVENTS, []),
+                ("the 6 that perf counts", EVENTS.replace("context-switches,cpu-migrations,", ""),
+                 []),
+                ("CPU time and faults, --backend proc", "task-clock,page-faults",
+                 ["--backend", "proc"])):
             ours, perf = rounds_of(plan, pid, [
-                NOBODY + watch(pid, program=folder / "hwtop", events=events),
+                NOBODY + watch(pid, *options, program=folder / "hwtop", events=events),
                 NOBODY + perf_stat(pid, events=events)])
             ratio(f"without root, {work}", whole_cost(ours), "perf stat -I", whole_cost(perf),
                   2 if events == EVENTS else None)

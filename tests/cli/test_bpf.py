@@ -1,7 +1,5 @@
 """What only the BPF back end does, and --backend. The counting tests cover what both do."""
 
-import contextlib
-import functools
 import os
 import re
 import signal
@@ -12,11 +10,10 @@ from pathlib import Path
 import pytest
 from counting_harness import (WORD, count_attached, limit_descriptors, needs_paranoid_2, needs_root,
                               notices, release, run, started, sums, total, waiting, watching)
-from harness import (HWTOP, NOBODY, hwtop, public_copies, skip_after_missed_run, state_of, tsv,
-                     wait_until, workload)
+from harness import (HWTOP, NOBODY, hwtop, public_copies, skip_after_missed_run, tsv, wait_until,
+                     workload)
 
 SPARE_SLOTS = 16384
-TWO_THREADS = 0  # a case of the workload `regions`
 
 
 def rows_of(rows, scope):
@@ -175,77 +172,18 @@ def test_it_is_chosen_where_perf_event_costs_more_or_cannot_fit(bpf, threads, li
 
 
 @needs_paranoid_2
-def test_without_root_no_event_counts_what_proc_has_for_many_threads():
-    script = "import threading, time, mmap; " \
-             "[threading.Thread(target=time.sleep, args=[999], daemon=True).start() " \
-             "for _ in range(1000)]; pages = mmap.mmap(-1, 5000 << 12); " \
-             "print(flush=True); input(); pages[::4096] = b'x' * 5000; print(flush=True); input()"
-    with public_copies(HWTOP) as folder, \
-            started(*NOBODY, "/usr/bin/python3", "-c", script) as target:
-        target.stdout.readline()
-        with watching("-p", target.pid, "-e", "faults,task-clock,cs", "-I", 50, prefix=NOBODY,
-                      program=folder / "hwtop") as watch:
-            assert opened(watch, "perf_event") <= 1001  # idle ones, which tell of orphans
-            release(target)
-            target.stdout.readline()
-            watch.process.terminate()
-            rows = tsv("".join(watch.lines) + watch.process.stdout.read())
-    assert total(rows, "faults") == pytest.approx(5000, abs=50) and total(rows, "task-clock") > 0
-    assert {row["domain"] for row in rows} == {"ukh"}
-
-
-@contextlib.contextmanager
-def crowded_as_nobody(name, *numbers):
-    """A workload, and how to watch it beside so many threads that /proc is the cheaper."""
-    with public_copies(HWTOP, workload("threads"), workload(name)) as folder, \
+def test_without_root_many_threads_keep_what_one_did_last():
+    """/proc would be cheaper, and would lose it."""
+    with public_copies(HWTOP, workload("threads"), workload("touch_pages")) as folder, \
             waiting(folder / "threads", 1000, prefix=NOBODY) as crowd, \
-            waiting(folder / name, *numbers, prefix=NOBODY) as target:
-        yield target, crowd, functools.partial(watching, "-p", f"{target.pid},{crowd.pid}",
-                                               prefix=NOBODY, program=folder / "hwtop")
-
-
-@needs_paranoid_2
-def test_without_root_regions_of_many_threads_keep_their_counts():
-    with crowded_as_nobody("regions", TWO_THREADS, 200, 10) as (target, crowd, watch_both), \
-            watch_both("--per-region", "-e", "faults", "-I", 3_600_000) as watch:
+            waiting(folder / "touch_pages", 5000, prefix=NOBODY) as target, \
+            watching("-p", f"{target.pid},{crowd.pid}", "-e", "faults", "-I", 3_600_000,
+                     prefix=NOBODY, program=folder / "hwtop") as watch:
         release(target)
         target.wait()
         crowd.kill()
         rows = watch.finish()
-    assert {row["name"]: row["value"] for row in rows
-            if (row["scope"], row["event"]) == ("region", "faults")}["outer/inner"] == "4000"
-
-
-@needs_paranoid_2
-def test_without_root_a_row_among_many_keeps_what_its_thread_did_last():
-    with crowded_as_nobody("touch_pages", 5000) as (target, crowd, watch_both), \
-            watch_both("--per-thread", "-e", "faults", "-I", 3_600_000) as watch:
-        release(target)
-        target.wait()
-        crowd.kill()
-        rows = watch.finish()
-    assert sums(rows, "faults", "thread")["touch_pages"] == total(rows, "faults") >= 5000
-
-
-@needs_paranoid_2
-def test_what_proc_loses_by_hwtops_choice_is_told_with_the_right_remedy():
-    def stop(process):
-        process.send_signal(signal.SIGSTOP)
-        wait_until(lambda: set(map(state_of, os.listdir(f"/proc/{process.pid}/task"))) == {"T"})
-
-    with crowded_as_nobody("touch_pages", 5000) as (target, crowd, watch_both):
-        stop(target)  # so that no switch is seen
-        stop(crowd)
-        with watch_both("-e", "faults,cs", "-I", 3_600_000) as watch:
-            stop(watch.process)
-            for process in target, crowd:
-                process.kill()
-                process.wait()
-            watch.process.send_signal(signal.SIGCONT)
-            rows = watch.finish()
-    assert "exact" not in {row["status"] for row in rows}
-    assert "--backend perf counts CPU time and faults to the end" in watch.notices
-    assert re.search("cannot count all context-switches: .*paranoid=1", watch.notices)
+    assert total(rows, "faults") == pytest.approx(5000, abs=50)
 
 
 def test_what_it_cannot_count_stays_with_perf_event(bpf):

@@ -65,7 +65,7 @@ def test_switches_of_threads_that_were_never_seen_are_not_called_exact(public):
     with waiting(public / "churn", 0, 100, prefix=NOBODY) as target:
         release(target)
         rows = tsv(stat_as_nobody(public, "-p", target.pid, "-e", "cs,faults", "-I", 200,
-                                  "-n", 2, "--backend=perf").stdout)
+                                  "-n", 2).stdout)
     assert rows[0]["status"] in ("denied", "scaled") and rows[1]["status"] == "exact"
 
 

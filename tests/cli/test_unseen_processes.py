@@ -63,10 +63,9 @@ def test_a_privileged_program_is_noticed_after_many_forks(public, before, progra
     assert ("does not count unreadable" in done.stderr) == (status == "scaled")
 
 
-def watch_as_nobody(public, target, interval=60000):
-    """The starts of a few hundred threads may be switches enough for hwtop to choose /proc."""
-    return watching("-p", target.pid, "-e", "faults", "-I", interval, "--backend=perf",
-                    prefix=NOBODY, program=public / "hwtop")
+def watch_as_nobody(public, target):
+    return watching("-p", target.pid, "-e", "faults", "-I", 60000, prefix=NOBODY,
+                    program=public / "hwtop")
 
 
 @needs_paranoid_2
@@ -91,7 +90,8 @@ def test_a_privileged_program_of_any_thread_is_noticed(public, threads, line, st
 def test_after_an_exec_that_was_not_logged_every_thread_has_the_log(public):
     with started(*NOBODY, *THREADS, 300, cwd=public) as target:
         target.stdout.readline()
-        with watch_as_nobody(public, target, 20) as watch:
+        with watching("-p", target.pid, "-e", "faults", "-I", 20, prefix=NOBODY,
+                      program=public / "hwtop") as watch:
             tell(target, "os.system('true')")
             watch.until(lambda row: row["status"] == "scaled")
             tell(target, "os.system('./unreadable 1')")

@@ -13,10 +13,8 @@ enum {
 static bool may_miss_orphan(const struct perf_backend *perf, const GArray *known)
 {
     const struct open_target *target = perf->backend.live->target;
-    const bool may_lack_birth =
-        perf->has_put_off_log ||
-        (perf->setuid.log && !exec_log_knows_all_processes(perf->setuid.log));
-    return may_lack_birth && target->descendants && !target->launch &&
+    return perf->setuid.log && !exec_log_knows_all_processes(perf->setuid.log) &&
+           target->descendants && !target->launch &&
            descendants_has_adopted_beyond(target->descendants, known);
 }
 
@@ -52,13 +50,8 @@ static bool select_perf(struct backend *backend, const struct probed_plan *probe
     if (live->target->cpus && !perf->cpu_rows) {
         perf->cpu_rows = cpu_rows_new(live->target, live->options.cpu_level);
     } else if (!live->target->cpus && !perf->setuid.target) {
-        setuid_check_start(&perf->setuid, live->target, &live->source);
-    }
-    if (perf->groups->len == 0 && live->prober.prefers_proc) {
-        perf->has_put_off_log |= !perf->setuid.log;
-    } else if (!live->target->cpus && !live->options.is_never_woken &&
-               !live->prober.access.refusal) {
-        setuid_check_open_log(&perf->setuid);
+        setuid_check_start(&perf->setuid, live->target, &live->source,
+                           !live->options.is_never_woken && !live->prober.access.refusal);
     }
     return true;
 }

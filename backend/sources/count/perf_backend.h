@@ -17,7 +17,6 @@ struct perf_backend {
     struct fork_watch forks;
     bool had_forks, had_run; /* in the last frame */
     struct setuid_check setuid;
-    bool has_put_off_log; /* of execs, since /proc counted everything */
 
     /* For thread_counters.c: */
     struct group *timing[TIMING_NONE]; /* each may be NULL */

@@ -78,20 +78,16 @@ static void take_denied(pid_t pid, const struct task_stat *stat, void *context)
 }
 
 void setuid_check_start(struct setuid_check *check, const struct open_target *target,
-                        struct source *source)
+                        struct source *source, bool with_log)
 {
     *check = (struct setuid_check){.source = source,
                                    .target = target,
                                    .in_exec = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                    .descendants =
                                        g_array_new(false, false, sizeof(struct uncounted_process))};
-}
-
-void setuid_check_open_log(struct setuid_check *check)
-{
-    if (!check->log) {
+    if (with_log) {
         check->log =
-            exec_log_new(check->target, (struct exec_log_reader){take_record, take_denied, check});
+            exec_log_new(target, (struct exec_log_reader){take_record, take_denied, check});
     }
 }
 

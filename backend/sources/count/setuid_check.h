@@ -28,10 +28,7 @@ struct setuid_check {
 };
 
 void setuid_check_start(struct setuid_check *check, const struct open_target *target,
-                        struct source *source);
-/* Without the log, only the clocks of the named processes are checked. A second call does nothing.
- */
-void setuid_check_open_log(struct setuid_check *check);
+                        struct source *source, bool with_log);
 void setuid_check_clear(struct setuid_check *check);
 
 /* Call it whenever the source is woken. */

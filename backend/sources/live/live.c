@@ -153,13 +153,10 @@ static bool live_select(struct source *source, const char *const *items, GError 
         g_strv_builder_add_many(builder, "[Regions]", REGION_CALLS, NULL);
     }
     g_auto(GStrv) all = g_strv_builder_end(builder);
-    const bool preferred_proc = live->prober.prefers_proc;
-    live->prober.prefers_proc = method_prefers_proc(live);
     struct probed_plan *probed =
         probed_plan_new(&live->prober, live->host, (const char *const *)all,
                         live->probed ? live->probed->limits.held : NULL, error);
     if (!probed || !live_count(live, probed, error)) {
-        live->prober.prefers_proc = preferred_proc;
         probed_plan_free(probed);
         return false;
     }

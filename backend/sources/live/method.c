@@ -4,10 +4,6 @@
 #include "backend/sources/bpf/program.h"
 #include "backend/sources/live/method_cost.h"
 
-enum {
-    DESCRIPTORS_PER_ROW = 8 /* with room for the events that /proc has, and for the logs */
-};
-
 /* A command has yet to show what it does, and perf_event starts the soonest. */
 static bool is_open_to_choice(const struct live *live)
 {
@@ -39,28 +35,6 @@ static size_t count_events(const struct probed_plan *probed)
         count += probed->probes[i].encodings->len;
     }
     return count;
-}
-
-bool method_prefers_proc(const struct live *live)
-{
-    /* A thread cannot read /proc at the markers of a region. */
-    if (!is_open_to_choice(live) || live->prober.access.refusal ||
-        access_permits(&live->prober.access, ACCESS_KERNEL) ||
-        live->options.scopes & SCOPE_BIT(SCOPE_REGION)) {
-        return false;
-    }
-    if (live->probed) {
-        return live->prober.prefers_proc;
-    }
-    /* What children leave in /proc when they end is not exact. */
-    const struct target_load load =
-        method_cost_read_load(live->target, open_target_has_descendants(live->target));
-    /* Nor is the row of a thread that ends, so rows take perf_event wherever it has room. */
-    const bool has_rows =
-        live->options.scopes & (SCOPE_BIT(SCOPE_THREAD) | SCOPE_BIT(SCOPE_PROCESS));
-    return load.processes == live->target->named->len &&
-           (!has_rows || load.threads * DESCRIPTORS_PER_ROW > access_raise_descriptor_limit()) &&
-           method_cost_of_perf_event(load) > method_cost_of_bpf(0);
 }
 
 static bool start_bpf(struct live *live, const struct probed_plan *probed, GError **error)

@@ -4,9 +4,6 @@
 
 #include "backend/sources/live/backend.h"
 
-/* Whether /proc is to count all that it can, where perf_event would cost much and BPF is closed.
- * Ask before each selection. Once the answer has been no, it stays so. */
-bool method_prefers_proc(const struct live *live);
 /* Gives the source a back end for the plan, before backend_ops.select. */
 bool method_choose(struct live *live, const struct probed_plan *probed, GError **error);
 /* Call it after that select, which began at the time `start`. Frees the back end that is left

@@ -35,10 +35,6 @@ struct target_load method_cost_read_load(const struct open_target *target, bool 
     }
     tasks_list(pids, with_descendants, tasks);
     struct target_load load = {.threads = tasks->len};
-    for (guint i = 0; i < tasks->len; i++) {
-        const struct task task = g_array_index(tasks, struct task, i);
-        load.processes += task.tid == task.pid;
-    }
     const size_t count = MIN(load.threads, (size_t)THREADS_READ);
     for (size_t i = 0; i < count; i++) {
         const struct task task =

@@ -5,7 +5,7 @@
 #include "backend/target/open_target.h"
 
 struct target_load {
-    size_t threads, processes;
+    size_t threads;
     double switches; /* each second, over its life so far */
 };
 

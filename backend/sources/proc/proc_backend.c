@@ -3,7 +3,6 @@
 #include "backend/sources/proc/switch_log.h"
 #include "base/number.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
@@ -15,10 +14,6 @@
 #define USAGE_BITS (PROC_BIT(PROC_USER_TIME) | PROC_BIT(PROC_SYSTEM_TIME) | PROC_BIT(PROC_PEAK_RSS))
 /* Those that a thread's own files give. Its time in each mode is the states back end's to give. */
 #define THREAD_BITS (~(PROC_MEMORY_BITS | USAGE_BITS | PROC_BIT(PROC_NOTHING)))
-/* Those that perf_event counts for any user who may open events. */
-#define PERF_EVENT_BITS                                                                            \
-    (PROC_BIT(PROC_CPU_TIME) | PROC_BIT(PROC_FAULTS) | PROC_BIT(PROC_MINOR_FAULTS) |               \
-     PROC_BIT(PROC_MAJOR_FAULTS))
 
 enum {
     /* Only so many threads at once get a switch log, since each takes locked memory. */
@@ -54,22 +49,12 @@ static enum proc_count thread_count_of(const struct backend *backend, size_t cou
     return PROC_BIT(count) & thread_bits(backend) ? count : PROC_NOTHING;
 }
 
-/* Why perf_event does not count the event. It was not tried where /proc is preferred, but switches
- * and migrations are the kernel's. */
-static char *explain_choice(const struct prober *prober, const struct probe *probe)
-{
-    return prober->prefers_proc && PROC_BIT(probe->proc) & PROC_SCHEDULE_BITS
-               ? access_explain(&prober->access, ACCESS_KERNEL, EACCES)
-               : g_strdup(probe->reason);
-}
-
-static char *explain_gaps(const struct prober *prober, const struct probe *probe)
+static char *explain_gaps(const struct probe *probe)
 {
     switch (probe->task) {
-    case TASK_NO_EVENT: {
-        g_autofree char *choice = explain_choice(prober, probe);
-        return g_strconcat("/proc forgets it when a thread or a process ends, and ", choice, NULL);
-    }
+    case TASK_NO_EVENT:
+        return g_strconcat("/proc forgets it when a thread or a process ends, and ", probe->reason,
+                           NULL);
     case TASK_PEAK_RSS:
         return g_strdup("the command's peak is hidden by that of the process that started it");
     case TASK_READ_BYTES:
@@ -95,7 +80,7 @@ static bool select_proc(struct backend *backend, const struct probed_plan *probe
             proc->wanted |= PROC_BIT(probe->proc);
             schema_counter(schema, i)->is_scaled = true;
             g_free(schema_counter(schema, i)->reason);
-            schema_counter(schema, i)->reason = explain_gaps(&backend->live->prober, probe);
+            schema_counter(schema, i)->reason = explain_gaps(probe);
         }
     }
     const struct open_target *target = backend->live->target;
@@ -165,14 +150,12 @@ static bool wake_proc(struct backend *backend)
 
 static void tell_of_unseen(struct live *live)
 {
-    const struct prober *prober = &live->prober;
-    const bool has_all_access =
-        access_permits(&prober->access, ACCESS_KERNEL) && !prober->access.refusal;
     source_notify(&live->source, NOTICE_INCOMPLETE,
                   "counts from /proc may lack an orphan, or a child that is not waited for%s",
-                  prober->prefers_proc ? "; --backend perf has their CPU time and faults"
-                  : has_all_access     ? ""
-                                       : "; hwtop doctor tells how to count with perf_event");
+                  access_permits(&live->prober.access, ACCESS_KERNEL) &&
+                          !live->prober.access.refusal
+                      ? ""
+                      : "; hwtop doctor tells how to count with perf_event");
 }
 
 static void read_proc(struct backend *backend)
@@ -188,14 +171,6 @@ static void read_proc(struct backend *backend)
         tell_of_unseen(live);
     }
     proc_counts_take(proc->counts, counts);
-    /* A user who did not ask for /proc expects the counts up to the end. */
-    const struct reading *faults = &counts[PROC_FAULTS];
-    if (live->prober.prefers_proc && live->source.ended && proc->wanted & PERF_EVENT_BITS &&
-        faults->running < faults->enabled) {
-        source_notify(&live->source, NOTICE_INCOMPLETE,
-                      "/proc has lost what the target did last; --backend perf counts CPU time and "
-                      "faults to the end");
-    }
     for (size_t i = 0; i < live->builder.width; i++) {
         const enum proc_count count = count_of(backend, i);
         if (count != PROC_NOTHING) {
@@ -205,8 +180,8 @@ static void read_proc(struct backend *backend)
             const struct counter *counter = schema_counter(live->source.schema, i);
             source_add_notice(&live->source,
                               notice_new(NOTICE_INCOMPLETE, counter->reason,
-                                         g_strdup_printf("cannot count all %s: %s", counter->name,
-                                                         counter->reason)));
+                                         g_strdup_printf("cannot count all of %s: %s",
+                                                         counter->name, counter->reason)));
         }
     }
     proc->cpu_ns = counts[PROC_CPU_TIME].enabled;
