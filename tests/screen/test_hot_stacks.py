@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 import recording_format as fmt
-from counting_harness import needs_paranoid_2
+from counting_harness import is_linux, needs_paranoid_2, needs_root
 from fault_stages import TWO_CALLERS, first_stage, next_stage
-from harness import HWTOP, NOBODY, ROOT, public_copies, tsv, wait_until, workload
+from harness import HWTOP, NOBODY, ROOT, public_copies, state_of, tsv, wait_until, workload
 from sampling import needs_samples, waiting
 from terminal import Terminal
 
@@ -237,14 +237,35 @@ def test_a_cut_stack_is_marked():
 
 @needs_paranoid_2
 def test_an_ordinary_user_gets_callers():
+    """The faults are few, since this user's rings hold only some dozen stacks."""
     with public_copies(HWTOP, TWO_CALLERS) as folder, \
-            waiting(*NOBODY, folder / "two_callers", "--wait", 10) as target, \
+            waiting(*NOBODY, folder / "two_callers", "--wait", 2) as target, \
             Terminal(*NOBODY[1:], folder / "hwtop", "-p", target.pid, "-e", "faults", "-I", 50,
                      program=NOBODY[0], env={"HOME": folder}) as screen:
         screen.wait_for("faults")
         screen.press("Enter")
         screen.wait_for("0 samples")
         next_stage(target)
-        screen.wait_for(" 40 +fault")
+        screen.wait_for(" 8 +fault")
         screen.press("Enter")
         screen.wait_for(r"75\.0 % .* heavy.*\n.* 25\.0 % .* light")
+
+
+@pytest.mark.skipif(not is_linux(6, 0), reason="needs Linux 6.0 to read how many samples were lost")
+@needs_root
+def test_a_loss_at_the_end_of_a_burst_is_counted_soon_and_once():
+    def count_all():
+        return sum(int(line.split()[-1]) for line in screen.export("all.folded").splitlines())
+
+    with waiting(TWO_CALLERS, "--wait", 400) as target, \
+            Terminal("top", "-p", target.pid, "-e", "faults", "-I", 50) as screen:
+        screen.wait_for("0 samples")
+        for stages in 1, 2:
+            os.kill(screen.pid(), signal.SIGSTOP)
+            wait_until(lambda: state_of(screen.pid()) == "T")
+            next_stage(target)
+            os.kill(screen.pid(), signal.SIGCONT)
+            screen.wait_for(r"% .* fault ")
+            wait_until(lambda faults=2000 * stages: count_all() >= faults)
+            assert count_all() == pytest.approx(2000 * stages, abs=10)
+        assert " 0 lost" in screen.text()

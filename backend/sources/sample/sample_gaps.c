@@ -77,6 +77,12 @@ uint64_t sample_gaps_take_loss(struct sample_gaps *gaps, int cpu, uint64_t lost)
     struct cpu_gap *gap = gap_of(gaps, cpu);
     const uint64_t rest = number_excess(lost, gap->given);
     gap->given = number_excess(gap->given, lost);
+    return rest;
+}
+
+uint64_t sample_gaps_fill_ends(struct sample_gaps *gaps, int cpu, uint64_t rest)
+{
+    struct cpu_gap *gap = gap_of(gaps, cpu);
     const uint64_t owed = part_at_ends(gaps, &gap->last, rest);
     gap->owed += owed;
     return rest - owed;

@@ -17,9 +17,11 @@ void sample_gaps_free(struct sample_gaps *gaps);
 /* Give it the samples of both events in the order of time. It passes on those that count. */
 void sample_gaps_take_sample(struct sample_gaps *gaps, int cpu, bool is_second,
                              struct sample sample);
-/* Takes a loss of the first event. Returns how much of it no sample will stand for. */
+/* Takes a loss of the first event. Returns the rest, which no sample has stood for yet. */
 uint64_t sample_gaps_take_loss(struct sample_gaps *gaps, int cpu, uint64_t lost);
-/* At the end, for a loss that no ring has told of. Returns as sample_gaps_take_loss does. */
+/* Gives the samples at the ends of that gap their part of the rest, and returns what is left. */
+uint64_t sample_gaps_fill_ends(struct sample_gaps *gaps, int cpu, uint64_t rest);
+/* The same for a loss that no ring has told of, after the last sample so far. */
 uint64_t sample_gaps_finish(struct sample_gaps *gaps, uint64_t lost);
 /* How many lost samples the others have stood for. */
 uint64_t sample_gaps_filled(const struct sample_gaps *gaps);

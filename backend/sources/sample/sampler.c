@@ -71,11 +71,13 @@ struct sampler {
     bool may_forget;
     size_t kept_size; /* what size_of_stacks gave after they were last forgotten */
 
-    GArray *samples;                  /* struct sample, for the next frame */
-    GArray *weights;                  /* uint64_t, of those */
-    uint64_t last_time;               /* of the last of those that is no wait, or TIME_NEVER */
-    struct sample_batch batch;        /* of the last frame */
-    uint64_t weight, lost, throttled; /* since the start */
+    GArray *samples;                       /* struct sample, for the next frame */
+    GArray *weights;                       /* uint64_t, of those */
+    uint64_t last_time;                    /* of the last of those that is no wait, or TIME_NEVER */
+    struct sample_batch batch;             /* of the last frame */
+    uint64_t weight, lost, throttled;      /* since the start */
+    uint64_t early_loss;                   /* taken from the totals, and yet to come in a record */
+    uint64_t round_weight, settled_weight; /* `weight` at the last round, and at settle_loss */
     uint64_t sample_count, given_lost, given_throttled; /* what the frames have had */
 };
 
@@ -133,6 +135,20 @@ static void take_sample(struct sampler *sampler, const struct perf_record *recor
     }
 }
 
+static void take_loss(struct sampler *sampler, const struct perf_record *record, int cpu)
+{
+    if (record->is_second) {
+        sampler->lost += record->lost;
+        return;
+    }
+    const uint64_t rest =
+        sampler->gaps ? sample_gaps_take_loss(sampler->gaps, cpu, record->lost) : record->lost;
+    const uint64_t known = MIN(rest, sampler->early_loss);
+    sampler->early_loss -= known;
+    sampler->lost +=
+        sampler->gaps ? sample_gaps_fill_ends(sampler->gaps, cpu, rest - known) : rest - known;
+}
+
 static void take_record(const struct perf_record *record, int cpu, void *context)
 {
     struct sampler *sampler = context;
@@ -165,9 +181,7 @@ static void take_record(const struct perf_record *record, int cpu, void *context
     } else if (record->kind == RECORD_OF_EXEC) {
         symbols_exec(sampler->symbols, record->task.pid);
     } else if (record->kind == RECORD_OF_LOSS) {
-        sampler->lost += sampler->gaps && !record->is_second
-                             ? sample_gaps_take_loss(sampler->gaps, cpu, record->lost)
-                             : record->lost;
+        take_loss(sampler, record, cpu);
     } else if (record->kind == RECORD_OF_THROTTLE) {
         sampler->throttled++;
     }
@@ -292,6 +306,17 @@ static void settle_withheld(struct sampler *sampler, struct sample_totals totals
     }
 }
 
+/* A ring tells of a loss only along with its next record, and there may be none for long. The
+ * totals must have been read before the last drain. */
+static void settle_loss(struct sampler *sampler, struct sample_totals totals)
+{
+    const uint64_t filled = sampler->gaps ? sample_gaps_filled(sampler->gaps) : 0;
+    const uint64_t untold = number_excess(totals.lost, sampler->lost + filled);
+    sampler->early_loss += untold;
+    sampler->lost += sampler->gaps ? sample_gaps_finish(sampler->gaps, untold) : untold;
+    sampler->settled_weight = sampler->weight;
+}
+
 static void drain_and_settle(struct sampler *sampler, bool may_settle)
 {
     const bool settles = may_settle && sampler->withheld && withheld_is_due(sampler->withheld);
@@ -373,10 +398,7 @@ void sampler_stop(struct backend *backend)
     drain_to_the_end(sampler);
     settle_withheld(sampler, totals);
     symbols_finish(sampler->symbols);
-    /* A ring tells of a loss only along with its next record, and there may have been none. */
-    const uint64_t filled = sampler->gaps ? sample_gaps_filled(sampler->gaps) : 0;
-    const uint64_t untold = number_excess(totals.lost, sampler->lost + filled);
-    sampler->lost += sampler->gaps ? sample_gaps_finish(sampler->gaps, untold) : untold;
+    settle_loss(sampler, totals);
     tell_of_gaps(sampler);
     check_unseen(sampler, totals.events);
     sample_groups_close(&sampler->groups);
@@ -402,7 +424,18 @@ static bool wake_sampler(struct backend *backend)
         sampler->quiet_rounds++;
         sampler->round_time = now + SLOW_ROUND_NS;
     }
+    /* With a fixed period, a burst can fill a ring. The totals are read once it has ended. */
+    const uint64_t weight = sampler->weight;
+    const bool has_burst_ended = is_round && sampler->event->period &&
+                                 weight == sampler->round_weight &&
+                                 weight > sampler->settled_weight;
+    const struct sample_totals totals =
+        has_burst_ended ? sample_groups_read(&sampler->groups) : (struct sample_totals){0};
     drain_and_settle(sampler, is_round);
+    if (has_burst_ended && !sampler->is_paused && sampler->weight == weight) {
+        settle_loss(sampler, totals);
+    }
+    sampler->round_weight = is_round ? sampler->weight : sampler->round_weight;
     return sampler->samples->len >= MAX_WAITING_SAMPLES ||
            (is_round && sampler->is_watched &&
             sampler->samples->len > (EARLY_GROWTH - 1) * sampler->sample_count);
