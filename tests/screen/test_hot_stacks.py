@@ -259,7 +259,8 @@ def test_a_loss_at_the_end_of_a_burst_is_counted_soon_and_once():
 
     with waiting(TWO_CALLERS, "--wait", 400) as target, \
             Terminal("top", "-p", target.pid, "-e", "faults", "-I", 50) as screen:
-        screen.wait_for("0 samples")
+        os.sched_setaffinity(target.pid, {min(os.sched_getaffinity(0))})
+        screen.wait_for("faults . 0 samples")
         for stages in 1, 2:
             os.kill(screen.pid(), signal.SIGSTOP)
             wait_until(lambda: state_of(screen.pid()) == "T")
