@@ -22,7 +22,7 @@ from report import (duration, kilobytes, medians, megabytes, nanoseconds, percen
                     small_share, speed)
 from stacks import CUT, folded, weight_of
 from whole_cost import (EVENTS, WAKE_MS, many_threads, perf_stat, switch, watch, whole,
-                        whole_without_root)
+                        whole_beside_bpf, whole_without_root)
 
 PROGRAMS = BUILD / "tests/bench"
 KEY_LIMIT = 0.016
@@ -448,6 +448,7 @@ def regions(plan):
 
 ALL = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in (
     whole,
+    whole_beside_bpf,
     whole_without_root,
     switch,
     many_threads,

@@ -16,6 +16,9 @@ from report import at_most, megabytes, microseconds, nanoseconds, ratio
 EVENTS = ("task-clock,page-faults,context-switches,cpu-migrations,"
           "minor-faults,major-faults,alignment-faults,emulation-faults")
 WAKE_MS = 50
+# perf pins its maps. Those in a file system of its own go when it ends.
+WITH_BPF_FOLDER = ["unshare", "--mount", "sh", "-c",
+                   'mount -t bpf bpf /sys/fs/bpf && exec "$@"', "sh"]
 
 
 def watch(pid, *options, program=HWTOP, events=EVENTS):
@@ -87,17 +90,29 @@ def added_to_switch(pairs):
 
 def whole(plan):
     """the monitor's CPU and what 1,000 waking threads are slowed by, beside perf stat -I"""
-    newer = subprocess.check_output([ROOT / "tests/guest/pretend_pmu/build", "perf_with_bpf"],
-                                    text=True).strip()
     with target("threads", 1000, WAKE_MS) as pid:
-        ours, perf, with_bpf, by_thread, perf_by_thread = rounds_of(plan, pid, [
-            watch(pid), perf_stat(pid), perf_stat(pid, "--bpf-counters", program=newer),
+        ours, perf, by_thread, perf_by_thread = rounds_of(plan, pid, [
+            watch(pid), perf_stat(pid),
             watch(pid, "--per-thread"), perf_stat(pid, "--per-thread")])
     ratio("whole cost", whole_cost(ours), "perf stat -I", whole_cost(perf), 5)
-    ratio("whole cost", whole_cost(ours), "perf 6.12 --bpf-counters", whole_cost(with_bpf), 2)
     ratio("whole cost by thread", whole_cost(by_thread), "perf stat --per-thread",
           whole_cost(perf_by_thread), 8)
     ratio("the monitor's own CPU", own_cost(ours), "perf stat -I", own_cost(perf), 20)
+
+
+def whole_beside_bpf(plan):
+    """the same beside perf 6.12's --bpf-counters, where the kernel loads its programs"""
+    newer = subprocess.check_output([ROOT / "tests/guest/pretend_pmu/build", "perf_with_bpf"],
+                                    text=True).strip()
+    trial = subprocess.run([*WITH_BPF_FOLDER, newer, "stat", "--bpf-counters", "-e", "cs", "true"],
+                           capture_output=True, text=True, check=False)
+    if trial.returncode != 0:
+        print("perf --bpf-counters does not run here:", trial.stderr.partition("\n")[0])
+        return
+    with target("threads", 1000, WAKE_MS) as pid:
+        ours, perf = rounds_of(plan, pid, [
+            watch(pid), WITH_BPF_FOLDER + perf_stat(pid, "--bpf-counters", program=newer)])
+    ratio("whole cost", whole_cost(ours), "perf 6.12 --bpf-counters", whole_cost(perf), 2)
 
 
 def whole_without_root(plan):
@@ -131,10 +146,15 @@ def switch(plan):
 
 def many_threads(_):
     """descriptors and memory on 10,000 threads; perf gets one event, to stay within 20,000"""
+    def memory(process):
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return peak_memory(process), 1024 * int(re.search(r"VmRSS:\s*(\d+)", status)[1])
+
     with target("threads", 10000) as pid:
         with monitoring(watch(pid)) as process:
-            descriptors, ours = len(os.listdir(f"/proc/{process.pid}/fd")), peak_memory(process)
+            descriptors, ours = len(os.listdir(f"/proc/{process.pid}/fd")), memory(process)
         with monitoring(perf_stat(pid, events="task-clock")) as process:
-            perf = peak_memory(process)
+            perf = memory(process)
     at_most("descriptors, 10,000 threads", descriptors, 256)
-    ratio("memory, 10,000 threads", ours, "perf stat -I", perf, 2, megabytes)
+    ratio("peak memory, 10,000 threads", ours[0], "perf stat -I", perf[0], 2, megabytes)
+    ratio("memory once it counts", ours[1], "perf stat -I", perf[1], 2, megabytes)
