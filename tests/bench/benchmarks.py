@@ -311,10 +311,12 @@ def perf_data(plan):
     build = ["/usr/bin/gcc", "-O2", "-D_GNU_SOURCE", f"-I{ROOT}", *flags, "-c", *sources]
     for name, options in ("flat", []), ("-g", ["-g"]), ("dwarf", ["--call-graph", "dwarf"]):
         to_the_end(["perf", "record", "-N", "-e", "cpu-clock", *options, "--", *build])
-        ours, perf = whole_runs(
+        report = ["perf", "report", "--stdio", "-i", "perf.data"]
+        ours, perf, quick = whole_runs(
             plan.rounds, [HWTOP, "convert", "-g" if options else "--profile", "perf.data"],
-            ["perf", "report", "--stdio", "--no-inline", "-i", "perf.data"])
+            report, [*report, "--no-inline"])
         ratio(f"perf.data, {name}", ours.time, "perf report", perf.time, 2)
+        ratio(f"perf.data, {name}", ours.time, "the same, --no-inline", quick.time)
 
 
 STACK_PACE = "-e", "cpu-clock", "-F", 1999
@@ -433,16 +435,22 @@ def regions(plan):
         return Cost(float(done.stdout.split()[-1]))
 
     nanoseconds("a marker that nobody watches", pair("./pairs", "hwtop", 10**8).time / 2, 2e-9)
+    # PAPI counts nothing, not even software events, on a processor that is newer than itself.
+    has_papi = subprocess.run(["./pairs", "papi", "1"], capture_output=True, check=False,
+                              env={**os.environ, "PAPI_EVENTS": "perf::TASK-CLOCK"}).returncode == 0
     has_pmu = tsv(hwtop("stat", "-e", "cycles", "--", "true").stderr)[0]["value"]
     for ours, theirs in [("page-faults,task-clock", "perf::PAGE-FAULTS,perf::TASK-CLOCK"),
                          ("cycles,instructions", "PAPI_TOT_CYC,PAPI_TOT_INS")][:1 + bool(has_pmu)]:
         for shape in "", "nested ":
-            watched, papi = medians(
-                plan.rounds,
-                partial(pair, HWTOP, "stat", "--per-region", "-e", ours, "--", "./pairs",
-                        shape + "hwtop", count),
-                partial(pair, "./pairs", shape + "papi", count, PAPI_EVENTS=theirs))
-            ratio(f"a {shape}pair for {ours}", watched.time, "PAPI", papi.time, 2,
+            work = f"a {shape}pair for {ours}"
+            measure = partial(pair, HWTOP, "stat", "--per-region", "-e", ours, "--", "./pairs",
+                              shape + "hwtop", count)
+            if not has_papi:
+                print(f"{work}: {measure().time * 1e9:.0f} ns; PAPI does not count here")
+                continue
+            watched, papi = medians(plan.rounds, measure, partial(
+                pair, "./pairs", shape + "papi", count, PAPI_EVENTS=theirs))
+            ratio(work, watched.time, "PAPI", papi.time, 2,
                   lambda seconds: f"{seconds * 1e9:.0f} ns")
 
 
