@@ -31,15 +31,16 @@ def test_an_ordinary_user_gets_the_kernels_share_and_none_of_its_code():
 
 
 def test_metrics_by_function_on_a_kernel_that_reads_no_inherited_counters():
-    """A step of the loop is two instructions, and a turn has one page fault or three."""
+    """A step of the loop is two instructions, and a turn has one page fault or three. The turns are
+    many, since the first sample in a function may bring the faults of the program's start."""
     as_root, as_user = guest("""
-        hwtop hot -e cycles:u,ipc:u,per_fault=instructions:u/faults:u -- ratios 300 100000; echo ---
+        hwtop hot -e cycles:u,ipc:u,per_fault=instructions:u/faults:u -- ratios 3000 10000; echo ---
         echo 2 >/proc/sys/kernel/perf_event_paranoid
         su user -c 'hwtop hot -e ipc -- true'""", status=1).split("---\n")
     rows = {row["symbol"]: row for row in tsv(as_root)}
     for symbol, faults in ("one_per_turn", 1), ("three_per_turn", 3):
         assert float(rows[symbol]["ipc:u"]) == pytest.approx(1, rel=0.01)
-        assert float(rows[symbol]["per_fault"]) == pytest.approx(200000 / faults, rel=0.03)
+        assert float(rows[symbol]["per_fault"]) == pytest.approx(20000 / faults, rel=0.03)
     assert "before Linux 6.12" in as_user
 
 

@@ -54,7 +54,8 @@ def test_what_one_type_lacks_is_given_for_the_other():
 
 def test_hot_names_the_type_that_has_an_event_and_that_which_lacks_a_metric():
     output = guest("hwtop hot -e fp_instructions -- true; "
-                   "hwtop hot -e FP_ARITH_INST_RETIRED.SCALAR_DOUBLE -- true; true", *ALDER_LAKE)
+                   "hwtop hot --format table -e FP_ARITH_INST_RETIRED.SCALAR_DOUBLE -- true; true",
+                   *ALDER_LAKE)
     assert "cpu_atom/fp_instructions/ is left empty: no event is known" in output
     assert "cpu_core/FP_ARITH_INST_RETIRED.SCALAR_DOUBLE/" in output
 
