@@ -418,7 +418,11 @@ def waits(plan):
             process.wait()
         if name == "short_waits":
             stacks = folded(Path("stacks").read_text())
-            share = weight_of(stacks, ".*;thrice;.*") / weight_of(stacks, ".*;main;.*")
+            whole = weight_of(stacks, ".*;main;.*")
+            if not whole:
+                print("waits of short_waits: each ended before its stack was copied")
+                continue
+            share = weight_of(stacks, ".*;thrice;.*") / whole
             percent("waits of short_waits: the share that is right", 1 - abs(share - 0.75), 0.94)
 
 

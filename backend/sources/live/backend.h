@@ -91,16 +91,15 @@ struct live {
     struct frame_builder builder;
 };
 
-/* How many times less often than otherwise threads are looked at between frames. The source of
- * times runs without being asked for, and a recording may run for days, so both have to be cheap.
- */
+/* How many times less often than otherwise /proc is read between frames. The source of times runs
+ * without being asked for, so it has to be cheap. */
 static inline uint64_t live_slowdown(const struct live *live)
 {
-    return live->owner || live->options.sampling_too ? 4 : 1;
+    return live->owner ? 4 : 1;
 }
 
-/* Whether the source of times has so many threads that it cannot afford to look at them, or to
- * search for new ones, between its frames. */
+/* Whether such a source has so many threads that it cannot afford to look at them, or to search for
+ * new ones, between its frames. */
 static inline bool live_works_only_for_frames(const struct live *live)
 {
     return live->owner && live->owner->threads > 500;
