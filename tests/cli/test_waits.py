@@ -150,3 +150,12 @@ def test_refusals(args, status, message):
 
 def test_wait_mutex_leads_to_the_stacks_of_wait_lock():
     assert "-e wait_lock gives" in hwtop("hot", "-e", "wait_mutex", "--", "true", status=1).stderr
+
+
+def test_waits_too_short_to_read_are_not_all_given_to_one_caller():
+    """`once` has a quarter of them, and the same stack pointer and call as `thrice`."""
+    rows = tsv(hwtop("hot", "-g", "-e", "wait_time", "-F", 999, "-o", "-", "--",
+                     workload("short_waits"), 100_000).stdout)
+    if sum(int(row["samples"]) for row in rows) < 100:
+        pytest.skip("too few waits were found")
+    assert sum(float(row["total"]) for row in rows if row["symbol"] == "once") < 0.7

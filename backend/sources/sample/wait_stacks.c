@@ -22,6 +22,7 @@ struct known_site {
     pid_t tid;
     struct wait_site site;
     const struct stack *callers; /* NULL where they have differed */
+    uint64_t seen, lent;         /* how often they were read, and given to a shorter wait */
 };
 
 struct wait_stacks {
@@ -128,13 +129,19 @@ static const struct stack *find_callers(struct wait_stacks *waits, const struct 
                       KNOWN_SITES];
     const bool is_known =
         known->tid == sample->task.tid && memcmp(&known->site, site, sizeof *site) == 0;
-    if (sample->detail == WAIT_WAS_SHORT && is_known && known->callers) {
+    /* A few stacks that agree may be chance, so they stand for only a few others. */
+    if (sample->detail == WAIT_WAS_SHORT && is_known && known->callers &&
+        known->lent < known->seen * known->seen) {
+        known->lent++;
         return known->callers;
     }
     const struct stack *callers = unwind(waits, wait);
     if (sample->detail == WAIT_HAS_STACK && !callers_await_lines(waits->callers)) {
-        *known = (struct known_site){sample->task.tid, *site,
-                                     !is_known || known->callers == callers ? callers : NULL};
+        if (!is_known) {
+            *known = (struct known_site){sample->task.tid, *site, callers, 0, 0};
+        }
+        known->callers = known->callers == callers ? callers : NULL;
+        known->seen++;
     }
     return callers;
 }
