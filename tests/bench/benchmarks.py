@@ -273,13 +273,16 @@ def readers(plan):
 def hot(plan):
     """the Hot spots view, beside perf top"""
     with target("loop", 10**15) as pid:
-        ours, perf = medians(
+        top = ["perf", "top", "-p", pid, "-e", "cpu-clock", "-d", 1]
+        ours, perf, with_stacks = medians(
             plan.rounds,
             partial(showing, [HWTOP, "-p", pid, "-e", "cpu-clock"], 2 * plan.window, keys=b"4",
                     refresh=1),
-            partial(showing, ["perf", "top", "-p", pid, "-e", "cpu-clock", "-d", 1],
-                    2 * plan.window, first=b"Overhead", refresh=1))
+            partial(showing, top, 2 * plan.window, first=b"Overhead", refresh=1),
+            partial(showing, [*top, "--call-graph", "dwarf", "-F", 1999], 2 * plan.window,
+                    first=b"Children", refresh=1))
     ratio("Hot spots view", ours.time, "perf top", perf.time, 2)
+    ratio("Hot spots view", ours.time, "the same with stacks", with_stacks.time, 2)
     ratio("Hot spots view: memory", ours.memory, "perf top", perf.memory, 2, megabytes)
 
 

@@ -156,6 +156,6 @@ def test_waits_too_short_to_read_are_not_all_given_to_one_caller():
     """`once` has a quarter of them, and the same stack pointer and call as `thrice`."""
     rows = tsv(hwtop("hot", "-g", "-e", "wait_time", "-F", 999, "-o", "-", "--",
                      workload("short_waits"), 100_000).stdout)
-    if sum(int(row["samples"]) for row in rows) < 100:
+    if sum(int(row["samples"]) for row in rows) < 30:
         pytest.skip("too few waits were found")
     assert sum(float(row["total"]) for row in rows if row["symbol"] == "once") < 0.7
