@@ -97,10 +97,12 @@ def test_what_was_counted_while_samples_were_lost_goes_to_no_function():
 
 @needs_root
 def test_on_whole_cpus_a_function_gets_nothing_of_other_programs():
+    """The bystander sleeps between its faults. A loop of forks on the same CPU can keep the target
+    from running for minutes."""
     pinned = ["taskset", "-c", str(CPUS[0])]
-    with subprocess.Popen([*pinned, "sh", "-c", "while :; do /bin/true; done"]) as bystander:
+    with subprocess.Popen([*pinned, workload("paced_faults"), "200"]) as bystander:
         try:
-            rows = hot("-a", "-e", f"{TURNS},faults:u,cs", "--", *pinned, RATIOS, 300, 10000)
+            rows = hot("-a", "-e", f"{TURNS},faults:u,cs", "--", *pinned, RATIOS, 300, 300000)
         finally:
             bystander.kill()
     assert values(rows, "faults:u") == per_function(300, 900)
