@@ -41,11 +41,14 @@ static bool show_screen(struct invocation *invocation, const struct counting *co
     g_autofree char *waits = profiles_name_waits(options);
     screen.hot_row = waits;
     screen.target = &options->target;
-    screen.source = counting_start(invocation,
-                                   (struct live_options){.capture_output = true,
-                                                         .awaits_descendants = true,
-                                                         .with_times = !*screen.items},
-                                   error);
+    const char *const hot_items[] = {waits, NULL};
+    const struct sample_request request = tui_sample_request(&screen, hot_items);
+    const struct live_options live = {.capture_output = true,
+                                      .awaits_descendants = true,
+                                      .sampling_too =
+                                          screen.start == TUI_HOT_SPOTS ? &request : NULL,
+                                      .with_times = !*screen.items};
+    screen.source = counting_start(invocation, live, error);
     if (!screen.source) {
         return false;
     }

@@ -139,6 +139,25 @@ def test_a_command_that_has_ended_leads_to_top():
         screen.wait_for("hwtop top -- true 'a b'")
 
 
+@needs_samples
+def test_top_samples_a_command_from_its_first_instruction():
+    with Terminal("top", "-e", "faults", "--", TWO_CALLERS, 10) as screen:
+        screen.wait_for("lost · ended")
+        assert "since" not in screen.text()
+        rows = [(row["symbol"], int(row["samples"])) for row in tsv(screen.export())]
+        screen.press("1")
+        screen.wait_for("overall")
+        counted = int(tsv(screen.export("counts.tsv"))[0]["total"])
+    assert ("fault", 40) in rows
+    assert sum(samples for _, samples in rows) == counted
+
+
+@needs_samples
+def test_the_title_says_since_when_there_are_samples():
+    with first_stage() as (screen, _):
+        screen.wait_for(r"50 samples .* since 00:\d\d")
+
+
 def test_a_callgrind_file_is_ranked_by_the_chosen_event():
     Path("callgrind.out").write_text(CALLGRIND)
     with Terminal("replay", "callgrind.out") as screen:

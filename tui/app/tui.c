@@ -180,6 +180,17 @@ static bool run(struct app *app, GError **error)
     return is_well && (!app->watch || session_finish(app->watch->session, error));
 }
 
+struct sample_request tui_sample_request(const struct tui_options *options,
+                                         const char *const *items)
+{
+    const bool prefers_items = options->start == TUI_HOT_SPOTS && *options->items;
+    return (struct sample_request){.items = items,
+                                   .preferred = prefers_items ? options->items : NULL,
+                                   .is_watched = true,
+                                   .with_stacks = true,
+                                   .with_lines = true};
+}
+
 bool tui_run(const struct tui_options *options, struct tui_end *end, GError **error)
 {
     struct app app;

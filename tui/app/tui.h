@@ -34,6 +34,11 @@ struct tui_end {
     int signal; /* SIGINT for Ctrl-C; or 0 */
 };
 
+/* What Hot spots samples for `items`, which may be empty. With TUI_HOT_SPOTS and `hot_row` as the
+ * item, a source that takes these samples from its start saves the view from starting them late. */
+struct sample_request tui_sample_request(const struct tui_options *options,
+                                         const char *const *items);
+
 /* Runs until the user quits, and restores the terminal on every way out. A launched command must
  * have a terminal of its own, and the caller deals with it afterwards. */
 bool tui_run(const struct tui_options *options, struct tui_end *end, GError **error);

@@ -118,6 +118,7 @@ struct watch *watch_new(struct source *source, const struct target *target, unsi
         .notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
         .region_notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
         .sample_notices = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free),
+        .awaits_samples = source->pace != SOURCE_STORED && source->sampling,
         .is_reading = source->pace == SOURCE_STORED};
     watch->session = session_new(source, options, consume, watch);
     take_notices(watch);

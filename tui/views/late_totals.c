@@ -45,6 +45,16 @@ char *late_totals_describe(const struct history *history, enum scope_kind kind, 
     return g_string_free(text, false);
 }
 
+char *late_totals_describe_samples(const struct history *history)
+{
+    const struct profile_history *samples = history_samples(history);
+    GString *text = g_string_new(NULL);
+    if (samples && profile_history_span(samples).start > history_span(history).start) {
+        append_since(text, history, profile_history_span(samples).start);
+    }
+    return g_string_free(text, false);
+}
+
 struct cell late_totals_cell(const struct history *history, size_t scope, size_t row)
 {
     return value_table_position(

@@ -31,14 +31,9 @@ static void start_sampling(struct hot *hot, struct scope only)
 {
     const struct row *row = find_row(source_of(hot)->schema, hot->name);
     g_autofree char *item = g_strdup(row ? row->item : hot->name);
-    const struct tui_options *options = hot->view.app->options;
-    const bool prefers_items = options->start == TUI_HOT_SPOTS && *options->items;
-    const struct sample_request request = {.items = (const char *const[]){item, NULL},
-                                           .preferred = prefers_items ? options->items : NULL,
-                                           .only = only.key ? &only : NULL,
-                                           .is_watched = true,
-                                           .with_stacks = true,
-                                           .with_lines = true};
+    const char *const items[] = {item, NULL};
+    struct sample_request request = tui_sample_request(hot->view.app->options, items);
+    request.only = only.key ? &only : NULL;
     g_autoptr(GError) error = NULL;
     hot->sampled = only;
     if (!watch_sample(hot->view.app->watch, &request, &error)) {

@@ -1,6 +1,7 @@
 /* Hot spots: from an event to the functions, callers and lines that cause it. */
 #include "backend/export/profile_export.h"
 #include "tui/views/hot/hot.h"
+#include "tui/views/late_totals.h"
 #include "tui/widgets/paragraph.h"
 
 enum {
@@ -121,8 +122,9 @@ static void draw_title(const struct hot_page *page, const struct hot_result *res
         g_string_append_printf(title, " · only %s %d", scope_kind_name(hot->sampled.kind),
                                hot->sampled.id);
     }
-    if (hot->stretch) {
-        g_string_append_printf(title, " · %s", hot->stretch);
+    g_autofree char *since = late_totals_describe_samples(watch_history(hot->view.app->watch));
+    if (hot->stretch || *since) {
+        g_string_append_printf(title, " · %s", hot->stretch ? hot->stretch : since);
     }
     if (hot->baseline) {
         g_string_append(title, " · against the baseline");
