@@ -3,8 +3,8 @@
 #include "backend/perf/modifiers.h"
 #include "backend/sources/sample/sample_code.h"
 #include "backend/sources/sample/sample_event.h"
-#include "backend/sources/sample/sample_gaps.h"
 #include "backend/sources/sample/sample_groups.h"
+#include "backend/sources/sample/sample_losses.h"
 #include "backend/sources/sample/thread_names.h"
 #include "backend/sources/sample/wait_event.h"
 #include "backend/sources/sample/wait_sampler.h"
@@ -12,8 +12,6 @@
 #include "backend/symbols/callers.h"
 #include "backend/symbols/target_file.h"
 #include "base/number.h"
-
-#include <inttypes.h>
 
 /* The rings are read in rounds. These are quick while processes come and go, since their files and
  * mappings can be looked up only while they are there. */
@@ -66,19 +64,16 @@ struct sampler {
     struct callers *callers;    /* NULL without stacks */
     struct withheld *withheld;  /* NULL unless it stands in for the kernel's samples */
     struct wait_sampler *waits; /* NULL unless they are sampled */
-    struct sample_gaps *gaps;   /* NULL without a second event */
-    bool is_watched, told_of_gaps, told_of_stacks;
+    struct sample_losses losses;
+    bool is_watched, told_of_stacks;
     bool may_forget;
     size_t kept_size; /* what size_of_stacks gave after they were last forgotten */
 
-    GArray *samples;                       /* struct sample, for the next frame */
-    GArray *weights;                       /* uint64_t, of those */
-    uint64_t last_time;                    /* of the last of those that is no wait, or TIME_NEVER */
-    struct sample_batch batch;             /* of the last frame */
-    uint64_t weight, lost, throttled;      /* since the start */
-    uint64_t early_loss;                   /* taken from the totals, and yet to come in a record */
-    uint64_t round_weight, settled_weight; /* `weight` at the last round, and at settle_loss */
-    uint64_t sample_count, given_lost, given_throttled; /* what the frames have had */
+    GArray *samples;           /* struct sample, for the next frame */
+    GArray *weights;           /* uint64_t, of those */
+    uint64_t last_time;        /* of the last of those that is no wait, or TIME_NEVER */
+    struct sample_batch batch; /* of the last frame */
+    uint64_t sample_count;     /* in all frames so far */
 };
 
 static struct open_target *target_of(const struct sampler *sampler)
@@ -99,7 +94,7 @@ static uint64_t *add_sample(struct sampler *sampler, struct sample sample, uint6
     g_array_set_size(sampler->weights, first + sampler->event->schema->counters->len);
     uint64_t *weights = &g_array_index(sampler->weights, uint64_t, first);
     weights[0] = weight;
-    sampler->weight += weight;
+    sampler->losses.weight += weight;
     return weights;
 }
 
@@ -124,8 +119,8 @@ static void take_sample(struct sampler *sampler, const struct perf_record *recor
                                   .thread = thread_names_find(&sampler->names, record->task)};
     symbols_count_sample(sampler->symbols, record->task.pid, sample.stack);
     sampler->last_time = sample.time;
-    if (sampler->gaps) {
-        sample_gaps_take_sample(sampler->gaps, cpu, record->is_second, sample);
+    if (sampler->losses.gaps) {
+        sample_gaps_take_sample(sampler->losses.gaps, cpu, record->is_second, sample);
         return;
     }
     uint64_t *weights = add_sample(
@@ -133,20 +128,6 @@ static void take_sample(struct sampler *sampler, const struct perf_record *recor
     if (sampler->groups.differences) {
         sample_differences_weigh(sampler->groups.differences, record, cpu, sample.stack, weights);
     }
-}
-
-static void take_loss(struct sampler *sampler, const struct perf_record *record, int cpu)
-{
-    if (record->is_second) {
-        sampler->lost += record->lost;
-        return;
-    }
-    const uint64_t rest =
-        sampler->gaps ? sample_gaps_take_loss(sampler->gaps, cpu, record->lost) : record->lost;
-    const uint64_t known = MIN(rest, sampler->early_loss);
-    sampler->early_loss -= known;
-    sampler->lost +=
-        sampler->gaps ? sample_gaps_fill_ends(sampler->gaps, cpu, rest - known) : rest - known;
 }
 
 static void take_record(const struct perf_record *record, int cpu, void *context)
@@ -180,21 +161,8 @@ static void take_record(const struct perf_record *record, int cpu, void *context
         symbols_fork(sampler->symbols, record->parent, record->task.pid);
     } else if (record->kind == RECORD_OF_EXEC) {
         symbols_exec(sampler->symbols, record->task.pid);
-    } else if (record->kind == RECORD_OF_LOSS) {
-        take_loss(sampler, record, cpu);
-    } else if (record->kind == RECORD_OF_THROTTLE) {
-        sampler->throttled++;
-    }
-}
-
-static void tell_of_gaps(struct sampler *sampler)
-{
-    if (sampler->gaps && !sampler->told_of_gaps && sample_gaps_filled(sampler->gaps) > 0) {
-        sampler->told_of_gaps = true;
-        source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
-                      "at times %s came faster than stacks can be read; then one in %" PRIu64
-                      " was sampled, and stands for the others",
-                      sampler->event->name, sampler->event->second_period);
+    } else {
+        sample_losses_take_record(&sampler->losses, record, cpu);
     }
 }
 
@@ -209,7 +177,7 @@ static size_t size_of_stacks(const struct sampler *sampler)
  * The gaps hold some too, but only an event that record does not sample has those. */
 static void forget_if_due(struct sampler *sampler)
 {
-    if (!sampler->may_forget || sampler->gaps || sampler->samples->len > 0 ||
+    if (!sampler->may_forget || sampler->losses.gaps || sampler->samples->len > 0 ||
         size_of_stacks(sampler) < sampler->kept_size + FORGOTTEN_STACKS) {
         return;
     }
@@ -263,7 +231,7 @@ static void drain(struct sampler *sampler, uint64_t wait_ns)
     sampler->drained_time = sampler->is_paused ? sampler->drained_time : now;
     sampler->sampling.awaited =
         now - sampler->drained_time > NS_PER_SECOND ? symbols_awaited(sampler->symbols) : NULL;
-    tell_of_gaps(sampler);
+    sample_losses_tell_of_gaps(&sampler->losses, sampler->event, &sampler->backend.live->source);
     if (!sampler->told_of_stacks && sampler->callers && callers_are_full(sampler->callers)) {
         sampler->told_of_stacks = true;
         source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
@@ -301,30 +269,31 @@ static void add_withheld(struct task thread, uint64_t count, void *context)
 static void settle_withheld(struct sampler *sampler, struct sample_totals totals)
 {
     if (sampler->withheld) {
-        withheld_settle(sampler->withheld, totals.events, MAX(sampler->lost, totals.lost),
+        withheld_settle(sampler->withheld, totals.events, MAX(sampler->losses.lost, totals.lost),
                         add_withheld, sampler);
     }
 }
 
-/* A ring tells of a loss only along with its next record, and there may be none for long. The
- * totals must have been read before the last drain. */
-static void settle_loss(struct sampler *sampler, struct sample_totals totals)
+static void drain_and_settle(struct sampler *sampler, bool is_round, bool is_for_frame)
 {
-    const uint64_t filled = sampler->gaps ? sample_gaps_filled(sampler->gaps) : 0;
-    const uint64_t untold = number_excess(totals.lost, sampler->lost + filled);
-    sampler->early_loss += untold;
-    sampler->lost += sampler->gaps ? sample_gaps_finish(sampler->gaps, untold) : untold;
-    sampler->settled_weight = sampler->weight;
-}
-
-static void drain_and_settle(struct sampler *sampler, bool may_settle)
-{
-    const bool settles = may_settle && sampler->withheld && withheld_is_due(sampler->withheld);
-    const struct sample_totals totals =
-        settles ? sample_groups_read(&sampler->groups) : (struct sample_totals){0};
+    struct sample_losses *losses = &sampler->losses;
+    const bool settles_withheld =
+        (is_round || is_for_frame) && sampler->withheld && withheld_is_due(sampler->withheld);
+    /* With a fixed period, a burst can fill a ring. Its loss is settled once it has ended. */
+    const bool settles_loss =
+        is_round && sampler->event->period && sample_losses_has_burst_ended(losses);
+    const struct sample_totals totals = settles_withheld || settles_loss
+                                            ? sample_groups_read(&sampler->groups)
+                                            : (struct sample_totals){0};
     drain(sampler, LINES_WAIT_NS);
-    if (settles && !sampler->is_paused) {
+    if (settles_withheld && !sampler->is_paused) {
         settle_withheld(sampler, totals);
+    }
+    if (settles_loss && !sampler->is_paused && sample_losses_has_burst_ended(losses)) {
+        sample_losses_settle(losses, totals.lost);
+    }
+    if (is_round) {
+        sample_losses_end_round(losses);
     }
     const uint64_t now = number_now_ns();
     if (sampler->quiet_rounds < QUICK_ROUNDS) {
@@ -365,16 +334,16 @@ static void check_unseen(const struct sampler *sampler, uint64_t events)
     const struct perf_event_attr *attr = trigger_of(sampler);
     const bool is_clock = attr_is_clock(attr);
     /* A clock counts in all domains, and takes samples only in those that were asked for. */
-    if (sampler->event->is_on_cpus || sampler->lost || sampler->throttled ||
-        events <= sampler->weight ||
+    if (sampler->event->is_on_cpus || sampler->losses.lost || sampler->losses.throttled ||
+        events <= sampler->losses.weight ||
         (is_clock && !sampler->withheld && (attr->exclude_kernel || attr->exclude_user))) {
         return;
     }
     const uint64_t count = sampler->sample_count + sampler->samples->len;
     const uint64_t period = is_clock      ? period_of_clock(attr)
                             : !attr->freq ? attr->sample_period
-                                          : sampler->weight / MAX(count, 1) + 1;
-    const uint64_t unseen = events - sampler->weight;
+                                          : sampler->losses.weight / MAX(count, 1) + 1;
+    const uint64_t unseen = events - sampler->losses.weight;
     const double percent = 100 * (double)unseen / (double)events;
     if (unseen / period > UNSEEN_PERIODS && percent > UNSEEN_PERCENT) {
         source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
@@ -398,8 +367,8 @@ void sampler_stop(struct backend *backend)
     drain_to_the_end(sampler);
     settle_withheld(sampler, totals);
     symbols_finish(sampler->symbols);
-    settle_loss(sampler, totals);
-    tell_of_gaps(sampler);
+    sample_losses_settle(&sampler->losses, totals.lost);
+    sample_losses_tell_of_gaps(&sampler->losses, sampler->event, &sampler->backend.live->source);
     check_unseen(sampler, totals.events);
     sample_groups_close(&sampler->groups);
     sampler->sampling.has_ended = true;
@@ -424,18 +393,7 @@ static bool wake_sampler(struct backend *backend)
         sampler->quiet_rounds++;
         sampler->round_time = now + SLOW_ROUND_NS;
     }
-    /* With a fixed period, a burst can fill a ring. The totals are read once it has ended. */
-    const uint64_t weight = sampler->weight;
-    const bool has_burst_ended = is_round && sampler->event->period &&
-                                 weight == sampler->round_weight &&
-                                 weight > sampler->settled_weight;
-    const struct sample_totals totals =
-        has_burst_ended ? sample_groups_read(&sampler->groups) : (struct sample_totals){0};
-    drain_and_settle(sampler, is_round);
-    if (has_burst_ended && !sampler->is_paused && sampler->weight == weight) {
-        settle_loss(sampler, totals);
-    }
-    sampler->round_weight = is_round ? sampler->weight : sampler->round_weight;
+    drain_and_settle(sampler, is_round, false);
     return sampler->samples->len >= MAX_WAITING_SAMPLES ||
            (is_round && sampler->is_watched &&
             sampler->samples->len > (EARLY_GROWTH - 1) * sampler->sample_count);
@@ -448,24 +406,20 @@ static void read_sampler(struct backend *backend)
     if (backend->live->source.ended) {
         sampler_stop(backend);
     } else if (!sampler->sampling.has_ended) {
-        drain_and_settle(sampler, true);
+        drain_and_settle(sampler, false, true);
     }
     if (sampler->waits) {
         wait_sampler_end_frame(sampler->waits, now);
         samples_sort(sampler->samples, sampler->weights);
     }
-    sampler->batch =
-        (struct sample_batch){.samples = (const struct sample *)sampler->samples->data,
-                              .count = sampler->samples->len,
-                              .weights = (const uint64_t *)sampler->weights->data,
-                              .event_count = sampler->event->schema->counters->len,
-                              .stacks = sampler->stacks,
-                              .lost = sampler->lost - sampler->given_lost,
-                              .throttled = sampler->throttled - sampler->given_throttled};
+    sampler->batch = (struct sample_batch){.samples = (const struct sample *)sampler->samples->data,
+                                           .count = sampler->samples->len,
+                                           .weights = (const uint64_t *)sampler->weights->data,
+                                           .event_count = sampler->event->schema->counters->len,
+                                           .stacks = sampler->stacks};
+    sample_losses_give(&sampler->losses, &sampler->batch);
     backend->live->builder.samples = &sampler->batch;
     sampler->sample_count += sampler->samples->len;
-    sampler->given_lost = sampler->lost;
-    sampler->given_throttled = sampler->throttled;
     /* The arrays keep their memory, so the frame has the samples until the next call to the source.
      */
     g_array_set_size(sampler->samples, 0);
@@ -482,7 +436,7 @@ static void free_sampler(struct backend *backend)
     g_clear_pointer(&sampler->event, sample_event_free);
     open_target_free(sampler->part);
     g_clear_pointer(&sampler->callers, callers_free);
-    g_clear_pointer(&sampler->gaps, sample_gaps_free);
+    g_clear_pointer(&sampler->losses.gaps, sample_gaps_free);
     g_clear_pointer(&sampler->withheld, withheld_free);
     symbols_free(sampler->symbols);
     thread_names_clear(&sampler->names);
@@ -576,7 +530,7 @@ static bool start(struct sampler *sampler, const struct sample_request *request,
         sampler->withheld = withheld_new(period_of_clock(trigger_of(sampler)));
     }
     if (is_open && sampler->event->second_period) {
-        sampler->gaps = sample_gaps_new(sampler->event->second_period, add_of_pair, sampler);
+        sampler->losses.gaps = sample_gaps_new(sampler->event->second_period, add_of_pair, sampler);
     }
     if (is_open) {
         read_processes(sampler, others);
