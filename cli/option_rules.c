@@ -23,6 +23,7 @@ enum {
 const struct option_rule option_rules[] = {
     /* Targets */
     {ALL, "pid tid", OPTION_EXCLUDES, "pid tid " WHOLE_CPUS, "give one kind of target"},
+    {ALL & ~COMMAND_STAT, "all-cpus", OPTION_EXCLUDES, "cpu", "give -a for every CPU, or -C for some"},
     {COMMAND_WATCH, "pid tid", OPTION_EXCLUDES, LAUNCH, "give one target; to stop after a while, use -n COUNT"},
     {ALL, "pid tid", OPTION_EXCLUDES, "passes", "a running target does other work in each pass"},
     {ALL, "per-thread per-process", OPTION_EXCLUDES, WHOLE_CPUS, "CPUs and cgroups are broken down with --per-cpu; for threads or processes, count with -p or -- COMMAND"},

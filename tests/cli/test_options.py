@@ -20,6 +20,7 @@ from recording_format import recording
     ("stat --per-phase --format Prometheus -a", "with --format prometheus: that format has no"),
     ("stat -x, --per-thread --per-process -- true", "-x takes --per-thread or --per-process, not"),
     ("--theme mono -- true", "--theme does not apply: standard output is no terminal"),
+    ("-b -C 0 -a", "-a does not go with -C: give -a for every CPU, or -C for some"),
     ("-p 1 -- true", "-p does not go with -- COMMAND"),
     ("stat --per-cpu -- true", "--per-cpu needs -a, -C or -G: "),
     ("convert -f run", "-f needs -o: there is no file"),

@@ -197,8 +197,11 @@ static void check_pair(const struct command *command, const struct option_spec *
     const bool lacks_record = command->id == COMMAND_REPORT &&
                               g_str_equal(earlier->name, "force") &&
                               g_str_equal(later->name, "theme");
-    const bool works =
-        text_list_has(list, earlier->name) != text_list_has(list, "but") && !lacks_record;
+    /* Only perf's command lines give -a before -C. */
+    const bool is_perfs = command->id != COMMAND_STAT && g_str_equal(earlier->name, "all-cpus") &&
+                          g_str_equal(later->name, "cpu");
+    const bool works = text_list_has(list, earlier->name) != text_list_has(list, "but") &&
+                       !lacks_record && !is_perfs;
     for (int swapped = 0; swapped < 2; swapped++) {
         g_autofree char *pair = g_strjoin(" ", swapped ? b : a, swapped ? a : b, NULL);
         g_autofree char *needs =
