@@ -11,6 +11,7 @@ struct merged_source {
     const struct schema *mapped;
     size_t *counters; /* for each of the merged schema's, its place in `mapped` */
     struct scope scope;
+    bool has_other_rows; /* it did not know the items, and kept its earlier rows */
     /* Of a separate run: */
     char *phase;
     bool has_begun;
@@ -83,7 +84,7 @@ static void map_counters(struct merge *merge, struct merged_source *member,
     }
     if (lacking) {
         source_notify(&merge->source, NOTICE_INCOMPLETE,
-                      "%s has no count of %s like that of the first file",
+                      "%s has no count of %s like that of another file",
                       file_source_facts(member->source)->name, lacking);
     }
 }
@@ -121,7 +122,56 @@ static void add_profile(struct profile *sum, const struct merged_source *member)
     }
 }
 
-/* The first file's schema, in which a counter has a number if any file has one for it. */
+/* Whether a file's row shows a count that `merged` does not. `places` has the place there of each of
+ * the file's counters. */
+static bool is_new_row(const struct schema *merged, const struct row *row, const size_t *places)
+{
+    bool has_new_counter = false;
+    for (size_t i = 0; i < row->operand_count; i++) {
+        has_new_counter |= places[row->operands[i]] == NO_COUNTER;
+    }
+    const size_t known = has_new_counter ? schema_find_row(merged, row->name) : SCHEMA_NO_ROW;
+    return has_new_counter && (known == SCHEMA_NO_ROW || schema_row(merged, known)->unavailable);
+}
+
+/* Adds the file's new rows, or all of them if there are none yet, and then its new counters. */
+static void add_rows(struct schema *merged, const struct schema *file)
+{
+    g_autofree size_t *places = find_counters(merged, file);
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    const bool is_first = merged->rows->len == 0;
+    for (size_t i = 0; i < file->rows->len; i++) {
+        if (is_first || is_new_row(merged, schema_row(file, i), places)) {
+            g_ptr_array_add(rows, row_copy(schema_row(file, i)));
+        }
+    }
+    for (size_t i = 0; i < file->counters->len; i++) {
+        const struct counter *own = schema_counter(file, i);
+        if (places[i] != NO_COUNTER) {
+            struct counter *counter = schema_counter(merged, places[i]);
+            counter->status = MIN(counter->status, own->status);
+            counter->domains |= own->domains;
+        } else if (is_first || rows->len > 0) {
+            places[i] = merged->counters->len;
+            schema_copy_counter(merged, own);
+        }
+    }
+    for (guint i = 0; i < rows->len; i++) {
+        struct row *row = rows->pdata[i];
+        for (size_t operand = 0; operand < row->operand_count; operand++) {
+            row->operands[operand] = places[row->operands[operand]];
+        }
+        const size_t known = is_first ? SCHEMA_NO_ROW : schema_find_row(merged, row->name);
+        if (known != SCHEMA_NO_ROW && schema_row(merged, known)->unavailable) {
+            row_free(merged->rows->pdata[known]);
+            merged->rows->pdata[known] = row;
+        } else {
+            g_ptr_array_add(merged->rows, row);
+        }
+    }
+}
+
+/* It has the rows of every file, and a counter has a number if any file has one for it. */
 static struct schema *merged_schema(const struct merge *merge)
 {
     const struct schema *first = merge->members[0].source->schema;
@@ -129,22 +179,10 @@ static struct schema *merged_schema(const struct merge *merge)
         g_strdup_printf("%s and %u more", first->target, merge->files->len - 1);
     struct schema *schema = schema_new(first->core, target);
     schema->axis = first->axis;
-    for (size_t i = 0; i < first->counters->len; i++) {
-        schema_copy_counter(schema, schema_counter(first, i));
-    }
-    for (size_t m = 1; m < merge->files->len; m++) {
-        const struct schema *other = merge->members[m].source->schema;
-        g_autofree size_t *places = find_counters(other, first);
-        for (size_t i = 0; i < first->counters->len; i++) {
-            struct counter *counter = schema_counter(schema, i);
-            if (places[i] != NO_COUNTER) {
-                counter->status = MIN(counter->status, schema_counter(other, places[i])->status);
-                counter->domains |= schema_counter(other, places[i])->domains;
-            }
+    for (size_t i = 0; i < merge->files->len; i++) {
+        if (!merge->members[i].has_other_rows) {
+            add_rows(schema, merge->members[i].source->schema);
         }
-    }
-    for (size_t i = 0; i < first->rows->len; i++) {
-        g_ptr_array_add(schema->rows, row_copy(schema_row(first, i)));
     }
     return schema;
 }
@@ -262,6 +300,20 @@ static size_t find_region(struct merge *merge, const struct scope *scope)
     return place;
 }
 
+/* The merged rows stay as they are when a file's own change. */
+static void mention_later_rows(struct merge *merge, const struct merged_source *member)
+{
+    g_autofree size_t *places = find_counters(merge->source.schema, member->mapped);
+    for (size_t i = 0; !member->has_other_rows && i < member->mapped->rows->len; i++) {
+        const struct row *row = schema_row(member->mapped, i);
+        if (is_new_row(merge->source.schema, row, places)) {
+            source_notify(&merge->source, NOTICE_INCOMPLETE,
+                          "%s begins to count %s later; open that file alone to see it",
+                          file_source_facts(member->source)->name, row->name);
+        }
+    }
+}
+
 static void add_frame(struct merge *merge, struct merged_source *member, size_t scope)
 {
     const struct frame *frame = g_steal_pointer(&member->next);
@@ -270,6 +322,7 @@ static void add_frame(struct merge *merge, struct merged_source *member, size_t 
     }
     if (frame->schema != member->mapped) {
         map_counters(merge, member, frame->schema);
+        mention_later_rows(merge, member);
     }
     add_scope(merge, member, frame, 0, scope);
     for (size_t i = 1; i < frame->scope_count; i++) {
@@ -360,15 +413,22 @@ static bool read_merge(struct source *source, const struct frame **frame, GError
     return true;
 }
 
-/* The rows are those of the first file, so only its failure is an error. The other files select
- * too, because a selection can add counters, as a DCPI filter does. */
+/* It fails only if no file knows the items, and then with the first one's error. */
 static bool select_merged(struct source *source, const char *const *items, GError **error)
 {
     struct merge *merge = (struct merge *)source;
-    bool selected = true;
-    for (size_t i = 0; selected && i < merge->files->len; i++) {
+    g_autofree bool *knows_items = g_new(bool, merge->files->len);
+    g_autoptr(GError) first_error = NULL;
+    bool selected = false;
+    for (size_t i = 0; i < merge->files->len; i++) {
         struct source *file = merge->members[i].source;
-        selected = file->ops->select(file, items, i == 0 ? error : NULL) || i > 0;
+        selected |= knows_items[i] = file->ops->select(file, items, i == 0 ? &first_error : NULL);
+    }
+    for (size_t i = 0; selected && i < merge->files->len; i++) {
+        merge->members[i].has_other_rows = !knows_items[i];
+    }
+    if (!selected) {
+        g_propagate_error(error, g_steal_pointer(&first_error));
     }
     follow_members(merge);
     return selected;

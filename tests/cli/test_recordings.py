@@ -158,3 +158,22 @@ def test_a_rank_that_lacks_a_count_leaves_no_total():
     Path("b").write_bytes(fmt.recording(PAIR[:1], [[4]], rank=1))
     done = hwtop("convert", "a", "b")
     assert values(done) == ["5", "", "1", "2", "4", ""] and "b has no count of INST" in done.stderr
+
+
+@pytest.mark.parametrize("items, expected", [([], ["5", "", "1", "", "4", "8"]),
+                                             (["-e", "ipc"], ["", "", "2"]),
+                                             (["-e", "own"], ["", "", "8"])])
+def test_a_count_that_only_a_later_file_has_is_shown(items, expected):
+    Path("a").write_bytes(fmt.recording(PAIR[:1], [[1]], rank=0))
+    names = [PAIR[0], "own" if "own" in items else PAIR[1]]
+    Path("b").write_bytes(fmt.recording(names[::-1], [[8, 4]], rank=1))
+    done = hwtop("convert", "a", "b", *items)
+    assert values(done) == expected and "a has no count of" in done.stderr
+
+
+def test_a_row_that_one_of_several_files_begins_later_is_named():
+    Path("a").write_bytes(fmt.recording(PAIR[:1], [[1], [2]], rank=0))
+    later = fmt.schema([fmt.counter("own")], [fmt.row("own", "e0", [0])])
+    Path("b").write_bytes(fmt.recording(PAIR[:1], [[4]], rank=1).removesuffix(fmt.record("E"))
+                          + later + fmt.scopes() + fmt.frame([7]) + fmt.record("E"))
+    assert "b begins to count own later" in hwtop("convert", "a", "b").stderr
