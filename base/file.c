@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -173,4 +175,19 @@ bool file_replace(const char *path, const char *data, size_t size, GError **erro
         return error_failed(error, "cannot write to %s: %s", path, reason_of(cause));
     }
     return true;
+}
+
+bool file_send_fds(int socket, const void *data, size_t size, const int *fds, size_t fd_count)
+{
+    const size_t fds_size = fd_count * sizeof *fds;
+    g_autofree struct cmsghdr *control = g_malloc0(CMSG_SPACE(fds_size));
+    struct msghdr message = {.msg_iov = &(struct iovec){(void *)data, size}, .msg_iovlen = 1};
+    if (fd_count > 0) {
+        *control = (struct cmsghdr){
+            .cmsg_len = CMSG_LEN(fds_size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(CMSG_DATA(control), fds, fds_size);
+        message.msg_control = control;
+        message.msg_controllen = CMSG_SPACE(fds_size);
+    }
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL)) > 0;
 }

@@ -22,5 +22,7 @@ int file_find_stream(const char *path);
 
 /* Writes all of `data`. `name` stands for the descriptor in the error. */
 bool file_write_all(int fd, const char *name, const char *data, size_t size, GError **error);
+/* Sends one message over a Unix socket, with copies of the descriptors. */
+bool file_send_fds(int socket, const void *data, size_t size, const int *fds, size_t fd_count);
 /* Replaces the file in one step, keeping its mode and a link to it. A failure leaves it whole. */
 bool file_replace(const char *path, const char *data, size_t size, GError **error);

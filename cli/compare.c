@@ -192,6 +192,12 @@ static void mention_limits(const struct compared_commands *compared, const struc
     if (compared->uses_shell) {
         output_message("each command was run by /bin/sh, whose own cost is in the numbers");
     }
+    for (size_t i = 0; i < compared->count; i++) {
+        if (compared->all[i].left_orphans) {
+            output_message("'%s' started processes that it did not wait for, so its times and "
+                           "memory lack theirs", compared->all[i].text);
+        }
+    }
     if (compared->timed && lacks_peak(rounds)) {
         output_message(
             "the kernel does not tell a peak of memory below that of the process which starts "

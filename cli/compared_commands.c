@@ -70,7 +70,7 @@ static bool prepare_streams(struct compared_commands *compared, GError **error)
         return error_system(error, errno, "cannot open /dev/null");
     }
     struct stat input;
-    if (fstat(STDIN_FILENO, &input) != 0 || !S_ISREG(input.st_mode)) {
+    if (fstat(STDIN_FILENO, &input) != 0 || S_ISCHR(input.st_mode)) {
         dup2(compared->discard, STDIN_FILENO);
     }
     compared->input = repeated_input_new();
@@ -191,10 +191,12 @@ static bool time_run(struct compared_commands *compared, size_t command, GArray 
         interrupt_take(NULL);
         timed_runs_signal(compared->timed, interrupt_signal());
     }
+    compared->all[command].left_orphans |= run.left_orphans;
+    const enum status of_cpu_time = run.left_orphans ? STATUS_SCALED : STATUS_EXACT;
     const struct value row_values[TIMED_ROW_COUNT] = {
         {.number = (long double)run.elapsed_ns / NS_PER_SECOND},
-        {.number = run.user_ns},
-        {.number = run.system_ns},
+        {.number = run.user_ns, .status = of_cpu_time},
+        {.number = run.system_ns, .status = of_cpu_time},
         {.number = run.peak_rss, .status = run.peak_rss ? STATUS_EXACT : STATUS_UNDEFINED}};
     g_array_append_vals(values, row_values, TIMED_ROW_COUNT);
 

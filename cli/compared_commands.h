@@ -11,6 +11,7 @@ struct compared_command {
     /* The user's, with this command as the target. */
     struct options options;
     struct invocation invocation;
+    bool left_orphans; /* in a run that was only timed */
     uint64_t run_count;
     /* With --by: the samples of all runs, and the source of the first. */
     struct source *profiled;

@@ -2,6 +2,8 @@
 
 #include "backend/target/launch.h"
 #include "backend/target/supervisor.h"
+#include "backend/target/tasks.h"
+#include "base/file.h"
 #include "base/number.h"
 
 #include <errno.h>
@@ -10,7 +12,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,10 +31,12 @@ struct timed_runs {
     int socket;
     const char *program; /* of the run that goes on */
     const GPtrArray *commands;
+    GHashTable *orphans; /* the set of the starter's children after the last run */
 };
 
 struct run_answer {
     int cause; /* an errno of the exec, or 0 */
+    bool has_orphans; /* of this run or an earlier one */
     struct timed_run run;
 };
 
@@ -55,6 +61,8 @@ static void await_command(pid_t pid, int *status, struct rusage *usage)
 
 static struct run_answer run_command(char *const *words, const posix_spawnattr_t *attributes)
 {
+    while (waitpid(-1, NULL, WNOHANG) > 0) {
+    }
     pid_t pid = 0;
     const uint64_t start = number_now_ns();
     const int cause = posix_spawn(&pid, words[0], NULL, attributes, words, environ);
@@ -66,7 +74,8 @@ static struct run_answer run_command(char *const *words, const posix_spawnattr_t
     await_command(pid, &status, &usage);
     const uint64_t elapsed = number_now_ns() - start;
     getrusage(RUSAGE_SELF, &own);
-    return (struct run_answer){.run = {.status = WIFEXITED(status)
+    const bool has_orphans = waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+    return (struct run_answer){.has_orphans = has_orphans, .run = {.status = WIFEXITED(status)
                                                      ? WEXITSTATUS(status)
                                                      : SUPERVISOR_SIGNAL_STATUS + WTERMSIG(status),
                                        .elapsed_ns = elapsed,
@@ -106,6 +115,24 @@ static void shrink(void)
     close(peak);
 }
 
+/* Takes the next command's index, and makes the descriptor that comes with it standard input. */
+static bool receive_run(int socket, size_t *command)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){command, sizeof *command},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    if (recvmsg(socket, &message, 0) != sizeof *command || message.msg_controllen == 0) {
+        return false;
+    }
+    int input = -1;
+    memcpy(&input, control + CMSG_LEN(0), sizeof input);
+    dup2(input, STDIN_FILENO);
+    close(input);
+    return true;
+}
+
 G_GNUC_NORETURN static void serve(int socket, const GPtrArray *commands, int output)
 {
     dup2(output, STDOUT_FILENO);
@@ -113,6 +140,7 @@ G_GNUC_NORETURN static void serve(int socket, const GPtrArray *commands, int out
     launch_restore_start();
     /* An ignored SIGCHLD would discard the command's status. */
     signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     sigset_t all, blocked;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &blocked);
@@ -121,7 +149,7 @@ G_GNUC_NORETURN static void serve(int socket, const GPtrArray *commands, int out
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     size_t command = 0;
-    for (uint64_t count = 0; recv(socket, &command, sizeof command, 0) == sizeof command; count++) {
+    for (uint64_t count = 0; receive_run(socket, &command); count++) {
         const struct run_answer answer = run_command(commands->pdata[command], &attributes);
         send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
         if (count < SHRINK_COUNT) {
@@ -151,7 +179,7 @@ struct timed_runs *timed_runs_new(const GPtrArray *commands, int output, GError 
         return NULL;
     }
     struct timed_runs *runs = g_new(struct timed_runs, 1);
-    *runs = (struct timed_runs){.starter = starter, .socket = ends[0], .commands = commands};
+    *runs = (struct timed_runs){.starter = starter, .socket = ends[0], .commands = commands, .orphans = g_hash_table_new(NULL, NULL)};
     return runs;
 }
 
@@ -161,6 +189,7 @@ void timed_runs_free(struct timed_runs *runs)
     if (!runs->program) {
         TEMP_FAILURE_RETRY(waitpid(runs->starter, NULL, 0));
     }
+    g_hash_table_unref(runs->orphans);
     g_free(runs);
 }
 
@@ -168,7 +197,24 @@ void timed_runs_start(struct timed_runs *runs, size_t command)
 {
     g_assert(!runs->program && command < runs->commands->len);
     runs->program = *(char *const *)runs->commands->pdata[command];
-    TEMP_FAILURE_RETRY(send(runs->socket, &command, sizeof command, MSG_NOSIGNAL));
+    file_send_fds(runs->socket, &command, sizeof command, &(int){STDIN_FILENO}, 1);
+}
+
+/* The starter waits for no orphan until the next run, so those that have ended are found too. */
+static bool find_new_orphans(struct timed_runs *runs)
+{
+    g_autoptr(GArray) starter = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) children = g_array_new(false, false, sizeof(pid_t));
+    tasks_list_children(g_array_append_val(starter, runs->starter), children);
+    g_autoptr(GHashTable) earlier = runs->orphans;
+    runs->orphans = g_hash_table_new(NULL, NULL);
+    bool has_new = false;
+    for (guint i = 0; i < children->len; i++) {
+        void *child = GINT_TO_POINTER(g_array_index(children, pid_t, i));
+        has_new |= !g_hash_table_contains(earlier, child);
+        g_hash_table_add(runs->orphans, child);
+    }
+    return has_new;
 }
 
 bool timed_runs_await(struct timed_runs *runs, int wake_fd, struct timed_run *run, GError **error)
@@ -185,6 +231,7 @@ bool timed_runs_await(struct timed_runs *runs, int wake_fd, struct timed_run *ru
         return error_failed(error, "the process that started %s was killed", program);
     }
     *run = answer.run;
+    run->left_orphans = answer.has_orphans && find_new_orphans(runs);
     return !answer.cause || error_system(error, answer.cause, "cannot run %s", program);
 }
 

@@ -68,6 +68,22 @@ def test_each_run_gets_the_whole_of_a_file_as_input(events):
 
 
 @pytest.mark.parametrize("events", [[], ["-e", "faults"]])
+def test_each_run_gets_the_whole_of_a_pipe_as_input(events):
+    text = "line\n" * 30000
+    hwtop("compare", *events, "-r", 2, "tee -a log", "tee -a log", input=text)
+    assert Path("log").read_text() == text * 6
+
+
+def test_only_the_command_that_leaves_processes_behind_is_named():
+    leaves, waits = "sleep 0.5 &", "sleep 0 & wait"
+    done = hwtop("compare", "-r", 3, leaves, waits)
+    assert [line.split("'")[1] for line in done.stderr.splitlines()
+            if "did not wait for" in line] == [leaves]
+    assert [row["status"] for row in tsv(done.stdout) if row["event"] == "user_time"] == [
+        "scaled", "exact"]
+
+
+@pytest.mark.parametrize("events", [[], ["-e", "faults"]])
 def test_a_failed_run_stops_it_and_is_named(events):
     third_fails = "echo >>log; test $(wc -l <log) -lt 3 || exit 7"
     Path("old.tsv").write_text("stale")

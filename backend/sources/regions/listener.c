@@ -1,5 +1,7 @@
 #include "backend/sources/regions/listener.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -9,8 +11,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_CONNECTIONS = 256, /* that have yet to say anything; past that, the oldest is dropped */
-    MAX_PASSED = 1 + HWTOP_MAX_GROUPS + HWTOP_MAX_PAGES
+    MAX_CONNECTIONS = 256 /* that have yet to say anything; past that, the oldest is dropped */
 };
 
 struct listener {
@@ -123,18 +124,8 @@ bool listener_take(struct listener *listener, struct listener_request *request)
 bool listener_answer(const struct listener_request *request, enum hwtop_answer answer,
                      const int *fds, size_t fd_count)
 {
-    g_assert(fd_count <= MAX_PASSED);
-    uint32_t word = answer;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(MAX_PASSED * sizeof(int))] = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){&word, sizeof word}, .msg_iovlen = 1};
-    if (fd_count > 0) {
-        const struct cmsghdr head = {CMSG_LEN(fd_count * sizeof *fds), SOL_SOCKET, SCM_RIGHTS};
-        memcpy(control, &head, sizeof head);
-        memcpy(control + CMSG_LEN(0), fds, fd_count * sizeof *fds);
-        message.msg_control = control;
-        message.msg_controllen = CMSG_SPACE(fd_count * sizeof *fds);
-    }
-    const bool is_sent = sendmsg(request->connection, &message, MSG_NOSIGNAL) > 0;
+    const uint32_t word = answer;
+    const bool is_sent = file_send_fds(request->connection, &word, sizeof word, fds, fd_count);
     close(request->connection);
     return is_sent;
 }
