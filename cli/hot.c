@@ -37,8 +37,11 @@ static bool rank_simulation(struct invocation *invocation, const struct counting
     if (options->items->len == 0) {
         g_ptr_array_add(options->items, g_strdup("instructions"));
     }
+    /* Calls alone do not give the total of an object that is called back. */
+    const bool needs_stacks =
+        format_is_of_stacks(options->format) || (options->stacks && options->key == KEY_OF_OBJECT);
     const struct live_options live = {.with_calls = profiles_request(options).with_lines,
-                                      .with_stacks = format_is_of_stacks(options->format)};
+                                      .with_stacks = needs_stacks};
     struct source *source =
         check_simulated_row(invocation, error) ? counting_start(invocation, live, error) : NULL;
     if (!source) {

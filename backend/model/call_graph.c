@@ -281,6 +281,107 @@ void call_graph_sum(const struct call_graph *graph, const struct call_tree *tree
     (graph->roles ? sum_objects : sum_frames)(graph, tree, counts, sums);
 }
 
+/* An object's total is no more than all that enters it, nor than its own code and all its calls. */
+static void widen_objects(const struct call_graph *graph, const struct call_tree *tree,
+                          struct total_range *ranges)
+{
+    g_autofree long double *entering = g_new0(long double, tree->groups->len + 1);
+    g_autofree long double *leaving = g_new0(long double, tree->groups->len + 1);
+    g_autofree bool *has_root = g_new0(bool, tree->groups->len + 1);
+    for (guint i = 0; i < graph->edges->len; i++) {
+        const struct call_edge *edge = edge_at(graph, i);
+        if (edge->from != NO_GROUP && edge->to != NO_GROUP) {
+            has_root[edge->from] |= graph->roles[i] & IS_FROM_ROOT;
+            entering[edge->to] += edge->from != edge->to ? edge->count : 0;
+            leaving[edge->from] += edge->from != edge->to ? edge->count : 0;
+        }
+    }
+    for (guint i = 0; i < tree->groups->len; i++) {
+        const long double most = call_tree_group(tree, i)->own + leaving[i];
+        ranges[i].most = has_root[i] ? most : MIN(most, entering[i]);
+    }
+}
+
+/* The cost of a group's calls, or of a function's. */
+struct cycle_calls {
+    long double leaving, within; /* the cycle */
+    long double outer_within;    /* the part of `within` that outermost frames make */
+    long double outer, inner;    /* all of theirs; and of recursive frames, with their own code */
+    long double inner_own;
+};
+
+static void add_cycle_call(struct cycle_calls *calls, const struct call_graph *graph,
+                           const struct call_edge *edge)
+{
+    *(edge->is_from_recursion ? &calls->inner : &calls->outer) += edge->count;
+    if (edge->is_own_code) {
+        calls->inner_own += edge->count;
+    } else if (graph->cycles[edge->from_vertex] != graph->cycles[edge->to_vertex]) {
+        calls->leaving += edge->count;
+    } else {
+        calls->within += edge->count;
+        calls->outer_within += edge->is_from_recursion ? 0 : edge->count;
+    }
+}
+
+/* Only calls that stay within a cycle are in doubt. Where the profile tells of recursion, what a
+ * line's total lacks is its recursive frames below the function's other lines. */
+static void widen_frames(const struct call_graph *graph, const struct call_tree *tree,
+                         struct total_range *ranges)
+{
+    g_autofree struct cycle_calls *of_groups = g_new0(struct cycle_calls, tree->groups->len + 1);
+    g_autofree struct cycle_calls *of_vertices =
+        g_new0(struct cycle_calls, graph->vertex_count + 1);
+    g_autofree long double *of_cycles = g_new0(long double, graph->vertex_count + 1);
+    bool tells_recursion = false;
+    for (guint i = 0; i < graph->edges->len; i++) {
+        const struct call_edge *edge = edge_at(graph, i);
+        tells_recursion |= edge->is_recursion;
+        add_cycle_call(&of_vertices[edge->from_vertex], graph, edge);
+        if (edge->from != NO_GROUP) {
+            add_cycle_call(&of_groups[edge->from], graph, edge);
+        }
+    }
+    for (guint i = 0; i < tree->groups->len; i++) {
+        if (cycle_of(graph, tree, i) != NO_VERTEX) {
+            of_cycles[cycle_of(graph, tree, i)] +=
+                call_tree_group(tree, i)->own + of_groups[i].leaving;
+        }
+    }
+    for (guint i = 0; i < tree->groups->len; i++) {
+        const struct code_group *group = call_tree_group(tree, i);
+        const struct cycle_calls *calls = &of_groups[i];
+        if (!(calls->within > 0)) {
+            continue;
+        }
+        const long double elsewhere =
+            of_vertices[group->place->index].outer_within - calls->outer_within;
+        const long double least = group->own + calls->leaving;
+        ranges[i] =
+            tells_recursion
+                ? (struct total_range){group->total, group->own - calls->inner_own + calls->outer +
+                                                         MIN(elsewhere, calls->inner)}
+                : (struct total_range){least, least + calls->within};
+        if (graph->has_all_groups) {
+            ranges[i].most = MIN(ranges[i].most, of_cycles[cycle_of(graph, tree, i)]);
+        }
+    }
+}
+
+struct total_range *call_graph_ranges(const struct call_graph *graph, const struct call_tree *tree)
+{
+    struct total_range *ranges = g_new0(struct total_range, tree->groups->len + 1);
+    for (guint i = 0; i < tree->groups->len; i++) {
+        ranges[i].least = ranges[i].most = call_tree_group(tree, i)->total;
+    }
+    (graph->roles ? widen_objects : widen_frames)(graph, tree, ranges);
+    for (guint i = 0; i < tree->groups->len; i++) {
+        const long double most = MIN(ranges[i].most, call_tree_node(tree, CALL_ROOT)->total);
+        ranges[i].most = MAX(most, call_tree_group(tree, i)->total);
+    }
+    return ranges;
+}
+
 long double *call_graph_calls(const struct call_graph *graph, const struct call_tree *tree,
                               uint32_t subject, enum call_direction direction)
 {

@@ -24,6 +24,14 @@ void call_graph_free(struct call_graph *graph);
  * NULL for those of the query's row. */
 void call_graph_sum(const struct call_graph *graph, const struct call_tree *tree,
                     const long double *counts, struct group_sum *sums);
+
+/* Calls do not tell which of them were within each other, so they may leave a total open. */
+struct total_range {
+    long double least, most;
+};
+
+/* By group, where its true total lies. Free it with g_free. */
+struct total_range *call_graph_ranges(const struct call_graph *graph, const struct call_tree *tree);
 /* By group, the cost of its calls to or from `subject`. Free it with g_free. */
 long double *call_graph_calls(const struct call_graph *graph, const struct call_tree *tree,
                               uint32_t subject, enum call_direction direction);

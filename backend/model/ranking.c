@@ -1,10 +1,12 @@
 #include "backend/model/ranking.h"
 
+#include "backend/model/call_graph.h"
 #include "backend/model/notice.h"
 
 #include <inttypes.h>
 
 #define PREFETCH_ROWS ((size_t)4)
+#define LEAST_DOUBT 0.0005 /* of the whole: less does not show in a percentage with one decimal */
 
 bool ranking_takes_row(const struct row *row)
 {
@@ -309,8 +311,45 @@ struct group_value ranking_value(const struct ranking *ranking, const struct cod
                             ranking->metrics[metric].with_callees);
 }
 
+static void tell_of_open_totals(const struct ranking *ranking, GPtrArray *notices)
+{
+    enum {
+        MAX_NAMED = 8
+    };
+    const struct call_tree *tree = ranking->tree;
+    g_autofree struct total_range *ranges = call_graph_ranges(tree->graph, tree);
+    g_autoptr(GString) list = g_string_new(NULL);
+    size_t count = 0;
+    for (size_t i = 0; i < ranking->table.row_count; i++) {
+        const struct code_group *group = ranking->groups[i];
+        const struct total_range range = ranges[group - call_tree_group(tree, 0)];
+        if (range.most - range.least < LEAST_DOUBT * ranking->total || ++count > MAX_NAMED) {
+            continue;
+        }
+        g_string_append_printf(list, "%s%s", count > 1 ? ", " : "",
+                               *group->symbol ? group->symbol : group->object);
+        if (group->line) {
+            g_string_append_printf(list, ":%u", group->line);
+        }
+        g_string_append_printf(list, " has %.1Lf to %.1Lf %%", 100 * range.least / ranking->total,
+                               100 * range.most / ranking->total);
+    }
+    if (count > MAX_NAMED) {
+        g_string_append_printf(list, ", and %zu more are open", count - MAX_NAMED);
+    }
+    if (count > 0) {
+        char *text = g_strconcat("some totals are only bounds, as Callgrind does not tell which "
+                                 "calls were within each other: ",
+                                 list->str, NULL);
+        g_ptr_array_add(notices, notice_new(NOTICE_INCOMPLETE, NULL, text));
+    }
+}
+
 void ranking_add_notices(const struct ranking *ranking, size_t row_count, GPtrArray *notices)
 {
+    if (ranking->tree->graph && ranking->columns[RANKING_TOTAL] == RANKING_TOTAL) {
+        tell_of_open_totals(ranking, notices);
+    }
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t metric = 0; metric < ranking->metric_count; metric++) {
         const char *last = NULL;

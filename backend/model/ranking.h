@@ -63,5 +63,5 @@ void ranking_free(struct ranking *ranking);
 struct group_value ranking_value(const struct ranking *ranking, const struct code_group *group,
                                  size_t metric);
 /* Appends a struct notice for each reason that leaves a metric empty in the first `row_count`
- * rows. */
+ * rows, and one for the totals that are only bounds. */
 void ranking_add_notices(const struct ranking *ranking, size_t row_count, GPtrArray *notices);

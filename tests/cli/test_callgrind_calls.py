@@ -84,6 +84,25 @@ def test_lines_and_addresses_follow_compressed_positions():
         "0x100": "5", "0x200": "50", "0x202": "4", "0x300": "20", "0x400": "6", "0x500": "15"}
 
 
+def ranges(*args):
+    """The totals that a notice calls open, in percent."""
+    return {name: (float(least), float(most)) for name, least, most in re.findall(
+        r"(\S+) has (\S+) to (\S+) %", hwtop("convert", "-g", *args).stderr)}
+
+
+def test_a_total_that_the_calls_leave_open_is_given_as_a_range():
+    Path("toy").write_text(TOY)
+    assert ranges("toy") == ranges("--by", "line", "toy") == ranges("--by", "object", "toy") == {}
+    Path("flat").write_text(TOY.replace("f'2", "f"))
+    assert ranges("flat") == {"f": (60, 80), "g": (20, 66)}
+    assert "bounds" not in hwtop("convert", "--profile", "flat").stderr
+
+    # f calls itself at line 2, and that call does so at line 3, which the first does too.
+    Path("lines").write_text("events: Ir\nfn=f\n1 10\ncfn=f'2\ncalls=1 1\n2 60\n"
+                             "cfn=f'2\ncalls=1 1\n3 30\nfn=f'2\n1 90\ncfn=f'2\ncalls=1 1\n3 20\n")
+    assert ranges("lines") == {} and ranges("--by", "line", "lines") == {"f:3": (30, 50)}
+
+
 def test_a_ratio_is_of_a_functions_sums():
     Path("toy").write_text(TOY)
     rows = {row["symbol"]: row for row in profile("-g", "-e", "reads=100*Dr/Ir", "toy")}
@@ -147,6 +166,12 @@ def test_totals_and_callers_are_those_of_callgrind_annotate(program):
     by_object = [costs(profile("-g", "--by", "object", name), "object")[path,]
                  for name in ("plain", "whole")]
     assert by_object[0] == by_object[1]
+    for name, (least, most) in ranges("--by", "object", "plain").items():
+        true, = (100 * float(row["total"]) for row in profile("-g", "--by", "object", "whole")
+                 if row["object"] == name)
+        assert least - 0.1 <= true <= most + 0.1
+    said = hwtop("hot", "--simulate", "-g", "--by", "object", "--", program).stderr
+    assert max(float(row["total"]) for row in tsv(said)) == 1 and "bounds" not in said
 
 
 @needs_valgrind
