@@ -195,7 +195,8 @@ static void mention_limits(const struct compared_commands *compared, const struc
     for (size_t i = 0; i < compared->count; i++) {
         if (compared->all[i].left_orphans) {
             output_message("'%s' started processes that it did not wait for, so its times and "
-                           "memory lack theirs", compared->all[i].text);
+                           "memory lack theirs",
+                           compared->all[i].text);
         }
     }
     if (compared->timed && lacks_peak(rounds)) {

@@ -122,8 +122,8 @@ static void add_profile(struct profile *sum, const struct merged_source *member)
     }
 }
 
-/* Whether a file's row shows a count that `merged` does not. `places` has the place there of each of
- * the file's counters. */
+/* Whether a file's row shows a count that `merged` does not. `places` has the place there of each
+ * of the file's counters. */
 static bool is_new_row(const struct schema *merged, const struct row *row, const size_t *places)
 {
     bool has_new_counter = false;

@@ -35,7 +35,7 @@ struct timed_runs {
 };
 
 struct run_answer {
-    int cause; /* an errno of the exec, or 0 */
+    int cause;        /* an errno of the exec, or 0 */
     bool has_orphans; /* of this run or an earlier one */
     struct timed_run run;
 };
@@ -75,7 +75,8 @@ static struct run_answer run_command(char *const *words, const posix_spawnattr_t
     const uint64_t elapsed = number_now_ns() - start;
     getrusage(RUSAGE_SELF, &own);
     const bool has_orphans = waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
-    return (struct run_answer){.has_orphans = has_orphans, .run = {.status = WIFEXITED(status)
+    return (struct run_answer){.has_orphans = has_orphans,
+                               .run = {.status = WIFEXITED(status)
                                                      ? WEXITSTATUS(status)
                                                      : SUPERVISOR_SIGNAL_STATUS + WTERMSIG(status),
                                        .elapsed_ns = elapsed,
@@ -115,22 +116,23 @@ static void shrink(void)
     close(peak);
 }
 
-/* Takes the next command's index, and makes the descriptor that comes with it standard input. */
-static bool receive_run(int socket, size_t *command)
+/* The next command's words, or NULL. The descriptor that comes with them becomes standard input. */
+static char *const *receive_run(int socket, const GPtrArray *commands)
 {
+    size_t command = 0;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){command, sizeof *command},
+    struct msghdr message = {.msg_iov = &(struct iovec){&command, sizeof command},
                              .msg_iovlen = 1,
                              .msg_control = control,
                              .msg_controllen = sizeof control};
-    if (recvmsg(socket, &message, 0) != sizeof *command || message.msg_controllen == 0) {
-        return false;
+    if (recvmsg(socket, &message, 0) != sizeof command || message.msg_controllen == 0) {
+        return NULL;
     }
     int input = -1;
     memcpy(&input, control + CMSG_LEN(0), sizeof input);
     dup2(input, STDIN_FILENO);
     close(input);
-    return true;
+    return commands->pdata[command];
 }
 
 G_GNUC_NORETURN static void serve(int socket, const GPtrArray *commands, int output)
@@ -148,9 +150,9 @@ G_GNUC_NORETURN static void serve(int socket, const GPtrArray *commands, int out
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    size_t command = 0;
-    for (uint64_t count = 0; receive_run(socket, &command); count++) {
-        const struct run_answer answer = run_command(commands->pdata[command], &attributes);
+    char *const *words = NULL;
+    for (uint64_t count = 0; (words = receive_run(socket, commands)); count++) {
+        const struct run_answer answer = run_command(words, &attributes);
         send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
         if (count < SHRINK_COUNT) {
             shrink();
@@ -179,7 +181,10 @@ struct timed_runs *timed_runs_new(const GPtrArray *commands, int output, GError 
         return NULL;
     }
     struct timed_runs *runs = g_new(struct timed_runs, 1);
-    *runs = (struct timed_runs){.starter = starter, .socket = ends[0], .commands = commands, .orphans = g_hash_table_new(NULL, NULL)};
+    *runs = (struct timed_runs){.starter = starter,
+                                .socket = ends[0],
+                                .commands = commands,
+                                .orphans = g_hash_table_new(NULL, NULL)};
     return runs;
 }
 
