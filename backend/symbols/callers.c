@@ -51,6 +51,7 @@ struct found_frame {
     uint64_t address, key;
     struct cached_code *code; /* or NULL; it may since hold another key */
     bool is_in_kernel;
+    bool lacks_caller; /* the next frame, if there is one, is further up than its caller */
 };
 
 struct callers {
@@ -198,7 +199,8 @@ add_user_frame(struct callers *callers, const struct numbered_mapping *mapping, 
     const uint64_t key = mapping->number << OFFSET_BITS | (address - mapping->code.file_base);
     struct cached_code *code =
         mapping->number ? find_code(callers, key, &mapping->code, address) : NULL;
-    callers->frames[callers->frame_count++] = (struct found_frame){address, key, code, false};
+    callers->frames[callers->frame_count++] =
+        (struct found_frame){address, key, code, false, false};
     return code ? &code->rule
            : mapping->code.is_jit &&
                    symbols_is_trampoline(callers->symbols, record->task, address, record->time)
@@ -209,7 +211,8 @@ add_user_frame(struct callers *callers, const struct numbered_mapping *mapping, 
 static void add_kernel_frame(struct callers *callers, uint64_t address)
 {
     struct cached_code *code = address > INT64_MAX ? find_code(callers, address, NULL, 0) : NULL;
-    callers->frames[callers->frame_count++] = (struct found_frame){address, address, code, true};
+    callers->frames[callers->frame_count++] =
+        (struct found_frame){address, address, code, true, false};
 }
 
 /* The chain begins where the interrupt came, which the sample's own address may know better. */
@@ -242,21 +245,32 @@ static size_t prefetch_stack(const struct stack_walk *walk, size_t done)
     return done;
 }
 
-/* Those that the kernel found by frame pointers, as for perf record -g. It does not tell why it
- * stopped. False if the sample has none. */
+/* Those that the kernel found by frame pointers, as for perf record -g. It does not tell where it
+ * passed over callers or stopped early, but .eh_frame does. Go's .debug_frame says nothing of frame
+ * pointers. False if the sample has none. */
 static bool add_chained_frames(struct callers *callers, const struct perf_sample *sample)
 {
     size_t first = 0;
     while (first < sample->chain_length && sample->chain[first++] != PERF_CONTEXT_USER) {
     }
     struct recent_mappings *recent = recent_mappings_of(callers, callers->record->task.pid);
+    bool has_caller = false;
     for (size_t i = first; i < MIN(sample->chain_length, first + CALLERS_MAX_FRAMES); i++) {
         const uint64_t address = sample->chain[i] - (i > first);
         const struct numbered_mapping *mapped = find_mapping(callers, recent, address, false);
         if (!mapped) {
             break;
         }
-        add_user_frame(callers, mapped, address);
+        const struct unwind_rule *rule = add_user_frame(callers, mapped, address);
+        has_caller = rule->kind == RULE_CALL &&
+                     cfi_lacks_debug_frame(object_rules(mapped->code.object)->cfi);
+        callers->frames[callers->frame_count - 1].lacks_caller =
+            has_caller &&
+            (callers->abi->has_link_register ? rule->frame_pointer.kind != OPERAND_STORED
+                                             : rule->cfa.base != callers->abi->frame_pointer);
+    }
+    if (has_caller) {
+        callers->frames[callers->frame_count - 1].lacks_caller = true;
     }
     return first < sample->chain_length;
 }
@@ -368,9 +382,9 @@ static const struct stack *add_to_stack(const struct callers *callers,
     return code->stack;
 }
 
-static const struct stack *cut_root(const struct callers *callers)
+static const struct stack *add_cut(const struct callers *callers, const struct stack *caller)
 {
-    return stacks_find_call(callers->stacks, NULL,
+    return stacks_find_call(callers->stacks, caller,
                             places_find(callers->stacks->places, CUT_STACK_NAME, ""));
 }
 
@@ -389,11 +403,12 @@ const struct stack *callers_find(struct callers *callers, const struct perf_reco
         callers->frame_count = MAX(callers->frame_count, 1);
     }
     const bool may_add = callers->stacks->all->len < CALLERS_MAX_STACKS;
-    const struct stack *stack = is_whole ? NULL : cut_root(callers);
+    const struct stack *stack = is_whole ? NULL : add_cut(callers, NULL);
     for (size_t i = callers->frame_count; i-- > 0;) {
+        stack = callers->frames[i].lacks_caller ? add_cut(callers, stack) : stack;
         if (!(stack = add_to_stack(callers, &callers->frames[i], stack, may_add))) {
             callers->is_full = true;
-            return add_to_stack(callers, &callers->frames[0], cut_root(callers), true);
+            return add_to_stack(callers, &callers->frames[0], add_cut(callers, NULL), true);
         }
     }
     return stack;

@@ -62,6 +62,20 @@ def test_callers(options, flags):
     assert own_samples("perf.data")["touch"] == 40
 
 
+def test_callers_that_frame_pointers_pass_over_are_marked():
+    bare = '__attribute__((optimize("omit-frame-pointer")))'
+    subprocess.run(["gcc", "-O0", "-xc", "-", "-o", "program"], check=True, text=True, input=f"""
+        char pages[3][1 << 16];
+        {bare} void bare(void) {{ pages[1][0] = 1; }}
+        void kept(void) {{ pages[2][0] = 1; bare(); }}
+        int main(void) {{ kept(); }}""")
+    record(*FAULTS, "-g")
+    folded = hwtop("convert", "--format", "folded", "perf.data").stdout
+    assert sorted(re.findall(r";main;(.*) 1", folded)) == ["[cut stack];bare", "kept"]
+    # Where the C library keeps no frame pointer, the chain ends in it.
+    assert set(re.findall(r"^([^;]*);.*main;", folded, re.MULTILINE)) <= {"[cut stack]", "_start"}
+
+
 def kernel_addresses():
     """By name, for the kernel's own functions, unless one of their names is another's too."""
     lines = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
