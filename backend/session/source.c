@@ -25,7 +25,7 @@ void source_free(struct source *source)
     }
     const struct schema *schema = source->schema;
     source_drop_notices(source);
-    g_hash_table_unref(source->said);
+    g_clear_pointer(&source->said, g_hash_table_unref);
     g_queue_clear_full(&source->unrecorded, (GDestroyNotify)notice_free);
     source->ops->free(source);
     schema_unref(schema);
@@ -33,6 +33,10 @@ void source_free(struct source *source)
 
 void source_add_notice(struct source *source, struct notice *notice)
 {
+    if (!source->said) {
+        notice_free(notice); /* the source is being freed, and nobody would take it */
+        return;
+    }
     /* Sampling can start afresh, and its notices then hold for the new samples too. */
     if (notice->code == NOTICE_SAMPLING || g_hash_table_add(source->said, g_strdup(notice->text))) {
         g_queue_push_tail(&source->notices, notice);
