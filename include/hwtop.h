@@ -28,6 +28,7 @@
     "hwtop-"                  /* of a dump's trigger; then an hwtop_kind's digit, and a name       \
                                */
 #define HWTOP_TRIAL_NAME "\1" /* of the empty region that measures the markers' own cost */
+#define HWTOP_MISSED_IN_HANDLER (UINT64_C(1) << 63) /* a bit of the bell's `missed` */
 #define HWTOP_BELL_MAGIC UINT64_C(0x6c6562706f747768)
 
 enum {
@@ -976,6 +977,12 @@ HWTOP_INLINE int hwtop_apply(struct hwtop_process *process, struct hwtop_thread 
     return is_done;
 }
 
+/* A signal handler that has interrupted a marker cannot use the thread's area. */
+HWTOP_INLINE void hwtop_miss_in_handler(struct hwtop_process *process)
+{
+    __atomic_fetch_or(&process->shared.bell.missed, HWTOP_MISSED_IN_HANDLER, __ATOMIC_RELAXED);
+}
+
 /* It has one way in and one way out, so that the cost between two markers is always the same. */
 HWTOP_APART void hwtop_marker(uint32_t kind, const char *name)
 {
@@ -990,7 +997,8 @@ HWTOP_APART void hwtop_marker(uint32_t kind, const char *name)
         const int32_t pid = HWTOP_LOAD(process->wiped.pid);
         if (thread && pid && HWTOP_LOAD(thread->tid) == hwtop_1_local.tid) {
             if (!hwtop_lock(thread, pid)) {
-                return; /* this is a signal handler, and it has interrupted a marker */
+                hwtop_miss_in_handler(process);
+                return;
             }
             const int is_done =
                 hwtop_is_current(thread, pid) && hwtop_apply(process, thread, kind, name);
@@ -1002,6 +1010,9 @@ HWTOP_APART void hwtop_marker(uint32_t kind, const char *name)
         if (kind == HWTOP_MARK) {
             hwtop_send_mark(process, name);
             return;
+        }
+        if (hwtop_1_local.is_joining && !hwtop_is_same(name, HWTOP_TRIAL_NAME)) {
+            hwtop_miss_in_handler(process);
         }
         if (!hwtop_join(process)) {
             return;

@@ -199,6 +199,46 @@ def test_regions_nest_across_a_library_that_hides_its_symbols_and_is_closed():
     assert by_region(rows, "calls") == {"outer": 1, "outer/inner": 3}
 
 
+HANDLER = """#include <hwtop.h>
+#include <signal.h>
+#include <sys/mman.h>
+static char *page;
+static void handle(int number) {
+    hwtop_begin("handler");
+    hwtop_end("handler");
+    mprotect(page, 1, PROT_READ);
+}
+int main(void) {
+    page = mmap(0, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    signal(SIGSEGV, handle);
+    hwtop_begin("outer");
+    hwtop_begin(page); /* the marker faults as it reads this name */
+    hwtop_end(page);
+    hwtop_end("outer");
+}
+"""
+
+
+def test_a_marker_that_interrupts_another_leaves_nothing_exact():
+    subprocess.run(["cc", f"-I{ROOT}/include", "-oprogram", "-xc", "-"], input=HANDLER, text=True,
+                   check=True)
+    said = hwtop("stat", "--per-region", "-e", "calls", "--", "./program").stderr
+    assert by_region(tsv(said), "calls", ["scaled"])["outer"] == 1 and "a signal handler" in said
+
+
+def test_markers_in_another_network_namespace_are_missed_and_that_is_said():
+    apart = ["unshare", "--net"]
+    if subprocess.run([*apart, "true"], capture_output=True, check=False).returncode:
+        pytest.skip("needs a network namespace")
+    with waiting("regions", SERVES, 5, prefix=apart) as target:
+        release(target)
+        serve(target)
+        done = hwtop("stat", "-p", target.pid, "--per-region", "-e", "calls", "-I", 1, "-n", 1)
+    assert "another network namespace" in done.stderr and "no region was" not in done.stderr
+    assert "no phase 'one' begins" in hwtop("stat", "--per-phase", "-e", "cs", "--", *apart, HWTOP,
+                                            "mark", "one").stderr
+
+
 @pytest.mark.parametrize("compiler", [
     "gcc -xc -std=c99 -Wconversion -Wdeclaration-after-statement -Wcast-qual -Wshadow -Wundef",
     "gcc -xc -std=c11 -DHWTOP_DISABLE", "g++ -xc++ -std=c++98 -Wold-style-cast -Wuseless-cast",

@@ -179,7 +179,7 @@ static void take_on(struct bells *bells, struct bell *bell, uint64_t address, bo
     }
     bell->earlier_watcher = contents.watcher;
     bells->was_late |= !is_waiting;
-    if (!is_waiting && bells->has_scanned && bells->ring) {
+    if (!is_waiting && bells->has_scanned && bells->ring && listener_is_within_reach(bell->pid)) {
         bells->has_missed = true;
         source_notify(bells->source, notice_code_of(bells),
                       "a program has started without " HWTOP_VARIABLE
@@ -220,6 +220,7 @@ static void check_missed(void *key G_GNUC_UNUSED, void *value, void *context)
     const struct bell *bell = value;
     struct bells *bells = context;
     struct hwtop_bell contents;
+    bells->has_missed |= bell->fd < 0;
     if (!read_bell(bell, &contents) || contents.watcher != bells->watcher || !contents.missed) {
         return;
     }
@@ -228,6 +229,8 @@ static void check_missed(void *key G_GNUC_UNUSED, void *value, void *context)
     source_notify(bells->source, notice_code_of(bells), "markers of process %d were missed: %s",
                   bell->pid,
                   contents.is_sandboxed ? "its seccomp filter might end it for asking hwtop"
+                  : contents.missed == HWTOP_MISSED_IN_HANDLER
+                      ? "they were in a signal handler that had interrupted another marker"
                   : contents.is_stalled
                       ? "hwtop did not answer in time"
                       : "it was out of descriptors or memory, or had over 1,024 marked threads");
@@ -241,6 +244,7 @@ void bells_greet(struct bells *bells, pid_t pid)
         WRITE_MEMBER(bell, is_sandboxed, bell->is_sandboxed);
         ring(NULL, bell, bells);
     } else if (task_read_stat((struct task){pid, pid}, &(struct task_stat){0})) {
+        bells->has_missed = true;
         source_notify(bells->source, notice_code_of(bells),
                       "the markers of process %d are out of reach: it could make no file in "
                       "/dev/shm or /tmp, or is another user's",
@@ -270,6 +274,12 @@ void bells_scan(struct bells *bells, const GArray *tasks)
         const struct task task = g_array_index(tasks, struct task, i);
         if (i == 0 || task.pid != g_array_index(tasks, struct task, i - 1).pid) {
             bell = find_bell(bells, task.pid, false);
+            if (bell && !listener_is_within_reach(task.pid)) {
+                bells->has_missed = true;
+                source_notify(bells->source, notice_code_of(bells),
+                              "markers in another network namespace are out of reach; run hwtop in "
+                              "that one, as with nsenter -n");
+            }
         }
         if (bell) {
             bell->is_seen = true;

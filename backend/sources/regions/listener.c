@@ -151,13 +151,22 @@ bool listener_exists(uint64_t number)
     return fd >= 0 && close(fd) == 0;
 }
 
-bool listener_send_mark(uint64_t number, const char *name, GError **error)
+bool listener_is_within_reach(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/net", pid);
+    g_autofree char *own = g_file_read_link("/proc/self/ns/net", NULL);
+    g_autofree char *other = g_file_read_link(path, NULL);
+    return !own || !other || g_str_equal(own, other);
+}
+
+bool listener_send_mark(uint64_t number, const char *name, bool *is_refused, GError **error)
 {
     struct hwtop_request request = {.layout = HWTOP_LAYOUT, .kind = HWTOP_MARK};
     g_strlcpy(request.name, name, sizeof request.name);
     const int fd = connect_to(number, 0);
+    *is_refused = fd < 0 && errno == ECONNREFUSED;
     if (fd < 0) {
-        return errno == ECONNREFUSED || error_system(error, errno, "cannot reach hwtop");
+        return *is_refused || error_system(error, errno, "cannot reach hwtop");
     }
     uint32_t answer = HWTOP_NO_ANSWER;
     const struct timeval wait = {.tv_sec = HWTOP_WAIT_SECONDS};

@@ -29,8 +29,10 @@ bool listener_answer(const struct listener_request *request, enum hwtop_answer a
                      const int *fds, size_t fd_count);
 
 bool listener_exists(uint64_t number);
-/* The other end, for `hwtop mark`. It succeeds if that hwtop has gone. */
-bool listener_send_mark(uint64_t number, const char *name, GError **error);
+/* False if the process is known to be in another network namespace, which has other sockets. */
+bool listener_is_within_reach(pid_t pid);
+/* The other end, for `hwtop mark`. A refusal, as when that hwtop has gone, is no error. */
+bool listener_send_mark(uint64_t number, const char *name, bool *is_refused, GError **error);
 
 /* Has the commands that are forked from now on find `value` in HWTOP_VARIABLE; NULL unsets it.
  * Returns the value that it had, or NULL. Free with g_free. */
