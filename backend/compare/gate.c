@@ -47,9 +47,16 @@ static bool is_excused(const struct pair *pair, double limit)
            (pair->estimates[1].stray > 0 || gate_excuses_as_noise(pair->change.percent, limit));
 }
 
+static bool has_runs(const struct estimate *estimate)
+{
+    return !isnan(estimate->error) && !estimate->is_one_run;
+}
+
 static void check_rise(const struct pair *pair, const char *label, struct gate *gate)
 {
-    const bool is_exempt = !gate->rows_are_named && strays_are_all_of(pair->named);
+    const bool is_exempt = !gate->rows_are_named &&
+                           strays_have_no_bound(pair->named, has_runs(&pair->estimates[0]) &&
+                                                                 has_runs(&pair->estimates[1]));
     gate->checked += !is_exempt;
     if (pair->change.percent <= gate->percent || pair->change.percent <= 0) {
         return;

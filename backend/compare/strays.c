@@ -28,9 +28,10 @@ static bool is_among(const struct series *series, const char *names)
     return text_list_has(names, bare);
 }
 
-bool strays_are_all_of(const struct series *series)
+bool strays_have_no_bound(const struct series *series, bool has_runs)
 {
-    return is_among(series, MIGRATIONS);
+    return is_among(series, MIGRATIONS " queue_time") ||
+           (!has_runs && is_among(series, "wait_time"));
 }
 
 /* Of all the series's runs, in nanoseconds; the wall time where the file has nothing better. */

@@ -6,5 +6,6 @@
 
 /* How much of the series's number may be such events, in that measure. 0 for most events. */
 double strays_in(const struct summary *summary, const struct series *series, enum measure measure);
-/* Whether the scheduler alone decides the count, so that no bound holds for it. */
-bool strays_are_all_of(const struct series *series);
+/* Whether the scheduler decides so much of the count that no bound holds for it. A thread also
+ * waits for others that are queued, which only repeated runs tell from a change. */
+bool strays_have_no_bound(const struct series *series, bool has_runs);

@@ -108,6 +108,15 @@ def test_migrations_fail_only_when_named():
     assert gate(a, b, "-e", "cpu-migrations").returncode == 1
 
 
+@pytest.mark.parametrize("row", ["queue_time", "wait_time"])
+def test_the_times_that_record_adds_fail_only_when_named(row):
+    a, b = (fmt.recording(["page-faults", row], [[90, time]]) for time in (10**5, 10**6))
+    assert (gate(a, b).returncode, gate(a, b, "-e", row).returncode) == (0, 1)
+    a, b = (as_rows([[90, time + run] for run in range(5)], ["page-faults", row])
+            for time in (10**5, 10**6))
+    assert gate(a, b).returncode == (row == "wait_time")
+
+
 @pytest.mark.parametrize("options", [("stat", "-o"), ("stat", "-r", 2, "-o"), ("-b", "-o"),
                                      ("stat", "--simulate", "-o"), ("stat", "-f", "--record")])
 def test_a_command_that_cannot_start_leaves_no_old_result(options):
