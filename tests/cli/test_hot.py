@@ -150,6 +150,8 @@ def test_lost_samples_are_counted_even_at_the_end():
 def test_threads_too_brief_for_a_sample_are_told_of():
     done = hwtop("hot", "-e", "faults", "--period", 100, "--", workload("churn"), 200, 50)
     assert re.search(r"the samples miss \d+% of faults", done.stderr)
+    few = hwtop("hot", "-e", "faults", "--period", 500, "--", workload("churn"), 200, 50)
+    assert "the samples miss" in few.stderr
     assert "miss" not in hwtop("hot", "-e", "faults", "--period", 3, "--", *FAULTS).stderr
 
 

@@ -32,6 +32,9 @@ enum {
     /* Events that no sample stands for are told of above this share, and these many periods. */
     UNSEEN_PERCENT = 20,
     UNSEEN_PERIODS = 50,
+    /* The same for a short run at a low frequency, whose shares are then of a small part. */
+    MOSTLY_UNSEEN_PERCENT = 75,
+    MOSTLY_UNSEEN_PERIODS = 10,
     /* Where they may be, stacks are forgotten each time that there are so many more. A thread and
      * an object count as several. */
     FORGOTTEN_STACKS = 1 << 19,
@@ -345,7 +348,8 @@ static void check_unseen(const struct sampler *sampler, uint64_t events)
                                           : sampler->losses.weight / MAX(count, 1) + 1;
     const uint64_t unseen = events - sampler->losses.weight;
     const double percent = 100 * (double)unseen / (double)events;
-    if (unseen / period > UNSEEN_PERIODS && percent > UNSEEN_PERCENT) {
+    if ((unseen / period > UNSEEN_PERIODS && percent > UNSEEN_PERCENT) ||
+        (unseen / period > MOSTLY_UNSEEN_PERIODS && percent > MOSTLY_UNSEEN_PERCENT)) {
         source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
                       "the samples miss %.0f%% of %s, as when threads end "
                       "before their first one; try a short --period, or -a",
