@@ -223,8 +223,11 @@ static void add_scope(struct trace *trace, GString *out, const struct frame *fra
         if (has_number && isfinite(level)) {
             add_point(trace, out, start, track, row, level);
         }
-        if (has_number && row->is_count && scope->ended && scope->kind != SCOPE_TOTAL) {
+        const bool ends = has_number && scope->ended && scope->kind != SCOPE_TOTAL;
+        if (ends && row->is_count) {
             add_point(trace, out, end, track, row, 0);
+        } else if (ends) {
+            add_status(trace, out, end, track, STATUS_UNDEFINED, "its thread or process has ended");
         }
     }
     if (scope->ended) {

@@ -49,6 +49,14 @@ def test_each_thread_has_tracks_and_its_name_stays_text():
         ("b/8: cs", {"events/s": 2})]
 
 
+def test_the_ratio_of_a_process_that_has_ended_has_no_value():
+    hwtop("--per-process", "-e", "one=faults/faults", "--format", "trace", "-o", "live", "--",
+          workload("touch_pages"), 100)
+    events = json.loads(Path("live").read_text())["traceEvents"]
+    reasons = [event.get("args", {}).get("reason") for event in events if event["ph"] == "I"]
+    assert "its thread or process has ended" in reasons
+
+
 def test_a_recording_without_frames_is_an_empty_trace():
     assert convert(made.recording(["faults"], [])) == []
 
