@@ -99,6 +99,9 @@ static bool rank_samples(struct invocation *invocation, const struct counting *c
 bool command_hot(struct invocation *invocation, GError **error)
 {
     const struct options *options = invocation->options;
+    if (!profiles_check_idle(options, wait_choice_parse(options_items(options), NULL), error)) {
+        return false;
+    }
     struct output output;
     struct counting counting = {0};
     if (output_open(&output, options, error) && counting_prepare(&counting, options, error)) {

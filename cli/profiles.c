@@ -26,6 +26,12 @@ char *profiles_name_waits(const struct options *options)
                                                          : NULL;
 }
 
+bool profiles_check_idle(const struct options *options, struct wait_choice waits, GError **error)
+{
+    return !options->idle || waits.kinds ||
+           error_usage(error, "--idle is for samples of waiting, which -e wait_time chooses");
+}
+
 bool profiles_take(struct source_profile *result, const struct options *options,
                    const struct source *source, struct profile *samples, GError **error)
 {
@@ -34,6 +40,10 @@ bool profiles_take(struct source_profile *result, const struct options *options,
         const char *const sampled[] = {source->sampling->event, NULL};
         waits = wait_choice_parse(options->items->len > 0 ? options_items(options) : sampled, NULL);
         waits.with_idle = options->idle;
+    }
+    if (!profiles_check_idle(options, waits, error)) {
+        *result = (struct source_profile){.samples = samples};
+        return false;
     }
     const struct schema *schema =
         samples ? waits_schema_new(source->sampling->schema, waits, error)

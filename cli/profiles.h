@@ -23,6 +23,8 @@ bool profiles_take(struct source_profile *result, const struct options *options,
 /* The same for a stored source, which it reads if the profile is in its frames. */
 bool profiles_read(struct source_profile *result, const struct options *options,
                    struct source *source, const char *name, GError **error);
+/* Refuses --idle unless the profile is of waits. */
+bool profiles_check_idle(const struct options *options, struct wait_choice waits, GError **error);
 void profiles_clear(struct source_profile *profile);
 
 /* Writes it, and says what it rests on and what skews it. */

@@ -27,11 +27,13 @@ from recording_format import recording
     ("-r 2 -- true", "-r does not apply to a live view, only to stat"),
     ("list --format wide", "--format wide does not apply: the result is a table"),
     ("convert --core a53 run", "--core is for files that do not tell their core"),
+    ("convert --idle costs", "--idle is for samples of waiting"),
     ("convert --image x run", "--image is for dcpicat files, so it does not apply to run"),
     ("convert --headers name run", "--headers is for counter logs"),
 ])
 def test_a_refusal_gives_its_reason(line, message):
     Path("run").write_bytes(recording(["faults"], [[7]]))
+    Path("costs").write_text("events: Ir\nfn=main\n1 5\n")
     assert message in hwtop(*line.split(), status=2).stderr
 
 

@@ -142,6 +142,7 @@ def test_without_the_right_to_trace_there_is_the_time_and_the_reason():
 
 @pytest.mark.parametrize("args, status, message", [
     (["-e", "faults,wait_time", "--", "true"], 2, "alone, or with just cpu-clock"),
+    (["--idle", "--", "true"], 2, "--idle is for samples of waiting"),
     (["--idle", "--simulate", "--", "true"], 2, "a simulation has no waits"),
     pytest.param(["-e", "wait_lock", "-a"], 1, "those of threads", marks=needs_root)])
 def test_refusals(args, status, message):
