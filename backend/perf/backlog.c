@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 enum {
-    WAKE_SIZE = 1 << 20,
     /* Past these, records stay in the rings, and the kernel counts what it then loses. */
     MAX_SIZE_PER_CPU = 64 << 20,
     MAX_SIZE = 512 << 20,
@@ -29,6 +28,7 @@ struct backlog {
     struct cpu_rings *rings;
     GThread *thread;
     int stop_fd, ready_fd; /* eventfds */
+    size_t wake_size;
 
     GMutex lock; /* for the rings, and these two */
     struct record_buffer waiting;
@@ -81,7 +81,7 @@ static gpointer empty_rings(gpointer data)
         if (backlog->waiting.used < MIN(count * MAX_SIZE_PER_CPU, MAX_SIZE)) {
             cpu_rings_drain_raw(backlog->rings, keep_record, backlog);
         }
-        if (backlog->waiting.used >= WAKE_SIZE && !backlog->is_ready) {
+        if (backlog->waiting.used >= backlog->wake_size && !backlog->is_ready) {
             backlog->is_ready = true;
             eventfd_write(backlog->ready_fd, 1);
         }
@@ -90,10 +90,11 @@ static gpointer empty_rings(gpointer data)
     return NULL;
 }
 
-struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, GError **error)
+struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, size_t wake_size, GError **error)
 {
     struct backlog *backlog = g_new(struct backlog, 1);
     *backlog = (struct backlog){.rings = rings,
+                                .wake_size = wake_size,
                                 .stop_fd = eventfd(0, EFD_CLOEXEC),
                                 .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     resize(&backlog->waiting, USUAL_SIZE);
@@ -130,6 +131,14 @@ void backlog_free(struct backlog *backlog)
     munmap(backlog->waiting.bytes, backlog->waiting.size);
     munmap(backlog->taken.bytes, backlog->taken.size);
     g_free(backlog);
+}
+
+bool backlog_is_ready(struct backlog *backlog)
+{
+    g_mutex_lock(&backlog->lock);
+    const bool is_ready = backlog->is_ready;
+    g_mutex_unlock(&backlog->lock);
+    return is_ready;
 }
 
 static void visit_taken(struct backlog *backlog, perf_record_visitor *visit, void *context,

@@ -7,9 +7,11 @@
 struct backlog;
 
 /* Borrows the rings, which nothing else may then read or wait for. Makes the epoll descriptor
- * `wake_fd` readable when a megabyte waits. */
-struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, GError **error);
+ * `wake_fd` readable when `wake_size` bytes wait. */
+struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, size_t wake_size, GError **error);
 void backlog_free(struct backlog *backlog);
+/* Whether it has made `wake_fd` readable. */
+bool backlog_is_ready(struct backlog *backlog);
 
 /* As cpu_rings_drain, but it visits nothing while *is_paused, which the visitor may set. The record
  * that was visited last is then on loan until a call that is not paused, and that call goes on with

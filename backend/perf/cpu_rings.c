@@ -28,12 +28,12 @@ static void close_all(const struct cpu_rings *rings)
 
 /* An idle event on hwtop itself owns each ring, so that it outlives any of the target's threads.
  * Returns 0 or an errno value. */
-static int open_all(const struct cpu_rings *rings, size_t size)
+static int open_all(const struct cpu_rings *rings, size_t size, size_t spare)
 {
     struct perf_event_attr attr = perf_dummy();
     perf_record_request(&attr);
     attr.disabled = attr.watermark = 1;
-    attr.wakeup_watermark = (uint32_t)MIN(size / 4, MAX_WATERMARK);
+    attr.wakeup_watermark = (uint32_t)(size / 2 >= spare ? size / 2 : MIN(size / 4, MAX_WATERMARK));
     for (guint i = 0; i < rings->cpus->len; i++) {
         const struct perf_site site = {.cpu = g_array_index(rings->cpus, int, i)};
         if (!ring_open(&rings->rings[i], &attr, site, size, RING_LOSES_NEW)) {
@@ -46,7 +46,8 @@ static int open_all(const struct cpu_rings *rings, size_t size)
 }
 
 /* Takes over `cpus`. */
-static struct cpu_rings *new_on(GArray *cpus, size_t size, size_t total, GError **error)
+static struct cpu_rings *new_on(GArray *cpus, size_t size, size_t total, size_t spare,
+                                GError **error)
 {
     struct cpu_rings *rings = g_new(struct cpu_rings, 1);
     *rings = (struct cpu_rings){cpus, g_new0(struct ring, cpus->len),
@@ -54,9 +55,9 @@ static struct cpu_rings *new_on(GArray *cpus, size_t size, size_t total, GError 
     while (size > USUAL_RING_SIZE && size * cpus->len > total) {
         size /= 2;
     }
-    int cause = open_all(rings, size);
+    int cause = open_all(rings, size, spare);
     while ((cause == EPERM || cause == ENOMEM) && size > (size_t)getpagesize()) {
-        cause = open_all(rings, size /= 2);
+        cause = open_all(rings, size /= 2, spare);
     }
     if (cause == 0) {
         return rings;
@@ -73,17 +74,22 @@ static struct cpu_rings *new_on(GArray *cpus, size_t size, size_t total, GError 
     return NULL;
 }
 
-struct cpu_rings *cpu_rings_new(size_t size, size_t total, GError **error)
+struct cpu_rings *cpu_rings_new_sparing(size_t size, size_t total, size_t spare, GError **error)
 {
     GArray *cpus = cpu_list_online(error);
-    return cpus ? new_on(cpus, size, total, error) : NULL;
+    return cpus ? new_on(cpus, size, total, spare, error) : NULL;
+}
+
+struct cpu_rings *cpu_rings_new(size_t size, size_t total, GError **error)
+{
+    return cpu_rings_new_sparing(size, total, SIZE_MAX, error);
 }
 
 struct cpu_rings *cpu_rings_new_pairs(size_t size, size_t total, GError **error)
 {
     g_autoptr(GArray) cpus = cpu_list_online(error);
     return cpus ? new_on(g_array_append_vals(g_array_copy(cpus), cpus->data, cpus->len), size,
-                         total, error)
+                         total, SIZE_MAX, error)
                 : NULL;
 }
 

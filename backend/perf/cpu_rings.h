@@ -19,7 +19,9 @@ struct cpu_rings {
  * locked memory is short. A ring's descriptor is readable when it is a quarter full, or holds 2
  * MiB. */
 struct cpu_rings *cpu_rings_new(size_t size, size_t total, GError **error);
-/* The same, with two rings for each CPU. */
+/* The same, but a ring that has `spare` bytes free when it is half full is readable only then. */
+struct cpu_rings *cpu_rings_new_sparing(size_t size, size_t total, size_t spare, GError **error);
+/* As cpu_rings_new, with two rings for each CPU. */
 struct cpu_rings *cpu_rings_new_pairs(size_t size, size_t total, GError **error);
 void cpu_rings_free(struct cpu_rings *rings);
 

@@ -6,6 +6,10 @@
 #include "backend/model/frame_builder.h"
 #include "backend/sources/live/probed_plan.h"
 
+/* With live_options.works_in_batches: the longest that work waits for a frame. It is longer than
+ * the usual interval. */
+#define LIVE_BATCH_PERIOD_NS (3 * NS_PER_SECOND / 2)
+
 struct live;
 struct thread_tracker;
 struct tracked_thread;

@@ -41,6 +41,9 @@ struct live_options {
     bool seeks_marks; /* of hwtop_mark, in a target that hwtop did not launch */
     /* It is one of many, and is read but never woken. So it logs no execs: see setuid_check.h. */
     bool is_never_woken;
+    /* Nobody watches, and it may run for days. Being woken costs more than most work does, so work
+     * that can wait is done in one batch with each frame. */
+    bool works_in_batches;
 };
 
 /* A SOURCE_POLLED source that has begun to count. An event that cannot be counted is no error: its

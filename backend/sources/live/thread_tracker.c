@@ -428,6 +428,14 @@ void thread_tracker_update(struct thread_tracker *tracker)
     }
 }
 
+uint64_t thread_tracker_wake_time(const struct thread_tracker *tracker)
+{
+    const bool logs_tell_all = !tracker->needs_scan && !tracker->has_unlogged &&
+                               !tracker->had_rest && !tracker->logs_are_muted;
+    return tracker->live->options.works_in_batches && logs_tell_all ? TIME_NEVER
+                                                                    : tracker->scan_time;
+}
+
 void thread_tracker_begin_frame(struct thread_tracker *tracker)
 {
     thread_tracker_update(tracker);

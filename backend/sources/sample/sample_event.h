@@ -19,10 +19,11 @@ struct sample_event {
     uint64_t wait_frequency; /* as in struct wait_sampler_setup */
     uint64_t second_period;  /* see sample_gaps.h; 0 where there is no second event */
     bool has_default_pace, with_stacks;
-    bool has_short_stacks; /* the rings have room for only a small copy of each */
-    GArray *members;       /* struct sample_member; see sample_metrics.h */
-    bool is_on_cpus;       /* whole CPUs are sampled, perhaps for a target of threads */
-    char *without_kernel;  /* why the kernel is left out against the user's wish, or NULL */
+    bool is_read_in_batches; /* see live_options.works_in_batches */
+    bool has_short_stacks;   /* the rings have room for only a small copy of each */
+    GArray *members;         /* struct sample_member; see sample_metrics.h */
+    bool is_on_cpus;         /* whole CPUs are sampled, perhaps for a target of threads */
+    char *without_kernel;    /* why the kernel is left out against the user's wish, or NULL */
 };
 
 struct sample_event *sample_event_new(struct prober *prober, const struct machine *host,

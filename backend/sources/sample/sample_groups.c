@@ -11,7 +11,10 @@
 enum {
     /* Four seconds at the usual frequency. A fixed period has no such bound, and gets more. */
     RING_SIZE = 256 << 10,
-    PERIOD_RING_SIZE = 4 << 20
+    PERIOD_RING_SIZE = 4 << 20,
+    /* So much in the backlog wakes the source. */
+    WAKE_SIZE = 1 << 20,
+    BATCH_WAKE_SIZE = 4 << 20
 };
 
 /* The second event tells of mappings and forks in place of the first, as it loses fewer records. */
@@ -92,7 +95,9 @@ static bool open_rings(struct sample_groups *open, struct sample_event *event, i
          */
         const bool wants_second = sample_event_wants_second(event) && !open->filter;
         return (open->rings = sample_stacks_prepare(event, wants_second, error)) &&
-               (open->backlog = backlog_new(open->rings, wake_fd, error));
+               (open->backlog =
+                    backlog_new(open->rings, wake_fd,
+                                event->is_read_in_batches ? BATCH_WAKE_SIZE : WAKE_SIZE, error));
     }
     const size_t size = event->period ? PERIOD_RING_SIZE : RING_SIZE;
     return (open->rings = cpu_rings_new(size, USUAL_RINGS_TOTAL, error)) &&

@@ -23,7 +23,7 @@ struct sample_groups {
     uint64_t events_before;                 /* counted during the attach */
 };
 
-/* Attaches as `request` says, but for its groups. A ring that is a quarter full makes the epoll
+/* Attaches as `request` says, but for its groups. A ring or a backlog that fills up makes the epoll
  * descriptor `wake_fd` readable. Call sample_groups_close whatever the result. */
 bool sample_groups_open(struct sample_groups *open, struct sample_event *event,
                         struct attach_request request, int wake_fd, GError **error);

@@ -1,5 +1,6 @@
 #include "backend/sources/sample/sample_stacks.h"
 
+#include "backend/perf/access.h"
 #include "backend/unwind/abi.h"
 
 enum {
@@ -15,6 +16,11 @@ enum {
     /* How long a ring is to last when its reader gets no CPU, and how long it must. */
     WANTED_MS = 64,
     NEEDED_MS = 32,
+    /* A ring that lasts for so long when it is half full need not be read before that. */
+    AMPLE_MS = 250,
+    /* For batches: over a second at 99 Hz, within one part in MEMORY_PARTS of locked memory. */
+    BATCH_RING_SIZE = 8 << 20,
+    MEMORY_PARTS = 2,
 
     /* A second ring holds the samples of so many events: about WANTED_MS of a loop of faults. */
     SECOND_RING_EVENTS = 32768,
@@ -32,6 +38,10 @@ static size_t wanted_ring_size(const struct sample_event *event)
     while (event->frequency && size > MIN_RING_SIZE &&
            size / 2 >= size_to_last(WANTED_MS, event->frequency, MAX_COPY_SIZE)) {
         size /= 2;
+    }
+    const uint64_t share = access_ring_memory().total / MEMORY_PARTS / g_get_num_processors();
+    while (event->is_read_in_batches && 2 * size <= MIN(BATCH_RING_SIZE, share)) {
+        size *= 2;
     }
     return size;
 }
@@ -68,7 +78,10 @@ struct cpu_rings *sample_stacks_prepare(struct sample_event *event, bool wants_s
                                         GError **error)
 {
     struct cpu_rings *rings = wants_second ? new_pairs(event) : NULL;
-    if (!rings && !(rings = cpu_rings_new(wanted_ring_size(event), ALL_STACK_RINGS_SIZE, error))) {
+    const size_t spare =
+        event->frequency ? size_to_last(AMPLE_MS, event->frequency, MAX_COPY_SIZE) : SIZE_MAX;
+    if (!rings && !(rings = cpu_rings_new_sparing(wanted_ring_size(event), ALL_STACK_RINGS_SIZE,
+                                                  spare, error))) {
         return NULL;
     }
     const uint64_t size = rings->rings[0].control->data_size;

@@ -14,7 +14,8 @@
 #include "base/number.h"
 
 /* The rings are read in rounds. These are quick while processes come and go, since their files and
- * mappings can be looked up only while they are there. */
+ * mappings can be looked up only while they are there. In batches, a frame is a
+ * round, and they are quick only while new files are mapped, or files were found too late. */
 #define QUICK_ROUND_NS (100 * NS_PER_MS)
 #define SLOW_ROUND_NS (500 * NS_PER_MS)
 /* Where samples are watched, a drain waits this long for lines. It then pauses, so that keys are
@@ -52,10 +53,11 @@ struct sampler {
     pid_t part_id;
     char part_cpu[NUMBER_SIZE];
 
-    struct sample_groups groups; /* closed once sampling has ended */
-    uint64_t start;              /* earlier samples are from during the attach */
-    uint64_t round_time;         /* of the next */
-    uint64_t drained_time;       /* of the last drain that did not pause */
+    struct sample_groups groups;       /* closed once sampling has ended */
+    uint64_t start;                    /* earlier samples are from during the attach */
+    uint64_t round_time;               /* of the next */
+    uint64_t last_round, last_mapping; /* their times */
+    uint64_t drained_time;             /* of the last drain that did not pause */
     unsigned quiet_rounds;
     bool is_paused;    /* a drain has stopped, as lines are awaited */
     bool holds_record; /* it stopped at the next one, and not at a wait */
@@ -113,9 +115,28 @@ static void add_of_pair(struct sample sample, uint64_t weight, void *context)
     add_sample(context, sample, weight);
 }
 
+static bool works_in_batches(const struct sampler *sampler)
+{
+    return sampler->backend.live->options.works_in_batches;
+}
+
+static void take_mapping(struct sampler *sampler, const struct perf_record *record)
+{
+    const size_t known = symbols_count_objects(sampler->symbols);
+    symbols_map(sampler->symbols, record->task, &record->mapping, record->time);
+    sampler->last_mapping = record->time;
+    if (!works_in_batches(sampler) || symbols_count_objects(sampler->symbols) > known) {
+        sampler->quiet_rounds = 0;
+    }
+}
+
 static void take_sample(struct sampler *sampler, const struct perf_record *record, int cpu,
                         const struct stack *stack)
 {
+    if (record->time < sampler->last_mapping + SLOW_ROUND_NS &&
+        g_str_equal(stack->location->place->symbol, UNKNOWN_NAME)) {
+        sampler->quiet_rounds = 0;
+    }
     const struct sample sample = {.time =
                                       number_excess(record->time, sampler->backend.live->origin),
                                   .stack = stack,
@@ -157,10 +178,9 @@ static void take_record(const struct perf_record *record, int cpu, void *context
     if (stack) {
         take_sample(sampler, record, cpu, stack);
     } else if (record->kind == RECORD_OF_MAPPING) {
-        sampler->quiet_rounds = 0;
-        symbols_map(sampler->symbols, record->task, &record->mapping, record->time);
+        take_mapping(sampler, record);
     } else if (record->kind == RECORD_OF_FORK && record->task.pid != record->parent.pid) {
-        sampler->quiet_rounds = 0;
+        sampler->quiet_rounds = works_in_batches(sampler) ? sampler->quiet_rounds : 0;
         symbols_fork(sampler->symbols, record->parent, record->task.pid);
     } else if (record->kind == RECORD_OF_EXEC) {
         symbols_exec(sampler->symbols, record->task.pid);
@@ -279,6 +299,13 @@ static void settle_withheld(struct sampler *sampler, struct sample_totals totals
 
 static void drain_and_settle(struct sampler *sampler, bool is_round, bool is_for_frame)
 {
+    if (is_round) {
+        symbols_next_round(sampler->symbols);
+        sampler->quiet_rounds++;
+        sampler->last_round = number_now_ns();
+        sampler->round_time = sampler->last_round +
+                              (works_in_batches(sampler) ? LIVE_BATCH_PERIOD_NS : SLOW_ROUND_NS);
+    }
     struct sample_losses *losses = &sampler->losses;
     const bool settles_withheld =
         (is_round || is_for_frame) && sampler->withheld && withheld_is_due(sampler->withheld);
@@ -392,12 +419,10 @@ static bool wake_sampler(struct backend *backend)
         sampler_stop(backend);
         return true;
     }
-    if (is_round) {
-        symbols_next_round(sampler->symbols);
-        sampler->quiet_rounds++;
-        sampler->round_time = now + SLOW_ROUND_NS;
+    struct backlog *backlog = sampler->groups.backlog;
+    if (is_round || !works_in_batches(sampler) || !backlog || backlog_is_ready(backlog)) {
+        drain_and_settle(sampler, is_round, false);
     }
-    drain_and_settle(sampler, is_round, false);
     return sampler->samples->len >= MAX_WAITING_SAMPLES ||
            (is_round && sampler->is_watched &&
             sampler->samples->len > (EARLY_GROWTH - 1) * sampler->sample_count);
@@ -410,7 +435,8 @@ static void read_sampler(struct backend *backend)
     if (backend->live->source.ended) {
         sampler_stop(backend);
     } else if (!sampler->sampling.has_ended) {
-        drain_and_settle(sampler, false, true);
+        drain_and_settle(
+            sampler, works_in_batches(sampler) && now >= sampler->last_round + SLOW_ROUND_NS, true);
     }
     if (sampler->waits) {
         wait_sampler_end_frame(sampler->waits, now);
@@ -519,6 +545,9 @@ static bool start(struct sampler *sampler, const struct sample_request *request,
     if (prober_init(&prober, target_of(sampler), error)) {
         prober.is_for_samples = true;
         sampler->event = wait_event_new(&prober, live->host, *request, error);
+    }
+    if (sampler->event) {
+        sampler->event->is_read_in_batches = works_in_batches(sampler);
     }
     g_autoptr(GArray) others = sampler->part ? NULL : live_list_processes(live);
     const struct attach_request attach = {.target = target_of(sampler),

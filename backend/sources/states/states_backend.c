@@ -25,6 +25,7 @@ struct states_backend {
     bool is_possible;             /* see thread_look_is_possible */
     struct thread_states *states; /* or NULL */
     struct throttle *throttle;    /* or NULL */
+    uint64_t look_time;           /* of the next, unless that can await the frame */
     uint64_t follow_time;         /* for throttle_follow */
     struct time_split total;      /* of the frame that is being made */
 };
@@ -42,6 +43,21 @@ static uint64_t period_of(const struct states_backend *self)
     return self->wanted & KIND_BITS ? KINDS_PERIOD_NS : LOOK_PERIOD_NS;
 }
 
+/* Looks between frames find the kinds of waits, and what would go with a thread that ends. So a
+ * batch does without them only for threads that have lasted, and whose end the log will tell of. */
+static bool can_await_frame(const struct states_backend *self)
+{
+    return self->backend.live->options.works_in_batches && !(self->wanted & KIND_BITS) &&
+           (!self->states || thread_states_are_steady(self->states, LIVE_BATCH_PERIOD_NS));
+}
+
+static void set_wake_time(struct states_backend *self)
+{
+    self->backend.wake_time = !self->states && !self->throttle ? TIME_NEVER
+                              : can_await_frame(self) ? self->look_time + LIVE_BATCH_PERIOD_NS
+                                                      : self->look_time;
+}
+
 static void follow_threads(struct backend *backend)
 {
     struct states_backend *self = (struct states_backend *)backend;
@@ -54,8 +70,8 @@ static void follow_threads(struct backend *backend)
     } else {
         self->states = thread_states_new(backend->live, with_kinds);
     }
-    backend->wake_time =
-        self->states || self->throttle ? number_now_ns() + period_of(self) : TIME_NEVER;
+    self->look_time = number_now_ns() + period_of(self);
+    set_wake_time(self);
 }
 
 static void describe_counter(const struct states_backend *self, enum task_event event,
@@ -107,6 +123,7 @@ static bool wake_states(struct backend *backend)
     if (self->states) {
         thread_states_drain(self->states);
     }
+    set_wake_time(self);
     if (now < backend->wake_time) {
         return false;
     }
@@ -117,8 +134,9 @@ static bool wake_states(struct backend *backend)
     /* An uneven period keeps the looks out of step with a target that has a steady beat. */
     const uint64_t period = live_slowdown(backend->live) *
                             MAX(period_of(self), (number_own_cpu_ns() - start) * LOOK_COST_FACTOR);
-    backend->wake_time =
+    self->look_time =
         number_now_ns() + (uint64_t)((double)period * g_random_double_range(0.75, 1.25));
+    set_wake_time(self);
     if (self->throttle && now >= self->follow_time) {
         throttle_follow(self->throttle);
         self->follow_time = now + LOOK_PERIOD_NS;
@@ -216,6 +234,10 @@ static void finish_states(struct backend *backend)
     if (self->states) {
         thread_states_take(self->states, take_split, self);
     }
+    if (can_await_frame(self)) {
+        self->look_time = number_now_ns();
+    }
+    set_wake_time(self);
     const struct reading throttled =
         self->throttle ? throttle_take(self->throttle, &live->source) : (struct reading){0};
     for (size_t i = 0; self->wanted > TASK_BIT(TASK_NO_EVENT) && i < live->builder.width; i++) {

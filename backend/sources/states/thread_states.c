@@ -39,7 +39,8 @@ struct thread_states {
     struct fork_watch forks;
     bool had_forks;
     uint64_t listed_at;
-    bool awaits_origin; /* counting began before the frames' axis did */
+    uint64_t birth_time; /* of the last thread that was added */
+    bool awaits_origin;  /* counting began before the frames' axis did */
     guint next_idle;
     struct time_split rest; /* of threads that have ended without a row, or were never seen */
 };
@@ -60,6 +61,7 @@ static struct followed_thread *add(struct thread_states *states, struct task tas
 {
     struct followed_thread *thread = g_new0(struct followed_thread, 1);
     thread->task = task;
+    states->birth_time = MAX(states->birth_time, look->time);
     thread_times_start(&thread->times, look, is_logged);
     g_ptr_array_add(states->threads, thread);
     g_hash_table_insert(states->by_tid, GINT_TO_POINTER(task.tid), thread);
@@ -417,6 +419,11 @@ static void sweep(struct thread_states *states, bool is_for_frame)
     if (!states->log && now >= states->log_time && !states->live->source.ended) {
         open_log(states, false);
     }
+}
+
+bool thread_states_are_steady(const struct thread_states *states, uint64_t span_ns)
+{
+    return states->log_is_whole && number_now_ns() > states->birth_time + span_ns;
 }
 
 void thread_states_look(struct thread_states *states)
