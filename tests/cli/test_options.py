@@ -54,6 +54,7 @@ def test_a_simulation_is_offered_for_just_what_it_gives():
                                                "true").stderr) if row["status"] == "simulated"}
     assert offered == given and "instructions" in given
     assert "--simulate" not in hwtop("stat", "-e", "ipc", "--", "true").stderr
+    assert "--simulate" not in hwtop("record", "-o", "run", "--", "true").stderr
     assert "--simulate" not in hwtop("hot", "-e", "cycles", "--", "true", status=1).stderr
     assert "--simulate" in hwtop("hot", "-e", "instructions", "--", "true", status=1).stderr
 

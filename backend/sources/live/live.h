@@ -37,8 +37,9 @@ struct live_options {
     /* For a simulation's profile: lines, addresses and calls; and whole stacks, which can take
      * Callgrind much memory. */
     bool with_calls, with_stacks;
-    bool with_times;  /* source_ops.open_times will be called, and is to cover a command's start */
-    bool seeks_marks; /* of hwtop_mark, in a target that hwtop did not launch */
+    bool with_times; /* source_ops.open_times will be called, and is to cover a command's start */
+    bool lacks_simulate; /* the user's command has no such option, so no notice offers it */
+    bool seeks_marks;    /* of hwtop_mark, in a target that hwtop did not launch */
     /* It is one of many, and is read but never woken. So it logs no execs: see setuid_check.h. */
     bool is_never_woken;
     /* Nobody watches, and it may run for days. Being woken costs more than most work does, so work

@@ -156,7 +156,7 @@ void plan_notices_add(struct source *source, const struct probed_plan *probed,
     }
     for (guint i = 0; i < missing->len; i++) {
         say_missing(source, &g_array_index(missing, struct missing_rows, i),
-                    prober->target->request->kind == TARGET_COMMAND
+                    prober->target->request->kind == TARGET_COMMAND && !options->lacks_simulate
                         ? probed->selection->machine->catalog
                         : NULL);
     }
