@@ -14,7 +14,7 @@ struct gate {
     double percent;
     bool rows_are_named;
     GStrvBuilder *remarks, *failures;
-    size_t checked;
+    size_t checked, uncheckable;
 };
 
 bool gate_excuses_as_noise(double percent, double limit)
@@ -92,11 +92,13 @@ static void check_pair(const struct comparison *comparison, const struct pair *p
     if (is_uncountable && !gate->rows_are_named) {
         comparison_add_line(gate->remarks, "%s is not checked: it is %s", label, verdict);
     } else if (pair->change.verdict == VERDICT_MISSING) {
+        gate->uncheckable++;
         const bool is_incomplete =
             MAX(pair->estimates[0].status, pair->estimates[1].status) == STATUS_INCOMPLETE;
         comparison_add_line(gate->failures, "%s cannot be checked: it is %s%s", label, verdict,
                             is_incomplete ? "" : "; -e chooses the rows");
     } else if (mismatch) {
+        gate->uncheckable++;
         comparison_add_line(gate->failures, "%s cannot be checked: it %s", label, mismatch);
     } else {
         check_rise(pair, label, gate);
@@ -108,12 +110,12 @@ char **comparison_failures(const struct comparison *comparison, double percent, 
 {
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
     g_autoptr(GStrvBuilder) passed = g_strv_builder_new();
-    struct gate gate = {percent, rows_are_named, passed, lines, 0};
+    struct gate gate = {percent, rows_are_named, passed, lines, 0, 0};
     for (size_t i = 0; i < comparison->pairs->len; i++) {
         check_pair(comparison, comparison_pair(comparison, i), &gate);
     }
     *remarks = g_strv_builder_end(passed);
-    if (gate.checked == 0 && !rows_are_named) {
+    if (gate.checked == 0 && gate.uncheckable == 0 && !rows_are_named) {
         comparison_add_line(lines,
                             "no count could be checked; ratios are checked only if -e names them");
     }
