@@ -11,6 +11,7 @@ struct invocation {
     struct machine *machine; /* see invocation_machine */
     /* If a command fails and leaves this at 0, hwtop exits with the error's code. */
     int exit_status;
+    bool is_interrupted; /* SIGINT has killed the launched command */
 };
 
 typedef bool command_runner(struct invocation *invocation, GError **error);

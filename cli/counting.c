@@ -195,6 +195,7 @@ void counting_leave_command(struct invocation *invocation, struct launch *launch
     const char *name = (options->timer ? options->timer : options->target.command)[0];
     int status = 0;
     const bool has_ended = await_end(launch, is_ending, signal, &status);
+    const int fatal = launch_fatal_signal(launch);
     if (launch_scrollback(launch)) {
         launch_show_output(launch, true);
     }
@@ -202,7 +203,11 @@ void counting_leave_command(struct invocation *invocation, struct launch *launch
         output_message("the supervisor of %s was killed, so its status is unknown", name);
     } else if (!has_ended) {
         output_message("%s goes on as PID %d", name, launch_pid(launch));
+    } else if (fatal && fatal != signal && fatal != SIGINT && fatal != SIGPIPE) {
+        /* The shell would say so, but sees only hwtop's status. */
+        output_message("%s was killed by signal %d: %s", name, fatal, g_strsignal(fatal));
     }
+    invocation->is_interrupted = fatal == SIGINT;
     if (status != 0) {
         invocation->exit_status = status;
     }

@@ -10,7 +10,8 @@ enum {
 };
 
 static int wake_fd = -1;
-static volatile sig_atomic_t caught_count, last_signal, is_writing;
+static volatile sig_atomic_t caught_count, last_signal, is_writing, has_command;
+static volatile sig_atomic_t is_to_pass_on[NSIG];
 
 static void die(int unused G_GNUC_UNUSED)
 {
@@ -34,15 +35,26 @@ void interrupt_set_writing(bool writing)
     time_write();
 }
 
-static void catch_signal(int number)
+static void note_signal(int number)
 {
     const int saved = errno;
+    is_to_pass_on[number] = true;
+    eventfd_write(wake_fd, 1);
+    errno = saved;
+}
+
+static void catch_signal(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
+{
+    const int saved = errno;
+    /* A command such as an interpreter takes any number of Ctrl-C, and still needs the terminal. */
+    const bool is_commands_key =
+        has_command && !is_writing && number == SIGINT && info->si_code == SI_KERNEL;
     last_signal = number;
-    if (++caught_count >= 3) {
+    if (!is_commands_key && ++caught_count >= 3) {
         die(number);
     }
     time_write();
-    eventfd_write(wake_fd, 1);
+    note_signal(number);
     errno = saved;
 }
 
@@ -50,7 +62,7 @@ int interrupt_watch(void)
 {
     if (wake_fd < 0) {
         wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-        const struct sigaction action = {.sa_handler = catch_signal};
+        const struct sigaction action = {.sa_sigaction = catch_signal, .sa_flags = SA_SIGINFO};
         struct sigaction hangup;
         sigaction(SIGINT, &action, NULL);
         sigaction(SIGTERM, &action, NULL);
@@ -61,15 +73,32 @@ int interrupt_watch(void)
     return wake_fd;
 }
 
+void interrupt_set_command(bool is_running)
+{
+    has_command = is_running;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (launch_is_own_signal(number) && sigaction(number, NULL, &action) == 0 &&
+            action.sa_handler != SIG_IGN) {
+            sigaction(number,
+                      &(struct sigaction){.sa_handler = is_running ? note_signal : SIG_DFL,
+                                          .sa_flags = SA_RESTART},
+                      NULL);
+        }
+    }
+}
+
 bool interrupt_take(struct launch *launch)
 {
     eventfd_t count = 0;
     eventfd_read(wake_fd, &count);
-    if (!launch || caught_count > 1) {
-        return true;
+    for (int number = 1; launch && number < NSIG; number++) {
+        if (is_to_pass_on[number]) {
+            is_to_pass_on[number] = false;
+            launch_signal(launch, number);
+        }
     }
-    launch_signal(launch, last_signal);
-    return false;
+    return !launch || caught_count > 1;
 }
 
 int interrupt_signal(void)

@@ -7,11 +7,15 @@
  * A third signal ends hwtop at once. */
 int interrupt_watch(void);
 
-/* Call when that descriptor is readable. True to stop counting now. A launched command gets
- * the first signal and is counted to its end; `launch` may be NULL. */
+/* While a launched command is counted, its own signals make that descriptor readable too. Neither
+ * they nor Ctrl-C then bring hwtop nearer to its end. Call interrupt_watch first. */
+void interrupt_set_command(bool is_running);
+
+/* Call when that descriptor is readable. True to stop counting now. A launched command gets each
+ * signal, and after the first is still counted to its end; `launch` may be NULL. */
 bool interrupt_take(struct launch *launch);
 
-/* The last signal caught, or 0. */
+/* The last SIGINT, SIGTERM or SIGHUP that was caught, or 0. */
 int interrupt_signal(void);
 /* Marks a write that may block. After SIGTERM or SIGHUP, one that takes seconds ends hwtop. */
 void interrupt_set_writing(bool writing);

@@ -3,7 +3,9 @@
 #include "cli/output.h"
 #include "cli/overwrite.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <unistd.h>
 
 static void do_nothing(int signal G_GNUC_UNUSED)
 {
@@ -18,6 +20,17 @@ static void survive_failed_writes(void)
         struct sigaction action;
         if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
             sigaction(signals[i], &(struct sigaction){.sa_handler = do_nothing}, NULL);
+        }
+    }
+}
+
+/* A file that took the number of a closed stream would get hwtop's messages. The descriptors that
+ * hold those numbers can be neither read nor written, and a launched command finds them closed. */
+static void hold_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0) {
+            (void)!open("/dev/null", O_PATH | O_CLOEXEC);
         }
     }
 }
@@ -40,6 +53,7 @@ static bool run(struct invocation *invocation, GError **error)
 
 int main(int argc, char **argv)
 {
+    hold_closed_streams();
     survive_failed_writes();
     static struct options options;
     /* The catalog is left to the exit, which frees it sooner. Being static, it is no leak. */
@@ -59,5 +73,10 @@ int main(int argc, char **argv)
         }
     }
     options_clear(&options);
+    /* A shell leaves a loop or a script only if its child dies of the signal. */
+    if (invocation.is_interrupted) {
+        signal(SIGINT, SIG_DFL);
+        raise(SIGINT);
+    }
     return invocation.exit_status;
 }

@@ -55,11 +55,11 @@ static bool record(struct invocation *invocation, const struct counting *countin
     if (!request.preferred) {
         add_default_items(options);
     }
-    struct source *source = counting_start(
-        invocation,
-        (struct live_options){
-            .sampling_too = &request, .works_in_batches = true, .lacks_simulate = true},
-        error);
+    struct source *source = counting_start(invocation,
+                                           (struct live_options){.sampling_too = &request,
+                                                                 .works_in_batches = true,
+                                                                 .lacks_simulate = true},
+                                           error);
     if (!source) {
         return false;
     }

@@ -129,6 +129,9 @@ static bool run_source(struct run *run, const struct session_options *options,
     if (!is_stored) {
         interrupt_watch();
     }
+    if (source->launch) {
+        interrupt_set_command(true);
+    }
     output_notices(source);
     if (run->rows && run->rows->output.format != FORMAT_PROMETHEUS) {
         writer_begin(run->rows->writer, source->schema, run->rows->text);
@@ -137,6 +140,9 @@ static bool run_source(struct run *run, const struct session_options *options,
     while (done && !session_ended(session)) {
         done = is_stored ? session_advance(session, SIZE_MAX, error)
                          : run_live(session, source, error);
+    }
+    if (source->launch) {
+        interrupt_set_command(false);
     }
     if (done && run->rows && run->rows->text->len > 0) {
         done = flush(run->rows, error);

@@ -255,6 +255,11 @@ void launch_signal(struct launch *launch, int signal)
     }
 }
 
+bool launch_is_own_signal(int signal)
+{
+    return signal == SIGQUIT || signal == SIGUSR1 || signal == SIGUSR2;
+}
+
 bool launch_ended(struct launch *launch, bool wait, int *status)
 {
     const struct supervisor_state *state = launch->state;
@@ -267,6 +272,11 @@ bool launch_ended(struct launch *launch, bool wait, int *status)
         *status = state->has_ended ? state->status : HWTOP_ERROR_FAILED;
     }
     return has_ended;
+}
+
+int launch_fatal_signal(const struct launch *launch)
+{
+    return launch->state->has_ended ? launch->state->fatal_signal : 0;
 }
 
 bool launch_is_lost(const struct launch *launch)
@@ -332,7 +342,7 @@ bool launch_awaits_secret(const struct launch *launch)
 
 bool launch_is_suspended(const struct launch *launch)
 {
-    return launch->state->is_suspended && !launch->is_lost;
+    return launch->state->stop_signal != 0 && !launch->is_lost;
 }
 
 void launch_resume(struct launch *launch)

@@ -34,9 +34,14 @@ pid_t launch_supervisor(const struct launch *launch);
 /* Passes on a signal that hwtop has got, unless the command has ended or has got it too. With a
  * terminal of its own, the command's whole process group gets it. */
 void launch_signal(struct launch *launch, int signal);
+/* Whether programs give the signal a meaning of their own, as the JVM does SIGQUIT and dd SIGUSR1.
+ * While a command runs, such a signal is the command's alone, and does not end the counting. */
+bool launch_is_own_signal(int signal);
 /* Whether the command has ended, after waiting for that if `wait`. Its status is as a shell gives
  * it: 128 plus the number of a fatal signal. */
 bool launch_ended(struct launch *launch, bool wait, int *status);
+/* The signal that has killed the command, or 0. */
+int launch_fatal_signal(const struct launch *launch);
 /* Whether the supervisor was killed. The command then counts as ended, with the status 1. */
 bool launch_is_lost(const struct launch *launch);
 /* What an ended command used, with the children that it waited for; NULL before the end. It stays
@@ -60,7 +65,7 @@ size_t launch_type(const struct launch *launch, const char *keys, size_t size);
 void launch_copy_size(const struct launch *launch);
 /* Whether its terminal reads a line without echo, as for a password. */
 bool launch_awaits_secret(const struct launch *launch);
-/* Whether SIGTSTP has stopped the command. */
+/* Whether a signal has stopped the command. */
 bool launch_is_suspended(const struct launch *launch);
 void launch_resume(struct launch *launch);
 /* Readable when the command may have ended or stopped, until the next launch_ended. */

@@ -97,10 +97,10 @@ static bool take_ended_child(struct supervisor_state *state)
     /* Only the bare system call gives the usage and leaves the zombie. */
     syscall(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOWAIT | WNOHANG, &state->usage);
     if (info.si_pid == state->pid) {
-        state->status =
-            info.si_status + (info.si_code == CLD_EXITED ? 0 : SUPERVISOR_SIGNAL_STATUS);
+        state->fatal_signal = info.si_code == CLD_EXITED ? 0 : info.si_status;
+        state->status = info.si_status + (state->fatal_signal ? SUPERVISOR_SIGNAL_STATUS : 0);
         state->has_descendants = reap_listed_orphans(state);
-        state->is_suspended = false;
+        state->stop_signal = 0;
         state->has_ended = true;
     } else if (info.si_pid > 0) {
         state->ended_orphans++;
@@ -122,7 +122,7 @@ static void follow_children(const struct supervisor *supervisor)
         siginfo_t info = {0};
         if (waitid(P_PID, (id_t)state->pid, &info, WSTOPPED | WCONTINUED | WNOHANG) == 0 &&
             info.si_pid) {
-            state->is_suspended = info.si_code == CLD_STOPPED && info.si_status == SIGTSTP;
+            state->stop_signal = info.si_code == CLD_STOPPED ? info.si_status : 0;
         }
         while (take_ended_child(state)) {
         }
@@ -166,7 +166,7 @@ static void pass_signal(const struct supervisor *supervisor, int signal)
 static void resume(const struct supervisor *supervisor)
 {
     signal_foreground(supervisor, SIGCONT);
-    supervisor->state->is_suspended = false;
+    supervisor->state->stop_signal = 0;
 }
 
 /* False once no process has the terminal open. */
@@ -258,7 +258,7 @@ static bool serve(struct supervisor *supervisor)
             return false;
         }
         show_output(supervisor);
-        if (supervisor->state->is_suspended) {
+        if (supervisor->state->stop_signal == SIGTSTP) {
             resume(supervisor);
         }
     }

@@ -19,11 +19,12 @@ struct supervisor_state {
     _Atomic unsigned answers; /* one for the start, and one for each request that is done */
     pid_t pid;                /* of the command */
     int fork_error;           /* an errno, or 0 */
-    _Atomic bool is_suspended;
+    _Atomic int stop_signal;  /* 0 unless the command is stopped */
     _Atomic unsigned ended_orphans;
     _Atomic bool has_ended;
     /* Valid with has_ended: */
     int status;
+    int fatal_signal; /* or 0 */
     struct rusage usage;
     _Atomic bool has_descendants;
 

@@ -31,7 +31,8 @@ def is_at_rest(pid):
         state_of(pid) == "S" and "poll" in Path(f"/proc/{pid}/wchan").read_text()
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT,
+                                    signal.SIGUSR1])
 @pytest.mark.parametrize("send, group", [(os.killpg, "same"), (os.kill, "same"),
                                          (os.killpg, "apart")])
 def test_one_signal_reaches_the_command_once(number, send, group):
@@ -49,6 +50,34 @@ def test_one_signal_reaches_the_command_once(number, send, group):
         wait_until(lambda: is_at_rest(process.pid))
         os.kill(command, signal.SIGRTMIN)
         assert process.stdout.read() == "" and process.wait() == 0
+
+
+def test_a_second_signal_reaches_the_command_too():
+    with started(HWTOP, "stat", "-e", "faults", "--", "python3", "-c", COUNT_SIGNALS,
+                 int(signal.SIGTERM), "same") as process:
+        command = int(process.stdout.readline())
+        for _ in range(2):
+            process.terminate()
+            assert process.stdout.readline() == "signal\n"
+        os.kill(command, signal.SIGRTMIN)
+        assert len(tsv(process.communicate()[1])) == 1
+
+
+@pytest.mark.parametrize("script, status, message", [
+    ("ulimit -c 0; kill -SEGV $$", 139, "hwtop: sh was killed by signal 11: Segmentation fault"),
+    ("exit 139", 139, None), ("kill -PIPE $$", 141, None),
+    ("kill -INT $$", -signal.SIGINT, None), ("exit 130", 130, None)])
+def test_a_fatal_signal_is_told_as_a_shell_would(script, status, message):
+    said = hwtop("stat", "-e", "faults", "--", "sh", "-c", script, status=status).stderr
+    assert [line for line in said.splitlines() if "killed" in line] == [message][:bool(message)]
+    assert len(tsv(said)) == 1
+
+
+def test_a_closed_stream_stays_closed_and_no_file_gets_its_messages():
+    subprocess.run(["sh", "-c", '"$0" stat -e faults,cs:u -o out -- test ! -e /dev/fd/2 2>&-',
+                    HWTOP], check=True)
+    assert Path("out").read_text().startswith("time\t")
+    assert len(Path("out").read_text().splitlines()) == 3
 
 
 def test_the_command_survives_a_killed_hwtop():

@@ -194,6 +194,55 @@ def test_ctrl_z_stops_the_whole_group_and_fg_resumes_it(key):
         wait_until(lambda: has_ended(pids[0]))
 
 
+def test_a_command_that_stops_itself_gives_the_shell_back():
+    with in_a_shell("await go; kill -STOP $$; echo resumed") as shell:
+        leave_by("q", shell)
+        Path("go").touch()
+        shell.wait_for(r"Stopped.*\nready>\s*\Z")
+        shell.type("fg\r")
+        shell.wait_for("^resumed")
+
+
+@pytest.mark.parametrize("mode", ["", "stat"])
+def test_ctrl_c_ends_the_shells_loop(mode):
+    with Terminal("--norc", "-i", program="bash", env={"PS1": "ready> ", "HISTFILE": ""}) as shell:
+        shell.wait_for("ready>")
+        shell.type(f"for i in 1; do {HWTOP} {mode} -- sh -c 'echo $$ >pid; exec sleep 60'; "
+                   "touch went-on; done\r")
+        noted("pid")
+        if not mode:
+            shell.wait_for("i Terminal")
+        shell.tmux("send-keys", "C-c")
+        shell.wait_for(r"ready>\s*\Z")
+        shell.type("exit\r")
+        assert shell.wait_for_exit() == 130 and not Path("went-on").exists()
+
+
+def test_under_stat_the_command_takes_any_number_of_ctrl_c():
+    script = """import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+for count in range(4):
+    print("had", count, flush=True)
+    signal.sigwait({signal.SIGINT})
+exit(5)"""
+    with Terminal("stat", "-e", "faults", "--", "python3", "-c", script) as terminal:
+        for count in range(4):
+            terminal.wait_for(f"had {count}\\s*\\Z")
+            terminal.tmux("send-keys", "C-c")
+        assert terminal.wait_for_exit() == 5
+        terminal.wait_for("faults")
+
+
+def test_a_signal_of_the_commands_own_leaves_the_screen_up():
+    with launched("trap 'echo yes >got' USR1; echo $$ >pid; await go") as terminal:
+        noted("pid")
+        terminal.wait_for("i Terminal")
+        os.kill(terminal.pid(), signal.SIGUSR1)
+        noted("got")
+        Path("go").touch()
+        terminal.wait_for("exit status 0")
+
+
 def test_after_q_the_job_runs_in_the_background():
     with in_a_shell("echo $$ >pid; await go; echo from-behind; read -r; echo $REPLY >got") as shell:
         leave_by("q", shell)

@@ -259,7 +259,7 @@ static void serve_relay(bool *stale)
             *stale = true;
         }
     } else if (launch_is_suspended(terminal.launch)) {
-        /* Ctrl-Z has stopped the command's job, but the user's shell sees only hwtop's. */
+        /* The command's job has stopped, but the user's shell sees only hwtop's. */
         terminal_suspend();
         if (!terminal.pending[SIGTSTP]) {
             launch_resume(terminal.launch);
@@ -273,6 +273,12 @@ static int hang_up(void)
 {
     terminal.old_actions[SIGHUP].sa_handler = SIG_IGN;
     return SIGHUP;
+}
+
+static bool is_for_command(int signal)
+{
+    return launch_is_own_signal(signal) && terminal.launch &&
+           !launch_ended(terminal.launch, false, NULL);
 }
 
 int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale)
@@ -301,6 +307,8 @@ int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale)
         } else if (number == SIGCONT) {
             /* After SIGSTOP the shell has had the terminal; the next frame sets it up afresh. */
             leave_screen();
+        } else if (is_for_command(number)) {
+            launch_signal(terminal.launch, number);
         } else if (number != SIGWINCH) {
             return number;
         }
