@@ -6,11 +6,6 @@
 
 #include <inttypes.h>
 
-enum {
-    /* Not 100, which would fall in step with the target's timers. */
-    DEFAULT_FREQUENCY = 99
-};
-
 static bool count_samples(const struct frame *frame, void *context, GError **error G_GNUC_UNUSED)
 {
     for (size_t i = 0; frame->samples && i < frame->samples->count; i++) {
@@ -47,7 +42,8 @@ static bool record(struct invocation *invocation, const struct counting *countin
     const struct sample_request request = {
         .preferred = options->items->len > 0 ? options_items(options) : NULL,
         .period = options->period,
-        .frequency = options->frequency || options->period ? options->frequency : DEFAULT_FREQUENCY,
+        .frequency = options->frequency,
+        .is_light = true,
         .with_stacks = true,
         .with_lines = true,
         .with_waits = true,

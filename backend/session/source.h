@@ -23,6 +23,7 @@ struct sample_request {
     bool is_watched;          /* so a first ranking comes early, and lines hold up no key */
     bool with_stacks;         /* the callers of the code that ran */
     bool with_lines;          /* each frame's address and line, and inlined functions as frames */
+    bool is_light;            /* the default is a pace that is cheap enough to keep up for days */
     /* A few samples of waiting too, where that can be, though no item asks for it. */
     bool with_waits;
     bool may_forget; /* nothing keeps a frame's stacks and threads; see stacks_renew */

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import recording_format as fmt
+from counting_harness import with_tracefs
 from fault_stages import TWO_CALLERS, next_stage
 from harness import HWTOP, hwtop, state_of, tsv, wait_until, workload
 from recording_format import SECOND
@@ -29,6 +30,11 @@ SAMPLED = (HEAD + fmt.tables("main", "[unknown]", key=7)
 def folded(*args):
     done = hwtop("convert", "--profile", "--format", "folded", *args)
     return dict(line.rsplit(" ", 1) for line in done.stdout.splitlines())
+
+
+def events_in(*functions):
+    return sum(int(count) for stack, count in folded("file").items()
+               if all(function in stack for function in functions))
 
 
 @pytest.mark.parametrize("args, stacks", [
@@ -113,12 +119,32 @@ def test_report_takes_the_options_of_a_profile(options):
 @pytest.mark.parametrize("items, event", [
     ("faults", "faults"), ("faults,task-clock", "c"), ("duration_time", "c")])
 def test_record_samples_its_one_event_or_else_time(items, event):
-    done = hwtop("record", "-o", "file", "-e", items, *["-c", "1"] * (event == "faults"), "--",
-                 workload("split"), 1, 1, 10)
+    done = hwtop("record", "-o", "file", "-e", items, "--", workload("split"), 1, 1, 10)
     assert re.search(r"samples of (faults|c(?=ycles|pu-clock))", done.stderr)[1] == event
     if event == "faults":
-        assert sum(int(count) for stack, count in folded("file").items()
-                   if "three_quarters" in stack and "touch_pages" in stack) == 30
+        assert events_in("three_quarters", "touch_pages") == 30
+
+
+def test_record_thins_out_frequent_faults_and_keeps_their_shares():
+    done = hwtop("record", "-o", "file", "-e", "faults", "-I", 50, "--",
+                 workload("split"), 5000, 1, 10)
+    assert "stands for the others; -c 1 samples each" in done.stderr
+    assert events_in("three_quarters") / events_in("touch_pages") == pytest.approx(0.75, abs=0.03)
+    # A recorder that gets no CPU for a while loses samples, and says so.
+    assert events_in("touch_pages") == pytest.approx(200000, rel=0.02) or " lost" in done.stderr
+
+
+@pytest.mark.parametrize("calls", [70, 30000])
+def test_record_samples_a_tracepoint_by_its_hits(calls):
+    with_tracefs(HWTOP, "record", "-o", "file", "-e", "syscalls:sys_enter_getpgid", "--",
+                 workload("syscalls"), calls)
+    assert events_in("getpgid") == pytest.approx(calls, rel=0.02)
+
+
+@pytest.mark.parametrize("event, is_told", [("faults", True), ("cpu-clock", False)])
+def test_a_frequency_for_an_event_that_comes_in_bursts_has_a_notice(event, is_told):
+    done = hwtop("record", "-o", "file", "-e", event, "-F", 99, "--", "true")
+    assert ("leave out -F" in done.stderr) == is_told
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

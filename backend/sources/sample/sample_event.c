@@ -14,7 +14,9 @@
 #include <unistd.h>
 
 enum {
-    FREQUENCY = 1999 /* a prime, so that samples do not fall in step with the target's timers */
+    /* Not round, so that samples do not fall in step with the target's timers. */
+    FREQUENCY = 1999,
+    LIGHT_FREQUENCY = 99
 };
 
 static const struct selected_event *operand(const struct selection *selection,
@@ -53,15 +55,19 @@ static bool is_one_event(const struct selection *selection, const struct row *ro
     return row->is_count && row->operand_count > 0;
 }
 
-/* Faults, tracepoints and breakpoints come in bursts, and at a frequency the kernel adapts the
- * period too slowly for that. So by default each of those is sampled. */
+bool sample_event_comes_in_bursts(const struct perf_event_attr *attr)
+{
+    return (attr->type == PERF_TYPE_SOFTWARE && !attr_is_clock(attr) &&
+            attr->config != PERF_COUNT_SW_DUMMY) ||
+           attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+}
+
 static void choose_pace(struct sample_event *event, const struct perf_event_attr *attr)
 {
-    const int64_t wanted = event->frequency ? (int64_t)MIN(event->frequency, INT_MAX) : FREQUENCY;
+    const int64_t usual = event->is_light ? LIGHT_FREQUENCY : FREQUENCY;
+    const int64_t wanted = event->frequency ? (int64_t)MIN(event->frequency, INT_MAX) : usual;
     int64_t limit = wanted;
-    if (!event->period && !event->frequency && !attr_is_clock(attr) &&
-        (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
-         attr->type == PERF_TYPE_BREAKPOINT)) {
+    if (!event->period && !event->frequency && sample_event_comes_in_bursts(attr)) {
         event->period = 1;
     } else if (!event->period) {
         file_read_integer("/proc/sys/kernel/perf_event_max_sample_rate", &limit);
@@ -198,6 +204,7 @@ static struct sample_event *new_event(const struct prober *prober, const struct 
         .encodings = g_array_new(false, false, sizeof(struct encoding)),
         .members = g_array_new(false, false, sizeof(struct sample_member)),
         .has_default_pace = !request->period && !request->frequency,
+        .is_light = request->is_light && !request->period && !request->frequency,
         .with_stacks = request->with_stacks,
         .period = request->period,
         .frequency = request->frequency};
@@ -361,11 +368,14 @@ struct sample_event *sample_event_new_of_waits(struct prober *prober, const stru
     return event;
 }
 
-/* A tracepoint may count many events with one sample, and a breakpoint would take a second slot. */
+/* A breakpoint would take a second slot, and the tracepoints sched_stat_* count many nanoseconds
+ * with one sample. */
 bool sample_event_wants_second(const struct sample_event *event)
 {
+    const uint32_t type = g_array_index(event->encodings, struct encoding, 0).attr.type;
     return event->with_stacks && event->period == 1 && event->members->len == 0 &&
-           g_array_index(event->encodings, struct encoding, 0).attr.type == PERF_TYPE_SOFTWARE;
+           (type == PERF_TYPE_SOFTWARE || (type == PERF_TYPE_TRACEPOINT && event->is_light &&
+                                           !strstr(event->name, "sched_stat_")));
 }
 
 static bool is_on_cpu(const struct encoding *encoding, int cpu)

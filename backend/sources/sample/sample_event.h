@@ -19,6 +19,7 @@ struct sample_event {
     uint64_t wait_frequency; /* as in struct wait_sampler_setup */
     uint64_t second_period;  /* see sample_gaps.h; 0 where there is no second event */
     bool has_default_pace, with_stacks;
+    bool is_light;           /* as in struct sample_request, and the pace is the default */
     bool is_read_in_batches; /* see live_options.works_in_batches */
     bool has_short_stacks;   /* the rings have room for only a small copy of each */
     GArray *members;         /* struct sample_member; see sample_metrics.h */
@@ -33,6 +34,9 @@ struct sample_event *sample_event_new_of_waits(struct prober *prober, const stru
                                                uint64_t frequency, GError **error);
 void sample_event_free(struct sample_event *event);
 
+/* Faults, tracepoints and breakpoints do, and at a frequency the kernel adapts the period too
+ * slowly for that. So by default each of those is sampled. */
+bool sample_event_comes_in_bursts(const struct perf_event_attr *attr);
 /* Whether a second event would make up for the samples that it loses. */
 bool sample_event_wants_second(const struct sample_event *event);
 

@@ -12,6 +12,8 @@ struct cpu_gap {
 struct sample_gaps {
     uint64_t period, filled;
     struct sample last; /* of any CPU */
+    bool second_alone;  /* since `switch_time`; until then it was the opposite */
+    uint64_t switch_time;
     gap_taker *take;
     void *context;
     GArray *cpus; /* struct cpu_gap, by the CPU's number */
@@ -54,15 +56,40 @@ void sample_gaps_take_sample(struct sample_gaps *gaps, int cpu, bool is_second,
         fill(gaps, gap->last, gap->owed);
         gap->owed = 0;
     }
+    const bool second_alone = gaps->second_alone == (sample.time >= gaps->switch_time);
     /* Each of the second's has a twin among the first's, so two in a row show a gap. */
-    if (!is_second) {
+    if (second_alone) {
+        if (is_second) {
+            gaps->take(sample, gaps->period, gaps->context);
+        }
+    } else if (!is_second) {
         gaps->take(sample, 1, gaps->context);
     } else if (gap->last_is_second) {
         gap->given += gaps->period;
         fill(gaps, sample, gaps->period);
     }
     gap->last = gaps->last = sample;
-    gap->last_is_second = is_second;
+    gap->last_is_second = is_second && !second_alone;
+}
+
+void sample_gaps_switch(struct sample_gaps *gaps, bool second_alone, uint64_t time)
+{
+    g_assert(second_alone != gaps->second_alone);
+    gaps->second_alone = second_alone;
+    gaps->switch_time = time;
+}
+
+void sample_gaps_copy_stacks(struct sample_gaps *gaps, struct stacks *stacks)
+{
+    for (guint i = 0; i <= gaps->cpus->len; i++) {
+        struct sample *sample =
+            i < gaps->cpus->len ? &g_array_index(gaps->cpus, struct cpu_gap, i).last : &gaps->last;
+        if (sample->stack) {
+            const struct sampled_thread *thread = sample->thread;
+            sample->stack = stacks_copy(stacks, sample->stack);
+            sample->thread = stacks_find_thread(stacks, thread->pid, thread->tid, thread->name);
+        }
+    }
 }
 
 /* Less than a period is left at each end of a gap, unless the second event lost some too. */

@@ -77,7 +77,7 @@ static struct sample_totals read_totals(const struct sample_groups *open, bool d
                 ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
             }
             if (read(fd, words, sizeof words) > 0) {
-                totals.events += group->ring->format.is_second ? 0 : values[0];
+                totals.events += group->ring->format.is_second == open->has_second ? values[0] : 0;
                 totals.lost +=
                     format & PERF_FORMAT_LOST && !group->ring->format.is_second ? values[1] : 0;
             }
@@ -115,6 +115,7 @@ bool sample_groups_open(struct sample_groups *open, struct sample_event *event,
     if (!open_rings(open, event, wake_fd, error)) {
         return false;
     }
+    open->has_second = event->second_period > 0;
     if (!add_groups(open, event, request.target)) {
         return error_failed(error, "none of those CPUs has the event %s", event->name);
     }
@@ -168,6 +169,18 @@ void sample_groups_drain(const struct sample_groups *open, perf_record_visitor *
         backlog_drain(open->backlog, filter_and_visit, &visitor, is_paused);
     } else {
         cpu_rings_drain(open->rings, filter_and_visit, &visitor);
+    }
+}
+
+void sample_groups_enable_first(const struct sample_groups *open, bool is_enabled)
+{
+    g_assert(open->has_second);
+    for (guint i = 0; i < open->groups->len; i++) {
+        const struct group *group = open->groups->pdata[i];
+        for (size_t k = 0; !group->ring->format.is_second && k < group->fds->len; k++) {
+            ioctl(group_fds_at(group, k)->leader,
+                  is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+        }
     }
 }
 

@@ -20,6 +20,7 @@ struct sample_groups {
     GPtrArray *groups;
     struct target_filter *filter;           /* where whole CPUs stand in for threads; else NULL */
     struct sample_differences *differences; /* where counters are read at samples; else NULL */
+    bool has_second;                        /* see sample_gaps.h */
     uint64_t events_before;                 /* counted during the attach */
 };
 
@@ -31,6 +32,8 @@ bool sample_groups_open(struct sample_groups *open, struct sample_event *event,
  * backlog, it cannot be paused. */
 void sample_groups_drain(const struct sample_groups *open, perf_record_visitor *visit,
                          void *context, const bool *is_paused);
+/* Of a pair of events; the second goes on. */
+void sample_groups_enable_first(const struct sample_groups *open, bool is_enabled);
 /* What has been counted so far. */
 struct sample_totals sample_groups_read(const struct sample_groups *open);
 /* Ends the sampling, and leaves the rings to be read. */

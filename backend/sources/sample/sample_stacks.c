@@ -24,6 +24,7 @@ enum {
 
     /* A second ring holds the samples of so many events: about WANTED_MS of a loop of faults. */
     SECOND_RING_EVENTS = 32768,
+    LEAST_LIGHT_PERIOD = 100,
     MIN_PAIRED_RING_SIZE = 128 << 10
 };
 
@@ -69,8 +70,9 @@ static struct cpu_rings *new_pairs(struct sample_event *event)
         return NULL;
     }
     /* A prime keeps out of step with the target's loops. */
+    const guint needed = SECOND_RING_EVENTS / (size / (MIN_COPY_SIZE + REST_SIZE));
     event->second_period =
-        g_spaced_primes_closest(SECOND_RING_EVENTS / (size / (MIN_COPY_SIZE + REST_SIZE)));
+        g_spaced_primes_closest(MAX(needed, event->is_light ? LEAST_LIGHT_PERIOD : 0));
     return rings;
 }
 

@@ -5,6 +5,7 @@
 #include "backend/sources/sample/sample_event.h"
 #include "backend/sources/sample/sample_groups.h"
 #include "backend/sources/sample/sample_losses.h"
+#include "backend/sources/sample/sample_thinning.h"
 #include "backend/sources/sample/thread_names.h"
 #include "backend/sources/sample/wait_event.h"
 #include "backend/sources/sample/wait_sampler.h"
@@ -14,8 +15,8 @@
 #include "base/number.h"
 
 /* The rings are read in rounds. These are quick while processes come and go, since their files and
- * mappings can be looked up only while they are there. In batches, a frame is a
- * round, and they are quick only while new files are mapped, or files were found too late. */
+ * mappings can be looked up only while they are there. In batches, a frame is a round, and they are
+ * quick only while new files are mapped, or files were found too late. */
 #define QUICK_ROUND_NS (100 * NS_PER_MS)
 #define SLOW_ROUND_NS (500 * NS_PER_MS)
 /* Where samples are watched, a drain waits this long for lines. It then pauses, so that keys are
@@ -70,6 +71,8 @@ struct sampler {
     struct withheld *withheld;  /* NULL unless it stands in for the kernel's samples */
     struct wait_sampler *waits; /* NULL unless they are sampled */
     struct sample_losses losses;
+    struct sample_thinning thinning;
+    uint64_t taken; /* records of samples */
     bool is_watched, told_of_stacks;
     bool may_forget;
     size_t kept_size; /* what size_of_stacks gave after they were last forgotten */
@@ -143,6 +146,7 @@ static void take_sample(struct sampler *sampler, const struct perf_record *recor
                                   .thread = thread_names_find(&sampler->names, record->task)};
     symbols_count_sample(sampler->symbols, record->task.pid, sample.stack);
     sampler->last_time = sample.time;
+    sampler->taken++;
     if (sampler->losses.gaps) {
         sample_gaps_take_sample(sampler->losses.gaps, cpu, record->is_second, sample);
         return;
@@ -196,11 +200,10 @@ static size_t size_of_stacks(const struct sampler *sampler)
            STACKS_PER_OBJECT * symbols_count_objects(sampler->symbols);
 }
 
-/* Whatever holds a stack, a location or a thread from one frame to the next must be told here.
- * The gaps hold some too, but only an event that record does not sample has those. */
+/* Whatever holds a stack, a location or a thread from one frame to the next must be told here. */
 static void forget_if_due(struct sampler *sampler)
 {
-    if (!sampler->may_forget || sampler->losses.gaps || sampler->samples->len > 0 ||
+    if (!sampler->may_forget || sampler->samples->len > 0 ||
         size_of_stacks(sampler) < sampler->kept_size + FORGOTTEN_STACKS) {
         return;
     }
@@ -212,6 +215,9 @@ static void forget_if_due(struct sampler *sampler)
     }
     if (sampler->waits) {
         wait_sampler_copy_stacks(sampler->waits);
+    }
+    if (sampler->losses.gaps) {
+        sample_gaps_copy_stacks(sampler->losses.gaps, sampler->stacks);
     }
     stacks_unref(old);
     sampler->kept_size = size_of_stacks(sampler);
@@ -324,6 +330,9 @@ static void drain_and_settle(struct sampler *sampler, bool is_round, bool is_for
     }
     if (is_round) {
         sample_losses_end_round(losses);
+    }
+    if (sampler->event->is_light && sampler->event->period && !sampler->is_paused) {
+        sample_thinning_update(&sampler->thinning, losses->gaps ? losses->weight : sampler->taken);
     }
     const uint64_t now = number_now_ns();
     if (sampler->quiet_rounds < QUICK_ROUNDS) {
@@ -605,6 +614,14 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
                                           .period = event->period,
                                           .frequency = event->frequency};
     live->source.sampling = &sampler->sampling;
+    sampler->thinning = (struct sample_thinning){
+        .live = live, .event = event, .groups = &sampler->groups, .gaps = sampler->losses.gaps};
+    if (event->frequency && sample_event_comes_in_bursts(trigger_of(sampler))) {
+        source_notify(&live->source, NOTICE_SAMPLING,
+                      "%s comes in bursts, which a frequency cannot follow, so shares may be far "
+                      "off; leave out -F, or give -c",
+                      event->name);
+    }
     if (event->has_short_stacks) {
         source_notify(&live->source, NOTICE_SAMPLING,
                       "little locked memory is left, so deep stacks are cut; end other profilers, "
