@@ -26,6 +26,7 @@ struct descendants {
     uint64_t since, unnoted_since;
     GArray *markers;   /* the descriptors (int) of those that may still have copies */
     bool has_unmarked; /* some thread has none, and the search at the end is yet to come */
+    bool knows_all;    /* see descendants_add_known */
 };
 
 struct descendants *descendants_of_launch(struct launch *launch)
@@ -113,9 +114,26 @@ struct descendants *descendants_of_processes(const GArray *pids)
     return descendants;
 }
 
-static void set_known(struct descendants *descendants, const GArray *tasks)
+static bool is_living(struct known_process known)
 {
-    g_array_set_size(descendants->known, 0);
+    struct task_stat stat;
+    return read_living(known.pid, &stat) && stat.start == known.start;
+}
+
+static void add_known(struct descendants *descendants, const GArray *tasks)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < tasks->len; i++) {
+        g_hash_table_add(listed, GINT_TO_POINTER(g_array_index(tasks, struct task, i).pid));
+    }
+    for (guint i = descendants->known->len; i-- > 0;) {
+        const struct known_process known =
+            g_array_index(descendants->known, struct known_process, i);
+        if ((known.is_inferred && descendants->knows_all) ||
+            g_hash_table_contains(listed, GINT_TO_POINTER(known.pid))) {
+            g_array_remove_index(descendants->known, i);
+        }
+    }
     for (guint i = 0; i < tasks->len; i++) {
         const struct task task = g_array_index(tasks, struct task, i);
         struct task_stat stat;
@@ -133,10 +151,10 @@ void descendants_mark(struct descendants *descendants, const GArray *pids)
     drop_own_tasks(tasks);
     add_markers(descendants, tasks, true);
     add_markers(descendants, tasks, false);
-    set_known(descendants, tasks);
+    add_known(descendants, tasks);
 }
 
-void descendants_set_known(struct descendants *descendants, const GArray *pids)
+void descendants_add_known(struct descendants *descendants, const GArray *pids, bool are_all)
 {
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
     for (guint i = 0; i < pids->len; i++) {
@@ -145,7 +163,9 @@ void descendants_set_known(struct descendants *descendants, const GArray *pids)
         g_array_append_val(tasks, main_thread);
     }
     drop_own_tasks(tasks);
-    set_known(descendants, tasks);
+    descendants->knows_all = are_all;
+    descendants->has_unmarked &= !are_all;
+    add_known(descendants, tasks);
 }
 
 void descendants_free(struct descendants *descendants)
@@ -166,12 +186,6 @@ static bool has_marked(const struct descendants *descendants)
         g_array_set_size(markers, markers->len - 1);
     }
     return markers->len > 0;
-}
-
-static bool is_living(struct known_process known)
-{
-    struct task_stat stat;
-    return read_living(known.pid, &stat) && stat.start == known.start;
 }
 
 void descendants_note(struct descendants *descendants, pid_t pid, const struct task_stat *stat)
@@ -325,7 +339,8 @@ char *descendants_name(struct descendants *descendants, GArray *pids)
                 g_array_index(descendants->known, struct known_process, i);
             g_array_append_vals(known.is_inferred ? inferred : roots, &known.pid, is_living(known));
         }
-        if (has_marked(descendants)) {
+        /* A process leaves the log with its main thread, and may outlive that. */
+        if (has_marked(descendants) && (!descendants->knows_all || roots->len == 0)) {
             find_orphans(descendants, descendants->since, inferred);
         }
         g_hash_table_add(passed, GINT_TO_POINTER(getpid()));

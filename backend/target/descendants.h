@@ -3,7 +3,8 @@
  * A launched command's orphans are children of its supervisor. Those of a process that hwtop has
  * attached to go to init, and /proc keeps no trace of where they came from. But they inherit
  * perf_event's events, and the kernel tells when the last copy of an event has gone. So hwtop opens
- * a marker on each thread to learn whether any live, and can only infer which they are. */
+ * a marker on each thread to learn whether any live. Which they are it can only infer,
+ * unless a back end has seen their births. */
 #pragma once
 
 #include "backend/target/launch.h"
@@ -17,10 +18,11 @@ struct descendants *descendants_of_launch(struct launch *launch);
 struct descendants *descendants_of_processes(const GArray *pids);
 void descendants_free(struct descendants *descendants);
 
-/* Either opens markers on the processes (pid_t) and on their descendants; or, where another knows
- * all of the target's processes, takes that list whenever descendants_live is to be asked. */
+/* Opens markers on the processes (pid_t) and on their descendants. */
 void descendants_mark(struct descendants *descendants, const GArray *pids);
-void descendants_set_known(struct descendants *descendants, const GArray *pids);
+/* Takes the processes (pid_t) that a back end knows to be the target's, whenever descendants_live
+ * is to be asked. `are_all` if it has seen each birth, so that none has to be inferred. */
+void descendants_add_known(struct descendants *descendants, const GArray *pids, bool are_all);
 
 /* These are for descendants_of_processes. Where a thread has no marker, a process that was noted
  * is taken for a descendant, and so is one that descendants_list_adopted gives at the end. */

@@ -127,7 +127,7 @@ def test_a_daemon_that_starts_after_the_attach_is_named(daemon):
             watching("-e", "faults", "-p", target.pid) as watch:
         target.stdin.close()
         watch.finish()
-        assert f"probably sleep {daemon()}" in watch.notices
+        assert f"live on: sleep {daemon()}" in watch.notices
 
 
 def test_a_child_from_before_the_attach_is_named(daemon):

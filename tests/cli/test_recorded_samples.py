@@ -131,7 +131,8 @@ def test_record_thins_out_frequent_faults_and_keeps_their_shares():
     assert "stands for the others; -c 1 samples each" in done.stderr
     assert events_in("three_quarters") / events_in("touch_pages") == pytest.approx(0.75, abs=0.03)
     # A recorder that gets no CPU for a while loses samples, and says so.
-    assert events_in("touch_pages") == pytest.approx(200000, rel=0.02) or " lost" in done.stderr
+    assert events_in("touch_pages") == pytest.approx(200000, rel=0.02) or \
+        "were lost" in hwtop("report", "file").stderr
 
 
 @pytest.mark.parametrize("calls", [70, 30000])

@@ -36,7 +36,8 @@ last.join()
 
 @pytest.fixture(scope="module")
 def public():
-    with public_copies(HWTOP, *map(workload, ["fork_storm", "churn", "touch_pages"])) as folder:
+    names = ["fork_storm", "churn", "touch_pages", "unwaited_child"]
+    with public_copies(HWTOP, *map(workload, names)) as folder:
         shutil.copy(folder / "touch_pages", folder / "unreadable")
         (folder / "unreadable").chmod(0o711)
         yield folder
@@ -147,7 +148,7 @@ def test_an_orphan_with_a_new_name_of_any_thread_is_named(prefix, daemon):
             tell(target, f"os.system({DAEMON!r})")
             target.stdin.close()
             rows = watch.finish()
-    assert f"probably sleep {int(daemon.read_text())}" in watch.notices
+    assert f"live on: {'probably ' * bool(prefix)}sleep {int(daemon.read_text())}" in watch.notices
     assert prefix or statuses(rows) == {"exact"}
 
 
@@ -179,10 +180,31 @@ def test_proc_does_not_call_exact_what_lacks_an_orphan(script):
 
 
 @needs_root
-def test_proc_counts_the_faults_of_a_shell_loop_exactly():
+def test_proc_counts_the_faults_of_a_shell_loop_but_cannot_tell_that_none_is_missing():
     done = faults_from_proc(f"for i in 1 2 3 4 5; do {workload('touch_pages')} 5000; done")
-    assert total(tsv(done.stdout), "faults") == pytest.approx(25000, rel=0.05)
+    [row] = tsv(done.stdout)
+    assert int(row["value"]) == pytest.approx(25000, rel=0.05) and row["status"] == "scaled"
+
+
+@needs_root
+def test_proc_counts_exactly_where_no_process_has_come_and_gone():
+    done = faults_from_proc("x=x; while [ ${#x} -lt 1000000 ]; do x=$x$x; done")
+    assert total(tsv(done.stdout), "faults") > 200
     assert len(notices(done.stderr)) == 1
+
+
+@pytest.mark.parametrize("prefix, event", [
+    (CLOSED, "faults"), pytest.param(NOBODY, "cs", marks=needs_paranoid_2)])
+def test_proc_does_not_call_exact_what_lacks_a_child_under_sa_nocldwait(public, prefix, event):
+    program = public / "unwaited_child"
+    done = run(*prefix, public / "hwtop", "stat", "-e", f"task-clock,{event}", "--", program, 1000)
+    assert tsv(done.stderr)[1]["status"] in {"scaled", "denied"}
+    with started(*prefix, program, "--wait", 1000) as target:
+        target.stdout.readline()
+        with watching("-p", target.pid, "-e", f"task-clock,{event}", "-I", 60000, prefix=prefix,
+                      program=public / "hwtop") as watch:
+            release(target)
+            assert watch.finish()[1]["status"] in {"scaled", "denied"}
 
 
 def test_proc_does_not_call_exact_what_lacks_an_ignored_child():

@@ -321,6 +321,11 @@ static void list_processes(const struct backend *backend, GArray *pids)
     }
 }
 
+static uint64_t count_births(struct backend *backend)
+{
+    return ((const struct bpf_backend *)backend)->program->control->births;
+}
+
 static void follow_threads(struct backend *backend)
 {
     const struct bpf_backend *bpf = (struct bpf_backend *)backend;
@@ -446,6 +451,7 @@ struct backend *bpf_backend_new(struct live *live, const struct probed_plan *pro
                                            .read = read_bpf,
                                            .adapt = adapt_bpf,
                                            .list_processes = list_processes,
+                                           .count_births = count_births,
                                            .list_threads = list_threads,
                                            .follow_threads = follow_threads,
                                            .free = free_bpf};

@@ -36,6 +36,7 @@ struct slice_control {
     __u32 taken_in; /* processes, by the walk */
     /* Written at each birth and death, so apart from what is read at each switch. */
     __u64 serial __attribute__((aligned(SLICE_CACHE_LINE))); /* of the last of those */
+    __u64 births;                                            /* of the target's processes */
     __u32 used_slots;                                        /* beyond the CPUs'; may overshoot */
     __u32 slotless;                                          /* threads that found none */
 };

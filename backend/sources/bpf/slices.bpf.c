@@ -420,6 +420,9 @@ int BPF_PROG(hwtop_birth, struct task_struct *task)
         set_member(task, settings.has_all_processes
                              ? local_id(task) != 0
                              : settings.has_descendants && is_member(bpf_get_current_task_btf()));
+        if (is_member(task)) {
+            __sync_fetch_and_add(&control.births, 1);
+        }
     }
     if (control.by_thread && is_member(task)) {
         give_slot(task);

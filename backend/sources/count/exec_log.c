@@ -43,6 +43,7 @@ struct exec_log {
     enum inheritance inheritance;
     struct task_log *tasks;          /* or NULL */
     GHashTable *processes;           /* struct logged_process, by PID */
+    uint64_t births;                 /* of processes */
     GArray *markers;                 /* their descriptors (int) */
     uint64_t marker_ns, marker_time; /* their sum at the last read, and when that was */
     bool has_bare_threads;           /* with neither log nor marker */
@@ -83,7 +84,12 @@ void exec_log_list_processes(const struct exec_log *log, GArray *pids)
 
 bool exec_log_knows_all_processes(const struct exec_log *log)
 {
-    return !log->has_missed && !log->has_bare_threads && log->markers->len == 0;
+    return !log->has_gap && !log->has_missed && !log->has_bare_threads && log->markers->len == 0;
+}
+
+uint64_t exec_log_births(const struct exec_log *log)
+{
+    return log->births;
 }
 
 static void close_marker(void *element)
@@ -251,6 +257,8 @@ static void take_fork(struct exec_log *log, const struct perf_record *record)
     if (record->task.pid != record->parent.pid) {
         if (log->inheritance == INHERIT_ALL) {
             parent->has_children = true;
+            /* A thread that has the log twice tells of each child twice. */
+            log->births += !find_process(log, record->task.pid);
             add_process(log, record->task.pid)->born_by = tasks_start_of_now();
         }
         return;

@@ -32,3 +32,5 @@ bool exec_log_check_missed(struct exec_log *log, bool had_forks, bool is_last);
 void exec_log_list_processes(const struct exec_log *log, GArray *pids);
 /* Whether that lacks none of the descendants that were born since the start. */
 bool exec_log_knows_all_processes(const struct exec_log *log);
+/* How many processes' births were logged. */
+uint64_t exec_log_births(const struct exec_log *log);

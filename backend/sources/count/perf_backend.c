@@ -239,6 +239,14 @@ static void list_processes(const struct backend *backend, GArray *pids)
     }
 }
 
+static uint64_t count_births(struct backend *backend)
+{
+    struct setuid_check *check = &((struct perf_backend *)backend)->setuid;
+    setuid_check_read_log(check);
+    return check->log && exec_log_knows_all_processes(check->log) ? exec_log_births(check->log)
+                                                                  : BIRTHS_UNKNOWN;
+}
+
 static void follow_threads(struct backend *backend)
 {
     struct perf_backend *perf = (struct perf_backend *)backend;
@@ -306,6 +314,7 @@ struct backend *perf_backend_new(struct live *live)
                                            .finish_read = finish_perf,
                                            .adapt = adapt_perf,
                                            .list_processes = list_processes,
+                                           .count_births = count_births,
                                            .follow_threads = follow_threads,
                                            .add_thread = add_thread,
                                            .note_fork = note_fork,

@@ -14,6 +14,8 @@ struct live;
 struct thread_tracker;
 struct tracked_thread;
 
+#define BIRTHS_UNKNOWN UINT64_MAX
+
 /* The first member of each back end's own struct. */
 struct backend {
     const struct backend_ops *ops;
@@ -40,6 +42,9 @@ struct backend_ops {
     bool (*adapt)(struct backend *backend, GError **error);
     /* Appends the pid_t of processes that it knows to be the target's, even if they are orphans. */
     void (*list_processes)(const struct backend *backend, GArray *pids);
+    /* How many processes the target has created so far. BIRTHS_UNKNOWN if it may have missed one,
+     * which list_processes then lacks too. */
+    uint64_t (*count_births)(struct backend *backend);
 
     /* For a back end that sees the birth and the end of every thread: gives a new live->tracker the
      * threads there are. It then keeps the tracker up to date, which needs no logs. */
@@ -123,6 +128,8 @@ struct backend *states_backend_new(struct live *live);
 bool live_count(struct live *live, struct probed_plan *probed, GError **error);
 /* The `others` for open_target_list. */
 GArray *live_list_processes(const struct live *live);
+/* See backend_ops.count_births. The source of times asks its owner's back ends. */
+uint64_t live_count_births(const struct live *live);
 /* For each counter of `schema`, the one of that name in the source's schema, or GROUP_NO_COUNTER.
  * Free with g_free. */
 size_t *live_match_counters(const struct live *live, const struct schema *schema);

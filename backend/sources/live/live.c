@@ -58,6 +58,15 @@ GArray *live_list_processes(const struct live *live)
     return pids;
 }
 
+uint64_t live_count_births(const struct live *live)
+{
+    const struct live *counting = live->owner ? live->owner : live;
+    FOR_EACH_BACKEND (counting, backend, count_births) {
+        return (*backend)->ops->count_births(*backend);
+    }
+    return BIRTHS_UNKNOWN;
+}
+
 /* Call it after anything that may have changed when the source or a back end has work to do. */
 static void set_wake_time(struct live *live)
 {

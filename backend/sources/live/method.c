@@ -4,28 +4,32 @@
 #include "backend/sources/bpf/program.h"
 #include "backend/sources/live/method_cost.h"
 
-/* A command has yet to show what it does, and perf_event starts the soonest. */
-static bool is_open_to_choice(const struct live *live)
+/* Whether hwtop may turn to BPF by itself. It does not for a command, which has yet to show its
+ * load, and which perf_event starts the soonest. */
+static bool may_choose_bpf(const struct live *live)
 {
-    return live->options.method == LIVE_USUAL && live->target->request->kind == TARGET_PROCESSES;
+    return live->options.method == LIVE_USUAL && live->target->request->kind == TARGET_PROCESSES &&
+           !slice_program_obstacle();
 }
 
-static bool is_bpf_cheaper_for(struct target_load load, size_t events)
+static bool is_too_much_for_perf_event(struct target_load load, size_t events)
 {
-    /* The machine's switches take long to read. */
+    if (load.threads * events > access_raise_descriptor_limit()) {
+        return true;
+    }
+    /* The machine's switches take long to read, and can only add to the cost of BPF. */
     const double cost = method_cost_of_perf_event(load);
-    return load.threads * events > access_raise_descriptor_limit() ||
-           (cost > method_cost_of_bpf(0) &&
-            cost > method_cost_of_bpf(method_cost_read_machine_switches()));
+    return cost > method_cost_of_bpf(0) &&
+           cost > method_cost_of_bpf(method_cost_read_machine_switches());
 }
 
 /* The search for descendants reads a file for each thread, so it comes only where it can change
  * the answer. */
 static bool is_bpf_cheaper(const struct open_target *target, size_t events)
 {
-    return is_bpf_cheaper_for(method_cost_read_load(target, false), events) ||
+    return is_too_much_for_perf_event(method_cost_read_load(target, false), events) ||
            (open_target_has_descendants(target) &&
-            is_bpf_cheaper_for(method_cost_read_load(target, true), events));
+            is_too_much_for_perf_event(method_cost_read_load(target, true), events));
 }
 
 static size_t count_events(const struct probed_plan *probed)
@@ -52,7 +56,7 @@ bool method_choose(struct live *live, const struct probed_plan *probed, GError *
     }
     const struct backend *bpf = live->backends[BACKEND_BPF];
     const bool is_asked_for = live->options.method == LIVE_BPF;
-    if (is_asked_for || bpf || (is_open_to_choice(live) && !slice_program_obstacle())) {
+    if (is_asked_for || bpf || may_choose_bpf(live)) {
         g_autofree char *refusal = bpf_backend_refusal(live, bpf, probed);
         if (!refusal && (bpf || is_asked_for)) {
             return bpf || start_bpf(live, probed, error);
@@ -102,8 +106,9 @@ bool method_settle(struct live *live, bool is_selected, uint64_t start)
 
 void method_note_descendants(const struct live *live)
 {
-    if (live->backends[BACKEND_BPF] && live->target->descendants && !live->target->launch) {
+    if (live->target->descendants && !live->target->launch) {
+        const bool are_all = live_count_births(live) != BIRTHS_UNKNOWN;
         g_autoptr(GArray) known = live_list_processes(live);
-        descendants_set_known(live->target->descendants, known);
+        descendants_add_known(live->target->descendants, known, are_all);
     }
 }

@@ -91,7 +91,7 @@ static bool select_proc(struct backend *backend, const struct probed_plan *probe
         g_clear_pointer(&proc->counts, proc_counts_free);
         backend->wake_time = TIME_NEVER;
     } else if (!proc->counts) {
-        proc->counts = proc_counts_new(target, proc->wanted);
+        proc->counts = proc_counts_new(backend->live, proc->wanted);
         backend->wake_time = number_now_ns() + proc->period_ns / 3;
     } else {
         proc_counts_change(proc->counts, proc->wanted);

@@ -1,5 +1,6 @@
 #include "backend/sources/proc/proc_counts.h"
 
+#include "backend/sources/live/backend.h"
 #include "backend/sources/proc/proc_counts_parts.h"
 #include "backend/sources/proc/thread_schedule.h"
 #include "base/number.h"
@@ -213,7 +214,10 @@ static bool read_process(struct proc_counts *proc, struct proc_process *process,
     if (!process->start && proc->orphans && !open_target_names(proc->target, process->task.pid)) {
         descendants_note(proc->target->descendants, process->task.pid, &stat);
     }
-    proc->had_ignoring |= stat.ignores_children && clock != process->own[PROC_CPU_TIME];
+    const bool has_run = clock != process->own[PROC_CPU_TIME];
+    proc->child_look.found += !process->start;
+    proc->child_look.has_run |= has_run;
+    proc->child_look.has_ignoring |= has_run && stat.ignores_children;
     proc->look.had_ends |= task_is_dead(&stat) && !process->was_dead && stat.threads == 1;
     process->start = stat.start;
     process->parent = stat.parent;
@@ -230,7 +234,7 @@ static bool read_process(struct proc_counts *proc, struct proc_process *process,
     for (size_t i = 0; i < REAPED_COUNTS; i++) {
         proc->counts[i] += MAX(own[i], process->own[i]) - process->own[i];
         process->own[i] = MAX(own[i], process->own[i]);
-        proc->look.had_ends |= i < PROC_READ_BYTES && reaped[i] != process->reaped[i];
+        proc->child_look.has_reaped |= i < PROC_READ_BYTES && reaped[i] != process->reaped[i];
         process->balance[i] += (int64_t)(reaped[i] - process->reaped[i]);
         process->reaped[i] = reaped[i];
     }
@@ -349,15 +353,30 @@ static bool has_missed_orphan(struct proc_counts *proc)
 /* Allows for processes that no look has seen, and whose counts no process of the target gets. */
 static void miss_unseen_processes(struct proc_counts *proc, bool had_forks, uint64_t since_last_ns)
 {
-    const bool may_have_ignored =
-        proc->had_ignoring && had_forks && open_target_has_descendants(proc->target);
-    proc->had_ignoring = false;
+    proc->child_look.counted = proc->by_id;
+    proc->child_look.forks = had_forks ? &proc->fork_watch : NULL;
+    const enum unseen_children unseen = child_watch_end_look(&proc->children, proc->child_look);
     proc->look.had_forks |= had_forks;
-    proc->look.had_ends |= may_have_ignored;
+    proc->look.had_ends |= proc->child_look.has_reaped || unseen != UNSEEN_NONE;
+    proc->look.had_ends &= !proc->children.is_logged; /* then no orphan is unknown */
     proc->look.since_last_ns += since_last_ns;
-    if (has_missed_orphan(proc) || may_have_ignored) {
+    proc->child_look = (struct child_look){0};
+    proc->children_ns += unseen == UNSEEN_MAYBE_LOST;
+    if (has_missed_orphan(proc) || unseen == UNSEEN_LOST) {
         proc->has_unreaped = proc->may_lack_process = true;
         proc->tail_ns = MAX(proc->tail_ns, since_last_ns);
+    }
+}
+
+/* Children that are known only by their faults are taken to have run as long for each as the rest.
+ */
+static void miss_lost_faults(struct proc_counts *proc)
+{
+    const uint64_t faults = proc->taken[PROC_MINOR_FAULTS] + proc->counts[PROC_MINOR_FAULTS];
+    const uint64_t time = proc->taken[PROC_CPU_TIME] + proc->counts[PROC_CPU_TIME];
+    const uint64_t lost = child_watch_take_lost_faults(&proc->children, faults);
+    if (lost > 0 && proc->tail_ns == 0) {
+        proc->children_ns += 1 + (uint64_t)((double)time * (double)lost / (double)MAX(faults, 1));
     }
 }
 
@@ -458,7 +477,9 @@ static void sample(struct proc_counts *proc)
     /* After a fork anywhere, the id of a known process may belong to a stranger. So each is checked
      * before the listing takes it as the target's. */
     const bool had_forks = fork_watch_check(&proc->fork_watch);
-    if (proc->must_list || (had_forks && may_have_new_task(proc))) {
+    g_autoptr(GArray) born = g_array_new(false, false, sizeof(pid_t));
+    const bool had_births = child_watch_begin_look(&proc->children, born);
+    if (proc->must_list || had_births || (had_forks && may_have_new_task(proc))) {
         g_autoptr(GArray) known = g_array_new(false, false, sizeof(pid_t));
         for (guint i = 0; i < proc->processes->len; i++) {
             const struct proc_process *process = proc->processes->pdata[i];
@@ -467,11 +488,11 @@ static void sample(struct proc_counts *proc)
             }
         }
         proc->must_list = false;
-        list(proc, known);
+        list(proc, g_array_append_vals(known, born->data, born->len));
     }
-    read_processes(proc, proc->is_waiting);
+    read_processes(proc, proc->is_waiting || had_births);
     miss_unseen_processes(proc, had_forks, now - proc->sampled_at);
-    proc->is_waiting = false;
+    proc->is_waiting = proc->children.is_waiting;
     forget_gone(proc, now - proc->sampled_at);
     for (guint i = 0; i < proc->processes->len; i++) {
         settle_balance(proc, proc->processes->pdata[i], now - proc->sampled_at);
@@ -489,10 +510,12 @@ void proc_counts_sample(struct proc_counts *proc)
         g_usleep(REAPING_US);
         sample(proc);
     }
+    miss_lost_faults(proc);
 }
 
-struct proc_counts *proc_counts_new(const struct open_target *target, unsigned wanted)
+struct proc_counts *proc_counts_new(const struct live *live, unsigned wanted)
 {
+    const struct open_target *target = live->target;
     struct proc_counts *proc = g_new(struct proc_counts, 1);
     *proc = (struct proc_counts){.target = target,
                                  .wanted = wanted,
@@ -504,6 +527,7 @@ struct proc_counts *proc_counts_new(const struct open_target *target, unsigned w
         launch_await_child(target->launch);
     }
     proc_memory_init(&proc->memory, target);
+    proc->children = child_watch_open(live);
     list(proc, NULL);
     proc_counts_sample(proc);
     for (guint i = 0; i < proc->processes->len; i++) {
@@ -525,7 +549,7 @@ struct proc_counts *proc_counts_new(const struct open_target *target, unsigned w
     }
     proc->memory.may_lack_peak = false;
     proc->has_unreaped = proc->unseen_ns[PROC_SWITCHES] > 0;
-    proc->tail_ns = 0;
+    proc->tail_ns = proc->children_ns = 0;
     proc->may_lack_process = false;
     memset(proc->counts, 0, sizeof proc->counts);
     memset(proc->unseen_ns, 0, sizeof proc->unseen_ns);
@@ -556,6 +580,7 @@ void proc_counts_free(struct proc_counts *proc)
 {
     if (proc) {
         fork_watch_close(&proc->fork_watch);
+        child_watch_close(&proc->children);
         orphan_watch_free(proc->orphans);
         g_hash_table_unref(proc->by_id);
         g_ptr_array_unref(proc->processes);
@@ -572,5 +597,5 @@ uint64_t proc_counts_search_orphans(struct proc_counts *proc)
 
 bool proc_counts_may_lack_process(const struct proc_counts *proc)
 {
-    return proc->may_lack_process;
+    return proc->may_lack_process || proc->children_ns > 0;
 }

@@ -31,6 +31,7 @@ enum proc_count {
 #define PROC_MEMORY_BITS (PROC_BIT(PROC_RSS) | PROC_BIT(PROC_PEAK_RSS))
 #define PROC_SCHEDULE_BITS (PROC_BIT(PROC_SWITCHES) | PROC_BIT(PROC_MIGRATIONS))
 
+struct live;
 struct proc_counts;
 
 /* What /proc has for the event, or PROC_NOTHING. */
@@ -41,8 +42,9 @@ enum proc_count proc_count_of_task_event(enum task_event event);
 bool proc_counts_of_thread(const struct proc_counts *proc, struct task thread,
                            uint64_t counts[PROC_NOTHING]);
 
-/* Counts from now. What is not `wanted`, as PROC_BITs, may be left uncounted. */
-struct proc_counts *proc_counts_new(const struct open_target *target, unsigned wanted);
+/* Counts the source's target from now. What is not `wanted`, as PROC_BITs, may be left uncounted.
+ */
+struct proc_counts *proc_counts_new(const struct live *live, unsigned wanted);
 /* Call it just after proc_counts_take. */
 void proc_counts_change(struct proc_counts *proc, unsigned wanted);
 void proc_counts_free(struct proc_counts *proc);

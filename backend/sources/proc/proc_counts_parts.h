@@ -1,6 +1,7 @@
 /* What the looks of proc_counts.c leave for proc_readings.c. */
 #pragma once
 
+#include "backend/sources/proc/child_watch.h"
 #include "backend/sources/proc/orphan_watch.h"
 #include "backend/sources/proc/proc_counts.h"
 #include "backend/sources/proc/proc_memory.h"
@@ -15,12 +16,15 @@ struct proc_counts {
     struct orphan_watch *orphans; /* NULL for a command, or where descendants are not counted */
     bool must_list, is_waiting;
     struct orphan_look look; /* what the samples have found since the last search for orphans */
-    bool had_ignoring;       /* in this sample, a process has run that ignores its children */
+    struct child_watch children;
+    struct child_look child_look; /* what this sample has found */
     uint64_t sampled_at;
     /* Since the last proc_counts_take: */
     uint64_t counts[PROC_NOTHING], unseen_ns[PROC_NOTHING];
     uint64_t tail_ns; /* the most that processes may have run between a last look and their end */
     bool may_lack_process;
+    /* How long unseen children may have run beyond that. Resource usage lacks them too. */
+    uint64_t children_ns;
     /* Since the start: */
     uint64_t taken[PROC_NOTHING];
     uint64_t owed_ns[PROC_NOTHING]; /* time enabled less time running, over all readings */

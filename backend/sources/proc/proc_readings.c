@@ -101,6 +101,18 @@ static const struct rusage *find_peak_usage(const struct open_target *target)
                : NULL;
 }
 
+/* It comes last, since the resource usage does not make up for it. */
+static void miss_children(const struct proc_counts *proc, struct reading *readings)
+{
+    for (enum proc_count count = 0; count < PROC_NOTHING; count++) {
+        struct reading *reading = &readings[count];
+        if (count != PROC_RSS) {
+            reading->running += reading->enabled == 0; /* or it would have no number */
+            reading->enabled = MAX(reading->enabled, 1) + proc->children_ns;
+        }
+    }
+}
+
 void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOTHING])
 {
     const struct rusage *usage = expects_usage(proc) && open_target_task(proc->target, 0)->has_ended
@@ -127,7 +139,10 @@ void proc_counts_take(struct proc_counts *proc, struct reading readings[PROC_NOT
                    &readings[PROC_WRITE_BYTES]);
         make_modes_whole(proc, usage, readings);
     }
-    proc->tail_ns = 0;
+    if (proc->children_ns > 0) {
+        miss_children(proc, readings);
+    }
+    proc->tail_ns = proc->children_ns = 0;
     proc->may_lack_process = false;
     memset(proc->counts, 0, sizeof proc->counts);
     memset(proc->unseen_ns, 0, sizeof proc->unseen_ns);
