@@ -128,7 +128,8 @@ bool access_error_shortage(GError **error, int number, size_t wanted)
                             "events or threads",
                             g_strerror(number));
     }
-    g_autofree char *need = wanted ? g_strdup_printf(" and this needs about %zu", wanted) : NULL;
+    g_autofree char *need =
+        wanted ? g_strdup_printf(" and the events alone take %zu", wanted) : NULL;
     return error_failed(error,
                         "too few file descriptors: the limit is %" PRIu64
                         "%s; count fewer events, or raise it with ulimit -Hn as root",

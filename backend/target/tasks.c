@@ -63,6 +63,7 @@ bool task_read_stat(struct task task, struct task_stat *stat)
         THREADS = 20,
         START = 22,
         RESIDENT = 24,
+        STACK_START = 28,
         IGNORED_SIGNALS = 33
     };
     char text[TEXT_SIZE];
@@ -88,6 +89,7 @@ bool task_read_stat(struct task task, struct task_stat *stat)
     stat->ignores_children = fields[IGNORED_SIGNALS] & 1U << (SIGCHLD - 1);
     stat->resident_pages = fields[RESIDENT];
     stat->start = fields[START];
+    stat->stack_start = fields[STACK_START];
     stat->minor_faults = fields[MINOR];
     stat->major_faults = fields[MAJOR];
     stat->reaped_minor_faults = fields[REAPED_MINOR];

@@ -39,7 +39,8 @@ struct task_stat {
     bool is_kernel;
     bool ignores_children; /* and so never gets their counts, since it ignores SIGCHLD */
     uint64_t resident_pages;
-    uint64_t start; /* in clock ticks; tells the task from a later one with its id */
+    uint64_t start;       /* in clock ticks; tells the task from a later one with its id */
+    uint64_t stack_start; /* an exec changes it; 0 where it is hidden */
     uint64_t minor_faults, major_faults;
     uint64_t user_ns, system_ns; /* rounded down to clock ticks */
     /* Of the children that the process has waited for. */

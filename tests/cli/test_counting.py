@@ -194,7 +194,7 @@ def test_the_hard_descriptor_limit_is_named_with_the_need():
     with waiting("threads", 100) as target:
         done = hwtop("stat", "-p", target.pid, "--backend=perf", "-e", EIGHT, status=1,
                      **limit_descriptors(64, 200))
-    assert "the limit is 200 and this needs about 800" in done.stderr
+    assert "the limit is 200 and the events alone take 800" in done.stderr
 
 
 def test_a_command_gets_the_limit_signals_and_descriptors_that_hwtop_was_given():

@@ -128,6 +128,41 @@ def test_a_privileged_descendant_from_before_the_attach_is_not_exact(public):
             assert statuses(watch.finish()) == {"scaled"}
 
 
+@needs_paranoid_2
+def test_a_creator_without_a_log_is_not_exact_in_its_last_interval(public):
+    with started(*NOBODY, *THREADS, 300, cwd=public) as target:
+        target.stdout.readline()
+        creator = max(Path(f"/proc/{target.pid}/task").iterdir(),
+                      key=lambda task: "pipe" in (task / "wchan").read_text()).name
+        with watching("-p", target.pid, "-e", "faults", "-I", 200, "--per-thread",
+                      prefix=["prlimit", "--nofile=400", *NOBODY],
+                      program=public / "hwtop") as watch:
+            tell(target, "b'x' * (1 << 20)")
+            watch.until(lambda row: row["id"] == creator and row["value"] != "0")
+            tell(target, "t = threading.Thread(target=lambda: b'x' * (16 << 20)); t.start(); "
+                 "t.join(); os._exit(print(flush=True) or 0)")
+            rows = [row for row in watch.finish() if row["id"] == creator and row["value"] != "0"]
+    assert rows and "exact" not in statuses(rows) and "too few file descriptors" in watch.notices
+
+
+@needs_paranoid_2
+def test_the_exec_of_a_thread_without_a_log_ends_the_main_threads_row(public):
+    """The first process takes all the locked memory."""
+    with started(*NOBODY, *THREADS, 100 * os.cpu_count(), cwd=public) as first, \
+            started(*NOBODY, *THREADS, 0, cwd=public) as target:
+        first.stdout.readline()
+        target.stdout.readline()
+        with watching("-p", f"{first.pid},{target.pid}", "-e", "faults", "-I", 10, "--per-thread",
+                      prefix=["prlimit", "--memlock=0", *NOBODY],
+                      program=public / "hwtop") as watch:
+            tell(target, "os.execl('./touch_pages', 'touch_pages', '--wait', '5000')")
+            watch.until(lambda row: (row["id"], row["name"]) == (str(target.pid), "touch_pages"))
+            release(target)
+            first.stdin.close()
+            rows = [row for row in watch.finish() if row["id"] == str(target.pid) and row["value"]]
+    assert sum(int(row["value"]) for row in rows) == pytest.approx(5000, abs=100)
+
+
 DAEMON = "setsid -f sh -c 'echo $$ >daemon; exec sleep 60' >&- 2>&- <&-; " \
     "until grep -qs sleep /proc/$(cat daemon 2>&-)/comm; do sleep 0.01; done"
 

@@ -285,7 +285,7 @@ static uint64_t find_unseen_ns(const struct tracked_thread *thread, const uint64
 bool thread_groups_may_hide_children(const struct perf_backend *perf,
                                      const struct tracked_thread *thread)
 {
-    return thread->is_childless && !thread->log.control && !thread->has_exited &&
+    return thread->is_childless && !thread->is_logged &&
            perf->backend.live->target->request->kind != TARGET_THREADS;
 }
 
@@ -296,7 +296,7 @@ static bool separate_possible_parents(struct perf_backend *perf)
     const struct thread_tracker *tracker = perf->backend.live->tracker;
     for (guint i = 0; i < tracker->threads->len; i++) {
         struct tracked_thread *thread = thread_tracker_at(tracker, i);
-        if (thread_groups_may_hide_children(perf, thread)) {
+        if (thread_groups_may_hide_children(perf, thread) && !thread->has_exited) {
             thread_groups_note_fork(perf, thread, TIME_NEVER);
             if (thread->is_childless) {
                 return false;

@@ -91,6 +91,7 @@ static void read_stat(const struct thread_tracker *tracker, struct tracked_threa
     if (find_stat(tracker, thread->task, &stat) && stat.start == thread->start) {
         g_strlcpy(thread->scope.name, stat.name, sizeof thread->scope.name);
         thread->has_exited |= task_is_dead(&stat);
+        thread->stack_start = stat.stack_start;
     } else {
         thread->has_exited |= !access_is_shortage(errno);
     }
@@ -138,7 +139,8 @@ static void track(struct thread_tracker *tracker, struct tracked_thread *thread)
 {
     if (!tracker->is_listed) {
         open_log(tracker, thread);
-        tracker->has_unlogged |= !thread->log.control;
+        thread->is_logged = thread->log.control != NULL;
+        tracker->has_unlogged |= !thread->is_logged;
         read_stat(tracker, thread); /* it may have been renamed before the log was there */
     }
     join_process(tracker, thread);
@@ -148,8 +150,8 @@ static void track(struct thread_tracker *tracker, struct tracked_thread *thread)
 
 /* A main thread that turns up in a known process is another of its threads, which has called exec
  * and so ended all the rest. Nothing may have told yet which one it is, and it must not be counted
- * in two rows. */
-static void end_threads_of(const struct thread_tracker *tracker, pid_t pid)
+ * in two rows. False for a new process. */
+static bool end_threads_of(const struct thread_tracker *tracker, pid_t pid)
 {
     const struct tracked_process *process =
         g_hash_table_lookup(tracker->by_pid, GINT_TO_POINTER(pid));
@@ -163,6 +165,7 @@ static void end_threads_of(const struct thread_tracker *tracker, pid_t pid)
             }
         }
     }
+    return process != NULL;
 }
 
 /* False if it gets no row. */
@@ -175,9 +178,7 @@ static bool add_later_thread(struct thread_tracker *tracker, struct task task, u
     if (!thread) {
         return false;
     }
-    if (task.tid == task.pid) {
-        end_threads_of(tracker, task.pid);
-    }
+    const bool had_other_row = task.tid == task.pid && end_threads_of(tracker, task.pid);
     thread->fork_time = fork_time;
     thread->claims = g_new0(struct reading, tracker->width + 1);
     FOR_EACH_BACKEND (tracker->live, backend, add_thread) {
@@ -185,6 +186,9 @@ static bool add_later_thread(struct thread_tracker *tracker, struct task task, u
             free_thread(thread);
             return false;
         }
+    }
+    for (size_t i = 0; had_other_row && i < tracker->width; i++) {
+        thread->claims[i] = (struct reading){.enabled = 1, .missing = STATUS_SCALED};
     }
     track(tracker, thread);
     tracker->needs_scan = true; /* for what it has created before it had a log */
@@ -436,6 +440,23 @@ uint64_t thread_tracker_wake_time(const struct thread_tracker *tracker)
                                                                     : tracker->scan_time;
 }
 
+/* A main thread without a log seems to live on when another thread's exec has taken its id and its
+ * start. Only the new stack tells. The next scan then finds the thread that has them now. */
+static void look_at_unlogged(struct thread_tracker *tracker, struct tracked_thread *thread)
+{
+    const uint64_t stack_start = thread->stack_start;
+    const struct scope scope = thread->scope;
+    read_stat(tracker, thread);
+    struct tracked_thread *main = thread_tracker_find(tracker, thread->task.pid);
+    if (thread == main && thread->process->threads > 1 && thread->stack_start != stack_start) {
+        thread->scope = scope;
+        end_threads_of(tracker, thread->task.pid);
+        tracker->needs_scan = true;
+    } else if (thread->has_exited && main && !main->is_logged) {
+        look_at_unlogged(tracker, main);
+    }
+}
+
 void thread_tracker_begin_frame(struct thread_tracker *tracker)
 {
     thread_tracker_update(tracker);
@@ -448,8 +469,11 @@ void thread_tracker_begin_frame(struct thread_tracker *tracker)
             thread->has_run || (tracker->live->owner && tracker->frames == 1 && i == 0);
         if (!thread->log.control && !thread->has_exited &&
             (may_be_renamed || (tracker->frames + i) % FRAMES_PER_STAT == 0)) {
-            read_stat(tracker, thread);
+            look_at_unlogged(tracker, thread);
         }
+    }
+    for (guint i = 0; !tracker->is_listed && i < tracker->threads->len; i++) {
+        struct tracked_thread *thread = thread_tracker_at(tracker, i);
         thread->scope.ended = thread->has_exited;
     }
 }

@@ -25,7 +25,9 @@ struct tracked_thread {
     uint64_t fork_time; /* or 0 if that was not seen */
     struct tracked_process *process;
     struct ring log;
-    bool has_run; /* in the last frame */
+    bool is_logged;       /* it has that log, or had it to its end */
+    uint64_t stack_start; /* as in struct task_stat, at the last look */
+    bool has_run;         /* in the last frame */
 
     /* By counter: */
     struct reading *readings; /* for the next frame */
