@@ -130,15 +130,16 @@ def test_an_ordinary_users_thread_keeps_its_switches_when_it_ends():
     assert migrations["status"] != "exact"
 
 
-def test_closed_a_command_is_exact_through_threads_and_children():
+def test_closed_a_command_is_counted_through_threads_and_children():
     script = f"{workload('ping_pong')} 10000; {workload('churn')} 20 5000; true"
     done = run(*CLOSED, HWTOP, "stat", "-e", "faults,cs,task-clock,alignment-faults", "--",
                "sh", "-c", script)
     rows = tsv(done.stderr)
-    assert total(rows, "faults") == pytest.approx(100000, rel=0.01)
-    assert total(rows, "cs") == pytest.approx(int(done.stdout), rel=0.05)
-    assert total(rows, "task-clock") > 1e7 and rows[3]["status"] == "denied"
-    assert len(notices(done.stderr)) == 1 and "seccomp" in done.stderr
+    assert total(rows, "faults", ["scaled"]) == pytest.approx(100000, rel=0.01)
+    assert total(rows, "cs", ["scaled"]) == pytest.approx(int(done.stdout), rel=0.05)
+    assert total(rows, "task-clock", ["scaled"]) > 1e7 and rows[3]["status"] == "denied"
+    assert len(notices(done.stderr)) == 2 and "seccomp" in done.stderr
+    assert "a child that is not waited for" in done.stderr
 
 
 @pytest.mark.parametrize("options, faults", [([], 50000), (["--no-children"], 20000)])

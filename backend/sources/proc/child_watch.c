@@ -51,13 +51,19 @@ bool child_watch_begin_look(struct child_watch *watch, GArray *pids)
     return watch->unfound > 0;
 }
 
-/* A task that still has its id after the look has been found by it, or is no child of the target.
- */
+static bool is_free(pid_t id)
+{
+    struct task_stat stat;
+    /* A parent that does not wait may go on before the kernel has let go of its child. */
+    return !task_read_stat((struct task){id, id}, &stat) || stat.state == 'X';
+}
+
+/* A task that outlasts the look has been found by it, or is no child of the target. */
 static bool has_freed_id(struct child_look look)
 {
     const pid_t first = look.forks->earlier[0] + 1, last = look.forks->last;
     for (pid_t id = first; id <= last; id++) {
-        if (!g_hash_table_contains(look.counted, GINT_TO_POINTER(id)) && getpgid(id) < 0) {
+        if (!g_hash_table_contains(look.counted, GINT_TO_POINTER(id)) && is_free(id)) {
             return true;
         }
     }

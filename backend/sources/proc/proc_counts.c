@@ -530,6 +530,7 @@ struct proc_counts *proc_counts_new(const struct live *live, unsigned wanted)
     proc->children = child_watch_open(live);
     list(proc, NULL);
     proc_counts_sample(proc);
+    proc->children.unfound = 0; /* what the first look finds was born before it */
     for (guint i = 0; i < proc->processes->len; i++) {
         /* The clock is read again after the threads, so that CPU time from before the start is
          * never taken for that of an unseen thread. */
