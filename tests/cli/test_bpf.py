@@ -203,7 +203,8 @@ def test_proc_alone_counts_when_asked():
     done = hwtop("stat", "--backend", "proc", "-e", f"faults,{WORD}", "--",
                  workload("touch_pages"), 5000)
     rows = tsv(done.stderr)
-    assert total(rows, "faults") == pytest.approx(5000, abs=200) and rows[1]["status"] == "denied"
+    assert total(rows, "faults", ["exact", "scaled"]) == pytest.approx(5000, abs=200)
+    assert rows[1]["status"] == "denied"
     assert "--backend proc leaves perf_event unused" in done.stderr
 
 

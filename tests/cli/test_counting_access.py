@@ -171,7 +171,8 @@ def test_closed_a_target_that_vanishes_is_not_exact():
 def test_each_errno_gives_a_status_or_an_error(name, only_target):
     done = run(*CLOSED, "-e", getattr(errno, name), *only_target, HWTOP, "stat", "-e",
                "alignment-faults,faults", "--", workload("touch_pages"), 1000, status=None)
-    assert len(notices(done.stderr)) == 1, done.stderr
+    # Any process that comes and goes meanwhile may be a child that /proc has no counts of.
+    assert len([line for line in notices(done.stderr) if "may lack" not in line]) == 1, done.stderr
     if done.returncode == 0:
         refused, faults = tsv(done.stderr)
         assert refused["status"] in ("unsupported", "denied", "starved") and not refused["value"]
