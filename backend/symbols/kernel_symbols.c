@@ -1,14 +1,29 @@
 #include "backend/symbols/kernel_symbols.h"
 
+#include "backend/symbols/kernel_printer.h"
+#include "backend/symbols/ranges.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#define LIST_PATH "/proc/kallsyms"
+#define PADDING_PREFIX "__pfx_" /* of the bytes before each function */
+
 enum {
     LINE_SIZE = 1024,
+    FIRST_CODE_ADDRESS = 4096,
     BUFFER_SIZE = 64 << 10, /* /proc would have stdio ask for 1 KiB at a time */
     /* No sizes are listed. This keeps code that is loaded later from the name before it. */
     MAX_FUNCTION_SIZE = 128 << 10
+};
+
+struct kernel_symbols {
+    struct kernel_printer *printer; /* or NULL */
+    GTree *printed;                 /* ranges, with their names */
+    GStringChunk *names;
+    bool has_read_list;
+    struct symbol_table *list; /* or NULL */
 };
 
 struct listed_symbol {
@@ -34,6 +49,22 @@ static bool read_symbol(FILE *file, struct listed_symbol *symbol)
     return false;
 }
 
+static bool read_function(FILE *file, struct listed_symbol *symbol)
+{
+    while (read_symbol(file, symbol)) {
+        if (strchr("tTwW", symbol->type)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Functions that the code of the boot calls too have a second name for that, which may be first. */
+static const char *plain_name(const char *name)
+{
+    return g_str_has_prefix(name, "__pi_") ? name + strlen("__pi_") : name;
+}
+
 struct symbol_table *kernel_symbols_read(const char *path)
 {
     FILE *file = fopen(path, "re");
@@ -43,14 +74,14 @@ struct symbol_table *kernel_symbols_read(const char *path)
     g_autofree char *buffer = g_malloc(BUFFER_SIZE);
     setvbuf(file, buffer, _IOFBF, BUFFER_SIZE);
     struct symbol_table *table = symbol_table_new();
-    for (struct listed_symbol symbol; table && read_symbol(file, &symbol);) {
-        if (!strchr("tTwW", symbol.type)) {
-            continue;
-        }
+    uint64_t last = 0;
+    for (struct listed_symbol symbol; table && read_function(file, &symbol);) {
         if (symbol.address == 0) {
             g_clear_pointer(&table, symbol_table_free);
-        } else if (!g_str_has_prefix(symbol.name, "__pfx_")) { /* padding before each function */
-            symbol_table_add(table, symbol.address, MAX_FUNCTION_SIZE, false, symbol.name);
+        } else if (symbol.address != last && !g_str_has_prefix(symbol.name, PADDING_PREFIX)) {
+            symbol_table_add(table, symbol.address, MAX_FUNCTION_SIZE, false,
+                             plain_name(symbol.name));
+            last = symbol.address;
         }
     }
     fclose(file);
@@ -60,9 +91,87 @@ struct symbol_table *kernel_symbols_read(const char *path)
     return table;
 }
 
+/* BPF would name addresses whatever kernel.kptr_restrict says, so the list decides. */
+static bool shows_addresses(void)
+{
+    FILE *file = fopen(LIST_PATH, "re");
+    if (!file) {
+        return false;
+    }
+    struct listed_symbol first;
+    const bool is_shown = read_function(file, &first) && first.address != 0;
+    fclose(file);
+    return is_shown;
+}
+
+struct kernel_symbols *kernel_symbols_new(void)
+{
+    if (!shows_addresses()) {
+        return NULL;
+    }
+    struct kernel_symbols *symbols = g_new(struct kernel_symbols, 1);
+    *symbols = (struct kernel_symbols){.printer = kernel_printer_new(),
+                                       .printed = ranges_new(),
+                                       .names = g_string_chunk_new(LINE_SIZE)};
+    return symbols;
+}
+
+void kernel_symbols_free(struct kernel_symbols *symbols)
+{
+    g_clear_pointer(&symbols->printer, kernel_printer_free);
+    g_clear_pointer(&symbols->list, symbol_table_free);
+    g_tree_unref(symbols->printed);
+    g_string_chunk_free(symbols->names);
+    g_free(symbols);
+}
+
+/* Padding counts for the function before it, and only the list has BPF's code in "[bpf]". */
+static bool needs_list(const char *name)
+{
+    return g_str_has_prefix(name, PADDING_PREFIX) || g_str_has_prefix(name, "bpf_prog_") ||
+           g_str_has_prefix(name, "bpf_trampoline_") || g_str_has_prefix(name, "bpf_dispatcher_");
+}
+
+/* NULL where only the list can tell. */
+static const struct range *find_printed(struct kernel_symbols *symbols, uint64_t address)
+{
+    const struct range *known = ranges_find(symbols->printed, address);
+    if (known || !symbols->printer) {
+        return known;
+    }
+    struct code_range code;
+    g_autofree char *name = kernel_printer_find(symbols->printer, address, &code);
+    if (!name || needs_list(name)) {
+        return NULL;
+    }
+    ranges_add(symbols->printed,
+               (struct range){.start = code.start,
+                              .end = code.end,
+                              .name = g_string_chunk_insert(symbols->names, plain_name(name))});
+    return ranges_find(symbols->printed, address);
+}
+
+const char *kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address,
+                                struct code_range *code)
+{
+    if (address < FIRST_CODE_ADDRESS) {
+        return NULL;
+    }
+    const struct range *printed = find_printed(symbols, address);
+    if (printed) {
+        *code = (struct code_range){printed->start, printed->end};
+        return printed->name;
+    }
+    if (!symbols->has_read_list) {
+        symbols->has_read_list = true;
+        symbols->list = kernel_symbols_read(LIST_PATH);
+    }
+    return symbols->list ? symbol_table_find(symbols->list, address, code) : NULL;
+}
+
 uint64_t kernel_symbols_find_address(const char *name)
 {
-    FILE *file = fopen("/proc/kallsyms", "re");
+    FILE *file = fopen(LIST_PATH, "re");
     uint64_t found = 0;
     for (struct listed_symbol symbol; file && read_symbol(file, &symbol);) {
         if (g_str_equal(symbol.name, name)) {

@@ -4,6 +4,7 @@
 #include "backend/symbols/demangle.h"
 #include "backend/symbols/elf_file.h"
 #include "backend/symbols/elf_symbols.h"
+#include "backend/symbols/kernel_symbols.h"
 #include "backend/symbols/plt.h"
 #include "backend/symbols/target_file.h"
 #include "backend/unwind/cfi.h"
@@ -43,6 +44,7 @@ static gboolean same_object(gconstpointer first, gconstpointer second)
 static void forget_contents(struct object *object)
 {
     g_clear_pointer(&object->table, symbol_table_free);
+    g_clear_pointer(&object->kernel, kernel_symbols_free);
     g_clear_pointer(&object->places, g_hash_table_unref);
     g_clear_pointer(&object->segments, g_array_unref);
     g_clear_pointer(&object->rules.cfi, cfi_free);
@@ -311,8 +313,9 @@ const struct place *object_place(struct object *object, uint64_t offset, struct 
 {
     const uint64_t address = object_address(object, offset);
     struct code_range code = {0};
-    const char *name =
-        object->table && address ? symbol_table_find(object->table, address, &code) : NULL;
+    const char *name = object->kernel ? kernel_symbols_find(object->kernel, address, &code)
+                       : object->table && address ? symbol_table_find(object->table, address, &code)
+                                                  : NULL;
     if (!name && (!address || object->kind == OBJECT_KERNEL)) {
         return object_unknown_place(object, places);
     }

@@ -26,12 +26,13 @@ struct object {
     /* A file is known by one of these. The other is 0 or NULL. */
     uint64_t inode;
     GBytes *build_id;
-    struct symbol_table *table;  /* NULL until it has been read */
-    struct stat file;            /* that `table` was read from */
-    uint64_t version;            /* counts the tables, as a file may be rewritten in its inode */
-    GHashTable *places;          /* struct place, by the address at which its code starts */
-    struct code_file *code_file; /* of those places, which own it; NULL before the first */
-    const struct place *unknown; /* or NULL */
+    struct symbol_table *table;    /* NULL until it has been read */
+    struct kernel_symbols *kernel; /* the kernel has these in its place, unless they are hidden */
+    struct stat file;              /* that `table` was read from */
+    uint64_t version;              /* counts the tables, as a file may be rewritten in its inode */
+    GHashTable *places;            /* struct place, by the address at which its code starts */
+    struct code_file *code_file;   /* of those places, which own it; NULL before the first */
+    const struct place *unknown;   /* or NULL */
     struct object_rules rules;
     GBytes *own_build_id; /* that the file has, whatever the mapping told; or NULL */
     GArray *segments;     /* struct code_segment, read along with `table`; or NULL */

@@ -471,8 +471,8 @@ const struct stack *symbols_find_in_kernel(struct symbols *symbols, const struct
 {
     if (!symbols->kernel) {
         symbols->kernel = objects_find(symbols->objects, &(struct mapping){.name = "[kernel]"});
-        symbols->kernel->table = kernel_symbols_read("/proc/kallsyms");
-        if (!symbols->kernel->table) {
+        symbols->kernel->kernel = kernel_symbols_new();
+        if (!symbols->kernel->kernel) {
             g_queue_push_tail(&symbols->notices,
                               g_strdup("the kernel hides its functions' addresses "
                                        "(kernel.kptr_restrict); run hwtop with sudo"));

@@ -1,4 +1,6 @@
+#include "backend/perf/access.h"
 #include "backend/symbols/elf_symbols.h"
+#include "backend/symbols/kernel_printer.h"
 #include "backend/symbols/kernel_symbols.h"
 #include "backend/symbols/plt.h"
 #include "backend/symbols/ranges.h"
@@ -71,13 +73,61 @@ static void the_kernels_list(void **state G_GNUC_UNUSED)
 {
     struct symbol_table *table = kernel_with("0000000000000000 A per_cpu_start\n"
                                              "ffffffff81000000 T schedule\n"
+                                             "ffffffff81000000 T text\n"
                                              "ffffffff81000100 t __pfx_idle\n"
+                                             "ffffffff81000200 T __pi_memcpy\n"
                                              "ffffffffc0000000 t send\t[card]\n");
     assert_string_equal(symbol_table_find(table, 0xffffffff81000108, NULL), "schedule");
+    assert_string_equal(symbol_table_find(table, 0xffffffff81000200, NULL), "memcpy");
     assert_string_equal(symbol_table_find(table, 0xffffffffc0000010, NULL), "send\t[card]");
     assert_null(symbol_table_find(table, 0xffffffffc1000000, NULL));
     symbol_table_free(table);
     assert_null(kernel_with("0000000000000000 T schedule\n"));
+}
+
+static void what_the_kernel_prints_for_an_address(void **state G_GNUC_UNUSED)
+{
+    struct code_range code;
+    g_autofree char *own = kernel_printer_parse("schedule+0x0/0x20", 0x1000, &code);
+    assert_string_equal(own, "schedule");
+    g_autofree char *of_module = kernel_printer_parse("send.cold+0x1a/0x80 [card]", 0x101a, &code);
+    assert_string_equal(of_module, "send.cold\t[card]");
+    assert_int_equal(code.start, 0x1000);
+    assert_int_equal(code.end, 0x1080);
+    assert_null(kernel_printer_parse("0xffffffffc0001000", 0xffffffffc0001000, &code));
+}
+
+/* Over the kernel's own code, which stays as it is while others load modules and programs. */
+static void the_kernel_names_an_address_as_its_list_does(void **state G_GNUC_UNUSED)
+{
+    enum {
+        STEP = 509
+    };
+    const uint64_t start = kernel_symbols_find_address("_stext");
+    if (!start || !access_permits_bpf()) {
+        skip();
+    }
+    struct kernel_printer *printer = kernel_printer_new();
+    struct kernel_symbols *symbols = kernel_symbols_new();
+    struct symbol_table *list = kernel_symbols_read("/proc/kallsyms");
+    assert_non_null(printer);
+    struct code_range code, listed;
+    g_autofree char *name =
+        kernel_printer_find(printer, kernel_symbols_find_address("schedule") + 1, &code);
+    assert_string_equal(name, "schedule");
+    const uint64_t end = kernel_symbols_find_address("_etext");
+    assert_true(end > start);
+    for (uint64_t address = start; address < end; address += STEP) {
+        const char *wanted = symbol_table_find(list, address, &listed);
+        if (wanted) {
+            assert_string_equal(kernel_symbols_find(symbols, address, &code), wanted);
+            assert_int_equal(code.start, listed.start);
+        }
+    }
+    assert_null(kernel_symbols_find(symbols, UINT64_MAX, &code));
+    symbol_table_free(list);
+    kernel_symbols_free(symbols);
+    kernel_printer_free(printer);
 }
 
 static bool has_name(struct symbol_table *table, size_t size, const char *wanted)
@@ -185,6 +235,8 @@ int main(void)
         cmocka_unit_test(new_ranges_cover_old_ones_as_paint_does),
         cmocka_unit_test(aliases_labels_and_gaps),
         cmocka_unit_test(the_kernels_list),
+        cmocka_unit_test(what_the_kernel_prints_for_an_address),
+        cmocka_unit_test(the_kernel_names_an_address_as_its_list_does),
         cmocka_unit_test(a_stub_of_arm64_has_its_name),
         cmocka_unit_test(a_file_that_is_nearly_all_holes_is_not_opened),
         cmocka_unit_test(a_damaged_program_gives_fewer_names),
