@@ -1,5 +1,7 @@
 #include "backend/symbols/symbol_table.h"
 
+#include "base/radix_sort.h"
+
 #include <string.h>
 
 enum {
@@ -7,7 +9,7 @@ enum {
 };
 
 struct symbol {
-    uint64_t start;
+    uint64_t start; /* first, for radix_sort */
     uint32_t size : 31, is_sized : 1;
     uint32_t name; /* an offset in `names` */
 };
@@ -42,12 +44,6 @@ void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size,
     }
 }
 
-static int by_start(gconstpointer first, gconstpointer second)
-{
-    const struct symbol *a = first, *b = second;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
 /* "malloc" before "__libc_malloc", and "free" before "cfree". A version, after "@", is not shown.
  */
 static bool is_plainer(const char *names, const struct symbol *a, const struct symbol *b)
@@ -62,14 +58,8 @@ static bool is_plainer(const char *names, const struct symbol *a, const struct s
 
 void symbol_table_sort(struct symbol_table *table)
 {
+    radix_sort(table->symbols);
     struct symbol *symbols = (struct symbol *)table->symbols->data;
-    /* The kernel's many come in order, unless it has modules. */
-    for (guint i = 1; i < table->symbols->len; i++) {
-        if (symbols[i].start < symbols[i - 1].start) {
-            g_array_sort(table->symbols, by_start);
-            break;
-        }
-    }
     guint kept = 0;
     for (guint i = 0; i < table->symbols->len; i++) {
         struct symbol *last = kept > 0 ? &symbols[kept - 1] : NULL;

@@ -2,6 +2,7 @@
 
 #include "backend/symbols/elf_file.h"
 #include "backend/unwind/cfi_program.h"
+#include "base/radix_sort.h"
 
 #include <dwarf.h>
 #include <gelf.h>
@@ -27,7 +28,7 @@ struct common_entry {
 
 /* An FDE: the rules of one function. */
 struct function_entry {
-    uint64_t start;
+    uint64_t start; /* first, for radix_sort */
     uint32_t size, instructions_size;
     const uint8_t *instructions;
     const struct common_entry *common;
@@ -215,12 +216,6 @@ static void read_without_sections(struct cfi *cfi, const GElf_Phdr *index)
     }
 }
 
-static int by_start(gconstpointer first, gconstpointer second)
-{
-    const struct function_entry *a = first, *b = second;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
 struct cfi *cfi_read(const struct abi *abi, int fd, bool is_vdso)
 {
     Elf *elf = abi ? elf_file_begin(fd) : NULL;
@@ -250,7 +245,7 @@ struct cfi *cfi_read(const struct abi *abi, int fd, bool is_vdso)
         }
     }
     elf_cntl(elf, ELF_C_FDDONE);
-    g_array_sort(cfi->functions, by_start);
+    radix_sort(cfi->functions);
     return cfi;
 }
 
@@ -267,7 +262,7 @@ void cfi_add_debug_file(struct cfi *cfi, int fd)
     Elf_Scn *section = elf_file_find_section(debug, ".debug_frame", &header);
     if (section) {
         add_entries(cfi, read_section(section, &header), 0, false);
-        g_array_sort(cfi->functions, by_start);
+        radix_sort(cfi->functions);
         elf_cntl(debug, ELF_C_FDDONE);
         cfi->debug = g_steal_pointer(&debug);
     }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/job.h"
 #include "base/number.h"
+#include "base/radix_sort.h"
 #include "base/suggest.h"
 #include "base/text.h"
 
@@ -109,9 +110,38 @@ static void expands_job_paths(void **state G_GNUC_UNUSED)
     assert_string_equal(path, "run-17-100%-%x%");
 }
 
+struct keyed {
+    uint64_t key, order;
+};
+
+static int by_key(gconstpointer first, gconstpointer second)
+{
+    const struct keyed *a = first, *b = second;
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+static void radix_sort_agrees_with_glibs_stable_sort(void **state G_GNUC_UNUSED)
+{
+    static const uint64_t masks[] = {0, 0x7, 0xfff0, 0x8000000100000001, UINT64_MAX};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (guint count = 1; count < 200; count++) {
+        g_autoptr(GArray) ours = g_array_new(false, false, sizeof(struct keyed));
+        for (guint i = 0; i < count; i++) {
+            const uint64_t bits = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random);
+            const struct keyed element = {bits & masks[count % G_N_ELEMENTS(masks)], i};
+            g_array_append_val(ours, element);
+        }
+        g_autoptr(GArray) theirs = g_array_copy(ours);
+        radix_sort(ours);
+        g_array_sort(theirs, by_key);
+        assert_memory_equal(ours->data, theirs->data, count * sizeof(struct keyed));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(radix_sort_agrees_with_glibs_stable_sort),
         cmocka_unit_test(escapes_what_could_harm),
         cmocka_unit_test(prints_numbers),
         cmocka_unit_test(printed_numbers_read_back),
