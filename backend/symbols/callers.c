@@ -10,7 +10,8 @@
 #include <string.h>
 
 enum {
-    CACHE_SETS = 1 << 15,
+    FIRST_CACHE_SETS = 1 << 8,
+    MAX_CACHE_SETS = 1 << 15,
     CACHE_WAYS = 2,
     CACHE_LINE = 64,
     OFFSET_BITS = 40,
@@ -59,6 +60,8 @@ struct callers {
     struct stacks *stacks;
     const struct abi *abi;
     struct cached_code (*cache)[CACHE_WAYS];
+    size_t set_count;    /* in use; the memory of the others is not touched */
+    size_t misses;       /* since that count changed */
     char *memory;        /* in which the cache is aligned */
     GHashTable *numbers; /* struct object_number, by object */
     uint64_t last_number;
@@ -78,8 +81,9 @@ struct callers *callers_new(struct symbols *symbols, struct stacks *stacks)
     callers->stacks = stacks;
     callers->abi = abi_of_host();
     const size_t set_size = sizeof *callers->cache;
-    callers->memory = g_malloc0_n(CACHE_SETS + 1, set_size);
+    callers->memory = g_malloc0_n(MAX_CACHE_SETS + 1, set_size);
     callers->cache = (void *)(callers->memory + set_size - (uintptr_t)callers->memory % set_size);
+    callers->set_count = FIRST_CACHE_SETS;
     callers->numbers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return callers;
 }
@@ -93,7 +97,7 @@ void callers_free(struct callers *callers)
 
 void callers_forget(struct callers *callers)
 {
-    memset(callers->cache, 0, CACHE_SETS * sizeof *callers->cache);
+    memset(callers->cache, 0, callers->set_count * sizeof *callers->cache);
     memset(callers->recent, 0, sizeof callers->recent);
     g_hash_table_remove_all(callers->numbers);
     callers->last_number = 0;
@@ -121,16 +125,35 @@ static struct unwind_rule find_rule(const struct mapped_code *mapped, uint64_t o
                                      : (struct unwind_rule){.kind = RULE_FRAME_POINTER};
 }
 
+/* Each entry stays in its set or moves to that set's twin, as one more bit of its hash says. */
+static void double_cache(struct callers *callers)
+{
+    const size_t count = callers->set_count;
+    for (size_t i = 0; i < count; i++) {
+        struct cached_code halves[2][CACHE_WAYS] = {0};
+        size_t used[2] = {0};
+        for (size_t way = 0; way < CACHE_WAYS && callers->cache[i][way].key; way++) {
+            const bool moves = hash_pair(0, callers->cache[i][way].key) & count;
+            halves[moves][used[moves]++] = callers->cache[i][way];
+        }
+        memcpy(callers->cache[i], halves[false], sizeof *halves);
+        memcpy(callers->cache[i + count], halves[true], sizeof *halves);
+    }
+    callers->set_count *= 2;
+    callers->misses = 0;
+}
+
 /* `mapped` is NULL for the kernel. */
-static inline struct cached_code *find_code(const struct callers *callers, uint64_t key,
+static inline struct cached_code *find_code(struct callers *callers, uint64_t key,
                                             const struct mapped_code *mapped, uint64_t address)
 {
-    struct cached_code *set = callers->cache[hash_pair(0, key) % CACHE_SETS];
+    struct cached_code *set = callers->cache[hash_pair(0, key) & (callers->set_count - 1)];
     for (size_t way = 0; way < CACHE_WAYS; way++) {
         if (set[way].key == key) {
             return &set[way];
         }
     }
+    callers->misses++;
     memmove(set + 1, set, (CACHE_WAYS - 1) * sizeof *set);
     *set = (struct cached_code){.key = key};
     if (mapped) {
@@ -393,6 +416,9 @@ const struct stack *callers_find(struct callers *callers, const struct perf_reco
     const struct perf_sample *sample = &record->sample;
     callers->record = record;
     callers->frame_count = 0;
+    if (callers->misses > callers->set_count / 2 && callers->set_count < MAX_CACHE_SETS) {
+        double_cache(callers);
+    }
     if (sample->mode == PERF_RECORD_MISC_KERNEL) {
         add_kernel_frames(callers, sample);
     }
