@@ -11,9 +11,12 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 # Asked on first use, so that `make deps all` sees the packages it has just installed.
 library_flags = $(eval library_flags := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))$(library_flags)
+# For a small library the archive is preferred, since one more shared library would slow every start.
+archive_or_shared = $(or $(realpath $(filter /%,$(shell $(CC) $(LDFLAGS) -print-file-name=$(1).a))),$(1:lib%=-l%))
 # Most symbols are the C library's, so the dynamic linker should look there first.
 library_links = $(eval library_links := \
-	-lc $(bpf_links) $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(LIBRARIES)) -lpfm -liberty -lm)$(library_links)
+	-lc $(bpf_links) $(call archive_or_shared,libdeflate) \
+	$(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(LIBRARIES)) -lpfm -liberty -lm)$(library_links)
 
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DHWTOP_VERSION='"$(VERSION)"' -I. $(library_flags) \
 	$(WARNINGS) $(CPPFLAGS)

@@ -6,10 +6,7 @@ BPF ?= $(eval BPF := $(shell $(PKG_CONFIG) --atleast-version=1.0 libbpf && \
 	$(BPF_CC) -print-targets 2>/dev/null | grep -q bpf && echo yes || echo no))$(BPF)
 if_bpf = $(if $(filter yes,$(BPF)),$(1))
 
-# The archive is preferred, since one more shared library would slow every start.
-bpf_archive = $(wildcard $(shell $(PKG_CONFIG) --libs-only-L --keep-system-libs libbpf | \
-	sed 's/^-L\([^ ]*\).*/\1/')/libbpf.a)
-bpf_links = $(call if_bpf,$(or $(bpf_archive),$(shell $(PKG_CONFIG) --libs libbpf)))
+bpf_links = $(call if_bpf,$(call archive_or_shared,libbpf))
 
 # The object is the same for every architecture of one byte order, so the host's headers serve.
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -fdebug-compilation-dir=. -std=gnu11 -I. \

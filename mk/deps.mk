@@ -1,7 +1,8 @@
 # Debian packages by purpose, and the demo. `make deps DEPS='lint guest'` installs further lists.
 
 PACKAGES_build := gcc libc6-dev make pkg-config libglib2.0-dev libinih-dev libjansson-dev \
-	libncurses-dev libpfm4-dev libdw-dev libiberty-dev zlib1g-dev libbz2-dev liblzma-dev libbpf-dev clang
+	libncurses-dev libpfm4-dev libdw-dev libiberty-dev zlib1g-dev libbz2-dev liblzma-dev libdeflate-dev \
+	libbpf-dev clang
 PACKAGES_test := libcmocka-dev python3-pytest python3-pytest-timeout tmux linux-perf valgrind strace procps \
 	ncurses-term xz-utils dwz \
 	libdevel-nytprof-perl librsvg2-bin golang-go

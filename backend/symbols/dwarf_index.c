@@ -2,6 +2,7 @@
 
 #include "backend/model/place.h"
 #include "backend/symbols/demangle.h"
+#include "backend/symbols/dwarf_sections.h"
 #include "backend/symbols/ranges.h"
 
 #include <dwarf.h>
@@ -28,26 +29,11 @@ struct dwarf_index {
     GHashTable *scopes;        /* by an entry's `addr`, that of its class, namespace or function */
 };
 
-/* libdw would decompress every section that it knows, and these large ones are not needed. */
-static void hide_unused_sections(Elf *elf)
-{
-    static const char *const unused[] = {".debug_loc", ".debug_loclists", ".debug_macro",
-                                         ".debug_frame", ".debug_pubnames"};
-    for (size_t i = 0; i < G_N_ELEMENTS(unused); i++) {
-        GElf_Shdr header;
-        Elf_Scn *section = elf_file_find_section(elf, unused[i], &header);
-        if (section) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
-        }
-    }
-}
-
 static Dwarf *open_dwarf(int fd)
 {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-    hide_unused_sections(elf);
+    dwarf_sections_prepare(elf);
     return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 

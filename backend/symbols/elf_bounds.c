@@ -4,7 +4,6 @@
 
 enum {
     MAX_UNPACKED_SIZE = 128 << 20,
-    MAX_ZLIB_RATIO = 1032,
     BLOCK_SIZE = 64 << 10
 };
 
