@@ -71,7 +71,7 @@ uint64_t live_count_births(const struct live *live)
 static void set_wake_time(struct live *live)
 {
     uint64_t time = live->target->needs_polling ? number_now_ns() + POLL_NS : TIME_NEVER;
-    time = MIN(time, live->tracker ? thread_tracker_wake_time(live->tracker) : TIME_NEVER);
+    time = MIN(time, live->tracker ? live->tracker->scan_time : TIME_NEVER);
     FOR_EACH_BACKEND (live, backend, wake) {
         time = MIN(time, (*backend)->wake_time);
     }

@@ -379,9 +379,18 @@ static void read_logs(struct thread_tracker *tracker, bool may_add)
     }
 }
 
+/* Where each thread's log is read, a scan finds only what was created before its creator had one.
+ * In batches, that can await the frame. */
+static bool leaves_scans_to_frames(const struct thread_tracker *tracker)
+{
+    return live_works_only_for_frames(tracker->live) ||
+           (tracker->live->options.works_in_batches && !tracker->has_unlogged &&
+            !tracker->logs_are_muted);
+}
+
 static void scan_if_needed(struct thread_tracker *tracker)
 {
-    tracker->scan_time = number_now_ns() + (live_works_only_for_frames(tracker->live)
+    tracker->scan_time = number_now_ns() + (leaves_scans_to_frames(tracker)
                                                 ? RARE_SCAN_PERIOD_NS
                                                 : live_slowdown(tracker->live) * SCAN_PERIOD_NS);
     if (tracker->has_unlogged || tracker->had_rest) {
@@ -427,17 +436,10 @@ void thread_tracker_update(struct thread_tracker *tracker)
     read_logs(tracker, true);
     if (tracker->logs_are_muted == budget_has_room(&tracker->budget)) {
         tracker->logs_are_muted = !tracker->logs_are_muted;
+        tracker->scan_time = MIN(tracker->scan_time, number_now_ns() + SCAN_PERIOD_NS);
         epoll_ctl(tracker->live->target->wake_fd, EPOLL_CTL_MOD, tracker->logs,
                   &(struct epoll_event){.events = tracker->logs_are_muted ? 0 : EPOLLIN});
     }
-}
-
-uint64_t thread_tracker_wake_time(const struct thread_tracker *tracker)
-{
-    const bool logs_tell_all = !tracker->needs_scan && !tracker->has_unlogged &&
-                               !tracker->had_rest && !tracker->logs_are_muted;
-    return tracker->live->options.works_in_batches && logs_tell_all ? TIME_NEVER
-                                                                    : tracker->scan_time;
 }
 
 /* A main thread without a log seems to live on when another thread's exec has taken its id and its

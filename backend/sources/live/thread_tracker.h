@@ -121,8 +121,6 @@ void thread_tracker_list_processes(const struct thread_tracker *tracker, GArray 
 void thread_tracker_change_counters(struct thread_tracker *tracker, const size_t *matches);
 /* Takes in new threads, names and exits. Call it whenever the source is woken. */
 void thread_tracker_update(struct thread_tracker *tracker);
-/* When that is due, though no log has woken the source. */
-uint64_t thread_tracker_wake_time(const struct thread_tracker *tracker);
 /* For each frame, call the first before backend_ops.read, and the second before finish_read. The
  * third empties the threads' readings once the frame has them, and forgets the threads that have
  * ended. */

@@ -139,7 +139,8 @@ static bool wake_states(struct backend *backend)
     set_wake_time(self);
     if (self->throttle && now >= self->follow_time) {
         throttle_follow(self->throttle);
-        self->follow_time = now + LOOK_PERIOD_NS;
+        self->follow_time =
+            now + (backend->live->options.works_in_batches ? NS_PER_SECOND : LOOK_PERIOD_NS);
     }
     return false;
 }
