@@ -1,6 +1,7 @@
 #include "backend/symbols/dwarf_sections.h"
 
 #include "backend/symbols/elf_bounds.h"
+#include "base/huge_pages.h"
 
 #include <libdeflate.h>
 
@@ -44,9 +45,10 @@ static void unpack(Elf *elf, const char *name, struct libdeflate_decompressor *d
         return;
     }
     void *bytes = g_try_malloc(packing.ch_size);
-    if (!bytes || libdeflate_zlib_decompress(decompressor, (const char *)raw->d_buf + skipped,
-                                             raw->d_size - skipped, bytes, packing.ch_size,
-                                             NULL) != LIBDEFLATE_SUCCESS) {
+    if (!bytes ||
+        libdeflate_zlib_decompress(decompressor, (const char *)raw->d_buf + skipped,
+                                   raw->d_size - skipped, huge_pages_prefer(bytes, packing.ch_size),
+                                   packing.ch_size, NULL) != LIBDEFLATE_SUCCESS) {
         g_free(bytes);
         return;
     }
