@@ -41,5 +41,5 @@ def assert_callers(stacks):
     """For a sample at each write of one round."""
     assert shares_of_callers(stacks) == {"thrice": 3, "once": 1, "libc": 1, "signal": 1,
                                          "realigned": 1, "thread": 1}, stacks
-    assert weight_of(stacks, r"_start;.*;main;through_vdso;[^;]*clock_gettime;.+") == 1, stacks
+    assert weight_of(stacks, r"_start;.*;main;through_vdso;[^;]*clock_getres;.+") == 1, stacks
     assert stacks.total() == 9

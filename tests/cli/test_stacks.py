@@ -198,6 +198,6 @@ def test_perf_finds_the_same_callers():
                            if name in own) for sample in script.strip().split("\n\n"))
     ours = Counter(tuple(name for name in stack if name in own)
                    for stack in stacks(*command).elements())
-    # perf cannot unwind every kernel's vDSO, which also writes again if a tick comes between.
+    # perf cannot unwind every kernel's vDSO.
     del theirs[()], theirs["main", "through_vdso"], ours["main", "through_vdso"]
     assert len(ours) > 4 and theirs == ours

@@ -27,6 +27,6 @@ def test_arm64_with_signed_return_addresses_as_an_ordinary_user():
     calling = folded(calling)
     # glibc's rules are wrong for a few instructions of lazy binding.
     assert weight_of(calling, re.escape(CUT) + ".*") < 0.01 * calling.total()
-    for way in r"through_vdso;clock_gettime;.+", r"through_\w+;[^;]+@plt":
+    for way in r"through_vdso;clock_getres;.+", r"through_\w+;[^;]+@plt":
         assert weight_of(calling, r"_start;.*;main;" + way), (way, calling)
     assert weight_of(folded(privileged), r"_start;.*;main;through_signal;kill;el0.*sys_kill.*")

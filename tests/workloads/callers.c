@@ -1,4 +1,4 @@
-/* ROUNDS times, reaches `work` in each of several ways, and has the vdso tell the time. Each of
+/* ROUNDS times, reaches `work` in each of several ways, and calls the vdso. Each of
  * those writes once to the word at 0x10000000, for the event mem:0x10000000:w. `work` then takes
  * STEPS turns of a loop. With DEPTH, `work` is also called below so many frames of 1 KiB.
  * A thread calls it once, unless ROUNDS is 0. */
@@ -70,9 +70,10 @@ APART static void through_signal(void)
     AFTER_CALL();
 }
 
+/* clock_gettime would write again whenever a tick came between its reads. */
 APART static void through_vdso(void)
 {
-    clock_gettime(CLOCK_MONOTONIC_COARSE, watched);
+    clock_getres(CLOCK_MONOTONIC, watched);
     AFTER_CALL();
 }
 
