@@ -46,7 +46,9 @@ def public():
 def tell(target, line):
     target.stdin.write(line + "\n")
     target.stdin.flush()
-    assert target.stdout.readline()
+    answer = target.stdout.readline()
+    assert answer
+    return answer
 
 
 def statuses(rows):
@@ -132,8 +134,7 @@ def test_a_privileged_descendant_from_before_the_attach_is_not_exact(public):
 def test_a_creator_without_a_log_is_not_exact_in_its_last_interval(public):
     with started(*NOBODY, *THREADS, 300, cwd=public) as target:
         target.stdout.readline()
-        creator = max(Path(f"/proc/{target.pid}/task").iterdir(),
-                      key=lambda task: "pipe" in (task / "wchan").read_text()).name
+        creator = tell(target, "print(threading.get_native_id(), end='')").strip()
         with watching("-p", target.pid, "-e", "faults", "-I", 200, "--per-thread",
                       prefix=["prlimit", "--nofile=400", *NOBODY],
                       program=public / "hwtop") as watch:

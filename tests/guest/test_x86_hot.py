@@ -10,7 +10,7 @@ from sampling import assert_split
     ("skylake", [1.5]), ("alderlake", [1.5, 0.5]), ("amdzen4", [1.5])])
 def test_a_known_split_and_a_known_number_of_samples(model, ipc_of_cpus):
     steps = ["hwtop hot -- split 50",
-             "su user -c 'hwtop hot -e branches --period 20011 -- split 50'",
+             "su user -c 'hwtop hot -e branches --period 2003 -- split 50'",
              "hwtop hot -e instructions --period 1000000 -- sh -c 'echo 400 >/proc/busy'"]
     script = "".join(f"echo ---; taskset {1 << cpu} {step}\n"
                      for cpu in range(len(ipc_of_cpus)) for step in steps)
