@@ -5,6 +5,7 @@
 #include "backend/target/launch.h"
 #include "backend/target/supervisor.h"
 #include "base/job.h"
+#include "base/number.h"
 #include "cli/cgroups.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
@@ -14,6 +15,9 @@
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* How long a command that has been sent a signal is waited for. */
+#define END_AFTER_SIGNAL_NS (2 * NS_PER_SECOND)
 
 static bool reserve_recording(struct counting *counting, bool force, GError **error)
 {
@@ -176,25 +180,16 @@ struct source *counting_start(struct invocation *invocation, struct live_options
     return source;
 }
 
-static bool await_end(struct launch *launch, bool is_ending, int signal, int *status)
-{
-    enum {
-        STEP_US = 10000,
-        STEPS = 200
-    };
-    for (int step = 0; signal && step < STEPS && !launch_ended(launch, false, status); step++) {
-        g_usleep(STEP_US);
-    }
-    return launch_ended(launch, is_ending, status);
-}
-
 void counting_leave_command(struct invocation *invocation, struct launch *launch, bool is_ending,
                             int signal)
 {
     const struct options *options = invocation->options;
     const char *name = (options->timer ? options->timer : options->target.command)[0];
+    interrupt_await_end(launch, is_ending ? TIME_NEVER
+                                : signal  ? number_now_ns() + END_AFTER_SIGNAL_NS
+                                          : 0);
     int status = 0;
-    const bool has_ended = await_end(launch, is_ending, signal, &status);
+    const bool has_ended = launch_ended(launch, false, &status);
     const int fatal = launch_fatal_signal(launch);
     if (launch_scrollback(launch)) {
         launch_show_output(launch, true);
@@ -244,9 +239,6 @@ void counting_end_timer(struct invocation *invocation, const struct counting *co
 {
     struct launch *timer = counting->session.timer;
     if (timer && launch_has_started(timer)) {
-        if (interrupt_signal()) {
-            launch_signal(timer, interrupt_signal());
-        }
         const struct options *options = invocation->options;
         end_command(invocation, timer,
                     !options->interval_count && !options->timeout_ns && !interrupt_signal(),

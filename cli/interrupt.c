@@ -1,6 +1,9 @@
 #include "cli/interrupt.h"
 
+#include "base/number.h"
+
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -92,13 +95,30 @@ bool interrupt_take(struct launch *launch)
 {
     eventfd_t count = 0;
     eventfd_read(wake_fd, &count);
+    /* A signal that comes from here on is left for the next call, which passes it on. */
+    const bool is_repeated = caught_count > 1;
     for (int number = 1; launch && number < NSIG; number++) {
         if (is_to_pass_on[number]) {
             is_to_pass_on[number] = false;
             launch_signal(launch, number);
         }
     }
-    return !launch || caught_count > 1;
+    return !launch || is_repeated;
+}
+
+void interrupt_await_end(struct launch *launch, uint64_t deadline)
+{
+    struct pollfd fds[] = {{.fd = interrupt_watch(), .events = POLLIN},
+                           {.fd = launch_wake_fd(launch), .events = POLLIN}};
+    interrupt_set_command(true);
+    for (interrupt_take(launch); !launch_ended(launch, false, NULL); interrupt_take(launch)) {
+        const uint64_t left = number_excess(deadline, number_now_ns());
+        if (left == 0) {
+            break;
+        }
+        poll(fds, G_N_ELEMENTS(fds), (int)MIN(left / NS_PER_MS + 1, INT_MAX));
+    }
+    interrupt_set_command(false);
 }
 
 int interrupt_signal(void)

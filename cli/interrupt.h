@@ -14,6 +14,8 @@ void interrupt_set_command(bool is_running);
 /* Call when that descriptor is readable. True to stop counting now. A launched command gets each
  * signal, and after the first is still counted to its end; `launch` may be NULL. */
 bool interrupt_take(struct launch *launch);
+/* Passes each signal on to a command that is no longer counted, until it ends or `deadline`. */
+void interrupt_await_end(struct launch *launch, uint64_t deadline);
 
 /* The last SIGINT, SIGTERM or SIGHUP that was caught, or 0. */
 int interrupt_signal(void);

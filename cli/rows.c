@@ -104,13 +104,14 @@ bool rows_close(struct rows *rows, GError **error)
     return output_close(&rows->output, error);
 }
 
-static bool run_live(struct session *session, struct source *source, GError **error)
+/* `command` is the one that signals are passed on to, or NULL. */
+static bool run_live(struct session *session, struct source *source, struct launch *command,
+                     GError **error)
 {
     struct pollfd interrupt = {.fd = interrupt_watch(), .events = POLLIN};
     while (!session_ended(session)) {
         if (!session_wait(session, &interrupt, 1, -1, error) ||
-            (interrupt.revents && interrupt_take(source->launch) &&
-             !session_finish(session, error))) {
+            (interrupt.revents && interrupt_take(command) && !session_finish(session, error))) {
             return false;
         }
         output_notices(source);
@@ -125,11 +126,12 @@ static bool run_source(struct run *run, const struct session_options *options,
     const bool is_stored = source->pace == SOURCE_STORED;
     struct session *session =
         session_new(source, options ? options : &(struct session_options){0}, consume, run);
+    struct launch *command = options && options->timer ? options->timer : source->launch;
     bool done = true;
     if (!is_stored) {
         interrupt_watch();
     }
-    if (source->launch) {
+    if (command) {
         interrupt_set_command(true);
     }
     output_notices(source);
@@ -139,9 +141,9 @@ static bool run_source(struct run *run, const struct session_options *options,
     }
     while (done && !session_ended(session)) {
         done = is_stored ? session_advance(session, SIZE_MAX, error)
-                         : run_live(session, source, error);
+                         : run_live(session, source, command, error);
     }
-    if (source->launch) {
+    if (command) {
         interrupt_set_command(false);
     }
     if (done && run->rows && run->rows->text->len > 0) {

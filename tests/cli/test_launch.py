@@ -25,10 +25,15 @@ while signal.sigwait(wanted) != signal.SIGRTMIN:
 """
 
 
+def is_pending(pid):
+    """Whether it has yet to take a signal."""
+    return Path(f"/proc/{pid}/status").read_text().count("Pnd:\t0000000000000000") < 2
+
+
 def is_at_rest(pid):
     """Whether hwtop has dealt with its signals, and waits for the next interval."""
-    return Path(f"/proc/{pid}/status").read_text().count("Pnd:\t0000000000000000") == 2 and \
-        state_of(pid) == "S" and "poll" in Path(f"/proc/{pid}/wchan").read_text()
+    return not is_pending(pid) and state_of(pid) == "S" and \
+        "poll" in Path(f"/proc/{pid}/wchan").read_text()
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT,
@@ -61,6 +66,43 @@ def test_a_second_signal_reaches_the_command_too():
             assert process.stdout.readline() == "signal\n"
         os.kill(command, signal.SIGRTMIN)
         assert len(tsv(process.communicate()[1])) == 1
+
+
+def test_a_signal_that_comes_while_the_first_is_passed_on_is_not_lost():
+    with started(HWTOP, "stat", "-e", "faults", "--", "python3", "-c", COUNT_SIGNALS,
+                 int(signal.SIGTERM), "same") as process:
+        command = int(process.stdout.readline())
+        supervisor = int(Path(f"/proc/{command}/stat").read_text().rpartition(")")[2].split()[1])
+        wait_until(lambda: is_at_rest(process.pid))
+        os.kill(supervisor, signal.SIGSTOP)
+        process.terminate()
+        wait_until(lambda: state_of(process.pid) == "S" and not is_pending(process.pid) and
+                   "poll" not in Path(f"/proc/{process.pid}/wchan").read_text())
+        # It goes on only once the command has taken the first, so that the two do not merge.
+        process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: state_of(process.pid) == "T")
+        process.terminate()
+        os.kill(supervisor, signal.SIGCONT)
+        assert process.stdout.readline() == "signal\n"
+        process.send_signal(signal.SIGCONT)
+        assert process.stdout.readline() == "signal\n"
+        os.kill(command, signal.SIGRTMIN)
+        assert len(tsv(process.communicate()[1])) == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
+@pytest.mark.parametrize("is_counting, is_timer", [(False, False), (False, True), (True, True)])
+def test_a_signal_reaches_a_command_that_is_only_waited_for(number, is_counting, is_timer):
+    options = ["-p", os.getpid(), "--no-children"] * is_timer + \
+        ["-I", 1, "--interval-count", 1] * (not is_counting)
+    with started(HWTOP, "stat", "-e", "faults", "-o", "rows", *options, "--", "python3", "-c",
+                 COUNT_SIGNALS, int(number), "same") as process:
+        command = int(process.stdout.readline())
+        wait_until(lambda: (is_counting or Path("rows").stat().st_size) and is_at_rest(process.pid))
+        process.send_signal(number)
+        assert process.stdout.readline() == "signal\n"
+        os.kill(command, signal.SIGRTMIN)
+        assert process.wait() == 0 and len(tsv(Path("rows").read_text())) == 1
 
 
 @pytest.mark.parametrize("script, status, message", [
