@@ -370,7 +370,7 @@ const struct option_spec option_specs[] = {
     {"passes", 0, NULL, COMMAND_STAT, ONCE, set_flag, FIELD(passes), "run the command once per group"},
     {"repeat", 'r', "N", COMMAND_STAT | COMMAND_COMPARE, ONCE, set_count, FIELD(repeat), "run it N times; give mean and spread"},
     {"max-time", 0, "SECONDS", COMMAND_COMPARE, ONCE, set_max_time, 0, "stop after so long if the answer is not clear (10)"},
-    {"backend", 0, "NAME", COUNTS, ONCE, set_backend, 0, "count with bpf, perf or proc"},
+    {"backend", 0, "NAME", COUNTS | COMMAND_RECORD, ONCE, set_backend, 0, "count with bpf, perf or proc"},
     {"core", 0, "NAME", LOOKS_UP | READS, ONCE, set_text, FIELD(core), "another core than this machine's, or all"},
     {"metrics", 0, NULL, COMMAND_LIST, ONCE, set_flag, FIELD(metrics), "list presets and metrics"},
     {"sets", 0, NULL, COMMAND_LIST, ONCE, set_flag, FIELD(sets), "list sets"},

@@ -383,10 +383,10 @@ def record(plan):
     # The first sample in the kernel has its symbols read, which is part of starting.
     script = ("sleep 0.5; dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none; "
               'while [ ! -e stop ]; do "$@"; done')
-    for name, command in stack_workloads().items():
+    for (name, command), backend in itertools.product(stack_workloads().items(), ("perf", "bpf")):
         endless = ["sh", "-c", script, "sh", *command]
         with (running(endless) as busy,
-              running([HWTOP, "record", "-o", f"{name}.hwtop", "-p", busy.pid],
+              running([HWTOP, "record", "--backend", backend, "-fo", "run.hwtop", "-p", busy.pid],
                       stderr=subprocess.DEVNULL) as ours,
               running([*PERF_STACKS, "-q", "-e", "cpu-clock", "-F", 99, "-p", busy.pid]) as perf):
             time.sleep(1 + 2 * plan.window)
@@ -397,8 +397,8 @@ def record(plan):
             for process in busy, ours, perf:
                 process.wait(PATIENCE)
         Path("stop").unlink()
-        small_share(f"record of {name}: share of its CPU", share, 0.003)
-        ratio(f"record of {name}: file", os.path.getsize(f"{name}.hwtop"), "perf record",
+        small_share(f"record of {name}, {backend}: share of its CPU", share, 0.003)
+        ratio(f"record of {name}, {backend}: file", os.path.getsize("run.hwtop"), "perf record",
               os.path.getsize("perf.data"), 200, kilobytes)
 
 
