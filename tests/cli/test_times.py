@@ -68,6 +68,52 @@ def test_the_parts_add_up_to_the_life_of_each_thread_that_ends(prefix, backend):
         sum(int(life) - int(ran) for _, _, life, ran, _ in spinners) / 2
 
 
+@needs_perf
+def test_a_slow_exit_on_a_busy_cpu_leaves_the_waits_as_they_were():
+    script = "import os, time; x = b'x' * (400 << 20); [time.sleep(0.005) for _ in range(10)]; " \
+             "os._exit(0)"
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    with started(*pinned, workload("loop"), 10 ** 15):
+        rows, _ = stat("-e", "wait_time", "--", *pinned, sys.executable, "-c", script)
+    # A sleep is shorter where it was preempted between reading the clock and blocking.
+    assert int(rows[0]["value"]) >= 40 * MS
+
+
+# Each thread sleeps often beside one that spins on its CPU, and prints the scheduler's sums.
+BRIEF_SLEEPERS = """
+import os, subprocess, sys, threading, time
+def live():
+    for _ in range(10):
+        time.sleep(0.0005)
+    print(threading.get_native_id(), open("/proc/thread-self/schedstat").read(), end="")
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+with subprocess.Popen([sys.argv[1], str(10 ** 15)]) as spinner:
+    for _ in range(20):
+        thread = threading.Thread(target=live)
+        thread.start()
+        thread.join()
+    spinner.kill()
+"""
+
+
+@pytest.mark.parametrize("command", [["stat", "--per-thread", "--record"], ["record", "-o"]])
+def test_under_bpf_a_thread_that_ends_leaves_the_schedulers_sums(command, bpf):
+    done = hwtop(*command, "run", bpf, "-e", ",".join(STATES), "-I", 3_600_000, "--",
+                 sys.executable, "-c", BRIEF_SLEEPERS, workload("loop"))
+    rows = tsv(hwtop("convert", "--totals", "run").stdout)
+    parts = {event: by_id(rows, event) for event in STATES}
+    measured = [line.split() for line in done.stdout.splitlines()]
+    assert len(measured) == 20
+    # A look may find one woken, and the last may not have had its last switch by the end.
+    exact = {row["id"] for row in rows if (row["event"], row["status"]) == ("queue_time", "exact")}
+    checked = [line for line in measured if line[0] in exact]
+    assert len(checked) >= 15
+    for tid, ran, queued, _ in checked:
+        assert parts["user_time"][tid] + parts["system_time"][tid] >= int(ran)
+        assert parts["queue_time"][tid] >= 0.98 * int(queued) - MS / 10
+        assert parts["wait_time"][tid] >= 4 * MS
+
+
 @pytest.mark.parametrize("prefix, backend", [*USERS, WITHOUT_PERF], indirect=["backend"])
 def test_a_wait_in_progress_is_counted_by_its_kind(prefix, backend, monkeypatch):
     with public_copies(HWTOP, workload("waits")) as folder:

@@ -76,6 +76,38 @@ static void the_log_alone_gives_the_life_of_a_short_thread(void **state G_GNUC_U
     assert_int_equal(times.split.unsure, MS(7));
 }
 
+/* It is queued for 1 ms at its birth and after a sleep of 6 ms, and runs for 2 ms before its exit.
+ */
+static struct thread_times end_with(struct thread_look remains)
+{
+    struct thread_times times = {0};
+    thread_times_start(&times, &(struct thread_look){.time = MS(10), .state = THREAD_QUEUED}, true);
+    thread_times_switch(&times, MS(11), THREAD_RUNNING);
+    thread_times_switch(&times, MS(12), THREAD_BLOCKED);
+    thread_times_switch(&times, MS(19), THREAD_RUNNING);
+    thread_times_end(&times, MS(20), &remains);
+    return times;
+}
+
+static void
+a_stay_in_the_queue_after_the_exit_is_not_taken_from_the_waits(void **state G_GNUC_UNUSED)
+{
+    struct thread_times times = end_with(look_at(90, THREAD_BLOCKED, 5, 2, 2));
+    assert_split(&times, 5, 2, 6);
+    assert_int_equal(times.split.unsure, 0);
+
+    /* After the exit it runs for 3 ms, and is preempted for 4. */
+    struct thread_look remains = look_at(27, THREAD_BLOCKED, 5, 6, 3);
+    remains.is_at_death = true;
+    times = end_with(remains);
+    assert_split(&times, 5, 6, 6);
+    assert_int_equal(times.split.unsure, 0);
+
+    times = end_with(look_at(90, THREAD_BLOCKED, 5, 6, 3));
+    assert_split(&times, 5, 6, 7);
+    assert_int_equal(times.split.unsure, MS(5));
+}
+
 static void a_read_is_judged_by_its_descriptor(void **state G_GNUC_UNUSED)
 {
     int ends[2];
@@ -104,6 +136,7 @@ int main(void)
         cmocka_unit_test(a_long_stay_in_the_queue_counts_once_and_while_it_goes_on),
         cmocka_unit_test(a_woken_thread_is_held_back_until_it_has_run),
         cmocka_unit_test(the_log_alone_gives_the_life_of_a_short_thread),
+        cmocka_unit_test(a_stay_in_the_queue_after_the_exit_is_not_taken_from_the_waits),
         cmocka_unit_test(a_read_is_judged_by_its_descriptor)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

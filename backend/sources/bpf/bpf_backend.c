@@ -13,7 +13,9 @@
 
 enum {
     SPARE_SLOTS = 16384, /* beyond the threads at the start */
-    SPARE_COLUMNS = 4    /* for events that are picked later */
+    SPARE_COLUMNS = 4,   /* for events that are picked later */
+    /* In batches, slots are freed between frames only after so many births and deaths. */
+    FEW_CHANGES = 100
 };
 
 struct bpf_backend {
@@ -29,6 +31,7 @@ struct bpf_backend {
     struct reading *gains;   /* by counter, of that slot */
     struct reading *pending; /* by counter, the total for the next frame */
     bool had_slotless;       /* a thread without a slot has run since the last frame */
+    uint64_t serial;         /* of births and deaths, when the slots were last read */
     uint32_t misses;         /* of all CPUs, at the last frame */
 };
 
@@ -138,6 +141,16 @@ static void add_rows(struct bpf_backend *bpf, uint64_t serial)
     }
 }
 
+static struct death_sums sums_at_death(const struct slice_slot *slot)
+{
+    return (struct death_sums){.time = slot->death_ns,
+                               .run_ns = slot->sums.run_ns,
+                               .user_ns = slot->sums.user_ns,
+                               .system_ns = slot->sums.system_ns,
+                               .queue_ns = slot->sums.queue_ns,
+                               .arrivals = slot->sums.arrivals};
+}
+
 /* Takes what the slots have gained, and frees those whose threads have ended. Births and deaths
  * count only up to one moment, or a process could seem to end with a thread whose successor is in a
  * slot that had been passed. */
@@ -160,14 +173,20 @@ static void collect(struct bpf_backend *bpf)
         read_slot(bpf, i);
         if (bpf->threads[i]) {
             bpf->threads[i]->has_exited = has_ended;
+            bpf->threads[i]->at_death = has_ended ? sums_at_death(slot) : (struct death_sums){0};
         }
         if (has_ended) {
             bpf->threads[i] = NULL;
             slice_program_free_slot(program, i);
         }
     }
+    const bool can_await_frame =
+        bpf->backend.live->options.works_in_batches && serial - bpf->serial < FEW_CHANGES;
+    bpf->serial = serial;
     bpf->backend.wake_time =
-        program->control->by_thread ? number_now_ns() + COLLECT_PERIOD_NS : TIME_NEVER;
+        program->control->by_thread
+            ? number_now_ns() + (can_await_frame ? LIVE_BATCH_PERIOD_NS : COLLECT_PERIOD_NS)
+            : TIME_NEVER;
 }
 
 /* Collects up to now, and moves the total to `sum`, by counter. */

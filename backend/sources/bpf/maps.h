@@ -46,6 +46,12 @@ struct slice_column {
     __u64 value, enabled, running;
 };
 
+/* The scheduler's sums of a task. */
+struct slice_sums {
+    __u64 run_ns, user_ns, system_ns; /* the last two in the kernel's coarser steps */
+    __u64 queue_ns, arrivals;
+};
+
 /* Its counts only grow, even from one thread to the next. */
 struct slice_slot {
     __u64 sequence; /* odd while counts are being added */
@@ -55,6 +61,9 @@ struct slice_slot {
     __u64 start_ns;     /* since boot */
     __s32 pid, tid;     /* in hwtop's PID namespace */
     char name[SLICE_NAME_SIZE];
+    /* Written just before `death`: */
+    __u64 death_ns;
+    struct slice_sums sums;
     struct slice_column columns[];
 };
 
@@ -63,8 +72,8 @@ struct slice_task {
     __s32 pid, tid;                   /* in hwtop's PID namespace */
     __u64 start_ns, process_start_ns; /* since boot */
     __u64 state;                      /* the kernel's bits, with those of an exit */
-    __u64 run_ns, user_ns, system_ns; /* the last two in the kernel's coarser steps */
-    __u64 queue_ns, arrivals, blocks, preemptions;
+    struct slice_sums sums;
+    __u64 blocks, preemptions;
     __s64 call; /* or -1 */
     __u64 arguments[SLICE_CALL_ARGUMENTS], stack_pointer;
     char name[SLICE_NAME_SIZE];

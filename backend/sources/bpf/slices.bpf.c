@@ -231,11 +231,24 @@ static __always_inline struct slice_slot *find_slot(const struct task_struct *ta
     return index ? bpf_map_lookup_elem(&slots, index) : NULL;
 }
 
+static __always_inline struct slice_sums read_sums(const struct task_struct *task)
+{
+    struct slice_sums sums = {
+        .run_ns = task->se.sum_exec_runtime, .user_ns = task->utime, .system_ns = task->stime};
+    if (bpf_core_field_exists(task->sched_info.run_delay)) {
+        sums.queue_ns = task->sched_info.run_delay;
+        sums.arrivals = task->sched_info.pcount;
+    }
+    return sums;
+}
+
 static __always_inline void end_slot(const struct task_struct *task)
 {
     const __u64 key = (__u64)task;
     struct slice_slot *slot = find_slot(task);
     if (slot && bpf_map_delete_elem(&slot_of_task, &key) == 0) {
+        slot->death_ns = bpf_ktime_get_ns();
+        slot->sums = read_sums(task);
         publish(&slot->death, next_serial());
     }
 }
@@ -499,16 +512,10 @@ static __always_inline void write_task(struct seq_file *output, struct task_stru
                                 .start_ns = task->start_boottime,
                                 .process_start_ns = BPF_CORE_READ(leader, start_boottime),
                                 .state = task->__state | task->exit_state,
-                                .run_ns = task->se.sum_exec_runtime,
-                                .user_ns = task->utime,
-                                .system_ns = task->stime,
+                                .sums = read_sums(task),
                                 .blocks = task->nvcsw,
                                 .preemptions = task->nivcsw,
                                 .call = -1};
-    if (bpf_core_field_exists(task->sched_info.run_delay)) {
-        record.queue_ns = task->sched_info.run_delay;
-        record.arrivals = task->sched_info.pcount;
-    }
     if (record.state) {
         read_call(task, &record);
     }

@@ -16,6 +16,12 @@ struct tracked_process {
     bool has_unseen, had_unseen;
 };
 
+/* The scheduler's sums of a thread's whole life, as in struct task_entry. */
+struct death_sums {
+    uint64_t time; /* of its last switch */
+    uint64_t run_ns, user_ns, system_ns, queue_ns, arrivals;
+};
+
 struct tracked_thread {
     struct scope
         scope; /* `ended` is set only at the start of a frame, so that a last read follows it */
@@ -25,9 +31,10 @@ struct tracked_thread {
     uint64_t fork_time; /* or 0 if that was not seen */
     struct tracked_process *process;
     struct ring log;
-    bool is_logged;       /* it has that log, or had it to its end */
-    uint64_t stack_start; /* as in struct task_stat, at the last look */
-    bool has_run;         /* in the last frame */
+    bool is_logged;             /* it has that log, or had it to its end */
+    uint64_t stack_start;       /* as in struct task_stat, at the last look */
+    bool has_run;               /* in the last frame */
+    struct death_sums at_death; /* 0 until a back end that lists threads has seen it end */
 
     /* By counter: */
     struct reading *readings; /* for the next frame */
@@ -103,7 +110,7 @@ struct listed_thread {
 };
 
 /* Such a back end calls these for a new thread, which may have ended already, and for a new name or
- * id. It sets `has_exited` and `scope.ended` itself. */
+ * id. It sets `has_exited`, `at_death` and `scope.ended` itself. */
 struct tracked_thread *thread_tracker_add_listed(struct thread_tracker *tracker,
                                                  struct listed_thread listed);
 void thread_tracker_update_listed(struct thread_tracker *tracker, struct tracked_thread *thread,

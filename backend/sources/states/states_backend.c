@@ -44,7 +44,8 @@ static uint64_t period_of(const struct states_backend *self)
 }
 
 /* Looks between frames find the kinds of waits, and what would go with a thread that ends. So a
- * batch does without them only for threads that have lasted, and whose end the log will tell of. */
+ * batch does without them only for threads whose end the log will tell of, and that have lasted or
+ * will leave their sums. */
 static bool can_await_frame(const struct states_backend *self)
 {
     return self->backend.live->options.works_in_batches && !(self->wanted & KIND_BITS) &&

@@ -77,7 +77,7 @@ static struct tracked_thread *find_row(const struct thread_states *states,
     return row && (!thread->start || row->start == thread->start) ? row : NULL;
 }
 
-/* `remains` is a look at it as a zombie, or NULL. */
+/* `remains` is as for thread_times_end. */
 static void end(struct thread_states *states, struct followed_thread *thread,
                 const struct thread_look *remains)
 {
@@ -112,6 +112,9 @@ static void take_change(const struct state_change *change, void *context)
         add(states, change->task,
             &(struct thread_look){.time = change->time, .state = THREAD_QUEUED}, true);
     } else if (thread && change->kind == CHANGE_EXIT) {
+        /* A second exit is that of another thread, which has called exec and taken the id. */
+        thread->times.split.unseen +=
+            thread->exit_time ? number_excess(change->time, thread->exit_time) : 0;
         thread->exit_time = change->time;
     } else if (thread && change->kind == CHANGE_SWITCH && !thread->exit_time) {
         thread_times_switch(&thread->times, change->time, change->state);
@@ -364,13 +367,40 @@ static void search(struct thread_states *states, uint64_t now)
     states->listed_at = now;
 }
 
-static void end_gone(struct thread_states *states)
+/* Whether each thread's row gets the sums of its whole life, by the frame after its end. */
+static bool has_sums_at_death(const struct thread_states *states)
+{
+    return states->live->tracker && states->live->tracker->is_listed;
+}
+
+/* For a thread that /proc no longer has. */
+static void end_gone_thread(struct thread_states *states, struct followed_thread *thread)
+{
+    const struct tracked_thread *row = find_row(states, thread);
+    if (!row || !row->at_death.time || !thread->exit_time || !thread->times.is_logged) {
+        end(states, thread, NULL);
+        return;
+    }
+    const struct death_sums *sums = &row->at_death;
+    const struct thread_look *last = &thread->times.last;
+    const struct task_stat stat = {.user_ns = sums->user_ns, .system_ns = sums->system_ns};
+    end(states, thread,
+        &(struct thread_look){
+            .run_ns = sums->run_ns,
+            .system_ns = task_system_ns(&stat, sums->run_ns, last->run_ns, last->system_ns),
+            .queue_ns = sums->queue_ns,
+            .arrivals = sums->arrivals,
+            .time = sums->time,
+            .is_at_death = true});
+}
+
+static void end_gone(struct thread_states *states, bool is_for_frame)
 {
     thread_states_drain(states);
     for (guint i = states->threads->len; i-- > 0;) {
         struct followed_thread *thread = states->threads->pdata[i];
-        if (thread->is_gone && !thread->has_ended) {
-            end(states, thread, NULL);
+        if (thread->is_gone && !thread->has_ended && (is_for_frame || !has_sums_at_death(states))) {
+            end_gone_thread(states, thread);
         }
         if (thread->has_ended && !find_row(states, thread)) {
             time_split_add(&states->rest, &thread->times.split);
@@ -415,7 +445,7 @@ static void sweep(struct thread_states *states, bool is_for_frame)
     }
     states->next_idle += is_for_frame ? IDLE_LOOKS : 0;
     g_hash_table_foreach_remove(states->clocks, settle_clock, states);
-    end_gone(states);
+    end_gone(states, is_for_frame);
     if (!states->log && now >= states->log_time && !states->live->source.ended) {
         open_log(states, false);
     }
@@ -423,7 +453,8 @@ static void sweep(struct thread_states *states, bool is_for_frame)
 
 bool thread_states_are_steady(const struct thread_states *states, uint64_t span_ns)
 {
-    return states->log_is_whole && number_now_ns() > states->birth_time + span_ns;
+    return states->log_is_whole &&
+           (has_sums_at_death(states) || number_now_ns() > states->birth_time + span_ns);
 }
 
 void thread_states_look(struct thread_states *states)

@@ -39,6 +39,7 @@ void thread_times_switch(struct thread_times *times, uint64_t time, enum thread_
         const uint64_t span = number_excess(time, MAX(times->since, times->last.time));
         times->logged[times->state] += span;
         times->first_wait += !times->has_switched && times->state == THREAD_BLOCKED ? span : 0;
+        times->logged_arrivals += state == THREAD_RUNNING;
         times->state = state;
         times->since = time;
     }
@@ -138,7 +139,7 @@ void thread_times_look(struct thread_times *times, const struct thread_look *loo
     times->since = times->state == look->state ? times->since : look->time;
     times->state = look->state;
     times->has_switched = false;
-    times->first_wait = 0;
+    times->first_wait = times->logged_arrivals = 0;
     memset(times->logged, 0, sizeof times->logged);
 }
 
@@ -154,10 +155,20 @@ void thread_times_end(struct thread_times *times, uint64_t time, const struct th
     uint64_t wait = MIN(times->logged[THREAD_BLOCKED] + held, left);
     uint64_t queue = MIN(times->logged[THREAD_QUEUED], left - wait);
     if (remains) {
-        const uint64_t woken =
-            MIN(number_excess(remains->queue_ns, times->given_queue + queue), wait);
+        /* The log lacks the stays in the queue after each wakeup, and those after the exit, while
+         * the thread freed its memory. The latter fill at most the time that it did not run then.
+         */
+        const uint64_t unlogged = number_excess(remains->queue_ns, times->given_queue + queue);
+        const uint64_t late_run =
+            number_excess(remains->run_ns, last->run_ns + left - wait - queue);
+        const uint64_t late_queue =
+            remains->arrivals > last->arrivals + times->logged_arrivals
+                ? MIN(unlogged, number_excess(remains->time, time + late_run))
+                : 0;
+        const uint64_t woken = MIN(unlogged - late_queue, wait);
         wait -= woken;
-        queue += woken;
+        queue += woken + late_queue;
+        times->split.unsure += remains->is_at_death ? 0 : MIN(late_queue, wait);
         give_run(times, remains);
     } else {
         /* Nothing is left to tell how long it was queued after each wakeup, or in which mode it

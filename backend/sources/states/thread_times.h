@@ -32,6 +32,7 @@ struct thread_look {
     uint64_t arrivals;                    /* on a CPU */
     uint64_t blocks;                      /* voluntary switches; may be old while it is blocked */
     enum wait_kind kind;                  /* while it is blocked */
+    bool is_at_death;                     /* `time` is that of its last switch */
 };
 
 struct thread_times {
@@ -47,10 +48,11 @@ struct thread_times {
 
     /* By the log, which takes a woken thread to be blocked until it runs: */
     bool is_logged;
-    bool has_switched; /* since the last look, as are `logged` and `first_wait` */
+    bool has_switched; /* since the last look, as are the last three */
     enum thread_state state;
     uint64_t since;
     uint64_t logged[THREAD_STATE_COUNT];
+    uint64_t logged_arrivals;
     uint64_t first_wait; /* the rest of the wait that the last look found */
 };
 
@@ -61,5 +63,6 @@ void thread_times_start(struct thread_times *times, const struct thread_look *lo
 void thread_times_switch(struct thread_times *times, uint64_t time, enum thread_state state);
 /* Time that may be either queued or blocked is held back for a later look, unless `must_give`. */
 void thread_times_look(struct thread_times *times, const struct thread_look *look, bool must_give);
-/* For an exit in the log. `remains` is a look at the thread as a zombie, or NULL. */
+/* For an exit in the log. `remains` is a look at the thread at its death or as a zombie, or NULL.
+ */
 void thread_times_end(struct thread_times *times, uint64_t time, const struct thread_look *remains);
