@@ -43,20 +43,27 @@ static uint64_t period_of(const struct states_backend *self)
     return self->wanted & KIND_BITS ? KINDS_PERIOD_NS : LOOK_PERIOD_NS;
 }
 
-/* Looks between frames find the kinds of waits, and what would go with a thread that ends. So a
- * batch does without them only for threads whose end the log will tell of, and that have lasted or
- * will leave their sums. */
-static bool can_await_frame(const struct states_backend *self)
+/* Looks between frames find the kinds of waits, and what would go with a thread that ends: its
+ * time in each mode, and in the queue after wakeups. So a batch does without them for threads whose
+ * end the log will tell of, and that have lasted or will leave their sums. For other threads it has
+ * fewer, the longer none has been born or woken. */
+static uint64_t delay_of_looks(const struct states_backend *self)
 {
-    return self->backend.live->options.works_in_batches && !(self->wanted & KIND_BITS) &&
-           (!self->states || thread_states_are_steady(self->states, LIVE_BATCH_PERIOD_NS));
+    if (!self->backend.live->options.works_in_batches || self->wanted & KIND_BITS) {
+        return 0;
+    }
+    if (!self->states || thread_states_are_steady(self->states, LIVE_BATCH_PERIOD_NS)) {
+        return LIVE_BATCH_PERIOD_NS;
+    }
+    return self->wanted & MODE_BITS
+               ? 0
+               : MIN(thread_states_time_without_wakeups(self->states), LIVE_BATCH_PERIOD_NS);
 }
 
 static void set_wake_time(struct states_backend *self)
 {
-    self->backend.wake_time = !self->states && !self->throttle ? TIME_NEVER
-                              : can_await_frame(self) ? self->look_time + LIVE_BATCH_PERIOD_NS
-                                                      : self->look_time;
+    self->backend.wake_time =
+        !self->states && !self->throttle ? TIME_NEVER : self->look_time + delay_of_looks(self);
 }
 
 static void follow_threads(struct backend *backend)
@@ -236,7 +243,7 @@ static void finish_states(struct backend *backend)
     if (self->states) {
         thread_states_take(self->states, take_split, self);
     }
-    if (can_await_frame(self)) {
+    if (delay_of_looks(self) == LIVE_BATCH_PERIOD_NS) {
         self->look_time = number_now_ns();
     }
     set_wake_time(self);

@@ -39,8 +39,9 @@ struct thread_states {
     struct fork_watch forks;
     bool had_forks;
     uint64_t listed_at;
-    uint64_t birth_time; /* of the last thread that was added */
-    bool awaits_origin;  /* counting began before the frames' axis did */
+    uint64_t birth_time;  /* of the last thread that was added */
+    uint64_t wakeup_time; /* of the last one in the log */
+    bool awaits_origin;   /* counting began before the frames' axis did */
     guint next_idle;
     struct time_split rest; /* of threads that have ended without a row, or were never seen */
 };
@@ -117,6 +118,9 @@ static void take_change(const struct state_change *change, void *context)
             thread->exit_time ? number_excess(change->time, thread->exit_time) : 0;
         thread->exit_time = change->time;
     } else if (thread && change->kind == CHANGE_SWITCH && !thread->exit_time) {
+        if (thread->times.state == THREAD_BLOCKED) {
+            states->wakeup_time = change->time;
+        }
         thread_times_switch(&thread->times, change->time, change->state);
     }
 }
@@ -455,6 +459,13 @@ bool thread_states_are_steady(const struct thread_states *states, uint64_t span_
 {
     return states->log_is_whole &&
            (has_sums_at_death(states) || number_now_ns() > states->birth_time + span_ns);
+}
+
+uint64_t thread_states_time_without_wakeups(const struct thread_states *states)
+{
+    return states->log_is_whole
+               ? number_excess(states->listed_at, MAX(states->birth_time, states->wakeup_time))
+               : 0;
 }
 
 void thread_states_look(struct thread_states *states)

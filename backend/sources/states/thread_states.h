@@ -17,6 +17,9 @@ void thread_states_drain(struct thread_states *states);
 /* Whether the log tells of every thread's birth, switches and end, and either none has been added
  * for so long, or each leaves its sums when it ends. */
 bool thread_states_are_steady(const struct thread_states *states, uint64_t span_ns);
+/* For how long no thread had been born or woken, at the last look; 0 unless the log tells of all.
+ */
+uint64_t thread_states_time_without_wakeups(const struct thread_states *states);
 /* Looks at the threads that may have changed. The more often, the less is estimated. */
 void thread_states_look(struct thread_states *states);
 
