@@ -17,7 +17,8 @@
 
 enum {
     /* Only so many threads at once get a switch log, since each takes locked memory. */
-    MAX_SWITCH_LOGS = 64
+    MAX_SWITCH_LOGS = 64,
+    MAX_FIRST_READS = 2
 };
 
 struct proc_backend {
@@ -200,6 +201,11 @@ static bool read_counts(const struct proc_backend *proc, const struct proc_count
     return proc_counts_of_thread(sampled, thread, counts);
 }
 
+static uint64_t count_logged(const struct tracked_thread *thread)
+{
+    return thread->switches.control ? switch_log_count(&thread->switches) : 0;
+}
+
 /* Returns the thread's CPU time since the last read; or UINT64_MAX if it has gone, and /proc has
  * forgotten what it did last. */
 static uint64_t read_thread(const struct backend *backend, struct tracked_thread *thread)
@@ -211,7 +217,7 @@ static uint64_t read_thread(const struct backend *backend, struct tracked_thread
     const bool is_there = read_counts(proc, proc->counts, thread->task, now, &has_io) &&
                           now[PROC_CPU_TIME] >= thread->proc[PROC_CPU_TIME];
     const uint64_t time = is_there ? now[PROC_CPU_TIME] - thread->proc[PROC_CPU_TIME] : 0;
-    const uint64_t logged = thread->switches.control ? switch_log_count(&thread->switches) : 0;
+    const uint64_t logged = count_logged(thread);
     for (size_t i = 0; i < backend->live->tracker->width; i++) {
         const enum proc_count count = thread_count_of(backend, i);
         if (PROC_BIT(count) & PROC_IO_BITS && is_there && !has_io) {
@@ -292,16 +298,22 @@ static void finish_proc(struct backend *backend)
     proc->orphans_ns = 0;
 }
 
-/* False when the thread has gone. */
+/* False when the thread has gone. Sets *has_gap if it has switched while /proc was read, each time:
+ * those switches may be in neither count. */
 static bool begin_thread(const struct proc_backend *proc, struct tracked_thread *thread,
-                         size_t index)
+                         size_t index, bool *has_gap)
 {
     const struct live *live = proc->backend.live;
     if (proc->wants_switches && index < MAX_SWITCH_LOGS && !thread->switches.control) {
         switch_log_open(&thread->switches, thread->task.tid, open_target_awaits_exec(live->target));
     }
-    const bool is_there = read_counts(proc, NULL, thread->task, thread->proc, &(bool){false});
-    thread->logged_switches = thread->switches.control ? switch_log_count(&thread->switches) : 0;
+    bool is_there = *has_gap = true;
+    for (int tries = 0; is_there && *has_gap && tries < MAX_FIRST_READS; tries++) {
+        const uint64_t before = count_logged(thread);
+        is_there = read_counts(proc, NULL, thread->task, thread->proc, &(bool){false});
+        thread->logged_switches = count_logged(thread);
+        *has_gap = thread->logged_switches != before;
+    }
     return is_there;
 }
 
@@ -311,7 +323,7 @@ static void follow_threads(struct backend *backend)
     const struct thread_tracker *tracker =
         proc->wanted & thread_bits(backend) ? backend->live->tracker : NULL;
     for (guint i = 0; tracker && !proc->knows_threads && i < tracker->threads->len; i++) {
-        begin_thread(proc, thread_tracker_at(tracker, i), i);
+        begin_thread(proc, thread_tracker_at(tracker, i), i, &(bool){false});
     }
     proc->knows_threads = tracker != NULL;
 }
@@ -321,15 +333,19 @@ static bool add_thread(struct backend *backend, struct tracked_thread *thread)
 {
     const struct proc_backend *proc = (struct proc_backend *)backend;
     const struct thread_tracker *tracker = backend->live->tracker;
-    if (proc->wanted & thread_bits(backend) && !begin_thread(proc, thread, tracker->threads->len)) {
+    bool has_gap = false;
+    if (proc->wanted & thread_bits(backend) &&
+        !begin_thread(proc, thread, tracker->threads->len, &has_gap)) {
         return false;
     }
     const uint64_t time = thread->proc[PROC_CPU_TIME];
     for (size_t i = 0; i < tracker->width; i++) {
         const enum proc_count count = thread_count_of(backend, i);
         if (count != PROC_NOTHING) {
+            const bool may_lack = has_gap && count == PROC_SWITCHES;
             thread->claims[i] =
-                (struct reading){thread->proc[count], time, time, .missing = STATUS_EXACT};
+                (struct reading){thread->proc[count], time + may_lack, time,
+                                 .missing = may_lack ? STATUS_SCALED : STATUS_EXACT};
         }
     }
     return true;
