@@ -170,6 +170,30 @@ def test_without_the_log_threads_that_came_and_went_are_not_passed_over():
     assert {row["status"] for row in rows} == {"scaled"}
 
 
+def test_without_the_log_a_row_that_no_look_found_is_no_exact_zero():
+    script = "import threading, time\nfor _ in range(30):\n" \
+             "    thread = threading.Thread(target=time.sleep, args=[0.04])\n" \
+             "    thread.start(); thread.join()"
+    rows, _ = stat("--per-thread", "-e", "wait_time", "--", sys.executable, "-c", script,
+                   prefix=[workload("without_perf")])
+    assert len(rows) > 2 and not [row for row in rows if row["value"] == "0" and
+                                  row["status"] == "exact"]
+
+
+@needs_perf
+def test_a_row_has_all_that_its_thread_ran_before_a_slow_exit():
+    script = "import os, time; x = b'x' * (200 << 20); " \
+             "print(os.getpid(), time.thread_time_ns(), flush=True); os._exit(0)"
+    rows, done = stat("--per-thread", "-I", 20, "--totals", "-e", ",".join(STATES), "--", "sh",
+                      "-c", '"$@"; ' * 8, "sh", sys.executable, "-c", script)
+    user, system = by_id(rows, "user_time"), by_id(rows, "system_time")
+    exact = {row["id"] for row in rows if (row["event"], row["status"]) == ("wait_time", "exact")}
+    measured = [line.split() for line in done.stdout.splitlines()]
+    assert len(measured) == 8
+    for pid, ran in measured:
+        assert pid not in exact or user[pid] + system[pid] >= int(ran) - MS
+
+
 @needs_root
 def test_a_frozen_process_is_blocked_and_not_queued(backend):
     group = Path(f"/sys/fs/cgroup/freezer/hwtop-test-{os.getpid()}")

@@ -76,6 +76,21 @@ static void the_log_alone_gives_the_life_of_a_short_thread(void **state G_GNUC_U
     assert_int_equal(times.split.unsure, MS(7));
 }
 
+static void a_look_at_a_running_thread_holds_back_no_logged_wait(void **state G_GNUC_UNUSED)
+{
+    struct thread_times times = {0};
+    thread_times_start(&times, &(struct thread_look){.time = MS(10), .state = THREAD_QUEUED}, true);
+    thread_times_switch(&times, MS(10), THREAD_RUNNING);
+    thread_times_switch(&times, MS(11), THREAD_BLOCKED);
+    thread_times_switch(&times, MS(31), THREAD_RUNNING);
+    /* It was woken 2 ms before it ran, and its sum lacks 1 ms of the 9 that it has run. */
+    struct thread_look look = look_at(39, THREAD_RUNNING, 8, 2, 2);
+    look.blocks = 1;
+    show(&times, look, true);
+    thread_times_end(&times, MS(40), NULL);
+    assert_split(&times, 10, 2, 18);
+}
+
 /* It is queued for 1 ms at its birth and after a sleep of 6 ms, and runs for 2 ms before its exit.
  */
 static struct thread_times end_with(struct thread_look remains)
@@ -137,6 +152,7 @@ int main(void)
         cmocka_unit_test(a_woken_thread_is_held_back_until_it_has_run),
         cmocka_unit_test(the_log_alone_gives_the_life_of_a_short_thread),
         cmocka_unit_test(a_stay_in_the_queue_after_the_exit_is_not_taken_from_the_waits),
+        cmocka_unit_test(a_look_at_a_running_thread_holds_back_no_logged_wait),
         cmocka_unit_test(a_read_is_judged_by_its_descriptor)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -60,6 +60,8 @@ struct tracked_thread {
     uint64_t proc[PROC_NOTHING]; /* its counts at the last read */
     struct ring switches;        /* see switch_log.h */
     uint64_t logged_switches;    /* at the last read */
+    /* For the back end of states. */
+    bool has_states; /* it has had a part of its life */
 };
 
 struct thread_tracker {

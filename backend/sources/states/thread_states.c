@@ -313,6 +313,14 @@ static bool is_idle(const struct thread_states *states, const struct followed_th
                    : !times->has_switched;
 }
 
+/* A row ends when the exit begins, and can get nothing after that frame. */
+static bool is_in_last_frame(const struct thread_states *states,
+                             const struct followed_thread *thread)
+{
+    const struct tracked_thread *row = find_row(states, thread);
+    return row && row->scope.ended;
+}
+
 static void look_at(struct thread_states *states, struct followed_thread *thread, bool must_give)
 {
     struct thread_times *times = &thread->times;
@@ -331,7 +339,9 @@ static void look_at(struct thread_states *states, struct followed_thread *thread
         end(states, thread, &look);
     } else if (thread->exit_time && (look.time < thread->exit_time + EXIT_NS ||
                                      !task_read_memory(thread->task, &(struct task_memory){0}))) {
-        return;
+        if (must_give && is_in_last_frame(states, thread)) {
+            thread_times_look(times, &look, true);
+        }
     } else if (thread->exit_time || look.run_ns < times->last.run_ns) {
         /* It has called exec: of a privileged program, or from another thread, which has its id
          * now. */
@@ -371,7 +381,7 @@ static void search(struct thread_states *states, uint64_t now)
     states->listed_at = now;
 }
 
-/* Whether each thread's row gets the sums of its whole life, by the frame after its end. */
+/* Whether each thread has a row with the sums of its whole life, by the frame after its end. */
 static bool has_sums_at_death(const struct thread_states *states)
 {
     return states->live->tracker && states->live->tracker->is_listed;
@@ -398,12 +408,12 @@ static void end_gone_thread(struct thread_states *states, struct followed_thread
             .is_at_death = true});
 }
 
-static void end_gone(struct thread_states *states, bool is_for_frame)
+static void end_gone(struct thread_states *states)
 {
     thread_states_drain(states);
     for (guint i = states->threads->len; i-- > 0;) {
         struct followed_thread *thread = states->threads->pdata[i];
-        if (thread->is_gone && !thread->has_ended && (is_for_frame || !has_sums_at_death(states))) {
+        if (thread->is_gone && !thread->has_ended) {
             end_gone_thread(states, thread);
         }
         if (thread->has_ended && !find_row(states, thread)) {
@@ -427,7 +437,7 @@ static void sweep(struct thread_states *states, bool is_for_frame)
     for (guint i = 0; i < count; i++) {
         drain_now_and_then(states, i);
         struct followed_thread *thread = states->threads->pdata[i];
-        if (thread->has_ended) {
+        if (thread->has_ended || thread->is_gone) {
             continue;
         }
         struct thread_times *times = &thread->times;
@@ -449,7 +459,9 @@ static void sweep(struct thread_states *states, bool is_for_frame)
     }
     states->next_idle += is_for_frame ? IDLE_LOOKS : 0;
     g_hash_table_foreach_remove(states->clocks, settle_clock, states);
-    end_gone(states, is_for_frame);
+    if (is_for_frame || !has_sums_at_death(states)) {
+        end_gone(states);
+    }
     if (!states->log && now >= states->log_time && !states->live->source.ended) {
         open_log(states, false);
     }
@@ -484,6 +496,7 @@ void thread_states_take(struct thread_states *states, time_split_visitor *visit,
             split->unseen += thread->rowless_ns;
             thread->rowless_ns = 0;
             row->has_exited |= thread->has_ended;
+            row->has_states = true;
             visit(row, split, context);
         } else {
             time_split_add(&states->rest, split);
@@ -495,6 +508,13 @@ void thread_states_take(struct thread_states *states, time_split_visitor *visit,
         thread->times.unsorted = 0;
         if (thread->has_ended) {
             g_ptr_array_remove_index_fast(states->threads, i);
+        }
+    }
+    /* Without the log, a thread can get its row and end between two listings. */
+    const struct thread_tracker *tracker = states->live->tracker;
+    for (guint i = 0; tracker && i < tracker->threads->len; i++) {
+        if (!thread_tracker_at(tracker, i)->has_states) {
+            visit(thread_tracker_at(tracker, i), &(struct time_split){.unseen = 1}, context);
         }
     }
     visit(NULL, &states->rest, context);

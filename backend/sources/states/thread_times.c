@@ -75,6 +75,14 @@ static uint64_t find_queued_since(const struct thread_times *times, const struct
                                                              : look->time;
 }
 
+/* What the last look has held back, since it may have been either queued or blocked. */
+static uint64_t held_time(const struct thread_times *times)
+{
+    return times->has_blocked && times->last.state == THREAD_QUEUED
+               ? number_excess(times->last.time, times->given_until)
+               : 0;
+}
+
 static void give_run(struct thread_times *times, const struct thread_look *look)
 {
     const uint64_t run = number_excess(look->run_ns, times->last.run_ns);
@@ -89,6 +97,8 @@ void thread_times_look(struct thread_times *times, const struct thread_look *loo
     const bool is_same_stay =
         times->last.state == look->state && times->last.arrivals == look->arrivals;
     const bool is_preempted = times->is_logged && times->state == THREAD_QUEUED;
+    const uint64_t off_cpu =
+        held_time(times) + times->logged[THREAD_BLOCKED] + times->logged[THREAD_QUEUED];
     times->has_blocked |= look->state == THREAD_BLOCKED || look->blocks != times->last.blocks;
     times->queued_since = find_queued_since(times, look);
     give_run(times, look);
@@ -121,12 +131,13 @@ void thread_times_look(struct thread_times *times, const struct thread_look *loo
             times->split.unsure +=
                 times->is_logged ? MIN(left, number_excess(look->time, times->since)) : left;
         }
-        /* A thread on a CPU has run since the last tick too, which the log can tell. */
-        const uint64_t wait =
+        /* A thread on a CPU has run since the last tick too, which its sum lacks. The log tells
+         * how long that can be, and how long it has been off a CPU. */
+        const uint64_t lag =
             look->state == THREAD_RUNNING && times->is_logged && times->state == THREAD_RUNNING
-                ? number_excess(left,
-                                MIN(number_excess(look->time, times->since), TASK_CLOCK_LAG_NS))
-                : left;
+                ? MIN(number_excess(look->time, times->since), TASK_CLOCK_LAG_NS)
+                : 0;
+        const uint64_t wait = CLAMP(number_excess(off_cpu, queue), number_excess(left, lag), left);
         give_wait(times, wait, times->last.state == THREAD_BLOCKED ? first : 0,
                   look->state == THREAD_BLOCKED ? look->kind : WAIT_UNKNOWN);
         times->given_until += wait;
@@ -149,10 +160,7 @@ void thread_times_end(struct thread_times *times, uint64_t time, const struct th
     thread_times_switch(times, time, THREAD_BLOCKED);
     const struct thread_look *last = &times->last;
     const uint64_t left = number_excess(time, times->given_until);
-    const uint64_t held = times->has_blocked && last->state == THREAD_QUEUED
-                              ? number_excess(last->time, times->given_until)
-                              : 0;
-    uint64_t wait = MIN(times->logged[THREAD_BLOCKED] + held, left);
+    uint64_t wait = MIN(times->logged[THREAD_BLOCKED] + held_time(times), left);
     uint64_t queue = MIN(times->logged[THREAD_QUEUED], left - wait);
     if (remains) {
         /* The log lacks the stays in the queue after each wakeup, and those after the exit, while
