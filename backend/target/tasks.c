@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 enum {
+    EXITING_FLAG = 0x4,            /* PF_EXITING */
     KERNEL_THREAD_FLAG = 0x200000, /* PF_KTHREAD */
     PATH_SIZE = 64,
     TEXT_SIZE = 4096
@@ -86,6 +87,7 @@ bool task_read_stat(struct task task, struct task_stat *stat)
     stat->parent = (pid_t)fields[PARENT];
     stat->threads = (unsigned)fields[THREADS];
     stat->is_kernel = fields[FLAGS] & KERNEL_THREAD_FLAG;
+    stat->is_exiting = fields[FLAGS] & EXITING_FLAG;
     stat->ignores_children = fields[IGNORED_SIGNALS] & 1U << (SIGCHLD - 1);
     stat->resident_pages = fields[RESIDENT];
     stat->start = fields[START];

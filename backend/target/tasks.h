@@ -37,6 +37,7 @@ struct task_stat {
     pid_t parent;
     unsigned threads;
     bool is_kernel;
+    bool is_exiting;       /* it may run long yet, to free its memory */
     bool ignores_children; /* and so never gets their counts, since it ignores SIGCHLD */
     uint64_t resident_pages;
     uint64_t start;       /* in clock ticks; tells the task from a later one with its id */

@@ -164,6 +164,24 @@ def test_the_exec_of_a_thread_without_a_log_ends_the_main_threads_row(public):
     assert sum(int(row["value"]) for row in rows) == pytest.approx(5000, abs=100)
 
 
+@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", 'sleep 0.3; exec "$@"', "sh"]])
+def test_without_logs_an_exec_before_the_first_thread_ends_no_row(wrapper):
+    script = "import threading, time; threading.Thread(target=time.sleep, args=[0.7]).start()"
+    rows = tsv(run(*CLOSED, HWTOP, "stat", "--per-process", "-I", 250, "--totals", "-e", "faults",
+                   "--", *wrapper, "/usr/bin/python3", "-c", script + "; time.sleep(0.7)").stderr)
+    command, *others = (row for row in rows if row["scope"] == "process")
+    assert command["name"] == "python3" and command["id"] not in [row["id"] for row in others]
+
+
+def test_a_slow_exit_gets_no_second_row():
+    script = "import os; x = b'x' * (200 << 20); os._exit(0)"
+    rows = tsv(run(HWTOP, "stat", "--backend", "proc", "--per-process", "-I", 2, "--totals", "-e",
+                   "faults", "--", "sh", "-c", 'while sleep 0; do :; done & "$@"; "$@"; kill $!',
+                   "sh", sys.executable, "-c", script).stderr)
+    pids = [row["id"] for row in rows if row["scope"] == "process"]
+    assert len(pids) == len(set(pids)) > 0
+
+
 DAEMON = "setsid -f sh -c 'echo $$ >daemon; exec sleep 60' >&- 2>&- <&-; " \
     "until grep -qs sleep /proc/$(cat daemon 2>&-)/comm; do sleep 0.01; done"
 

@@ -65,11 +65,11 @@ static bool find_stat(const struct thread_tracker *tracker, struct task task,
     return entry || task_read_stat(task, stat);
 }
 
-/* NULL when the thread has ended. */
+/* NULL when the thread has ended or is exiting: its log may have ended a row already. */
 static struct tracked_thread *new_thread(const struct thread_tracker *tracker, struct task task)
 {
     struct task_stat stat;
-    return find_stat(tracker, task, &stat) && !task_is_dead(&stat)
+    return find_stat(tracker, task, &stat) && !task_is_dead(&stat) && !stat.is_exiting
                ? make_thread(tracker, task, stat.start, stat.name)
                : NULL;
 }
@@ -91,7 +91,7 @@ static void read_stat(const struct thread_tracker *tracker, struct tracked_threa
     if (find_stat(tracker, thread->task, &stat) && stat.start == thread->start) {
         g_strlcpy(thread->scope.name, stat.name, sizeof thread->scope.name);
         thread->has_exited |= task_is_dead(&stat);
-        thread->stack_start = stat.stack_start;
+        thread->stack_start = stat.stack_start ? stat.stack_start : thread->stack_start;
     } else {
         thread->has_exited |= !access_is_shortage(errno);
     }
@@ -191,6 +191,11 @@ static bool add_later_thread(struct thread_tracker *tracker, struct task task, u
         thread->claims[i] = (struct reading){.enabled = 1, .missing = STATUS_SCALED};
     }
     track(tracker, thread);
+    /* For look_at_unlogged: an exec from before the second thread was the main one's own. */
+    struct tracked_thread *main = thread_tracker_find(tracker, task.pid);
+    if (main && !main->is_logged && thread->process->threads == 2) {
+        read_stat(tracker, main);
+    }
     tracker->needs_scan = true; /* for what it has created before it had a log */
     return true;
 }

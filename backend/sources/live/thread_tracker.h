@@ -32,7 +32,7 @@ struct tracked_thread {
     struct tracked_process *process;
     struct ring log;
     bool is_logged;             /* it has that log, or had it to its end */
-    uint64_t stack_start;       /* as in struct task_stat, at the last look */
+    uint64_t stack_start;       /* as in struct task_stat, at the last look that showed it; or 0 */
     bool has_run;               /* in the last frame */
     struct death_sums at_death; /* 0 until a back end that lists threads has seen it end */
 
