@@ -173,6 +173,12 @@ def test_without_logs_an_exec_before_the_first_thread_ends_no_row(wrapper):
     assert command["name"] == "python3" and command["id"] not in [row["id"] for row in others]
 
 
+def test_without_logs_a_command_of_one_interval_has_its_own_name():
+    rows = tsv(run(*CLOSED, HWTOP, "stat", "--per-thread", "-e", "faults", "--",
+                   workload("touch_pages"), 100).stderr)
+    assert [row["name"] for row in rows if row["id"]] == ["touch_pages"]
+
+
 def test_a_slow_exit_gets_no_second_row():
     script = "import os; x = b'x' * (200 << 20); os._exit(0)"
     rows = tsv(run(HWTOP, "stat", "--backend", "proc", "--per-process", "-I", 2, "--totals", "-e",

@@ -471,9 +471,9 @@ void thread_tracker_begin_frame(struct thread_tracker *tracker)
     task_table_read(tracker->is_listed ? NULL : tracker->live->target->table);
     for (guint i = 0; !tracker->is_listed && i < tracker->threads->len; i++) {
         struct tracked_thread *thread = thread_tracker_at(tracker, i);
-        /* The source of times finds a command before its exec, and so under hwtop's name. */
+        /* A command is found before its exec, under hwtop's name, and so may any new process be. */
         const bool may_be_renamed =
-            thread->has_run || (tracker->live->owner && tracker->frames == 1 && i == 0);
+            thread->has_run || thread->claims || (tracker->frames == 1 && i == 0);
         if (!thread->log.control && !thread->has_exited &&
             (may_be_renamed || (tracker->frames + i) % FRAMES_PER_STAT == 0)) {
             look_at_unlogged(tracker, thread);
