@@ -81,7 +81,7 @@ static const struct review reviews[] = {
     {"max-time", "5", "6", "", ITEMS "by fail-above output format force"},
     {"backend", "perf", "proc", "",
      TARGETS ITEMS PACE BREAKDOWNS "per-phase batch record force marks passes repeat " RESULTS
-                                   " totals"},
+                                   " totals frequency period keep"},
     {"core", "a53", "a57", "", ITEMS FILES RESULTS "interval stacks by idle per-region force"},
     {"metrics", NULL, NULL, "", "output format force core"},
     {"sets", NULL, NULL, "", "output format force"},
