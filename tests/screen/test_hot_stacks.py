@@ -219,6 +219,9 @@ def test_any_keys_leave_a_working_view():
         screen.press("1", "?")
         screen.wait_for("Help: hwtop")
         screen.press("1", "Enter")
+        # Which page a key meets depends on when the samples come. A late baseline has them all.
+        if "baseline" in screen.wait_for(r"^─ faults · \S+ samples .*")[0]:
+            screen.press("b")
         screen.wait_for("own▼")
 
 
