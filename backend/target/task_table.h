@@ -6,12 +6,12 @@
 
 struct task_entry {
     struct task task;
-    uint64_t time;                       /* just before it was read */
-    struct task_stat stat;               /* only its name, state, start and time in each mode */
-    uint64_t run_ns, queue_ns, arrivals; /* as in /proc/PID/schedstat */
-    uint64_t blocks, switches;           /* the voluntary ones, and all */
-    struct wait_call call;               /* of a thread that is blocked; the number may be -1 */
-    uint64_t stack_pointer;              /* in user mode */
+    uint64_t time;         /* just before it was read */
+    struct task_stat stat; /* only its name, state, start and time in each mode */
+    struct task_schedstat sums;
+    struct task_switches switches;
+    struct wait_call call;  /* of a thread that is blocked; the number may be -1 */
+    uint64_t stack_pointer; /* in user mode */
 };
 
 /* The first member of the back end's own struct. */

@@ -17,7 +17,8 @@ enum {
     EXITING_FLAG = 0x4,            /* PF_EXITING */
     KERNEL_THREAD_FLAG = 0x200000, /* PF_KTHREAD */
     PATH_SIZE = 64,
-    TEXT_SIZE = 4096
+    TEXT_SIZE = 4096,
+    STATUS_LIMIT = 1 << 20
 };
 
 static const char *path_of(char path[PATH_SIZE], struct task task, const char *file)
@@ -34,6 +35,13 @@ static bool read_text(struct task task, const char *file, char text[TEXT_SIZE])
 {
     char path[PATH_SIZE];
     return file_read_small(path_of(path, task, file), text, TEXT_SIZE);
+}
+
+/* It lists each of the user's groups before most other fields, so it has no small bound. */
+static char *read_status(struct task task)
+{
+    char path[PATH_SIZE];
+    return file_read(path_of(path, task, "status"), STATUS_LIMIT, &(size_t){0}, NULL);
 }
 
 int task_open_file(struct task task, const char *file)
@@ -165,21 +173,51 @@ bool task_parse_sched(const char *text, struct task_schedule *schedule)
     return true;
 }
 
-bool task_read_schedule(struct task thread, struct task_schedule *schedule)
+struct task_schedstat task_parse_schedstat(const char *text)
+{
+    char *rest = NULL;
+    struct task_schedstat sums = {.run_ns = strtoull(text, &rest, 10)};
+    sums.queue_ns = strtoull(rest, &rest, 10);
+    sums.arrivals = strtoull(rest, NULL, 10);
+    return sums;
+}
+
+bool task_read_schedstat(struct task thread, struct task_schedstat *sums)
 {
     char text[TEXT_SIZE];
-    *schedule = (struct task_schedule){0};
-    if (tasks_show_migrations()) {
-        return read_text(thread, "sched", text) && task_parse_sched(text, schedule);
-    }
-    if (read_text(thread, "schedstat", text)) {
-        schedule->run_ns = strtoull(text, NULL, 10);
-    }
-    if (!read_text(thread, "status", text)) {
+    if (!read_text(thread, "schedstat", text)) {
         return false;
     }
-    schedule->switches = strtoull(field(text, "\nvoluntary_ctxt_switches"), NULL, 10) +
-                         strtoull(field(text, "\nnonvoluntary_ctxt_switches"), NULL, 10);
+    *sums = task_parse_schedstat(text);
+    return true;
+}
+
+bool task_read_switches(struct task thread, struct task_switches *switches)
+{
+    g_autofree char *text = read_status(thread);
+    if (!text) {
+        return false;
+    }
+    switches->voluntary = strtoull(field(text, "\nvoluntary_ctxt_switches"), NULL, 10);
+    switches->all =
+        switches->voluntary + strtoull(field(text, "\nnonvoluntary_ctxt_switches"), NULL, 10);
+    return true;
+}
+
+bool task_read_schedule(struct task thread, struct task_schedule *schedule)
+{
+    *schedule = (struct task_schedule){0};
+    if (tasks_show_migrations()) {
+        char text[TEXT_SIZE];
+        return read_text(thread, "sched", text) && task_parse_sched(text, schedule);
+    }
+    struct task_schedstat sums = {0};
+    struct task_switches switches;
+    task_read_schedstat(thread, &sums);
+    if (!task_read_switches(thread, &switches)) {
+        return false;
+    }
+    *schedule = (struct task_schedule){.run_ns = sums.run_ns, .switches = switches.all};
     return true;
 }
 
@@ -196,8 +234,8 @@ bool task_read_io(struct task task, struct task_io *io)
 
 bool task_read_memory(struct task thread, struct task_memory *memory)
 {
-    char text[TEXT_SIZE];
-    if (!read_text(thread, "status", text)) {
+    g_autofree char *text = read_status(thread);
+    if (!text) {
         return false;
     }
     *memory = (struct task_memory){strtoull(field(text, "\nVmRSS"), NULL, 10) << 10,
@@ -208,8 +246,8 @@ bool task_read_memory(struct task thread, struct task_memory *memory)
 
 bool task_read_identity(pid_t tid, struct task_identity *identity)
 {
-    char text[TEXT_SIZE];
-    if (!read_text((struct task){.pid = tid}, "status", text)) {
+    g_autofree char *text = read_status((struct task){.pid = tid});
+    if (!text) {
         return false;
     }
     char *effective = NULL;

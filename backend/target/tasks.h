@@ -54,6 +54,17 @@ struct task_schedule {
     uint64_t migrations; /* 0 without tasks_show_migrations */
 };
 
+/* A thread's sums since its birth. The times lack its present stay on a CPU, from the last tick,
+ * and its present stay in a CPU's queue. */
+struct task_schedstat {
+    uint64_t run_ns, queue_ns;
+    uint64_t arrivals; /* on a CPU */
+};
+
+struct task_switches {
+    uint64_t voluntary, all;
+};
+
 /* A system call, by the numbers of the architecture that hwtop is built for. */
 struct wait_call {
     long number;
@@ -81,9 +92,13 @@ struct task_identity {
 
 bool task_read_stat(struct task task, struct task_stat *stat);
 bool task_read_schedule(struct task thread, struct task_schedule *schedule);
-/* For a caller that reads a file often: a descriptor or -1, and what the text of "sched" says. */
+bool task_read_schedstat(struct task thread, struct task_schedstat *sums);
+bool task_read_switches(struct task thread, struct task_switches *switches);
+/* For a caller that reads a file often: a descriptor or -1, and what the text of "sched" or
+ * "schedstat" says. */
 int task_open_file(struct task task, const char *file);
 bool task_parse_sched(const char *text, struct task_schedule *schedule);
+struct task_schedstat task_parse_schedstat(const char *text);
 /* It needs the right to trace the task, which an ordinary user lacks for one that has ended. */
 bool task_read_io(struct task task, struct task_io *io);
 /* False too for a thread that has ended, or is the kernel's. */

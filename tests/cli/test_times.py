@@ -244,6 +244,19 @@ def test_a_small_programs_peak_is_not_that_of_hwtop():
     assert rows[0]["value"] == "" or int(rows[0]["value"]) < own + MIB // 2
 
 
+@needs_root
+def test_a_user_of_many_groups_has_the_same_memory():
+    """They are listed before it in /proc/PID/status, and take more than a page."""
+    groups = ",".join(map(str, range(10**9, 10**9 + 1000)))
+    with started("setpriv", "--groups", groups, "sh", "-c", "echo; read x") as target:
+        target.stdout.readline()
+        rows = tsv(hwtop("stat", "-p", target.pid, "-e", "rss", "-I", 20, "-n", 1, "--format",
+                         "tsv", "-o", "-").stdout)
+        with open(f"/proc/{target.pid}/status") as file:
+            own = int(file.read().split("VmRSS:")[1].split()[0]) << 10
+    assert int(rows[0]["value"]) == pytest.approx(own, rel=0.2)
+
+
 def test_written_bytes_are_those_of_the_kernels_account(tmp_path):
     script = ("import os; os.write(os.open('out', os.O_WRONLY | os.O_CREAT), bytes(1 << 20)); "
               "print(open('/proc/self/io').read().split()[11], flush=True); os._exit(0)")

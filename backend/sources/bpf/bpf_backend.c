@@ -141,16 +141,6 @@ static void add_rows(struct bpf_backend *bpf, uint64_t serial)
     }
 }
 
-static struct death_sums sums_at_death(const struct slice_slot *slot)
-{
-    return (struct death_sums){.time = slot->death_ns,
-                               .run_ns = slot->sums.run_ns,
-                               .user_ns = slot->sums.user_ns,
-                               .system_ns = slot->sums.system_ns,
-                               .queue_ns = slot->sums.queue_ns,
-                               .arrivals = slot->sums.arrivals};
-}
-
 /* Takes what the slots have gained, and frees those whose threads have ended. Births and deaths
  * count only up to one moment, or a process could seem to end with a thread whose successor is in a
  * slot that had been passed. */
@@ -173,7 +163,10 @@ static void collect(struct bpf_backend *bpf)
         read_slot(bpf, i);
         if (bpf->threads[i]) {
             bpf->threads[i]->has_exited = has_ended;
-            bpf->threads[i]->at_death = has_ended ? sums_at_death(slot) : (struct death_sums){0};
+        }
+        if (bpf->threads[i] && has_ended) {
+            const struct task_entry last = walked_tasks_make_entry(&slot->sums, slot->death_ns);
+            bpf->threads[i]->at_death = g_memdup2(&last, sizeof last);
         }
         if (has_ended) {
             bpf->threads[i] = NULL;

@@ -37,6 +37,13 @@ static int by_process(const void *a, const void *b)
     return first->process_start_ns < second->process_start_ns ? -1 : 1;
 }
 
+struct task_entry walked_tasks_make_entry(const struct slice_sums *sums, uint64_t time)
+{
+    return (struct task_entry){.time = time,
+                               .stat = {.user_ns = sums->user_ns, .system_ns = sums->system_ns},
+                               .sums = {sums->run_ns, sums->queue_ns, sums->arrivals}};
+}
+
 static bool fill(struct task_table *table, GArray *entries)
 {
     const struct walked_tasks *walked = (struct walked_tasks *)table;
@@ -50,19 +57,14 @@ static bool fill(struct task_table *table, GArray *entries)
     for (guint i = 0; i < records->len; i++) {
         const struct slice_task *record = &g_array_index(records, struct slice_task, i);
         struct task_entry *entry = &g_array_index(entries, struct task_entry, i);
-        *entry = (struct task_entry){.task = {record->pid, record->tid},
-                                     .time = now,
-                                     .stat = {.state = letter_of_state(record->state),
-                                              .start = tasks_start_of(record->start_ns),
-                                              .user_ns = record->sums.user_ns,
-                                              .system_ns = record->sums.system_ns},
-                                     .run_ns = record->sums.run_ns,
-                                     .queue_ns = record->sums.queue_ns,
-                                     .arrivals = record->sums.arrivals,
-                                     .blocks = record->blocks,
-                                     .switches = record->blocks + record->preemptions,
-                                     .call = {.number = (long)record->call},
-                                     .stack_pointer = record->stack_pointer};
+        *entry = walked_tasks_make_entry(&record->sums, now);
+        entry->task = (struct task){record->pid, record->tid};
+        entry->stat.state = letter_of_state(record->state);
+        entry->stat.start = tasks_start_of(record->start_ns);
+        entry->switches =
+            (struct task_switches){record->blocks, record->blocks + record->preemptions};
+        entry->call.number = (long)record->call;
+        entry->stack_pointer = record->stack_pointer;
         memcpy(entry->stat.name, record->name, sizeof record->name - 1);
         memcpy(entry->call.arguments, record->arguments, sizeof record->arguments);
     }

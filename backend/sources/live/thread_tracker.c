@@ -65,11 +65,17 @@ static bool find_stat(const struct thread_tracker *tracker, struct task task,
     return entry || task_read_stat(task, stat);
 }
 
-/* NULL when the thread has ended or is exiting: its log may have ended a row already. */
+/* An exiting thread gets no row, since its log may have ended one already. */
+static bool may_have_row(const struct task_stat *stat)
+{
+    return !task_is_dead(stat) && !stat->is_exiting;
+}
+
+/* NULL when the thread has gone, or may have no row. */
 static struct tracked_thread *new_thread(const struct thread_tracker *tracker, struct task task)
 {
     struct task_stat stat;
-    return find_stat(tracker, task, &stat) && !task_is_dead(&stat) && !stat.is_exiting
+    return find_stat(tracker, task, &stat) && may_have_row(&stat)
                ? make_thread(tracker, task, stat.start, stat.name)
                : NULL;
 }
@@ -80,6 +86,7 @@ static void free_thread(void *element)
     ring_close(&thread->log);
     ring_close(&thread->switches);
     free_counters(thread);
+    g_free(thread->at_death);
     g_free(thread);
 }
 
@@ -215,7 +222,7 @@ static bool has_untracked_thread(const struct thread_tracker *tracker)
         const struct task task = g_array_index(tasks, struct task, i);
         struct task_stat stat;
         if (!thread_tracker_find(tracker, task.tid) && task_read_stat(task, &stat) &&
-            !task_is_dead(&stat)) {
+            may_have_row(&stat)) {
             return true;
         }
     }

@@ -16,12 +16,6 @@ struct tracked_process {
     bool has_unseen, had_unseen;
 };
 
-/* The scheduler's sums of a thread's whole life, as in struct task_entry. */
-struct death_sums {
-    uint64_t time; /* of its last switch */
-    uint64_t run_ns, user_ns, system_ns, queue_ns, arrivals;
-};
-
 struct tracked_thread {
     struct scope
         scope; /* `ended` is set only at the start of a frame, so that a last read follows it */
@@ -31,10 +25,11 @@ struct tracked_thread {
     uint64_t fork_time; /* or 0 if that was not seen */
     struct tracked_process *process;
     struct ring log;
-    bool is_logged;             /* it has that log, or had it to its end */
-    uint64_t stack_start;       /* as in struct task_stat, at the last look that showed it; or 0 */
-    bool has_run;               /* in the last frame */
-    struct death_sums at_death; /* 0 until a back end that lists threads has seen it end */
+    bool is_logged;       /* it has that log, or had it to its end */
+    uint64_t stack_start; /* as in struct task_stat, at the last look that showed it; or 0 */
+    bool has_run;         /* in the last frame */
+    /* Its times as of its last switch; NULL until a back end that lists threads has seen it end. */
+    struct task_entry *at_death;
 
     /* By counter: */
     struct reading *readings; /* for the next frame */

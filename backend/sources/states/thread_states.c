@@ -391,21 +391,13 @@ static bool has_sums_at_death(const struct thread_states *states)
 static void end_gone_thread(struct thread_states *states, struct followed_thread *thread)
 {
     const struct tracked_thread *row = find_row(states, thread);
-    if (!row || !row->at_death.time || !thread->exit_time || !thread->times.is_logged) {
+    if (!row || !row->at_death || !thread->exit_time || !thread->times.is_logged) {
         end(states, thread, NULL);
         return;
     }
-    const struct death_sums *sums = &row->at_death;
-    const struct thread_look *last = &thread->times.last;
-    const struct task_stat stat = {.user_ns = sums->user_ns, .system_ns = sums->system_ns};
-    end(states, thread,
-        &(struct thread_look){
-            .run_ns = sums->run_ns,
-            .system_ns = task_system_ns(&stat, sums->run_ns, last->run_ns, last->system_ns),
-            .queue_ns = sums->queue_ns,
-            .arrivals = sums->arrivals,
-            .time = sums->time,
-            .is_at_death = true});
+    struct thread_look look = thread_look_of_entry(row->at_death, &thread->times.last);
+    look.is_at_death = true;
+    end(states, thread, &look);
 }
 
 static void end_gone(struct thread_states *states)
