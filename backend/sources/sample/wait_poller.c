@@ -14,10 +14,7 @@ enum {
     MAX_WAITING_SIZE = 64 << 20,
     /* The cost of a look is an average over about so many, or over those that a second allows. */
     AVERAGED_LOOKS = 16,
-    /* In mean pauses. The kernel leaves what a hypervisor takes out of a thread's running time, so
-     * that adds up to a wait while the thread runs. This bounds it; one true weight in 20,000 is
-     * larger. */
-    MAX_WEIGHT_PAUSES = 10,
+    /* In mean pauses. */
     MAX_PAUSE_PAUSES = 6
 };
 
@@ -31,7 +28,7 @@ struct wait_poller {
     size_t most_open;
     struct fork_watch forks;
     GRand *random;
-    uint64_t last_look, look_count, turns;
+    uint64_t last_look, look_count, arrivals;
     double cost_ns, pause_ns; /* the means */
     GPtrArray *found;         /* struct polled_wait, of one look */
     struct polled_wait *room; /* with WAIT_STACK_SIZE bytes */
@@ -85,27 +82,38 @@ static void find_new_threads(struct wait_poller *poller, GArray *pids)
 }
 
 /* Returns the size of what it found. */
-static size_t look_at_threads(struct wait_poller *poller)
+static size_t look_at_thread(struct wait_poller *poller, struct wait_thread *thread)
 {
     struct wait_sample *sample = &poller->room->sample;
-    size_t total = 0;
+    const uint64_t arrivals = thread->sums.arrivals;
+    const enum wait_state state = wait_thread_look(thread, sample, poller->room->stack);
+    poller->arrivals += number_excess(thread->sums.arrivals, arrivals);
+    if (state == WAIT_THREAD_HAS_ENDED) {
+        g_hash_table_remove(poller->threads, GINT_TO_POINTER(thread->task.tid));
+    }
+    if (state == WAIT_THREAD_HAS_ENDED || state == WAIT_THREAD_RUNS) {
+        return 0;
+    }
+    const size_t size = sizeof *poller->room + sample->stack_size;
+    g_ptr_array_add(poller->found, g_memdup2(poller->room, size));
+    return size;
+}
+
+/* Threads that rest come last, since a short wait of another may end while hwtop has its CPU. */
+static size_t look_at_threads(struct wait_poller *poller)
+{
+    const guint count = g_hash_table_size(poller->threads);
+    g_autofree struct wait_thread **order = g_new(struct wait_thread *, count);
+    guint front = 0, back = count;
     GHashTableIter each;
     g_hash_table_iter_init(&each, poller->threads);
     for (gpointer value = NULL; g_hash_table_iter_next(&each, NULL, &value);) {
         struct wait_thread *thread = value;
-        const uint64_t turns = thread->accounts.turns;
-        const enum wait_state state = wait_thread_look(thread, sample, poller->room->stack);
-        if (state == WAIT_THREAD_HAS_ENDED) {
-            g_hash_table_iter_remove(&each);
-        } else if (state == WAIT_THREAD_IS_BLOCKED) {
-            const uint64_t most =
-                sample->time - poller->last_look + (uint64_t)(MAX_WEIGHT_PAUSES * poller->pause_ns);
-            sample->weight = MIN(sample->weight, most);
-            poller->turns += number_excess(thread->accounts.turns, turns);
-            const size_t size = sizeof *poller->room + sample->stack_size;
-            g_ptr_array_add(poller->found, g_memdup2(poller->room, size));
-            total += size;
-        }
+        order[thread->is_resting ? --back : front++] = thread;
+    }
+    size_t total = 0;
+    for (guint i = 0; i < count; i++) {
+        total += look_at_thread(poller, order[i]);
     }
     return total;
 }
@@ -126,7 +134,7 @@ static void look(struct wait_poller *poller)
     g_ptr_array_set_size(poller->found, 0);
     poller->waiting_size += size;
     poller->rates = (struct wait_rates){NS_PER_SECOND / poller->pause_ns,
-                                        (double)poller->turns * NS_PER_SECOND /
+                                        (double)poller->arrivals * NS_PER_SECOND /
                                             (double)MAX(now - poller->start, NS_PER_SECOND)};
 }
 

@@ -19,6 +19,9 @@ static const struct wait_pace LIGHT_PACE = {.frequency = 9, .cpu_share = 0.0005}
 struct open_wait {
     struct sample sample; /* with the time of the last look */
     uint64_t weight;      /* that has not been given yet */
+    /* The waits since then that no look has found. The next sample's weight includes them, so they
+     * are given only if there is none. */
+    uint64_t missed_weight, missed_time;
 };
 
 struct wait_sampler {
@@ -31,6 +34,7 @@ struct wait_sampler {
     uint64_t start;   /* TIME_NEVER until a command's exec, before which it is a copy of hwtop */
     uint64_t frame_ends[RECENT_FRAMES];
     size_t frame_count;
+    bool has_stopped;
     bool told_of_pace, told_of_switches, told_of_refusal;
 };
 
@@ -70,6 +74,7 @@ void wait_sampler_free(struct wait_sampler *waits)
 void wait_sampler_stop(struct wait_sampler *waits)
 {
     wait_poller_stop(waits->poller);
+    waits->has_stopped = true;
 }
 
 void wait_sampler_copy_stacks(struct wait_sampler *waits)
@@ -107,6 +112,16 @@ static void give(const struct wait_sampler *waits, struct open_wait *wait)
     }
 }
 
+/* For a thread that has ended, or is no longer sampled. */
+static void give_last(const struct wait_sampler *waits, struct open_wait *wait)
+{
+    give(waits, wait);
+    wait->weight = wait->missed_weight;
+    wait->sample.time = wait->missed_time;
+    wait->missed_weight = 0;
+    give(waits, wait);
+}
+
 static void tell_of_refusal(struct wait_sampler *waits, const struct wait_sample *sample)
 {
     int64_t scope = 0;
@@ -132,8 +147,9 @@ static bool take_wait(struct wait_sampler *waits, const struct polled_wait *poll
     if (sample->time < waits->start || (!wait && sample->detail == WAIT_GOES_ON)) {
         return true;
     }
-    const struct stack *stack =
-        sample->detail != WAIT_GOES_ON ? wait_stacks_find(waits->stacks, polled) : NULL;
+    const bool is_missed = sample->detail == WAIT_WAS_MISSED;
+    const bool has_stack = is_missed ? !wait : sample->detail != WAIT_GOES_ON;
+    const struct stack *stack = has_stack ? wait_stacks_find(waits->stacks, polled) : NULL;
     if (callers_await_lines(waits->setup.callers)) {
         return false;
     }
@@ -146,8 +162,15 @@ static bool take_wait(struct wait_sampler *waits, const struct polled_wait *poll
         wait->sample.stack = stack;
         wait->sample.thread = thread_names_find(waits->setup.names, sample->task);
     }
-    wait->sample.time = sample->time;
-    wait->weight += MIN(sample->weight, sample->time - waits->start);
+    const uint64_t weight = MIN(sample->weight, sample->time - waits->start);
+    if (is_missed) {
+        wait->missed_weight = MAX(wait->missed_weight, weight);
+        wait->missed_time = sample->time;
+    } else {
+        wait->missed_weight = 0;
+        wait->sample.time = sample->time;
+        wait->weight += weight;
+    }
     if (sample->refusal && !waits->told_of_refusal) {
         tell_of_refusal(waits, sample);
     }
@@ -205,7 +228,7 @@ void wait_sampler_take_record(struct wait_sampler *waits, const struct perf_reco
             ? g_hash_table_lookup(waits->open, GINT_TO_POINTER(record->task.tid))
             : NULL;
     if (ended) {
-        give(waits, ended);
+        give_last(waits, ended);
         g_hash_table_remove(waits->open, GINT_TO_POINTER(record->task.tid));
     } else if (record->kind == RECORD_OF_FORK && record->task.pid != record->parent.pid &&
                open_target_has_descendants(waits->setup.target)) {
@@ -228,7 +251,11 @@ void wait_sampler_end_frame(struct wait_sampler *waits, uint64_t end)
     GHashTableIter each;
     g_hash_table_iter_init(&each, waits->open);
     for (gpointer wait = NULL; g_hash_table_iter_next(&each, NULL, &wait);) {
-        give(waits, wait);
+        if (waits->has_stopped) {
+            give_last(waits, wait);
+        } else {
+            give(waits, wait);
+        }
     }
     waits->frame_ends[waits->frame_count++ % RECENT_FRAMES] = end;
 }

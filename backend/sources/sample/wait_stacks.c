@@ -103,8 +103,9 @@ static const struct stack *unwind(const struct wait_stacks *waits, const struct 
     const struct wait_sample *sample = &wait->sample;
     /* The threads of the kernel and of io_uring have no code in user mode. */
     if (!sample->site.address) {
-        return sample->detail == WAIT_HIDES_CALL ? add_frame(waits, NULL, CUT_STACK_NAME, "")
-                                                 : NULL;
+        return sample->detail == WAIT_HIDES_CALL || sample->detail == WAIT_WAS_MISSED
+                   ? add_frame(waits, NULL, CUT_STACK_NAME, "")
+                   : NULL;
     }
     const struct perf_record record = {.kind = RECORD_OF_SAMPLE,
                                        .task = sample->task,

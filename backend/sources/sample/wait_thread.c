@@ -4,7 +4,6 @@
 #include "base/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +12,8 @@
 
 enum {
     PATH_SIZE = 64,
-    LINE_SIZE = 256
+    LINE_SIZE = 256,
+    LOOKS_PER_CHECK = 3
 };
 
 static const char *const FILE_NAMES[WAIT_FILE_COUNT] = {"syscall", "schedstat"};
@@ -24,17 +24,11 @@ static const char *path_of(char path[PATH_SIZE], struct task task, const char *n
     return path;
 }
 
-static int open_file(struct task task, const char *name)
-{
-    char path[PATH_SIZE];
-    return open(path_of(path, task, name), O_RDONLY | O_CLOEXEC);
-}
-
 /* Returns 0 or an errno value. */
 static int read_line(const struct wait_thread *thread, enum wait_file file, char line[LINE_SIZE])
 {
     const int kept = thread->fds[file];
-    const int fd = kept >= 0 ? kept : open_file(thread->task, FILE_NAMES[file]);
+    const int fd = kept >= 0 ? kept : task_open_file(thread->task, FILE_NAMES[file]);
     const ssize_t size = fd >= 0 ? pread(fd, line, LINE_SIZE - 1, 0) : -1;
     const int cause = size < 0 ? errno : 0;
     if (fd >= 0 && kept < 0) {
@@ -44,27 +38,45 @@ static int read_line(const struct wait_thread *thread, enum wait_file file, char
     return cause;
 }
 
-static bool read_accounts(const struct wait_thread *thread, struct wait_accounts *accounts)
+static bool read_sums(const struct wait_thread *thread, struct task_schedstat *sums)
 {
-    char line[LINE_SIZE], *rest = line;
+    char line[LINE_SIZE];
     const int cause = read_line(thread, WAIT_FILE_SCHEDSTAT, line);
-    accounts->run_ns = strtoull(rest, &rest, 10);
-    accounts->queue_ns = strtoull(rest, &rest, 10);
-    accounts->turns = strtoull(rest, &rest, 10);
+    *sums = task_parse_schedstat(line);
     return cause == 0;
 }
 
-static bool has_run(struct wait_accounts before, struct wait_accounts after)
+static bool has_run(struct task_schedstat before, struct task_schedstat after)
 {
-    return before.turns != after.turns || before.run_ns != after.run_ns;
+    return before.arrivals != after.arrivals || before.run_ns != after.run_ns;
+}
+
+static void count_from(struct wait_thread *thread, uint64_t time, struct task_schedstat sums)
+{
+    thread->since = time;
+    thread->sums = sums;
+    thread->missed = (struct missed_waits){.check_time = time};
+}
+
+/* How long the thread has been blocked from `since` to `time`, if the sums are as of then. They
+ * leave out what a hypervisor takes from a running thread, which is no waiting either: so the time
+ * in which the thread is known not to have blocked bounds it too. */
+static uint64_t blocked_ns(const struct wait_thread *thread, uint64_t time,
+                           struct task_schedstat sums)
+{
+    const uint64_t busy =
+        number_excess(sums.run_ns + sums.queue_ns, thread->sums.run_ns + thread->sums.queue_ns);
+    return MIN(number_excess(time - thread->since, busy),
+               thread->missed.possible_ns + time - thread->missed.check_time);
 }
 
 struct wait_thread *wait_thread_new(struct task task, uint64_t since, bool keeps_files)
 {
     struct wait_thread *thread = g_new(struct wait_thread, 1);
-    *thread = (struct wait_thread){.task = task, .since = since};
+    *thread = (struct wait_thread){.task = task};
+    count_from(thread, since, (struct task_schedstat){0});
     for (size_t i = 0; i < WAIT_FILE_COUNT; i++) {
-        thread->fds[i] = keeps_files ? open_file(task, FILE_NAMES[i]) : -1;
+        thread->fds[i] = keeps_files ? task_open_file(task, FILE_NAMES[i]) : -1;
     }
     return thread;
 }
@@ -81,8 +93,9 @@ void wait_thread_free(struct wait_thread *thread)
 
 void wait_thread_start_now(struct wait_thread *thread)
 {
-    read_accounts(thread, &thread->accounts);
-    thread->since = number_now_ns();
+    struct task_schedstat sums;
+    read_sums(thread, &sums);
+    count_from(thread, number_now_ns(), sums);
 }
 
 /* The line has the number of the call, its arguments unless that is -1, and two registers. */
@@ -142,13 +155,13 @@ static void classify(struct wait_sample *sample, const struct wait_call *call)
     }
 }
 
-/* Whether the thread has not run since its `accounts` were read, and is still in that call. */
+/* Whether the thread has not run since its `sums` were read, and is still in that call. */
 static bool has_stayed(const struct wait_thread *thread, const char *call)
 {
     char line[LINE_SIZE];
-    struct wait_accounts now;
+    struct task_schedstat now;
     return read_line(thread, WAIT_FILE_SYSCALL, line) == 0 && g_str_equal(line, call) &&
-           read_accounts(thread, &now) && !has_run(thread->accounts, now);
+           read_sums(thread, &now) && !has_run(thread->sums, now);
 }
 
 static void describe_wait(const struct wait_thread *thread, char *line, struct wait_sample *sample,
@@ -178,6 +191,32 @@ static enum wait_state read_state(struct task task)
                                                                : WAIT_THREAD_IS_BLOCKED;
 }
 
+static enum wait_state look_at_running(struct wait_thread *thread, struct wait_sample *sample)
+{
+    struct missed_waits *missed = &thread->missed;
+    struct task_switches switches;
+    struct task_schedstat sums;
+    if (++missed->looks % LOOKS_PER_CHECK != 0 || !task_read_switches(thread->task, &switches) ||
+        !read_sums(thread, &sums)) {
+        return WAIT_THREAD_RUNS;
+    }
+    const uint64_t now = number_now_ns();
+    const bool has_blocked = missed->has_count && switches.voluntary != missed->voluntary;
+    /* What the sums lack began after the thread last blocked. So they have all up to the last
+     * check, and this weight is never too large. */
+    *sample = (struct wait_sample){.task = thread->task,
+                                   .time = now,
+                                   .weight = blocked_ns(thread, missed->check_time, sums),
+                                   .detail = WAIT_WAS_MISSED,
+                                   .kind = WAIT_OTHER,
+                                   .cause = "too short"};
+    missed->possible_ns += has_blocked || !missed->has_count ? now - missed->check_time : 0;
+    missed->check_time = now;
+    missed->has_count = true;
+    missed->voluntary = switches.voluntary;
+    return has_blocked && sample->weight > 0 ? WAIT_THREAD_WAS_BLOCKED : WAIT_THREAD_RUNS;
+}
+
 enum wait_state wait_thread_look(struct wait_thread *thread, struct wait_sample *sample,
                                  uint8_t *stack)
 {
@@ -187,23 +226,22 @@ enum wait_state wait_thread_look(struct wait_thread *thread, struct wait_sample 
     const enum wait_state state = refusal || *line == '-' ? read_state(thread->task)
                                   : *line == 'r'          ? WAIT_THREAD_RUNS
                                                           : WAIT_THREAD_IS_BLOCKED;
-    struct wait_accounts accounts;
+    struct task_schedstat sums;
+    thread->is_resting = false;
     if (state != WAIT_THREAD_IS_BLOCKED) {
-        return state;
+        return state == WAIT_THREAD_RUNS ? look_at_running(thread, sample) : state;
     }
-    if (!read_accounts(thread, &accounts)) {
+    if (!read_sums(thread, &sums)) {
         return WAIT_THREAD_HAS_ENDED;
     }
     const uint64_t now = number_now_ns();
-    const uint64_t busy = number_excess(accounts.run_ns + accounts.queue_ns,
-                                        thread->accounts.run_ns + thread->accounts.queue_ns);
     *sample = (struct wait_sample){.task = thread->task,
                                    .time = now,
-                                   .weight = number_excess(now - thread->since, busy),
+                                   .weight = blocked_ns(thread, now, sums),
                                    .detail = WAIT_GOES_ON};
-    const bool goes_on = thread->has_sample && !has_run(thread->accounts, accounts);
-    thread->since = now;
-    thread->accounts = accounts;
+    const bool goes_on = thread->has_sample && !has_run(thread->sums, sums);
+    thread->is_resting = goes_on;
+    count_from(thread, now, sums);
     if (!goes_on && refusal) {
         sample->detail = WAIT_HIDES_CALL;
         sample->refusal = refusal;
