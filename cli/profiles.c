@@ -12,6 +12,7 @@ struct sample_request profiles_request(const struct options *options)
     return (struct sample_request){.items = options_items(options),
                                    .period = options->period,
                                    .frequency = options->frequency,
+                                   .most_stacks = MOST_REPORTED_STACKS,
                                    .with_stacks = options->stacks,
                                    .with_lines = options->stacks || options->key == KEY_OF_LINE ||
                                                  options->key == KEY_OF_ADDRESS};

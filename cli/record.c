@@ -47,7 +47,7 @@ static bool record(struct invocation *invocation, const struct counting *countin
         .with_stacks = true,
         .with_lines = true,
         .with_waits = true,
-        .may_forget = true};
+        .most_stacks = MOST_RECORDED_STACKS};
     if (!request.preferred) {
         add_default_items(options);
     }

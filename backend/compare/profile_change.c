@@ -83,10 +83,11 @@ static long double sample_weight(const struct matcher *matcher, size_t side,
                                  struct sampled_count part)
 {
     const struct sampled_count whole = matcher->wholes[side];
-    if (whole.count == whole.samples && !matcher->sides[side].has_losses) {
+    const uint64_t thinning = matcher->sides[side].tree->thinning;
+    if (whole.count == whole.samples && !matcher->sides[side].has_losses && thinning == 1) {
         return 0;
     }
-    return MAX(whole.count / MAX(whole.samples, 1), part.count / MAX(part.samples, 1));
+    return thinning * MAX(whole.count / MAX(whole.samples, 1), part.count / MAX(part.samples, 1));
 }
 
 /* Tests whether two numbers, each a sum of samples of its weight, are of the same thing. If so,

@@ -478,6 +478,7 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
         .nodes = new_array(sizeof(struct call_node), is_small ? 0 : stacks->all->len),
         .entry_nodes = g_array_new(false, false, sizeof(uint32_t)),
         .key = query->key,
+        .thinning = profile_totals(profile) ? MAX(profile_totals(profile)->thinning, 1) : 1,
         .has_whole_stacks = profile_has_whole_stacks(profile)};
     g_array_append_vals(tree->nodes, &(struct call_node){.group = NO_GROUP}, 1);
     const bool is_by_thread = query->key == KEY_OF_THREAD || query->key == KEY_OF_NAME;

@@ -48,7 +48,8 @@ struct call_tree {
     /* Else the profile has only calls, or not even those: each node is below CALL_ROOT, and no
      * flame graph can be made. Totals and call_tree_calls hold all the same. */
     bool has_whole_stacks;
-    long double idle; /* the time of the waits for work that the query left out */
+    long double idle;  /* the time of the waits for work that the query left out */
+    uint64_t thinning; /* as in struct profile_totals, but at least 1 */
 };
 
 struct call_tree *call_tree_new(const struct profile *profile, const struct profile_query *query);

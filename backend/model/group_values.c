@@ -78,6 +78,11 @@ static bool needs_duration(const struct formula *formula)
     return false;
 }
 
+static bool are_too_few(const struct group_values *values, long double samples)
+{
+    return samples / values->tree->thinning < GROUP_VALUE_MIN_SAMPLES;
+}
+
 /* Why the counts that were read at the group's samples are not its own, or NULL. What was counted
  * since a sample in another function is partly that one's. Objects, threads and callers take in
  * both functions. */
@@ -85,7 +90,7 @@ static const char *doubt_reads(const struct group_values *values, size_t group, 
 {
     const struct group_sum *reads = &values->counts[values->read_counter][group];
     const struct group_sum *same = &values->counts[values->read_counter - 1][group];
-    if ((with_callees ? reads->total : reads->own) < GROUP_VALUE_MIN_SAMPLES) {
+    if (are_too_few(values, with_callees ? reads->total : reads->own)) {
         return "too few samples have counts";
     }
     const enum profile_key key = values->tree->key;
@@ -125,7 +130,7 @@ static const char *take_operands(const struct group_values *values, size_t group
             return schema_reason(values->schema, row, STATUS_UNSUPPORTED);
         }
     }
-    return is_estimate && samples < GROUP_VALUE_MIN_SAMPLES ? "too few samples" : NULL;
+    return is_estimate && are_too_few(values, samples) ? "too few samples" : NULL;
 }
 
 struct group_value group_values_get(const struct group_values *values,

@@ -64,6 +64,8 @@ struct stretch history_slot_stretch(const struct history *history, struct slot s
 /* From now on, buckets stay the finer the nearer they are to `focus`, and none is merged across an
  * end of that or of `kept`. Empty stretches undo it. */
 void history_set_focus(struct history *history, struct stretch focus, struct stretch kept);
+/* Nor is one merged across an end of this. */
+void history_set_baseline(struct history *history, struct stretch baseline);
 /* From now on, no bucket is merged with one of another phase. It is for a few long phases. */
 void history_part_phases(struct history *history);
 

@@ -61,6 +61,7 @@ static void coarsen(struct history *history)
         const bool shares_cell =
             (bucket.start - origin) >> shift == (last->start - origin) >> shift &&
             !is_edge(history->focus, bucket.start) && !is_edge(history->kept, bucket.start) &&
+            !is_edge(history->baseline, bucket.start) &&
             (!history->parts_phases || last->phase == bucket.phase);
         /* Frames that go back in time fit no grid, so past the limit all old buckets join. */
         const bool joins = kept > 0 && i < old_count && (shares_cell || kept > most);
@@ -116,6 +117,11 @@ void history_set_focus(struct history *history, struct stretch focus, struct str
 {
     history->focus = focus;
     history->kept = kept;
+}
+
+void history_set_baseline(struct history *history, struct stretch baseline)
+{
+    history->baseline = baseline;
 }
 
 void history_part_phases(struct history *history)

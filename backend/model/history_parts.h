@@ -26,7 +26,7 @@ struct history {
 
     /* How buckets are merged: see history_buckets.c. */
     size_t recent_count, bucket_limit;
-    struct stretch focus, kept;
+    struct stretch focus, kept, baseline;
     bool parts_phases;
 
     size_t detail_budget;            /* 0 unless details are kept */

@@ -17,7 +17,7 @@ static gboolean same_place(gconstpointer first, gconstpointer second)
 
 struct places *places_new(void)
 {
-    struct places *places = g_new(struct places, 1);
+    struct places *places = g_rc_box_new(struct places);
     *places = (struct places){.all = g_ptr_array_new(),
                               .by_name = g_hash_table_new(hash_place, same_place),
                               .names = g_string_chunk_new(4096),
@@ -26,14 +26,24 @@ struct places *places_new(void)
     return places;
 }
 
-void places_free(struct places *places)
+struct places *places_ref(struct places *places)
 {
+    return g_rc_box_acquire(places);
+}
+
+static void clear_places(gpointer data)
+{
+    struct places *places = data;
     g_hash_table_unref(places->by_name);
     g_ptr_array_unref(places->all);
     g_hash_table_unref(places->files);
     g_string_chunk_free(places->names);
     arena_clear(&places->memory);
-    g_free(places);
+}
+
+void places_unref(struct places *places)
+{
+    g_rc_box_release_full(places, clear_places);
 }
 
 static struct place *add(struct places *places, const char *symbol, const char *object)

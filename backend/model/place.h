@@ -39,7 +39,8 @@ struct places {
 };
 
 struct places *places_new(void);
-void places_free(struct places *places);
+struct places *places_ref(struct places *places);
+void places_unref(struct places *places);
 /* The place with those names, added if it is new. The strings are copied. */
 const struct place *places_find(struct places *places, const char *symbol, const char *object);
 /* The same, for a function that others of its name may be beside, in other source files. */

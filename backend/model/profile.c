@@ -1,11 +1,11 @@
 #include "backend/model/profile.h"
 
 #include "backend/model/notice.h"
+#include "backend/model/thinning.h"
 #include "base/hash.h"
 #include "base/number.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 struct profile {
     size_t event_count, slot_count;
@@ -189,14 +189,45 @@ void profile_count_sample(uint64_t *counts, const struct sample_batch *batch, si
     }
 }
 
+static void add_entries(struct profile *sum, const struct stacks *stacks, const GPtrArray *entries)
+{
+    struct stack_copier copier = stack_copier_make(sum->stacks, stacks);
+    for (guint i = 0; i < entries->len; i++) {
+        const struct profile_entry *entry = entries->pdata[i];
+        uint64_t *counts = profile_find(sum, stack_copier_copy(&copier, entry->stack),
+                                        stacks_copy_thread(sum->stacks, entry->thread))
+                               ->counts;
+        for (size_t slot = 0; slot < sum->slot_count; slot++) {
+            counts[slot] += entry->counts[slot];
+        }
+    }
+    stack_copier_clear(&copier);
+}
+
+static void thin_out(struct profile *profile, const struct sample_batch *batch)
+{
+    struct entry_list list = {profile->entries, profile->totals.thinning};
+    g_hash_table_remove_all(profile->entry_set);
+    thinning_apply(batch, profile->stacks, &list, 1);
+    profile->totals.thinning = list.thinning;
+    struct profile *other = profile_new_summed(batch->stacks, batch->event_count, profile->totals);
+    add_entries(other, profile->stacks, list.entries);
+    const struct profile old = *profile;
+    *profile = *other;
+    *other = old;
+    profile_free(other);
+}
+
 void profile_add_frame(struct profile *profile, const struct frame *frame)
 {
     const struct sample_batch *batch = frame->samples;
     if (!batch) {
         return;
     }
-    if (profile->stacks != batch->stacks) {
+    if (!stacks_are_related(profile->stacks, batch->stacks)) {
         take_shape(profile, batch->stacks, batch->event_count);
+    } else if (thinning_is_due(batch, profile->stacks, profile->entries->len)) {
+        thin_out(profile, batch);
     }
     g_assert(profile->event_count == batch->event_count);
     for (size_t i = 0; i < batch->count; i++) {
@@ -210,55 +241,11 @@ void profile_add_frame(struct profile *profile, const struct frame *frame)
     profile->totals.throttled += batch->throttled;
 }
 
-struct profile *profile_new_difference(const struct profile *later, const struct profile *earlier)
-{
-    g_assert(later->is_sampled && (!earlier || earlier->is_sampled));
-    if (earlier && earlier->stacks != later->stacks) {
-        return NULL;
-    }
-    struct profile *rest = profile_new_sampled();
-    take_shape(rest, later->stacks, later->event_count);
-    for (guint i = 0; i < later->entries->len; i++) {
-        const struct profile_entry *entry = later->entries->pdata[i];
-        memcpy(profile_add(rest, entry->stack, entry->thread)->counts, entry->counts,
-               rest->slot_count * sizeof(uint64_t));
-    }
-    rest->totals = later->totals;
-    for (guint i = 0; earlier && i < earlier->entries->len; i++) {
-        const struct profile_entry *entry = earlier->entries->pdata[i];
-        uint64_t *counts = profile_find(rest, entry->stack, entry->thread)->counts;
-        for (size_t slot = 0; slot < rest->slot_count; slot++) {
-            if (counts[slot] < entry->counts[slot]) {
-                profile_free(rest);
-                return NULL;
-            }
-            counts[slot] -= entry->counts[slot];
-        }
-    }
-    if (earlier) {
-        rest->totals.samples -= earlier->totals.samples;
-        rest->totals.duration = number_excess(later->totals.duration, earlier->totals.duration);
-        rest->totals.lost = number_excess(later->totals.lost, earlier->totals.lost);
-        rest->totals.throttled = number_excess(later->totals.throttled, earlier->totals.throttled);
-    }
-    return rest;
-}
-
 void profile_add_profile(struct profile *sum, const struct profile *more)
 {
     g_assert(sum->is_sampled && more->is_sampled && sum->slot_count == more->slot_count);
-    for (guint i = 0; i < more->entries->len; i++) {
-        const struct profile_entry *entry = more->entries->pdata[i];
-        const struct sampled_thread *thread = entry->thread;
-        uint64_t *counts = profile_find(sum, stacks_copy(sum->stacks, entry->stack),
-                                        thread ? stacks_find_thread(sum->stacks, thread->pid,
-                                                                    thread->tid, thread->name)
-                                               : NULL)
-                               ->counts;
-        for (size_t slot = 0; slot < sum->slot_count; slot++) {
-            counts[slot] += entry->counts[slot];
-        }
-    }
+    add_entries(sum, more->stacks, more->entries);
+    sum->totals.thinning = MAX(sum->totals.thinning, more->totals.thinning);
     sum->totals.samples += more->totals.samples;
     sum->totals.lost += more->totals.lost;
     sum->totals.throttled += more->totals.throttled;
@@ -286,6 +273,14 @@ void profile_add_notices(const struct profile *profile, GPtrArray *notices)
                                        "shares may be off; take fewer samples with hwtop "
                                        "hot --period N",
                                        profile->totals.throttled)));
+    }
+    if (profile->totals.thinning) {
+        g_ptr_array_add(
+            notices,
+            notice_new(NOTICE_SAMPLING, NULL,
+                       g_strdup_printf("rare stacks were thinned out to bound memory, so one may "
+                                       "stand for %" PRIu64 " samples; a recording keeps all",
+                                       profile->totals.thinning)));
     }
 }
 

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* Entries are only added, so an index stays good for as long as the profile. */
+/* Entries are only added, so an index stays good, but for profile_add_frame. */
 struct profile;
 
 struct profile_entry {
@@ -31,6 +31,9 @@ struct profile_call {
 struct profile_totals {
     uint64_t samples, lost, throttled;
     uint64_t duration; /* of the frames that were added, in nanoseconds */
+    /* The most samples that one stands for after thinning_apply, or 0. The numbers of samples
+     * include those, so shares are only as sure as with that many times fewer. */
+    uint64_t thinning;
 };
 
 /* Embed it in a struct that has what `count` needs. Its owner may add events at any time. */
@@ -53,9 +56,6 @@ bool profile_keeps_samples(const struct profile *profile);
 /* One that consumes the samples of frames, as a history consumes their readings. It takes its
  * events and a reference to its stacks from the first batch, and keeps samples. */
 struct profile *profile_new_sampled(void);
-/* The samples of `later` that are not among those of `earlier`; with NULL for that, a copy. NULL if
- * `earlier` has any that `later` lacks. Both are sampled profiles. */
-struct profile *profile_new_difference(const struct profile *later, const struct profile *earlier);
 /* A sampled profile whose maker has summed the samples, and adds the entries. */
 struct profile *profile_new_summed(struct stacks *stacks, size_t event_count,
                                    struct profile_totals totals);
@@ -82,7 +82,7 @@ size_t profile_call_count(const struct profile *profile);
 const struct profile_call *profile_call(const struct profile *profile, size_t index);
 
 /* For a sampled profile. All frames must be from one stretch of sampling; one without samples adds
- * nothing. */
+ * nothing. Where the batch has a limit, it may thin the profile out, which replaces its entries. */
 void profile_add_frame(struct profile *profile, const struct frame *frame);
 /* Adds one sample to counts that are laid out as those of a sampled profile's entry. */
 void profile_count_sample(uint64_t *counts, const struct sample_batch *batch, size_t sample);
@@ -90,7 +90,7 @@ void profile_count_sample(uint64_t *counts, const struct sample_batch *batch, si
 void profile_add_profile(struct profile *sum, const struct profile *more);
 /* NULL unless it is a sampled one. */
 const struct profile_totals *profile_totals(const struct profile *profile);
-/* Appends a struct notice for each kind of loss that skews a sampled profile's shares. */
+/* Appends a struct notice for each kind of loss that makes a sampled profile's shares less sure. */
 void profile_add_notices(const struct profile *profile, GPtrArray *notices);
 
 size_t profile_event_count(const struct profile *profile);

@@ -4,7 +4,8 @@
 #include "backend/model/bucket.h"
 #include "backend/model/profile.h"
 
-/* It holds one run of sampling: the frames whose batches have the same stacks. */
+/* It holds one run of sampling: the frames whose batches have related stacks. Each bucket is
+ * thinned out on its own, so no sample moves to another time. */
 struct profile_history;
 
 /* For the run of that frame, which it does not add. */
@@ -25,5 +26,8 @@ size_t profile_history_size(const struct profile_history *samples);
 
 /* From the first frame with a batch to the last. */
 struct stretch profile_history_span(const struct profile_history *samples);
-/* A sampled profile of those buckets, or of all with NULL. Free with profile_free. */
-struct profile *profile_history_sum(const struct profile_history *samples, const struct slot *slot);
+/* A sampled profile of those buckets. Free with profile_free. */
+struct profile *profile_history_sum(const struct profile_history *samples, struct slot slot);
+/* The same of all other samples. */
+struct profile *profile_history_sum_outside(const struct profile_history *samples,
+                                            struct slot slot);

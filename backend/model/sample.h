@@ -22,9 +22,11 @@ struct sample_batch {
     size_t count;
     /* For each sample, how many of each event it stands for. */
     const uint64_t *weights;
-    /* These two are the same in every frame, until sampling starts afresh. */
-    size_t event_count;
+    size_t event_count; /* the same in every frame, until sampling starts afresh */
+    /* So are these, unless the source has a limit: it renews them once they are about that many,
+     * and a consumer that keeps samples then thins them out. */
     struct stacks *stacks;
+    size_t most_stacks; /* or 0 */
 
     uint64_t lost;      /* records for which a ring had no room */
     uint64_t throttled; /* times that the kernel paused sampling, as it came too fast */

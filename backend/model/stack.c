@@ -30,32 +30,29 @@ static gboolean same_thread(gconstpointer first, gconstpointer second)
     return a->pid == b->pid && a->tid == b->tid && g_str_equal(a->name, b->name);
 }
 
-static struct stacks empty_stacks(struct places *places)
+static struct stacks *new_with(struct places *places)
 {
-    return (struct stacks){.places = places,
-                           .locations = g_ptr_array_new(),
-                           .all = g_ptr_array_new(),
-                           .threads = g_ptr_array_new_with_free_func(g_free),
-                           .location_set = g_hash_table_new(hash_location, same_location),
-                           .slots = g_new0(const struct stack *, FIRST_SLOTS),
-                           .slot_count = FIRST_SLOTS,
-                           .thread_set = g_hash_table_new(hash_thread, same_thread),
-                           .by_place = g_ptr_array_new()};
+    struct stacks *stacks = g_rc_box_new(struct stacks);
+    *stacks = (struct stacks){.places = places,
+                              .locations = g_ptr_array_new(),
+                              .all = g_ptr_array_new(),
+                              .threads = g_ptr_array_new_with_free_func(g_free),
+                              .location_set = g_hash_table_new(hash_location, same_location),
+                              .slots = g_new0(const struct stack *, FIRST_SLOTS),
+                              .slot_count = FIRST_SLOTS,
+                              .thread_set = g_hash_table_new(hash_thread, same_thread),
+                              .by_place = g_ptr_array_new()};
+    return stacks;
 }
 
 struct stacks *stacks_new(void)
 {
-    struct stacks *stacks = g_rc_box_new(struct stacks);
-    *stacks = empty_stacks(places_new());
-    return stacks;
+    return new_with(places_new());
 }
 
-struct stacks *stacks_renew(struct stacks *stacks)
+struct stacks *stacks_renew(const struct stacks *old)
 {
-    struct stacks *old = g_rc_box_dup(sizeof *stacks, stacks);
-    *stacks = empty_stacks(g_steal_pointer(&old->places));
-    stacks->renewal_count = old->renewal_count + 1;
-    return old;
+    return new_with(places_ref(old->places));
 }
 
 struct stacks *stacks_ref(struct stacks *stacks)
@@ -74,7 +71,7 @@ static void clear_stacks(gpointer data)
     g_ptr_array_unref(stacks->all);
     g_ptr_array_unref(stacks->threads);
     arena_clear(&stacks->memory);
-    g_clear_pointer(&stacks->places, places_free);
+    places_unref(stacks->places);
 }
 
 void stacks_unref(struct stacks *stacks)
@@ -218,4 +215,46 @@ const struct stack *stacks_copy(struct stacks *stacks, const struct stack *forei
         stack = stacks_find(stacks, stack, stacks_copy_location(stacks, frames->pdata[i]));
     }
     return stack;
+}
+
+const struct sampled_thread *stacks_copy_thread(struct stacks *stacks,
+                                                const struct sampled_thread *foreign)
+{
+    return foreign ? stacks_find_thread(stacks, foreign->pid, foreign->tid, foreign->name) : NULL;
+}
+
+struct stack_copier stack_copier_make(struct stacks *to, const struct stacks *from)
+{
+    return to == from
+               ? (struct stack_copier){.to = to}
+               : (struct stack_copier){to, g_new0(const struct stack *, from->all->len + 1),
+                                       g_new0(const struct location *, from->locations->len + 1),
+                                       g_ptr_array_new()};
+}
+
+void stack_copier_clear(struct stack_copier *copier)
+{
+    g_free((void *)copier->stacks);
+    g_free((void *)copier->locations);
+    g_clear_pointer(&copier->frames, g_ptr_array_unref);
+}
+
+const struct stack *stack_copier_copy(struct stack_copier *copier, const struct stack *foreign)
+{
+    if (!copier->stacks) {
+        return foreign;
+    }
+    const struct stack *copy = NULL;
+    for (; foreign && !(copy = copier->stacks[foreign->index]); foreign = foreign->caller) {
+        g_ptr_array_add(copier->frames, (gpointer)foreign);
+    }
+    while (copier->frames->len > 0) {
+        foreign = g_ptr_array_steal_index_fast(copier->frames, copier->frames->len - 1);
+        const struct location **location = &copier->locations[foreign->location_index];
+        if (!*location) {
+            *location = stacks_copy_location(copier->to, foreign->location);
+        }
+        copy = copier->stacks[foreign->index] = stacks_find(copier->to, copy, *location);
+    }
+    return copy;
 }

@@ -34,7 +34,7 @@ struct sampled_thread {
 };
 
 /* What it holds is numbered from 0 in the order of its arrays, never moves, and lasts as long as a
- * reference does, or until stacks_renew. */
+ * reference does. */
 struct stacks {
     struct places *places;
     GPtrArray *locations, *all, *threads;
@@ -45,15 +45,20 @@ struct stacks {
     size_t slot_count;   /* a power of two */
     struct arena memory; /* for the locations and the stacks */
     GPtrArray *by_place; /* the results of stacks_of_place, or NULL */
-    uint64_t renewal_count;
 };
 
 struct stacks *stacks_new(void);
 struct stacks *stacks_ref(struct stacks *stacks);
 void stacks_unref(struct stacks *stacks);
-/* Leaves only the places. The rest moves to the result, from which what is still needed can be
- * copied back before stacks_unref. */
-struct stacks *stacks_renew(struct stacks *stacks);
+/* Empty stacks with the same places, for a source that has too many to keep. Whoever still needs
+ * some of the old ones copies them. */
+struct stacks *stacks_renew(const struct stacks *old);
+
+/* Whether both are from one run of sampling: the same, or related by stacks_renew. */
+static inline bool stacks_are_related(const struct stacks *a, const struct stacks *b)
+{
+    return a->places == b->places;
+}
 
 /* These add what is new, and copy its strings. The index of `wanted` is ignored. */
 const struct location *stacks_find_location(struct stacks *stacks, struct location wanted);
@@ -73,3 +78,19 @@ const struct stack *stacks_of_place(struct stacks *stacks, const struct place *p
 /* The equal of what another struct stacks holds. */
 const struct location *stacks_copy_location(struct stacks *stacks, const struct location *foreign);
 const struct stack *stacks_copy(struct stacks *stacks, const struct stack *foreign);
+/* NULL for NULL. */
+const struct sampled_thread *stacks_copy_thread(struct stacks *stacks,
+                                                const struct sampled_thread *foreign);
+
+/* As stacks_copy, for many of one struct stacks: it copies each caller only once. Where both are
+ * the same, it gives what it is given. */
+struct stack_copier {
+    struct stacks *to;
+    const struct stack **stacks;       /* the copies, by the index of the original; or NULL */
+    const struct location **locations; /* the same */
+    GPtrArray *frames;
+};
+
+struct stack_copier stack_copier_make(struct stacks *to, const struct stacks *from);
+void stack_copier_clear(struct stack_copier *copier);
+const struct stack *stack_copier_copy(struct stack_copier *copier, const struct stack *foreign);

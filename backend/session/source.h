@@ -10,6 +10,14 @@ enum source_pace {
     SOURCE_STORED, /* has all of its frames at once */
 };
 
+/* Limits for sample_request.most_stacks. A recorder keeps no sample in memory, and the screen keeps
+ * several rankings of each, which must be quick to make. */
+enum {
+    MOST_RECORDED_STACKS = 1 << 19,
+    MOST_SHOWN_STACKS = 1 << 20,
+    MOST_REPORTED_STACKS = 3 << 20
+};
+
 /* What to sample. */
 struct sample_request {
     /* As -e takes them, or NULL. The first triggers the samples if it is one event; else cycles do,
@@ -26,7 +34,7 @@ struct sample_request {
     bool is_light;            /* the default is a pace that is cheap enough to keep up for days */
     /* A few samples of waiting too, where that can be, though no item asks for it. */
     bool with_waits;
-    bool may_forget; /* nothing keeps a frame's stacks and threads; see stacks_renew */
+    size_t most_stacks; /* as in struct sample_batch */
 };
 
 /* What a source samples, or did last. */

@@ -95,8 +95,9 @@ void callers_free(struct callers *callers)
     g_free(callers);
 }
 
-void callers_forget(struct callers *callers)
+void callers_forget(struct callers *callers, struct stacks *renewed)
 {
+    callers->stacks = renewed;
     memset(callers->cache, 0, callers->set_count * sizeof *callers->cache);
     memset(callers->recent, 0, sizeof callers->recent);
     g_hash_table_remove_all(callers->numbers);

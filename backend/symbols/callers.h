@@ -23,6 +23,6 @@ const struct stack *callers_find(struct callers *callers, const struct perf_reco
 /* Whether that stack must be found again; see symbols_awaited. */
 bool callers_await_lines(const struct callers *callers);
 /* Call it along with symbols_forget. */
-void callers_forget(struct callers *callers);
+void callers_forget(struct callers *callers, struct stacks *renewed);
 /* Whether a stack has been cut for CALLERS_MAX_STACKS. */
 bool callers_are_full(const struct callers *callers);

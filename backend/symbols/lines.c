@@ -67,9 +67,10 @@ static gboolean forget_frames(gpointer object, gpointer known, gpointer kept)
     return !g_hash_table_contains(kept, object);
 }
 
-void lines_forget(struct lines *lines, GHashTable *kept)
+void lines_forget(struct lines *lines, struct stacks *renewed, GHashTable *kept)
 {
     g_assert(!lines_awaited(lines));
+    lines->stacks = renewed;
     g_hash_table_foreach_remove(lines->objects, forget_frames, kept);
 }
 

@@ -10,7 +10,7 @@ struct lines;
 struct lines *lines_new(struct stacks *stacks, GQueue *notices);
 void lines_free(struct lines *lines);
 /* Forgets all locations, and the objects that are not in the set `kept`. */
-void lines_forget(struct lines *lines, GHashTable *kept);
+void lines_forget(struct lines *lines, struct stacks *renewed, GHashTable *kept);
 /* Lets go of the files and the memory that further addresses would need. */
 void lines_release(struct lines *lines);
 

@@ -342,13 +342,14 @@ static void list_objects(gpointer pid G_GNUC_UNUSED, gpointer data, gpointer obj
     }
 }
 
-void symbols_forget(struct symbols *symbols)
+void symbols_forget(struct symbols *symbols, struct stacks *renewed)
 {
+    symbols->stacks = renewed;
     g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
     g_hash_table_add(kept, symbols->kernel);
     g_hash_table_foreach(symbols->processes, list_objects, kept);
     if (symbols->lines) {
-        lines_forget(symbols->lines, kept);
+        lines_forget(symbols->lines, renewed, kept);
     }
     objects_keep_only(symbols->objects, kept);
     symbols->changes++;

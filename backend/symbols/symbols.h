@@ -27,7 +27,7 @@ void symbols_exec(struct symbols *symbols, pid_t pid);
  * forgotten. */
 void symbols_next_round(struct symbols *symbols);
 /* Call it after stacks_renew. It also frees the objects that no process has mapped any more. */
-void symbols_forget(struct symbols *symbols);
+void symbols_forget(struct symbols *symbols, struct stacks *renewed);
 size_t symbols_count_objects(const struct symbols *symbols);
 /* Call it after the last sample, to name what JITs have listed last. */
 void symbols_finish(struct symbols *symbols);

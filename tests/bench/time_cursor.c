@@ -94,7 +94,7 @@ int main(int argc, char **argv)
         const uint64_t start = number_own_cpu_ns();
         history_free(history_slice(history, history_slot_stretch(history, slot)));
         const uint64_t between = number_own_cpu_ns();
-        struct profile *profile = profile_history_sum(history_samples(history), &slot);
+        struct profile *profile = profile_history_sum(history_samples(history), slot);
         ranking_free(ranking_new(profile, &(struct profile_query){0}, true));
         profile_free(profile);
         counts_ns = MAX(counts_ns, between - start);

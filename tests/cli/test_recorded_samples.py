@@ -97,6 +97,23 @@ def test_stacks_stay_right_when_record_has_forgotten_the_earlier_ones():
     assert not any("wait4" in stack and "turn_" in stack for stack in waits)
 
 
+def test_hot_thins_out_ever_new_stacks_and_its_recording_keeps_all():
+    path = Path("file")
+    with subprocess.Popen([HWTOP, "hot", "-F", "3999", "-I", "100", "--record", path, "-o",
+                           "out.folded", "--", workload("many_stacks"), "1000000000000"],
+                          stderr=subprocess.PIPE, text=True) as sampler:
+        try:
+            wait_until(lambda: path.exists()
+                       and fmt.record_types(path.read_bytes()).count("m") > 1, 200)
+        finally:
+            sampler.terminate()
+        assert "rare stacks were thinned out" in sampler.stderr.read()
+    thinned = dict(line.rsplit(" ", 1) for line in Path("out.folded").read_text().splitlines())
+    whole = folded("file")
+    assert set(thinned) < set(whole) and len(thinned) > 1000
+    assert sum(map(int, thinned.values())) == sum(map(int, whole.values()))
+
+
 def test_record_counts_by_thread_and_tells_what_to_type():
     done = hwtop("record", "-o", "file", "--", workload("touch_pages"), "100")
     assert "hwtop report 'file'" in done.stderr

@@ -235,7 +235,7 @@ static void check_profile(const struct history *history, struct slot slot, uint6
         count += stretch_holds(stretch, time_of_sample(number));
         weights[number % FUNCTIONS] += stretch_holds(stretch, time_of_sample(number)) ? number : 0;
     }
-    struct profile *profile = profile_history_sum(history_samples(history), &slot);
+    struct profile *profile = profile_history_sum(history_samples(history), slot);
     assert_int_equal(profile_totals(profile)->samples, count);
     assert_int_equal(profile_totals(profile)->duration, stretch.end - stretch.start);
     assert_int_equal(profile_totals(profile)->lost, (stretch.end - stretch.start) / NS_PER_SECOND);
@@ -283,7 +283,7 @@ static void other_stacks_start_the_samples_afresh(void **state G_GNUC_UNUSED)
     add_count(&fixture, 0);
     const struct profile_history *samples = history_samples(fixture.history);
     assert_true(stretch_equal(profile_history_span(samples), seconds(1, 2)));
-    struct profile *profile = profile_history_sum(samples, &(struct slot){1, 1});
+    struct profile *profile = profile_history_sum(samples, (struct slot){1, 1});
     assert_int_equal(profile_totals(profile)->samples, 3);
     assert_ptr_equal(profile_stacks(profile), fixture.stacks);
     profile_free(profile);

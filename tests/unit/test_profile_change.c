@@ -112,7 +112,7 @@ static enum change_verdict third_verdict(struct profile_side before, struct prof
     return verdict;
 }
 
-static void exact_counts_have_no_noise_unless_samples_were_lost(void **state G_GNUC_UNUSED)
+static void exact_counts_have_no_noise_unless_samples_are_missing(void **state G_GNUC_UNUSED)
 {
     struct call_tree *a = draw_tree(NULL, (struct drawn_run){3000, 1, 1});
     struct call_tree *b = draw_tree(NULL, (struct drawn_run){3000, 1, 1.0015});
@@ -124,6 +124,8 @@ static void exact_counts_have_no_noise_unless_samples_were_lost(void **state G_G
     assert_int_equal(third_verdict((struct profile_side){.tree = a, .length = 1},
                                    (struct profile_side){.tree = longer, .length = 2}),
                      VERDICT_SAME);
+    b->thinning = 2;
+    assert_int_equal(third_verdict(before, (struct profile_side){.tree = b}), VERDICT_NOISE);
     call_tree_free(a);
     call_tree_free(b);
     call_tree_free(longer);
@@ -134,7 +136,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_program_differs_from_itself_in_under_1_run_of_20),
         cmocka_unit_test(a_function_that_doubles_is_found_alone),
-        cmocka_unit_test(exact_counts_have_no_noise_unless_samples_were_lost),
+        cmocka_unit_test(exact_counts_have_no_noise_unless_samples_are_missing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -187,6 +187,7 @@ struct sample_request tui_sample_request(const struct tui_options *options,
     return (struct sample_request){.items = items,
                                    .preferred = prefers_items ? options->items : NULL,
                                    .is_watched = true,
+                                   .most_stacks = MOST_SHOWN_STACKS,
                                    .with_stacks = true,
                                    .with_lines = true};
 }

@@ -165,15 +165,43 @@ const struct profile *watch_profile(struct watch *watch)
     }
     if (watch->given_revision != watch->profile_revision) {
         const struct profile_history *samples = history_samples(watch_history(watch));
-        const struct slot slot = history_slot(watch_history(watch), watch->stretch);
+        const bool has_cursor = watch_has_stretch(watch);
+        const struct slot slot =
+            history_slot(watch_history(watch), has_cursor ? watch->stretch : watch->baseline);
+        const bool has_baseline = watch->baseline.start < watch->baseline.end;
         g_clear_pointer(&watch->profile, profile_free);
-        watch->profile = samples
-                             ? profile_history_sum(samples, watch_has_stretch(watch) ? &slot : NULL)
-                         : watch->awaits_samples ? profile_new_sampled()
-                                                 : NULL;
+        watch->profile =
+            !samples ? watch->awaits_samples ? profile_new_sampled() : NULL
+            : has_cursor
+                ? profile_history_sum(samples, slot)
+                : profile_history_sum_outside(samples, has_baseline ? slot : (struct slot){0});
         watch->given_revision = watch->profile_revision;
     }
     return watch->profile;
+}
+
+static void set_baseline(struct watch *watch, struct stretch baseline)
+{
+    watch->baseline = baseline;
+    history_set_baseline(watch->history, baseline);
+    if (watch->finer) {
+        history_set_baseline(watch->finer, baseline);
+    }
+    watch->profile_revision++;
+}
+
+struct profile *watch_take_baseline(struct watch *watch)
+{
+    const struct history *history = watch_history(watch);
+    g_assert(history_samples(history));
+    set_baseline(watch,
+                 watch_has_stretch(watch) ? watch->stretch : bucket_stretch(history_span(history)));
+    return profile_history_sum(history_samples(history), history_slot(history, watch->baseline));
+}
+
+void watch_drop_baseline(struct watch *watch)
+{
+    set_baseline(watch, (struct stretch){0});
 }
 
 bool watch_has_samples(const struct watch *watch)
@@ -323,6 +351,7 @@ static bool read_again(struct watch *watch, struct history **history, struct str
     g_clear_pointer(&watch->finer, history_free);
     history_free(*history);
     *history = new_history(watch->source, focus, watch->stretch);
+    history_set_baseline(*history, watch->baseline);
     watch->refined = focus;
     watch->is_reading = true;
     renew(watch);
@@ -395,7 +424,7 @@ static void forget_samples(struct watch *watch)
     if (watch->frozen) {
         history_forget_samples(watch->frozen);
     }
-    watch->profile_revision++;
+    watch_drop_baseline(watch);
 }
 
 bool watch_sample(struct watch *watch, const struct sample_request *request, GError **error)

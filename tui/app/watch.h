@@ -34,6 +34,7 @@ struct watch {
     uint64_t profile_revision; /* grows whenever watch_profile may have changed, and only then */
     struct profile *profile;   /* or NULL: what watch_profile gave last, */
     uint64_t given_revision;   /* and at which profile_revision */
+    struct stretch baseline;   /* what that leaves out; see watch_take_baseline */
     GPtrArray *sample_notices; /* struct notice, with the code NOTICE_SAMPLING */
 
     /* Of a stored source. */
@@ -60,7 +61,11 @@ const struct history *watch_times(struct watch *watch);
  * own profile; or NULL. It is good until `profile_revision` changes. To keep its stacks and names
  * for longer, take a reference to its stacks. */
 const struct profile *watch_profile(struct watch *watch);
-/* Whether that gives samples. This does not add them up, so it is cheap. */
+/* A copy of those samples, for the caller to free. Until the drop, or until the samples are reset,
+ * watch_profile then leaves out their time where there is no cursor, so the two are independent. */
+struct profile *watch_take_baseline(struct watch *watch);
+void watch_drop_baseline(struct watch *watch);
+/* Whether watch_profile gives samples. This does not add them up, so it is cheap. */
 bool watch_has_samples(const struct watch *watch);
 /* For a title: the stretch that watch_profile covers, as "00:12 to 00:15", or NULL where it has all
  * of the samples. Free with g_free. */

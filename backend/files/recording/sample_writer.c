@@ -28,7 +28,7 @@ struct sample_writer {
     GHashTable *paths;       /* from the text of each entry of TABLE_PATHS to its number */
     GHashTable *unnamed;     /* from each written place that awaits its name to its key */
     size_t last_key;
-    uint64_t serial, rename_count, renewal_count;
+    uint64_t serial, rename_count;
     GPtrArray *notices; /* char *: those of this sampling, and then those that wait for a frame */
     guint written_notices;
     GPtrArray *frames; /* scratch for put_stack */
@@ -282,14 +282,15 @@ static void put_batch(struct sample_writer *writer, const struct frame *frame,
                       const struct sampling *sampling, GString *out)
 {
     const struct sample_batch *batch = frame->samples;
-    if (writer->description->len == 0 || (writer->stacks && writer->stacks != batch->stacks)) {
+    if (writer->description->len == 0 ||
+        (writer->stacks && !stacks_are_related(writer->stacks, batch->stacks))) {
         sample_writer_begin(writer, sampling, out);
     }
-    if (!writer->stacks) {
+    bool must_restart = writer->stacks && writer->stacks != batch->stacks;
+    if (writer->stacks != batch->stacks) {
+        g_clear_pointer(&writer->stacks, stacks_unref);
         writer->stacks = stacks_ref(batch->stacks);
     }
-    bool must_restart = writer->renewal_count != batch->stacks->renewal_count;
-    writer->renewal_count = batch->stacks->renewal_count;
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         must_restart |= writer->tables[i].count >= RESTART_ENTRIES;
     }

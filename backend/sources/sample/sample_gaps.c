@@ -85,9 +85,8 @@ void sample_gaps_copy_stacks(struct sample_gaps *gaps, struct stacks *stacks)
         struct sample *sample =
             i < gaps->cpus->len ? &g_array_index(gaps->cpus, struct cpu_gap, i).last : &gaps->last;
         if (sample->stack) {
-            const struct sampled_thread *thread = sample->thread;
             sample->stack = stacks_copy(stacks, sample->stack);
-            sample->thread = stacks_find_thread(stacks, thread->pid, thread->tid, thread->name);
+            sample->thread = stacks_copy_thread(stacks, sample->thread);
         }
     }
 }

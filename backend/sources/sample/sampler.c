@@ -37,9 +37,7 @@ enum {
     /* The same for a short run at a low frequency, whose shares are then of a small part. */
     MOSTLY_UNSEEN_PERCENT = 75,
     MOSTLY_UNSEEN_PERIODS = 10,
-    /* Where they may be, stacks are forgotten each time that there are so many more. A thread and
-     * an object count as several. */
-    FORGOTTEN_STACKS = 1 << 19,
+    /* Towards the limit of stacks, a thread and an object count as several. */
     STACKS_PER_THREAD = 32,
     STACKS_PER_OBJECT = 4096
 };
@@ -74,7 +72,7 @@ struct sampler {
     struct sample_thinning thinning;
     uint64_t taken; /* records of samples */
     bool is_watched, told_of_stacks;
-    bool may_forget;
+    size_t most_stacks;
     size_t kept_size; /* what size_of_stacks gave after they were last forgotten */
 
     GArray *samples;           /* struct sample, for the next frame */
@@ -203,18 +201,19 @@ static size_t size_of_stacks(const struct sampler *sampler)
 /* Whatever holds a stack, a location or a thread from one frame to the next must be told here. */
 static void forget_if_due(struct sampler *sampler)
 {
-    if (!sampler->may_forget || sampler->samples->len > 0 ||
-        size_of_stacks(sampler) < sampler->kept_size + FORGOTTEN_STACKS) {
+    if (!sampler->most_stacks || sampler->samples->len > 0 ||
+        size_of_stacks(sampler) < sampler->kept_size + sampler->most_stacks) {
         return;
     }
-    struct stacks *old = stacks_renew(sampler->stacks);
-    symbols_forget(sampler->symbols);
-    thread_names_forget(&sampler->names);
+    struct stacks *old = sampler->stacks;
+    sampler->stacks = stacks_renew(old);
+    symbols_forget(sampler->symbols, sampler->stacks);
+    thread_names_forget(&sampler->names, sampler->stacks);
     if (sampler->callers) {
-        callers_forget(sampler->callers);
+        callers_forget(sampler->callers, sampler->stacks);
     }
     if (sampler->waits) {
-        wait_sampler_copy_stacks(sampler->waits);
+        wait_sampler_copy_stacks(sampler->waits, sampler->stacks);
     }
     if (sampler->losses.gaps) {
         sample_gaps_copy_stacks(sampler->losses.gaps, sampler->stacks);
@@ -455,7 +454,8 @@ static void read_sampler(struct backend *backend)
                                            .count = sampler->samples->len,
                                            .weights = (const uint64_t *)sampler->weights->data,
                                            .event_count = sampler->event->schema->counters->len,
-                                           .stacks = sampler->stacks};
+                                           .stacks = sampler->stacks,
+                                           .most_stacks = sampler->most_stacks};
     sample_losses_give(&sampler->losses, &sampler->batch);
     backend->live->builder.samples = &sampler->batch;
     sampler->sample_count += sampler->samples->len;
@@ -596,7 +596,7 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
                          .round_time = number_now_ns() + QUICK_ROUND_NS,
                          .last_time = TIME_NEVER,
                          .is_watched = request->is_watched,
-                         .may_forget = request->may_forget,
+                         .most_stacks = request->most_stacks,
                          .symbols = symbols_new(stacks, request->with_lines),
                          .weights = g_array_sized_new(false, true, sizeof(uint64_t), 1),
                          .samples = g_array_sized_new(false, false, sizeof(struct sample), 1)};

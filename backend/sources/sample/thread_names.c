@@ -31,8 +31,9 @@ static gboolean forget_thread(gpointer tid, gpointer data, gpointer unused G_GNU
     return was_gone && thread->is_gone;
 }
 
-void thread_names_forget(struct thread_names *names)
+void thread_names_forget(struct thread_names *names, struct stacks *renewed)
 {
+    names->stacks = renewed;
     g_hash_table_foreach_remove(names->threads, forget_thread, NULL);
 }
 

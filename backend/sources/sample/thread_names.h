@@ -13,7 +13,7 @@ struct thread_names {
 void thread_names_init(struct thread_names *names, struct stacks *stacks);
 void thread_names_clear(struct thread_names *names);
 /* Call it after stacks_renew. It also drops the threads that had ended at the last call. */
-void thread_names_forget(struct thread_names *names);
+void thread_names_forget(struct thread_names *names, struct stacks *renewed);
 
 /* Give it every record, in the order of time. */
 void thread_names_take_record(struct thread_names *names, const struct perf_record *record);

@@ -77,18 +77,16 @@ void wait_sampler_stop(struct wait_sampler *waits)
     waits->has_stopped = true;
 }
 
-void wait_sampler_copy_stacks(struct wait_sampler *waits)
+void wait_sampler_copy_stacks(struct wait_sampler *waits, struct stacks *renewed)
 {
-    struct stacks *stacks = waits->setup.names->stacks;
     GHashTableIter each;
     g_hash_table_iter_init(&each, waits->open);
     for (gpointer wait = NULL; g_hash_table_iter_next(&each, NULL, &wait);) {
         struct sample *sample = &((struct open_wait *)wait)->sample;
-        const struct sampled_thread *thread = sample->thread;
-        sample->stack = stacks_copy(stacks, sample->stack);
-        sample->thread = stacks_find_thread(stacks, thread->pid, thread->tid, thread->name);
+        sample->stack = stacks_copy(renewed, sample->stack);
+        sample->thread = stacks_copy_thread(renewed, sample->thread);
     }
-    wait_stacks_copy(waits->stacks);
+    wait_stacks_copy(waits->stacks, renewed);
 }
 
 /* The weight is taken to be of the time just before the sample, and earlier frames get their part.

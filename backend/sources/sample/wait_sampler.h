@@ -28,8 +28,8 @@ struct wait_sampler *wait_sampler_new(struct wait_sampler_setup setup, const GAr
                                       GError **error);
 void wait_sampler_free(struct wait_sampler *waits);
 void wait_sampler_stop(struct wait_sampler *waits);
-/* After stacks_renew, copies back what it still needs. */
-void wait_sampler_copy_stacks(struct wait_sampler *waits);
+/* After stacks_renew, copies what it still needs. */
+void wait_sampler_copy_stacks(struct wait_sampler *waits, struct stacks *renewed);
 
 /* Call these before the rings are read, before anything else sees each record, and afterwards.
  * After one that leaves callers_await_lines true, make the same call again once that is false. */

@@ -56,8 +56,9 @@ void wait_stacks_free(struct wait_stacks *waits)
     g_free(waits);
 }
 
-void wait_stacks_copy(struct wait_stacks *waits)
+void wait_stacks_copy(struct wait_stacks *waits, struct stacks *renewed)
 {
+    waits->stacks = renewed;
     for (size_t i = 0; i < KNOWN_SITES; i++) {
         waits->sites[i].callers = stacks_copy(waits->stacks, waits->sites[i].callers);
     }

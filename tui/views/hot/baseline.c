@@ -5,6 +5,7 @@
 void hot_baseline_drop(struct hot *hot)
 {
     g_clear_pointer(&hot->baseline, profile_free);
+    watch_drop_baseline(hot->view.app->watch);
     hot_results_forget(hot);
 }
 
@@ -19,20 +20,12 @@ void hot_baseline_toggle(struct hot *hot)
     } else if (!profile || profile_totals(profile)->samples == 0) {
         app_say(app, "A baseline needs samples, and there are none");
     } else {
-        hot->baseline = profile_new_difference(profile, NULL);
-        hot->samples_hold_baseline = true;
+        hot->baseline = watch_take_baseline(app->watch);
         hot_results_forget(hot);
         app_say(app, "These samples are the baseline for %s; b drops it",
                 watch_is_live(app->watch) && !hot->stretch ? "those from now on"
                                                            : "another stretch of time");
     }
-}
-
-struct profile *hot_baseline_leave_out(const struct hot *hot, const struct profile *profile)
-{
-    return hot->baseline && hot->samples_hold_baseline && !hot->stretch
-               ? profile_new_difference(profile, hot->baseline)
-               : NULL;
 }
 
 const struct group_change *hot_change_of(const struct hot_result *result,

@@ -39,7 +39,6 @@ static void start_sampling(struct hot *hot, struct scope only)
     if (!watch_sample(hot->view.app->watch, &request, &error)) {
         hot->problem = g_strconcat(error->message, "\nEnter chooses another event.", NULL);
     }
-    hot->samples_hold_baseline = false;
     hot_results_forget(hot);
 }
 

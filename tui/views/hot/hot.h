@@ -84,8 +84,7 @@ struct hot {
     char *stretch; /* of time, that the results cover; or NULL */
 
     /* Of baseline.c. */
-    struct profile *baseline;   /* or NULL */
-    bool samples_hold_baseline; /* they have not been reset since */
+    struct profile *baseline; /* or NULL */
 };
 
 /* view.c */
@@ -143,9 +142,6 @@ const struct code_group *hot_result_find(const struct hot_result *result,
 
 void hot_baseline_toggle(struct hot *hot);
 void hot_baseline_drop(struct hot *hot);
-/* The profile without the baseline's samples, so that the two are independent. NULL where it does
- * not hold them. */
-struct profile *hot_baseline_leave_out(const struct hot *hot, const struct profile *profile);
 /* NULL without a baseline, and for a group that has no count of its own. */
 const struct group_change *hot_change_of(const struct hot_result *result,
                                          const struct code_group *group);

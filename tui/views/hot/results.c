@@ -84,11 +84,7 @@ static struct hot_result *make_result(struct hot *hot, struct hot_query query)
 {
     struct watch *watch = hot->view.app->watch;
     const uint64_t start = number_own_cpu_ns();
-    struct profile *rest =
-        query.is_of_baseline ? NULL : hot_baseline_leave_out(hot, watch_profile(watch));
-    const struct profile *profile = query.is_of_baseline ? hot->baseline
-                                    : rest               ? rest
-                                                         : watch_profile(watch);
+    const struct profile *profile = query.is_of_baseline ? hot->baseline : watch_profile(watch);
     const struct schema *schema = hot_event_schema(hot, NULL);
     g_assert(profile && schema);
     const struct profile_query wanted = hot_profile_query(hot, query, profile, schema);
@@ -110,7 +106,6 @@ static struct hot_result *make_result(struct hot *hot, struct hot_query query)
     if (hot->baseline && !query.is_of_baseline && !query.function) {
         compare_with_baseline(hot, result);
     }
-    g_clear_pointer(&rest, profile_free);
     schema_unref(schema);
     const uint64_t cost = number_own_cpu_ns() - start;
     result->is_slow = cost > SLOW_MS * NS_PER_MS;
@@ -151,6 +146,19 @@ static bool same_query(struct hot_query a, struct hot_query b)
            a.function == b.function && a.is_of_baseline == b.is_of_baseline;
 }
 
+/* Each would keep all the stacks from before a renewal in memory. */
+static void forget_results_of_old_stacks(struct hot *hot)
+{
+    const struct profile_history *samples = history_samples(watch_history(hot->view.app->watch));
+    for (guint i = hot->results->len; samples && i-- > 0;) {
+        const struct hot_result *result = hot->results->pdata[i];
+        if (!result->query.is_of_baseline && i + 1 < hot->results->len &&
+            result->ranking->tree->stacks != profile_history_stacks(samples)) {
+            g_ptr_array_remove_index(hot->results, i);
+        }
+    }
+}
+
 static struct hot_result *find_result(struct hot *hot, struct hot_query query)
 {
     char *stretch = watch_describe_profile_stretch(hot->view.app->watch);
@@ -159,6 +167,7 @@ static struct hot_result *find_result(struct hot *hot, struct hot_query query)
     }
     g_free(hot->stretch);
     hot->stretch = stretch;
+    forget_results_of_old_stacks(hot);
 
     struct hot_result *result = NULL;
     for (guint i = 0; !result && i < hot->results->len; i++) {

@@ -213,7 +213,6 @@ static void reset(struct hot *hot)
         app_say(app, "There are no samples to reset");
     } else if (watch_reset_profile(app->watch, &error)) {
         app_say(app, "Samples start again from now");
-        hot->samples_hold_baseline = false;
     } else {
         app_complain(app, error);
     }
@@ -339,15 +338,13 @@ static bool append_stacks(struct view *view, GString *out, enum format format, G
     if (!schema) {
         return false;
     }
-    struct profile *rest = hot_baseline_leave_out(hot, watch_profile(watch));
-    const struct profile *profile = rest ? rest : watch_profile(watch);
+    const struct profile *profile = watch_profile(watch);
     const struct profile_export export = {
         .profile = profile,
         .query = hot_profile_query(hot, shown_page(hot)->query, profile, schema),
         .with_stacks = true,
         .sampling = watch->source->profile ? NULL : watch->source->sampling};
     profile_export_append(out, &export, format, 0, notices);
-    g_clear_pointer(&rest, profile_free);
     schema_unref(schema);
     return true;
 }
@@ -374,7 +371,7 @@ static void clear(struct view *view)
     g_ptr_array_unref(hot->pages);
     g_ptr_array_unref(hot->results);
     g_clear_pointer(&hot->baseline, profile_free);
-    places_free(hot->places);
+    places_unref(hot->places);
     g_string_chunk_free(hot->names);
     g_free(hot->name);
     g_free(hot->problem);
