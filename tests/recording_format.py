@@ -133,9 +133,37 @@ def samples(*each):
         for i, (time, stack) in enumerate(each)))
 
 
+class Columns:
+    """Writes the tables and samples of one sampling in version 3."""
+
+    def __init__(self):
+        self.stream = zlib.compressobj(wbits=-15)
+
+    def piece(self, *columns):
+        plain = b"".join(map(block, columns))
+        return self.stream.compress(plain) + self.stream.flush(zlib.Z_SYNC_FLUSH)
+
+    def tables(self, *symbols):
+        """As the function of that name."""
+        zeroes = bytes(len(symbols))
+        return record("t", self.piece(
+            block("/bin/demo"), b"".join(map(block, symbols)), b"\1" * len(symbols), *[zeroes] * 6,
+            b"\0" + b"\1" * (len(symbols) - 1), zeroes, number(42), number(42), block("demo")))
+
+    def samples(self, *each):
+        """A sample of thread 1 for each (time, stack, weight)."""
+        def steps(values):
+            return [value - before for before, value in zip([0, *values], values)]
+
+        times, stacks, weights = map(steps, map(list, zip(*each)))
+        return record("s", number(0, 0, len(each)) + self.piece(*(
+            b"".join(map(difference, column)) if column else b"\1" * len(each)
+            for column in (times[:1] + steps(times[1:]), None, stacks, weights))))
+
+
 def records(data):
     """The type and the body of each of a file's whole records, whose checksums must be right."""
-    assert not data or data.startswith((MAGIC + b"\1", MAGIC + b"\2"))
+    assert not data or data.startswith((MAGIC + b"\1", MAGIC + b"\2", MAGIC + b"\3"))
     at = len(MAGIC) + 1
     while at + 6 <= len(data):
         end, size, shift = at + 1, 0, 0

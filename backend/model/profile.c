@@ -279,7 +279,7 @@ void profile_add_notices(const struct profile *profile, GPtrArray *notices)
             notices,
             notice_new(NOTICE_SAMPLING, NULL,
                        g_strdup_printf("rare stacks were thinned out to bound memory, so one may "
-                                       "stand for %" PRIu64 " samples; a recording keeps all",
+                                       "stand for %" PRIu64 " samples; --record keeps all",
                                        profile->totals.thinning)));
     }
 }

@@ -69,6 +69,31 @@ def test_bad_samples_are_refused(records, cause):
     assert cause in hwtop("report", "file", status=1).stderr
 
 
+def in_columns(*records):
+    """A file of version 3. Each record is made from the sampling's `Columns`."""
+    columns = fmt.Columns()
+    return (fmt.header(version=3) + HEAD[len(fmt.header()):] + columns.tables("main", "f", "g")
+            + b"".join(make(columns) + fmt.frame([1]) for make in records) + fmt.record("E"))
+
+
+def test_samples_in_columns():
+    first = [(10, 3, 5), (200, 1, 7), (390, 2, 7), (400, 3, 1)]
+    Path("file").write_bytes(in_columns(lambda columns: columns.samples(*first),
+                                        lambda _: fmt.record("s", bytes(3)),
+                                        lambda columns: columns.samples((2 * SECOND + 1, 2, 100))))
+    assert folded("file") == {"main": "7", "main;f": "107", "main;f;g": "6"}
+    assert folded("file", "--from", "0.00000039", "--to", "0.0000004") == {"main;f": "7"}
+
+
+@pytest.mark.parametrize("count, columns", [
+    (1, [b"\0", b"\1", b"\2"]), (1, [b"\0", b"\1", b"\x08", b"\2"]),
+    (2, [b"\0\0", b"\1", b"\2\0", b"\2\0\0"]), (1 << 40, [b"\0", b"\1", b"\2", b"\2"])])
+def test_bad_columns_are_refused(count, columns):
+    Path("file").write_bytes(in_columns(
+        lambda stream: fmt.record("s", fmt.number(0, 0, count) + stream.piece(*columns))))
+    assert "damaged" in hwtop("report", "file", status=1).stderr
+
+
 def test_a_recording_gives_the_profile_that_hot_printed():
     hwtop("hot", "-g", "-e", "page-faults", "-c", "1", "--record", "file", "-o", "live", "--",
           workload("touch_pages"), "100")

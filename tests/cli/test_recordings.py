@@ -75,7 +75,7 @@ def test_additions_of_a_later_release_are_passed_over():
 
 
 @pytest.mark.parametrize("data, cause", [
-    (fmt.header(version=3), "version 3"),
+    (fmt.header(version=4), "version 4"),
     (fmt.header() + fmt.record("Z"), "newer hwtop"),
     (fmt.header() + fmt.schema([], [fmt.row("A", "e0", [0])]), "damaged"),
     (fmt.header() + fmt.schema([fmt.counter("A")], [fmt.row("A", "e1", [0])]), "damaged"),

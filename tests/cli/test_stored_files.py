@@ -134,8 +134,9 @@ def test_the_settings_and_their_theme_hold(term, color):
         STORED / "config/hwtop/config.ini").read_bytes()
 
 
-def test_a_recording_of_format_2_gives_the_regions_stacks_and_lines_that_it_gave():
-    folder = STORED.with_name("format-2")
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_recording_gives_the_regions_stacks_and_lines_that_it_gave(version):
+    folder = STORED.with_name(f"format-{version}")
     for name, options in ("rows.tsv", []), ("lines.tsv", ["--by", "line"]):
         expected = tsv((folder / name).read_text())
         converted = tsv(hwtop("convert", *options, folder / "run.hwtop").stdout)

@@ -329,6 +329,11 @@ static bool read_header(struct recording *recording, GError **error)
                             input->name, version, RECORDING_VERSION);
     }
     input_skip(input, input->size - wire_left(&head));
+    struct reader_setup *setup = recording->reader.setup;
+    if (setup->options.with_profile) {
+        setup->samples = setup->samples ? setup->samples : sample_reader_new(setup);
+        sample_reader_start(recording->samples = setup->samples, version);
+    }
     for (int type = 0; !recording->reader.schema;) {
         if (!take_record(recording, &type, error)) {
             return false;
@@ -352,9 +357,5 @@ struct reader *recording_open(struct reader_setup *setup, GError **error)
                            .phase = g_strdup(""),
                            .incomplete = g_array_new(false, false, sizeof(uint64_t)),
                            .spreads = g_array_new(false, false, sizeof(struct placed_spread))};
-    if (setup->options.with_profile) {
-        setup->samples = setup->samples ? setup->samples : sample_reader_new(setup);
-        sample_reader_start(recording->samples = setup->samples);
-    }
     return reader_if(read_header(recording, error), &recording->reader);
 }

@@ -9,7 +9,8 @@
 
 enum {
     RECORDING_MAGIC_SIZE = 8,
-    RECORDING_VERSION = 2,
+    RECORDING_VERSION = 3,
+    RECORDING_FIRST_VERSION_WITH_COLUMNS = 3,
     RECORDING_CHECKSUM_SIZE = 4,
     RECORDING_MAX_RECORD_SIZE = 64 << 20,
     RECORDING_MAX_ENTRIES = 1 << 24,
@@ -46,6 +47,22 @@ enum sample_table {
     TABLE_THREADS,
     TABLE_COUNT
 };
+
+enum {
+    TABLE_MAX_FIELDS = 4,
+    SAMPLE_FIELDS = 3 /* and one for each weight */
+};
+
+/* In each of its entries. */
+static inline size_t table_field_count(enum sample_table table)
+{
+    static const size_t counts[TABLE_COUNT] = {[TABLE_PATHS] = 1,
+                                               [TABLE_PLACES] = 4,
+                                               [TABLE_LOCATIONS] = 4,
+                                               [TABLE_STACKS] = 2,
+                                               [TABLE_THREADS] = 3};
+    return counts[table];
+}
 
 /* The first byte of a reading says which numbers follow. */
 enum {

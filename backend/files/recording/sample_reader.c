@@ -7,7 +7,6 @@
 
 enum {
     MAX_SAMPLINGS = 4096,
-    MIN_SAMPLE_SIZE = 3, /* and a byte for each weight */
 };
 
 /* Its RECORD_SAMPLING comes again wherever the tables start afresh. */
@@ -20,6 +19,8 @@ struct stored_sampling {
 
 struct sample_reader {
     struct reader_setup *setup;
+    bool has_columns;      /* by the file's version */
+    GArray *columns;       /* struct wire; see take_fields */
     GHashTable *samplings; /* from the GBytes of a record's body to its struct stored_sampling */
     struct stored_sampling *current, *chosen; /* or NULL */
     GPtrArray *tables[TABLE_COUNT];           /* the entry with the number n is at n - 1 */
@@ -51,6 +52,7 @@ struct sample_reader *sample_reader_new(struct reader_setup *setup)
         .setup = setup,
         .samplings = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
                                            (GDestroyNotify)g_bytes_unref, free_sampling),
+        .columns = g_array_new(false, false, sizeof(struct wire)),
         .stream = table_stream_new_reader(),
         .addresses = g_array_new(false, true, sizeof(uint64_t)),
         .depths = g_array_new(false, false, sizeof(guint)),
@@ -72,13 +74,14 @@ void sample_reader_free(struct sample_reader *reader)
     g_hash_table_unref(reader->unnamed);
     table_stream_free(reader->stream);
     g_array_unref(reader->addresses);
+    g_array_unref(reader->columns);
     g_array_unref(reader->depths);
     g_array_unref(reader->samples);
     g_array_unref(reader->weights);
     g_free(reader);
 }
 
-void sample_reader_start(struct sample_reader *reader)
+static void start_sampling(struct sample_reader *reader)
 {
     reader->current = NULL;
     reader->has_samples = false;
@@ -89,6 +92,12 @@ void sample_reader_start(struct sample_reader *reader)
     table_stream_restart(reader->stream);
     g_array_index(g_array_set_size(reader->addresses, 1), uint64_t, 0) = 0;
     reader->used_locations = 0;
+}
+
+void sample_reader_start(struct sample_reader *reader, uint64_t version)
+{
+    reader->has_columns = version >= RECORDING_FIRST_VERSION_WITH_COLUMNS;
+    start_sampling(reader);
 }
 
 /* Whether the frames have, or may yet have, the samples of the current sampling. */
@@ -119,7 +128,7 @@ static struct stored_sampling *new_sampling(const struct sample_reader *reader, 
 
 static const char *get_sampling(struct sample_reader *reader, struct wire *body)
 {
-    sample_reader_start(reader);
+    start_sampling(reader);
     g_autoptr(GBytes) bytes = g_bytes_new(body->at, wire_left(body));
     reader->current = g_hash_table_lookup(reader->samplings, bytes);
     if (!reader->current && g_hash_table_size(reader->samplings) == MAX_SAMPLINGS) {
@@ -149,25 +158,49 @@ static const char *get_path(const struct sample_reader *reader, struct wire *wir
     return number ? reader->tables[TABLE_PATHS]->pdata[number - 1] : "";
 }
 
-/* Each of these reads an entry. It gives NULL if it has set wire->failed, or is past a limit. */
-typedef gconstpointer entry_reader(struct sample_reader *reader, struct wire *wire);
-
-static gconstpointer new_path(struct sample_reader *reader G_GNUC_UNUSED, struct wire *wire)
+/* Takes the blocks of entries with so many fields: a column for each field, or one for all. */
+static void take_fields(const struct sample_reader *reader, struct wire *plain, size_t count)
 {
-    const struct wire text = wire_block(wire);
-    return wire->failed || wire_left(&text) > RECORDING_MAX_PATH_SIZE
+    g_array_set_size(reader->columns, reader->has_columns ? (guint)count : 1);
+    for (guint i = 0; i < reader->columns->len; i++) {
+        g_array_index(reader->columns, struct wire, i) = wire_block(plain);
+    }
+}
+
+/* Where that field of the next entry is. The fields must be read in their order. */
+static struct wire *field(const struct sample_reader *reader, size_t index)
+{
+    return &g_array_index(reader->columns, struct wire, reader->has_columns ? index : 0);
+}
+
+static bool has_bad_field(const struct sample_reader *reader)
+{
+    bool failed = false;
+    for (guint i = 0; i < reader->columns->len; i++) {
+        failed |= field(reader, i)->failed;
+    }
+    return failed;
+}
+
+/* Each of these reads an entry. It gives NULL if that has a bad field, or is past a limit. */
+typedef gconstpointer entry_reader(struct sample_reader *reader);
+
+static gconstpointer new_path(struct sample_reader *reader)
+{
+    const struct wire text = wire_block(field(reader, 0));
+    return has_bad_field(reader) || wire_left(&text) > RECORDING_MAX_PATH_SIZE
                ? NULL
                : g_strndup((const char *)text.at, wire_left(&text));
 }
 
-static gconstpointer new_place(struct sample_reader *reader, struct wire *wire)
+static gconstpointer new_place(struct sample_reader *reader)
 {
     struct places *places = reader->setup->stacks->places;
-    g_autofree char *symbol = wire_text(wire);
-    const char *object = get_path(reader, wire);
-    gpointer key = GUINT_TO_POINTER(wire_number_to(wire, UINT32_MAX));
-    const char *source = get_path(reader, wire);
-    if (wire->failed) {
+    g_autofree char *symbol = wire_text(field(reader, 0));
+    const char *object = get_path(reader, field(reader, 1));
+    gpointer key = GUINT_TO_POINTER(wire_number_to(field(reader, 2), UINT32_MAX));
+    const char *source = get_path(reader, field(reader, 3));
+    if (has_bad_field(reader)) {
         return NULL;
     }
     const struct place *place = places_find_in_source(places, symbol, object, source);
@@ -177,45 +210,45 @@ static gconstpointer new_place(struct sample_reader *reader, struct wire *wire)
     return key ? g_hash_table_lookup(reader->unnamed, key) : place;
 }
 
-static gconstpointer new_location(struct sample_reader *reader, struct wire *wire)
+static gconstpointer new_location(struct sample_reader *reader)
 {
     const guint used_places = reader->addresses->len - 1;
-    const uint64_t given = wire_number_to(wire, used_places),
+    const uint64_t given = wire_number_to(field(reader, 0), used_places),
                    place = given ? given : used_places + 1;
     uint64_t *addresses = &g_array_index(
         g_array_set_size(reader->addresses, reader->addresses->len + !given), uint64_t, 0);
-    struct location location = {.place = find_entry(reader, TABLE_PLACES, place, wire)};
-    location.address = addresses[given] + wire_difference(wire);
+    struct location location = {.place = find_entry(reader, TABLE_PLACES, place, field(reader, 0))};
+    location.address = addresses[given] + wire_difference(field(reader, 1));
     addresses[0] = addresses[place] = location.address;
-    location.file = get_path(reader, wire);
-    const uint64_t line = wire_number_to(wire, (uint64_t)UINT32_MAX << 1 | 1);
+    location.file = get_path(reader, field(reader, 2));
+    const uint64_t line = wire_number_to(field(reader, 3), (uint64_t)UINT32_MAX << 1 | 1);
     location.line = (unsigned)(line >> 1);
     location.is_inlined = line & 1;
-    return wire->failed ? NULL : stacks_find_location(reader->setup->stacks, location);
+    return has_bad_field(reader) ? NULL : stacks_find_location(reader->setup->stacks, location);
 }
 
-static gconstpointer new_stack(struct sample_reader *reader, struct wire *wire)
+static gconstpointer new_stack(struct sample_reader *reader)
 {
     const GPtrArray *all = reader->tables[TABLE_STACKS];
-    const uint64_t distance = wire_number_to(wire, all->len);
-    const uint64_t given = wire_number_to(wire, reader->used_locations);
-    const struct location *location =
-        find_entry(reader, TABLE_LOCATIONS, given ? given : ++reader->used_locations, wire);
+    const uint64_t distance = wire_number_to(field(reader, 0), all->len);
+    const uint64_t given = wire_number_to(field(reader, 1), reader->used_locations);
+    const struct location *location = find_entry(
+        reader, TABLE_LOCATIONS, given ? given : ++reader->used_locations, field(reader, 1));
     const size_t caller = all->len - distance;
     const guint depth = 1 + (distance ? g_array_index(reader->depths, guint, caller) : 0);
-    if (wire->failed || depth > RECORDING_MAX_DEPTH) {
+    if (has_bad_field(reader) || depth > RECORDING_MAX_DEPTH) {
         return NULL;
     }
     g_array_append_val(reader->depths, depth);
     return stacks_find(reader->setup->stacks, distance ? all->pdata[caller] : NULL, location);
 }
 
-static gconstpointer new_thread(struct sample_reader *reader, struct wire *wire)
+static gconstpointer new_thread(struct sample_reader *reader)
 {
-    const pid_t pid = (pid_t)(uint32_t)wire_number_to(wire, UINT32_MAX);
-    const pid_t tid = (pid_t)(uint32_t)wire_number_to(wire, UINT32_MAX);
-    g_autofree char *name = wire_text(wire);
-    return wire->failed ? NULL : stacks_find_thread(reader->setup->stacks, pid, tid, name);
+    const pid_t pid = (pid_t)(uint32_t)wire_number_to(field(reader, 0), UINT32_MAX);
+    const pid_t tid = (pid_t)(uint32_t)wire_number_to(field(reader, 1), UINT32_MAX);
+    g_autofree char *name = wire_text(field(reader, 2));
+    return has_bad_field(reader) ? NULL : stacks_find_thread(reader->setup->stacks, pid, tid, name);
 }
 
 static const char *get_tables(struct sample_reader *reader, struct wire *body)
@@ -227,14 +260,15 @@ static const char *get_tables(struct sample_reader *reader, struct wire *body)
                                                              [TABLE_THREADS] = new_thread};
     struct wire plain = table_stream_get(reader->stream, *body, RECORDING_MAX_RECORD_SIZE);
     for (size_t i = 0; i < TABLE_COUNT; i++) {
-        for (struct wire entries = wire_block(&plain); wire_left(&entries) > 0;) {
+        take_fields(reader, &plain, table_field_count(i));
+        while (wire_left(field(reader, 0)) > 0) {
             if (reader->tables[i]->len == RECORDING_MAX_ENTRIES) {
                 return "16,777,216 entries in a table";
             }
-            gconstpointer entry = entry_readers[i](reader, &entries);
+            gconstpointer entry = entry_readers[i](reader);
             if (!entry) {
-                body->failed = entries.failed;
-                return entries.failed     ? NULL
+                body->failed = has_bad_field(reader);
+                return body->failed       ? NULL
                        : i == TABLE_PATHS ? "4,096 bytes in a path"
                                           : "65,536 frames in a stack";
             }
@@ -257,27 +291,50 @@ static void get_rename(const struct sample_reader *reader, struct wire *body)
     }
 }
 
+/* Takes the fields of the samples, and returns how many samples they can hold at most. */
+static size_t take_sample_fields(const struct sample_reader *reader, struct wire *body,
+                                 size_t field_count)
+{
+    if (!reader->has_columns) {
+        g_array_index(g_array_set_size(reader->columns, 1), struct wire, 0) = *body;
+        return wire_left(body) / field_count;
+    }
+    struct wire plain = table_stream_get(reader->stream, *body, RECORDING_MAX_RECORD_SIZE);
+    const size_t size = wire_left(&plain);
+    take_fields(reader, &plain, field_count);
+    return plain.failed ? 0 : size / field_count;
+}
+
 static void get_samples(struct sample_reader *reader, struct wire *body)
 {
     const size_t width = reader->current->sampling.schema->counters->len;
     struct sample_batch *batch = &reader->batch;
     batch->lost = wire_number(body);
     batch->throttled = wire_number(body);
-    batch->count = wire_number_to(body, wire_left(body) / (MIN_SAMPLE_SIZE + width));
+    const uint64_t count = wire_number(body);
+    body->failed |= count > 0 && count > take_sample_fields(reader, body, SAMPLE_FIELDS + width);
+    batch->count = body->failed ? 0 : count;
     batch->event_count = width;
     batch->stacks = reader->setup->stacks;
     g_array_set_size(reader->samples, (guint)batch->count);
     g_array_set_size(reader->weights, (guint)(batch->count * width));
     struct sample *samples = &g_array_index(reader->samples, struct sample, 0);
     uint64_t *weights = &g_array_index(reader->weights, uint64_t, 0);
+    uint64_t step = 0, stack = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        samples[i].time = (i ? samples[i - 1].time : 0) + wire_difference(body);
-        samples[i].thread = find_entry(reader, TABLE_THREADS, wire_number(body), body);
-        samples[i].stack = find_entry(reader, TABLE_STACKS, wire_number(body), body);
-        for (size_t at = i * width; at < (i + 1) * width; at++) {
-            weights[at] = (i ? weights[at - width] : 0) + wire_difference(body);
+        step = (reader->has_columns && i > 1 ? step : 0) + wire_difference(field(reader, 0));
+        samples[i].time = (i ? samples[i - 1].time : 0) + step;
+        samples[i].thread =
+            find_entry(reader, TABLE_THREADS, wire_number(field(reader, 1)), field(reader, 1));
+        stack = reader->has_columns ? stack + wire_difference(field(reader, 2))
+                                    : wire_number(field(reader, 2));
+        samples[i].stack = find_entry(reader, TABLE_STACKS, stack, field(reader, 2));
+        for (size_t event = 0, at = i * width; event < width; event++, at++) {
+            weights[at] = (i ? weights[at - width] : 0) +
+                          wire_difference(field(reader, SAMPLE_FIELDS + event));
         }
     }
+    body->failed |= batch->count > 0 && has_bad_field(reader);
     batch->samples = samples;
     batch->weights = weights;
 }

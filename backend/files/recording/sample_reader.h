@@ -10,7 +10,7 @@
 struct sample_reader *sample_reader_new(struct reader_setup *setup);
 void sample_reader_free(struct sample_reader *reader);
 /* Call it before the first record of each reading of the file. */
-void sample_reader_start(struct sample_reader *reader);
+void sample_reader_start(struct sample_reader *reader, uint64_t version);
 
 /* Takes any record, and passes over those that are not about samples. Sets body->failed for one
  * that does not fit its type, and returns the limit that the record is past, or NULL. */

@@ -14,13 +14,14 @@ enum {
 struct written_table {
     GArray *numbers; /* uint32_t, by the index in struct stacks: the entry's number, or 0 */
     uint32_t count;
-    GString *fresh; /* the entries that no record has had yet */
+    GString *fresh[TABLE_MAX_FIELDS]; /* by field, the entries that no record has had yet */
 };
 
 struct sample_writer {
     GString *description;  /* the body of the last RECORD_SAMPLING; empty before the first */
     struct stacks *stacks; /* a reference to those of the samples so far, or NULL */
     struct written_table tables[TABLE_COUNT];
+    GPtrArray *table_columns, *sample_columns; /* GString; the first are those of `tables` */
     struct table_stream *stream;
     /* uint64_t: the address of the last location, and then that of each place's last. */
     GArray *addresses;
@@ -34,11 +35,25 @@ struct sample_writer {
     GPtrArray *frames; /* scratch for put_stack */
 };
 
+static GString *add_column(GPtrArray *columns)
+{
+    GString *column = g_string_new(NULL);
+    g_ptr_array_add(columns, column);
+    return column;
+}
+
+static void free_column(gpointer column)
+{
+    g_string_free(column, true);
+}
+
 struct sample_writer *sample_writer_new(void)
 {
     struct sample_writer *writer = g_new(struct sample_writer, 1);
     *writer = (struct sample_writer){
         .description = g_string_new(NULL),
+        .table_columns = g_ptr_array_new_with_free_func(free_column),
+        .sample_columns = g_ptr_array_new_with_free_func(free_column),
         .stream = table_stream_new_writer(),
         .addresses = g_array_set_size(g_array_new(false, true, sizeof(uint64_t)), 1),
         .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -46,8 +61,10 @@ struct sample_writer *sample_writer_new(void)
         .notices = g_ptr_array_new_with_free_func(g_free),
         .frames = g_ptr_array_new()};
     for (size_t i = 0; i < TABLE_COUNT; i++) {
-        writer->tables[i] = (struct written_table){
-            .numbers = g_array_new(false, true, sizeof(uint32_t)), .fresh = g_string_new(NULL)};
+        writer->tables[i].numbers = g_array_new(false, true, sizeof(uint32_t));
+        for (size_t field = 0; field < table_field_count(i); field++) {
+            writer->tables[i].fresh[field] = add_column(writer->table_columns);
+        }
     }
     return writer;
 }
@@ -56,8 +73,9 @@ void sample_writer_free(struct sample_writer *writer)
 {
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         g_array_unref(writer->tables[i].numbers);
-        g_string_free(writer->tables[i].fresh, true);
     }
+    g_ptr_array_unref(writer->table_columns);
+    g_ptr_array_unref(writer->sample_columns);
     g_clear_pointer(&writer->stacks, stacks_unref);
     g_string_free(writer->description, true);
     table_stream_free(writer->stream);
@@ -88,8 +106,8 @@ static uint32_t put_path(struct sample_writer *writer, const char *path)
         number = ++table->count;
         g_hash_table_insert(writer->paths, g_strdup(path), GUINT_TO_POINTER(number));
         const size_t size = strnlen(path, RECORDING_MAX_PATH_SIZE);
-        wire_put_number(table->fresh, size);
-        g_string_append_len(table->fresh, path, (gssize)size);
+        wire_put_number(table->fresh[0], size);
+        g_string_append_len(table->fresh[0], path, (gssize)size);
     }
     return number;
 }
@@ -110,10 +128,10 @@ static uint32_t put_place(struct sample_writer *writer, const struct place *plac
     uint32_t *number = number_of(table, place->index);
     if (!*number) {
         *number = ++table->count;
-        wire_put_text(table->fresh, place->symbol);
-        wire_put_number(table->fresh, put_path(writer, place->object));
-        wire_put_number(table->fresh, key_of(writer, place));
-        wire_put_number(table->fresh, put_path(writer, place->source));
+        wire_put_text(table->fresh[0], place->symbol);
+        wire_put_number(table->fresh[1], put_path(writer, place->object));
+        wire_put_number(table->fresh[2], key_of(writer, place));
+        wire_put_number(table->fresh[3], put_path(writer, place->source));
     }
     return *number;
 }
@@ -128,11 +146,11 @@ static uint32_t put_location(struct sample_writer *writer, const struct location
         const bool is_new = place == writer->addresses->len;
         uint64_t *addresses = &g_array_index(
             g_array_set_size(writer->addresses, writer->addresses->len + is_new), uint64_t, 0);
-        wire_put_number(table->fresh, is_new ? 0 : place);
-        wire_put_difference(table->fresh, location->address - addresses[is_new ? 0 : place]);
+        wire_put_number(table->fresh[0], is_new ? 0 : place);
+        wire_put_difference(table->fresh[1], location->address - addresses[is_new ? 0 : place]);
         addresses[0] = addresses[place] = location->address;
-        wire_put_number(table->fresh, put_path(writer, location->file));
-        wire_put_number(table->fresh, (uint64_t)location->line << 1 | location->is_inlined);
+        wire_put_number(table->fresh[2], put_path(writer, location->file));
+        wire_put_number(table->fresh[3], (uint64_t)location->line << 1 | location->is_inlined);
     }
     return *number;
 }
@@ -147,9 +165,9 @@ static uint32_t put_stack(struct sample_writer *writer, const struct stack *stac
     while (writer->frames->len > 0) {
         stack = g_ptr_array_steal_index_fast(writer->frames, writer->frames->len - 1);
         table->count++;
-        wire_put_number(table->fresh, number ? table->count - number : 0);
+        wire_put_number(table->fresh[0], number ? table->count - number : 0);
         const uint32_t location = put_location(writer, stack->location);
-        wire_put_number(table->fresh, location > writer->used_locations ? 0 : location);
+        wire_put_number(table->fresh[1], location > writer->used_locations ? 0 : location);
         writer->used_locations = MAX(writer->used_locations, location);
         number = *number_of(table, stack->index) = table->count;
     }
@@ -162,11 +180,26 @@ static uint32_t put_thread(struct sample_writer *writer, const struct sampled_th
     uint32_t *number = number_of(table, thread->index);
     if (!*number) {
         *number = ++table->count;
-        wire_put_number(table->fresh, (uint32_t)thread->pid);
-        wire_put_number(table->fresh, (uint32_t)thread->tid);
-        wire_put_text(table->fresh, thread->name);
+        wire_put_number(table->fresh[0], (uint32_t)thread->pid);
+        wire_put_number(table->fresh[1], (uint32_t)thread->tid);
+        wire_put_text(table->fresh[2], thread->name);
     }
     return *number;
+}
+
+static void put_columns(const struct sample_writer *writer, const GPtrArray *columns, GString *out)
+{
+    size_t size = 0;
+    for (guint i = 0; i < columns->len; i++) {
+        size += WIRE_MAX_NUMBER_SIZE + ((const GString *)columns->pdata[i])->len;
+    }
+    if (size <= RECORDING_MAX_RECORD_SIZE) {
+        table_stream_put(writer->stream, (GString *const *)columns->pdata, columns->len, out);
+    } else {
+        /* No reader takes so much. At this size, the recorder refuses the interval. */
+        const size_t used = out->len;
+        memset(g_string_set_size(out, used + size)->str + used, 0, size);
+    }
 }
 
 static void put_tables(struct sample_writer *writer, const struct sample_batch *batch, GString *out)
@@ -175,24 +208,12 @@ static void put_tables(struct sample_writer *writer, const struct sample_batch *
         put_stack(writer, batch->samples[i].stack);
         put_thread(writer, batch->samples[i].thread);
     }
-    if (writer->tables[TABLE_STACKS].fresh->len + writer->tables[TABLE_THREADS].fresh->len == 0) {
-        return;
+    if (writer->tables[TABLE_STACKS].fresh[0]->len + writer->tables[TABLE_THREADS].fresh[0]->len >
+        0) {
+        const size_t start = record_open(out, RECORD_TABLES);
+        put_columns(writer, writer->table_columns, out);
+        record_close(out, start);
     }
-    g_autoptr(GString) plain = g_string_new(NULL);
-    for (size_t i = 0; i < TABLE_COUNT; i++) {
-        GString *fresh = writer->tables[i].fresh;
-        wire_put_number(plain, fresh->len);
-        g_string_append_len(plain, fresh->str, (gssize)fresh->len);
-        g_string_truncate(fresh, 0);
-    }
-    const size_t start = record_open(out, RECORD_TABLES);
-    if (plain->len <= RECORDING_MAX_RECORD_SIZE) {
-        table_stream_put(writer->stream, plain, out);
-    } else {
-        /* No reader takes so much. At this size, the recorder refuses the interval. */
-        g_string_append_len(out, plain->str, (gssize)plain->len);
-    }
-    record_close(out, start);
 }
 
 static void put_renames(struct sample_writer *writer, GString *out)
@@ -219,15 +240,30 @@ static void put_samples(struct sample_writer *writer, const struct frame *frame,
     wire_put_number(out, batch->lost);
     wire_put_number(out, batch->throttled);
     wire_put_number(out, batch->count);
+    g_ptr_array_set_size(writer->sample_columns, (gint)MIN(writer->sample_columns->len,
+                                                           SAMPLE_FIELDS + batch->event_count));
+    while (writer->sample_columns->len < SAMPLE_FIELDS + batch->event_count) {
+        add_column(writer->sample_columns);
+    }
+    GString *const *columns = (GString *const *)writer->sample_columns->pdata;
+    uint64_t last_step = 0, last_stack = 0;
     for (size_t i = 0; i < batch->count; i++) {
         const struct sample *sample = &batch->samples[i];
-        wire_put_difference(out, sample->time - (i ? sample[-1].time : 0));
-        wire_put_number(out, put_thread(writer, sample->thread));
-        wire_put_number(out, put_stack(writer, sample->stack));
+        const uint64_t step = sample->time - (i ? sample[-1].time : 0);
+        const uint64_t stack = put_stack(writer, sample->stack);
+        wire_put_difference(columns[0], step - last_step);
+        wire_put_number(columns[1], put_thread(writer, sample->thread));
+        wire_put_difference(columns[2], stack - last_stack);
         for (size_t event = 0; event < batch->event_count; event++) {
-            wire_put_difference(out, sample_weights(batch, i)[event] -
-                                         (i ? sample_weights(batch, i - 1)[event] : 0));
+            wire_put_difference(columns[SAMPLE_FIELDS + event],
+                                sample_weights(batch, i)[event] -
+                                    (i ? sample_weights(batch, i - 1)[event] : 0));
         }
+        last_step = i ? step : 0;
+        last_stack = stack;
+    }
+    if (batch->count > 0) {
+        put_columns(writer, writer->sample_columns, out);
     }
     record_close(out, start);
 }

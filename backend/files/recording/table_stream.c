@@ -6,7 +6,9 @@
 enum {
     RAW_WINDOW_BITS = -MAX_WBITS, /* zlib's way to ask for no header and no checksum */
     MEMORY_LEVEL = 8,
-    STEP_SIZE = 16 << 10
+    STEP_SIZE = 16 << 10,
+    /* From this size on, a column gains more by codes of its own than it takes to store them. */
+    LONG_COLUMN_SIZE = 200
 };
 
 struct table_stream {
@@ -50,7 +52,8 @@ void table_stream_restart(struct table_stream *stream)
 
 /* Appends all that the bytes yield, but stops once `out` is longer than `most`. False then, and for
  * damaged bytes. */
-static bool pass(struct table_stream *stream, struct wire bytes, GString *out, size_t most)
+static bool pass(struct table_stream *stream, struct wire bytes, int flush, GString *out,
+                 size_t most)
 {
     z_stream *zlib = &stream->zlib;
     zlib->next_in = bytes.at;
@@ -60,7 +63,7 @@ static bool pass(struct table_stream *stream, struct wire bytes, GString *out, s
         const size_t used = out->len;
         zlib->next_out = (Bytef *)g_string_set_size(out, used + STEP_SIZE)->str + used;
         zlib->avail_out = STEP_SIZE;
-        result = (stream->plain ? inflate : deflate)(zlib, Z_SYNC_FLUSH);
+        result = (stream->plain ? inflate : deflate)(zlib, flush);
         g_string_truncate(out, out->len - zlib->avail_out);
     } while (result == Z_OK && zlib->avail_out == 0 && out->len <= most);
     /* Z_BUF_ERROR says only that the step before had filled its room exactly. */
@@ -73,15 +76,26 @@ static struct wire wire_of(const GString *text)
     return (struct wire){start, start + text->len, false};
 }
 
-void table_stream_put(struct table_stream *stream, const GString *plain, GString *out)
+void table_stream_put(struct table_stream *stream, GString *const *columns, size_t count,
+                      GString *out)
 {
     g_assert(!stream->plain);
-    pass(stream, wire_of(plain), out, SIZE_MAX);
+    g_autoptr(GString) plain = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        wire_put_number(plain, columns[i]->len);
+        g_string_append_len(plain, columns[i]->str, (gssize)columns[i]->len);
+        if (i + 1 == count || columns[i]->len >= LONG_COLUMN_SIZE) {
+            pass(stream, wire_of(plain), i + 1 == count ? Z_SYNC_FLUSH : Z_BLOCK, out, SIZE_MAX);
+            g_string_truncate(plain, 0);
+        }
+        g_string_truncate(columns[i], 0);
+    }
 }
 
 struct wire table_stream_get(struct table_stream *stream, struct wire piece, size_t most)
 {
-    const bool is_whole = pass(stream, piece, g_string_truncate(stream->plain, 0), most);
+    const bool is_whole =
+        pass(stream, piece, Z_SYNC_FLUSH, g_string_truncate(stream->plain, 0), most);
     struct wire plain = wire_of(is_whole ? stream->plain : g_string_truncate(stream->plain, 0));
     plain.failed = !is_whole;
     return plain;
