@@ -70,7 +70,8 @@ static void clear_stacks(gpointer data)
     g_ptr_array_unref(stacks->locations);
     g_ptr_array_unref(stacks->all);
     g_ptr_array_unref(stacks->threads);
-    arena_clear(&stacks->memory);
+    arena_clear(&stacks->stack_memory);
+    arena_clear(&stacks->location_memory);
     places_unref(stacks->places);
 }
 
@@ -84,7 +85,7 @@ static struct location *add_location(struct stacks *stacks, struct location want
     wanted.file =
         *wanted.file ? g_string_chunk_insert_const(stacks->places->names, wanted.file) : "";
     wanted.index = stacks->locations->len;
-    struct location *location = arena_alloc(&stacks->memory, sizeof wanted);
+    struct location *location = arena_alloc(&stacks->location_memory, sizeof wanted);
     *location = wanted;
     g_ptr_array_add(stacks->locations, location);
     return location;
@@ -104,7 +105,7 @@ static struct stack *add_stack(struct stacks *stacks, struct stack wanted)
 {
     wanted.index = stacks->all->len;
     wanted.location_index = wanted.location->index;
-    struct stack *stack = arena_alloc(&stacks->memory, sizeof wanted);
+    struct stack *stack = arena_alloc(&stacks->stack_memory, sizeof wanted);
     *stack = wanted;
     g_ptr_array_add(stacks->all, stack);
     return stack;
@@ -135,23 +136,37 @@ static void double_slots(struct stacks *stacks)
     }
 }
 
+/* The stack, if it directly follows its caller; else NULL. */
+static const struct stack *find_follower(const struct stacks *stacks, const struct stack *caller,
+                                         const struct location *location)
+{
+    const struct stack *next = caller && caller->index + 1 < stacks->all->len
+                                   ? stacks->all->pdata[caller->index + 1]
+                                   : NULL;
+    return next && next->caller == caller && next->location == location ? next : NULL;
+}
+
 const struct stack *stacks_look_up(const struct stacks *stacks, const struct stack *caller,
                                    const struct location *location)
 {
-    return *find_slot(stacks, caller, location);
+    const struct stack *follower = find_follower(stacks, caller, location);
+    return follower ? follower : *find_slot(stacks, caller, location);
 }
 
 const struct stack *stacks_find(struct stacks *stacks, const struct stack *caller,
                                 const struct location *location)
 {
-    const struct stack **slot = find_slot(stacks, caller, location);
+    const struct stack wanted = {.caller = caller, .location = location};
+    if (caller && caller->index + 1 == stacks->all->len) {
+        return add_stack(stacks, wanted);
+    }
+    const struct stack *stack = find_follower(stacks, caller, location);
+    const struct stack **slot = stack ? &stack : find_slot(stacks, caller, location);
     if (*slot) {
         return *slot;
     }
-    const struct stack *stack =
-        add_stack(stacks, (struct stack){.caller = caller, .location = location});
-    *slot = stack;
-    if (stacks->all->len > stacks->slot_count / 8 * 5) {
+    stack = *slot = add_stack(stacks, wanted);
+    if (++stacks->used_slots > stacks->slot_count / 2) {
         double_slots(stacks);
     }
     return stack;

@@ -40,10 +40,11 @@ struct stacks {
     GPtrArray *locations, *all, *threads;
     GHashTable *location_set, *thread_set;
     /* The set of stacks, by open addressing. It is searched for each frame of each sample, and may
-     * hold millions, which a GHashTable does more slowly and in more memory. */
+     * hold millions, which a GHashTable does more slowly and in more memory. It leaves out the many
+     * that directly follow their caller in `all`, and so lie beside it in memory. */
     const struct stack **slots;
-    size_t slot_count;   /* a power of two */
-    struct arena memory; /* for the locations and the stacks */
+    size_t slot_count, used_slots; /* the first is a power of two */
+    struct arena stack_memory, location_memory;
     GPtrArray *by_place; /* the results of stacks_of_place, or NULL */
 };
 

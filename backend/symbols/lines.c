@@ -176,18 +176,23 @@ void lines_give_up(struct lines *lines)
     take_answer(lines);
 }
 
+static struct location locate(const struct lines *lines, struct object *object, uint64_t offset)
+{
+    return (struct location){.place = object_place(object, offset, lines->stacks->places),
+                             .address = object_address(object, offset),
+                             .file = ""};
+}
+
 static void look_up(struct lines *lines, struct object *object, struct object_lines *known,
                     uint64_t offset)
 {
-    const uint64_t address = object_address(object, offset);
-    lines->open =
-        (struct lookup){.stacks = lines->stacks,
-                        .object = object,
-                        .known = known,
-                        .offset = offset,
-                        .outermost = {.place = object_place(object, offset, lines->stacks->places),
-                                      .address = address},
-                        .locations = g_ptr_array_new()};
+    lines->open = (struct lookup){.stacks = lines->stacks,
+                                  .object = object,
+                                  .known = known,
+                                  .offset = offset,
+                                  .outermost = locate(lines, object, offset),
+                                  .locations = g_ptr_array_new()};
+    const uint64_t address = lines->open.outermost.address;
     if (address && object->code_file && hand_over(lines, object, known)) {
         dwarf_process_ask(lines->process, known->number, address);
         lines_wait_until(lines, lines->deadline);
@@ -196,26 +201,22 @@ static void look_up(struct lines *lines, struct object *object, struct object_li
     }
 }
 
-/* NULL while an answer is awaited. */
-static const struct location **find_frames(struct lines *lines, struct object *object,
-                                           uint64_t offset)
-{
-    if (lines_awaited(lines)) {
-        return NULL;
-    }
-    struct object_lines *known = lines_of(lines, object);
-    const struct location **frames = g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
-    if (frames) {
-        return frames;
-    }
-    look_up(lines, object, known, offset);
-    return g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
-}
-
 const struct stack *lines_find(struct lines *lines, const struct stack *caller,
                                struct object *object, uint64_t offset)
 {
-    const struct location **frames = find_frames(lines, object, offset);
+    const struct location **frames = NULL;
+    if (!lines_awaited(lines)) {
+        struct object_lines *known = lines_of(lines, object);
+        frames = g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
+        if (!frames && (known->lacks_dwarf || object->kind == OBJECT_KERNEL)) {
+            return stacks_find(lines->stacks, caller,
+                               stacks_find_location(lines->stacks, locate(lines, object, offset)));
+        }
+        if (!frames) {
+            look_up(lines, object, known, offset);
+            frames = g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
+        }
+    }
     if (!frames) {
         return stacks_find_call(lines->stacks, caller,
                                 object_place(object, offset, lines->stacks->places));

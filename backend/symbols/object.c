@@ -8,6 +8,7 @@
 #include "backend/symbols/plt.h"
 #include "backend/symbols/target_file.h"
 #include "backend/unwind/cfi.h"
+#include "base/number.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -185,6 +186,7 @@ static bool read_table(struct object *object, int fd, const struct stat *file, p
 bool object_read(struct object *object, pid_t task, const char *path, pid_t debug_task)
 {
     struct stat file;
+    const uint64_t now = number_now_ns();
     const int fd = target_file_open(task, path, &file);
     if (fd < 0) {
         return false;
@@ -200,6 +202,7 @@ bool object_read(struct object *object, pid_t task, const char *path, pid_t debu
     object->path = g_strdup(path);
     object->task = task;
     object->debug_task = debug_task;
+    object->found_time = now;
     keep_open(object, fd);
     return true;
 }

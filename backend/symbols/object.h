@@ -40,6 +40,7 @@ struct object {
     pid_t task, debug_task;
     char *path;
     int fd;
+    uint64_t found_time; /* just before that last led to the file, or 0 */
     struct objects *set;
 };
 

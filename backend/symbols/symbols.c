@@ -179,6 +179,15 @@ static bool is_as_mapped(const struct range *range, pid_t tid)
     return (range->object->build_id && seems_unwritten) || lstat(mapped, &link) == 0;
 }
 
+/* One search serves all the processes that had mapped that build by then. */
+static bool find_mapped_file(const struct symbols *symbols, const struct mapped_process *process,
+                             pid_t tid, const struct range *range)
+{
+    const struct object *object = range->object;
+    return (object->build_id && object->found_time > range->since && is_as_mapped(range, tid)) ||
+           (find_file(symbols, process, tid, range) && is_as_mapped(range, tid));
+}
+
 /* perf record keeps a copy of each program that has samples, by its build id. */
 static bool find_stored_file(const struct symbols *symbols, struct object *object)
 {
@@ -206,9 +215,8 @@ static bool has_symbols(const struct symbols *symbols, const struct mapped_proce
     const struct object *object = range->object;
     if (!range->is_checked) {
         range->is_checked = true;
-        if (symbols->is_stored
-                ? find_stored_file(symbols, range->object)
-                : find_file(symbols, process, tid, range) && is_as_mapped(range, tid)) {
+        if (symbols->is_stored ? find_stored_file(symbols, range->object)
+                               : find_mapped_file(symbols, process, tid, range)) {
             range->version = object->version;
         }
     }
