@@ -151,7 +151,7 @@ class Columns:
             b"\0" + b"\1" * (len(symbols) - 1), zeroes, number(42), number(42), block("demo")))
 
     def samples(self, *each):
-        """A sample of thread 1 for each (time, stack, weight)."""
+        """A sample of thread 1 for each (microsecond, stack, weight)."""
         def steps(values):
             return [value - before for before, value in zip([0, *values], values)]
 

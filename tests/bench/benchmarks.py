@@ -346,8 +346,10 @@ def call_stacks(plan):
                 rounds, partial(beside_target, [*HOT_STACKS, "--"], repeated),
                 partial(beside_target, [*PERF_STACKS, *STACK_PACE, "--"], repeated),
                 partial(beside_target, script))
-            ratio(f"stacks of {name} x {count}: CPU", ours.time, "perf record and script",
-                  recording.time + reading.time, 5)
+            inlining = beside_target(["perf", "script", "-i", "perf.data"])
+            for peer, run in ("perf record and script", inlining), ("with --no-inline", reading):
+                ratio(f"stacks of {name} x {count}: CPU", ours.time, peer,
+                      recording.time + run.time, 5)
         found = folded(Path("stacks").read_text())
         percent(f"stacks of {name} that reach their root",
                 1 - weight_of(found, re.escape(CUT) + ".*") / found.total(), 0.99)
@@ -366,16 +368,19 @@ def unwinding(plan):
 
 
 def stack_memory(plan):
-    """peak memory of hwtop hot -g on a steady program, and of record on ever new stacks"""
-    for name, load, monitor in (("hot -g", ("callers", 10**12, 1000), HOT_STACKS),
-                                ("record", ("many_stacks", 10**12),
-                                 [HWTOP, "record", "-F", 1999, "--keep", 2, "-fo", "kept"])):
+    """peak memory of hwtop hot -g on a steady program; of that and of record on ever new stacks"""
+    ever_new = "many_stacks", 10**12
+    for name, load, monitor, seconds in (
+            ("hot -g", ("callers", 10**12, 1000), HOT_STACKS, 1.5),
+            ("hot -g on new stacks", ever_new, [HWTOP, "hot", "-g", *STACK_PACE, "-o", "table"],
+             1.5 if plan.quick else 12),
+            ("record", ever_new, [HWTOP, "record", "-F", 1999, "--keep", 2, "-fo", "kept"], 1.5)):
         with target(*load) as pid:
-            short, longer = whole_runs(1, *([*monitor, "-p", pid, "-I", 100, "-n", count]
-                                            for count in (15, 30 if plan.quick else 150)),
-                                       measure=memory_to_the_end)
-        ratio(f"{name} for ten times as long: memory", longer.memory, "1.5 seconds", short.memory,
-              0.9, megabytes)
+            short, longer = whole_runs(
+                1, *([*monitor, "-p", pid, "-I", 100, "-n", int(10 * seconds * times)]
+                     for times in (1, 2 if plan.quick else 10)), measure=memory_to_the_end)
+        ratio(f"{name} for ten times as long: memory", longer.memory, f"{seconds} seconds",
+              short.memory, 0.9, megabytes)
 
 
 def record(plan):

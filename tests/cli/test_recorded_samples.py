@@ -80,9 +80,9 @@ def test_samples_in_columns():
     first = [(10, 3, 5), (200, 1, 7), (390, 2, 7), (400, 3, 1)]
     Path("file").write_bytes(in_columns(lambda columns: columns.samples(*first),
                                         lambda _: fmt.record("s", bytes(3)),
-                                        lambda columns: columns.samples((2 * SECOND + 1, 2, 100))))
+                                        lambda columns: columns.samples((2_000_001, 2, 100))))
     assert folded("file") == {"main": "7", "main;f": "107", "main;f;g": "6"}
-    assert folded("file", "--from", "0.00000039", "--to", "0.0000004") == {"main;f": "7"}
+    assert folded("file", "--from", "0.00039", "--to", "0.0004") == {"main;f": "7"}
 
 
 @pytest.mark.parametrize("count, columns", [

@@ -39,6 +39,7 @@ static void put_header(GString *out, uint64_t origin_us)
     wire_put_text(out, g_get_host_name());
     wire_put_number(out, (uint64_t)job_rank() + 1);
     wire_put_number(out, origin_us);
+    wire_put_number(out, RECORDING_VERSION);
     record_close(out, start);
 }
 

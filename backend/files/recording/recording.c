@@ -17,7 +17,7 @@ enum {
 struct recording {
     struct reader reader;
     struct input *input;
-    uint64_t record_offset, frame_count;
+    uint64_t version, record_offset, frame_count;
     struct sample_reader *samples; /* a loan, or NULL if they are not wanted */
     struct frame_builder *frames;  /* its scopes are those of the last RECORD_SCOPES */
     char *phase;

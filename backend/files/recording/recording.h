@@ -50,7 +50,8 @@ enum sample_table {
 
 enum {
     TABLE_MAX_FIELDS = 4,
-    SAMPLE_FIELDS = 3 /* and one for each weight */
+    SAMPLE_FIELDS = 3,         /* and one for each weight */
+    SAMPLE_TIME_UNIT_NS = 1000 /* in columns */
 };
 
 /* In each of its entries. */

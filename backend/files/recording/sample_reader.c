@@ -323,7 +323,8 @@ static void get_samples(struct sample_reader *reader, struct wire *body)
     uint64_t step = 0, stack = 0;
     for (size_t i = 0; i < batch->count; i++) {
         step = (reader->has_columns && i > 1 ? step : 0) + wire_difference(field(reader, 0));
-        samples[i].time = (i ? samples[i - 1].time : 0) + step;
+        samples[i].time =
+            (i ? samples[i - 1].time : 0) + step * (reader->has_columns ? SAMPLE_TIME_UNIT_NS : 1);
         samples[i].thread =
             find_entry(reader, TABLE_THREADS, wire_number(field(reader, 1)), field(reader, 1));
         stack = reader->has_columns ? stack + wire_difference(field(reader, 2))

@@ -246,10 +246,10 @@ static void put_samples(struct sample_writer *writer, const struct frame *frame,
         add_column(writer->sample_columns);
     }
     GString *const *columns = (GString *const *)writer->sample_columns->pdata;
-    uint64_t last_step = 0, last_stack = 0;
+    uint64_t last_time = 0, last_step = 0, last_stack = 0;
     for (size_t i = 0; i < batch->count; i++) {
         const struct sample *sample = &batch->samples[i];
-        const uint64_t step = sample->time - (i ? sample[-1].time : 0);
+        const uint64_t time = sample->time / SAMPLE_TIME_UNIT_NS, step = time - last_time;
         const uint64_t stack = put_stack(writer, sample->stack);
         wire_put_difference(columns[0], step - last_step);
         wire_put_number(columns[1], put_thread(writer, sample->thread));
@@ -259,6 +259,7 @@ static void put_samples(struct sample_writer *writer, const struct frame *frame,
                                 sample_weights(batch, i)[event] -
                                     (i ? sample_weights(batch, i - 1)[event] : 0));
         }
+        last_time = time;
         last_step = i ? step : 0;
         last_stack = stack;
     }
