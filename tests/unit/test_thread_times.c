@@ -123,6 +123,31 @@ a_stay_in_the_queue_after_the_exit_is_not_taken_from_the_waits(void **state G_GN
     assert_int_equal(times.split.unsure, MS(5));
 }
 
+static void what_a_hypervisor_takes_is_queued_time_to_the_end(void **state G_GNUC_UNUSED)
+{
+    struct thread_times times = {0};
+    thread_times_start(&times, &(struct thread_look){.state = THREAD_QUEUED}, true);
+    thread_times_switch(&times, 0, THREAD_RUNNING);
+    thread_times_switch(&times, MS(50), THREAD_BLOCKED);
+    show(&times, look_at(100, THREAD_BLOCKED, 30, 0, 1), true);
+    assert_split(&times, 30, 20, 50);
+    thread_times_switch(&times, MS(110), THREAD_RUNNING);
+    struct thread_look remains = look_at(150, THREAD_BLOCKED, 55, 0, 2);
+    remains.is_at_death = true;
+    thread_times_end(&times, MS(150), &remains);
+    assert_split(&times, 55, 35, 60);
+    assert_int_equal(times.split.unsure, 0);
+}
+
+static void the_parts_of_a_life_are_never_more_than_it(void **state G_GNUC_UNUSED)
+{
+    struct thread_look remains = look_at(20, THREAD_BLOCKED, 6, 2, 2);
+    remains.is_at_death = true;
+    const struct thread_times times = end_with(remains);
+    assert_split(&times, 6, 2, 2);
+    assert_int_equal(times.split.unsure, MS(4));
+}
+
 static void a_read_is_judged_by_its_descriptor(void **state G_GNUC_UNUSED)
 {
     int ends[2];
@@ -153,6 +178,8 @@ int main(void)
         cmocka_unit_test(the_log_alone_gives_the_life_of_a_short_thread),
         cmocka_unit_test(a_stay_in_the_queue_after_the_exit_is_not_taken_from_the_waits),
         cmocka_unit_test(a_look_at_a_running_thread_holds_back_no_logged_wait),
+        cmocka_unit_test(what_a_hypervisor_takes_is_queued_time_to_the_end),
+        cmocka_unit_test(the_parts_of_a_life_are_never_more_than_it),
         cmocka_unit_test(a_read_is_judged_by_its_descriptor)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

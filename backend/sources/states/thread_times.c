@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* The log and the scheduler read their clocks at different points of a switch. */
+#define END_ERROR_NS NS_PER_MS
+
 void time_split_add(struct time_split *sum, const struct time_split *more)
 {
     for (size_t i = 0; i < THREAD_STATE_COUNT; i++) {
@@ -91,6 +94,24 @@ static void give_run(struct thread_times *times, const struct thread_look *look)
     times->given_until += run;
 }
 
+/* The time that the log has the thread on a CPU and the scheduler does not, beyond the lag of its
+ * sum: a hypervisor or interrupts had that CPU. Call it before give_run. */
+static uint64_t take_stolen(struct thread_times *times, const struct thread_look *look)
+{
+    if (!times->is_logged) {
+        return 0;
+    }
+    const bool runs_on = times->state == THREAD_RUNNING && look->state == THREAD_RUNNING;
+    const uint64_t on_cpu =
+        times->logged[THREAD_RUNNING] +
+        (runs_on ? number_excess(look->time, MAX(times->since, times->last.time)) : 0);
+    const int64_t lag = (int64_t)TASK_CLOCK_LAG_NS;
+    const int64_t balance = times->unaccounted_run + (int64_t)on_cpu -
+                            (int64_t)number_excess(look->run_ns, times->last.run_ns);
+    times->unaccounted_run = CLAMP(balance, -lag, look->state == THREAD_RUNNING ? lag : 0);
+    return (uint64_t)MAX(balance - times->unaccounted_run, 0);
+}
+
 void thread_times_look(struct thread_times *times, const struct thread_look *look, bool must_give)
 {
     const bool is_queued = look->state == THREAD_QUEUED;
@@ -101,6 +122,7 @@ void thread_times_look(struct thread_times *times, const struct thread_look *loo
         held_time(times) + times->logged[THREAD_BLOCKED] + times->logged[THREAD_QUEUED];
     times->has_blocked |= look->state == THREAD_BLOCKED || look->blocks != times->last.blocks;
     times->queued_since = find_queued_since(times, look);
+    uint64_t stolen = take_stolen(times, look);
     give_run(times, look);
 
     uint64_t left = number_excess(look->time, times->given_until);
@@ -118,8 +140,10 @@ void thread_times_look(struct thread_times *times, const struct thread_look *loo
     }
     /* More than the lag of the sums means that some of this has been given as blocked time. */
     times->split.unsure += owed - queue > TASK_CLOCK_LAG_NS ? MIN(owed - queue, queue) + 1 : 0;
+    stolen = MIN(stolen, left);
+    left -= stolen;
     if (!times->has_blocked) {
-        /* Beyond the lag of its running time, a hypervisor or interrupts have had its CPU. */
+        /* What is left beyond the lag of its running time was stolen too. */
         const uint64_t more = is_queued ? left : number_excess(left, TASK_CLOCK_LAG_NS);
         times->given_queue += is_queued ? more : 0;
         queue += more;
@@ -143,8 +167,8 @@ void thread_times_look(struct thread_times *times, const struct thread_look *loo
         times->given_until += wait;
         times->has_blocked = look->state == THREAD_BLOCKED || wait < left;
     }
-    times->split.states[THREAD_QUEUED] += queue;
-    times->given_until += queue;
+    times->split.states[THREAD_QUEUED] += queue + stolen;
+    times->given_until += queue + stolen;
 
     times->last = *look;
     times->since = times->state == look->state ? times->since : look->time;
@@ -167,17 +191,23 @@ void thread_times_end(struct thread_times *times, uint64_t time, const struct th
          * the thread freed its memory. The latter fill at most the time that it did not run then.
          */
         const uint64_t unlogged = number_excess(remains->queue_ns, times->given_queue + queue);
-        const uint64_t late_run =
-            number_excess(remains->run_ns, last->run_ns + left - wait - queue);
+        const uint64_t run = number_excess(remains->run_ns, last->run_ns);
+        const uint64_t late_run = number_excess(run, left - wait - queue);
+        const uint64_t stolen = number_excess(left - wait - queue, run);
         const uint64_t late_queue =
             remains->arrivals > last->arrivals + times->logged_arrivals
                 ? MIN(unlogged, number_excess(remains->time, time + late_run))
                 : 0;
         const uint64_t woken = MIN(unlogged - late_queue, wait);
         wait -= woken;
-        queue += woken + late_queue;
+        queue += woken + late_queue + stolen;
         times->split.unsure += remains->is_at_death ? 0 : MIN(late_queue, wait);
         give_run(times, remains);
+        /* Some of that run may have been given as waiting or queued, and it is not known which. */
+        const uint64_t excess = number_excess(times->given_until + wait + queue, remains->time);
+        times->split.unsure += excess > END_ERROR_NS ? excess : 0;
+        queue -= MIN(queue, number_excess(excess, wait));
+        wait -= MIN(wait, excess);
     } else {
         /* Nothing is left to tell how long it was queued after each wakeup, or in which mode it
          * ran. */

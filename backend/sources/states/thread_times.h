@@ -48,12 +48,13 @@ struct thread_times {
 
     /* By the log, which takes a woken thread to be blocked until it runs: */
     bool is_logged;
-    bool has_switched; /* since the last look, as are the last three */
+    bool has_switched; /* since the last look, as are `logged` and the two after it */
     enum thread_state state;
     uint64_t since;
     uint64_t logged[THREAD_STATE_COUNT];
     uint64_t logged_arrivals;
-    uint64_t first_wait; /* the rest of the wait that the last look found */
+    uint64_t first_wait;     /* the rest of the wait that the last look found */
+    int64_t unaccounted_run; /* time on a CPU that neither the sums have, nor `split` as queued */
 };
 
 void time_split_add(struct time_split *sum, const struct time_split *more);
