@@ -80,12 +80,15 @@ static bool next_record(struct recording *recording, int *type, struct wire *bod
     return true;
 }
 
-static void get_origin(struct file_facts *facts, struct wire *body)
+static void get_origin(struct file_facts *facts, uint64_t version, struct wire *body)
 {
     wire_block(body);
     g_free(facts->host);
     facts->host = wire_text(body);
     facts->rank = (int)wire_number_to(body, INT32_MAX) - 1;
+    wire_number(body);
+    /* The header has no checksum, so the version is repeated here. */
+    body->failed |= wire_left(body) > 0 && wire_number(body) != version;
 }
 
 static void get_scopes(GArray *scopes, struct wire *body)
@@ -254,7 +257,7 @@ static bool take_record(struct recording *recording, int *type, GError **error)
             reader_set_schema(&recording->reader, schema);
         }
     } else if (*type == RECORD_ORIGIN) {
-        get_origin(&recording->reader.setup->facts, &body);
+        get_origin(&recording->reader.setup->facts, recording->version, &body);
     } else if (*type == RECORD_TIME) {
         const uint64_t time = wire_number(&body);
         body.failed |= time < recording->frames->frame.end;
@@ -329,6 +332,7 @@ static bool read_header(struct recording *recording, GError **error)
                             input->name, version, RECORDING_VERSION);
     }
     input_skip(input, input->size - wire_left(&head));
+    recording->version = version;
     struct reader_setup *setup = recording->reader.setup;
     if (setup->options.with_profile) {
         setup->samples = setup->samples ? setup->samples : sample_reader_new(setup);

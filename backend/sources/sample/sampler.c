@@ -28,7 +28,8 @@
 enum {
     QUICK_ROUNDS = 10, /* after the last such change */
     /* A frame is asked for before its time when this many samples wait, which bounds their memory;
-     * and when they make all samples so many times more, so that a first ranking comes soon. */
+     * when they keep the stacks from being renewed; and when they make all samples so many times
+     * more, so that a first ranking comes soon. */
     MAX_WAITING_SAMPLES = 16384,
     EARLY_GROWTH = 4,
     /* Events that no sample stands for are told of above this share, and these many periods. */
@@ -198,11 +199,16 @@ static size_t size_of_stacks(const struct sampler *sampler)
            STACKS_PER_OBJECT * symbols_count_objects(sampler->symbols);
 }
 
+static bool has_too_many_stacks(const struct sampler *sampler)
+{
+    return sampler->most_stacks &&
+           size_of_stacks(sampler) >= sampler->kept_size + sampler->most_stacks;
+}
+
 /* Whatever holds a stack, a location or a thread from one frame to the next must be told here. */
 static void forget_if_due(struct sampler *sampler)
 {
-    if (!sampler->most_stacks || sampler->samples->len > 0 ||
-        size_of_stacks(sampler) < sampler->kept_size + sampler->most_stacks) {
+    if (sampler->samples->len > 0 || !has_too_many_stacks(sampler)) {
         return;
     }
     struct stacks *old = sampler->stacks;
@@ -432,6 +438,7 @@ static bool wake_sampler(struct backend *backend)
         drain_and_settle(sampler, is_round, false);
     }
     return sampler->samples->len >= MAX_WAITING_SAMPLES ||
+           (sampler->samples->len > 0 && has_too_many_stacks(sampler)) ||
            (is_round && sampler->is_watched &&
             sampler->samples->len > (EARLY_GROWTH - 1) * sampler->sample_count);
 }
