@@ -103,7 +103,7 @@ static size_t look_at_thread(struct wait_poller *poller, struct wait_thread *thr
 static size_t look_at_threads(struct wait_poller *poller)
 {
     const guint count = g_hash_table_size(poller->threads);
-    g_autofree struct wait_thread **order = g_new(struct wait_thread *, count);
+    g_autofree struct wait_thread **order = g_new0(struct wait_thread *, count);
     guint front = 0, back = count;
     GHashTableIter each;
     g_hash_table_iter_init(&each, poller->threads);
