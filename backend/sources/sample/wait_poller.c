@@ -103,17 +103,17 @@ static size_t look_at_thread(struct wait_poller *poller, struct wait_thread *thr
 static size_t look_at_threads(struct wait_poller *poller)
 {
     const guint count = g_hash_table_size(poller->threads);
-    g_autofree struct wait_thread **order = g_new0(struct wait_thread *, count);
-    guint front = 0, back = count;
+    g_autoptr(GPtrArray) order = g_ptr_array_sized_new(count);
+    g_autoptr(GPtrArray) resting = g_ptr_array_sized_new(count);
     GHashTableIter each;
     g_hash_table_iter_init(&each, poller->threads);
-    for (gpointer value = NULL; g_hash_table_iter_next(&each, NULL, &value);) {
-        struct wait_thread *thread = value;
-        order[thread->is_resting ? --back : front++] = thread;
+    for (gpointer thread = NULL; g_hash_table_iter_next(&each, NULL, &thread);) {
+        g_ptr_array_add(((const struct wait_thread *)thread)->is_resting ? resting : order, thread);
     }
+    g_ptr_array_extend(order, resting, NULL, NULL);
     size_t total = 0;
-    for (guint i = 0; i < count; i++) {
-        total += look_at_thread(poller, order[i]);
+    for (guint i = 0; i < order->len; i++) {
+        total += look_at_thread(poller, order->pdata[i]);
     }
     return total;
 }
