@@ -75,6 +75,7 @@ struct wait_thread *wait_thread_new(struct task task, uint64_t since, bool keeps
     struct wait_thread *thread = g_new(struct wait_thread, 1);
     *thread = (struct wait_thread){.task = task};
     count_from(thread, since, (struct task_schedstat){0});
+    thread->missed.unborn_ns = number_excess(number_now_ns(), since);
     for (size_t i = 0; i < WAIT_FILE_COUNT; i++) {
         thread->fds[i] = keeps_files ? task_open_file(task, FILE_NAMES[i]) : -1;
     }
@@ -203,13 +204,14 @@ static enum wait_state look_at_running(struct wait_thread *thread, struct wait_s
     const uint64_t now = number_now_ns();
     const bool has_blocked = missed->has_count && switches.voluntary != missed->voluntary;
     /* What the sums lack began after the thread last blocked. So they have all up to the last
-     * check, and this weight is never too large. */
-    *sample = (struct wait_sample){.task = thread->task,
-                                   .time = now,
-                                   .weight = blocked_ns(thread, missed->check_time, sums),
-                                   .detail = WAIT_WAS_MISSED,
-                                   .kind = WAIT_OTHER,
-                                   .cause = "too short"};
+     * check, and do not make this weight too large. */
+    *sample = (struct wait_sample){
+        .task = thread->task,
+        .time = now,
+        .weight = number_excess(blocked_ns(thread, missed->check_time, sums), missed->unborn_ns),
+        .detail = WAIT_WAS_MISSED,
+        .kind = WAIT_OTHER,
+        .cause = "too short"};
     missed->possible_ns += has_blocked || !missed->has_count ? now - missed->check_time : 0;
     missed->check_time = now;
     missed->has_count = true;

@@ -52,6 +52,7 @@ struct missed_waits {
     uint64_t check_time;  /* of the last check, or else of the last sample */
     bool has_count;       /* there has been a check */
     uint64_t voluntary;   /* as of that */
+    uint64_t unborn_ns;   /* of the time from `since`, the most that was before its birth */
     uint64_t possible_ns; /* the time between checks in which it may have blocked */
 };
 
