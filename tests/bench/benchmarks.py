@@ -370,11 +370,13 @@ def unwinding(plan):
 def stack_memory(plan):
     """peak memory of hwtop hot -g on a steady program; of that and of record on ever new stacks"""
     ever_new = "many_stacks", 10**12
+    to_limit = 1.5 if plan.quick else 12  # seconds, after which each has renewed its stacks
     for name, load, monitor, seconds in (
             ("hot -g", ("callers", 10**12, 1000), HOT_STACKS, 1.5),
             ("hot -g on new stacks", ever_new, [HWTOP, "hot", "-g", *STACK_PACE, "-o", "table"],
-             1.5 if plan.quick else 12),
-            ("record", ever_new, [HWTOP, "record", "-F", 1999, "--keep", 2, "-fo", "kept"], 1.5)):
+             to_limit),
+            ("record", ever_new, [HWTOP, "record", "-F", 1999, "--keep", 2, "-fo", "kept"],
+             to_limit)):
         with target(*load) as pid:
             short, longer = whole_runs(
                 1, *([*monitor, "-p", pid, "-I", 100, "-n", int(10 * seconds * times)]
