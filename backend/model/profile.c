@@ -208,7 +208,7 @@ static void thin_out(struct profile *profile, const struct sample_batch *batch)
 {
     struct entry_list list = {profile->entries, profile->totals.thinning};
     g_hash_table_remove_all(profile->entry_set);
-    thinning_apply(batch, profile->stacks, &list, 1);
+    thinning_apply(batch, profile->stacks, profile->entries->len, &list, 1);
     profile->totals.thinning = list.thinning;
     struct profile *other = profile_new_summed(batch->stacks, batch->event_count, profile->totals);
     add_entries(other, profile->stacks, list.entries);

@@ -232,7 +232,8 @@ static void thin_out(struct profile_history *samples, const struct sample_batch 
     for (size_t bucket = 0; bucket < count; bucket++) {
         lists[bucket] = list_entries(samples, bucket, &memory);
     }
-    thinning_apply(batch, samples->numbers->stacks, lists, count);
+    thinning_apply(batch, samples->numbers->stacks, profile_entry_count(samples->numbers->entries),
+                   lists, count);
     struct profile_history *other = new_for(batch, samples->span);
     struct stack_copier copier = stack_copier_make(batch->stacks, samples->numbers->stacks);
     other->bucket_count = samples->bucket_count;

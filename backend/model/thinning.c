@@ -27,11 +27,15 @@ struct thinner {
     GRand *random;
 };
 
+static bool has_too_many_entries(const struct sample_batch *batch, size_t entry_count)
+{
+    return batch->most_stacks && entry_count > batch->most_stacks / STACKS_PER_ENTRY;
+}
+
 bool thinning_is_due(const struct sample_batch *batch, const struct stacks *stacks,
                      size_t entry_count)
 {
-    return batch->stacks != stacks ||
-           (batch->most_stacks && entry_count > batch->most_stacks / STACKS_PER_ENTRY);
+    return batch->stacks != stacks || has_too_many_entries(batch, entry_count);
 }
 
 /* The event whose samples these are: the first, or the last for a wait. */
@@ -176,9 +180,13 @@ static size_t count_stacks(const struct stacks *stacks, const struct entry_list 
 }
 
 void thinning_apply(const struct sample_batch *batch, const struct stacks *stacks,
-                    struct entry_list *lists, size_t list_count)
+                    size_t entry_count, struct entry_list *lists, size_t list_count)
 {
     g_assert(batch->most_stacks > 0);
+    /* The source may have renewed its stacks for the sake of its threads or objects. */
+    if (!has_too_many_entries(batch, entry_count) && stacks->all->len < batch->most_stacks) {
+        return;
+    }
     g_autoptr(GRand) random = g_rand_new_with_seed(stacks->all->len);
     const struct thinner thinner = {batch->event_count, random};
     const size_t most_stacks = batch->most_stacks / KEPT_STACK_PARTS;

@@ -19,7 +19,7 @@ struct entry_list {
  * them, before it takes the batch. */
 bool thinning_is_due(const struct sample_batch *batch, const struct stacks *stacks,
                      size_t entry_count);
-/* Removes entries from the lists and adds to the counts of others, until there is ample room within
- * the batch's limit. The longest lists lose entries first. */
+/* If it is past the batch's limit, this removes entries from the lists and adds to the counts of
+ * others, until there is ample room. The longest lists lose entries first. */
 void thinning_apply(const struct sample_batch *batch, const struct stacks *stacks,
-                    struct entry_list *lists, size_t list_count);
+                    size_t entry_count, struct entry_list *lists, size_t list_count);

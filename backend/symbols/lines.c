@@ -201,25 +201,31 @@ static void look_up(struct lines *lines, struct object *object, struct object_li
     }
 }
 
+static const struct stack *find_without_line(struct lines *lines, const struct stack *caller,
+                                             struct object *object, uint64_t offset)
+{
+    return stacks_find_call(lines->stacks, caller,
+                            object_place(object, offset, lines->stacks->places));
+}
+
 const struct stack *lines_find(struct lines *lines, const struct stack *caller,
                                struct object *object, uint64_t offset)
 {
-    const struct location **frames = NULL;
-    if (!lines_awaited(lines)) {
-        struct object_lines *known = lines_of(lines, object);
-        frames = g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
-        if (!frames && (known->lacks_dwarf || object->kind == OBJECT_KERNEL)) {
-            return stacks_find(lines->stacks, caller,
-                               stacks_find_location(lines->stacks, locate(lines, object, offset)));
-        }
-        if (!frames) {
-            look_up(lines, object, known, offset);
-            frames = g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
-        }
+    if (lines_awaited(lines)) {
+        return find_without_line(lines, caller, object, offset);
+    }
+    struct object_lines *known = lines_of(lines, object);
+    const struct location **frames = g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
+    if (!frames && (known->lacks_dwarf || object->kind == OBJECT_KERNEL)) {
+        return stacks_find(lines->stacks, caller,
+                           stacks_find_location(lines->stacks, locate(lines, object, offset)));
     }
     if (!frames) {
-        return stacks_find_call(lines->stacks, caller,
-                                object_place(object, offset, lines->stacks->places));
+        look_up(lines, object, known, offset);
+        frames = g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
+    }
+    if (!frames) {
+        return find_without_line(lines, caller, object, offset);
     }
     for (; *frames; frames++) {
         caller = stacks_find(lines->stacks, caller, *frames);

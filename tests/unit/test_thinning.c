@@ -67,13 +67,18 @@ static struct sample make_sample(struct stacks *stacks, GRand *random, size_t nu
                            stacks_find_thread(stacks, tid, tid, "")};
 }
 
+static void renew(struct fixture *fixture)
+{
+    struct stacks *old = fixture->stacks;
+    fixture->stacks = stacks_renew(old);
+    stacks_unref(old);
+    fixture->renewals++;
+}
+
 static void add_second(struct fixture *fixture, GRand *random, size_t second)
 {
     if (fixture->stacks->all->len > MOST_STACKS) {
-        struct stacks *old = fixture->stacks;
-        fixture->stacks = stacks_renew(old);
-        stacks_unref(old);
-        fixture->renewals++;
+        renew(fixture);
     }
     struct sample samples[SAMPLES_A_SECOND];
     uint64_t weights[SAMPLES_A_SECOND][EVENT_COUNT] = {0};
@@ -103,7 +108,7 @@ static void add_second(struct fixture *fixture, GRand *random, size_t second)
     assert_true(fixture->stacks->all->len < MOST_STACKS + SAMPLES_A_SECOND * (DEPTH + 2));
 }
 
-static struct fixture fixture_new(bool has_history)
+static struct fixture fixture_new_empty(bool has_history)
 {
     struct fixture fixture = {
         .schema = schema_new("", ""), .stacks = stacks_new(), .profile = profile_new_sampled()};
@@ -112,6 +117,12 @@ static struct fixture fixture_new(bool has_history)
         fixture.history = history_new(fixture.schema);
         history_keep_details(fixture.history, HISTORY_DETAIL_BUDGET);
     }
+    return fixture;
+}
+
+static struct fixture fixture_new(bool has_history)
+{
+    struct fixture fixture = fixture_new_empty(has_history);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (size_t second = 0; second < SECONDS; second++) {
         add_second(&fixture, random, second);
@@ -206,9 +217,33 @@ static void a_history_moves_no_sample_to_another_time(void **state G_GNUC_UNUSED
     fixture_clear(&fixture);
 }
 
+static void a_renewal_within_the_limit_loses_nothing(void **state G_GNUC_UNUSED)
+{
+    const size_t seconds = 7;
+    for (int has_history = 0; has_history < 2; has_history++) {
+        struct fixture fixture = fixture_new_empty(has_history);
+        g_autoptr(GRand) random = g_rand_new_with_seed(1);
+        for (size_t second = 0; second < seconds; second++) {
+            renew(&fixture);
+            add_second(&fixture, random, second);
+        }
+        if (has_history) {
+            profile_free(fixture.profile);
+            fixture.profile =
+                profile_history_sum_outside(history_samples(fixture.history), (struct slot){0});
+        }
+        assert_true(fixture.stacks->all->len > MOST_STACKS / 2);
+        assert_true(profile_entry_count(fixture.profile) > MOST_STACKS / 16);
+        assert_int_equal(profile_totals(fixture.profile)->thinning, 0);
+        check_profile(fixture.profile, seconds, 1e-9);
+        fixture_clear(&fixture);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_profile_keeps_its_sums_and_shares),
-                                       cmocka_unit_test(a_history_moves_no_sample_to_another_time)};
+                                       cmocka_unit_test(a_history_moves_no_sample_to_another_time),
+                                       cmocka_unit_test(a_renewal_within_the_limit_loses_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

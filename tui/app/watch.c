@@ -158,23 +158,30 @@ const struct history *watch_times(struct watch *watch)
     return watch->times ? times_history(watch->times, watch->stretch) : watch_values(watch);
 }
 
+/* The cursor's stretch, or else all but the baseline. */
+static struct profile *sum_samples(const struct watch *watch)
+{
+    const struct history *history = watch_history(watch);
+    const struct profile_history *samples = history_samples(history);
+    if (!samples) {
+        return watch->awaits_samples ? profile_new_sampled() : NULL;
+    }
+    if (watch_has_stretch(watch)) {
+        return profile_history_sum(samples, history_slot(history, watch->stretch));
+    }
+    const bool has_baseline = watch->baseline.start < watch->baseline.end;
+    return profile_history_sum_outside(
+        samples, has_baseline ? history_slot(history, watch->baseline) : (struct slot){0});
+}
+
 const struct profile *watch_profile(struct watch *watch)
 {
     if (watch->source->profile) {
         return watch->source->profile;
     }
     if (watch->given_revision != watch->profile_revision) {
-        const struct profile_history *samples = history_samples(watch_history(watch));
-        const bool has_cursor = watch_has_stretch(watch);
-        const struct slot slot =
-            history_slot(watch_history(watch), has_cursor ? watch->stretch : watch->baseline);
-        const bool has_baseline = watch->baseline.start < watch->baseline.end;
         g_clear_pointer(&watch->profile, profile_free);
-        watch->profile =
-            !samples ? watch->awaits_samples ? profile_new_sampled() : NULL
-            : has_cursor
-                ? profile_history_sum(samples, slot)
-                : profile_history_sum_outside(samples, has_baseline ? slot : (struct slot){0});
+        watch->profile = sum_samples(watch);
         watch->given_revision = watch->profile_revision;
     }
     return watch->profile;

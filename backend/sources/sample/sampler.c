@@ -6,11 +6,9 @@
 #include "backend/sources/sample/sample_groups.h"
 #include "backend/sources/sample/sample_losses.h"
 #include "backend/sources/sample/sample_thinning.h"
-#include "backend/sources/sample/thread_names.h"
 #include "backend/sources/sample/wait_event.h"
 #include "backend/sources/sample/wait_sampler.h"
 #include "backend/sources/sample/withheld.h"
-#include "backend/symbols/callers.h"
 #include "backend/symbols/target_file.h"
 #include "base/number.h"
 
@@ -37,10 +35,7 @@ enum {
     UNSEEN_PERIODS = 50,
     /* The same for a short run at a low frequency, whose shares are then of a small part. */
     MOSTLY_UNSEEN_PERCENT = 75,
-    MOSTLY_UNSEEN_PERIODS = 10,
-    /* Towards the limit of stacks, a thread and an object count as several. */
-    STACKS_PER_THREAD = 32,
-    STACKS_PER_OBJECT = 4096
+    MOSTLY_UNSEEN_PERIODS = 10
 };
 
 struct sampler {
@@ -63,18 +58,13 @@ struct sampler {
     bool holds_record; /* it stopped at the next one, and not at a wait */
     struct perf_record held;
     int held_cpu;
-    struct stacks *stacks;
-    struct thread_names names;
-    struct symbols *symbols;
-    struct callers *callers;    /* NULL without stacks */
+    struct sample_code code;
     struct withheld *withheld;  /* NULL unless it stands in for the kernel's samples */
     struct wait_sampler *waits; /* NULL unless they are sampled */
     struct sample_losses losses;
     struct sample_thinning thinning;
     uint64_t taken; /* records of samples */
     bool is_watched, told_of_stacks;
-    size_t most_stacks;
-    size_t kept_size; /* what size_of_stacks gave after they were last forgotten */
 
     GArray *samples;           /* struct sample, for the next frame */
     GArray *weights;           /* uint64_t, of those */
@@ -124,10 +114,10 @@ static bool works_in_batches(const struct sampler *sampler)
 
 static void take_mapping(struct sampler *sampler, const struct perf_record *record)
 {
-    const size_t known = symbols_count_objects(sampler->symbols);
-    symbols_map(sampler->symbols, record->task, &record->mapping, record->time);
+    const size_t known = symbols_count_objects(sampler->code.symbols);
+    symbols_map(sampler->code.symbols, record->task, &record->mapping, record->time);
     sampler->last_mapping = record->time;
-    if (!works_in_batches(sampler) || symbols_count_objects(sampler->symbols) > known) {
+    if (!works_in_batches(sampler) || symbols_count_objects(sampler->code.symbols) > known) {
         sampler->quiet_rounds = 0;
     }
 }
@@ -142,8 +132,8 @@ static void take_sample(struct sampler *sampler, const struct perf_record *recor
     const struct sample sample = {.time =
                                       number_excess(record->time, sampler->backend.live->origin),
                                   .stack = stack,
-                                  .thread = thread_names_find(&sampler->names, record->task)};
-    symbols_count_sample(sampler->symbols, record->task.pid, sample.stack);
+                                  .thread = thread_names_find(&sampler->code.names, record->task)};
+    symbols_count_sample(sampler->code.symbols, record->task.pid, sample.stack);
     sampler->last_time = sample.time;
     sampler->taken++;
     if (sampler->losses.gaps) {
@@ -163,18 +153,17 @@ static void take_record(const struct perf_record *record, int cpu, void *context
     if (sampler->waits) {
         wait_sampler_take_record(sampler->waits, record);
     }
-    const struct code_finder finder = {sampler->stacks, sampler->symbols, sampler->callers,
-                                       trigger_of(sampler)->exclude_kernel};
-    const struct stack *stack = record->kind == RECORD_OF_SAMPLE && record->time >= sampler->start
-                                    ? sample_code_find(&finder, record)
-                                    : NULL;
-    if (symbols_awaited(sampler->symbols)) {
+    const struct stack *stack =
+        record->kind == RECORD_OF_SAMPLE && record->time >= sampler->start
+            ? sample_code_find(&sampler->code, record, trigger_of(sampler)->exclude_kernel)
+            : NULL;
+    if (symbols_awaited(sampler->code.symbols)) {
         sampler->is_paused = sampler->holds_record = true;
         sampler->held = *record;
         sampler->held_cpu = cpu;
         return;
     }
-    thread_names_take_record(&sampler->names, record);
+    thread_names_take_record(&sampler->code.names, record);
     if (sampler->withheld) {
         withheld_take_record(sampler->withheld, record, cpu);
     }
@@ -184,48 +173,28 @@ static void take_record(const struct perf_record *record, int cpu, void *context
         take_mapping(sampler, record);
     } else if (record->kind == RECORD_OF_FORK && record->task.pid != record->parent.pid) {
         sampler->quiet_rounds = works_in_batches(sampler) ? sampler->quiet_rounds : 0;
-        symbols_fork(sampler->symbols, record->parent, record->task.pid);
+        symbols_fork(sampler->code.symbols, record->parent, record->task.pid);
     } else if (record->kind == RECORD_OF_EXEC) {
-        symbols_exec(sampler->symbols, record->task.pid);
+        symbols_exec(sampler->code.symbols, record->task.pid);
     } else {
         sample_losses_take_record(&sampler->losses, record, cpu);
     }
 }
 
-static size_t size_of_stacks(const struct sampler *sampler)
-{
-    return sampler->stacks->all->len +
-           STACKS_PER_THREAD * (size_t)g_hash_table_size(sampler->names.threads) +
-           STACKS_PER_OBJECT * symbols_count_objects(sampler->symbols);
-}
-
-static bool has_too_many_stacks(const struct sampler *sampler)
-{
-    return sampler->most_stacks &&
-           size_of_stacks(sampler) >= sampler->kept_size + sampler->most_stacks;
-}
-
 /* Whatever holds a stack, a location or a thread from one frame to the next must be told here. */
-static void forget_if_due(struct sampler *sampler)
+static void renew_if_due(struct sampler *sampler)
 {
-    if (sampler->samples->len > 0 || !has_too_many_stacks(sampler)) {
+    if (sampler->samples->len > 0 || !sample_code_is_full(&sampler->code)) {
         return;
     }
-    struct stacks *old = sampler->stacks;
-    sampler->stacks = stacks_renew(old);
-    symbols_forget(sampler->symbols, sampler->stacks);
-    thread_names_forget(&sampler->names, sampler->stacks);
-    if (sampler->callers) {
-        callers_forget(sampler->callers, sampler->stacks);
-    }
+    struct stacks *old = sample_code_renew(&sampler->code);
     if (sampler->waits) {
-        wait_sampler_copy_stacks(sampler->waits, sampler->stacks);
+        wait_sampler_copy_stacks(sampler->waits, sampler->code.stacks);
     }
     if (sampler->losses.gaps) {
-        sample_gaps_copy_stacks(sampler->losses.gaps, sampler->stacks);
+        sample_gaps_copy_stacks(sampler->losses.gaps, sampler->code.stacks);
     }
-    stacks_unref(old);
-    sampler->kept_size = size_of_stacks(sampler);
+    sample_code_end_renewal(&sampler->code, old);
 }
 
 static void resume(struct sampler *sampler)
@@ -242,10 +211,10 @@ static void resume(struct sampler *sampler)
 static void take_records(struct sampler *sampler, uint64_t wait_ns)
 {
     const bool may_pause = sampler->is_watched && sampler->groups.backlog;
-    symbols_wait_until(sampler->symbols, may_pause ? number_now_ns() + wait_ns : TIME_NEVER);
+    symbols_wait_until(sampler->code.symbols, may_pause ? number_now_ns() + wait_ns : TIME_NEVER);
     if (!sampler->is_paused) {
-        forget_if_due(sampler);
-    } else if (!symbols_awaited(sampler->symbols)) {
+        renew_if_due(sampler);
+    } else if (!symbols_awaited(sampler->code.symbols)) {
         resume(sampler);
     }
     if (sampler->waits && !sampler->is_paused) {
@@ -255,7 +224,7 @@ static void take_records(struct sampler *sampler, uint64_t wait_ns)
     if (sampler->waits && !sampler->is_paused) {
         wait_sampler_end_drain(sampler->waits);
     }
-    sampler->is_paused = symbols_awaited(sampler->symbols) != NULL;
+    sampler->is_paused = symbols_awaited(sampler->code.symbols) != NULL;
 }
 
 static void drain(struct sampler *sampler, uint64_t wait_ns)
@@ -264,15 +233,16 @@ static void drain(struct sampler *sampler, uint64_t wait_ns)
     const uint64_t now = number_now_ns();
     sampler->drained_time = sampler->is_paused ? sampler->drained_time : now;
     sampler->sampling.awaited =
-        now - sampler->drained_time > NS_PER_SECOND ? symbols_awaited(sampler->symbols) : NULL;
+        now - sampler->drained_time > NS_PER_SECOND ? symbols_awaited(sampler->code.symbols) : NULL;
     sample_losses_tell_of_gaps(&sampler->losses, sampler->event, &sampler->backend.live->source);
-    if (!sampler->told_of_stacks && sampler->callers && callers_are_full(sampler->callers)) {
+    if (!sampler->told_of_stacks && sampler->code.callers &&
+        callers_are_full(sampler->code.callers)) {
         sampler->told_of_stacks = true;
         source_notify(&sampler->backend.live->source, NOTICE_SAMPLING,
                       "there are too many different stacks, so new ones lose their callers; "
                       "sample less, or for a shorter time");
     }
-    for (char *text; (text = symbols_take_notice(sampler->symbols)); g_free(text)) {
+    for (char *text; (text = symbols_take_notice(sampler->code.symbols)); g_free(text)) {
         source_notify(&sampler->backend.live->source, NOTICE_SAMPLING, "%s", text);
     }
 }
@@ -291,9 +261,10 @@ static void add_withheld(struct task thread, uint64_t count, void *context)
     }
     const struct sample sample = {
         .time = sampler->last_time,
-        .stack = stacks_find_call(sampler->stacks, NULL,
-                                  places_find(sampler->stacks->places, WITHHELD_NAME, "[kernel]")),
-        .thread = thread_names_find(&sampler->names, thread)};
+        .stack =
+            stacks_find_call(sampler->code.stacks, NULL,
+                             places_find(sampler->code.stacks->places, WITHHELD_NAME, "[kernel]")),
+        .thread = thread_names_find(&sampler->code.names, thread)};
     for (uint64_t i = 0; i < count; i++) {
         add_sample(sampler, sample, period_of_clock(trigger_of(sampler)));
     }
@@ -311,7 +282,7 @@ static void settle_withheld(struct sampler *sampler, struct sample_totals totals
 static void drain_and_settle(struct sampler *sampler, bool is_round, bool is_for_frame)
 {
     if (is_round) {
-        symbols_next_round(sampler->symbols);
+        symbols_next_round(sampler->code.symbols);
         sampler->quiet_rounds++;
         sampler->last_round = number_now_ns();
         sampler->round_time = sampler->last_round +
@@ -351,9 +322,9 @@ static void drain_to_the_end(struct sampler *sampler)
     drain(sampler, LAST_LINES_WAIT_NS);
     while (sampler->is_paused) {
         /* The time may have gone to other objects, or to many quick answers. */
-        symbols_wait_until(sampler->symbols, number_now_ns() + SLOW_ROUND_NS);
-        if (symbols_awaited(sampler->symbols)) {
-            symbols_give_up(sampler->symbols);
+        symbols_wait_until(sampler->code.symbols, number_now_ns() + SLOW_ROUND_NS);
+        if (symbols_awaited(sampler->code.symbols)) {
+            symbols_give_up(sampler->code.symbols);
         }
         drain(sampler, SLOW_ROUND_NS);
     }
@@ -408,10 +379,10 @@ void sampler_stop(struct backend *backend)
         wait_sampler_stop(sampler->waits);
     }
     const struct sample_totals totals = sample_groups_stop(&sampler->groups);
-    symbols_next_round(sampler->symbols);
+    symbols_next_round(sampler->code.symbols);
     drain_to_the_end(sampler);
     settle_withheld(sampler, totals);
-    symbols_finish(sampler->symbols);
+    symbols_finish(sampler->code.symbols);
     sample_losses_settle(&sampler->losses, totals.lost);
     sample_losses_tell_of_gaps(&sampler->losses, sampler->event, &sampler->backend.live->source);
     check_unseen(sampler, totals.events);
@@ -438,7 +409,7 @@ static bool wake_sampler(struct backend *backend)
         drain_and_settle(sampler, is_round, false);
     }
     return sampler->samples->len >= MAX_WAITING_SAMPLES ||
-           (sampler->samples->len > 0 && has_too_many_stacks(sampler)) ||
+           (sampler->samples->len > 0 && sample_code_is_full(&sampler->code)) ||
            (is_round && sampler->is_watched &&
             sampler->samples->len > (EARLY_GROWTH - 1) * sampler->sample_count);
 }
@@ -461,8 +432,8 @@ static void read_sampler(struct backend *backend)
                                            .count = sampler->samples->len,
                                            .weights = (const uint64_t *)sampler->weights->data,
                                            .event_count = sampler->event->schema->counters->len,
-                                           .stacks = sampler->stacks,
-                                           .most_stacks = sampler->most_stacks};
+                                           .stacks = sampler->code.stacks,
+                                           .most_stacks = sampler->code.most_stacks};
     sample_losses_give(&sampler->losses, &sampler->batch);
     backend->live->builder.samples = &sampler->batch;
     sampler->sample_count += sampler->samples->len;
@@ -481,12 +452,9 @@ static void free_sampler(struct backend *backend)
     sample_groups_close(&sampler->groups);
     g_clear_pointer(&sampler->event, sample_event_free);
     open_target_free(sampler->part);
-    g_clear_pointer(&sampler->callers, callers_free);
     g_clear_pointer(&sampler->losses.gaps, sample_gaps_free);
     g_clear_pointer(&sampler->withheld, withheld_free);
-    symbols_free(sampler->symbols);
-    thread_names_clear(&sampler->names);
-    stacks_unref(sampler->stacks);
+    sample_code_clear(&sampler->code);
     g_array_unref(sampler->weights);
     g_array_unref(sampler->samples);
     g_free(sampler);
@@ -527,8 +495,8 @@ static void read_processes(struct sampler *sampler, const GArray *others)
         const struct task task = g_array_index(tasks, struct task, i);
         struct task_stat stat;
         if (!target->cpus || (task_read_stat(task, &stat) && stat.state == 'R')) {
-            symbols_read_process(sampler->symbols, task);
-            thread_names_read(&sampler->names, task);
+            symbols_read_process(sampler->code.symbols, task);
+            thread_names_read(&sampler->code.names, task);
         }
         if (sampler->withheld) {
             withheld_add_thread(sampler->withheld, task);
@@ -538,13 +506,13 @@ static void read_processes(struct sampler *sampler, const GArray *others)
 
 static bool start_waits(struct sampler *sampler, const GArray *others, GError **error)
 {
-    if (!sampler->callers) {
-        sampler->callers = callers_new(sampler->symbols, sampler->stacks);
+    if (!sampler->code.callers) {
+        sampler->code.callers = callers_new(sampler->code.symbols, sampler->code.stacks);
     }
     const struct wait_sampler_setup setup = {.target = target_of(sampler),
                                              .source = &sampler->backend.live->source,
-                                             .callers = sampler->callers,
-                                             .names = &sampler->names,
+                                             .callers = sampler->code.callers,
+                                             .names = &sampler->code.names,
                                              .frequency = sampler->event->wait_frequency,
                                              .take = add_wait,
                                              .context = sampler};
@@ -596,21 +564,14 @@ struct backend *sampler_new(struct live *live, const struct sample_request *requ
     static const struct backend_ops ops = {
         .wake = wake_sampler, .read = read_sampler, .free = free_sampler};
     struct sampler *sampler = g_new(struct sampler, 1);
-    struct stacks *stacks = stacks_new();
     *sampler =
         (struct sampler){.backend = {&ops, live, number_now_ns() + QUICK_ROUND_NS},
-                         .stacks = stacks,
                          .round_time = number_now_ns() + QUICK_ROUND_NS,
                          .last_time = TIME_NEVER,
                          .is_watched = request->is_watched,
-                         .most_stacks = request->most_stacks,
-                         .symbols = symbols_new(stacks, request->with_lines),
                          .weights = g_array_sized_new(false, true, sizeof(uint64_t), 1),
                          .samples = g_array_sized_new(false, false, sizeof(struct sample), 1)};
-    if (request->with_stacks) {
-        sampler->callers = callers_new(sampler->symbols, stacks);
-    }
-    thread_names_init(&sampler->names, stacks);
+    sample_code_init(&sampler->code, request);
     if (!start(sampler, request, error)) {
         free_sampler(&sampler->backend);
         return NULL;

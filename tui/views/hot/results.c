@@ -78,6 +78,14 @@ static void compare_with_baseline(struct hot *hot, struct hot_result *result)
     result->baseline = g_rc_box_acquire(find_result(hot, query));
     result->changes =
         profile_change_new(side_of(result->baseline), side_of(result), query.key, PROFILE_SHARES);
+    g_autoptr(GPtrArray) losses = g_ptr_array_new_with_free_func((GDestroyNotify)notice_free);
+    profile_add_notices(hot->baseline, losses);
+    for (guint i = 0; i < losses->len; i++) {
+        const struct notice *loss = losses->pdata[i];
+        g_ptr_array_add(
+            result->notices,
+            notice_new(loss->code, NULL, g_strconcat("in the baseline, ", loss->text, NULL)));
+    }
 }
 
 static struct hot_result *make_result(struct hot *hot, struct hot_query query)
