@@ -13,11 +13,11 @@ enum {
     MIN_RING_SIZE = 1 << 20,
     MAX_RING_SIZE = 32 << 20,
     ALL_STACK_RINGS_SIZE = 128 << 20,
-    /* How long a ring is to last when its reader gets no CPU, and how long it must. */
+    /* How long a ring is to last when its reader gets no CPU, and how long it must. One that lasts
+     * long enough when it is half full is not read before that, since wakeups cost more than the
+     * rest of the reading. */
     WANTED_MS = 64,
     NEEDED_MS = 32,
-    /* A ring that lasts for so long when it is half full need not be read before that. */
-    AMPLE_MS = 250,
     /* For batches: over a second at 99 Hz, within one part in MEMORY_PARTS of locked memory. */
     BATCH_RING_SIZE = 8 << 20,
     MEMORY_PARTS = 2,
@@ -37,7 +37,7 @@ static size_t wanted_ring_size(const struct sample_event *event)
 {
     size_t size = MAX_RING_SIZE;
     while (event->frequency && size > MIN_RING_SIZE &&
-           size / 2 >= size_to_last(WANTED_MS, event->frequency, MAX_COPY_SIZE)) {
+           size / 2 >= 2 * size_to_last(WANTED_MS, event->frequency, MAX_COPY_SIZE)) {
         size /= 2;
     }
     const uint64_t share = access_ring_memory().total / MEMORY_PARTS / g_get_num_processors();
@@ -81,7 +81,7 @@ struct cpu_rings *sample_stacks_prepare(struct sample_event *event, bool wants_s
 {
     struct cpu_rings *rings = wants_second ? new_pairs(event) : NULL;
     const size_t spare =
-        event->frequency ? size_to_last(AMPLE_MS, event->frequency, MAX_COPY_SIZE) : SIZE_MAX;
+        event->frequency ? size_to_last(WANTED_MS, event->frequency, MAX_COPY_SIZE) : SIZE_MAX;
     if (!rings && !(rings = cpu_rings_new_sparing(wanted_ring_size(event), ALL_STACK_RINGS_SIZE,
                                                   spare, error))) {
         return NULL;
