@@ -125,10 +125,10 @@ def tables(*symbols, key=0):
                              + block(number(42, 42) + block("demo")))
 
 
-def samples(*each):
+def samples(*each, lost=0):
     """A sample of thread 1, with a weight of 1, for each (time, stack)."""
     times = [0] + [time for time, _ in each]
-    return record("s", number(0, 0, len(each)) + b"".join(
+    return record("s", number(lost, 0, len(each)) + b"".join(
         difference(time - times[i]) + number(1, stack) + difference(int(i == 0))
         for i, (time, stack) in enumerate(each)))
 

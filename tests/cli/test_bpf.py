@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+import recording_format as fmt
 from counting_harness import (WORD, count_attached, limit_descriptors, needs_paranoid_2, needs_root,
                               notices, release, run, started, sums, total, waiting, watching)
 from harness import (HWTOP, NOBODY, hwtop, public_copies, skip_after_missed_run, tsv, wait_until,
@@ -158,17 +159,51 @@ def opened(watch, kind):
     return run("ls", "-l", f"/proc/{watch.process.pid}/fd", status=None).stdout.count(kind)
 
 
+def skip_above_switch_rate(most):
+    switches = int(re.search(r"ctxt (\d+)", Path("/proc/stat").read_text())[1])
+    if switches > most * time.clock_gettime(time.CLOCK_BOOTTIME):
+        pytest.skip("this machine switches so much that BPF may cost more")
+
+
 @pytest.mark.parametrize("threads, limit, is_chosen", [
     (3, 1000, False), (100, 150, True), (5000, 15000, True)])
 def test_it_is_chosen_where_perf_event_costs_more_or_cannot_fit(bpf, threads, limit, is_chosen):
-    switches = int(re.search(r"ctxt (\d+)", Path("/proc/stat").read_text())[1])
-    if threads == 5000 and switches > 250_000 * time.clock_gettime(time.CLOCK_BOOTTIME):
-        pytest.skip("this machine switches so much that BPF may cost more")
+    if threads == 5000:
+        skip_above_switch_rate(250_000)
     with waiting("threads", threads) as target, \
             watching("-p", target.pid, "-e", "faults,cs", "-I", 3_600_000,
                      prefix=["prlimit", f"--nofile={limit}"]) as watch:
         assert (opened(watch, "bpf") > 0) == is_chosen
         assert opened(watch, "perf_event") < 64 + 4 * os.cpu_count()
+
+
+def records_with_bpf(*target):
+    """A recording has its first interval only once its back end has started."""
+    path = Path("file")
+    with subprocess.Popen([HWTOP, "record", "-o", path, "-I", "10", *map(str, target)]) as recorder:
+        try:
+            wait_until(lambda: path.exists() and "F" in fmt.record_types(path.read_bytes()))
+            # The kernel's symbols take a program too, but nothing else takes a link.
+            return "bpf_link" in run("ls", "-l", f"/proc/{recorder.pid}/fd", status=None).stdout
+        finally:
+            recorder.terminate()
+
+
+@pytest.mark.parametrize("options, is_chosen", [
+    ([], True), (["--no-children"], False), (["--backend=perf"], False)])
+def test_record_takes_a_command_for_a_build(bpf, options, is_chosen):
+    skip_above_switch_rate(20_000)
+    assert records_with_bpf(*options, "--", "sleep", 1000) == is_chosen
+
+
+@pytest.mark.parametrize("script, is_chosen", [
+    ("echo; read a", False), ("env true; echo; read a", True), ("sh -c 'echo; read a'; :", True)])
+def test_record_takes_a_process_with_children_for_a_build(bpf, script, is_chosen):
+    skip_above_switch_rate(20_000)
+    with subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as target:
+        target.stdout.readline()
+        assert records_with_bpf("-p", target.pid) == is_chosen
 
 
 @needs_paranoid_2

@@ -139,8 +139,8 @@ def test_hot_thins_out_ever_new_stacks_and_its_recording_keeps_all():
     assert sum(map(int, thinned.values())) == sum(map(int, whole.values()))
 
 
-def test_record_counts_by_thread_and_tells_what_to_type():
-    done = hwtop("record", "-o", "file", "--", workload("touch_pages"), "100")
+def test_record_counts_by_thread_and_tells_what_to_type(backend):
+    done = hwtop("record", "-o", "file", backend, "--", workload("touch_pages"), "100")
     assert "hwtop report 'file'" in done.stderr
     rows = tsv(hwtop("convert", "file").stdout)
     assert {"page-faults", "queue_time", "wait_time"} <= {

@@ -80,11 +80,11 @@ def test_a_slow_exit_on_a_busy_cpu_leaves_the_waits_as_they_were():
 
 
 @needs_perf
-def test_record_has_the_waits_of_a_process_that_long_had_none():
+def test_record_has_the_waits_of_a_process_that_long_had_none(backend):
     script = "import os, time\nwhile time.process_time() < 0.5: pass\n" \
              "print(os.getpid()); [time.sleep(0.005) for _ in range(10)]"
-    done = hwtop("record", "-o", "run", "-e", "queue_time,wait_time", "--", "sh", "-c", '"$@"; :',
-                 "sh", sys.executable, "-c", script)
+    done = hwtop("record", "-o", "run", backend, "-e", "queue_time,wait_time", "--",
+                 "sh", "-c", '"$@"; :', "sh", sys.executable, "-c", script)
     rows = tsv(hwtop("convert", "--totals", "run").stdout)
     assert by_id(rows, "wait_time")[done.stdout.strip()] >= 40 * MS
 

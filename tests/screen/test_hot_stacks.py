@@ -191,6 +191,17 @@ def test_a_baseline_shows_each_change_with_its_verdict():
         screen.wait_for("100 samples")
 
 
+def test_a_baseline_keeps_the_notice_of_its_losses():
+    Path("file").write_bytes(
+        fmt.header(version=2) + fmt.sampling(0, "cycles")
+        + fmt.schema([fmt.counter("n")], [fmt.row("n", "e0", [0])]) + fmt.scopes()
+        + fmt.tables("main") + fmt.samples((1, 1), lost=7) + fmt.frame([1]) + fmt.record("E"))
+    with Terminal("report", "file") as screen:
+        screen.wait_for("7 samples were lost")
+        screen.press("b")
+        screen.wait_for("in the baseline, 7 samples were lost")
+
+
 @pytest.mark.parametrize("name, pattern", [
     ("out.folded", r"(?m);main;heavy;fault 30$"), ("OUT.SVG", r"<svg(.|\n)*heavy")])
 def test_the_ending_of_an_export_chooses_its_format(name, pattern):

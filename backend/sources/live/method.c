@@ -4,11 +4,14 @@
 #include "backend/sources/bpf/program.h"
 #include "backend/sources/live/method_cost.h"
 
-/* Whether hwtop may turn to BPF by itself. It does not for a command, which has yet to show its
- * load, and which perf_event starts the soonest. */
+/* Whether hwtop may turn to BPF by itself. A command has yet to show its load, and perf_event
+ * starts it the soonest, so that is done only for a recording of it. */
 static bool may_choose_bpf(const struct live *live)
 {
-    return live->options.method == LIVE_USUAL && live->target->request->kind == TARGET_PROCESSES &&
+    const enum target_kind kind = live->target->request->kind;
+    return live->options.method == LIVE_USUAL &&
+           (kind == TARGET_PROCESSES ||
+            (kind == TARGET_COMMAND && live->options.works_in_batches)) &&
            !slice_program_obstacle();
 }
 
@@ -19,17 +22,19 @@ static bool is_too_much_for_perf_event(struct target_load load, size_t events)
     }
     /* The machine's switches take long to read, and can only add to the cost of BPF. */
     const double cost = method_cost_of_perf_event(load);
-    return cost > method_cost_of_bpf(0) &&
-           cost > method_cost_of_bpf(method_cost_read_machine_switches());
+    return cost > method_cost_of_bpf(load, 0) &&
+           cost > method_cost_of_bpf(load, method_cost_read_machine_switches());
 }
 
 /* The search for descendants reads a file for each thread, so it comes only where it can change
  * the answer. */
-static bool is_bpf_cheaper(const struct open_target *target, size_t events)
+static bool is_bpf_cheaper(const struct live *live, size_t events)
 {
-    return is_too_much_for_perf_event(method_cost_read_load(target, false), events) ||
+    const struct open_target *target = live->target;
+    const bool is_recorded = live->options.works_in_batches;
+    return is_too_much_for_perf_event(method_cost_read_load(target, false, is_recorded), events) ||
            (open_target_has_descendants(target) &&
-            is_too_much_for_perf_event(method_cost_read_load(target, true), events));
+            is_too_much_for_perf_event(method_cost_read_load(target, true, is_recorded), events));
 }
 
 static size_t count_events(const struct probed_plan *probed)
@@ -61,7 +66,7 @@ bool method_choose(struct live *live, const struct probed_plan *probed, GError *
         if (!refusal && (bpf || is_asked_for)) {
             return bpf || start_bpf(live, probed, error);
         }
-        if (!refusal && is_bpf_cheaper(live->target, count_events(probed)) &&
+        if (!refusal && is_bpf_cheaper(live, count_events(probed)) &&
             start_bpf(live, probed, NULL)) {
             return true;
         }
