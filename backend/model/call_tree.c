@@ -8,6 +8,10 @@
 
 #define PREFETCH_DISTANCE ((size_t)8) /* stacks and entries are scattered over memory */
 
+enum {
+    ENTRIES_PER_CHECK = 1024 /* for an interruption */
+};
+
 /* The node of a stack, as last found below one root. */
 struct known_node {
     uint32_t root, node; /* `node` is its index + 1, or 0 until it has been found */
@@ -367,7 +371,8 @@ static void prefetch_entries(const struct tree_builder *builder, const struct pr
     __builtin_prefetch(&builder->known[near->index]);
 }
 
-static void add_entries(struct tree_builder *builder, const struct profile *profile)
+/* False if it was interrupted. */
+static bool add_entries(struct tree_builder *builder, const struct profile *profile)
 {
     const size_t count = profile_entry_count(profile);
     g_autofree uint32_t *order =
@@ -377,7 +382,12 @@ static void add_entries(struct tree_builder *builder, const struct profile *prof
         prefetch_entries(builder, profile, order, i);
         const size_t number = order ? order[i] : i;
         g_array_index(nodes, uint32_t, number) = add_entry(builder, profile, number);
+        if ((i + 1) % ENTRIES_PER_CHECK == 0 && builder->query->is_interrupted &&
+            builder->query->is_interrupted()) {
+            return false;
+        }
     }
+    return true;
 }
 
 static long double count_of_call(const struct profile_call *call, const struct row *row)
@@ -498,7 +508,7 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
     if (query->function) {
         find_taken_frames(&builder);
     }
-    add_entries(&builder, profile);
+    const bool is_whole = add_entries(&builder, profile);
     if (needs_calls(&builder, profile)) {
         add_calls(&builder, profile);
     }
@@ -515,6 +525,10 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct prof
     g_free(builder.known);
     g_free(builder.taken);
     g_free((void *)builder.unknown);
+    if (!is_whole) {
+        call_tree_free(tree);
+        return NULL;
+    }
     call_totals_sum(tree);
     return tree;
 }

@@ -19,6 +19,8 @@ struct profile_query {
      * struct sampling and from ranking_schema_new. A ranking has columns for its further rows. */
     const struct schema *schema;
     struct wait_choice waits; /* other samples of waiting are left out */
+    /* Or NULL. It is asked about once a millisecond, and true gives the tree up. */
+    bool (*is_interrupted)(void);
 };
 
 /* An entry's count of a query's `row`. */
@@ -52,6 +54,7 @@ struct call_tree {
     uint64_t thinning; /* as in struct profile_totals, but at least 1 */
 };
 
+/* NULL only if the query was interrupted. */
 struct call_tree *call_tree_new(const struct profile *profile, const struct profile_query *query);
 void call_tree_free(struct call_tree *tree);
 

@@ -262,6 +262,9 @@ struct ranking *ranking_new(const struct profile *profile, const struct profile_
                             bool with_totals)
 {
     struct call_tree *tree = call_tree_new(profile, query);
+    if (!tree) {
+        return NULL;
+    }
     const size_t row_count = query->schema ? query->schema->rows->len : 0;
     const char **names = g_new0(const char *, RANKING_COLUMN_COUNT + 2 * row_count + 1);
     struct ranking *ranking = g_new(struct ranking, 1);

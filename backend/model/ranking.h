@@ -54,7 +54,8 @@ bool ranking_takes_row(const struct row *row);
 const struct schema *ranking_schema_new(const struct schema *schema, bool is_chosen,
                                         GError **error);
 /* Lists the groups of the query's key that have a count of their own. `with_totals` adds that
- * column, and the groups that only call others. The ranking may outlive the profile. */
+ * column, and the groups that only call others. The ranking may outlive the profile. It is NULL
+ * only if the query was interrupted. */
 struct ranking *ranking_new(const struct profile *profile, const struct profile_query *query,
                             bool with_totals);
 void ranking_free(struct ranking *ranking);

@@ -297,6 +297,9 @@ def hot_keys(plan):
             screen.wait_for(b"Quit")
             screen.type(b"4")
             screen.wait_for(b"function_0")
+            late = [screen.answer_time_at_work(key, delay)
+                    for key, delay in ((b"j", 0.01), (b"k", 0.05), (b"j", 0.1), (b"k", 0.15))]
+            duration(f"key during a refresh, {stacks:,} stacks", max(late), KEY_LIMIT)
             for kind, (before, sequence) in kinds.items():
                 screen.type(before)
                 screen.pass_time(0.5)

@@ -202,6 +202,18 @@ class Screen:
         self.type(key)
         return self.wait_for_drawing() - start
 
+    def answer_time_at_work(self, key, delay):
+        """For a key that is typed once the program has been busy for `delay` seconds, or else after
+        ten seconds."""
+        end = time.perf_counter() + 10
+        while time.perf_counter() < end:
+            before = cpu_time(self.process)
+            self.pass_time(0.01)
+            if cpu_time(self.process) - before > 0.009:
+                self.pass_time(delay - 0.01)
+                break
+        return self.answer_time(key)
+
     def work_times(self, key):
         """The times from a key until hwtop says that it works, or else has drawn the result, and
         until it has drawn that."""

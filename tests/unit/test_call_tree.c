@@ -99,12 +99,35 @@ static void a_call_that_recurs_in_a_stack_counts_once(void **state G_GNUC_UNUSED
     ranking_free(ranking);
 }
 
+static unsigned checks_until_interruption;
+
+static bool is_interrupted(void)
+{
+    assert_true(checks_until_interruption > 0);
+    return --checks_until_interruption == 0;
+}
+
+static void a_ranking_is_whole_or_given_up(void **state G_GNUC_UNUSED)
+{
+    struct profile *profile = profile_new(1);
+    for (pid_t tid = 1; tid <= 5000; tid++) {
+        add_stack(profile, tid, "ma", 1);
+    }
+    const struct profile_query query = {.is_interrupted = is_interrupted};
+    checks_until_interruption = 2;
+    assert_null(ranking_new(profile, &query, true));
+    checks_until_interruption = 100;
+    assert_ranking(ranking_new(profile, &query, true), "a=5000/5000 m=0/5000");
+    profile_free(profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_key_has_own_and_total_counts),
         cmocka_unit_test(a_query_keeps_to_a_name_or_a_function),
         cmocka_unit_test(a_call_that_recurs_in_a_stack_counts_once),
+        cmocka_unit_test(a_ranking_is_whole_or_given_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

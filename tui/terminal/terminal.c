@@ -412,6 +412,11 @@ static bool skip_sequence(void)
     return true;
 }
 
+bool terminal_has_input(void)
+{
+    return poll(&(struct pollfd){.fd = fileno(terminal.keyboard), .events = POLLIN}, 1, 0) > 0;
+}
+
 bool terminal_read(struct key_input *input)
 {
     wint_t code = 0;

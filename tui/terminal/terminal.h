@@ -29,6 +29,8 @@ int terminal_fill_fds(struct pollfd fds[TERMINAL_FD_COUNT]);
 /* Deals with what the wait found. Returns the signal to quit for, which is SIGHUP when the
  * terminal is gone, or 0. Sets *stale when the screen must be drawn again. */
 int terminal_handle(const struct pollfd fds[TERMINAL_FD_COUNT], bool *stale);
+/* Whether something has been typed and not yet read. Long work may ask it, to give way. */
+bool terminal_has_input(void);
 /* The next key that is waiting, without its action. */
 bool terminal_read(struct key_input *input);
 

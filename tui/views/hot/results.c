@@ -9,7 +9,7 @@ enum {
     SLOW_MS = 5,
     /* A tree of more frames than this takes long enough to be announced. */
     MANY_STACKS = 32768,
-    /* A slow one also waits for a pause of this length between keys. */
+    /* A slow one also waits for a pause of this length between keys, and gives way to the next. */
     QUIET_MS = 1500
 };
 
@@ -88,15 +88,21 @@ static void compare_with_baseline(struct hot *hot, struct hot_result *result)
     }
 }
 
-static struct hot_result *make_result(struct hot *hot, struct hot_query query)
+/* NULL if it gave way to a key. */
+static struct hot_result *make_result(struct hot *hot, struct hot_query query, bool gives_way)
 {
     struct watch *watch = hot->view.app->watch;
     const uint64_t start = number_own_cpu_ns();
     const struct profile *profile = query.is_of_baseline ? hot->baseline : watch_profile(watch);
     const struct schema *schema = hot_event_schema(hot, NULL);
     g_assert(profile && schema);
-    const struct profile_query wanted = hot_profile_query(hot, query, profile, schema);
+    struct profile_query wanted = hot_profile_query(hot, query, profile, schema);
+    wanted.is_interrupted = gives_way ? terminal_has_input : NULL;
     struct ranking *ranking = ranking_new(profile, &wanted, true);
+    if (!ranking) {
+        schema_unref(schema);
+        return NULL;
+    }
     struct hot_result *result = g_rc_box_new(struct hot_result);
     *result =
         (struct hot_result){.query = query,
@@ -133,19 +139,39 @@ static void announce_if_large(const struct hot *hot)
     }
 }
 
-static bool is_due(const struct hot *hot, const struct hot_result *result)
+/* Only while frames keep coming is the view sure to be drawn again. */
+static bool can_wait(const struct hot *hot, const struct hot_result *result)
 {
     const struct app *app = hot->view.app;
     const struct watch *watch = app->watch;
-    if (result->revision == watch->profile_revision || result->query.is_of_baseline) {
+    return result->is_slow &&
+           ((watch_is_live(watch) && !app->is_paused) || watch->is_reading || watch->is_playing);
+}
+
+static bool is_due(const struct hot *hot, const struct hot_result *result)
+{
+    if (result->revision == hot->view.app->watch->profile_revision ||
+        result->query.is_of_baseline) {
         return false;
     }
-    /* Only while frames keep coming is the view sure to be drawn again. */
-    const bool can_wait =
-        (watch_is_live(watch) && !app->is_paused) || watch->is_reading || watch->is_playing;
     const uint64_t now = number_now_ns();
-    return !can_wait || !result->is_slow ||
+    return !can_wait(hot, result) ||
            (now >= result->due_time && now >= hot->last_key_time + QUIET_MS * NS_PER_MS);
+}
+
+/* Takes over the result, and returns it or a newer one. */
+static struct hot_result *refresh(struct hot *hot, struct hot_result *result)
+{
+    if (!is_due(hot, result)) {
+        return result;
+    }
+    struct hot_result *newer = make_result(hot, result->query, can_wait(hot, result));
+    if (!newer) {
+        hot->last_key_time = number_now_ns();
+        return result;
+    }
+    hot_result_unref(result);
+    return newer;
 }
 
 static bool same_query(struct hot_query a, struct hot_query b)
@@ -185,10 +211,8 @@ static struct hot_result *find_result(struct hot *hot, struct hot_query query)
     }
     if (!result) {
         announce_if_large(hot);
-    } else if (is_due(hot, result)) {
-        hot_result_unref(g_steal_pointer(&result));
     }
-    result = result ? result : make_result(hot, query);
+    result = result ? refresh(hot, result) : make_result(hot, query, false);
     if (hot->results->len == MOST_RESULTS) {
         g_ptr_array_remove_index(hot->results, 0);
     }
