@@ -393,10 +393,11 @@ def record(plan):
     # The first sample in the kernel has its symbols read, which is part of starting.
     script = ("sleep 0.5; dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none; "
               'while [ ! -e stop ]; do "$@"; done')
-    for (name, command), backend in itertools.product(stack_workloads().items(), ("perf", "bpf")):
+    backends = {"by default": [], "without BPF": ["--backend=perf"]}
+    for (name, command), backend in itertools.product(stack_workloads().items(), backends):
         endless = ["sh", "-c", script, "sh", *command]
         with (running(endless) as busy,
-              running([HWTOP, "record", "--backend", backend, "-fo", "run.hwtop", "-p", busy.pid],
+              running([HWTOP, "record", *backends[backend], "-fo", "run.hwtop", "-p", busy.pid],
                       stderr=subprocess.DEVNULL) as ours,
               running([*PERF_STACKS, "-q", "-e", "cpu-clock", "-F", 99, "-p", busy.pid]) as perf):
             time.sleep(1 + 2 * plan.window)
