@@ -1,4 +1,4 @@
-/* Sorts many addresses several times faster than comparing them does. */
+/* Sorts many addresses or times several times faster than comparing them does. */
 #pragma once
 
 #include <glib.h>

@@ -1,6 +1,7 @@
 #include "backend/perf/cpu_rings.h"
 
 #include "backend/perf/access.h"
+#include "base/radix_sort.h"
 #include "eventdb/host/cpu_list.h"
 
 #include <errno.h>
@@ -14,7 +15,7 @@ enum {
 };
 
 struct waiting_record {
-    uint64_t time;
+    uint64_t time; /* first, for radix_sort */
     uint32_t ring;
     uint32_t position; /* the low bits, which are all that a ring's size leaves of it */
 };
@@ -139,12 +140,6 @@ static uint64_t list_records(const struct cpu_rings *rings, uint32_t index, uint
     return latest;
 }
 
-static int by_time(gconstpointer first, gconstpointer second)
-{
-    const struct waiting_record *a = first, *b = second;
-    return (a->time > b->time) - (a->time < b->time);
-}
-
 void cpu_rings_drain_raw(struct cpu_rings *rings, raw_record_visitor *visit, void *context)
 {
     uint64_t latest = 0;
@@ -156,7 +151,7 @@ void cpu_rings_drain_raw(struct cpu_rings *rings, raw_record_visitor *visit, voi
     for (guint i = 0; i < rings->cpus->len; i++) {
         list_records(rings, i, latest);
     }
-    g_array_sort(rings->waiting, by_time);
+    radix_sort(rings->waiting);
     for (guint i = 0; i < rings->waiting->len; i++) {
         const struct waiting_record *waiting =
             &g_array_index(rings->waiting, struct waiting_record, i);

@@ -9,6 +9,7 @@
 
 enum {
     RING_SIZE = 256 << 10,
+    BATCH_RING_SIZE = 2 << 20, /* which wakes once a second at 10,000 switches on its CPU */
     /* The rings take one part in MEMORY_PARTS of locked memory, unless they are of the least size.
      */
     MEMORY_PARTS = 4,
@@ -41,10 +42,11 @@ void state_log_free(struct state_log *log)
     }
 }
 
-struct state_log *state_log_new(const struct open_target *target, const GArray *tasks)
+struct state_log *state_log_new(const struct open_target *target, const GArray *tasks,
+                                bool is_read_in_batches)
 {
     const uint64_t share = access_ring_memory().total / MEMORY_PARTS / g_get_num_processors();
-    size_t size = RING_SIZE;
+    size_t size = is_read_in_batches ? BATCH_RING_SIZE : RING_SIZE;
     while (size > LEAST_RING_SIZE && size > share) {
         size /= 2;
     }

@@ -21,7 +21,8 @@ typedef void state_change_visitor(const struct state_change *change, void *conte
 
 /* Logs `tasks` (struct task) and what they create, and wakes the target's wake_fd when it should be
  * drained. NULL where that is not permitted for all, or would take too many descriptors. */
-struct state_log *state_log_new(const struct open_target *target, const GArray *tasks);
+struct state_log *state_log_new(const struct open_target *target, const GArray *tasks,
+                                bool is_read_in_batches);
 void state_log_free(struct state_log *log);
 
 /* False when changes come too fast: some were lost, or they cost too much. It is then of no more

@@ -193,7 +193,9 @@ static void open_log(struct thread_states *states, bool is_first)
     fork_watch_check(&states->forks);
     g_autoptr(GArray) tasks = list_tasks(states);
     states->log =
-        states->live->prober.access.refusal ? NULL : state_log_new(states->live->target, tasks);
+        states->live->prober.access.refusal
+            ? NULL
+            : state_log_new(states->live->target, tasks, states->live->options.works_in_batches);
     states->log_time = now + LOG_PAUSE_NS;
     task_table_read(table_of(states)); /* since each look has to be newer than the log */
     add_listed(states, tasks, is_first);
