@@ -111,6 +111,15 @@ void kernel_printer_free(struct kernel_printer *printer)
     g_free(printer);
 }
 
+/* /proc/kallsyms lists compiled BPF as of a module, which the kernel does not print. Some of its
+ * own functions begin with the same words. */
+static bool is_compiled_bpf(const char *text)
+{
+    return g_str_has_prefix(text, "bpf_") &&
+           g_regex_match_simple("^bpf_(prog_[0-9a-f]{16}|trampoline_[0-9]|dispatcher_xdp\\+)", text,
+                                0, 0);
+}
+
 char *kernel_printer_parse(const char *text, uint64_t address, struct code_range *code)
 {
     const size_t length = strcspn(text, "+");
@@ -120,7 +129,7 @@ char *kernel_printer_parse(const char *text, uint64_t address, struct code_range
         offset >= size) {
         return NULL;
     }
-    const char *module = text + length + end;
+    const char *module = is_compiled_bpf(text) ? "[bpf]" : text + length + end;
     *code = (struct code_range){address - offset, address - offset + size};
     return g_strdup_printf("%.*s%s%s", (int)length, text, *module ? "\t" : "", module);
 }

@@ -8,10 +8,13 @@
 #include <string.h>
 
 #define LIST_PATH "/proc/kallsyms"
-#define PADDING_PREFIX "__pfx_" /* of the bytes before each function */
+/* Of the bytes before each function, which count as a part of it: they hold its thunks, and a frame
+ * that was interrupted at its first instruction is looked up there. */
+#define PADDING_PREFIX "__pfx_"
 
 enum {
     LINE_SIZE = 1024,
+    MAX_PADDING_SIZE = 64,
     FIRST_CODE_ADDRESS = 4096,
     BUFFER_SIZE = 64 << 10, /* /proc would have stdio ask for 1 KiB at a time */
     /* No sizes are listed. This keeps code that is loaded later from the name before it. */
@@ -74,14 +77,21 @@ struct symbol_table *kernel_symbols_read(const char *path)
     g_autofree char *buffer = g_malloc(BUFFER_SIZE);
     setvbuf(file, buffer, _IOFBF, BUFFER_SIZE);
     struct symbol_table *table = symbol_table_new();
-    uint64_t last = 0;
-    for (struct listed_symbol symbol; table && read_function(file, &symbol);) {
+    uint64_t last = 0, padding = 0;
+    for (struct listed_symbol symbol; table && read_function(file, &symbol);
+         last = symbol.address) {
         if (symbol.address == 0) {
             g_clear_pointer(&table, symbol_table_free);
-        } else if (symbol.address != last && !g_str_has_prefix(symbol.name, PADDING_PREFIX)) {
-            symbol_table_add(table, symbol.address, MAX_FUNCTION_SIZE, false,
+        } else if (symbol.address == last) {
+            continue;
+        } else if (g_str_has_prefix(symbol.name, PADDING_PREFIX)) {
+            padding = symbol.address;
+        } else {
+            /* The symbols of modules are not in order. */
+            const bool is_padded = padding && symbol.address - padding <= MAX_PADDING_SIZE;
+            symbol_table_add(table, is_padded ? padding : symbol.address, MAX_FUNCTION_SIZE, false,
                              plain_name(symbol.name));
-            last = symbol.address;
+            padding = 0;
         }
     }
     fclose(file);
@@ -125,13 +135,6 @@ void kernel_symbols_free(struct kernel_symbols *symbols)
     g_free(symbols);
 }
 
-/* Padding counts for the function before it, and only the list has BPF's code in "[bpf]". */
-static bool needs_list(const char *name)
-{
-    return g_str_has_prefix(name, PADDING_PREFIX) || g_str_has_prefix(name, "bpf_prog_") ||
-           g_str_has_prefix(name, "bpf_trampoline_") || g_str_has_prefix(name, "bpf_dispatcher_");
-}
-
 /* NULL where only the list can tell. */
 static const struct range *find_printed(struct kernel_symbols *symbols, uint64_t address)
 {
@@ -141,7 +144,11 @@ static const struct range *find_printed(struct kernel_symbols *symbols, uint64_t
     }
     struct code_range code;
     g_autofree char *name = kernel_printer_find(symbols->printer, address, &code);
-    if (!name || needs_list(name)) {
+    if (name && g_str_has_prefix(name, PADDING_PREFIX)) {
+        g_free(name);
+        name = kernel_printer_find(symbols->printer, code.end, &(struct code_range){0});
+    }
+    if (!name) {
         return NULL;
     }
     ranges_add(symbols->printed,

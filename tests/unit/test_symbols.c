@@ -74,10 +74,12 @@ static void the_kernels_list(void **state G_GNUC_UNUSED)
     struct symbol_table *table = kernel_with("0000000000000000 A per_cpu_start\n"
                                              "ffffffff81000000 T schedule\n"
                                              "ffffffff81000000 T text\n"
-                                             "ffffffff81000100 t __pfx_idle\n"
+                                             "ffffffff810001f0 t __pfx___memcpy\n"
+                                             "ffffffff810001f0 t __pfx_memcpy\n"
                                              "ffffffff81000200 T __pi_memcpy\n"
                                              "ffffffffc0000000 t send\t[card]\n");
-    assert_string_equal(symbol_table_find(table, 0xffffffff81000108, NULL), "schedule");
+    assert_string_equal(symbol_table_find(table, 0xffffffff810001ef, NULL), "schedule");
+    assert_string_equal(symbol_table_find(table, 0xffffffff810001ff, NULL), "memcpy");
     assert_string_equal(symbol_table_find(table, 0xffffffff81000200, NULL), "memcpy");
     assert_string_equal(symbol_table_find(table, 0xffffffffc0000010, NULL), "send\t[card]");
     assert_null(symbol_table_find(table, 0xffffffffc1000000, NULL));
@@ -94,6 +96,11 @@ static void what_the_kernel_prints_for_an_address(void **state G_GNUC_UNUSED)
     assert_string_equal(of_module, "send.cold\t[card]");
     assert_int_equal(code.start, 0x1000);
     assert_int_equal(code.end, 0x1080);
+    g_autofree char *of_bpf =
+        kernel_printer_parse("bpf_prog_4416d45e53145a67_walk+0x1/0x9", 0x1001, &code);
+    assert_string_equal(of_bpf, "bpf_prog_4416d45e53145a67_walk\t[bpf]");
+    g_autofree char *about_bpf = kernel_printer_parse("bpf_prog_add+0x1/0x9", 0x1001, &code);
+    assert_string_equal(about_bpf, "bpf_prog_add");
     assert_null(kernel_printer_parse("0xffffffffc0001000", 0xffffffffc0001000, &code));
 }
 
@@ -121,7 +128,7 @@ static void the_kernel_names_an_address_as_its_list_does(void **state G_GNUC_UNU
         const char *wanted = symbol_table_find(list, address, &listed);
         if (wanted) {
             assert_string_equal(kernel_symbols_find(symbols, address, &code), wanted);
-            assert_int_equal(code.start, listed.start);
+            assert_in_range(code.start, listed.start, address);
         }
     }
     assert_null(kernel_symbols_find(symbols, UINT64_MAX, &code));

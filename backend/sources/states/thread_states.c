@@ -32,10 +32,11 @@ struct thread_states {
     bool with_kinds;
     GPtrArray *threads; /* struct followed_thread; one that has ended stays for its row's sake */
     GHashTable *by_tid;
-    GHashTable *clocks;    /* struct process_clock, by PID; used without the log */
-    struct state_log *log; /* or NULL */
-    bool log_is_whole;     /* it covers every thread, so none has to be searched for */
-    uint64_t log_time;     /* when to try for one again */
+    struct followed_thread *last_changed; /* one of by_tid, or NULL; the log mostly stays with it */
+    GHashTable *clocks;                   /* struct process_clock, by PID; used without the log */
+    struct state_log *log;                /* or NULL */
+    bool log_is_whole; /* it covers every thread, so none has to be searched for */
+    uint64_t log_time; /* when to try for one again */
     struct fork_watch forks;
     bool had_forks;
     uint64_t listed_at;
@@ -99,13 +100,17 @@ static void end(struct thread_states *states, struct followed_thread *thread,
         times->split.unseen += number_excess(number_now_ns(), times->given_until) + 1;
     }
     thread->has_ended = true;
+    states->last_changed = NULL;
     g_hash_table_remove(states->by_tid, GINT_TO_POINTER(thread->task.tid));
 }
 
 static void take_change(const struct state_change *change, void *context)
 {
     struct thread_states *states = context;
-    struct followed_thread *thread = find(states, change->task.tid);
+    if (!states->last_changed || states->last_changed->task.tid != change->task.tid) {
+        states->last_changed = find(states, change->task.tid);
+    }
+    struct followed_thread *thread = states->last_changed;
     if (change->kind == CHANGE_FORK && (!thread || thread->exit_time)) {
         if (thread) {
             end(states, thread, NULL);
