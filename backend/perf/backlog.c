@@ -179,3 +179,18 @@ void backlog_drain(struct backlog *backlog, perf_record_visitor *visit, void *co
     g_mutex_unlock(&backlog->lock);
     visit_taken(backlog, visit, context, is_paused);
 }
+
+size_t backlog_list_addresses(const struct backlog *backlog, pid_t pid, uint64_t *addresses,
+                              size_t count)
+{
+    const struct record_buffer *taken = &backlog->taken;
+    size_t stored = 0;
+    for (size_t i = 0, at = backlog->visited; i < count && at < taken->used; i++) {
+        const struct perf_event_header *header =
+            (const void *)(taken->bytes + at + sizeof(uint64_t));
+        addresses[stored] = perf_record_user_address(header, pid);
+        stored += addresses[stored] != 0;
+        at += sizeof(uint64_t) + header->size;
+    }
+    return stored;
+}

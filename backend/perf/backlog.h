@@ -18,3 +18,7 @@ bool backlog_is_ready(struct backlog *backlog);
  * the next. A paused call only makes `wake_fd` unreadable. */
 void backlog_drain(struct backlog *backlog, perf_record_visitor *visit, void *context,
                    const bool *is_paused);
+/* For a visitor: the addresses of a process's samples in user mode, among the next `count` records.
+ * Returns how many it has stored. */
+size_t backlog_list_addresses(const struct backlog *backlog, pid_t pid, uint64_t *addresses,
+                              size_t count);

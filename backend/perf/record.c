@@ -55,6 +55,16 @@ uint64_t perf_record_time(const struct perf_event_header *header)
                : ((const uint64_t *)header)[header->size / sizeof(uint64_t) - 1];
 }
 
+uint64_t perf_record_user_address(const struct perf_event_header *header, pid_t pid)
+{
+    const struct raw_sample *raw = (const void *)(header + 1);
+    return header->type == PERF_RECORD_SAMPLE &&
+                   (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
+                   (pid_t)raw->pid == pid
+               ? raw->address
+               : 0;
+}
+
 static struct task task_of(uint32_t pid, uint32_t tid)
 {
     return (struct task){(pid_t)pid, (pid_t)tid};

@@ -61,6 +61,8 @@ struct perf_record {
 void perf_record_request(struct perf_event_attr *attr);
 
 uint64_t perf_record_time(const struct perf_event_header *header);
+/* The address of a sample that was taken in that process in user mode; else 0. */
+uint64_t perf_record_user_address(const struct perf_event_header *header, pid_t pid);
 struct sample_format perf_record_format(const struct perf_event_attr *attr);
 struct perf_record perf_record_parse(const struct perf_event_header *header,
                                      const struct sample_format *format);

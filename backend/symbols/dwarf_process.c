@@ -14,9 +14,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* An answer waits for further addresses no longer than this. */
+#define ANSWER_NS (5 * NS_PER_MS)
+
 enum {
     MAX_FILES = 256, /* then the child starts afresh, which bounds its descriptors and memory */
     MAX_ANSWER_SIZE = 64 << 10,
+    FRAME_FIELDS = 3,
     FD_COUNT = 2 /* in struct dwarf_files */
 };
 
@@ -32,11 +36,12 @@ struct dwarf_process {
 /* One that comes with descriptors adds them as the next file, and has no answer. */
 struct dwarf_question {
     uint64_t file; /* counted from the child's first */
-    uint64_t address;
+    uint64_t count;
+    uint64_t addresses[DWARF_MOST_ADDRESSES];
 };
 
 /* An answer's first byte. Each frame follows as its function, its file and its line in decimal,
- * each with a NUL. */
+ * each with a NUL. Three empty fields end the frames of an address. */
 enum dwarf_verdict {
     DWARF_IS_READ,
     DWARF_IS_REFUSED,
@@ -94,20 +99,35 @@ static void append_frame(const struct source_frame *frame, void *answer)
                            0);
 }
 
-static void answer(const struct served_file *file, uint64_t address)
+static void append_addresses(GString *text, struct dwarf_index *index,
+                             const struct dwarf_question *question)
+{
+    static const char end[FRAME_FIELDS] = {0};
+    const uint64_t deadline = number_now_ns() + ANSWER_NS;
+    for (size_t i = 0; i < question->count && (i == 0 || number_now_ns() < deadline); i++) {
+        const size_t before = text->len;
+        dwarf_index_find(index, question->addresses[i], append_frame, text);
+        /* Half of the frames would put the cost on the wrong line. */
+        if (g_string_append_len(text, end, sizeof end)->len > MAX_ANSWER_SIZE) {
+            g_string_truncate(text, before);
+            return;
+        }
+    }
+}
+
+static void answer(const struct served_file *file, const struct dwarf_question *question)
 {
     g_autoptr(GString) text = g_string_new("?");
     text->str[0] = file->index ? DWARF_IS_READ : DWARF_IS_REFUSED;
     if (file->index) {
-        dwarf_index_find(file->index, address, append_frame, text);
+        append_addresses(text, file->index, question);
     }
     for (int i = 0; i < FD_COUNT; i++) {
         if (file->fds[i] >= 0 && !target_file_is_still(file->fds[i], &file->status[i])) {
             text->str[0] = DWARF_HAS_CHANGED;
         }
     }
-    /* Half of the frames would put the cost on the wrong line. */
-    send(STDIN_FILENO, text->str, text->len <= MAX_ANSWER_SIZE ? text->len : 1, MSG_NOSIGNAL);
+    send(STDIN_FILENO, text->str, text->len, MSG_NOSIGNAL);
 }
 
 static struct served_file take_file(const struct cmsghdr *header)
@@ -141,7 +161,7 @@ G_GNUC_NORETURN static void serve(void)
             const struct served_file file = take_file(&fds.header);
             g_array_append_val(files, file);
         } else if (question.file < files->len) {
-            answer(&g_array_index(files, struct served_file, question.file), question.address);
+            answer(&g_array_index(files, struct served_file, question.file), &question);
         } else {
             _exit(1);
         }
@@ -236,7 +256,7 @@ bool dwarf_process_has(const struct dwarf_process *process, uint64_t number)
 static void give_frames(const char *text, const char *end, source_frame_taker *take, void *context)
 {
     while (text < end) {
-        const char *fields[3];
+        const char *fields[FRAME_FIELDS];
         for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
             fields[i] = text;
             text = memchr(text, '\0', (size_t)(end - text));
@@ -245,16 +265,18 @@ static void give_frames(const char *text, const char *end, source_frame_taker *t
             }
             text++;
         }
-        take(&(struct source_frame){fields[0], fields[1],
-                                    (unsigned)g_ascii_strtoull(fields[2], NULL, 10)},
-             context);
+        const struct source_frame frame = {fields[0], fields[1],
+                                           (unsigned)g_ascii_strtoull(fields[2], NULL, 10)};
+        take(*fields[2] ? &frame : NULL, context);
     }
 }
 
-void dwarf_process_ask(struct dwarf_process *process, uint64_t number, uint64_t address)
+void dwarf_process_ask(struct dwarf_process *process, uint64_t number, const uint64_t *addresses,
+                       size_t count)
 {
-    g_assert(dwarf_process_has(process, number));
-    const struct dwarf_question question = {number - process->first, address};
+    g_assert(dwarf_process_has(process, number) && count <= DWARF_MOST_ADDRESSES);
+    struct dwarf_question question = {.file = number - process->first, .count = count};
+    memcpy(question.addresses, addresses, count * sizeof *addresses);
     TEMP_FAILURE_RETRY(send(process->socket, &question, sizeof question, MSG_NOSIGNAL));
     process->due_time = number_now_ns() + process->limit_ms * NS_PER_MS;
 }

@@ -5,6 +5,7 @@
 #include "base/number.h"
 
 enum {
+    LATER_RECORDS = 128,    /* so many are searched for addresses to ask about */
     ANSWER_LIMIT_MS = 20000 /* the first answer includes decompressing all of a file's DWARF */
 };
 
@@ -16,14 +17,15 @@ struct object_lines {
     GHashTable *frames; /* by offset, an array of struct location pointers that ends in NULL */
 };
 
-/* An address whose frames are being found. */
+/* Addresses whose frames are being found. The first is needed now, and the others soon. */
 struct lookup {
     struct stacks *stacks;
     const struct object *object;
     struct object_lines *known;
-    uint64_t offset;
-    struct location outermost;
-    GPtrArray *locations;
+    size_t count, done;
+    uint64_t offsets[DWARF_MOST_ADDRESSES];
+    struct location outermost[DWARF_MOST_ADDRESSES];
+    GPtrArray *locations; /* so far, of the first that is not done */
 };
 
 struct lines {
@@ -32,7 +34,7 @@ struct lines {
     struct dwarf_process *process;
     GHashTable *objects; /* struct object_lines, by struct object */
     uint64_t deadline;   /* for answers, or TIME_NEVER */
-    struct lookup open;  /* its `locations` are NULL unless an answer is awaited */
+    struct lookup open;  /* its `count` is 0 unless an answer is awaited */
 };
 
 static void free_object_lines(gpointer data)
@@ -49,7 +51,8 @@ struct lines *lines_new(struct stacks *stacks, GQueue *notices)
                             .notices = notices,
                             .process = dwarf_process_new(ANSWER_LIMIT_MS),
                             .objects = g_hash_table_new_full(NULL, NULL, NULL, free_object_lines),
-                            .deadline = TIME_NEVER};
+                            .deadline = TIME_NEVER,
+                            .open = {.locations = g_ptr_array_new()}};
     return lines;
 }
 
@@ -57,7 +60,7 @@ void lines_free(struct lines *lines)
 {
     dwarf_process_free(lines->process);
     g_hash_table_unref(lines->objects);
-    g_clear_pointer(&lines->open.locations, g_ptr_array_unref);
+    g_ptr_array_unref(lines->open.locations);
     g_free(lines);
 }
 
@@ -120,10 +123,9 @@ static bool hand_over(struct lines *lines, struct object *object, struct object_
     return !known->lacks_dwarf;
 }
 
-static void add_frame(const struct source_frame *frame, void *context)
+static void add_frame(const struct lookup *lookup, const struct source_frame *frame)
 {
-    const struct lookup *lookup = context;
-    struct location location = lookup->outermost;
+    struct location location = lookup->outermost[lookup->done];
     location.file = frame->file;
     location.line = frame->line;
     location.is_inlined = lookup->locations->len > 0;
@@ -138,28 +140,50 @@ static void add_frame(const struct source_frame *frame, void *context)
 static void keep_frames(struct lookup *lookup)
 {
     if (lookup->locations->len == 0) {
-        add_frame(&(struct source_frame){.function = "", .file = ""}, lookup);
+        add_frame(lookup, &(struct source_frame){.function = "", .file = ""});
     }
     g_ptr_array_add(lookup->locations, NULL);
-    g_hash_table_insert(lookup->known->frames, GSIZE_TO_POINTER(lookup->offset),
-                        g_ptr_array_free(g_steal_pointer(&lookup->locations), false));
+    g_hash_table_insert(
+        lookup->known->frames, GSIZE_TO_POINTER(lookup->offsets[lookup->done++]),
+        g_memdup2(lookup->locations->pdata, lookup->locations->len * sizeof(gpointer)));
+    g_ptr_array_set_size(lookup->locations, 0);
+}
+
+static void take_frame(const struct source_frame *frame, void *context)
+{
+    struct lookup *lookup = context;
+    if (lookup->done < lookup->count && frame) {
+        add_frame(lookup, frame);
+    } else if (lookup->done < lookup->count) {
+        keep_frames(lookup);
+    }
+}
+
+/* The first address does without lines if it has got none. */
+static void end_lookup(struct lookup *lookup)
+{
+    g_ptr_array_set_size(lookup->locations, 0);
+    if (lookup->done == 0) {
+        keep_frames(lookup);
+    }
+    lookup->count = lookup->done = 0;
 }
 
 static void take_answer(struct lines *lines)
 {
     g_autoptr(GError) error = NULL;
-    if (!dwarf_process_take(lines->process, add_frame, &lines->open, &error)) {
+    if (!dwarf_process_take(lines->process, take_frame, &lines->open, &error)) {
         lines->open.known->lacks_dwarf = true;
         g_queue_push_tail(lines->notices,
                           g_strdup_printf("lines are missing in %s: %s", lines->open.object->name,
                                           error->message));
     }
-    keep_frames(&lines->open);
+    end_lookup(&lines->open);
 }
 
 const char *lines_awaited(const struct lines *lines)
 {
-    return lines->open.locations ? lines->open.object->name : NULL;
+    return lines->open.count > 0 ? lines->open.object->name : NULL;
 }
 
 void lines_wait_until(struct lines *lines, uint64_t deadline)
@@ -183,22 +207,60 @@ static struct location locate(const struct lines *lines, struct object *object, 
                              .file = ""};
 }
 
-static void look_up(struct lines *lines, struct object *object, struct object_lines *known,
-                    uint64_t offset)
+static void add_offset(struct lines *lines, struct object *object, uint64_t offset)
 {
-    lines->open = (struct lookup){.stacks = lines->stacks,
-                                  .object = object,
-                                  .known = known,
-                                  .offset = offset,
-                                  .outermost = locate(lines, object, offset),
-                                  .locations = g_ptr_array_new()};
-    const uint64_t address = lines->open.outermost.address;
-    if (address && object->code_file && hand_over(lines, object, known)) {
-        dwarf_process_ask(lines->process, known->number, address);
-        lines_wait_until(lines, lines->deadline);
-    } else {
-        keep_frames(&lines->open);
+    struct lookup *lookup = &lines->open;
+    lookup->offsets[lookup->count] = offset;
+    lookup->outermost[lookup->count++] = locate(lines, object, offset);
+}
+
+static bool is_new_offset(const struct lookup *lookup, uint64_t offset)
+{
+    for (size_t i = 0; i < lookup->count; i++) {
+        if (lookup->offsets[i] == offset) {
+            return false;
+        }
     }
+    return !g_hash_table_contains(lookup->known->frames, GSIZE_TO_POINTER(offset));
+}
+
+/* The mapping may change before their turn. That costs only answers that nobody needs. */
+static void add_later_offsets(struct lines *lines, struct object *object,
+                              const struct later_samples *later)
+{
+    uint64_t addresses[LATER_RECORDS];
+    const size_t count =
+        backlog_list_addresses(later->backlog, later->pid, addresses, LATER_RECORDS);
+    for (size_t i = 0; i < count && lines->open.count < DWARF_MOST_ADDRESSES; i++) {
+        const uint64_t offset = addresses[i] - later->file_base;
+        if (addresses[i] >= later->start && addresses[i] < later->end &&
+            is_new_offset(&lines->open, offset) && object_address(object, offset)) {
+            add_offset(lines, object, offset);
+        }
+    }
+}
+
+static void look_up(struct lines *lines, struct object *object, struct object_lines *known,
+                    uint64_t offset, const struct later_samples *later)
+{
+    struct lookup *lookup = &lines->open;
+    lookup->stacks = lines->stacks;
+    lookup->object = object;
+    lookup->known = known;
+    add_offset(lines, object, offset);
+    if (!lookup->outermost[0].address || !object->code_file || !hand_over(lines, object, known)) {
+        end_lookup(lookup);
+        return;
+    }
+    if (later) {
+        add_later_offsets(lines, object, later);
+    }
+    uint64_t addresses[DWARF_MOST_ADDRESSES];
+    for (size_t i = 0; i < lookup->count; i++) {
+        addresses[i] = lookup->outermost[i].address;
+    }
+    dwarf_process_ask(lines->process, known->number, addresses, lookup->count);
+    lines_wait_until(lines, lines->deadline);
 }
 
 static const struct stack *find_without_line(struct lines *lines, const struct stack *caller,
@@ -209,7 +271,8 @@ static const struct stack *find_without_line(struct lines *lines, const struct s
 }
 
 const struct stack *lines_find(struct lines *lines, const struct stack *caller,
-                               struct object *object, uint64_t offset)
+                               struct object *object, uint64_t offset,
+                               const struct later_samples *later)
 {
     if (lines_awaited(lines)) {
         return find_without_line(lines, caller, object, offset);
@@ -221,7 +284,7 @@ const struct stack *lines_find(struct lines *lines, const struct stack *caller,
                            stacks_find_location(lines->stacks, locate(lines, object, offset)));
     }
     if (!frames) {
-        look_up(lines, object, known, offset);
+        look_up(lines, object, known, offset, later);
         frames = g_hash_table_lookup(known->frames, GSIZE_TO_POINTER(offset));
     }
     if (!frames) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/model/stack.h"
+#include "backend/perf/backlog.h"
 #include "backend/symbols/object.h"
 
 struct lines;
@@ -19,7 +20,16 @@ void lines_wait_until(struct lines *lines, uint64_t deadline);
 void lines_give_up(struct lines *lines);
 const char *lines_awaited(const struct lines *lines);
 
+/* The samples that wait for their turn, of a process that has mapped an object so. */
+struct later_samples {
+    const struct backlog *backlog;
+    pid_t pid;
+    uint64_t start, end, file_base; /* as in struct range */
+};
+
 /* The stack that has the frames at an offset in the object below `caller`: its function, and then
- * each that was inlined there. While an answer is awaited, it may have the function alone. */
+ * each that was inlined there. While an answer is awaited, it may have the function alone. If DWARF
+ * has to be read, it is for the `later` samples too, unless that is NULL. */
 const struct stack *lines_find(struct lines *lines, const struct stack *caller,
-                               struct object *object, uint64_t offset);
+                               struct object *object, uint64_t offset,
+                               const struct later_samples *later);

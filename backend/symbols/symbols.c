@@ -41,9 +41,10 @@ struct symbols {
     GHashTable *processes; /* by PID */
     GHashTable *jits;      /* a set of the processes that have a `jit` */
     struct objects *objects;
-    struct object *kernel; /* NULL until it is needed */
-    struct lines *lines;   /* NULL unless they are wanted */
-    GQueue notices;        /* strings */
+    struct object *kernel;         /* NULL until it is needed */
+    struct lines *lines;           /* NULL unless they are wanted */
+    const struct backlog *backlog; /* or NULL */
+    GQueue notices;                /* strings */
     uint64_t samples;
     unsigned advised_runtimes; /* a bit for each enum jit_runtime */
     uint64_t round;
@@ -77,6 +78,11 @@ void symbols_set_stored(struct symbols *symbols, struct timespec written)
 {
     symbols->is_stored = true;
     symbols->written = written;
+}
+
+void symbols_set_backlog(struct symbols *symbols, const struct backlog *backlog)
+{
+    symbols->backlog = backlog;
 }
 
 void symbols_free(struct symbols *symbols)
@@ -371,6 +377,7 @@ size_t symbols_count_objects(const struct symbols *symbols)
 void symbols_finish(struct symbols *symbols)
 {
     g_hash_table_foreach(symbols->jits, update_jit, GINT_TO_POINTER(true));
+    symbols->backlog = NULL;
     if (symbols->lines) {
         lines_release(symbols->lines);
     }
@@ -458,7 +465,10 @@ const struct stack *symbols_find(struct symbols *symbols, const struct stack *ca
                                 places_find(symbols->places, UNKNOWN_NAME, UNKNOWN_NAME));
     }
     if (symbols->lines && code.is_known && !code.is_jit) {
-        return lines_find(symbols->lines, caller, code.object, address - code.file_base);
+        const struct later_samples later = {symbols->backlog, task.pid, code.start, code.end,
+                                            code.file_base};
+        return lines_find(symbols->lines, caller, code.object, address - code.file_base,
+                          symbols->backlog ? &later : NULL);
     }
     /* Only in a file does an offset tell one mapping's code from another's. */
     const uint64_t offset =
@@ -488,7 +498,7 @@ const struct stack *symbols_find_in_kernel(struct symbols *symbols, const struct
         }
     }
     return symbols->lines
-               ? lines_find(symbols->lines, caller, symbols->kernel, address)
+               ? lines_find(symbols->lines, caller, symbols->kernel, address, NULL)
                : stacks_find_call(symbols->stacks, caller,
                                   object_place(symbols->kernel, address, symbols->places));
 }

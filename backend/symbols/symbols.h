@@ -6,6 +6,7 @@
 #include "backend/model/stack.h"
 #include "backend/target/tasks.h"
 
+struct backlog;
 struct symbols;
 
 /* Borrows `stacks`, and adds to them. `with_lines` is as in struct sample_request. */
@@ -15,6 +16,9 @@ void symbols_free(struct symbols *symbols);
 /* For the records of a file that was written at that time. /proc is then not asked. A program
  * must have its build id, here or in perf's cache; without one, it must be older than the file. */
 void symbols_set_stored(struct symbols *symbols, struct timespec written);
+/* Where the samples come from, or NULL. Lines are then read for several at once. It is borrowed
+ * until symbols_finish. */
+void symbols_set_backlog(struct symbols *symbols, const struct backlog *backlog);
 
 /* Reads a process's mappings now, in case it ends before its samples are read. */
 void symbols_read_process(struct symbols *symbols, struct task task);

@@ -30,7 +30,8 @@ void fuzz_elf(const char *data, size_t size)
         memmem(data, size, "debug_info", strlen("debug_info")) ? lines_new(stacks, &notices) : NULL;
     for (uint64_t offset = 0; offset < size; offset += STEP) {
         g_assert_nonnull(object_place(object, offset, stacks->places));
-        for (const struct stack *frame = lines ? lines_find(lines, NULL, object, offset) : NULL;
+        for (const struct stack *frame = lines ? lines_find(lines, NULL, object, offset, NULL)
+                                               : NULL;
              frame; frame = frame->caller) {
             g_assert_true(frame->location->is_inlined == (frame->caller != NULL));
         }

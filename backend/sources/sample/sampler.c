@@ -550,6 +550,7 @@ static bool start(struct sampler *sampler, const struct sample_request *request,
         sampler->losses.gaps = sample_gaps_new(sampler->event->second_period, add_of_pair, sampler);
     }
     if (is_open) {
+        symbols_set_backlog(sampler->code.symbols, sampler->groups.backlog);
         read_processes(sampler, others);
     }
     if (is_open && open_target_awaits_exec(live->target)) {
