@@ -14,6 +14,7 @@ enum {
     /* Past these, records stay in the rings, and the kernel counts what it then loses. */
     MAX_SIZE_PER_CPU = 64 << 20,
     MAX_SIZE = 512 << 20,
+    MAX_PERIOD_MS = 1000,
     USUAL_SIZE = 16 << 20 /* more memory than this is given back after use */
 };
 
@@ -29,10 +30,12 @@ struct backlog {
     GThread *thread;
     int stop_fd, ready_fd; /* eventfds */
     size_t wake_size;
+    int period_ms; /* in which a ring can get the bytes of a watermark; 0 if that is not known */
 
-    GMutex lock; /* for the rings, and these two */
+    GMutex lock; /* for the rings, and these three */
     struct record_buffer waiting;
     bool is_ready;
+    uint64_t new_records; /* since the thread last emptied the rings */
 
     struct record_buffer taken; /* while it is visited */
     size_t visited;             /* bytes of that */
@@ -60,13 +63,35 @@ static void keep_record(const struct perf_event_header *header, size_t ring, voi
     if (buffer->used + sizeof index + header->size > buffer->size) {
         resize(buffer, 2 * buffer->size);
     }
+    backlog->new_records++;
     uint8_t *end = buffer->bytes + buffer->used;
     memcpy(end, &index, sizeof index);
     buffer->used += sizeof index + perf_record_copy(end + sizeof index, header,
                                                     &backlog->rings->rings[ring].format);
 }
 
-static gpointer empty_rings(gpointer data)
+/* Returns how many records have come since the last call. */
+static uint64_t empty_rings(struct backlog *backlog)
+{
+    g_mutex_lock(&backlog->lock);
+    if (backlog->waiting.used <
+        MIN((size_t)backlog->rings->cpus->len * MAX_SIZE_PER_CPU, MAX_SIZE)) {
+        cpu_rings_drain_raw(backlog->rings, keep_record, backlog);
+    }
+    if (backlog->waiting.used >= backlog->wake_size && !backlog->is_ready) {
+        backlog->is_ready = true;
+        eventfd_write(backlog->ready_fd, 1);
+    }
+    const uint64_t records = backlog->new_records;
+    backlog->new_records = 0;
+    g_mutex_unlock(&backlog->lock);
+    return records;
+}
+
+/* Whoever waits for rings is woken at the watermarks of each, however empty it is, and at each exit
+ * of a task. So where their pace is known, they are emptied by the clock while many records come.
+ */
+static gpointer keep_emptying(gpointer data)
 {
     struct backlog *backlog = data;
     const size_t count = backlog->rings->cpus->len;
@@ -76,25 +101,32 @@ static gpointer empty_rings(gpointer data)
                                  .events = POLLIN};
     }
     sampling_thread_shorten_slice();
-    while (poll(fds, count + 1, -1) < 0 || !fds[count].revents) {
-        g_mutex_lock(&backlog->lock);
-        if (backlog->waiting.used < MIN(count * MAX_SIZE_PER_CPU, MAX_SIZE)) {
-            cpu_rings_drain_raw(backlog->rings, keep_record, backlog);
+    /* So many of the largest records reach a watermark. */
+    const uint64_t many = backlog->rings->watermark / UINT16_MAX;
+    for (uint64_t records = 0; !fds[count].revents; records = empty_rings(backlog)) {
+        if (backlog->period_ms && records > many) {
+            poll(&fds[count], 1, backlog->period_ms);
+        } else {
+            poll(fds, count + 1, backlog->period_ms ? MAX_PERIOD_MS : -1);
         }
-        if (backlog->waiting.used >= backlog->wake_size && !backlog->is_ready) {
-            backlog->is_ready = true;
-            eventfd_write(backlog->ready_fd, 1);
-        }
-        g_mutex_unlock(&backlog->lock);
     }
     return NULL;
 }
 
-struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, size_t wake_size, GError **error)
+static int choose_period_ms(const struct cpu_rings *rings, uint64_t bytes_per_second)
+{
+    return bytes_per_second
+               ? (int)MIN(rings->watermark * 1000 / bytes_per_second + 1, MAX_PERIOD_MS)
+               : 0;
+}
+
+struct backlog *backlog_new(struct cpu_rings *rings, uint64_t bytes_per_second, int wake_fd,
+                            size_t wake_size, GError **error)
 {
     struct backlog *backlog = g_new(struct backlog, 1);
     *backlog = (struct backlog){.rings = rings,
                                 .wake_size = wake_size,
+                                .period_ms = choose_period_ms(rings, bytes_per_second),
                                 .stop_fd = eventfd(0, EFD_CLOEXEC),
                                 .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     resize(&backlog->waiting, USUAL_SIZE);
@@ -105,7 +137,7 @@ struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, size_t wake_si
         epoll_ctl(wake_fd, EPOLL_CTL_ADD, backlog->ready_fd, &readable) != 0) {
         error_system(error, errno, "cannot wait for samples");
     } else if ((backlog->thread =
-                    sampling_thread_new("hwtop-rings", empty_rings, backlog, error))) {
+                    sampling_thread_new("hwtop-rings", keep_emptying, backlog, error))) {
         return backlog;
     }
     backlog_free(backlog);

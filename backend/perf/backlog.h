@@ -7,8 +7,10 @@
 struct backlog;
 
 /* Borrows the rings, which nothing else may then read or wait for. Makes the epoll descriptor
- * `wake_fd` readable when `wake_size` bytes wait. */
-struct backlog *backlog_new(struct cpu_rings *rings, int wake_fd, size_t wake_size, GError **error);
+ * `wake_fd` readable when `wake_size` bytes wait. `bytes_per_second` is the most that one ring
+ * gets, or 0 if that is not known. */
+struct backlog *backlog_new(struct cpu_rings *rings, uint64_t bytes_per_second, int wake_fd,
+                            size_t wake_size, GError **error);
 void backlog_free(struct backlog *backlog);
 /* Whether it has made `wake_fd` readable. */
 bool backlog_is_ready(struct backlog *backlog);

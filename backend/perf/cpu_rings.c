@@ -29,12 +29,13 @@ static void close_all(const struct cpu_rings *rings)
 
 /* An idle event on hwtop itself owns each ring, so that it outlives any of the target's threads.
  * Returns 0 or an errno value. */
-static int open_all(const struct cpu_rings *rings, size_t size, size_t spare)
+static int open_all(struct cpu_rings *rings, size_t size, size_t spare)
 {
     struct perf_event_attr attr = perf_dummy();
     perf_record_request(&attr);
     attr.disabled = attr.watermark = 1;
-    attr.wakeup_watermark = (uint32_t)(size / 2 >= spare ? size / 2 : MIN(size / 4, MAX_WATERMARK));
+    rings->watermark = size / 2 >= spare ? size / 2 : MIN(size / 4, MAX_WATERMARK);
+    attr.wakeup_watermark = (uint32_t)rings->watermark;
     for (guint i = 0; i < rings->cpus->len; i++) {
         const struct perf_site site = {.cpu = g_array_index(rings->cpus, int, i)};
         if (!ring_open(&rings->rings[i], &attr, site, size, RING_LOSES_NEW)) {
@@ -51,8 +52,10 @@ static struct cpu_rings *new_on(GArray *cpus, size_t size, size_t total, size_t 
                                 GError **error)
 {
     struct cpu_rings *rings = g_new(struct cpu_rings, 1);
-    *rings = (struct cpu_rings){cpus, g_new0(struct ring, cpus->len),
-                                g_array_new(false, false, sizeof(struct waiting_record))};
+    *rings =
+        (struct cpu_rings){.cpus = cpus,
+                           .rings = g_new0(struct ring, cpus->len),
+                           .waiting = g_array_new(false, false, sizeof(struct waiting_record))};
     while (size > USUAL_RING_SIZE && size * cpus->len > total) {
         size /= 2;
     }

@@ -13,6 +13,7 @@ struct cpu_rings {
     GArray *cpus;       /* int, ascending; then the same again, where each has two rings */
     struct ring *rings; /* one for each of those */
     GArray *waiting;    /* room for sorting records */
+    uint64_t watermark; /* a ring is readable after each so many bytes */
 };
 
 /* Each ring has `size` bytes, a power of two, but less where all would take more than `total` or

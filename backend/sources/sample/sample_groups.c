@@ -96,7 +96,7 @@ static bool open_rings(struct sample_groups *open, struct sample_event *event, i
         const bool wants_second = sample_event_wants_second(event) && !open->filter;
         return (open->rings = sample_stacks_prepare(event, wants_second, error)) &&
                (open->backlog =
-                    backlog_new(open->rings, wake_fd,
+                    backlog_new(open->rings, sample_stacks_bytes_per_second(event), wake_fd,
                                 event->is_read_in_batches ? BATCH_WAKE_SIZE : WAKE_SIZE, error));
     }
     const size_t size = event->period ? PERIOD_RING_SIZE : RING_SIZE;

@@ -1,6 +1,7 @@
 #include "backend/sources/sample/sample_stacks.h"
 
 #include "backend/perf/access.h"
+#include "backend/perf/modifiers.h"
 #include "backend/unwind/abi.h"
 
 enum {
@@ -104,4 +105,10 @@ struct cpu_rings *sample_stacks_prepare(struct sample_event *event, bool wants_s
         }
     }
     return rings;
+}
+
+uint64_t sample_stacks_bytes_per_second(const struct sample_event *event)
+{
+    const struct perf_event_attr *attr = &g_array_index(event->encodings, struct encoding, 0).attr;
+    return !attr_is_clock(attr) ? 0 : (uint64_t)attr->sample_stack_user * event->frequency;
 }

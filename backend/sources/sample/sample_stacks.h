@@ -9,3 +9,6 @@
  * the user did not choose. Sets the event's `second_period` if each CPU gets two rings. */
 struct cpu_rings *sample_stacks_prepare(struct sample_event *event, bool wants_second,
                                         GError **error);
+/* The most that a prepared event writes into one ring, or 0. Only a clock keeps to its frequency:
+ * other events come faster until the kernel has found their period. */
+uint64_t sample_stacks_bytes_per_second(const struct sample_event *event);

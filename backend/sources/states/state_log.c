@@ -7,9 +7,13 @@
 
 #include <errno.h>
 
+#define DRAIN_PERIOD_NS (1500 * NS_PER_MS)
+
 enum {
     RING_SIZE = 256 << 10,
-    BATCH_RING_SIZE = 2 << 20, /* which wakes once a second at 10,000 switches on its CPU */
+    /* It holds the most that is followed for DRAIN_PERIOD_NS. So it need not be waited for, which
+     * would wake hwtop at each exit. */
+    BATCH_RING_SIZE = 4 << 20,
     /* The rings take one part in MEMORY_PARTS of locked memory, unless they are of the least size.
      */
     MEMORY_PARTS = 4,
@@ -21,7 +25,8 @@ enum {
 
 struct state_log {
     struct task_log *tasks;
-    uint64_t second_start, records; /* in that second */
+    uint64_t period_start, records; /* since then, which is a second ago or the drain before that */
+    uint64_t due_time;
     bool has_lost;
     state_change_visitor *visit;
     void *context;
@@ -33,6 +38,10 @@ struct logged_switch {
     uint32_t pid, tid;
     uint64_t time;
 };
+
+G_STATIC_ASSERT(sizeof(struct logged_switch) * MAX_RECORDS_PER_SECOND * DRAIN_PERIOD_NS /
+                    NS_PER_SECOND <
+                BATCH_RING_SIZE);
 
 void state_log_free(struct state_log *log)
 {
@@ -55,12 +64,16 @@ struct state_log *state_log_new(const struct open_target *target, const GArray *
         return NULL;
     }
     struct state_log *log = g_new(struct state_log, 1);
-    *log = (struct state_log){.tasks = task_log, .second_start = number_now_ns()};
+    const bool is_waited_for = task_log->rings->rings[0].control->data_size < BATCH_RING_SIZE;
+    const uint64_t now = number_now_ns();
+    *log = (struct state_log){.tasks = task_log,
+                              .period_start = now,
+                              .due_time = is_waited_for ? TIME_NEVER : now + DRAIN_PERIOD_NS};
     task_log->inheritance = attach_inheritance(target);
     task_log->with_switches = true;
     bool is_open = (size_t)tasks->len * task_log->rings->cpus->len <=
                        MIN(MAX_EVENTS, marker_descriptor_share()) &&
-                   cpu_rings_add_to_epoll(task_log->rings, target->wake_fd);
+                   (!is_waited_for || cpu_rings_add_to_epoll(task_log->rings, target->wake_fd));
     for (guint i = 0; is_open && i < tasks->len; i++) {
         is_open = task_log_watch(task_log, g_array_index(tasks, struct task, i).tid, false) &&
                   task_log->refusal != EACCES;
@@ -103,16 +116,24 @@ static void take_record(const struct perf_event_header *header, size_t ring G_GN
 
 bool state_log_drain(struct state_log *log, state_change_visitor *visit, void *context)
 {
-    const uint64_t now = number_now_ns();
-    if (now - log->second_start > NS_PER_SECOND) {
-        log->second_start = now;
-        log->records = 0;
-    }
     if (task_log_is_full(log->tasks)) {
         return false;
     }
     log->visit = visit;
     log->context = context;
     cpu_rings_drain_raw(log->tasks->rings, take_record, log);
-    return !log->has_lost && log->records <= MAX_RECORDS_PER_SECOND;
+    const uint64_t now = number_now_ns();
+    const double seconds = (double)(now - log->period_start) / NS_PER_SECOND;
+    const bool is_too_fast = (double)log->records > MAX_RECORDS_PER_SECOND * MAX(seconds, 1);
+    if (seconds > 1) {
+        log->period_start = now;
+        log->records = 0;
+    }
+    log->due_time = log->due_time == TIME_NEVER ? TIME_NEVER : now + DRAIN_PERIOD_NS;
+    return !log->has_lost && !is_too_fast;
+}
+
+uint64_t state_log_due_time(const struct state_log *log)
+{
+    return log->due_time;
 }

@@ -20,7 +20,8 @@ struct state_change {
 typedef void state_change_visitor(const struct state_change *change, void *context);
 
 /* Logs `tasks` (struct task) and what they create, and wakes the target's wake_fd when it should be
- * drained. NULL where that is not permitted for all, or would take too many descriptors. */
+ * drained before its due time. NULL where that is not permitted for all, or would take too many
+ * descriptors. */
 struct state_log *state_log_new(const struct open_target *target, const GArray *tasks,
                                 bool is_read_in_batches);
 void state_log_free(struct state_log *log);
@@ -28,3 +29,5 @@ void state_log_free(struct state_log *log);
 /* False when changes come too fast: some were lost, or they cost too much. It is then of no more
  * use, and what it has just given may have gaps. */
 bool state_log_drain(struct state_log *log, state_change_visitor *visit, void *context);
+/* Of the next drain, or TIME_NEVER. */
+uint64_t state_log_due_time(const struct state_log *log);

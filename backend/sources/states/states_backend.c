@@ -60,10 +60,16 @@ static uint64_t delay_of_looks(const struct states_backend *self)
                : MIN(thread_states_time_without_wakeups(self->states), LIVE_BATCH_PERIOD_NS);
 }
 
+static uint64_t time_of_next_look(const struct states_backend *self)
+{
+    return !self->states && !self->throttle ? TIME_NEVER : self->look_time + delay_of_looks(self);
+}
+
 static void set_wake_time(struct states_backend *self)
 {
     self->backend.wake_time =
-        !self->states && !self->throttle ? TIME_NEVER : self->look_time + delay_of_looks(self);
+        MIN(time_of_next_look(self),
+            self->states ? thread_states_drain_time(self->states) : TIME_NEVER);
 }
 
 static void follow_threads(struct backend *backend)
@@ -132,7 +138,7 @@ static bool wake_states(struct backend *backend)
         thread_states_drain(self->states);
     }
     set_wake_time(self);
-    if (now < backend->wake_time) {
+    if (now < time_of_next_look(self)) {
         return false;
     }
     const uint64_t start = number_own_cpu_ns();

@@ -177,13 +177,22 @@ static bool add_listed(struct thread_states *states, const GArray *tasks, bool i
     return has_added;
 }
 
+/* Whether the log has told of its exit, and /proc could add nothing. Only a process stays there as
+ * a zombie. */
+static bool has_left_nothing(const struct thread_states *states,
+                             const struct followed_thread *thread)
+{
+    const struct tracked_thread *row = thread->exit_time ? find_row(states, thread) : NULL;
+    return thread->exit_time && (thread->task.tid != thread->task.pid || (row && row->at_death));
+}
+
 static GArray *list_tasks(const struct thread_states *states)
 {
     g_autoptr(GArray) others = live_list_processes(states->live);
     for (guint i = 0; i < states->threads->len; i++) {
         const struct followed_thread *thread = states->threads->pdata[i];
         if (thread->task.tid == thread->task.pid && !thread->has_ended &&
-            task_is_same(thread->task, thread->start)) {
+            !has_left_nothing(states, thread) && task_is_same(thread->task, thread->start)) {
             g_array_append_val(others, thread->task.pid);
         }
     }
@@ -290,6 +299,11 @@ void thread_states_drain(struct thread_states *states)
                   "threads switch too often to follow each switch, so their states are sampled");
 }
 
+uint64_t thread_states_drain_time(const struct thread_states *states)
+{
+    return states->log ? state_log_due_time(states->log) : TIME_NEVER;
+}
+
 static struct process_clock *read_clock(const struct thread_states *states, pid_t pid,
                                         uint64_t sweep_time)
 {
@@ -333,7 +347,7 @@ static void look_at(struct thread_states *states, struct followed_thread *thread
     struct thread_times *times = &thread->times;
     struct thread_look look;
     struct task_stat stat;
-    thread->is_gone = (thread->exit_time && thread->task.tid != thread->task.pid) ||
+    thread->is_gone = has_left_nothing(states, thread) ||
                       !thread_look_read(table_of(states), thread->task, &times->last,
                                         states->with_kinds, &look, &stat) ||
                       (thread->start && stat.start != thread->start);

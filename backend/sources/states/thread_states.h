@@ -14,6 +14,8 @@ void thread_states_ask_kinds(struct thread_states *states, bool with_kinds);
 
 /* Takes what the log has. Call it whenever the source is woken. */
 void thread_states_drain(struct thread_states *states);
+/* By then it must be called even without a wakeup; or TIME_NEVER. */
+uint64_t thread_states_drain_time(const struct thread_states *states);
 /* Whether the log tells of every thread's birth, switches and end, and either none has been added
  * for so long, or each leaves its sums when it ends. */
 bool thread_states_are_steady(const struct thread_states *states, uint64_t span_ns);
