@@ -70,6 +70,24 @@ def test_the_row_of_a_line_is_as_addr2line_has_it():
     assert [f"{name} ({line})" for name, line in zip(words[::2], words[1::2])] == FRAMES[:0:-1]
 
 
+@pytest.mark.parametrize("name_size", [1, 5000], ids=["short", "too long for one answer"])
+def test_lines_that_are_read_together_keep_their_own_samples(name_size):
+    """Line n takes n % 3 + 1 faults, in a function of its own that is inlined."""
+    names = {line: f"f{line}{'x' * name_size}" for line in range(3, 153)}
+    build("-w", source="\n".join([
+        "#include <sys/mman.h>", "static volatile char *page;",
+        *(f"static inline __attribute__((always_inline)) void {name}(void) "
+          f"{{ for (int i = 0; i <= {line % 3}; i++) *(page += 65536) = 1; }}"
+          for line, name in names.items()),
+        "int main(void) { page = mmap(0, 32 << 20, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);",
+        "madvise(page, 32 << 20, MADV_NOHUGEPAGE);",
+        *(f"{name}();" for name in names.values()), "}"]))
+    rows = hot("-g", "-e", "faults", "--by", "line", "--", "./program")
+    assert {(row["symbol"], int(row["line"]), int(row["samples"])) for row in rows
+            if row["symbol"] in names.values()} == {
+        (name, line, line % 3 + 1) for line, name in names.items()}
+
+
 def test_without_lines_inlined_code_counts_for_its_caller():
     build()
     assert busiest()["symbol"] == "work"

@@ -55,7 +55,7 @@ struct state_log *state_log_new(const struct open_target *target, const GArray *
                                 bool is_read_in_batches)
 {
     const uint64_t share = access_ring_memory().total / MEMORY_PARTS / g_get_num_processors();
-    size_t size = is_read_in_batches ? BATCH_RING_SIZE : RING_SIZE;
+    size_t size = is_read_in_batches && share >= BATCH_RING_SIZE ? BATCH_RING_SIZE : RING_SIZE;
     while (size > LEAST_RING_SIZE && size > share) {
         size /= 2;
     }

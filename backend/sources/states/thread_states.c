@@ -177,13 +177,16 @@ static bool add_listed(struct thread_states *states, const GArray *tasks, bool i
     return has_added;
 }
 
-/* Whether the log has told of its exit, and /proc could add nothing. Only a process stays there as
- * a zombie. */
+/* Whether the log has told of its exit, and /proc could add nothing. Only a main thread stays there
+ * as a zombie, or has its id taken over by a thread that calls exec. */
 static bool has_left_nothing(const struct thread_states *states,
                              const struct followed_thread *thread)
 {
-    const struct tracked_thread *row = thread->exit_time ? find_row(states, thread) : NULL;
-    return thread->exit_time && (thread->task.tid != thread->task.pid || (row && row->at_death));
+    if (!thread->exit_time || thread->task.tid != thread->task.pid) {
+        return thread->exit_time != 0;
+    }
+    const struct tracked_thread *row = find_row(states, thread);
+    return row && row->at_death && !task_table_find(table_of(states), thread->task);
 }
 
 static GArray *list_tasks(const struct thread_states *states)
