@@ -9,7 +9,6 @@
 #include "backend/symbols/target_file.h"
 #include "base/number.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 
@@ -143,14 +142,15 @@ static bool find_file(const struct symbols *symbols, const struct mapped_process
     char mapped[PATH_SIZE], program[PATH_SIZE];
     print_mapped_path(mapped, tid, range);
     snprintf(program, sizeof program, "/proc/%d/exe", tid);
-    if (object_read(object, tid, object->name, tid) || object_read(object, OWN_ROOT, mapped, tid) ||
-        object_read(object, OWN_ROOT, program, tid)) {
+    if (!task_is_gone(tid) && (object_read(object, tid, object->name, tid) ||
+                               object_read(object, OWN_ROOT, mapped, tid) ||
+                               object_read(object, OWN_ROOT, program, tid))) {
         return true;
     }
     /* The task has ended, but an ancestor may live on in its container. */
     pid_t pid = process->pid;
     for (int i = 0; pid > 0 && i < MAX_ANCESTORS; i++) {
-        if (object_read(object, pid, object->name, pid)) {
+        if (!task_is_gone(pid) && object_read(object, pid, object->name, pid)) {
             return true;
         }
         process = known_process(symbols, pid);
@@ -331,7 +331,7 @@ static gboolean has_long_gone(gpointer pid G_GNUC_UNUSED, gpointer data, gpointe
 {
     struct mapped_process *process = data;
     const bool was_gone = process->is_gone;
-    process->is_gone = getpgid(process->pid) < 0 && errno == ESRCH;
+    process->is_gone = task_is_gone(process->pid);
     if (was_gone && process->is_gone) {
         g_hash_table_remove(jits, process);
         return true;

@@ -134,6 +134,11 @@ uint64_t task_system_ns(const struct task_stat *stat, uint64_t run_ns, uint64_t 
     return CLAMP(system_ns, last_system_ns, last_system_ns + number_excess(run_ns, last_run_ns));
 }
 
+bool task_is_gone(pid_t id)
+{
+    return getpgid(id) < 0 && errno == ESRCH;
+}
+
 bool task_is_same(struct task task, uint64_t start)
 {
     struct task_stat stat;

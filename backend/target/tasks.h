@@ -112,6 +112,8 @@ uint64_t tasks_start_of(uint64_t boot_ns);
 uint64_t tasks_start_of_now(void);
 /* Whether its id still belongs to the task with that task_stat.start. */
 bool task_is_same(struct task task, uint64_t start);
+/* Whether no task has that id. It costs far less than to miss a file in /proc. */
+bool task_is_gone(pid_t id);
 
 static inline bool task_is_dead(const struct task_stat *stat)
 {

@@ -1,8 +1,5 @@
 #include "backend/sources/sample/thread_names.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 /* The stacks get a thread only at its first sample, so threads without any leave nothing behind. */
 struct named_thread {
     char name[TASK_NAME_SIZE];
@@ -27,7 +24,7 @@ static gboolean forget_thread(gpointer tid, gpointer data, gpointer unused G_GNU
     struct named_thread *thread = data;
     const bool was_gone = thread->is_gone;
     thread->sampled = NULL;
-    thread->is_gone = getpgid(GPOINTER_TO_INT(tid)) < 0 && errno == ESRCH;
+    thread->is_gone = task_is_gone(GPOINTER_TO_INT(tid));
     return was_gone && thread->is_gone;
 }
 

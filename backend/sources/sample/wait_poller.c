@@ -63,9 +63,14 @@ static struct wait_thread *add_thread(const struct wait_poller *poller, struct t
     return thread;
 }
 
-/* `pids` has the processes that it was told of. */
+/* `pids` has the processes that it was told of. Short ones have gone since. */
 static void find_new_threads(struct wait_poller *poller, GArray *pids)
 {
+    for (guint i = pids->len; i-- > 0;) {
+        if (task_is_gone(g_array_index(pids, pid_t, i))) {
+            g_array_remove_index_fast(pids, i);
+        }
+    }
     if (!poller->finds_threads || (!fork_watch_check(&poller->forks) && pids->len == 0)) {
         return;
     }

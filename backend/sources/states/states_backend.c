@@ -10,6 +10,8 @@
 #define LOOK_PERIOD_NS (100 * NS_PER_MS)
 #define KINDS_PERIOD_NS (10 * NS_PER_MS)
 #define LOOK_COST_FACTOR 100
+/* Where no row has the throttled time, a batch reads it this often, for the notice alone. */
+#define THROTTLE_NOTICE_PERIOD_NS (10 * NS_PER_SECOND)
 
 #define TASK_BIT(event) (1U << (event))
 #define MODE_BITS (TASK_BIT(TASK_USER_TIME) | TASK_BIT(TASK_SYSTEM_TIME))
@@ -27,6 +29,7 @@ struct states_backend {
     struct throttle *throttle;    /* or NULL */
     uint64_t look_time;           /* of the next, unless that can await the frame */
     uint64_t follow_time;         /* for throttle_follow */
+    uint64_t take_time;           /* for throttle_take */
     struct time_split total;      /* of the frame that is being made */
 };
 
@@ -240,6 +243,19 @@ static void deny_rows(const struct thread_tracker *tracker, size_t counter)
     tracker->rest[counter].missing = STATUS_UNSUPPORTED;
 }
 
+static struct reading take_throttled(struct states_backend *self)
+{
+    struct live *live = self->backend.live;
+    const uint64_t now = number_now_ns();
+    const bool can_wait = live->options.works_in_batches && !live->source.ended &&
+                          !(self->wanted & TASK_BIT(TASK_THROTTLED_TIME));
+    if (!self->throttle || (can_wait && now < self->take_time)) {
+        return (struct reading){0};
+    }
+    self->take_time = now + THROTTLE_NOTICE_PERIOD_NS;
+    return throttle_take(self->throttle, &live->source);
+}
+
 /* It is all done once the tracker has caught up, so that a new thread's time goes to its row. */
 static void finish_states(struct backend *backend)
 {
@@ -253,8 +269,7 @@ static void finish_states(struct backend *backend)
         self->look_time = number_now_ns();
     }
     set_wake_time(self);
-    const struct reading throttled =
-        self->throttle ? throttle_take(self->throttle, &live->source) : (struct reading){0};
+    const struct reading throttled = take_throttled(self);
     for (size_t i = 0; self->wanted > TASK_BIT(TASK_NO_EVENT) && i < live->builder.width; i++) {
         const enum task_event event = event_of(live, i);
         struct reading *total = &frame_builder_readings(&live->builder, 0)[i];
