@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shutil
+import struct
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -138,11 +139,14 @@ def test_other_kinds_are_refused_by_name():
     whole = Path("perf.data").read_bytes()
     compressed = bytearray(whole)
     compressed[72 + 3] |= 8
+    # What follows the records grows with the machine, and most of it is never read.
+    start, size = struct.unpack_from("=QQ", whole, 40)
     counts = perf("stat", "-e", "faults", "record", "-o", "-", "./program")
     for content, words in [(counts, "perf stat record"), (stream(*FAULTS)[:200], "cut short"),
                            (whole[7::-1] + whole[8:], "byte order"), (compressed, "compressed"),
                            (whole[:48] + bytes(8) + whole[56:], "did not finish"),
-                           (whole[:len(whole) // 2], "cut short")]:
+                           (whole[:start + size // 2], "cut short"),
+                           (whole[:start + size], "cut short")]:
         Path("other").write_bytes(content)
         assert words in hwtop("report", "other", status=1).stderr
     Path("folder").mkdir()
